@@ -1,0 +1,43 @@
+"""What a command prints: results on stdout, progress on stderr, or one JSON object under `--json`."""
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import click
+
+from rsi_core.text import inert
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+_JSON = "rsi.json"
+
+
+def json_option(command: Command) -> Command:
+    def remember(context: click.Context, _option: click.Parameter, wanted: bool) -> None:
+        context.meta[_JSON] = context.meta.get(_JSON, False) or wanted
+
+    return click.option(
+        "--json", is_flag=True, expose_value=False, callback=remember, help="Print one JSON object."
+    )(command)
+
+
+def wants_json() -> bool:
+    return bool(click.get_current_context().meta.get(_JSON))
+
+
+def result(data: Mapping[str, object], show: Callable[[], object]) -> None:
+    """End a command: print `data` under `--json`, else call `show` and name the next command, if any."""
+    if wants_json():
+        click.echo(json.dumps(data))
+        return
+    show()
+    if data.get("next"):
+        say(f"next: {data['next']}")
+
+
+def say(text: str = "") -> None:
+    click.echo(inert(text))
+
+
+def progress(text: str) -> None:
+    click.echo(inert(text), err=True)

@@ -1,0 +1,1 @@
+"""The rules of rsi, free of databases, queues, networks and subprocesses."""

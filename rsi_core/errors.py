@@ -1,0 +1,96 @@
+"""Every error that a user can meet, with its code, exit code and HTTP status."""
+
+from typing import ClassVar
+
+
+class RsiError(Exception):
+    """Something failed. The message names the cause and, where there is one, the fix."""
+
+    code: ClassVar[str] = "failed"
+    exit_code: ClassVar[int] = 1
+    status: ClassVar[int] = 500
+    _by_code: ClassVar[dict[str, type["RsiError"]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        RsiError._by_code.setdefault(cls.code, cls)
+
+    @staticmethod
+    def from_code(code: str, message: str) -> "RsiError":
+        """Rebuild an error that crossed the network or was stored in the ledger."""
+        return RsiError._by_code.get(code, RsiError)(message)
+
+
+class DiskFull(RsiError):
+    code, status = "disk_full", 507
+
+
+class Unavailable(RsiError):
+    """A provider, a remote or the machine failed in a way that another attempt may not meet."""
+
+    code, status = "unavailable", 502
+
+
+class ProviderRefused(RsiError):
+    """The model's provider refused the key, the account or the request. Trying again will not help."""
+
+    code, status = "provider_refused", 502
+
+
+class MissingProgram(RsiError):
+    code = "missing_program"
+
+
+class SetupFailed(RsiError):
+    code = "setup_failed"
+
+
+class UsageError(RsiError):
+    code, exit_code, status = "usage", 2, 400
+
+
+class SettingsError(UsageError):
+    code = "settings"
+
+
+class BudgetError(SettingsError):
+    """A mandatory part of a mission does not fit its context budget."""
+
+    code = "budget"
+
+
+class TooLarge(UsageError):
+    code, status = "too_large", 413
+
+
+class NotFound(UsageError):
+    code, status = "not_found", 404
+
+
+class Refused(RsiError):
+    code, exit_code, status = "refused", 3, 409
+
+
+class Locked(Refused):
+    code = "locked"
+
+
+class DirtyTree(Refused):
+    code = "dirty_tree"
+
+
+class Invalid(Refused):
+    """A reply or a delta broke a rule. An editor is shown the message word for word, and may try again."""
+
+    code = "guard"
+
+
+class Conflict(Refused):
+    code = "conflict"
+
+
+class Unauthorized(Refused):
+    code, status = "unauthorized", 401
+
+
+class Unreachable(RsiError):
+    code, exit_code, status = "unreachable", 4, 503

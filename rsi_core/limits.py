@@ -1,0 +1,14 @@
+"""Hard limits on input. docs/settings.md states them for users."""
+
+MIB = 1024 * 1024
+
+MAX_K = 8
+MAX_ATTEMPTS = 3
+MAX_TASK_CHARS = 100_000
+MAX_SNAPSHOT_BYTES = 2048 * MIB
+MAX_SNAPSHOT_FILES = 500_000
+MAX_SURFACE_BYTES = 64 * MIB
+MAX_TRANSCRIPT_BYTES = 64 * MIB
+MAX_SETTINGS_BYTES = 1 * MIB
+# A validator's message goes whole into the retry's mission, so every budget keeps room for one.
+MAX_REFUSAL_CHARS = 1_200

@@ -1,0 +1,42 @@
+"""Reading the host's JSON files, which may hold comments, trailing commas and a BOM."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from rsi_core.errors import SettingsError
+from rsi_core.limits import MAX_SETTINGS_BYTES, MIB
+
+
+def read_object(path: Path) -> dict[str, Any]:
+    """The object in a file. One that is missing or blank holds nothing."""
+    if not path.is_file():
+        return {}
+    if path.stat().st_size > MAX_SETTINGS_BYTES:
+        raise SettingsError(
+            f"{path} is larger than the limit of {MAX_SETTINGS_BYTES // MIB} MiB for settings."
+        )
+    import json5  # Slow to import, and most commands read no settings.
+
+    try:
+        text = path.read_text("utf-8-sig")
+        found = json5.loads(text, allow_duplicate_keys=False) if text.strip() else {}
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        reason = str(error).replace("<string>:", "line ")
+        raise SettingsError(f"{path} is not valid JSON: {reason}") from None
+    if not isinstance(found, dict):
+        raise SettingsError(f"{path} must hold a JSON object, not {json.dumps(found):.40}")
+    return found
+
+
+def read_rsi_object(path: Path) -> dict[str, Any] | None:
+    """The `rsi` object of a settings file, or None if it has none."""
+    whole = read_object(path)
+    if misspelt := [key for key in whole if key != "rsi" and key.strip().lower() == "rsi"]:
+        raise SettingsError(f'{path}: unknown key "{misspelt[0]}". The nearest valid one is "rsi"')
+    found = whole.get("rsi")
+    if found is not None and not isinstance(found, dict):
+        raise SettingsError(f'{path}: "rsi" should be an object, not {json.dumps(found):.40}')
+    return found

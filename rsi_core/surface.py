@@ -1,0 +1,78 @@
+"""A project's harness files as a value, and the changes that turn one such value into another."""
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+from rsi_core.layout import LAYOUTS, Component, Layout
+from rsi_core.record import Record
+
+
+class File(Record):
+    data: bytes
+    executable: bool = False
+
+    @property
+    def sha(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
+
+    @property
+    def text(self) -> str:
+        """For reading and measuring only: edits work on `data`, so that untouched bytes stay."""
+        return self.data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+    @property
+    def binary(self) -> bool:
+        return b"\0" in self.data
+
+
+class Change(Record):
+    """One file before and after. None means that the file does not exist."""
+
+    path: str
+    # Where the bytes land: `path`, unless that leads through a link.
+    real: str
+    before: File | None
+    after: File | None
+
+    def inverse(self) -> "Change":
+        return Change(path=self.path, real=self.real, before=self.after, after=self.before)
+
+
+class Surface(Record):
+    """Paths are relative to the project's folder, as the host sees them."""
+
+    host: str = "pi"
+    rules: str = "AGENTS.md"
+    # The rules file and all that the host's skill and prompt folders hold, assets included.
+    files: dict[str, File] = {}
+    # Each linked file or folder, and where it finally leads. That starts with `..` for another folder
+    # of the same repository, and is None for a link that leaves the repository.
+    links: dict[str, str | None] = {}
+
+    @property
+    def layout(self) -> Layout:
+        return LAYOUTS[self.host]
+
+    def component(self, path: str) -> Component | None:
+        return self.layout.component(path, self.rules)
+
+    def real(self, path: str) -> str | None:
+        """Where the bytes of `path` are, or would be."""
+        wanted = PurePosixPath(path)
+        for prefix in (wanted, *wanted.parents):
+            if str(prefix) in self.links:
+                target = self.links[str(prefix)]
+                return None if target is None else str(target / wanted.relative_to(prefix))
+        return path
+
+    def apply(self, changes: Iterable[Change]) -> "Surface":
+        after = self.files | {change.path: change.after for change in changes}
+        return self.model_copy(update={"files": {path: file for path, file in after.items() if file}})
+
+    def changes_to(self, other: "Surface") -> list[Change]:
+        return [
+            Change(path=path, real=self.real(path) or path, before=before, after=after)
+            for path in sorted(self.files.keys() | other.files.keys())
+            if (before := self.files.get(path)) != (after := other.files.get(path))
+        ]

@@ -1,0 +1,53 @@
+"""Making text from agents, repositories and logs fit to store and to show."""
+
+import re
+
+_ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+# Controls other than tab and newline, and what hides or reorders the text around it.
+_UNSHOWABLE = re.compile(
+    "[\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff"
+    "\ud800-\udfff\U000e0000-\U000e007f]"
+)
+
+
+def storable(text: str) -> str:
+    """Postgres refuses NUL and lone surrogates, and agents print both."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def plain(output: str) -> str:
+    """A program's output without its colours."""
+    return storable(_ANSI.sub("", output).replace("\r\n", "\n"))
+
+
+def inert(text: str) -> str:
+    """Text that cannot drive a terminal or hide from its reader: such characters are spelled out."""
+    return _UNSHOWABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def window(text: str, size: int) -> str:
+    """The start and the end of a text, with a mark that says how much lies between."""
+    if len(text) <= size:
+        return text
+    head = size // 3
+    return f"{text[:head]} [… {len(text) - size:,} characters left out …] {text[len(text) - size + head :]}"
+
+
+def one_line(text: str, size: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= size else line[: size - 1] + "…"
+
+
+def fenced(text: str, language: str = "") -> str:
+    """A Markdown code block that nothing inside it can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def dollars(usd: float) -> str:
+    return f"${usd:,.2f}" if usd >= 0.1 or round(usd, 2) == usd else f"${usd:.4f}"
