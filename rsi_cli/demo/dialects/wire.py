@@ -1,0 +1,38 @@
+"""What the dialects have in common."""
+
+import json
+import secrets
+from collections.abc import Iterable
+from typing import Any, Protocol
+
+from rsi_cli.demo.billing import Usage
+from rsi_cli.demo.messages import Json, Reply, Request
+
+
+class Dialect(Protocol):
+    # A client is configured with BASE, and adds PATH itself.
+    BASE: str
+    PATH: str
+
+    def read(self, body: Json) -> Request: ...
+
+    def stream(self, model: str, reply: Reply, usage: Usage) -> tuple[list[str], list[str]]:
+        """The events that carry the content, and those that end the stream."""
+
+
+def text_of(content: str | list[Json] | None) -> str:
+    if isinstance(content, list):
+        return "\n".join(part["text"] for part in content if "text" in part)
+    return content or ""
+
+
+def said_by(messages: Iterable[Json], *roles: str) -> list[str]:
+    return [text_of(message.get("content")) for message in messages if message.get("role") in roles]
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{secrets.token_hex(8)}"
+
+
+def event(kind: str, /, **fields: Any) -> str:
+    return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"

@@ -1,0 +1,64 @@
+"""What a script is asked and what it answers, whichever dialect carried it."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    args: Json
+
+    @property
+    def arguments(self) -> str:
+        return json.dumps(self.args)
+
+
+@dataclass(frozen=True)
+class Turn:
+    """An earlier tool call, with the text that came back."""
+
+    name: str
+    args: Json
+    result: str
+
+
+@dataclass(frozen=True)
+class Request:
+    system: str = ""
+    # The first user message.
+    prompt: str = ""
+    turns: Sequence[Turn] = ()
+    tools: Sequence[str] = ()
+    max_tokens: int | None = None
+    model: str = ""
+    # Names are in lower case.
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    body: Json = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str = ""
+    calls: Sequence[Call] = ()
+    # End as if the token limit had been hit.
+    cut: bool = False
+    # Any status but 200 sends `error` in place of a stream, and costs nothing.
+    status: int = 200
+    error: str = ""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    # Seconds between the content and the end of the stream, or before an error.
+    delay: float = 0
+    # Billed in place of the reply's real size.
+    output_tokens: int | None = None
+    # False leaves usage out of the stream. The call is billed all the same.
+    usage: bool = True
+    # How many of the request's tokens count as read from a cache.
+    cached_tokens: int = 0
+
+
+Script = Callable[[Request], Reply]
