@@ -1,0 +1,60 @@
+"""The project that the user stands in."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from rsi_cli import git
+from rsi_core import projects
+from rsi_core.errors import SettingsError
+from rsi_core.layout import PI
+from rsi_core.settings_file import read_rsi_object
+from rsi_core.text import storable
+
+
+@dataclass(frozen=True)
+class Project:
+    # The repository's root, and the project's folder: the root, or a part of a monorepo.
+    root: Path
+    folder: Path
+    in_git: bool
+
+    @property
+    def subdir(self) -> str:
+        return "/".join(self.folder.relative_to(self.root).parts)
+
+    @cached_property
+    def key(self) -> str:
+        url = git.ask(self.root, "ls-remote", "--get-url", "origin") if self.in_git else None
+        remote = url if url != "origin" else None
+        return projects.key(repository_key(remote or ".", self.root), self.subdir)
+
+    @property
+    def location(self) -> str:
+        """Tells this checkout from the project's others."""
+        return repository_key(".", self.folder)
+
+
+def repository_key(address: str, start: Path) -> str:
+    path = (start / address.removeprefix("file://")).resolve()
+    return storable(projects.normalise(address) or f"{os.uname().nodename}:{path}")
+
+
+def find() -> Project:
+    """The nearest folder with `rsi` settings of its own, else the repository's root."""
+    here = Path.cwd()
+    root = git.toplevel(here)
+    # Outside git, the search ends below the home folder, whose `.pi` is the host's own.
+    limit = root or Path.home()
+    between = [folder for folder in (here, *here.parents) if not limit.is_relative_to(folder)]
+    folder = next(filter(_has_settings, between), root or here)
+    return Project(root or folder, folder, in_git=root is not None)
+
+
+def _has_settings(folder: Path) -> bool:
+    try:
+        return read_rsi_object(folder / PI.settings) is not None
+    except SettingsError:
+        # The commands that need the settings report this. The others, such as `stop`, must go on working.
+        return True

@@ -1,0 +1,93 @@
+"""Reading a surface from a folder, and writing one into it."""
+
+import os
+import posixpath
+import stat
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from rsi_core.errors import Conflict, TooLarge
+from rsi_core.layout import LAYOUTS
+from rsi_core.limits import MAX_SURFACE_BYTES, MIB
+from rsi_core.snapshot import check_relative, inside
+from rsi_core.surface import File, Surface
+
+# What tools leave behind in a folder. Outside git's ignore rules, this is never the project's own.
+GENERATED = frozenset({".git", ".venv", "node_modules", "__pycache__", ".DS_Store"})
+STAGED_SUFFIX = ".rsi-new"
+
+
+def is_private(path: str) -> bool:
+    return posixpath.basename(path).startswith(".env")
+
+
+def read_file(path: Path) -> File | None:
+    if not path.is_file():
+        return None
+    return File(data=path.read_bytes(), executable=bool(path.stat().st_mode & stat.S_IXUSR))
+
+
+def read_surface(root: Path, subdir: str, host: str = "pi") -> Surface:
+    """The surface of the project in `root/subdir`, whatever git thinks of its files."""
+    layout, folder = LAYOUTS[host], (root / subdir).resolve()
+    present = set(os.listdir(folder))
+    rules = next(
+        (name for name in layout.rules_names if name in present and (folder / name).is_file()),
+        layout.default_rules,
+    )
+    links: dict[str, str | None] = {}
+
+    def follow(path: str) -> Path | None:
+        real = inside(root, folder / path)
+        if (folder / path).is_symlink():
+            links[path] = real and os.path.relpath(real, folder)
+        return real
+
+    for top in layout.surface_folders:
+        follow(posixpath.dirname(top))
+    paths = [path for top in (rules, *layout.surface_folders) for path in _walk(top, follow, ())]
+    if (size := sum((folder / path).stat().st_size for path in paths)) > MAX_SURFACE_BYTES:
+        raise TooLarge(
+            f"The rules, skills and prompts take {size // MIB:,} MiB, and the limit is "
+            f"{MAX_SURFACE_BYTES // MIB} MiB. Move large assets out of {layout.skills}."
+        )
+    files = {path: file for path in paths if (file := read_file(folder / path))}
+    return Surface(host=host, rules=rules, files=files, links=links)
+
+
+def _walk(path: str, follow: Callable[[str], Path | None], above: tuple[Path, ...]) -> Iterator[str]:
+    real = follow(path)
+    if real is None or any(folder.is_relative_to(real) for folder in above):
+        return
+    if real.is_file():
+        yield path
+    elif real.is_dir():
+        for name in sorted(os.listdir(real)):
+            if name not in GENERATED and not is_private(name) and not name.endswith(STAGED_SUFFIX):
+                yield from _walk(f"{path}/{name}", follow, (*above, real))
+
+
+def real_paths(surface: Surface, subdir: str) -> dict[str, File]:
+    """The surface's files by where their bytes lie, relative to the repository's root."""
+    return {
+        posixpath.normpath(posixpath.join(subdir, real)): file
+        for path, file in surface.files.items()
+        if (real := surface.real(path))
+    }
+
+
+def locate(root: Path, path: str) -> Path:
+    """`root/path`, provided that no link lies on the way there."""
+    target = root.resolve() / check_relative(path)
+    if inside(root, target) != target:
+        raise Conflict(f"{path} now leads through a link, so it cannot be written.")
+    return target
+
+
+def write_surface(root: Path, subdir: str, surface: Surface) -> None:
+    """Put a surface into a fresh copy of the project that lacks it."""
+    for path, file in real_paths(surface, subdir).items():
+        target = locate(root, path)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_bytes(file.data)
+        target.chmod(0o755 if file.executable else 0o644)

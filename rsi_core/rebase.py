@@ -1,0 +1,123 @@
+"""Carrying changes over to files that have moved on since the changes were made.
+
+Git calls two appends to one file a conflict. So what a change appends goes in and comes out as an exact
+block, and only the rest is merged three ways.
+"""
+
+import difflib
+from collections.abc import Callable, Iterable
+
+from rsi_core.errors import Conflict
+from rsi_core.surface import Change, File, Surface
+
+# (current, base, other) -> the merged bytes, or None if they conflict.
+Merge = Callable[[bytes, bytes, bytes], bytes | None]
+
+
+class FileConflict(Conflict):
+    def __init__(self, path: str) -> None:
+        super().__init__(f"{path} has been edited where this change touches it")
+        self.path = path
+
+
+def redo(changes: Iterable[Change], current: Surface, merge: Merge) -> list[Change]:
+    """What it takes to make `changes` on `current`. Empty if they are there already."""
+    return _carry(changes, current, merge, undoing=False)
+
+
+def undo(changes: Iterable[Change], current: Surface, merge: Merge) -> list[Change]:
+    """What it takes to remove `changes` from `current`, keeping later edits. Empty if they are gone."""
+    return _carry(changes, current, merge, undoing=True)
+
+
+def _carry(changes: Iterable[Change], current: Surface, merge: Merge, undoing: bool) -> list[Change]:
+    carried = []
+    for change in changes:
+        now, real = current.files.get(change.path), current.real(change.path)
+        is_rules = change.path in current.layout.rules_names
+        if real is None or real.startswith("../"):
+            raise Conflict(f"{change.path} is a link that leaves the project, so it cannot be written")
+        if is_rules and change.path != current.rules and current.rules in current.files:
+            raise Conflict(f"the project's rules are now in {current.rules}, not in {change.path}")
+        if (wanted := _carry_file(change, now, merge, undoing, is_rules)) != now:
+            carried.append(Change(path=change.path, real=real, before=now, after=wanted))
+    return carried
+
+
+def _carry_file(change: Change, now: File | None, merge: Merge, undoing: bool, is_rules: bool) -> File | None:
+    old, new = (change.after, change.before) if undoing else (change.before, change.after)
+    if now == old:
+        return new
+    if now == new:
+        return now
+    if now is None:
+        raise FileConflict(change.path)
+
+    before, after = (
+        _in_style_of(now.data, file.data if file else b"") for file in (change.before, change.after)
+    )
+    data: bytes | None
+    if now.data == (after if undoing else before):
+        data = before if undoing else after
+    elif change.after is None or (change.before is None and not is_rules):
+        # A whole file comes or goes, and what is there now is someone else's work.
+        data = now.data if new and now.data == (before if undoing else after) else None
+    elif undoing:
+        data = _take_out(now.data, before, after, merge)
+    else:
+        data = _put_in(now.data, before, after, merge)
+    if data is None:
+        raise FileConflict(change.path)
+    if not data and (new is None or new.data):
+        return None
+    mode_changes = old and new and old.executable != new.executable
+    return File(data=data, executable=now.executable if not (new and mode_changes) else new.executable)
+
+
+def _put_in(now: bytes, before: bytes, after: bytes, merge: Merge) -> bytes | None:
+    body, block = _split(before, after)
+    merged = now if body == before else merge(now, before, body)
+    if merged is None or not block or _find(merged, body, block) >= 0:
+        return merged
+    if merged and not merged.endswith(b"\n") and not block.startswith((b"\n", b"\r\n")):
+        merged += b"\r\n" if b"\r\n" in block else b"\n"
+    return merged + block
+
+
+def _take_out(now: bytes, before: bytes, after: bytes, merge: Merge) -> bytes | None:
+    body, block = _split(before, after)
+    if (at := _find(now, body, block)) < 0:
+        return merge(now, after, before)
+    head, tail = now[:at], now[at + len(block) :]
+    if head and tail and not head.endswith(b"\n") and not tail.startswith((b"\n", b"\r\n")):
+        head += b"\r\n" if b"\r\n" in block else b"\n"
+    return head + tail if body == before else merge(head + tail, body, before)
+
+
+def _find(data: bytes, body: bytes, block: bytes) -> int:
+    """Where `block` is in `data`, not counting the copies that `body` had by itself. -1 if it is not."""
+    return data.rfind(block) if block.strip() and data.count(block) > body.count(block) else -1
+
+
+def _split(before: bytes, after: bytes) -> tuple[bytes, bytes]:
+    """`after` as its edited body and the block of whole lines that was appended to that."""
+    lines = after.splitlines(keepends=True)
+    old, new = before.splitlines(), after.splitlines()
+    if new[: len(old)] == old:
+        start = len(old)
+    else:
+        tag, _, _, start, _ = difflib.SequenceMatcher(None, old, new).get_opcodes()[-1]
+        if tag != "insert":
+            return after, b""
+    body = b"".join(lines[:start])
+    if not before.endswith(b"\n"):
+        body = body.removesuffix(b"\n").removesuffix(b"\r")
+    return body, after[len(body) :]
+
+
+def _in_style_of(model: bytes, data: bytes) -> bytes:
+    """Git may convert line ends on the way through a commit."""
+    lines, crlf = model.count(b"\n"), model.count(b"\r\n")
+    if not lines or 0 < crlf < lines:
+        return data
+    return data.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n" if crlf else b"\n")

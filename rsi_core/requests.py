@@ -1,0 +1,103 @@
+"""What the API is asked."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from rsi_core.errors import TooLarge, UsageError
+from rsi_core.limits import MAX_TASK_CHARS
+from rsi_core.record import Record
+from rsi_core.settings import Layer
+from rsi_core.snapshot import check_relative
+from rsi_core.text import storable
+from rsi_core.views import FileHashes
+
+RunKind = Literal["loop", "probe", "check"]
+Scenario = Literal["valid", "invalid-first", "always-invalid"]
+Sha = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+Name = Annotated[str, Field(min_length=1, max_length=2048), AfterValidator(storable)]
+# The name of a file on the local cluster that holds the environment of the user's shell.
+Handoff = Annotated[str, Field(pattern="^[0-9a-f]{32}$")] | None
+
+
+def clean_task(task: str) -> str:
+    if not task.strip():
+        raise UsageError('The task is empty. Say what the agent should do: rsi start "fix the failing test"')
+    if len(task) > MAX_TASK_CHARS:
+        raise TooLarge(
+            f"The task has {len(task):,} characters, and the limit is {MAX_TASK_CHARS:,}. "
+            "Put the long part in a file of the project, and name that file in the task."
+        )
+    return storable(task.strip())
+
+
+class Checkout(Record):
+    """A folder on the user's machine, whose files were uploaded."""
+
+    type: Literal["checkout"] = "checkout"
+    # The repository's root, and the project's folder within it.
+    root: Name
+    subdir: Annotated[str, AfterValidator(lambda path: path and check_relative(path))]
+    snapshot: Sha
+    surface: Sha
+    commit: Name | None
+    warnings: list[Name]
+
+
+class Remote(Record):
+    type: Literal["remote"] = "remote"
+    url: Name
+    ref: Name | None
+    subdir: Literal[""] = ""
+
+
+class Submission(Record):
+    kind: RunKind
+    task: str
+    domain: Name | None = None
+    project: Name
+    # The project that the user stood in, where this run is then the latest.
+    origin: Name
+    source: Annotated[Checkout | Remote, Field(discriminator="type")]
+    # Settings files, then variables and flags. A remote's own file goes between the two.
+    layers: list[Layer] = []
+    overrides: list[Layer] = []
+    fake: Scenario | None = None
+    handoff: Handoff = None
+    # Wait in line if the project is locked.
+    queue: bool = False
+    # The submitter will adopt at once, so no run that waits in line may come between.
+    adopting: bool = False
+    # For a check: whether to make one small model call.
+    call_model: bool = False
+
+
+class Resumption(Record):
+    overrides: list[Layer] = []
+    handoff: Handoff = None
+    queue: bool = False
+
+
+class ReviewRequest(Record):
+    """Open the gate on a candidate, or on the inverse of an adoption."""
+
+    label: Name | None = None
+    revert: int | None = None
+    checkout: Name | None = None
+    current: Sha | None = None
+    handoff: Handoff = None
+
+
+class Approval(Record):
+    review: Name
+    files: list[FileHashes]
+
+
+class DeliveryReport(Record):
+    event: Literal["delivered", "abandoned"]
+    handoff: Handoff = None
+
+
+class Tracking(Record):
+    project: Name
+    handoff: Handoff = None

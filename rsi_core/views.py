@@ -1,0 +1,212 @@
+"""What the API answers. These are typed dictionaries, which cost the CLI nothing to import."""
+
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+State = Literal["queued", "running", "done"]
+Outcome = Literal[
+    "probed",
+    "pending",
+    "adopted",
+    "unchanged",
+    "declined",
+    "failed",
+    "aborted",
+    "aborted_budget",
+    "aborted_timeout",
+]
+UNFINISHED: tuple[Outcome, ...] = ("failed", "aborted", "aborted_budget", "aborted_timeout")
+ProbeStatus = Literal["passed", "failed", "unverified", "errored"]
+StepState = Literal["ready", "running", "held", "done", "errored"]
+AdoptionEvent = Literal["issued", "delivered", "abandoned", "live"]
+
+
+class Problem(TypedDict):
+    code: str
+    message: str
+
+
+class Check(TypedDict):
+    name: str
+    status: Literal["ok", "warning", "failed"]
+    detail: str
+
+
+class ProbeView(TypedDict):
+    label: str
+    status: ProbeStatus
+    tool_calls: int
+    tool_errors: int
+    rework: int
+    turns: int
+    seconds: float
+
+
+class StepView(TypedDict):
+    name: str
+    state: StepState
+    # One phrase on where the step stands, or how it ended.
+    detail: str
+    attempts: int
+    seconds: float
+    usd: float
+
+
+class CapView(TypedDict):
+    value: float
+    source: str
+
+
+class BudgetView(TypedDict):
+    step: str
+    size: int
+    budget: int
+    dropped: list[str]
+
+
+class Comparison(TypedDict):
+    """Means over the reference probes of this run and of the domain's previous one."""
+
+    run: str
+    tool_errors: float
+    rework: float
+    previous_tool_errors: float
+    previous_rework: float
+
+
+class RunSummary(TypedDict):
+    run: str
+    kind: str
+    task: str
+    project: str
+    domain: str
+    user: str
+    fake: bool
+    state: State
+    outcome: Outcome | None
+    usd: float
+    created: str
+
+
+class RunView(RunSummary):
+    # The git URL that the run came from; None for a checkout.
+    repo: str | None
+    # The folder of the repository that the run worked in.
+    subdir: str
+    plan: str
+    k: int
+    mode: str
+    stage: str
+    # Why the run is not moving, why it ended badly, or why it may not be adopted unseen.
+    waiting: str | None
+    reason: Problem | None
+    hold: str | None
+    confirm: bool
+    require_clean: bool
+    rollouts: int
+    proposals: int
+    identity_holds: bool | None
+    retries: int
+    fallbacks: int
+    judge: str | None
+    reflector: str | None
+    diversity: float | None
+    usd_by_role: dict[str, float]
+    seconds: float
+    caps: dict[str, CapView]
+    selected: str | None
+    candidates: list[str]
+    probes: list[ProbeView]
+    steps: list[StepView]
+    budgets: list[BudgetView]
+    checks: list[Check]
+    comparison: Comparison | None
+    notes: list[str]
+    pruned: bool
+    adoption: str | None
+    entry: str | None
+    next: str
+
+
+class FileHashes(TypedDict):
+    path: str
+    real: str
+    before: str | None
+    after: str | None
+
+
+class Review(TypedDict):
+    """What the gate shows. An approval repeats `files`."""
+
+    label: str
+    files: list[FileHashes]
+    scripts: list[str]
+    diff: str
+    always_on: tuple[int, int]
+    total: tuple[int, int]
+    verifier_before: list[ProbeStatus]
+    verifier_after: ProbeStatus | None
+    notes: str
+    warnings: list[str]
+
+
+class GateStep(TypedDict):
+    """A review or an adoption step, as the CLI polls it."""
+
+    name: str
+    state: StepState
+    error: Problem | None
+    review: Review | None
+    adoption: str | None
+
+
+class AdoptionView(TypedDict):
+    adoption: str
+    run: str
+    label: str
+    entry: str
+    project: str
+    subdir: str
+    user: str
+    fake: bool
+    created: str
+    state: AdoptionEvent
+    files: list[str]
+    reverts: str | None
+    reverted_by: str | None
+    checkout: str | None
+    branch: str | None
+    pull_request: str | None
+
+
+class Delivery(TypedDict):
+    """What an interrupted `rsi adopt` or `rsi revert` left: a step still at work, or an issued adoption."""
+
+    run: str | None
+    step: str | None
+    adoption: str | None
+
+
+class LessonView(TypedDict):
+    cue: str
+    text: str
+    evidence: str
+    confidence: float
+    adoption: str
+    adopted: str
+
+
+class EntryView(TypedDict):
+    entry: str
+    project: str
+    fake: bool
+    reverted: bool
+    lesson: LessonView | None
+    lessons: list[LessonView]
+    history: list[AdoptionView]
+
+
+class Health(TypedDict):
+    busy: bool
+    idle_seconds: float
