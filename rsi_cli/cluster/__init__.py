@@ -1,0 +1,36 @@
+"""The local cluster: a private Postgres, Redis, API and worker under one background supervisor.
+
+Every command passes through here, so what only starting and stopping need is imported only then.
+"""
+
+from rsi_cli.cluster import notice
+from rsi_cli.cluster.handoffs import handoff
+from rsi_cli.cluster.notice import Address
+from rsi_cli.cluster.paths import home
+
+__all__ = ["Address", "ensure", "handoff", "home", "running", "stop"]
+
+
+def running() -> Address | None:
+    """Where the cluster answers, if it is up. Starts nothing."""
+    posted = notice.read()
+    return posted.address if posted else None
+
+
+def ensure() -> Address:
+    """Where the cluster answers, after starting it if need be."""
+    notice.touch()
+    posted = notice.read()
+    if posted and posted.build == notice.this_build():
+        return posted.address
+
+    from rsi_cli.cluster import control
+
+    return control.start()
+
+
+def stop() -> bool:
+    """End every process of the cluster and keep its data. Says whether there was any."""
+    from rsi_cli.cluster import control
+
+    return control.stop()

@@ -1,0 +1,54 @@
+"""The cluster's API: its port, its token and its health."""
+
+import json
+import secrets
+import socket
+import sys
+from collections.abc import Mapping
+from contextlib import closing
+from http.client import HTTPConnection, HTTPException
+from typing import NamedTuple
+
+from rsi_cli.cluster import environment, paths
+from rsi_cli.cluster.notice import Address
+from rsi_cli.cluster.service import Service
+
+
+class Health(NamedTuple):
+    busy: bool
+    idle_seconds: float
+
+
+def health(address: Address, *, timeout: float) -> Health | None:
+    """What the API says of itself, or None if it does not answer."""
+    try:
+        with closing(HTTPConnection(address.url.removeprefix("http://"), timeout=timeout)) as connection:
+            connection.request("GET", "/healthz")
+            fields = json.load(connection.getresponse())
+        return Health(fields["busy"], fields["idle_seconds"])
+    except (OSError, HTTPException, ValueError, KeyError):
+        return None
+
+
+class Api(Service):
+    name = "api"
+
+    def __init__(self, stores: Mapping[str, str]) -> None:
+        # While the API restarts, the port stays ours and requests wait in its queue.
+        self._listener = socket.create_server(("127.0.0.1", 0), backlog=socket.SOMAXCONN)
+        self.address = Address(f"http://127.0.0.1:{self._listener.getsockname()[1]}", _token())
+        super().__init__(
+            [sys.executable, "-P", "-m", "rsi_api", "--fd", str(self._listener.fileno())],
+            {**environment.minimal(), **stores, "RSI_LOCAL_TOKEN": self.address.token},
+            inherits=[self._listener.fileno()],
+        )
+
+    def answers(self) -> bool:
+        return health(self.address, timeout=2) is not None
+
+
+def _token() -> str:
+    file = paths.home() / "token"
+    if not file.exists() or not file.stat().st_size:
+        paths.write_private(file, f"rsi_{secrets.token_urlsafe(32)}")
+    return file.read_text().strip()

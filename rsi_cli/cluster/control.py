@@ -1,0 +1,84 @@
+"""Starting and stopping the supervisor, one command at a time."""
+
+import fcntl
+import json
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rsi_cli import output, tools
+from rsi_cli.cluster import api, environment, failures, notice, paths, postgres, processes, sockets
+from rsi_cli.cluster.logs import Log
+from rsi_cli.cluster.notice import Address, Notice
+from rsi_core.errors import RsiError
+
+
+def start() -> Address:
+    with failures.explained(), _start_lock() as lock:
+        posted = notice.read()
+        if posted and _will_do(posted):
+            return posted.address
+        # Here and not in the supervisor: downloads need the shell's proxy settings, and its terminal.
+        postgres_bin, redis_server = tools.postgres_bin(postgres.major_version()), tools.redis_server()
+        output.progress(f"{'Restarting' if posted else 'Starting'} the local cluster…")
+        processes.end_all()
+        return _launch(lock, postgres_bin, redis_server)
+
+
+def stop() -> bool:
+    with failures.explained(), _start_lock():
+        any_alive = processes.end_all()
+        sockets.clear()
+        return any_alive
+
+
+@contextmanager
+def _start_lock() -> Iterator[int]:
+    """The supervisor inherits this lock until it is up, so that not even Ctrl-C lets a second one start."""
+    with open(paths.home() / "start.lock", "ab", opener=paths.private) as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            output.progress("Waiting for another command that is starting or stopping the local cluster…")
+            fcntl.flock(file, fcntl.LOCK_EX)
+        yield file.fileno()
+
+
+def _will_do(posted: Notice) -> bool:
+    if posted.build == notice.this_build():
+        return True
+    health = api.health(posted.address, timeout=30)
+    if health and health.busy:
+        output.progress(f"The local cluster is busy, so for now it stays on {posted.build}.")
+        return True
+    return False
+
+
+def _launch(lock: int, postgres_bin: Path, redis_server: Path) -> Address:
+    log = Log("supervisor")
+    with (
+        log.open() as errors,
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", "rsi_cli.cluster.supervisor", str(lock), postgres_bin, redis_server],
+            cwd=paths.home(),
+            env=environment.minimal(),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            pass_fds=[lock],
+            start_new_session=True,
+        ) as supervisor,
+    ):
+        assert supervisor.stdout
+        error = json.loads(supervisor.stdout.readline() or "{}")
+    if error:
+        raise RsiError.from_code(error["code"], error["message"])
+    if posted := notice.read():
+        return posted.address
+    raise failures.failure(
+        "its supervisor ended without saying why",
+        log="\n".join(log.tail(15)),
+        fix="Run `rsi cluster up` to try again.",
+    )

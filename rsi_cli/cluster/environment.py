@@ -1,0 +1,39 @@
+"""The environment of the cluster's processes. They outlive the shell, so they get none of its keys."""
+
+import os
+
+from rsi_cli.cluster import paths
+from rsi_core.errors import SettingsError
+
+_NAMES = {"HOME", "PATH", "LANG", "LANGUAGE", "TZ", "TMPDIR", "LD_LIBRARY_PATH"}
+_PREFIXES = ("LC_", "XDG_", "PYTHON", "RSI_")
+_OF_ANOTHER_CLUSTER = {"RSI_URL", "RSI_TOKEN", "RSI_DATABASE_URL", "RSI_REDIS_URL", "RSI_LOCAL_TOKEN"}
+
+
+def minimal() -> dict[str, str]:
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if (name in _NAMES or name.startswith(_PREFIXES)) and name not in _OF_ANOTHER_CLUSTER
+    }
+    return kept | {"RSI_HOME": str(paths.home())}
+
+
+def for_servers() -> dict[str, str]:
+    """Postgres and Redis both refuse to start under a locale that is not installed."""
+    return minimal() | {"LC_ALL": "C"}
+
+
+def slots() -> int:
+    return _positive("RSI_SLOTS", 8)
+
+
+def idle_seconds() -> int:
+    return _positive("RSI_IDLE_SECONDS", 1800)
+
+
+def _positive(name: str, default: int) -> int:
+    value = os.environ.get(name) or str(default)
+    if not value.isdecimal() or int(value) == 0:
+        raise SettingsError(f"{name} must be a whole number above 0, not {value!r}.")
+    return int(value)

@@ -1,0 +1,29 @@
+"""The cluster's worker."""
+
+import sys
+from collections.abc import Mapping
+
+from rsi_cli.cluster import environment, handoffs, paths
+from rsi_cli.cluster.redis import Redis
+from rsi_cli.cluster.service import Service
+
+_SURELY_STARTED_SECONDS = 10
+
+
+class Worker(Service):
+    name = "worker"
+
+    def __init__(self, stores: Mapping[str, str], redis: Redis) -> None:
+        self._redis = redis
+        folders = {
+            "RSI_HANDOFF_DIR": str(handoffs.folder()),
+            "RSI_WORKER_DIR": str(paths.subfolder("worker")),
+        }
+        super().__init__(
+            [sys.executable, "-P", "-m", "rsi_worker", "--slots", str(environment.slots())],
+            {**environment.minimal(), **stores, **folders},
+        )
+
+    def answers(self) -> bool:
+        # A worker that fills every slot at once has no reason to listen.
+        return self._redis.has_listener() or self.age > _SURELY_STARTED_SECONDS
