@@ -1,0 +1,118 @@
+"""`rsi init`: write a project's first settings."""
+
+import json
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from rsi_cli import output, project, settings_edit
+from rsi_cli.detect import Proposal, detect
+from rsi_core.layout import PI
+from rsi_core.settings import Layer, resolve
+from rsi_core.settings_file import read_rsi_object
+
+RUN_MINUTES = 30
+NO_COMMAND = "none"
+QUESTIONS = {
+    "verifier": "The command that tells whether the agent's work is right",
+    "setup": "The command that installs dependencies in a fresh copy of the project",
+}
+
+
+@dataclass(frozen=True)
+class Choice:
+    value: object
+    reason: str
+    # A guess is put to the user, where there is one to ask.
+    guessed: bool = False
+
+
+@click.command()
+@click.option("--verifier", metavar="COMMAND", help=f"{QUESTIONS['verifier']}. Empty for none.")
+@click.option("--setup", metavar="COMMAND", help=f"{QUESTIONS['setup']}. Empty for none.")
+@click.option("--here", is_flag=True, help="Make this folder of a monorepo a project of its own.")
+@click.option("--yes", "-y", is_flag=True, help="Accept the proposals without asking.")
+@output.json_option
+def init(verifier: str | None, setup: str | None, here: bool, yes: bool) -> None:
+    """Write this project's settings, proposing a verifier and a setup command.
+
+    A value that is already set is kept, unless a flag gives another.
+    """
+    found = project.find()
+    folder = Path.cwd() if here else found.folder
+    path = folder / PI.settings
+    current = read_rsi_object(path) or {}
+    resolve([Layer(source=str(path), values=current)])
+
+    detected = detect(folder, found.root)
+    choices = {
+        "verifier": _choose(verifier, current.get("verifier"), detected.verifier),
+        "setup": _choose(setup, current.get("setup"), detected.setup),
+        "maxRunMinutes": (
+            Choice(current["maxRunMinutes"], "already set")
+            if "maxRunMinutes" in current
+            else Choice(RUN_MINUTES, "a whole loop takes longer than the default allows")
+        ),
+    }
+    if not yes and not output.wants_json() and sys.stdin.isatty() and sys.stdout.isatty():
+        choices |= {key: _ask(key, choice) for key, choice in choices.items() if choice.guessed}
+
+    changes = {key: choice.value for key, choice in choices.items() if choice.value != current.get(key)}
+    if changes:
+        resolve([Layer(source="rsi init", values=changes)])
+        settings_edit.update(path, changes)
+
+    notes = detected.notes + _warnings(path, choices)
+    data = {
+        "path": str(path),
+        "changed": list(changes),
+        "settings": {key: choice.value for key, choice in choices.items()},
+        "reasons": {key: choice.reason for key, choice in choices.items()},
+        "notes": notes,
+        "next": "rsi doctor",
+    }
+    headline = f"Wrote {path}" if changes else f"Nothing to change in {path}"
+    output.result(data, lambda: _show(headline, choices, notes))
+
+
+def _choose(flag: str | None, current: str | None, proposal: Proposal | None) -> Choice:
+    if flag is not None:
+        return Choice(flag.strip() or None, "given by flag")
+    if current and current.strip():
+        return Choice(current, "already set")
+    if proposal:
+        return Choice(proposal.command, proposal.reason, guessed=True)
+    return Choice(None, "found nothing to propose", guessed=True)
+
+
+def _ask(key: str, choice: Choice) -> Choice:
+    proposed = str(choice.value or NO_COMMAND)
+    output.say(f"{QUESTIONS[key]}:\n  {proposed}  ({choice.reason})")
+    question = f"{key} (Enter accepts it; or type another, or '{NO_COMMAND}')"
+    answer = click.prompt(question, default="", show_default=False).strip()
+    output.say()
+    return Choice(None if answer == NO_COMMAND else answer, "your choice") if answer else choice
+
+
+def _warnings(path: Path, choices: dict[str, Choice]) -> list[str]:
+    notes = []
+    if choices["verifier"].value is None:
+        notes.append("With no verifier, probes are unverified. Set one with: rsi init --verifier COMMAND")
+    try:
+        json.loads(path.read_bytes())
+    except ValueError:
+        notes.append(
+            f"{PI.settings} has comments, trailing commas or other things that plain JSON lacks. "
+            "rsi reads them, but pi then ignores its own settings in that file."
+        )
+    return notes
+
+
+def _show(headline: str, choices: dict[str, Choice], notes: list[str]) -> None:
+    output.say(headline)
+    for key, choice in choices.items():
+        output.say(f"  {key:<14} {choice.value or NO_COMMAND}  ({choice.reason})")
+    for note in notes:
+        output.say(f"note: {note}")

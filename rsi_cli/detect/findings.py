@@ -1,0 +1,65 @@
+"""What a detector finds, and how it reads a project."""
+
+import configparser
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Proposal:
+    command: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    verifier: Proposal | None
+    setup: Proposal | None
+    # Goes before another command, to let that one find what `setup` installed.
+    activate: str = ""
+
+
+class Unreadable(Exception):
+    """A build file could not be understood. The others may still be."""
+
+
+def load(path: Path, parse: Callable[[str], Any]) -> dict[str, Any]:
+    """A manifest's content. One that is missing holds nothing."""
+    if not path.is_file():
+        return {}
+    try:
+        return table(parse(path.read_text("utf-8-sig")))
+    except (OSError, ValueError, RecursionError, configparser.Error) as error:
+        raise Unreadable(f"{path} could not be read, so nothing is proposed from it: {error}") from None
+
+
+def table(value: object, *keys: str) -> dict[str, Any]:
+    """The mapping under `keys`, or an empty one where there is anything else."""
+    for key in keys:
+        value = table(value).get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def searchable(path: Path) -> str:
+    """A file's text, to look for ASCII words in."""
+    return path.read_text("utf-8-sig", errors="replace") if path.is_file() else ""
+
+
+def upwards(folder: Path, root: Path) -> list[Path]:
+    return [folder, *(parent for parent in folder.parents if parent.is_relative_to(root))]
+
+
+def reaches_probes(path: Path) -> bool:
+    """Whether a fresh copy of the project has this file. Libraries often have git ignore their lock file."""
+    if not path.is_file():
+        return False
+    try:
+        check = subprocess.run(
+            ["git", "check-ignore", "--quiet", path.name], cwd=path.parent, capture_output=True, check=False
+        )
+    except FileNotFoundError:
+        return True
+    return check.returncode != 0

@@ -1,0 +1,109 @@
+"""JavaScript projects, alone or in a workspace."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from rsi_cli.detect.findings import Proposal, Toolchain, load, reaches_probes, table, upwards
+
+SCRIPTS = ("test", "test:unit", "check")
+PLACEHOLDER = "no test specified"
+DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies")
+
+
+@dataclass(frozen=True)
+class Manager:
+    name: str
+    locks: tuple[str, ...]
+    install_locked: str
+    install: str
+    test_workspaces: str
+
+
+# npm is last, because its lock file is the one that gets left beside another by mistake.
+MANAGERS = (
+    Manager(
+        "pnpm",
+        ("pnpm-lock.yaml",),
+        "pnpm install --frozen-lockfile",
+        "pnpm install",
+        "pnpm --recursive run test",
+    ),
+    Manager(
+        "yarn", ("yarn.lock",), "yarn install --frozen-lockfile", "yarn install", "yarn workspaces run test"
+    ),
+    Manager(
+        "bun",
+        ("bun.lock", "bun.lockb"),
+        "bun install --frozen-lockfile",
+        "bun install",
+        "bun run --filter '*' test",
+    ),
+    Manager(
+        "npm",
+        ("package-lock.json", "npm-shrinkwrap.json"),
+        "npm ci",
+        "npm install --no-package-lock",
+        "npm run test --workspaces --if-present",
+    ),
+)
+PNPM, YARN, BUN, NPM = MANAGERS
+YARN_BERRY = Manager(
+    "yarn", YARN.locks, "yarn install --immutable", YARN.install, "yarn workspaces foreach --all run test"
+)
+
+
+def detect(folder: Path, root: Path) -> Toolchain | None:
+    if not (folder / "package.json").is_file():
+        return None
+    top = _installs_from(folder, root)
+    manager, why = _manager(top)
+    return Toolchain(_verifier(folder, manager), _setup(folder, top, manager, why))
+
+
+def _installs_from(folder: Path, root: Path) -> Path:
+    if any((folder / lock).is_file() for manager in MANAGERS for lock in manager.locks):
+        return folder
+    return next((place for place in upwards(folder, root) if _is_workspace(place)), folder)
+
+
+def _is_workspace(place: Path) -> bool:
+    return (place / "pnpm-workspace.yaml").is_file() or bool(_package(place).get("workspaces"))
+
+
+def _package(place: Path) -> dict[str, object]:
+    return load(place / "package.json", json.loads)
+
+
+def _manager(top: Path) -> tuple[Manager, str]:
+    name, _, version = str(_package(top).get("packageManager", "")).partition("@")
+    clues = [
+        *((each, f"package.json names {name} as packageManager") for each in MANAGERS if each.name == name),
+        *((each, f"found {lock}") for each in MANAGERS for lock in each.locks if (top / lock).is_file()),
+        *([(PNPM, "found pnpm-workspace.yaml")] if (top / "pnpm-workspace.yaml").is_file() else []),
+        (NPM, "found package.json"),
+    ]
+    manager, why = clues[0]
+    berry = not version.startswith("1.") if name == "yarn" else (top / ".yarnrc.yml").is_file()
+    return YARN_BERRY if manager is YARN and berry else manager, why
+
+
+def _verifier(folder: Path, manager: Manager) -> Proposal | None:
+    scripts = table(_package(folder), "scripts")
+    for name in SCRIPTS:
+        if scripts.get(name) and PLACEHOLDER not in str(scripts[name]):
+            return Proposal(f"{manager.name} run {name}", f"package.json has a {name} script")
+    if _is_workspace(folder):
+        return Proposal(manager.test_workspaces, "the workspace has no test script, but its packages may")
+    return None
+
+
+def _setup(folder: Path, top: Path, manager: Manager, why: str) -> Proposal | None:
+    if not _is_workspace(top) and not any(map(_package(top).get, DEPENDENCIES)):
+        return None
+    locked = any(reaches_probes(top / lock) for lock in manager.locks)
+    install = manager.install_locked if locked else manager.install
+    if top == folder:
+        return Proposal(install, why)
+    return Proposal(f"(cd {os.path.relpath(top, folder)} && {install})", f"{why} at the workspace's root")
