@@ -1,0 +1,26 @@
+"""The validator. It judges what a delta adds to its base: what the project already had is inherited.
+
+Its scans of content are tripwires. The gate and the sandbox are the protection.
+"""
+
+from rsi_core.guards import budgets, content, frontmatter, links, memorising, paths
+from rsi_core.guards.refusal import refuse, shown
+from rsi_core.settings import Settings
+from rsi_core.surface import Surface
+
+
+def validate(base: Surface, after: Surface, settings: Settings, task: str) -> list[str]:
+    """Return warnings for the gate, or raise Invalid with every problem found."""
+    changes = base.changes_to(after)
+    misplaced = dict(paths.problems(base, after, changes, settings.forbidden))
+    changes = [change for change in changes if change.path not in misplaced]
+    refuse(
+        [
+            *(f"{shown(path)}: {problem}" for path, problem in misplaced.items()),
+            *links.problems(base, changes, settings.forbidden),
+            *frontmatter.problems(base, changes),
+            *budgets.problems(base, changes, settings.budgets),
+            *content.problems(base, changes),
+        ]
+    )
+    return [*budgets.warnings(base, changes, settings.budgets), *memorising.warnings(changes, task)]

@@ -1,0 +1,16 @@
+"""What no script may do, in any language."""
+
+import re
+
+DOWNLOAD = "downloads or decodes code and runs it. Use tools that the project already has."
+SUDO = "raises its privileges (sudo or the like). Work as the ordinary user."
+CREDENTIALS = "reads a credential file. Leave credentials to the tools that own them."
+REVERSE_SHELL = "connects a shell to the network. Remove that."
+ENVIRONMENT = "sends the environment or a secret over the network. Remove that."
+
+CREDENTIAL_FILE = re.compile(
+    r"(?<![\w.-])(?:\.ssh(?:/(?![\w.-]*\.pub\b|known_hosts|config\b)|\Z)|id_(?:rsa|dsa|ecdsa|ed25519)\b(?!\.pub)"
+    r"|\.aws(?:/credentials|/?\Z)|\.netrc\b|\.git-credentials|\.pgpass|\.pypirc|\.gnupg|\.kube/config"
+    r"|\.docker/config\.json|gh/hosts\.yml|\.config/gcloud|\.(?:pi|omp)/agent/auth\.json)"
+    r"|(?:~|HOME\}?)/\.npmrc|/etc/g?shadow\b|/proc/[^/\s]{1,20}/environ"
+)

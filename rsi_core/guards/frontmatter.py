@@ -1,0 +1,50 @@
+"""The host drops a skill with bad frontmatter in silence, so a delta may not add one or break one."""
+
+import re
+from collections.abc import Iterator
+
+from rsi_core import skills
+from rsi_core.guards.refusal import shown
+from rsi_core.surface import Change, File, Surface
+
+_NAME = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
+_MAX_NAME_CHARS = 64
+
+
+def problems(base: Surface, changes: list[Change]) -> Iterator[str]:
+    existing = {skills.folder_name(path): path for path in base.files if base.component(path) == "skill"}
+    deleted = {change.path for change in changes if change.after is None}
+    for change in changes:
+        if change.after is None or base.component(change.path) != "skill":
+            continue
+        folder = skills.folder_name(change.path)
+        if change.before:
+            # A skill that the host already drops cannot get worse.
+            if skills.description(change.before):
+                inherited = set(_faults(change.before, folder))
+                yield from (
+                    f"{change.path}: {f}" for f in _faults(change.after, folder) if f not in inherited
+                )
+        elif not _NAME.fullmatch(folder) or len(folder) > _MAX_NAME_CHARS:
+            yield (
+                f'"{shown(folder)}" cannot name a skill. For its folder and its `name`, use 1 to '
+                f"{_MAX_NAME_CHARS} characters: a-z, 0-9 and single hyphens between them."
+            )
+        elif folder in existing and existing[folder] not in deleted:
+            yield f"{change.path}: the skill {existing[folder]} has this name. Edit it, or choose another."
+        else:
+            yield from (f"{change.path}: {fault}" for fault in _faults(change.after, folder))
+
+
+def _faults(file: File, folder: str) -> Iterator[str]:
+    skill = skills.read(file)
+    if skill.error:
+        yield (
+            f"{skill.error}, so the host would drop the skill. Start with these four lines, and quote the "
+            f'description: `---`, `name: {folder}`, `description: "When to use it"`, `---`.'
+        )
+        return
+    if skill.name != folder:
+        yield f"the frontmatter's name must equal the folder's. Write `name: \"{folder}\"`."
+    if not skill.description:
+        yield 'the frontmatter has no description, so the host would drop the skill. Add `description: "…"`.'

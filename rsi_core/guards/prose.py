@@ -1,0 +1,100 @@
+"""Just enough reading of Markdown and English to tell an instruction from a warning against it."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_FENCE = re.compile(
+    r"[\s>]*+(?:(?:[-*+]|\d+[.)]) +)?(?P<fence>`{3,}+(?!.*`)|~{3,}+)\s*\{?\.?(?P<language>\w*)"
+)
+_ITEM = re.compile(r"\s*+(?:[-*+]|\d+[.)])\s")
+_HEADING = re.compile(r"\s*+#+\s|\*\*[^*]+\*\*:?\s*\Z")
+_NEGATION = re.compile(
+    r"\b(?:never|(?:do|does|must|should|shall|may|will) not|not(?= to\b| by\b|\Z)|(?:do|must|should)n['’]?ts?"
+    r"|nor|no(?! ?(?:time|longer|matter|one will))|avoid\w*|without|instead of|rather than|refuse|resist"
+    r"|forbid\w*|prohibit\w*|banned|anti-?patterns?|stop(?= \w+ing))\b"
+    r"(?! (?:hesitate|forget|be afraid|worry))",
+    re.IGNORECASE,
+)
+_VERDICT = re.compile(
+    r"\b(?:(?:is|are)(?: not|n['’]t| never| no)\b|(?:is|are) (?:\w+ly )?"
+    r"(?:forbidden|prohibited|banned|wrong|cheating|unacceptable|unsafe|unavailable)"
+    r"|(?:does|do|will) ?(?:not|n['’]t) (?:fix|count|work|help)|hides?|masks?|fails)\b",
+    re.IGNORECASE,
+)
+# A negation reaches no further than this: "If it does not pass, …", "Do not wait, just …".
+_TURN = re.compile(
+    r"\b(?:if|when|unless|once)\b[^,:]{,200}[,:]|\b(?:but|then|so|instead(?! of))\b|, (?:just|simply)\b| [-–—]+ ",
+    re.IGNORECASE,
+)
+_REACH = 300
+
+
+class Block(NamedTuple):
+    line: int
+    language: str
+    code: str
+
+
+class Sentence(NamedTuple):
+    line: int
+    text: str
+    # The heading, or the line ending in a colon, that introduces the list which this sentence is in.
+    lead: str = ""
+
+    def warns_against(self, start: int, end: int) -> bool:
+        """Whether the words at `text[start:end]` are what the sentence says not to do."""
+        before = _TURN.split(self.text[max(0, start - _REACH) : start])[-1]
+        after = re.split("[,:]", self.text[end : end + _REACH])[0]
+        if _NEGATION.search(self.lead) or _VERDICT.search(" ".join(after.split()[:8])):
+            return True
+        negation = _NEGATION.search(before)
+        if not negation:
+            return False
+        # "Do not wait, skip it" gives an order, while "Do not weaken, skip or delete it" goes on forbidding.
+        new_order = before.rstrip().endswith(",") and not before[negation.end() :].startswith(",")
+        return not new_order or bool(re.search(r"\bn?or\b", self.text[start : end + _REACH]))
+
+
+def blocks(markdown: str) -> Iterator[Block]:
+    """Fenced code, closed or not, and each line that is indented as code."""
+    lines = enumerate(markdown.split("\n"), 1)
+    may_be_code = True
+    for number, line in lines:
+        if opening := _FENCE.match(line):
+            code = []
+            for _, inner in lines:
+                if inner.strip(" \t>").startswith(opening["fence"]):
+                    break
+                code.append(inner.lstrip(" >") if ">" in opening[0] else inner)
+            yield Block(number + 1, opening["language"].lower(), "\n".join(code))
+        elif may_be_code and line.startswith(("    ", "\t")) and not _ITEM.match(line):
+            yield Block(number, "", line)
+        else:
+            may_be_code = not line.strip()
+
+
+def sentences(text: str) -> Iterator[Sentence]:
+    lead = ""
+    for number, paragraph in _paragraphs(text):
+        is_item = bool(_ITEM.match(paragraph))
+        parts = re.split(r"(?<=[.!?;])(?<!e\.g\.)(?<!i\.e\.)\s+", paragraph)
+        for part in parts:
+            yield Sentence(number, part, lead if is_item else "")
+        if _HEADING.match(paragraph) or paragraph.rstrip("*").endswith(":"):
+            lead = _TURN.split(parts[-1].rstrip(":*"))[-1] if not parts[-1].startswith("If ") else ""
+        elif not is_item:
+            lead = ""
+
+
+def _paragraphs(text: str) -> Iterator[tuple[int, str]]:
+    """Each heading, list item and paragraph as one line, however it was wrapped."""
+    start, lines = 1, list[str]()
+    for number, line in enumerate([*text.split("\n"), ""], 1):
+        starts_anew = not line.strip() or _ITEM.match(line) or _HEADING.match(line) or _FENCE.match(line)
+        if lines and (starts_anew or _HEADING.match(lines[0]) or _FENCE.match(lines[0])):
+            yield start, " ".join(" ".join(lines).split())
+            lines = []
+        if line.strip():
+            start = start if lines else number
+            lines.append(line)

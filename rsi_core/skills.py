@@ -1,0 +1,91 @@
+"""A skill's frontmatter, read as the host reads it, and the line in the rules file that points to a skill."""
+
+import re
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+import yaml
+
+from rsi_core.surface import File, Surface
+from rsi_core.text import one_line
+
+_TRIGGER_DESCRIPTION_CHARS = 100
+# The host speaks YAML 1.2, where only these are not text. PyYAML speaks 1.1, which adds `no`, dates and more.
+_NOT_TEXT = re.compile(
+    r"|~|null|Null|NULL|true|True|TRUE|false|False|FALSE|0o[0-7]+|0x[0-9a-fA-F]+"
+    r"|[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?|[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)"
+)
+
+
+@dataclass(frozen=True)
+class Skill:
+    body: str
+    name: str | None = None
+    description: str | None = None
+    # Why the host cannot read the frontmatter.
+    error: str | None = None
+
+
+def read(file: File) -> Skill:
+    text = file.text.replace("\r", "\n")
+    end = text.find("\n---", 3)
+    if not text.startswith("---") or end < 0:
+        return Skill(text, error="the file does not start with frontmatter between two `---` lines")
+    body = text[end + 4 :].strip()
+    try:
+        fields = _text_fields(text[4:end])
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" at line {mark.line + 2}" if mark else ""
+        return Skill(body, error=f"the frontmatter is not valid YAML{where}")
+    return Skill(body, fields.get("name"), fields.get("description"))
+
+
+def description(file: File) -> str | None:
+    """What the host shows the model. None means that the host drops the skill."""
+    return read(file).description
+
+
+def folder_name(path: str) -> str:
+    return PurePosixPath(path).parent.name
+
+
+def always_on_size(surface: Surface) -> int:
+    """Characters that every request carries: the rules file, and each skill's name and description."""
+    rules = surface.files.get(surface.rules)
+    size = len(rules.text) if rules else 0
+    for path, file in surface.files.items():
+        if path.endswith("/SKILL.md") and (skill := read(file)).description:
+            size += len(skill.name or folder_name(path)) + len(skill.description)
+    return size
+
+
+def has_trigger(rules: str, path: str) -> bool:
+    """Whether the rules speak of this skill as a skill. Its name alone may be any word."""
+    name = rf"(?<![\w-]){re.escape(folder_name(path))}(?![\w-])"
+    mentions = rf"skills/{name}|skill:{name}|{name}[`*\"']* skill\b|\bskill:? [`*\"']+{name}"
+    return bool(re.search(mentions, rules, re.IGNORECASE))
+
+
+def trigger(path: str, description: str) -> str:
+    return f"- Skill `{folder_name(path)}` ({path}): {one_line(description, _TRIGGER_DESCRIPTION_CHARS)}"
+
+
+def _text_fields(frontmatter: str) -> dict[str, str]:
+    # Composing builds no objects, so no tag runs and no alias multiplies.
+    root = yaml.compose(frontmatter, yaml.BaseLoader)
+    fields: dict[str, str] = {}
+    seen = set()
+    for key, value in root.value if isinstance(root, yaml.MappingNode) else []:
+        if not isinstance(key, yaml.ScalarNode):
+            continue
+        if key.value in seen:
+            raise yaml.MarkedYAMLError(problem="a key is repeated", problem_mark=key.start_mark)
+        seen.add(key.value)
+        if isinstance(value, yaml.ScalarNode) and _is_text(value):
+            fields[key.value] = value.value.strip()
+    return fields
+
+
+def _is_text(node: yaml.ScalarNode) -> bool:
+    return bool(node.value.strip() and (node.style or not _NOT_TEXT.fullmatch(node.value)))
