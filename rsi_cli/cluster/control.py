@@ -20,6 +20,7 @@ def start() -> Address:
         posted = notice.read()
         if posted and _will_do(posted):
             return posted.address
+        environment.check()
         # Here and not in the supervisor: downloads need the shell's proxy settings, and its terminal.
         postgres_bin, redis_server = tools.postgres_bin(postgres.major_version()), tools.redis_server()
         output.progress(f"{'Restarting' if posted else 'Starting'} the local cluster…")

@@ -24,6 +24,12 @@ def for_servers() -> dict[str, str]:
     return minimal() | {"LC_ALL": "C"}
 
 
+def check() -> None:
+    """Refuse bad settings before anything is fetched or stopped."""
+    slots()
+    idle_seconds()
+
+
 def slots() -> int:
     return _positive("RSI_SLOTS", 8)
 
