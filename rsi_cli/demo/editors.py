@@ -11,6 +11,7 @@ _VERDICT = re.compile(
     r"^Verifier: (?P<verdict>passed|failed)[^\n]*(?:\s*^(?P<fence>`{3,})\w*\n(?P<output>.*?)^(?P=fence)$)?",
     re.MULTILINE | re.DOTALL,
 )
+_RULES_FILE = re.compile(r'^<append path="([^"]+)">$', re.MULTILINE)
 _ADVICE = re.compile(r"\brun:? `([^`\n]+)`", re.IGNORECASE)
 
 
@@ -55,14 +56,19 @@ def _propose(mission: str, *edits: Callable[[str, str], str]) -> str:
     if failure is None or failure.advice is None:
         return "<edits></edits>\n<notes>No digest shows a failure with a known remedy.</notes>"
     changes = "".join(edit(mission, failure.advice) for edit in edits)
+    if not changes:
+        return "<edits></edits>\n<notes>The harness already names the remedy.</notes>"
     notes = f"In {failure.label} the verifier failed and asked for a command that the agent never ran."
     return f"<edits>\n{changes}</edits>\n<notes>{notes}</notes>"
 
 
 def _skill(mission: str, command: str) -> str:
+    path = f".pi/skills/{SKILL}/SKILL.md"
+    if f"\n- `{path}`" in mission:
+        return ""
     return (
-        f'<write path=".pi/skills/{SKILL}/SKILL.md">\n'
-        f"---\nname: {SKILL}\ndescription: Use before you finish any change to the code.\n---\n\n"
+        f'<write path="{path}">\n'
+        f'---\nname: {SKILL}\ndescription: "Use before you finish any change to the code."\n---\n\n'
         f"1. Before you finish, run `{command}`.\n"
         "2. If it fails, fix the cause and try again.\n"
         "</write>\n"
@@ -71,7 +77,11 @@ def _skill(mission: str, command: str) -> str:
 
 def _convention(mission: str, command: str) -> str:
     rule = f"- Generated files change together with their source: run `{command}` before you finish."
-    return f'<append path="AGENTS.md">\n{rule}\n</append>\n'
+    # As a whole line it is in the surface. A proposal's diff shows it after a plus sign.
+    if rule in mission.splitlines():
+        return ""
+    rules = _RULES_FILE.search(mission)
+    return f'<append path="{rules[1] if rules else "AGENTS.md"}">\n{rule}\n</append>\n'
 
 
 def _probes(mission: str) -> list[Probe]:
