@@ -1,0 +1,286 @@
+"""`rsi init`: what it proposes, and how it treats the settings file."""
+
+import json
+import os
+import pty
+import subprocess
+import sys
+from pathlib import Path
+
+import json5
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rsi_cli.detect import detect
+from rsi_cli.settings_edit import edit
+
+RSI = Path(sys.executable).with_name("rsi")
+SETTINGS = ".pi/settings.json"
+VENV = "python3 -m venv .venv && .venv/bin/python -m pip install"
+PYTEST = ".venv/bin/python -m pytest"
+PACKAGE = '{"scripts": {"test": "vitest"}, "devDependencies": {"vitest": "1"}}'
+PYTHON = {"pyproject.toml": "[project]\nname = 'x'\n", "tests/unit/test_x.py": ""}
+
+
+@pytest.fixture
+def repo(tmp_path):
+    subprocess.run(["git", "init", "--quiet", tmp_path / "repo"], check=True)
+    return tmp_path / "repo"
+
+
+@pytest.fixture
+def init(repo, tmp_path):
+    def run(*flags, folder=".", **streams):
+        return subprocess.run(
+            [RSI, "init", *flags],
+            cwd=repo / folder,
+            env={"PATH": os.environ["PATH"], "HOME": str(tmp_path / "home")},
+            text=True,
+            check=False,
+            **(streams or {"input": "", "capture_output": True}),
+        )
+
+    return run
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def commands(folder, root):
+    found = detect(folder, root)
+    return tuple(proposal and proposal.command for proposal in (found.verifier, found.setup))
+
+
+def saved(folder):
+    return json.loads((folder / SETTINGS).read_bytes())["rsi"]
+
+
+PROJECTS = {
+    "nothing": ({}, None, None),
+    "make": ({"Makefile": "lint test: build\n\ttrue\n"}, "make test", None),
+    "make, with a check that may only lint": ({"Makefile": "check:\ntest::\n"}, "make check test", None),
+    "make, with only look-alikes": (
+        {"Makefile": ".PHONY: test\ntest := 1\ncheck ::= 2\n# test:\nall:\n\techo test: x\ntest-e2e:\n"},
+        None,
+        None,
+    ),
+    "make over Python": (
+        PYTHON | {"Makefile": "test:\n"},
+        ". .venv/bin/activate && make test",
+        f"{VENV} -e . pytest",
+    ),
+    "npm": ({"package.json": PACKAGE, "package-lock.json": ""}, "npm run test", "npm ci"),
+    "npm, with an ignored lock file": (
+        {"package.json": PACKAGE, "package-lock.json": "", ".gitignore": "package-lock.json"},
+        "npm run test",
+        "npm install --no-package-lock",
+    ),
+    "npm's placeholder": (
+        {"package.json": json.dumps({"scripts": {"test": 'echo "Error: no test specified" && exit 1'}})},
+        None,
+        None,
+    ),
+    "npm workspaces": (
+        {"package.json": '{"workspaces": ["a"]}', "package-lock.json": ""},
+        "npm run test --workspaces --if-present",
+        "npm ci",
+    ),
+    "yarn 1": ({"package.json": PACKAGE, "yarn.lock": ""}, "yarn run test", "yarn install --frozen-lockfile"),
+    "yarn 4, beside a stale lock file": (
+        {"package.json": '{"packageManager": "yarn@4.1.0", ' + PACKAGE[1:], "yarn.lock": "", "bun.lock": ""},
+        "yarn run test",
+        "yarn install --immutable",
+    ),
+    "bun": ({"package.json": PACKAGE, "bun.lockb": ""}, "bun run test", "bun install --frozen-lockfile"),
+    "pip extras": (
+        PYTHON | {"pyproject.toml": "[project.optional-dependencies]\ntest = ['pytest']\ndev = ['ruff']"},
+        PYTEST,
+        f"{VENV} -e '.[test]'",
+    ),
+    "pip groups": (
+        PYTHON | {"pyproject.toml": "[project]\n[dependency-groups]\ndev = ['pytest']"},
+        PYTEST,
+        f"{VENV} 'pip>=25.1' && .venv/bin/python -m pip install --group dev -e .",
+    ),
+    "setup.cfg": (
+        {"setup.py": "", "setup.cfg": "[options.extras_require]\ntesting =\n  pytest\n", "test_x.py": ""},
+        PYTEST,
+        f"{VENV} -e '.[testing]'",
+    ),
+    "requirements": (
+        {"requirements.txt": "flask", "requirements/dev.txt": "pytest", "tests/test_x.py": ""},
+        PYTEST,
+        f"{VENV} -r requirements.txt -r requirements/dev.txt",
+    ),
+    "Django": (
+        {"requirements.txt": "django", "manage.py": "", "shop/tests.py": ""},
+        ".venv/bin/python manage.py test",
+        f"{VENV} -r requirements.txt",
+    ),
+    "uv": (
+        PYTHON | {"pyproject.toml": "[dependency-groups]\ntests = ['pytest']", "uv.lock": 'name = "pytest"'},
+        "uv run --no-sync python -m pytest",
+        "uv sync --frozen --group tests",
+    ),
+    "poetry, without pytest": (
+        PYTHON | {"pyproject.toml": "[tool.poetry.group.test]\noptional = true"},
+        ".venv/bin/python -m unittest discover -s tests",
+        "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --with test",
+    ),
+    "cargo": ({"Cargo.toml": "[workspace]"}, "cargo test --workspace", "cargo fetch"),
+    "go, with a formatter from npm": (
+        {"go.mod": "", "package.json": '{"devDependencies": {"prettier": "3"}}'},
+        "go test ./...",
+        "go mod download",
+    ),
+    "maven": ({"pom.xml": ""}, "mvn --batch-mode test", "mvn --batch-mode dependency:go-offline"),
+    "gradle, whose wrapper is not executable": (
+        {"build.gradle.kts": "", "gradlew": ""},
+        "sh ./gradlew --no-daemon test",
+        "sh ./gradlew --no-daemon testClasses",
+    ),
+}
+
+
+@pytest.mark.parametrize(("files", "verifier", "setup"), PROJECTS.values(), ids=PROJECTS)
+def test_the_build_files_decide_what_is_proposed(repo, files, verifier, setup):
+    write(repo, files)
+
+    assert commands(repo, repo) == (verifier, setup)
+
+
+def test_a_package_of_a_workspace_is_installed_from_the_workspace_root(repo):
+    write(repo, {"pnpm-workspace.yaml": "", "pnpm-lock.yaml": "", "apps/web/package.json": PACKAGE})
+
+    assert commands(repo / "apps/web", repo) == (
+        "pnpm run test",
+        "(cd ../.. && pnpm install --frozen-lockfile)",
+    )
+
+
+def test_a_broken_manifest_is_named_and_the_others_still_count(repo):
+    write(repo, {"package.json": "{", "go.mod": ""})
+
+    found = detect(repo, repo)
+
+    assert found.verifier.command == "go test ./..."
+    assert "package.json could not be read" in found.notes[0]
+
+
+EDITS = {
+    "no file": ("", '{\n  "rsi": {\n    "k": 2\n  }\n}\n'),
+    "one line": ('{"theme": "dark"}', '{"theme": "dark", "rsi": {"k": 2}}'),
+    "null": ('{\n    "rsi": null\n}', '{\n    "rsi": {\n        "k": 2\n    }\n}'),
+    "BOM, CRLF and tabs": (
+        '\ufeff{\r\n\t"a": {"rsi": [1, {}]}\r\n}\r\n',
+        '\ufeff{\r\n\t"a": {"rsi": [1, {}]},\r\n\t"rsi": {\r\n\t\t"k": 2\r\n\t}\r\n}\r\n',
+    ),
+    "comments": (
+        '// {"rsi"\n{\n  "rsi": {\n    "setup": "a // }" // why, }\n  }\n}',
+        '// {"rsi"\n{\n  "rsi": {\n    "setup": "a // }", // why, }\n    "k": 2\n  }\n}',
+    ),
+    "trailing commas": (
+        "{\n  rsi: {\n    'setup': 'x',\n  },\n}",
+        "{\n  rsi: {\n    'setup': 'x',\n    \"k\": 2,\n  },\n}",
+    ),
+    "a value to replace": ('{"rsi": {"k" /* a */ : 1/* b */}}', '{"rsi": {"k" /* a */ : 2/* b */}}'),
+}
+
+
+@pytest.mark.parametrize(("before", "after"), EDITS.values(), ids=EDITS)
+def test_an_edit_follows_the_style_of_the_file(before, after):
+    assert edit(before, {"k": 2}) == after
+
+
+values = st.recursive(
+    st.none() | st.integers() | st.text("{}[]/*,:'\"\\\n a"),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["rsi", "k", "}"]), inner),
+    max_leaves=4,
+)
+objects = st.dictionaries(st.sampled_from(["setup", "k", "//"]), values)
+
+
+@settings(derandomize=True, deadline=None, max_examples=50)
+@given(objects, objects, objects, st.sampled_from([None, 0, 4]), st.sampled_from(["", "/* } */", "// ,\n"]))
+def test_an_edit_changes_no_other_value(others, old, new, indent, comment):
+    text = json.dumps({"rsi": old, **others}, indent=indent, separators=(f",{comment}", f":{comment}"))
+
+    assert json5.loads(edit(text, new)) == {"rsi": old | new, **others}
+
+
+def test_without_a_terminal_the_proposals_are_written_and_a_repeat_changes_nothing(repo, init):
+    write(repo, {"Makefile": "check:\n", "src/a.c": ""})
+
+    first, second = init(folder="src"), init("--json")
+
+    assert "make check  (Makefile has a rule for check)" in first.stdout
+    assert first.stdout.endswith("next: rsi doctor\n")
+    assert json.loads(second.stdout)["changed"] == []
+    assert saved(repo) == {"verifier": "make check", "maxRunMinutes": 30}
+
+
+def test_on_a_terminal_a_proposal_can_be_accepted_or_replaced(repo, init):
+    write(repo, {"go.mod": ""})
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"\nmake deps\n")
+
+    done = init(stdin=terminal, stdout=terminal, stderr=terminal)
+
+    os.close(keyboard)
+    os.close(terminal)
+    assert done.returncode == 0
+    assert saved(repo) == {"verifier": "go test ./...", "setup": "make deps", "maxRunMinutes": 30}
+
+
+def test_only_a_flag_replaces_a_value_that_is_set(repo, init):
+    write(repo, {"go.mod": "", SETTINGS: '{"rsi": {"verifier": "mine", "setup": "old", "maxRunMinutes": 9}}'})
+
+    init("--setup", 'echo "新"')
+
+    assert saved(repo) == {"verifier": "mine", "setup": 'echo "新"', "maxRunMinutes": 9}
+
+
+def test_here_makes_a_folder_its_own_project(repo, init):
+    write(repo, {"Makefile": "test:\n", "api/go.mod": ""})
+
+    init("--here", folder="api")
+
+    assert saved(repo / "api")["verifier"] == "go test ./..."
+    assert not (repo / ".pi").exists()
+
+
+def test_a_linked_file_keeps_its_link_mode_and_comment_and_the_user_hears_that_pi_cannot_read_it(repo, init):
+    write(repo, {"config/pi.json": "// ours\n{}\n"})
+    (repo / "config/pi.json").chmod(0o600)
+    (repo / ".pi").mkdir()
+    (repo / SETTINGS).symlink_to("../config/pi.json")
+
+    done = init()
+
+    assert "pi then ignores its own settings" in done.stdout
+    assert (repo / SETTINGS).is_symlink()
+    assert (repo / SETTINGS).stat().st_mode & 0o777 == 0o600
+    assert (repo / SETTINGS).read_text().startswith('// ours\n{\n  "rsi"')
+    assert os.listdir(repo / "config") == ["pi.json"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        (SETTINGS, b'{"rsi": {', "not valid JSON"),
+        (SETTINGS, b'{"rsi": {"verifer": "x"}}', 'nearest valid one is "verifier"'),
+        (".pi", b"a file", "Could not write"),
+    ],
+)
+def test_broken_settings_are_refused_and_left_untouched(repo, init, name, content, message):
+    write(repo, {name: content})
+
+    done = init("--verifier", "true")
+
+    assert done.returncode == 2
+    assert message in done.stderr
+    assert (repo / name).read_bytes() == content
