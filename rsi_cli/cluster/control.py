@@ -1,17 +1,16 @@
 """Starting and stopping the supervisor, one command at a time."""
 
-import fcntl
 import json
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from rsi_cli import output, tools
 from rsi_cli.cluster import api, environment, failures, notice, paths, postgres, processes, sockets
 from rsi_cli.cluster.logs import Log
 from rsi_cli.cluster.notice import Address, Notice
+from rsi_cli.tools.lock import locked
 from rsi_core.errors import RsiError
 
 
@@ -35,16 +34,9 @@ def stop() -> bool:
         return any_alive
 
 
-@contextmanager
-def _start_lock() -> Iterator[int]:
+def _start_lock() -> AbstractContextManager[int]:
     """The supervisor inherits this lock until it is up, so that not even Ctrl-C lets a second one start."""
-    with open(paths.home() / "start.lock", "ab", opener=paths.private) as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            output.progress("Waiting for another command that is starting or stopping the local cluster…")
-            fcntl.flock(file, fcntl.LOCK_EX)
-        yield file.fileno()
+    return locked(paths.home() / "start.lock", holder_is="starting or stopping the local cluster")
 
 
 def _will_do(posted: Notice) -> bool:

@@ -1,28 +1,37 @@
 """The cache folder, where each tool is installed once and is used only when whole."""
 
+import os
+import re
 import shutil
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import platformdirs
-from filelock import FileLock, Timeout
 
-from rsi_cli import output
 from rsi_cli.tools import disk
-from rsi_core.errors import MissingProgram
+from rsi_cli.tools.lock import locked
+from rsi_core.errors import MissingProgram, RsiError
 
-
-class InstallFailed(Exception):
-    """What an installer said when it gave up."""
+_PROGRESS = re.compile(r"(\d+)/(\d+)\n")
 
 
 def folder() -> Path:
     return platformdirs.user_cache_path("rsi").absolute()
 
 
-def installed(name: str, title: str, install: Callable[[Path], None]) -> Path:
-    """The tool's folder, which `install` fills unless an earlier call finished doing so."""
+def from_conda(name: str, title: str, specs: Sequence[str]) -> Path:
+    """The `bin` folder of these conda-forge packages."""
+    command = [sys.executable, "-P", "-m", "rsi_cli.tools.conda", str(folder()), *specs]
+    return installed(name, f"{title} from conda-forge", command) / "bin"
+
+
+def installed(
+    name: str, title: str, command: Sequence[str], environment: Mapping[str, str] = os.environ
+) -> Path:
+    """The tool's folder. Unless it has once succeeded, `command` is run there, and may print `done/total`."""
     prefix = folder() / "tools" / name
     # Installers write the folder's path into its files, so it cannot be built aside and renamed.
     whole = prefix / ".whole"
@@ -30,34 +39,48 @@ def installed(name: str, title: str, install: Callable[[Path], None]) -> Path:
         return prefix
     try:
         prefix.parent.mkdir(parents=True, exist_ok=True)
-        with _acquired(FileLock(prefix.parent / f"{name}.lock"), title):
+        with locked(prefix.parent / f"{name}.lock", holder_is=f"fetching {title}") as lock:
             if not whole.exists():
                 shutil.rmtree(prefix, ignore_errors=True)
                 prefix.mkdir()
-                install(prefix)
+                installer = subprocess.Popen(
+                    command,
+                    cwd=prefix,
+                    env=environment,
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.STDOUT,
+                    text=True,
+                    errors="replace",
+                    pass_fds=[lock],
+                )
+                _follow(installer, title)
                 whole.touch()
-    except (InstallFailed, OSError) as error:
-        raise disk.full(folder(), str(error), variable="XDG_CACHE_HOME") or MissingProgram(
-            f"Could not fetch {title}: {error}\n"
-            f"Check the network and that {folder()} is writable, or install {title} yourself."
-        ) from error
+    except OSError as error:
+        raise _failure(title, str(error)) from error
     return prefix
 
 
-def from_conda(name: str, title: str, specs: Sequence[str]) -> Path:
-    """The `bin` folder of these conda-forge packages."""
+def _follow(installer: subprocess.Popen[str], title: str) -> None:
+    from rsi_cli.tools import display  # Slow to import, and needed once.
 
-    def install(prefix: Path) -> None:
-        from rsi_cli.tools import conda  # Slow to import, and needed once.
+    last_words: deque[str] = deque(maxlen=15)
+    with installer, display.fetching(title) as report:
+        try:
+            for line in installer.stdout or ():
+                if progress := _PROGRESS.fullmatch(line):
+                    report(int(progress[1]), int(progress[2]))
+                else:
+                    last_words.append(line)
+        except BaseException:
+            installer.kill()
+            raise
+    if installer.returncode:
+        raise _failure(title, "".join(last_words).strip() or f"exit status {installer.returncode}")
 
-        conda.install(specs, title, prefix)
 
-    return installed(name, title, install) / "bin"
-
-
-def _acquired(lock: FileLock, title: str) -> AbstractContextManager[object]:
-    try:
-        return lock.acquire(blocking=False)
-    except Timeout:
-        output.progress(f"Waiting for another command that is fetching {title}…")
-        return lock.acquire()
+def _failure(title: str, cause: str) -> RsiError:
+    return disk.full(folder(), cause, variable="XDG_CACHE_HOME") or MissingProgram(
+        f"Could not fetch {title}: {cause}\n"
+        f"Check the network and that {folder()} is writable, then run the command again."
+    )
