@@ -19,7 +19,7 @@ from rsi_core.errors import RsiError
 _START_SECONDS = 120
 _STEADY_SECONDS = 10
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 5
-_ENDED_FROM_OUTSIDE = (-SIGKILL, -SIGTERM)
+_ENDED_FROM_OUTSIDE = (0, -SIGTERM, -SIGKILL)
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +35,7 @@ class Service(ABC):
         self._command, self._environment, self._inherits = command, environment, inherits
         self._child: subprocess.Popen[bytes] | None = None
         self._started = self._not_before = -math.inf
+        self._has_worked = False
         self._crashes = 0
 
     @abstractmethod
@@ -54,6 +55,7 @@ class Service(ABC):
             self._mourn(status, attempts)
         elif not self.ready:
             self.ready = self.answers()
+            self._has_worked |= self.ready
             if not self.ready and self.age > _START_SECONDS:
                 raise self._failure(f"did not answer within {_START_SECONDS} seconds")
 
@@ -74,7 +76,8 @@ class Service(ABC):
     def _mourn(self, status: int, attempts: int) -> None:
         ending = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
         logger.warning("%s %s", self.name, ending)
-        if self.ready and (self.age > _STEADY_SECONDS or status in (0, *_ENDED_FROM_OUTSIDE)):
+        was_steady = self.ready and self.age > _STEADY_SECONDS
+        if was_steady or (self._has_worked and status in _ENDED_FROM_OUTSIDE):
             self._crashes = 0
         else:
             self._crashes += 1
