@@ -1,5 +1,6 @@
 """Every error that a user can meet, with its code, exit code and HTTP status."""
 
+import errno
 from typing import ClassVar
 
 
@@ -94,3 +95,15 @@ class Unauthorized(Refused):
 
 class Unreachable(RsiError):
     code, exit_code, status = "unreachable", 4, 503
+
+
+def explain(error: Exception) -> RsiError:
+    """Any exception as an error that a user can be shown."""
+    if isinstance(error, RsiError):
+        return error
+    if not isinstance(error, OSError):
+        return RsiError(f"This is a bug in rsi: {type(error).__name__}: {error}")
+    where = f" ({error.filename})" if error.filename else ""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return DiskFull(f"The disk is full{where}. Free some space, then try again.")
+    return RsiError(f"{error.strerror or error}{where}")

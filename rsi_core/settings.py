@@ -122,6 +122,11 @@ class Resolved(Record):
     sources: dict[str, str]
     notes: list[str]
 
+    def override(self, layers: Sequence[Layer]) -> "Resolved":
+        combined = resolve([Layer(source="the run", values=self.settings.model_dump()), *layers])
+        sources = self.sources | resolve(layers).sources
+        return Resolved(settings=combined.settings, sources=sources, notes=self.notes)
+
 
 def resolve(layers: Iterable[Layer]) -> Resolved:
     """Combine layers, of which the last wins. Each must be valid alone, so that an error names its source."""

@@ -40,9 +40,8 @@ class Step(Record):
     proposals: list[str] = []
     # The number of the adoption that the step reverts or reflects on.
     adoption: int | None = None
-    # For a review of a checkout: its folder, and the stored surface that it holds now.
+    # The checkout that a review is for.
     checkout: str | None = None
-    current: str | None = None
 
     @property
     def name(self) -> str:

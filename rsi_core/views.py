@@ -103,7 +103,6 @@ class RunView(RunSummary):
     reason: Problem | None
     hold: str | None
     confirm: bool
-    require_clean: bool
     rollouts: int
     proposals: int
     identity_holds: bool | None

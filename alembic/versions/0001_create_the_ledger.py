@@ -1,0 +1,293 @@
+"""Create the ledger."""
+
+import sqlalchemy as sa
+from alembic import op
+from sqlalchemy.dialects import postgresql
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "teams",
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("last_run", sa.BigInteger(), nullable=False),
+        sa.Column("last_adoption", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("teams_pkey")),
+        sa.UniqueConstraint("name", name=op.f("teams_name_key")),
+    )
+    op.create_table(
+        "blobs",
+        sa.Column("team_id", sa.BigInteger(), nullable=False),
+        sa.Column("sha", sa.Text(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("wanted_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("blobs_team_id_fkey")),
+        sa.PrimaryKeyConstraint("team_id", "sha", name=op.f("blobs_pkey")),
+    )
+    op.create_table(
+        "projects",
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("team_id", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("projects_team_id_fkey")),
+        sa.PrimaryKeyConstraint("id", name=op.f("projects_pkey")),
+        sa.UniqueConstraint("team_id", "key", name=op.f("projects_team_id_key_key")),
+    )
+    op.create_table(
+        "tokens",
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("sha", sa.Text(), nullable=False),
+        sa.Column("user_name", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.Column("team_id", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("tokens_team_id_fkey")),
+        sa.PrimaryKeyConstraint("id", name=op.f("tokens_pkey")),
+        sa.UniqueConstraint("sha", name=op.f("tokens_sha_key")),
+    )
+    op.create_table(
+        "chunks",
+        sa.Column("team_id", sa.BigInteger(), nullable=False),
+        sa.Column("sha", sa.Text(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["team_id", "sha"],
+            ["blobs.team_id", "blobs.sha"],
+            name=op.f("chunks_team_id_sha_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("team_id", "sha", "position", name=op.f("chunks_pkey")),
+    )
+    op.create_table(
+        "runs",
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("project_id", sa.BigInteger(), nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("user_name", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("domain", sa.Text(), nullable=False),
+        sa.Column("fake", sa.Boolean(), nullable=False),
+        sa.Column("submitted", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
+        sa.Column("in_force", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
+        sa.Column("max_parallel", sa.BigInteger(), nullable=False),
+        sa.Column("handoff", sa.Text(), nullable=True),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("in_line", sa.Boolean(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=True),
+        sa.Column("reason", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
+        sa.Column("blamed", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("selected", sa.Text(), nullable=True),
+        sa.Column("hold", sa.Text(), nullable=True),
+        sa.Column("usd", sa.Numeric(precision=18, scale=9), nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=False),
+        sa.Column("clocked_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.Column("pruned", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("team_id", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("runs_project_id_fkey")),
+        sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("runs_team_id_fkey")),
+        sa.PrimaryKeyConstraint("id", name=op.f("runs_pkey")),
+        sa.UniqueConstraint("team_id", "number", name=op.f("runs_team_id_number_key")),
+    )
+    op.create_index(
+        "runs_live_idx", "runs", ["project_id"], unique=False, postgresql_where=sa.text("state <> 'done'")
+    )
+    op.create_index(op.f("runs_project_id_id_idx"), "runs", ["project_id", "id"], unique=False)
+    op.create_index(op.f("runs_team_id_origin_id_idx"), "runs", ["team_id", "origin", "id"], unique=False)
+    op.create_table(
+        "artifacts",
+        sa.Column("run_id", sa.BigInteger(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("sha", sa.Text(), nullable=False),
+        sa.Column("keep", sa.Boolean(), nullable=False),
+        sa.Column("team_id", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("artifacts_run_id_fkey")),
+        sa.ForeignKeyConstraint(
+            ["team_id", "sha"], ["blobs.team_id", "blobs.sha"], name=op.f("artifacts_team_id_sha_fkey")
+        ),
+        sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("artifacts_team_id_fkey")),
+        sa.PrimaryKeyConstraint("run_id", "name", name=op.f("artifacts_pkey")),
+    )
+    op.create_index(op.f("artifacts_team_id_sha_idx"), "artifacts", ["team_id", "sha"], unique=False)
+    op.create_table(
+        "locks",
+        sa.Column("project_id", sa.BigInteger(), nullable=False),
+        sa.Column("run_id", sa.BigInteger(), nullable=False),
+        sa.Column("user_name", sa.Text(), nullable=False),
+        sa.Column("since", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.Column("kept_until", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("team_id", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("locks_project_id_fkey")),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("locks_run_id_fkey")),
+        sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("locks_team_id_fkey")),
+        sa.PrimaryKeyConstraint("project_id", name=op.f("locks_pkey")),
+    )
+    op.create_table(
+        "notes",
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("run_id", sa.BigInteger(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("team_id", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("notes_run_id_fkey")),
+        sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("notes_team_id_fkey")),
+        sa.PrimaryKeyConstraint("id", name=op.f("notes_pkey")),
+    )
+    op.create_index(op.f("notes_run_id_idx"), "notes", ["run_id"], unique=False)
+    op.create_table(
+        "steps",
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("run_id", sa.BigInteger(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("queue", sa.Text(), nullable=False),
+        sa.Column("host", sa.Text(), nullable=True),
+        sa.Column("given", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("failures", sa.BigInteger(), nullable=False),
+        sa.Column("not_before", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.Column("recorded", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
+        sa.Column("team_id", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("steps_run_id_fkey")),
+        sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("steps_team_id_fkey")),
+        sa.PrimaryKeyConstraint("id", name=op.f("steps_pkey")),
+        sa.UniqueConstraint("run_id", "name", name=op.f("steps_run_id_name_key")),
+    )
+    op.create_index(
+        "steps_ready_idx",
+        "steps",
+        ["run_id", "id"],
+        unique=False,
+        postgresql_where=sa.text("state = 'ready'"),
+    )
+    op.create_index(
+        "steps_running_idx", "steps", ["run_id"], unique=False, postgresql_where=sa.text("state = 'running'")
+    )
+    op.create_table(
+        "approvals",
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("review_id", sa.BigInteger(), nullable=False),
+        sa.Column("user_name", sa.Text(), nullable=False),
+        sa.Column("files", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.Column("team_id", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["review_id"], ["steps.id"], name=op.f("approvals_review_id_fkey")),
+        sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("approvals_team_id_fkey")),
+        sa.PrimaryKeyConstraint("id", name=op.f("approvals_pkey")),
+        sa.UniqueConstraint("review_id", name=op.f("approvals_review_id_key")),
+    )
+    op.create_table(
+        "attempts",
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("run_id", sa.BigInteger(), nullable=False),
+        sa.Column("step_id", sa.BigInteger(), nullable=False),
+        sa.Column("worker", sa.Text(), nullable=False),
+        sa.Column("started_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.Column("seen_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.Column("lease_until", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("ending", sa.Text(), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("team_id", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("attempts_run_id_fkey")),
+        sa.ForeignKeyConstraint(["step_id"], ["steps.id"], name=op.f("attempts_step_id_fkey")),
+        sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("attempts_team_id_fkey")),
+        sa.PrimaryKeyConstraint("id", name=op.f("attempts_pkey")),
+    )
+    op.create_index(
+        "attempts_open_idx", "attempts", ["step_id"], unique=True, postgresql_where=sa.text("ending IS NULL")
+    )
+    op.create_index(op.f("attempts_run_id_idx"), "attempts", ["run_id"], unique=False)
+    op.create_table(
+        "adoptions",
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("project_id", sa.BigInteger(), nullable=False),
+        sa.Column("run_id", sa.BigInteger(), nullable=False),
+        sa.Column("approval_id", sa.BigInteger(), nullable=False),
+        sa.Column("reverts_id", sa.BigInteger(), nullable=True),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("domain", sa.Text(), nullable=False),
+        sa.Column("slug", sa.Text(), nullable=False),
+        sa.Column("changes", sa.LargeBinary(), nullable=False),
+        sa.Column("checkout", sa.Text(), nullable=True),
+        sa.Column("branch", sa.Text(), nullable=True),
+        sa.Column("parent", sa.Text(), nullable=True),
+        sa.Column("target", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.Column("team_id", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["approval_id"], ["approvals.id"], name=op.f("adoptions_approval_id_fkey")),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("adoptions_project_id_fkey")),
+        sa.ForeignKeyConstraint(["reverts_id"], ["adoptions.id"], name=op.f("adoptions_reverts_id_fkey")),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("adoptions_run_id_fkey")),
+        sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("adoptions_team_id_fkey")),
+        sa.PrimaryKeyConstraint("id", name=op.f("adoptions_pkey")),
+        sa.UniqueConstraint("approval_id", name=op.f("adoptions_approval_id_key")),
+        sa.UniqueConstraint("team_id", "number", name=op.f("adoptions_team_id_number_key")),
+    )
+    op.create_index(op.f("adoptions_project_id_idx"), "adoptions", ["project_id"], unique=False)
+    op.create_index(op.f("adoptions_reverts_id_idx"), "adoptions", ["reverts_id"], unique=False)
+    op.create_index(op.f("adoptions_run_id_idx"), "adoptions", ["run_id"], unique=False)
+    op.create_table(
+        "calls",
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("run_id", sa.BigInteger(), nullable=False),
+        sa.Column("attempt_id", sa.BigInteger(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("input", sa.BigInteger(), nullable=False),
+        sa.Column("output", sa.BigInteger(), nullable=False),
+        sa.Column("cache_read", sa.BigInteger(), nullable=False),
+        sa.Column("cache_write", sa.BigInteger(), nullable=False),
+        sa.Column("usd", sa.Numeric(precision=18, scale=9), nullable=False),
+        sa.Column("estimated", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.Column("team_id", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["attempt_id"], ["attempts.id"], name=op.f("calls_attempt_id_fkey")),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("calls_run_id_fkey")),
+        sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("calls_team_id_fkey")),
+        sa.PrimaryKeyConstraint("id", name=op.f("calls_pkey")),
+    )
+    op.create_index(op.f("calls_attempt_id_idx"), "calls", ["attempt_id"], unique=False)
+    op.create_index(op.f("calls_run_id_idx"), "calls", ["run_id"], unique=False)
+    op.create_table(
+        "adoption_events",
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("adoption_id", sa.BigInteger(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.Column("team_id", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["adoption_id"], ["adoptions.id"], name=op.f("adoption_events_adoption_id_fkey")
+        ),
+        sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("adoption_events_team_id_fkey")),
+        sa.PrimaryKeyConstraint("id", name=op.f("adoption_events_pkey")),
+        sa.UniqueConstraint("adoption_id", "kind", name=op.f("adoption_events_adoption_id_kind_key")),
+    )
+    op.create_table(
+        "lessons",
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("adoption_id", sa.BigInteger(), nullable=False),
+        sa.Column("cue", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("evidence", sa.Text(), nullable=False),
+        sa.Column("confidence", sa.Double(), nullable=False),
+        sa.Column("team_id", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["adoption_id"], ["adoptions.id"], name=op.f("lessons_adoption_id_fkey")),
+        sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("lessons_team_id_fkey")),
+        sa.PrimaryKeyConstraint("id", name=op.f("lessons_pkey")),
+        sa.UniqueConstraint("adoption_id", name=op.f("lessons_adoption_id_key")),
+    )
+    op.execute(
+        """
+        CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
+        BEGIN RAISE EXCEPTION 'the table % is append-only', TG_TABLE_NAME; END $$
+        """
+    )
+    for table in ("approvals", "adoptions", "adoption_events"):
+        op.execute(
+            f"CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON {table} "
+            "FOR EACH STATEMENT EXECUTE FUNCTION refuse_change()"
+        )

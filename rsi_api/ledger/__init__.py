@@ -1,0 +1,4 @@
+"""The ledger: everything that Postgres holds, and each transaction on it as a named function.
+
+Functions take a session and never commit. Rows are locked in one order: team, project, run, step.
+"""

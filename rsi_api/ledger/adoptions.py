@@ -1,0 +1,191 @@
+"""The record of adoptions, and of what became of each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger import blobs, locks, retention, steps, tables, teams
+from rsi_api.ledger.tables import Adoption, Approval, Event, Project, Run
+from rsi_api.ledger.teams import Caller
+from rsi_core.diffs import CHANGES
+from rsi_core.errors import NotFound, Refused
+from rsi_core.lessons import slug
+from rsi_core.requests import DeliveryReport, Tracking
+from rsi_core.steps import Step
+from rsi_core.surface import Change, Surface
+from rsi_core.views import AdoptionEvent, Delivery
+
+
+@dataclass(frozen=True)
+class Push:
+    """One commit on top of `parent`, pushed to `branch`, that is meant to reach the branch `target`."""
+
+    branch: str
+    parent: str
+    target: str
+
+
+def get(session: Session, team_id: int, number: int) -> Adoption:
+    found = session.scalar(select(Adoption).where(Adoption.team_id == team_id, Adoption.number == number))
+    if found is None:
+        raise NotFound(f"There is no adoption {number}. `rsi ledger` lists them.")
+    return found
+
+
+def of_run(session: Session, run: Run) -> Sequence[Adoption]:
+    return session.scalars(select(Adoption).where(Adoption.run_id == run.id).order_by(Adoption.id)).all()
+
+
+def near(team_id: int, project: str) -> Select[Adoption]:
+    """The adoptions of a project, and of the remotes that were run from within it. Newest first."""
+    query = select(Adoption).join(Adoption.run).join(Run.project).where(Adoption.team_id == team_id)
+    return query.where((Project.key == project) | (Run.origin == project)).order_by(Adoption.id.desc())
+
+
+def for_entry(session: Session, caller: Caller, project: str, entry: str) -> Adoption:
+    """The newest adoption of a library entry that is still in effect, or else its newest."""
+    domain, _, name = entry.partition("/")
+    query = near(caller.team_id, project).where(Adoption.domain == domain, Adoption.slug == name)
+    found = [a for a in session.scalars(query) if a.delivered and a.reverts_id is None]
+    if not found:
+        raise NotFound(f'This project has no library entry "{entry}". `rsi library` lists them.')
+    return next((adoption for adoption in found if adoption.in_effect), found[0])
+
+
+def revertible(session: Session, run: Run, number: int) -> Adoption:
+    adoption = get(session, run.team_id, number)
+    if adoption.run_id != run.id:
+        raise NotFound(f"Adoption {number} does not come from run {run.number}.")
+    if adoption.reverts:
+        raise Refused(
+            f"Adoption {number} is a revert. `rsi adopt --run {run.number}` brings the change back."
+        )
+    if undoing := adoption.reverted_by:
+        raise Refused(f"Adoption {number} was reverted already, by adoption {undoing.number}.")
+    if not adoption.delivered:
+        raise Refused(
+            f"Adoption {number} is {adoption.state} and was not delivered, so it cannot be reverted."
+        )
+    return adoption
+
+
+def later_on_file(session: Session, adoption: Adoption, path: str) -> Adoption | None:
+    later = select(Adoption).where(Adoption.project_id == adoption.project_id, Adoption.id > adoption.id)
+    for found in session.scalars(later.order_by(Adoption.id.desc())):
+        if found.in_effect and any(file["path"] == path for file in found.approval.files):
+            return found
+    return None
+
+
+def approval_for(session: Session, run: Run, step: tables.Step) -> Approval | None:
+    review = (
+        select(tables.Step.id).filter_by(run_id=run.id, name=f"review:{step.spec.label}").scalar_subquery()
+    )
+    return session.scalar(select(Approval).where(Approval.review_id == review))
+
+
+def issued_for(session: Session, approval: Approval) -> Adoption | None:
+    return session.scalar(select(Adoption).where(Adoption.approval_id == approval.id))
+
+
+def issue(
+    session: Session,
+    run: Run,
+    spec: Step,
+    approval: Approval,
+    previous: Surface,
+    changes: list[Change],
+    push: Push | None,
+) -> Adoption:
+    """The caller holds the rows of the team and the run."""
+    team = teams.lock(session, run.team_id)
+    team.last_adoption += 1
+    adoption = Adoption(
+        team_id=team.id,
+        number=team.last_adoption,
+        project_id=run.project_id,
+        run_id=run.id,
+        approval_id=approval.id,
+        reverts_id=get(session, team.id, spec.adoption).id if spec.adoption else None,
+        label=spec.surface,
+        domain=run.domain,
+        slug=slug(run.submission.task, f"run-{run.number}"),
+        changes=CHANGES.dump_json(changes),
+        checkout=spec.checkout,
+        branch=push and push.branch,
+        parent=push and push.parent,
+        target=push and push.target,
+        events=[Event(team_id=team.id, kind="issued")],
+    )
+    session.add(adoption)
+    sha = blobs.put_bytes(session, team.id, previous.model_dump_json().encode())
+    blobs.attach(session, run, f"adoption-{adoption.number}.previous", sha, keep=True)
+    return adoption
+
+
+def append(session: Session, run: Run, adoption: Adoption, event: AdoptionEvent) -> None:
+    """Record what became of an adoption. The caller holds the run's row. A repeat adds nothing."""
+    if any(earlier.kind == event for earlier in adoption.events):
+        return
+    if adoption.state != ("delivered" if event == "live" else "issued"):
+        raise Refused(f"Adoption {adoption.number} is {adoption.state}, so it cannot become {event}.")
+    adoption.events.append(Event(team_id=run.team_id, kind=event))
+    if event != "delivered" or adoption.reverts_id:
+        return
+    run.outcome = "adopted"
+    if run.usd < run.settings.max_usd:
+        label = steps.next_label(session, run, "reflect")
+        steps.add(
+            session, run, Step(kind="reflect", label=label, surface=adoption.label, adoption=adoption.number)
+        )
+    else:
+        steps.note(session, run, "no lesson was written, because the run has reached its dollar cap")
+    retention.prune(session, run)
+
+
+def report(session: Session, caller: Caller, number: int, outcome: DeliveryReport) -> Adoption:
+    """The CLI's word on whether it wrote an adoption into its checkout."""
+    adoption = get(session, caller.team_id, number)
+    run = locks.lock_run(session, adoption.run_id)
+    session.refresh(adoption, ["events"])
+    if adoption.checkout is None:
+        raise Refused(f"Adoption {number} goes to a remote, and only the adoption task delivers those.")
+    run.handoff = outcome.handoff
+    append(session, run, adoption, outcome.event)
+    return adoption
+
+
+def abandon_undelivered(session: Session, run: Run, step: tables.Step) -> None:
+    approval = approval_for(session, run, step)
+    if approval and (adoption := issued_for(session, approval)) and adoption.state == "issued":
+        append(session, run, adoption, "abandoned")
+
+
+def unfinished(session: Session, caller: Caller, checkout: str) -> Delivery:
+    """What an interrupted command left for this checkout."""
+    at_work = select(Run.number, tables.Step.name).join(tables.Step, tables.Step.run_id == Run.id)
+    at_work = at_work.where(Run.team_id == caller.team_id, tables.Step.kind == "adopt", steps.ACTIVE)
+    if row := session.execute(at_work.where(tables.Step.given["checkout"].astext == checkout)).first():
+        return Delivery(run=str(row.number), step=row.name, adoption=None)
+    issued = select(Adoption).where(Adoption.team_id == caller.team_id, Adoption.checkout == checkout)
+    if adoption := session.scalar(issued.where(~Adoption.events.any(Event.kind != "issued"))):
+        return Delivery(run=str(adoption.run.number), step=None, adoption=str(adoption.number))
+    return Delivery(run=None, step=None, adoption=None)
+
+
+def track(session: Session, caller: Caller, request: Tracking) -> list[Delivery]:
+    """Have a worker look whether the pushed adoptions of a project have reached their target branch."""
+    started = []
+    pushed = near(caller.team_id, request.project).where(Adoption.branch.is_not(None))
+    for adoption in sorted(session.scalars(pushed), key=lambda found: (found.project_id, found.run_id)):
+        # A revert on the adoption's own, unmerged branch has nowhere to arrive.
+        unmerged_revert = adoption.reverts and adoption.reverts.branch == adoption.branch
+        if adoption.state == "delivered" and not adoption.reverted_by and not unmerged_revert:
+            run = locks.lock_run(session, adoption.run_id)
+            run.handoff = request.handoff
+            spec = Step(kind="track", label=steps.next_label(session, run, "track"), adoption=adoption.number)
+            step = steps.active(session, run, "track") or steps.add(session, run, spec)
+            started.append(Delivery(run=str(run.number), step=step.name, adoption=str(adoption.number)))
+    return started

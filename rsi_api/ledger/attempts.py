@@ -1,0 +1,188 @@
+"""Leases: claiming a step, keeping it, and recording its result once. All times are the database's."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import func, or_, select
+from sqlalchemy.orm import Session, aliased
+
+from rsi_api.ledger import adoptions, blobs, library, locks, runs, steps
+from rsi_api.ledger.database import wake_after_commit
+from rsi_api.ledger.tables import Attempt, Ending, Run, Step
+from rsi_core.errors import RsiError, Unavailable
+from rsi_core.limits import MAX_ATTEMPTS
+from rsi_core.steps import AFTERMATH, Errored, Pinned, Reflected, Result
+from rsi_core.text import storable
+
+RETRY_DELAY = timedelta(seconds=1)
+
+
+class LeaseLost(Exception):
+    """The attempt was stopped, or its step was given to another. It may record nothing more."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    attempt_id: int
+    run: Run
+    step: Step
+
+
+def claim(
+    session: Session, worker: str, queues: Collection[str], hosts: Collection[str], lease: timedelta
+) -> Claim | None:
+    """Take the most deserving ready step that this worker can run."""
+    sibling = aliased(Step)
+    running = select(func.count()).where(sibling.run_id == Run.id, sibling.state == "running").correlate(Run)
+    claimable = (
+        select(Run, Step)
+        .join(Step, Step.run_id == Run.id)
+        .where(Step.state == "ready", Step.queue.in_(queues), Step.not_before <= func.now())
+        .where(or_(Step.host.is_(None), Step.host.in_(hosts)), running.scalar_subquery() < Run.max_parallel)
+        .order_by(Step.run_id, Step.id)
+        .limit(1)
+        .execution_options(populate_existing=True)
+    )
+    # Passing over a busy run keeps workers out of each other's way, but it may be the only one with work.
+    for skip in (True, False):
+        found = session.scalar(claimable.with_for_update(of=Run, key_share=True, skip_locked=skip))
+        # The count above was read before the run's row was ours, so ask again.
+        if found and (row := session.execute(claimable.where(Run.id == found.id)).first()):
+            break
+    else:
+        return None
+    run, step = row
+    step.state = "running"
+    if run.state == "queued":
+        run.state = "running"
+    attempt = Attempt(
+        team_id=run.team_id, run_id=run.id, step_id=step.id, worker=worker, lease_until=func.now() + lease
+    )
+    session.add(attempt)
+    session.flush()
+    return Claim(attempt.id, run, step)
+
+
+def hold(session: Session, attempt_id: int) -> tuple[Run, Attempt]:
+    """Lock the attempt's run, and make sure that the attempt still has its step."""
+    run = locks.lock_run(
+        session, session.scalars(select(Attempt.run_id).where(Attempt.id == attempt_id)).one()
+    )
+    attempt = session.get_one(Attempt, attempt_id, populate_existing=True)
+    if attempt.ending is not None:
+        raise LeaseLost
+    return run, attempt
+
+
+def renew(session: Session, attempt_id: int, lease: timedelta, worked: float) -> bool:
+    """Extend the lease, and put `worked` seconds on the run's clock. False if that reaches its cap."""
+    run, attempt = hold(session, attempt_id)
+    attempt.lease_until, attempt.seen_at = func.now() + lease, func.now()
+    if attempt.step.kind in AFTERMATH:
+        return True
+    _clock(session, run, worked)
+    return not enforce_caps(session, run)
+
+
+def enforce_caps(session: Session, run: Run) -> bool:
+    if run.state == "done" or not (reached := runs.cap_reached(run)):
+        return False
+    runs.end(session, run, *reached)
+    return True
+
+
+def _clock(session: Session, run: Run, worked: float) -> None:
+    """Steps that work side by side count once, since none can add more than has passed since the last did."""
+    if worked:
+        now = session.scalars(select(func.clock_timestamp())).one()
+        run.seconds += max(0, min(worked, (now - run.clocked_at).total_seconds()))
+        run.clocked_at = now
+
+
+def finish(
+    session: Session,
+    attempt_id: int,
+    result: Result,
+    artifacts: Mapping[str, str],
+    notes: Sequence[str],
+    worked: float,
+) -> None:
+    run, attempt = hold(session, attempt_id)
+    for name, sha in artifacts.items():
+        blobs.attach(session, run, name, sha)
+    for text in notes:
+        steps.note(session, run, text)
+    if isinstance(result, Pinned):
+        run.resolved = result.resolved
+    elif isinstance(result, Reflected):
+        library.learn(session, run, attempt.step, result)
+    if attempt.step.kind not in AFTERMATH:
+        _clock(session, run, worked)
+    _close(attempt, "done")
+    _record(session, run, attempt.step, result)
+
+
+def fail(session: Session, attempt_id: int, error: RsiError) -> None:
+    run, attempt = hold(session, attempt_id)
+    _close(attempt, "errored", str(error))
+    _count_failure(session, run, attempt.step, error)
+
+
+def release(session: Session, attempt_id: int) -> None:
+    """Put a step back through no fault of its own. That uses up no attempt."""
+    _, attempt = hold(session, attempt_id)
+    _close(attempt, "released")
+    _make_ready(session, attempt.step)
+
+
+def overdue(session: Session) -> Sequence[int]:
+    expired = select(Attempt.id).where(Attempt.ending.is_(None), Attempt.lease_until < func.now())
+    return session.scalars(expired).all()
+
+
+def expire(session: Session, attempt_id: int, excused_until: datetime) -> None:
+    """Take back a lapsed lease. One last renewed before `excused_until` was cut off by the cluster's own absence."""
+    run, attempt = hold(session, attempt_id)
+    if attempt.lease_until >= session.scalars(select(func.now())).one():
+        return
+    error = Unavailable(f"The worker {attempt.worker} vanished while it ran {attempt.step.name}.")
+    attempt.ending, attempt.error = "lost", str(error)
+    if attempt.seen_at < excused_until:
+        _make_ready(session, attempt.step)
+    else:
+        _count_failure(session, run, attempt.step, error)
+
+
+def _close(attempt: Attempt, ending: Ending, error: str | None = None) -> None:
+    attempt.ending, attempt.error, attempt.seen_at = ending, error and storable(error), func.now()
+
+
+def _make_ready(session: Session, step: Step) -> None:
+    step.state = "ready"
+    wake_after_commit(session, step.queue)
+
+
+def _count_failure(session: Session, run: Run, step: Step, error: RsiError) -> None:
+    step.failures += 1
+    if isinstance(error, Unavailable) and step.failures < MAX_ATTEMPTS:
+        step.state, step.not_before = "ready", func.now() + RETRY_DELAY * step.failures
+        steps.note(session, run, f"{step.name} will be tried again: {error}")
+        return
+    if step.kind == "adopt":
+        adoptions.abandon_undelivered(session, run, step)
+    if step.kind not in ("review", "adopt"):
+        steps.note(session, run, f"{step.name} errored: {error}")
+    _record(session, run, step, Errored(code=error.code, message=str(error)))
+
+
+def _record(session: Session, run: Run, step: Step, result: Result) -> None:
+    step.state = "errored" if isinstance(result, Errored) else "done"
+    step.recorded = result.model_dump(mode="json")
+    if step.kind not in AFTERMATH:
+        runs.advance(session, run)
+        enforce_caps(session, run)
+    elif step.kind == "adopt":
+        if (lock := locks.of(session, run.project_id)) and lock.run_id == run.id:
+            lock.kept_until = None
+        runs.pass_lock_on(session, run.project_id)

@@ -1,0 +1,81 @@
+"""Transactions, and the wake-ups that follow them."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+from sqlalchemy import Engine, create_engine, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+from sqlalchemy.orm import Session
+
+from rsi_core.errors import DiskFull, SettingsError, Unreachable
+from rsi_core.text import storable
+
+_WAKE = "rsi.wake"
+# Frees the rows that a frozen process has locked.
+_IDLE_TRANSACTION_MS = 10_000
+
+
+def connect(url: str) -> Engine:
+    try:
+        address = make_url(url).set(drivername="postgresql+psycopg")
+    except ArgumentError:
+        raise SettingsError(
+            "RSI_DATABASE_URL must look like postgresql://user:password@host/database"
+        ) from None
+    return create_engine(
+        address,
+        pool_size=8,
+        max_overflow=8,
+        pool_pre_ping=True,
+        hide_parameters=True,
+        json_serializer=lambda value: json.dumps(_storable(value)),
+        connect_args={
+            "connect_timeout": 5,
+            "keepalives_idle": 5,
+            "keepalives_interval": 2,
+            "tcp_user_timeout": 15_000,
+            "client_encoding": "utf8",
+            "options": f"-c idle_in_transaction_session_timeout={_IDLE_TRANSACTION_MS} -c timezone=UTC",
+        },
+    )
+
+
+def _storable(value: Any) -> Any:
+    match value:
+        case str():
+            return storable(value)
+        case dict():
+            return {_storable(key): _storable(item) for key, item in value.items()}
+        case list() | tuple():
+            return [_storable(item) for item in value]
+    return value
+
+
+def wake_after_commit(session: Session, queue: str) -> None:
+    session.info.setdefault(_WAKE, []).append(queue)
+
+
+class Database:
+    def __init__(self, url: str, wake: Callable[[str], None]) -> None:
+        self.engine = connect(url)
+        self._wake = wake
+
+    @contextmanager
+    def transaction(self) -> Iterator[Session]:
+        try:
+            with Session(self.engine, expire_on_commit=False) as session, session.begin():
+                yield session
+        except PoolTimeout:
+            raise Unreachable("The database is too busy to answer.") from None
+        except DBAPIError as error:
+            if isinstance(error.orig, psycopg.errors.DiskFull):
+                raise DiskFull("The database's disk is full. Free some space, then try again.") from None
+            if isinstance(error, OperationalError) or error.connection_invalidated:
+                raise Unreachable(f"The database cannot be reached: {error.orig}") from None
+            raise
+        for queue in session.info.get(_WAKE, ()):
+            self._wake(queue)

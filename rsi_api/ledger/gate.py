@@ -1,0 +1,87 @@
+"""The gate: opening a review, approving it, or declining a run. Only the adoption task acts on an approval."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger import adoptions, blobs, locks, retention, runs, steps, tables
+from rsi_api.ledger.tables import Run
+from rsi_api.ledger.teams import Caller
+from rsi_core.errors import Refused, UsageError
+from rsi_core.plan import differing
+from rsi_core.requests import Approval, Checkout, ReviewRequest
+from rsi_core.steps import Reviewed, Step
+from rsi_core.views import UNFINISHED
+
+
+def open_review(session: Session, caller: Caller, number: int, request: ReviewRequest) -> tables.Step:
+    run = locks.lock_run(session, runs.get(session, caller, number).id)
+    if isinstance(run.submission.source, Checkout) != bool(request.checkout and request.current):
+        raise UsageError("A review names a checkout and its surface if, and only if, the run came from one.")
+    surface = check_open(session, run, request.label, request.revert)
+    runs.pass_lock_on(session, run.project_id)
+    locks.require_free(session, run)
+    run.handoff = request.handoff
+    label = steps.next_label(session, run, "review")
+    if request.current:
+        blobs.attach(session, run, f"review-{label}.current", request.current)
+    spec = Step(
+        kind="review", label=label, surface=surface, adoption=request.revert, checkout=request.checkout
+    )
+    return steps.add(session, run, spec)
+
+
+def check_open(session: Session, run: Run, label: str | None, revert: int | None) -> str:
+    """Refuse what cannot be adopted or reverted now. Returns the label of the candidate in question."""
+    if revert is not None:
+        return adoptions.revertible(session, run, revert).label
+    if standing := next((found for found in adoptions.of_run(session, run) if found.in_effect), None):
+        raise Refused(
+            f"Run {run.number} is adopted already, as {standing.entry}. "
+            f"To take another of its candidates, first run `rsi revert {standing.number}`."
+        )
+    if run.state != "done":
+        raise Refused(f"Run {run.number} has not ended. Follow it with `rsi watch {run.number}`.")
+    if run.outcome in UNFINISHED:
+        raise Refused(f"Run {run.number} ended {run.outcome}. `rsi resume {run.number}` goes on with it.")
+    if run.outcome == "declined" or run.pruned:
+        raise Refused(f"Run {run.number} was {'pruned' if run.pruned else 'declined'}. Start a new run.")
+    candidates = differing(steps.results(steps.of(session, run)))
+    wanted = label or run.selected
+    if wanted is None or wanted not in candidates:
+        choice = f"Name one of its finals: {', '.join(candidates)}." if candidates else "It has no candidate."
+        problem = f'has no final "{label}" that changes anything' if label else "chose no change"
+        raise Refused(f"Run {run.number} {problem}. {choice}")
+    return wanted
+
+
+def approve(session: Session, caller: Caller, number: int, approval: Approval) -> tables.Step:
+    """Record an approval and hand it to the adoption task. Repeating it adds nothing."""
+    run = locks.lock_run(session, runs.get(session, caller, number).id)
+    review = steps.named(session, run, approval.review)
+    if not isinstance(review.result, Reviewed) or review.result.review["files"] != approval.files:
+        raise Refused("The approval does not name the files and hashes that the gate showed.")
+    spec = review.spec.model_copy(update={"kind": "adopt"})
+    if session.scalar(select(tables.Approval).where(tables.Approval.review_id == review.id)):
+        return steps.named(session, run, spec.name)
+    check_open(session, run, spec.surface, spec.adoption)
+    locks.require_free(session, run)
+    if steps.active(session, run, "adopt"):
+        raise Refused(f"An adoption from run {number} is under way. Wait for it, then look at `rsi ledger`.")
+    session.add(
+        tables.Approval(team_id=run.team_id, review_id=review.id, user_name=caller.user, files=approval.files)
+    )
+    return steps.add(session, run, spec)
+
+
+def decline(session: Session, caller: Caller, number: int) -> Run:
+    run = locks.lock_run(session, runs.get(session, caller, number).id)
+    if run.outcome not in ("pending", "declined"):
+        raise Refused(f"Run {number} is {run.outcome or run.state}. Only a pending run can be declined.")
+    if steps.active(session, run, "adopt") or any(
+        a.state == "issued" for a in adoptions.of_run(session, run)
+    ):
+        raise Refused(f"Run {number} is approved and half delivered. Finish with `rsi adopt --run {number}`.")
+    run.outcome = "declined"
+    runs.pass_lock_on(session, run.project_id)
+    retention.prune(session, run)
+    return run

@@ -1,0 +1,168 @@
+"""The life of a run: submitted, advanced by its plan, ended, stopped and resumed."""
+
+from datetime import timedelta
+
+from sqlalchemy import func, select, update
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger import blobs, locks, retention, steps, teams
+from rsi_api.ledger.database import wake_after_commit
+from rsi_api.ledger.tables import Attempt, Project, Run
+from rsi_api.ledger.teams import Caller
+from rsi_core import missions, projects
+from rsi_core.errors import NotFound, Refused, UsageError
+from rsi_core.lessons import slug
+from rsi_core.plan import plan
+from rsi_core.requests import Checkout, Resumption, Submission, clean_task
+from rsi_core.settings import resolve
+from rsi_core.steps import AFTERMATH
+from rsi_core.text import dollars
+from rsi_core.views import UNFINISHED, Outcome, Problem
+
+KEPT_FOR_ADOPTION = timedelta(seconds=30)
+CAPS = ("maxUsd", "maxRunMinutes")
+
+
+def get(session: Session, caller: Caller, number: int) -> Run:
+    run = session.scalar(select(Run).where(Run.team_id == caller.team_id, Run.number == number))
+    if run is None:
+        raise NotFound(f"There is no run {number}. `rsi runs` lists them.")
+    return run
+
+
+def submit(session: Session, caller: Caller, submission: Submission) -> Run:
+    submission = submission.model_copy(update={"task": clean_task(submission.task)})
+    source = submission.source
+    resolved = resolve([*submission.layers, *submission.overrides])
+    if not isinstance(source, Checkout):
+        projects.check_address(source.url, source.ref)
+    elif submission.kind == "loop":
+        missions.check_budgets(resolved.settings)
+
+    team = teams.lock(session, caller.team_id)
+    team.last_run += 1
+    session.execute(insert(Project).values(team_id=team.id, key=submission.project).on_conflict_do_nothing())
+    project = select(Project.id).where(Project.team_id == team.id, Project.key == submission.project)
+    run = Run(
+        team_id=team.id,
+        number=team.last_run,
+        project_id=session.scalars(project.with_for_update(key_share=True)).one(),
+        origin=submission.origin,
+        user_name=caller.user,
+        kind=submission.kind,
+        domain=slug(submission.domain or projects.name(submission.project), "project"),
+        fake=submission.fake is not None,
+        submitted=submission.model_dump(),
+        resolved=resolved,
+        handoff=submission.handoff,
+    )
+    session.add(run)
+    session.flush()
+    if isinstance(source, Checkout):
+        blobs.attach(session, run, "snapshot", source.snapshot)
+        blobs.attach(session, run, "surface", source.surface)
+        for warning in source.warnings:
+            steps.note(session, run, warning)
+    _enter(session, run, submission.queue)
+    return run
+
+
+def _enter(session: Session, run: Run, queue: bool) -> None:
+    if run.kind == "check":
+        advance(session, run)
+        return
+    pass_lock_on(session, run.project_id)
+    if not queue:
+        locks.require_free(session, run)
+    run.state, run.in_line = "queued", True
+    pass_lock_on(session, run.project_id)
+
+
+def pass_lock_on(session: Session, project_id: int) -> None:
+    """Drop the project's lock if nothing needs it, and start the run that has waited longest."""
+    if lock := locks.of(session, project_id):
+        if locks.is_needed(session, lock):
+            return
+        session.delete(lock)
+    waiting = select(Run).where(Run.project_id == project_id, Run.state != "done", Run.in_line)
+    if run := session.scalar(waiting.order_by(Run.id).limit(1).with_for_update(key_share=True)):
+        locks.take(session, run, run.user_name)
+        run.in_line = False
+        for step in steps.of(session, run):
+            if step.state == "held":
+                step.state = "ready"
+                wake_after_commit(session, step.queue)
+        advance(session, run)
+
+
+def advance(session: Session, run: Run) -> None:
+    """Add the steps whose inputs are done, or end the run. The caller holds the run's row."""
+    rows = steps.of(session, run)
+    board = plan(run.submission.kind, run.settings, steps.results(rows))
+    if ending := board.end:
+        run.selected, run.hold, run.blamed = ending.selected, ending.hold, list(ending.blamed)
+        error = ending.error
+        end(session, run, ending.outcome, Problem(code=error.code, message=error.message) if error else None)
+        return
+    known = {step.name for step in rows}
+    for spec in board.steps:
+        if spec.name not in known:
+            steps.add(session, run, spec)
+
+
+def end(session: Session, run: Run, outcome: Outcome, reason: Problem | None = None) -> None:
+    """Unfinished steps are put on hold. Their workers learn of it at their next heartbeat, and kill the agents."""
+    run.state, run.outcome, run.reason, run.in_line, run.ended_at = "done", outcome, reason, False, func.now()
+    for step in steps.of(session, run):
+        if step.state in ("ready", "running") and step.kind not in AFTERMATH:
+            step.state = "held"
+            cancel = update(Attempt).where(Attempt.step_id == step.id, Attempt.ending.is_(None))
+            session.execute(cancel.values(ending="cancelled"))
+    lock = locks.of(session, run.project_id)
+    if lock and lock.run_id == run.id and run.submission.adopting and not run.hold:
+        lock.kept_until = session.scalars(select(func.now())).one() + KEPT_FOR_ADOPTION
+    pass_lock_on(session, run.project_id)
+    retention.prune(session, run)
+
+
+def cap_reached(run: Run) -> tuple[Outcome, Problem] | None:
+    settings = run.settings
+    if run.usd >= settings.max_usd:
+        message = f"The run has spent {dollars(float(run.usd))}, and its cap is {dollars(settings.max_usd)}."
+        return "aborted_budget", Problem(code="max_usd", message=message)
+    if run.seconds >= settings.max_run_minutes * 60:
+        message = f"The run has worked for the {settings.max_run_minutes:g} minutes that its cap allows."
+        return "aborted_timeout", Problem(code="max_run_minutes", message=message)
+    return None
+
+
+def stop(session: Session, caller: Caller, number: int) -> Run:
+    run = locks.lock_run(session, get(session, caller, number).id)
+    if run.state != "done":
+        end(session, run, "aborted", Problem(code="stopped", message=f"Stopped by {caller.user}."))
+    return run
+
+
+def resume(session: Session, caller: Caller, number: int, request: Resumption) -> Run:
+    run = locks.lock_run(session, get(session, caller, number).id)
+    if run.outcome not in UNFINISHED:
+        raise Refused(f"Run {number} is {run.outcome or run.state}, so there is nothing to resume.")
+    if run.pruned:
+        raise Refused(f"The evidence of run {number} was pruned, as keepRuns asks. Start a new run.")
+    if any(key not in CAPS for layer in request.overrides for key in layer.values):
+        raise UsageError("Only a run's caps can change when it is resumed.")
+
+    submission, run.resolved = run.submission, run.resolved.override(request.overrides)
+    overrides = [*submission.overrides, *request.overrides]
+    run.submitted = submission.model_copy(update={"overrides": overrides, "adopting": False}).model_dump()
+    if reached := cap_reached(run):
+        flag = "--max-usd" if reached[0] == "aborted_budget" else "--max-minutes"
+        raise UsageError(f"{reached[1]['message']} Resume it with a higher {flag}.")
+
+    for step in steps.of(session, run):
+        if step.name in run.blamed:
+            step.state, step.recorded, step.failures = "held", None, 0
+    run.outcome, run.reason, run.blamed, run.ended_at, run.handoff = None, None, [], None, request.handoff
+    _enter(session, run, request.queue)
+    return run

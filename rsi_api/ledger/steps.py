@@ -1,0 +1,65 @@
+"""Reading and adding a run's steps and notes."""
+
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import ColumnElement, exists, select
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger.database import wake_after_commit
+from rsi_api.ledger.tables import Note, Run, Step
+from rsi_core import steps
+from rsi_core.errors import NotFound
+from rsi_core.text import storable
+
+ACTIVE = Step.state.in_(("ready", "running"))
+
+
+def of(session: Session, run: Run) -> Sequence[Step]:
+    return session.scalars(select(Step).where(Step.run_id == run.id).order_by(Step.id)).all()
+
+
+def named(session: Session, run: Run, name: str) -> Step:
+    step = session.scalar(select(Step).where(Step.run_id == run.id, Step.name == name))
+    if step is None:
+        raise NotFound(f"Run {run.number} has no step {name}.")
+    return step
+
+
+def results(rows: Iterable[Step]) -> dict[str, steps.Result]:
+    return {step.name: result for step in rows if (result := step.result)}
+
+
+def active(session: Session, run: Run, kind: steps.StepKind) -> Step | None:
+    return session.scalar(select(Step).where(Step.run_id == run.id, Step.kind == kind, ACTIVE).limit(1))
+
+
+def any_active() -> ColumnElement[bool]:
+    """Whether the run in the enclosing query has a step that waits or works."""
+    return exists().where(Step.run_id == Run.id, ACTIVE)
+
+
+def add(session: Session, run: Run, spec: steps.Step) -> Step:
+    queue = steps.QUEUE_OF[spec.kind]
+    step = Step(
+        team_id=run.team_id,
+        run_id=run.id,
+        name=spec.name,
+        kind=spec.kind,
+        queue=queue,
+        host=None if queue == "adopt" or run.fake else "pi",
+        given=spec.model_dump(exclude_defaults=True),
+        state="ready",
+    )
+    session.add(step)
+    wake_after_commit(session, queue)
+    return step
+
+
+def next_label(session: Session, run: Run, kind: steps.StepKind) -> str:
+    return str(1 + sum(step.kind == kind for step in of(session, run)))
+
+
+def note(session: Session, run: Run, text: str) -> None:
+    text = storable(text)
+    if not session.scalar(select(exists().where(Note.run_id == run.id, Note.text == text))):
+        session.add(Note(team_id=run.team_id, run_id=run.id, text=text))

@@ -1,0 +1,54 @@
+"""Repairs what crashes leave behind: lapsed leases, locks that nothing needs, and blobs that nothing names."""
+
+import logging
+import threading
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import func, select
+
+from rsi_api.ledger import attempts, blobs, locks, runs
+from rsi_api.ledger.database import Database
+from rsi_api.ledger.tables import Lock, Run
+
+TICK_SECONDS = 1
+# A longer gap between ticks means that the cluster was away: asleep, restarted, or without its database.
+ABSENCE = timedelta(seconds=5)
+SWEEP_EVERY = timedelta(minutes=10)
+log = logging.getLogger(__name__)
+
+
+class Reconciler:
+    """Any number can run at once."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._last_tick = self._back_since = self._last_sweep = datetime.min.replace(tzinfo=UTC)
+
+    def run(self, stop: threading.Event) -> None:
+        while not stop.wait(TICK_SECONDS):
+            try:
+                self.tick()
+            except Exception:
+                log.exception("the reconciler's round failed")
+
+    def tick(self) -> None:
+        with self._database.transaction() as session:
+            now = session.scalars(select(func.now())).one()
+            overdue = attempts.overdue(session)
+            ended = session.scalars(select(Lock.run_id).join(Lock.run).where(Run.state == "done")).all()
+        if now - self._last_tick > ABSENCE:
+            self._back_since = now
+        self._last_tick = now
+
+        # After an absence, workers that are still alive get a moment to renew.
+        for attempt_id in overdue if now - self._back_since > ABSENCE else ():
+            with suppress(attempts.LeaseLost), self._database.transaction() as session:
+                attempts.expire(session, attempt_id, excused_until=self._back_since)
+        for run_id in ended:
+            with self._database.transaction() as session:
+                runs.pass_lock_on(session, locks.lock_run(session, run_id).project_id)
+        if now - self._last_sweep > SWEEP_EVERY:
+            self._last_sweep = now
+            with self._database.transaction() as session:
+                blobs.sweep(session)

@@ -1,0 +1,1 @@
+"""Turning rows of the ledger into what the API answers."""

@@ -1,0 +1,42 @@
+"""A run's stored evidence, as text."""
+
+import re
+
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger import blobs, surfaces
+from rsi_api.ledger.tables import Run
+from rsi_core.diffs import unified
+from rsi_core.digest import Digest
+from rsi_core.errors import NotFound
+from rsi_core.transcript import Transcript
+
+# What steps pass to each other, and nobody reads.
+_INTERNAL = re.compile(r"snapshot|surface|(review|adoption)-.*")
+
+
+def names(session: Session, run: Run) -> list[str]:
+    """Each `events` is the host's own output, and `transcript` is the same for reading."""
+    stored = [name for name in blobs.names(session, run) if not _INTERNAL.fullmatch(name)]
+    return sorted(
+        [*stored, *(name.replace("events", "transcript") for name in stored if name.endswith("events"))]
+    )
+
+
+def read(session: Session, run: Run, name: str) -> str:
+    """A probe's bare label stands for its digest."""
+    name = name if "." in name else f"{name}.digest"
+    label, _, kind = name.partition(".")
+    if name not in names(session, run):
+        why = (
+            "Its evidence was pruned, as keepRuns asks"
+            if run.pruned
+            else f"`rsi show {run.number}` lists it all"
+        )
+        raise NotFound(f'Run {run.number} has nothing named "{name}". {why}.')
+    if kind == "changes":
+        return unified(surfaces.changes(session, run, label))
+    data = blobs.read(session, run, name.replace("transcript", "events"))
+    if kind == "digest":
+        return Digest.model_validate_json(data).render(label, 2**31)
+    return Transcript.parse(data).markdown() if kind.endswith("transcript") else data.decode(errors="replace")

@@ -1,0 +1,102 @@
+"""How a run's steps are shown."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger.tables import Attempt, Call, Run, Step
+from rsi_core.steps import Chosen, Edited, Errored, Issued, Pinned, Probed, Reflected, Reviewed
+from rsi_core.text import count, one_line
+from rsi_core.views import GateStep, ProbeView, Problem, StepState, StepView
+
+RETRYING = "waiting for a retry"
+# Workers renew every second. One that has been quiet for this long is not shown as working.
+SILENCE = timedelta(seconds=5)
+
+
+def step_views(session: Session, run: Run, rows: Sequence[Step]) -> list[StepView]:
+    now = session.scalars(select(func.now())).one()
+    tries: dict[int, list[Attempt]] = defaultdict(list)
+    for attempt in session.scalars(select(Attempt).where(Attempt.run_id == run.id).order_by(Attempt.id)):
+        tries[attempt.step_id].append(attempt)
+    spent = select(Call.attempt_id, func.sum(Call.usd)).where(Call.run_id == run.id).group_by(Call.attempt_id)
+    usd = {attempt_id: amount for attempt_id, amount in session.execute(spent)}
+    views = []
+    for step in rows:
+        state, detail = _standing(step, tries[step.id], now)
+        seconds = sum((attempt.seen_at - attempt.started_at).total_seconds() for attempt in tries[step.id])
+        views.append(
+            StepView(
+                name=step.name,
+                state=state,
+                detail=detail,
+                attempts=len(tries[step.id]),
+                seconds=round(seconds, 1),
+                usd=float(sum(usd.get(attempt.id, 0) for attempt in tries[step.id])),
+            )
+        )
+    return views
+
+
+def _standing(step: Step, tries: Sequence[Attempt], now: datetime) -> tuple[StepState, str]:
+    if step.state == "running" and tries:
+        return ("ready", RETRYING) if now - tries[-1].seen_at > SILENCE else ("running", "running")
+    if step.state == "ready":
+        return "ready", RETRYING if tries and tries[-1].ending in ("lost", "errored") else "waiting"
+    return step.state, "not finished" if step.state == "held" else describe(step)
+
+
+def describe(step: Step) -> str:
+    match step.result:
+        case Errored(message=message):
+            return f"errored: {one_line(message, 160)}"
+        case Pinned(solver=solver, editor=editor):
+            return f"solver {solver}, editor {editor}" if solver != editor else f"model {solver}"
+        case Probed() as probe:
+            calls, errors = count(probe.tool_calls, "tool call"), count(probe.tool_errors, "error")
+            return f"{probe.status}, {calls}, {errors}"
+        case Edited(fallback=str(reason)):
+            return f"kept its base: {one_line(reason, 160)}"
+        case Edited() as edit:
+            what = "a change" if edit.differs else "no change"
+            return f"proposed {what}{', at the second try' if edit.retried else ''}"
+        case Chosen(label=label, seed=seed):
+            return f"chose {label} (seed {seed})" if label else f"gave no valid answer (seed {seed})"
+        case Reflected(cue=cue):
+            return f"wrote a lesson: {one_line(cue, 120)}"
+    return "done"
+
+
+def probe_views(rows: Sequence[Step]) -> list[ProbeView]:
+    views = []
+    for step in rows:
+        if step.kind == "probe" and (result := step.result):
+            blank = Probed(status="errored", turns=0, seconds=0, tool_calls=0, tool_errors=0, rework=0)
+            probe = result if isinstance(result, Probed) else blank
+            views.append(
+                ProbeView(
+                    label=step.spec.label,
+                    status=probe.status,
+                    tool_calls=probe.tool_calls,
+                    tool_errors=probe.tool_errors,
+                    rework=probe.rework,
+                    turns=probe.turns,
+                    seconds=probe.seconds,
+                )
+            )
+    stages = {"ref": 0, "inv": 1, "dom": 1, "final": 2}
+    return sorted(views, key=lambda view: (stages[view["label"].rstrip("0123456789")], view["label"]))
+
+
+def gate_step(step: Step) -> GateStep:
+    result = step.result
+    return GateStep(
+        name=step.name,
+        state=step.state,
+        error=Problem(code=result.code, message=result.message) if isinstance(result, Errored) else None,
+        review=result.review if isinstance(result, Reviewed) else None,
+        adoption=str(result.adoption) if isinstance(result, Issued) else None,
+    )
