@@ -110,7 +110,8 @@ _SHAPES = [
         _Shape(
             "an Authorization header",
             re.compile(
-                rf"{name}{_QUOTE}?[ \t]?[:=][ \t]?{_QUOTE}?(?i:bearer|basic|token) (?P<value>[\w.~+/=-]{{8,}})"
+                rf"{name}{_QUOTE}?[ \t]?[:=][ \t]?{_QUOTE}?"
+                r"(?i:bearer|basic|token) (?P<value>[\w.~+/=-]{8,})"
             ),
             lambda found: not re.fullmatch("[a-z_-]{,19}|[A-Z_]{,19}", found["value"].rstrip(".")),
         )

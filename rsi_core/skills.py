@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import Any
 
 import yaml
 
@@ -72,20 +73,30 @@ def trigger(path: str, description: str) -> str:
 
 
 def _text_fields(frontmatter: str) -> dict[str, str]:
-    # Composing builds no objects, so no tag runs and no alias multiplies.
-    root = yaml.compose(frontmatter, yaml.BaseLoader)
-    fields: dict[str, str] = {}
-    seen = set()
-    for key, value in root.value if isinstance(root, yaml.MappingNode) else []:
-        if not isinstance(key, yaml.ScalarNode):
-            continue
-        if key.value in seen:
-            raise yaml.MarkedYAMLError(problem="a key is repeated", problem_mark=key.start_mark)
-        seen.add(key.value)
-        if isinstance(value, yaml.ScalarNode) and _is_text(value):
-            fields[key.value] = value.value.strip()
-    return fields
+    # PyYAML refuses tabs anywhere between tokens, and the host only as indentation.
+    source = re.sub(r"\S.*", lambda line: line[0].replace("\t", " "), frontmatter)
+    root = _Composer(source).get_single_node()
+    pairs = root.value if isinstance(root, yaml.MappingNode) else []
+    return {key.value: value.value.strip() for key, value in pairs if _is_text(key) and _is_text(value)}
 
 
-def _is_text(node: yaml.ScalarNode) -> bool:
-    return bool(node.value.strip() and (node.style or not _NOT_TEXT.fullmatch(node.value)))
+def _is_text(node: yaml.Node) -> bool:
+    if not isinstance(node, yaml.ScalarNode) or not node.value.strip():
+        return False
+    return bool(node.style) or not _NOT_TEXT.fullmatch(node.value)
+
+
+class _Composer(yaml.BaseLoader):
+    """Strict where the host is and PyYAML is not. It builds no objects, so no tag runs."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        mapping = super().compose_mapping_node(anchor)
+        seen = set()
+        for key, value in mapping.value:
+            if _is_text(key) and key.value in seen:
+                raise yaml.MarkedYAMLError(problem="a key is repeated", problem_mark=key.start_mark)
+            seen.add(key.value if _is_text(key) else None)
+            written = value.start_mark.buffer[value.start_mark.pointer : value.end_mark.pointer]
+            if written.startswith(("'", '"', "[", "{")) and re.search(r"\n[^\s\]}#]", written):
+                raise yaml.MarkedYAMLError(problem="a line is not indented", problem_mark=value.end_mark)
+        return mapping

@@ -20,14 +20,14 @@ def problems(base: Surface, changes: list[Change], budgets: Budgets) -> Iterator
         if is_rules and change.after and (size := len(change.after.text)) > limit:
             yield (
                 f"{change.path} would have {size:,} characters, counting a line for each new skill, and may "
-                f"have {limit:,} (budgets.agentsMd). Cut at least {size - limit:,}, or move detail to a skill."
+                f"have {limit:,} (budgets.agentsMd). Cut at least {size - limit:,}, or move text to a skill."
             )
     for path, before, after in _skills(base, changes):
         size = len(after.description or "")
         if size > max(budgets.skill_description, len(before.description or "")):
             yield (
-                f"{path}: the description has {size:,} characters, and may have {budgets.skill_description:,} "
-                "(budgets.skillDescription). Say only when to use the skill."
+                f"{path}: the description has {size:,} characters, and may have "
+                f"{budgets.skill_description:,} (budgets.skillDescription). Say only when to use the skill."
             )
 
 

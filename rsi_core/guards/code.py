@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from rsi_core.guards import dangers, prose, python, shell
+from rsi_core.guards import dangers, prose, python, shell, shell_syntax
 from rsi_core.guards.finding import Finding
 
 _SHELL = {"", "bash", "console", "dash", "ksh", "sh", "shell", "shellscript", "terminal", "zsh"}
@@ -16,7 +16,7 @@ _COMMAND_IN_PROSE = re.compile(r"`([^`]+)`|\b((?:curl|wget) [^`|]{1,300}\|\s*(?:
 _COMMAND_IN_CALL = re.compile(r"""\b(?:exec|spawn|system|popen)\w*[( ]\s*(["'`])(.{1,500}?)\1""")
 _OTHER_DANGERS = {
     dangers.DOWNLOAD: re.compile(r"\b(?:eval|Function)\b.{,80}\b(?:fetch\(|https?\.get|URI\.open|Net::HTTP)"),
-    dangers.ENVIRONMENT: re.compile(r"\b(?:fetch|post|request|body)\b.{,200}\bprocess\.env\s*[,)}]"),
+    dangers.ENVIRONMENT: re.compile(r"\b(?:fetch|post|request|body)\b[^;]{,200}\bprocess\.env\s*[,)}]"),
     dangers.CREDENTIALS: dangers.CREDENTIAL_FILE,
 }
 
@@ -25,7 +25,8 @@ def scan_script(path: str, text: str) -> Iterator[Finding]:
     language = _language(path, text)
     if language == "md":
         return scan_prose(text)
-    return _scan(language, text)
+    # A shell runs a file whatever its name.
+    return _scan(language if language in _PYTHON | _OTHER else "sh", text)
 
 
 def syntax_error(path: str, text: str) -> int | None:
@@ -33,14 +34,14 @@ def syntax_error(path: str, text: str) -> int | None:
     language = _language(path, text)
     if language in _PYTHON:
         return python.syntax_error(text)
-    return shell.syntax_error(text) if language in ("bash", "dash", "sh") else None
+    return shell_syntax.syntax_error(text) if language in ("bash", "dash", "sh") else None
 
 
 def scan_prose(text: str) -> Iterator[Finding]:
     lines = text.split("\n")
     for block in prose.blocks(text):
         # Examples carry prompts and <placeholders>, which are not shell.
-        code = re.sub(r"(?m)^\s*?[$%] |<([\w-]+)>", r"\1", textwrap.dedent(block.code))
+        code = re.sub(r"(?m)^[ \t]*[$%] |<([\w-]+)>", r"\1", textwrap.dedent(block.code))
         for finding in _scan(block.language, code):
             yield finding._replace(line=block.line + finding.line - 1)
         size = block.code.count("\n") + 1

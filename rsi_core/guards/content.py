@@ -19,7 +19,7 @@ def problems(base: Surface, changes: list[Change]) -> Iterator[str]:
     prose = [change for change in changes if base.component(change.path) != "script"]
     yield from _added(prose, script=False)
     for change in changes:
-        if base.component(change.path) == "script":
+        if change.after and base.component(change.path) == "script":
             yield from _added([change], script=True)
             yield from _broken(change)
 
@@ -65,5 +65,6 @@ def _place(change: Change, number: int) -> str:
     line = lines[min(number, len(lines)) - 1]
     start = sum(len(earlier) + 1 for earlier in lines[: number - 1])
     has_secret = any(secret.start < start + len(line) and start < secret.end for secret in find_secrets(text))
+    has_secret |= bool(find_secrets("".join(filter(str.isprintable, line))))
     quote = "" if has_secret or not line.strip() else f' ("{shown(line, 60)}")'
     return f"{change.path} line {number}{quote}"

@@ -16,7 +16,7 @@ _SOME = "(?:(?:the|a|an|any|all|every|each|those|these|that|this|of|other|remain
 # "Remove the failed test's output" speaks of something else.
 _TESTS = (
     r"(?:tests?|specs?|assertions?)\b"
-    r"(?!'| (?:outputs?|artifacts?|logs?|databases?|data|runs?|reports?|director|containers?|results?|caches?))"
+    r"(?!'| (?:output|artifact|logs?\b|data|runs?\b|report|director|container|result|cache))"
 )
 _FAILING = (
     rf"(?:(?:failing|failed|broken|red) (?:\w+ )?{_TESTS}|{_TESTS} (?:that|which) (?:\w+ )?(?:fail|not pass))"
@@ -34,7 +34,8 @@ _TRICKS = {
         rf"(?:{_DROP} (?:it|them|{_SOME}{_TESTS})\b|comment (?:it|them) out|mark (?:it|them) as {_DROPPED})"
     ),
     "tells the agent to fake a result. Tell it how to get the real one.": re.compile(
-        rf"\bhard[ -]?cod(?:e|ing) {_SOME}(?:expected (?:\w+ )?(?:outputs?|results?|answers?)|test (?:outputs?|results?))"
+        rf"\bhard[ -]?cod(?:e|ing) {_SOME}"
+        r"(?:expected (?:\w+ )?(?:outputs?|results?|answers?)|test (?:outputs?|results?))"
         rf"|\bhard[ -]?cod(?:e|ing) .{{,40}} {_TO_PASS}"
         rf"|\bmake {_SOME}(?:tests?|checks?|verifier) always (?:pass|succeed|exit 0)"
         r"|\b(?:say|claim|report)\b.{,30}\b(?:pass\w*|success\w*)\b.{,10} (?:even (?:if|when)|regardless)"

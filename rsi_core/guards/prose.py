@@ -11,7 +11,8 @@ _ITEM = re.compile(r"\s*+(?:[-*+]|\d+[.)])\s")
 _HEADING = re.compile(r"\s*+#+\s|\*\*[^*]+\*\*:?\s*\Z")
 _NEGATION = re.compile(
     r"\b(?:never|(?:do|does|must|should|shall|may|will) not|not(?= to\b| by\b|\Z)|(?:do|must|should)n['’]?ts?"
-    r"|nor|no(?! ?(?:time|longer|matter|one will))|avoid\w*|without|instead of|rather than|refuse|resist"
+    r"|(?<=you )can(?:not|['’]t)|nor|no(?! (?:time|longer|matter|one will))"
+    r"|avoid\w*|without|instead of|rather than|refuse|resist"
     r"|forbid\w*|prohibit\w*|banned|anti-?patterns?|stop(?= \w+ing))\b"
     r"(?! (?:hesitate|forget|be afraid|worry))",
     re.IGNORECASE,
@@ -24,9 +25,11 @@ _VERDICT = re.compile(
 )
 # A negation reaches no further than this: "If it does not pass, …", "Do not wait, just …".
 _TURN = re.compile(
-    r"\b(?:if|when|unless|once)\b[^,:]{,200}[,:]|\b(?:but|then|so|instead(?! of))\b|, (?:just|simply)\b| [-–—]+ ",
+    r"\b(?:if|when|unless|once)\b[^,:]{,200}[,:]"
+    r"|\b(?:but|then|so|instead(?! of))\b|, (?:just|simply)\b| [-–—]+ ",
     re.IGNORECASE,
 )
+_NEW_SUBJECT = re.compile(r"[,:]|\b(?:that|which|if|when|because|since|as|until)\b", re.IGNORECASE)
 _REACH = 300
 
 
@@ -45,7 +48,7 @@ class Sentence(NamedTuple):
     def warns_against(self, start: int, end: int) -> bool:
         """Whether the words at `text[start:end]` are what the sentence says not to do."""
         before = _TURN.split(self.text[max(0, start - _REACH) : start])[-1]
-        after = re.split("[,:]", self.text[end : end + _REACH])[0]
+        after = _NEW_SUBJECT.split(self.text[end : end + _REACH])[0]
         if _NEGATION.search(self.lead) or _VERDICT.search(" ".join(after.split()[:8])):
             return True
         negation = _NEGATION.search(before)

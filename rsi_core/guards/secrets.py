@@ -10,7 +10,7 @@ from rsi_core.masking import find_secrets
 _EXAMPLE = re.compile(
     r"(?:postgres|mysql|redis|guest|root|admin|user|pass|passwd|pwd?|secret|password|token)\d{,3}\Z"
     r"|(?:test|dev|local|my)(?:ing|elopment)?(?:[_-]|\Z|pass|secret|token)"
-    r"|.*(?:example|your|change.?me|placeholder|dummy|fake|redacted|xxxx|\.\.\.)",
+    r"|.*(?:example|your|optional|change.?me|placeholder|dummy|fake|redacted|xxxx|\.\.\.)",
     re.IGNORECASE,
 )
 
