@@ -1,0 +1,51 @@
+"""A cluster with a live run."""
+
+import subprocess
+
+import psutil
+
+from tests.cluster.sandbox import Sandbox, alive, eventually, processes
+
+SUBMIT = """
+import json, os, urllib.request
+from rsi_cli import cluster
+
+address = cluster.ensure()
+run = {
+    "kind": "probe", "task": "wait", "project": "project", "origin": "project", "fake": "valid",
+    "source": {"type": "remote", "url": os.getcwd(), "ref": None},
+    "overrides": [{"source": "test", "values": {"setup": "sleep 600"}}],
+    "handoff": cluster.handoff(),
+}
+headers = {"Authorization": f"Bearer {address.token}", "Content-Type": "application/json"}
+urllib.request.urlopen(urllib.request.Request(f"{address.url}/v1/runs", json.dumps(run).encode(), headers))
+"""
+
+
+def start_endless_run(user: Sandbox, **variables: str) -> None:
+    (user.project / "AGENTS.md").write_text("Be brief.\n")
+    git = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.com")
+    for arguments in (["init"], ["add", "."], ["commit", "--message=Begin"]):
+        subprocess.run([*git, *arguments], cwd=user.project, env=user.environment, check=True)
+    user.python(SUBMIT, **variables)
+
+
+def sleepers(user: Sandbox) -> list[psutil.Process]:
+    return [process for process in user.survivors() if process.info["name"] == "sleep"]
+
+
+def test_a_live_run_holds_off_idleness_and_upgrades_and_goes_on_after_down(sandbox: Sandbox) -> None:
+    start_endless_run(sandbox, RSI_IDLE_SECONDS="2")
+    eventually(lambda: sleepers(sandbox))
+    before = sandbox.cluster("status")
+
+    newer = sandbox.with_modules({"rsi-99.dist-info/METADATA": "Name: rsi\nVersion: 99\n"})
+    assert sandbox.cluster("up", PYTHONPATH=newer)["services"] == before["services"]
+    supervisor = processes(before)["supervisor"]
+    psutil.wait_procs([supervisor], timeout=4)
+    assert alive(supervisor)
+
+    sandbox.cluster("down")
+    assert not sandbox.survivors()
+    sandbox.cluster("up")
+    eventually(lambda: sleepers(sandbox))

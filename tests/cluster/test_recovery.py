@@ -1,0 +1,81 @@
+"""Stopping, and starting again after whatever happened."""
+
+import json
+import shutil
+import subprocess
+from contextlib import suppress
+
+import psutil
+
+from tests.cluster.sandbox import MAIN, Sandbox, alive, eventually, processes
+
+
+def test_a_start_outlives_the_command_that_began_it(shared: Sandbox) -> None:
+    shared.cluster("down")
+    record = shared.home / "supervisor.pid"
+    with shared.spawn(MAIN, "cluster", "up") as command:
+        eventually(record.exists)
+        command.kill()
+    supervisor = json.loads(record.read_text())["pid"]
+    assert shared.cluster("up")["supervisor"] == supervisor
+
+
+def test_down_ends_every_process_and_keeps_data_token_and_handoffs(shared: Sandbox) -> None:
+    shared.cluster("up")
+    shared.sql("CREATE TABLE kept AS SELECT '状態' AS word")
+    token, handoff = (shared.home / "token").read_text(), shared.handoff()
+    sockets = (shared.home / "sockets").readlink()
+
+    assert shared.cluster("down")["stopped"]
+    assert not shared.survivors()
+    assert not sockets.exists()
+    assert not shared.cluster("down")["stopped"]
+
+    shared.cluster("up")
+    assert shared.sql("SELECT word FROM kept") == "状態"
+    assert (shared.home / "token").read_text() == token
+    assert handoff.exists()
+
+
+def test_the_orphans_of_a_killed_supervisor_are_replaced(shared: Sandbox) -> None:
+    old = processes(shared.cluster("up"))
+    old["supervisor"].kill()
+    eventually(lambda: not shared.cluster("status")["running"])
+    assert shared.cluster("up")["running"]
+    assert not any(map(alive, old.values()))
+
+
+def test_after_a_reboot_it_starts_again_and_spares_whoever_has_its_old_pids(shared: Sandbox) -> None:
+    supervisor = processes(shared.cluster("up"))["supervisor"]
+    shared.sql("CREATE TABLE survived AS SELECT 1 AS one")
+    for process in (supervisor, *supervisor.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    eventually(lambda: not shared.survivors())
+    shutil.rmtree((shared.home / "sockets").readlink())
+
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bystander:
+        for record in shared.home.glob("*.pid"):
+            record.write_text(json.dumps(json.loads(record.read_text()) | {"pid": bystander.pid}))
+        (shared.home / "redis.pid").write_text("")
+        lock = shared.home / "postgres" / "postmaster.pid"
+        lock.write_bytes(b"%d\n%s" % (bystander.pid, lock.read_bytes().partition(b"\n")[2]))
+
+        assert not shared.cluster("status")["running"]
+        assert shared.cluster("up")["running"]
+        assert bystander.poll() is None
+    assert shared.sql("SELECT one FROM survived") == 1
+
+
+def test_another_version_of_rsi_replaces_an_idle_cluster(shared: Sandbox) -> None:
+    old = processes(shared.cluster("up"))
+    newer = shared.with_modules({"rsi-99.dist-info/METADATA": "Name: rsi\nVersion: 99\n"})
+    assert shared.cluster("status", PYTHONPATH=newer)["supervisor"] == old["supervisor"].pid
+    assert shared.cluster("up", PYTHONPATH=newer)["running"]
+    assert not any(map(alive, old.values()))
+
+
+def test_a_cluster_whose_home_is_deleted_exits(shared: Sandbox) -> None:
+    running = processes(shared.cluster("up"))
+    shutil.rmtree(shared.home, ignore_errors=True)
+    eventually(lambda: not any(map(alive, running.values())))
