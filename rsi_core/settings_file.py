@@ -28,7 +28,9 @@ def read_object(path: Path) -> dict[str, Any]:
         raise SettingsError(f"{path} is not valid JSON: {reason}") from None
     if not isinstance(found, dict):
         raise SettingsError(f"{path} must hold a JSON object, not {json.dumps(found):.40}")
-    return found
+    # json5 leaves an escaped surrogate pair as two characters, and json joins them.
+    joined: dict[str, Any] = json.loads(json.dumps(found))
+    return joined
 
 
 def read_rsi_object(path: Path) -> dict[str, Any] | None:

@@ -102,3 +102,12 @@ def _check_size(sizes: Mapping[str, int]) -> None:
         f"{MAX_SNAPSHOT_FILES:,} files or {MAX_SNAPSHOT_BYTES // MIB:,} MiB. The largest: {largest}. "
         "Have git ignore what the agent does not need."
     )
+
+
+def lfs_warnings(root: Path, paths: Iterable[str]) -> list[str]:
+    def is_pointer(path: Path) -> bool:
+        small = path.is_file() and not path.is_symlink() and 120 < path.stat().st_size < 160
+        return small and path.read_bytes().startswith(b"version https://git-lfs.github.com/spec/")
+
+    pointers = ", ".join(sorted(path for path in paths if is_pointer(root / path)))
+    return [f"probes get Git LFS pointers in place of {one_line(pointers, 300)}"] if pointers else []

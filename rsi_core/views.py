@@ -140,12 +140,14 @@ class Review(TypedDict):
 
     label: str
     files: list[FileHashes]
+    # For a remote: the branch whose files these are.
+    branch: str | None
     scripts: list[str]
     diff: str
     always_on: tuple[int, int]
     total: tuple[int, int]
     verifier_before: list[ProbeStatus]
-    verifier_after: ProbeStatus | None
+    verifier_after: ProbeStatus
     notes: str
     warnings: list[str]
 

@@ -14,6 +14,7 @@ from rsi_core.errors import RsiError, Unavailable
 from rsi_core.limits import MAX_ATTEMPTS
 from rsi_core.steps import AFTERMATH, Errored, Pinned, Reflected, Result
 from rsi_core.text import storable
+from rsi_core.views import AdoptionEvent
 
 RETRY_DELAY = timedelta(seconds=1)
 
@@ -121,6 +122,11 @@ def finish(
         _clock(session, run, worked)
     _close(attempt, "done")
     _record(session, run, attempt.step, result)
+
+
+def record_event(session: Session, attempt_id: int, adoption: int, event: AdoptionEvent) -> None:
+    run, _ = hold(session, attempt_id)
+    adoptions.append(session, run, adoptions.get(session, run.team_id, adoption), event)
 
 
 def fail(session: Session, attempt_id: int, error: RsiError) -> None:

@@ -9,6 +9,7 @@ from rsi_core import skills
 from rsi_core.budget import DROPPED_INDEX, Mission, Part, assemble
 from rsi_core.diffs import unified
 from rsi_core.digest import Digest
+from rsi_core.guards.budgets import rules_limit
 from rsi_core.limits import MAX_REFUSAL_CHARS
 from rsi_core.settings import Settings
 from rsi_core.surface import Surface
@@ -52,6 +53,18 @@ class Candidate:
 
 
 @dataclass(frozen=True)
+class Editing:
+    """What a proposer or a composer starts from."""
+
+    task: str
+    # The project's surface today, and the one to edit, which differs in later sequential rounds.
+    base: Surface
+    surface: Surface
+    probes: Sequence[Evidence]
+    settings: Settings
+
+
+@dataclass(frozen=True)
 class Brief:
     """A mission before assembly, and the files of the folder that its editor works in."""
 
@@ -79,51 +92,18 @@ def system_prompt() -> str:
     return _render("system")
 
 
-def propose(
-    lever: str,
-    task: str,
-    surface: Surface,
-    probes: Sequence[Evidence],
-    lessons: Sequence[LessonView],
-    settings: Settings,
-) -> Brief:
-    first, *others = (_digest(probe, settings.budgets.digest) for probe in probes)
-    index, *bodies = _surface_parts(surface)
-    parts = [
-        Part(_render("propose", lever=lever, **_editing(surface, settings))),
-        _task(task),
-        Part(f"## Evidence\n{first.text}"),
-        index,
-        *(_lesson(number, lesson) for number, lesson in enumerate(lessons, 1)),
-        *bodies[:1],
-        *others,
-        *bodies[1:],
-    ]
-    return Brief("propose", settings.budgets.propose, parts, _files(probes, surface))
+def propose(editing: Editing, lever: str, lessons: Sequence[LessonView]) -> Brief:
+    learned = [_lesson(number, lesson) for number, lesson in enumerate(lessons, 1)]
+    parts = _editing_parts(editing, _instructions("propose", editing, lever=lever), learned)
+    return Brief("propose", editing.settings.budgets.propose, parts, _files(editing.probes, editing.surface))
 
 
-def compose(
-    task: str,
-    surface: Surface,
-    probes: Sequence[Evidence],
-    candidates: Sequence[Candidate],
-    settings: Settings,
-) -> Brief:
-    size = settings.budgets.digest
-    first, *others = (_digest(probe, size) for probe in probes)
-    index, *bodies = _surface_parts(surface)
-    parts = [
-        Part(_render("compose", **_editing(surface, settings))),
-        _task(task),
-        Part(f"## Evidence on the current harness\n{first.text}"),
-        *(part for candidate in candidates for part in _candidate(candidate, surface, size)),
-        index,
-        *bodies[:1],
-        *others,
-        *bodies[1:],
-    ]
-    seen = [*probes, *(candidate.evidence for candidate in candidates)]
-    return Brief("compose", settings.budgets.compose, parts, _files(seen, surface))
+def compose(editing: Editing, candidates: Sequence[Candidate]) -> Brief:
+    budgets = editing.settings.budgets
+    proposed = [part for each in candidates for part in _candidate(each, editing.surface, budgets.digest)]
+    parts = _editing_parts(editing, _instructions("compose", editing), proposed)
+    seen = [*editing.probes, *(candidate.evidence for candidate in candidates)]
+    return Brief("compose", budgets.compose, parts, _files(seen, editing.surface))
 
 
 def select(task: str, attempts: Sequence[Evidence], settings: Settings) -> Brief:
@@ -162,20 +142,25 @@ def check_budgets(settings: Settings) -> None:
     """Raise the budget error now that an editor could otherwise meet after probes were paid for."""
     # The longest digest, a retry, and more optional text than fits.
     longest = Digest(facts="x" * min(settings.budgets.digest, 10**7), sections={}, answer="")
-    probes, task = [Evidence("ref0", longest, "", "")], "x" * 10**7
-    for brief in (
-        propose("INV", task, Surface(), probes, [], settings),
-        propose("DOM", task, Surface(), probes, [], settings),
-        compose(task, Surface(), probes, [], settings),
-    ):
+    editing = Editing("x" * 10**6, Surface(), Surface(), [Evidence("ref0", longest, "", "")], settings)
+    for brief in (propose(editing, "INV", []), propose(editing, "DOM", []), compose(editing, [])):
         brief.mission("x" * MAX_REFUSAL_CHARS)
 
 
-def _editing(surface: Surface, settings: Settings) -> dict[str, object]:
-    budgets = settings.budgets
-    size = len(surface.files[surface.rules].text) if surface.rules in surface.files else 0
-    room = budgets.agents_md // 10 if size > budgets.agents_md else budgets.agents_md - size
-    return {"rules": surface.rules, "layout": surface.layout, "budgets": budgets, "rules_room": room}
+def _instructions(template: str, editing: Editing, **values: str) -> Part:
+    surface, budgets = editing.surface, editing.settings.budgets
+    rules = surface.files.get(surface.rules)
+    room = rules_limit(editing.base, budgets) - (len(rules.text) if rules else 0)
+    values = {"rules": surface.rules, "rules_room": str(room), **values}
+    return Part(_render(template, layout=surface.layout, budgets=budgets, **values))
+
+
+def _editing_parts(editing: Editing, instructions: Part, own: Sequence[Part]) -> list[Part]:
+    """Only the instructions and one digest are mandatory, so that any repository fits at any k."""
+    first, *others = (_digest(probe, editing.settings.budgets.digest) for probe in editing.probes)
+    index, *bodies = _surface_parts(editing.surface)
+    evidence = Part(f"## Evidence\n{first.text}")
+    return [instructions, _task(editing.task), evidence, *own, index, *bodies[:1], *others, *bodies[1:]]
 
 
 def _task(task: str) -> Part:

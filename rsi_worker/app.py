@@ -1,0 +1,64 @@
+"""The Celery worker around the slots."""
+
+import logging
+import os
+import signal
+import threading
+import time
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from rsi_api.dispatch import WAKE_TASK, Dispatcher, celery_app
+from rsi_api.ledger import schema
+from rsi_api.ledger.database import Database
+from rsi_worker.config import WorkerConfig
+from rsi_worker.slots import Slots, lanes
+
+POLL_SECONDS = 1
+# Threads beyond the slots, which keep taking wake-ups off Redis while every slot is busy.
+_SPARE_THREADS = 2
+log = logging.getLogger(__name__)
+
+
+def serve(config: WorkerConfig, queues: Sequence[str], size: int) -> NoReturn:
+    """Work until SIGTERM, which lets the steps in hand finish, or SIGQUIT or SIGINT, which put them back."""
+    app: Any = celery_app(config.redis_url)
+    database = Database(config.database_url, Dispatcher(app).wake)
+    with database.transaction() as session:
+        schema.require_current(session)
+
+    layout = lanes(queues, size)
+    slots = Slots(
+        config, database, layout, lambda work: worker.pool.apply_async(work, callback=lambda _: None)
+    )
+
+    def wake(queue: object = None) -> None:
+        slots.wake(str(queue))
+
+    app.task(name=WAKE_TASK)(wake)
+    worker = app.WorkController(
+        pool_cls="threads",
+        concurrency=sum(lane.size for lane in layout) + _SPARE_THREADS,
+        queues=list(queues),
+        without_mingle=True,
+        without_gossip=True,
+        without_heartbeat=True,
+    )
+    signal.signal(signal.SIGTERM, lambda *_: slots.drain())
+    for number in (signal.SIGQUIT, signal.SIGINT):
+        signal.signal(number, lambda *_: slots.quit())
+    # Celery's consumer blocks while Redis is away, so polling and signals stay on this thread.
+    consumer = threading.Thread(target=worker.start, name="consumer", daemon=True)
+    consumer.start()
+    log.info("working on %s with %s slots", ", ".join(queues), size)
+
+    polled = 0.0
+    while not slots.finished:
+        if not consumer.is_alive():
+            slots.quit()
+        if time.monotonic() - polled > POLL_SECONDS:
+            polled = time.monotonic()
+            slots.poll()
+        time.sleep(0.1)
+    # Every step is recorded, and Celery's own shutdown would wait for a Redis that may be gone.
+    os._exit(0 if consumer.is_alive() else 1)

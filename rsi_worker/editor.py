@@ -1,0 +1,75 @@
+"""Asking an editor: a mission, a folder to read in, and one retry if the reply is refused."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from rsi_core import missions
+from rsi_core.digest import Digest
+from rsi_core.errors import Invalid, Unavailable
+from rsi_core.folder import locate
+from rsi_core.missions import Brief, Candidate, Evidence
+from rsi_core.steps import Edited, MissionUse
+from rsi_core.transcript import Transcript
+from rsi_worker import agent
+from rsi_worker.box import Box
+from rsi_worker.hosts.protocol import Invocation
+from rsi_worker.job import Job
+
+T = TypeVar("T")
+CUT_OFF = "The reply was cut off by the model's token limit. Send a shorter one."
+
+
+@dataclass(frozen=True)
+class Answer(Generic[T]):
+    # None if both replies were refused, and then `refusal` says why.
+    value: T | None
+    refusal: str | None
+    retried: bool
+    mission: MissionUse
+
+
+def ask(job: Job, label: str, brief: Brief, accept: Callable[[str], T]) -> Answer[T]:
+    """`accept` raises Invalid to refuse a reply."""
+    refusal, reply = None, ""
+    for prefix in ("", "retry-"):
+        mission = brief.mission(refusal, reply)
+        job.save_text(f"{label}.{prefix}mission", mission.text)
+        box = Box(job, f"{prefix}editor")
+        for path, data in brief.files(mission, reply).items():
+            target = locate(box.work, path)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(data)
+
+        tools = job.settings.editor_tools
+        invocation = Invocation(job.pinned.editor, mission.text, tools, missions.system_prompt())
+        session = agent.run(job, box, invocation, save_as=f"{label}.{prefix}editor-events")
+        if session.killed:
+            raise Unavailable(f"The editor did not finish: {session.killed}.")
+        reply = session.transcript.answer
+        job.save_text(f"{label}.{prefix}reply", reply)
+        try:
+            if session.transcript.stop_reason == "length":
+                raise Invalid(CUT_OFF)
+            return Answer(accept(reply), None, bool(prefix), mission.use)
+        except Invalid as error:
+            refusal = str(error)
+    return Answer(None, job.masked(str(refusal)), True, mission.use)
+
+
+def evidence(job: Job, label: str) -> Evidence:
+    return Evidence(
+        label,
+        Digest.model_validate_json(job.read(f"{label}.digest")),
+        Transcript.parse(job.read(f"{label}.events")).markdown(),
+        job.read(f"{label}.work").decode(),
+    )
+
+
+def candidate(job: Job, label: str) -> Candidate:
+    return Candidate(evidence(job, label), job.surface(label), notes(job, label))
+
+
+def notes(job: Job, label: str) -> str:
+    result = job.results.get(f"propose:{label}") or job.results.get(f"compose:{label}")
+    return result.notes if isinstance(result, Edited) else ""

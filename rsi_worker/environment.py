@@ -1,0 +1,86 @@
+"""The environment that a run works from, and how little of it each program is given."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from rsi_core.errors import SettingsError
+from rsi_worker.config import WorkerConfig
+
+_TOOLCHAIN = re.compile(
+    r"PATH|LANG|LANGUAGE|LC_\w+|TZ|USER|LOGNAME|(DY)?LD_LIBRARY_PATH|PKG_CONFIG_PATH|CC|CXX|SDKROOT"
+    r"|VIRTUAL_ENV|CONDA_PREFIX|PYENV_(ROOT|VERSION)|NVM_DIR|VOLTA_HOME|(ASDF|MISE)_(DATA_)?DIR|RBENV_ROOT"
+    r"|RUSTUP_(HOME|TOOLCHAIN)|GOROOT|JAVA_HOME|ANDROID_HOME|DOTNET_ROOT|GEM_(HOME|PATH)"
+    r"|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE|GIT_SSL_CAINFO"
+)
+_PROXY = re.compile(r"(?i)(https?|all|no)_proxy")
+_REGISTRY = re.compile(
+    r"(?i)(PIP|UV|POETRY|NPM|YARN|PNPM|BUN|COREPACK|CARGO_REGISTRIES)_\w+|GO(PROXY|PRIVATE|SUMDB)"
+)
+_SECRET = re.compile(r"(?i)KEY|TOKEN|SECRET|PASSW|CREDENTIAL")
+# Version managers look in the home folder by default, and a probe has another.
+_MANAGERS = {
+    "PYENV_ROOT": ".pyenv",
+    "NVM_DIR": ".nvm",
+    "VOLTA_HOME": ".volta",
+    "RBENV_ROOT": ".rbenv",
+    "RUSTUP_HOME": ".rustup",
+    "ASDF_DATA_DIR": ".asdf",
+    "MISE_DATA_DIR": ".local/share/mise",
+}
+_REGISTRY_FILES = {"NPM_CONFIG_USERCONFIG": ".npmrc", "PIP_CONFIG_FILE": ".config/pip/pip.conf"}
+
+
+@dataclass(frozen=True)
+class Shell:
+    """The user's shell on the local cluster, and the worker's own environment on a shared one."""
+
+    variables: Mapping[str, str]
+
+    @classmethod
+    def load(cls, config: WorkerConfig, handoff: str | None) -> "Shell":
+        if config.handoff_dir is None or handoff is None:
+            return cls({name: value for name, value in os.environ.items() if not name.startswith("RSI_")})
+        try:
+            return cls(json.loads((config.handoff_dir / handoff).read_bytes()))
+        except FileNotFoundError:
+            raise SettingsError(
+                "The run's copy of your shell's PATH and keys has expired. Resume it."
+            ) from None
+
+    @property
+    def home(self) -> Path:
+        return Path(self.variables.get("HOME", "/"))
+
+    def absolute(self, path: str) -> Path:
+        """A path as the shell meant it, from the folder that it was in."""
+        return Path(self.variables.get("PWD", "/"), path)
+
+    @property
+    def toolchain(self) -> dict[str, str]:
+        """What finds compilers and interpreters. It holds no key."""
+        return {"PATH": os.defpath} | self._existing(_MANAGERS) | self.matching(_TOOLCHAIN)
+
+    @property
+    def proxies(self) -> dict[str, str]:
+        return self.matching(_PROXY)
+
+    @property
+    def registries(self) -> dict[str, str]:
+        """What `setup` needs to reach package registries, private ones included."""
+        return self._existing(_REGISTRY_FILES) | self.matching(_REGISTRY) | self.proxies
+
+    @property
+    def secrets(self) -> list[str]:
+        return [value for name, value in self.variables.items() if _SECRET.search(name) and value[:1] != "/"]
+
+    def matching(self, names: re.Pattern[str]) -> dict[str, str]:
+        return {name: value for name, value in self.variables.items() if names.fullmatch(name)}
+
+    def _existing(self, defaults: Mapping[str, str]) -> dict[str, str]:
+        return {
+            name: str(self.home / path) for name, path in defaults.items() if os.path.exists(self.home / path)
+        }

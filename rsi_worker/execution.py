@@ -1,0 +1,58 @@
+"""One attempt at a step, from its claim to the record of how it ended."""
+
+import logging
+from contextlib import suppress
+
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger import attempts, blobs
+from rsi_core.errors import RsiError, explain
+from rsi_core.steps import Result
+from rsi_worker.job import Job
+from rsi_worker.lease import Interrupted
+from rsi_worker.steps import BY_KIND
+
+log = logging.getLogger(__name__)
+
+
+def execute(job: Job) -> None:
+    attempt_id, name = job.claim.attempt_id, f"run {job.run.number} {job.step.name}"
+    log.info("%s: attempt %s begins", name, attempt_id)
+    try:
+        job.folder.mkdir()
+        _finish(job, BY_KIND[job.step.kind](job))
+        log.info("%s: done", name)
+    except (Interrupted, attempts.LeaseLost):
+        log.info("%s: interrupted", name)
+        _give_up(job, None)
+    except Exception as raised:
+        error = explain(raised)
+        error = RsiError.from_code(error.code, job.masked(str(error)))
+        log.warning("%s: %s", name, error, exc_info=not isinstance(raised, RsiError | OSError))
+        _give_up(job, error)
+
+
+def _finish(job: Job, result: Result) -> None:
+    notes, worked = [job.masked(note) for note in job.notes], job.lease.unreported()
+    job.ledger(
+        lambda session: attempts.finish(session, job.claim.attempt_id, result, job.artifacts, notes, worked)
+    )
+
+
+def _give_up(job: Job, error: RsiError | None) -> None:
+    """Keep the evidence under the attempt's own names, where no step reads it."""
+    attempt_id = job.claim.attempt_id
+
+    def keep_evidence(session: Session) -> None:
+        for name, sha in job.artifacts.items():
+            label, _, kind = name.partition(".")
+            if kind.endswith(("events", "mission", "reply", "log")):
+                blobs.attach(session, job.run, f"{label}.attempt{attempt_id}-{kind}", sha)
+
+    with suppress(Interrupted, RsiError):
+        job.ledger(keep_evidence)
+    with suppress(Interrupted, attempts.LeaseLost):
+        if error:
+            job.ledger(lambda session: attempts.fail(session, attempt_id, error))
+        else:
+            job.ledger(lambda session: attempts.release(session, attempt_id))

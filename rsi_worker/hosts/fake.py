@@ -1,0 +1,27 @@
+"""The fake host: a deterministic agent that calls no model."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from rsi_worker.box import Box
+from rsi_worker.hosts.protocol import Invocation, Model
+from rsi_worker.job import Job
+from rsi_worker.processes import Program
+
+
+@dataclass(frozen=True)
+class Fake:
+    job: Job
+
+    def version(self) -> str:
+        return "the fake agent"
+
+    def model(self, wanted: str | None) -> Model:
+        return Model("fake/agent", priced=True)
+
+    def program(self, invocation: Invocation, box: Box) -> Program:
+        script = Path(__file__).with_name("fake_agent.py")
+        seconds = self.job.shell.variables.get("PI_RSI_FAKE_SECONDS") or "0"
+        argv = [sys.executable, "-I", "-S", str(script), str(self.job.submission.fake), seconds]
+        return box.program(argv, stdin=invocation.prompt.encode())

@@ -1,0 +1,109 @@
+"""What a step works with during one attempt."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger import blobs, steps, surfaces
+from rsi_api.ledger.attempts import Claim
+from rsi_api.ledger.database import Database
+from rsi_api.ledger.tables import Run
+from rsi_core.errors import Unreachable
+from rsi_core.masking import mask
+from rsi_core.requests import Submission
+from rsi_core.settings import Settings
+from rsi_core.steps import Pinned, Result, Step
+from rsi_core.surface import Surface
+from rsi_core.text import storable
+from rsi_worker.config import WorkerConfig
+from rsi_worker.environment import Shell
+from rsi_worker.lease import Interrupted, Lease
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Job:
+    claim: Claim
+    config: WorkerConfig
+    database: Database
+    lease: Lease
+    # Empty at the start, and deleted at the end.
+    folder: Path
+    # These reach the run together with the step's result.
+    artifacts: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    # Values that must be masked, besides the shell's own secrets.
+    secrets: list[str] = field(default_factory=list)
+
+    @property
+    def run(self) -> Run:
+        return self.claim.run
+
+    @cached_property
+    def step(self) -> Step:
+        return self.claim.step.spec
+
+    @cached_property
+    def submission(self) -> Submission:
+        return self.run.submission
+
+    @cached_property
+    def settings(self) -> Settings:
+        return self.run.settings
+
+    @cached_property
+    def shell(self) -> Shell:
+        shell = Shell.load(self.config, self.run.handoff)
+        self.secrets += shell.secrets
+        return shell
+
+    @property
+    def timeout(self) -> float:
+        return self.settings.stage_timeout_ms / 1000
+
+    def ledger(self, transaction: Callable[[Session], T]) -> T:
+        """Run a transaction, and wait out a database that is away: what a step has done was paid for."""
+        while True:
+            try:
+                with self.database.transaction() as session:
+                    return transaction(session)
+            except Unreachable as error:
+                log.warning("attempt %s waits for the database: %s", self.claim.attempt_id, error)
+                if self.lease.lost.wait(0.5):
+                    raise Interrupted from error
+
+    @cached_property
+    def results(self) -> dict[str, Result]:
+        return self.ledger(lambda session: steps.results(steps.of(session, self.run)))
+
+    @property
+    def pinned(self) -> Pinned:
+        result = self.results["snapshot"]
+        assert isinstance(result, Pinned)
+        return result
+
+    @cached_property
+    def base(self) -> Surface:
+        return self.ledger(lambda session: surfaces.base(session, self.run))
+
+    def surface(self, label: str) -> Surface:
+        return self.base.apply(self.ledger(lambda session: surfaces.changes(session, self.run, label)))
+
+    def read(self, name: str) -> bytes:
+        return self.ledger(lambda session: blobs.read(session, self.run, name))
+
+    def save(self, name: str, data: bytes) -> None:
+        self.artifacts[name] = self.ledger(lambda session: blobs.put_bytes(session, self.run.team_id, data))
+
+    def save_text(self, name: str, text: str) -> None:
+        self.save(name, self.masked(text).encode())
+
+    def masked(self, text: str) -> str:
+        return storable(mask(text, self.secrets))

@@ -1,0 +1,162 @@
+"""A worker's copy of a remote repository."""
+
+import hashlib
+import posixpath
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from rsi_core import projects
+from rsi_core.errors import Refused, Unavailable, UsageError
+from rsi_core.folder import read_surface
+from rsi_core.requests import Remote
+from rsi_core.surface import Change, Surface
+from rsi_worker.git import IDENTITY, RAW_ATTRIBUTES, Git, GitFailed
+from rsi_worker.job import Job
+
+# These would point git at the repository that the user's shell was in.
+_LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
+
+
+@dataclass(frozen=True)
+class Mirror:
+    git: Git
+    url: str
+    scratch: Path
+
+    def resolve(self, ref: str | None) -> tuple[str, str]:
+        """The commit that `ref` names, and the branch that an adoption would aim at."""
+        branches = self.branches()
+        if ref in branches:
+            return branches[ref], ref
+        head = self.git.line("ls-remote", "--symref", "--", self.url, "HEAD")
+        default = head.split("\t")[0].removeprefix("ref: refs/heads/")
+        if default not in branches:
+            problem = (
+                "no default branch. Name one with --ref" if branches else "no commit yet. Push one first"
+            )
+            raise UsageError(f"{self.url} has {problem}.")
+        try:
+            return self.git.line("rev-parse", "--verify", f"{ref or branches[default]}^{{commit}}"), default
+        except GitFailed:
+            raise UsageError(f'{self.url} has no branch, tag or commit "{ref}".') from None
+
+    def branches(self) -> dict[str, str]:
+        listed = self.git.line("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
+        return dict(line.split(" ") for line in listed.split("\n") if line)
+
+    def head(self, branch: str) -> str:
+        if commit := self.branches().get(branch):
+            return commit
+        raise Refused(f"{self.url} no longer has the branch {branch}.")
+
+    def export(self, commit: str) -> Path:
+        """A new folder with the commit's files."""
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        place = {"GIT_WORK_TREE": str(folder), "GIT_INDEX_FILE": f"{folder}.index"}
+        self.git("read-tree", "--reset", "-u", commit, env=place)
+        return folder
+
+    def surface(self, commit: str) -> Surface:
+        return read_surface(self.export(commit), "")
+
+    def ever_held(self, changes: Sequence[Change], since: str, branch: str) -> bool:
+        """Whether a commit on `branch` made one of the changes, even if a later one has edited it."""
+        for change in changes:
+            old, new = (
+                set(file.text.split("\n")) if file else set() for file in (change.before, change.after)
+            )
+            line = max((new - old) or (old - new), key=len, default="")[:1000]
+            span = f"{since}..{self.head(branch)}"
+            if line and self.git("log", "-1", "--format=%H", f"-S{line}", span, "--", change.real):
+                return True
+        return False
+
+    def push(self, changes: Sequence[Change], parent: str, branch: str, message: str, when: datetime) -> None:
+        """Push one commit, never by force. A repeat finds it there, and makes no second one."""
+        index = {"GIT_INDEX_FILE": str(self.scratch / "push.index")}
+        entries = []
+        for change in changes:
+            mode, blob = "0", "0" * len(parent)
+            if file := change.after:
+                mode = "100755" if file.executable else "100644"
+                blob = self.git.line("hash-object", "-w", "--no-filters", "--stdin", stdin=file.data)
+            entries.append(f"{mode} {blob}\t{posixpath.normpath(change.real)}\0")
+        self.git("read-tree", parent, env=index)
+        self.git("update-index", "-z", "--index-info", stdin="".join(entries).encode(), env=index)
+        tree = self.git.line("write-tree", env=index)
+        if (there := self.branches().get(branch)) and tree in self.git.line(
+            "log", "--format=%T", f"{parent}..{there}"
+        ):
+            return
+        dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"{int(when.timestamp())} +0000")
+        env = dates | ({} if self._has_identity() else IDENTITY)
+        commit = self.git.line(
+            "commit-tree", "--no-gpg-sign", "-p", parent, tree, stdin=message.encode(), env=env
+        )
+        self.git("push", "--", self.url, f"{commit}:refs/heads/{branch}")
+
+    def _has_identity(self) -> bool:
+        with suppress(GitFailed):
+            return bool(self.git("config", "user.email") and self.git("config", "user.name"))
+        return False
+
+
+@contextmanager
+def fetched(job: Job) -> Iterator[Mirror]:
+    """The run's remote, up to date, and closed to this worker's other steps for now."""
+    source = job.submission.source
+    assert isinstance(source, Remote)
+    projects.check_address(source.url, source.ref)
+    name = hashlib.sha256(source.url.encode()).hexdigest()[:24]
+    folder = job.config.worker_dir.resolve() / "mirrors" / str(job.run.team_id) / name
+    folder.mkdir(parents=True, exist_ok=True)
+    env = {key: value for key, value in job.shell.variables.items() if key not in _LOCATING} | {
+        "GIT_DIR": str(folder),
+        "GIT_TERMINAL_PROMPT": "0",
+        "GIT_LITERAL_PATHSPECS": "1",
+        # Only the user of a local cluster may read its disk.
+        "GIT_ALLOW_PROTOCOL": "https:http:ssh:git" + (":file" if job.config.handoff_dir else ""),
+    }
+    git = Git.at(job.lease, job.folder, env)
+    with _exclusively(job, folder.with_suffix(".lock")):
+        # Nothing else works here, so these were left by a git that was killed.
+        for stale in [*folder.glob("*.lock"), *folder.glob("refs/**/*.lock")]:
+            stale.unlink()
+        git("init", "--bare", "--template=")
+        (folder / "info").mkdir(exist_ok=True)
+        (folder / "info/attributes").write_text(RAW_ATTRIBUTES)
+        try:
+            with job.lease.off_the_clock():
+                git(
+                    "fetch",
+                    "--prune",
+                    "--",
+                    source.url,
+                    "+refs/heads/*:refs/heads/*",
+                    "+refs/tags/*:refs/tags/*",
+                )
+        except GitFailed as error:
+            raise Unavailable(
+                f"Cannot fetch {source.url}. Check the address and your git login. {error}"
+            ) from None
+        yield Mirror(git, source.url, job.folder)
+
+
+@contextmanager
+def _exclusively(job: Job, path: Path) -> Iterator[None]:
+    lock = FileLock(path)
+    with job.lease.off_the_clock():
+        while not lock.is_locked:
+            job.lease.check()
+            with suppress(Timeout):
+                lock.acquire(timeout=0.2)
+    try:
+        yield
+    finally:
+        lock.release()

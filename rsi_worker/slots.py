@@ -1,0 +1,118 @@
+"""A worker's slots. A wake-up is only a hint: a slot claims steps until none is claimable."""
+
+import logging
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from rsi_api.ledger import attempts
+from rsi_api.ledger.database import Database
+from rsi_core.errors import Unreachable
+from rsi_worker import hosts, scratch
+from rsi_worker.config import WorkerConfig
+from rsi_worker.execution import execute
+from rsi_worker.job import Job
+from rsi_worker.lease import Lease
+
+# Adoption has slots of its own, so that a person at the gate never waits behind agents.
+ADOPTION_SLOTS = 2
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Lane:
+    queues: Collection[str]
+    size: int
+    busy: int = 0
+    leases: set[Lease] = field(default_factory=set)
+
+
+def lanes(queues: Sequence[str], slots: int) -> list[Lane]:
+    agents = [queue for queue in queues if queue != "adopt"]
+    both = [Lane(agents, slots), Lane({"adopt"} & set(queues), ADOPTION_SLOTS if agents else slots)]
+    return [lane for lane in both if lane.queues]
+
+
+class Slots:
+    def __init__(
+        self,
+        config: WorkerConfig,
+        database: Database,
+        lanes: Sequence[Lane],
+        in_thread: Callable[[Callable[[], None]], object],
+    ) -> None:
+        self._config, self._database, self._lanes, self._in_thread = config, database, lanes, in_thread
+        self._name = f"{socket.gethostname()}:{os.getpid()}"
+        self._hosts = hosts.installed(config)
+        self._scratch = scratch.Scratch(config.worker_dir)
+        self._lock = threading.Lock()
+        self._draining = self._quitting = False
+
+    def wake(self, queue: str) -> None:
+        for lane in self._lanes:
+            if queue in lane.queues:
+                self._work(lane)
+
+    def poll(self) -> None:
+        """Look for steps whose wake-up was lost, or which have waited out a delay."""
+        for lane in self._lanes:
+            self._recruit(lane)
+
+    def drain(self) -> None:
+        """Finish the steps in hand, and take no more."""
+        self._draining = True
+
+    def quit(self) -> None:
+        """Kill the agents, and put their steps back."""
+        self._draining = self._quitting = True
+        for lane in self._lanes:
+            for lease in list(lane.leases):
+                lease.lost.set()
+
+    @property
+    def finished(self) -> bool:
+        return self._draining and not any(lane.busy for lane in self._lanes)
+
+    def _recruit(self, lane: Lane) -> None:
+        if lane.busy < lane.size and not self._draining:
+            self._in_thread(lambda: self._work(lane))
+
+    def _work(self, lane: Lane) -> None:
+        with self._lock:
+            if lane.busy == lane.size:
+                return
+            lane.busy += 1
+        try:
+            while not self._draining and self._take_one(lane):
+                pass
+        except Unreachable as error:
+            log.warning("%s", error)
+        except Exception:
+            log.exception("a slot failed")
+        finally:
+            with self._lock:
+                lane.busy -= 1
+
+    def _take_one(self, lane: Lane) -> bool:
+        seconds, asked_at = self._config.lease_seconds, time.monotonic()
+        with self._database.transaction() as session:
+            claim = attempts.claim(session, self._name, lane.queues, self._hosts, timedelta(seconds=seconds))
+        if claim is None:
+            return False
+        # Where there was one step there may be more.
+        self._recruit(lane)
+        folder = self._scratch.folder / str(claim.attempt_id)
+        with Lease(self._database, claim.attempt_id, seconds, asked_at) as lease:
+            lane.leases.add(lease)
+            if self._quitting:
+                lease.lost.set()
+            try:
+                execute(Job(claim, self._config, self._database, lease, folder))
+            finally:
+                lane.leases.discard(lease)
+                scratch.remove(folder)
+        return True

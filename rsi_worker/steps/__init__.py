@@ -1,0 +1,20 @@
+"""One module per kind of step. Each turns a job into a result, or raises."""
+
+from collections.abc import Callable
+
+from rsi_core.steps import Result, StepKind
+from rsi_worker.job import Job
+from rsi_worker.steps import adopt, check, edit, probe, reflect, review, select, snapshot, track
+
+BY_KIND: dict[StepKind, Callable[[Job], Result]] = {
+    "snapshot": snapshot.run,
+    "probe": probe.run,
+    "propose": edit.propose,
+    "compose": edit.compose,
+    "select": select.run,
+    "reflect": reflect.run,
+    "review": review.run,
+    "adopt": adopt.run,
+    "track": track.run,
+    "check": check.run,
+}

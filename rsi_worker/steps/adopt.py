@@ -1,0 +1,95 @@
+"""The adoption task: the only code that authorises a change to a project, and only of the approved bytes."""
+
+import itertools
+from collections.abc import Collection
+
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger import adoptions, attempts, gate, locks, teams
+from rsi_api.ledger.adoptions import Push
+from rsi_api.ledger.tables import Adoption, Approval
+from rsi_core import diffs, guards
+from rsi_core.errors import Conflict, Refused
+from rsi_core.steps import Issued, Reviewed
+from rsi_core.surface import Change, Surface
+from rsi_core.text import one_line
+from rsi_worker import editor, mirror
+from rsi_worker.job import Job
+
+
+def run(job: Job) -> Issued:
+    step = job.step
+    approval, adoption = job.ledger(lambda session: _begin(session, job))
+    changes = diffs.CHANGES.validate_json(job.read(f"review-{step.label}.changes"))
+    if diffs.hashes(changes) != approval.files:
+        raise Refused("These are not the bytes that were approved.")
+
+    if step.checkout:
+        current = Surface.model_validate_json(job.read(f"review-{step.label}.current"))
+        return Issued(adoption=(adoption or _issue(job, approval, current, changes, None)).number)
+
+    with mirror.fetched(job) as remote:
+        if adoption is None:
+            push = _plan_push(job, remote)
+            adoption = _issue(job, approval, remote.surface(push.parent), changes, push)
+        remote.push(
+            changes, str(adoption.parent), str(adoption.branch), _message(job, adoption), adoption.created_at
+        )
+    number = adoption.number
+    job.ledger(lambda session: attempts.record_event(session, job.claim.attempt_id, number, "delivered"))
+    return Issued(adoption=number)
+
+
+def _begin(session: Session, job: Job) -> tuple[Approval, Adoption | None]:
+    """Take the project's lock, and find the approval and what an earlier attempt made of it."""
+    run, _ = attempts.hold(session, job.claim.attempt_id)
+    approval = adoptions.approval_for(session, run, job.claim.step)
+    if approval is None:
+        raise Refused("Nobody has approved this change.")
+    if (adoption := adoptions.issued_for(session, approval)) is None:
+        gate.check_open(session, run, job.step.surface, job.step.adoption)
+    locks.take(session, run, approval.user_name)
+    return approval, adoption
+
+
+def _issue(
+    job: Job, approval: Approval, current: Surface, changes: list[Change], push: Push | None
+) -> Adoption:
+    for change in changes:
+        if current.files.get(change.path) != change.before or current.real(change.path) != change.real:
+            raise Conflict(f"{change.path} has changed since it was approved. Run the command again.")
+    # No guard or budget stands in the way of a revert.
+    if not job.step.adoption:
+        guards.validate(current, current.apply(changes), job.settings, job.submission.task)
+
+    def record(session: Session) -> Adoption:
+        teams.lock(session, job.run.team_id)
+        run, _ = attempts.hold(session, job.claim.attempt_id)
+        found = adoptions.issued_for(session, approval)
+        return found or adoptions.issue(session, run, job.step, approval, current, changes, push)
+
+    return job.ledger(record)
+
+
+def _plan_push(job: Job, remote: mirror.Mirror) -> Push:
+    reviewed = job.results[f"review:{job.step.label}"]
+    assert isinstance(reviewed, Reviewed)
+    start, target = str(reviewed.review["branch"]), str(job.pinned.branch)
+    wanted = f"rsi/revert-{job.step.adoption}" if job.step.adoption else f"rsi/{job.run.number}"
+    return Push(_unused(wanted, remote.branches()) if start == target else start, remote.head(start), target)
+
+
+def _unused(branch: str, taken: Collection[str]) -> str:
+    """Each cluster counts its runs from one, so another may have pushed under the same name."""
+    names = itertools.chain([branch], (f"{branch}-{n}" for n in itertools.count(2)))
+    return next(name for name in names if name not in taken)
+
+
+def _message(job: Job, adoption: Adoption) -> str:
+    subject = (
+        f"Revert the harness change {adoption.entry}" if job.step.adoption else "Improve the agent's harness"
+    )
+    body = "" if job.step.adoption else editor.notes(job, job.step.surface)
+    origin = f"rsi run {job.run.number}{' (fake)' if job.run.fake else ''}, adoption {adoption.number}"
+    blocks = [subject, body, f"Task: {one_line(job.masked(job.submission.task), 200)}\nFrom: {origin}"]
+    return "\n\n".join(filter(None, blocks)) + "\n"

@@ -1,0 +1,60 @@
+"""For `rsi doctor`: try the host, the models and the verifier just as a run would, and report on each."""
+
+from collections.abc import Callable
+from functools import partial
+
+from rsi_core.errors import RsiError
+from rsi_core.steps import Checked
+from rsi_core.text import dollars, one_line
+from rsi_core.views import Check
+from rsi_worker import agent, hosts
+from rsi_worker.box import Box
+from rsi_worker.hosts.protocol import Invocation
+from rsi_worker.job import Job
+from rsi_worker.workspace import Workspace
+
+
+def run(job: Job) -> Checked:
+    settings = job.settings
+    checks = [_try(job, "pi", lambda: Check(name="pi", status="ok", detail=hosts.of(job).version()))]
+    if checks[0]["status"] == "ok":
+        for wanted in dict.fromkeys([settings.solver_model, settings.editor_model]):
+            checks.append(_try(job, "model", partial(_model, job, wanted, f"model{len(checks)}")))
+    return Checked(checks=[*checks, _try(job, "verifier", lambda: _verifier(job))])
+
+
+def _try(job: Job, name: str, check: Callable[[], Check]) -> Check:
+    try:
+        return check()
+    except RsiError as error:
+        return Check(name=name, status="failed", detail=job.masked(str(error)))
+
+
+def _model(job: Job, wanted: str | None, label: str) -> Check:
+    model = hosts.of(job).model(wanted)
+    detail = f"{model.name} has a key or a login, and was not called"
+    if job.submission.call_model:
+        invocation = Invocation(
+            model.name, "Reply with the word OK.", [], "This is a test of the connection."
+        )
+        session = agent.run(job, Box(job, label), invocation, save_as=f"{label}.events")
+        detail = f"{model.name} answered one short call, for {dollars(session.transcript.usd)}"
+    if model.priced:
+        return Check(name="model", status="ok", detail=detail)
+    return Check(
+        name="model", status="warning", detail=f'{detail}. It has no price: give it a "cost" in models.json.'
+    )
+
+
+def _verifier(job: Job) -> Check:
+    verdict = Workspace(job, job.settings, job.base).try_verifier()
+    if verdict is None:
+        detail = "None is set, so nothing checks the agent's work. `rsi init` proposes one."
+    elif verdict.passed:
+        return Check(name="verifier", status="ok", detail=f"`{verdict.command}` passes in a fresh copy")
+    else:
+        detail = (
+            f"`{verdict.command}` runs, and fails in a fresh copy. That is fine if your task is to fix it; "
+            f'otherwise "setup" may have to install something. It ends: {one_line(verdict.output[-300:], 300)}'
+        )
+    return Check(name="verifier", status="warning", detail=detail)

@@ -1,0 +1,44 @@
+"""Run the agent on the task with one surface, verify its work, and digest what happened."""
+
+from rsi_core.digest import digest, rework
+from rsi_core.steps import Probed
+from rsi_core.transcript import Transcript
+from rsi_worker import agent
+from rsi_worker.hosts.protocol import Invocation
+from rsi_worker.job import Job
+from rsi_worker.workspace import Workspace
+
+
+def run(job: Job) -> Probed:
+    label, settings, model = job.step.label, job.settings, job.pinned.solver
+    workspace = Workspace(job, settings, job.surface(job.step.surface))
+    # The fixed first line keeps a task that begins with a slash from being taken for a command.
+    invocation = Invocation(model, f"Task:\n{job.submission.task}", settings.tools)
+    session = agent.run(job, workspace.box, invocation, save_as=f"{label}.events")
+    work = workspace.work()
+    verification = workspace.verify(work.protected)
+
+    transcript = Transcript.parse(workspace.tidy(session.transcript.raw.decode(errors="replace")).encode())
+    summary = digest(
+        transcript,
+        model=model,
+        seconds=session.seconds,
+        ended=session.killed,
+        verification=verification,
+        changed=work.files,
+        budget=settings.budgets.digest,
+    )
+    job.save(f"{label}.digest", summary.model_dump_json().encode())
+    job.save_text(f"{label}.work", work.diff)
+    if verification:
+        job.save_text(f"{label}.verifier", (verification.restored or verification.verdict).output)
+    if cut := summary.fit(label, settings.budgets.digest)[1]:
+        job.notes.append(f"the digest of {label} was capped: editors are not shown {', '.join(cut)}")
+    return Probed(
+        status="unverified" if verification is None else "passed" if verification.passed else "failed",
+        turns=transcript.turns,
+        seconds=round(session.seconds, 1),
+        tool_calls=len(transcript.calls),
+        tool_errors=sum(call.failed for call in transcript.calls),
+        rework=len(rework(transcript.calls)),
+    )

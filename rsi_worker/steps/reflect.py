@@ -1,0 +1,29 @@
+"""Have the reflector write one lesson about an adoption."""
+
+from rsi_core import missions, replies
+from rsi_core.errors import Invalid
+from rsi_core.steps import Probed, Reflected
+from rsi_worker import editor
+from rsi_worker.job import Job
+
+
+def run(job: Job) -> Reflected:
+    references = (f"ref{i}" for i in range(job.settings.k))
+    before = next(label for label in references if isinstance(job.results[f"probe:{label}"], Probed))
+    if not isinstance(job.results[f"probe:{job.step.surface}"], Probed):
+        raise Invalid(f"The probe of {job.step.surface} errored, so there is no evidence to learn from.")
+    adopted = editor.candidate(job, job.step.surface)
+    brief = missions.reflect(
+        job.submission.task, job.base, editor.evidence(job, before), adopted, job.settings
+    )
+    answer = editor.ask(job, f"reflect{job.step.label}", brief, replies.parse_lesson)
+    if (lesson := answer.value) is None:
+        raise Invalid(f"No lesson was written: {answer.refusal}")
+    return Reflected(
+        cue=job.masked(lesson.cue),
+        text=job.masked(lesson.text),
+        evidence=job.masked(lesson.evidence),
+        confidence=lesson.confidence,
+        retried=answer.retried,
+        mission=answer.mission,
+    )

@@ -1,0 +1,120 @@
+"""Work out, from the files' current bytes, exactly what an adoption or a revert would write."""
+
+from dataclasses import dataclass
+
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger import adoptions
+from rsi_core import diffs, guards, rebase, skills
+from rsi_core.errors import Conflict, Refused
+from rsi_core.rebase import FileConflict
+from rsi_core.steps import Probed, Reviewed
+from rsi_core.surface import Change, Surface
+from rsi_core.views import ProbeStatus, Review
+from rsi_worker import editor, mirror
+from rsi_worker.job import Job
+from rsi_worker.merge import merger
+
+
+@dataclass(frozen=True)
+class Adopted:
+    """What a revert needs of the adoption that it undoes."""
+
+    changes: list[Change]
+    branch: str | None
+    parent: str | None
+    live: bool
+
+
+def run(job: Job) -> Reviewed:
+    step, warnings = job.step, []
+    current, branch = _current(job)
+    if step.adoption:
+        changes = _undo(job, current)
+    else:
+        changes = _redo(job, current)
+        warnings = guards.validate(current, current.apply(changes), job.settings, job.submission.task)
+        warnings += [job.run.hold] if job.run.hold and step.surface == job.run.selected else []
+        warnings += ["this change was written by the fake agent, not by a model"] if job.run.fake else []
+    job.save(f"review-{step.label}.changes", diffs.CHANGES.dump_json(changes))
+
+    after = current.apply(changes)
+    review = Review(
+        label=step.surface,
+        branch=branch,
+        files=diffs.hashes(changes),
+        scripts=[
+            change.path for change in changes if change.after and after.component(change.path) == "script"
+        ],
+        diff=diffs.unified(changes),
+        always_on=(skills.always_on_size(current), skills.always_on_size(after)),
+        total=(_size(current), _size(after)),
+        verifier_before=[_status(job, f"ref{i}") for i in range(job.settings.k)],
+        verifier_after=_status(job, step.surface),
+        notes=editor.notes(job, step.surface),
+        warnings=warnings,
+    )
+    return Reviewed(review=review)
+
+
+def _current(job: Job) -> tuple[Surface, str | None]:
+    """The surface to change, and for a remote the branch that holds it."""
+    if job.step.checkout:
+        return Surface.model_validate_json(job.read(f"review-{job.step.label}.current")), None
+    branch = str(job.pinned.branch)
+    with mirror.fetched(job) as remote:
+        old = adopted(job) if job.step.adoption else None
+        # An adoption that was never merged is undone on its own branch.
+        if old and old.branch in remote.branches() and not old.live:
+            branch = branch if remote.ever_held(old.changes, str(old.parent), branch) else str(old.branch)
+        return remote.surface(remote.head(branch)), branch
+
+
+def adopted(job: Job) -> Adopted:
+    def read(session: Session) -> Adopted:
+        found = adoptions.get(session, job.run.team_id, job.step.adoption or 0)
+        return Adopted(
+            diffs.CHANGES.validate_json(found.changes), found.branch, found.parent, found.state == "live"
+        )
+
+    return job.ledger(read)
+
+
+def _redo(job: Job, current: Surface) -> list[Change]:
+    label = job.step.surface
+    try:
+        changes = rebase.redo(job.base.changes_to(job.surface(label)), current, merger(job))
+    except Conflict as error:
+        raise Conflict(f"{label} no longer applies: {error}. Undo that edit, or start a new run.") from None
+    if not changes:
+        raise Refused(
+            f"The project already has all that {label} changes. `rsi decline {job.run.number}` closes the run."
+        )
+    return changes
+
+
+def _undo(job: Job, current: Surface) -> list[Change]:
+    number = job.step.adoption or 0
+    try:
+        changes = rebase.undo(adopted(job).changes, current, merger(job))
+    except FileConflict as error:
+        path = error.path
+        later = job.ledger(
+            lambda s: adoptions.later_on_file(s, adoptions.get(s, job.run.team_id, number), path)
+        )
+        fix = "Undo that edit, or remove the change by hand."
+        if later:
+            fix = f"Adoption {later.number} ({later.entry}) changed it later: revert that first."
+        raise Conflict(f"Adoption {number} cannot be reverted: {error}. {fix}") from None
+    if not changes:
+        raise Refused(f"Nothing of adoption {number} is left in these files, so there is nothing to revert.")
+    return changes
+
+
+def _status(job: Job, label: str) -> ProbeStatus:
+    result = job.results.get(f"probe:{label}")
+    return result.status if isinstance(result, Probed) else "errored"
+
+
+def _size(surface: Surface) -> int:
+    return sum(len(file.text) for file in surface.files.values() if not file.binary)

@@ -1,0 +1,77 @@
+"""Pin a run's files, settings and models, and find what would make it fail before any model is paid."""
+
+import tempfile
+from pathlib import Path
+
+from rsi_api.ledger import blobs
+from rsi_core import missions, snapshot
+from rsi_core.errors import SettingsError
+from rsi_core.folder import read_surface, real_paths
+from rsi_core.layout import PI
+from rsi_core.requests import Checkout, Remote
+from rsi_core.settings import Layer, Resolved, resolve
+from rsi_core.settings_file import read_rsi_object
+from rsi_core.steps import Pinned
+from rsi_core.surface import Surface
+from rsi_worker import hosts, mirror
+from rsi_worker.job import Job
+from rsi_worker.workspace import Workspace
+
+
+def run(job: Job) -> Pinned:
+    source, branch = job.submission.source, None
+    if isinstance(source, Checkout):
+        resolved, surface, commit = job.run.resolved, job.base, source.commit
+    else:
+        resolved, surface, commit, branch = _fetch(job, source)
+    settings, host = resolved.settings, hosts.of(job)
+
+    with job.lease.off_the_clock():
+        solver = host.model(settings.solver_model)
+        editor = host.model(settings.editor_model) if job.run.kind == "loop" else solver
+    for model in dict.fromkeys([solver, editor]):
+        if not model.priced:
+            job.notes.append(f"pi knows no price for {model.name}, so maxUsd does not hold it back")
+
+    verdict = (
+        Workspace(job, settings, surface).try_verifier() if settings.verifier or settings.setup else None
+    )
+    if verdict is None:
+        job.notes.append("no verifier is set, so nothing checks the agent's work; `rsi init` proposes one")
+    elif not verdict.passed:
+        job.save_text("untouched.verifier", verdict.output)
+        job.notes.append(
+            f"the verifier fails before any change: `rsi show {job.run.number} untouched.verifier`"
+        )
+    return Pinned(resolved=resolved, solver=solver.name, editor=editor.name, commit=commit, branch=branch)
+
+
+def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str]:
+    with job.lease.off_the_clock(), mirror.fetched(job) as remote:
+        commit, branch = remote.resolve(source.ref)
+        root = remote.export(commit)
+        entries = [record.split("\t", 1) for record in remote.git.records("ls-tree", "-r", commit)]
+    resolved = resolve([*job.submission.layers, _own_settings(root, source), *job.submission.overrides])
+    if job.run.kind == "loop":
+        missions.check_budgets(resolved.settings)
+
+    surface = read_surface(root, "")
+    paths = {path for _, path in entries} - real_paths(surface, "").keys() - {PI.suite}
+    with tempfile.TemporaryFile(dir=job.folder) as archive:
+        job.notes += snapshot.pack(root, paths, archive, {})
+        sha = job.artifacts["snapshot"] = blobs.sha_of(archive)
+        job.ledger(lambda session: blobs.put(session, job.run.team_id, sha, archive))
+    job.save("surface", surface.model_dump_json().encode())
+
+    if submodules := [path for about, path in entries if about.startswith("160000")]:
+        job.notes.append(f"submodules are not fetched from a URL: {', '.join(submodules)}")
+    job.notes += snapshot.lfs_warnings(root, paths)
+    return resolved, surface, commit, branch
+
+
+def _own_settings(root: Path, source: Remote) -> Layer:
+    path, name = snapshot.inside(root, root / PI.settings), f"{PI.settings} of {source.url}"
+    try:
+        return Layer(source=name, values=(path and read_rsi_object(path)) or {})
+    except SettingsError as error:
+        raise SettingsError(str(error).replace(str(path), name)) from None
