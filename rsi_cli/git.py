@@ -33,8 +33,8 @@ def ask(folder: Path, *args: str) -> str | None:
     return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
 
 
-def records(folder: Path, command: str, *args: str) -> list[str]:
-    return [os.fsdecode(record) for record in read(folder, command, "-z", *args).split(b"\0") if record]
+def records(folder: Path, *args: str) -> list[str]:
+    return [os.fsdecode(record) for record in read(folder, *args, "-z").split(b"\0") if record]
 
 
 def toplevel(folder: Path) -> Path | None:

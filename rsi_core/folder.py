@@ -40,7 +40,7 @@ def read_surface(root: Path, subdir: str, host: str = "pi") -> Surface:
     def follow(path: str) -> Path | None:
         real = inside(root, folder / path)
         if (folder / path).is_symlink():
-            links[path] = real and os.path.relpath(real, folder)
+            links[path] = os.path.relpath(real, folder) if real else None
         return real
 
     for top in layout.surface_folders:

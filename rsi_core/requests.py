@@ -35,8 +35,7 @@ class Checkout(Record):
     """A folder on the user's machine, whose files were uploaded."""
 
     type: Literal["checkout"] = "checkout"
-    # The repository's root, and the project's folder within it.
-    root: Name
+    # The project's folder within the repository.
     subdir: Annotated[str, AfterValidator(lambda path: path and check_relative(path))]
     snapshot: Sha
     surface: Sha

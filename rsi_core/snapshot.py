@@ -1,6 +1,7 @@
 """A project's files as one archive. Equal files give equal bytes, so an archive is stored once per content."""
 
 import gzip
+import hashlib
 import io
 import os
 import shutil
@@ -20,6 +21,14 @@ def check_relative(path: str) -> str:
     if any(part.lower() in ("", ".", "..", ".git") for part in path.split("/")) or "\0" in path:
         raise UsageError(f"{path!r} is not a path inside a project.")
     return path
+
+
+def sha_of(content: IO[bytes]) -> str:
+    content.seek(0)
+    digest = hashlib.sha256()
+    while piece := content.read(MIB):
+        digest.update(piece)
+    return digest.hexdigest()
 
 
 def inside(root: Path, path: Path) -> Path | None:

@@ -85,7 +85,8 @@ class Transcript:
         match event:
             case {"type": "message_update", "usage": dict(usage)}:
                 self.streaming = _usage(usage, estimated=True)
-            case {"type": "message_end", "message": {"role": "assistant", **message}}:
+            case {"type": "message_end", "message": {"role": "assistant"}}:
+                message = event["message"]
                 self.streaming, self.answer = None, _text(message)
                 self.stop_reason, self.error = message.get("stopReason"), message.get("errorMessage")
                 self.turns += self.stop_reason not in ("error", "aborted")

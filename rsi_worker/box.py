@@ -1,7 +1,6 @@
 """Where an attempt's programs run: a folder to work in and a scratch home, apart from the user's."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from rsi_worker.job import Job
 from rsi_worker.processes import Program

@@ -19,14 +19,6 @@ CHUNK_BYTES = 4 * MIB
 UNUSED_GRACE = timedelta(hours=1)
 
 
-def sha_of(content: IO[bytes]) -> str:
-    content.seek(0)
-    digest = hashlib.sha256()
-    while piece := content.read(CHUNK_BYTES):
-        digest.update(piece)
-    return digest.hexdigest()
-
-
 def want(session: Session, team_id: int, sha: str) -> bool:
     """Whether the blob is there. If it is, it will not be swept for a while."""
     touch = update(Blob).where(Blob.team_id == team_id, Blob.sha == sha).values(wanted_at=func.now())

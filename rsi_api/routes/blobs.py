@@ -9,6 +9,7 @@ from rsi_api.routes.context import Db, Who
 from rsi_core.errors import TooLarge, UsageError
 from rsi_core.limits import MAX_SNAPSHOT_BYTES, MIB
 from rsi_core.requests import Sha
+from rsi_core.snapshot import sha_of
 
 router = APIRouter(prefix="/blobs", tags=["blobs"])
 
@@ -25,7 +26,7 @@ async def upload(db: Db, who: Who, sha: Sha, request: Request) -> dict[str, bool
     """Store the body under its SHA-256."""
 
     def store(content: IO[bytes]) -> None:
-        if blobs.sha_of(content) != sha:
+        if sha_of(content) != sha:
             raise UsageError("The upload does not have the hash that it was sent under.")
         with db.transaction() as session:
             blobs.put(session, who.team_id, sha, content)

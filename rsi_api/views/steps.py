@@ -23,7 +23,7 @@ def step_views(session: Session, run: Run, rows: Sequence[Step]) -> list[StepVie
     for attempt in session.scalars(select(Attempt).where(Attempt.run_id == run.id).order_by(Attempt.id)):
         tries[attempt.step_id].append(attempt)
     spent = select(Call.attempt_id, func.sum(Call.usd)).where(Call.run_id == run.id).group_by(Call.attempt_id)
-    usd = {attempt_id: amount for attempt_id, amount in session.execute(spent)}
+    usd = dict(session.execute(spent).all())
     views = []
     for step in rows:
         state, detail = _standing(step, tries[step.id], now)

@@ -15,7 +15,7 @@ from string import Template
 from typing import Any
 
 from rsi_core.errors import MissingProgram, ProviderRefused, SettingsError
-from rsi_core.limits import MIB
+from rsi_core.limits import MIB, OLDEST_PI
 from rsi_core.settings_file import read_object
 from rsi_core.text import one_line
 from rsi_worker import processes
@@ -87,6 +87,11 @@ class Account:
                 f"{self.binary} does not start. It needs Node 22.19 or later on PATH: check `node --version`. "
                 f"It said: {one_line(errors[-400:], 400)}"
             )
+        if tuple(map(int, re.findall(r"\d+", out))) < OLDEST_PI:
+            oldest = ".".join(map(str, OLDEST_PI))
+            raise MissingProgram(
+                f"pi {out.strip()} is too old: rsi needs {oldest} or later. Run `{INSTALL}`."
+            )
         return out.strip()
 
     def connect(self, wanted: str | None) -> Connection:
@@ -136,6 +141,7 @@ class Account:
         )
         answer = next(iter(_objects(out)), {})
         if answer.get("status") != "ready" and not self._ambient(provider):
+            self.version()
             raise ProviderRefused(
                 f"pi has no working key or login for {provider} ({answer.get('reason') or one_line(errors, 200)}). "
                 f"Run `pi auth login {provider}`, or set the provider's key."

@@ -183,8 +183,12 @@ def ask(brief):
     return respond(Request(prompt=brief.mission().text)).text
 
 
+def editing(surface, probe):
+    return missions.Editing(TASK, surface, surface, [probe], Settings())
+
+
 def propose(lever, probe, **surface):
-    return ask(missions.propose(lever, TASK, Surface(**surface), [probe], [], Settings()))
+    return ask(missions.propose(editing(Surface(**surface), probe), lever, []))
 
 
 def files_in(reply):
@@ -231,7 +235,7 @@ def test_the_composer_writes_both_proposals_unless_the_surface_has_them():
     candidates = [missions.Candidate(evidence("inv0"), improved, "")]
 
     def compose(base):
-        return files_in(ask(missions.compose(TASK, base, [STALE], candidates, Settings())))
+        return files_in(ask(missions.compose(editing(base, STALE), candidates)))
 
     assert len(both) == 2
     assert compose(Surface()) == both

@@ -1,0 +1,3 @@
+from rsi_cli.main import main
+
+main()

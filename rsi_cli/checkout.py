@@ -1,0 +1,140 @@
+"""Reading the user's checkout: whether it is clean, and which of its files a run gets."""
+
+import io
+import posixpath
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO
+
+from pathspec import GitIgnoreSpec
+
+from rsi_cli import git
+from rsi_cli.client import Client
+from rsi_cli.project import Project
+from rsi_core import snapshot
+from rsi_core.errors import DirtyTree, UsageError
+from rsi_core.folder import GENERATED, STAGED_SUFFIX, is_private, read_surface, real_paths
+from rsi_core.layout import PI
+from rsi_core.requests import Checkout
+from rsi_core.settings import Settings
+from rsi_core.surface import Surface
+from rsi_core.text import one_line
+
+
+def surface_of(project: Project) -> Surface:
+    return read_surface(project.root, project.subdir)
+
+
+def require_clean(project: Project, surface: Surface, settings: Settings) -> None:
+    if not project.in_git or not settings.require_clean:
+        return
+    if git.ask(project.root, "rev-parse", "--verify", "--quiet", "HEAD") is None:
+        raise UsageError(
+            "This repository has no commit yet. Commit your files, or add --force to use them as they are."
+        )
+    live, included = _read_live(project, surface, settings), _included(project, settings)
+    dirty = [
+        record[3:]
+        for record in git.records(
+            project.root, "status", "--porcelain", "--untracked-files=all", "--no-renames"
+        )
+        if not live(record[3:])
+        and not (record.startswith("??") and (is_private(record[3:]) or included(record[3:])))
+    ]
+    if dirty:
+        raise DirtyTree(
+            f"The working tree has uncommitted changes: {one_line(', '.join(dirty), 300)}. "
+            "Commit or stash them, or add --force to go on with the files as they are."
+        )
+
+
+def _read_live(project: Project, surface: Surface, settings: Settings) -> Callable[[str], bool]:
+    """Harness files and our own never make a tree dirty, in this project or in another of the repository."""
+    own = [*PI.rules_names, *PI.surface_folders, PI.settings, PI.suite, f"*{STAGED_SUFFIX}"]
+    anywhere = GitIgnoreSpec.from_lines(f"**/{path}" for path in own)
+    linked = [target for path, target in surface.links.items() if target and path not in (".pi", ".agents")]
+    real_folders = filter(None, map(surface.real, (*PI.surface_folders, PI.settings)))
+    here = [_from_root(project, path) for path in (settings.library_dir, *linked, *real_folders)]
+    return lambda path: anywhere.match_file(path) or any(_is_within(path, top) for top in here)
+
+
+def _included(project: Project, settings: Settings) -> Callable[[str], bool]:
+    patterns = GitIgnoreSpec.from_lines(settings.include)
+    prefix = f"{project.subdir}/" if project.subdir else ""
+    return lambda path: path.startswith(prefix) and patterns.match_file(path.removeprefix(prefix))
+
+
+def _from_root(project: Project, path: str) -> str:
+    return posixpath.normpath(posixpath.join(project.subdir, path))
+
+
+def _is_within(path: str, top: str) -> bool:
+    return path == top or path.startswith(f"{top}/")
+
+
+def upload(client: Client, project: Project, surface: Surface, settings: Settings) -> Checkout:
+    """Send what the cluster does not have yet. The surface travels apart, so an adoption changes no snapshot."""
+    paths, warnings = _listed(project, settings)
+    paths |= {_from_root(project, path) for path in (PI.settings, *surface.links)}
+    library = _from_root(project, settings.library_dir)
+    paths -= real_paths(surface, project.subdir).keys()
+    paths = {
+        path for path in paths if not f"/{path}".endswith(f"/{PI.suite}") and not _is_within(path, library)
+    }
+    with tempfile.TemporaryFile() as archive:
+        warnings += snapshot.pack(project.root, paths, archive, _hidden_edits(project))
+        archive_sha = _send(client, archive)
+    return Checkout(
+        subdir=project.subdir,
+        snapshot=archive_sha,
+        surface=upload_surface(client, surface),
+        commit=git.ask(project.root, "rev-parse", "--verify", "--quiet", "HEAD") if project.in_git else None,
+        warnings=warnings + snapshot.lfs_warnings(project.root, paths),
+    )
+
+
+def upload_surface(client: Client, surface: Surface) -> str:
+    return _send(client, io.BytesIO(surface.model_dump_json().encode()))
+
+
+def _send(client: Client, content: IO[bytes]) -> str:
+    sha = snapshot.sha_of(content)
+    if not client.get(f"/blobs/{sha}/presence")["present"]:
+        client.put(f"/blobs/{sha}", content)
+    return sha
+
+
+def _listed(project: Project, settings: Settings) -> tuple[set[str], list[str]]:
+    """The files that git tracks or would track, less secrets, and those that `include` names."""
+    root = project.root
+    if not project.in_git and Path.home().resolve().is_relative_to(root):
+        raise UsageError(f"{root} is not a project. Go into the folder of one first.")
+    with tempfile.TemporaryDirectory() as empty:
+        place = []
+        if not project.in_git:
+            # An empty repository elsewhere lets git apply the folder's ignore files.
+            git.read(Path(empty), "init", "--bare", "--template=")
+            place = [f"--git-dir={empty}", f"--work-tree={root}"]
+
+        def ls(*options: str) -> list[str]:
+            return git.records(root, *place, "ls-files", *options)
+
+        others = ls("--others", "--exclude-standard", *(f"--exclude={name}" for name in GENERATED))
+        paths = {*ls("--cached", "--recurse-submodules"), *(path for path in others if not is_private(path))}
+        if settings.include:
+            paths |= set(filter(_included(project, settings), ls("--others")))
+    # Git lists a submodule that is not checked out, or a repository within this one, as its folder alone.
+    hollow = sorted(path for path in paths if (root / path).is_dir() and not (root / path).is_symlink())
+    warning = (
+        f"probes will not have these submodules or nested repositories: {one_line(', '.join(hollow), 300)}"
+    )
+    return paths - set(hollow), [warning] if hollow else []
+
+
+def _hidden_edits(project: Project) -> dict[str, bytes]:
+    """The committed bytes of files whose edits git was told to overlook, which often hold local secrets."""
+    records = git.records(project.root, "ls-files", "-v") if project.in_git else []
+    hidden = [record[2:] for record in records if record[0] == "S" or record[0].islower()]
+    present = [path for path in hidden if (project.root / path).is_file()]
+    return {path: git.read(project.root, "cat-file", "--filters", f":0:{path}") for path in present}

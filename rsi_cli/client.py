@@ -1,0 +1,104 @@
+"""Speaking HTTP to the API. This uses the standard library, as a richer client would double the start-up time."""
+
+import http.client
+import json
+import os
+import time
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from typing import IO, Any
+from urllib.parse import urlencode, urlsplit
+
+from rsi_cli import cluster
+from rsi_core.errors import RsiError, SettingsError, Unreachable
+from rsi_core.text import storable
+
+TIMEOUT_SECONDS = 120
+# How long a cluster that has answered before may be away, as when one of its services restarts.
+PATIENCE_SECONDS = 60
+
+
+@dataclass
+class Client:
+    url: str
+    token: str
+    local: bool
+    answered: bool = False
+
+    @classmethod
+    def connect(cls) -> "Client":
+        """The shared cluster if there is one, else the local one, which this starts if need be."""
+        return cls.shared() or cls(*cluster.ensure(), local=True)
+
+    @classmethod
+    def shared(cls) -> "Client | None":
+        url = os.environ.get("RSI_URL", "").strip()
+        return cls(url.rstrip("/"), os.environ.get("RSI_TOKEN", "").strip(), local=False) if url else None
+
+    @classmethod
+    def if_running(cls) -> "Client | None":
+        address = cluster.running()
+        return cls.shared() or (cls(*address, local=True) if address else None)
+
+    def handoff(self) -> str | None:
+        """Hand this shell's PATH and keys to the local cluster. A shared one has its own."""
+        return cluster.handoff() if self.local else None
+
+    def get(self, path: str, **query: object) -> Any:
+        stated = {name: storable(str(value)) for name, value in query.items() if value is not None}
+        return json.loads(self.read(f"{path}?{urlencode(stated)}"))
+
+    def read(self, path: str) -> bytes:
+        return self._patiently("GET", path, None)
+
+    def post(self, path: str, body: Mapping[str, object] | None = None, *, repeatable: bool = False) -> Any:
+        send = self._patiently if repeatable else self._send
+        return json.loads(send("POST", path, json.dumps(body or {}).encode()))
+
+    def put(self, path: str, content: IO[bytes]) -> None:
+        self._patiently("PUT", path, content)
+
+    def _patiently(self, method: str, path: str, body: bytes | IO[bytes] | None) -> bytes:
+        deadline = time.monotonic() + (PATIENCE_SECONDS if self.answered or self.local else 0)
+        while True:
+            try:
+                return self._send(method, path, body)
+            except Unreachable:
+                # A local cluster that was taken down on purpose is not coming back.
+                if time.monotonic() > deadline or (self.local and cluster.running() is None):
+                    raise
+                time.sleep(0.5)
+
+    def _send(self, method: str, path: str, body: bytes | IO[bytes] | None) -> bytes:
+        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        if isinstance(body, bytes):
+            headers["Content-Type"] = "application/json"
+        elif body is not None:
+            headers["Content-Length"] = str(body.seek(0, os.SEEK_END))
+            body.seek(0)
+        try:
+            with closing(self._connection()) as connection:
+                connection.request(method, f"{urlsplit(self.url).path}/v1{path}", body, headers)
+                response = connection.getresponse()
+                content = response.read()
+        except (OSError, http.client.HTTPException) as error:
+            fix = "See `rsi cluster status` and `rsi cluster logs`." if self.local else "Check RSI_URL."
+            raise Unreachable(f"The cluster at {self.url} cannot be reached: {error}. {fix}") from None
+        if response.status == 200 and response.headers.get_content_type() == "application/json":
+            self.answered = True
+            return content
+        try:
+            problem = json.loads(content)["error"]
+            raise RsiError.from_code(problem["code"], problem["message"])
+        except (ValueError, LookupError, TypeError):
+            raise Unreachable(
+                f"{self.url} does not answer like an rsi cluster (HTTP {response.status})."
+            ) from None
+
+    def _connection(self) -> http.client.HTTPConnection:
+        address = urlsplit(self.url)
+        if address.scheme not in ("http", "https") or not address.hostname:
+            raise SettingsError(f"RSI_URL must begin with http:// or https://, and is {self.url}")
+        kind = http.client.HTTPSConnection if address.scheme == "https" else http.client.HTTPConnection
+        return kind(address.netloc, timeout=TIMEOUT_SECONDS, blocksize=1 << 20)

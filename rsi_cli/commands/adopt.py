@@ -1,0 +1,93 @@
+"""`rsi adopt`, `rsi decline` and `rsi revert`."""
+
+import shlex
+
+import click
+
+from rsi_cli import following, gate, lookup, output, project
+from rsi_cli.client import Client
+from rsi_cli.commands import options
+from rsi_cli.output import json_option, say
+from rsi_cli.render.run import show_delivered
+from rsi_core.views import AdoptionView
+
+
+@click.command()
+@click.argument("label", required=False, shell_complete=lookup.complete_labels)
+@options.run_option
+@options.yes
+@options.force
+@options.queue
+@json_option
+def adopt(label: str | None, run: int | None, yes: bool, force: bool, queue: bool) -> None:
+    """Review a run's candidate at the gate, and adopt it. Default: the selected one of the latest run."""
+    client = Client.connect()
+    finished = gate.finish_interrupted(client)
+    if finished and run is None and label is None:
+        return _conclude(client, finished)
+    found = lookup.run(client, run, prefer="loop")
+    if found["adoption"]:
+        earlier: AdoptionView = client.get(f"/adoptions/{found['adoption']}")
+        if not earlier["reverted_by"] and label in (None, earlier["label"]):
+            output.progress(f"Run {found['run']} is adopted already.")
+            return _conclude(client, earlier)
+
+    decision = gate.in_turn(
+        lambda: gate.pass_through(client, found, {"label": label}, yes=yes, force=force), queue
+    )
+    if decision.adoption:
+        return _conclude(client, decision.adoption)
+    again = f"rsi adopt {decision.review['label']} --run {found['run']}" + (
+        "" if gate.has_terminal() else " --yes"
+    )
+    data: dict[str, object] = {
+        "adoption": None,
+        "entry": None,
+        "files": [],
+        "review": decision.review,
+        "next": again,
+    }
+    return output.result(data, lambda: say("Nothing was changed."))
+
+
+@click.command()
+@options.run_argument
+@json_option
+def decline(run: int | None) -> None:
+    """Close a pending run without adopting anything."""
+    client = Client.connect()
+    declined = client.post(f"/runs/{lookup.run(client, run, prefer='loop')['run']}/decline", repeatable=True)
+    output.result(declined, lambda: say(f"Declined run {declined['run']}. Nothing was changed."))
+
+
+@click.command()
+@click.argument("target", metavar="DOMAIN/SLUG|ADOPTION", shell_complete=lookup.complete_entries)
+@options.force
+@options.queue
+@json_option
+def revert(target: str, force: bool, queue: bool) -> None:
+    """Undo an adoption, and keep the edits that came after it."""
+    client = Client.connect()
+    finished = gate.finish_interrupted(client)
+    if finished and finished["reverts"] and target in (finished["reverts"], finished["entry"]):
+        return _conclude(client, finished)
+    adoption: AdoptionView
+    if target.isascii() and target.isdigit():
+        adoption = client.get(f"/adoptions/{target}")
+    else:
+        adoption = client.get("/library/adoption", project=project.find().key, entry=target)
+    run, what = lookup.run(client, int(adoption["run"])), {"revert": int(adoption["adoption"])}
+    decision = gate.in_turn(lambda: gate.pass_through(client, run, what, yes=True, force=force), queue)
+    assert decision.adoption is not None
+    return _conclude(client, decision.adoption)
+
+
+def _conclude(client: Client, adoption: AdoptionView) -> None:
+    if not output.wants_json():
+        show_delivered(adoption)
+    if adoption["reverts"]:
+        next_command = "rsi ledger"
+    else:
+        following.await_lesson(client, adoption["run"])
+        next_command = f"rsi library {shlex.quote(adoption['entry'].partition('/')[0])}"
+    output.result({**adoption, "next": next_command}, lambda: None)

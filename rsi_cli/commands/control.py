@@ -1,0 +1,78 @@
+"""`rsi watch`, `rsi stop` and `rsi resume`."""
+
+import click
+
+from rsi_cli import following, layers, lookup, output
+from rsi_cli.client import Client
+from rsi_cli.commands import options
+from rsi_cli.output import json_option, say
+from rsi_cli.render.progress import Progress, events, now
+from rsi_cli.render.run import headline, show_outcome
+
+
+@click.command()
+@options.run_argument
+@click.option("--once", is_flag=True, help="Show where the run stands, and leave.")
+@click.option(
+    "--lines", type=click.IntRange(min=0), default=20, show_default=True, help="Earlier events to show."
+)
+@json_option
+def watch(run: int | None, once: bool, lines: int) -> None:
+    """Follow a run's stage, time, spend and notes. Ctrl-C only leaves."""
+    client = Client.connect()
+    found = lookup.run(client, run, prefer="live")
+    if once:
+        earlier = list(events(found).values())[-lines:] if lines else []
+        output.result(found, lambda: say("\n".join([headline(found), *earlier, now(found)])))
+        return
+    try:
+        ended = following.follow(client, found, Progress(seen=found, lines=lines))
+    except KeyboardInterrupt:
+        left = client.get(f"/runs/{found['run']}")
+        output.result(left, lambda: say(f"Left run {left['run']} to itself."))
+        return
+    if not output.wants_json():
+        show_outcome(ended)
+    following.conclude(ended)
+
+
+@click.command()
+@options.run_argument
+@json_option
+def stop(run: int | None) -> None:
+    """Stop a run now. Its agents are killed and its evidence is kept."""
+    client = Client.connect()
+    found = lookup.run(client, run, prefer="live")
+    stopped = client.post(f"/runs/{found['run']}/stop", repeatable=True)
+    said = "It had already ended." if found["state"] == "done" else "Its finished steps are kept."
+    output.result(stopped, lambda: say(f"{headline(stopped)}. {said}"))
+
+
+@click.command()
+@options.run_argument
+@options.max_usd
+@options.max_minutes
+@options.yes
+@options.force
+@options.queue
+@options.detach
+@json_option
+def resume(
+    run: int | None,
+    max_usd: float | None,
+    max_minutes: float | None,
+    yes: bool,
+    force: bool,
+    queue: bool,
+    detach: bool,
+) -> None:
+    """Go on with a stopped or failed run, from its finished steps."""
+    overrides = layers.overrides({"max_usd": max_usd, "max_minutes": max_minutes})
+    client = Client.connect()
+    body = {
+        "overrides": [layer.model_dump() for layer in overrides],
+        "handoff": client.handoff(),
+        "queue": queue,
+    }
+    resumed = client.post(f"/runs/{lookup.run(client, run)['run']}/resume", body)
+    following.conclude(following.see_through(client, resumed, yes=yes, force=force, detach=detach))

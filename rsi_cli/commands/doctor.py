@@ -1,0 +1,86 @@
+"""`rsi doctor`."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from rsi_cli import checkout, git, layers, output, project
+from rsi_cli.client import Client
+from rsi_cli.commands.status import START
+from rsi_cli.output import json_option
+from rsi_cli.render.table import show_table
+from rsi_cli.submitting import Request, submit
+from rsi_core.errors import DirtyTree, RsiError
+from rsi_core.settings import resolve
+from rsi_core.views import Check
+
+_WORKER_SECONDS = 30
+
+
+@click.command()
+@click.option("--no-call", is_flag=True, help="Do not make the one short model call that tests the key.")
+@json_option
+def doctor(no_call: bool) -> None:
+    """Check git, the settings, the cluster, pi, the model and the verifier, and say how to fix each."""
+    checks = list(_checks(call_model=not no_call))
+    healthy = all(check["status"] != "failed" for check in checks)
+    output.result(
+        {"ok": healthy, "checks": checks, "next": START if healthy else "rsi doctor"},
+        lambda: show_table((check["status"], check["name"], check["detail"]) for check in checks),
+    )
+    click.get_current_context().exit(0 if healthy else 1)
+
+
+def _checks(call_model: bool) -> Iterator[Check]:
+    """Each of these stands on the one before, so the first that fails is the last."""
+    name = "git"
+    try:
+        yield Check(name=name, status="ok", detail=str(git.ask(Path(), "--version")))
+        name, here = "settings", project.find()
+        files = layers.files(here)
+        resolved = resolve([*files, *layers.overrides({})])
+        yield Check(
+            name=name,
+            status="ok",
+            detail=", ".join(layer.source for layer in files) or "all at their defaults",
+        )
+        yield from (Check(name=name, status="warning", detail=note) for note in resolved.notes)
+
+        name = "cluster"
+        client = Client.connect()
+        client.get("/runs", limit=1)
+        yield Check(
+            name=name, status="ok", detail=f"{'local' if client.local else 'shared'}, at {client.url}"
+        )
+
+        name = "project"
+        try:
+            checkout.require_clean(here, checkout.surface_of(here), resolved.settings)
+            yield Check(name=name, status="ok", detail=str(here.folder))
+        except DirtyTree as error:
+            yield Check(name=name, status="warning", detail=str(error))
+        output.progress("Trying pi, the model and the verifier on a worker, in a fresh copy of the project.")
+        client, run = submit(Request("check", "Check the set-up.", force=True, call_model=call_model))
+        name = "worker"
+        yield from _from_worker(client, run["run"])
+    except RsiError as error:
+        yield Check(name=name, status="failed", detail=str(error))
+
+
+def _from_worker(client: Client, number: str) -> list[Check]:
+    deadline = time.monotonic() + _WORKER_SECONDS
+    try:
+        while (run := client.get(f"/runs/{number}"))["state"] != "done":
+            if run["state"] == "queued" and time.monotonic() > deadline:
+                fix = "See `rsi cluster logs worker`." if client.local else "Ask the cluster's admin."
+                raise RsiError(
+                    f"No worker took the check in {_WORKER_SECONDS} s: all are busy, or none has pi. {fix}"
+                )
+            time.sleep(0.2)
+    finally:
+        client.post(f"/runs/{number}/stop", repeatable=True)
+    if run["reason"]:
+        raise RsiError(run["reason"]["message"])
+    return list(run["checks"])

@@ -1,0 +1,66 @@
+"""`rsi show` and `rsi diff`."""
+
+import itertools
+from urllib.parse import quote
+
+import click
+
+from rsi_cli import lookup, output
+from rsi_cli.client import Client
+from rsi_cli.commands import options
+from rsi_cli.output import json_option, say
+from rsi_cli.render.review import show_diff
+from rsi_cli.render.table import show_table
+from rsi_core.errors import NotFound
+
+
+@click.command()
+@options.run_argument
+@click.argument("name", required=False, shell_complete=lookup.complete_evidence)
+@json_option
+def show(run: int | None, name: str | None) -> None:
+    """Show a run's digests, missions and transcripts.
+
+    Alone it shows the reference digests and lists the rest. NAME is one from that list, such as
+    ref0.transcript or inv0.mission. A probe's label alone means its digest.
+    """
+    client = Client.connect()
+    found = lookup.run(client, run)
+    path = f"/runs/{found['run']}/evidence"
+    if name:
+        text = client.get(f"{path}/{quote(name, safe='')}")["text"]
+        display = show_diff if name.endswith((".changes", ".work")) else say
+        output.result({"run": found["run"], "name": name, "text": text}, lambda: display(text.rstrip("\n")))
+        return
+    names: list[str] = client.get(path)["names"]
+    wanted = [each for each in names if each.startswith("ref") and each.endswith(".digest")]
+    digests = {each: client.get(f"{path}/{each}")["text"] for each in wanted}
+
+    def listing() -> None:
+        for text in digests.values():
+            say(f"{text}\n")
+        if not names:
+            say(f"Run {found['run']} has no evidence{': it was pruned' if found['pruned'] else ' yet'}.")
+            return
+        say(f"Show any of these with `rsi show {found['run']} LABEL.KIND`:")
+        groups = itertools.groupby((each.split(".", 1) for each in names), key=lambda pair: pair[0])
+        show_table((label, ", ".join(kind for _, kind in pairs)) for label, pairs in groups)
+
+    output.result({"run": found["run"], "names": names, "digests": digests}, listing)
+
+
+@click.command()
+@click.argument("label", required=False, shell_complete=lookup.complete_labels)
+@options.run_option
+@json_option
+def diff(label: str | None, run: int | None) -> None:
+    """Show a candidate's diff. Default: the selected one of the latest run."""
+    client = Client.connect()
+    found = lookup.run(client, run, prefer="loop")
+    if not (label := label or found["selected"]):
+        raise NotFound(f"Run {found['run']} has selected no candidate. Name one, such as inv0.")
+    text = client.get(f"/runs/{found['run']}/candidates/{quote(label, safe='')}/diff")["diff"]
+    output.result(
+        {"run": found["run"], "label": label, "diff": text},
+        lambda: show_diff(text) if text else output.progress(f"{label} changes nothing."),
+    )

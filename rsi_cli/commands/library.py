@@ -1,0 +1,91 @@
+"""`rsi library` and `rsi ledger`."""
+
+import time
+
+import click
+
+from rsi_cli import lookup, output, project
+from rsi_cli.client import Client
+from rsi_cli.output import json_option, say
+from rsi_cli.render.run import when
+from rsi_cli.render.table import paint, show_table
+from rsi_core.views import AdoptionView, EntryView
+
+_TRACKING_SECONDS = 15
+
+
+@click.command()
+@click.argument("domain", required=False, shell_complete=lookup.complete_domains)
+@json_option
+def library(domain: str | None) -> None:
+    """Show the team's lessons, in one domain or in all."""
+    entries: list[EntryView] = Client.connect().get("/library", domain=domain or None)["entries"]
+
+    def show() -> None:
+        if not entries:
+            say(f"The library has no entries{f' in {domain}' if domain else ''}. Each adoption adds one.")
+        for entry in entries:
+            marks = [
+                mark for mark, holds in (("fake", entry["fake"]), ("reverted", entry["reverted"])) if holds
+            ]
+            click.echo(paint(entry["entry"], bold=True) + "".join(f" ({mark})" for mark in marks))
+            rows = [("  history", ", ".join(map(_moment, entry["history"])))]
+            if lesson := entry["lesson"]:
+                about = f"{lesson['evidence']} (confidence {lesson['confidence']:.1f})"
+                rows[:0] = [("  cue", lesson["cue"]), ("  lesson", lesson["text"]), ("  evidence", about)]
+            show_table(rows)
+            say()
+
+    output.result({"entries": entries}, show)
+
+
+def _moment(adoption: AdoptionView) -> str:
+    return f"{'reverted' if adoption['reverts'] else 'adopted'} {when(adoption['created'])} ({adoption['adoption']})"
+
+
+@click.command()
+@click.option("--all", "everywhere", is_flag=True, help="List the adoptions of every project.")
+@click.option(
+    "--limit", type=click.IntRange(1, 1000), default=50, show_default=True, help="How many adoptions."
+)
+@json_option
+def ledger(everywhere: bool, limit: int) -> None:
+    """List this project's adoptions and reverts."""
+    client, key = Client.connect(), project.find().key
+    _look_for_merges(client, key)
+    found: list[AdoptionView] = client.get("/adoptions", project=None if everywhere else key, limit=limit)[
+        "adoptions"
+    ]
+
+    def show() -> None:
+        rows = [
+            (a["adoption"], when(a["created"]), a["user"], a["run"], a["state"], a["entry"], _remarks(a))
+            for a in found
+        ]
+        if rows:
+            show_table(rows, ("adoption", "when", "by", "run", "state", "entry", ""))
+        else:
+            say("Nothing has been adopted yet.")
+
+    output.result({"adoptions": found}, show)
+
+
+def _remarks(adoption: AdoptionView) -> str:
+    remarks = (
+        adoption["fake"] and "fake",
+        adoption["reverts"] and f"reverts {adoption['reverts']}",
+        adoption["reverted_by"] and f"reverted by {adoption['reverted_by']}",
+        adoption["branch"] and f"branch {adoption['branch']}",
+    )
+    return ", ".join(str(remark) for remark in remarks if remark)
+
+
+def _look_for_merges(client: Client, key: str) -> None:
+    """A pushed adoption is live once its content is on the target branch, which only a fetch can tell."""
+    deadline = time.monotonic() + _TRACKING_SECONDS
+    for look in client.post("/adoptions/tracking", {"project": key, "handoff": client.handoff()})["steps"]:
+        path = f"/runs/{look['run']}/steps/{look['step']}"
+        while (state := client.get(path)["state"]) in ("ready", "running") and time.monotonic() < deadline:
+            time.sleep(0.1)
+        if state != "done":
+            output.progress(f"note: could not find out whether adoption {look['adoption']} has been merged")

@@ -1,0 +1,90 @@
+"""`rsi`, `rsi status` and `rsi runs`."""
+
+from contextlib import suppress
+
+import click
+
+from rsi_cli import cluster, lookup, output, project
+from rsi_cli.client import Client
+from rsi_cli.commands import options
+from rsi_cli.output import json_option, say
+from rsi_cli.render.run import headline, show_status, standing, when
+from rsi_cli.render.table import show_table
+from rsi_core.errors import NotFound
+from rsi_core.layout import PI
+from rsi_core.settings_file import read_rsi_object
+from rsi_core.text import count, dollars, one_line
+from rsi_core.views import RunSummary
+
+START = 'rsi start "<task>"'
+
+
+@click.command()
+@options.run_argument
+@json_option
+def status(run: int | None) -> None:
+    """Show one run's ledger. Default: the latest."""
+    found = lookup.run(Client.connect(), run)
+    output.result(found, lambda: show_status(found))
+
+
+@click.command()
+@click.option("--all", "everywhere", is_flag=True, help="List the runs of every project.")
+@click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True, help="How many runs.")
+@json_option
+def runs(everywhere: bool, limit: int) -> None:
+    """List this project's recent runs."""
+    key = None if everywhere else project.find().key
+    found: list[RunSummary] = Client.connect().get("/runs", project=key, limit=limit)["runs"]
+
+    def show() -> None:
+        rows = [
+            (
+                r["run"],
+                when(r["created"]),
+                r["kind"] + " (fake)" * r["fake"],
+                standing(r),
+                dollars(r["usd"]),
+                r["domain"],
+                one_line(r["task"], 60),
+            )
+            for r in found
+        ]
+        if rows:
+            show_table(rows, ("run", "started", "kind", "state", "spent", "domain", "task"))
+        else:
+            say("There are no runs yet.")
+
+    output.result({"runs": found, "next": None if found else START}, show)
+
+
+def overview() -> None:
+    """Where this project stands, and the next command."""
+    from rsi_cli import checkout, layers
+    from rsi_core.settings import resolve
+    from rsi_core.skills import always_on_size
+
+    here, latest = project.find(), None
+    settings, surface = resolve(layers.files(here)).settings, checkout.surface_of(here)
+    # A cluster that has never run holds no runs, so there is no need to make one.
+    if Client.shared() or (cluster.home() / "logs").exists():
+        with suppress(NotFound):
+            latest = lookup.run(Client.connect(), None, prefer="live")
+    next_command = START if settings.verifier or read_rsi_object(here.folder / PI.settings) else "rsi init"
+    if latest and latest["outcome"] not in ("probed", "adopted", "unchanged", "declined"):
+        next_command = latest["next"]
+
+    components = [surface.component(path) for path in surface.files]
+    rules = surface.rules if surface.rules in surface.files else "no rules file"
+    rows = [
+        ("project", here.folder),
+        (
+            "harness",
+            f"{rules}, {count(components.count('skill'), 'skill')}, {count(components.count('prompt'), 'prompt')}",
+        ),
+        ("always on", f"{always_on_size(surface):,} characters"),
+        ("verifier", settings.verifier or "none"),
+        ("latest", f"{headline(latest)}\n{one_line(latest['task'], 80)}" if latest else "no runs yet"),
+    ]
+    data = {"project": here.key, "folder": str(here.folder), "verifier": settings.verifier, "latest": latest}
+    output.result(data | {"next": next_command}, lambda: show_table(rows))

@@ -1,0 +1,79 @@
+"""Following a run as it goes, and seeing it through to the gate."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import click
+
+from rsi_cli import gate, output
+from rsi_cli.client import Client
+from rsi_cli.render.progress import Progress
+from rsi_cli.render.run import show_delivered, show_outcome
+from rsi_core.errors import Refused
+from rsi_core.views import UNFINISHED, RunView
+
+_POLL_SECONDS = 0.2
+
+
+def _at_work(run: RunView) -> bool:
+    return run["state"] != "done"
+
+
+def follow(
+    client: Client, run: RunView, progress: Progress, going: Callable[[RunView], bool] = _at_work
+) -> RunView:
+    with progress:
+        progress.update(run)
+        while going(run):
+            time.sleep(_POLL_SECONDS)
+            run = client.get(f"/runs/{run['run']}")
+            progress.update(run)
+    return run
+
+
+def await_lesson(client: Client, number: str, progress: Progress | None = None) -> RunView:
+    """Wait for the reflector. Ctrl-C only leaves, since the adoption stands either way."""
+    run: RunView = client.get(f"/runs/{number}")
+    with suppress(KeyboardInterrupt):
+        return follow(client, run, progress or Progress(seen=run), lambda now: now["stage"] == "reflect")
+    return run
+
+
+def see_through(client: Client, run: RunView, *, yes: bool, force: bool, detach: bool) -> RunView:
+    """Follow a run that was just submitted or resumed, and open the gate on what it selects."""
+    progress = Progress()
+    if detach:
+        progress.announce(run)
+        return run
+    try:
+        run = follow(client, run, progress)
+    except KeyboardInterrupt:
+        output.progress("Stopping the run.")
+        run = client.post(f"/runs/{run['run']}/stop", repeatable=True)
+    if not output.wants_json():
+        show_outcome(run)
+    if run["outcome"] != "pending":
+        return run
+
+    yes = (yes or not run["confirm"]) and not run["hold"]
+    try:
+        adoption = gate.pass_through(client, run, {}, yes=yes, force=force).adoption
+    except Refused as error:
+        if yes:
+            raise type(error)(f"{error} Run {run['run']} stays pending: `{run['next']}`.") from None
+        output.progress(f"The gate stays shut for now. {error}")
+        return run
+    if adoption is None:
+        output.progress("Nothing was changed: the run is pending.")
+        return run
+    if not output.wants_json():
+        show_delivered(adoption)
+    return await_lesson(client, run["run"], progress)
+
+
+def conclude(run: RunView) -> None:
+    """End a command that waited for a run, with the exit code that its outcome calls for."""
+    output.result(run, lambda: None)
+    if run["outcome"] in UNFINISHED:
+        click.get_current_context().exit(1)

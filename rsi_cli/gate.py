@@ -1,0 +1,108 @@
+"""The gate: show exactly what would change, take the approval, and see it delivered."""
+
+import sys
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+import click
+
+from rsi_cli import checkout, layers, output, project
+from rsi_cli.client import Client
+from rsi_cli.delivery import deliver
+from rsi_cli.render.review import show_review
+from rsi_core.errors import Locked, Refused, RsiError
+from rsi_core.settings import resolve
+from rsi_core.views import AdoptionView, Delivery, GateStep, Review, RunView
+
+T = TypeVar("T")
+_POLL_SECONDS = 0.05
+_SLOW_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Decision:
+    review: Review
+    # None if nobody approved.
+    adoption: AdoptionView | None
+
+
+def has_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def pass_through(
+    client: Client, run: RunView, what: Mapping[str, object], *, yes: bool, force: bool
+) -> Decision:
+    """`what` names a candidate's label, or the adoption to revert."""
+    here, request = project.find(), {**what, "handoff": client.handoff()}
+    if run["repo"] is None:
+        if here.key != run["project"]:
+            raise Refused(
+                f"Run {run['run']} belongs to {run['project']}. Go into a checkout of that project."
+            )
+        surface = checkout.surface_of(here)
+        if not force and (yes or has_terminal()):
+            checkout.require_clean(here, surface, resolve(layers.files(here)).settings)
+        request |= {"checkout": here.location, "current": checkout.upload_surface(client, surface)}
+
+    opened = wait(
+        client, run["run"], client.post(f"/runs/{run['run']}/reviews", request, repeatable=True)["name"]
+    )
+    review = opened["review"]
+    assert review is not None
+    asking = not yes and has_terminal()
+    if asking or not output.wants_json():
+        show_review(review, reverting="revert" in what, to_stderr=output.wants_json())
+    if not yes and not (asking and click.confirm("Adopt this change?", err=True)):
+        return Decision(review, None)
+
+    approval = {"review": opened["name"], "files": review["files"]}
+    step = client.post(f"/runs/{run['run']}/approvals", approval, repeatable=True)
+    number = str(wait(client, run["run"], step["name"])["adoption"])
+    return Decision(
+        review, client.get(f"/adoptions/{number}") if run["repo"] else deliver(client, here, number)
+    )
+
+
+def finish_interrupted(client: Client) -> AdoptionView | None:
+    """Deliver what was approved for this checkout before a command was cut off."""
+    here = project.find()
+    left: Delivery = client.get("/adoptions/unfinished", checkout=here.location)
+    if left["run"] is None:
+        return None
+    output.progress(f"Finishing the interrupted delivery from run {left['run']}.")
+    return deliver(
+        client, here, str(left["adoption"] or wait(client, left["run"], str(left["step"]))["adoption"])
+    )
+
+
+def wait(client: Client, run: str, name: str) -> GateStep:
+    """Wait for a step on the adoption queue, and raise its error if it has one."""
+    slow_at = time.monotonic() + _SLOW_SECONDS
+    while True:
+        step: GateStep = client.get(f"/runs/{run}/steps/{name}")
+        if error := step["error"]:
+            raise RsiError.from_code(error["code"], error["message"])
+        if step["state"] == "done":
+            return step
+        if time.monotonic() > slow_at:
+            output.progress("Waiting for a worker on the adopt queue.")
+            slow_at = float("inf")
+        time.sleep(_POLL_SECONDS if slow_at < float("inf") else 1)
+
+
+def in_turn(attempt: Callable[[], T], queue: bool) -> T:
+    """With `queue`, wait for the project's lock instead of being refused."""
+    told = False
+    while True:
+        try:
+            return attempt()
+        except Locked as error:
+            if not queue:
+                raise
+            if not told:
+                output.progress(f"Waiting. {str(error).partition(' Add --queue')[0]}")
+            told = True
+            time.sleep(1)

@@ -1,0 +1,60 @@
+"""Gathering a run's settings from files, variables and flags."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import get_args
+
+from rsi_cli.project import Project
+from rsi_core.errors import SettingsError
+from rsi_core.layout import PI
+from rsi_core.requests import Scenario
+from rsi_core.settings import Layer
+from rsi_core.settings_file import read_rsi_object
+
+_VARIABLES = {"PI_RSI_MAX_USD": "maxUsd", "PI_RSI_MAX_MINUTES": "maxRunMinutes"}
+_FLAGS = {
+    "k": ["k"],
+    "mode": ["mode"],
+    "model": ["solverModel", "editorModel"],
+    "max_usd": ["maxUsd"],
+    "max_minutes": ["maxRunMinutes"],
+}
+
+
+def files(project: Project | None) -> list[Layer]:
+    """The user's files, then the project's."""
+    agent = Path(os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent").expanduser()
+    paths = [Path.home() / ".config/pi/settings.json", agent / "settings.json"]
+    paths += [project.folder / PI.settings] if project else []
+    return [Layer(source=str(path), values=values) for path in paths if (values := read_rsi_object(path))]
+
+
+def overrides(flags: Mapping[str, object]) -> list[Layer]:
+    """The variables, then the flags that were given."""
+    layers = []
+    for variable, key in _VARIABLES.items():
+        if text := os.environ.get(variable, "").strip():
+            try:
+                layers.append(Layer(source=variable, values={key: float(text)}))
+            except ValueError:
+                raise SettingsError(f'{variable} should be a number such as 2.5, not "{text}"') from None
+    for flag, value in flags.items():
+        if value is not None:
+            layers.append(
+                Layer(source=f"--{flag.replace('_', '-')}", values=dict.fromkeys(_FLAGS[flag], value))
+            )
+    return layers
+
+
+def fake_scenario(flag: bool) -> Scenario | None:
+    wanted = os.environ.get("PI_RSI_FAKE", "").strip().lower()
+    if wanted not in ("", "0", "false", "1", "true"):
+        raise SettingsError(f'PI_RSI_FAKE should be 1 or 0, not "{wanted}"')
+    if not flag and wanted not in ("1", "true"):
+        return None
+    named = os.environ.get("PI_RSI_FAKE_SCENARIO") or "valid"
+    scenarios: tuple[Scenario, ...] = get_args(Scenario)
+    if named not in scenarios:
+        raise SettingsError(f'PI_RSI_FAKE_SCENARIO should be one of {", ".join(scenarios)}, not "{named}"')
+    return named

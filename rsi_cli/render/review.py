@@ -1,0 +1,57 @@
+"""Diffs, and what the gate shows."""
+
+import click
+
+from rsi_cli.render.table import paint, show_table
+from rsi_core.text import count
+from rsi_core.views import FileHashes, Review
+
+
+def show_diff(diff: str, err: bool = False) -> None:
+    in_header = False
+    for line in diff.removesuffix("\n").split("\n"):
+        in_header = line.startswith("diff --git") or (in_header and not line.startswith("@@"))
+        colour = None if in_header else {"+": "green", "-": "red", "@": "cyan"}.get(line[:1])
+        click.echo(paint(line, colour, bold=in_header), err=err)
+
+
+def show_review(review: Review, reverting: bool, to_stderr: bool) -> None:
+    rows = [(_verb(file), _describe(file)) for file in review["files"]]
+    rows += [
+        ("script", f"{file['path']}\nsha256 {file['after']}")
+        for file in review["files"]
+        if file["path"] in review["scripts"]
+    ]
+    rows += [("always on", _growth(*review["always_on"])), ("in total", _growth(*review["total"]))]
+    if not reverting:
+        rows.append(
+            ("verifier", f"{', '.join(review['verifier_before'])} before, {review['verifier_after']} after")
+        )
+        rows.append(("evidence", "one probe of this change, on the task that it was made from"))
+        rows += [("editor's notes", review["notes"])] if review["notes"] else []
+    rows += [("warning", warning) for warning in review["warnings"]]
+
+    click.echo(err=to_stderr)
+    show_diff(review["diff"], to_stderr)
+    title = (
+        f"{'Reverting ' if reverting else ''}{review['label']} changes {count(len(review['files']), 'file')}"
+    )
+    click.echo(
+        "\n" + paint(title + (f" of {review['branch']}" if review["branch"] else ""), bold=True),
+        err=to_stderr,
+    )
+    show_table(rows, err=to_stderr)
+    click.echo(err=to_stderr)
+
+
+def _verb(file: FileHashes) -> str:
+    return "added" if file["before"] is None else "removed" if file["after"] is None else "modified"
+
+
+def _describe(file: FileHashes) -> str:
+    link = f", which is {file['real']} through a link" if file["real"] != file["path"] else ""
+    return f"{file['path']}{link}  ({(file['before'] or 'none')[:10]} -> {(file['after'] or 'none')[:10]})"
+
+
+def _growth(before: int, after: int) -> str:
+    return f"{before:,} -> {after:,} characters ({after - before:+,})"

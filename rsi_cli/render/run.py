@@ -1,0 +1,118 @@
+"""How runs and adoptions are shown."""
+
+from datetime import datetime
+
+import click
+
+from rsi_cli.output import say
+from rsi_cli.render.table import paint, show_table
+from rsi_core.text import dollars, one_line
+from rsi_core.views import AdoptionView, RunSummary, RunView
+
+
+def standing(run: RunSummary) -> str:
+    return run["outcome"] or run["state"]
+
+
+def headline(run: RunView) -> str:
+    stage = f", at {run['stage']}" if run["state"] == "running" else ""
+    fake = " (fake)" if run["fake"] else ""
+    return f"Run {run['run']}{fake} is {standing(run)}{stage}: {dollars(run['usd'])}, {run['seconds']:.0f} s"
+
+
+def show_outcome(run: RunView) -> None:
+    if run["probes"]:
+        say()
+        _show_probes(run)
+    say()
+    click.echo(paint(headline(run), bold=True))
+    if run["reason"]:
+        say(run["reason"]["message"])
+    elif run["outcome"] == "unchanged":
+        others = f" These finals differ, and can be adopted by label: {', '.join(run['candidates'])}."
+        say(f"The chosen surface is the one that the project has.{others if run['candidates'] else ''}")
+    elif run["hold"] and run["outcome"] == "pending":
+        say(f"It is not adopted unseen, because {run['hold']}.")
+
+
+def show_status(run: RunView) -> None:
+    click.echo(paint(headline(run), bold=True))
+    show_table((name, value) for name, value in _facts(run).items() if value)
+    if run["probes"]:
+        say()
+        _show_probes(run)
+    if unfinished := [step for step in run["steps"] if step["state"] != "done"]:
+        say()
+        show_table(
+            ((s["name"], s["attempts"], s["detail"]) for s in unfinished), ("step", "attempts", "state")
+        )
+    if run["budgets"]:
+        say()
+        uses = (
+            (use["step"], f"{use['size']:,} of {use['budget']:,}", len(use["dropped"]))
+            for use in run["budgets"]
+        )
+        show_table(uses, ("mission", "characters", "parts left out"))
+    if run["notes"]:
+        say()
+        show_table(("note", note) for note in run["notes"])
+    say()
+
+
+def _facts(run: RunView) -> dict[str, object]:
+    usd, minutes, before = run["caps"]["maxUsd"], run["caps"]["maxRunMinutes"], run["comparison"]
+    identity = {True: ", as R = 4k and P = 3k require", False: ", which breaks R = 4k, P = 3k", None: ""}
+    roles = ", ".join(f"{role} {dollars(spent)}" for role, spent in run["usd_by_role"].items() if spent)
+    return {
+        "task": one_line(run["task"], 200),
+        "project": f"{run['project']}, domain {run['domain']}",
+        "started": f"{when(run['created'])} by {run['user']}",
+        "plan": run["plan"],
+        "waiting": run["waiting"],
+        "reason": run["reason"] and run["reason"]["message"],
+        "caps": f"{dollars(usd['value'])} ({usd['source']}), {minutes['value']:g} minutes ({minutes['source']})",
+        "ledger": f"{run['rollouts']} rollouts, {run['proposals']} proposals{identity[run['identity_holds']]}; "
+        f"{run['retries']} retries, {run['fallbacks']} fallbacks",
+        "spend": roles,
+        "diversity": run["diversity"] is not None
+        and f"{run['diversity']:.2f} (0: all proposals alike; 1: none)",
+        "judge": run["judge"],
+        "selected": run["selected"],
+        "held": run["outcome"] == "pending" and run["hold"],
+        "adoption": run["adoption"] and f"{run['adoption']}, as {run['entry']}",
+        "reflector": run["reflector"],
+        "compared": before
+        and f"per reference probe, {before['tool_errors']:g} tool errors and {before['rework']:g} rework; "
+        f"run {before['run']} had {before['previous_tool_errors']:g} and {before['previous_rework']:g}",
+        "evidence": run["pruned"] and "pruned, as keepRuns asks",
+    }
+
+
+def _show_probes(run: RunView) -> None:
+    rows = (
+        (
+            p["label"],
+            p["status"],
+            p["turns"],
+            p["tool_calls"],
+            p["tool_errors"],
+            p["rework"],
+            f"{p['seconds']:.0f}",
+        )
+        for p in run["probes"]
+    )
+    show_table(rows, ("probe", "result", "turns", "tool calls", "errors", "rework", "seconds"))
+
+
+def when(timestamp: str) -> str:
+    return f"{datetime.fromisoformat(timestamp).astimezone():%Y-%m-%d %H:%M}"
+
+
+def show_delivered(adoption: AdoptionView) -> None:
+    what = f"Reverted {adoption['entry']}" if adoption["reverts"] else f"Adopted as {adoption['entry']}"
+    say(f"{what} (adoption {adoption['adoption']}): {', '.join(adoption['files'])}")
+    if adoption["branch"]:
+        link = f" Open a pull request: {adoption['pull_request']}" if adoption["pull_request"] else ""
+        say(f"Pushed to the branch {adoption['branch']}.{link}")
+    else:
+        say("The files are in your working tree, uncommitted.")

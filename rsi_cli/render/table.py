@@ -1,0 +1,41 @@
+"""Plain columns, which read the same in a terminal, a pipe and a log."""
+
+import os
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+import click
+
+from rsi_core.text import inert
+
+_COLOURS = {
+    **dict.fromkeys(("passed", "adopted", "delivered", "live", "ok"), "green"),
+    **dict.fromkeys(("failed", "errored", "abandoned"), "red"),
+    **dict.fromkeys(("pending", "warning", "aborted", "aborted_budget", "aborted_timeout"), "yellow"),
+}
+
+
+def paint(text: str, colour: str | None = None, bold: bool = False) -> str:
+    """`click.echo` takes the colour off again where there is no terminal."""
+    plain = os.environ.get("NO_COLOR") or not (colour or bold)
+    return inert(text) if plain else click.style(inert(text), fg=colour, bold=bold or None)
+
+
+def _width(text: str) -> int:
+    return sum(
+        2 if unicodedata.east_asian_width(char) in "WF" else not unicodedata.combining(char) for char in text
+    )
+
+
+def show_table(rows: Iterable[Sequence[object]], header: Sequence[str] = (), err: bool = False) -> None:
+    """A cell of the last column may have several lines."""
+    lines = [[inert(str(cell)) for cell in row] for row in ([header, *rows] if header else rows)]
+    widths = [max(map(_width, column)) + 2 for column in zip(*lines, strict=True)][:-1]
+    for number, (*cells, last) in enumerate(lines):
+        bold = bool(header) and number == 0
+        padded = (
+            paint(cell, _COLOURS.get(cell), bold) + " " * (width - _width(cell))
+            for cell, width in zip(cells, widths, strict=True)
+        )
+        ending = paint(last.replace("\n", "\n" + " " * sum(widths)), _COLOURS.get(last), bold)
+        click.echo(("".join(padded) + ending).rstrip(), err=err)

@@ -1,0 +1,51 @@
+"""Telling a mistyped command from the first word of a task, so that a slip costs no money."""
+
+import difflib
+import shlex
+from collections.abc import Collection, Sequence
+
+from rsi_core.errors import UsageError
+
+# Verbs that are kept free. A script that uses one must never start a paid run on a release that lacks it.
+RESERVED = (
+    *("admin", "bulk", "export", "import", "login", "mode", "reflect"),
+    *("report", "serve", "suite", "trial", "web", "worker"),
+)
+SUBCOMMANDS = {
+    **dict.fromkeys(("up", "down", "logs"), "cluster"),
+    **dict.fromkeys(("queue", "team", "token", "model", "spend", "audit", "migrate"), "admin"),
+    **dict.fromkeys(("list", "pause", "drain"), "admin queue"),
+    **dict.fromkeys(("mine", "check"), "suite"),
+    "retry": "bulk",
+}
+
+
+def refuse_slip(args: Sequence[str], commands: Collection[str]) -> None:
+    word, rest = args[0].lower(), args[1:]
+    verbs = [*commands, *RESERVED]
+    names = [*verbs, *SUBCOMMANDS]
+    meant = word if word in names else next((verb for verb in verbs if _one_slip(word, verb)), None)
+    # With no prose after it, a looser likeness is enough. With some, `speed up the build` is no `spend`.
+    if meant is None and all(
+        other in names or other.isdigit() or other.startswith("-") for other in rest[:2]
+    ):
+        begun = [name for name in names if len(word) >= 3 and name.startswith(word)]
+        meant = next(iter(begun + difflib.get_close_matches(word, names, cutoff=0.7)), None)
+    if meant is None or " " in word:
+        return
+    whole = f"{SUBCOMMANDS[meant]} {meant}" if meant in SUBCOMMANDS else meant
+    suggestion = f"Did you mean `{' '.join(['rsi', whole, *map(shlex.quote, rest)])}`?"
+    if whole.split()[0] not in commands:
+        suggestion += f" This release has no `rsi {whole.split()[0]}`."
+    raise UsageError(
+        f'"{args[0]}" is not a command. {suggestion} If it begins a task, put `start` before it.'
+    )
+
+
+def _one_slip(typed: str, name: str) -> bool:
+    """Whether one letter was added, left out or changed, or two neighbours were swapped."""
+    same = next(
+        (i for i, (a, b) in enumerate(zip(typed, name, strict=False)) if a != b), min(len(typed), len(name))
+    )
+    a, b = typed[same:], name[same:]
+    return a[1:] == b or a == b[1:] or a[1:] == b[1:] or (a[:2] == b[1::-1] and a[2:] == b[2:])

@@ -1,0 +1,72 @@
+"""Turning what the user asked for into a run. All that can be refused here is, before the cluster starts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rsi_cli import checkout, layers, project
+from rsi_cli.client import Client
+from rsi_core import projects
+from rsi_core.requests import Checkout, Remote, RunKind, Submission, clean_task
+from rsi_core.settings import resolve
+from rsi_core.views import RunView
+
+
+@dataclass(frozen=True)
+class Request:
+    kind: RunKind
+    task: str
+    flags: Mapping[str, object] = field(default_factory=dict)
+    domain: str | None = None
+    repo: str | None = None
+    ref: str | None = None
+    fake: bool = False
+    force: bool = False
+    queue: bool = False
+    attached: bool = True
+    yes: bool = False
+    call_model: bool = False
+
+
+def submit(request: Request) -> tuple[Client, RunView]:
+    task, here = clean_task(request.task), project.find()
+    files, overrides = layers.files(None if request.repo else here), layers.overrides(request.flags)
+    settings, fake = resolve([*files, *overrides]).settings, layers.fake_scenario(request.fake)
+
+    source: Checkout | Remote
+    if request.repo:
+        url = _address(request.repo)
+        projects.check_address(url, request.ref)
+        client, source, key = (
+            Client.connect(),
+            Remote(url=url, ref=request.ref),
+            project.repository_key(url, Path()),
+        )
+    else:
+        surface = checkout.surface_of(here)
+        if not request.force:
+            checkout.require_clean(here, surface, settings)
+        client, key = Client.connect(), here.key
+        source = checkout.upload(client, here, surface, settings)
+
+    submission = Submission(
+        kind=request.kind,
+        task=task,
+        domain=request.domain or None,
+        project=key,
+        origin=here.key,
+        source=source,
+        layers=files,
+        overrides=overrides,
+        fake=fake,
+        handoff=client.handoff(),
+        queue=request.queue,
+        adopting=request.attached and (request.yes or not settings.confirm_adopt),
+        call_model=request.call_model,
+    )
+    return client, client.post("/runs", submission.model_dump())
+
+
+def _address(repo: str) -> str:
+    folder = Path(repo.removeprefix("file://")).expanduser()
+    return str(folder.resolve()) if folder.is_dir() else repo

@@ -1,0 +1,50 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from rsi_cli import tools
+from rsi_cli.demo.server import ModelServer
+from tests.support.users import Cluster, User
+
+
+def pytest_collection_modifyitems(items):
+    lacking = {"root": os.geteuid() != 0, "linux": sys.platform != "linux"}
+    for item in items:
+        for need in (need for need, lacks in lacking.items() if lacks and item.get_closest_marker(need)):
+            item.add_marker(pytest.mark.skip(reason=f"left out because it needs {need}; CI runs it"))
+
+
+@pytest.fixture(scope="session")
+def agent_path():
+    """A PATH with pi, Node and the system's programs."""
+    folders = [*tools.agent_bin(), "/usr/local/bin", "/usr/bin", "/bin", Path(sys.executable).parent]
+    return os.pathsep.join(map(str, folders))
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory, agent_path):
+    """One local cluster for all the tests that do it no harm."""
+    with Cluster(tmp_path_factory.mktemp("cluster"), agent_path) as running:
+        yield running
+
+
+@pytest.fixture
+def own_cluster(tmp_path_factory, agent_path):
+    """A cluster for one test to break, with short leases."""
+    with Cluster(tmp_path_factory.mktemp("cluster"), agent_path, RSI_LEASE_SECONDS="5") as running:
+        yield running
+
+
+@pytest.fixture
+def model():
+    with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture
+def user(cluster, model, tmp_path):
+    """Someone who stands in the example project, and whose pi knows the scripted model."""
+    with User(cluster, model, tmp_path) as someone:
+        yield someone
