@@ -121,18 +121,17 @@ class Account:
 
         self.version()
         read_object(self.folder / "models.json")
-        said = f" pi said: {one_line(errors, 300)}" if errors.strip() else ""
+        if broken := re.search(r"models\.json error: (.*?)\s*File: (.*)", errors, re.S):
+            raise SettingsError(f"pi cannot use {broken[2].splitlines()[0]}: {one_line(broken[1], 300)}")
         if wanted is None:
-            raise SettingsError(
-                f"pi has no model to use. Start `pi` and use /login, or set a provider's key.{said}"
-            )
+            raise SettingsError("pi has no model to use. Start `pi` and use /login, or set a provider's key.")
         near = difflib.get_close_matches(wanted, known, n=3, cutoff=0.4)
         hint = (
             f"The nearest that it has: {', '.join(near)}."
             if near
             else "`pi --list-models` shows those that it has."
         )
-        raise SettingsError(f'pi has no model "{wanted}", or no key or login for it. {hint}{said}')
+        raise SettingsError(f'pi has no model "{wanted}", or no key or login for it. {hint}')
 
     def _log_in(self, definition: dict[str, Any], thinking: str) -> Connection:
         provider = definition["provider"]

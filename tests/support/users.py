@@ -92,9 +92,8 @@ class Cluster:
         return Client(self.command("status")["url"], self.setting("RSI_LOCAL_TOKEN"), local=False)
 
     def sql(self, statement, *values):
-        with psycopg.connect(
-            host=os.readlink(self.home / "sockets"), user="rsi", dbname="postgres"
-        ) as connection:
+        sockets = os.readlink(self.home / "sockets")
+        with psycopg.connect(host=sockets, user="rsi", dbname="postgres", autocommit=True) as connection:
             cursor = connection.execute(statement, values or None)
             return cursor.fetchall() if cursor.description else None
 

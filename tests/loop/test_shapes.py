@@ -1,0 +1,47 @@
+"""Plans, through the real queues, with the fake agent."""
+
+import pytest
+
+from tests.support.users import running, statuses
+
+
+@pytest.mark.parametrize(
+    ("k", "mode"), [(1, "parallel"), (2, "parallel"), (2, "sequential"), (4, "parallel"), (4, "sequential")]
+)
+def test_a_run_records_4k_rollouts_and_3k_proposals(user, k, mode):
+    run = user.json("start", "--fake", "--k", k, "--mode", mode, "tidy up")
+
+    assert (run["outcome"], run["rollouts"], run["proposals"]) == ("pending", 4 * k, 3 * k)
+    assert (run["fallbacks"], run["retries"], run["usd"], run["identity_holds"]) == (0, 0, 0, True)
+    assert set(statuses(run)) == {f"{name}{i}" for name in ("ref", "inv", "dom", "final") for i in range(k)}
+    assert (run["judge"] is not None) == (k > 1)
+    # Each round adds one rule to what it started from.
+    diff = user.json("diff", f"final{k - 1}")["diff"]
+    assert diff.count("+Fake rule") == (k if mode == "sequential" else 1)
+
+
+def test_two_probes_of_one_run_work_at_once_and_no_more_than_max_parallel(user):
+    run = user.json("probe", "--fake", "--detach", "--k", 4, "tidy up", PI_RSI_FAKE_SECONDS="1.5")
+    widths = set()
+
+    user.until(run, lambda status: widths.add(len(running(status))) or status["state"] == "done")
+
+    assert max(widths) == 2
+
+
+def test_an_invalid_reply_is_retried_with_the_validators_message(user):
+    run = user.json("start", "--fake", "tidy up", PI_RSI_FAKE_SCENARIO="invalid-first")
+
+    assert (run["outcome"], run["retries"], run["fallbacks"], run["proposals"]) == ("pending", 3, 0, 3)
+    assert "tests/fake.py" in user.show(run, "inv0.retry-mission")
+    assert "tests/fake.py" not in user.show(run, "inv0.mission")
+
+
+def test_editors_that_stay_invalid_fall_back_and_nothing_changes(user):
+    before = user.tree()
+
+    run = user.json("start", "--fake", "--yes", "--k", 2, "tidy up", PI_RSI_FAKE_SCENARIO="always-invalid")
+
+    assert (run["outcome"], run["rollouts"], run["proposals"], run["fallbacks"]) == ("unchanged", 8, 6, 6)
+    assert run["judge"].startswith("unavailable, so final0 stands")
+    assert user.tree() == before
