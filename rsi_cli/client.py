@@ -5,7 +5,7 @@ import json
 import os
 import time
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import IO, Any
 from urllib.parse import urlencode, urlsplit
@@ -97,8 +97,9 @@ class Client:
             ) from None
 
     def _connection(self) -> http.client.HTTPConnection:
-        address = urlsplit(self.url)
-        if address.scheme not in ("http", "https") or not address.hostname:
-            raise SettingsError(f"RSI_URL must begin with http:// or https://, and is {self.url}")
-        kind = http.client.HTTPSConnection if address.scheme == "https" else http.client.HTTPConnection
-        return kind(address.netloc, timeout=TIMEOUT_SECONDS, blocksize=1 << 20)
+        with suppress(KeyError, ValueError):
+            address = urlsplit(self.url)
+            kind = {"http": http.client.HTTPConnection, "https": http.client.HTTPSConnection}[address.scheme]
+            if address.hostname and address.port != 0:
+                return kind(address.netloc, timeout=TIMEOUT_SECONDS, blocksize=1 << 20)
+        raise SettingsError(f"RSI_URL should look like https://HOST or http://HOST:PORT, not {self.url}")

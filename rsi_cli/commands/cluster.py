@@ -11,9 +11,13 @@ from rsi_cli.output import json_option
 _LOGS = ("supervisor", *processes.SERVICES)
 
 
-@click.group()
-def cluster() -> None:
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def cluster(context: click.Context) -> None:
     """Manage the local cluster. Any command that needs it starts it."""
+    if context.invoked_subcommand is None:
+        context.invoke(status)
 
 
 @cluster.command()
@@ -55,7 +59,7 @@ def down() -> None:
     """Stop the local cluster. Its data is kept, and live runs go on when it next starts."""
     stopped = local.stop()
     output.result(
-        {"stopped": stopped, "next": "rsi cluster up"},
+        {"stopped": stopped, "next": "rsi cluster status" if stopped else None},
         lambda: output.say("Stopped the local cluster." if stopped else "The local cluster was not running."),
     )
 

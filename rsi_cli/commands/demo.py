@@ -32,7 +32,7 @@ SCRIPTED = (
 @options.yes
 @json_option
 def demo(model: str | None, yes: bool) -> None:
-    """Run the loop on a bundled example project, with real pi and a scripted model."""
+    """Run the loop on a bundled example. pi is real, and the model is scripted."""
     scratch = Path(tempfile.mkdtemp(prefix="rsi-demo-")).resolve()
     folder = scratch / "parcels"
     create_example(folder)

@@ -23,7 +23,10 @@ _WORKER_SECONDS = 30
 @click.option("--no-call", is_flag=True, help="Do not make the one short model call that tests the key.")
 @json_option
 def doctor(no_call: bool) -> None:
-    """Check git, the settings, the cluster, pi, the model and the verifier, and say how to fix each."""
+    """Check the set-up, and say how to fix what is wrong.
+
+    It tries git, the settings, the cluster, pi, the model and the verifier.
+    """
     checks = list(_checks(call_model=not no_call))
     healthy = all(check["status"] != "failed" for check in checks)
     output.result(

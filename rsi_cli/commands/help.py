@@ -29,9 +29,10 @@ def help(command: tuple[str, ...]) -> None:
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @json_option
 def completion(shell: str) -> None:
-    """Print the script that completes commands, runs, labels and library entries.
+    """Print a shell's completion script.
 
-    Add `eval "$(rsi completion bash)"` to your shell's start-up file.
+    It knows commands, runs, labels and library entries. Add `eval "$(rsi completion bash)"` to your
+    shell's start-up file.
     """
     kind = get_completion_class(shell)
     assert kind is not None

@@ -36,9 +36,9 @@ class Choice:
 @click.option("--yes", "-y", is_flag=True, help="Accept the proposals without asking.")
 @output.json_option
 def init(verifier: str | None, setup: str | None, here: bool, yes: bool) -> None:
-    """Write this project's settings, proposing a verifier and a setup command.
+    """Write this project's settings.
 
-    A value that is already set is kept, unless a flag gives another.
+    It proposes a verifier and a setup command. A value that is already set is kept, unless a flag gives another.
     """
     found = project.find()
     folder = Path.cwd() if here else found.folder

@@ -43,7 +43,7 @@ def _task_command(function: Callable[..., None]) -> click.Command:
 )
 @options.yes
 def start(**given: Any) -> None:
-    """Run the whole loop on a task, and offer the result at the gate."""
+    """Run the whole loop on a task, up to the gate."""
     _run("loop", given)
 
 

@@ -1,6 +1,7 @@
 """Plain columns, which read the same in a terminal, a pipe and a log."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -17,7 +18,7 @@ _COLOURS = {
 
 def paint(text: str, colour: str | None = None, bold: bool = False) -> str:
     """`click.echo` takes the colour off again where there is no terminal."""
-    plain = os.environ.get("NO_COLOR") or not (colour or bold)
+    plain = os.environ.get("NO_COLOR") or not text or not (colour or bold)
     return inert(text) if plain else click.style(inert(text), fg=colour, bold=bold or None)
 
 
@@ -37,5 +38,5 @@ def show_table(rows: Iterable[Sequence[object]], header: Sequence[str] = (), err
             paint(cell, _COLOURS.get(cell), bold) + " " * (width - _width(cell))
             for cell, width in zip(cells, widths, strict=True)
         )
-        ending = paint(last.replace("\n", "\n" + " " * sum(widths)), _COLOURS.get(last), bold)
+        ending = paint(re.sub(r"\n(?=.)", "\n" + " " * sum(widths), last), _COLOURS.get(last), bold)
         click.echo(("".join(padded) + ending).rstrip(), err=err)
