@@ -34,6 +34,7 @@ BUDGET_ALIASES = {
     "reflectMission": "reflect",
 }
 UNUSED_BUDGET = "deliverableExcerpt"
+_PLAINER = {"model_type": "should be an object", "string_pattern_mismatch": "should hold no NUL character"}
 
 
 def _split_commas(value: Any) -> Any:
@@ -48,6 +49,11 @@ def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def _whole(value: Any) -> Any:
+    """JSON has one kind of number, so 2.0 is 2."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 def _globs(patterns: list[str]) -> list[str]:
     GitIgnoreSpec.from_lines(patterns)
     return patterns
@@ -56,7 +62,7 @@ def _globs(patterns: list[str]) -> list[str]:
 Names = Annotated[list[str], BeforeValidator(_split_commas)]
 Globs = Annotated[list[str], AfterValidator(_globs)]
 Text = Annotated[Annotated[str, Field(pattern=r"^[^\x00]*$")] | None, BeforeValidator(_blank_is_unset)]
-Count = Annotated[int, Field(gt=0, lt=2**31)]
+Count = Annotated[int, Field(gt=0, lt=2**31), BeforeValidator(_whole)]
 Cap = Annotated[float, Field(gt=0, le=1_000_000, allow_inf_nan=False)]
 Thinking = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
 
@@ -81,7 +87,7 @@ class Budgets(_Section):
 
 class Settings(_Section):
     profile: Annotated[Literal["small", "large"], BeforeValidator(_lower)] = "small"
-    k: Annotated[int, Field(ge=1, le=MAX_K)] = 1
+    k: Annotated[int, Field(ge=1, le=MAX_K), BeforeValidator(_whole)] = 1
     mode: Annotated[Literal["parallel", "sequential"], BeforeValidator(_lower)] = "parallel"
     solver_model: Text = None
     editor_model: Text = None
@@ -175,6 +181,5 @@ def _explain(where: Sequence[int | str], kind: str, message: str, given: object)
         valid = {name.lower(): name for name in section.model_dump()}
         nearest = difflib.get_close_matches(str(where[-1]).lower(), valid, n=1, cutoff=0)[0]
         return f'unknown setting "{key}". The nearest valid one is "{valid[nearest]}"'
-    if kind == "model_type":
-        message = "Input should be an object"
+    message = _PLAINER.get(kind, message)
     return f'"{key}" {message.removeprefix("Input ")}, not {given!r:.80}'
