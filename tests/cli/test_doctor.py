@@ -1,0 +1,60 @@
+"""`rsi doctor` names each fault with its fix."""
+
+import socket
+
+
+def findings(user, *args, code, **env):
+    report = user.json("doctor", *args, code=code, **env)
+    assert report["ok"] == (code == 0)
+    return {check["name"]: f"{check['status']}: {check['detail']}" for check in report["checks"]}
+
+
+def test_a_sound_set_up_passes_every_check_for_the_price_of_one_call(user):
+    user.settings(verifier="test -e installed", setup="touch installed")
+    before = user.tree()
+    done = user.run("doctor")
+    *checks, last = done.out.splitlines()
+    names = ["git", "settings", "cluster", "project", "pi", "model", "verifier"]
+    assert [line.split()[:2] for line in checks] == [["ok", name] for name in names]
+    assert (done.code, last) == (0, 'next: rsi start "<task>"')
+    assert len(user.model.calls) == 1
+    assert user.tree() == before
+
+
+def test_warnings_fail_nothing_and_no_call_spares_the_model(user):
+    user.settings(verifier=None)
+    user.write("shipping.py", "uncommitted")
+    user.models(local=user.model.provider(cost=None))
+    found = findings(user, "--no-call", code=0)
+    for name, fix in {"project": "Commit or stash", "model": '"cost"', "verifier": "rsi init"}.items():
+        assert found[name].startswith("warning: ")
+        assert fix in found[name]
+    assert user.model.calls == []
+
+
+def test_each_failure_comes_with_its_fix(user, tmp_path):
+    def assert_fixes(fixes, **env):
+        failed = {
+            name: said for name, said in findings(user, code=1, **env).items() if "failed: " in said[:8]
+        }
+        assert failed.keys() == fixes.keys()
+        for name, fix in fixes.items():
+            assert fix in failed[name]
+
+    assert_fixes({"git": "Install"}, PATH=str(tmp_path))
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        assert_fixes({"cluster": "Check RSI_URL"}, RSI_URL=f"http://127.0.0.1:{reserved.getsockname()[1]}")
+
+    user.settings(verifier="no-such-program")
+    assert_fixes({"pi": "npm install -g", "verifier": '"verifier"'}, PI_RSI_PI_BIN=str(tmp_path / "pi"))
+
+    user.settings(verifier="true", setup="false", solverModel="local/modle", editorModel="local/modle")
+    assert_fixes({"model": "The nearest that it has: local/model", "verifier": 'Fix "setup"'})
+
+    user.settings(setup=None, solverModel=None, editorModel=None)
+    user.model.key = "another"
+    assert_fixes({"model": "Check its key"})
+
+    user.settings(verifer="true")
+    assert_fixes({"settings": 'The nearest valid one is "verifier"'})
