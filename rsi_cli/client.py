@@ -97,9 +97,9 @@ class Client:
             ) from None
 
     def _connection(self) -> http.client.HTTPConnection:
-        with suppress(KeyError, ValueError):
+        with suppress(ValueError):
             address = urlsplit(self.url)
-            kind = {"http": http.client.HTTPConnection, "https": http.client.HTTPSConnection}[address.scheme]
-            if address.hostname and address.port != 0:
+            if address.scheme in ("http", "https") and address.hostname and address.port != 0:
+                kind = http.client.HTTPConnection if address.scheme == "http" else http.client.HTTPSConnection
                 return kind(address.netloc, timeout=TIMEOUT_SECONDS, blocksize=1 << 20)
         raise SettingsError(f"RSI_URL should look like https://HOST or http://HOST:PORT, not {self.url}")

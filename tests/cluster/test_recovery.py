@@ -26,7 +26,7 @@ def test_down_ends_every_process_and_keeps_data_token_and_handoffs(shared: Sandb
     token, handoff = (shared.home / "token").read_text(), shared.handoff()
     sockets = (shared.home / "sockets").readlink()
 
-    assert shared.cluster("down")["stopped"]
+    assert shared.cluster("down") == {"stopped": True, "next": "rsi cluster status"}
     assert not shared.survivors()
     assert not sockets.exists()
     assert not shared.cluster("down")["stopped"]
