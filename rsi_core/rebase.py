@@ -5,6 +5,8 @@ block, and only the rest is merged three ways.
 """
 
 import difflib
+import re
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable
 
 from rsi_core.errors import Conflict
@@ -33,14 +35,15 @@ def undo(changes: Iterable[Change], current: Surface, merge: Merge) -> list[Chan
 def _carry(changes: Iterable[Change], current: Surface, merge: Merge, undoing: bool) -> list[Change]:
     carried = []
     for change in changes:
-        now, real = current.files.get(change.path), current.real(change.path)
         is_rules = change.path in current.layout.rules_names
+        # The rules may have been renamed since, as from CLAUDE.md to AGENTS.md.
+        path = current.rules if is_rules and current.rules in current.files else change.path
+        now, real = current.files.get(path), current.real(path)
         if real is None or real.startswith("../"):
-            raise Conflict(f"{change.path} is a link that leaves the project, so it cannot be written")
-        if is_rules and change.path != current.rules and current.rules in current.files:
-            raise Conflict(f"the project's rules are now in {current.rules}, not in {change.path}")
-        if (wanted := _carry_file(change, now, merge, undoing, is_rules)) != now:
-            carried.append(Change(path=change.path, real=real, before=now, after=wanted))
+            raise Conflict(f"{path} is a link that leaves the project, so it cannot be written")
+        moved = change.model_copy(update={"path": path})
+        if (wanted := _carry_file(moved, now, merge, undoing, is_rules)) != now:
+            carried.append(Change(path=path, real=real, before=now, after=wanted))
     return carried
 
 
@@ -79,7 +82,7 @@ def _put_in(now: bytes, before: bytes, after: bytes, merge: Merge) -> bytes | No
     merged = now if body == before else merge(now, before, body)
     if merged is None or not block or _find(merged, body, block) >= 0:
         return merged
-    if merged and not merged.endswith(b"\n") and not block.startswith((b"\n", b"\r\n")):
+    if _ends_in_mid_line(merged) and not block.startswith((b"\n", b"\r\n")):
         merged += b"\r\n" if b"\r\n" in block else b"\n"
     return merged + block
 
@@ -89,18 +92,27 @@ def _take_out(now: bytes, before: bytes, after: bytes, merge: Merge) -> bytes | 
     if (at := _find(now, body, block)) < 0:
         return merge(now, after, before)
     head, tail = now[:at], now[at + len(block) :]
-    if head and tail and not head.endswith(b"\n") and not tail.startswith((b"\n", b"\r\n")):
+    if _ends_in_mid_line(head) and tail and not tail.startswith((b"\n", b"\r\n")):
         head += b"\r\n" if b"\r\n" in block else b"\n"
     return head + tail if body == before else merge(head + tail, body, before)
 
 
 def _find(data: bytes, body: bytes, block: bytes) -> int:
     """Where `block` is in `data`, not counting the copies that `body` had by itself. -1 if it is not."""
-    return data.rfind(block) if block.strip() and data.count(block) > body.count(block) else -1
+    line_start = b"" if block.startswith((b"\n", b"\r\n")) else b"(?:^|(?<=^%b))" % BOM_UTF8
+    copies = re.compile(line_start + re.escape(block), re.MULTILINE)
+    found = [copy.start() for copy in copies.finditer(data)]
+    return found[-1] if block.strip() and len(found) > len(copies.findall(body)) else -1
+
+
+def _ends_in_mid_line(data: bytes) -> bool:
+    return data not in (b"", BOM_UTF8) and not data.endswith(b"\n")
 
 
 def _split(before: bytes, after: bytes) -> tuple[bytes, bytes]:
     """`after` as its edited body and the block of whole lines that was appended to that."""
+    if before == BOM_UTF8 and after.startswith(before):
+        return before, after.removeprefix(before)
     lines = after.splitlines(keepends=True)
     old, new = before.splitlines(), after.splitlines()
     if new[: len(old)] == old:

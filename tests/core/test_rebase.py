@@ -1,0 +1,110 @@
+import subprocess
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rsi_core.delta import Append, Delete, Replace, Write, apply
+from rsi_core.errors import Conflict
+from rsi_core.rebase import redo, undo
+from rsi_core.surface import File, Surface
+
+RULES, PROMPT = "AGENTS.md", ".pi/prompts/a.md"
+LINES = "one\ntwo\nthree\nfour\nfive\n"
+
+
+@pytest.fixture(scope="module")
+def merge(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("merge")
+
+    def by_git(*versions):
+        for name, data in zip("abc", versions, strict=True):
+            (folder / name).write_bytes(data)
+        done = subprocess.run(
+            ["git", "merge-file", "-p", *"abc"], cwd=folder, capture_output=True, check=False
+        )
+        return None if done.returncode else done.stdout
+
+    return by_git
+
+
+def rules(text, name=RULES):
+    return Surface(rules=name, files={} if text is None else {name: File(data=text.encode())})
+
+
+def changes(base, *edits):
+    return base.changes_to(apply(base, edits))
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=300)
+@given(
+    st.none()
+    | st.lists(st.sampled_from(["a", "規", "Rule 0", "\n", "\r\n", "\ufeff"]), min_size=1).map("".join),
+    st.permutations(range(3)),
+    st.booleans(),
+)
+def test_appends_come_out_in_any_order_and_leave_the_first_bytes(merge, start, order, one_base):
+    base = surface = rules(start)
+    adopted = []
+    for number in range(3):
+        proposed = changes(base if one_base else surface, Append(RULES, f"Rule {number}\nMore on {number}"))
+        adopted.append(redo(proposed, surface, merge))
+        surface = surface.apply(adopted[-1])
+        assert redo(proposed, surface, merge) == []
+    for done, number in enumerate(order, 1):
+        surface = surface.apply(undo(adopted[number], surface, merge))
+        left = surface.files[RULES].text if RULES in surface.files else ""
+        assert {n for n in range(3) if f"More on {n}\n" in left} == set(order[done:])
+    assert surface == base
+
+
+@pytest.mark.parametrize(
+    ("base", "edits", "now", "merged"),
+    [
+        (LINES, [Append(RULES, "new")], LINES + "mine\n", LINES + "mine\n\nnew\n"),
+        (LINES, [Append(RULES, "new")], "a\r\nb\r\n", "a\r\nb\r\n\r\nnew\r\n"),
+        (None, [Append(RULES, "push")], "never push\n", "never push\npush\n"),
+        (
+            LINES,
+            [Replace(RULES, "one", "1"), Append(RULES, "new")],
+            LINES.replace("five", "5"),
+            "1\ntwo\nthree\nfour\n5\n\nnew\n",
+        ),
+    ],
+)
+def test_a_change_goes_into_an_edited_file_and_comes_out_again(merge, base, edits, now, merged):
+    carried = redo(changes(rules(base), *edits), rules(now), merge)
+    assert rules(now).apply(carried) == rules(merged)
+    last = "last\r\n" if "\r" in now else "last\n"
+    later = rules(merged + last)
+    assert later.apply(undo(carried, later, merge)) == rules(now + last)
+
+
+def test_a_revert_does_not_cut_its_words_out_of_a_longer_line(merge):
+    now = rules("push\nOn Fridays, never push\n")
+    undone = undo(changes(rules(None), Append(RULES, "push")), now, merge)
+    assert now.apply(undone) == rules("On Fridays, never push\n")
+
+
+def test_a_revert_follows_the_rules_into_their_new_file(merge):
+    adopted = changes(rules(LINES, "CLAUDE.md"), Append("CLAUDE.md", "new"))
+    renamed = rules(LINES + "\nnew\n")
+    assert renamed.apply(undo(adopted, renamed, merge)) == rules(LINES)
+
+
+@pytest.mark.parametrize(
+    ("base", "edit", "now"),
+    [
+        (LINES, Replace(PROMPT, "two", "2"), LINES.replace("two", "zwei")),
+        (LINES, Append(PROMPT, "new"), None),
+        (LINES, Delete(PROMPT), LINES + "mine\n"),
+        (None, Write(PROMPT, "new"), "mine\n"),
+    ],
+)
+def test_someone_elses_work_is_never_overwritten(merge, base, edit, now):
+    def prompt(text):
+        return Surface(files=rules(text, PROMPT).files)
+
+    for carry in (redo, undo):
+        with pytest.raises(Conflict, match=PROMPT):
+            carry(changes(prompt(base), edit), prompt(now), merge)
