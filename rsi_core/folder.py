@@ -21,6 +21,11 @@ def is_private(path: str) -> bool:
     return posixpath.basename(path).startswith(".env")
 
 
+def is_overlooked(name: str) -> bool:
+    """Whether a file or folder of this name is no part of any surface."""
+    return name in GENERATED or is_private(name) or name.endswith(STAGED_SUFFIX)
+
+
 def read_file(path: Path) -> File | None:
     if not path.is_file():
         return None
@@ -63,7 +68,7 @@ def _walk(path: str, follow: Callable[[str], Path | None], above: tuple[Path, ..
         yield path
     elif real.is_dir():
         for name in sorted(os.listdir(real)):
-            if name not in GENERATED and not is_private(name) and not name.endswith(STAGED_SUFFIX):
+            if not is_overlooked(name):
                 yield from _walk(f"{path}/{name}", follow, (*above, real))
 
 

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
+from rsi_core.folder import is_overlooked
 from rsi_core.guards import invisible
 from rsi_core.surface import Change, Surface
 
@@ -48,6 +49,8 @@ def _malformed(path: str, new: bool) -> str | None:
         return "nothing may be written in or as `.git`. Choose another name."
     if not new:
         return None
+    if any(map(is_overlooked, names)):
+        return "secrets and generated files have such names, so it could not be reverted. Choose another."
     if "\n" in path or "\t" in path or any(invisible.scan(path)):
         return "the path has a control or invisible character. Use letters, digits, `-`, `_` and `.`."
     if len(path.encode()) > MAX_PATH_BYTES or any(len(name.encode()) > MAX_NAME_BYTES for name in names):

@@ -1,0 +1,91 @@
+import io
+import os
+import tarfile
+
+import pytest
+
+from rsi_core import guards, snapshot
+from rsi_core.delta import Write, apply
+from rsi_core.errors import Invalid, TooLarge, UsageError
+from rsi_core.folder import read_surface
+from rsi_core.limits import MAX_SNAPSHOT_BYTES
+from rsi_core.settings import Settings
+from rsi_core.surface import File, Surface
+
+
+@pytest.fixture
+def root(tmp_path):
+    (tmp_path / "root").mkdir()
+    return tmp_path / "root"
+
+
+@pytest.fixture
+def copy(tmp_path):
+    (tmp_path / "copy").mkdir()
+    return tmp_path / "copy"
+
+
+def packed(root, paths):
+    archive = io.BytesIO()
+    warnings = snapshot.pack(root, paths, archive, {})
+    return archive.getvalue(), warnings
+
+
+def test_files_modes_and_inner_links_survive_and_links_that_leave_are_named(root, copy):
+    long = f"{'深' * 60}/{'x' * 200}"
+    (root / long).parent.mkdir()
+    (root / long).write_bytes(b"\0\r\n\xff")
+    (root / long).chmod(0o700)
+    (root / "absolute").symlink_to(root / long)
+    (root / "dangling").symlink_to("nothing")
+    (root / "leaving").symlink_to(copy)
+    (root / "through").symlink_to((root / long).parent)
+
+    paths = [long, "absolute", "dangling", "leaving", "deleted", f"through/{'x' * 200}"]
+    data, (warning,) = packed(root, paths)
+    snapshot.unpack(io.BytesIO(data), copy)
+    assert warning.endswith(": leaving")
+    assert sorted(os.listdir(copy)) == ["absolute", "dangling", "深" * 60]
+    assert (copy / "absolute").resolve() == copy / long
+    assert (copy / long).read_bytes() == b"\0\r\n\xff"
+    assert os.access(copy / long, os.X_OK)
+
+    os.utime(root / long, (1, 1))
+    assert packed(root, reversed(paths))[0] == data
+
+
+@pytest.mark.parametrize("name", ["../outside", "a/../../outside", ".git/config", "a/.GIT/config"])
+def test_an_archive_cannot_write_outside_its_folder_or_into_git(copy, name):
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w:gz") as tar:
+        tar.addfile(tarfile.TarInfo(name))
+    with pytest.raises(UsageError, match="not a path inside"):
+        snapshot.unpack(io.BytesIO(archive.getvalue()), copy)
+
+
+def test_a_project_over_the_limit_is_refused_with_its_largest_folder(root):
+    (root / "data").mkdir()
+    with (root / "data/sparse").open("wb") as file:
+        file.truncate(MAX_SNAPSHOT_BYTES + 1)
+    with pytest.raises(TooLarge, match="The largest: data"):
+        packed(root, ["data/sparse"])
+
+
+def test_a_surface_holds_no_secret_nothing_from_outside_and_no_loop(root, copy):
+    skill = root / ".pi/skills/a"
+    skill.mkdir(parents=True)
+    for path in (skill / "SKILL.md", skill / ".env", copy / "SKILL.md"):
+        path.write_text("text")
+    (skill / "loop").symlink_to("..")
+    (skill.parent / "outside").symlink_to(copy)
+    surface = read_surface(root, "")
+    assert list(surface.files) == [".pi/skills/a/SKILL.md"]
+    assert surface.real(".pi/skills/outside/SKILL.md") is None
+
+
+@pytest.mark.parametrize("name", [".env.sh", "node_modules/a.js", "a.rsi-new"])
+def test_a_delta_cannot_add_a_file_that_a_revert_would_not_see(name):
+    base = Surface(files={".pi/skills/a/SKILL.md": File(data=b"text")})
+    after = apply(base, [Write(f".pi/skills/a/scripts/{name}", "true")])
+    with pytest.raises(Invalid, match="could not be reverted"):
+        guards.validate(base, after, Settings(), "task")
