@@ -78,7 +78,8 @@ class Brief:
         return assemble(self._parts(refusal, reply), self.budget, self.setting)
 
     def files(self, mission: Mission, reply: str = "") -> dict[str, bytes]:
-        parts = {part.path: part.text.encode() for part in self._parts(reply, reply) if part.path}
+        named = (*self._parts(reply, reply), *mission.dropped)
+        parts = {part.path: part.text.encode() for part in named if part.path}
         return {**parts, **self.extra_files, DROPPED_INDEX: mission.index.encode()}
 
     def _parts(self, refusal: str | None, reply: str) -> Sequence[Part]:
