@@ -11,6 +11,10 @@ from rsi_core.views import LessonView
 
 MAX_LESSONS = 5
 SLUG_CHARS = 48
+# A slug that is cut shorter than this says too little.
+_TELLING_CHARS = 16
+_SLUG_SOURCE_CHARS = 500
+_CLAUSE_END = re.compile(r"[.,;:!?]\s|[\n。，；！？]")
 # Scripts that put no spaces between words: Thai, kana, Han and Hangul.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
@@ -23,12 +27,28 @@ def _fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
-def slug(text: str, fallback: str) -> str:
+def _hyphenated(text: str) -> str:
     # Marks are kept, since they are the vowels of Indic scripts.
     spaced = "".join(char if unicodedata.category(char)[0] in "LMN" else " " for char in _fold(text))
-    whole = "-".join(spaced.split())
-    cut = whole if len(whole) <= SLUG_CHARS else whole[: SLUG_CHARS + 1].rsplit("-", 1)[0][:SLUG_CHARS]
-    return cut or fallback
+    return "-".join(spaced.split())
+
+
+def slug(text: str, fallback: str) -> str:
+    whole = _hyphenated(text)
+    if len(whole) <= SLUG_CHARS:
+        return whole or fallback
+    whole_words = whole[: SLUG_CHARS + 1].rpartition("-")[0]
+    return whole_words if len(whole_words) >= _TELLING_CHARS else whole[:SLUG_CHARS]
+
+
+def entry_slug(task: str, fallback: str) -> str:
+    """A long task is cut at the end of a clause if it can be, and never ends in a word such as "the"."""
+    task = re.sub("['’]", "", task[:_SLUG_SOURCE_CHARS])
+    if len(_hyphenated(task)) <= SLUG_CHARS:
+        return slug(task, fallback)
+    clauses = (_hyphenated(task[: end.start()]) for end in _CLAUSE_END.finditer(task))
+    fitting = [clause for clause in clauses if _TELLING_CHARS <= len(clause) <= SLUG_CHARS]
+    return fitting[-1] if fitting else re.sub(f"(?:-(?:{_FILLER.pattern}))+$", "", slug(task, fallback))
 
 
 def words(text: str) -> set[str]:

@@ -65,17 +65,12 @@ class Mirror:
     def surface(self, commit: str) -> Surface:
         return read_surface(self.export(commit), "")
 
-    def ever_held(self, changes: Sequence[Change], since: str, branch: str) -> bool:
-        """Whether a commit on `branch` made one of the changes, even if a later one has edited it."""
-        for change in changes:
-            old, new = (
-                set(file.text.split("\n")) if file else set() for file in (change.before, change.after)
-            )
-            line = max((new - old) or (old - new), key=len, default="")[:1000]
-            span = f"{since}..{self.head(branch)}"
-            if line and self.git("log", "-1", "--format=%H", f"-S{line}", span, "--", change.real):
-                return True
-        return False
+    def ever_held(self, change: Change, since: str, branch: str) -> bool:
+        """Whether a commit on `branch` made the change, even if a later one has edited it."""
+        old, new = (set(file.text.split("\n")) if file else set() for file in (change.before, change.after))
+        line = max(sorted((new - old) or (old - new)), key=len, default="")[:1000]
+        span = f"{since}..{self.head(branch)}"
+        return bool(line and self.git("log", "-1", "--format=%H", f"-S{line}", span, "--", change.real))
 
     def push(self, changes: Sequence[Change], parent: str, branch: str, message: str, when: datetime) -> None:
         """Push one commit, never by force. A repeat finds it there, and makes no second one."""

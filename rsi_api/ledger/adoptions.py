@@ -11,7 +11,7 @@ from rsi_api.ledger.tables import Adoption, Approval, Event, Project, Run
 from rsi_api.ledger.teams import Caller
 from rsi_core.diffs import CHANGES
 from rsi_core.errors import NotFound, Refused
-from rsi_core.lessons import slug
+from rsi_core.lessons import entry_slug
 from rsi_core.requests import DeliveryReport, Tracking
 from rsi_core.steps import Step
 from rsi_core.surface import Change, Surface
@@ -71,12 +71,16 @@ def revertible(session: Session, run: Run, number: int) -> Adoption:
     return adoption
 
 
-def later_on_file(session: Session, adoption: Adoption, path: str) -> Adoption | None:
+def later_on_file(session: Session, adoption: Adoption, path: str) -> list[tuple[Adoption, Change]]:
+    """The later adoptions in effect that changed a file, newest first, each with what it did to the file."""
     later = select(Adoption).where(Adoption.project_id == adoption.project_id, Adoption.id > adoption.id)
-    for found in session.scalars(later.order_by(Adoption.id.desc())):
-        if found.in_effect and any(file["path"] == path for file in found.approval.files):
-            return found
-    return None
+    return [
+        (found, change)
+        for found in session.scalars(later.order_by(Adoption.id.desc()))
+        if found.in_effect
+        for change in CHANGES.validate_json(found.changes)
+        if change.path == path
+    ]
 
 
 def approval_for(session: Session, run: Run, step: tables.Step) -> Approval | None:
@@ -111,7 +115,7 @@ def issue(
         reverts_id=get(session, team.id, spec.adoption).id if spec.adoption else None,
         label=spec.surface,
         domain=run.domain,
-        slug=slug(run.submission.task, f"run-{run.number}"),
+        slug=entry_slug(run.submission.task, f"run-{run.number}"),
         changes=CHANGES.dump_json(changes),
         checkout=spec.checkout,
         branch=push and push.branch,

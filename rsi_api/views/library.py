@@ -40,22 +40,22 @@ def adoption_view(adoption: Adoption) -> AdoptionView:
 def entries(session: Session, team_id: int, domain: str | None) -> list[EntryView]:
     query = select(Adoption, Lesson).outerjoin(Lesson, Lesson.adoption_id == Adoption.id)
     query = query.where(Adoption.team_id == team_id).order_by(Adoption.domain, Adoption.id.desc())
-    histories: dict[tuple[str, int], list[Adoption]] = defaultdict(list)
+    histories: dict[tuple[str, int, bool], list[Adoption]] = defaultdict(list)
     lessons: dict[int, Lesson] = {}
     for adoption, lesson in session.execute(query.where(Adoption.domain == domain) if domain else query):
         if adoption.delivered:
-            histories[adoption.entry, adoption.project_id].append(adoption)
+            histories[adoption.entry, adoption.project_id, adoption.run.fake].append(adoption)
         if lesson is not None:
             lessons[adoption.id] = lesson
 
     views = []
-    for (entry, _), history in histories.items():
+    for (entry, _, fake), history in histories.items():
         learned = [library.view(lessons[adoption.id]) for adoption in history if adoption.id in lessons]
         views.append(
             EntryView(
                 entry=entry,
                 project=history[0].run.project.key,
-                fake=history[0].run.fake,
+                fake=fake,
                 reverted=not any(adoption.in_effect for adoption in history),
                 lesson=learned[0] if learned else None,
                 lessons=learned,

@@ -81,6 +81,9 @@ def _plan_push(job: Job, remote: mirror.Mirror) -> Push:
 
 def _unused(branch: str, taken: Collection[str]) -> str:
     """Each cluster counts its runs from one, so another may have pushed under the same name."""
+    # Git cannot hold `rsi/1` beside a branch named `rsi`.
+    if branch.partition("/")[0] in taken:
+        branch = branch.replace("/", "-")
     names = itertools.chain([branch], (f"{branch}-{n}" for n in itertools.count(2)))
     return next(name for name in names if name not in taken)
 

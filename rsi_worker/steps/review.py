@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger import adoptions
+from rsi_api.ledger.tables import Adoption
 from rsi_core import diffs, guards, rebase, skills
 from rsi_core.errors import Conflict, Refused
 from rsi_core.rebase import FileConflict
 from rsi_core.steps import Probed, Reviewed
-from rsi_core.surface import Change, Surface
+from rsi_core.surface import Change, File, Surface
 from rsi_core.views import ProbeStatus, Review
 from rsi_worker import editor, mirror
 from rsi_worker.job import Job
@@ -66,7 +67,8 @@ def _current(job: Job) -> tuple[Surface, str | None]:
         old = adopted(job) if job.step.adoption else None
         # An adoption that was never merged is undone on its own branch.
         if old and old.branch in remote.branches() and not old.live:
-            branch = branch if remote.ever_held(old.changes, str(old.parent), branch) else str(old.branch)
+            merged = any(remote.ever_held(change, str(old.parent), branch) for change in old.changes)
+            branch = branch if merged else str(old.branch)
         return remote.surface(remote.head(branch)), branch
 
 
@@ -95,20 +97,32 @@ def _redo(job: Job, current: Surface) -> list[Change]:
 
 def _undo(job: Job, current: Surface) -> list[Change]:
     number = job.step.adoption or 0
+    made = adopted(job).changes
     try:
-        changes = rebase.undo(adopted(job).changes, current, merger(job))
-    except FileConflict as error:
-        path = error.path
-        later = job.ledger(
-            lambda s: adoptions.later_on_file(s, adoptions.get(s, job.run.team_id, number), path)
-        )
+        changes = rebase.undo(made, current, merger(job))
+    except Conflict as error:
         fix = "Undo that edit, or remove the change by hand."
-        if later:
+        if isinstance(error, FileConflict) and (later := _culprit(job, made, error.path)):
             fix = f"Adoption {later.number} ({later.entry}) changed it later: revert that first."
         raise Conflict(f"Adoption {number} cannot be reverted: {error}. {fix}") from None
     if not changes:
         raise Refused(f"Nothing of adoption {number} is left in these files, so there is nothing to revert.")
     return changes
+
+
+def _culprit(job: Job, made: list[Change], path: str) -> Adoption | None:
+    """The later adoption before which `made` could still be taken out of a file, and after which it could not."""
+    own, number = [change for change in made if change.path == path], job.step.adoption or 0
+
+    def conflicts(file: File | None) -> bool:
+        try:
+            rebase.undo(own, Surface(files={path: file} if file else {}), merger(job))
+        except FileConflict:
+            return True
+        return False
+
+    later = job.ledger(lambda s: adoptions.later_on_file(s, adoptions.get(s, job.run.team_id, number), path))
+    return next((found for found, did in later if conflicts(did.after) and not conflicts(did.before)), None)
 
 
 def _status(job: Job, label: str) -> ProbeStatus:

@@ -56,7 +56,8 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str]:
         missions.check_budgets(resolved.settings)
 
     surface = read_surface(root, "")
-    paths = {path for _, path in entries} - real_paths(surface, "").keys() - {PI.suite}
+    paths = {path for _, path in entries} - real_paths(surface, "").keys()
+    paths = {path for path in paths if not f"/{path}".endswith(f"/{PI.suite}")}
     with tempfile.TemporaryFile(dir=job.folder) as archive:
         job.notes += snapshot.pack(root, paths, archive, {})
         sha = job.artifacts["snapshot"] = snapshot.sha_of(archive)

@@ -11,12 +11,14 @@ from rsi_worker.steps.review import adopted
 
 
 def run(job: Job) -> Tracked:
+    pushed, target = adopted(job), str(job.pinned.branch)
     with mirror.fetched(job) as remote:
-        current = remote.surface(remote.head(str(job.pinned.branch)))
-    try:
-        live = not rebase.redo(adopted(job).changes, current, merger(job))
-    except Conflict:
-        live = False
+        try:
+            live = not rebase.redo(pushed.changes, remote.surface(remote.head(target)), merger(job))
+        except Conflict:
+            live = False
+        # It may have been merged and then edited before anyone looked.
+        live = live or all(remote.ever_held(change, str(pushed.parent), target) for change in pushed.changes)
     if live:
         number = job.step.adoption or 0
         job.ledger(lambda session: attempts.record_event(session, job.claim.attempt_id, number, "live"))
