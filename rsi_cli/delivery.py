@@ -1,11 +1,13 @@
 """Writing an issued adoption into the user's checkout: all of its files, or none."""
 
+import fcntl
 import os
 import stat
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from rsi_cli import output
 from rsi_cli.client import Client
 from rsi_cli.project import Project
 from rsi_core.diffs import CHANGES
@@ -17,6 +19,31 @@ from rsi_core.views import AdoptionView
 
 def deliver(client: Client, project: Project, number: str) -> AdoptionView:
     """Safe to repeat: a file that already holds its new bytes is left alone."""
+    with _alone_in(project.folder):
+        adoption: AdoptionView = client.get(f"/adoptions/{number}")
+        if adoption["state"] == "abandoned":
+            raise Conflict(f"Another command gave up adoption {number}, so nothing was written. Try again.")
+        return _deliver(client, project, number) if adoption["state"] == "issued" else adoption
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    """To a second command, a delivery under way looks interrupted. Locking the folder itself leaves no file."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        # Some network file systems cannot lock a folder.
+        with suppress(OSError):
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                output.progress("Waiting for another rsi command that is writing to this checkout.")
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _deliver(client: Client, project: Project, number: str) -> AdoptionView:
     changes = CHANGES.validate_json(client.read(f"/adoptions/{number}/changes"))
 
     def report(event: str) -> AdoptionView:
@@ -36,6 +63,9 @@ def deliver(client: Client, project: Project, number: str) -> AdoptionView:
         _write(
             project.folder, [change.inverse() for change in changes if _was_written(project.folder, change)]
         )
+        for change in changes:
+            with suppress(Conflict):
+                _tidy(project.folder.resolve(), locate(project.folder, change.real))
         report("abandoned")
         raise
     return report("delivered")

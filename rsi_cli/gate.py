@@ -37,13 +37,17 @@ def pass_through(
 ) -> Decision:
     """`what` names a candidate's label, or the adoption to revert."""
     here, request = project.find(), {**what, "handoff": client.handoff()}
+    asking = not yes and has_terminal()
+    may_write = yes or asking
     if run["repo"] is None:
-        if here.key != run["project"]:
+        if not here.is_known_as(run["project"]):
             raise Refused(
                 f"Run {run['run']} belongs to {run['project']}. Go into a checkout of that project."
             )
+        if may_write:
+            finish_interrupted(client)
         surface = checkout.surface_of(here)
-        if not force and (yes or has_terminal()):
+        if may_write and not force:
             checkout.require_clean(here, surface, resolve(layers.files(here)).settings)
         request |= {"checkout": here.location, "current": checkout.upload_surface(client, surface)}
 
@@ -52,10 +56,11 @@ def pass_through(
     )
     review = opened["review"]
     assert review is not None
-    asking = not yes and has_terminal()
     if asking or not output.wants_json():
-        show_review(review, reverting="revert" in what, to_stderr=output.wants_json())
-    if not yes and not (asking and click.confirm("Adopt this change?", err=True)):
+        # Whoever is asked must see the diff, even if stdout goes to a file.
+        to_stderr = output.wants_json() or (asking and not sys.stdout.isatty())
+        show_review(review, reverting="revert" in what, to_stderr=to_stderr)
+    if not yes and not (asking and _confirmed()):
         return Decision(review, None)
 
     approval = {"review": opened["name"], "files": review["files"]}
@@ -64,6 +69,15 @@ def pass_through(
     return Decision(
         review, client.get(f"/adoptions/{number}") if run["repo"] else deliver(client, here, number)
     )
+
+
+def _confirmed() -> bool:
+    """Ctrl-C and Ctrl-D mean no."""
+    try:
+        return click.confirm("Adopt this change?", err=True)
+    except click.Abort:
+        output.progress("")
+        return False
 
 
 def finish_interrupted(client: Client) -> AdoptionView | None:

@@ -30,6 +30,10 @@ class Project:
         remote = url if url != "origin" else None
         return projects.key(repository_key(remote or ".", self.root), self.subdir)
 
+    def is_known_as(self, key: str) -> bool:
+        """A project was known by its path for as long as it had no remote."""
+        return key in (self.key, projects.key(repository_key(".", self.root), self.subdir))
+
     @property
     def location(self) -> str:
         """Tells this checkout from the project's others."""

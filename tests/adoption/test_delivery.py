@@ -1,0 +1,62 @@
+"""A delivery into a checkout that is cut off, or that meets another."""
+
+import itertools
+import signal
+import sys
+from pathlib import Path
+
+import psutil
+
+from tests.adoption.scenes import FAKE_SKILL, fake_run, read, states
+from tests.support.users import eventually
+
+KILLED = [sys.executable, "-P", str(Path(__file__).with_name("killed.py"))]
+
+
+def is_killed(user, changes, *args):
+    done = user.finish(user.spawn(*args, program=KILLED, KILL_AT=str(changes)))
+    assert done.code in (0, -signal.SIGKILL), done
+    return done.code != 0
+
+
+def test_an_adoption_or_a_revert_that_is_killed_at_any_point_is_finished_by_running_it_again(user):
+    before = user.tree()
+    adopted = fake_run(user, "--yes")
+    after, kills = user.tree(), []
+    for changes in itertools.count():
+        cut = []
+        for command, wanted in ((["revert", adopted["entry"]], before), (["adopt", "--yes"], after)):
+            if is_killed(user, changes, *command):
+                cut.append(command[0])
+                user.json(*command[:1] if command[0] == "adopt" else command)
+            assert user.tree() == wanted, (command, changes)
+        kills += cut
+        if not cut:
+            break
+    assert min(kills.count("adopt"), kills.count("revert")) >= 5
+    assert states(user) == ["delivered"] * (2 * changes + 3)
+
+
+def test_a_cut_off_delivery_gives_way_to_an_edit_and_is_made_once_when_two_commands_race(user):
+    fake_run(user)
+    before, rules = user.tree(), read(user)
+    assert is_killed(user, 4, "adopt", "--yes")
+    assert user.tree() != before
+    user.write("AGENTS.md", f"Mine.\n{rules}")
+    assert "AGENTS.md changed after the approval" in user.error("adopt", code=3)
+    user.write("AGENTS.md", rules)
+    assert user.tree() == before
+
+    first = user.spawn("adopt", "--yes", program=KILLED, KILL_AT="4", KILL_WITH="SIGSTOP")
+    eventually(lambda: psutil.Process(first.pid).status() == psutil.STATUS_STOPPED)
+    second = user.spawn("adopt", "--yes")
+    assert any("Waiting" in line for line in second.stderr)
+    first.send_signal(signal.SIGCONT)
+    assert [user.finish(child).code for child in (first, second)] == [0, 0]
+    assert (user.project / FAKE_SKILL).exists()
+    assert states(user) == ["abandoned", "delivered"]
+
+    # A new run's adoption must not land on top of half a revert.
+    assert is_killed(user, 2, "revert", user.json("status")["entry"])
+    fake_run(user, "--yes")
+    assert states(user) == ["abandoned", "delivered", "delivered", "delivered"]

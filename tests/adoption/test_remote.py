@@ -1,0 +1,75 @@
+"""Adopting into a repository that is given by its URL."""
+
+from tests.adoption.scenes import FAKE_RULE, FAKE_SKILL, Remote, fake_run, read, states
+
+
+def test_an_adoption_is_one_commit_on_its_own_branch_and_is_reverted_after_a_squash_merge(user):
+    remote, before = Remote(user), user.tree()
+    base = remote.git("rev-parse", "main")
+    run = fake_run(user, "--repo", remote.path)
+    branch = f"rsi/{run['run']}"
+    assert (run["outcome"], remote.branches()) == ("pending", ["main"])
+
+    refusing = remote.hook("pre-receive", "echo 'You may not push here.'; exit 1")
+    assert "You may not push here." in user.error("adopt", "--yes", code=1)
+    refusing.unlink()
+
+    # The connection drops just after the branch is written, so the push is tried again.
+    remote.hook("reference-transaction", '[ "$1" != committed ] || { rm "$0"; kill $PPID; }')
+    adopted = user.json("adopt", "--yes")
+    assert not (remote.path / "hooks/reference-transaction").exists()
+    assert user.json("adopt", "--yes")["adoption"] == adopted["adoption"]
+    assert remote.branches() == ["main", branch]
+    assert remote.git("rev-parse", "main", f"{branch}^").split() == [base, base]
+    assert remote.git("diff", "--name-only", "main", branch).split() == [FAKE_SKILL, "AGENTS.md"]
+    assert (states(user), user.tree()) == (["abandoned", "delivered"], before)
+
+    remote.merge(branch, "--squash")
+    remote.git("branch", "-D", branch)
+    user.write("AGENTS.md", read(user) + "A later rule.\n")
+    remote.publish()
+    assert states(user) == ["abandoned", "live"]
+
+    undone = user.json("revert", adopted["entry"])
+    remote.merge(undone["branch"], "--no-ff")
+    rules, mode = before["AGENTS.md"]
+    assert user.tree() == before | {"AGENTS.md": (rules + b"A later rule.\n", mode)}
+    user.write("AGENTS.md", read(user).replace("A later rule.", "A last rule."))
+    remote.publish()
+    assert states(user) == ["abandoned", "live", "live"]
+
+
+def test_nobody_elses_branch_is_overwritten_and_an_unmerged_adoption_is_undone_on_its_own(user):
+    user.git("mv", "AGENTS.md", "CLAUDE.md")
+    (user.project / "AGENTS.md").symlink_to("CLAUDE.md")
+    user.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor")
+    (user.project / "vendor").mkdir()
+    user.write("shop/.pi/rsi-suite.toml", "")
+    user.settings(verifier="test ! -e shop/.pi/rsi-suite.toml && grep -q parcels AGENTS.md")
+    user.commit()
+    remote = Remote(user)
+    run = fake_run(user, "--repo", f"file://{remote.path}")
+    assert {probe["status"] for probe in run["probes"]} == {"passed"}
+    assert any("submodules" in note and "vendor" in note for note in run["notes"])
+
+    taken = f"rsi/{run['run']}"
+    remote.git("branch", taken, "main^")
+    user.write("CLAUDE.md", read(user) + "Written meanwhile.\n")
+    remote.publish()
+    adopted = user.json("adopt", "--yes")
+    branch = adopted["branch"]
+    assert remote.git("rev-parse", taken, f"{branch}^") == remote.git("rev-parse", "main~2", "main")
+    assert f"Written meanwhile.\n\n{FAKE_RULE}" in remote.git("show", f"{branch}:CLAUDE.md")
+    assert remote.git("diff", "--name-only", "main", branch).split() == [FAKE_SKILL, "CLAUDE.md"]
+
+    assert user.json("revert", adopted["adoption"])["branch"] == branch
+    assert remote.git("rev-list", "--count", f"main..{branch}") == "2"
+    assert remote.git("diff", "main", branch) == ""
+
+    # Git cannot hold `rsi/1` beside a branch that is named `rsi`.
+    remote.git("branch", "-D", taken, branch)
+    remote.git("branch", "rsi", "main")
+    remote.merge(user.json("adopt", "--yes")["branch"], "--no-ff")
+    user.write("CLAUDE.md", read(user).replace("follow the", "always follow the"))
+    remote.publish()
+    assert states(user)[-1] == "live"

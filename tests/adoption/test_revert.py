@@ -1,0 +1,60 @@
+"""Reverting when the files have moved on."""
+
+from tests.adoption.scenes import FAKE_RULE, TASK, composing, fake_run, read
+
+
+def test_two_appends_revert_in_either_order_and_a_conflict_names_the_adoption_that_caused_it(user, model):
+    user.settings(verifier=None)
+    original = read(user).rstrip("\n")
+    user.write("AGENTS.md", original)
+    before = user.tree()
+    first = fake_run(user, "--yes", task="first")
+    second = fake_run(user, "--yes", task="second")
+
+    for order in ((first, second), (second, first)):
+        user.json("revert", order[0]["entry"])
+        assert (FAKE_RULE in read(user), "Fake rule 2" in read(user)) == (
+            order[0] is second,
+            order[0] is first,
+        )
+        user.json("revert", order[1]["entry"])
+        assert user.tree() == before
+        for run in (first, second):
+            user.json("adopt", "--yes", "--run", run["run"])
+    assert "reverted already" in user.error("revert", first["adoption"], code=3)
+    user.json("revert", second["entry"])
+
+    model.script = composing(
+        '<replace path="AGENTS.md"><old>rule 1: follow</old><new>rule 1: obey</new></replace>'
+    )
+    rewording = user.json("start", "--yes", TASK)
+    user.json("adopt", "--yes", "--run", second["run"])
+    user.write("AGENTS.md", f"My title\n{read(user)}My last line\n")
+    edited = user.tree()
+    assert f"Adoption {rewording['adoption']} (" in user.error("revert", first["entry"], code=3)
+    assert user.tree() == edited
+
+    user.json("revert", rewording["adoption"])
+    user.write("AGENTS.md", read(user).replace("rule 1: follow", "rule 1: ignore"))
+    assert "Undo that edit" in user.error("revert", first["entry"], code=3)
+    user.write("AGENTS.md", read(user).replace("rule 1: ignore", "rule 1: follow"))
+    for run in (first, second):
+        user.json("revert", run["entry"])
+    assert read(user) == f"My title\n{original}\nMy last line\n"
+
+
+def test_an_adoption_can_be_reverted_after_its_run_is_pruned_and_the_project_has_got_a_remote(user):
+    user.settings(verifier=None, keepRuns=1)
+    before = user.tree()
+    adopted = fake_run(user, "--yes")
+    after = user.tree()
+
+    declined = fake_run(user)
+    assert user.json("decline")["outcome"] == "declined"
+    assert "was declined" in user.error("adopt", "--yes", "--run", declined["run"], code=3)
+    assert user.tree() == after
+    assert user.json("status", adopted["run"])["pruned"]
+
+    user.git("remote", "add", "origin", user.folder / "published.git")
+    user.json("revert", adopted["adoption"])
+    assert user.tree() == before
