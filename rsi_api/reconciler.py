@@ -1,4 +1,4 @@
-"""Repairs what crashes leave behind: lapsed leases, locks that nothing needs, and blobs that nothing names."""
+"""Repairs what crashes leave behind: lapsed leases and reservations, and locks and blobs that nothing needs."""
 
 import logging
 import threading
@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import func, select
 
-from rsi_api.ledger import attempts, blobs, locks, runs
+from rsi_api.ledger import attempts, blobs, locks, runs, spend
 from rsi_api.ledger.database import Database
 from rsi_api.ledger.tables import Lock, Run
 
@@ -35,7 +35,7 @@ class Reconciler:
     def tick(self) -> None:
         with self._database.transaction() as session:
             now = session.scalars(select(func.now())).one()
-            overdue = attempts.overdue(session)
+            overdue, orphaned = attempts.overdue(session), spend.orphaned(session)
             ended = session.scalars(select(Lock.run_id).join(Lock.run).where(Run.state == "done")).all()
         if now - self._last_tick > ABSENCE:
             self._back_since = now
@@ -45,6 +45,9 @@ class Reconciler:
         for attempt_id in overdue if now - self._back_since > ABSENCE else ():
             with suppress(attempts.LeaseLost), self._database.transaction() as session:
                 attempts.expire(session, attempt_id, excused_until=self._back_since)
+        for call_id in orphaned:
+            with self._database.transaction() as session:
+                spend.settle(session, call_id, None)
         for run_id in ended:
             with self._database.transaction() as session:
                 runs.pass_lock_on(session, locks.lock_run(session, run_id).project_id)

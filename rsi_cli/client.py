@@ -43,7 +43,14 @@ class Client:
 
     def handoff(self) -> str | None:
         """Hand this shell's PATH and keys to the local cluster. A shared one has its own."""
-        return cluster.handoff() if self.local else None
+        from rsi_cli import project
+
+        return cluster.handoff(project.find().root) if self.local else None
+
+    def require_sandbox(self) -> None:
+        """Before a model runs commands. On a shared cluster that is the admins' decision."""
+        if self.local:
+            cluster.require_consent()
 
     def get(self, path: str, **query: object) -> Any:
         stated = {name: storable(str(value)) for name, value in query.items() if value is not None}

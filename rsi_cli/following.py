@@ -17,7 +17,8 @@ _POLL_SECONDS = 0.2
 
 
 def _at_work(run: RunView) -> bool:
-    return run["state"] != "done"
+    """A run that was cut short has its final cost only once its last calls are settled."""
+    return run["state"] != "done" or run["reserved_usd"] > 0
 
 
 def follow(

@@ -26,6 +26,8 @@ class Request:
     attached: bool = True
     yes: bool = False
     call_model: bool = False
+    # The model is our own script, whose commands are known.
+    scripted: bool = False
 
 
 def submit(request: Request) -> tuple[Client, RunView]:
@@ -49,6 +51,8 @@ def submit(request: Request) -> tuple[Client, RunView]:
         client, key = Client.connect(), here.key
         source = checkout.upload(client, here, surface, settings)
 
+    if not (fake or request.scripted or request.kind == "check"):
+        client.require_sandbox()
     submission = Submission(
         kind=request.kind,
         task=task,

@@ -37,6 +37,16 @@ class ProviderRefused(RsiError):
     code, status = "provider_refused", 502
 
 
+class Exhausted(ProviderRefused):
+    """An allowance is used up. The run ends at once, and can be resumed."""
+
+    code = "exhausted"
+
+
+class OutOfBudget(RsiError):
+    code = "out_of_budget"
+
+
 class MissingProgram(RsiError):
     code = "missing_program"
 

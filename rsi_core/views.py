@@ -86,6 +86,8 @@ class RunSummary(TypedDict):
     state: State
     outcome: Outcome | None
     usd: float
+    # The part of `usd` that a subscription covers.
+    notional_usd: float
     created: str
 
 
@@ -111,6 +113,9 @@ class RunView(RunSummary):
     judge: str | None
     reflector: str | None
     diversity: float | None
+    # Held for calls in flight, on top of `usd`; and the part of `usd` that no provider reported.
+    reserved_usd: float
+    estimated_usd: float
     usd_by_role: dict[str, float]
     seconds: float
     caps: dict[str, CapView]

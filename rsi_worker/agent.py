@@ -1,24 +1,20 @@
 """Running an agent: metering it as it goes, keeping its transcript, and telling an error from a result."""
 
-import re
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
 
 from rsi_api.ledger import spend
-from rsi_core.errors import DiskFull, ProviderRefused, RsiError, Unavailable
+from rsi_core.errors import DiskFull, RsiError, Unavailable
 from rsi_core.limits import MAX_TRANSCRIPT_BYTES, MIB
 from rsi_core.text import one_line
 from rsi_core.transcript import Transcript, Usage
-from rsi_worker import hosts, processes
+from rsi_worker import hosts, processes, refusals
 from rsi_worker.box import Box
-from rsi_worker.hosts.protocol import Invocation
+from rsi_worker.gateway import Gateway
+from rsi_worker.hosts.protocol import Invocation, Model
 from rsi_worker.job import Job
 from rsi_worker.lease import Interrupted
 from rsi_worker.processes import Capture, Ended, Kill
-
-_REFUSAL = re.compile(
-    r"(?i)^\D{0,40}\b40[1-4]\b|api.?key|unauthori[sz]ed|insufficient.quota|billing|credit balance"
-)
 
 
 @dataclass(frozen=True)
@@ -32,7 +28,7 @@ class Session:
 class _Reader:
     """Splits output on newlines alone: a line can pass a megabyte, and can hold U+2028."""
 
-    def __init__(self, job: Job, model: str) -> None:
+    def __init__(self, job: Job, model: Model) -> None:
         self._job, self._model, self._line = job, model, bytearray()
         self.transcript = Transcript()
         self.last_event = job.lease.worked
@@ -55,42 +51,53 @@ class _Reader:
             raise Kill(f"its transcript passed the limit of {MAX_TRANSCRIPT_BYTES // MIB} MiB")
 
     def charge(self, usage: Usage) -> bool:
-        if usage == Usage(estimated=usage.estimated):
+        # The gateway has booked what passed through it.
+        if self._model.route or usage == Usage(estimated=usage.estimated):
             return True
-        return self._job.ledger(lambda session: spend.charge(session, self._job.claim, self._model, usage))
+        claim, model = self._job.claim, self._model
+        return self._job.ledger(
+            lambda session: spend.charge(session, claim, model.name, usage, model.subscription)
+        )
 
 
 def run(job: Job, box: Box, invocation: Invocation, save_as: str) -> Session:
     """Returns once the agent's whole process tree is dead. Raises if what happened is evidence for nothing."""
-    program = hosts.of(job).program(invocation, box)
-    reader, stderr, started = _Reader(job, invocation.model), Capture(), job.lease.worked
+    host = hosts.of(job)
+    with job.lease.off_the_clock():
+        model = host.model(invocation.model)
+    reader, stderr, started = _Reader(job, model), Capture(), job.lease.worked
     transcript = reader.transcript
     try:
-        ended = processes.run(program, job.lease, job.timeout, reader, stderr)
+        with (
+            Gateway(job, model, model.route, isolated=box.isolated)
+            if model.route
+            else nullcontext() as gateway
+        ):
+            door = gateway.door if gateway else None
+            program = replace(host.program(invocation, box, door), listen_on=door.listen_on if door else None)
+            ended = processes.run(program, job.lease, job.timeout, reader, stderr)
     finally:
         with suppress(Interrupted):
             if transcript.streaming:
                 reader.charge(transcript.streaming)
             job.save_text(save_as, transcript.raw.decode(errors="replace"))
     silence = job.lease.worked - reader.last_event
-    if error := _error(transcript, ended, invocation.model, stderr.text, silence > job.timeout / 2):
+    if error := _error(transcript, ended, model, stderr.text, silence > job.timeout / 2):
         raise error
     return Session(transcript, job.lease.worked - started, None if transcript.settled else ended.killed)
 
 
-def _error(transcript: Transcript, ended: Ended, model: str, stderr: str, silent: bool) -> RsiError | None:
+def _error(transcript: Transcript, ended: Ended, model: Model, stderr: str, silent: bool) -> RsiError | None:
     """pi exits 0 when its provider fails, so only its last message says how the run went."""
     if transcript.stop_reason in ("error", "aborted"):
         said = one_line(str(transcript.error or "no reason was given"), 500)
-        if _REFUSAL.search(said):
-            return ProviderRefused(
-                f"The provider refused {model}: {said}\nCheck its key or login, and the account."
-            )
-        return Unavailable(f"The provider of {model} failed: {said}")
+        return refusals.explain(model.name, said, model.subscription)
     if transcript.settled and transcript.turns:
         return None
     if ended.timed_out and not transcript.in_tool and (silent or not transcript.turns):
-        return Unavailable(f"{model} gave no answer: {ended.killed} (stageTimeoutMs).")
+        return Unavailable(f"{model.name} gave no answer: {ended.killed} (stageTimeoutMs).")
+    if ended.killed and not transcript.turns:
+        return Unavailable(f"The agent was ended before it had begun: {ended.killed}.")
     if ended.killed:
         return None
     if "ENOSPC" in stderr:

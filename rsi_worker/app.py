@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 from rsi_api.dispatch import WAKE_TASK, Dispatcher, celery_app
 from rsi_api.ledger import schema
 from rsi_api.ledger.database import Database
+from rsi_worker import sandbox
 from rsi_worker.config import WorkerConfig
 from rsi_worker.slots import Slots, lanes
 
@@ -22,6 +23,8 @@ log = logging.getLogger(__name__)
 
 def serve(config: WorkerConfig, queues: Sequence[str], size: int) -> NoReturn:
     """Work until SIGTERM, which lets the steps in hand finish, or SIGQUIT or SIGINT, which put them back."""
+    if set(queues) != {"adopt"}:
+        sandbox.require(config)
     app: Any = celery_app(config.redis_url)
     database = Database(config.database_url, Dispatcher(app).wake)
     with database.transaction() as session:

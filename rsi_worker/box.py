@@ -1,37 +1,122 @@
-"""Where an attempt's programs run: a folder to work in and a scratch home, apart from the user's."""
+"""Where an attempt's programs run: a folder to work in and a scratch home, in a sandbox if there is one."""
 
+import os
+import shutil
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
 
+from rsi_core import isolation
+from rsi_core.limits import MIB
+from rsi_core.requests import Checkout
 from rsi_worker.job import Job
 from rsi_worker.processes import Program
+from rsi_worker.sandbox import BARE_PYTHON, entry, mounts, toolchain
+from rsi_worker.watch import Limits
 
-_DOWNLOAD_CACHES = {
-    "XDG_CACHE_HOME": "xdg",
-    "PIP_CACHE_DIR": "pip",
-    "UV_CACHE_DIR": "uv",
-    "npm_config_cache": "npm",
-    "YARN_CACHE_FOLDER": "yarn",
-}
+# Paths are the same in every sandbox, so that the agent's system prompt is too.
+INSIDE = Path("/rsi")
+_DOWNLOAD_CACHES = {"PIP_CACHE_DIR": "pip", "UV_CACHE_DIR": "uv", "npm_config_cache": "npm"}
+_REGISTRY_SETTINGS = ("/etc/pip.conf", "/etc/xdg/pip", "/etc/uv", "/etc/npmrc")
+_THREADS_PER_PROCESS = 8
 
 
 class Box:
-    def __init__(self, job: Job, name: str, subdir: str = "") -> None:
-        self._job = job
+    def __init__(self, job: Job, name: str, subdir: str = "", network: bool = False) -> None:
+        self._job, self._config, self.network = job, job.config, network
+        self.sandboxed = job.config.sandbox
         self.root = job.folder / name
         self.work, self.home, self.tmp = (self.root / part for part in ("work", "home", "tmp"))
         self.cwd = self.work / subdir
         for folder in (self.work, self.home, self.tmp):
             folder.mkdir(parents=True)
 
+    @property
+    def isolated(self) -> bool:
+        return self.sandboxed and not self.network
+
+    def inside(self, path: Path) -> str:
+        """What programs call one of the box's folders, or one of the worker's."""
+        for top in (self.root, self._config.worker_dir) if self.sandboxed else ():
+            if path.is_relative_to(top):
+                return str(INSIDE / path.relative_to(top))
+        return str(path)
+
     def program(
-        self, argv: Sequence[str], env: Mapping[str, str] | None = None, stdin: bytes = b""
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str] | None = None,
+        *,
+        stdin: bytes = b"",
+        cwd: Path | None = None,
+        online: bool = False,
+        reads: Sequence[Path] = (),
+        writes: Sequence[Path] = (),
     ) -> Program:
-        own = {"HOME": str(self.home), "TMPDIR": str(self.tmp), "CI": "true", "NO_COLOR": "1", "TERM": "dumb"}
-        shell = self._job.shell
-        return Program(argv, {**shell.toolchain, **shell.proxies, **own, **(env or {})}, self.cwd, stdin)
+        """Besides the box and the toolchain, the program sees only what it `reads` and `writes`."""
+        shell, config, online = self._job.shell, self._config, online or not self.isolated
+        own = {"HOME": self.inside(self.home), "TMPDIR": self.inside(self.tmp)}
+        quiet = {"CI": "true", "NO_COLOR": "1", "TERM": "dumb"}
+        env = {**shell.toolchain, **(shell.proxies if online else {}), **own, **quiet, **(env or {})}
+        limits = Limits(
+            memory=config.max_memory_mb * MIB,
+            disk=config.max_disk_mb * MIB,
+            output=config.max_output_mb * MIB,
+            processes=config.max_processes,
+            folder=self.root,
+        )
+        if not self.sandboxed:
+            return Program(argv, env, cwd or self.cwd, stdin, limits)
+
+        network = ["--share-net"] if online else []
+        seen = self._mounts(argv[0], reads, [self.work, self.home, self.tmp, *writes])
+        # Beyond the limits that the worker watches, so that it can name the cause.
+        backstops = [str(limits.processes * _THREADS_PER_PROCESS), str(2 * limits.disk)]
+        start = [*BARE_PYTHON, str(INSIDE / "entry.py"), *backstops, self.inside(cwd or self.cwd), *argv]
+        bwrap = [
+            shutil.which(config.bwrap) or config.bwrap,
+            *isolation.FLAGS,
+            *network,
+            *seen,
+            "--chdir",
+            "/",
+        ]
+        return Program([*bwrap, "--", *start], env, self.root, stdin, limits, sandboxed=True)
 
     def setup(self, command: str) -> Program:
         """The project's `setup`, which may reach registries and keeps its downloads for the next time."""
-        cache = self._job.config.worker_dir.resolve() / "downloads" / str(self._job.run.team_id)
-        caches = {name: str(cache / folder) for name, folder in _DOWNLOAD_CACHES.items()}
-        return self.program(["sh", "-c", command], self._job.shell.registries | caches)
+        cache = self._config.worker_dir / "downloads" / str(self._job.run.team_id)
+        cache.mkdir(parents=True, exist_ok=True)
+        registries = self._job.shell.registries
+        env = registries | {name: self.inside(cache / folder) for name, folder in _DOWNLOAD_CACHES.items()}
+        files = [
+            Path(value) for value in registries.values() if os.path.isabs(value) and os.path.isfile(value)
+        ]
+        files += [Path(name) for name in _REGISTRY_SETTINGS if os.path.exists(name)]
+        return self.program(["sh", "-c", command], env, online=True, reads=files, writes=[cache])
+
+    def _mounts(self, program: str, reads: Sequence[Path], writes: Sequence[Path]) -> list[str]:
+        shell, config = self._job.shell, self._config
+        programs = tuple(Path(path) for path in (BARE_PYTHON[0], program) if os.path.isabs(path))
+        read = {*_toolchain(self._job.run.id, tuple(shell.toolchain.items()), programs, shell.home)}
+        own = {INSIDE / "entry.py": ["--ro-bind", entry.__file__, str(INSIDE / "entry.py")]}
+        for option, path in [
+            *(("--ro-bind", path) for path in reads),
+            *(("--bind", path) for path in writes),
+        ]:
+            if (inside := self.inside(path)) == str(path):
+                read.add(path)
+            else:
+                own[Path(inside)] = [option, str(path), inside]
+        hidden = [config.worker_dir, shell.home, shell.agent_folder, Path.cwd()]
+        checkout = shell.checkout if isinstance(self._job.submission.source, Checkout) else None
+        alias = mounts.Alias(checkout, self.work, INSIDE / "work") if checkout else None
+        return mounts.arguments(read, hidden, own, alias)
+
+
+@lru_cache(maxsize=256)
+def _toolchain(
+    _run_id: int, variables: tuple[tuple[str, str], ...], programs: tuple[Path, ...], home: Path
+) -> set[Path]:
+    """Looked for once per run, since what is installed can change between runs."""
+    return toolchain.needed(dict(variables), programs, home)

@@ -1,13 +1,34 @@
 from pathlib import Path
+from typing import Annotated
 
+import psutil
 from platformdirs import user_cache_path
-from pydantic import Field
+from pydantic import AfterValidator, Field, PositiveInt
 
 from rsi_api.config import ServiceConfig
+from rsi_core.limits import MIB
 
 
 class WorkerConfig(ServiceConfig):
     # Workspaces, mirrors and download caches. All of it can be deleted while the worker is down.
-    worker_dir: Path = Field(default_factory=lambda: user_cache_path("rsi") / "worker")
+    worker_dir: Annotated[Path, AfterValidator(Path.resolve)] = Field(
+        default_factory=lambda: user_cache_path("rsi") / "worker"
+    )
     # Set on the local cluster: where the CLI leaves the environment of the user's shell.
     handoff_dir: Path | None = None
+
+    sandbox: bool = True
+    bwrap: str = "bwrap"
+    # Whether a project's `network` setting is granted.
+    allow_network: bool = False
+    # For each program's whole tree.
+    max_memory_mb: PositiveInt = Field(
+        default_factory=lambda: min(8192, psutil.virtual_memory().total // MIB // 2)
+    )
+    max_disk_mb: PositiveInt = 20_480
+    max_output_mb: PositiveInt = 256
+    max_processes: PositiveInt = 1024
+
+    @property
+    def local(self) -> bool:
+        return self.handoff_dir is not None

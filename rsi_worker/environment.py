@@ -20,7 +20,7 @@ _PROXY = re.compile(r"(?i)(https?|all|no)_proxy")
 _REGISTRY = re.compile(
     r"(?i)(PIP|UV|POETRY|NPM|YARN|PNPM|BUN|COREPACK|CARGO_REGISTRIES)_\w+|GO(PROXY|PRIVATE|SUMDB)"
 )
-_SECRET = re.compile(r"(?i)KEY|TOKEN|SECRET|PASSW|CREDENTIAL")
+_SECRET = re.compile(r"(?i)KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTHORIZATION")
 # Version managers look in the home folder by default, and a probe has another.
 _MANAGERS = {
     "PYENV_ROOT": ".pyenv",
@@ -54,6 +54,16 @@ class Shell:
     @property
     def home(self) -> Path:
         return Path(self.variables.get("HOME", "/"))
+
+    @property
+    def agent_folder(self) -> Path:
+        named = self.variables.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"
+        return self.home / named[2:] if named.startswith("~/") else self.absolute(named)
+
+    @property
+    def checkout(self) -> Path | None:
+        """The top of the project that the user stood in. Only the local cluster is told."""
+        return Path(self.variables["RSI_CHECKOUT"]) if "RSI_CHECKOUT" in self.variables else None
 
     def absolute(self, path: str) -> Path:
         """A path as the shell meant it, from the folder that it was in."""

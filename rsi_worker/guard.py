@@ -18,52 +18,27 @@ import sys
 import time
 from contextlib import suppress
 
-import psutil
-
 EXPIRED = b"expired"
-MARK = "RSI_GUARD"
 _PR_SET_CHILD_SUBREAPER = 36
+_SETTLE_SECONDS = 0.1
 
 
-class Tree:
-    """Every process that descends from this one, also after its parent has died."""
-
-    def __init__(self, adopt_orphans: bool) -> None:
-        self.mark = os.urandom(12).hex()
-        self._adopts = adopt_orphans and ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
-        self._seen: set[psutil.Process] = set()
-        # Those that have become another user's, and cannot be killed.
-        self._spared: set[psutil.Process] = set()
-
-    def watch(self) -> None:
-        """Where orphans go to init, as on macOS, they have to be seen while they are still in the tree."""
-        if not self._adopts:
-            self._seen = set(filter(_alive, self._seen)) | set(psutil.Process().children(recursive=True))
-
-    def kill(self) -> None:
-        while members := self._members():
-            for process in members:
-                with suppress(psutil.NoSuchProcess):
-                    try:
-                        process.kill()
-                    except psutil.AccessDenied:
-                        self._spared.add(process)
-            time.sleep(0.002)
-
-    def _members(self) -> set[psutil.Process]:
-        found = self._seen | set(psutil.Process().children(recursive=True))
-        if not self._adopts:
-            # An orphan that was never seen still has the mark that it inherited.
-            everyone = psutil.process_iter(["environ"])
-            found |= {other for other in everyone if (other.info["environ"] or {}).get(MARK) == self.mark}
-        return set(filter(_alive, found)) - self._spared
-
-
-def _alive(process: psutil.Process) -> bool:
+def _kill_adopted(child: subprocess.Popen[bytes]) -> None:
+    """Orphans come to this process, so it knows when none is left. A sandbox takes its own along."""
+    with suppress(PermissionError):
+        child.kill()
+        child.wait()
+    give_up = time.monotonic() + _SETTLE_SECONDS
     try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
-        return False
+        while time.monotonic() < give_up:
+            if os.waitpid(-1, os.WNOHANG) == (0, 0):
+                time.sleep(0.001)
+    except ChildProcessError:
+        return
+    # Imported only now, since that takes longer than most programs run.
+    from rsi_worker.tree import Tree
+
+    Tree(mark=None).kill()
 
 
 def main() -> int:
@@ -75,7 +50,12 @@ def main() -> int:
         received += piece
     first, received = received.split(b"\n", 1)
     spec = json.loads(first)
-    deadline, tree = spec["deadline"], Tree(spec["adopt_orphans"])
+    deadline, environment, tree = spec["deadline"], spec["env"], None
+    if not (spec["adopt_orphans"] and ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0):
+        from rsi_worker.tree import MARK, Tree
+
+        environment[MARK] = os.urandom(12).hex()
+        tree = Tree(environment[MARK])
 
     signals, notify = socket.socketpair()
     notify.setblocking(False)
@@ -83,8 +63,9 @@ def main() -> int:
     for number in (signal.SIGCHLD, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
     try:
-        environment = spec["env"] | {MARK: tree.mark}
-        child = subprocess.Popen(spec["argv"], env=environment, cwd=spec["cwd"], start_new_session=True)
+        child = subprocess.Popen(
+            spec["argv"], env=environment, cwd=spec["cwd"], pass_fds=spec["inherits"], start_new_session=True
+        )
     except OSError as error:
         print(f"{error.filename}: {error.strerror}", file=sys.stderr)
         return 127
@@ -99,9 +80,13 @@ def main() -> int:
             if time.monotonic() > deadline or (signals in ready and signal.SIGTERM in signals.recv(4096)):
                 control.sendall(EXPIRED)
                 break
-            tree.watch()
+            if tree:
+                tree.watch()
     finally:
-        tree.kill()
+        if tree:
+            tree.kill()
+        else:
+            _kill_adopted(child)
     code = child.wait()
     return code if code >= 0 else 128 - code
 

@@ -12,12 +12,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from rsi_core.errors import Unavailable
 from rsi_core.limits import MIB
-from rsi_core.text import plain
+from rsi_core.text import one_line, plain
 from rsi_worker import guard
 from rsi_worker.lease import Interrupted, Lease
+from rsi_worker.sandbox import entry
+from rsi_worker.watch import Limits, Watch
 
 _POLL_SECONDS = 0.1
+_GUARD_VARIABLES = ("PYTHON", "LC_", "LANG")
 
 
 class Kill(Exception):
@@ -31,6 +35,12 @@ class Program:
     cwd: Path
     # Closed once it is read: pi waits for the end of its input.
     stdin: bytes = b""
+    limits: Limits | None = None
+    # Matches the temporary files in which the program collects the output of its own commands.
+    spool: str | None = None
+    # Whether `argv` makes a sandbox, and what takes a socket that listens in that sandbox's network.
+    sandboxed: bool = False
+    listen_on: Callable[[socket.socket], None] | None = None
 
 
 class Capture:
@@ -77,34 +87,39 @@ def run(
     """Returns once the program's whole tree is dead. Without `stderr`, both outputs go to `stdout`."""
     lease.check()
     control, theirs = socket.socketpair()
-    with control, theirs, tempfile.TemporaryFile() as stdin:
+    channel, inside = socket.socketpair()
+    with control, theirs, channel, inside, tempfile.TemporaryFile() as stdin:
         stdin.write(program.stdin)
         stdin.seek(0)
+        env, inherits = dict(program.env), [inside.fileno()] if program.sandboxed else []
+        if program.sandboxed:
+            env[entry.CHANNEL] = str(inside.fileno())
+            channel.sendall(entry.LISTEN if program.listen_on else b"-")
         with subprocess.Popen(
             [sys.executable, "-P", guard.__file__, str(theirs.fileno())],
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE if stderr else subprocess.STDOUT,
-            pass_fds=[theirs.fileno()],
+            pass_fds=[theirs.fileno(), *inherits],
             # What the guard's own interpreter needs, and none of the worker's secrets.
-            env={
-                name: value
-                for name, value in os.environ.items()
-                if name.startswith(("PYTHON", "LC_", "LANG"))
-            },
+            env={name: value for name, value in os.environ.items() if name.startswith(_GUARD_VARIABLES)},
             start_new_session=True,
         ) as process:
             theirs.close()
-            spec = {"argv": program.argv, "env": dict(program.env), "cwd": str(program.cwd)}
+            inside.close()
+            spec = {"argv": program.argv, "env": env, "cwd": str(program.cwd), "inherits": inherits}
+            following = _Following(program, process, control, lease)
             try:
                 _send(control, spec | {"deadline": lease.deadline, "adopt_orphans": adopt_orphans})
-                cut_short = _follow(process, control, lease, timeout, [stdout, stderr])
+                cut_short = following.follow(timeout, channel, [stdout, stderr])
             finally:
                 with suppress(OSError):
                     control.shutdown(socket.SHUT_WR)
         with suppress(ConnectionError):
             if control.recv(64) == guard.EXPIRED:
                 raise Interrupted
+    if not following.entered:
+        raise Unavailable(f"The sandbox did not start: {one_line(following.first_words.text, 400)}")
     return cut_short or Ended(process.returncode)
 
 
@@ -113,36 +128,59 @@ def _send(control: socket.socket, message: object) -> None:
         control.sendall(json.dumps(message).encode() + b"\n")
 
 
-def _follow(
-    process: subprocess.Popen[bytes],
-    control: socket.socket,
-    lease: Lease,
-    timeout: float,
-    readers: Sequence[Callable[[bytes], None] | None],
-) -> Ended | None:
-    started, deadline = lease.worked, lease.deadline
-    with selectors.DefaultSelector() as selector:
-        for pipe, reader in zip((process.stdout, process.stderr), readers, strict=True):
-            if pipe:
-                selector.register(pipe, selectors.EVENT_READ, reader)
-        # The guard holds the pipes too, so they close only when it has killed the tree.
-        while selector.get_map():
-            lease.check()
-            if lease.worked - started > timeout:
-                return Ended(
-                    None, f"it was killed after {timeout:g} s, the limit for one step", timed_out=True
-                )
-            if deadline != lease.deadline:
-                _send(control, deadline := lease.deadline)
-            ready = selector.select(_POLL_SECONDS)
-            if not ready and process.poll() is not None:
-                break
-            for key, _ in ready:
-                if not (piece := os.read(key.fd, 65536)):
-                    selector.unregister(key.fileobj)
-                    continue
-                try:
-                    key.data(piece)
-                except Kill as reason:
-                    return Ended(None, str(reason))
-    return None
+class _Following:
+    def __init__(
+        self, program: Program, process: subprocess.Popen[bytes], control: socket.socket, lease: Lease
+    ) -> None:
+        self._program, self._process, self._control, self._lease = program, process, control, lease
+        self._deadline = lease.deadline
+        self.entered, self.first_words = not program.sandboxed, Capture()
+
+    def follow(
+        self, timeout: float, channel: socket.socket, readers: Sequence[Callable[[bytes], None] | None]
+    ) -> Ended | None:
+        program, process, started = self._program, self._process, self._lease.worked
+        watch = program.limits and Watch(program.limits, process.pid, program.spool, self._keep_alive)
+        with selectors.DefaultSelector() as selector:
+            for pipe, reader in zip((process.stdout, process.stderr), readers, strict=True):
+                if pipe:
+                    selector.register(pipe, selectors.EVENT_READ, reader)
+            if program.sandboxed:
+                selector.register(channel, selectors.EVENT_READ)
+            # The guard holds the pipes too, so they close only when it has killed the tree.
+            while selector.get_map():
+                self._keep_alive()
+                if self._lease.worked - started > timeout:
+                    reason = f"it was killed after {timeout:g} s, the limit for one step"
+                    return Ended(None, reason, timed_out=True)
+                if watch and (excess := watch.excess()):
+                    return Ended(None, excess)
+                ready = selector.select(_POLL_SECONDS)
+                if not ready and process.poll() is not None:
+                    break
+                for key, _ in sorted(ready, key=lambda event: event[0].fileobj is not channel):
+                    if key.fileobj is channel:
+                        self._greet(channel)
+                    if key.fileobj is channel or not (piece := os.read(key.fd, 65536)):
+                        selector.unregister(key.fileobj)
+                        continue
+                    if watch:
+                        watch.printed += len(piece)
+                    try:
+                        (key.data if self.entered else self.first_words)(piece)
+                    except Kill as reason:
+                        return Ended(None, str(reason))
+        return None
+
+    def _keep_alive(self) -> None:
+        self._lease.check()
+        if self._deadline != self._lease.deadline:
+            self._deadline = self._lease.deadline
+            _send(self._control, self._deadline)
+
+    def _greet(self, channel: socket.socket) -> None:
+        with suppress(ConnectionError):
+            greeting, descriptors, _, _ = socket.recv_fds(channel, 1, 1)
+            self.entered = bool(greeting)
+            if descriptors and self._program.listen_on:
+                self._program.listen_on(socket.socket(fileno=descriptors[0]))

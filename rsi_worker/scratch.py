@@ -1,7 +1,7 @@
 """The folders that attempts work in."""
 
-import os
 import shutil
+import subprocess
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +13,7 @@ class Scratch:
     """One worker process's own folder. Making it clears away those of workers that have died."""
 
     def __init__(self, worker_dir: Path) -> None:
-        parent = worker_dir.resolve() / "attempts"
+        parent = worker_dir / "attempts"
         worker_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         parent.mkdir(exist_ok=True)
         with FileLock(worker_dir / "attempts.lock"):
@@ -26,13 +26,9 @@ class Scratch:
 
 
 def remove(folder: Path) -> None:
-    """Delete a tree, also where a program has made its folders read-only."""
-    shutil.rmtree(folder, ignore_errors=True)
-    if not folder.exists():
-        return
-    for parent, folders, _ in os.walk(folder):
-        for path in (Path(parent, name) for name in folders):
-            if not path.is_symlink():
-                with suppress(OSError):
-                    path.chmod(0o700)
-    shutil.rmtree(folder, ignore_errors=True)
+    """Delete a tree, also where a program has made it read-only or deeper than Python can follow."""
+    with suppress(RecursionError):
+        shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        for command in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
+            subprocess.run([*command, folder], capture_output=True, check=False)

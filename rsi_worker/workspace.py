@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from rsi_api.ledger import blobs
 from rsi_core import snapshot
 from rsi_core.digest import FileStat, Verification
-from rsi_core.errors import DiskFull, MissingProgram, SetupFailed
+from rsi_core.errors import DiskFull, MissingProgram, SettingsError, SetupFailed
 from rsi_core.folder import write_surface
 from rsi_core.limits import MIB
 from rsi_core.settings import Settings
@@ -23,7 +23,7 @@ from rsi_worker import processes
 from rsi_worker.box import Box
 from rsi_worker.git import IDENTITY, RAW_ATTRIBUTES, Git, GitFailed
 from rsi_worker.job import Job
-from rsi_worker.processes import Capture
+from rsi_worker.processes import Capture, Program
 
 SETUP_SECONDS = 1800
 # How make and Python say that what they were to run is not there.
@@ -51,19 +51,29 @@ class Workspace:
 
     def __init__(self, job: Job, settings: Settings, surface: Surface) -> None:
         self._job, self._settings, self._subdir = job, settings, job.submission.source.subdir
-        self.box = Box(job, "probe", self._subdir)
+        if settings.network and job.config.sandbox and not job.config.allow_network:
+            raise SettingsError(
+                'The project sets "network", which this worker does not allow. Have "setup" fetch what is needed, '
+                "or ask an admin to start workers with RSI_ALLOW_NETWORK=1."
+            )
+        self.box = Box(job, "probe", self._subdir, settings.network)
         self._record = self.box.root / "git"
-        place = {
-            "GIT_DIR": str(self._record),
-            "GIT_WORK_TREE": str(self.box.work),
-            "GIT_LITERAL_PATHSPECS": "1",
-        }
-        env = job.shell.toolchain | IDENTITY | place | {"GIT_CONFIG_NOSYSTEM": "1"}
-        self._git = Git.at(job.lease, self.box.work, env)
+        self._git = Git(job.lease, self._recording)
         with job.lease.off_the_clock():
             self._unpack(surface)
             self._commit()
             self._untouched = self._set_up()
+
+    def _recording(self, argv: Sequence[str]) -> Program:
+        """Git on what the agent has left, and so in the sandbox and without the settings in its home."""
+        env = {
+            "GIT_DIR": self.box.inside(self._record),
+            "GIT_WORK_TREE": self.box.inside(self.box.work),
+            "GIT_LITERAL_PATHSPECS": "1",
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "HOME": os.devnull,
+        }
+        return self.box.program(argv, IDENTITY | env, cwd=self.box.work, writes=[self._record])
 
     def _unpack(self, surface: Surface) -> None:
         job = self._job
@@ -179,4 +189,4 @@ class Workspace:
 
     def tidy(self, text: str) -> str:
         """Output without secrets, and without this attempt's folder, which means nothing to a reader."""
-        return self._job.masked(text.replace(f"{self.box.work}/", ""))
+        return self._job.masked(text.replace(f"{self.box.inside(self.box.work)}/", ""))

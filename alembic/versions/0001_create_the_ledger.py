@@ -10,6 +10,13 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "connections",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("max_calls", sa.BigInteger(), nullable=True),
+        sa.Column("resting_until", sa.DateTime(timezone=True), nullable=True),
+        sa.PrimaryKeyConstraint("name", name=op.f("connections_pkey")),
+    )
+    op.create_table(
         "teams",
         sa.Column("id", sa.BigInteger(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -83,6 +90,7 @@ def upgrade() -> None:
         sa.Column("selected", sa.Text(), nullable=True),
         sa.Column("hold", sa.Text(), nullable=True),
         sa.Column("usd", sa.Numeric(precision=18, scale=9), nullable=False),
+        sa.Column("notional_usd", sa.Numeric(precision=18, scale=9), nullable=False),
         sa.Column("seconds", sa.Double(), nullable=False),
         sa.Column("clocked_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
         sa.Column("pruned", sa.Boolean(), nullable=False),
@@ -243,6 +251,8 @@ def upgrade() -> None:
         sa.Column("cache_write", sa.BigInteger(), nullable=False),
         sa.Column("usd", sa.Numeric(precision=18, scale=9), nullable=False),
         sa.Column("estimated", sa.Boolean(), nullable=False),
+        sa.Column("notional", sa.Boolean(), nullable=False),
+        sa.Column("in_flight", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
         sa.Column("team_id", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["attempt_id"], ["attempts.id"], name=op.f("calls_attempt_id_fkey")),
@@ -251,6 +261,9 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("calls_pkey")),
     )
     op.create_index(op.f("calls_attempt_id_idx"), "calls", ["attempt_id"], unique=False)
+    op.create_index(
+        "calls_in_flight_idx", "calls", ["run_id"], unique=False, postgresql_where=sa.text("in_flight")
+    )
     op.create_index(op.f("calls_run_id_idx"), "calls", ["run_id"], unique=False)
     op.create_table(
         "adoption_events",

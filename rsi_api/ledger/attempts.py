@@ -10,11 +10,11 @@ from sqlalchemy.orm import Session, aliased
 from rsi_api.ledger import adoptions, blobs, library, locks, runs, steps
 from rsi_api.ledger.database import wake_after_commit
 from rsi_api.ledger.tables import Attempt, Ending, Run, Step
-from rsi_core.errors import RsiError, Unavailable
+from rsi_core.errors import Exhausted, RsiError, Unavailable
 from rsi_core.limits import MAX_ATTEMPTS
 from rsi_core.steps import AFTERMATH, Errored, Pinned, Reflected, Result
 from rsi_core.text import storable
-from rsi_core.views import AdoptionEvent
+from rsi_core.views import AdoptionEvent, Problem
 
 RETRY_DELAY = timedelta(seconds=1)
 
@@ -132,7 +132,11 @@ def record_event(session: Session, attempt_id: int, adoption: int, event: Adopti
 def fail(session: Session, attempt_id: int, error: RsiError) -> None:
     run, attempt = hold(session, attempt_id)
     _close(attempt, "errored", str(error))
-    _count_failure(session, run, attempt.step, error)
+    if isinstance(error, Exhausted) and attempt.step.kind not in AFTERMATH:
+        # No other step would fare better, and this one is as good as new when the run resumes.
+        runs.end(session, run, "failed", Problem(code=error.code, message=str(error)))
+    else:
+        _count_failure(session, run, attempt.step, error)
 
 
 def release(session: Session, attempt_id: int) -> None:

@@ -128,7 +128,7 @@ def end(session: Session, run: Run, outcome: Outcome, reason: Problem | None = N
 
 def cap_reached(run: Run) -> tuple[Outcome, Problem] | None:
     settings = run.settings
-    if run.usd >= settings.max_usd:
+    if run.capped_usd >= settings.max_usd:
         message = f"The run has spent {dollars(float(run.usd))}, and its cap is {dollars(settings.max_usd)}."
         return "aborted_budget", Problem(code="max_usd", message=message)
     if run.seconds >= settings.max_run_minutes * 60:
@@ -153,12 +153,16 @@ def resume(session: Session, caller: Caller, number: int, request: Resumption) -
     if any(key not in CAPS for layer in request.overrides for key in layer.values):
         raise UsageError("Only a run's caps can change when it is resumed.")
 
+    stopped_at = run.settings.max_usd if run.reason and run.reason["code"] == "max_usd" else 0
     submission, run.resolved = run.submission, run.resolved.override(request.overrides)
     overrides = [*submission.overrides, *request.overrides]
     run.submitted = submission.model_copy(update={"overrides": overrides, "adopting": False}).model_dump()
     if reached := cap_reached(run):
         flag = "--max-usd" if reached[0] == "aborted_budget" else "--max-minutes"
         raise UsageError(f"{reached[1]['message']} Resume it with a higher {flag}.")
+
+    if run.reason and run.settings.max_usd <= stopped_at:
+        raise UsageError(f"{run.reason['message']} Resume it with a higher --max-usd.")
 
     for step in steps.of(session, run):
         if step.name in run.blamed:

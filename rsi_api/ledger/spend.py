@@ -1,33 +1,127 @@
-"""Money, call by call."""
+"""Money, call by call: the worst case is reserved before a call, and settled after it."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import attempts, locks
+from rsi_api.ledger import attempts, connections, locks, runs
 from rsi_api.ledger.attempts import Claim
-from rsi_api.ledger.tables import Call
+from rsi_api.ledger.tables import Attempt, Call, Run, Step
+from rsi_core.metering.allowance import Ask, Room, allow
+from rsi_core.text import dollars
 from rsi_core.transcript import Usage
+from rsi_core.views import Problem
 
 
-def charge(session: Session, claim: Claim, model: str, usage: Usage) -> bool:
-    """Record a call, also one of an attempt that has lost its lease. Returns whether the run may spend more."""
+@dataclass(frozen=True)
+class Reservation:
+    call_id: int
+    limit: int
+    tightest: Room
+
+
+@dataclass(frozen=True)
+class OverBudget:
+    """The run has been ended, if it was still going."""
+
+    message: str
+
+
+def reserve(session: Session, claim: Claim, model: str, ask: Ask) -> Reservation | OverBudget | None:
+    """Reserve a call against every cap. None means that it must wait, and ask again."""
+    if not connections.is_free(session, connections.of_model(model)):
+        return None
+    run, _ = attempts.hold(session, claim.attempt_id)
+    allowance = allow(ask, [_room(session, run)])
+    if allowance.limit is None:
+        return None
+    if allowance.limit == 0:
+        why = f"the next call could cost {dollars(ask.usd(ask.least))} or more"
+        return _end(session, run, allowance.tightest, why)
+    call = _add(session, claim, model)
+    _write(call, Usage(ask.input_tokens, allowance.limit, usd=ask.usd(allowance.limit), estimated=True))
+    call.in_flight = True
+    session.flush()
+    return Reservation(call.id, allowance.limit, allowance.tightest)
+
+
+def settle(session: Session, call_id: int, usage: Usage | None) -> None:
+    """Without `usage`, the call costs what was reserved. A worker that was late may still correct that."""
+    run = locks.lock_run(session, session.scalars(select(Call.run_id).where(Call.id == call_id)).one())
+    call = session.get_one(Call, call_id)
+    booked = Decimal(0) if call.in_flight else call.usd
+    if usage:
+        _write(call, usage)
+    call.in_flight = False
+    _book(session, run, call, call.usd - booked)
+
+
+def settle_cut(session: Session, claim: Claim, reservation: Reservation, usage: Usage) -> OverBudget:
+    """A reply that a lowered limit has cut is no evidence, so the run cannot go on."""
+    settle(session, reservation.call_id, usage)
+    why = f"a reply needed more than the {reservation.limit:,} tokens that could be reserved for it"
     run = locks.lock_run(session, claim.run.id)
-    usd = Decimal(f"{usage.usd:.9f}")
-    session.add(
-        Call(
-            team_id=run.team_id,
-            run_id=run.id,
-            attempt_id=claim.attempt_id,
-            model=model,
-            input=usage.input,
-            output=usage.output,
-            cache_read=usage.cache_read,
-            cache_write=usage.cache_write,
-            usd=usd,
-            estimated=usage.estimated,
-        )
-    )
-    run.usd += usd
+    if session.get_one(Attempt, claim.attempt_id).ending:
+        return OverBudget(why)
+    return _end(session, run, reservation.tightest, why)
+
+
+def orphaned(session: Session) -> Sequence[int]:
+    """The calls whose worker has had its whole lease to settle them."""
+    lapsed = Attempt.ending.is_not(None) & (Attempt.lease_until < func.now())
+    return session.scalars(select(Call.id).join(Attempt).where(Call.in_flight, lapsed)).all()
+
+
+def charge(session: Session, claim: Claim, model: str, usage: Usage, notional: bool) -> bool:
+    """Record a call that did not pass the gateway, also after the lease is lost. Says whether more may follow."""
+    run = locks.lock_run(session, claim.run.id)
+    call = _add(session, claim, model)
+    call.notional = notional
+    _write(call, usage)
+    _book(session, run, call, call.usd)
     attempts.enforce_caps(session, run)
-    return run.usd < run.settings.max_usd
+    return run.capped_usd < run.settings.max_usd
+
+
+def reserved(session: Session, *where: ColumnElement[bool]) -> float:
+    return float(session.scalar(select(func.sum(Call.usd)).where(Call.in_flight, *where)) or 0)
+
+
+def _room(session: Session, run: Run) -> Room:
+    cap = run.settings.max_usd
+    running = select(func.count()).where(Step.run_id == run.id, Step.state == "running")
+    return Room(
+        code="max_usd",
+        name=f"its cap of {dollars(cap)}",
+        unspent=cap - float(run.capped_usd),
+        reserved=reserved(session, Call.run_id == run.id),
+        sharers=max(1, session.scalars(running).one()),
+    )
+
+
+def _end(session: Session, run: Run, room: Room, why: str) -> OverBudget:
+    message = f"The run would pass {room.name}: {why}."
+    if run.state != "done":
+        runs.end(session, run, "aborted_budget", Problem(code=room.code, message=message))
+    return OverBudget(message)
+
+
+def _add(session: Session, claim: Claim, model: str) -> Call:
+    call = Call(team_id=claim.run.team_id, run_id=claim.run.id, attempt_id=claim.attempt_id, model=model)
+    session.add(call)
+    return call
+
+
+def _write(call: Call, usage: Usage) -> None:
+    call.input, call.output, call.estimated = usage.input, usage.output, usage.estimated
+    call.cache_read, call.cache_write = usage.cache_read, usage.cache_write
+    call.usd = Decimal(f"{usage.usd:.9f}")
+
+
+def _book(session: Session, run: Run, call: Call, usd: Decimal) -> None:
+    run.usd += usd
+    if call.notional:
+        run.notional_usd += usd

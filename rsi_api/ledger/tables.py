@@ -121,6 +121,8 @@ class Run(TeamRow):
     selected: Mapped[str | None]
     hold: Mapped[str | None]
     usd: Mapped[Decimal] = mapped_column(default=Decimal(0))
+    # The part of `usd` that a subscription covers.
+    notional_usd: Mapped[Decimal] = mapped_column(default=Decimal(0))
     # Time in which at least one step worked, counted up to `clocked_at`.
     seconds: Mapped[float] = mapped_column(default=0)
     clocked_at: Mapped[Now]
@@ -145,6 +147,11 @@ class Run(TeamRow):
     @property
     def settings(self) -> Settings:
         return self.resolved.settings
+
+    @property
+    def capped_usd(self) -> Decimal:
+        """Notional dollars count only under a cap that someone has set."""
+        return self.usd if "maxUsd" in self.in_force["sources"] else self.usd - self.notional_usd
 
 
 class Step(TeamRow):
@@ -200,9 +207,10 @@ class Attempt(TeamRow):
 
 
 class Call(TeamRow):
-    """One call to a model."""
+    """One call to a model. While it is in flight, its figures are the worst case that is reserved for it."""
 
     __tablename__ = "calls"
+    __table_args__ = (Index("calls_in_flight_idx", "run_id", postgresql_where=text("in_flight")),)
 
     id: Mapped[Id]
     run_id: Mapped[RunId] = mapped_column(index=True)
@@ -214,7 +222,19 @@ class Call(TeamRow):
     cache_write: Mapped[int]
     usd: Mapped[Decimal]
     estimated: Mapped[bool]
+    notional: Mapped[bool] = mapped_column(default=False)
+    in_flight: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[Now]
+
+
+class Connection(Base):
+    """A provider, as the workers' hosts name it. It has a row only if its calls are or were limited."""
+
+    __tablename__ = "connections"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    max_calls: Mapped[int | None]
+    resting_until: Mapped[datetime | None]
 
 
 class Note(TeamRow):

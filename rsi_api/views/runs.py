@@ -5,11 +5,11 @@ import statistics
 from collections import defaultdict
 from collections.abc import Sequence
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import adoptions, locks, steps
-from rsi_api.ledger.tables import Adoption, Note, Run, Step
+from rsi_api.ledger import adoptions, locks, spend, steps
+from rsi_api.ledger.tables import Adoption, Call, Note, Run, Step
 from rsi_api.views.steps import RETRYING, probe_views, step_views
 from rsi_core.diffs import diversity
 from rsi_core.plan import differing
@@ -40,6 +40,7 @@ def summary(run: Run) -> RunSummary:
         state=run.state,
         outcome=run.outcome,
         usd=float(run.usd),
+        notional_usd=float(run.notional_usd),
         created=run.created_at.isoformat(timespec="seconds"),
     )
 
@@ -60,6 +61,7 @@ def view(session: Session, run: Run) -> RunView:
     caps = {"maxUsd": settings.max_usd, "maxRunMinutes": settings.max_run_minutes}
     complete = run.kind == "loop" and run.selected is not None
     check = results.get("check")
+    estimated = select(func.sum(Call.usd)).where(Call.run_id == run.id, Call.estimated, ~Call.in_flight)
 
     head = summary(run)
     if waiting:
@@ -91,6 +93,8 @@ def view(session: Session, run: Run) -> RunView:
         diversity=diversity(
             [r.words for n, r in asked.items() if isinstance(r, Edited) and n.startswith("propose")]
         ),
+        reserved_usd=spend.reserved(session, Call.run_id == run.id),
+        estimated_usd=float(session.scalar(estimated) or 0),
         usd_by_role=_usd_by_role(shown),
         seconds=round(run.seconds, 1),
         caps={

@@ -22,8 +22,8 @@ def step_views(session: Session, run: Run, rows: Sequence[Step]) -> list[StepVie
     tries: dict[int, list[Attempt]] = defaultdict(list)
     for attempt in session.scalars(select(Attempt).where(Attempt.run_id == run.id).order_by(Attempt.id)):
         tries[attempt.step_id].append(attempt)
-    spent = select(Call.attempt_id, func.sum(Call.usd)).where(Call.run_id == run.id).group_by(Call.attempt_id)
-    usd = dict(session.execute(spent).all())
+    spent = select(Call.attempt_id, func.sum(Call.usd)).where(Call.run_id == run.id, ~Call.in_flight)
+    usd = dict(session.execute(spent.group_by(Call.attempt_id)).all())
     views = []
     for step in rows:
         state, detail = _standing(step, tries[step.id], now)

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from rsi_cli import output, tools
-from rsi_cli.cluster import api, environment, failures, notice, paths, postgres, processes, sockets
+from rsi_cli.cluster import api, environment, failures, notice, paths, postgres, processes, sandbox, sockets
 from rsi_cli.cluster.logs import Log
 from rsi_cli.cluster.notice import Address, Notice
 from rsi_cli.tools.lock import locked
@@ -22,9 +22,10 @@ def start() -> Address:
         environment.check()
         # Here and not in the supervisor: downloads need the shell's proxy settings, and its terminal.
         postgres_bin, redis_server = tools.postgres_bin(postgres.major_version()), tools.redis_server()
+        variables = environment.minimal() | sandbox.choose()
         output.progress(f"{'Restarting' if posted else 'Starting'} the local cluster…")
         processes.end_all()
-        return _launch(lock, postgres_bin, redis_server)
+        return _launch(lock, postgres_bin, redis_server, variables)
 
 
 def stop() -> bool:
@@ -49,14 +50,14 @@ def _will_do(posted: Notice) -> bool:
     return False
 
 
-def _launch(lock: int, postgres_bin: Path, redis_server: Path) -> Address:
+def _launch(lock: int, postgres_bin: Path, redis_server: Path, variables: dict[str, str]) -> Address:
     log = Log("supervisor")
     with (
         log.open() as errors,
         subprocess.Popen(
             [sys.executable, "-P", "-m", "rsi_cli.cluster.supervisor", str(lock), postgres_bin, redis_server],
             cwd=paths.home(),
-            env=environment.minimal(),
+            env=variables,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=errors,

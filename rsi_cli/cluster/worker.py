@@ -21,7 +21,7 @@ class Worker(Service):
         }
         super().__init__(
             [sys.executable, "-P", "-m", "rsi_worker", "--slots", str(environment.slots())],
-            {**environment.minimal(), **stores, **folders},
+            {"RSI_ALLOW_NETWORK": "1", **environment.minimal(), **stores, **folders},
         )
 
     def answers(self) -> bool:

@@ -74,5 +74,8 @@ def resume(
         "handoff": client.handoff(),
         "queue": queue,
     }
-    resumed = client.post(f"/runs/{lookup.run(client, run)['run']}/resume", body)
+    found = lookup.run(client, run)
+    if not found["fake"]:
+        client.require_sandbox()
+    resumed = client.post(f"/runs/{found['run']}/resume", body)
     following.conclude(following.see_through(client, resumed, yes=yes, force=force, detach=detach))

@@ -44,7 +44,9 @@ def demo(model: str | None, yes: bool) -> None:
 
     output.progress(f"The example project is in {folder}")
     with nullcontext(model) if model else _scripted_model(scratch / "agent") as name:
-        client, run = submit(Request("loop", TASK, flags={"model": name}, domain="rsi-demo", yes=yes))
+        client, run = submit(
+            Request("loop", TASK, flags={"model": name}, domain="rsi-demo", yes=yes, scripted=not model)
+        )
         run = following.see_through(client, run, yes=yes, force=False, detach=False)
     if not model:
         output.progress("Remember that the model was scripted: this shows the loop, not what a model can do.")

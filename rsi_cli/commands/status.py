@@ -8,12 +8,12 @@ from rsi_cli import cluster, lookup, output, project
 from rsi_cli.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import json_option, say
-from rsi_cli.render.run import headline, show_status, standing, when
+from rsi_cli.render.run import headline, show_status, spent, standing, when
 from rsi_cli.render.table import show_table
 from rsi_core.errors import NotFound
 from rsi_core.layout import PI
 from rsi_core.settings_file import read_rsi_object
-from rsi_core.text import count, dollars, one_line
+from rsi_core.text import count, one_line
 from rsi_core.views import RunSummary
 
 START = 'rsi start "<task>"'
@@ -44,7 +44,7 @@ def runs(everywhere: bool, limit: int) -> None:
                 when(r["created"]),
                 r["kind"] + " (fake)" * r["fake"],
                 standing(r),
-                dollars(r["usd"]),
+                spent(r),
                 r["domain"],
                 one_line(r["task"], 60),
             )

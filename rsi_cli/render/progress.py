@@ -4,6 +4,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from rsi_cli import output
+from rsi_cli.render.run import spent
 from rsi_core.text import dollars, inert, one_line
 from rsi_core.views import RunView
 
@@ -28,7 +29,7 @@ def now(run: RunView) -> str:
     usd, minutes = (run["caps"][key]["value"] for key in ("maxUsd", "maxRunMinutes"))
     clock = f"{int(run['seconds']) // 60}:{int(run['seconds']) % 60:02} of {minutes:g} min"
     doing = run["waiting"] or f"{run['stage']}{f': {working}' if working else ''}"
-    return f"{doing} | {clock} | {dollars(run['usd'])} of {dollars(usd)}"
+    return f"{doing} | {clock} | {spent(run)} of {dollars(usd)}"
 
 
 class Progress:

@@ -14,10 +14,17 @@ def standing(run: RunSummary) -> str:
     return run["outcome"] or run["state"]
 
 
+def spent(run: RunSummary) -> str:
+    usd, notional = run["usd"], run["notional_usd"]
+    if not notional:
+        return dollars(usd)
+    return f"{dollars(usd)} notional" if notional == usd else f"{dollars(usd)} ({dollars(notional)} notional)"
+
+
 def headline(run: RunView) -> str:
     stage = f", at {run['stage']}" if run["state"] == "running" else ""
     fake = " (fake)" if run["fake"] else ""
-    return f"Run {run['run']}{fake} is {standing(run)}{stage}: {dollars(run['usd'])}, {run['seconds']:.0f} s"
+    return f"Run {run['run']}{fake} is {standing(run)}{stage}: {spent(run)}, {run['seconds']:.0f} s"
 
 
 def show_outcome(run: RunView) -> None:
@@ -62,7 +69,7 @@ def show_status(run: RunView) -> None:
 def _facts(run: RunView) -> dict[str, object]:
     usd, minutes, before = run["caps"]["maxUsd"], run["caps"]["maxRunMinutes"], run["comparison"]
     identity = {True: ", as R = 4k and P = 3k require", False: ", which breaks R = 4k, P = 3k", None: ""}
-    roles = ", ".join(f"{role} {dollars(spent)}" for role, spent in run["usd_by_role"].items() if spent)
+    parts = run["usd_by_role"] | {"of which estimated": run["estimated_usd"], "reserved": run["reserved_usd"]}
     return {
         "task": one_line(run["task"], 200),
         "project": f"{run['project']}, domain {run['domain']}",
@@ -73,7 +80,7 @@ def _facts(run: RunView) -> dict[str, object]:
         "caps": f"{dollars(usd['value'])} ({usd['source']}), {minutes['value']:g} minutes ({minutes['source']})",
         "ledger": f"{run['rollouts']} rollouts, {run['proposals']} proposals{identity[run['identity_holds']]}; "
         f"{run['retries']} retries, {run['fallbacks']} fallbacks",
-        "spend": roles,
+        "spend": ", ".join(f"{name} {dollars(part)}" for name, part in parts.items() if part),
         "diversity": run["diversity"] is not None
         and f"{run['diversity']:.2f} (0: all proposals alike; 1: none)",
         "judge": run["judge"],

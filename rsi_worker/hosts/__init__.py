@@ -16,4 +16,4 @@ def of(job: Job) -> Host:
 
 def installed(config: WorkerConfig) -> list[str]:
     """The hosts whose steps this worker takes. The local cluster takes all: each run brings its own PATH."""
-    return ["pi"] if config.handoff_dir or shutil.which(os.environ.get(pi.BINARY_VARIABLE) or "pi") else []
+    return ["pi"] if config.local or shutil.which(os.environ.get(pi.BINARY_VARIABLE) or "pi") else []

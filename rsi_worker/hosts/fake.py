@@ -1,13 +1,14 @@
 """The fake host: a deterministic agent that calls no model."""
 
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from rsi_core.metering.prices import Prices
 from rsi_worker.box import Box
-from rsi_worker.hosts.protocol import Invocation, Model
+from rsi_worker.hosts.protocol import Door, Invocation, Model
 from rsi_worker.job import Job
 from rsi_worker.processes import Program
+from rsi_worker.sandbox import BARE_PYTHON
 
 
 @dataclass(frozen=True)
@@ -18,10 +19,10 @@ class Fake:
         return "the fake agent"
 
     def model(self, wanted: str | None) -> Model:
-        return Model("fake/agent", priced=True)
+        return Model("fake", "agent", Prices(), context_window=0, max_tokens=0)
 
-    def program(self, invocation: Invocation, box: Box) -> Program:
+    def program(self, invocation: Invocation, box: Box, door: Door | None) -> Program:
         script = Path(__file__).with_name("fake_agent.py")
         seconds = self.job.shell.variables.get("PI_RSI_FAKE_SECONDS") or "0"
-        argv = [sys.executable, "-I", "-S", str(script), str(self.job.submission.fake), seconds]
-        return box.program(argv, stdin=invocation.prompt.encode())
+        argv = [*BARE_PYTHON, str(script), str(self.job.submission.fake), seconds]
+        return box.program(argv, stdin=invocation.prompt.encode(), reads=[script])

@@ -1,12 +1,14 @@
 """pi as a host."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from rsi_core.layout import PI
 from rsi_worker.box import Box
+from rsi_worker.hosts import pi_folder
 from rsi_worker.hosts.pi_account import BINARY_VARIABLE, NO_HARNESS, Account
-from rsi_worker.hosts.protocol import Invocation, Model
+from rsi_worker.hosts.protocol import Door, Invocation, Model
 from rsi_worker.job import Job
 from rsi_worker.processes import Program
 
@@ -22,16 +24,20 @@ class Pi:
         return f"pi {self._account.version()} at {self._account.binary}"
 
     def model(self, wanted: str | None) -> Model:
-        connection = self._account.connect(wanted)
-        return Model(connection.name, connection.priced)
+        return self._account.connect(wanted).model
 
-    def program(self, invocation: Invocation, box: Box) -> Program:
-        connection = self._account.connect(invocation.model)
-        folder = box.home / ".pi/agent"
-        env = self._account.furnish(folder, connection)
-        env |= {"PI_CODING_AGENT_DIR": str(folder), "RSI_WORKSPACE": str(box.work)}
-        argv = [self._account.binary, "--mode", "json", "--offline", "--no-mcp", "--no-session"]
-        argv += ["--provider", connection.provider, "--model", connection.definition["id"]]
+    def program(self, invocation: Invocation, box: Box, door: Door | None) -> Program:
+        account = self._account
+        connection = account.connect(invocation.model)
+        # Outside the home, where `setup` could have left a link for the worker to write through.
+        folder = box.root / "agent"
+        env = pi_folder.furnish(folder, account, connection, door)
+        env |= {
+            "PI_CODING_AGENT_DIR": box.inside(folder),
+            "NODE_COMPILE_CACHE": box.inside(account.compile_cache),
+        }
+        argv = [account.binary, "--mode", "json", "--offline", "--no-mcp", "--no-session"]
+        argv += ["--provider", connection.model.provider, "--model", connection.model.id]
         argv += ["--thinking", self._job.settings.thinking or connection.thinking]
         argv += ["--tools", ",".join(invocation.tools)] if invocation.tools else ["--no-tools"]
         if invocation.system_prompt:
@@ -39,6 +45,21 @@ class Pi:
         else:
             # Without --approve, pi passes over the project's skills in silence.
             argv.append("--approve")
-            if any(os.path.exists(above / name) for above in box.work.parents for name in PI.rules_names):
+            above = () if box.sandboxed else box.work.parents
+            if any(os.path.exists(parent / name) for parent in above for name in PI.rules_names):
                 argv += ["--extension", str(_OWN_CONTEXT)]
-        return box.program(argv, env, stdin=invocation.prompt.encode())
+                env["RSI_WORKSPACE"] = str(box.work)
+        program = box.program(
+            argv,
+            env,
+            stdin=invocation.prompt.encode(),
+            online=door is None,
+            writes=[folder],
+            reads=[account.compile_cache, *(Path(value) for value in env.values() if _is_own_file(value))],
+        )
+        return replace(program, spool="pi-bash-*")
+
+
+def _is_own_file(value: str) -> bool:
+    """Some providers' variables name a file of credentials."""
+    return os.path.isabs(value) and os.path.isfile(value)

@@ -7,8 +7,7 @@ import re
 import shutil
 import threading
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from string import Template
@@ -16,9 +15,13 @@ from typing import Any
 
 from rsi_core.errors import MissingProgram, ProviderRefused, SettingsError
 from rsi_core.limits import MIB, OLDEST_PI
+from rsi_core.metering.calls import PATHS
+from rsi_core.metering.prices import Prices
 from rsi_core.settings_file import read_object
 from rsi_core.text import one_line
-from rsi_worker import processes
+from rsi_worker import price_list, processes
+from rsi_worker.environment import Shell
+from rsi_worker.hosts.protocol import Model, Route
 from rsi_worker.job import Job
 from rsi_worker.processes import Capture, Program
 
@@ -26,8 +29,6 @@ BINARY_VARIABLE = "PI_RSI_PI_BIN"
 NO_HARNESS = ["--no-approve", "--no-extensions", "--no-skills", "--no-prompt-templates", "--no-context-files"]
 INSTALL = "npm install -g @earendil-works/pi-coding-agent"
 _ASK_SECONDS = 120
-# The user's settings that say how to reach a provider. The others would be a harness from outside.
-_CONNECTION_SETTINGS = ("retry", "transport", "httpProxy", "httpIdleTimeoutMs")
 # Providers that read more than a key from the environment.
 _AMBIENT = {
     "amazon-bedrock": "AWS",
@@ -41,23 +42,11 @@ _REMEMBERED = 256
 
 @dataclass(frozen=True)
 class Connection:
-    # The model as pi describes it.
-    definition: dict[str, Any]
+    model: Model
     thinking: str
-    subscription: bool
-    key: str | None
-
-    @property
-    def provider(self) -> str:
-        return str(self.definition["provider"])
-
-    @property
-    def name(self) -> str:
-        return f"{self.provider}/{self.definition['id']}"
-
-    @property
-    def priced(self) -> bool:
-        return any(self.definition.get("cost", {}).get(side) for side in ("input", "output"))
+    key: str | None = field(repr=False)
+    # Whether the key is an access token that pi refreshes.
+    refreshed: bool
 
 
 # By run, handoff and model, since asking takes two starts of pi.
@@ -68,8 +57,25 @@ _connections_lock = threading.Lock()
 class Account:
     def __init__(self, job: Job) -> None:
         self._job, self._shell = job, job.shell
-        named = self._shell.variables.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"
-        self.folder = self._shell.home / named[2:] if named.startswith("~/") else self._shell.absolute(named)
+        self.folder = self._shell.agent_folder
+
+    @cached_property
+    def compile_cache(self) -> Path:
+        """Asking pi warms it, and no agent can write to it."""
+        folder = self._job.config.worker_dir / "compile-cache"
+        folder.mkdir(exist_ok=True)
+        return folder
+
+    @property
+    def no_proxy(self) -> str:
+        stated = self._shell.variables.get("no_proxy") or self._shell.variables.get("NO_PROXY")
+        return stated if stated == "*" else ",".join(filter(None, [stated, "127.0.0.1"]))
+
+    def read(self, name: str) -> dict[str, Any]:
+        return read_object(self.folder / name)
+
+    def entry(self, provider: str) -> dict[str, Any]:
+        return dict(self.read("models.json").get("providers", {}).get(provider, {}))
 
     @cached_property
     def binary(self) -> str:
@@ -99,11 +105,12 @@ class Account:
         if (connection := _connections.get((run.id, run.handoff, wanted))) is None:
             connection = self._log_in(*self._describe(wanted))
             with _connections_lock:
-                for name in (wanted, connection.name):
+                for name in (wanted, connection.model.name):
                     _connections[run.id, run.handoff, name] = connection
                 for old in list(_connections)[:-_REMEMBERED]:
                     del _connections[old]
-        self._job.secrets += filter(None, [connection.key])
+        headers = connection.model.route.headers if connection.model.route else {}
+        self._job.secrets += filter(None, [connection.key, *Shell(headers).secrets])
         return connection
 
     def _describe(self, wanted: str | None) -> tuple[dict[str, Any], str]:
@@ -120,7 +127,7 @@ class Account:
             return model, state["thinkingLevel"]
 
         self.version()
-        read_object(self.folder / "models.json")
+        self.read("models.json")
         if broken := re.search(r"models\.json error: (.*?)\s*File: (.*)", errors, re.S):
             raise SettingsError(f"pi cannot use {broken[2].splitlines()[0]}: {one_line(broken[1], 300)}")
         if wanted is None:
@@ -139,39 +146,74 @@ class Account:
             [self.binary, "auth", "check", "--provider", provider, "--json", "--credentials"]
         )
         answer = next(iter(_objects(out)), {})
-        if answer.get("status") != "ready" and not self._ambient(provider):
+        if answer.get("status") != "ready" and not self.ambient(provider):
             self.version()
             raise ProviderRefused(
                 f"pi has no working key or login for {provider} ({answer.get('reason') or one_line(errors, 200)}). "
                 f"Run `pi auth login {provider}`, or set the provider's key."
             )
-        return Connection(definition, thinking, answer.get("authType") == "oauth", answer.get("credentials"))
+        key = answer.get("credentials")
+        # Signing in to OpenRouter gives an ordinary key, which is paid for by the call.
+        refreshed = answer.get("authType") == "oauth" and provider != "openrouter"
+        subscription = refreshed or str(key).startswith("sk-ant-oat")
+        gated = definition["api"] in PATHS and key and not subscription and not self.ambient(provider)
+        model = Model(
+            provider,
+            definition["id"],
+            self._prices(definition, subscription),
+            definition["contextWindow"],
+            definition["maxTokens"],
+            subscription,
+            self._route(definition, str(key)) if gated else None,
+        )
+        if model.route is None and not self._job.config.local:
+            raise SettingsError(
+                f"{model.name} cannot pass the gateway, so its key would be in the agent's hands. A shared cluster "
+                "needs an API key and one of OpenAI's or Anthropic's dialects."
+            )
+        return Connection(model, thinking, key, refreshed)
 
-    def furnish(self, folder: Path, connection: Connection) -> dict[str, str]:
-        """Make an agent folder that holds this one connection. Returns the variables that it needs too."""
-        provider = connection.provider
-        stored = read_object(self.folder / "auth.json").get(provider, {})
-        if connection.subscription:
-            credential = self._access_only(provider)
-        else:
-            credential = {**stored, "type": "api_key", "key": _literal(connection.key or "")}
-        entry = read_object(self.folder / "models.json").get("providers", {}).get(provider)
-        settings = read_object(self.folder / "settings.json")
-        files = {
-            "auth.json": {provider: credential} if connection.key else {},
-            "models.json": {"providers": {provider: self._resolved(entry)} if entry else {}},
-            # Warming a cache is a call that the event stream does not report.
-            "settings.json": {k: settings[k] for k in _CONNECTION_SETTINGS if k in settings}
-            | {"cacheWarming": "off"},
+    def _stated(self, definition: dict[str, Any]) -> list[dict[str, Any]]:
+        """What the user's models.json says of a model, the most particular last."""
+        entry, name = self.entry(definition["provider"]), definition["id"]
+        own = [model for model in entry.get("models", []) if model["id"] == name]
+        return [entry, *own, entry.get("modelOverrides", {}).get(name, {})]
+
+    def _route(self, definition: dict[str, Any], key: str) -> Route:
+        headers = {
+            name: text for part in self._stated(definition) for name, text in part.get("headers", {}).items()
         }
-        folder.mkdir(mode=0o700, parents=True)
-        for name, content in files.items():
-            (folder / name).write_text(json.dumps(content))
-        with suppress(FileNotFoundError):
-            shutil.copyfile(self.folder / "models-store.json", folder / "models-store.json")
-        return self._ambient(provider)
+        expanded = {name: self.expand(text) for name, text in headers.items()}
+        return Route(
+            definition["api"],
+            definition["baseUrl"],
+            key,
+            expanded,
+            self.read("settings.json").get("httpProxy"),
+        )
 
-    def _access_only(self, provider: str) -> dict[str, Any]:
+    def _prices(self, definition: dict[str, Any], subscription: bool) -> Prices:
+        """To pi, a model with no known price costs nothing. Here that must be said."""
+        provider, name, cost = definition["provider"], definition["id"], definition["cost"]
+        known = min(cost["input"], cost["output"]) > 0 or any(
+            "cost" in part for part in self._stated(definition)
+        )
+        if known or provider == "llama.cpp" or name.endswith(":free"):
+            return Prices.model_validate(cost)
+        if (listed := price_list.look_up(provider, name, definition["baseUrl"])) or subscription:
+            return listed or Prices()
+        example = {
+            "modelOverrides": {
+                name: {"cost": {"input": 3, "output": 15, "cacheRead": 0.3, "cacheWrite": 3.75}}
+            }
+        }
+        raise SettingsError(
+            f"No price is known for {provider}/{name}, so maxUsd could not hold it. Give its dollars per million "
+            f'tokens, or zeros if it is free, under "{provider}" in {self.folder / "models.json"}: '
+            f"{json.dumps(example)[1:-1]}"
+        )
+
+    def access_only(self, provider: str) -> dict[str, Any]:
         """A subscription's login without its refresh token.
 
         A refresh spends that token, so one done in a copy would sign the user out. Instead pi refreshes the
@@ -182,25 +224,14 @@ class Account:
         for minutes in (round(self._job.timeout / 60) + 1, 1):
             code, _, errors = self._ask([*ask, f"{minutes}m"])
             if code == 0:
-                stored = read_object(self.folder / "auth.json")[provider]
+                stored = self.read("auth.json")[provider]
                 self._job.secrets += [stored["access"], stored["refresh"]]
                 return {**stored, "refresh": "", "expires": _NEVER}
         raise ProviderRefused(
             f"The login for {provider} could not be refreshed: {one_line(errors, 300)} Run `pi auth login {provider}`."
         )
 
-    def _resolved(self, value: Any) -> Any:
-        """A provider's entry without its key, and with headers that no longer depend on the user's shell."""
-        if isinstance(value, list):
-            return [self._resolved(item) for item in value]
-        if not isinstance(value, dict):
-            return value
-        entry = {key: self._resolved(item) for key, item in value.items() if key != "apiKey"}
-        if headers := value.get("headers"):
-            entry["headers"] = {name: _literal(self._expand(text)) for name, text in headers.items()}
-        return entry
-
-    def _expand(self, text: str) -> str:
+    def expand(self, text: str) -> str:
         if text.startswith("!"):
             value = self._ask(["sh", "-c", text[1:]])[1].strip()
         else:
@@ -208,13 +239,14 @@ class Account:
         self._job.secrets += [value] if value != text else []
         return value
 
-    def _ambient(self, provider: str) -> dict[str, str]:
+    def ambient(self, provider: str) -> dict[str, str]:
         prefixes = "|".join(prefix for name, prefix in _AMBIENT.items() if provider.startswith(name))
         return self._shell.matching(re.compile(f"({prefixes})_.+")) if prefixes else {}
 
     def _ask(self, argv: Sequence[str], stdin: bytes = b"") -> tuple[int | None, str, str]:
         """Run a program as the user would, with their agent folder, but outside any project."""
         env = {**self._shell.variables, "PI_CODING_AGENT_DIR": str(self.folder), "PI_OFFLINE": "1"}
+        env["NODE_COMPILE_CACHE"] = str(self.compile_cache)
         out, errors = Capture(64 * MIB), Capture()
         ended = processes.run(
             Program(argv, env, self._job.folder, stdin), self._job.lease, _ASK_SECONDS, out, errors
@@ -224,8 +256,3 @@ class Account:
 
 def _objects(output: str) -> list[dict[str, Any]]:
     return [json.loads(line) for line in output.split("\n") if line.startswith("{")]
-
-
-def _literal(value: str) -> str:
-    """pi expands `$NAME` and runs `!command` in the values of its settings."""
-    return re.sub(r"^!", "$!", value.replace("$", "$$"))

@@ -1,18 +1,51 @@
 """What the steps need of a host."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import socket
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
+from rsi_core.metering.prices import Prices
 from rsi_worker.box import Box
 from rsi_worker.processes import Program
 
 
 @dataclass(frozen=True)
+class Route:
+    """How the gateway reaches a provider."""
+
+    api: str
+    base_url: str
+    key: str = field(repr=False)
+    headers: Mapping[str, str] = field(repr=False)
+    proxy: str | None = field(repr=False)
+
+
+@dataclass(frozen=True)
 class Model:
-    # As `provider/id`.
-    name: str
-    priced: bool
+    provider: str
+    id: str
+    prices: Prices
+    context_window: int
+    max_tokens: int
+    # Its dollars are notional.
+    subscription: bool = False
+    # None if its calls cannot pass the gateway.
+    route: Route | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.provider}/{self.id}"
+
+
+@dataclass(frozen=True)
+class Door:
+    """How an agent reaches the gateway."""
+
+    url: str
+    token: str
+    # Takes the socket that listens in the agent's own network, if it has one.
+    listen_on: Callable[[socket.socket], None] | None
 
 
 @dataclass(frozen=True)
@@ -31,5 +64,8 @@ class Host(Protocol):
     def model(self, wanted: str | None) -> Model:
         """The model that a name stands for, or the default one. Raises if it cannot be called."""
 
-    def program(self, invocation: Invocation, box: Box) -> Program:
-        """The program that runs the agent in `box`, and prints events that `Transcript` reads."""
+    def program(self, invocation: Invocation, box: Box, door: Door | None) -> Program:
+        """The program that runs the agent in `box`, and prints events that `Transcript` reads.
+
+        Without a `door`, the agent calls its provider itself.
+        """

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from rsi_core import isolation
 from rsi_core.errors import RsiError
 from rsi_core.steps import Checked
 from rsi_core.text import dollars, one_line
@@ -20,7 +21,7 @@ def run(job: Job) -> Checked:
     if checks[0]["status"] == "ok":
         for wanted in dict.fromkeys([settings.solver_model, settings.editor_model]):
             checks.append(_try(job, "model", partial(_model, job, wanted, f"model{len(checks)}")))
-    return Checked(checks=[*checks, _try(job, "verifier", lambda: _verifier(job))])
+    return Checked(checks=[*checks, _sandbox(job), _try(job, "verifier", lambda: _verifier(job))])
 
 
 def _try(job: Job, name: str, check: Callable[[], Check]) -> Check:
@@ -39,11 +40,18 @@ def _model(job: Job, wanted: str | None, label: str) -> Check:
         )
         session = agent.run(job, Box(job, label), invocation, save_as=f"{label}.events")
         detail = f"{model.name} answered one short call, for {dollars(session.transcript.usd)}"
-    if model.priced:
+    if model.route or job.run.fake:
         return Check(name="model", status="ok", detail=detail)
     return Check(
-        name="model", status="warning", detail=f'{detail}. It has no price: give it a "cost" in models.json.'
+        name="model", status="warning", detail=f"{detail}. It cannot pass the gateway, so its cap is soft."
     )
+
+
+def _sandbox(job: Job) -> Check:
+    if job.config.sandbox:
+        return Check(name="sandbox", status="ok", detail=f"probes run in bubblewrap ({job.config.bwrap})")
+    fix = "On Linux, install bubblewrap, allow user namespaces, unset RSI_SANDBOX and restart the cluster."
+    return Check(name="sandbox", status="warning", detail=f"{isolation.WITHOUT}. {fix}")
 
 
 def _verifier(job: Job) -> Check:

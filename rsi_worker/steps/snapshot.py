@@ -13,7 +13,7 @@ from rsi_core.settings import Layer, Resolved, resolve
 from rsi_core.settings_file import read_rsi_object
 from rsi_core.steps import Pinned
 from rsi_core.surface import Surface
-from rsi_worker import hosts, mirror
+from rsi_worker import caveats, hosts, mirror
 from rsi_worker.job import Job
 from rsi_worker.workspace import Workspace
 
@@ -29,13 +29,10 @@ def run(job: Job) -> Pinned:
     with job.lease.off_the_clock():
         solver = host.model(settings.solver_model)
         editor = host.model(settings.editor_model) if job.run.kind == "loop" else solver
-    for model in dict.fromkeys([solver, editor]):
-        if not model.priced:
-            job.notes.append(f"pi knows no price for {model.name}, so maxUsd does not hold it back")
+    job.notes += caveats.of(job, resolved, [solver, editor])
 
-    verdict = (
-        Workspace(job, settings, surface).try_verifier() if settings.verifier or settings.setup else None
-    )
+    tried = settings.verifier or settings.setup or settings.network
+    verdict = Workspace(job, settings, surface).try_verifier() if tried else None
     if verdict is None:
         job.notes.append("no verifier is set, so nothing checks the agent's work; `rsi init` proposes one")
     elif not verdict.passed:

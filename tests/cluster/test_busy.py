@@ -4,7 +4,7 @@ import subprocess
 
 import psutil
 
-from tests.cluster.sandbox import Sandbox, alive, eventually, processes
+from tests.cluster.account import Account, alive, eventually, processes
 
 SUBMIT = """
 import json, os, urllib.request
@@ -22,7 +22,7 @@ urllib.request.urlopen(urllib.request.Request(f"{address.url}/v1/runs", json.dum
 """
 
 
-def start_endless_run(user: Sandbox, **variables: str) -> None:
+def start_endless_run(user: Account, **variables: str) -> None:
     (user.project / "AGENTS.md").write_text("Be brief.\n")
     git = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.com")
     for arguments in (["init"], ["add", "."], ["commit", "--message=Begin"]):
@@ -30,22 +30,22 @@ def start_endless_run(user: Sandbox, **variables: str) -> None:
     user.python(SUBMIT, **variables)
 
 
-def sleepers(user: Sandbox) -> list[psutil.Process]:
+def sleepers(user: Account) -> list[psutil.Process]:
     return [process for process in user.survivors() if process.info["name"] == "sleep"]
 
 
-def test_a_live_run_holds_off_idleness_and_upgrades_and_goes_on_after_down(sandbox: Sandbox) -> None:
-    start_endless_run(sandbox, RSI_IDLE_SECONDS="2")
-    eventually(lambda: sleepers(sandbox))
-    before = sandbox.cluster("status")
+def test_a_live_run_holds_off_idleness_and_upgrades_and_goes_on_after_down(account: Account) -> None:
+    start_endless_run(account, RSI_IDLE_SECONDS="2")
+    eventually(lambda: sleepers(account))
+    before = account.cluster("status")
 
-    newer = sandbox.with_modules({"rsi-99.dist-info/METADATA": "Name: rsi\nVersion: 99\n"})
-    assert sandbox.cluster("up", PYTHONPATH=newer)["services"] == before["services"]
+    newer = account.with_modules({"rsi-99.dist-info/METADATA": "Name: rsi\nVersion: 99\n"})
+    assert account.cluster("up", PYTHONPATH=newer)["services"] == before["services"]
     supervisor = processes(before)["supervisor"]
     psutil.wait_procs([supervisor], timeout=4)
     assert alive(supervisor)
 
-    sandbox.cluster("down")
-    assert not sandbox.survivors()
-    sandbox.cluster("up")
-    eventually(lambda: sleepers(sandbox))
+    account.cluster("down")
+    assert not account.survivors()
+    account.cluster("up")
+    eventually(lambda: sleepers(account))

@@ -7,10 +7,10 @@ from contextlib import suppress
 
 import psutil
 
-from tests.cluster.sandbox import MAIN, Sandbox, alive, eventually, processes
+from tests.cluster.account import MAIN, Account, alive, eventually, processes
 
 
-def test_a_start_outlives_the_command_that_began_it(shared: Sandbox) -> None:
+def test_a_start_outlives_the_command_that_began_it(shared: Account) -> None:
     shared.cluster("down")
     record = shared.home / "supervisor.pid"
     with shared.spawn(MAIN, "cluster", "up") as command:
@@ -20,7 +20,7 @@ def test_a_start_outlives_the_command_that_began_it(shared: Sandbox) -> None:
     assert shared.cluster("up")["supervisor"] == supervisor
 
 
-def test_down_ends_every_process_and_keeps_data_token_and_handoffs(shared: Sandbox) -> None:
+def test_down_ends_every_process_and_keeps_data_token_and_handoffs(shared: Account) -> None:
     shared.cluster("up")
     shared.sql("CREATE TABLE kept AS SELECT '状態' AS word")
     token, handoff = (shared.home / "token").read_text(), shared.handoff()
@@ -37,7 +37,7 @@ def test_down_ends_every_process_and_keeps_data_token_and_handoffs(shared: Sandb
     assert handoff.exists()
 
 
-def test_the_orphans_of_a_killed_supervisor_are_replaced(shared: Sandbox) -> None:
+def test_the_orphans_of_a_killed_supervisor_are_replaced(shared: Account) -> None:
     old = processes(shared.cluster("up"))
     old["supervisor"].kill()
     eventually(lambda: not shared.cluster("status")["running"])
@@ -45,7 +45,7 @@ def test_the_orphans_of_a_killed_supervisor_are_replaced(shared: Sandbox) -> Non
     assert not any(map(alive, old.values()))
 
 
-def test_after_a_reboot_it_starts_again_and_spares_whoever_has_its_old_pids(shared: Sandbox) -> None:
+def test_after_a_reboot_it_starts_again_and_spares_whoever_has_its_old_pids(shared: Account) -> None:
     supervisor = processes(shared.cluster("up"))["supervisor"]
     shared.sql("CREATE TABLE survived AS SELECT 1 AS one")
     for process in (supervisor, *supervisor.children(recursive=True)):
@@ -67,7 +67,7 @@ def test_after_a_reboot_it_starts_again_and_spares_whoever_has_its_old_pids(shar
     assert shared.sql("SELECT one FROM survived") == 1
 
 
-def test_another_version_of_rsi_replaces_an_idle_cluster(shared: Sandbox) -> None:
+def test_another_version_of_rsi_replaces_an_idle_cluster(shared: Account) -> None:
     old = processes(shared.cluster("up"))
     newer = shared.with_modules({"rsi-99.dist-info/METADATA": "Name: rsi\nVersion: 99\n"})
     assert shared.cluster("status", PYTHONPATH=newer)["supervisor"] == old["supervisor"].pid
@@ -75,7 +75,7 @@ def test_another_version_of_rsi_replaces_an_idle_cluster(shared: Sandbox) -> Non
     assert not any(map(alive, old.values()))
 
 
-def test_a_cluster_whose_home_is_deleted_exits(shared: Sandbox) -> None:
+def test_a_cluster_whose_home_is_deleted_exits(shared: Account) -> None:
     running = processes(shared.cluster("up"))
     shutil.rmtree(shared.home, ignore_errors=True)
     eventually(lambda: not any(map(alive, running.values())))

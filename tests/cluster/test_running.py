@@ -9,13 +9,13 @@ import psutil
 import pytest
 
 from rsi_cli.cluster.logs import MAX_BYTES
-from tests.cluster.sandbox import MAIN, SERVICES, Sandbox, alive, eventually, processes
+from tests.cluster.account import MAIN, SERVICES, Account, alive, eventually, processes
 
 SECRET = "not-for-the-cluster"
 
 
 @pytest.fixture(scope="module", autouse=True)
-def racers(shared: Sandbox) -> list[dict]:
+def racers(shared: Account) -> list[dict]:
     """What three commands printed that all set out to start the cluster, in a project full of namesakes."""
     for module in ("json", "rsi_api", "rsi_cli", "rsi_worker"):
         (shared.project / f"{module}.py").write_text("raise SystemExit('the project was imported')")
@@ -29,20 +29,20 @@ def test_commands_that_race_start_one_cluster(racers: list[dict]) -> None:
     assert racers == [racers[0]] * 3
 
 
-def test_status_names_each_live_service(shared: Sandbox) -> None:
+def test_status_names_each_live_service(shared: Account) -> None:
     status = shared.cluster("status")
     assert status["url"].startswith("http://127.0.0.1:")
     assert tuple(service["name"] for service in status["services"]) == SERVICES
     assert all(alive(psutil.Process(service["pid"])) for service in status["services"])
 
 
-def test_the_cluster_is_detached_from_the_shell_and_the_project(shared: Sandbox) -> None:
+def test_the_cluster_is_detached_from_the_shell_and_the_project(shared: Account) -> None:
     supervisor = processes(shared.cluster("status"))["supervisor"]
     assert os.getsid(supervisor.pid) == supervisor.pid
     assert supervisor.cwd() == str(shared.home)
 
 
-def test_the_cluster_gets_its_own_settings_and_none_of_the_shells_keys(shared: Sandbox) -> None:
+def test_the_cluster_gets_its_own_settings_and_none_of_the_shells_keys(shared: Account) -> None:
     running = processes(shared.cluster("status"))
     for name in ("supervisor", "api", "worker"):
         assert SECRET not in running[name].environ().values()
@@ -51,7 +51,7 @@ def test_the_cluster_gets_its_own_settings_and_none_of_the_shells_keys(shared: S
     assert "RSI_LOCAL_TOKEN" not in running["worker"].environ()
 
 
-def test_only_this_user_can_reach_the_stores_and_the_files(shared: Sandbox) -> None:
+def test_only_this_user_can_reach_the_stores_and_the_files(shared: Account) -> None:
     running = processes(shared.cluster("status"))
     assert not running["postgres"].net_connections("inet")
     assert not running["redis"].net_connections("inet")
@@ -59,18 +59,18 @@ def test_only_this_user_can_reach_the_stores_and_the_files(shared: Sandbox) -> N
         assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
 
 
-def test_the_database_holds_any_text_and_has_room_for_64_slots(shared: Sandbox) -> None:
+def test_the_database_holds_any_text_and_has_room_for_64_slots(shared: Account) -> None:
     assert shared.sql("SHOW server_encoding") == "UTF8"
     assert int(shared.sql("SHOW max_connections")) > 2 * 64
 
 
-def test_finding_a_running_cluster_imports_nothing_heavy(shared: Sandbox) -> None:
+def test_finding_a_running_cluster_imports_nothing_heavy(shared: Account) -> None:
     code = "import sys, rsi_cli.cluster as c; assert c.ensure() == c.running(); print(*sys.modules)"
     assert not {"filelock", "psutil", "pydantic", "rattler", "rich"} & set(shared.python(code).split())
 
 
 @pytest.mark.parametrize("name", SERVICES)
-def test_a_killed_service_comes_back_behind_the_same_address(shared: Sandbox, name: str) -> None:
+def test_a_killed_service_comes_back_behind_the_same_address(shared: Account, name: str) -> None:
     before = shared.cluster("status")
     victim = processes(before)[name]
     victim.kill()
@@ -79,7 +79,7 @@ def test_a_killed_service_comes_back_behind_the_same_address(shared: Sandbox, na
     eventually(lambda: _is_healthy(before["url"]))
 
 
-def test_a_log_is_cut_back_to_its_newest_lines(shared: Sandbox) -> None:
+def test_a_log_is_cut_back_to_its_newest_lines(shared: Account) -> None:
     log = shared.home / "logs" / "redis.log"
     with log.open("a") as file:
         file.write("chatter\n" * (MAX_BYTES // 4) + "the newest line\n")
@@ -87,7 +87,7 @@ def test_a_log_is_cut_back_to_its_newest_lines(shared: Sandbox) -> None:
     assert "the newest line" in shared.cluster("logs", "redis")["logs"]["redis"]
 
 
-def test_logs_shows_the_end_of_every_log_and_cannot_drive_the_terminal(shared: Sandbox) -> None:
+def test_logs_shows_the_end_of_every_log_and_cannot_drive_the_terminal(shared: Account) -> None:
     with (shared.home / "logs" / "supervisor.log").open("ab") as file:
         file.write(b"\x1b[2J\xff\n")
     assert set(shared.cluster("logs")["logs"]) == {"supervisor", *SERVICES}
@@ -96,13 +96,13 @@ def test_logs_shows_the_end_of_every_log_and_cannot_drive_the_terminal(shared: S
     )
 
 
-def test_another_home_has_its_own_cluster_which_exits_when_idle(shared: Sandbox, sandbox: Sandbox) -> None:
+def test_another_home_has_its_own_cluster_which_exits_when_idle(shared: Account, account: Account) -> None:
     first = shared.cluster("status")
-    handoff = sandbox.handoff()
-    second = sandbox.cluster("up", RSI_IDLE_SECONDS="3")
+    handoff = account.handoff()
+    second = account.cluster("up", RSI_IDLE_SECONDS="3")
     assert second["url"] != first["url"]
-    eventually(lambda: not sandbox.survivors())
-    assert not sandbox.cluster("status")["running"]
+    eventually(lambda: not account.survivors())
+    assert not account.cluster("status")["running"]
     assert not handoff.exists()
     assert shared.cluster("status") == first
 

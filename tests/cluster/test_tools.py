@@ -1,13 +1,12 @@
 import os
 import socket
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from rsi_cli import tools
-from tests.cluster.sandbox import Sandbox, eventually
+from tests.cluster.account import Account, eventually
 
 INSTALL = """
 import sys
@@ -20,12 +19,12 @@ print(*(file.name for file in prefix.glob("[!.]*")))
 
 
 @pytest.fixture
-def uncached(sandbox: Sandbox) -> Sandbox:
-    sandbox.environment["XDG_CACHE_HOME"] = str(sandbox.root / "cache")
-    return sandbox
+def uncached(account: Account) -> Account:
+    account.environment["XDG_CACHE_HOME"] = str(account.root / "cache")
+    return account
 
 
-def begin_install(user: Sandbox, mark: str) -> subprocess.Popen[str]:
+def begin_install(user: Account, mark: str) -> subprocess.Popen[str]:
     """An install that goes on until the file `hold` is removed."""
     (user.root / "hold").touch()
     process = user.spawn(INSTALL, mark)
@@ -33,7 +32,7 @@ def begin_install(user: Sandbox, mark: str) -> subprocess.Popen[str]:
     return process
 
 
-def queue_behind_install(user: Sandbox, mark: str) -> str:
+def queue_behind_install(user: Account, mark: str) -> str:
     """The marks in the tool's folder, as seen by a command that first had to wait."""
     with user.spawn(INSTALL, mark) as process:
         first_line = process.stderr.readline()
@@ -42,29 +41,27 @@ def queue_behind_install(user: Sandbox, mark: str) -> str:
         return process.communicate()[0].strip()
 
 
-def test_the_agents_folders_hold_everything_that_pi_needs(sandbox: Sandbox) -> None:
-    environment = {"PATH": os.pathsep.join(map(str, tools.agent_bin())), "HOME": str(sandbox.root)}
+def test_the_agents_folders_hold_everything_that_pi_needs(account: Account) -> None:
+    environment = {"PATH": os.pathsep.join(map(str, tools.agent_bin())), "HOME": str(account.root)}
     expected = {"pi": "1.10.0", "node": "v22.", "rg": "ripgrep", "fd": "fd"}
-    if sys.platform == "linux":
-        expected["bwrap"] = "bubblewrap"
     for program, banner in expected.items():
         assert subprocess.check_output([program, "--version"], env=environment, text=True).startswith(banner)
 
 
-def test_a_killed_install_is_redone_once_its_installer_has_gone(uncached: Sandbox) -> None:
+def test_a_killed_install_is_redone_once_its_installer_has_gone(uncached: Account) -> None:
     with begin_install(uncached, "first") as first:
         first.kill()
     assert queue_behind_install(uncached, "second") == "second"
     assert uncached.python(INSTALL, "third") == "second"
 
 
-def test_a_command_uses_the_install_that_another_began(uncached: Sandbox) -> None:
+def test_a_command_uses_the_install_that_another_began(uncached: Account) -> None:
     with begin_install(uncached, "first") as first:
         assert queue_behind_install(uncached, "second") == "first"
         assert first.communicate()[1] == "Fetching a tool (only this once)…\n"
 
 
-def test_a_failed_download_names_the_tool_and_the_fix(uncached: Sandbox) -> None:
+def test_a_failed_download_names_the_tool_and_the_fix(uncached: Account) -> None:
     (uncached.home / "postgres").mkdir(parents=True)
     (uncached.home / "postgres" / "PG_VERSION").write_text("99\n")
     with socket.socket() as deaf:
@@ -75,12 +72,12 @@ def test_a_failed_download_names_the_tool_and_the_fix(uncached: Sandbox) -> None
     assert "Check the network" in message
 
 
-def test_wrappers_and_old_servers_are_passed_over(sandbox: Sandbox) -> None:
-    sandbox.with_program("initdb", "")
-    sandbox.with_program("postgres", "echo 'postgres (PostgreSQL) 17.1'")
-    path = sandbox.with_program("redis-server", "echo 'Redis server v=4.0.9'")
+def test_wrappers_and_old_servers_are_passed_over(account: Account) -> None:
+    account.with_program("initdb", "")
+    account.with_program("postgres", "echo 'postgres (PostgreSQL) 17.1'")
+    path = account.with_program("redis-server", "echo 'Redis server v=4.0.9'")
     code = "from rsi_cli import tools; print(tools.postgres_bin(), tools.redis_server(), sep='\\n')"
-    assert [*map(Path, sandbox.python(code, PATH=path).splitlines())] == [
+    assert [*map(Path, account.python(code, PATH=path).splitlines())] == [
         tools.postgres_bin(),
         tools.redis_server(),
     ]

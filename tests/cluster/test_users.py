@@ -14,7 +14,7 @@ import pytest
 import rsi_cli
 from rsi_cli import tools
 from rsi_cli.tools import cache
-from tests.cluster.sandbox import Sandbox, processes
+from tests.cluster.account import Account, processes
 
 pytestmark = [pytest.mark.root, pytest.mark.skipif(sys.platform != "linux", reason="needs util-linux")]
 
@@ -24,24 +24,24 @@ DOCKERS_CAPABILITIES = (
 )
 
 
-def test_root_keeps_its_data_and_a_fetched_postgres_when_it_moves_into_a_container(sandbox: Sandbox) -> None:
+def test_root_keeps_its_data_and_a_fetched_postgres_when_it_moves_into_a_container(account: Account) -> None:
     fetched = tools.postgres_bin(17)
-    sandbox.root.chmod(0o700)
-    sandbox.cluster("up", PATH=f"{fetched}{os.pathsep}{sandbox.environment['PATH']}")
-    sandbox.sql("CREATE TABLE kept AS SELECT 1 AS one")
-    sandbox.cluster("down")
+    account.root.chmod(0o700)
+    account.cluster("up", PATH=f"{fetched}{os.pathsep}{account.environment['PATH']}")
+    account.sql("CREATE TABLE kept AS SELECT 1 AS one")
+    account.cluster("down")
 
-    sandbox.prefix = ["setpriv", f"--bounding-set={DOCKERS_CAPABILITIES}"]
-    status = sandbox.cluster("up", PATH=sandbox.with_program("unshare", "exit 1"))
+    account.prefix = ["setpriv", f"--bounding-set={DOCKERS_CAPABILITIES}"]
+    status = account.cluster("up", PATH=account.with_program("unshare", "exit 1"))
     assert processes(status)["postgres"].username() == "nobody"
-    assert sandbox.sql("SELECT one FROM kept") == 1
-    assert sandbox.sql("SHOW server_version").startswith("17.")
-    assert {stat.S_IMODE(folder.stat().st_mode) for folder in (sandbox.root, sandbox.home)} == {0o700}
+    assert account.sql("SELECT one FROM kept") == 1
+    assert account.sql("SHOW server_version").startswith("17.")
+    assert {stat.S_IMODE(folder.stat().st_mode) for folder in (account.root, account.home)} == {0o700}
 
 
-def test_root_without_any_way_to_be_someone_else_is_told_what_to_do(sandbox: Sandbox) -> None:
-    sandbox.with_program("unshare", "exit 1")
-    status, _, message = sandbox.refusal(PATH=sandbox.with_program("setpriv", "exit 1"))
+def test_root_without_any_way_to_be_someone_else_is_told_what_to_do(account: Account) -> None:
+    account.with_program("unshare", "exit 1")
+    status, _, message = account.refusal(PATH=account.with_program("setpriv", "exit 1"))
     assert status == 4
     assert "as an ordinary user" in message
 
@@ -50,18 +50,18 @@ def test_an_ordinary_user_runs_a_cluster() -> None:
     nobody = pwd.getpwnam("nobody")
     with tempfile.TemporaryDirectory() as root:
         os.chown(root, nobody.pw_uid, nobody.pw_gid)
-        sandbox = Sandbox(Path(root))
+        account = Account(Path(root))
         needed = (sys.base_prefix, sys.prefix, Path(rsi_cli.__file__).parents[1], cache.folder())
-        sandbox.prefix = [
+        account.prefix = [
             *("unshare", "--mount", "sh", "-ec", f'{_opening(needed)}\nexec "$@"', "sh"),
             *("setpriv", f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}", "--clear-groups"),
         ]
         try:
-            running = processes(sandbox.cluster("up"))
+            running = processes(account.cluster("up"))
             assert [process.username() for process in running.values()] == ["nobody"] * 5
         finally:
-            sandbox.cluster("down")
-        assert not sandbox.survivors()
+            account.cluster("down")
+        assert not account.survivors()
 
 
 def _opening(needed: Iterable[str | Path]) -> str:

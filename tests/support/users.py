@@ -39,6 +39,13 @@ def alive(process):
     return False
 
 
+def fetch_servers():
+    tools.postgres_bin()
+    tools.redis_server()
+    if sys.platform == "linux":
+        tools.bubblewrap()
+
+
 @dataclass
 class Done:
     code: int
@@ -48,8 +55,7 @@ class Done:
 
 class Cluster:
     def __init__(self, folder, path, **settings):
-        tools.postgres_bin()
-        tools.redis_server()
+        fetch_servers()
         # Under a home with rules of its own, as on a laptop.
         self.folder, self.home = folder, folder / "state"
         (folder / "AGENTS.md").write_text("PARENT-FOLDER-RULE\n")

@@ -19,7 +19,7 @@ SERVICES = ("postgres", "redis", "api", "worker")
 MAIN = "from rsi_cli.main import main; main()"
 
 
-class Sandbox:
+class Account:
     def __init__(self, root: Path, home: str = "rsi") -> None:
         self.root = root
         self.home = root / home
@@ -65,7 +65,7 @@ class Sandbox:
         return done.returncode, error["code"], error["message"]
 
     def handoff(self, **variables: str) -> Path:
-        name = self.python("from rsi_cli import cluster; print(cluster.handoff())", **variables)
+        name = self.python("from rsi_cli import cluster; print(cluster.handoff(cluster.home()))", **variables)
         return self.home / "handoff" / name
 
     def sql(self, statement: str) -> Any:

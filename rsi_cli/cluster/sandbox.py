@@ -1,0 +1,47 @@
+"""Whether the local cluster has a sandbox, and the user's consent where it has none."""
+
+import os
+import sys
+
+import click
+
+from rsi_cli.cluster import paths
+from rsi_core.errors import MissingProgram, Refused
+from rsi_core.text import inert
+
+
+def choose() -> dict[str, str]:
+    """The worker's settings for the sandbox. Why there is none is kept for `require_consent`."""
+    from rsi_cli import tools
+
+    reason = "it was started with RSI_SANDBOX=off"
+    if not _turned_off():
+        try:
+            binary = tools.bubblewrap()
+        except MissingProgram as error:
+            reason = str(error)
+        else:
+            (paths.home() / "no-sandbox").unlink(missing_ok=True)
+            return {"RSI_BWRAP": str(binary)}
+    paths.write_private(paths.home() / "no-sandbox", reason)
+    return {"RSI_SANDBOX": "off"}
+
+
+def require_consent() -> None:
+    """Ask, once, before a model may run commands outside a sandbox."""
+    missing, consent = paths.home() / "no-sandbox", paths.home() / "no-sandbox-accepted"
+    if not missing.exists() or consent.exists() or _turned_off():
+        return
+    warning = (
+        f"The local cluster has no sandbox ({missing.read_text('utf-8')}). A probe works in a copy of the project, "
+        "but the commands that its model chooses could reach all your files and the network."
+    )
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        raise Refused(f"{warning} To accept that, answer once on a terminal, or set RSI_SANDBOX=off.")
+    if not click.confirm(f"{inert(warning)}\nRun probes without a sandbox, now and from now on?", err=True):
+        raise Refused("No probe was run, since there is no sandbox.")
+    consent.touch()
+
+
+def _turned_off() -> bool:
+    return os.environ.get("RSI_SANDBOX", "").lower() in ("off", "0", "no", "false")

@@ -1,0 +1,146 @@
+"""A request to a model, read far enough to bound its cost."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from rsi_core.errors import Invalid
+from rsi_core.metering.allowance import Ask
+from rsi_core.metering.prices import Prices
+
+CHAT, RESPONSES, ANTHROPIC = "openai-completions", "openai-responses", "anthropic-messages"
+# What a client adds to a provider's address, by dialect.
+PATHS = {CHAT: "/chat/completions", RESPONSES: "/responses", ANTHROPIC: "/v1/messages"}
+_LIMIT_FIELDS = {
+    CHAT: ("max_completion_tokens", "max_tokens"),
+    RESPONSES: ("max_output_tokens",),
+    ANTHROPIC: ("max_tokens",),
+}
+# These choose another model, address or price, or bring in input that the request does not hold.
+_UNBOUNDED = {
+    *("models", "fallbacks", "api_base", "base_url", "speed", "best_of", "audio", "prediction", "background"),
+    *("previous_response_id", "conversation", "prompt", "thread", "container", "mcp_servers", "plugins"),
+    *("web_search_options", "search_parameters"),
+}
+_PLAIN_VALUES: dict[str, list[object]] = {
+    "n": [1],
+    "service_tier": ["auto", "default", "flex", "standard_only"],
+}
+_OWN_TOOLS = (None, "function", "custom")
+_IMAGES = ("image", "image_url", "input_image")
+_ATTACHMENTS = ("file", "input_file", "document", "input_audio", "video_url", "item_reference")
+# Providers add instructions of their own to a request with tools, and charge images by their area.
+_HIDDEN_TOKENS, _IMAGE_TOKENS = 1024, 8192
+_AMPLE, _LEAST = 8192, 64
+# Anthropic refuses a thinking budget below this, and one that is not below the output limit.
+_LEAST_THINKING = 1024
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """An earlier call of the same agent, and the input tokens that the provider counted for it."""
+
+    parts: Counter[tuple[bytes, int]]
+    tokens: int
+
+
+class ModelCall:
+    def __init__(self, api: str, raw: bytes, model: str, max_tokens: int) -> None:
+        """Raises Invalid for a call to another model, and for one whose cost has no bound."""
+        self._raw, self._fields = raw, _LIMIT_FIELDS[api]
+        try:
+            self._body = json.loads(raw, object_pairs_hook=_unambiguous)
+            _check(self._body, model)
+            self._stated = {name: self._body[name] for name in self._fields if self._body.get(name)}
+            self._thinking = self._body.get("thinking", {}).get("budget_tokens", 0) if api == ANTHROPIC else 0
+            if not all(type(n) is int and n >= 0 for n in [*self._stated.values(), self._thinking]):
+                raise Invalid("A limit on tokens must be a whole number.")
+            self.parts = Counter(_parts(self._body))
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            raise Invalid(f"This is not a request in the {api} dialect: {error}") from None
+        self.wanted: int = max(self._stated.values(), default=max_tokens)
+
+    def ask(self, prices: Prices, previous: Baseline | None) -> Ask:
+        """No token is shorter than a byte, so input is at most the previous call's and one per new byte."""
+        tokens = _HIDDEN_TOKENS + _size(self.parts)
+        if previous:
+            tokens = min(tokens, previous.tokens + _size(self.parts - previous.parts))
+        input_usd, usd_per_output = prices.worst(tokens, long_writes=b'"1h"' in self._raw)
+        ample, least = _AMPLE + self._thinking, 2 * _LEAST_THINKING if self._thinking else _LEAST
+        wanted = self.wanted
+        return Ask(tokens, input_usd, usd_per_output, wanted, min(wanted, ample), min(wanted, least))
+
+    def limited_to(self, limit: int) -> bytes:
+        """The request to send. It is the agent's own bytes, unless the limit must be lowered or added."""
+        if self._stated and limit >= self.wanted:
+            return self._raw
+        body = self._body | dict.fromkeys(self._stated or self._fields[:1], limit)
+        if self._thinking > limit - _LEAST_THINKING > 0:
+            body["thinking"] = body["thinking"] | {"budget_tokens": limit - _LEAST_THINKING}
+        return json.dumps(body).encode()
+
+
+def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """With a repeated key, the provider might read another value than the one that was checked."""
+    if len(fields := dict(pairs)) < len(pairs):
+        raise ValueError("a key is repeated")
+    return fields
+
+
+def _check(body: dict[str, Any], model: str) -> None:
+    if body["model"] != model:
+        raise Invalid(f"This token is good for the model {model} alone.")
+    if body.get("stream") is not True:
+        raise Invalid("The gateway passes only streamed calls.")
+    for name, value in body.items():
+        plain = value in _PLAIN_VALUES.get(name, [value]) and name not in _UNBOUNDED
+        if name != name.casefold() or (value is not None and not plain):
+            raise Invalid(f'The gateway cannot bound the cost of a call with "{name}".')
+    if any(tool.get("type") not in _OWN_TOOLS for tool in body.get("tools") or ()):
+        raise Invalid("The gateway cannot bound the cost of tools that run at the provider.")
+
+
+def _parts(body: dict[str, Any]) -> Iterator[tuple[bytes, int]]:
+    """A hash and a bound on tokens for each message, and for each other field."""
+    for name, value in body.items():
+        for item in value if isinstance(value, list) else [value]:
+            images: list[object] = []
+            counted = _counted(item, images) if name in ("messages", "input", "system") else item
+            text = json.dumps([name, counted], ensure_ascii=False, separators=(",", ":"))
+            data = text.encode(errors="surrogatepass")
+            yield (
+                hashlib.sha256(data + repr(images).encode()).digest(),
+                len(data) + len(images) * _IMAGE_TOKENS,
+            )
+
+
+def _counted(block: Any, images: list[object]) -> Any:
+    """A message without the cache's marker, which moves from call to call, and with its images set aside."""
+    if isinstance(block, list):
+        return [_counted(item, images) for item in block]
+    if not isinstance(block, dict):
+        return block
+    if block.get("type") in _ATTACHMENTS or (block.get("type") in _IMAGES and not _is_inline(block)):
+        raise Invalid("The gateway cannot bound the cost of attachments, other than inline images.")
+    if block.get("type") in _IMAGES:
+        images.append(block.get("source") or block["image_url"])
+        return None
+    return {
+        key: _counted(value, images) if key in ("content", "output") else value
+        for key, value in block.items()
+        if key != "cache_control"
+    }
+
+
+def _is_inline(image: dict[str, Any]) -> bool:
+    if "source" in image:
+        return bool(image["source"]["type"] == "base64")
+    url = image.get("image_url", "")
+    return str(url["url"] if isinstance(url, dict) else url).startswith("data:")
+
+
+def _size(parts: Counter[tuple[bytes, int]]) -> int:
+    return sum(size * times for (_, size), times in parts.items())

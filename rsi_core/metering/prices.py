@@ -1,0 +1,50 @@
+"""A model's prices, in dollars per million tokens, in the shape that pi's models.json gives them."""
+
+from pydantic import ConfigDict, NonNegativeFloat
+from pydantic.alias_generators import to_camel
+
+from rsi_core.record import Record
+from rsi_core.transcript import Usage
+
+_MILLION = 1_000_000
+# A cache that lasts an hour is written at this multiple of the input price.
+_LONG_WRITE = 2
+
+
+class Rates(Record):
+    model_config = ConfigDict(alias_generator=to_camel, serialize_by_alias=True, extra="ignore")
+
+    input: NonNegativeFloat = 0
+    output: NonNegativeFloat = 0
+    cache_read: NonNegativeFloat = 0
+    cache_write: NonNegativeFloat = 0
+
+
+class Tier(Rates):
+    """Prices for the whole of a call whose input passes a size."""
+
+    input_tokens_above: int
+
+
+class Prices(Rates):
+    tiers: list[Tier] = []
+
+    def usd(self, usage: Usage, long_writes: int = 0) -> float:
+        """`long_writes` are those of the cache writes that last an hour."""
+        rates = self._reached(usage.input + usage.cache_read + usage.cache_write)[-1]
+        return (
+            (usage.input + _LONG_WRITE * long_writes) * rates.input
+            + usage.cache_read * rates.cache_read
+            + (usage.cache_write - long_writes) * rates.cache_write
+            + usage.output * rates.output
+        ) / _MILLION
+
+    def worst(self, input_tokens: int, long_writes: bool = False) -> tuple[float, float]:
+        """The most that up to this much input can cost, and the most that a token of output then can."""
+        reached, factor = self._reached(input_tokens), _LONG_WRITE if long_writes else 1
+        per_input = max(max(rates.input * factor, rates.cache_read, rates.cache_write) for rates in reached)
+        return input_tokens * per_input / _MILLION, max(rates.output for rates in reached) / _MILLION
+
+    def _reached(self, input_tokens: int) -> list[Rates]:
+        tiers = sorted(self.tiers, key=lambda tier: tier.input_tokens_above)
+        return [self, *(tier for tier in tiers if input_tokens > tier.input_tokens_above)]

@@ -1,0 +1,93 @@
+"""The model gateway. An agent holds a token for one attempt and one model; the real key stays here."""
+
+import asyncio
+import hmac
+import secrets
+import socket
+import threading
+from concurrent.futures import Future
+from typing import Self
+from urllib.parse import urlsplit
+
+from aiohttp import web
+
+from rsi_api.ledger.attempts import LeaseLost
+from rsi_core.errors import Invalid, RsiError
+from rsi_core.limits import MAX_TRANSCRIPT_BYTES
+from rsi_core.metering.calls import PATHS
+from rsi_worker.gateway.relay import Relay
+from rsi_worker.gateway.upstream import KEY_HEADERS, Upstream, error_reply
+from rsi_worker.hosts.protocol import Door, Model, Route
+from rsi_worker.job import Job
+from rsi_worker.lease import Interrupted
+from rsi_worker.sandbox.entry import GATEWAY_PORT
+
+# After the agent's death, a call in flight has this long to report its usage. Then it costs its worst case.
+GRACE_SECONDS = 5
+
+
+class Gateway:
+    """Serves one agent, from a thread of its own."""
+
+    def __init__(self, job: Job, model: Model, route: Route, *, isolated: bool) -> None:
+        """An `isolated` agent has a network of its own, from which its sandbox hands out a listener."""
+        self._job, self._model, self._route = job, model, route
+        self._listener: Future[socket.socket | None] = Future()
+        self._closing: Future[None] = Future()
+        self._thread = threading.Thread(
+            target=lambda: asyncio.run(self._serve()), name="gateway", daemon=True
+        )
+        # What must end the attempt, whatever the agent makes of it.
+        self._fatal: Exception | None = None
+        port = GATEWAY_PORT
+        if not isolated:
+            self.listen_on(listener := socket.create_server(("127.0.0.1", 0)))
+            port = listener.getsockname()[1]
+        # pi picks a provider's quirks by looking for its host name anywhere in the address.
+        address = f"http://127.0.0.1:{port}/{urlsplit(route.base_url).hostname}"
+        self.door = Door(address, f"rsi-{secrets.token_hex(24)}", self.listen_on if isolated else None)
+        job.secrets.append(self.door.token)
+
+    def listen_on(self, listener: socket.socket) -> None:
+        self._listener.set_result(listener)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        if not self._listener.done():
+            self._listener.set_result(None)
+        self._closing.set_result(None)
+        with self._job.lease.off_the_clock():
+            self._thread.join()
+        if self._fatal:
+            raise self._fatal
+
+    async def _serve(self) -> None:
+        async with Upstream(self._route, self._job.shell) as upstream:
+            if (listener := await asyncio.wrap_future(self._listener)) is None:
+                return
+            self._relay = Relay(self._job, self._model, self._route.api, upstream)
+            app = web.Application(client_max_size=MAX_TRANSCRIPT_BYTES)
+            app.router.add_post(f"/{{host}}{PATHS[self._route.api]}", self._answer)
+            runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
+            await runner.setup()
+            await web.SockSite(runner, listener).start()
+            await asyncio.wrap_future(self._closing)
+            await self._relay.close(GRACE_SECONDS)
+            await runner.cleanup()
+
+    async def _answer(self, request: web.Request) -> web.StreamResponse:
+        offered = (request.headers.get(name, "").removeprefix("Bearer ") for name in KEY_HEADERS)
+        token = self.door.token.encode()
+        if not any(hmac.compare_digest(each.encode(errors="replace"), token) for each in offered):
+            return error_reply(401, "The gateway does not know this token.")
+        try:
+            return await self._relay.forward(request)
+        except Invalid as refusal:
+            return error_reply(400, str(refusal))
+        except (RsiError, Interrupted, LeaseLost) as error:
+            self._fatal = self._fatal or error
+            self._job.lease.lost.set()
+            return error_reply(400, "This attempt may make no more calls.")

@@ -1,0 +1,98 @@
+"""The provider's side of the gateway."""
+
+import ssl
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from functools import cache
+from typing import Self
+from urllib.parse import urlsplit
+from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
+
+import aiohttp
+import truststore
+from aiohttp import web
+
+from rsi_core.metering.calls import PATHS
+from rsi_worker.environment import Shell
+from rsi_worker.hosts.protocol import Route
+
+KEY_HEADERS = ("authorization", "x-api-key")
+# These describe one hop, or the bytes on it.
+_OF_ONE_HOP = {
+    *("host", "connection", "keep-alive", "upgrade", "te", "expect", "proxy-authorization", "set-cookie"),
+    *("transfer-encoding", "content-length", "content-encoding", "accept-encoding"),
+}
+_CONNECT_SECONDS = 30
+
+
+class Upstream:
+    def __init__(self, route: Route, shell: Shell) -> None:
+        self._route, self._shell = route, shell
+        self._url = route.base_url.rstrip("/") + PATHS[route.api]
+
+    async def __aenter__(self) -> Self:
+        timeout = aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS)
+        self._session = aiohttp.ClientSession(timeout=timeout, cookie_jar=aiohttp.DummyCookieJar())
+        return self
+
+    async def __aexit__(self, *_error: object) -> None:
+        await self._session.close()
+
+    async def send(self, request: web.Request, body: bytes) -> aiohttp.ClientResponse:
+        headers = passed_on(request.headers)
+        for name in headers.keys() & KEY_HEADERS:
+            headers[name] = f"Bearer {self._route.key}" if name == "authorization" else self._route.key
+        headers |= {name.lower(): value for name, value in self._route.headers.items()}
+        authorities = [self._shell.variables.get(name) for name in ("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE")]
+        return await self._session.post(
+            self._url,
+            params={"beta": "true"} if request.query.get("beta") == "true" else None,
+            data=body,
+            headers=headers,
+            proxy=self._proxy(),
+            ssl=_trust(*authorities) if self._url.startswith("https:") else True,
+            allow_redirects=False,
+        )
+
+    def _proxy(self) -> str | None:
+        proxies = {name.lower().removesuffix("_proxy"): url for name, url in self._shell.proxies.items()}
+        address = urlsplit(self._url)
+        bypassed = {"no": f"localhost,127.0.0.1,::1,{proxies.get('no', '')}"}
+        if proxies.get("no") == "*" or proxy_bypass_environment(address.hostname, bypassed):
+            return None
+        proxy = proxies.get(address.scheme) or proxies.get("http") or self._route.proxy
+        return proxy and (proxy if "://" in proxy else f"http://{proxy}")
+
+
+@cache
+def _trust(*files: str | None) -> ssl.SSLContext:
+    """The system's authorities, and those that the user's pi is told to trust."""
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    for file in filter(None, files):
+        with suppress(OSError):
+            context.load_verify_locations(file)
+    return context
+
+
+def passed_on(headers: Mapping[str, str]) -> dict[str, str]:
+    return {name.lower(): value for name, value in headers.items() if name.lower() not in _OF_ONE_HOP}
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that a provider asks for: as milliseconds, as seconds, or as a date."""
+    stated = headers.get("retry-after", "")
+    with suppress(KeyError, ValueError):
+        return float(headers["retry-after-ms"]) / 1000
+    with suppress(ValueError):
+        return float(stated)
+    with suppress(ValueError, TypeError):
+        return (parsedate_to_datetime(stated) - datetime.now(UTC)).total_seconds()
+    return None
+
+
+def error_reply(status: int, message: str) -> web.Response:
+    """In a shape that the clients of all three dialects read."""
+    error = {"type": "gateway_error", "message": message}
+    return web.json_response({"type": "error", "error": error}, status=status)

@@ -1,0 +1,30 @@
+"""The sandbox: bubblewrap, with the system and the project's toolchain to read, and little else."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+from rsi_core import isolation
+from rsi_core.errors import SettingsError
+from rsi_core.text import one_line
+from rsi_worker.config import WorkerConfig
+
+# The worker's interpreter without its packages, for scripts that run inside.
+BARE_PYTHON = (os.path.realpath(sys.executable), "-I", "-S")
+
+
+def require(config: WorkerConfig) -> None:
+    """A worker runs agents in a sandbox, unless it is told not to."""
+    if not config.sandbox:
+        return
+    problem = f"{config.bwrap} is not installed"
+    if binary := shutil.which(config.bwrap):
+        tried = subprocess.run([binary, *isolation.TRIAL], capture_output=True, env={}, check=False)
+        if tried.returncode == 0:
+            return
+        problem = one_line(tried.stderr.decode(errors="replace"), 300)
+    raise SettingsError(
+        f"This worker cannot make a sandbox: {problem}. It needs bubblewrap 0.7 or later, and user namespaces. "
+        "To let agents reach all that the worker can, keys and database included, set RSI_SANDBOX=off."
+    )

@@ -1,0 +1,48 @@
+"""The first program in a sandbox. It reports to the worker, and then becomes the program that was asked for.
+
+The report tells a broken sandbox from a program that failed. With it can go a socket that listens in the
+sandbox's own network, on which the worker then serves the gateway: no forwarder runs inside.
+
+Arguments: the limit on threads, the limit on a file's size, the folder, the command.
+"""
+
+import os
+import resource
+import signal
+import socket
+import sys
+
+CHANNEL, LISTEN = "RSI_CHANNEL", b"L"
+# Above the ports that Linux hands out, so that a project's own servers will not meet it.
+GATEWAY_PORT = 64123
+
+
+def main(threads: str, file_size: str, folder: str, *argv: str) -> None:
+    limits = {
+        resource.RLIMIT_NPROC: int(threads),
+        resource.RLIMIT_FSIZE: int(file_size),
+        resource.RLIMIT_CORE: 0,
+    }
+    for kind, limit in limits.items():
+        if not 0 <= resource.getrlimit(kind)[1] < limit:
+            resource.setrlimit(kind, (limit, limit))
+    # If memory runs out between two looks by the worker, the kernel kills here first.
+    with open("/proc/self/oom_score_adj", "w") as score:
+        score.write("1000")
+    # Python ignores these, and a program would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+
+    with socket.socket(fileno=int(os.environ.pop(CHANNEL))) as channel:
+        listeners = [socket.create_server(("127.0.0.1", GATEWAY_PORT))] if channel.recv(1) == LISTEN else []
+        socket.send_fds(channel, [b"!"], [listener.fileno() for listener in listeners])
+    try:
+        os.chdir(folder)
+        os.execvpe(argv[0], argv, os.environ | {"PWD": folder})
+    except OSError as error:
+        print(f"{error.filename or argv[0]}: {error.strerror}", file=sys.stderr)
+        sys.exit(127)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

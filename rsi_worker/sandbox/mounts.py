@@ -1,0 +1,110 @@
+"""The file system that a sandbox sees, as arguments to bubblewrap."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+from pathlib import Path
+
+from rsi_core.limits import MIB
+
+_SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "nix/store", "sys/devices/system/cpu")
+# The rest of /etc can hold a worker's own settings, and root could read all of it.
+_ETC = (
+    *("alternatives", "ld.so.*", "passwd", "group", "nsswitch.conf", "hosts", "resolv.conf", "gai.conf"),
+    *("ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates*", "crypto-policies", "pki/ca-trust"),
+    *(
+        "pki/tls/certs",
+        "pki/tls/*.*",
+        "localtime",
+        "timezone",
+        "locale.alias",
+        "os-release",
+        "debian_version",
+    ),
+    *("mime.types", "protocols", "services", "terminfo", "fonts", "java*", "python*", "perl", "php", "R"),
+    *("maven/m2.conf", "maven/logging"),
+)
+# What a folder on PATH may hold that is no part of a toolchain.
+_PRIVATE = (".git", ".env", ".env.*", ".npmrc", "credentials*")
+_MEMORY_FOLDER_BYTES = 512 * MIB
+_MAX_LINKS = 1000
+
+Mounts = dict[Path, list[str]]
+
+
+@dataclass(frozen=True)
+class Alias:
+    """The place of the user's checkout, which leads to the workspace.
+
+    A virtual environment with an editable install names that place, and must find the code under test there.
+    """
+
+    checkout: Path
+    work: Path
+    inside: Path
+
+
+def arguments(
+    read: Collection[Path], hidden: Collection[Path], own: Mapping[Path, list[str]], alias: Alias | None
+) -> list[str]:
+    """`read` is seen at its own path, except for what is `hidden` within it. `own` is mounted as given."""
+    mounts = dict(_system())
+    for folder in ("/tmp", "/dev/shm"):
+        mounts[Path(folder)] = ["--size", str(_MEMORY_FOLDER_BYTES), "--tmpfs", folder]
+    if alias and any(path.is_relative_to(alias.checkout) for path in [*mounts, *own]):
+        alias = None
+    hidden = {Path(os.path.realpath(path)) for path in [*hidden, *([alias.checkout] if alias else [])]}
+    links = dict(_links(alias, read)) if alias else {}
+
+    for path in sorted({*read, *hidden, *links} - mounts.keys()):
+        above = next((mounts[parent] for parent in path.parents if parent in mounts), ["--tmpfs"])
+        shown = "--tmpfs" not in above
+        if path in hidden:
+            mounts |= {path: _blank(path)} if "--ro-bind" in above and os.path.exists(path) else {}
+        elif path in links and not shown:
+            mounts[path] = ["--symlink", str(links[path]), str(path)]
+        elif not shown:
+            mounts[path] = ["--ro-bind", str(path), str(path)]
+            mounts |= {private: _blank(private) for private in _private(path)}
+    listed = [word for _, words in sorted((mounts | dict(own)).items()) for word in words]
+    return [*listed, "--remount-ro", "/dev", "--remount-ro", "/"]
+
+
+@cache
+def _system() -> Mounts:
+    mounts: Mounts = {Path("/proc"): ["--proc", "/proc"], Path("/dev"): ["--dev", "/dev"]}
+    for path in (Path("/", name) for name in _SYSTEM):
+        if path.is_symlink():
+            mounts[path] = ["--symlink", os.readlink(path), str(path)]
+        elif path.exists():
+            mounts[path] = ["--ro-bind", str(path), str(path)]
+    for path in (path for pattern in _ETC for path in Path("/etc").glob(pattern) if os.path.exists(path)):
+        mounts[path] = ["--ro-bind-try", str(path), str(path)]
+    return mounts
+
+
+def _private(folder: Path) -> Iterator[Path]:
+    found = (path for pattern in _PRIVATE for path in folder.glob(pattern)) if folder.is_dir() else ()
+    return (path for path in found if not path.is_symlink())
+
+
+def _blank(path: Path) -> list[str]:
+    if path.is_dir():
+        return ["--size", str(MIB), "--tmpfs", str(path)]
+    return ["--ro-bind", os.devnull, str(path)]
+
+
+def _links(alias: Alias, read: Collection[Path]) -> Iterator[tuple[Path, Path]]:
+    """A link for each entry of the workspace. A folder is opened up if a toolchain lies within it.
+
+    Nothing is mounted into the workspace itself, where a link of the agent's could lead bubblewrap astray.
+    """
+    with os.scandir(alias.work) as entries:
+        for entry in islice(entries, _MAX_LINKS):
+            below = Alias(alias.checkout / entry.name, Path(entry), alias.inside / entry.name)
+            if entry.is_dir(follow_symlinks=False) and any(below.checkout in path.parents for path in read):
+                yield from _links(below, read)
+            else:
+                yield below.checkout, below.inside

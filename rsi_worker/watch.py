@@ -1,0 +1,118 @@
+"""Limits on what one program's tree may use. bubblewrap sets none, so the worker looks and kills."""
+
+import os
+import shutil
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from rsi_core.limits import MIB
+
+LOOK_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Limits:
+    # In bytes.
+    memory: int
+    disk: int
+    output: int
+    processes: int
+    # Where all its files go.
+    folder: Path
+
+
+class _Census:
+    """The worker's descendants. Listing them reads every process of the machine, so all slots share a list."""
+
+    def __init__(self) -> None:
+        self._lock, self._taken = threading.Lock(), 0.0
+        self._children: dict[int, list[psutil.Process]] = {}
+
+    def below(self, pid: int) -> list[psutil.Process]:
+        with self._lock:
+            if time.monotonic() - self._taken > LOOK_SECONDS / 2:
+                self._children = defaultdict(list)
+                for process in psutil.Process().children(recursive=True):
+                    with suppress(psutil.Error):
+                        self._children[process.ppid()].append(process)
+                self._taken = time.monotonic()
+            children = self._children
+        family = list(children.get(pid, ()))
+        for member in family:
+            family += children.get(member.pid, ())
+        return family
+
+
+_census = _Census()
+
+
+class Watch:
+    def __init__(self, limits: Limits, pid: int, spool: str | None, keep_alive: Callable[[], None]) -> None:
+        """`spool` matches the temporary files in which the program collects its commands' output."""
+        self._limits, self._pid, self._spool, self._keep_alive = limits, pid, spool, keep_alive
+        self._looked, self.printed = time.monotonic(), 0
+        # Adding up files is slow, so it is done only when the whole disk has lost enough space.
+        self._measure_below = self._free() - limits.disk // 8
+
+    def excess(self) -> str | None:
+        """Which limit has been passed, as a reason to kill."""
+        limits = self._limits
+        flood = f"its output passed the limit of {limits.output // MIB:,} MiB"
+        if self.printed > limits.output:
+            return flood
+        if time.monotonic() - self._looked < LOOK_SECONDS:
+            return None
+        self._looked, family = time.monotonic(), _census.below(self._pid)
+        if len(family) > limits.processes:
+            return f"it passed the limit of {limits.processes:,} processes"
+        # The quick sum counts shared pages more than once.
+        if all(sum(map(measure, family)) > limits.memory for measure in (_resident, _proportional)):
+            return f"its memory passed the limit of {limits.memory // MIB:,} MiB"
+        if any(size > limits.output for size in self._spooled()):
+            return flood
+        return f"its files passed the limit of {limits.disk // MIB:,} MiB" if self._fills_disk() else None
+
+    def _spooled(self) -> Iterator[int]:
+        for file in (self._limits.folder / "tmp").glob(self._spool) if self._spool else ():
+            with suppress(OSError):
+                yield file.lstat().st_size
+
+    def _free(self) -> int:
+        return shutil.disk_usage(self._limits.folder).free
+
+    def _fills_disk(self) -> bool:
+        limit, free = self._limits.disk, self._free()
+        if free > self._measure_below:
+            # Space that others have freed must not hide what this one writes.
+            self._measure_below = max(self._measure_below, free - limit // 8)
+            return False
+        used, folders = 0, [str(self._limits.folder)]
+        while folders and used <= limit:
+            self._keep_alive()
+            with suppress(OSError), os.scandir(folders.pop()) as entries:
+                for entry in entries:
+                    about = entry.stat(follow_symlinks=False)
+                    used += about.st_blocks * 512
+                    folders += [entry.path] if entry.is_dir(follow_symlinks=False) else []
+        self._measure_below = free - limit // 8
+        return used > limit
+
+
+def _resident(process: psutil.Process) -> int:
+    with suppress(psutil.Error):
+        return process.memory_info().rss
+    return 0
+
+
+def _proportional(process: psutil.Process) -> int:
+    with suppress(psutil.Error):
+        full = process.memory_full_info()
+        return int(getattr(full, "pss", full.uss))
+    return _resident(process)
