@@ -11,14 +11,13 @@ from rsi_core.limits import MIB
 from rsi_core.requests import Checkout
 from rsi_worker.job import Job
 from rsi_worker.processes import Program
-from rsi_worker.sandbox import BARE_PYTHON, entry, mounts, toolchain
+from rsi_worker.sandbox import BARE_PYTHON, EXPENDABLE, entry, mounts, toolchain
 from rsi_worker.watch import Limits
 
 # Paths are the same in every sandbox, so that the agent's system prompt is too.
 INSIDE = Path("/rsi")
 _DOWNLOAD_CACHES = {"PIP_CACHE_DIR": "pip", "UV_CACHE_DIR": "uv", "npm_config_cache": "npm"}
 _REGISTRY_SETTINGS = ("/etc/pip.conf", "/etc/xdg/pip", "/etc/uv", "/etc/npmrc")
-_THREADS_PER_PROCESS = 8
 
 
 class Box:
@@ -30,6 +29,15 @@ class Box:
         self.cwd = self.work / subdir
         for folder in (self.work, self.home, self.tmp):
             folder.mkdir(parents=True)
+        self._lend_user_site()
+
+    def _lend_user_site(self) -> None:
+        """Python looks in the home folder for what `pip install --user` has put there."""
+        home = self._job.shell.home
+        for site in home.glob(".local/lib/python*/site-packages"):
+            own = self.home / site.relative_to(home)
+            own.mkdir(parents=True)
+            (own / "user.pth").write_text(f"import site; site.addsitedir({str(site)!a})\n")
 
     @property
     def isolated(self) -> bool:
@@ -71,9 +79,10 @@ class Box:
         network = ["--share-net"] if online else []
         seen = self._mounts(argv[0], reads, [self.work, self.home, self.tmp, *writes])
         # Beyond the limits that the worker watches, so that it can name the cause.
-        backstops = [str(limits.processes * _THREADS_PER_PROCESS), str(2 * limits.disk)]
+        backstops = [str(2 * limits.threads), str(2 * limits.disk)]
         start = [*BARE_PYTHON, str(INSIDE / "entry.py"), *backstops, self.inside(cwd or self.cwd), *argv]
         bwrap = [
+            *EXPENDABLE,
             shutil.which(config.bwrap) or config.bwrap,
             *isolation.FLAGS,
             *network,

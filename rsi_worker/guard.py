@@ -18,7 +18,8 @@ import sys
 import time
 from contextlib import suppress
 
-EXPIRED = b"expired"
+# What the guard tells the worker: that it gave up on it, or that someone else killed the program.
+EXPIRED, SIGNALLED = b"expired", b"signalled"
 _PR_SET_CHILD_SUBREAPER = 36
 _SETTLE_SECONDS = 0.1
 
@@ -39,6 +40,15 @@ def _kill_adopted(child: subprocess.Popen[bytes]) -> None:
     from rsi_worker.tree import Tree
 
     Tree(mark=None).kill()
+
+
+def _reap_adopted(child: subprocess.Popen[bytes]) -> None:
+    """Until then, orphans that have ended would count as processes."""
+    if sys.platform == "linux":
+        while (
+            ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        ) and ended.si_pid != child.pid:
+            os.waitpid(ended.si_pid, 0)
 
 
 def main() -> int:
@@ -82,6 +92,11 @@ def main() -> int:
                 break
             if tree:
                 tree.watch()
+            else:
+                _reap_adopted(child)
+        else:
+            if child.returncode < 0:
+                control.sendall(SIGNALLED)
     finally:
         if tree:
             tree.kill()

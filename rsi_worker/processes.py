@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import selectors
 import socket
 import subprocess
@@ -22,6 +23,7 @@ from rsi_worker.watch import Limits, Watch
 
 _POLL_SECONDS = 0.1
 _GUARD_VARIABLES = ("PYTHON", "LC_", "LANG")
+_WORD = re.compile(rb"\S{0,1024}")
 
 
 class Kill(Exception):
@@ -58,9 +60,12 @@ class Capture:
 
     @property
     def data(self) -> bytes:
-        missing = self._total - len(self._head) - len(self._tail)
-        mark = f"\n[… {missing:,} bytes left out …]\n".encode() if missing else b""
-        return bytes(self._head + mark + self._tail)
+        head, tail = bytes(self._head), bytes(self._tail)
+        if len(head) + len(tail) == self._total:
+            return head + tail
+        # Half a secret would not be known for one, so the cut goes between words.
+        head, tail = _WORD.sub(b"", head[::-1], count=1)[::-1], _WORD.sub(b"", tail, count=1)
+        return head + f"\n[… {self._total - len(head) - len(tail):,} bytes left out …]\n".encode() + tail
 
     @property
     def text(self) -> str:
@@ -115,11 +120,18 @@ def run(
             finally:
                 with suppress(OSError):
                     control.shutdown(socket.SHUT_WR)
+        said = b""
         with suppress(ConnectionError):
-            if control.recv(64) == guard.EXPIRED:
-                raise Interrupted
+            said = control.recv(64)
+    if said == guard.EXPIRED:
+        raise Interrupted
     if not following.entered:
         raise Unavailable(f"The sandbox did not start: {one_line(following.first_words.text, 400)}")
+    # Nothing in a sandbox can send a signal to bubblewrap or to the guard.
+    if program.sandboxed and (said == guard.SIGNALLED or process.returncode < 0) and not cut_short:
+        raise Unavailable(
+            "The sandbox was killed from outside, perhaps because the machine ran out of memory."
+        )
     return cut_short or Ended(process.returncode)
 
 

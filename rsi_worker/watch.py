@@ -12,9 +12,13 @@ from pathlib import Path
 
 import psutil
 
+from rsi_core.errors import DiskFull
 from rsi_core.limits import MIB
 
 LOOK_SECONDS = 0.25
+_THREADS_PER_PROCESS = 8
+# What is kept free for the worker and a local database, whatever the limit on files.
+_RESERVE = 1024 * MIB
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,10 @@ class Limits:
     processes: int
     # Where all its files go.
     folder: Path
+
+    @property
+    def threads(self) -> int:
+        return self.processes * _THREADS_PER_PROCESS
 
 
 class _Census:
@@ -60,9 +68,10 @@ class Watch:
         self._looked, self.printed = time.monotonic(), 0
         # Adding up files is slow, so it is done only when the whole disk has lost enough space.
         self._measure_below = self._free() - limits.disk // 8
+        self._reserve = min(_RESERVE, self._free() // 2)
 
     def excess(self) -> str | None:
-        """Which limit has been passed, as a reason to kill."""
+        """Which limit has been passed, as a reason to kill. A disk that is nearly full is an error instead."""
         limits = self._limits
         flood = f"its output passed the limit of {limits.output // MIB:,} MiB"
         if self.printed > limits.output:
@@ -72,12 +81,18 @@ class Watch:
         self._looked, family = time.monotonic(), _census.below(self._pid)
         if len(family) > limits.processes:
             return f"it passed the limit of {limits.processes:,} processes"
+        if sum(map(_threads, family)) > limits.threads:
+            return f"it passed the limit of {limits.threads:,} threads"
         # The quick sum counts shared pages more than once.
         if all(sum(map(measure, family)) > limits.memory for measure in (_resident, _proportional)):
             return f"its memory passed the limit of {limits.memory // MIB:,} MiB"
         if any(size > limits.output for size in self._spooled()):
             return flood
-        return f"its files passed the limit of {limits.disk // MIB:,} MiB" if self._fills_disk() else None
+        if self._fills_disk():
+            return f"its files passed the limit of {limits.disk // MIB:,} MiB"
+        if self._free() < self._reserve:
+            raise DiskFull("The worker's disk is nearly full. Free some space, then resume the run.")
+        return None
 
     def _spooled(self) -> Iterator[int]:
         for file in (self._limits.folder / "tmp").glob(self._spool) if self._spool else ():
@@ -98,11 +113,17 @@ class Watch:
             self._keep_alive()
             with suppress(OSError), os.scandir(folders.pop()) as entries:
                 for entry in entries:
-                    about = entry.stat(follow_symlinks=False)
-                    used += about.st_blocks * 512
-                    folders += [entry.path] if entry.is_dir(follow_symlinks=False) else []
+                    with suppress(OSError):
+                        used += entry.stat(follow_symlinks=False).st_blocks * 512
+                        folders += [entry.path] if entry.is_dir(follow_symlinks=False) else []
         self._measure_below = free - limit // 8
         return used > limit
+
+
+def _threads(process: psutil.Process) -> int:
+    with suppress(psutil.Error):
+        return process.num_threads()
+    return 0
 
 
 def _resident(process: psutil.Process) -> int:

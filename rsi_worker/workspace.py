@@ -1,11 +1,14 @@
 """A private copy of the project for one attempt."""
 
+import math
 import os
 import re
 import shutil
+import sys
 import tempfile
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy.orm import Session
 
@@ -19,7 +22,7 @@ from rsi_core.settings import Settings
 from rsi_core.steps import Verdict
 from rsi_core.surface import Surface
 from rsi_core.text import one_line, storable, window
-from rsi_worker import processes
+from rsi_worker import leftovers, processes
 from rsi_worker.box import Box
 from rsi_worker.git import IDENTITY, RAW_ATTRIBUTES, Git, GitFailed
 from rsi_worker.job import Job
@@ -63,6 +66,17 @@ class Workspace:
             self._unpack(surface)
             self._commit()
             self._untouched = self._set_up()
+        self._ready_at = time.time()
+
+    @property
+    def _git_env(self) -> dict[str, str]:
+        """A relative folder in a search path would let the project supply git, or its libraries."""
+        searched = {
+            name: os.pathsep.join(filter(os.path.isabs, value.split(os.pathsep)))
+            for name, value in self._job.shell.toolchain.items()
+            if name.endswith("PATH")
+        }
+        return self._job.shell.toolchain | searched | {"GIT_CONFIG_NOSYSTEM": "1", "HOME": os.devnull}
 
     def _recording(self, argv: Sequence[str]) -> Program:
         """Git on what the agent has left, and so in the sandbox and without the settings in its home."""
@@ -70,10 +84,13 @@ class Workspace:
             "GIT_DIR": self.box.inside(self._record),
             "GIT_WORK_TREE": self.box.inside(self.box.work),
             "GIT_LITERAL_PATHSPECS": "1",
-            "GIT_CONFIG_NOSYSTEM": "1",
-            "HOME": os.devnull,
         }
-        return self.box.program(argv, IDENTITY | env, cwd=self.box.work, writes=[self._record])
+        program = self.box.program(
+            argv, self._git_env | IDENTITY | env, cwd=self.box.work, writes=[self._record]
+        )
+        # The work of an agent that was ended for its files must still be measured.
+        limits = program.limits and replace(program.limits, disk=sys.maxsize, output=sys.maxsize)
+        return replace(program, limits=limits)
 
     def _unpack(self, surface: Surface) -> None:
         job = self._job
@@ -92,7 +109,7 @@ class Workspace:
 
     def _commit(self) -> None:
         own = self.box.work / ".git"
-        git = Git.at(self._job.lease, self.box.work, self._job.shell.toolchain | {"GIT_CONFIG_NOSYSTEM": "1"})
+        git = Git.at(self._job.lease, self.box.work, self._git_env)
         git("init", "--template=", "--initial-branch=main")
         (own / "info").mkdir()
         (own / "info/attributes").write_text(RAW_ATTRIBUTES)
@@ -118,28 +135,29 @@ class Workspace:
             raise SetupFailed(
                 f"The setup command `{command}` failed: {ended.killed or f'exit {ended.exit_code}'}. It runs in "
                 f'a fresh copy of the project, without ignored files. Fix "setup" in the settings.\n'
-                f"{window(output.text.strip(), 1500)}"
+                f"{window(self._job.masked(output.text.strip()), 1500)}"
             )
-        self._stage()
+        self._stage(large_since=math.inf)
         return self._git.line("write-tree")
 
-    def _stage(self) -> None:
+    def _stage(self, large_since: float) -> None:
         try:
-            self._git("add", "--all", "--ignore-errors")
+            with leftovers.recordable(self.box.work, self.box.root, large_since):
+                self._git("-c", "core.looseCompression=1", "add", "--all", "--ignore-errors")
         except GitFailed as error:
-            # It goes on past what it cannot add, such as an unreadable file, and then exits 1.
+            # It goes on past what it cannot add, such as a name like `.GIT`, and then exits 1.
             if error.git_exit_code != 1:
                 raise
 
     def work(self) -> Work:
-        self._stage()
+        self._stage(self._ready_at)
         diff = ["--cached", "--no-renames", "--no-ext-diff", "--no-textconv", self._untouched]
         stats = [record.split("\t", 2) for record in self._git.records("diff", "--numstat", *diff)]
         forbidden = self._settings.forbidden
         return Work(
             files=[
                 FileStat(
-                    path=storable(path),
+                    path=self._job.masked(path),
                     added=int(added.strip("-") or 0),
                     removed=int(removed.strip("-") or 0),
                 )
@@ -162,9 +180,10 @@ class Workspace:
             return Verification(verdict=verdict)
         paths = b"\0".join(map(os.fsencode, protected))
         restore = ["--staged", "--worktree", "--pathspec-from-file=-", "--pathspec-file-nul"]
+        leftovers.disarm(self.box.work, self.box.root)
         self._git("restore", f"--source={self._untouched}", *restore, stdin=paths)
         return Verification(
-            verdict=verdict, tampered=list(map(storable, protected)), restored=self._verdict(command)
+            verdict=verdict, tampered=list(map(self._job.masked, protected)), restored=self._verdict(command)
         )
 
     def try_verifier(self) -> Verdict | None:

@@ -22,7 +22,8 @@ def choose() -> dict[str, str]:
             reason = str(error)
         else:
             (paths.home() / "no-sandbox").unlink(missing_ok=True)
-            return {"RSI_BWRAP": str(binary)}
+            # Stated, since the worker takes more spellings for "off" than are asked about here.
+            return {"RSI_SANDBOX": "on", "RSI_BWRAP": str(binary)}
     paths.write_private(paths.home() / "no-sandbox", reason)
     return {"RSI_SANDBOX": "off"}
 

@@ -12,6 +12,9 @@ from rsi_worker.config import WorkerConfig
 
 # The worker's interpreter without its packages, for scripts that run inside.
 BARE_PYTHON = (os.path.realpath(sys.executable), "-I", "-S")
+# If memory runs out between two looks by the worker, the kernel kills in a sandbox first. This comes before
+# bubblewrap, since /proc is read-only inside.
+EXPENDABLE = ("/bin/sh", "-c", '{ echo 1000 >"/proc/$$/oom_score_adj"; } 2>/dev/null; exec "$@"', "sh")
 
 
 def require(config: WorkerConfig) -> None:
@@ -20,7 +23,8 @@ def require(config: WorkerConfig) -> None:
         return
     problem = f"{config.bwrap} is not installed"
     if binary := shutil.which(config.bwrap):
-        tried = subprocess.run([binary, *isolation.TRIAL], capture_output=True, env={}, check=False)
+        trial = [*EXPENDABLE, binary, *isolation.TRIAL]
+        tried = subprocess.run(trial, capture_output=True, env={}, check=False)
         if tried.returncode == 0:
             return
         problem = one_line(tried.stderr.decode(errors="replace"), 300)

@@ -26,9 +26,6 @@ def main(threads: str, file_size: str, folder: str, *argv: str) -> None:
     for kind, limit in limits.items():
         if not 0 <= resource.getrlimit(kind)[1] < limit:
             resource.setrlimit(kind, (limit, limit))
-    # If memory runs out between two looks by the worker, the kernel kills here first.
-    with open("/proc/self/oom_score_adj", "w") as score:
-        score.write("1000")
     # Python ignores these, and a program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)

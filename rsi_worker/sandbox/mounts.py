@@ -1,12 +1,15 @@
 """The file system that a sandbox sees, as arguments to bubblewrap."""
 
 import os
+import re
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 from pathlib import Path
 
+from rsi_core import isolation
 from rsi_core.limits import MIB
 
 _SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "nix/store", "sys/devices/system/cpu")
@@ -26,8 +29,8 @@ _ETC = (
     *("mime.types", "protocols", "services", "terminfo", "fonts", "java*", "python*", "perl", "php", "R"),
     *("maven/m2.conf", "maven/logging"),
 )
-# What a folder on PATH may hold that is no part of a toolchain.
-_PRIVATE = (".git", ".env", ".env.*", ".npmrc", "credentials*")
+# What may lie in a toolchain's folder, or beside its `bin`, and is no part of it.
+_PRIVATE = re.compile(r"\.git|\.npmrc|\.netrc|(\.env|credentials)(\..*)?")
 _MEMORY_FOLDER_BYTES = 512 * MIB
 _MAX_LINKS = 1000
 
@@ -56,25 +59,28 @@ def arguments(
     if alias and any(path.is_relative_to(alias.checkout) for path in [*mounts, *own]):
         alias = None
     hidden = {Path(os.path.realpath(path)) for path in [*hidden, *([alias.checkout] if alias else [])]}
+    hidden |= {*_also_at(hidden, read), *_private(read)}
     links = dict(_links(alias, read)) if alias else {}
+    sealed = [Path("/dev"), Path("/")]
 
     for path in sorted({*read, *hidden, *links} - mounts.keys()):
         above = next((mounts[parent] for parent in path.parents if parent in mounts), ["--tmpfs"])
         shown = "--tmpfs" not in above
-        if path in hidden:
-            mounts |= {path: _blank(path)} if "--ro-bind" in above and os.path.exists(path) else {}
+        if path in hidden and (shown or path not in links):
+            if above[0].startswith("--ro-bind") and os.path.exists(path):
+                mounts[path] = _blank(path)
+                sealed += [path] if path.is_dir() else []
         elif path in links and not shown:
             mounts[path] = ["--symlink", str(links[path]), str(path)]
         elif not shown:
-            mounts[path] = ["--ro-bind", str(path), str(path)]
-            mounts |= {private: _blank(private) for private in _private(path)}
+            mounts[path] = ["--ro-bind-try", str(path), str(path)]
     listed = [word for _, words in sorted((mounts | dict(own)).items()) for word in words]
-    return [*listed, "--remount-ro", "/dev", "--remount-ro", "/"]
+    return [*listed, *(word for path in sealed for word in ("--remount-ro", str(path)))]
 
 
 @cache
 def _system() -> Mounts:
-    mounts: Mounts = {Path("/proc"): ["--proc", "/proc"], Path("/dev"): ["--dev", "/dev"]}
+    mounts: Mounts = {Path("/proc"): [*isolation.PROC], Path("/dev"): ["--dev", "/dev"]}
     for path in (Path("/", name) for name in _SYSTEM):
         if path.is_symlink():
             mounts[path] = ["--symlink", os.readlink(path), str(path)]
@@ -85,9 +91,19 @@ def _system() -> Mounts:
     return mounts
 
 
-def _private(folder: Path) -> Iterator[Path]:
-    found = (path for pattern in _PRIVATE for path in folder.glob(pattern)) if folder.is_dir() else ()
-    return (path for path in found if not path.is_symlink())
+def _also_at(hidden: Collection[Path], read: Collection[Path]) -> Iterator[Path]:
+    """A folder that is reached through a link shows what it holds under a second name."""
+    for folder in read:
+        if (real := Path(os.path.realpath(folder))) != folder:
+            yield from (folder / path.relative_to(real) for path in hidden if path.is_relative_to(real))
+
+
+def _private(read: Collection[Path]) -> Iterator[Path]:
+    for folder in {*read, *(path.parent for path in read if path.name == "bin")}:
+        with suppress(OSError):
+            for name in filter(_PRIVATE.fullmatch, os.listdir(folder)):
+                if folder / name not in read and not (folder / name).is_symlink():
+                    yield folder / name
 
 
 def _blank(path: Path) -> list[str]:

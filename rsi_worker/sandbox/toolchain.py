@@ -13,7 +13,11 @@ from pathlib import Path
 _BIN = ("bin", "sbin", "libexec", "shims", "condabin")
 _BESIDE_BIN = ("bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg")
 # In a home folder or `~/.local` these are the user's data.
-_BESIDE_BIN_ELSEWHERE = ("share", "ssl", "conda-meta", "*-linux-gnu*", "conf", "boot", "etc/*.conf")
+_BESIDE_BIN_ELSEWHERE = (
+    *("share", "conda-meta", "*-linux-gnu*", "boot"),
+    # Of conda and Maven. The rest of these folders can hold keys and passwords.
+    *("ssl/cacert.pem", "ssl/cert.pem", "ssl/openssl.cnf", "conf/logging"),
+)
 # A folder with one of these is an installation from top to bottom: Go, and a JDK.
 _WHOLE = ("pkg/tool", "lib/jrt-fs.jar")
 # Their bin folder holds links and nothing else, or the programs of the system.

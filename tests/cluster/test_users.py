@@ -2,19 +2,16 @@
 
 import os
 import pwd
-import shlex
 import stat
 import sys
 import tempfile
-from collections.abc import Iterable
 from pathlib import Path
 
 import pytest
 
-import rsi_cli
 from rsi_cli import tools
-from rsi_cli.tools import cache
 from tests.cluster.account import Account, processes
+from tests.support.ordinary import as_user
 
 pytestmark = [pytest.mark.root, pytest.mark.skipif(sys.platform != "linux", reason="needs util-linux")]
 
@@ -51,27 +48,10 @@ def test_an_ordinary_user_runs_a_cluster() -> None:
     with tempfile.TemporaryDirectory() as root:
         os.chown(root, nobody.pw_uid, nobody.pw_gid)
         account = Account(Path(root))
-        needed = (sys.base_prefix, sys.prefix, Path(rsi_cli.__file__).parents[1], cache.folder())
-        account.prefix = [
-            *("unshare", "--mount", "sh", "-ec", f'{_opening(needed)}\nexec "$@"', "sh"),
-            *("setpriv", f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}", "--clear-groups"),
-        ]
+        account.prefix = as_user(nobody)
         try:
             running = processes(account.cluster("up"))
             assert [process.username() for process in running.values()] == ["nobody"] * 5
         finally:
             account.cluster("down")
         assert not account.survivors()
-
-
-def _opening(needed: Iterable[str | Path]) -> str:
-    """Commands that, in a private mount namespace, swap each closed ancestor for one holding only these."""
-    holds, covers, binds = [], {}, []
-    for descriptor, folder in enumerate(sorted({Path(each).resolve() for each in needed}), start=3):
-        closed = [parent for parent in folder.parents if not parent.stat().st_mode & stat.S_IXOTH]
-        if closed and folder.exists():
-            quoted = shlex.quote(str(folder))
-            holds.append(f"exec {descriptor}<{quoted}")
-            covers[closed[-1]] = f"mount -t tmpfs -o mode=755 tmpfs {shlex.quote(str(closed[-1]))}"
-            binds.append(f"mkdir -p {quoted}; mount -c --bind /proc/self/fd/{descriptor} {quoted}")
-    return "\n".join(["umask 022", *holds, *covers.values(), *binds])

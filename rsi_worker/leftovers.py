@@ -1,0 +1,73 @@
+"""Making a folder that programs have worked in safe for git to read. All of those programs are dead."""
+
+import os
+import stat
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from rsi_core.limits import MIB
+
+MAX_RECORDED_BYTES = 16 * MIB
+# Well within what the system can open, also from the worker's longer name for the folder.
+_MAX_PATH_CHARS = 2048
+
+Found = list[tuple[str, os.stat_result]]
+
+
+def disarm(folder: Path, aside: Path) -> Found:
+    """Take away what would block git: pipes, closed modes, and folders too deep to name.
+
+    Returns what is still in git's way: each `.git`, and each large file.
+    """
+    awkward: Found = []
+    _open_up(str(folder), folder.lstat(), stat.S_IRWXU)
+    folders = [str(folder)]
+    while folders:
+        with suppress(OSError), os.scandir(folders.pop()) as entries:
+            for entry in list(entries):
+                about = entry.stat(follow_symlinks=False)
+                if stat.S_ISDIR(about.st_mode):
+                    _open_up(entry.path, about, stat.S_IRWXU)
+                    if len(entry.path) - len(str(folder)) > _MAX_PATH_CHARS:
+                        _move(entry.path, aside)
+                        continue
+                    folders += [] if entry.name == ".git" else [entry.path]
+                elif stat.S_ISREG(about.st_mode):
+                    _open_up(entry.path, about, stat.S_IRUSR)
+                elif not stat.S_ISLNK(about.st_mode):
+                    os.unlink(entry.path)
+                    continue
+                if entry.name == ".git" or (
+                    stat.S_ISREG(about.st_mode) and about.st_size > MAX_RECORDED_BYTES
+                ):
+                    awkward.append((entry.path, about))
+    return awkward
+
+
+@contextmanager
+def recordable(folder: Path, aside: Path, large_since: float) -> Iterator[None]:
+    """Meanwhile no repository lies in the folder, so git reads the settings of none.
+
+    A note stands in for each large file that has changed since that time.
+    """
+    with ExitStack() as undo:
+        for path, about in disarm(folder, aside):
+            is_repository = os.path.basename(path) == ".git"
+            if is_repository or about.st_ctime > large_since:
+                undo.callback(os.replace, _move(path, aside), path)
+                if not is_repository:
+                    Path(path).write_text(f"[{about.st_size:,} bytes, too large to record]\n")
+        yield
+
+
+def _open_up(path: str, about: os.stat_result, mode: int) -> None:
+    if about.st_mode & mode != mode:
+        os.chmod(path, stat.S_IMODE(about.st_mode) | mode)
+
+
+def _move(path: str, aside: Path) -> Path:
+    target = Path(tempfile.mkdtemp(dir=aside), "moved")
+    os.rename(path, target)
+    return target

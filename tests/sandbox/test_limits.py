@@ -1,0 +1,72 @@
+"""No probe takes its worker down, and none outlives it."""
+
+import subprocess
+import sys
+
+import pytest
+
+from rsi_cli.demo import TASK
+from rsi_cli.demo.messages import Call, Reply
+from tests.sandbox.scenes import leaving_children, sleepers, solving
+from tests.support.users import eventually, statuses
+
+pytestmark = pytest.mark.linux
+
+FILL_A_SMALL_DISK = """
+import pathlib, sys
+from rsi_worker.watch import Limits, Watch
+folder = pathlib.Path(sys.argv[1])
+watch = Watch(Limits(2**40, 2**40, 2**40, 1000, folder), 0, None, lambda: None)
+with open(folder / "file", "wb", buffering=0) as file:
+    (folder / "file").unlink()
+    file.write(bytes(7 * 2**20))
+    while True:
+        watch.excess()
+"""
+
+
+def test_agents_that_pass_a_limit_are_ended_with_the_cause_and_the_worker_goes_on(confined, model, mark):
+    worker = confined.cluster.process("worker")
+    excesses = {
+        "memory passed the limit of 400 MiB": "python3 -c 'import time; x = b\"x\" * 500 * 2**20; time.sleep(600)'",
+        "passed the limit of 40 processes": f"for i in $(seq 60); do sleep {mark} & done",
+        "files passed the limit of 64 MiB": "mkdir d; for i in $(seq 10); do head -c 8M /dev/urandom > d/$i; done",
+        "output passed the limit of 8 MiB": "head -c 10M /dev/zero | tr '\\0' x",
+    }
+    commands = iter(excesses.values())
+    model.script = lambda request: Reply(
+        calls=[Call("bash", {"command": f"{leaving_children(mark)} {next(commands)}; sleep {mark}"})]
+    )
+    confined.settings(stageTimeoutMs=90_000)
+
+    run = confined.json("probe", "--k", 4, TASK)
+
+    assert list(statuses(run).values()) == ["failed"] * 4
+    digests = "".join(confined.show(run, label) for label in statuses(run))
+    assert [cause for cause in excesses if cause not in digests] == []
+    assert not sleepers(mark)
+    assert confined.cluster.process("worker") == worker
+
+
+def test_a_disk_that_is_smaller_than_the_limit_is_not_filled(tmp_path):
+    mount = f'mount -t tmpfs -o size=8m tmpfs {tmp_path} && exec "$@"'
+    inside = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
+
+    done = subprocess.run(
+        [*inside, sys.executable, "-c", FILL_A_SMALL_DISK, tmp_path],
+        capture_output=True,
+        timeout=60,
+        check=False,
+    )
+
+    assert b"DiskFull" in done.stderr
+
+
+def test_the_sandbox_dies_with_a_killed_worker(confined, model, mark):
+    solving(model, hang=f"{leaving_children(mark)} sleep {mark}")
+    confined.spawn("probe", TASK)
+    eventually(lambda: len(sleepers(mark)) == 4)
+
+    confined.cluster.process("worker").kill()
+
+    eventually(lambda: not sleepers(mark))

@@ -1,0 +1,64 @@
+"""Where there is no bubblewrap, as on macOS."""
+
+import subprocess
+import sys
+
+import pytest
+
+from rsi_cli.demo import TASK
+from rsi_core import isolation
+from tests.cli.terminal import Terminal
+from tests.sandbox.scenes import leaving_children, sleepers, solving
+from tests.support.scripts import requests
+from tests.support.users import Cluster, eventually
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory, agent_path):
+    with Cluster(tmp_path_factory.mktemp("bare"), agent_path, RSI_BWRAP="/nowhere/bwrap") as running:
+        yield running
+
+
+def test_the_user_is_asked_once_and_only_on_a_terminal(user):
+    probe = ("probe", "--detach", TASK)
+    assert "RSI_SANDBOX=off" in user.error(*probe, code=3)
+
+    for answer, accepted in (("n", False), ("y", True)):
+        with Terminal(user, *probe) as terminal:
+            terminal.expect("without a sandbox, now and from now on")
+            terminal.type(f"{answer}\n")
+            assert (terminal.finish() == 0) == accepted, terminal.text
+    assert user.run("stop").code == 0
+
+    assert user.run(*probe).code == 0
+
+
+def test_a_probe_says_so_gets_no_parents_rules_and_leaves_no_process_when_stopped(user, model, mark):
+    (user.cluster.home / "no-sandbox-accepted").unlink(missing_ok=True)
+    solving(model, hang=f"{leaving_children(mark)} sleep {mark}")
+    run = user.json("probe", "--detach", TASK, RSI_SANDBOX="off")
+    eventually(lambda: len(sleepers(mark)) == 4)
+
+    stopped = user.run("stop", run["run"])
+
+    assert stopped.code == 0
+    eventually(lambda: not sleepers(mark))
+    assert isolation.WITHOUT in str(user.ended(run))
+    system = requests(model)[0].system
+    assert (user.project / "AGENTS.md").read_text().strip() in system
+    assert "PARENT-FOLDER-RULE" not in system
+
+
+@pytest.mark.parametrize(("setting", "refused"), [({}, True), ({"RSI_SANDBOX": "off"}, False)])
+def test_a_shared_worker_starts_without_a_sandbox_only_when_told_to(cluster, tmp_path, setting, refused):
+    stores = {name: cluster.setting(name) for name in ("RSI_DATABASE_URL", "RSI_REDIS_URL")}
+    env = cluster.env | stores | setting | {"RSI_WORKER_DIR": str(tmp_path)}
+    command = [sys.executable, "-P", "-m", "rsi_worker", "--queues", "edit"]
+    with subprocess.Popen(
+        command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as worker:
+        said = next(line for line in worker.stdout if "working on" in line or "sandbox" in line)
+        if not refused:
+            worker.terminate()
+
+    assert ("RSI_SANDBOX=off" in said, worker.returncode != 0) == (refused, refused)
