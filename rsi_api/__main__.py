@@ -1,4 +1,4 @@
-"""The API's process."""
+"""The API's process, and the one that migrates its database."""
 
 import getpass
 import os
@@ -8,35 +8,73 @@ import click
 import uvicorn
 
 from rsi_api.app import create_app
-from rsi_api.config import ApiConfig
+from rsi_api.config import ApiConfig, MigrationConfig
 from rsi_api.dispatch import Dispatcher, celery_app
-from rsi_api.ledger import schema, teams
+from rsi_api.ledger import audit, schema, tokens
 from rsi_api.ledger.database import Database
-from rsi_api.service import service
+from rsi_api.service import json_option, service
+from rsi_core.administration import TOKEN_DAYS
+from rsi_core.errors import SettingsError
 
 
 def _local_user() -> str:
     try:
-        return getpass.getuser()
+        return getpass.getuser().lower()
     except (KeyError, OSError):
-        return f"uid {os.getuid()}"
+        return f"uid-{os.getuid()}"
 
 
-@click.command()
-@click.option("--fd", type=int, required=True, help="An inherited socket to listen on.")
-def main(fd: int) -> None:
-    with service():
+@click.group()
+def main() -> None:
+    pass
+
+
+@main.command()
+@click.option("--host", default="127.0.0.1")
+@click.option("--port", type=int, default=8000)
+@click.option("--fd", type=int, help="An inherited socket to listen on instead.")
+@json_option
+def serve(host: str, port: int, fd: int | None, as_json: bool) -> None:
+    with service(as_json):
         config = ApiConfig.load()
         database = Database(config.database_url, Dispatcher(celery_app(config.redis_url)).wake)
         with database.transaction() as session:
             if config.local_token:
                 schema.migrate(session)
-                teams.admit(session, "local", _local_user(), config.local_token)
+                tokens.admit(session, "local", _local_user(), "admin", config.local_token, days=None)
             schema.require_current(session)
-        settings = uvicorn.Config(
-            create_app(database), log_config=None, access_log=False, timeout_graceful_shutdown=2
-        )
-        uvicorn.Server(settings).run([socket.socket(fileno=fd)])
+        listener = socket.socket(fileno=fd) if fd else _listen(host, port)
+        if as_json:
+            click.echo(f'{{"port": {listener.getsockname()[1]}}}')
+        app = create_app(database, config)
+        settings = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=2)
+        uvicorn.Server(settings).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise SettingsError(
+            f"The API cannot listen on {host}:{port}: {os.strerror(error.errno or 0)}."
+        ) from None
+
+
+@main.command()
+@json_option
+def migrate(as_json: bool) -> None:
+    with service(as_json):
+        config = MigrationConfig.load()
+        with Database(config.database_url, wake=lambda _queue: None).transaction() as session:
+            if schema.migrate(session):
+                audit.record(session, None, "migrate", {"schema": schema.head()})
+            secret = config.admin_token
+            if token := secret and tokens.admit(session, "admin", "admin", "admin", secret, TOKEN_DAYS):
+                audit.record(
+                    session, None, "token create", {"id": token.id, "team": "admin", "role": "admin"}
+                )
+        said = f"The database has schema {schema.head()}.\nnext: rsi serve"
+        click.echo(f'{{"schema": "{schema.head()}", "next": "rsi serve"}}' if as_json else said)
 
 
 main()

@@ -1,58 +1,80 @@
 """The API as an application: its routes, its errors, and the reconciler that lives beside them."""
 
+import logging
 import threading
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib.metadata import version
 
 from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from sqlalchemy import exists, select
+from fastapi_offline import FastAPIOffline
+from prometheus_client import CollectorRegistry
 from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.types import ASGIApp
 
-from rsi_api.ledger import steps
+from rsi_api import alerts, metrics
+from rsi_api.config import ApiConfig
 from rsi_api.ledger.database import Database
-from rsi_api.ledger.tables import Run
-from rsi_api.reconciler import Reconciler
-from rsi_api.routes import adoptions, blobs, runs
+from rsi_api.reconciler import Reconciler, repeat
+from rsi_api.routes import admin, adoptions, blobs, identity, operations, runs
 from rsi_api.routes.context import authenticate
-from rsi_core.errors import NotFound, RsiError, UsageError, explain
-from rsi_core.views import Health
+from rsi_api.throttle import Throttle
+from rsi_core.errors import NotFound, RsiError, TooFast, TooLarge, Unreachable, UsageError, explain
+from rsi_core.limits import MAX_REQUEST_BYTES, MAX_SNAPSHOT_BYTES
+
+log = logging.getLogger(__name__)
 
 
-def create_app(database: Database) -> FastAPI:
+def create_app(database: Database, config: ApiConfig) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
-        stop = threading.Event()
-        threading.Thread(target=Reconciler(database).run, args=[stop], name="reconciler", daemon=True).start()
+        stop, chores = threading.Event(), [Reconciler(database).tick]
+        chores += [partial(alerts.send_due, database, str(config.webhook_url))] if config.webhook_url else []
+        for chore in chores:
+            threading.Thread(target=repeat, args=[chore, stop], daemon=True).start()
         yield
         stop.set()
 
-    app = FastAPI(title="rsi", version=version("rsi"), lifespan=lifespan, docs_url=None, redoc_url=None)
-    app.state.database, app.state.last_request = database, time.monotonic()
-    for module in (blobs, runs, adoptions):
+    app = FastAPIOffline(title="rsi", version=version("rsi"), lifespan=lifespan, redoc_url=None)
+    app.state.database, app.state.config, app.state.last_request = database, config, time.monotonic()
+    app.state.throttle = Throttle(None if config.local else config.requests_per_second)
+    app.state.metrics = CollectorRegistry()
+    app.state.metrics.register(metrics.Ledger(database))
+    for module in (identity, blobs, runs, adoptions, admin):
         app.include_router(module.router, prefix="/v1", dependencies=[Depends(authenticate)])
+    app.include_router(operations.router)
+    app.add_middleware(_limit_size)
+    app.add_middleware(metrics.Timing, registry=app.state.metrics)
     for kind in (RsiError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _answer_error)
-
-    @app.get("/healthz")
-    def health() -> Health:
-        with database.transaction() as session:
-            busy = session.scalar(select(exists().where(Run.state != "done") | exists().where(steps.ACTIVE)))
-        return Health(busy=bool(busy), idle_seconds=time.monotonic() - app.state.last_request)
-
     return app
 
 
-def _answer_error(_request: Request, raised: Exception) -> JSONResponse:
-    error: RsiError
+def _limit_size(app: ASGIApp) -> ASGIApp:
+    """Only the upload of a blob is a PUT, and it goes to disk as it arrives."""
+    small, large = (RequestBodyLimitMiddleware(app, size) for size in (MAX_REQUEST_BYTES, MAX_SNAPSHOT_BYTES))
+    return lambda scope, receive, send: (large if scope.get("method") == "PUT" else small)(
+        scope, receive, send
+    )
+
+
+def _answer_error(request: Request, raised: Exception) -> JSONResponse:
+    error = explain(raised)
     if isinstance(raised, RequestValidationError):
         problems = (f"{'.'.join(map(str, item['loc'][1:]))}: {item['msg']}" for item in raised.errors())
         error = UsageError("; ".join(problems))
     elif isinstance(raised, HTTPException):
-        error = (NotFound if raised.status_code == NotFound.status else UsageError)(raised.detail)
-    else:
-        error = explain(raised)
-    return JSONResponse({"error": {"code": error.code, "message": str(error)}}, error.status)
+        kinds = {kind.status: kind for kind in (NotFound, TooLarge)}
+        error = kinds.get(raised.status_code, UsageError)(raised.detail)
+    elif not request.app.state.config.local and (error is not raised or isinstance(error, Unreachable)):
+        # The details can hold addresses inside the cluster, or another team's rows.
+        log.warning("%s %s failed: %s", request.method, request.url.path, error)
+        what = "cannot serve for now" if isinstance(error, Unreachable) else "has met an error"
+        error = type(error)(f"The cluster {what}. Its admins find the cause in the API's log.")
+    headers = {"Retry-After": "1"} if isinstance(error, TooFast) else None
+    return JSONResponse({"error": {"code": error.code, "message": str(error)}}, error.status, headers)

@@ -1,19 +1,19 @@
-from typing import Self
+"""What the services read from `RSI_*` variables."""
 
-from pydantic import Field, ValidationError
+from typing import Annotated, Self
+
+from pydantic import Field, HttpUrl, PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from rsi_core.errors import SettingsError
 
+Secret = Annotated[str, Field(min_length=24, pattern=r"^[!-~]+$")]
 
-class ServiceConfig(BaseSettings):
-    """What the API and workers read from `RSI_*` variables."""
 
+class DatabaseConfig(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="RSI_", env_ignore_empty=True)
 
     database_url: str
-    redis_url: str
-    lease_seconds: float = Field(20, ge=3)
 
     @classmethod
     def load(cls) -> Self:
@@ -24,6 +24,24 @@ class ServiceConfig(BaseSettings):
             raise SettingsError("; ".join(problems)) from None
 
 
+class MigrationConfig(DatabaseConfig):
+    # Admitted as an admin's token, so that someone can make the others.
+    admin_token: Secret | None = None
+
+
+class ServiceConfig(DatabaseConfig):
+    redis_url: str = Field(pattern=r"^(rediss?|redis\+socket)://")
+    lease_seconds: float = Field(20, ge=3)
+
+
 class ApiConfig(ServiceConfig):
     # Set on the local cluster, whose API migrates the schema and admits this token by itself.
     local_token: str | None = None
+    metrics_token: Secret | None = None
+    webhook_url: HttpUrl | None = None
+    # For each token, in each API process.
+    requests_per_second: PositiveInt = 100
+
+    @property
+    def local(self) -> bool:
+        return self.local_token is not None

@@ -2,14 +2,16 @@
 
 import logging
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import func, select
 
-from rsi_api.ledger import attempts, blobs, locks, runs, spend
+from rsi_api.ledger import attempts, blobs, locks, runs, spend, workers
 from rsi_api.ledger.database import Database
 from rsi_api.ledger.tables import Lock, Run
+from rsi_core.errors import Unreachable
 
 TICK_SECONDS = 1
 # A longer gap between ticks means that the cluster was away: asleep, restarted, or without its database.
@@ -18,19 +20,22 @@ SWEEP_EVERY = timedelta(minutes=10)
 log = logging.getLogger(__name__)
 
 
+def repeat(chore: Callable[[], None], stop: threading.Event) -> None:
+    while not stop.wait(TICK_SECONDS):
+        try:
+            chore()
+        except Unreachable as error:
+            log.warning("%s", error)
+        except Exception:
+            log.exception("a round of upkeep failed")
+
+
 class Reconciler:
     """Any number can run at once."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
         self._last_tick = self._back_since = self._last_sweep = datetime.min.replace(tzinfo=UTC)
-
-    def run(self, stop: threading.Event) -> None:
-        while not stop.wait(TICK_SECONDS):
-            try:
-                self.tick()
-            except Exception:
-                log.exception("the reconciler's round failed")
 
     def tick(self) -> None:
         with self._database.transaction() as session:
@@ -55,3 +60,4 @@ class Reconciler:
             self._last_sweep = now
             with self._database.transaction() as session:
                 blobs.sweep(session)
+                workers.forget_silent(session)

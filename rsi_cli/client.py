@@ -10,13 +10,14 @@ from dataclasses import dataclass
 from typing import IO, Any
 from urllib.parse import urlencode, urlsplit
 
-from rsi_cli import cluster
-from rsi_core.errors import RsiError, SettingsError, Unreachable
+from rsi_cli import cluster, saved_login
+from rsi_core.errors import RsiError, SettingsError, TooFast, TooLarge, Unreachable
 from rsi_core.text import storable
 
 TIMEOUT_SECONDS = 120
 # How long a cluster that has answered before may be away, as when one of its services restarts.
 PATIENCE_SECONDS = 60
+_THROTTLED_TRIES = 30
 
 
 @dataclass
@@ -33,8 +34,8 @@ class Client:
 
     @classmethod
     def shared(cls) -> "Client | None":
-        url = os.environ.get("RSI_URL", "").strip()
-        return cls(url.rstrip("/"), os.environ.get("RSI_TOKEN", "").strip(), local=False) if url else None
+        address = saved_login.shared_cluster()
+        return cls(*address, local=False) if address else None
 
     @classmethod
     def if_running(cls) -> "Client | None":
@@ -60,7 +61,7 @@ class Client:
         return self._patiently("GET", path, None)
 
     def post(self, path: str, body: Mapping[str, object] | None = None, *, repeatable: bool = False) -> Any:
-        send = self._patiently if repeatable else self._send
+        send = self._patiently if repeatable else self._in_turn
         return json.loads(send("POST", path, json.dumps(body or {}).encode()))
 
     def put(self, path: str, content: IO[bytes]) -> None:
@@ -70,14 +71,24 @@ class Client:
         deadline = time.monotonic() + (PATIENCE_SECONDS if self.answered or self.local else 0)
         while True:
             try:
-                return self._send(method, path, body)
+                return self._in_turn(method, path, body)
             except Unreachable:
                 # A local cluster that was taken down on purpose is not coming back.
                 if time.monotonic() > deadline or (self.local and cluster.running() is None):
                     raise
                 time.sleep(0.5)
 
+    def _in_turn(self, method: str, path: str, body: bytes | IO[bytes] | None) -> bytes:
+        """A request that came too fast was not carried out, so any can be sent again."""
+        for _ in range(_THROTTLED_TRIES):
+            with suppress(TooFast):
+                return self._send(method, path, body)
+            time.sleep(1)
+        return self._send(method, path, body)
+
     def _send(self, method: str, path: str, body: bytes | IO[bytes] | None) -> bytes:
+        if not (self.token.isascii() and self.token.isprintable()):
+            raise SettingsError("The token holds characters that no token has. Copy it again, by itself.")
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         if isinstance(body, bytes):
             headers["Content-Type"] = "application/json"
@@ -90,11 +101,17 @@ class Client:
                 response = connection.getresponse()
                 content = response.read()
         except (OSError, http.client.HTTPException) as error:
-            fix = "See `rsi cluster status` and `rsi cluster logs`." if self.local else "Check RSI_URL."
+            fix = (
+                "See `rsi cluster status` and `rsi cluster logs`."
+                if self.local
+                else "Check RSI_URL or your login."
+            )
             raise Unreachable(f"The cluster at {self.url} cannot be reached: {error}. {fix}") from None
         if response.status == 200 and response.headers.get_content_type() == "application/json":
             self.answered = True
             return content
+        if response.status == TooLarge.status and response.headers.get_content_type() != "application/json":
+            raise TooLarge(f"The request is larger than {self.url}, or a proxy before it, takes.")
         try:
             problem = json.loads(content)["error"]
             raise RsiError.from_code(problem["code"], problem["message"])

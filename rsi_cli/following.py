@@ -33,11 +33,15 @@ def follow(
     return run
 
 
+def _reflecting(run: RunView) -> bool:
+    return run["stage"] == "reflect" and not run["waiting"]
+
+
 def await_lesson(client: Client, number: str, progress: Progress | None = None) -> RunView:
     """Wait for the reflector. Ctrl-C only leaves, since the adoption stands either way."""
     run: RunView = client.get(f"/runs/{number}")
     with suppress(KeyboardInterrupt):
-        return follow(client, run, progress or Progress(seen=run), lambda now: now["stage"] == "reflect")
+        return follow(client, run, progress or Progress(seen=run), _reflecting)
     return run
 
 

@@ -12,7 +12,7 @@ from rsi_cli import checkout, layers, output, project
 from rsi_cli.client import Client
 from rsi_cli.delivery import deliver
 from rsi_cli.render.review import show_review
-from rsi_core.errors import Locked, Refused, RsiError
+from rsi_core.errors import Forbidden, Locked, Refused, RsiError
 from rsi_core.settings import resolve
 from rsi_core.views import AdoptionView, Delivery, GateStep, Review, RunView
 
@@ -60,6 +60,8 @@ def pass_through(
         # Whoever is asked must see the diff, even if stdout goes to a file.
         to_stderr = output.wants_json() or (asking and not sys.stdout.isatty())
         show_review(review, reverting="revert" in what, to_stderr=to_stderr)
+    if opened["not_yours"]:
+        raise Forbidden(opened["not_yours"])
     if not yes and not (asking and _confirmed()):
         return Decision(review, None)
 
@@ -101,8 +103,8 @@ def wait(client: Client, run: str, name: str) -> GateStep:
             raise RsiError.from_code(error["code"], error["message"])
         if step["state"] == "done":
             return step
-        if time.monotonic() > slow_at:
-            output.progress("Waiting for a worker on the adopt queue.")
+        if time.monotonic() > slow_at or (step["waiting"] and slow_at < float("inf")):
+            output.progress(f"The gate is {step['waiting'] or 'waiting for a worker on the adopt queue'}.")
             slow_at = float("inf")
         time.sleep(_POLL_SECONDS if slow_at < float("inf") else 1)
 

@@ -31,6 +31,11 @@ COMMANDS = {
     "doctor": "doctor",
     "demo": "demo",
     "cluster": "cluster",
+    "login": "login",
+    "logout": "login",
+    "serve": "services",
+    "worker": "services",
+    "admin": "admin",
     "completion": "help",
     "help": "help",
 }

@@ -7,13 +7,12 @@ from collections.abc import Collection, Sequence
 from rsi_core.errors import UsageError
 
 # Verbs that are kept free. A script that uses one must never start a paid run on a release that lacks it.
-RESERVED = (
-    *("admin", "bulk", "export", "import", "login", "mode", "reflect"),
-    *("report", "serve", "suite", "trial", "web", "worker"),
-)
+RESERVED = ("bulk", "export", "import", "mode", "reflect", "report", "suite", "trial", "web")
 SUBCOMMANDS = {
     **dict.fromkeys(("up", "down", "logs"), "cluster"),
-    **dict.fromkeys(("queue", "team", "token", "model", "spend", "audit", "migrate"), "admin"),
+    **dict.fromkeys(
+        ("queue", "team", "token", "model", "spend", "audit", "migrate", "cap", "abort"), "admin"
+    ),
     **dict.fromkeys(("list", "pause", "drain"), "admin queue"),
     **dict.fromkeys(("mine", "check"), "suite"),
     "retry": "bulk",

@@ -1,5 +1,6 @@
 """Turning what the user asked for into a run. All that can be refused here is, before the cluster starts."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -67,8 +68,9 @@ def submit(request: Request) -> tuple[Client, RunView]:
         queue=request.queue,
         adopting=request.attached and (request.yes or not settings.confirm_adopt),
         call_model=request.call_model,
+        key=os.urandom(16).hex(),
     )
-    return client, client.post("/runs", submission.model_dump())
+    return client, client.post("/runs", submission.model_dump(), repeatable=True)
 
 
 def _address(repo: str) -> str:

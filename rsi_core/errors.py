@@ -103,6 +103,22 @@ class Unauthorized(Refused):
     code, status = "unauthorized", 401
 
 
+class Forbidden(Refused):
+    code, status = "forbidden", 403
+
+
+class Draining(Refused):
+    code = "draining"
+
+
+class QuotaReached(Refused):
+    code = "quota"
+
+
+class TooFast(Refused):
+    code, status = "too_fast", 429
+
+
 class Unreachable(RsiError):
     code, exit_code, status = "unreachable", 4, 503
 

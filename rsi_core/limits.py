@@ -11,5 +11,6 @@ MAX_SNAPSHOT_FILES = 500_000
 MAX_SURFACE_BYTES = 64 * MIB
 MAX_TRANSCRIPT_BYTES = 64 * MIB
 MAX_SETTINGS_BYTES = 1 * MIB
+MAX_REQUEST_BYTES = 8 * MIB
 # A validator's message goes whole into the retry's mission, so every budget keeps room for one.
 MAX_REFUSAL_CHARS = 1_200

@@ -69,6 +69,10 @@ class Submission(Record):
     adopting: bool = False
     # For a check: whether to make one small model call.
     call_model: bool = False
+    # Bulk work, which waits for the team's interactive runs.
+    batch: Annotated[int, Field(ge=1, lt=2**31)] | None = None
+    # Submitting again under the same key gives the same run.
+    key: Annotated[str, Field(pattern="^[0-9a-f]{32}$")] | None = None
 
 
 class Resumption(Record):

@@ -96,6 +96,7 @@ class Settings(_Section):
     editor_tools: Names = READ_ONLY_TOOLS
     verifier: Text = None
     setup: Text = None
+    setup_secrets: list[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]] = []
     forbidden_globs: Globs = FORBIDDEN_GLOBS
     worktree_root: Text = None
     confirm_adopt: bool = True

@@ -19,6 +19,9 @@ Outcome = Literal[
 UNFINISHED: tuple[Outcome, ...] = ("failed", "aborted", "aborted_budget", "aborted_timeout")
 ProbeStatus = Literal["passed", "failed", "unverified", "errored"]
 StepState = Literal["ready", "running", "held", "done", "errored"]
+Role = Literal["viewer", "member", "maintainer", "admin"]
+# Each may do all that those before it may.
+ROLES: tuple[Role, ...] = ("viewer", "member", "maintainer", "admin")
 AdoptionEvent = Literal["issued", "delivered", "abandoned", "live"]
 
 
@@ -81,6 +84,7 @@ class RunSummary(TypedDict):
     task: str
     project: str
     domain: str
+    batch: str | None
     user: str
     fake: bool
     state: State
@@ -163,6 +167,9 @@ class GateStep(TypedDict):
     name: str
     state: StepState
     error: Problem | None
+    # Why the step does not run, and why the caller may not approve what it shows.
+    waiting: str | None
+    not_yours: str | None
     review: Review | None
     adoption: str | None
 
@@ -211,8 +218,3 @@ class EntryView(TypedDict):
     lesson: LessonView | None
     lessons: list[LessonView]
     history: list[AdoptionView]
-
-
-class Health(TypedDict):
-    busy: bool
-    idle_seconds: float

@@ -2,7 +2,7 @@
 
 import click
 
-from rsi_api.service import service
+from rsi_api.service import json_option, service
 from rsi_core.errors import UsageError
 from rsi_core.steps import QUEUES
 from rsi_worker.app import serve
@@ -12,12 +12,13 @@ from rsi_worker.config import WorkerConfig
 @click.command()
 @click.option("--queues", default=",".join(QUEUES), help="The queues to work on, with commas between them.")
 @click.option("--slots", type=click.IntRange(1, 1024), default=4, help="How many steps to run at once.")
-def main(queues: str, slots: int) -> None:
-    with service():
-        names = [name.strip() for name in queues.split(",")]
+@json_option
+def main(queues: str, slots: int, as_json: bool) -> None:
+    with service(as_json):
+        names = [name.strip().lower() for name in queues.split(",")]
         if unknown := [name for name in names if name not in QUEUES]:
             raise UsageError(f'There is no queue "{unknown[0]}". The queues are {", ".join(QUEUES)}.')
-        serve(WorkerConfig.load(), names, slots)
+        serve(WorkerConfig.load(), names, slots, as_json)
 
 
 main()

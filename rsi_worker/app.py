@@ -1,5 +1,6 @@
 """The Celery worker around the slots."""
 
+import json
 import logging
 import os
 import signal
@@ -13,6 +14,7 @@ from rsi_api.ledger import schema
 from rsi_api.ledger.database import Database
 from rsi_worker import sandbox
 from rsi_worker.config import WorkerConfig
+from rsi_worker.presence import Presence
 from rsi_worker.slots import Slots, lanes
 
 POLL_SECONDS = 1
@@ -21,7 +23,7 @@ _SPARE_THREADS = 2
 log = logging.getLogger(__name__)
 
 
-def serve(config: WorkerConfig, queues: Sequence[str], size: int) -> NoReturn:
+def serve(config: WorkerConfig, queues: Sequence[str], size: int, as_json: bool) -> NoReturn:
     """Work until SIGTERM, which lets the steps in hand finish, or SIGQUIT or SIGINT, which put them back."""
     if set(queues) != {"adopt"}:
         sandbox.require(config)
@@ -55,6 +57,10 @@ def serve(config: WorkerConfig, queues: Sequence[str], size: int) -> NoReturn:
     consumer.start()
     log.info("working on %s with %s slots", ", ".join(queues), size)
 
+    presence = Presence(database, slots)
+    if as_json:
+        print(json.dumps({"worker": slots.profile.name, "queues": queues, "slots": size}), flush=True)
+
     polled = 0.0
     while not slots.finished:
         if not consumer.is_alive():
@@ -63,5 +69,6 @@ def serve(config: WorkerConfig, queues: Sequence[str], size: int) -> NoReturn:
             polled = time.monotonic()
             slots.poll()
         time.sleep(0.1)
+    presence.leave()
     # Every step is recorded, and Celery's own shutdown would wait for a Redis that may be gone.
-    os._exit(0 if consumer.is_alive() else 1)
+    os._exit(0 if consumer.is_alive() and not presence.outdated else 1)

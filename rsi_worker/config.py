@@ -1,3 +1,4 @@
+import socket
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +17,12 @@ class WorkerConfig(ServiceConfig):
     )
     # Set on the local cluster: where the CLI leaves the environment of the user's shell.
     handoff_dir: Path | None = None
+
+    # What admins call it. A drain holds for every process of that name, also after a restart.
+    worker_name: str = Field(default_factory=socket.gethostname)
+    # The model connections that it has, with commas between them, if some other worker has more.
+    connections: str | None = None
+    secrets_dir: Annotated[Path, AfterValidator(Path.resolve)] | None = None
 
     sandbox: bool = True
     bwrap: str = "bwrap"

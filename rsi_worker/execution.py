@@ -16,19 +16,18 @@ log = logging.getLogger(__name__)
 
 
 def execute(job: Job) -> None:
-    attempt_id, name = job.claim.attempt_id, f"run {job.run.number} {job.step.name}"
-    log.info("%s: attempt %s begins", name, attempt_id)
+    log.info("begins")
     try:
         job.folder.mkdir()
         _finish(job, BY_KIND[job.step.kind](job))
-        log.info("%s: done", name)
+        log.info("done")
     except (Interrupted, attempts.LeaseLost):
-        log.info("%s: interrupted", name)
+        log.info("interrupted")
         _give_up(job, None)
     except Exception as raised:
         error = explain(raised)
         error = RsiError.from_code(error.code, job.masked(str(error)))
-        log.warning("%s: %s", name, error, exc_info=not isinstance(raised, RsiError | OSError))
+        log.warning("errored: %s", error, exc_info=not isinstance(raised, RsiError | OSError))
         _give_up(job, error)
 
 

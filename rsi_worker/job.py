@@ -10,7 +10,7 @@ from typing import TypeVar
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger import blobs, steps, surfaces
-from rsi_api.ledger.attempts import Claim
+from rsi_api.ledger.claims import Claim
 from rsi_api.ledger.database import Database
 from rsi_api.ledger.tables import Run
 from rsi_core.errors import Unreachable

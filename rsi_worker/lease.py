@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import copy_context
 from datetime import timedelta
 
 from rsi_api.ledger import attempts
@@ -31,7 +32,9 @@ class Lease:
         self._worked, self._reported, self._pauses, self._since = 0.0, 0.0, 0, time.monotonic()
 
     def __enter__(self) -> "Lease":
-        threading.Thread(target=self._keep, name=f"lease-{self._attempt_id}", daemon=True).start()
+        threading.Thread(
+            target=copy_context().run, args=[self._keep], name=f"lease-{self._attempt_id}", daemon=True
+        ).start()
         return self
 
     def __exit__(self, *_error: object) -> None:

@@ -16,11 +16,9 @@ from rsi_core.errors import Refused, Unavailable, UsageError
 from rsi_core.folder import read_surface
 from rsi_core.requests import Remote
 from rsi_core.surface import Change, Surface
+from rsi_worker import git_login
 from rsi_worker.git import IDENTITY, RAW_ATTRIBUTES, Git, GitFailed
 from rsi_worker.job import Job
-
-# These would point git at the repository that the user's shell was in.
-_LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 
 
 @dataclass(frozen=True)
@@ -109,15 +107,10 @@ def fetched(job: Job) -> Iterator[Mirror]:
     assert isinstance(source, Remote)
     projects.check_address(source.url, source.ref)
     name = hashlib.sha256(source.url.encode()).hexdigest()[:24]
-    folder = job.config.worker_dir.resolve() / "mirrors" / str(job.run.team_id) / name
+    folder = job.config.worker_dir / "mirrors" / str(job.run.team_id) / name
     folder.mkdir(parents=True, exist_ok=True)
-    env = {key: value for key, value in job.shell.variables.items() if key not in _LOCATING} | {
-        "GIT_DIR": str(folder),
-        "GIT_TERMINAL_PROMPT": "0",
-        "GIT_LITERAL_PATHSPECS": "1",
-        # Only the user of a local cluster may read its disk.
-        "GIT_ALLOW_PROTOCOL": "https:http:ssh:git" + (":file" if job.config.handoff_dir else ""),
-    }
+    place = {"GIT_DIR": str(folder), "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
+    env = git_login.environment(job, source.url) | place
     git = Git.at(job.lease, job.folder, env)
     with _exclusively(job, folder.with_suffix(".lock")):
         # Nothing else works here, so these were left by a git that was killed.
@@ -137,9 +130,10 @@ def fetched(job: Job) -> Iterator[Mirror]:
                     "+refs/tags/*:refs/tags/*",
                 )
         except GitFailed as error:
-            raise Unavailable(
-                f"Cannot fetch {source.url}. Check the address and your git login. {error}"
-            ) from None
+            login = (
+                "your git login" if job.config.local else "your team's credential; no redirect is followed"
+            )
+            raise Unavailable(f"Cannot fetch {source.url}. Check the address and {login}. {error}") from None
         yield Mirror(git, source.url, job.folder)
 
 

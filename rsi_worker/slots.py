@@ -2,15 +2,17 @@
 
 import logging
 import os
-import socket
+import secrets
 import threading
 import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from rsi_api.ledger import attempts
+from rsi_api.ledger import claims
 from rsi_api.ledger.database import Database
+from rsi_api.ledger.workers import Profile
+from rsi_api.service import logging_about
 from rsi_core.errors import Unreachable
 from rsi_worker import hosts, scratch
 from rsi_worker.config import WorkerConfig
@@ -46,8 +48,15 @@ class Slots:
         in_thread: Callable[[Callable[[], None]], object],
     ) -> None:
         self._config, self._database, self._lanes, self._in_thread = config, database, lanes, in_thread
-        self._name = f"{socket.gethostname()}:{os.getpid()}"
-        self._hosts = hosts.installed(config)
+        self.profile = Profile(
+            name=config.worker_name,
+            # A container's process has the same id at each start.
+            process=f"{config.worker_name}:{os.getpid()}:{secrets.token_hex(2)}",
+            slots={queue: lane.size for lane in lanes for queue in lane.queues},
+            hosts=hosts.installed(config),
+            connections=config.connections.replace(",", " ").split() if config.connections else None,
+            sandbox=config.sandbox,
+        )
         self._scratch = scratch.Scratch(config.worker_dir)
         self._lock = threading.Lock()
         self._draining = self._quitting = False
@@ -72,6 +81,10 @@ class Slots:
         for lane in self._lanes:
             for lease in list(lane.leases):
                 lease.lost.set()
+
+    @property
+    def leaving(self) -> bool:
+        return self._draining
 
     @property
     def finished(self) -> bool:
@@ -99,14 +112,22 @@ class Slots:
 
     def _take_one(self, lane: Lane) -> bool:
         seconds, asked_at = self._config.lease_seconds, time.monotonic()
-        with self._database.transaction() as session:
-            claim = attempts.claim(session, self._name, lane.queues, self._hosts, timedelta(seconds=seconds))
+        try:
+            with self._database.transaction() as session:
+                claim = claims.claim(session, self.profile, lane.queues, timedelta(seconds=seconds))
+        except claims.Overtaken:
+            return True
         if claim is None:
             return False
         # Where there was one step there may be more.
         self._recruit(lane)
         folder = self._scratch.folder / str(claim.attempt_id)
-        with Lease(self._database, claim.attempt_id, seconds, asked_at) as lease:
+        with (
+            logging_about(
+                team=claim.team.name, run=claim.run.number, step=claim.step.name, attempt=claim.attempt_id
+            ),
+            Lease(self._database, claim.attempt_id, seconds, asked_at) as lease,
+        ):
             lane.leases.add(lease)
             if self._quitting:
                 lease.lost.set()

@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -7,6 +8,11 @@ import pytest
 from rsi_cli import tools
 from rsi_cli.demo.server import ModelServer
 from tests.support.users import Cluster, User
+
+
+def pytest_configure():
+    # A suite that is started in the background ignores Ctrl-C, and its children would too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(items):

@@ -10,6 +10,20 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "alerts",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("body", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
+        sa.PrimaryKeyConstraint("key", name=op.f("alerts_pkey")),
+    )
+    op.create_table(
+        "cluster",
+        sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("daily_usd", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("cluster_pkey")),
+    )
+    op.create_table(
         "connections",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("max_calls", sa.BigInteger(), nullable=True),
@@ -17,13 +31,46 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name=op.f("connections_pkey")),
     )
     op.create_table(
+        "drains",
+        sa.Column("worker", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("worker", name=op.f("drains_pkey")),
+    )
+    op.create_table(
         "teams",
         sa.Column("id", sa.BigInteger(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("last_run", sa.BigInteger(), nullable=False),
         sa.Column("last_adoption", sa.BigInteger(), nullable=False),
+        sa.Column("last_batch", sa.BigInteger(), nullable=False),
+        sa.Column("served_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("slots", sa.BigInteger(), nullable=True),
+        sa.Column("monthly_usd", sa.Double(), nullable=True),
+        sa.Column("models", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
+        sa.Column("git_hosts", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
+        sa.Column("second_person", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("teams_pkey")),
         sa.UniqueConstraint("name", name=op.f("teams_name_key")),
+    )
+    op.create_table(
+        "workers",
+        sa.Column("process", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("slots", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("hosts", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
+        sa.Column("connections", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
+        sa.Column("sandbox", sa.Boolean(), nullable=False),
+        sa.Column("leaving", sa.Boolean(), nullable=False),
+        sa.Column("seen_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("process", name=op.f("workers_pkey")),
+    )
+    op.create_table(
+        "batches",
+        sa.Column("team_id", sa.BigInteger(), nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("user_name", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("batches_team_id_fkey")),
+        sa.PrimaryKeyConstraint("team_id", "number", name=op.f("batches_pkey")),
     )
     op.create_table(
         "blobs",
@@ -33,6 +80,28 @@ def upgrade() -> None:
         sa.Column("wanted_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
         sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("blobs_team_id_fkey")),
         sa.PrimaryKeyConstraint("team_id", "sha", name=op.f("blobs_pkey")),
+    )
+    op.create_table(
+        "daily_spend",
+        sa.Column("team_id", sa.BigInteger(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("usd", sa.Numeric(precision=18, scale=9), nullable=False),
+        sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("daily_spend_team_id_fkey")),
+        sa.PrimaryKeyConstraint("team_id", "day", name=op.f("daily_spend_pkey")),
+    )
+    op.create_index(op.f("daily_spend_day_idx"), "daily_spend", ["day"], unique=False)
+    op.create_table(
+        "holds",
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("queue", sa.Text(), nullable=False),
+        sa.Column("mode", sa.Text(), nullable=False),
+        sa.Column("team_id", sa.BigInteger(), nullable=True),
+        sa.Column("user_name", sa.Text(), nullable=True),
+        sa.Column("batch", sa.BigInteger(), nullable=True),
+        sa.Column("placed_by", sa.Text(), nullable=False),
+        sa.Column("since", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("holds_team_id_fkey")),
+        sa.PrimaryKeyConstraint("id", name=op.f("holds_pkey")),
     )
     op.create_table(
         "projects",
@@ -48,11 +117,27 @@ def upgrade() -> None:
         sa.Column("id", sa.BigInteger(), nullable=False),
         sa.Column("sha", sa.Text(), nullable=False),
         sa.Column("user_name", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("revoked_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("team_id", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("tokens_team_id_fkey")),
         sa.PrimaryKeyConstraint("id", name=op.f("tokens_pkey")),
         sa.UniqueConstraint("sha", name=op.f("tokens_sha_key")),
+    )
+    op.create_table(
+        "audit",
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("team_id", sa.BigInteger(), nullable=True),
+        sa.Column("token_id", sa.BigInteger(), nullable=True),
+        sa.Column("user_name", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("detail", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("audit_team_id_fkey")),
+        sa.ForeignKeyConstraint(["token_id"], ["tokens.id"], name=op.f("audit_token_id_fkey")),
+        sa.PrimaryKeyConstraint("id", name=op.f("audit_pkey")),
     )
     op.create_table(
         "chunks",
@@ -75,6 +160,10 @@ def upgrade() -> None:
         sa.Column("project_id", sa.BigInteger(), nullable=False),
         sa.Column("origin", sa.Text(), nullable=False),
         sa.Column("user_name", sa.Text(), nullable=False),
+        sa.Column("token_id", sa.BigInteger(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=True),
+        sa.Column("batch", sa.BigInteger(), nullable=True),
+        sa.Column("connections", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("domain", sa.Text(), nullable=False),
         sa.Column("fake", sa.Boolean(), nullable=False),
@@ -86,7 +175,7 @@ def upgrade() -> None:
         sa.Column("in_line", sa.Boolean(), nullable=False),
         sa.Column("outcome", sa.Text(), nullable=True),
         sa.Column("reason", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
-        sa.Column("blamed", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("blamed", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
         sa.Column("selected", sa.Text(), nullable=True),
         sa.Column("hold", sa.Text(), nullable=True),
         sa.Column("usd", sa.Numeric(precision=18, scale=9), nullable=False),
@@ -98,9 +187,14 @@ def upgrade() -> None:
         sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("team_id", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("runs_project_id_fkey")),
+        sa.ForeignKeyConstraint(
+            ["team_id", "batch"], ["batches.team_id", "batches.number"], name=op.f("runs_team_id_batch_fkey")
+        ),
         sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("runs_team_id_fkey")),
+        sa.ForeignKeyConstraint(["token_id"], ["tokens.id"], name=op.f("runs_token_id_fkey")),
         sa.PrimaryKeyConstraint("id", name=op.f("runs_pkey")),
         sa.UniqueConstraint("team_id", "number", name=op.f("runs_team_id_number_key")),
+        sa.UniqueConstraint("token_id", "key", name=op.f("runs_token_id_key_key")),
     )
     op.create_index(
         "runs_live_idx", "runs", ["project_id"], unique=False, postgresql_where=sa.text("state <> 'done'")
@@ -153,6 +247,7 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("queue", sa.Text(), nullable=False),
+        sa.Column("bulk", sa.Boolean(), nullable=False),
         sa.Column("host", sa.Text(), nullable=True),
         sa.Column("given", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
@@ -168,7 +263,7 @@ def upgrade() -> None:
     op.create_index(
         "steps_ready_idx",
         "steps",
-        ["run_id", "id"],
+        ["team_id", "bulk", "run_id", "id"],
         unique=False,
         postgresql_where=sa.text("state = 'ready'"),
     )
@@ -261,6 +356,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("calls_pkey")),
     )
     op.create_index(op.f("calls_attempt_id_idx"), "calls", ["attempt_id"], unique=False)
+    op.create_index(op.f("calls_created_at_idx"), "calls", ["created_at"], unique=False)
     op.create_index(
         "calls_in_flight_idx", "calls", ["run_id"], unique=False, postgresql_where=sa.text("in_flight")
     )
@@ -299,7 +395,7 @@ def upgrade() -> None:
         BEGIN RAISE EXCEPTION 'the table % is append-only', TG_TABLE_NAME; END $$
         """
     )
-    for table in ("approvals", "adoptions", "adoption_events"):
+    for table in ("approvals", "adoptions", "adoption_events", "audit"):
         op.execute(
             f"CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON {table} "
             "FOR EACH STATEMENT EXECUTE FUNCTION refuse_change()"

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from rsi_api.ledger import blobs, locks, retention, steps, tables, teams
 from rsi_api.ledger.tables import Adoption, Approval, Event, Project, Run
-from rsi_api.ledger.teams import Caller
+from rsi_api.ledger.tokens import Caller
 from rsi_core.diffs import CHANGES
 from rsi_core.errors import NotFound, Refused
 from rsi_core.lessons import entry_slug
@@ -139,7 +139,7 @@ def append(session: Session, run: Run, adoption: Adoption, event: AdoptionEvent)
     if event != "delivered" or adoption.reverts_id:
         return
     run.outcome = "adopted"
-    if run.usd < run.settings.max_usd:
+    if run.capped_usd < run.settings.max_usd:
         label = steps.next_label(session, run, "reflect")
         steps.add(
             session, run, Step(kind="reflect", label=label, surface=adoption.label, adoption=adoption.number)

@@ -1,13 +1,12 @@
-"""Leases: claiming a step, keeping it, and recording its result once. All times are the database's."""
+"""Leases: keeping a step, and recording its result once. All times are the database's."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
-from sqlalchemy import func, or_, select
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
 
-from rsi_api.ledger import adoptions, blobs, library, locks, runs, steps
+from rsi_api.ledger import adoptions, blobs, connections, library, locks, runs, steps
 from rsi_api.ledger.database import wake_after_commit
 from rsi_api.ledger.tables import Attempt, Ending, Run, Step
 from rsi_core.errors import Exhausted, RsiError, Unavailable
@@ -21,48 +20,6 @@ RETRY_DELAY = timedelta(seconds=1)
 
 class LeaseLost(Exception):
     """The attempt was stopped, or its step was given to another. It may record nothing more."""
-
-
-@dataclass(frozen=True)
-class Claim:
-    attempt_id: int
-    run: Run
-    step: Step
-
-
-def claim(
-    session: Session, worker: str, queues: Collection[str], hosts: Collection[str], lease: timedelta
-) -> Claim | None:
-    """Take the most deserving ready step that this worker can run."""
-    sibling = aliased(Step)
-    running = select(func.count()).where(sibling.run_id == Run.id, sibling.state == "running").correlate(Run)
-    claimable = (
-        select(Run, Step)
-        .join(Step, Step.run_id == Run.id)
-        .where(Step.state == "ready", Step.queue.in_(queues), Step.not_before <= func.now())
-        .where(or_(Step.host.is_(None), Step.host.in_(hosts)), running.scalar_subquery() < Run.max_parallel)
-        .order_by(Step.run_id, Step.id)
-        .limit(1)
-        .execution_options(populate_existing=True)
-    )
-    # Passing over a busy run keeps workers out of each other's way, but it may be the only one with work.
-    for skip in (True, False):
-        found = session.scalar(claimable.with_for_update(of=Run, key_share=True, skip_locked=skip))
-        # The count above was read before the run's row was ours, so ask again.
-        if found and (row := session.execute(claimable.where(Run.id == found.id)).first()):
-            break
-    else:
-        return None
-    run, step = row
-    step.state = "running"
-    if run.state == "queued":
-        run.state = "running"
-    attempt = Attempt(
-        team_id=run.team_id, run_id=run.id, step_id=step.id, worker=worker, lease_until=func.now() + lease
-    )
-    session.add(attempt)
-    session.flush()
-    return Claim(attempt.id, run, step)
 
 
 def hold(session: Session, attempt_id: int) -> tuple[Run, Attempt]:
@@ -115,7 +72,7 @@ def finish(
     for text in notes:
         steps.note(session, run, text)
     if isinstance(result, Pinned):
-        run.resolved = result.resolved
+        run.resolved, run.connections = result.resolved, connections.of_models(result.solver, result.editor)
     elif isinstance(result, Reflected):
         library.learn(session, run, attempt.step, result)
     if attempt.step.kind not in AFTERMATH:
@@ -169,7 +126,7 @@ def _close(attempt: Attempt, ending: Ending, error: str | None = None) -> None:
 
 
 def _make_ready(session: Session, step: Step) -> None:
-    step.state = "ready"
+    step.state, step.not_before = "ready", func.now()
     wake_after_commit(session, step.queue)
 
 

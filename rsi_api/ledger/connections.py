@@ -13,6 +13,10 @@ def of_model(model: str) -> str:
     return model.partition("/")[0]
 
 
+def of_models(*models: str | None) -> list[str]:
+    return sorted({of_model(model) for model in models if model and "/" in model})
+
+
 def limit(session: Session, name: str, calls: int | None) -> None:
     row = insert(Connection).values(name=name, max_calls=calls)
     session.execute(row.on_conflict_do_update(index_elements=["name"], set_={"max_calls": calls}))

@@ -3,10 +3,10 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import adoptions, blobs, locks, retention, runs, steps, tables
+from rsi_api.ledger import adoptions, audit, blobs, holds, locks, retention, runs, steps, tables
 from rsi_api.ledger.tables import Run
-from rsi_api.ledger.teams import Caller
-from rsi_core.errors import Refused, UsageError
+from rsi_api.ledger.tokens import Caller
+from rsi_core.errors import Forbidden, Refused, UsageError
 from rsi_core.plan import differing
 from rsi_core.requests import Approval, Checkout, ReviewRequest
 from rsi_core.steps import Reviewed, Step
@@ -18,6 +18,8 @@ def open_review(session: Session, caller: Caller, number: int, request: ReviewRe
     if isinstance(run.submission.source, Checkout) != bool(request.checkout and request.current):
         raise UsageError("A review names a checkout and its surface if, and only if, the run came from one.")
     surface = check_open(session, run, request.label, request.revert)
+    if request.revert is None:
+        holds.require_open(session, run, ["adopt"])
     runs.pass_lock_on(session, run.project_id)
     locks.require_free(session, run)
     run.handoff = request.handoff
@@ -54,10 +56,22 @@ def check_open(session: Session, run: Run, label: str | None, revert: int | None
     return wanted
 
 
+def not_yours(session: Session, caller: Caller, run: Run, spec: Step) -> str | None:
+    """Why the caller may not approve a review. No second person stands in the way of a revert."""
+    if not caller.has("maintainer"):
+        return f"Adopting and reverting need the role maintainer, and your token has the role {caller.role}."
+    own = run.user_name == caller.user and spec.adoption is None
+    if own and session.get_one(tables.Team, run.team_id).second_person:
+        return "Your team requires that someone other than a run's submitter approves it."
+    return None
+
+
 def approve(session: Session, caller: Caller, number: int, approval: Approval) -> tables.Step:
     """Record an approval and hand it to the adoption task. Repeating it adds nothing."""
     run = locks.lock_run(session, runs.get(session, caller, number).id)
     review = steps.named(session, run, approval.review)
+    if refusal := not_yours(session, caller, run, review.spec):
+        raise Forbidden(refusal)
     if not isinstance(review.result, Reviewed) or review.result.review["files"] != approval.files:
         raise Refused("The approval does not name the files and hashes that the gate showed.")
     spec = review.spec.model_copy(update={"kind": "adopt"})
@@ -70,17 +84,22 @@ def approve(session: Session, caller: Caller, number: int, approval: Approval) -
     session.add(
         tables.Approval(team_id=run.team_id, review_id=review.id, user_name=caller.user, files=approval.files)
     )
+    what = {"reverts": spec.adoption} if spec.adoption else {"label": spec.surface}
+    detail = {"run": number, "project": run.project.key, **what, "files": approval.files}
+    audit.record(session, caller, "approve", detail)
     return steps.add(session, run, spec)
 
 
 def decline(session: Session, caller: Caller, number: int) -> Run:
-    run = locks.lock_run(session, runs.get(session, caller, number).id)
+    run = runs.lock_own(session, caller, number)
     if run.outcome not in ("pending", "declined"):
         raise Refused(f"Run {number} is {run.outcome or run.state}. Only a pending run can be declined.")
     if steps.active(session, run, "adopt") or any(
         a.state == "issued" for a in adoptions.of_run(session, run)
     ):
         raise Refused(f"Run {number} is approved and half delivered. Finish with `rsi adopt --run {number}`.")
+    if run.outcome == "pending":
+        audit.record(session, caller, "decline", {"run": number, "project": run.project.key})
     run.outcome = "declined"
     runs.pass_lock_on(session, run.project_id)
     retention.prune(session, run)

@@ -6,11 +6,11 @@ from sqlalchemy import func, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import blobs, locks, retention, steps, teams
+from rsi_api.ledger import blobs, connections, holds, locks, quotas, retention, steps, teams
 from rsi_api.ledger.database import wake_after_commit
-from rsi_api.ledger.tables import Attempt, Project, Run
-from rsi_api.ledger.teams import Caller
-from rsi_core import missions, projects
+from rsi_api.ledger.tables import Attempt, Project, Run, Team
+from rsi_api.ledger.tokens import Caller
+from rsi_core import addresses, missions, projects
 from rsi_core.errors import NotFound, Refused, UsageError
 from rsi_core.lessons import slug
 from rsi_core.plan import plan
@@ -25,13 +25,25 @@ CAPS = ("maxUsd", "maxRunMinutes")
 
 
 def get(session: Session, caller: Caller, number: int) -> Run:
-    run = session.scalar(select(Run).where(Run.team_id == caller.team_id, Run.number == number))
+    return of_team(session, caller.team_id, number)
+
+
+def lock_own(session: Session, caller: Caller, number: int) -> Run:
+    """Lock a run that the caller may stop, resume or decline."""
+    run = locks.lock_run(session, get(session, caller, number).id)
+    if run.user_name != caller.user:
+        caller.require("maintainer", f"Run {number} is {run.user_name}'s. Acting on another's run")
+    return run
+
+
+def of_team(session: Session, team_id: int, number: int) -> Run:
+    run = session.scalar(select(Run).where(Run.team_id == team_id, Run.number == number))
     if run is None:
         raise NotFound(f"There is no run {number}. `rsi runs` lists them.")
     return run
 
 
-def submit(session: Session, caller: Caller, submission: Submission) -> Run:
+def submit(session: Session, caller: Caller, submission: Submission, *, local: bool) -> Run:
     submission = submission.model_copy(update={"task": clean_task(submission.task)})
     source = submission.source
     resolved = resolve([*submission.layers, *submission.overrides])
@@ -41,6 +53,15 @@ def submit(session: Session, caller: Caller, submission: Submission) -> Run:
         missions.check_budgets(resolved.settings)
 
     team = teams.lock(session, caller.team_id)
+    repeated = select(Run).where(Run.token_id == caller.token_id, Run.key == submission.key)
+    if submission.key and (earlier := session.scalar(repeated)):
+        return earlier
+    if not (local or isinstance(source, Checkout)):
+        addresses.allowed(source.url, team.git_hosts)
+    if submission.batch:
+        teams.batch(session, team.id, submission.batch)
+    if not caller.has("maintainer") or team.second_person:
+        submission = submission.model_copy(update={"adopting": False})
     team.last_run += 1
     session.execute(insert(Project).values(team_id=team.id, key=submission.project).on_conflict_do_nothing())
     project = select(Project.id).where(Project.team_id == team.id, Project.key == submission.project)
@@ -50,6 +71,10 @@ def submit(session: Session, caller: Caller, submission: Submission) -> Run:
         project_id=session.scalars(project.with_for_update(key_share=True)).one(),
         origin=submission.origin,
         user_name=caller.user,
+        token_id=caller.token_id,
+        key=submission.key,
+        batch=submission.batch,
+        connections=connections.of_models(resolved.settings.solver_model, resolved.settings.editor_model),
         kind=submission.kind,
         domain=slug(submission.domain or projects.name(submission.project), "project"),
         fake=submission.fake is not None,
@@ -64,18 +89,23 @@ def submit(session: Session, caller: Caller, submission: Submission) -> Run:
         blobs.attach(session, run, "surface", source.surface)
         for warning in source.warnings:
             steps.note(session, run, warning)
-    _enter(session, run, submission.queue)
+    _enter(session, team, run, submission.queue)
     return run
 
 
-def _enter(session: Session, run: Run, queue: bool) -> None:
-    if run.kind == "check":
-        advance(session, run)
+def _enter(session: Session, team: Team, run: Run, queue: bool) -> None:
+    holds.require_open(session, run, ["probe", "edit"] if run.kind == "loop" else ["probe"])
+    if not run.fake:
+        quotas.require_left(session, team)
+    run.state = "queued"
+    # These can change nothing, and nobody waits to adopt from them.
+    if run.kind == "check" or (run.kind == "probe" and run.batch):
+        _start(session, run)
         return
     pass_lock_on(session, run.project_id)
     if not queue:
         locks.require_free(session, run)
-    run.state, run.in_line = "queued", True
+    run.in_line = True
     pass_lock_on(session, run.project_id)
 
 
@@ -89,11 +119,15 @@ def pass_lock_on(session: Session, project_id: int) -> None:
     if run := session.scalar(waiting.order_by(Run.id).limit(1).with_for_update(key_share=True)):
         locks.take(session, run, run.user_name)
         run.in_line = False
-        for step in steps.of(session, run):
-            if step.state == "held":
-                step.state = "ready"
-                wake_after_commit(session, step.queue)
-        advance(session, run)
+        _start(session, run)
+
+
+def _start(session: Session, run: Run) -> None:
+    for step in steps.of(session, run):
+        if step.state == "held":
+            step.state, step.not_before = "ready", func.now()
+            wake_after_commit(session, step.queue)
+    advance(session, run)
 
 
 def advance(session: Session, run: Run) -> None:
@@ -138,14 +172,21 @@ def cap_reached(run: Run) -> tuple[Outcome, Problem] | None:
 
 
 def stop(session: Session, caller: Caller, number: int) -> Run:
-    run = locks.lock_run(session, get(session, caller, number).id)
-    if run.state != "done":
-        end(session, run, "aborted", Problem(code="stopped", message=f"Stopped by {caller.user}."))
+    run = lock_own(session, caller, number)
+    abort(session, run, caller.user)
     return run
 
 
+def abort(session: Session, run: Run, user: str) -> bool:
+    """Says whether the run was still going."""
+    if going := run.state != "done":
+        end(session, run, "aborted", Problem(code="stopped", message=f"Stopped by {user}."))
+    return going
+
+
 def resume(session: Session, caller: Caller, number: int, request: Resumption) -> Run:
-    run = locks.lock_run(session, get(session, caller, number).id)
+    team = teams.lock(session, caller.team_id)
+    run = lock_own(session, caller, number)
     if run.outcome not in UNFINISHED:
         raise Refused(f"Run {number} is {run.outcome or run.state}, so there is nothing to resume.")
     if run.pruned:
@@ -168,5 +209,6 @@ def resume(session: Session, caller: Caller, number: int, request: Resumption) -
         if step.name in run.blamed:
             step.state, step.recorded, step.failures = "held", None, 0
     run.outcome, run.reason, run.blamed, run.ended_at, run.handoff = None, None, [], None, request.handoff
-    _enter(session, run, request.queue)
+    run.token_id = caller.token_id
+    _enter(session, team, run, request.queue)
     return run

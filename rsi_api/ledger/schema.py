@@ -1,5 +1,6 @@
 """Bringing a database to the schema of this release."""
 
+from functools import cache
 from pathlib import Path
 
 from alembic import command
@@ -23,23 +24,34 @@ def config() -> Config:
     return settings
 
 
-def migrate(session: Session) -> None:
-    """Safe to start in several processes at once: they take turns."""
+@cache
+def _revisions() -> list[str]:
+    """Newest first."""
+    return [script.revision for script in ScriptDirectory.from_config(config()).walk_revisions()]
+
+
+def head() -> str:
+    return _revisions()[0]
+
+
+def migrate(session: Session) -> bool:
+    """Says whether there was anything to do. Processes that start this together take turns."""
     session.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-    _refuse_unknown(session)
+    if _refuse_unknown(session) == head():
+        return False
     settings = config()
     settings.attributes["connection"] = session.connection()
     command.upgrade(settings, "head")
+    return True
 
 
 def require_current(session: Session) -> None:
-    if _refuse_unknown(session) != ScriptDirectory.from_config(config()).get_current_head():
+    if _refuse_unknown(session) != head():
         raise SettingsError("The database's schema is older than this release. Run `rsi admin migrate`.")
 
 
 def _refuse_unknown(session: Session) -> str | None:
     revision = MigrationContext.configure(session.connection()).get_current_revision()
-    known = {script.revision for script in ScriptDirectory.from_config(config()).walk_revisions()}
-    if revision is not None and revision not in known:
+    if revision is not None and revision not in _revisions():
         raise SettingsError(f"The database's schema ({revision}) comes from a newer release. Upgrade rsi.")
     return revision

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import attempts, connections, locks, runs
-from rsi_api.ledger.attempts import Claim
-from rsi_api.ledger.tables import Attempt, Call, Run, Step
+from rsi_api.ledger import attempts, connections, locks, quotas, runs, teams
+from rsi_api.ledger.claims import Claim
+from rsi_api.ledger.tables import Attempt, Call, Run, Step, Team
+from rsi_core.errors import QuotaReached
 from rsi_core.metering.allowance import Ask, Room, allow
 from rsi_core.text import dollars
 from rsi_core.transcript import Usage
@@ -32,10 +33,12 @@ class OverBudget:
 
 def reserve(session: Session, claim: Claim, model: str, ask: Ask) -> Reservation | OverBudget | None:
     """Reserve a call against every cap. None means that it must wait, and ask again."""
+    teams.require_model(session.get_one(Team, claim.run.team_id), model)
     if not connections.is_free(session, connections.of_model(model)):
         return None
+    shared = list(quotas.rooms(session, claim.run.team_id))
     run, _ = attempts.hold(session, claim.attempt_id)
-    allowance = allow(ask, [_room(session, run)])
+    allowance = allow(ask, [_room(session, run), *shared])
     if allowance.limit is None:
         return None
     if allowance.limit == 0:
@@ -83,11 +86,14 @@ def charge(session: Session, claim: Claim, model: str, usage: Usage, notional: b
     _write(call, usage)
     _book(session, run, call, call.usd)
     attempts.enforce_caps(session, run)
+    try:
+        if not notional:
+            quotas.require_left(session, session.get_one(Team, run.team_id))
+    except QuotaReached as error:
+        if run.state != "done":
+            runs.end(session, run, "aborted_budget", Problem(code=error.code, message=str(error)))
+        return False
     return run.capped_usd < run.settings.max_usd
-
-
-def reserved(session: Session, *where: ColumnElement[bool]) -> float:
-    return float(session.scalar(select(func.sum(Call.usd)).where(Call.in_flight, *where)) or 0)
 
 
 def _room(session: Session, run: Run) -> Room:
@@ -97,7 +103,7 @@ def _room(session: Session, run: Run) -> Room:
         code="max_usd",
         name=f"its cap of {dollars(cap)}",
         unspent=cap - float(run.capped_usd),
-        reserved=reserved(session, Call.run_id == run.id),
+        reserved=quotas.reserved(session, Call.run_id == run.id),
         sharers=max(1, session.scalars(running).one()),
     )
 
@@ -125,3 +131,5 @@ def _book(session: Session, run: Run, call: Call, usd: Decimal) -> None:
     run.usd += usd
     if call.notional:
         run.notional_usd += usd
+    else:
+        quotas.book(session, run.team_id, usd)

@@ -46,6 +46,7 @@ def add(session: Session, run: Run, spec: steps.Step) -> Step:
         name=spec.name,
         kind=spec.kind,
         queue=queue,
+        bulk=run.batch is not None,
         host=None if queue == "adopt" or run.fake else "pi",
         given=spec.model_dump(exclude_defaults=True),
         state="ready",

@@ -1,40 +1,59 @@
-"""Teams and their tokens."""
+"""Teams, and what their admins allow them."""
 
-import hashlib
-from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger.tables import Team, Token
-from rsi_core.errors import Unauthorized
+from rsi_api.ledger.tables import Batch, Team
+from rsi_core.administration import NewTeam, TeamPolicy
+from rsi_core.errors import Conflict, Forbidden, NotFound
 
 
-@dataclass(frozen=True)
-class Caller:
-    team_id: int
-    user: str
+def named(session: Session, name: str) -> Team:
+    if (team := session.scalar(select(Team).where(Team.name == name))) is None:
+        raise NotFound(f'There is no team "{name}". `rsi admin team list` shows them.')
+    return team
 
 
-def _sha(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()
+def ensure(session: Session, name: str) -> Team:
+    session.execute(insert(Team).values(name=name).on_conflict_do_nothing())
+    return named(session, name)
 
 
-def admit(session: Session, team: str, user: str, token: str) -> None:
-    session.execute(insert(Team).values(name=team).on_conflict_do_nothing())
-    team_id = select(Team.id).where(Team.name == team).scalar_subquery()
-    session.execute(
-        insert(Token).values(team_id=team_id, user_name=user, sha=_sha(token)).on_conflict_do_nothing()
-    )
+def create(session: Session, new: NewTeam) -> Team:
+    if not session.scalar(insert(Team).values(name=new.name).on_conflict_do_nothing().returning(Team.id)):
+        raise Conflict(f'There is a team "{new.name}" already. `rsi admin team set` changes it.')
+    return set_policy(session, new.name, new)
 
 
-def authenticate(session: Session, token: str) -> Caller:
-    found = session.scalar(select(Token).where(Token.sha == _sha(token)))
-    if found is None:
-        raise Unauthorized("The cluster does not know this token. Check RSI_TOKEN.")
-    return Caller(found.team_id, found.user_name)
+def set_policy(session: Session, name: str, policy: TeamPolicy) -> Team:
+    team = lock(session, named(session, name).id)
+    for key, value in policy.model_dump(exclude_unset=True, exclude={"name"}).items():
+        setattr(team, key, value)
+    return team
 
 
 def lock(session: Session, team_id: int) -> Team:
     return session.get_one(Team, team_id, with_for_update={"key_share": True}, populate_existing=True)
+
+
+def require_model(team: Team, model: str) -> None:
+    """An entry is a connection, or a pattern for `connection/model`."""
+    if not any(fnmatchcase(model, entry if "/" in entry else f"{entry}/*") for entry in team.models):
+        raise Forbidden(f"Your team may not use {model}. Its models are: {', '.join(team.models) or 'none'}.")
+
+
+def open_batch(session: Session, team_id: int, user: str) -> Batch:
+    team = lock(session, team_id)
+    team.last_batch += 1
+    batch = Batch(team_id=team_id, number=team.last_batch, user_name=user)
+    session.add(batch)
+    return batch
+
+
+def batch(session: Session, team_id: int, number: int) -> Batch:
+    if (found := session.get(Batch, (team_id, number))) is None:
+        raise NotFound(f"There is no batch {number}.")
+    return found

@@ -5,7 +5,7 @@ from sqlalchemy import select
 
 from rsi_api.ledger import adoptions, gate, runs, steps
 from rsi_api.ledger.tables import Adoption
-from rsi_api.routes.context import Db, Number, Who
+from rsi_api.routes.context import Db, Maintainer, Member, Number, Viewer
 from rsi_api.views.library import adoption_view, entries
 from rsi_api.views.steps import gate_step
 from rsi_core.lessons import slug
@@ -16,26 +16,26 @@ router = APIRouter(tags=["adoption"])
 
 
 @router.post("/runs/{number}/reviews")
-def open_review(db: Db, who: Who, number: Number, request: ReviewRequest) -> GateStep:
+def open_review(db: Db, who: Member, number: Number, request: ReviewRequest) -> GateStep:
     with db.transaction() as session:
-        return gate_step(gate.open_review(session, who, number, request))
+        return gate_step(session, who, gate.open_review(session, who, number, request))
 
 
 @router.post("/runs/{number}/approvals")
-def approve(db: Db, who: Who, number: Number, approval: Approval) -> GateStep:
+def approve(db: Db, who: Maintainer, number: Number, approval: Approval) -> GateStep:
     with db.transaction() as session:
-        return gate_step(gate.approve(session, who, number, approval))
+        return gate_step(session, who, gate.approve(session, who, number, approval))
 
 
 @router.get("/runs/{number}/steps/{name}")
-def step(db: Db, who: Who, number: Number, name: Name) -> GateStep:
+def step(db: Db, who: Viewer, number: Number, name: Name) -> GateStep:
     with db.transaction() as session:
-        return gate_step(steps.named(session, runs.get(session, who, number), name))
+        return gate_step(session, who, steps.named(session, runs.get(session, who, number), name))
 
 
 @router.get("/adoptions")
 def ledger(
-    db: Db, who: Who, project: Name | None = None, limit: Annotated[int, Query(ge=1, le=1000)] = 50
+    db: Db, who: Viewer, project: Name | None = None, limit: Annotated[int, Query(ge=1, le=1000)] = 50
 ) -> dict[str, list[AdoptionView]]:
     whole = select(Adoption).where(Adoption.team_id == who.team_id).order_by(Adoption.id.desc())
     query = adoptions.near(who.team_id, project) if project else whole
@@ -44,44 +44,44 @@ def ledger(
 
 
 @router.get("/adoptions/unfinished")
-def unfinished(db: Db, who: Who, checkout: Name) -> Delivery:
+def unfinished(db: Db, who: Viewer, checkout: Name) -> Delivery:
     with db.transaction() as session:
         return adoptions.unfinished(session, who, checkout)
 
 
 @router.post("/adoptions/tracking")
-def track(db: Db, who: Who, request: Tracking) -> dict[str, list[Delivery]]:
+def track(db: Db, who: Viewer, request: Tracking) -> dict[str, list[Delivery]]:
     with db.transaction() as session:
         return {"steps": adoptions.track(session, who, request)}
 
 
 @router.get("/adoptions/{number}")
-def adoption(db: Db, who: Who, number: Number) -> AdoptionView:
+def adoption(db: Db, who: Viewer, number: Number) -> AdoptionView:
     with db.transaction() as session:
         return adoption_view(adoptions.get(session, who.team_id, number))
 
 
 @router.get("/adoptions/{number}/changes")
-def changes(db: Db, who: Who, number: Number) -> Response:
+def changes(db: Db, who: Viewer, number: Number) -> Response:
     """Each file's bytes before and after."""
     with db.transaction() as session:
         return Response(adoptions.get(session, who.team_id, number).changes, media_type="application/json")
 
 
 @router.post("/adoptions/{number}/events")
-def report(db: Db, who: Who, number: Number, outcome: DeliveryReport) -> AdoptionView:
+def report(db: Db, who: Maintainer, number: Number, outcome: DeliveryReport) -> AdoptionView:
     with db.transaction() as session:
         return adoption_view(adoptions.report(session, who, number, outcome))
 
 
 @router.get("/library")
-def library(db: Db, who: Who, domain: Name | None = None) -> dict[str, list[EntryView]]:
+def library(db: Db, who: Viewer, domain: Name | None = None) -> dict[str, list[EntryView]]:
     with db.transaction() as session:
         return {"entries": entries(session, who.team_id, domain and slug(domain, "project"))}
 
 
 @router.get("/library/adoption")
-def entry_adoption(db: Db, who: Who, project: Name, entry: Name) -> AdoptionView:
+def entry_adoption(db: Db, who: Viewer, project: Name, entry: Name) -> AdoptionView:
     """The adoption that an entry's name stands for within a project."""
     with db.transaction() as session:
         return adoption_view(adoptions.for_entry(session, who, project, entry))

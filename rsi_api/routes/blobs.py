@@ -5,9 +5,8 @@ from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
 
 from rsi_api.ledger import blobs
-from rsi_api.routes.context import Db, Who
-from rsi_core.errors import TooLarge, UsageError
-from rsi_core.limits import MAX_SNAPSHOT_BYTES, MIB
+from rsi_api.routes.context import Db, Member
+from rsi_core.errors import UsageError
 from rsi_core.requests import Sha
 from rsi_core.snapshot import sha_of
 
@@ -15,14 +14,14 @@ router = APIRouter(prefix="/blobs", tags=["blobs"])
 
 
 @router.get("/{sha}/presence")
-def presence(db: Db, who: Who, sha: Sha) -> dict[str, bool]:
+def presence(db: Db, who: Member, sha: Sha) -> dict[str, bool]:
     """Whether the team has uploaded this content."""
     with db.transaction() as session:
         return {"present": blobs.want(session, who.team_id, sha)}
 
 
 @router.put("/{sha}")
-async def upload(db: Db, who: Who, sha: Sha, request: Request) -> dict[str, bool]:
+async def upload(db: Db, who: Member, sha: Sha, request: Request) -> dict[str, bool]:
     """Store the body under its SHA-256."""
 
     def store(content: IO[bytes]) -> None:
@@ -34,7 +33,5 @@ async def upload(db: Db, who: Who, sha: Sha, request: Request) -> dict[str, bool
     with tempfile.SpooledTemporaryFile(blobs.CHUNK_BYTES) as content:
         async for piece in request.stream():
             content.write(piece)
-            if content.tell() > MAX_SNAPSHOT_BYTES:
-                raise TooLarge(f"An upload may hold at most {MAX_SNAPSHOT_BYTES // MIB:,} MiB.")
         await run_in_threadpool(store, content)
     return {"present": True}

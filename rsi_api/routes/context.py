@@ -1,14 +1,18 @@
-"""What every route is given."""
+"""What every route is given: the database, and a caller who has at least the route's role."""
 
 import time
+from collections.abc import Callable
 from typing import Annotated
 
 from fastapi import Depends, Path, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from rsi_api.ledger import teams
+from rsi_api.config import ApiConfig
+from rsi_api.ledger import tokens
 from rsi_api.ledger.database import Database
+from rsi_api.ledger.tokens import Caller
 from rsi_core.errors import Unauthorized
+from rsi_core.views import Role
 
 
 def _database(request: Request) -> Database:
@@ -16,18 +20,42 @@ def _database(request: Request) -> Database:
     return database
 
 
+def _config(request: Request) -> ApiConfig:
+    config: ApiConfig = request.app.state.config
+    return config
+
+
 Db = Annotated[Database, Depends(_database)]
-_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+Config = Annotated[ApiConfig, Depends(_config)]
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-def authenticate(request: Request, db: Db, bearer: _Bearer) -> teams.Caller:
-    if bearer is None:
-        raise Unauthorized("This cluster needs a token. Set RSI_TOKEN.")
-    with db.transaction() as session:
-        caller = teams.authenticate(session, bearer.credentials)
-    request.app.state.last_request = time.monotonic()
+def authenticate(request: Request, db: Db, bearer: Bearer) -> Caller:
+    state = request.app.state
+    try:
+        if bearer is None:
+            raise Unauthorized("This cluster needs a token. Use `rsi login`, or set RSI_TOKEN.")
+        with db.transaction() as session:
+            caller = tokens.authenticate(session, bearer.credentials)
+    except Unauthorized:
+        state.throttle.count(f"address {request.client.host if request.client else ''}")
+        raise
+    state.throttle.count(f"token {caller.token_id}")
+    state.last_request = time.monotonic()
     return caller
 
 
-Who = Annotated[teams.Caller, Depends(authenticate)]
+def _at_least(role: Role) -> Callable[[Caller], Caller]:
+    def check(caller: Annotated[Caller, Depends(authenticate)]) -> Caller:
+        caller.require(role)
+        return caller
+
+    return check
+
+
+Viewer = Annotated[Caller, Depends(authenticate)]
+Member = Annotated[Caller, Depends(_at_least("member"))]
+Maintainer = Annotated[Caller, Depends(_at_least("maintainer"))]
+require_admin = Depends(_at_least("admin"))
+Admin = Annotated[Caller, require_admin]
 Number = Annotated[int, Path(ge=0, lt=2**63)]

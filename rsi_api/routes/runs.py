@@ -3,10 +3,10 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query
 from sqlalchemy import Select, select
 
-from rsi_api.ledger import gate, runs, surfaces
+from rsi_api.ledger import gate, runs, surfaces, teams
 from rsi_api.ledger.tables import Project, Run
-from rsi_api.ledger.teams import Caller
-from rsi_api.routes.context import Db, Number, Who
+from rsi_api.ledger.tokens import Caller
+from rsi_api.routes.context import Config, Db, Member, Number, Viewer
 from rsi_api.views import evidence
 from rsi_api.views.runs import summary, view
 from rsi_core.diffs import unified
@@ -14,7 +14,7 @@ from rsi_core.errors import NotFound
 from rsi_core.requests import Name, Resumption, Submission
 from rsi_core.views import RunSummary, RunView
 
-router = APIRouter(prefix="/runs", tags=["runs"])
+router = APIRouter(tags=["runs"])
 
 
 def _listed(who: Caller, project: str | None) -> Select[Run]:
@@ -24,23 +24,30 @@ def _listed(who: Caller, project: str | None) -> Select[Run]:
     return query.where((Project.key == project) | ((Run.origin == project) & (Run.user_name == who.user)))
 
 
-@router.post("")
-def submit(db: Db, who: Who, submission: Submission) -> RunView:
+@router.post("/runs")
+def submit(db: Db, who: Member, config: Config, submission: Submission) -> RunView:
     with db.transaction() as session:
-        return view(session, runs.submit(session, who, submission))
+        return view(session, runs.submit(session, who, submission, local=config.local))
 
 
-@router.get("")
+@router.post("/batches")
+def open_batch(db: Db, who: Member) -> dict[str, str]:
+    """A number under which runs can be submitted as bulk work."""
+    with db.transaction() as session:
+        return {"batch": str(teams.open_batch(session, who.team_id, who.user).number)}
+
+
+@router.get("/runs")
 def recent(
-    db: Db, who: Who, project: Name | None = None, limit: Annotated[int, Query(ge=1, le=1000)] = 20
+    db: Db, who: Viewer, project: Name | None = None, limit: Annotated[int, Query(ge=1, le=1000)] = 20
 ) -> dict[str, list[RunSummary]]:
     with db.transaction() as session:
         found = session.scalars(_listed(who, project).order_by(Run.id.desc()).limit(limit))
         return {"runs": [summary(run) for run in found]}
 
 
-@router.get("/latest")
-def latest(db: Db, who: Who, project: Name, prefer: Literal["live", "loop"] | None = None) -> RunView:
+@router.get("/runs/latest")
+def latest(db: Db, who: Viewer, project: Name, prefer: Literal["live", "loop"] | None = None) -> RunView:
     """The project's newest run; or its newest whole loop; or the one at work, if there is one."""
     query = _listed(who, project).limit(1)
     newest = query.order_by(Run.id.desc())
@@ -55,43 +62,43 @@ def latest(db: Db, who: Who, project: Name, prefer: Literal["live", "loop"] | No
         return view(session, run)
 
 
-@router.get("/{number}")
-def status(db: Db, who: Who, number: Number) -> RunView:
+@router.get("/runs/{number}")
+def status(db: Db, who: Viewer, number: Number) -> RunView:
     with db.transaction() as session:
         return view(session, runs.get(session, who, number))
 
 
-@router.post("/{number}/stop")
-def stop(db: Db, who: Who, number: Number) -> RunView:
+@router.post("/runs/{number}/stop")
+def stop(db: Db, who: Member, number: Number) -> RunView:
     with db.transaction() as session:
         return view(session, runs.stop(session, who, number))
 
 
-@router.post("/{number}/resume")
-def resume(db: Db, who: Who, number: Number, request: Resumption) -> RunView:
+@router.post("/runs/{number}/resume")
+def resume(db: Db, who: Member, number: Number, request: Resumption) -> RunView:
     with db.transaction() as session:
         return view(session, runs.resume(session, who, number, request))
 
 
-@router.post("/{number}/decline")
-def decline(db: Db, who: Who, number: Number) -> RunView:
+@router.post("/runs/{number}/decline")
+def decline(db: Db, who: Member, number: Number) -> RunView:
     with db.transaction() as session:
         return view(session, gate.decline(session, who, number))
 
 
-@router.get("/{number}/evidence")
-def evidence_names(db: Db, who: Who, number: Number) -> dict[str, list[str]]:
+@router.get("/runs/{number}/evidence")
+def evidence_names(db: Db, who: Viewer, number: Number) -> dict[str, list[str]]:
     with db.transaction() as session:
         return {"names": evidence.names(session, runs.get(session, who, number))}
 
 
-@router.get("/{number}/evidence/{name}")
-def evidence_text(db: Db, who: Who, number: Number, name: Name) -> dict[str, str]:
+@router.get("/runs/{number}/evidence/{name}")
+def evidence_text(db: Db, who: Viewer, number: Number, name: Name) -> dict[str, str]:
     with db.transaction() as session:
         return {"text": evidence.read(session, runs.get(session, who, number), name)}
 
 
-@router.get("/{number}/candidates/{label}/diff")
-def diff(db: Db, who: Who, number: Number, label: Name) -> dict[str, str]:
+@router.get("/runs/{number}/candidates/{label}/diff")
+def diff(db: Db, who: Viewer, number: Number, label: Name) -> dict[str, str]:
     with db.transaction() as session:
         return {"diff": unified(surfaces.changes(session, runs.get(session, who, number), label))}

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import adoptions, locks, spend, steps
+from rsi_api.ledger import adoptions, locks, quotas, steps
 from rsi_api.ledger.tables import Adoption, Call, Note, Run, Step
 from rsi_api.views.steps import RETRYING, probe_views, step_views
+from rsi_api.views.waiting import obstacle
 from rsi_core.diffs import diversity
 from rsi_core.plan import differing
 from rsi_core.requests import Remote
@@ -35,6 +36,7 @@ def summary(run: Run) -> RunSummary:
         task=run.submitted["task"],
         project=run.project.key,
         domain=run.domain,
+        batch=None if run.batch is None else str(run.batch),
         user=run.user_name,
         fake=run.fake,
         state=run.state,
@@ -56,7 +58,7 @@ def view(session: Session, run: Run) -> RunView:
     }
     adopted = [found for found in adoptions.of_run(session, run) if found.delivered and not found.reverts_id]
     adoption = adopted[-1] if adopted else None
-    waiting = _waiting(session, run, shown)
+    waiting = _waiting(session, run, rows, shown)
     notes = session.scalars(select(Note.text).where(Note.run_id == run.id).order_by(Note.id))
     caps = {"maxUsd": settings.max_usd, "maxRunMinutes": settings.max_run_minutes}
     complete = run.kind == "loop" and run.selected is not None
@@ -64,7 +66,7 @@ def view(session: Session, run: Run) -> RunView:
     estimated = select(func.sum(Call.usd)).where(Call.run_id == run.id, Call.estimated, ~Call.in_flight)
 
     head = summary(run)
-    if waiting:
+    if waiting and run.state != "done":
         head["state"] = "queued"
     return RunView(
         **head,
@@ -93,7 +95,7 @@ def view(session: Session, run: Run) -> RunView:
         diversity=diversity(
             [r.words for n, r in asked.items() if isinstance(r, Edited) and n.startswith("propose")]
         ),
-        reserved_usd=spend.reserved(session, Call.run_id == run.id),
+        reserved_usd=quotas.reserved(session, Call.run_id == run.id),
         estimated_usd=float(session.scalar(estimated) or 0),
         usd_by_role=_usd_by_role(shown),
         seconds=round(run.seconds, 1),
@@ -138,10 +140,15 @@ def _stage(run: Run, shown: Sequence[StepView]) -> str:
     return stages[0] if stages else run.state
 
 
-def _waiting(session: Session, run: Run, shown: Sequence[StepView]) -> str | None:
+def _waiting(session: Session, run: Run, rows: Sequence[Step], shown: Sequence[StepView]) -> str | None:
     if run.in_line and (lock := locks.of(session, run.project_id)):
         return f"waiting for the project's lock: {locks.describe(lock)}"
-    if run.state == "done" or any(step["state"] == "running" for step in shown):
+    if any(step["state"] == "running" for step in shown):
+        return None
+    # A run that has ended may still wait for its lesson.
+    if held_up := obstacle(session, run, [step for step in rows if step.state == "ready"]):
+        return held_up
+    if run.state == "done":
         return None
     if any(step["detail"] == RETRYING for step in shown):
         return RETRYING
@@ -198,6 +205,8 @@ def _next(run: Run, adoption: Adoption | None) -> str:
             return f"rsi library {shlex.quote(adoption.domain)}"
         case _ if run.pruned:
             return "rsi runs"
+        case "aborted_budget" if run.reason and run.reason["code"] != "max_usd":
+            return f"rsi resume {number}"
         case "aborted_budget":
             return f"rsi resume {number} --max-usd {2 * max(settings.max_usd, float(run.usd)):.3g}"
         case "aborted_timeout":

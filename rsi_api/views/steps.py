@@ -7,7 +7,10 @@ from datetime import datetime, timedelta
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from rsi_api.ledger import gate
 from rsi_api.ledger.tables import Attempt, Call, Run, Step
+from rsi_api.ledger.tokens import Caller
+from rsi_api.views.waiting import obstacle
 from rsi_core.steps import Chosen, Edited, Errored, Issued, Pinned, Probed, Reflected, Reviewed
 from rsi_core.text import count, one_line
 from rsi_core.views import GateStep, ProbeView, Problem, StepState, StepView
@@ -91,12 +94,14 @@ def probe_views(rows: Sequence[Step]) -> list[ProbeView]:
     return sorted(views, key=lambda view: (stages[view["label"].rstrip("0123456789")], view["label"]))
 
 
-def gate_step(step: Step) -> GateStep:
-    result = step.result
+def gate_step(session: Session, caller: Caller, step: Step) -> GateStep:
+    result, run = step.result, session.get_one(Run, step.run_id)
     return GateStep(
         name=step.name,
         state=step.state,
         error=Problem(code=result.code, message=result.message) if isinstance(result, Errored) else None,
+        waiting=obstacle(session, run, [step] if step.state == "ready" else []),
+        not_yours=gate.not_yours(session, caller, run, step.spec),
         review=result.review if isinstance(result, Reviewed) else None,
         adoption=str(result.adoption) if isinstance(result, Issued) else None,
     )

@@ -38,7 +38,7 @@ class Api(Service):
         self._listener = socket.create_server(("127.0.0.1", 0), backlog=socket.SOMAXCONN)
         self.address = Address(f"http://127.0.0.1:{self._listener.getsockname()[1]}", _token())
         super().__init__(
-            [sys.executable, "-P", "-m", "rsi_api", "--fd", str(self._listener.fileno())],
+            [sys.executable, "-P", "-m", "rsi_api", "serve", "--fd", str(self._listener.fileno())],
             {**environment.minimal(), **stores, "RSI_LOCAL_TOKEN": self.address.token},
             inherits=[self._listener.fileno()],
         )

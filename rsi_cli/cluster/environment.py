@@ -7,7 +7,14 @@ from rsi_core.errors import SettingsError
 
 _NAMES = {"HOME", "PATH", "LANG", "LANGUAGE", "TZ", "TMPDIR", "LD_LIBRARY_PATH"}
 _PREFIXES = ("LC_", "XDG_", "PYTHON", "RSI_")
-_OF_ANOTHER_CLUSTER = {"RSI_URL", "RSI_TOKEN", "RSI_DATABASE_URL", "RSI_REDIS_URL", "RSI_LOCAL_TOKEN"}
+_OF_ANOTHER_CLUSTER = {
+    "RSI_URL",
+    "RSI_TOKEN",
+    "RSI_DATABASE_URL",
+    "RSI_REDIS_URL",
+    "RSI_LOCAL_TOKEN",
+    "RSI_ADMIN_TOKEN",
+}
 
 
 def minimal() -> dict[str, str]:
@@ -16,7 +23,7 @@ def minimal() -> dict[str, str]:
         for name, value in os.environ.items()
         if (name in _NAMES or name.startswith(_PREFIXES)) and name not in _OF_ANOTHER_CLUSTER
     }
-    return kept | {"RSI_HOME": str(paths.home())}
+    return {"RSI_LOG_FORMAT": "text"} | kept | {"RSI_HOME": str(paths.home())}
 
 
 def for_servers() -> dict[str, str]:

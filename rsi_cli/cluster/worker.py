@@ -17,6 +17,7 @@ class Worker(Service):
         self._redis = redis
         folders = {
             "RSI_HANDOFF_DIR": str(handoffs.folder()),
+            "RSI_SECRETS_DIR": str(paths.subfolder("secrets")),
             "RSI_WORKER_DIR": str(paths.subfolder("worker")),
         }
         super().__init__(

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import click
 
-from rsi_cli import following, output, tools
+from rsi_cli import following, output, saved_login, tools
 from rsi_cli.commands import options
 from rsi_cli.demo import TASK, create_example
 from rsi_cli.demo.server import ModelServer
@@ -38,7 +38,8 @@ def demo(model: str | None, yes: bool) -> None:
     create_example(folder)
     os.chdir(folder)
     # The demo runs on the local cluster, whose worker can reach the scripted model.
-    for name in ("RSI_URL", "PI_RSI_FAKE", "PI_RSI_FAKE_SCENARIO"):
+    os.environ["RSI_URL"] = saved_login.LOCAL
+    for name in ("PI_RSI_FAKE", "PI_RSI_FAKE_SCENARIO"):
         os.environ.pop(name, None)
     _provide_programs()
 

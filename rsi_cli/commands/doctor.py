@@ -53,10 +53,9 @@ def _checks(call_model: bool) -> Iterator[Check]:
 
         name = "cluster"
         client = Client.connect()
-        client.get("/runs", limit=1)
-        yield Check(
-            name=name, status="ok", detail=f"{'local' if client.local else 'shared'}, at {client.url}"
-        )
+        me = client.get("/me")
+        shared = f"shared, at {client.url}, as {me['user']}, {me['role']} in the team {me['team']}"
+        yield Check(name=name, status="ok", detail=f"local, at {client.url}" if client.local else shared)
 
         name = "project"
         try:
@@ -78,9 +77,7 @@ def _from_worker(client: Client, number: str) -> list[Check]:
         while (run := client.get(f"/runs/{number}"))["state"] != "done":
             if run["state"] == "queued" and time.monotonic() > deadline:
                 fix = "See `rsi cluster logs worker`." if client.local else "Ask the cluster's admin."
-                raise RsiError(
-                    f"No worker took the check in {_WORKER_SECONDS} s: all are busy, or none has pi. {fix}"
-                )
+                raise RsiError(f"After {_WORKER_SECONDS} s the check is still {run['waiting']}. {fix}")
             time.sleep(0.2)
     finally:
         client.post(f"/runs/{number}/stop", repeatable=True)

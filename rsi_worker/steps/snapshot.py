@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from rsi_api.ledger import blobs
+from rsi_api.ledger import blobs, teams
 from rsi_core import missions, snapshot
 from rsi_core.errors import SettingsError
 from rsi_core.folder import read_surface, real_paths
@@ -29,6 +29,8 @@ def run(job: Job) -> Pinned:
     with job.lease.off_the_clock():
         solver = host.model(settings.solver_model)
         editor = host.model(settings.editor_model) if job.run.kind == "loop" else solver
+    for model in () if job.run.fake else (solver, editor):
+        teams.require_model(job.claim.team, model.name)
     job.notes += caveats.of(job, resolved, [solver, editor])
 
     tried = settings.verifier or settings.setup or settings.network

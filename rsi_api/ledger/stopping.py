@@ -1,0 +1,44 @@
+"""An admin's stop: many runs' steps at once."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from sqlalchemy import ColumnElement, exists, func, select
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger import attempts, holds, locks, runs
+from rsi_api.ledger.tables import Attempt, Run, Step
+from rsi_core.administration import Stopping
+
+# A worker learns at its next heartbeat that it has lost a step. No other starts it before then.
+_KILLING = timedelta(seconds=2)
+
+
+def stop_queues(session: Session, request: Stopping, user: str) -> tuple[int, int]:
+    """Pause a scope, and kill its running steps. Returns how many were killed, and how many runs aborted."""
+    holds.place(session, request, "paused", user)
+    queues, inside = holds.queues_of(request), holds.within(Run, holds.filters(session, request))
+    states = ["running", "ready"] if request.waiting else ["running"]
+    working: ColumnElement[bool] = exists().where(
+        Step.run_id == Run.id, Step.queue.in_(queues), Step.state.in_(states)
+    )
+    killed = aborted = 0
+    for run in _locked(session, (working | Run.in_line) if request.waiting else working, *inside):
+        running = select(Attempt).join(Step).where(Attempt.run_id == run.id, Attempt.ending.is_(None))
+        for attempt in session.scalars(running.where(Step.queue.in_(queues))).all():
+            attempts.release(session, attempt.id)
+            attempt.step.not_before = func.now() + _KILLING
+            killed += 1
+        if request.cancel:
+            aborted += runs.abort(session, run, user)
+    return killed, aborted
+
+
+def abort_all(session: Session, user: str, *where: ColumnElement[bool]) -> int:
+    return sum(runs.abort(session, run, user) for run in _locked(session, Run.state != "done", *where))
+
+
+def _locked(session: Session, *where: ColumnElement[bool]) -> Sequence[Run]:
+    """Those in line come first, so that ending a run does not start one that is about to end too."""
+    ids = select(Run.id).where(*where).order_by(Run.project_id, Run.in_line.desc(), Run.id)
+    return [locks.lock_run(session, run_id) for run_id in session.scalars(ids).all()]

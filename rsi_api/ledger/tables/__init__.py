@@ -1,0 +1,40 @@
+"""The tables. The schema itself comes from the migrations, and a test holds the two together."""
+
+from rsi_api.ledger.tables.access import AuditEntry, Token
+from rsi_api.ledger.tables.base import Base, Team
+from rsi_api.ledger.tables.control import Drain, Hold, HoldMode, Worker
+from rsi_api.ledger.tables.history import Adoption, Approval, Event, Lesson
+from rsi_api.ledger.tables.money import Alert, Call, Cluster, Connection, DailySpend
+from rsi_api.ledger.tables.storage import Artifact, Blob, Chunk
+from rsi_api.ledger.tables.work import Attempt, Batch, Ending, Lock, Note, Project, Run, Step
+
+__all__ = [
+    "Adoption",
+    "Alert",
+    "Approval",
+    "Artifact",
+    "Attempt",
+    "AuditEntry",
+    "Base",
+    "Batch",
+    "Blob",
+    "Call",
+    "Chunk",
+    "Cluster",
+    "Connection",
+    "DailySpend",
+    "Drain",
+    "Ending",
+    "Event",
+    "Hold",
+    "HoldMode",
+    "Lesson",
+    "Lock",
+    "Note",
+    "Project",
+    "Run",
+    "Step",
+    "Team",
+    "Token",
+    "Worker",
+]

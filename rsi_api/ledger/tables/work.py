@@ -1,0 +1,184 @@
+"""Runs, and all that they consist of."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, Literal
+
+from sqlalchemy import (
+    ForeignKey,
+    ForeignKeyConstraint,
+    Index,
+    UniqueConstraint,
+    text,
+)
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from rsi_api.ledger.tables.base import Base, Id, Now, ProjectId, RunId, TeamRow
+from rsi_core import steps
+from rsi_core.requests import Submission
+from rsi_core.settings import Resolved, Settings
+from rsi_core.views import Outcome, Problem, State, StepState
+
+Ending = Literal["done", "errored", "lost", "released", "cancelled"]
+
+
+class Batch(Base):
+    __tablename__ = "batches"
+
+    team_id: Mapped[int] = mapped_column(ForeignKey("teams.id"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    user_name: Mapped[str]
+    created_at: Mapped[Now]
+
+
+class Project(TeamRow):
+    __tablename__ = "projects"
+    __table_args__ = (UniqueConstraint("team_id", "key"),)
+
+    id: Mapped[Id]
+    key: Mapped[str]
+
+
+class Run(TeamRow):
+    __tablename__ = "runs"
+    __table_args__ = (
+        UniqueConstraint("team_id", "number"),
+        UniqueConstraint("token_id", "key"),
+        ForeignKeyConstraint(["team_id", "batch"], ["batches.team_id", "batches.number"]),
+        Index(None, "project_id", "id"),
+        Index(None, "team_id", "origin", "id"),
+        Index("runs_live_idx", "project_id", postgresql_where=text("state <> 'done'")),
+    )
+
+    id: Mapped[Id]
+    number: Mapped[int]
+    project_id: Mapped[ProjectId]
+    origin: Mapped[str]
+    user_name: Mapped[str]
+    # The token that submitted or last resumed it.
+    token_id: Mapped[int] = mapped_column(ForeignKey("tokens.id"))
+    key: Mapped[str | None]
+    batch: Mapped[int | None]
+    # The model connections that a worker needs for it.
+    connections: Mapped[list[str]]
+    kind: Mapped[str]
+    domain: Mapped[str]
+    fake: Mapped[bool]
+    submitted: Mapped[dict[str, Any]]
+    in_force: Mapped[dict[str, Any]]
+    max_parallel: Mapped[int]
+    handoff: Mapped[str | None]
+    state: Mapped[State] = mapped_column(default="queued")
+    # Waiting for the project's lock.
+    in_line: Mapped[bool] = mapped_column(default=False)
+    outcome: Mapped[Outcome | None]
+    reason: Mapped[Problem | None]
+    blamed: Mapped[list[str]] = mapped_column(default=list)
+    selected: Mapped[str | None]
+    hold: Mapped[str | None]
+    usd: Mapped[Decimal] = mapped_column(default=Decimal(0))
+    # The part of `usd` that a subscription covers.
+    notional_usd: Mapped[Decimal] = mapped_column(default=Decimal(0))
+    # Time in which at least one step worked, counted up to `clocked_at`.
+    seconds: Mapped[float] = mapped_column(default=0)
+    clocked_at: Mapped[Now]
+    pruned: Mapped[bool] = mapped_column(default=False)
+    created_at: Mapped[Now]
+    ended_at: Mapped[datetime | None]
+
+    project: Mapped[Project] = relationship()
+
+    @property
+    def submission(self) -> Submission:
+        return Submission.model_validate(self.submitted)
+
+    @property
+    def resolved(self) -> Resolved:
+        return Resolved.model_validate(self.in_force)
+
+    @resolved.setter
+    def resolved(self, resolved: Resolved) -> None:
+        self.in_force, self.max_parallel = resolved.model_dump(), resolved.settings.max_parallel
+
+    @property
+    def settings(self) -> Settings:
+        return self.resolved.settings
+
+    @property
+    def capped_usd(self) -> Decimal:
+        """Notional dollars count only under a cap that someone has set."""
+        return self.usd if "maxUsd" in self.in_force["sources"] else self.usd - self.notional_usd
+
+
+class Step(TeamRow):
+    __tablename__ = "steps"
+    __table_args__ = (
+        UniqueConstraint("run_id", "name"),
+        Index("steps_ready_idx", "team_id", "bulk", "run_id", "id", postgresql_where=text("state = 'ready'")),
+        Index("steps_running_idx", "run_id", postgresql_where=text("state = 'running'")),
+    )
+
+    id: Mapped[Id]
+    run_id: Mapped[RunId]
+    name: Mapped[str]
+    kind: Mapped[steps.StepKind]
+    queue: Mapped[str]
+    bulk: Mapped[bool]
+    # The host that a worker must have to take the step.
+    host: Mapped[str | None]
+    given: Mapped[dict[str, Any]]
+    state: Mapped[StepState] = mapped_column(default="ready")
+    # Attempts that errored or were lost. One that was stopped or put back is not among them.
+    failures: Mapped[int] = mapped_column(default=0)
+    not_before: Mapped[Now]
+    recorded: Mapped[dict[str, Any] | None]
+
+    @property
+    def spec(self) -> steps.Step:
+        return steps.Step.model_validate(self.given)
+
+    @property
+    def result(self) -> steps.Result | None:
+        return steps.RESULT.validate_python(self.recorded) if self.recorded else None
+
+
+class Attempt(TeamRow):
+    """One try at a step. Its id is the fencing token: only an attempt that has not ended can record anything."""
+
+    __tablename__ = "attempts"
+    __table_args__ = (
+        Index("attempts_open_idx", "step_id", unique=True, postgresql_where=text("ending IS NULL")),
+    )
+
+    id: Mapped[Id]
+    run_id: Mapped[RunId] = mapped_column(index=True)
+    step_id: Mapped[int] = mapped_column(ForeignKey("steps.id"))
+    worker: Mapped[str]
+    started_at: Mapped[Now]
+    seen_at: Mapped[Now]
+    lease_until: Mapped[datetime]
+    ending: Mapped[Ending | None]
+    error: Mapped[str | None]
+
+    step: Mapped[Step] = relationship()
+
+
+class Note(TeamRow):
+    __tablename__ = "notes"
+
+    id: Mapped[Id]
+    run_id: Mapped[RunId] = mapped_column(index=True)
+    text: Mapped[str]
+
+
+class Lock(TeamRow):
+    __tablename__ = "locks"
+
+    project_id: Mapped[ProjectId] = mapped_column(primary_key=True)
+    run_id: Mapped[RunId]
+    user_name: Mapped[str]
+    since: Mapped[Now]
+    # A run that has ended keeps the lock until then, for the adoption that is about to follow.
+    kept_until: Mapped[datetime | None]
+
+    run: Mapped[Run] = relationship()

@@ -1,0 +1,81 @@
+"""Prometheus metrics. Those of the cluster are read from Postgres, so every API process gives the same."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, Histogram
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+from sqlalchemy import func, select
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from rsi_api.ledger import quotas
+from rsi_api.ledger.database import Database
+from rsi_api.ledger.tables import Attempt, DailySpend, Run, Team
+from rsi_api.views import cluster
+from rsi_core import administration
+
+
+class Ledger(Collector):
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def collect(self) -> Iterator[Metric]:
+        with self._database.transaction() as session:
+            view = cluster.queues_view(session, administration.Scope())
+            workers = Counter(worker["state"] for worker in cluster.worker_views(session))
+            standing = func.coalesce(Run.outcome, Run.state)
+            runs = dict(session.execute(select(standing, func.count()).group_by(standing)).all())
+            ended = select(Attempt.ending, func.count()).where(Attempt.ending.is_not(None))
+            attempts = dict(session.execute(ended.group_by(Attempt.ending)).all())
+            spent = select(Team.name, func.sum(DailySpend.usd)).join(DailySpend).group_by(Team.name)
+            usd, reserved = dict(session.execute(spent).all()), quotas.reserved(session)
+
+        def of_queues(field: str) -> dict[str, object]:
+            return {queue["queue"]: dict(queue)[field] or 0 for queue in view["queues"]}
+
+        paused = Counter(hold["queue"] for hold in view["holds"])
+        for kind, name, about, label, values in (
+            (GaugeMetricFamily, "queue_depth", "Steps that are ready.", "queue", of_queues("depth")),
+            (GaugeMetricFamily, "queue_running", "Steps that run.", "queue", of_queues("running")),
+            (GaugeMetricFamily, "queue_slots", "Slots of available workers.", "queue", of_queues("slots")),
+            (
+                GaugeMetricFamily,
+                "queue_wait_seconds",
+                "The oldest wait.",
+                "queue",
+                of_queues("oldest_wait_seconds"),
+            ),
+            (GaugeMetricFamily, "queue_holds", "Pauses and drains.", "queue", paused),
+            (GaugeMetricFamily, "workers", "Worker processes.", "state", workers),
+            (GaugeMetricFamily, "runs", "Runs, by state or outcome.", "standing", runs),
+            (CounterMetricFamily, "attempts", "Attempts that have ended.", "ending", attempts),
+            (GaugeMetricFamily, "spent_usd", "Dollars spent in all.", "team", usd),
+        ):
+            family = kind(f"rsi_{name}", about, labels=[label])
+            for key, value in values.items():
+                family.add_metric([str(key)], float(str(value)))
+            yield family
+        yield GaugeMetricFamily("rsi_reserved_usd", "Dollars held for calls in flight.", value=reserved)
+
+
+class Timing:
+    """Middleware that times this process's requests."""
+
+    def __init__(self, app: ASGIApp, registry: CollectorRegistry) -> None:
+        self._app = app
+        self._seconds = Histogram(
+            "rsi_request_seconds", "HTTP requests.", ["route", "status"], registry=registry
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started = time.monotonic()
+
+        async def timed(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                route = getattr(scope.get("route"), "path", "other")
+                self._seconds.labels(route, message["status"]).observe(time.monotonic() - started)
+            await send(message)
+
+        await self._app(scope, receive, timed)

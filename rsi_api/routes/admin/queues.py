@@ -1,0 +1,91 @@
+"""Queues and workers."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from rsi_api.ledger import audit, holds, locks, runs, stopping, teams, workers
+from rsi_api.ledger.database import wake_after_commit
+from rsi_api.routes.context import Admin, Db, Number
+from rsi_api.views.cluster import queues_view, worker_views
+from rsi_api.views.runs import summary
+from rsi_core.administration import QueuesView, Scope, Stopped, Stopping, TeamName, WorkerName, WorkerView
+from rsi_core.views import RunSummary
+
+router = APIRouter()
+
+
+@router.get("/queues")
+def list_queues(db: Db, scope: Annotated[Scope, Query()]) -> QueuesView:
+    with db.transaction() as session:
+        return queues_view(session, scope)
+
+
+@router.post("/queues/pause")
+def pause(db: Db, who: Admin, scope: Scope) -> QueuesView:
+    """Nothing new starts, and submissions wait."""
+    with db.transaction() as session:
+        holds.place(session, scope, "paused", who.user)
+        audit.record(session, who, "queue pause", scope.model_dump(exclude_none=True))
+        return queues_view(session, scope)
+
+
+@router.post("/queues/drain")
+def drain(db: Db, who: Admin, scope: Scope) -> QueuesView:
+    """New runs are refused, and accepted ones finish."""
+    with db.transaction() as session:
+        holds.place(session, scope, "draining", who.user)
+        audit.record(session, who, "queue drain", scope.model_dump(exclude_none=True))
+        return queues_view(session, scope)
+
+
+@router.post("/queues/stop")
+def stop(db: Db, who: Admin, request: Stopping) -> Stopped:
+    """Running steps are killed and put back, and the queue is paused."""
+    with db.transaction() as session:
+        killed, aborted = stopping.stop_queues(session, request, who.user)
+        done = {"killed_steps": killed, "aborted_runs": aborted}
+        audit.record(session, who, "queue stop", request.model_dump(exclude_defaults=True) | done)
+        return Stopped(**queues_view(session, request), killed_steps=killed, aborted_runs=aborted)
+
+
+@router.post("/queues/resume")
+def resume(db: Db, who: Admin, scope: Scope) -> QueuesView:
+    with db.transaction() as session:
+        holds.lift(session, scope)
+        audit.record(session, who, "queue resume", scope.model_dump(exclude_none=True))
+        for queue in holds.queues_of(scope):
+            wake_after_commit(session, queue)
+        return queues_view(session, scope)
+
+
+@router.post("/teams/{team}/runs/{number}/abort")
+def abort(db: Db, who: Admin, team: TeamName, number: Number) -> RunSummary:
+    with db.transaction() as session:
+        run = locks.lock_run(session, runs.of_team(session, teams.named(session, team).id, number).id)
+        runs.abort(session, run, who.user)
+        audit.record(session, who, "abort", {"team": team, "run": number})
+        return summary(run)
+
+
+@router.get("/workers")
+def list_workers(db: Db) -> dict[str, list[WorkerView]]:
+    with db.transaction() as session:
+        return {"workers": worker_views(session)}
+
+
+@router.post("/workers/drain")
+def drain_worker(db: Db, who: Admin, worker: WorkerName) -> dict[str, list[WorkerView]]:
+    """It finishes its steps and takes no more, also after a restart."""
+    with db.transaction() as session:
+        workers.drain(session, worker.name)
+        audit.record(session, who, "worker drain", worker.model_dump())
+        return {"workers": worker_views(session)}
+
+
+@router.post("/workers/resume")
+def resume_worker(db: Db, who: Admin, worker: WorkerName) -> dict[str, list[WorkerView]]:
+    with db.transaction() as session:
+        workers.resume(session, worker.name)
+        audit.record(session, who, "worker resume", worker.model_dump())
+        return {"workers": worker_views(session)}

@@ -1,0 +1,112 @@
+"""How admins see teams, tokens, queues and workers."""
+
+from collections import Counter
+from datetime import datetime
+
+from sqlalchemy import exists, func, select
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger import claims, holds, quotas, steps, workers
+from rsi_api.ledger.tables import Attempt, Drain, Hold, Run, Step, Team, Token, Worker
+from rsi_core.administration import HoldView, QueuesView, QueueView, Scope, TeamView, TokenView, WorkerView
+
+
+def stamp(moment: datetime) -> str:
+    return moment.isoformat(timespec="seconds")
+
+
+def team_view(session: Session, team: Team) -> TeamView:
+    return TeamView(
+        team=team.name,
+        slots=team.slots,
+        running=session.scalars(select(claims.running()).select_from(Team).where(Team.id == team.id)).one(),
+        monthly_usd=team.monthly_usd,
+        spent_usd=quotas.spent_this_month(session, team.id),
+        models=team.models,
+        git_hosts=team.git_hosts,
+        second_person=team.second_person,
+    )
+
+
+def token_view(session: Session, token: Token) -> TokenView:
+    live = select(Run.number).where(Run.token_id == token.id, Run.state != "done").order_by(Run.id)
+    return TokenView(
+        id=str(token.id),
+        team=token.team.name,
+        user=token.user_name,
+        role=token.role,
+        state=token.state,
+        expires=stamp(token.expires_at) if token.expires_at else None,
+        live_runs=[str(number) for number in session.scalars(live)],
+    )
+
+
+def queues_view(session: Session, scope: Scope) -> QueuesView:
+    names, inside = holds.queues_of(scope), holds.within(Run, holds.filters(session, scope))
+    ready = Step.state == "ready"
+    waited = func.extract("epoch", func.now() - func.min(Step.not_before).filter(ready))
+    figures = select(Step.queue, func.count().filter(ready), func.count().filter(~ready), waited)
+    figures = figures.join(Run, Run.id == Step.run_id).where(steps.ACTIVE, *inside).group_by(Step.queue)
+    by_queue = {row[0]: row[1:] for row in session.execute(figures)}
+    offered = session.scalars(select(Worker.slots).where(workers.available())).all()
+
+    def view(queue: str) -> QueueView:
+        depth, running, oldest = by_queue.get(queue, (0, 0, None))
+        slots = [each[queue] for each in offered if queue in each]
+        wait = None if oldest is None else round(max(0, float(oldest)), 1)
+        return QueueView(
+            queue=queue,
+            depth=depth,
+            running=running,
+            oldest_wait_seconds=wait,
+            workers=len(slots),
+            slots=sum(slots),
+        )
+
+    # A run between two steps of a queue has none in it, and is not through with it yet.
+    live = select(func.count()).where(Run.state != "done", *inside)
+    if scope.queue in ("edit", "adopt"):
+        live = live.where(Run.kind == "loop" if scope.queue == "edit" else Run.id.is_(None))
+    return QueuesView(
+        queues=[view(queue) for queue in names],
+        holds=[_hold_view(hold) for hold in holds.touching(session, scope)],
+        live_runs=session.scalars(live).one(),
+    )
+
+
+def _hold_view(hold: Hold) -> HoldView:
+    return HoldView(
+        queue=hold.queue,
+        mode=hold.mode,
+        team=hold.team.name if hold.team else None,
+        user=hold.user_name,
+        batch=None if hold.batch is None else str(hold.batch),
+        by=hold.placed_by,
+        since=stamp(hold.since),
+    )
+
+
+def worker_views(session: Session) -> list[WorkerView]:
+    busy = Counter(session.scalars(select(Attempt.worker).where(Attempt.ending.is_(None))))
+    listed = select(Worker, func.now(), exists().where(Drain.worker == Worker.name))
+    views = []
+    for worker, now, drained in session.execute(listed.order_by(Worker.name, Worker.process)):
+        silence = now - worker.seen_at
+        view = WorkerView(
+            name=worker.name,
+            process=worker.process,
+            state="working",
+            queues=sorted(worker.slots),
+            slots=next(
+                (n for queue, n in worker.slots.items() if queue != "adopt"), worker.slots.get("adopt", 0)
+            ),
+            running=busy[worker.process],
+            sandbox=worker.sandbox,
+            seen_seconds_ago=round(max(0, silence.total_seconds()), 1),
+        )
+        if silence > workers.SILENCE or worker.leaving:
+            view["state"] = "silent" if silence > workers.SILENCE else "leaving"
+        elif drained:
+            view["state"] = "draining" if view["running"] else "drained"
+        views.append(view)
+    return views

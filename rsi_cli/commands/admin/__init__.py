@@ -1,0 +1,26 @@
+"""`rsi admin`."""
+
+import click
+
+from rsi_cli.commands import services
+from rsi_cli.commands.admin import oversight, queues, teams, tokens, workers
+from rsi_cli.output import json_option
+
+
+@click.group(
+    commands=[
+        queues.queue,
+        queues.abort,
+        workers.worker,
+        teams.team,
+        tokens.token,
+        oversight.model,
+        oversight.cap,
+        oversight.spend,
+        oversight.audit,
+        services.migrate,
+    ]
+)
+@json_option
+def admin() -> None:
+    """Run a cluster: queues, workers, teams, tokens and spend."""

@@ -1,0 +1,163 @@
+"""`rsi admin queue` and `rsi admin abort`."""
+
+import shlex
+import time
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+import click
+
+from rsi_cli import lookup, output
+from rsi_cli.client import Client
+from rsi_cli.commands.admin.values import DURATION, stated
+from rsi_cli.output import json_option, say
+from rsi_cli.render.run import standing, when
+from rsi_cli.render.table import show_table
+from rsi_core.text import count
+
+if TYPE_CHECKING:
+    from rsi_core.administration import QueuesView
+
+_POLL_SECONDS = 0.5
+_SCOPE = (
+    click.argument(
+        "queue", required=False, type=click.Choice(["probe", "edit", "adopt"], case_sensitive=False)
+    ),
+    click.option("--team", help="Only this team's work."),
+    click.option("--user", help="Only this user's work."),
+    click.option("--batch", type=lookup.NUMBER, help="Only this batch of --team."),
+    json_option,
+)
+
+
+@click.group()
+@json_option
+def queue() -> None:
+    """See, pause, drain, stop and resume one queue or all."""
+
+
+def _scoped(name: str) -> Callable[[Callable[..., None]], click.Command]:
+    def register(function: Callable[..., None]) -> click.Command:
+        for decorator in reversed(_SCOPE):
+            function = decorator(function)
+        return queue.command(name)(function)
+
+    return register
+
+
+@_scoped("list")
+def list_queues(**scope: Any) -> None:
+    """Show depth, running steps, the oldest wait and workers."""
+    _conclude(Client.connect().get("/admin/queues", **scope), None, None)
+
+
+@_scoped("pause")
+def pause(**scope: Any) -> None:
+    """Start nothing new. Submissions wait."""
+    view = Client.connect().post("/admin/queues/pause", stated(scope), repeatable=True)
+    _conclude(view, "Paused. Running steps go on to their end.", _command("resume", scope))
+
+
+@_scoped("drain")
+@click.option("--timeout", type=DURATION, help="Stop waiting after this long, such as 90s or 30m.")
+def drain(timeout: float | None, **scope: Any) -> None:
+    """Refuse new runs, and wait for the accepted ones."""
+    client, started, told = Client.connect(), time.monotonic(), None
+    view = client.post("/admin/queues/drain", stated(scope), repeatable=True)
+    while (left := _left(view)) and (timeout is None or time.monotonic() - started < timeout):
+        if left != told:
+            output.progress(f"Draining: {(told := left)}.")
+        time.sleep(_POLL_SECONDS)
+        view = client.get("/admin/queues", **scope)
+        if not any(hold["mode"] == "draining" for hold in view["holds"]):
+            break
+    said = f"Not empty yet: {left}." if (left := _left(view)) else "Drained."
+    _conclude(view | {"drained": not left}, said, _command("stop" if left else "resume", scope))
+    click.get_current_context().exit(1 if left else 0)
+
+
+def _left(view: "QueuesView") -> str | None:
+    running, ready = (sum(each[field] for each in view["queues"]) for field in ("running", "depth"))
+    if not (running or ready or view["live_runs"]):
+        return None
+    held = any(hold["mode"] == "paused" for hold in view["holds"])
+    unserved = [each["queue"] for each in view["queues"] if each["depth"] and not each["workers"]]
+    stuck = (
+        f"; no worker takes {' or '.join(unserved)}" if unserved else "; some work is paused" if held else ""
+    )
+    return f"{count(view['live_runs'], 'run')}, {count(running, 'step')} running, {ready:,} waiting{stuck}"
+
+
+@_scoped("stop")
+@click.option("--cancel", is_flag=True, help="Abort the runs of the killed steps.")
+@click.option("--waiting", is_flag=True, help="With --cancel, abort the runs that only wait, too.")
+def stop(cancel: bool, waiting: bool, **scope: Any) -> None:
+    """Kill running steps now, put them back, and pause."""
+    if waiting and not cancel:
+        raise click.UsageError("--waiting goes with --cancel.")
+    view = Client.connect().post("/admin/queues/stop", stated(scope) | {"cancel": cancel, "waiting": waiting})
+    aborted = f", aborted {count(view['aborted_runs'], 'run')}" if cancel else ", put them back"
+    said = f"Killed {count(view['killed_steps'], 'step')}{aborted}, and paused {count(view['live_runs'], 'run')}."
+    _conclude(view, said, _command("resume", scope))
+
+
+@_scoped("resume")
+def resume(**scope: Any) -> None:
+    """Undo a pause, a drain or a stop."""
+    view = Client.connect().post("/admin/queues/resume", stated(scope), repeatable=True)
+    if wider := next(iter(view["holds"]), None):
+        rest = {name: wider[name] for name in ("team", "user", "batch")} | {"queue": scope["queue"]}
+        return _conclude(
+            view, "Resumed, but the holds above reach further, and still apply.", _command("resume", rest)
+        )
+    return _conclude(view, "Resumed.", "rsi admin queue list")
+
+
+def _command(verb: str, scope: Mapping[str, object]) -> str:
+    narrowing = [f"--{name}={scope[name]}" for name in ("team", "user", "batch") if scope[name] is not None]
+    return shlex.join(["rsi", "admin", "queue", verb, *filter(None, [str(scope["queue"] or "")]), *narrowing])
+
+
+def _conclude(view: "QueuesView", said: str | None, next_command: str | None) -> None:
+    def show() -> None:
+        rows = (
+            (q["queue"], q["depth"], q["running"], _wait(q["oldest_wait_seconds"]), q["workers"], q["slots"])
+            for q in view["queues"]
+        )
+        show_table(rows, ("queue", "depth", "running", "oldest wait", "workers", "slots"))
+        if view["holds"]:
+            say()
+            holds = (
+                (
+                    h["queue"],
+                    h["mode"],
+                    h["team"] or "all",
+                    h["user"] or "all",
+                    h["batch"] or "all",
+                    h["by"],
+                    when(h["since"]),
+                )
+                for h in view["holds"]
+            )
+            show_table(holds, ("queue", "hold", "team", "user", "batch", "by", "since"))
+        if said:
+            say(f"\n{said}")
+
+    output.result({**view, "next": next_command}, show)
+
+
+def _wait(seconds: float | None) -> str:
+    return "-" if seconds is None else f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+
+
+@click.command()
+@click.argument("team")
+@click.argument("run", type=lookup.NUMBER)
+@json_option
+def abort(team: str, run: int) -> None:
+    """Stop one run of any team."""
+    found = Client.connect().post(f"/admin/teams/{quote(team, safe='')}/runs/{run}/abort", repeatable=True)
+    output.result(
+        found | {"next": "rsi admin spend"}, lambda: say(f"Run {run} of {team} is {standing(found)}.")
+    )

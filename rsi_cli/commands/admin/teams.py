@@ -1,0 +1,82 @@
+"""`rsi admin team`."""
+
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import quote
+
+import click
+
+from rsi_cli import output
+from rsi_cli.client import Client
+from rsi_cli.commands.admin.values import NAMES, Limit, stated
+from rsi_cli.output import json_option
+from rsi_cli.render.table import show_table
+from rsi_core.text import dollars
+
+_POLICY = (
+    click.argument("name"),
+    click.option("--slots", type=Limit(int), help="How many of its steps may run at once."),
+    click.option("--monthly-usd", type=Limit(float), help="What it may spend in a calendar month."),
+    click.option("--models", type=NAMES, help="Connections, or patterns for connection/model. At first: *."),
+    click.option("--git-hosts", type=NAMES, help="The hosts that --repo may name. At first: none."),
+    click.option(
+        "--second-person/--no-second-person",
+        default=None,
+        help="Whether a submitter may not approve their own run.",
+    ),
+    json_option,
+)
+
+
+@click.group()
+@json_option
+def team() -> None:
+    """Create teams, and decide what each may use."""
+
+
+def _with_policy(function: Callable[..., None]) -> Callable[..., None]:
+    for decorator in reversed(_POLICY):
+        function = decorator(function)
+    return function
+
+
+@team.command("list")
+@json_option
+def list_teams() -> None:
+    """Show each team's limits, and its use of them."""
+    found = Client.connect().get("/admin/teams")
+    output.result(found, lambda: _show(found["teams"]))
+
+
+@team.command()
+@_with_policy
+def create(**given: Any) -> None:
+    """Create a team."""
+    made = Client.connect().post("/admin/teams", stated(given))
+    output.result(made | {"next": f"rsi admin token create {made['team']} USER"}, lambda: _show([made]))
+
+
+@team.command("set")
+@_with_policy
+def set_policy(name: str, **given: Any) -> None:
+    """Change a team's limits. They bind its next step and its next model call."""
+    if not stated(given):
+        raise click.UsageError("Name at least one thing to set.")
+    changed = Client.connect().post(f"/admin/teams/{quote(name, safe='')}", stated(given), repeatable=True)
+    output.result(changed | {"next": "rsi admin team list"}, lambda: _show([changed]))
+
+
+def _show(teams: list[dict[str, Any]]) -> None:
+    rows = (
+        (
+            each["team"],
+            f"{each['running']}{'' if each['slots'] is None else ' of ' + str(each['slots'])}",
+            dollars(each["spent_usd"])
+            + ("" if each["monthly_usd"] is None else f" of {dollars(each['monthly_usd'])}"),
+            "yes" if each["second_person"] else "no",
+            ",".join(each["models"]) or "none",
+            ",".join(each["git_hosts"]) or "none",
+        )
+        for each in teams
+    )
+    show_table(rows, ("team", "slots", "this month", "second person", "models", "git hosts"))

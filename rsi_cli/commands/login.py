@@ -1,0 +1,58 @@
+"""`rsi login` and `rsi logout`."""
+
+import os
+import sys
+from urllib.parse import urlsplit
+
+import click
+
+from rsi_cli import output, saved_login
+from rsi_cli.client import Client
+from rsi_cli.cluster.notice import Address
+from rsi_cli.output import json_option, say
+from rsi_core.errors import UsageError
+
+
+@click.command()
+@click.argument("url")
+@json_option
+def login(url: str) -> None:
+    """Use a shared cluster from now on.
+
+    The token comes from RSI_TOKEN, else from a prompt or standard input.
+    """
+    url = url.strip().rstrip("/") if "://" in url else f"https://{url.strip().rstrip('/')}"
+    client = Client(url, _token(), local=False)
+    me = client.get("/me")
+    saved_login.save(Address(client.url, client.token))
+    address = urlsplit(url)
+    if address.scheme == "http" and address.hostname not in ("localhost", "127.0.0.1", "::1"):
+        output.progress("note: over http://, anyone on the network can read the token and your code")
+    if os.environ.get("RSI_URL", url).rstrip("/") not in (url, ""):
+        output.progress("note: RSI_URL is set, and overrides this login")
+    until = f", until {me['expires'][:10]}" if me["expires"] else ""
+    output.result(
+        {"url": url, **me, "next": "rsi doctor"},
+        lambda: say(f"Logged in to {url} as {me['user']}, {me['role']} in the team {me['team']}{until}."),
+    )
+
+
+def _token() -> str:
+    if not (token := os.environ.get("RSI_TOKEN", "").strip()):
+        asked = sys.stdin.isatty()
+        token = click.prompt("Token", hide_input=True, err=True) if asked else sys.stdin.read(4096)
+    if not (token := token.strip("\ufeff \t\r\n")):
+        raise UsageError(
+            "No token was given. Ask an admin for one, and put it on standard input or in RSI_TOKEN."
+        )
+    return token
+
+
+@click.command()
+@json_option
+def logout() -> None:
+    """Forget the login, and go back to the local cluster."""
+    was = saved_login.path().exists()
+    saved_login.path().unlink(missing_ok=True)
+    said = "Logged out. The token stays valid until an admin revokes it." if was else "There was no login."
+    output.result({"logged_out": was, "next": "rsi"}, lambda: say(said))

@@ -1,0 +1,61 @@
+"""Repository addresses on a shared cluster.
+
+Only plain spellings pass, since git, curl and ssh each read odd ones in a way of their own.
+"""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from rsi_core.errors import Forbidden
+
+_HOST = r"(?P<host>[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?)"
+_PORT = r"(?::(?P<port>[0-9]{1,5}))?"
+_USER = r"(?:[a-z0-9_][\w.-]*@)?"
+_FORMS = [
+    re.compile(form, re.ASCII | re.IGNORECASE)
+    for form in (
+        rf"(?P<scheme>https?)://{_USER}{_HOST}{_PORT}/[\w./~+%-]+",
+        rf"(?P<scheme>ssh)://{_USER}{_HOST}{_PORT}/[\w~][\w./~+-]*",
+        rf"{_USER}{_HOST}:/?[\w~][\w./~+-]*",
+    )
+]
+_DEFAULT_PORTS = {"http": "80", "https": "443", "ssh": "22"}
+
+
+@dataclass(frozen=True)
+class Address:
+    scheme: str
+    # With its port, unless that is the scheme's own.
+    host: str
+
+    @property
+    def permit(self) -> str:
+        """What an admin must list for it. Plain HTTP shows a credential to the network, so it is named apart."""
+        return f"http://{self.host}" if self.scheme == "http" else self.host
+
+
+def check_host(entry: str) -> str:
+    host = entry.strip().lower().removeprefix("https://").removeprefix("ssh://").rstrip("/")
+    if not re.fullmatch(rf"(http://)?{_HOST}{_PORT}", host):
+        raise ValueError(f"{entry!r} should be HOST, HOST:PORT or http://HOST:PORT")
+    return host.removesuffix(":80") if host.startswith("http://") else re.sub(":(22|443)$", "", host)
+
+
+def allowed(url: str, hosts: Collection[str]) -> Address:
+    """Raises Forbidden unless `url` is a repository on one of `hosts`."""
+    found = next((match.groupdict() for form in _FORMS if (match := form.fullmatch(url))), None)
+    if found is None:
+        raise Forbidden(
+            f"A shared cluster takes a repository only as https://host/path, ssh://host/path or user@host:path, "
+            f"and not as {url}. To probe a folder, go into it and leave --repo out."
+        )
+    scheme, port = found.get("scheme", "ssh").lower(), found.get("port")
+    own_port = port in (None, _DEFAULT_PORTS[scheme])
+    address = Address(scheme, found["host"].lower() + ("" if own_port else f":{port}"))
+    if address.permit not in hosts:
+        raise Forbidden(
+            f"Your team may not use the git host {address.permit}. "
+            "An admin can allow it with `rsi admin team set TEAM --git-hosts`."
+        )
+    return address

@@ -1,0 +1,48 @@
+"""Telling the ledger that this worker is there."""
+
+import logging
+import threading
+
+from rsi_api.ledger import schema, workers
+from rsi_api.ledger.database import Database
+from rsi_core.errors import RsiError, SettingsError
+from rsi_worker.slots import Slots
+
+_SECONDS = 2
+log = logging.getLogger(__name__)
+
+
+class Presence:
+    def __init__(self, database: Database, slots: Slots) -> None:
+        self._database, self._slots = database, slots
+        # Whether the database was migrated to a schema that this release does not know.
+        self.outdated = False
+        self._gone = threading.Event()
+        self._report()
+        self._thread = threading.Thread(target=self._keep, name="presence", daemon=True)
+        self._thread.start()
+
+    def leave(self) -> None:
+        """Does not wait long, since the database may be away."""
+        self._gone.set()
+        self._thread.join(_SECONDS)
+
+    def _keep(self) -> None:
+        while not self._gone.wait(_SECONDS):
+            self._report()
+        self._report()
+
+    def _report(self) -> None:
+        try:
+            with self._database.transaction() as session:
+                schema.require_current(session)
+                if self._gone.is_set():
+                    workers.leave(session, self._slots.profile)
+                else:
+                    workers.report(session, self._slots.profile, self._slots.leaving)
+        except SettingsError as error:
+            log.error("%s", error)
+            self.outdated = True
+            self._slots.quit()
+        except RsiError as error:
+            log.warning("%s", error)
