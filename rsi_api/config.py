@@ -20,7 +20,10 @@ class DatabaseConfig(BaseSettings):
         try:
             return cls()
         except ValidationError as error:
-            problems = (f"RSI_{str(item['loc'][0]).upper()}: {item['msg']}" for item in error.errors())
+            problems = (
+                f"RSI_{str(item['loc'][0]).upper()}: {item['msg'].replace('Field required', 'it must be set')}"
+                for item in error.errors()
+            )
             raise SettingsError("; ".join(problems)) from None
 
 

@@ -92,7 +92,7 @@ class Box:
         ]
         return Program([*bwrap, "--", *start], env, self.root, stdin, limits, sandboxed=True)
 
-    def setup(self, command: str) -> Program:
+    def setup(self, command: str, secrets: Mapping[str, str]) -> Program:
         """The project's `setup`, which may reach registries and keeps its downloads for the next time."""
         cache = self._config.worker_dir / "downloads" / str(self._job.run.team_id)
         cache.mkdir(parents=True, exist_ok=True)
@@ -102,7 +102,9 @@ class Box:
             Path(value) for value in registries.values() if os.path.isabs(value) and os.path.isfile(value)
         ]
         files += [Path(name) for name in _REGISTRY_SETTINGS if os.path.exists(name)]
-        return self.program(["sh", "-c", command], env, online=True, reads=files, writes=[cache])
+        return self.program(
+            ["sh", "-c", command], env | dict(secrets), online=True, reads=files, writes=[cache]
+        )
 
     def _mounts(self, program: str, reads: Sequence[Path], writes: Sequence[Path]) -> list[str]:
         shell, config = self._job.shell, self._config
@@ -118,6 +120,7 @@ class Box:
             else:
                 own[Path(inside)] = [option, str(path), inside]
         hidden = [config.worker_dir, shell.home, shell.agent_folder, Path.cwd()]
+        hidden += [config.secrets_dir] if config.secrets_dir else []
         checkout = shell.checkout if isinstance(self._job.submission.source, Checkout) else None
         alias = mounts.Alias(checkout, self.work, INSIDE / "work") if checkout else None
         return mounts.arguments(read, hidden, own, alias)

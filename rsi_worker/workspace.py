@@ -22,7 +22,7 @@ from rsi_core.settings import Settings
 from rsi_core.steps import Verdict
 from rsi_core.surface import Surface
 from rsi_core.text import one_line, storable, window
-from rsi_worker import leftovers, processes
+from rsi_worker import leftovers, processes, setup_secrets, team_secrets
 from rsi_worker.box import Box
 from rsi_worker.git import IDENTITY, RAW_ATTRIBUTES, Git, GitFailed
 from rsi_worker.job import Job
@@ -124,8 +124,8 @@ class Workspace:
         """Run `setup`. Returns the tree that the agent's changes are measured against."""
         if not (command := self._settings.setup):
             return "HEAD"
-        output = Capture()
-        ended = processes.run(self.box.setup(command), self._job.lease, SETUP_SECONDS, output)
+        output, secrets = Capture(), team_secrets.for_setup(self._job, self._settings.setup_secrets)
+        ended = processes.run(self.box.setup(command, secrets), self._job.lease, SETUP_SECONDS, output)
         if ended.exit_code != 0:
             self._job.save_text(f"{self._job.step.label or 'setup'}.setup-log", output.text)
             if "No space left on device" in output.text or "ENOSPC" in output.text:
@@ -137,6 +137,7 @@ class Workspace:
                 f'a fresh copy of the project, without ignored files. Fix "setup" in the settings.\n'
                 f"{window(self._job.masked(output.text.strip()), 1500)}"
             )
+        setup_secrets.sweep(self.box, self._job.lease, secrets.values())
         self._stage(large_since=math.inf)
         return self._git.line("write-tree")
 

@@ -27,7 +27,7 @@ def _listed(who: Caller, project: str | None) -> Select[Run]:
 @router.post("/runs")
 def submit(db: Db, who: Member, config: Config, submission: Submission) -> RunView:
     with db.transaction() as session:
-        return view(session, runs.submit(session, who, submission, local=config.local))
+        return view(session, runs.submit(session, who, submission, local=config.local and who.has("admin")))
 
 
 @router.post("/batches")

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from rsi_cli.cluster import failures, paths
+from rsi_cli.cluster import failures
 
 
 class Disguise(NamedTuple):
@@ -17,10 +17,10 @@ class Disguise(NamedTuple):
     """Who must own the data folder."""
 
 
-def choose(server: Path) -> Disguise:
+def choose(server: Path, folder: Path) -> Disguise:
     if os.geteuid() != 0:
         return Disguise((), os.geteuid())
-    trial = ("sh", "-c", 'test -w "$0" && "$1" --version', str(paths.home()), str(server))
+    trial = ("sh", "-c", 'test -w "$0" && "$1" --version', str(folder), str(server))
     for disguise in _for_root():
         with suppress(FileNotFoundError):
             if subprocess.run([*disguise.prefix, *trial], capture_output=True, check=False).returncode == 0:

@@ -38,7 +38,7 @@ class Postgres(Service):
         self._initdb = binaries / "initdb"
         self._data = data_folder()
         self._locks = (self._data / "postmaster.pid", sockets / ".s.PGSQL.5432.lock")
-        self._disguise = disguise.choose(binaries / "postgres")
+        self._disguise = disguise.choose(binaries / "postgres", paths.home())
         settings = {
             "listen_addresses": "",
             "unix_socket_directories": sockets,

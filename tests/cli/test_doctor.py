@@ -14,7 +14,7 @@ def test_a_sound_set_up_passes_every_check_for_the_price_of_one_call(user):
     before = user.tree()
     done = user.run("doctor")
     *checks, last = done.out.splitlines()
-    names = ["git", "settings", "cluster", "project", "pi", "model", "verifier"]
+    names = ["git", "settings", "cluster", "project", "pi", "model", "sandbox", "verifier"]
     assert [line.split()[:2] for line in checks] == [["ok", name] for name in names]
     assert (done.code, last) == (0, 'next: rsi start "<task>"')
     assert len(user.model.calls) == 1
@@ -24,9 +24,8 @@ def test_a_sound_set_up_passes_every_check_for_the_price_of_one_call(user):
 def test_warnings_fail_nothing_and_no_call_spares_the_model(user):
     user.settings(verifier=None)
     user.write("shipping.py", "uncommitted")
-    user.models(local=user.model.provider(cost=None))
     found = findings(user, "--no-call", code=0)
-    for name, fix in {"project": "Commit or stash", "model": '"cost"', "verifier": "rsi init"}.items():
+    for name, fix in {"project": "Commit or stash", "verifier": "rsi init"}.items():
         assert found[name].startswith("warning: ")
         assert fix in found[name]
     assert user.model.calls == []

@@ -15,7 +15,7 @@ run = {
     "kind": "probe", "task": "wait", "project": "project", "origin": "project", "fake": "valid",
     "source": {"type": "remote", "url": os.getcwd(), "ref": None},
     "overrides": [{"source": "test", "values": {"setup": "sleep 600"}}],
-    "handoff": cluster.handoff(),
+    "handoff": cluster.handoff(cluster.home()),
 }
 headers = {"Authorization": f"Bearer {address.token}", "Content-Type": "application/json"}
 urllib.request.urlopen(urllib.request.Request(f"{address.url}/v1/runs", json.dumps(run).encode(), headers))

@@ -9,7 +9,7 @@ import click
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
-class _Duration(click.ParamType):
+class _Duration(click.ParamType[float]):
     name = "duration"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
@@ -18,7 +18,7 @@ class _Duration(click.ParamType):
         return float(found[1]) * _UNITS[found[2] or "s"]
 
 
-class Limit(click.ParamType):
+class Limit(click.ParamType[float]):
     """A number, or `none` for no limit. That is infinity here, since None means that the option was left out."""
 
     name = "number|none"
@@ -35,7 +35,7 @@ class Limit(click.ParamType):
         return self._kind(text)
 
 
-class _Names(click.ParamType):
+class _Names(click.ParamType[list[str]]):
     name = "list|none"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[str]:

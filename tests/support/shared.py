@@ -1,0 +1,181 @@
+"""A shared cluster as its admins would run it: Postgres and Redis on ports, `rsi serve`, and `rsi worker`."""
+
+import json
+import os
+import secrets
+import signal
+import socket
+import subprocess
+from contextlib import suppress
+
+import psutil
+import psycopg
+
+from rsi_cli import tools
+from rsi_cli.client import Client
+from rsi_cli.cluster import disguise
+from tests.support.users import RSI, alive, eventually, fetch_servers
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        return taken.getsockname()[1]
+
+
+class Service:
+    """A process that can be killed, frozen and started again."""
+
+    def __init__(self, argv, env, log, ready):
+        self.argv, self.env, self.log, self._ready = list(map(str, argv)), env, log, ready
+
+    def start(self):
+        with self.log.open("ab") as log:
+            self.child = subprocess.Popen(
+                self.argv, env=self.env, cwd=self.log.parent, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+        self.process = psutil.Process(self.child.pid)
+        return self
+
+    def ready(self):
+        eventually(lambda: self.child.poll() is not None or self._ready(self))
+        assert self.child.poll() is None, self.log.read_text()
+        return self
+
+    def family(self):
+        with suppress(psutil.NoSuchProcess):
+            return [self.process, *self.process.children(recursive=True)]
+        return []
+
+    def send(self, number, *, whole=False):
+        """Signal the process, or with `whole` its descendants too."""
+        for process in self.family() if whole else [self.process]:
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(number)
+
+    def kill(self, *, whole=False):
+        self.send(signal.SIGKILL, whole=whole)
+        self.child.wait()
+
+
+class Shared:
+    """`host` is where the stores listen. The workers' pi knows `model` as `local/model`."""
+
+    def __init__(self, folder, path, model=None, host="127.0.0.1", **settings):
+        fetch_servers()
+        self.folder, self.services, self._host = folder, [], host
+        self.secrets, self.admin_token = folder / "secrets", f"rsi_{secrets.token_hex(16)}"
+        self._ports, self._password = (
+            {name: free_port() for name in ("postgres", "redis")},
+            secrets.token_hex(8),
+        )
+        self.database_url = f"postgresql://rsi:{self._password}@{host}:{self._ports['postgres']}/postgres"
+        self.redis_url = f"redis://:{self._password}@{host}:{self._ports['redis']}/0"
+        self.plain = {"PATH": path, "HOME": str(folder / "home"), "LANG": "C.UTF-8"}
+        stores = {"RSI_DATABASE_URL": self.database_url, "RSI_REDIS_URL": self.redis_url}
+        self.service_env = self.plain | stores | settings
+        (folder / "home/.pi/agent").mkdir(parents=True)
+        (folder / "home/.pi/agent/settings.json").write_text(json.dumps({"retry": {"enabled": False}}))
+        if model:
+            (folder / "home/.pi/agent/models.json").write_text(
+                json.dumps({"providers": {"local": model.provider()}})
+            )
+
+    def __enter__(self):
+        try:
+            self.postgres, self.redis = self._postgres(), self._redis()
+            self.postgres.ready()
+            env = self.service_env | {"RSI_ADMIN_TOKEN": self.admin_token}
+            subprocess.run([*RSI, "admin", "migrate"], env=env, check=True, capture_output=True)
+            self.api = self.serve()
+        except BaseException:
+            self.__exit__()
+            raise
+        self.url = self.api.url
+        self.admin = self.client()
+        # What `User` starts from.
+        self.env = self.plain | {"RSI_URL": self.url, "RSI_TOKEN": self.admin_token}
+        return self
+
+    def __exit__(self, *_error):
+        for service in reversed(self.services):
+            family = service.family()
+            service.send(signal.SIGCONT, whole=True)
+            # Postgres frees its shared memory only if it is asked to go.
+            if service.log.stem == "postgres":
+                service.send(signal.SIGQUIT)
+                service.child.wait()
+            else:
+                service.kill(whole=True)
+            eventually(lambda family=family: not any(map(alive, family)))
+
+    def _start(self, name, argv, env, ready):
+        service = Service(argv, env, self.folder / f"{name}.log", ready)
+        self.services.append(service.start())
+        return service
+
+    def _postgres(self):
+        binaries, data, env = tools.postgres_bin(), self.folder / "postgres", {**self.plain, "LC_ALL": "C"}
+        prefix = disguise.choose(binaries / "postgres", self.folder).prefix
+        (self.folder / "password").write_text(self._password)
+        options = ["-Ursi", "-EUTF8", "--no-sync", "--auth=password", f"--pwfile={self.folder / 'password'}"]
+        subprocess.run(
+            [*prefix, binaries / "initdb", *options, data], env=env, check=True, capture_output=True
+        )
+        (data / "pg_hba.conf").write_text("host all all all password\n")
+        argv = [*prefix, binaries / "postgres", "-D", data, "-h", self._host, "-p", self._ports["postgres"]]
+
+        def answers(_service):
+            with suppress(psycopg.OperationalError):
+                return self.sql("SELECT 1")
+
+        return self._start("postgres", [*argv, "-k", "", "-c", "fsync=off", "-N", "200"], env, answers)
+
+    def _redis(self):
+        address = (self._host, self._ports["redis"])
+        options = ["--bind", address[0], "--port", address[1], "--requirepass", self._password, "--save", ""]
+        return self._start("redis", [tools.redis_server(), *options], self.plain, lambda _: _listens(address))
+
+    def serve(self, **settings):
+        port = free_port()
+        argv, name = [*RSI, "serve", "--port", port], f"api-{len(self.services)}"
+        api = self._start(name, argv, self.service_env | settings, lambda _: _listens(("127.0.0.1", port)))
+        api.url = f"http://127.0.0.1:{port}"
+        return api.ready()
+
+    def worker(self, name="worker", slots=4, queues="probe,edit,adopt", prefix=(), **settings):
+        """Starts it. Call `ready` to wait until the ledger knows it."""
+        env = self.service_env | {
+            "RSI_WORKER_NAME": name,
+            "RSI_WORKER_DIR": str(self.folder / "workers" / name),
+            "RSI_SECRETS_DIR": str(self.secrets),
+            **(
+                {"RSI_BWRAP": str(tools.bubblewrap())}
+                if os.uname().sysname == "Linux"
+                else {"RSI_SANDBOX": "off"}
+            ),
+            **settings,
+        }
+
+        def known(service):
+            return self.sql("SELECT 1 FROM workers WHERE process LIKE %s", f"{name}:{service.child.pid}:%")
+
+        return self._start(name, [*prefix, *RSI, "worker", "--slots", slots, "--queues", queues], env, known)
+
+    def client(self, token=None):
+        return Client(self.url, token or self.admin_token, local=False)
+
+    def team(self, **policy):
+        return self.admin.post("/admin/teams", {"name": f"team-{secrets.token_hex(3)}", **policy})["team"]
+
+    def token(self, team, user="someone", role="maintainer"):
+        return self.admin.post("/admin/tokens", {"team": team, "user": user, "role": role})["token"]
+
+    def sql(self, statement, *values):
+        with psycopg.connect(self.database_url, autocommit=True, connect_timeout=10) as connection:
+            cursor = connection.execute(statement, values or None)
+            return cursor.fetchall() if cursor.description else None
+
+
+def _listens(address):
+    with suppress(OSError), socket.create_connection(address, timeout=1):
+        return True

@@ -1,0 +1,53 @@
+"""Submitting runs through the API itself, which is far quicker than starting the command line for each."""
+
+import hashlib
+import io
+import secrets
+import tempfile
+from pathlib import Path
+
+from rsi_core import snapshot
+from rsi_core.folder import read_surface
+from tests.support.users import eventually
+
+
+class Submitter:
+    def __init__(self, client):
+        self.client = client
+        with tempfile.TemporaryDirectory() as name:
+            folder, archive = Path(name), io.BytesIO()
+            (folder / "AGENTS.md").write_text("# Rules\n")
+            (folder / "main.py").write_text("print('hello')\n")
+            snapshot.pack(folder, {"main.py"}, archive, {})
+            surface = read_surface(folder, "").model_dump_json().encode()
+        self.source = {"type": "checkout", "subdir": "", "commit": None, "warnings": []}
+        self.source |= {"snapshot": self._upload(archive.getvalue()), "surface": self._upload(surface)}
+
+    def _upload(self, data):
+        self.client.put(f"/blobs/{(sha := hashlib.sha256(data).hexdigest())}", io.BytesIO(data))
+        return sha
+
+    def body(self, kind="probe", fake="valid", settings=None, **fields):
+        """Each run has a project of its own, unless `project` names one."""
+        project = fields.pop("project", f"project-{secrets.token_hex(4)}")
+        overrides = [{"source": "the test", "values": settings or {}}]
+        about = {
+            "kind": kind,
+            "task": "tidy up",
+            "project": project,
+            "origin": project,
+            "key": secrets.token_hex(16),
+        }
+        return about | {"source": self.source, "overrides": overrides, "fake": fake} | fields
+
+    def submit(self, *args, **fields):
+        return self.client.post("/runs", self.body(*args, **fields), repeatable=True)
+
+    def status(self, run):
+        return self.client.get(f"/runs/{run['run']}")
+
+    def until(self, run, condition, seconds=200):
+        return eventually(lambda: condition(status := self.status(run)) and status, seconds)
+
+    def ended(self, run):
+        return self.until(run, lambda status: status["state"] == "done" and not status["reserved_usd"])
