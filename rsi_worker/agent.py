@@ -16,6 +16,8 @@ from rsi_worker.job import Job
 from rsi_worker.lease import Interrupted
 from rsi_worker.processes import Capture, Ended, Kill
 
+_BYTES_PER_TOKEN = 3
+
 
 @dataclass(frozen=True)
 class Session:
@@ -40,7 +42,8 @@ class _Reader:
         for end in whole:
             line, self._line = bytes(self._line + end + b"\n"), bytearray()
             if usage := self.transcript.feed(line):
-                may_spend &= self.charge(usage)
+                failed = self.transcript.stop_reason == "error"
+                may_spend &= self.charge(usage if failed else self.or_estimate(usage, len(line)))
         self._line += rest
         if not may_spend and not (self._job.step.kind == "reflect" and self.transcript.stop_reason == "stop"):
             raise Kill("the run reached its dollar cap")
@@ -50,14 +53,26 @@ class _Reader:
         if len(self.transcript.raw) + len(self._line) > MAX_TRANSCRIPT_BYTES:
             raise Kill(f"its transcript passed the limit of {MAX_TRANSCRIPT_BYTES // MIB} MiB")
 
+    def or_estimate(self, usage: Usage, reply_bytes: int) -> Usage:
+        """A call whose provider has reported nothing is not free. The transcript stands in for its input."""
+        if not _is_empty(usage):
+            return usage
+        prompt = min(len(self.transcript.raw) // _BYTES_PER_TOKEN, self._model.context_window)
+        guess = Usage(prompt, min(reply_bytes // _BYTES_PER_TOKEN, self._model.max_tokens), estimated=True)
+        return replace(guess, usd=self._model.prices.usd(guess))
+
     def charge(self, usage: Usage) -> bool:
         # The gateway has booked what passed through it.
-        if self._model.route or usage == Usage(estimated=usage.estimated):
+        if self._model.route or _is_empty(usage):
             return True
         claim, model = self._job.claim, self._model
         return self._job.ledger(
             lambda session: spend.charge(session, claim, model.name, usage, model.subscription)
         )
+
+
+def _is_empty(usage: Usage) -> bool:
+    return usage == Usage(estimated=usage.estimated)
 
 
 def run(job: Job, box: Box, invocation: Invocation, save_as: str) -> Session:
@@ -79,7 +94,7 @@ def run(job: Job, box: Box, invocation: Invocation, save_as: str) -> Session:
     finally:
         with suppress(Interrupted):
             if transcript.streaming:
-                reader.charge(transcript.streaming)
+                reader.charge(reader.or_estimate(transcript.streaming, 0))
             job.save_text(save_as, transcript.raw.decode(errors="replace"))
     silence = job.lease.worked - reader.last_event
     if error := _error(transcript, ended, model, stderr.text, silence > job.timeout / 2):
@@ -90,8 +105,9 @@ def run(job: Job, box: Box, invocation: Invocation, save_as: str) -> Session:
 def _error(transcript: Transcript, ended: Ended, model: Model, stderr: str, silent: bool) -> RsiError | None:
     """pi exits 0 when its provider fails, so only its last message says how the run went."""
     if transcript.stop_reason in ("error", "aborted"):
-        said = one_line(str(transcript.error or "no reason was given"), 500)
-        return refusals.explain(model.name, said, model.subscription)
+        return refusals.explain(
+            model.name, str(transcript.error or "no reason was given"), model.subscription
+        )
     if transcript.settled and transcript.turns:
         return None
     if ended.timed_out and not transcript.in_tool and (silent or not transcript.turns):

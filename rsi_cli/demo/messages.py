@@ -39,6 +39,7 @@ class Request:
     # Names are in lower case.
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     body: Json = field(default_factory=dict, repr=False)
+    raw: bytes = field(default=b"", repr=False)
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ class Reply:
     usage: bool = True
     # How many of the request's tokens count as read from a cache.
     cached_tokens: int = 0
+    # Sent as it is, in place of the dialect's own stream.
+    stream: str | None = None
 
 
 Script = Callable[[Request], Reply]

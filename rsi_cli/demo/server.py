@@ -65,8 +65,8 @@ class ModelServer:
         self._prices[api, model["id"]] = model.get("cost", PRICES)
         return {"baseUrl": self.url + DIALECTS[api].BASE, "api": api, "apiKey": self.key, "models": [model]}
 
-    def accept(self, api: str, request: Request, size: int) -> Exchange:
-        reply, usage = meter(size, request.max_tokens, self._answer(request))
+    def accept(self, api: str, request: Request) -> Exchange:
+        reply, usage = meter(len(request.raw), request.max_tokens, self._answer(request))
         exchange = Exchange(request, reply, usage, usage.usd(self._prices.get((api, request.model), PRICES)))
         with self._lock:
             self._calls.append(exchange)
@@ -110,19 +110,22 @@ class _Handler(BaseHTTPRequestHandler):
         if api is None:
             return self._refuse(Reply(status=404, error=f"No dialect is served at {path}"))
         try:
-            request = self._read(api, json.loads(raw))
+            request = self._read(api, raw)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             return self._refuse(Reply(status=400, error=f"Not a request in the {api} dialect: {error!r}"))
 
-        exchange = self.server.owner.accept(api, request, len(raw))
+        exchange = self.server.owner.accept(api, request)
         return self._stream(api, exchange) if exchange.reply.status == 200 else self._refuse(exchange.reply)
 
-    def _read(self, api: str, body: Json) -> Request:
+    def _read(self, api: str, raw: bytes) -> Request:
+        body = json.loads(raw)
         headers = {name.lower(): value for name, value in self.headers.items()}
-        return replace(DIALECTS[api].read(body), model=body["model"], headers=headers, body=body)
+        return replace(DIALECTS[api].read(body), model=body["model"], headers=headers, body=body, raw=raw)
 
     def _stream(self, api: str, exchange: Exchange) -> None:
         content, ending = DIALECTS[api].stream(exchange.request.model, exchange.reply, exchange.usage)
+        if exchange.reply.stream is not None:
+            content, ending = [exchange.reply.stream], []
         self._begin(200, {"Content-Type": "text/event-stream", **exchange.reply.headers})
         self._send(content)
         self.server.closing.wait(exchange.reply.delay)

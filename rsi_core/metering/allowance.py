@@ -25,7 +25,9 @@ class Ask:
             return 0
         if usd >= self.usd(self.wanted):
             return self.wanted
-        return math.floor((usd - self.input_usd) / self.usd_per_output)
+        limit = math.floor((usd - self.input_usd) / self.usd_per_output)
+        # The division can round up to a whole number.
+        return limit if self.usd(limit) <= usd else limit - 1
 
 
 @dataclass(frozen=True)

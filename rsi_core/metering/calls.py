@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,11 +23,18 @@ _LIMIT_FIELDS = {
 _UNBOUNDED = {
     *("models", "fallbacks", "api_base", "base_url", "speed", "best_of", "audio", "prediction", "background"),
     *("previous_response_id", "conversation", "prompt", "thread", "container", "mcp_servers", "plugins"),
-    *("web_search_options", "search_parameters"),
+    *("web_search_options", "search_parameters", "context_management", "inference_geo"),
 }
 _PLAIN_VALUES: dict[str, list[object]] = {
     "n": [1],
     "service_tier": ["auto", "default", "flex", "standard_only"],
+}
+# Some servers match names whatever their case, and would obey a "Model" that nothing here has checked.
+_CHECKED = {
+    *("model", "stream", "tools", "thinking", "messages", "input", "system"),
+    *(name for names in _LIMIT_FIELDS.values() for name in names),
+    *_UNBOUNDED,
+    *_PLAIN_VALUES,
 }
 _OWN_TOOLS = (None, "function", "custom")
 _IMAGES = ("image", "image_url", "input_image")
@@ -35,6 +42,8 @@ _ATTACHMENTS = ("file", "input_file", "document", "input_audio", "video_url", "i
 # Providers add instructions of their own to a request with tools, and charge images by their area.
 _HIDDEN_TOKENS, _IMAGE_TOKENS = 1024, 8192
 _AMPLE, _LEAST = 8192, 64
+# The largest count that the ledger holds.
+MAX_TOKENS = 2**31 - 1
 # Anthropic refuses a thinking budget below this, and one that is not below the output limit.
 _LEAST_THINKING = 1024
 
@@ -48,16 +57,21 @@ class Baseline:
 
 
 class ModelCall:
-    def __init__(self, api: str, raw: bytes, model: str, max_tokens: int) -> None:
-        """Raises Invalid for a call to another model, and for one whose cost has no bound."""
-        self._raw, self._fields = raw, _LIMIT_FIELDS[api]
+    def __init__(self, api: str, raw: bytes, model: str, max_tokens: int, *, limitable: bool = True) -> None:
+        """Raises Invalid for a call to another model, and for one whose cost has no bound.
+
+        A provider that is not `limitable` takes no limit on output, so each call may use all of `max_tokens`.
+        """
+        self._raw, self._fields = raw, _LIMIT_FIELDS[api] if limitable else ()
         try:
             self._body = json.loads(raw, object_pairs_hook=_unambiguous)
             _check(self._body, model)
             self._stated = {name: self._body[name] for name in self._fields if self._body.get(name)}
-            self._thinking = self._body.get("thinking", {}).get("budget_tokens", 0) if api == ANTHROPIC else 0
-            if not all(type(n) is int and n >= 0 for n in [*self._stated.values(), self._thinking]):
-                raise Invalid("A limit on tokens must be a whole number.")
+            thinking = self._body.get("thinking") if api == ANTHROPIC else None
+            self._thinking = (thinking or {}).get("budget_tokens", 0)
+            limits = [*self._stated.values(), self._thinking]
+            if not all(type(limit) is int and 0 <= limit <= MAX_TOKENS for limit in limits):
+                raise Invalid(f"A limit on tokens must be a whole number, up to {MAX_TOKENS:,}.")
             self.parts = Counter(_parts(self._body))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise Invalid(f"This is not a request in the {api} dialect: {error}") from None
@@ -71,11 +85,13 @@ class ModelCall:
         input_usd, usd_per_output = prices.worst(tokens, long_writes=b'"1h"' in self._raw)
         ample, least = _AMPLE + self._thinking, 2 * _LEAST_THINKING if self._thinking else _LEAST
         wanted = self.wanted
+        if not self._fields:
+            ample = least = wanted
         return Ask(tokens, input_usd, usd_per_output, wanted, min(wanted, ample), min(wanted, least))
 
     def limited_to(self, limit: int) -> bytes:
         """The request to send. It is the agent's own bytes, unless the limit must be lowered or added."""
-        if self._stated and limit >= self.wanted:
+        if not self._fields or (self._stated and limit >= self.wanted):
             return self._raw
         body = self._body | dict.fromkeys(self._stated or self._fields[:1], limit)
         if self._thinking > limit - _LEAST_THINKING > 0:
@@ -97,9 +113,16 @@ def _check(body: dict[str, Any], model: str) -> None:
         raise Invalid("The gateway passes only streamed calls.")
     for name, value in body.items():
         plain = value in _PLAIN_VALUES.get(name, [value]) and name not in _UNBOUNDED
-        if name != name.casefold() or (value is not None and not plain):
+        disguised = name not in _CHECKED and name.casefold() in _CHECKED
+        if disguised or (value is not None and not plain):
             raise Invalid(f'The gateway cannot bound the cost of a call with "{name}".')
-    if any(tool.get("type") not in _OWN_TOOLS for tool in body.get("tools") or ()):
+    if (body.get("providerOptions") or {}).get("gateway", {}).get("models"):
+        raise Invalid(f"This token is good for the model {model} alone.")
+    _check_tools(body.get("tools") or ())
+
+
+def _check_tools(tools: Iterable[dict[str, Any]]) -> None:
+    if any(tool.get("type") not in _OWN_TOOLS for tool in tools):
         raise Invalid("The gateway cannot bound the cost of tools that run at the provider.")
 
 
@@ -128,6 +151,13 @@ def _counted(block: Any, images: list[object]) -> Any:
     if block.get("type") in _IMAGES:
         images.append(block.get("source") or block["image_url"])
         return None
+    # Tools can also join in the middle of a conversation.
+    _check_tools(block.get("tools") or ())
+    if block.get("type") == "tool_addition":
+        _check_tools([block["tool"].get("definition", {})])
+    # Text becomes a list of blocks while it carries the marker.
+    if isinstance(block.get("content"), str):
+        block = block | {"content": [{"type": "text", "text": block["content"]}]}
     return {
         key: _counted(value, images) if key in ("content", "output") else value
         for key, value in block.items()

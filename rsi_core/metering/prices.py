@@ -1,5 +1,8 @@
 """A model's prices, in dollars per million tokens, in the shape that pi's models.json gives them."""
 
+from collections.abc import Callable, Mapping
+from typing import Any
+
 from pydantic import ConfigDict, NonNegativeFloat
 from pydantic.alias_generators import to_camel
 
@@ -48,3 +51,26 @@ class Prices(Rates):
     def _reached(self, input_tokens: int) -> list[Rates]:
         tiers = sorted(self.tiers, key=lambda tier: tier.input_tokens_above)
         return [self, *(tier for tier in tiers if input_tokens > tier.input_tokens_above)]
+
+
+def complete(
+    cost: Mapping[str, Any], stated: Mapping[str, Any], listed: Callable[[], Prices | None]
+) -> Prices | None:
+    """A host's `cost` with its gaps filled, or None if the price is unknown.
+
+    A host writes zero for a price that it lacks, so only a zero that the user has `stated` means free.
+    """
+    known = {name: rate for name, rate in cost.items() if rate or name in stated}
+    if not known.keys() >= {"input", "output"}:
+        if (published := listed()) is None:
+            return None
+        # Published tiers would override the rates that the user gave.
+        known = published.model_dump(exclude={"tiers"} if stated else None) | known
+
+    def with_cache(rates: Mapping[str, Any]) -> dict[str, Any]:
+        """Where a cache has no price of its own, its tokens cost what other input does."""
+        gaps = (name for name in ("cacheRead", "cacheWrite") if not rates.get(name) and name not in stated)
+        return {**rates, **dict.fromkeys(gaps, rates["input"])}
+
+    tiers = [with_cache(tier) for tier in known.get("tiers", [])]
+    return Prices.model_validate(with_cache(known) | {"tiers": tiers})

@@ -10,16 +10,15 @@ from typing import Self
 from urllib.parse import urlsplit
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
-from rsi_api.ledger.attempts import LeaseLost
-from rsi_core.errors import Invalid, RsiError
+from rsi_core.errors import Invalid
 from rsi_core.limits import MAX_TRANSCRIPT_BYTES
 from rsi_core.metering.calls import PATHS
 from rsi_worker.gateway.relay import Relay
 from rsi_worker.gateway.upstream import KEY_HEADERS, Upstream, error_reply
 from rsi_worker.hosts.protocol import Door, Model, Route
 from rsi_worker.job import Job
-from rsi_worker.lease import Interrupted
 from rsi_worker.sandbox.entry import GATEWAY_PORT
 
 # After the agent's death, a call in flight has this long to report its usage. Then it costs its worst case.
@@ -34,9 +33,7 @@ class Gateway:
         self._job, self._model, self._route = job, model, route
         self._listener: Future[socket.socket | None] = Future()
         self._closing: Future[None] = Future()
-        self._thread = threading.Thread(
-            target=lambda: asyncio.run(self._serve()), name="gateway", daemon=True
-        )
+        self._thread = threading.Thread(target=self._run, name="gateway", daemon=True)
         # What must end the attempt, whatever the agent makes of it.
         self._fatal: Exception | None = None
         port = GATEWAY_PORT
@@ -64,11 +61,21 @@ class Gateway:
         if self._fatal:
             raise self._fatal
 
+    def _run(self) -> None:
+        try:
+            asyncio.run(self._serve())
+        except Exception as error:
+            self._end_attempt(error)
+
+    def _end_attempt(self, error: Exception) -> None:
+        self._fatal = self._fatal or error
+        self._job.lease.lost.set()
+
     async def _serve(self) -> None:
         async with Upstream(self._route, self._job.shell) as upstream:
             if (listener := await asyncio.wrap_future(self._listener)) is None:
                 return
-            self._relay = Relay(self._job, self._model, self._route.api, upstream)
+            self._relay = Relay(self._job, self._model, self._route, upstream)
             app = web.Application(client_max_size=MAX_TRANSCRIPT_BYTES)
             app.router.add_post(f"/{{host}}{PATHS[self._route.api]}", self._answer)
             runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
@@ -87,7 +94,9 @@ class Gateway:
             return await self._relay.forward(request)
         except Invalid as refusal:
             return error_reply(400, str(refusal))
-        except (RsiError, Interrupted, LeaseLost) as error:
-            self._fatal = self._fatal or error
-            self._job.lease.lost.set()
+        except (web.HTTPException, web.RequestPayloadError, HttpProcessingError, ConnectionError) as error:
+            # Not a 5xx, which the agent would try again.
+            return error_reply(getattr(error, "status", 400), f"The request could not be read: {error}")
+        except Exception as error:
+            self._end_attempt(error)
             return error_reply(400, "This attempt may make no more calls.")

@@ -12,27 +12,32 @@ from sqlalchemy.orm import Session
 
 from rsi_api.ledger import connections, spend, steps
 from rsi_api.ledger.spend import OverBudget, Reservation
-from rsi_core.errors import Exhausted, OutOfBudget
+from rsi_core.errors import OutOfBudget
+from rsi_core.masking import mask
 from rsi_core.metering.allowance import Ask
 from rsi_core.metering.calls import Baseline, ModelCall
 from rsi_core.metering.meter import Meter
-from rsi_core.text import one_line
 from rsi_core.transcript import Usage
 from rsi_worker import refusals
-from rsi_worker.gateway.upstream import Upstream, error_reply, passed_on, retry_after
-from rsi_worker.hosts.protocol import Model
+from rsi_worker.gateway.upstream import Upstream, error_reply, passed_back, retry_after
+from rsi_worker.hosts.protocol import Model, Route
 from rsi_worker.job import Job
 
 T = TypeVar("T")
 # A provider that wants one call to wait for longer has no allowance left, and the run ends resumable.
 PATIENCE_SECONDS = 900
 _POLL_SECONDS, _LEAST_PAUSE, _LONGEST_BACKOFF = 0.2, 0.5, 60
-_NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
+_NEVER_SENT = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp.ClientHttpProxyError,
+    ValueError,
+)
 
 
 class Relay:
-    def __init__(self, job: Job, model: Model, api: str, upstream: Upstream) -> None:
-        self._job, self._model, self._api, self._upstream = job, model, api, upstream
+    def __init__(self, job: Job, model: Model, route: Route, upstream: Upstream) -> None:
+        self._job, self._model, self._route, self._upstream = job, model, route, upstream
         self._previous: Baseline | None = None
         # One call at a time, so that each is settled before the next is bounded by it.
         self._turn = asyncio.Lock()
@@ -49,14 +54,22 @@ class Relay:
             pass
 
     async def forward(self, request: web.Request) -> web.StreamResponse:
+        model, route = self._model, self._route
         async with self._turn:
-            call = ModelCall(self._api, await request.read(), self._model.id, self._model.max_tokens)
-            ask, waited = call.ask(self._model.prices, self._previous), 0.0
+            raw = await request.read()
+            call = ModelCall(route.api, raw, model.id, model.max_tokens, limitable=route.limitable)
+            ask, waited = call.ask(model.prices, self._previous), 0.0
             while reservation := await self._reserve(request, ask):
-                reply = await self._pay_for(request, call, ask, reservation)
-                if not isinstance(reply, web.Response) or reply.status != 429:
-                    return reply
-                waited += await self._back_off(reply, waited)
+                meter = Meter()
+                reply, billed = await self._call(request, call.limited_to(reservation.limit), meter)
+                usage = meter.usage(model.prices, ask, reservation.limit) if billed else Usage()
+                try:
+                    if not isinstance(reply, web.Response) or reply.status != 429:
+                        return reply
+                    # Before the reservation ends, which is when a waiting call would take its place.
+                    waited += await self._back_off(reply, waited)
+                finally:
+                    await self._settle(call, reservation, usage, meter.cut)
         return error_reply(400, "The agent has gone.")
 
     async def _reserve(self, request: web.Request, ask: Ask) -> Reservation | None:
@@ -71,60 +84,73 @@ class Relay:
                 await asyncio.sleep(_POLL_SECONDS)
         return None
 
-    async def _pay_for(
-        self, request: web.Request, call: ModelCall, ask: Ask, reservation: Reservation
-    ) -> web.StreamResponse:
-        meter, usage = Meter(), Usage()
-        reply: web.StreamResponse = error_reply(502, "The call was given up.")
-        if not self._closed:
-            self._exchange = asyncio.create_task(
-                self._send(request, call.limited_to(reservation.limit), meter)
-            )
-            await asyncio.wait([self._exchange])
-            try:
-                reply = self._exchange.result()
-                billed = reply.status == 200
-            except (aiohttp.ClientError, OSError, ValueError, asyncio.CancelledError) as error:
-                reply = error_reply(502, self._job.masked(f"The provider cannot be reached: {error}"))
-                billed = not isinstance(error, (*_NEVER_SENT, ValueError))
-            if billed:
-                usage = meter.usage(self._model.prices, ask, reservation.limit)
-        if meter.cut and reservation.limit < call.wanted:
+    async def _call(self, request: web.Request, body: bytes, meter: Meter) -> tuple[web.StreamResponse, bool]:
+        """The reply, and whether the provider may bill for it."""
+        if self._closed:
+            return error_reply(502, "The call was given up."), False
+        self._exchange = asyncio.create_task(self._send(request, body, meter))
+        await asyncio.wait([self._exchange])
+        try:
+            reply = self._exchange.result()
+        except (aiohttp.ClientError, OSError, ValueError, asyncio.CancelledError) as error:
+            failure = error_reply(502, self._masked(f"The provider cannot be reached: {error}"))
+            return failure, not isinstance(error, _NEVER_SENT)
+        return reply, reply.status == 200
+
+    async def _settle(self, call: ModelCall, reservation: Reservation, usage: Usage, cut: bool) -> None:
+        if cut and reservation.limit < call.wanted:
             claim = self._job.claim
             over = await self._ledger(lambda session: spend.settle_cut(session, claim, reservation, usage))
             raise OutOfBudget(over.message)
         await self._ledger(lambda session: spend.settle(session, reservation.call_id, usage))
         if not usage.estimated and (tokens := usage.input + usage.cache_read + usage.cache_write):
             self._previous = Baseline(call.parts, tokens)
-        return reply
 
     async def _send(self, request: web.Request, body: bytes, meter: Meter) -> web.StreamResponse:
         async with await self._upstream.send(request, body) as answer:
-            headers = passed_on(answer.headers)
-            if answer.status != 200:
-                # Providers quote a key that they reject.
-                text = self._job.masked(await answer.text(errors="replace"))
-                return web.Response(status=answer.status, headers=headers, body=text.encode())
-            reply = web.StreamResponse(headers=headers)
-            # The stream is read to its end even if the agent has gone, since the usage comes last.
-            with suppress(ConnectionError):
-                await reply.prepare(request)
-            try:
-                async for piece in answer.content.iter_any():
-                    meter.feed(piece)
-                    with suppress(ConnectionError, RuntimeError):
-                        await reply.write(piece)
-            except aiohttp.ClientError:
-                if request.transport:
-                    request.transport.close()
-            return reply
+            headers = passed_back(answer.headers)
+            if answer.status == 200:
+                return await self._stream(request, web.StreamResponse(headers=headers), answer, meter)
+            text = ""
+            with suppress(aiohttp.ClientError):
+                text = (await answer.read()).decode(errors="replace")
+            return web.Response(status=answer.status, headers=headers, body=self._masked(text).encode())
+
+    async def _stream(
+        self, request: web.Request, reply: web.StreamResponse, answer: aiohttp.ClientResponse, meter: Meter
+    ) -> web.StreamResponse:
+        """The stream is read to its end even if the agent has gone, since the usage comes last."""
+
+        async def pass_on(lines: bytes) -> None:
+            if meter.failed:
+                lines = self._masked(lines.decode(errors="replace")).encode()
+            with suppress(ConnectionError, RuntimeError):
+                await reply.write(lines)
+
+        with suppress(ConnectionError):
+            await reply.prepare(request)
+        try:
+            async for piece in answer.content.iter_any():
+                await pass_on(meter.feed(piece))
+            await pass_on(meter.finish())
+        except aiohttp.ClientError:
+            if request.transport:
+                request.transport.close()
+        return reply
+
+    def _masked(self, error: str) -> str:
+        """Providers quote a key or a header that they reject."""
+        return mask(error, [*self._job.secrets, *self._route.secrets])
 
     async def _back_off(self, refusal: web.Response, waited: float) -> float:
         """Have every worker leave the provider alone for as long as it asks. Returns the seconds."""
-        said, name = one_line(refusal.text or "", 300), connections.of_model(self._model.name)
-        pause = max(_LEAST_PAUSE, retry_after(refusal.headers) or min(waited + 1, _LONGEST_BACKOFF))
-        if refusals.is_exhaustion(said) or waited + pause > PATIENCE_SECONDS:
-            raise Exhausted(refusals.exhausted(self._model.name, f"429 {said}"))
+        # The body is the gateway's own UTF-8, whatever character set the provider's header names.
+        said = refusal.body.decode() if isinstance(refusal.body, bytes) else ""
+        name = connections.of_model(self._model.name)
+        asked = retry_after(refusal.headers)
+        pause = max(_LEAST_PAUSE, asked or min(waited + 1, _LONGEST_BACKOFF))
+        if (asked is None and refusals.is_exhaustion(said)) or waited + pause > PATIENCE_SECONDS:
+            raise refusals.exhausted(self._model.name, f"429 {said}")
 
         def rest(session: Session) -> None:
             connections.rest(session, name, timedelta(seconds=pause))

@@ -21,10 +21,21 @@ from rsi_worker.hosts.protocol import Route
 KEY_HEADERS = ("authorization", "x-api-key")
 # These describe one hop, or the bytes on it.
 _OF_ONE_HOP = {
-    *("host", "connection", "keep-alive", "upgrade", "te", "expect", "proxy-authorization", "set-cookie"),
+    *("host", "connection", "keep-alive", "upgrade", "te", "expect", "proxy-authorization"),
     *("transfer-encoding", "content-length", "content-encoding", "accept-encoding"),
 }
+# The others can name the account, repeat a secret header, or send the agent elsewhere.
+_FOR_THE_AGENT = (
+    "content-type",
+    "retry-after",
+    "retry-after-ms",
+    "x-should-retry",
+    "request-id",
+    "x-request-id",
+)
 _CONNECT_SECONDS = 30
+# Many servers close an idle connection after five. A call lost that way would cost its worst case.
+_IDLE_SECONDS = 4
 
 
 class Upstream:
@@ -34,14 +45,19 @@ class Upstream:
 
     async def __aenter__(self) -> Self:
         timeout = aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS)
-        self._session = aiohttp.ClientSession(timeout=timeout, cookie_jar=aiohttp.DummyCookieJar())
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(keepalive_timeout=_IDLE_SECONDS),
+            timeout=timeout,
+            cookie_jar=aiohttp.DummyCookieJar(),
+        )
         return self
 
     async def __aexit__(self, *_error: object) -> None:
         await self._session.close()
 
     async def send(self, request: web.Request, body: bytes) -> aiohttp.ClientResponse:
-        headers = passed_on(request.headers)
+        headers = {name.lower(): value for name, value in request.headers.items()}
+        headers = {name: value for name, value in headers.items() if name not in _OF_ONE_HOP}
         for name in headers.keys() & KEY_HEADERS:
             headers[name] = f"Bearer {self._route.key}" if name == "authorization" else self._route.key
         headers |= {name.lower(): value for name, value in self._route.headers.items()}
@@ -76,8 +92,8 @@ def _trust(*files: str | None) -> ssl.SSLContext:
     return context
 
 
-def passed_on(headers: Mapping[str, str]) -> dict[str, str]:
-    return {name.lower(): value for name, value in headers.items() if name.lower() not in _OF_ONE_HOP}
+def passed_back(headers: Mapping[str, str]) -> dict[str, str]:
+    return {name.lower(): value for name, value in headers.items() if name.lower() in _FOR_THE_AGENT}
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

@@ -16,7 +16,7 @@ from typing import Any
 from rsi_core.errors import MissingProgram, ProviderRefused, SettingsError
 from rsi_core.limits import MIB, OLDEST_PI
 from rsi_core.metering.calls import PATHS
-from rsi_core.metering.prices import Prices
+from rsi_core.metering.prices import Prices, complete
 from rsi_core.settings_file import read_object
 from rsi_core.text import one_line
 from rsi_worker import price_list, processes
@@ -36,6 +36,21 @@ _AMBIENT = {
     "azure": "AZURE",
     "cloudflare": "CLOUDFLARE",
 }
+# Other logins, such as OpenRouter's, are paid for by the call.
+_SUBSCRIPTIONS = {
+    *(
+        "anthropic",
+        "github-copilot",
+        "google-ai-ultra",
+        "kimi-coding",
+        "meta",
+        "openai",
+        "openai-codex",
+        "xai",
+    )
+}
+# pi sends this variable's key as a bearer token, and Anthropic's other keys in x-api-key.
+BEARER_VARIABLE = "ANTHROPIC_AUTH_TOKEN"
 _NEVER = 2**53 - 1
 _REMEMBERED = 256
 
@@ -47,6 +62,8 @@ class Connection:
     key: str | None = field(repr=False)
     # Whether the key is an access token that pi refreshes.
     refreshed: bool
+    # Whether it came from BEARER_VARIABLE.
+    bearer: bool
 
 
 # By run, handoff and model, since asking takes two starts of pi.
@@ -153,10 +170,12 @@ class Account:
                 f"Run `pi auth login {provider}`, or set the provider's key."
             )
         key = answer.get("credentials")
-        # Signing in to OpenRouter gives an ordinary key, which is paid for by the call.
+        # Signing in to OpenRouter gives an ordinary key, which never expires.
         refreshed = answer.get("authType") == "oauth" and provider != "openrouter"
-        subscription = refreshed or str(key).startswith("sk-ant-oat")
-        gated = definition["api"] in PATHS and key and not subscription and not self.ambient(provider)
+        subscription = (refreshed and provider in _SUBSCRIPTIONS) or str(key).startswith("sk-ant-oat")
+        # pi completes some providers' addresses only as it calls them.
+        addressed = re.fullmatch(r"https?://[^{}]+", definition["baseUrl"]) and not self.ambient(provider)
+        gated = definition["api"] in PATHS and addressed and key and not (refreshed or subscription)
         model = Model(
             provider,
             definition["id"],
@@ -171,7 +190,8 @@ class Account:
                 f"{model.name} cannot pass the gateway, so its key would be in the agent's hands. A shared cluster "
                 "needs an API key and one of OpenAI's or Anthropic's dialects."
             )
-        return Connection(model, thinking, key, refreshed)
+        bearer = provider == "anthropic" and bool(key) and key == self._shell.variables.get(BEARER_VARIABLE)
+        return Connection(model, thinking, key, refreshed, bearer)
 
     def _stated(self, definition: dict[str, Any]) -> list[dict[str, Any]]:
         """What the user's models.json says of a model, the most particular last."""
@@ -180,9 +200,10 @@ class Account:
         return [entry, *own, entry.get("modelOverrides", {}).get(name, {})]
 
     def _route(self, definition: dict[str, Any], key: str) -> Route:
-        headers = {
-            name: text for part in self._stated(definition) for name, text in part.get("headers", {}).items()
-        }
+        entry, *particular = self._stated(definition)
+        # For headers alone, pi lets a model's definition win over its overrides.
+        parts = [entry, *reversed(particular)]
+        headers = {name: text for part in parts for name, text in part.get("headers", {}).items()}
         expanded = {name: self.expand(text) for name, text in headers.items()}
         return Route(
             definition["api"],
@@ -190,18 +211,20 @@ class Account:
             key,
             expanded,
             self.read("settings.json").get("httpProxy"),
+            limitable=definition.get("compat", {}).get("supportsMaxOutputTokens", True),
         )
 
     def _prices(self, definition: dict[str, Any], subscription: bool) -> Prices:
         """To pi, a model with no known price costs nothing. Here that must be said."""
         provider, name, cost = definition["provider"], definition["id"], definition["cost"]
-        known = min(cost["input"], cost["output"]) > 0 or any(
-            "cost" in part for part in self._stated(definition)
-        )
-        if known or provider == "llama.cpp" or name.endswith(":free"):
+        stated = {
+            key: rate for part in self._stated(definition) for key, rate in part.get("cost", {}).items()
+        }
+        if provider == "llama.cpp" or name.endswith(":free"):
             return Prices.model_validate(cost)
-        if (listed := price_list.look_up(provider, name, definition["baseUrl"])) or subscription:
-            return listed or Prices()
+        prices = complete(cost, stated, lambda: price_list.look_up(provider, name, definition["baseUrl"]))
+        if prices or subscription:
+            return prices or Prices()
         example = {
             "modelOverrides": {
                 name: {"cost": {"input": 3, "output": 15, "cacheRead": 0.3, "cacheWrite": 3.75}}

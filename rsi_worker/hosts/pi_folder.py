@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rsi_core.metering.calls import ANTHROPIC
-from rsi_worker.hosts.pi_account import Account, Connection
+from rsi_worker.hosts.pi_account import BEARER_VARIABLE, Account, Connection
 from rsi_worker.hosts.protocol import Door
 
 # The user's settings that say how to reach a provider. The others would be a harness from outside.
@@ -22,6 +22,9 @@ def furnish(folder: Path, account: Account, connection: Connection, door: Door |
     """Returns the variables that the connection needs too."""
     provider = connection.model.provider
     credential, entry, settings = _gated(account, connection, door) if door else _direct(account, connection)
+    variables = {"no_proxy": account.no_proxy} if door else account.ambient(provider)
+    if connection.bearer:
+        credential, variables[BEARER_VARIABLE] = None, door.token if door else str(connection.key)
     overrides = entry.setdefault("modelOverrides", {}).setdefault(connection.model.id, {})
     overrides["cost"] = connection.model.prices.model_dump()
     files = {
@@ -35,7 +38,7 @@ def furnish(folder: Path, account: Account, connection: Connection, door: Door |
         (folder / name).write_text(json.dumps(content))
     with suppress(FileNotFoundError):
         shutil.copyfile(account.folder / "models-store.json", folder / "models-store.json")
-    return {"no_proxy": account.no_proxy} if door else account.ambient(provider)
+    return variables
 
 
 Files = tuple[dict[str, Any] | None, dict[str, Any], dict[str, Any]]

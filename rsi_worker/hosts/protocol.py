@@ -19,6 +19,14 @@ class Route:
     key: str = field(repr=False)
     headers: Mapping[str, str] = field(repr=False)
     proxy: str | None = field(repr=False)
+    # Whether the provider takes a limit on a call's output.
+    limitable: bool
+
+    @property
+    def secrets(self) -> list[str]:
+        """Any header can hold one, alone or after a scheme such as Bearer."""
+        values = [self.key, *self.headers.values()]
+        return [*values, *(value.rpartition(" ")[2] for value in values)]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,104 @@
+"""What a provider serves never costs more than the run's cap."""
+
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+from rsi_cli.demo.messages import Call, Reply
+from tests.gateway.scenes import DEAR, booked, looking, settled, without_verifier
+from tests.support.users import Cluster, User, eventually, statuses
+
+
+@contextmanager
+def second_worker(cluster, slots):
+    command = [sys.executable, "-P", "-m", "rsi_worker", "--slots", str(slots)]
+    env = cluster.process("worker").environ()
+    with subprocess.Popen(command, env=env, cwd=cluster.home) as worker:
+        try:
+            yield worker
+        finally:
+            worker.kill()
+
+
+class Crowd:
+    """A model that never stops calling tools, and holds every call until it is told to answer."""
+
+    def __init__(self):
+        self.asked, self.answer = [], threading.Event()
+
+    def __call__(self, request):
+        self.asked.append(request)
+        self.answer.wait(200)
+        # The dearest reply that the request allows.
+        return Reply(calls=[Call("ls", {"path": "."})], output_tokens=request.max_tokens)
+
+
+def test_eight_endless_probes_on_two_workers_never_pass_the_cap_even_if_one_is_killed(
+    model, agent_path, tmp_path_factory, tmp_path
+):
+    folder = tmp_path_factory.mktemp("cluster")
+    with (
+        Cluster(folder, agent_path, RSI_SLOTS="4", RSI_LEASE_SECONDS="8") as cluster,
+        User(cluster, model, tmp_path) as user,
+        second_worker(cluster, 4) as worker,
+    ):
+        without_verifier(user).settings(maxParallel=8)
+        user.models(local=model.provider(maxTokens=4000))
+
+        def eight_in_flight(verb, *args):
+            model.script = crowd = Crowd()
+            run = user.json(verb, "--detach", *args)
+            eventually(lambda: len(crowd.asked) >= 8)
+            assert len({call.worker for call in booked(cluster, run) if call.in_flight}) == 2
+            return run, crowd
+
+        def spent(run):
+            status = user.ended(run)
+            assert (status["outcome"], status["probes"]) == ("aborted_budget", [])
+            calls = eventually(lambda: settled(cluster, run))
+            ((total,),) = cluster.sql("SELECT usd::float FROM runs")
+            assert total == pytest.approx(sum(call.usd for call in calls))
+            return total, [call for call in calls if call.estimated]
+
+        run, crowd = eight_in_flight("probe", "--k", 8, "--max-usd", 1.5, "Look around.")
+        crowd.answer.set()
+        total, estimated = spent(run)
+        assert 1.4 < model.usd <= 1.5
+        assert (total, estimated) == (pytest.approx(model.usd, abs=1e-6), [])
+
+        run, crowd = eight_in_flight("resume", "--max-usd", 2.5)
+        worker.kill()
+        worker.wait()
+        crowd.answer.set()
+        total, estimated = spent(run)
+        assert 2.3 < model.usd < total <= 2.5
+        assert [call.worker.rpartition(":")[2] for call in estimated] == [str(worker.pid)] * 4
+
+
+def test_the_default_cap_sees_probes_through_on_a_model_whose_longest_reply_costs_more(user, model):
+    user.models(local=model.provider("anthropic-messages", DEAR, maxTokens=64_000, reasoning=True))
+    user.settings(maxParallel=2, thinking="high")
+    model.script = looking(2, output_tokens=500, delay=0.2)
+
+    run = user.json("probe", "--k", 2, "Look around.")
+
+    assert (run["caps"]["maxUsd"]["value"], run["outcome"], run["retries"]) == (2, "probed", 0)
+    assert list(statuses(run).values()) == ["unverified"] * 2
+    assert run["usd"] == pytest.approx(model.usd, abs=1e-6)
+    for call in model.calls:
+        assert 16_384 == call.request.body["thinking"]["budget_tokens"] < call.request.max_tokens < 27_000
+
+
+def test_a_reply_cut_by_a_lowered_limit_ends_the_run_and_is_no_evidence(user, model):
+    user.models(local=model.provider("openai-responses", DEAR, maxTokens=64_000))
+    model.script = looking(0, output_tokens=40_000)
+
+    run = user.json("probe", "Write at length.", code=1)
+
+    assert (run["outcome"], run["probes"], len(model.calls)) == ("aborted_budget", [], 1)
+    assert f"more than the {model.calls[0].request.max_tokens:,} tokens" in run["reason"]["message"]
+    assert run["usd"] == pytest.approx(model.usd, abs=1e-6)
+    assert 1.8 < model.usd <= 2

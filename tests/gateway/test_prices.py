@@ -1,0 +1,37 @@
+"""A paid model is never counted as free."""
+
+import json
+
+import pytest
+
+from tests.gateway.scenes import looking
+
+
+def test_an_unknown_price_is_refused_with_a_fix_that_makes_the_model_free_if_it_says_zero(user, model):
+    provider = model.provider(cost=None)
+    user.models(local=provider)
+    model.script = looking(0)
+
+    message = user.json("probe", "--max-usd", 0.0001, "Look around.", code=1)["reason"]["message"]
+
+    assert "No price is known for local/model" in message
+    assert model.calls == []
+
+    fix = json.loads("{" + message.partition("models.json: ")[2] + "}")
+    cost = fix["modelOverrides"]["model"]["cost"]
+    cost.update(dict.fromkeys(cost, 0))
+    user.models(local=provider | fix)
+    run = user.json("resume")
+
+    assert (run["outcome"], run["usd"], len(model.calls)) == ("probed", 0, 1)
+
+
+def test_published_prices_fill_in_what_the_user_has_not_stated(user, model):
+    overrides = {"modelOverrides": {"gpt-4o": {"cost": {"input": 7}}}}
+    user.models(proxy=model.provider(cost=None, id="gpt-4o") | overrides)
+    model.script = looking(0, cached_tokens=300, output_tokens=1000)
+
+    run = user.json("probe", "Look around.")
+
+    (call,) = model.calls
+    assert run["usd"] == pytest.approx(call.usage.usd({"input": 7, "output": 10, "cacheRead": 1.25}))
