@@ -3,9 +3,11 @@
 import logging
 from contextlib import suppress
 
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger import attempts, blobs
+from rsi_api.ledger.tables import Attempt
 from rsi_core.errors import RsiError, explain
 from rsi_core.steps import Result
 from rsi_worker.job import Job
@@ -43,10 +45,13 @@ def _give_up(job: Job, error: RsiError | None) -> None:
     attempt_id = job.claim.attempt_id
 
     def keep_evidence(session: Session) -> None:
+        # The id counts every team's attempts, so it would tell one how busy the others are.
+        so_far = select(func.count()).where(Attempt.step_id == job.claim.step.id, Attempt.id <= attempt_id)
+        number = session.scalar(so_far)
         for name, sha in job.artifacts.items():
             label, _, kind = name.partition(".")
             if kind.endswith(("events", "mission", "reply", "log")):
-                blobs.attach(session, job.run, f"{label}.attempt{attempt_id}-{kind}", sha)
+                blobs.attach(session, job.run, f"{label}.attempt{number}-{kind}", sha)
 
     with suppress(Interrupted, RsiError):
         job.ledger(keep_evidence)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from rsi_api.ledger import teams
 from rsi_core import isolation
 from rsi_core.errors import RsiError
 from rsi_core.steps import Checked
@@ -33,6 +34,8 @@ def _try(job: Job, name: str, check: Callable[[], Check]) -> Check:
 
 def _model(job: Job, wanted: str | None, label: str) -> Check:
     model = hosts.of(job).model(wanted)
+    if not job.run.fake:
+        teams.require_model(job.claim.team, model.name)
     detail = f"{model.name} has a key or a login, and was not called"
     if job.submission.call_model:
         invocation = Invocation(
