@@ -24,12 +24,12 @@ GIT_IDENTITY = {
 }
 
 
-def eventually(condition, seconds=90):
+def eventually(condition, seconds=90, pause=0.1):
     """The first true value of `condition`."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.1)
+        time.sleep(pause)
     return value
 
 
