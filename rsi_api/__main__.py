@@ -1,8 +1,12 @@
 """The API's process, and the one that migrates its database."""
 
 import getpass
+import logging
 import os
 import socket
+import sys
+import threading
+from functools import partial
 
 import click
 import uvicorn
@@ -12,9 +16,12 @@ from rsi_api.config import ApiConfig, MigrationConfig
 from rsi_api.dispatch import Dispatcher, celery_app
 from rsi_api.ledger import audit, schema, tokens
 from rsi_api.ledger.database import Database
+from rsi_api.reconciler import repeat
 from rsi_api.service import json_option, service
 from rsi_core.administration import TOKEN_DAYS
 from rsi_core.errors import SettingsError
+
+log = logging.getLogger("rsi_api")
 
 
 def _local_user() -> str:
@@ -48,7 +55,22 @@ def serve(host: str, port: int, fd: int | None, as_json: bool) -> None:
             click.echo(f'{{"port": {listener.getsockname()[1]}}}')
         app = create_app(database, config)
         settings = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=2)
-        uvicorn.Server(settings).run([listener])
+        server, ended = uvicorn.Server(settings), threading.Event()
+        watch = partial(_leave_if_outdated, database, server, ended)
+        threading.Thread(target=repeat, args=[watch, ended], name="schema", daemon=True).start()
+        server.run([listener])
+        sys.exit(1 if ended.is_set() else 0)
+
+
+def _leave_if_outdated(database: Database, server: uvicorn.Server, ended: threading.Event) -> None:
+    """Another release may migrate the database while this process runs."""
+    try:
+        with database.transaction() as session:
+            schema.require_current(session)
+    except SettingsError as error:
+        log.error("%s", error)
+        ended.set()
+        server.should_exit = True
 
 
 def _listen(host: str, port: int) -> socket.socket:

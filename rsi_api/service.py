@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import sys
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -42,11 +43,17 @@ class _Lines(logging.Formatter):
         )
 
 
+def _log_crash(crash: threading.ExceptHookArgs) -> None:
+    logging.getLogger(__name__).error("a thread has crashed", exc_info=crash.exc_value)
+
+
 @contextmanager
 def service(as_json: bool) -> Iterator[None]:
     handler = logging.StreamHandler()
     handler.setFormatter(_Lines())
     logging.basicConfig(level=logging.INFO, handlers=[handler])
+    logging.captureWarnings(True)
+    threading.excepthook = _log_crash
     for chatty in ("celery.worker.strategy", "celery.app.trace", "alembic.runtime"):
         logging.getLogger(chatty).setLevel(logging.WARNING)
     try:

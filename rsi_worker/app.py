@@ -28,14 +28,12 @@ def serve(config: WorkerConfig, queues: Sequence[str], size: int, as_json: bool)
     if set(queues) != {"adopt"}:
         sandbox.require(config)
     app: Any = celery_app(config.redis_url)
-    database = Database(config.database_url, Dispatcher(app).wake)
+    database = Database(config.database_url, Dispatcher(app).wake, retrying=True)
     with database.transaction() as session:
         schema.require_current(session)
 
     layout = lanes(queues, size)
-    slots = Slots(
-        config, database, layout, lambda work: worker.pool.apply_async(work, callback=lambda _: None)
-    )
+    slots = Slots(config, database, layout)
 
     def wake(queue: object = None) -> None:
         slots.wake(str(queue))
@@ -57,14 +55,17 @@ def serve(config: WorkerConfig, queues: Sequence[str], size: int, as_json: bool)
     consumer.start()
     log.info("working on %s with %s slots", ", ".join(queues), size)
 
-    presence = Presence(database, slots)
+    presence = Presence(database, slots, config.worker_dir / "alive")
     if as_json:
         print(json.dumps({"worker": slots.profile.name, "queues": queues, "slots": size}), flush=True)
 
     polled = 0.0
     while not slots.finished:
-        if not consumer.is_alive():
-            slots.quit()
+        if not consumer.is_alive() and not slots.leaving:
+            log.error(
+                "wake-ups have failed, so this worker finishes its steps and exits, to be started again"
+            )
+            slots.drain()
         if time.monotonic() - polled > POLL_SECONDS:
             polled = time.monotonic()
             slots.poll()

@@ -67,6 +67,10 @@ def main() -> int:
         environment[MARK] = os.urandom(12).hex()
         tree = Tree(environment[MARK])
 
+    if time.monotonic() > deadline:
+        control.sendall(EXPIRED)
+        return 1
+
     signals, notify = socket.socketpair()
     notify.setblocking(False)
     signal.set_wakeup_fd(notify.fileno(), warn_on_full_buffer=False)

@@ -41,6 +41,9 @@ class Lease:
         self._ended.set()
 
     def check(self) -> None:
+        """Past the deadline the step may be another's, so nothing goes on until the ledger has said whose."""
+        while time.monotonic() > self.deadline and not self.lost.wait(0.1):
+            pass
         if self.lost.is_set():
             raise Interrupted
 

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from pathlib import Path
 
 from rsi_api.ledger import schema, workers
 from rsi_api.ledger.database import Database
@@ -13,8 +14,9 @@ log = logging.getLogger(__name__)
 
 
 class Presence:
-    def __init__(self, database: Database, slots: Slots) -> None:
-        self._database, self._slots = database, slots
+    def __init__(self, database: Database, slots: Slots, sign: Path) -> None:
+        """`sign` is touched after each report, for a health check that has no port to ask."""
+        self._database, self._slots, self._sign = database, slots, sign
         # Whether the database was migrated to a schema that this release does not know.
         self.outdated = False
         self._gone = threading.Event()
@@ -40,9 +42,10 @@ class Presence:
                     workers.leave(session, self._slots.profile)
                 else:
                     workers.report(session, self._slots.profile, self._slots.leaving)
+            self._sign.touch()
         except SettingsError as error:
             log.error("%s", error)
             self.outdated = True
             self._slots.quit()
-        except RsiError as error:
-            log.warning("%s", error)
+        except Exception as error:
+            log.warning("could not report: %s", error, exc_info=not isinstance(error, RsiError | OSError))

@@ -5,7 +5,7 @@ import os
 import secrets
 import threading
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -40,14 +40,8 @@ def lanes(queues: Sequence[str], slots: int) -> list[Lane]:
 
 
 class Slots:
-    def __init__(
-        self,
-        config: WorkerConfig,
-        database: Database,
-        lanes: Sequence[Lane],
-        in_thread: Callable[[Callable[[], None]], object],
-    ) -> None:
-        self._config, self._database, self._lanes, self._in_thread = config, database, lanes, in_thread
+    def __init__(self, config: WorkerConfig, database: Database, lanes: Sequence[Lane]) -> None:
+        self._config, self._database, self._lanes = config, database, lanes
         self.profile = Profile(
             name=config.worker_name,
             # A container's process has the same id at each start.
@@ -91,8 +85,9 @@ class Slots:
         return self._draining and not any(lane.busy for lane in self._lanes)
 
     def _recruit(self, lane: Lane) -> None:
+        """Not from Celery's pool, which closes when its consumer fails."""
         if lane.busy < lane.size and not self._draining:
-            self._in_thread(lambda: self._work(lane))
+            threading.Thread(target=self._work, args=[lane], name="slot", daemon=True).start()
 
     def _work(self, lane: Lane) -> None:
         with self._lock:

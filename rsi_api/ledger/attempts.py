@@ -33,10 +33,15 @@ def hold(session: Session, attempt_id: int) -> tuple[Run, Attempt]:
     return run, attempt
 
 
+def extend(attempt: Attempt, lease: timedelta) -> None:
+    """Not counted from `now()`, the start of a transaction that may since have waited long for its rows."""
+    attempt.lease_until, attempt.seen_at = func.clock_timestamp() + lease, func.clock_timestamp()
+
+
 def renew(session: Session, attempt_id: int, lease: timedelta, worked: float) -> bool:
     """Extend the lease, and put `worked` seconds on the run's clock. False if that reaches its cap."""
     run, attempt = hold(session, attempt_id)
-    attempt.lease_until, attempt.seen_at = func.now() + lease, func.now()
+    extend(attempt, lease)
     if attempt.step.kind in AFTERMATH:
         return True
     _clock(session, run, worked)
@@ -108,17 +113,18 @@ def overdue(session: Session) -> Sequence[int]:
     return session.scalars(expired).all()
 
 
-def expire(session: Session, attempt_id: int, excused_until: datetime) -> None:
+def expire(session: Session, attempt_id: int, excused_until: datetime) -> Attempt | None:
     """Take back a lapsed lease. One last renewed before `excused_until` was cut off by the cluster's own absence."""
     run, attempt = hold(session, attempt_id)
     if attempt.lease_until >= session.scalars(select(func.now())).one():
-        return
+        return None
     error = Unavailable(f"The worker {attempt.worker} vanished while it ran {attempt.step.name}.")
     attempt.ending, attempt.error = "lost", str(error)
     if attempt.seen_at < excused_until:
         _make_ready(session, attempt.step)
     else:
         _count_failure(session, run, attempt.step, error)
+    return attempt
 
 
 def _close(attempt: Attempt, ending: Ending, error: str | None = None) -> None:

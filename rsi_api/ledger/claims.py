@@ -7,7 +7,7 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, ScalarSelect, Select, exists, func, or_, select
 from sqlalchemy.orm import Session, aliased
 
-from rsi_api.ledger import holds, teams
+from rsi_api.ledger import attempts, holds, teams
 from rsi_api.ledger.tables import Attempt, Drain, Run, Step, Team
 from rsi_api.ledger.workers import Profile
 
@@ -46,9 +46,8 @@ def claim(session: Session, worker: Profile, queues: Collection[str], lease: tim
     step.state, team.served_at = "running", func.clock_timestamp()
     if run.state == "queued":
         run.state = "running"
-    attempt = Attempt(
-        team_id=team_id, run_id=run.id, step_id=step.id, worker=worker.process, lease_until=func.now() + lease
-    )
+    attempt = Attempt(team_id=team_id, run_id=run.id, step_id=step.id, worker=worker.process)
+    attempts.extend(attempt, lease)
     session.add(attempt)
     session.flush()
     return Claim(attempt.id, team, run, step)

@@ -1,7 +1,7 @@
 """Transactions, and the wake-ups that follow them."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,18 +11,27 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.orm import Session
 
-from rsi_core.errors import DiskFull, SettingsError, Unreachable
+from rsi_core.errors import DiskFull, SettingsError, TooLarge, Unreachable
 from rsi_core.text import storable
 
 _WAKE = "rsi.wake"
-# Frees the rows that a frozen process has locked.
-_IDLE_TRANSACTION_MS = 10_000
+_SERVER_SETTINGS = {
+    "timezone": "UTC",
+    # Frees the rows that a frozen process has locked.
+    "idle_in_transaction_session_timeout": "10s",
+    # Frees the connections of a machine that has vanished, which would otherwise stay for two hours.
+    "tcp_keepalives_idle": "30s",
+    "tcp_keepalives_interval": "5s",
+    "tcp_user_timeout": "60s",
+}
+# A frozen process's other transactions may be in line for the same row, and each would hold it as long again.
+_LEAVE_THE_LINE = {"lock_timeout": "8s"}
 
 
-def connect(url: str) -> Engine:
+def connect(url: str, settings: Mapping[str, str]) -> Engine:
     try:
         address = make_url(url).set(drivername="postgresql+psycopg")
-    except ArgumentError:
+    except (ArgumentError, ValueError):
         raise SettingsError(
             "RSI_DATABASE_URL must look like postgresql://user:password@host/database"
         ) from None
@@ -39,7 +48,7 @@ def connect(url: str) -> Engine:
             "keepalives_interval": 2,
             "tcp_user_timeout": 15_000,
             "client_encoding": "utf8",
-            "options": f"-c idle_in_transaction_session_timeout={_IDLE_TRANSACTION_MS} -c timezone=UTC",
+            "options": " ".join(f"-c {name}={value}" for name, value in settings.items()),
         },
     )
 
@@ -60,8 +69,9 @@ def wake_after_commit(session: Session, queue: str) -> None:
 
 
 class Database:
-    def __init__(self, url: str, wake: Callable[[str], None]) -> None:
-        self.engine = connect(url)
+    def __init__(self, url: str, wake: Callable[[str], None], *, retrying: bool = False) -> None:
+        """`retrying` is for a process that tries again whenever the database is unreachable."""
+        self.engine = connect(url, _SERVER_SETTINGS | (_LEAVE_THE_LINE if retrying else {}))
         self._wake = wake
 
     @contextmanager
@@ -74,6 +84,9 @@ class Database:
         except DBAPIError as error:
             if isinstance(error.orig, psycopg.errors.DiskFull):
                 raise DiskFull("The database's disk is full. Free some space, then try again.") from None
+            # The driver counts this among outages, but no wait would end it.
+            if isinstance(error.orig, psycopg.errors.ProgramLimitExceeded):
+                raise TooLarge("A name or a result is larger than the database can hold.") from None
             if isinstance(error, OperationalError) or error.connection_invalidated:
                 raise Unreachable(f"The database cannot be reached: {error.orig}") from None
             raise
