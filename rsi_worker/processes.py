@@ -98,6 +98,8 @@ def run(
         stdin.seek(0)
         env, inherits = dict(program.env), [inside.fileno()] if program.sandboxed else []
         if program.sandboxed:
+            env = {entry.INNER + name: value for name, value in env.items()}
+            env |= {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
             env[entry.CHANNEL] = str(inside.fileno())
             channel.sendall(entry.LISTEN if program.listen_on else b"-")
         with subprocess.Popen(
@@ -126,7 +128,8 @@ def run(
     if said == guard.EXPIRED:
         raise Interrupted
     if not following.entered:
-        raise Unavailable(f"The sandbox did not start: {one_line(following.first_words.text, 400)}")
+        why = following.first_words.text or (cut_short.killed if cut_short else f"exit {process.returncode}")
+        raise Unavailable(f"The sandbox did not start: {one_line(str(why), 400)}")
     # Nothing in a sandbox can send a signal to bubblewrap or to the guard.
     if program.sandboxed and (said == guard.SIGNALLED or process.returncode < 0) and not cut_short:
         raise Unavailable(
@@ -167,8 +170,10 @@ class _Following:
                     return Ended(None, reason, timed_out=True)
                 if watch and (excess := watch.excess()):
                     return Ended(None, excess)
+                # In this order, or what a quick program prints between the two would be lost.
+                over = process.poll() is not None
                 ready = selector.select(_POLL_SECONDS)
-                if not ready and process.poll() is not None:
+                if over and not ready:
                     break
                 for key, _ in sorted(ready, key=lambda event: event[0].fileobj is not channel):
                     if key.fileobj is channel:

@@ -13,6 +13,8 @@ import socket
 import sys
 
 CHANNEL, LISTEN = "RSI_CHANNEL", b"L"
+# The program's variables travel under this prefix, so that one like LD_PRELOAD cannot act on bubblewrap.
+INNER = "RSI_INNER_"
 # Above the ports that Linux hands out, so that a project's own servers will not meet it.
 GATEWAY_PORT = 64123
 
@@ -33,9 +35,10 @@ def main(threads: str, file_size: str, folder: str, *argv: str) -> None:
     with socket.socket(fileno=int(os.environ.pop(CHANNEL))) as channel:
         listeners = [socket.create_server(("127.0.0.1", GATEWAY_PORT))] if channel.recv(1) == LISTEN else []
         socket.send_fds(channel, [b"!"], [listener.fileno() for listener in listeners])
+    env = {name.removeprefix(INNER): value for name, value in os.environ.items() if name.startswith(INNER)}
     try:
         os.chdir(folder)
-        os.execvpe(argv[0], argv, os.environ | {"PWD": folder})
+        os.execvpe(argv[0], argv, env | {"PWD": folder})
     except OSError as error:
         print(f"{error.filename or argv[0]}: {error.strerror}", file=sys.stderr)
         sys.exit(127)

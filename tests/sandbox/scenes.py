@@ -1,6 +1,7 @@
 """What the tests of the sandbox share."""
 
 import threading
+import zlib
 from contextlib import contextmanager, suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -60,6 +61,20 @@ def leaving_children(mark):
     """A command that leaves three sleepers, none of which a kill of its process group would reach."""
     ways = ("nohup", "setsid", "setsid env -i")
     return " ".join(f"({way} sleep {mark} >/dev/null 2>&1 &);" for way in ways)
+
+
+def worker_above(process):
+    return next(parent for parent in process.parents() if "rsi_worker" in parent.cmdline())
+
+
+def artifact(user, name):
+    """What the user's only run has stored under this name. Quicker than `rsi show`."""
+    query = (
+        "SELECT data FROM chunks JOIN artifacts USING (team_id, sha) JOIN runs ON runs.id = run_id "
+        "WHERE strpos(origin, %s) > 0 AND name = %s"
+    )
+    [(data,)] = user.cluster.sql(query, str(user.folder), name)
+    return zlib.decompress(data).decode()
 
 
 def sleepers(mark):

@@ -3,7 +3,7 @@
 import pytest
 
 from rsi_cli.demo import TASK
-from tests.sandbox.scenes import sleepers
+from tests.sandbox.scenes import sleepers, worker_above
 from tests.support.users import eventually
 
 pytestmark = pytest.mark.linux
@@ -28,7 +28,7 @@ def test_a_verifier_whose_sandbox_is_killed_from_outside_has_errored(confined, m
     confined.settings(verifier=f"sleep {mark}")
     confined.spawn("probe", "--fake", TASK)
     ancestors = eventually(lambda: sleepers(mark))[0].parents()
-    below_the_worker = ancestors[: ancestors.index(confined.cluster.process("worker"))]
+    below_the_worker = ancestors[: ancestors.index(worker_above(ancestors[0]))]
 
     below_the_worker[generation - 2].kill()
 

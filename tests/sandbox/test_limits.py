@@ -7,7 +7,7 @@ import pytest
 
 from rsi_cli.demo import TASK
 from rsi_cli.demo.messages import Call, Reply
-from tests.sandbox.scenes import leaving_children, sleepers, solving
+from tests.sandbox.scenes import artifact, leaving_children, sleepers, worker_above
 from tests.support.users import eventually, statuses
 
 pytestmark = pytest.mark.linux
@@ -26,7 +26,6 @@ with open(folder / "file", "wb", buffering=0) as file:
 
 
 def test_agents_that_pass_a_limit_are_ended_with_the_cause_and_the_worker_goes_on(confined, model, mark):
-    worker = confined.cluster.process("worker")
     excesses = {
         "memory passed the limit of 400 MiB": "python3 -c 'import time; x = b\"x\" * 500 * 2**20; time.sleep(600)'",
         "passed the limit of 40 processes": f"for i in $(seq 60); do sleep {mark} & done",
@@ -42,10 +41,11 @@ def test_agents_that_pass_a_limit_are_ended_with_the_cause_and_the_worker_goes_o
     run = confined.json("probe", "--k", 4, TASK)
 
     assert list(statuses(run).values()) == ["failed"] * 4
-    digests = "".join(confined.show(run, label) for label in statuses(run))
+    digests = "".join(artifact(confined, f"{label}.digest") for label in statuses(run))
     assert [cause for cause in excesses if cause not in digests] == []
     assert not sleepers(mark)
-    assert confined.cluster.process("worker") == worker
+    attempts = "SELECT DISTINCT worker, ending FROM attempts WHERE run_id = (SELECT max(id) FROM runs)"
+    assert [ending for _, ending in confined.cluster.sql(attempts)] == ["done"]
 
 
 def test_a_disk_that_is_smaller_than_the_limit_is_not_filled(tmp_path):
@@ -62,11 +62,11 @@ def test_a_disk_that_is_smaller_than_the_limit_is_not_filled(tmp_path):
     assert b"DiskFull" in done.stderr
 
 
-def test_the_sandbox_dies_with_a_killed_worker(confined, model, mark):
-    solving(model, hang=f"{leaving_children(mark)} sleep {mark}")
-    confined.spawn("probe", TASK)
+def test_the_sandbox_dies_with_a_killed_worker(confined, mark):
+    confined.settings(verifier=f"{leaving_children(mark)} sleep {mark}")
+    confined.spawn("probe", "--fake", TASK)
     eventually(lambda: len(sleepers(mark)) == 4)
 
-    confined.cluster.process("worker").kill()
+    worker_above(sleepers(mark)[0]).kill()
 
     eventually(lambda: not sleepers(mark))

@@ -1,15 +1,14 @@
 """What a program in the sandbox can see, write and connect to."""
 
-import os
 import shlex
 
 import pytest
 
 from rsi_cli.demo import TASK
 from rsi_cli.demo.messages import Call, Reply
-from tests.sandbox.scenes import fetch, put, script, serving, solving
+from tests.sandbox.scenes import artifact, fetch, put, serving, solving
 from tests.support.scripts import mission, requests
-from tests.support.users import statuses
+from tests.support.users import eventually, statuses
 
 pytestmark = pytest.mark.linux
 
@@ -29,7 +28,9 @@ def existing(paths):
     return f"ls -d {shlex.join(map(str, paths))} 2>/dev/null; echo looked"
 
 
-def test_the_agent_setup_and_the_verifier_reach_nothing_of_the_user_or_the_cluster(user, model, cluster):
+def test_the_agent_editors_setup_and_the_verifier_reach_nothing_of_the_user_or_the_cluster(
+    user, model, cluster
+):
     user.write("connect.py", CONNECT)
     user.commit()
     sockets = (cluster.home / "sockets").resolve()
@@ -51,26 +52,36 @@ def test_the_agent_setup_and_the_verifier_reach_nothing_of_the_user_or_the_clust
         model,
         environment="env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline /rsi/agent/*.json | tr '\\0' ' '",
         files=existing(private),
-        workspaces="find / -name shipping.py -type f -not -path '/usr/*' -not -path '*/lib/*' 2>/dev/null; :",
+        workspaces="find / -regex '/usr\\|/proc\\|.*/lib' -prune -o -name shipping.py -type f -print 2>/dev/null; :",
+        bubblewrap="tr '\\0' '\\n' < /proc/1/environ | cut -d= -f1",
         doors=connect,
         writable=WRITABLE,
         kernel="find /proc/sys/kernel /proc/sys/vm -type f -writable",
         places="pwd; echo $HOME $TMPDIR; getent hosts $(uname -n) >/dev/null && echo named",
         setup="cat ~/setup.log",
     )
+    solver, read = model.script, Reply(calls=[Call("read", {"path": str(private[0])})])
+    model.script = lambda request: read if mission(request) else solver(request)
     with serving(put(user.folder / "site/page", "a-package").parent) as site:
         page = fetch(f"{site}/page")
         user.settings(
             setup=f"({existing(private)}; {page}) > ~/setup.log",
             verifier=f"{existing(private)}; {connect}; {page}; exit 1",
+            maxParallel=1,
         )
 
-        run = user.json("probe", "--k", 2, TASK, DEPLOY_TOKEN="hunter2-hunter2")
+        user.spawn("start", TASK, DEPLOY_TOKEN="hunter2-hunter2")
+        editors = eventually(
+            lambda: [call for call in model.calls if mission(call.request) and call.request.turns]
+        )
 
+    assert "ENOENT" in editors[0].request.turns[0].result
     seen = outputs()
-    assert "HOME=/rsi/home" in seen["environment"]
-    for secret in (model.key, "hunter2", cluster.setting("RSI_LOCAL_TOKEN"), "RSI_DATABASE_URL"):
+    assert "HOME=/rsi/home" in seen["environment"].splitlines()
+    for secret in (model.key, "hunter2", "RSI_DATABASE_URL", "RSI_LOCAL_TOKEN"):
         assert secret not in seen["environment"]
+    assert "RSI_CHANNEL" in seen["bubblewrap"]
+    assert "HOME" not in seen["bubblewrap"].split()
     assert seen["files"] == "looked"
     assert seen["workspaces"] == "/rsi/work/shipping.py"
     assert seen["doors"].split() == ["closed"] * 4
@@ -78,28 +89,9 @@ def test_the_agent_setup_and_the_verifier_reach_nothing_of_the_user_or_the_clust
     assert set(seen["writable"].split()) - {"/dev/pts"} == own
     assert seen["kernel"] == ""
     assert seen["places"].split() == ["/rsi/work", "/rsi/home", "/rsi/tmp", "named"]
-    assert len({request.system for request in requests(model)}) == 1
+    assert str(cluster.home) not in requests(model)[0].system
     assert seen["setup"].split() == ["looked", "a-package"]
-    assert user.show(run, "ref0.verifier").split() == ["looked", *["closed"] * 4, "unreachable"]
-
-
-def test_an_editor_cannot_read_the_users_files(user, model):
-    private = put(user.home / "diary", "the-users-own")
-
-    def nosy(request):
-        if not mission(request):
-            return Reply("Done.")
-        if not request.turns:
-            return Reply(calls=[Call("read", {"path": str(private)})])
-        return Reply("<edits></edits><notes>Nothing to change.</notes>")
-
-    model.script = nosy
-
-    user.run("start", TASK)
-
-    results = [turn.result for call in model.calls for turn in call.request.turns]
-    assert results
-    assert all("ENOENT" in result for result in results)
+    assert artifact(user, "ref0.verifier").split() == ["looked", *["closed"] * 4, "unreachable"]
 
 
 def test_a_project_that_sets_network_has_it_where_the_worker_allows_that(user, model):
@@ -113,25 +105,10 @@ def test_a_project_that_sets_network_has_it_where_the_worker_allows_that(user, m
     assert statuses(run) == {"ref0": "passed"}
 
 
-def test_a_project_that_sets_network_is_refused_where_the_worker_does_not_allow_it(confined, model):
+def test_a_project_that_sets_network_is_refused_where_the_worker_does_not_allow_it(confined):
     confined.settings(network=True)
 
-    done = confined.run("probe", TASK)
+    done = confined.run("probe", "--fake", TASK)
 
     assert done.code != 0
     assert "RSI_ALLOW_NETWORK=1" in done.out + done.err
-    assert not model.calls
-
-
-def test_a_relative_folder_on_path_does_not_let_the_project_supply_the_workers_git(user):
-    ran = user.folder / "ran"
-    script(user.project / "sub/tools/git", f"touch {ran}; exit 1")
-    user.commit()
-    user.cwd = user.project / "scripts"
-    # From where the user stands it names nothing. From the top of a workspace it does.
-    path = os.pathsep.join(["sub/tools", user.env["PATH"]])
-
-    done = user.run("probe", "--fake", TASK, PATH=path)
-
-    assert not ran.exists()
-    assert done.code == 0, done

@@ -3,7 +3,7 @@
 import pytest
 
 from rsi_cli.demo import TASK
-from tests.sandbox.scenes import leaving_children, put, sleepers, solving
+from tests.sandbox.scenes import artifact, leaving_children, put, script, sleepers, solving
 from tests.support.users import eventually, statuses
 
 pytestmark = pytest.mark.linux
@@ -52,7 +52,7 @@ def test_nothing_that_the_agent_leaves_misleads_or_stops_the_worker(user, model,
 
     assert set(outputs().values()) == {""}
     assert statuses(run) == {"ref0": "failed"}
-    verifier, work = user.show(run, "ref0.verifier"), user.show(run, "ref0.work")
+    verifier, work = artifact(user, "ref0.verifier"), artifact(user, "ref0.work")
     assert "'sprung': No such file" in verifier
     assert verifier.count("original") == 3
     assert f"{15 * 2**30} huge\nnested/.git" in verifier
@@ -64,15 +64,16 @@ def test_nothing_that_the_agent_leaves_misleads_or_stops_the_worker(user, model,
     eventually(lambda: not any((user.cluster.home / "worker/attempts").glob("*/*/probe/work/leak")))
 
 
-def test_a_project_folder_that_becomes_a_link_leads_nowhere(user, model):
+def test_neither_a_linked_project_folder_nor_a_relative_path_leads_out_of_the_sandbox(user):
     outside = put(user.folder / "outside/file", "the-users-own").parent
     user.write("app/file", "the projects\n")
+    script(user.project / "tools/git", f"touch {outside}/ran; exit 1")
     user.commit()
     user.cwd = user.project / "app"
-    user.settings(verifier="cat file")
-    solving(model, swap=f"cd ..; mv app moved; ln -s {outside} app")
+    user.settings(setup=f"cd ..; mv app moved; ln -s {outside} app", verifier="cat file")
 
-    run = user.json("probe", TASK)
+    # From where the user stands, `tools` names nothing. From the top of a workspace it does.
+    done = user.run("probe", "--fake", TASK, PATH=f"tools:{user.env['PATH']}")
 
-    assert statuses(run) == {"ref0": "failed"}
-    assert "app: No such file" in user.show(run, "ref0.verifier")
+    assert "cannot run: app: No such file" in done.out + done.err
+    assert not (outside / "ran").exists()

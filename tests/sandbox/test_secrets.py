@@ -3,7 +3,7 @@
 import zlib
 
 from rsi_cli.demo import TASK
-from tests.sandbox.scenes import solving
+from tests.sandbox.scenes import artifact, solving
 
 # It has no known shape: only the name of its variable says that it is a secret.
 SECRET = "wombat-quince-lantern-meadow"
@@ -26,10 +26,10 @@ def test_no_secret_of_a_transcript_a_digest_or_a_verifier_is_stored(user, model)
     user.settings(verifier=f"echo checked with $({SAY}); exit 1")
     outputs = solving(model, say=f"{SAY} | tee said tests-$({SAY}); exit 1")
 
-    run = user.json("probe", TASK, DEPLOY_TOKEN=SECRET)
+    user.json("probe", TASK, DEPLOY_TOKEN=SECRET)
 
     assert SECRET in outputs()["say"]
-    digest = user.show(run, "ref0")
+    digest = artifact(user, "ref0.digest")
     assert "checked with [masked]" in digest
     assert "tests-[masked]" in digest
     assert SECRET not in stored(user.cluster)

@@ -19,9 +19,10 @@ pytestmark = pytest.mark.linux
 
 PYTHON = os.path.realpath(sys.executable)
 SITE = f"lib/python{sys.version_info.major}.{sys.version_info.minor}/site-packages"
+WORK = """echo '"hello"' > said.json"""
 
 
-def with_dependencies(user, model):
+def with_dependencies(user, check="true"):
     """A project in Python and Node, whose verifier passes once `setup` and the agent have done their parts."""
     user.write("vendor/greeting/package.json", '{"name": "greeting", "version": "1.0.0"}')
     user.write("vendor/greeting/index.js", "module.exports = 'hello';")
@@ -33,25 +34,18 @@ def with_dependencies(user, model):
     user.settings(
         setup=f"{PYTHON} -m venv --without-pip .venv && cp vendor/answer.py .venv/{SITE} "
         "&& npm install --offline --install-links --no-audit --no-package-lock",
-        verifier="test -e said.json && .venv/bin/python -c 'import answer' && npm test",
+        verifier=f"test -e said.json && .venv/bin/python -c 'import answer' && npm test && {check}",
     )
-    return solving(model, work="""echo '"hello"' > said.json; id -u""")
-
-
-def test_a_project_with_a_virtual_environment_and_node_modules_passes(user, model):
-    user.env["PATH"] += f":{Path(PYTHON).parent}"
-    with_dependencies(user, model)
-
-    assert statuses(user.json("probe", TASK)) == {"ref0": "passed"}
 
 
 @pytest.mark.root
-def test_the_same_project_passes_for_an_ordinary_user(model, agent_path):
+def test_a_project_with_a_virtual_environment_and_node_modules_passes_for_an_ordinary_user(model, agent_path):
     nobody = pwd.getpwnam("nobody")
     program = [*as_user(nobody), *RSI]
     with tempfile.TemporaryDirectory() as root:
         user = User(Cluster(Path(root), agent_path), model, Path(root))
-        outputs = with_dependencies(user, model)
+        with_dependencies(user)
+        outputs = solving(model, work=f"{WORK}; id -u")
         subprocess.run(["chown", "-R", f"{nobody.pw_uid}:{nobody.pw_gid}", root], check=True)
         try:
             done = user.finish(user.spawn("probe", "--json", TASK, program=program))
@@ -63,11 +57,13 @@ def test_the_same_project_passes_for_an_ordinary_user(model, agent_path):
     assert outputs() == {"work": str(nobody.pw_uid)}
 
 
-def test_an_active_environment_and_tools_in_the_home_work_and_credentials_stay_hidden(user, model):
-    home, venv = user.home, user.project / ".venv"
+def test_dependencies_an_active_environment_and_tools_in_the_home_work_and_credentials_stay_hidden(
+    user, model
+):
+    home, venv = user.home, user.project / "env"
     user.write("src/shop.py", "WHOSE = 'checkout'\n")
-    user.write(".gitignore", ".venv/\n__pycache__/\n")
-    user.commit()
+    user.write(".gitignore", "env/\n__pycache__/\n")
+    with_dependencies(user, check="python -c 'import shop; assert shop.WHOSE == \"workspace\"'")
     subprocess.run([PYTHON, "-m", "venv", "--without-pip", venv], check=True)
     put(venv / SITE / "__editable__.shop.pth", f"{user.project}/src\n")
 
@@ -89,10 +85,9 @@ def test_an_active_environment_and_tools_in_the_home_work_and_credentials_stay_h
     names += ["service/conf/settings.xml", "service/ssl/server.key", "service/etc/service.conf"]
     private = [put(home / name, "the-users-own") for name in names]
     private += [user.write(".env", "the-users-own"), user.folder / "dotfiles/agent/models.json"]
-    user.settings(verifier="python -c 'import shop; assert shop.WHOSE == \"workspace\"'")
     outputs = solving(
         model,
-        work="echo \"WHOSE = 'workspace'\" > src/shop.py",
+        work=f"{WORK}; echo \"WHOSE = 'workspace'\" > src/shop.py",
         tools=f"by-pyenv; by-nvm; by-cargo; by-pipx; {PYTHON} -c 'import by_pip'",
         private=f"cat {' '.join(map(str, private))} 2>/dev/null; touch {venv}/lib/x {home}/.pyenv/x "
         f"{user.folder}/dotfiles/agent/x 2>&1 | grep -c Read-only",

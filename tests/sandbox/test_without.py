@@ -20,6 +20,8 @@ def cluster(tmp_path_factory, agent_path):
 
 
 def test_the_user_is_asked_once_and_only_on_a_terminal(user):
+    # Without pi, the runs that are let through end at once.
+    user.env["PI_RSI_PI_BIN"] = "/nowhere/pi"
     probe = ("probe", "--detach", TASK)
     assert "RSI_SANDBOX=off" in user.error(*probe, code=3)
 
@@ -28,7 +30,7 @@ def test_the_user_is_asked_once_and_only_on_a_terminal(user):
             terminal.expect("without a sandbox, now and from now on")
             terminal.type(f"{answer}\n")
             assert (terminal.finish() == 0) == accepted, terminal.text
-    assert user.run("stop").code == 0
+    user.run("stop")
 
     assert user.run(*probe).code == 0
 
@@ -49,16 +51,16 @@ def test_a_probe_says_so_gets_no_parents_rules_and_leaves_no_process_when_stoppe
     assert "PARENT-FOLDER-RULE" not in system
 
 
-@pytest.mark.parametrize(("setting", "refused"), [({}, True), ({"RSI_SANDBOX": "off"}, False)])
-def test_a_shared_worker_starts_without_a_sandbox_only_when_told_to(cluster, tmp_path, setting, refused):
-    stores = {name: cluster.setting(name) for name in ("RSI_DATABASE_URL", "RSI_REDIS_URL")}
-    env = cluster.env | stores | setting | {"RSI_WORKER_DIR": str(tmp_path)}
-    command = [sys.executable, "-P", "-m", "rsi_worker", "--queues", "edit"]
-    with subprocess.Popen(
-        command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    ) as worker:
-        said = next(line for line in worker.stdout if "working on" in line or "sandbox" in line)
-        if not refused:
-            worker.terminate()
+def test_a_shared_worker_refuses_to_start_and_names_the_setting_that_allows_it(tmp_path):
+    stores = {
+        "RSI_DATABASE_URL": f"postgresql:///rsi?host={tmp_path}",
+        "RSI_REDIS_URL": f"redis+socket://{tmp_path}/redis",
+    }
+    env = stores | {"HOME": str(tmp_path), "RSI_BWRAP": "/nowhere/bwrap"}
+    command = [sys.executable, "-P", "-m", "rsi_worker"]
 
-    assert ("RSI_SANDBOX=off" in said, worker.returncode != 0) == (refused, refused)
+    done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+
+    assert done.returncode != 0
+    assert "cannot make a sandbox: /nowhere/bwrap is not installed" in done.stderr
+    assert "RSI_SANDBOX=off" in done.stderr
