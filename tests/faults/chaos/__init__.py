@@ -12,7 +12,7 @@ from tests.support.scripts import running_commands
 from tests.support.shared import Shared
 from tests.support.users import eventually
 
-LEASE_SECONDS = 6
+LEASE_SECONDS = 10
 # The next fault waits while more runs than this are unfinished, so that faults last as long as the work.
 BACKLOG = 10
 

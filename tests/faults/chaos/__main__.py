@@ -22,7 +22,7 @@ def main(seed, count):
     path = os.pathsep.join(map(str, [*tools.agent_bin(), "/usr/local/bin", "/usr/bin", "/bin"]))
     folder, started = Path(tempfile.mkdtemp(prefix="rsi-chaos-")).resolve(), time.monotonic()
     click.echo(f"Logs and data are in {folder}, and stay there if a rule is broken.")
-    figures, broken = chaos.run(folder, path, seed, count, 2 * chaos.LEASE_SECONDS, click.echo)
+    figures, broken = chaos.run(folder, path, seed, count, 1.5 * chaos.LEASE_SECONDS, click.echo)
     for name, figure in (figures | {"seconds": round(time.monotonic() - started)}).items():
         click.echo(f"{name}: {json.dumps(figure, sort_keys=True)}")
     if broken:

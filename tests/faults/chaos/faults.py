@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from tests.faults.scenes import die
 
 KINDS = list(itertools.product(("kill", "freeze"), ("worker", "api", "redis", "postgres")))
-RUNS_PER_FAULT = 3
+RUNS_PER_FAULT = 6
 
 
 @dataclass(frozen=True)

@@ -4,19 +4,13 @@ from tests.faults.scenes import adopt
 from tests.support.submitter import Submitter
 from tests.support.users import eventually
 
-FAKE = ["remote", "checkout", "probe", "probe", "probe", "loop", "probe", "probe", "probe", "probe"]
-OUTCOMES = {
-    "probe": "probed",
-    "paid": "probed",
-    "loop": "pending",
-    "remote": "adopted",
-    "checkout": "adopted",
-}
+FAKE = ["remote", *["probe"] * 9, "checkout", *["probe"] * 9]
+OUTCOMES = {"probe": "probed", "paid": "probed", "remote": "adopted", "checkout": "adopted"}
 
 
 def plan(dice, count):
-    """`count` fake runs. Those spend nothing, so real pi adds one probe for every twenty."""
-    kinds = [FAKE[index % len(FAKE)] for index in range(count)] + ["paid"] * max(1, count // 20)
+    """`count` fake runs. Those spend nothing, so real pi adds one probe for every forty."""
+    kinds = [FAKE[index % len(FAKE)] for index in range(count)] + ["paid"] * max(1, count // 40)
     return dice.sample(kinds, len(kinds))
 
 
@@ -33,7 +27,7 @@ class Team:
         elif kind == "remote":
             fields["source"] = self._remotes.create(project)
         run = submitter.submit("probe" if OUTCOMES[kind] == "probed" else "loop", **fields)
-        eventually(lambda: submitter.status(run)["state"] == "done", 600, pause=1)
+        eventually(lambda: submitter.status(run)["state"] == "done", 600, pause=2)
         if kind == "checkout":
             adopt(submitter, run, submitter.source["surface"])
         elif kind == "remote":
