@@ -1,10 +1,12 @@
 """The webhook that warns when a cap is nearly spent: once per cap, size and period, and until it is heard."""
 
+import base64
 import json
 import logging
 import urllib.request
 from datetime import date, timedelta
 from http.client import HTTPException
+from urllib.parse import unquote_to_bytes, urlsplit
 
 from sqlalchemy import ColumnElement, func, select, update
 from sqlalchemy.dialects.postgresql import insert
@@ -32,16 +34,29 @@ def send_due(database: Database, url: str) -> None:
         due = update(Alert).where(Alert.due_at <= func.now(), Alert.created_at > func.now() - GIVE_UP)
         alerts = session.scalars(due.values(due_at=func.now() + RETRY).returning(Alert)).all()
     for alert in alerts:
-        request = urllib.request.Request(
-            url, json.dumps(alert.body).encode(), {"Content-Type": "application/json"}
-        )
         try:
-            urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS).close()
+            _post(url, json.dumps(alert.body).encode())
         except (OSError, HTTPException) as error:
             log.warning("the webhook did not take a warning, and will be tried again: %s", error)
             continue
         with database.transaction() as session:
             session.execute(update(Alert).where(Alert.key == alert.key).values(due_at=None))
+
+
+class _NoRedirect(urllib.request.HTTPRedirectHandler):
+    """urllib would follow one with a GET that has no body, and the warning would pass for delivered."""
+
+    def redirect_request(self, *_args: object, **_kwargs: object) -> None:
+        return None
+
+
+def _post(url: str, body: bytes) -> None:
+    address, headers = urlsplit(url), {"Content-Type": "application/json"}
+    login, _, host = address.netloc.rpartition("@")
+    if login:
+        headers["Authorization"] = f"Basic {base64.b64encode(unquote_to_bytes(login)).decode()}"
+    request = urllib.request.Request(address._replace(netloc=host).geturl(), body, headers)
+    urllib.request.build_opener(_NoRedirect).open(request, timeout=_TIMEOUT_SECONDS).close()
 
 
 def _consider(

@@ -40,7 +40,9 @@ def create_app(database: Database, config: ApiConfig) -> FastAPI:
         yield
         stop.set()
 
-    app = FastAPIOffline(title="rsi", version=version("rsi"), lifespan=lifespan, redoc_url=None)
+    app = FastAPIOffline(
+        title="rsi", version=version("rsi"), lifespan=lifespan, redoc_url=None, redirect_slashes=False
+    )
     app.state.database, app.state.config, app.state.last_request = database, config, time.monotonic()
     app.state.throttle = Throttle(None if config.local else config.requests_per_second)
     app.state.metrics = CollectorRegistry()
@@ -67,7 +69,7 @@ def _answer_error(request: Request, raised: Exception) -> JSONResponse:
     error = explain(raised)
     if isinstance(raised, RequestValidationError):
         problems = (f"{'.'.join(map(str, item['loc'][1:]))}: {item['msg']}" for item in raised.errors())
-        error = UsageError("; ".join(problems))
+        error = UsageError("; ".join(problems).replace("Value error, ", ""))
     elif isinstance(raised, HTTPException):
         kinds = {kind.status: kind for kind in (NotFound, TooLarge)}
         error = kinds.get(raised.status_code, UsageError)(raised.detail)

@@ -15,6 +15,7 @@ from rsi_api.ledger.database import Database
 from rsi_api.ledger.tables import Attempt, DailySpend, Run, Team
 from rsi_api.views import cluster
 from rsi_core import administration
+from rsi_core.steps import QUEUES
 
 
 class Ledger(Collector):
@@ -35,7 +36,7 @@ class Ledger(Collector):
         def of_queues(field: str) -> dict[str, object]:
             return {queue["queue"]: dict(queue)[field] or 0 for queue in view["queues"]}
 
-        paused = Counter(hold["queue"] for hold in view["holds"])
+        paused = {queue: sum(hold["queue"] == queue for hold in view["holds"]) for queue in QUEUES}
         for kind, name, about, label, values in (
             (GaugeMetricFamily, "queue_depth", "Steps that are ready.", "queue", of_queues("depth")),
             (GaugeMetricFamily, "queue_running", "Steps that run.", "queue", of_queues("running")),

@@ -10,13 +10,14 @@ from dataclasses import dataclass
 from rsi_core.errors import Forbidden
 
 _HOST = r"(?P<host>[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?)"
-_PORT = r"(?::(?P<port>[0-9]{1,5}))?"
+_PORT = r"(?::(?P<port>[1-9][0-9]{0,4}))?"
 _USER = r"(?:[a-z0-9_][\w.-]*@)?"
 _FORMS = [
     re.compile(form, re.ASCII | re.IGNORECASE)
     for form in (
-        rf"(?P<scheme>https?)://{_USER}{_HOST}{_PORT}/[\w./~+%-]+",
-        rf"(?P<scheme>ssh)://{_USER}{_HOST}{_PORT}/[\w~][\w./~+-]*",
+        # Git takes a scheme in capitals for the name of a helper program.
+        rf"(?P<scheme>(?-i:https?))://{_USER}{_HOST}{_PORT}/[\w./~+%-]+",
+        rf"(?P<scheme>(?-i:ssh))://{_USER}{_HOST}{_PORT}/[\w~][\w./~+-]*",
         rf"{_USER}{_HOST}:/?[\w~][\w./~+-]*",
     )
 ]
@@ -36,10 +37,11 @@ class Address:
 
 
 def check_host(entry: str) -> str:
+    """A port stays as it is written, since some hosts offer SSH on that of HTTPS."""
     host = entry.strip().lower().removeprefix("https://").removeprefix("ssh://").rstrip("/")
-    if not re.fullmatch(rf"(http://)?{_HOST}{_PORT}", host):
+    if not (found := re.fullmatch(rf"(http://)?{_HOST}{_PORT}", host)) or int(found["port"] or 0) > 65535:
         raise ValueError(f"{entry!r} should be HOST, HOST:PORT or http://HOST:PORT")
-    return host.removesuffix(":80") if host.startswith("http://") else re.sub(":(22|443)$", "", host)
+    return host
 
 
 def allowed(url: str, hosts: Collection[str]) -> Address:
@@ -50,10 +52,11 @@ def allowed(url: str, hosts: Collection[str]) -> Address:
             f"A shared cluster takes a repository only as https://host/path, ssh://host/path or user@host:path, "
             f"and not as {url}. To probe a folder, go into it and leave --repo out."
         )
-    scheme, port = found.get("scheme", "ssh").lower(), found.get("port")
+    scheme, port = found.get("scheme", "ssh"), found.get("port")
     own_port = port in (None, _DEFAULT_PORTS[scheme])
     address = Address(scheme, found["host"].lower() + ("" if own_port else f":{port}"))
-    if address.permit not in hosts:
+    spelt_out = own_port and f"{address.permit}:{_DEFAULT_PORTS[scheme]}" in hosts
+    if address.permit not in hosts and not spelt_out:
         raise Forbidden(
             f"Your team may not use the git host {address.permit}. "
             "An admin can allow it with `rsi admin team set TEAM --git-hosts`."

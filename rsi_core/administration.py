@@ -1,8 +1,9 @@
 """What admins ask of the API, and what it answers them."""
 
+import re
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, ConfigDict, Field
 from typing_extensions import TypedDict
 
 from rsi_core.addresses import check_host
@@ -11,13 +12,18 @@ from rsi_core.requests import Name
 from rsi_core.views import Role
 
 
-def _lower(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
+def _spelt(pattern: str, rule: str) -> AfterValidator:
+    def check(given: str) -> str:
+        if not re.fullmatch(pattern, name := given.strip().lower()):
+            raise ValueError(f"{given[:200]!r} should be {rule}, and begin with a letter or a digit")
+        return name
+
+    return AfterValidator(check)
 
 
 # It names a folder on the workers.
-TeamName = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,62}$"), BeforeValidator(_lower)]
-UserName = Annotated[str, Field(pattern=r"^[\w][\w.@+-]{0,127}$"), BeforeValidator(_lower)]
+TeamName = Annotated[str, _spelt(r"[a-z0-9][a-z0-9_-]{0,62}", "at most 63 of a-z, 0-9, - and _")]
+UserName = Annotated[str, _spelt(r"\w[\w.@+-]{0,127}", "at most 128 letters, digits and . @ + - _")]
 Queue = Literal["probe", "edit", "adopt"]
 Dollars = Annotated[float, Field(ge=0, le=100_000_000, allow_inf_nan=False)]
 Amount = Annotated[int, Field(ge=0, lt=2**31)]

@@ -21,7 +21,7 @@ def environment(job: Job, url: str) -> dict[str, str]:
 
     address = addresses.allowed(url, job.claim.team.git_hosts)
     secret = team_secrets.for_git(job, address.host)
-    is_key = secret is not None and "PRIVATE KEY-----" in secret
+    is_key = secret is not None and team_secrets.is_key(secret)
     if secret and is_key != (address.scheme == "ssh"):
         has, form = ("an SSH key", "user@host:path") if is_key else ("a token", "https://host/path")
         raise SettingsError(f"Your team has {has} for {address.host}, so write the address as {form}.")
@@ -55,6 +55,7 @@ def _ssh(job: Job, key: str | None) -> str:
     else:
         file = job.folder / "ssh-key"
         file.touch(mode=0o600)
-        file.write_text(key + "\n")
+        # ssh refuses a key that was pasted with an indent or with blanks at the ends of its lines.
+        file.write_text("".join(f"{line.strip()}\n" for line in key.splitlines()))
         options.append(f'IdentityFile="{file}"')
     return shlex.join(["ssh", "-F", os.devnull, *(f"-o{option}" for option in options)])

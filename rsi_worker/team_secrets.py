@@ -10,15 +10,20 @@ def _read(job: Job, kind: str, name: str) -> str | None:
     """Read anew each time, so that a secret can be changed while the worker runs."""
     if job.config.secrets_dir is None:
         return None
-    files = Path(job.config.secrets_dir, job.claim.team.name, kind).glob("*")
-    matching = [file for file in files if file.name.lower() == name.lower()]
-    if not matching:
-        return None
-    where = f"{job.claim.team.name}/{kind}/{name}"
-    if len(matching) > 1:
-        raise SettingsError(f"The worker has the secret {where} in more than one spelling.")
+    folder, where = (
+        Path(job.config.secrets_dir, job.claim.team.name, kind),
+        f"{job.claim.team.name}/{kind}/{name}",
+    )
     try:
+        # Not `glob`, which takes a folder that it may not read for an empty one.
+        matching = [file for file in folder.iterdir() if file.name.lower() == name.lower()]
+        if not matching:
+            return None
+        if len(matching) > 1:
+            raise SettingsError(f"The worker has the secret {where} in more than one spelling.")
         secret = matching[0].read_text("utf-8-sig").strip()
+    except FileNotFoundError:
+        return None
     except (UnicodeError, OSError) as error:
         why = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
         raise SettingsError(f"The worker cannot read the secret {where}: {why}.") from None
@@ -29,7 +34,17 @@ def _read(job: Job, kind: str, name: str) -> str | None:
 
 
 def for_git(job: Job, host: str) -> str | None:
-    return _read(job, "git", host)
+    secret = _read(job, "git", host)
+    if secret and not is_key(secret) and len(secret.split()) > 1:
+        raise SettingsError(
+            f"The worker's secret {job.claim.team.name}/git/{host} should hold TOKEN, USER:TOKEN or a private "
+            "key in OpenSSH's format, and nothing else."
+        )
+    return secret
+
+
+def is_key(secret: str) -> bool:
+    return "PRIVATE KEY-----" in secret
 
 
 def for_setup(job: Job, names: list[str]) -> dict[str, str]:

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, delete, exists, or_, select
+from sqlalchemy import ColumnElement, and_, delete, exists, false, or_, select, true
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger import teams
-from rsi_api.ledger.tables import Hold, HoldMode, Run, Step, Team
+from rsi_api.ledger.tables import Hold, HoldMode, Run, Step, Team, Token
 from rsi_core.administration import Scope
-from rsi_core.errors import Draining, UsageError
+from rsi_core.errors import Draining, NotFound, UsageError
 from rsi_core.steps import QUEUES
 
 
@@ -20,11 +20,22 @@ def queues_of(scope: Scope) -> Sequence[str]:
 def filters(session: Session, scope: Scope) -> dict[str, Any]:
     """A scope's values, by the names that the columns of runs and holds share."""
     team_id = teams.named(session, scope.team).id if scope.team else None
+    if scope.user:
+        # A stop for a misspelt name would look as if it had worked.
+        in_team = [Token.team_id == team_id] if scope.team else []
+        if not session.scalar(select(exists().where(Token.user_name == scope.user, *in_team))):
+            where = f" in the team {scope.team}" if scope.team else ""
+            raise NotFound(f'There is no user "{scope.user}"{where}. `rsi admin token list` shows them.')
     if scope.batch is not None:
         if team_id is None:
             raise UsageError("Each team counts its own batches, so --batch needs --team.")
         teams.batch(session, team_id, scope.batch)
     return {"team_id": team_id, "user_name": scope.user, "batch": scope.batch}
+
+
+def will_need(scope: Scope) -> ColumnElement[bool]:
+    """Whether the run of the enclosing query, if it is live, may yet have a step in the scope's queues."""
+    return {"edit": Run.kind == "loop", "adopt": false()}.get(scope.queue or "", true())
 
 
 def within(table: type[Run] | type[Hold], values: dict[str, Any]) -> list[ColumnElement[bool]]:

@@ -22,8 +22,10 @@ def stop_queues(session: Session, request: Stopping, user: str) -> tuple[int, in
     working: ColumnElement[bool] = exists().where(
         Step.run_id == Run.id, Step.queue.in_(queues), Step.state.in_(states)
     )
+    if request.waiting:
+        working |= Run.in_line & holds.will_need(request)
     killed = aborted = 0
-    for run in _locked(session, (working | Run.in_line) if request.waiting else working, *inside):
+    for run in _locked(session, working, *inside):
         running = select(Attempt).join(Step).where(Attempt.run_id == run.id, Attempt.ending.is_(None))
         for attempt in session.scalars(running.where(Step.queue.in_(queues))).all():
             attempts.release(session, attempt.id)

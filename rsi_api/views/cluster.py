@@ -64,9 +64,7 @@ def queues_view(session: Session, scope: Scope) -> QueuesView:
         )
 
     # A run between two steps of a queue has none in it, and is not through with it yet.
-    live = select(func.count()).where(Run.state != "done", *inside)
-    if scope.queue in ("edit", "adopt"):
-        live = live.where(Run.kind == "loop" if scope.queue == "edit" else Run.id.is_(None))
+    live = select(func.count()).where(Run.state != "done", holds.will_need(scope), *inside)
     return QueuesView(
         queues=[view(queue) for queue in names],
         holds=[_hold_view(hold) for hold in holds.touching(session, scope)],

@@ -1,8 +1,8 @@
 """`rsi login` and `rsi logout`."""
 
 import os
+import re
 import sys
-from urllib.parse import urlsplit
 
 import click
 
@@ -10,7 +10,7 @@ from rsi_cli import output, saved_login
 from rsi_cli.client import Client
 from rsi_cli.cluster.notice import Address
 from rsi_cli.output import json_option, say
-from rsi_core.errors import UsageError
+from rsi_core.errors import NotFound, UsageError
 
 
 @click.command()
@@ -22,12 +22,18 @@ def login(url: str) -> None:
     The token comes from RSI_TOKEN, else from a prompt or standard input.
     """
     url = url.strip().rstrip("/") if "://" in url else f"https://{url.strip().rstrip('/')}"
-    client = Client(url, _token(), local=False)
-    me = client.get("/me")
-    saved_login.save(Address(client.url, client.token))
-    address = urlsplit(url)
-    if address.scheme == "http" and address.hostname not in ("localhost", "127.0.0.1", "::1"):
+    if not re.fullmatch(r"(?i)https?://[^/@\s?#]+(/[^\s?#]*)?", url):
+        raise UsageError("The address should look like https://HOST or http://HOST:PORT.")
+    if re.match(r"(?i)http://(?!(localhost|127\.0\.0\.1|\[::1\])([:/]|$))", url):
         output.progress("note: over http://, anyone on the network can read the token and your code")
+    client = Client(url, _token(), local=False)
+    try:
+        me = client.get("/me")
+    except NotFound:
+        raise UsageError(
+            f"{url} is a page of the cluster. Leave out the end, such as /v1 or /docs."
+        ) from None
+    saved_login.save(Address(client.url, client.token))
     if os.environ.get("RSI_URL", url).rstrip("/") not in (url, ""):
         output.progress("note: RSI_URL is set, and overrides this login")
     until = f", until {me['expires'][:10]}" if me["expires"] else ""

@@ -10,7 +10,7 @@ import click
 
 from rsi_cli import lookup, output
 from rsi_cli.client import Client
-from rsi_cli.commands.admin.values import DURATION, stated
+from rsi_cli.commands.admin.values import TIMEOUT, stated
 from rsi_cli.output import json_option, say
 from rsi_cli.render.run import standing, when
 from rsi_cli.render.table import show_table
@@ -60,7 +60,7 @@ def pause(**scope: Any) -> None:
 
 
 @_scoped("drain")
-@click.option("--timeout", type=DURATION, help="Stop waiting after this long, such as 90s or 30m.")
+@click.option("--timeout", type=TIMEOUT, help="Stop waiting after this long, such as 90s or 30m.")
 def drain(timeout: float | None, **scope: Any) -> None:
     """Refuse new runs, and wait for the accepted ones."""
     client, started, told = Client.connect(), time.monotonic(), None

@@ -12,8 +12,12 @@ _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 class _Duration(click.ParamType[float]):
     name = "duration"
 
+    def __init__(self, bare_seconds: bool) -> None:
+        self._unit = "[smhdw]?" if bare_seconds else "[smhdw]"
+
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        if not (found := re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([smhdw]?)", str(value).strip().lower())):
+        found = re.fullmatch(rf"([0-9]{{1,9}}(?:\.[0-9]+)?) ?({self._unit})", str(value).strip().lower())
+        if not found:
             self.fail(f"{value!r} is not a duration such as 90s, 15m, 1h or 7d.", param, ctx)
         return float(found[1]) * _UNITS[found[2] or "s"]
 
@@ -42,7 +46,8 @@ class _Names(click.ParamType[list[str]]):
         return [] if str(value).lower() == "none" else re.findall(r"[^,;\s]+", str(value))
 
 
-DURATION, NAMES = _Duration(), _Names()
+# Whoever types `--expires 90` does not mean seconds, and whoever types `--timeout 90` does.
+DURATION, TIMEOUT, NAMES = _Duration(bare_seconds=False), _Duration(bare_seconds=True), _Names()
 
 
 def stated(values: dict[str, Any]) -> dict[str, Any]:
