@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import timedelta
 from typing import TypeVar
 
@@ -73,15 +73,17 @@ class Relay:
         return error_reply(400, "The agent has gone.")
 
     async def _reserve(self, request: web.Request, ask: Ask) -> Reservation | None:
-        claim, model = self._job.claim, self._model.name
+        """None if the agent has gone."""
+        claim, model, waited = self._job.claim, self._model.name, False
         while not self._closed and request.transport:
-            with self._job.lease.off_the_clock():
+            with self._job.lease.off_the_clock() if waited else nullcontext():
+                await asyncio.sleep(_POLL_SECONDS if waited else 0)
                 match await self._ledger(lambda session: spend.reserve(session, claim, model, ask)):
                     case Reservation() as reservation:
                         return reservation
                     case OverBudget(message):
                         raise OutOfBudget(message)
-                await asyncio.sleep(_POLL_SECONDS)
+            waited = True
         return None
 
     async def _call(self, request: web.Request, body: bytes, meter: Meter) -> tuple[web.StreamResponse, bool]:

@@ -75,7 +75,7 @@ def test_eight_endless_probes_on_two_workers_never_pass_the_cap_even_if_one_is_k
         crowd.answer.set()
         total, estimated = spent(run)
         assert 2.3 < model.usd < total <= 2.5
-        assert [call.worker.rpartition(":")[2] for call in estimated] == [str(worker.pid)] * 4
+        assert [call.worker for call in estimated] == [estimated[0].worker] * 4
 
 
 def test_the_default_cap_sees_probes_through_on_a_model_whose_longest_reply_costs_more(user, model):

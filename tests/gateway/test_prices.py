@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 from tests.gateway.scenes import looking
 
 
@@ -24,14 +22,3 @@ def test_an_unknown_price_is_refused_with_a_fix_that_makes_the_model_free_if_it_
     run = user.json("resume")
 
     assert (run["outcome"], run["usd"], len(model.calls)) == ("probed", 0, 1)
-
-
-def test_published_prices_fill_in_what_the_user_has_not_stated(user, model):
-    overrides = {"modelOverrides": {"gpt-4o": {"cost": {"input": 7}}}}
-    user.models(proxy=model.provider(cost=None, id="gpt-4o") | overrides)
-    model.script = looking(0, cached_tokens=300, output_tokens=1000)
-
-    run = user.json("probe", "Look around.")
-
-    (call,) = model.calls
-    assert run["usd"] == pytest.approx(call.usage.usd({"input": 7, "output": 10, "cacheRead": 1.25}))

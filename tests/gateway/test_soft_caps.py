@@ -33,6 +33,7 @@ def test_a_subscriptions_dollars_are_notional_and_end_a_run_only_under_the_users
     assert run["usd"] == run["notional_usd"] == pytest.approx(model.usd)
     assert run["usd"] > run["caps"]["maxUsd"]["value"]
     assert any("its dollars are notional" in note for note in run["notes"])
+    assert any("the cap is soft for kimi-coding/model" in note for note in run["notes"])
 
     model.script = costly
     done = user.run("resume", "--max-usd", 4)

@@ -63,7 +63,7 @@ def test_the_dollar_cap_ends_a_probe_that_never_stops(user, model):
 
     assert (run["outcome"], run["probes"]) == ("aborted_budget", [])
     assert run["caps"]["maxUsd"] == {"value": 0.1, "source": "PI_RSI_MAX_USD"}
-    assert 0.05 < model.usd < 0.15
+    assert 0.05 < model.usd <= 0.1
     assert "--max-usd" in user.error("resume", code=2)
 
     model.script = running_commands()

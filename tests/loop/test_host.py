@@ -118,7 +118,7 @@ def test_parallel_probes_refresh_a_subscription_once_in_the_users_own_file(user,
     }
     (user.agent / "auth.json").write_text(json.dumps({"kimi-coding": login}))
     user.settings(maxParallel=3, solverModel="kimi-coding/model")
-    model.script = running_commands("cat ~/.pi/agent/auth.json")
+    model.script = running_commands("cat $PI_CODING_AGENT_DIR/auth.json")
     with ThreadingHTTPServer(("127.0.0.1", 0), Issuer) as issuer:
         issuer.asked, issuer.key = [], model.key
         threading.Thread(target=issuer.serve_forever, daemon=True).start()

@@ -1,0 +1,1 @@
+"""Benchmarks. Each module in `__main__.ALL` has a `measure(rounds)` that prints its figures."""
