@@ -28,7 +28,7 @@ def serve(config: WorkerConfig, queues: Sequence[str], size: int, as_json: bool)
     if set(queues) != {"adopt"}:
         sandbox.require(config)
     app: Any = celery_app(config.redis_url)
-    database = Database(config.database_url, Dispatcher(app).wake, retrying=True)
+    database = Database(config.database_url, Dispatcher(app).wake)
     with database.transaction() as session:
         schema.require_current(session)
 

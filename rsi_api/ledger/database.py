@@ -1,7 +1,7 @@
 """Transactions, and the wake-ups that follow them."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -19,16 +19,16 @@ _SERVER_SETTINGS = {
     "timezone": "UTC",
     # Frees the rows that a frozen process has locked.
     "idle_in_transaction_session_timeout": "10s",
+    # Its other transactions may be in line for the same row, and each would hold it as long again.
+    "lock_timeout": "8s",
     # Frees the connections of a machine that has vanished, which would otherwise stay for two hours.
     "tcp_keepalives_idle": "30s",
     "tcp_keepalives_interval": "5s",
     "tcp_user_timeout": "60s",
 }
-# A frozen process's other transactions may be in line for the same row, and each would hold it as long again.
-_LEAVE_THE_LINE = {"lock_timeout": "8s"}
 
 
-def connect(url: str, settings: Mapping[str, str]) -> Engine:
+def connect(url: str) -> Engine:
     try:
         address = make_url(url).set(drivername="postgresql+psycopg")
     except (ArgumentError, ValueError):
@@ -48,7 +48,7 @@ def connect(url: str, settings: Mapping[str, str]) -> Engine:
             "keepalives_interval": 2,
             "tcp_user_timeout": 15_000,
             "client_encoding": "utf8",
-            "options": " ".join(f"-c {name}={value}" for name, value in settings.items()),
+            "options": " ".join(f"-c {name}={value}" for name, value in _SERVER_SETTINGS.items()),
         },
     )
 
@@ -69,9 +69,8 @@ def wake_after_commit(session: Session, queue: str) -> None:
 
 
 class Database:
-    def __init__(self, url: str, wake: Callable[[str], None], *, retrying: bool = False) -> None:
-        """`retrying` is for a process that tries again whenever the database is unreachable."""
-        self.engine = connect(url, _SERVER_SETTINGS | (_LEAVE_THE_LINE if retrying else {}))
+    def __init__(self, url: str, wake: Callable[[str], None]) -> None:
+        self.engine = connect(url)
         self._wake = wake
 
     @contextmanager

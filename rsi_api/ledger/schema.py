@@ -7,7 +7,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import func, select
+from sqlalchemy import func, select, text
 from sqlalchemy.orm import Session
 
 from rsi_core.errors import SettingsError
@@ -36,6 +36,7 @@ def head() -> str:
 
 def migrate(session: Session) -> bool:
     """Says whether there was anything to do. Processes that start this together take turns."""
+    session.execute(text("SET LOCAL lock_timeout = 0"))
     session.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
     if _refuse_unknown(session) == head():
         return False
