@@ -62,3 +62,9 @@ def adopt(submitter, run, current=None, revert=None):
     if current:
         client.post(f"/adoptions/{adoption}/events", {"event": "delivered"}, repeatable=True)
     return client.get(f"/adoptions/{adoption}")
+
+
+def renewed(shared, beyond="0 s"):
+    """Wait until every open attempt has renewed its lease, later than `beyond` from now."""
+    ((moment,),) = shared.sql("SELECT now() + %s::interval", beyond)
+    eventually(lambda: not shared.sql("SELECT 1 FROM attempts WHERE ending IS NULL AND seen_at < %s", moment))

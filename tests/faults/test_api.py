@@ -1,0 +1,49 @@
+"""API processes that are many, or die."""
+
+import json
+import secrets
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
+
+import psycopg
+import pytest
+
+from rsi_cli.client import Client
+from rsi_core.errors import TooLarge
+from tests.support.users import eventually
+
+
+def test_several_apis_make_one_run_of_a_submission_even_if_one_dies_with_it(shared, submitter):
+    other, token = shared.serve(), submitter.client.token
+    clients = [submitter.client, Client(other.url, token, local=False)]
+
+    def post_to_both(bodies):
+        with ThreadPoolExecutor(8) as pool:
+            sent = [pool.submit(client.post, "/runs", body) for body in bodies for client in clients]
+        return sorted(int(each.result()["run"]) for each in sent)
+
+    assert post_to_both([submitter.body() for _ in range(4)]) == [1, 1, 2, 2, 3, 3, 4, 4]
+
+    # One is recorded but its answer is never read, and one is cut off in its transaction.
+    recorded, cut_off = submitter.body(), submitter.body()
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+    one, two = (HTTPConnection(other.url.removeprefix("http://")) for _ in range(2))
+    with closing(one), closing(two), psycopg.connect(shared.database_url) as blocker:
+        one.request("POST", "/v1/runs", json.dumps(recorded), headers)
+        eventually(lambda: shared.sql("SELECT 1 FROM runs WHERE key = %s", recorded["key"]))
+        blocker.execute("LOCK TABLE artifacts")
+        two.request("POST", "/v1/runs", json.dumps(cut_off), headers)
+        eventually(lambda: shared.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
+        other.kill()
+
+    again = [submitter.client.post("/runs", body)["run"] for body in (recorded, cut_off, cut_off)]
+    assert again == ["5", "6", "6"]
+    assert len(submitter.client.get("/runs")["runs"]) == 6
+
+
+def test_a_name_too_long_for_an_index_is_refused_and_not_taken_for_an_outage(submitter):
+    name = "".join(chr(0x4E00 + secrets.randbelow(20_000)) for _ in range(2000))
+
+    with pytest.raises(TooLarge):
+        submitter.client.post("/runs", submitter.body(project=name))

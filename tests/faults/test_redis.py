@@ -1,0 +1,59 @@
+"""Redis only hints at work, so nothing that happens to it loses or repeats a step."""
+
+import signal
+
+import redis
+
+from rsi_api.dispatch import WAKE_TASK, celery_app
+from tests.faults.scenes import ENDLESS, agents, attempts, logged, renewed
+from tests.support.users import eventually
+
+
+def test_eight_steps_fill_eight_slots_and_no_repeated_or_broken_message_starts_or_ends_an_agent(
+    shared, submitter
+):
+    worker = shared.worker(slots=9, **ENDLESS)
+    run = submitter.submit(settings={"k": 8, "maxParallel": 9})
+    # celery/celery#6500
+    eight = agents(worker, 8)
+
+    # celery/celery#5935. The ninth slot is free to take a step twice.
+    with celery_app(shared.redis_url) as app, redis.Redis.from_url(shared.redis_url) as store:
+        for _ in range(30):
+            app.send_task(WAKE_TASK, args=["probe"], queue="probe")
+        eventually(lambda: store.llen("probe") == 0)
+        store.lpush("probe", "not a message")
+        eventually(lambda: any("Unrecoverable" in line["message"] for line in logged(worker)))
+    renewed(shared)
+
+    assert set(agents(worker, 8)) == set(eight)
+    assert [attempts(shared, run, f"probe:ref{i}") for i in range(8)] == [[None]] * 8
+    submitter.client.post(f"/runs/{run['run']}/stop")
+    assert worker.child.wait(60) == 1
+
+
+def test_every_run_finishes_once_while_redis_is_frozen_flushed_and_killed_again_and_again(shared, submitter):
+    worker = shared.worker(PI_RSI_FAKE_SECONDS="1").ready()
+
+    # celery/celery#4296. Redis stays frozen until the run has ended, so nothing can have waited for it.
+    shared.redis.send(signal.SIGSTOP)
+    try:
+        runs = [submitter.ended(submitter.submit())]
+    finally:
+        shared.redis.send(signal.SIGCONT)
+
+    # celery/kombu#1063 and apache/airflow#63580
+    runs += [submitter.submit() for _ in range(2)]
+    kills = 0
+    while kills < 3 or any(submitter.status(run)["state"] != "done" for run in runs):
+        with redis.Redis.from_url(shared.redis_url) as store:
+            store.flushall()
+        renewed(shared)
+        shared.redis.kill()
+        shared.redis.start().ready()
+        kills += 1
+
+    for run in runs:
+        assert submitter.status(run)["outcome"] == "probed"
+        assert attempts(shared, run, "snapshot") == attempts(shared, run, "probe:ref0") == ["done"]
+    assert worker.child.poll() is None
