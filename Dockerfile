@@ -1,0 +1,24 @@
+FROM node:22-bookworm-slim AS node
+RUN npm install --global --ignore-scripts --no-audit --no-fund @earendil-works/pi-coding-agent@1.10.0
+
+FROM python:3.11-slim-bookworm AS build
+COPY . /source
+RUN python -m venv /opt/rsi \
+    && /opt/rsi/bin/pip install --no-cache-dir --constraint /source/constraints.txt /source
+
+FROM python:3.11-slim-bookworm
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends \
+        bubblewrap ca-certificates fd-find git libstdc++6 make openssh-client ripgrep \
+    && rm -rf /var/lib/apt/lists/*
+COPY --from=node /usr/local/bin /usr/local/bin
+COPY --from=node /usr/local/lib/node_modules /usr/local/lib/node_modules
+COPY --from=build /opt/rsi /opt/rsi
+# rsi's own environment stays off PATH, where agents would take it for the project's Python.
+RUN ln -s /opt/rsi/bin/rsi /usr/local/bin/rsi \
+    && ln -s /usr/bin/fdfind /usr/local/bin/fd \
+    && useradd --uid 10001 --create-home rsi \
+    && install --directory --owner=rsi --group=rsi --mode=0700 /var/lib/rsi
+USER rsi
+WORKDIR /home/rsi
+CMD ["rsi", "--help"]
