@@ -62,7 +62,7 @@ def _post(url: str, body: bytes) -> None:
 def _consider(
     session: Session, team: str | None, cap: float | None, spent: float, since: ColumnElement[date]
 ) -> None:
-    if not cap or spent < WARN_AT * cap:
+    if not cap or spent < round(WARN_AT * cap, 9):
         return
     who, period = (f"The team {team}", "this month") if team else ("The cluster", "today")
     body = {

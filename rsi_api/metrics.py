@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
+from fastapi.routing import APIRoute
 from prometheus_client import CollectorRegistry, Histogram
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -61,6 +62,14 @@ class Ledger(Collector):
         yield GaugeMetricFamily("rsi_reserved_usd", "Dollars held for calls in flight.", value=reserved)
 
 
+def _route(scope: Scope) -> str:
+    """The path with its parameters by name. A route itself knows only its own router's part of that."""
+    if not isinstance(route := scope.get("route"), APIRoute):
+        return "other"
+    prefix: str = scope["path"].rsplit("/", route.path.count("/"))[0]
+    return prefix + route.path
+
+
 class Timing:
     """Middleware that times this process's requests."""
 
@@ -75,8 +84,7 @@ class Timing:
 
         async def timed(message: Message) -> None:
             if message["type"] == "http.response.start":
-                route = getattr(scope.get("route"), "path", "other")
-                self._seconds.labels(route, message["status"]).observe(time.monotonic() - started)
+                self._seconds.labels(_route(scope), message["status"]).observe(time.monotonic() - started)
             await send(message)
 
         await self._app(scope, receive, timed)

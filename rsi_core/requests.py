@@ -85,7 +85,7 @@ class ReviewRequest(Record):
     """Open the gate on a candidate, or on the inverse of an adoption."""
 
     label: Name | None = None
-    revert: int | None = None
+    revert: Annotated[int, Field(ge=1, lt=2**63)] | None = None
     checkout: Name | None = None
     current: Sha | None = None
     handoff: Handoff = None
