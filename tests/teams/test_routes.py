@@ -1,0 +1,198 @@
+"""Every route, as every role, as another team and with no token."""
+
+import hashlib
+import re
+from dataclasses import dataclass, field
+
+import pytest
+from fastapi.routing import iter_route_contexts
+
+from rsi_api.app import create_app
+from rsi_api.config import ApiConfig
+from rsi_api.ledger.database import Database
+from rsi_core.errors import NotFound
+from rsi_core.views import ROLES
+from tests.teams.scenes import Team, ask
+
+UPLOAD, PROJECT = b"an upload", "example.test/shop"
+
+
+@dataclass
+class Route:
+    # The least role that may call it; None if it needs no token.
+    role: str | None
+    body: object = field(default_factory=dict)
+    query: str = ""
+    # What those who may call it get, in a team whose run 1 is adopted.
+    status: int = 200
+
+
+def table(submission, approval, spare_team):
+    near, scope = f"project={PROJECT}", {"team": spare_team}
+    return {
+        "GET /healthz": Route(None),
+        "GET /readyz": Route(None),
+        "GET /openapi.json": Route(None),
+        "GET /docs": Route(None),
+        "GET /docs/oauth2-redirect": Route(None),
+        "GET /static-offline-docs/swagger-ui.css": Route(None),
+        "GET /metrics": Route("admin"),
+        "GET /v1/me": Route("viewer"),
+        "GET /v1/runs": Route("viewer", query=near),
+        "GET /v1/runs/latest": Route("viewer", query=near),
+        "GET /v1/runs/{number}": Route("viewer"),
+        "GET /v1/runs/{number}/evidence": Route("viewer"),
+        "GET /v1/runs/{number}/evidence/{name}": Route("viewer"),
+        "GET /v1/runs/{number}/candidates/{label}/diff": Route("viewer"),
+        "GET /v1/runs/{number}/steps/{name}": Route("viewer"),
+        "GET /v1/adoptions": Route("viewer"),
+        "GET /v1/adoptions/unfinished": Route("viewer", query="checkout=laptop:/shop"),
+        "GET /v1/adoptions/{number}": Route("viewer"),
+        "GET /v1/adoptions/{number}/changes": Route("viewer"),
+        "POST /v1/adoptions/tracking": Route("viewer", {"project": PROJECT}),
+        "GET /v1/library": Route("viewer"),
+        "GET /v1/library/adoption": Route("viewer", query=f"{near}&entry=shop/tidy-up"),
+        "GET /v1/blobs/{sha}/presence": Route("member"),
+        "PUT /v1/blobs/{sha}": Route("member", UPLOAD),
+        "POST /v1/runs/{number}/stop": Route("member"),
+        "POST /v1/runs/{number}/resume": Route("member", status=409),
+        "POST /v1/runs/{number}/decline": Route("member", status=409),
+        "POST /v1/runs/{number}/reviews": Route("member", status=400),
+        "POST /v1/runs/{number}/approvals": Route("maintainer", approval),
+        "POST /v1/adoptions/{number}/events": Route("maintainer", {"event": "delivered"}),
+        "POST /v1/batches": Route("member"),
+        "POST /v1/runs": Route("member", submission),
+        "GET /v1/admin/teams": Route("admin"),
+        "POST /v1/admin/teams": Route("admin", {"name": f"{spare_team}-new"}),
+        "POST /v1/admin/teams/{team}": Route("admin", {"slots": 9}),
+        "POST /v1/admin/teams/{team}/runs/{number}/abort": Route("admin"),
+        "GET /v1/admin/tokens": Route("admin"),
+        "POST /v1/admin/tokens": Route("admin", scope | {"user": "newcomer"}),
+        "POST /v1/admin/tokens/{number}/revoke": Route("admin"),
+        "POST /v1/admin/tokens/{number}/abort": Route("admin"),
+        "GET /v1/admin/queues": Route("admin"),
+        "POST /v1/admin/queues/pause": Route("admin", scope),
+        "POST /v1/admin/queues/drain": Route("admin", scope),
+        "POST /v1/admin/queues/stop": Route("admin", scope),
+        "POST /v1/admin/queues/resume": Route("admin", scope),
+        "GET /v1/admin/workers": Route("admin"),
+        "POST /v1/admin/workers/drain": Route("admin", {"name": "adopter"}),
+        "POST /v1/admin/workers/resume": Route("admin", {"name": "adopter"}),
+        "GET /v1/admin/spend": Route("admin"),
+        "GET /v1/admin/cap": Route("admin"),
+        "POST /v1/admin/cap": Route("admin", {"daily_usd": None}),
+        "GET /v1/admin/models": Route("admin"),
+        "POST /v1/admin/models": Route("admin", {"name": "local", "calls": None}),
+        "GET /v1/admin/audit": Route("admin"),
+    }
+
+
+class Scene:
+    """A team with an adopted run and its lesson, and what a stranger was told before it had either."""
+
+    def __init__(self, shared):
+        self.shared, self.team, spare = shared, Team(shared), Team(shared)
+        self._spare_token = spare.client().get("/me")["id"]
+        member, approval = self.team.person("member"), {"review": "review:1", "files": []}
+        self.routes = table(member.body(project=PROJECT, queue=True), approval, spare.name)
+        self.told_before = self.told_to_a_stranger()
+        run = member.ended(member.submit("loop", project=PROJECT))
+        review = self.team.review(run)
+        approval["files"] = review["review"]["files"]
+        self.team.approve(run, review)
+        member.until(run, lambda status: (status["reflector"] or "").startswith("wrote a lesson"))
+
+    def call(self, name, token):
+        method, path = name.split()
+        route = self.routes[name]
+        path = path.format(
+            number=self._spare_token if "/tokens/" in path else 1,
+            name="review:1" if "/steps/" in path else "ref0",
+            label="final0",
+            sha=hashlib.sha256(UPLOAD).hexdigest(),
+            team=self.team.name,
+        )
+        body = None if method == "GET" else route.body
+        return ask(self.shared.url, method, f"{path}?{route.query}", token, body)
+
+    def told_to_a_stranger(self):
+        """The stranger has the same name and role as the team's maintainer."""
+        token = Team(self.shared).token()
+        return {
+            name: self.call(name, token) for name in self.routes if "/v1/" in name and name != "GET /v1/me"
+        }
+
+
+@pytest.fixture(scope="module")
+def scene(shared):
+    return Scene(shared)
+
+
+def test_the_table_has_every_route_of_the_app(shared, scene):
+    config = ApiConfig(database_url=shared.database_url, redis_url=shared.redis_url)
+    app = create_app(Database(shared.database_url, wake=print), config)
+    served = {
+        f"{method} {route.path}" if route.methods else f"GET {route.path}/swagger-ui.css"
+        for route in iter_route_contexts(app.routes)
+        for method in (route.methods or {"GET"}) - {"HEAD"}
+    }
+    assert served == scene.routes.keys()
+
+
+@pytest.mark.parametrize("token", [None, "rsi_never_issued"])
+def test_without_a_valid_token_only_the_public_routes_answer(scene, token):
+    got = {name: scene.call(name, token).status for name in scene.routes}
+    assert got == {name: 401 if route.role else 200 for name, route in scene.routes.items()}
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_each_role_may_call_its_routes_and_no_others(scene, role):
+    allowed = [None, *ROLES[: ROLES.index(role) + 1]]
+    got = {name: scene.call(name, scene.team.token(role)).status for name in scene.routes}
+    assert got == {
+        name: route.status if route.role in allowed else 403 for name, route in scene.routes.items()
+    }
+
+
+def test_every_change_by_an_admin_is_in_the_audit_log_and_no_refused_one_is(shared, scene):
+    def entries():
+        return shared.sql("SELECT user_name, action, detail FROM audit ORDER BY id")
+
+    admin, maintainer = shared.token(scene.team.name, "auditee", "admin"), scene.team.token()
+    scene.routes["POST /v1/admin/teams"].body["name"] += "-2"
+    for name in (name for name in scene.routes if re.match("(?!GET).* /v1/admin/", name)):
+        before = entries()
+        assert [scene.call(name, token).status for token in (maintainer, admin)] == [403, 200]
+        ((user, action, detail),) = entries()[len(before) :]
+        assert (user, bool(action and detail)) == ("auditee", True), name
+    scene.routes["POST /v1/admin/teams"].body["name"] += "-3"
+
+
+def test_another_team_is_told_just_what_it_was_told_before_the_work_existed(scene):
+    scene.call("PUT /v1/blobs/{sha}", scene.team.token())
+    told = scene.told_to_a_stranger()
+    assert told == scene.told_before
+    assert {answer.status for name, answer in told.items() if "{number}" in name} == {403, 404}
+    assert told["GET /v1/blobs/{sha}/presence"].json == {"present": False}
+    assert "lesson" in scene.call("GET /v1/library", scene.team.token()).text
+
+
+def test_the_same_project_and_upload_in_two_teams_share_no_lock_number_or_lesson(scene, rival, turnstile):
+    def lessons(team, run):
+        return "A fake lesson" in team.client().get(f"/runs/{run['run']}/evidence/inv0.mission")["text"]
+
+    own = scene.team.ended(scene.team.submit("loop", project=PROJECT))
+    held = scene.team.submit(project=PROJECT, settings=turnstile.settings("held"))
+    turnstile.await_holding("held")
+    assert rival.person().source == scene.team.person().source
+    run = rival.ended(rival.submit("loop", project=PROJECT))
+    assert (run["run"], run["outcome"], run["comparison"]) == ("1", "pending", None)
+    assert (lessons(scene.team, own), lessons(rival, run)) == (True, False)
+    with pytest.raises(NotFound):
+        rival.client().post(f"/runs/{held['run']}/stop")
+    assert scene.team.status(held)["state"] == "running"
+
+
+def test_the_names_of_evidence_do_not_count_other_teams_attempts(scene, rival):
+    run = rival.ended(rival.submit(settings={"setup": "false"}))
+    assert rival.client().get(f"/runs/{run['run']}/evidence")["names"] == ["setup.attempt1-setup-log"]
