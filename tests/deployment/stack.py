@@ -12,6 +12,7 @@ from rsi_cli import tools
 from rsi_cli.cluster import disguise
 from rsi_cli.tools.cache import from_conda
 from tests.support.shared import Service, Shared, free_port
+from tests.support.users import eventually
 
 ROOT = Path(__file__).parents[2]
 REQUIRED = ("POSTGRES_PASSWORD", "REDIS_PASSWORD", "RSI_ADMIN_TOKEN")
@@ -61,7 +62,8 @@ class Stack:
 
     def _reach(self, service, condition):
         if condition == "service_healthy":
-            service.ready()
+            eventually(lambda: service.child.poll() is not None or self.healthy(service.log.stem), pause=1)
+            assert service.child.poll() is None, service.log.read_text()
         else:
             assert service.child.wait() == 0, service.log.read_text()
 
@@ -86,7 +88,7 @@ class Stack:
                 ]
             elif name == "redis":
                 argv += ["--bind", "127.0.0.1", "--port", self._ports["6379"]]
-            service = Service(argv, env, self.folder / f"{name}.log", lambda _: self.healthy(name))
+            service = Service(argv, env, self.folder / f"{name}.log", ready=None)
             self.services.append(self.named.setdefault(name, service.start()))
         return self.named[name]
 

@@ -11,7 +11,7 @@ from rsi_cli.client import Client
 from rsi_cli.tools.agent import PI_VERSION
 from tests.deployment.stack import REQUIRED, ROOT, Stack, configure, filled
 from tests.faults.remotes import Remotes
-from tests.faults.scenes import adopt
+from tests.faults.scenes import adopt, ended
 from tests.support.submitter import Submitter
 
 pytestmark = pytest.mark.linux
@@ -61,7 +61,7 @@ def test_the_files_own_commands_run_a_loop_and_push_its_adoption(tmp_path, agent
         token = admin.post("/admin/tokens", {"team": "shop", "user": "ann", "role": "maintainer"})["token"]
         submitter = Submitter(Client(stack.url, token, local=False))
 
-        run = submitter.ended(submitter.submit("loop", source=remotes.create("shop")))
+        run = ended(submitter, submitter.submit("loop", source=remotes.create("shop")))
 
         assert (run["outcome"], run["retries"]) == ("pending", 0)
         assert adopt(submitter, run)["state"] == "delivered"

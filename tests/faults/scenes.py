@@ -17,7 +17,7 @@ def agents(worker, count=1):
     def found():
         return len(some := [each for each in worker.family() if _is_agent(each)]) == count and some
 
-    return eventually(found)
+    return eventually(found, pause=0.3)
 
 
 def _is_agent(process):
@@ -38,6 +38,11 @@ def attempts(shared, run, step):
     return [ending for (ending,) in shared.sql(query, run["project"], step)]
 
 
+def ended(submitter, run):
+    """A run's status is costly, so this asks seldom."""
+    return eventually(lambda: (status := submitter.status(run))["state"] == "done" and status, 200, pause=0.7)
+
+
 def logged(service):
     return [json.loads(line) for line in service.log.read_text().split("\n")[:-1]]
 
@@ -47,11 +52,11 @@ def adopt(submitter, run, current=None, revert=None):
     client, number = submitter.client, run["run"]
 
     def result(step):
-        def ended():
+        def finished():
             view = client.get(f"/runs/{number}/steps/{step['name']}")
             return view["state"] in ("done", "errored") and view
 
-        view = eventually(ended, 280, pause=0.3)
+        view = eventually(finished, 280, pause=0.3)
         assert view["error"] is None, view["error"]
         return view
 
@@ -67,4 +72,5 @@ def adopt(submitter, run, current=None, revert=None):
 def renewed(shared, beyond="0 s"):
     """Wait until every open attempt has renewed its lease, later than `beyond` from now."""
     ((moment,),) = shared.sql("SELECT now() + %s::interval", beyond)
-    eventually(lambda: not shared.sql("SELECT 1 FROM attempts WHERE ending IS NULL AND seen_at < %s", moment))
+    behind = "SELECT 1 FROM attempts WHERE ending IS NULL AND seen_at < %s"
+    eventually(lambda: not shared.sql(behind, moment), pause=0.5)

@@ -9,7 +9,7 @@ from rsi_cli import tools
 from rsi_cli.client import Client
 from rsi_core.diffs import CHANGES
 from rsi_core.surface import Surface
-from tests.faults.scenes import adopt, logged
+from tests.faults.scenes import adopt, ended, logged
 from tests.support.submitter import Submitter
 from tests.support.users import RSI, eventually
 
@@ -40,7 +40,7 @@ def test_a_restored_dump_shows_the_same_history_can_revert_and_is_left_once_its_
     shared, submitter, empty
 ):
     worker, source = shared.worker(), submitter.source
-    run = submitter.ended(submitter.submit("loop"))
+    run = ended(submitter, submitter.submit("loop"))
     adoption = adopt(submitter, run, source["surface"])["adoption"]
     eventually(lambda: submitter.client.get("/library")["entries"][0]["lesson"])
     worker.kill()

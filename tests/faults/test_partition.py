@@ -9,7 +9,7 @@ from rsi_api.ledger import attempts as ledger
 from rsi_api.ledger.database import Database
 from rsi_core.steps import Probed
 from tests.faults.networks import STORES, Machine, private_network
-from tests.faults.scenes import ENDLESS, agents, attempts, die, logged
+from tests.faults.scenes import ENDLESS, agents, attempts, die, ended, logged
 from tests.support.shared import Shared
 from tests.support.submitter import Submitter
 from tests.support.users import eventually, fetch_servers
@@ -49,7 +49,7 @@ def test_a_worker_that_is_cut_off_loses_its_agent_then_its_step_and_works_on_onc
         assert shared.sql("SELECT lease_until > now(), ending FROM attempts WHERE id = %s", stale) == [
             (True, None)
         ]
-        assert submitter.ended(run)["outcome"] == "probed"
+        assert ended(submitter, run)["outcome"] == "probed"
         recorded = shared.sql("SELECT name, state, recorded FROM steps ORDER BY id")
 
         one.cable("up")
@@ -67,5 +67,5 @@ def test_a_worker_that_is_cut_off_loses_its_agent_then_its_step_and_works_on_onc
 
         # Neither takes the other's queue, so a loop needs both.
         shared.worker("first", queues="edit", prefix=one.prefix(tmp_path))
-        loop = submitter.ended(submitter.submit("loop"))
+        loop = ended(submitter, submitter.submit("loop"))
         assert (loop["outcome"], loop["identity_holds"]) == ("pending", True)

@@ -5,7 +5,7 @@ import signal
 import redis
 
 from rsi_api.dispatch import WAKE_TASK, celery_app
-from tests.faults.scenes import ENDLESS, agents, attempts, logged, renewed
+from tests.faults.scenes import ENDLESS, agents, attempts, ended, logged, renewed
 from tests.support.users import eventually
 
 
@@ -38,7 +38,7 @@ def test_every_run_finishes_once_while_redis_is_frozen_flushed_and_killed_again_
     # celery/celery#4296. Redis stays frozen until the run has ended, so nothing can have waited for it.
     shared.redis.send(signal.SIGSTOP)
     try:
-        runs = [submitter.ended(submitter.submit())]
+        runs = [ended(submitter, submitter.submit())]
     finally:
         shared.redis.send(signal.SIGCONT)
 

@@ -2,7 +2,7 @@
 
 import signal
 
-from tests.faults.scenes import ENDLESS, agents, attempts, die, logged, renewed
+from tests.faults.scenes import ENDLESS, agents, attempts, die, ended, logged, renewed
 from tests.support.users import alive, eventually, statuses
 
 LEASE_SECONDS = 6
@@ -11,20 +11,18 @@ SHORT = {"RSI_LEASE_SECONDS": str(LEASE_SECONDS)}
 
 # celery/celery#9082 and celery/celery#1106
 def test_a_step_that_kills_each_worker_ends_at_the_attempt_cap_as_an_error(shared, submitter):
-    worker = shared.worker(**ENDLESS, **SHORT)
     run = submitter.submit()
     while submitter.status(run)["state"] != "done":
+        worker = shared.worker(**ENDLESS, **SHORT)
         agents(worker)
         family = worker.family()
         worker.kill()
         die(family)
-        number = len(attempts(shared, run, "probe:ref0")) - 1
-        worker.start()
-        eventually(lambda number=number: attempts(shared, run, "probe:ref0")[number])
+        eventually(lambda: all(attempts(shared, run, "probe:ref0")), pause=0.5)
 
-    ended = submitter.status(run)
-    assert (ended["outcome"], statuses(ended)) == ("failed", {"ref0": "errored"})
-    assert "vanished" in ended["reason"]["message"]
+    last = submitter.status(run)
+    assert (last["outcome"], statuses(last)) == ("failed", {"ref0": "errored"})
+    assert "vanished" in last["reason"]["message"]
     assert attempts(shared, run, "probe:ref0").count("lost") == 3
     for service, said in ((worker, "begins"), (shared.api, "vanished")):
         line = [line for line in logged(service) if said in line["message"]][-1]
@@ -44,7 +42,7 @@ def test_after_a_kill_and_a_resume_no_finished_probe_runs_again(shared, submitte
     submitter.client.post(f"/runs/{run['run']}/resume")
     worker.start()
 
-    assert submitter.ended(run)["outcome"] == "probed"
+    assert ended(submitter, run)["outcome"] == "probed"
     assert attempts(shared, run, "snapshot") == attempts(shared, run, "probe:ref0") == ["done"]
     assert attempts(shared, run, "probe:ref1") == ["cancelled", "done"]
 
