@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint format constraints
+.PHONY: demo test chaos lint format constraints
 
 demo: .venv/installed
 	$(BIN)/rsi demo
 
 test: .venv/developing
 	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
+
+# ARGS="--seed 2 --count 50"
+chaos: .venv/developing
+	$(BIN)/python -m tests.faults.chaos $(ARGS)
 
 lint: .venv/developing
 	$(BIN)/ruff check .
