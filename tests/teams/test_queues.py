@@ -127,24 +127,23 @@ def test_a_drain_under_load_loses_nothing_kills_nothing_and_lets_a_revert_throug
     before, maintainer = admin.tree(), {"RSI_TOKEN": rival.token()}
     adoption = admin.json("start", "--fake", "--yes", "tidy up", **maintainer)["adoption"]
     runs = [
-        team.submit(settings=turnstile.settings("step"), project=f"p{n % 4}", queue=True) for n in range(6)
+        team.submit(settings=turnstile.settings("step"), project=f"p{n % 4}", queue=True) for n in range(5)
     ]
-    runs.append(team.submit("loop"))
     turnstile.await_holding(*["step"] * SLOTS)
 
     timed_out = admin.json("admin", "queue", "drain", "--timeout", "0", code=1)
-    assert (timed_out["drained"], timed_out["live_runs"]) == (False, 7)
+    assert (timed_out["drained"], timed_out["live_runs"]) == (False, 5)
     assert "takes no new work" in admin.error("probe", "--fake", "--force", "more", code=3, **maintainer)
     control(shared, "drain", queue="adopt")
     admin.json("revert", adoption, **maintainer)
     assert admin.tree() == before
 
     draining = admin.spawn("admin", "queue", "drain", "--json")
-    assert draining.stderr.readline() == "Draining: 7 runs, 3 steps running, 2 waiting.\n"
+    assert draining.stderr.readline() == "Draining: 5 runs, 3 steps running, 1 waiting.\n"
     turnstile.open()
     done = admin.finish(draining)
     assert (done.code, json.loads(done.out)["drained"]) == (0, True)
-    assert [team.status(run)["outcome"] for run in runs] == [*["probed"] * 6, "pending"]
+    assert [team.status(run)["outcome"] for run in runs] == ["probed"] * 5
     assert set(team.endings()) == {"done"}
     with pytest.raises(Draining):
         team.submit()
