@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test chaos lint format constraints
+.PHONY: demo test bench chaos lint format constraints
 
 demo: .venv/installed
 	$(BIN)/rsi demo
 
 test: .venv/developing
 	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
+
+bench: .venv/developing
+	$(BIN)/python -m benchmarks $(ARGS)
 
 # ARGS="--seed 2 --count 50"
 chaos: .venv/developing
