@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import attempts, blobs, locks, runs, spend, workers
+from rsi_api.ledger import attempts, batches, blobs, locks, runs, spend, workers
 from rsi_api.ledger.database import Database
 from rsi_api.ledger.tables import Attempt, Lock, Run, Team
 from rsi_api.service import logging_about
@@ -51,6 +51,7 @@ class Reconciler:
         with self._database.transaction() as session:
             now = session.scalars(select(func.now())).one()
             overdue, orphaned = attempts.overdue(session), spend.orphaned(session)
+            unserved = batches.waiting_for_no_one(session)
             ended = session.scalars(select(Lock.run_id).join(Lock.run).where(Run.state == "done")).all()
         if now - self._last_tick > ABSENCE:
             self._back_since = now
@@ -64,7 +65,9 @@ class Reconciler:
         for call_id in orphaned:
             with self._repairing(f"call {call_id}") as session:
                 spend.settle(session, call_id, None)
-        for run_id in ended:
+        with self._repairing("the batches that have reached their cap") as session:
+            batches.end_unaffordable(session)
+        for run_id in [*ended, *unserved]:
             with self._repairing(f"the lock of the run with id {run_id}") as session:
                 runs.pass_lock_on(session, locks.lock_run(session, run_id).project_id)
         if now - self._last_sweep > SWEEP_EVERY:

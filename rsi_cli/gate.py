@@ -26,6 +26,8 @@ class Decision:
     review: Review
     # None if nobody approved.
     adoption: AdoptionView | None
+    # The question was answered with Ctrl-C or Ctrl-D.
+    interrupted: bool = False
 
 
 def has_terminal() -> bool:
@@ -62,8 +64,8 @@ def pass_through(
         show_review(review, reverting="revert" in what, to_stderr=to_stderr)
     if opened["not_yours"]:
         raise Forbidden(opened["not_yours"])
-    if not yes and not (asking and _confirmed()):
-        return Decision(review, None)
+    if not (answer := yes or (asking and _confirmed())):
+        return Decision(review, None, interrupted=answer is None)
 
     approval = {"review": opened["name"], "files": review["files"]}
     step = client.post(f"/runs/{run['run']}/approvals", approval, repeatable=True)
@@ -73,13 +75,12 @@ def pass_through(
     )
 
 
-def _confirmed() -> bool:
-    """Ctrl-C and Ctrl-D mean no."""
+def _confirmed() -> bool | None:
     try:
         return click.confirm("Adopt this change?", err=True)
     except click.Abort:
         output.progress("")
-        return False
+        return None
 
 
 def finish_interrupted(client: Client) -> AdoptionView | None:

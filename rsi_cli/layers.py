@@ -18,6 +18,9 @@ _FLAGS = {
     "mode": ["mode"],
     "model": ["solverModel", "editorModel"],
     "max_usd": ["maxUsd"],
+    "repo_max_usd": ["maxUsd"],
+    "verifier": ["verifier"],
+    "setup": ["setup"],
     "max_minutes": ["maxRunMinutes"],
 }
 
@@ -26,7 +29,14 @@ def files(project: Project | None) -> list[Layer]:
     """The user's files, then the project's."""
     agent = Path(os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent").expanduser()
     paths = [Path.home() / ".config/pi/settings.json", agent / "settings.json"]
-    paths += [project.folder / PI.settings] if project else []
+    return _read(paths) + (of_project(project) if project else [])
+
+
+def of_project(project: Project) -> list[Layer]:
+    return _read([project.folder / PI.settings])
+
+
+def _read(paths: list[Path]) -> list[Layer]:
     return [Layer(source=str(path), values=values) for path in paths if (values := read_rsi_object(path))]
 
 
@@ -39,12 +49,15 @@ def overrides(flags: Mapping[str, object]) -> list[Layer]:
                 layers.append(Layer(source=variable, values={key: float(text)}))
             except ValueError:
                 raise SettingsError(f'{variable} should be a number such as 2.5, not "{text}"') from None
-    for flag, value in flags.items():
-        if value is not None:
-            layers.append(
-                Layer(source=f"--{flag.replace('_', '-')}", values=dict.fromkeys(_FLAGS[flag], value))
-            )
-    return layers
+    return layers + of_flags(flags)
+
+
+def of_flags(flags: Mapping[str, object]) -> list[Layer]:
+    return [
+        Layer(source=f"--{flag.replace('_', '-')}", values=dict.fromkeys(_FLAGS[flag], value))
+        for flag, value in flags.items()
+        if value is not None
+    ]
 
 
 def fake_scenario(flag: bool) -> Scenario | None:

@@ -1,7 +1,8 @@
 """Finding the run that a command means, and offering names to the shell's completion."""
 
+import re
 from collections.abc import Callable, Iterable
-from typing import Literal
+from typing import Any, Literal
 
 import click
 
@@ -11,6 +12,18 @@ from rsi_core.views import RunView
 
 NUMBER = click.IntRange(0, 2**63 - 1)
 NUMBER.name = "number"
+
+
+class _Batch(click.ParamType[int]):
+    name = "batch"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        if not (found := re.fullmatch("b?([0-9]{1,9})", str(value).lower())):
+            self.fail(f"{value!r} is not a batch, such as b3.", param, ctx)
+        return int(found[1])
+
+
+BATCH = _Batch()
 
 
 def run(client: Client, number: int | None, prefer: Literal["live", "loop"] | None = None) -> RunView:

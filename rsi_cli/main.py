@@ -27,6 +27,7 @@ COMMANDS = {
     "revert": "adopt",
     "library": "library",
     "ledger": "library",
+    "bulk": "bulk",
     "init": "init",
     "doctor": "doctor",
     "demo": "demo",

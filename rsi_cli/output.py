@@ -21,6 +21,10 @@ def json_option(command: Command) -> Command:
     )(command)
 
 
+def use_json() -> None:
+    click.get_current_context().meta[_JSON] = True
+
+
 def wants_json() -> bool:
     return bool(click.get_current_context().meta.get(_JSON))
 

@@ -77,6 +77,10 @@ class NotFound(UsageError):
     code, status = "not_found", 404
 
 
+class EmptyRepository(UsageError):
+    code = "empty_repository"
+
+
 class Refused(RsiError):
     code, exit_code, status = "refused", 3, 409
 

@@ -67,6 +67,8 @@ def _check(board: Plan) -> End:
 def _improve(board: Plan, kind: RunKind, settings: Settings) -> End:
     board.run([Step(kind="snapshot")])
     board.wait([Step(kind="snapshot")])
+    if kind == "access":
+        return End("probed")
 
     probes = [Step(kind="probe", label=f"ref{i}") for i in range(settings.k)]
     board.run(probes)

@@ -12,12 +12,15 @@ from rsi_core.snapshot import check_relative
 from rsi_core.text import storable
 from rsi_core.views import FileHashes
 
-RunKind = Literal["loop", "probe", "check"]
+RunKind = Literal["loop", "probe", "check", "access"]
+# Runs that only look at a set-up. No list of runs shows them.
+ERRANDS: tuple[RunKind, ...] = ("check", "access")
 Scenario = Literal["valid", "invalid-first", "always-invalid"]
 Sha = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Name = Annotated[str, Field(min_length=1, max_length=2048), AfterValidator(storable)]
 # The name of a file on the local cluster that holds the environment of the user's shell.
 Handoff = Annotated[str, Field(pattern="^[0-9a-f]{32}$")] | None
+Key = Handoff
 
 
 def clean_task(task: str) -> str:
@@ -72,7 +75,9 @@ class Submission(Record):
     # Bulk work, which waits for the team's interactive runs.
     batch: Annotated[int, Field(ge=1, lt=2**31)] | None = None
     # Submitting again under the same key gives the same run.
-    key: Annotated[str, Field(pattern="^[0-9a-f]{32}$")] | None = None
+    key: Key = None
+    # The repository as a batch's list named it.
+    listed_as: Name | None = None
 
 
 class Resumption(Record):

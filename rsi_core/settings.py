@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, Validat
 from pydantic.alias_generators import to_camel
 
 from rsi_core.errors import SettingsError
-from rsi_core.limits import MAX_K
+from rsi_core.limits import MAX_CAP, MAX_K
 from rsi_core.record import Record
 
 READ_ONLY_TOOLS = ["read", "grep", "find", "ls"]
@@ -63,7 +63,7 @@ Names = Annotated[list[str], BeforeValidator(_split_commas)]
 Globs = Annotated[list[str], AfterValidator(_globs)]
 Text = Annotated[Annotated[str, Field(pattern=r"^[^\x00]*$")] | None, BeforeValidator(_blank_is_unset)]
 Count = Annotated[int, Field(gt=0, lt=2**31), BeforeValidator(_whole)]
-Cap = Annotated[float, Field(gt=0, le=1_000_000, allow_inf_nan=False)]
+Cap = Annotated[float, Field(gt=0, le=MAX_CAP, allow_inf_nan=False)]
 Thinking = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 

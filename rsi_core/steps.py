@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
+from rsi_core.friction import Friction
 from rsi_core.record import Record
 from rsi_core.settings import Resolved
 from rsi_core.views import Check, ProbeStatus, Review
@@ -82,6 +83,9 @@ class Pinned(Record):
     commit: str | None
     # The branch of a remote that adoptions aim at.
     branch: str | None = None
+    # In characters: what every request carries, and the whole surface.
+    always_on: int = 0
+    harness_size: int = 0
 
 
 class Probed(Record):
@@ -92,6 +96,7 @@ class Probed(Record):
     tool_calls: int
     tool_errors: int
     rework: int
+    friction: list[Friction] = []
 
 
 class Edited(Record):

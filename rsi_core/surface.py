@@ -66,6 +66,11 @@ class Surface(Record):
                 return None if target is None else str(target / wanted.relative_to(prefix))
         return path
 
+    @property
+    def size(self) -> int:
+        """In characters, without binary assets."""
+        return sum(len(file.text) for file in self.files.values() if not file.binary)
+
     def apply(self, changes: Iterable[Change]) -> "Surface":
         after = self.files | {change.path: change.after for change in changes}
         return self.model_copy(update={"files": {path: file for path, file in after.items() if file}})

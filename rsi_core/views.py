@@ -30,6 +30,20 @@ class Problem(TypedDict):
     message: str
 
 
+class LeftOut(TypedDict):
+    """A repository of a batch's list that became no run."""
+
+    repo: str
+    outcome: Literal["skipped", "failed"]
+    reason: str
+
+
+class Spent(TypedDict):
+    usd: float
+    # The part of `usd` that a subscription covers.
+    notional_usd: float
+
+
 class Check(TypedDict):
     name: str
     status: Literal["ok", "warning", "failed"]
@@ -78,7 +92,7 @@ class Comparison(TypedDict):
     previous_rework: float
 
 
-class RunSummary(TypedDict):
+class RunSummary(Spent):
     run: str
     kind: str
     task: str
@@ -89,9 +103,6 @@ class RunSummary(TypedDict):
     fake: bool
     state: State
     outcome: Outcome | None
-    usd: float
-    # The part of `usd` that a subscription covers.
-    notional_usd: float
     created: str
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from rsi_core import projects
-from rsi_core.errors import Refused, Unavailable, UsageError
+from rsi_core.errors import EmptyRepository, Refused, Unavailable, UsageError
 from rsi_core.folder import read_surface
 from rsi_core.requests import Remote
 from rsi_core.surface import Change, Surface
@@ -34,11 +34,10 @@ class Mirror:
             return branches[ref], ref
         head = self.git.line("ls-remote", "--symref", "--", self.url, "HEAD")
         default = head.split("\t")[0].removeprefix("ref: refs/heads/")
+        if not branches:
+            raise EmptyRepository(f"{self.url} has no commit yet. Push one first.")
         if default not in branches:
-            problem = (
-                "no default branch. Name one with --ref" if branches else "no commit yet. Push one first"
-            )
-            raise UsageError(f"{self.url} has {problem}.")
+            raise UsageError(f"{self.url} has no default branch. Name one with --ref.")
         try:
             return self.git.line("rev-parse", "--verify", f"{ref or branches[default]}^{{commit}}"), default
         except GitFailed:

@@ -68,9 +68,17 @@ def upgrade() -> None:
         sa.Column("team_id", sa.BigInteger(), nullable=False),
         sa.Column("number", sa.BigInteger(), nullable=False),
         sa.Column("user_name", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=True),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("task", sa.Text(), nullable=False),
+        sa.Column("fake", sa.Boolean(), nullable=False),
+        sa.Column("max_usd", sa.Double(), nullable=True),
+        sa.Column("spent_out", sa.Boolean(), nullable=False),
+        sa.Column("left_out", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
         sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("batches_team_id_fkey")),
         sa.PrimaryKeyConstraint("team_id", "number", name=op.f("batches_pkey")),
+        sa.UniqueConstraint("team_id", "key", name=op.f("batches_team_id_key_key")),
     )
     op.create_table(
         "blobs",
@@ -200,6 +208,8 @@ def upgrade() -> None:
         "runs_live_idx", "runs", ["project_id"], unique=False, postgresql_where=sa.text("state <> 'done'")
     )
     op.create_index(op.f("runs_project_id_id_idx"), "runs", ["project_id", "id"], unique=False)
+    op.create_index(op.f("runs_team_id_batch_idx"), "runs", ["team_id", "batch"], unique=False)
+    op.create_index(op.f("runs_team_id_domain_id_idx"), "runs", ["team_id", "domain", "id"], unique=False)
     op.create_index(op.f("runs_team_id_origin_id_idx"), "runs", ["team_id", "origin", "id"], unique=False)
     op.create_table(
         "artifacts",

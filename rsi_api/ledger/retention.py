@@ -5,6 +5,7 @@ from sqlalchemy.orm import Session
 
 from rsi_api.ledger import steps
 from rsi_api.ledger.tables import Artifact, Lock, Run
+from rsi_core.requests import ERRANDS
 
 
 def prune(session: Session, latest: Run) -> None:
@@ -12,7 +13,7 @@ def prune(session: Session, latest: Run) -> None:
     decided = select(Run.id).where(
         Run.project_id == latest.project_id, Run.outcome != "pending", Run.state == "done", ~Run.pruned
     )
-    newest = decided.where(Run.kind != "check").order_by(Run.id.desc()).limit(latest.settings.keep_runs)
+    newest = decided.where(Run.kind.not_in(ERRANDS)).order_by(Run.id.desc()).limit(latest.settings.keep_runs)
     idle = ~steps.any_active() & ~exists().where(Lock.run_id == Run.id)
     old = decided.where(Run.id.not_in(newest.correlate(None)), Run.id != latest.id, idle)
     if ids := session.scalars(old.with_for_update(key_share=True, skip_locked=True)).all():

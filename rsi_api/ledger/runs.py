@@ -14,7 +14,7 @@ from rsi_core import addresses, missions, projects
 from rsi_core.errors import NotFound, Refused, UsageError
 from rsi_core.lessons import slug
 from rsi_core.plan import plan
-from rsi_core.requests import Checkout, Resumption, Submission, clean_task
+from rsi_core.requests import ERRANDS, Checkout, Resumption, Submission, clean_task
 from rsi_core.settings import resolve
 from rsi_core.steps import AFTERMATH
 from rsi_core.text import dollars
@@ -43,7 +43,8 @@ def of_team(session: Session, team_id: int, number: int) -> Run:
     return run
 
 
-def submit(session: Session, caller: Caller, submission: Submission, *, local: bool) -> Run:
+def draft(caller: Caller, submission: Submission) -> Run:
+    """A run that still lacks its number and its project. Raises for a submission that cannot become one."""
     submission = submission.model_copy(update={"task": clean_task(submission.task)})
     source = submission.source
     resolved = resolve([*submission.layers, *submission.overrides])
@@ -51,24 +52,8 @@ def submit(session: Session, caller: Caller, submission: Submission, *, local: b
         projects.check_address(source.url, source.ref)
     elif submission.kind == "loop":
         missions.check_budgets(resolved.settings)
-
-    team = teams.lock(session, caller.team_id)
-    repeated = select(Run).where(Run.token_id == caller.token_id, Run.key == submission.key)
-    if submission.key and (earlier := session.scalar(repeated)):
-        return earlier
-    if not (local or isinstance(source, Checkout)):
-        addresses.allowed(source.url, team.git_hosts)
-    if submission.batch:
-        teams.batch(session, team.id, submission.batch)
-    if not caller.has("maintainer") or team.second_person:
-        submission = submission.model_copy(update={"adopting": False})
-    team.last_run += 1
-    session.execute(insert(Project).values(team_id=team.id, key=submission.project).on_conflict_do_nothing())
-    project = select(Project.id).where(Project.team_id == team.id, Project.key == submission.project)
-    run = Run(
-        team_id=team.id,
-        number=team.last_run,
-        project_id=session.scalars(project.with_for_update(key_share=True)).one(),
+    return Run(
+        team_id=caller.team_id,
         origin=submission.origin,
         user_name=caller.user,
         token_id=caller.token_id,
@@ -82,15 +67,37 @@ def submit(session: Session, caller: Caller, submission: Submission, *, local: b
         resolved=resolved,
         handoff=submission.handoff,
     )
+
+
+def submit(session: Session, caller: Caller, submission: Submission, *, local: bool) -> Run:
+    run, source = draft(caller, submission), submission.source
+    team = teams.lock(session, caller.team_id)
+    repeated = select(Run).where(Run.token_id == caller.token_id, Run.key == submission.key)
+    if submission.key and (earlier := session.scalar(repeated)):
+        return earlier
+    if not (local or isinstance(source, Checkout)):
+        addresses.allowed(source.url, team.git_hosts)
+    if submission.batch:
+        teams.batch(session, team.id, submission.batch)
+    if not caller.has("maintainer") or team.second_person:
+        run.submitted["adopting"] = False
+    team.last_run += 1
+    session.execute(insert(Project).values(team_id=team.id, key=submission.project).on_conflict_do_nothing())
+    project = select(Project.id).where(Project.team_id == team.id, Project.key == submission.project)
+    run.number, run.project_id = team.last_run, session.scalars(project.with_for_update(key_share=True)).one()
     session.add(run)
     session.flush()
     if isinstance(source, Checkout):
-        blobs.attach(session, run, "snapshot", source.snapshot)
-        blobs.attach(session, run, "surface", source.surface)
-        for warning in source.warnings:
-            steps.note(session, run, warning)
+        attach_checkout(session, run, source)
     _enter(session, team, run, submission.queue)
     return run
+
+
+def attach_checkout(session: Session, run: Run, source: Checkout) -> None:
+    blobs.attach(session, run, "snapshot", source.snapshot)
+    blobs.attach(session, run, "surface", source.surface)
+    for warning in source.warnings:
+        steps.note(session, run, warning)
 
 
 def _enter(session: Session, team: Team, run: Run, queue: bool) -> None:
@@ -99,7 +106,7 @@ def _enter(session: Session, team: Team, run: Run, queue: bool) -> None:
         quotas.require_left(session, team)
     run.state = "queued"
     # These can change nothing, and nobody waits to adopt from them.
-    if run.kind == "check" or (run.kind == "probe" and run.batch):
+    if run.kind in ERRANDS or (run.kind == "probe" and run.batch):
         _start(session, run)
         return
     pass_lock_on(session, run.project_id)

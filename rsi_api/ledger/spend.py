@@ -7,7 +7,7 @@ from decimal import Decimal
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import attempts, connections, locks, quotas, runs, teams
+from rsi_api.ledger import attempts, batches, connections, locks, quotas, runs, teams
 from rsi_api.ledger.claims import Claim
 from rsi_api.ledger.tables import Attempt, Call, Run, Step, Team
 from rsi_core.errors import QuotaReached
@@ -36,12 +36,14 @@ def reserve(session: Session, claim: Claim, model: str, ask: Ask) -> Reservation
     teams.require_model(session.get_one(Team, claim.run.team_id), model)
     if not connections.is_free(session, connections.of_model(model)):
         return None
-    shared = list(quotas.rooms(session, claim.run.team_id))
+    shared = [*quotas.rooms(session, claim.run.team_id), *batches.rooms(session, claim.run)]
     run, _ = attempts.hold(session, claim.attempt_id)
     allowance = allow(ask, [_room(session, run), *shared])
     if allowance.limit is None:
         return None
     if allowance.limit == 0:
+        if allowance.tightest.code == batches.CAP:
+            batches.mark_spent_out(session, run)
         why = f"the next call could cost {dollars(ask.usd(ask.least))} or more"
         return _end(session, run, allowance.tightest, why)
     call = _add(session, claim, model)
@@ -80,11 +82,16 @@ def orphaned(session: Session) -> Sequence[int]:
 
 def charge(session: Session, claim: Claim, model: str, usage: Usage, notional: bool) -> bool:
     """Record a call that did not pass the gateway, also after the lease is lost. Says whether more may follow."""
+    batch = next(batches.rooms(session, claim.run), None)
     run = locks.lock_run(session, claim.run.id)
     call = _add(session, claim, model)
     call.notional = notional
     _write(call, usage)
     _book(session, run, call, call.usd)
+    if batch and usage.usd >= batch.unspent:
+        batches.mark_spent_out(session, run)
+        _end(session, run, batch, "its last call has reached it")
+        return False
     attempts.enforce_caps(session, run)
     try:
         if not notional:

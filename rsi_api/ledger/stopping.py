@@ -25,7 +25,7 @@ def stop_queues(session: Session, request: Stopping, user: str) -> tuple[int, in
     if request.waiting:
         working |= Run.in_line & holds.will_need(request)
     killed = aborted = 0
-    for run in _locked(session, working, *inside):
+    for run in locked(session, working, *inside):
         running = select(Attempt).join(Step).where(Attempt.run_id == run.id, Attempt.ending.is_(None))
         for attempt in session.scalars(running.where(Step.queue.in_(queues))).all():
             attempts.release(session, attempt.id)
@@ -37,10 +37,10 @@ def stop_queues(session: Session, request: Stopping, user: str) -> tuple[int, in
 
 
 def abort_all(session: Session, user: str, *where: ColumnElement[bool]) -> int:
-    return sum(runs.abort(session, run, user) for run in _locked(session, Run.state != "done", *where))
+    return sum(runs.abort(session, run, user) for run in locked(session, Run.state != "done", *where))
 
 
-def _locked(session: Session, *where: ColumnElement[bool]) -> Sequence[Run]:
+def locked(session: Session, *where: ColumnElement[bool]) -> Sequence[Run]:
     """Those in line come first, so that ending a run does not start one that is about to end too."""
     ids = select(Run.id).where(*where).order_by(Run.project_id, Run.in_line.desc(), Run.id)
     return [locks.lock_run(session, run_id) for run_id in session.scalars(ids).all()]

@@ -45,15 +45,7 @@ def require_model(team: Team, model: str) -> None:
         raise Forbidden(f"Your team may not use {model}. Its models are: {', '.join(team.models) or 'none'}.")
 
 
-def open_batch(session: Session, team_id: int, user: str) -> Batch:
-    team = lock(session, team_id)
-    team.last_batch += 1
-    batch = Batch(team_id=team_id, number=team.last_batch, user_name=user)
-    session.add(batch)
-    return batch
-
-
 def batch(session: Session, team_id: int, number: int) -> Batch:
     if (found := session.get(Batch, (team_id, number))) is None:
-        raise NotFound(f"There is no batch {number}.")
+        raise NotFound(f"There is no batch b{number}.")
     return found

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query
 from sqlalchemy import Select, select
 
-from rsi_api.ledger import gate, runs, surfaces, teams
+from rsi_api.ledger import gate, runs, surfaces
 from rsi_api.ledger.tables import Project, Run
 from rsi_api.ledger.tokens import Caller
 from rsi_api.routes.context import Config, Db, Member, Number, Viewer
@@ -11,14 +11,14 @@ from rsi_api.views import evidence
 from rsi_api.views.runs import summary, view
 from rsi_core.diffs import unified
 from rsi_core.errors import NotFound
-from rsi_core.requests import Name, Resumption, Submission
+from rsi_core.requests import ERRANDS, Name, Resumption, Submission
 from rsi_core.views import RunSummary, RunView
 
 router = APIRouter(tags=["runs"])
 
 
 def _listed(who: Caller, project: str | None) -> Select[Run]:
-    query = select(Run).join(Run.project).where(Run.team_id == who.team_id, Run.kind != "check")
+    query = select(Run).join(Run.project).where(Run.team_id == who.team_id, Run.kind.not_in(ERRANDS))
     if project is None:
         return query
     return query.where((Project.key == project) | ((Run.origin == project) & (Run.user_name == who.user)))
@@ -28,13 +28,6 @@ def _listed(who: Caller, project: str | None) -> Select[Run]:
 def submit(db: Db, who: Member, config: Config, submission: Submission) -> RunView:
     with db.transaction() as session:
         return view(session, runs.submit(session, who, submission, local=config.local and who.has("admin")))
-
-
-@router.post("/batches")
-def open_batch(db: Db, who: Member) -> dict[str, str]:
-    """A number under which runs can be submitted as bulk work."""
-    with db.transaction() as session:
-        return {"batch": str(teams.open_batch(session, who.team_id, who.user).number)}
 
 
 @router.get("/runs")

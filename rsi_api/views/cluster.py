@@ -78,7 +78,7 @@ def _hold_view(hold: Hold) -> HoldView:
         mode=hold.mode,
         team=hold.team.name if hold.team else None,
         user=hold.user_name,
-        batch=None if hold.batch is None else str(hold.batch),
+        batch=None if hold.batch is None else f"b{hold.batch}",
         by=hold.placed_by,
         since=stamp(hold.since),
     )

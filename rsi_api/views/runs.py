@@ -36,7 +36,7 @@ def summary(run: Run) -> RunSummary:
         task=run.submitted["task"],
         project=run.project.key,
         domain=run.domain,
-        batch=None if run.batch is None else str(run.batch),
+        batch=None if run.batch is None else f"b{run.batch}",
         user=run.user_name,
         fake=run.fake,
         state=run.state,

@@ -4,7 +4,7 @@ import shlex
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import Text, cast, func, literal, select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger.tables import Call, Run, Team
@@ -14,7 +14,7 @@ PACE = timedelta(minutes=5)
 _KEYS: dict[Grouping, list[Any]] = {
     "team": [Team.name],
     "user": [Team.name, Run.user_name],
-    "batch": [Team.name, Run.batch],
+    "batch": [Team.name, literal("b") + cast(Run.batch, Text)],
     "run": [Team.name, Run.number],
     "model": [Call.model],
 }

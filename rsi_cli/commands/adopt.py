@@ -5,6 +5,7 @@ import shlex
 import click
 
 from rsi_cli import following, gate, lookup, output, project
+from rsi_cli.bulk.following import standing
 from rsi_cli.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import json_option, say
@@ -51,11 +52,15 @@ def adopt(label: str | None, run: int | None, yes: bool, force: bool, queue: boo
 
 
 @click.command()
-@options.run_argument
+@click.argument("target", metavar="[RUN|BATCH]", required=False, shell_complete=lookup.complete_runs)
 @json_option
-def decline(run: int | None) -> None:
-    """Close a pending run without adopting anything."""
-    client = Client.connect()
+def decline(target: str | None) -> None:
+    """Close a pending run, or all of a batch's, without adopting anything."""
+    if target and target[0] in "bB":
+        batch = Client.connect().post(f"/batches/{lookup.BATCH(target)}/decline", repeatable=True)
+        output.result(batch, lambda: say(standing(batch)))
+        return
+    run, client = lookup.NUMBER(target), Client.connect()
     declined = client.post(f"/runs/{lookup.run(client, run, prefer='loop')['run']}/decline", repeatable=True)
     output.result(declined, lambda: say(f"Declined run {declined['run']}. Nothing was changed."))
 

@@ -7,14 +7,14 @@ import click
 from rsi_cli.output import say
 from rsi_cli.render.table import paint, show_table
 from rsi_core.text import dollars, one_line
-from rsi_core.views import AdoptionView, RunSummary, RunView
+from rsi_core.views import AdoptionView, RunSummary, RunView, Spent
 
 
 def standing(run: RunSummary) -> str:
     return run["outcome"] or run["state"]
 
 
-def spent(run: RunSummary) -> str:
+def spent(run: Spent) -> str:
     usd, notional = run["usd"], run["notional_usd"]
     if not notional:
         return dollars(usd)

@@ -1,5 +1,6 @@
 """Run the agent on the task with one surface, verify its work, and digest what happened."""
 
+from rsi_core import friction
 from rsi_core.digest import digest, rework
 from rsi_core.steps import Probed
 from rsi_core.transcript import Transcript
@@ -41,4 +42,5 @@ def run(job: Job) -> Probed:
         tool_calls=len(transcript.calls),
         tool_errors=sum(call.failed for call in transcript.calls),
         rework=len(rework(transcript.calls)),
+        friction=friction.of(transcript.calls),
     )

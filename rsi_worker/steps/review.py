@@ -49,7 +49,7 @@ def run(job: Job) -> Reviewed:
         ],
         diff=diffs.unified(changes),
         always_on=(skills.always_on_size(current), skills.always_on_size(after)),
-        total=(_size(current), _size(after)),
+        total=(current.size, after.size),
         verifier_before=[_status(job, f"ref{i}") for i in range(job.settings.k)],
         verifier_after=_status(job, step.surface),
         notes=editor.notes(job, step.surface),
@@ -128,7 +128,3 @@ def _culprit(job: Job, made: list[Change], path: str) -> Adoption | None:
 def _status(job: Job, label: str) -> ProbeStatus:
     result = job.results.get(f"probe:{label}")
     return result.status if isinstance(result, Probed) else "errored"
-
-
-def _size(surface: Surface) -> int:
-    return sum(len(file.text) for file in surface.files.values() if not file.binary)

@@ -1,10 +1,10 @@
 """Pin a run's files, settings and models, and find what would make it fail before any model is paid."""
 
 import tempfile
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from rsi_api.ledger import blobs, teams
-from rsi_core import missions, snapshot
+from rsi_core import missions, skills, snapshot
 from rsi_core.errors import SettingsError
 from rsi_core.folder import read_surface, real_paths
 from rsi_core.layout import PI
@@ -33,6 +33,18 @@ def run(job: Job) -> Pinned:
         teams.require_model(job.claim.team, model.name)
     job.notes += caveats.of(job, resolved, [solver, editor])
 
+    pinned = Pinned(
+        resolved=resolved,
+        solver=solver.name,
+        editor=editor.name,
+        commit=commit,
+        branch=branch,
+        always_on=skills.always_on_size(surface),
+        harness_size=surface.size,
+    )
+    if job.run.kind == "access":
+        return pinned
+
     tried = settings.verifier or settings.setup or settings.network
     verdict = Workspace(job, settings, surface).try_verifier() if tried else None
     if verdict is None:
@@ -42,7 +54,7 @@ def run(job: Job) -> Pinned:
         job.notes.append(
             f"the verifier fails before any change: `rsi show {job.run.number} untouched.verifier`"
         )
-    return Pinned(resolved=resolved, solver=solver.name, editor=editor.name, commit=commit, branch=branch)
+    return pinned
 
 
 def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str]:
@@ -55,8 +67,13 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str]:
         missions.check_budgets(resolved.settings)
 
     surface = read_surface(root, "")
+    if job.run.kind == "access":
+        return resolved, surface, commit, branch
     paths = {path for _, path in entries} - real_paths(surface, "").keys()
     paths = {path for path in paths if not f"/{path}".endswith(f"/{PI.suite}")}
+    paths = {
+        path for path in paths if not PurePath(path).is_relative_to(resolved.settings.library_dir or "/")
+    }
     with tempfile.TemporaryFile(dir=job.folder) as archive:
         job.notes += snapshot.pack(root, paths, archive, {})
         sha = job.artifacts["snapshot"] = snapshot.sha_of(archive)

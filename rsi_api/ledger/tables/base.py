@@ -18,7 +18,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from rsi_core.views import FileHashes, Problem
+from rsi_core.views import FileHashes, LeftOut, Problem
 
 Id = Annotated[int, mapped_column(primary_key=True)]
 Now = Annotated[datetime, mapped_column(server_default=func.now())]
@@ -47,6 +47,7 @@ class Base(DeclarativeBase):
         list[str]: JSONB(none_as_null=True),
         dict[str, int]: JSONB,
         list[FileHashes]: JSONB,
+        list[LeftOut]: JSONB,
         Problem: JSONB(none_as_null=True),
     }
 

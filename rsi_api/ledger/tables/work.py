@@ -17,17 +17,26 @@ from rsi_api.ledger.tables.base import Base, Id, Now, ProjectId, RunId, TeamRow
 from rsi_core import steps
 from rsi_core.requests import Submission
 from rsi_core.settings import Resolved, Settings
-from rsi_core.views import Outcome, Problem, State, StepState
+from rsi_core.views import LeftOut, Outcome, Problem, State, StepState
 
 Ending = Literal["done", "errored", "lost", "released", "cancelled"]
 
 
 class Batch(Base):
     __tablename__ = "batches"
+    __table_args__ = (UniqueConstraint("team_id", "key"),)
 
     team_id: Mapped[int] = mapped_column(ForeignKey("teams.id"), primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
     user_name: Mapped[str]
+    key: Mapped[str | None]
+    kind: Mapped[str]
+    task: Mapped[str]
+    fake: Mapped[bool]
+    max_usd: Mapped[float | None]
+    # Whether its cap has refused a call.
+    spent_out: Mapped[bool] = mapped_column(default=False)
+    left_out: Mapped[list[LeftOut]]
     created_at: Mapped[Now]
 
 
@@ -46,6 +55,8 @@ class Run(TeamRow):
         UniqueConstraint("token_id", "key"),
         ForeignKeyConstraint(["team_id", "batch"], ["batches.team_id", "batches.number"]),
         Index(None, "project_id", "id"),
+        Index(None, "team_id", "batch"),
+        Index(None, "team_id", "domain", "id"),
         Index(None, "team_id", "origin", "id"),
         Index("runs_live_idx", "project_id", postgresql_where=text("state <> 'done'")),
     )

@@ -26,7 +26,7 @@ _SCOPE = (
     ),
     click.option("--team", help="Only this team's work."),
     click.option("--user", help="Only this user's work."),
-    click.option("--batch", type=lookup.NUMBER, help="Only this batch of --team."),
+    click.option("--batch", type=lookup.BATCH, help="Only this batch of --team."),
     json_option,
 )
 

@@ -1,0 +1,187 @@
+"""Batches: submitted whole, stopped and retried together, and held to one cap."""
+
+from collections.abc import Iterator, Sequence
+
+from sqlalchemy import ColumnElement, exists, func, select
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger import gate, holds, quotas, runs, steps, stopping, teams
+from rsi_api.ledger.tables import Batch, Call, Lock, Project, Run, Step
+from rsi_api.ledger.tokens import Caller
+from rsi_core import steps as specs
+from rsi_core.batches import Member, NewBatch, Retry
+from rsi_core.errors import EmptyRepository, NotFound, Refused, UsageError
+from rsi_core.metering.allowance import Room
+from rsi_core.requests import Checkout, Resumption, Submission
+from rsi_core.text import dollars, storable
+from rsi_core.views import Problem
+
+CAP = "batch_usd"
+# How many runs one transaction of upkeep may start or end.
+_AT_ONCE = 200
+
+
+def members(batch: Batch) -> ColumnElement[bool]:
+    return (Run.team_id == batch.team_id) & (Run.batch == batch.number)
+
+
+def latest(session: Session, caller: Caller) -> Batch:
+    """The caller's own newest batch, else the team's."""
+    real = select(Batch).where(Batch.team_id == caller.team_id, Batch.kind != "access")
+    if found := session.scalar(real.order_by(Batch.user_name != caller.user, Batch.number.desc()).limit(1)):
+        return found
+    raise NotFound("There is no batch yet. `rsi bulk probe FILE TASK` begins one.")
+
+
+def submit(session: Session, caller: Caller, new: NewBatch) -> Batch:
+    """All or nothing. A repository that cannot be reached, or may not be, fails later and alone."""
+    drafts = [runs.draft(caller, _submission(new, member)) for member in new.members]
+    team = teams.lock(session, caller.team_id)
+    if new.key and (earlier := session.scalar(select(Batch).filter_by(team_id=team.id, key=new.key))):
+        return earlier
+    team.last_batch += 1
+    batch = Batch(
+        team_id=team.id,
+        number=team.last_batch,
+        user_name=caller.user,
+        key=new.key,
+        kind=new.kind,
+        task=storable(new.task),
+        fake=new.fake is not None,
+        max_usd=new.max_usd,
+        left_out=new.left_out,
+    )
+    session.add(batch)
+    if not drafts:
+        return batch
+    holds.require_open(session, drafts[0], ["probe", "edit"] if new.kind == "loop" else ["probe"])
+    if not new.fake and new.kind != "access":
+        quotas.require_left(session, team)
+
+    keys = sorted({member.project for member in new.members})
+    session.execute(
+        insert(Project).on_conflict_do_nothing(), [{"team_id": team.id, "key": key} for key in keys]
+    )
+    known = select(Project.key, Project.id).where(Project.team_id == team.id, Project.key.in_(keys))
+    project_ids = dict(session.execute(known).all())
+    for run, member in zip(drafts, new.members, strict=True):
+        team.last_run += 1
+        run.number, run.batch, run.project_id = team.last_run, batch.number, project_ids[member.project]
+        # A loop needs its project's lock, which the reconciler takes for it.
+        run.in_line = new.kind == "loop"
+    session.add_all(drafts)
+    session.flush()
+    for run, member in zip(drafts, new.members, strict=True):
+        if isinstance(member.source, Checkout):
+            runs.attach_checkout(session, run, member.source)
+    for run in () if new.kind == "loop" else drafts:
+        steps.add(session, run, specs.Step(kind="snapshot"))
+    return batch
+
+
+def _submission(new: NewBatch, member: Member) -> Submission:
+    return Submission(
+        kind=new.kind,
+        task=member.task or new.task,
+        domain=member.domain,
+        project=member.project,
+        origin=member.project,
+        listed_as=member.repo,
+        source=member.source,
+        layers=[*new.layers, *member.layers],
+        overrides=[*member.overrides, *new.overrides],
+        fake=new.fake,
+        handoff=new.handoff,
+        queue=True,
+    )
+
+
+def _own(session: Session, caller: Caller, number: int) -> Batch:
+    batch = teams.batch(session, caller.team_id, number)
+    if batch.user_name != caller.user:
+        caller.require("maintainer", f"Batch b{number} is {batch.user_name}'s. Acting on another's batch")
+    return batch
+
+
+def stop(session: Session, caller: Caller, number: int) -> Batch:
+    batch = _own(session, caller, number)
+    # Under the team's row none of its steps can be claimed, so no more of the batch begins meanwhile.
+    teams.lock(session, caller.team_id)
+    stopping.abort_all(session, caller.user, members(batch))
+    return batch
+
+
+def decline(session: Session, caller: Caller, number: int) -> Batch:
+    batch = _own(session, caller, number)
+    for run_number in _numbers(session, batch, Run.outcome == "pending"):
+        gate.decline(session, caller, run_number)
+    return batch
+
+
+def retry(session: Session, caller: Caller, number: int, request: Retry) -> tuple[Batch, int]:
+    """Resume the runs that errored. Returns how many."""
+    batch = _own(session, caller, number)
+    teams.lock(session, caller.team_id)
+    code = Run.reason["code"].astext
+    again = (Run.outcome == "failed") & (code != EmptyRepository.code)
+    if request.stopped:
+        again |= Run.outcome == "aborted"
+    if request.max_usd:
+        if request.max_usd <= (so_far := spent(session, batch)):
+            raise UsageError(f"Batch b{number} has spent {dollars(so_far)}. Give a higher --max-usd.")
+        batch.max_usd, batch.spent_out = request.max_usd, False
+        again |= code == CAP
+    elif batch.spent_out:
+        raise Refused(f"Batch b{number} has reached its cap. Retry it with a higher --max-usd.")
+    numbers = _numbers(session, batch, again & ~Run.pruned)
+    for run_number in numbers:
+        runs.resume(session, caller, run_number, Resumption(handoff=request.handoff, queue=True))
+    return batch, len(numbers)
+
+
+def _numbers(session: Session, batch: Batch, which: ColumnElement[bool]) -> Sequence[int]:
+    return session.scalars(
+        select(Run.number).where(members(batch), which).order_by(Run.project_id, Run.id)
+    ).all()
+
+
+def spent(session: Session, batch: Batch) -> float:
+    return float(session.scalar(select(func.sum(Run.usd)).where(members(batch))) or 0)
+
+
+def reserved(session: Session, batch: Batch) -> float:
+    return quotas.reserved(session, exists().where(Run.id == Call.run_id, members(batch)))
+
+
+def rooms(session: Session, run: Run) -> Iterator[Room]:
+    """What the cap of a run's batch leaves. The batch's row stays locked."""
+    capped = select(Batch).filter_by(team_id=run.team_id, number=run.batch).where(Batch.max_usd.is_not(None))
+    if run.batch and (batch := session.scalar(capped.with_for_update(key_share=True))) and batch.max_usd:
+        running = select(func.count()).where(Step.run_id == Run.id, Step.state == "running", members(batch))
+        held, name = reserved(session, batch), f"its batch's cap of {dollars(batch.max_usd)}"
+        yield Room(
+            CAP, name, batch.max_usd - spent(session, batch), held, max(1, session.scalars(running).one())
+        )
+
+
+def mark_spent_out(session: Session, run: Run) -> None:
+    teams.batch(session, run.team_id, run.batch or 0).spent_out = True
+
+
+def end_unaffordable(session: Session) -> None:
+    """Once a batch's cap has refused a call, its runs that have not begun would only be refused too."""
+    spent_out = exists().where(Batch.team_id == Run.team_id, Batch.number == Run.batch, Batch.spent_out)
+    ids = select(Run.id).where(Run.state == "queued", spent_out).limit(_AT_ONCE)
+    for run in stopping.locked(session, Run.id.in_(ids.correlate(None))):
+        if run.state == "queued":
+            problem = Problem(code=CAP, message="The batch reached its cap before this run began.")
+            runs.end(session, run, "aborted_budget", problem)
+
+
+def waiting_for_no_one(session: Session) -> Sequence[int]:
+    """Runs that are in line for a project which nobody holds."""
+    free = ~exists().where(Lock.project_id == Run.project_id)
+    return session.scalars(
+        select(Run.id).where(Run.state != "done", Run.in_line, free).order_by(Run.id).limit(_AT_ONCE)
+    ).all()

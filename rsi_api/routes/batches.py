@@ -1,0 +1,60 @@
+from fastapi import APIRouter
+
+from rsi_api.ledger import batches, teams
+from rsi_api.routes.context import Config, Db, Member, Number, Viewer
+from rsi_api.views.batches import report, view
+from rsi_core.batches import BatchView, NewBatch, Report, Retry
+from rsi_core.errors import Forbidden
+
+router = APIRouter(prefix="/batches", tags=["batches"])
+
+
+class Retried(BatchView):
+    retried: int
+
+
+@router.post("")
+def submit(db: Db, who: Member, config: Config, new: NewBatch) -> BatchView:
+    """Submit a run for each member, as bulk work. More can join through `batch` in a submission."""
+    # A shared cluster's workers check each address. The local one's trust the user of its machine.
+    if config.local and not who.has("admin"):
+        raise Forbidden("On a local cluster, a batch needs the role admin.")
+    with db.transaction() as session:
+        return view(session, batches.submit(session, who, new))
+
+
+@router.get("/latest")
+def latest(db: Db, who: Viewer) -> BatchView:
+    with db.transaction() as session:
+        return view(session, batches.latest(session, who))
+
+
+@router.get("/{number}")
+def status(db: Db, who: Viewer, number: Number) -> BatchView:
+    with db.transaction() as session:
+        return view(session, teams.batch(session, who.team_id, number))
+
+
+@router.get("/{number}/report")
+def full_report(db: Db, who: Viewer, number: Number) -> Report:
+    with db.transaction() as session:
+        return report(session, teams.batch(session, who.team_id, number))
+
+
+@router.post("/{number}/stop")
+def stop(db: Db, who: Member, number: Number) -> BatchView:
+    with db.transaction() as session:
+        return view(session, batches.stop(session, who, number))
+
+
+@router.post("/{number}/retry")
+def retry(db: Db, who: Member, number: Number, request: Retry) -> Retried:
+    with db.transaction() as session:
+        batch, retried = batches.retry(session, who, number, request)
+        return Retried(**view(session, batch), retried=retried)
+
+
+@router.post("/{number}/decline")
+def decline(db: Db, who: Member, number: Number) -> BatchView:
+    with db.transaction() as session:
+        return view(session, batches.decline(session, who, number))

@@ -1,0 +1,55 @@
+"""Following a batch as it goes."""
+
+import sys
+import time
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+from rsi_cli import output
+from rsi_cli.client import Client
+from rsi_cli.render.run import spent
+from rsi_core.text import dollars, inert
+
+if TYPE_CHECKING:
+    from rsi_core.batches import BatchView
+
+_POLL_SECONDS = 0.5
+# Where there is no terminal, a line is printed at most this often.
+_LOG_SECONDS = 10
+
+
+def path(batch: "BatchView") -> str:
+    return f"/batches/{batch['batch'].removeprefix('b')}"
+
+
+def standing(batch: "BatchView") -> str:
+    counts = batch["counts"]
+    ended = batch["total"] - counts.get("queued", 0) - counts.get("running", 0)
+    kinds = ", ".join(f"{n:,} {name}" for name, n in (counts | {"skipped": batch["skipped"]}).items() if n)
+    cap = f" of {dollars(batch['max_usd'])}" if batch["max_usd"] else ""
+    parts = [f"{ended:,} of {batch['total']:,} ended ({kinds or 'nothing to do'})", f"{spent(batch)}{cap}"]
+    if batch["waiting"]:
+        parts.append(batch["waiting"])
+    elif (left := batch["seconds_left"]) is not None:
+        parts.append(f"about {left:.0f} s left" if left < 120 else f"about {left / 60:.0f} min left")
+    return f"Batch {batch['batch']}{' (fake)' if batch['fake'] else ''}: {' | '.join(parts)}"
+
+
+def follow(client: Client, batch: "BatchView") -> "BatchView":
+    with ExitStack() as stack:
+        live, logged, last = None, 0.0, ""
+        if sys.stderr.isatty():
+            from rich.console import Console
+            from rich.text import Text
+
+            live = stack.enter_context(Console(stderr=True).status(""))
+        while batch["state"] != "done" or batch["reserved_usd"]:
+            line = standing(batch)
+            if live:
+                live.update(Text(inert(line)))
+            elif line != last and time.monotonic() - logged > _LOG_SECONDS:
+                logged, last = time.monotonic(), line
+                output.progress(line)
+            time.sleep(_POLL_SECONDS)
+            batch = client.get(path(batch))
+    return batch

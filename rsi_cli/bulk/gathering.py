@@ -1,0 +1,115 @@
+"""From a list of repositories to the members of a batch."""
+
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import chdir
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rsi_cli import checkout, git, layers, output, project
+from rsi_cli.client import Client
+from rsi_core import missions, repository_list
+from rsi_core.batches import Member
+from rsi_core.errors import EmptyRepository, Refused, TooLarge, UsageError
+from rsi_core.limits import MAX_LIST_BYTES, MIB
+from rsi_core.repository_list import Row
+from rsi_core.requests import Checkout, Remote, clean_task
+from rsi_core.settings import Layer, resolve
+from rsi_core.text import storable
+from rsi_core.views import LeftOut
+
+
+def read_list(file: str, has_task: bool) -> list[Row]:
+    name = "standard input" if file == "-" else file
+    try:
+        with open(sys.stdin.fileno() if file == "-" else file, "rb", closefd=file != "-") as source:
+            data = source.read(MAX_LIST_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"The list {name} cannot be read: {error.strerror}.") from None
+    if len(data) > MAX_LIST_BYTES:
+        raise TooLarge(f"{name} is larger than {MAX_LIST_BYTES // MIB} MiB, the limit for a list.")
+    listing = repository_list.parse(data, name, _folder, has_task)
+    for note in listing.notes:
+        output.progress(f"note: {note}")
+    for row in listing.rows:
+        resolve(_own_columns(row, name))
+        if row.task:
+            clean_task(row.task)
+    return listing.rows
+
+
+def _folder(text: str) -> str | None:
+    path = os.path.expanduser(text)
+    return os.path.realpath(path) if text and os.path.isdir(path) else None
+
+
+def _own_columns(row: Row, name: str = "the list") -> list[Layer]:
+    values = {key: value for key, value in (("verifier", row.verifier), ("setup", row.setup)) if value}
+    return [Layer(source=f"{name}, {row.where}", values=values)] if values else []
+
+
+@dataclass
+class Gathering:
+    """`below` and `above` are the layers that a repository's own settings lie between."""
+
+    client: Client
+    below: Sequence[Layer]
+    above: Sequence[Layer]
+    force: bool
+    loop: bool
+    members: list[Member] = field(default_factory=list)
+    left_out: list[LeftOut] = field(default_factory=list)
+    # The sum of the caps that are known so far. A remote's own is not, until a worker has fetched it.
+    worst_usd: float = 0
+
+    def add(self, row: Row) -> None:
+        try:
+            if row.skipped:
+                raise EmptyRepository(f"It is {row.skipped}.")
+            self._add(row)
+        except (UsageError, Refused, PermissionError) as error:
+            reason = storable(str(error))
+            skipped = isinstance(error, EmptyRepository)
+            self.left_out.append(
+                LeftOut(repo=storable(row.repo), outcome="skipped" if skipped else "failed", reason=reason)
+            )
+
+    def _add(self, row: Row) -> None:
+        source: Checkout | Remote
+        own: list[Layer] = []
+        if row.repo.startswith(("/", ".", "~")) and not os.path.isdir(row.repo):
+            raise UsageError("There is no such folder.")
+        if not os.path.isdir(row.repo) or row.ref or _is_bare(Path(row.repo)):
+            source, key = Remote(url=row.repo, ref=row.ref), project.repository_key(row.repo, Path())
+        else:
+            with chdir(row.repo):
+                here = project.find()
+            own, key = layers.of_project(here), here.key
+            source = self._upload(here, [*self.below, *own, *self.above])
+        self.worst_usd += resolve([*self.below, *own, *self.above]).settings.max_usd
+        self.members.append(
+            Member(
+                repo=row.repo,
+                project=key,
+                source=source,
+                task=row.task,
+                domain=row.domain,
+                layers=own,
+                overrides=_own_columns(row),
+            )
+        )
+
+    def _upload(self, here: project.Project, stack: Sequence[Layer]) -> Checkout:
+        if not set(os.listdir(here.root)) - {".git"}:
+            raise EmptyRepository("It is empty.")
+        settings, surface = resolve(stack).settings, checkout.surface_of(here)
+        if self.loop:
+            missions.check_budgets(settings)
+        if not self.force:
+            checkout.require_clean(here, surface, settings)
+        return checkout.upload(self.client, here, surface, settings)
+
+
+def _is_bare(folder: Path) -> bool:
+    return (folder / "HEAD").is_file() and git.ask(folder, "rev-parse", "--is-bare-repository") == "true"

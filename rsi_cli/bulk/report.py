@@ -1,0 +1,123 @@
+"""A batch's report in the terminal, as CSV and as Markdown."""
+
+import csv
+import io
+import re
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from rsi_cli.bulk.following import standing
+from rsi_cli.output import say
+from rsi_cli.render.table import show_table
+from rsi_core.text import count, dollars, inert, one_line
+
+if TYPE_CHECKING:
+    from rsi_core.batches import Report
+
+REPOSITORY_FIELDS = (
+    *(
+        "repo",
+        "ref",
+        "run",
+        "result",
+        "outcome",
+        "usd",
+        "turns",
+        "tool_errors",
+        "always_on",
+        "harness_size",
+        "reason",
+    ),
+)
+FRICTION_FIELDS = ("error", "repositories", "times", "repo", "run", "call", "said")
+_REPOSITORY_HEADER = (
+    "repository",
+    "run",
+    "result",
+    "cost",
+    "turns",
+    "tool errors",
+    "always-on",
+    "harness",
+    "note",
+)
+_FRICTION_SHOWN = 20
+
+
+def _repository_rows(report: "Report") -> list[list[str]]:
+    def number(value: float | None) -> str:
+        return "-" if value is None else f"{value:,.1f}".removesuffix(".0")
+
+    return [
+        [
+            f"{row['repo']} at {row['ref']}" if row["ref"] else row["repo"],
+            row["run"] or "-",
+            row["result"],
+            dollars(row["usd"]),
+            *map(number, (row["turns"], row["tool_errors"], row["always_on"], row["harness_size"])),
+            one_line(row["reason"] or (row["outcome"] if report["kind"] == "loop" else ""), 160),
+        ]
+        for row in report["repositories"]
+    ]
+
+
+def show(report: "Report") -> None:
+    show_table(_repository_rows(report), _REPOSITORY_HEADER)
+    say(
+        "\nFriction, by how many repositories it affects:"
+        if report["friction"]
+        else "\nNo probe met a tool error."
+    )
+    show_table(
+        (
+            count(group["repositories"], "repo"),
+            count(group["times"], "time"),
+            f"{group['error']}\nin {group['repo']} (run {group['run']}): {group['call']}\n{group['said']}".rstrip(),
+        )
+        for group in report["friction"][:_FRICTION_SHOWN]
+    )
+    if (more := len(report["friction"]) - _FRICTION_SHOWN) > 0:
+        say(f"The other formats have {more:,} more.")
+    say(f"\n{standing(report)}")
+
+
+def show_csv(rows: Sequence[Mapping[str, object]], fields: Sequence[str]) -> None:
+    def cell(value: object) -> object:
+        """A spreadsheet runs a cell that begins like a formula, and takes a ref such as 1.10 for a number."""
+        if not isinstance(value, str):
+            return value
+        return f"'{inert(value)}" if re.match(r"\s*[=+\-@＝＋－＠]|\t|[\d.:/e-]+$", value) else inert(value)
+
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        [fields, *([row[f] if f == "run" else cell(row[f]) for f in fields] for row in rows)]
+    )
+    # Without the mark, Excel reads UTF-8 as the machine's own code page.
+    click.echo(text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig"), nl=False)
+
+
+def show_markdown(report: "Report") -> None:
+    friction = [
+        [
+            group["error"],
+            group["repositories"],
+            group["times"],
+            f"{group['repo']}: {group['call']}",
+            group["said"],
+        ]
+        for group in report["friction"]
+    ]
+    say(f"# Batch {report['batch']}\n\n{_escaped(report['task'])}\n\n{_escaped(standing(report))}")
+    say(f"\n## Friction\n\n{_table(('error', 'repositories', 'times', 'example', 'it said'), friction)}")
+    say(f"\n## Repositories\n\n{_table(_REPOSITORY_HEADER, _repository_rows(report))}")
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    lines = [header, ["---"] * len(header), *([_escaped(str(cell)) for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines) if rows else "None."
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|~&#!$@]|^[-+=]", r"\\\g<0>", " ".join(inert(text).split()))

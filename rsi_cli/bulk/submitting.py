@@ -1,0 +1,100 @@
+"""Turning a list and a task into a batch, or into a dry run of one."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import click
+
+from rsi_cli import gate, layers, output
+from rsi_cli.bulk import following
+from rsi_cli.bulk.gathering import Gathering, read_list
+from rsi_cli.client import Client
+from rsi_cli.output import say
+from rsi_cli.render.table import show_table
+from rsi_core import missions
+from rsi_core.batches import BatchView, NewBatch, Report
+from rsi_core.errors import Refused
+from rsi_core.limits import MAX_CAP
+from rsi_core.requests import clean_task
+from rsi_core.settings import resolve
+from rsi_core.text import count, dollars, one_line
+
+
+def submit(
+    kind: Literal["loop", "probe"], file: str, words: Sequence[str], given: dict[str, Any]
+) -> tuple[Client, BatchView]:
+    task, max_usd, dry = clean_task(" ".join(words)) if words else "", given["max_usd"], given["dry_run"]
+    defaults = {name: given[name] for name in ("verifier", "setup", "repo_max_usd", "max_minutes")}
+    below = [*layers.files(None), *layers.of_flags(defaults)]
+    above = layers.overrides({name: given.get(name) for name in ("k", "mode", "model")})
+    settings, fake = resolve([*below, *above]).settings, layers.fake_scenario(given["fake"])
+    resolve(layers.of_flags({"max_usd": max_usd}))
+    if kind == "loop":
+        missions.check_budgets(settings)
+    rows = read_list(file, has_task=bool(task))
+
+    client = Client.connect()
+    if not (fake or dry):
+        client.require_sandbox()
+    gathered = Gathering(client, below, above, given["force"], loop=kind == "loop")
+    for row in rows:
+        gathered.add(row)
+    if max_usd is None and gathered.members and not (fake or dry):
+        max_usd = _agree_on(min(gathered.worst_usd, MAX_CAP), len(gathered.members))
+    new = NewBatch(
+        kind="access" if dry else kind,
+        task=task,
+        max_usd=max_usd,
+        layers=below,
+        overrides=above,
+        fake=fake,
+        handoff=client.handoff(),
+        key=os.urandom(16).hex(),
+        members=gathered.members,
+        left_out=gathered.left_out,
+    )
+    return client, client.post("/batches", new.model_dump(), repeatable=True)
+
+
+def _agree_on(usd: float, repositories: int) -> float:
+    """The worst case that was shown becomes the batch's cap, whatever a remote's own settings ask for."""
+    worst = (
+        f"With {count(repositories, 'run')} each at its own cap, this batch can cost up to {dollars(usd)}."
+    )
+    if not gate.has_terminal():
+        raise Refused(f"{worst} Give --max-usd to say what it may cost.")
+    if not click.confirm(f"{worst} Go on?", err=True):
+        raise Refused("Nothing was submitted. --max-usd sets a lower cap for the whole batch.")
+    return usd
+
+
+def conclude_dry_run(client: Client, batch: BatchView) -> None:
+    report: Report = client.get(f"{following.path(batch)}/report")
+    rows = [
+        {"repo": row["repo"], "access": "ok" if row["outcome"] == "probed" else row["outcome"]}
+        | {"max_usd": row["max_usd"], "reason": row["reason"]}
+        for row in report["repositories"]
+    ]
+    caps = [row["max_usd"] for row in report["repositories"] if row["max_usd"]]
+    most = 0 if report["fake"] else min(sum(caps), report["max_usd"] or MAX_CAP)
+    counts = {"ok" if name == "probed" else name: n for name, n in report["counts"].items()}
+
+    def show() -> None:
+        cells = (
+            (
+                row["repo"],
+                shown["access"],
+                dollars(row["max_usd"]) if row["max_usd"] else "-",
+                one_line(row["reason"] or "", 200),
+            )
+            for row, shown in zip(report["repositories"], rows, strict=True)
+        )
+        show_table(cells, ("repository", "access", "cap", "note"))
+        say(
+            f"\n{len(caps):,} of {report['total']:,} can be reached. The batch would cost at most {dollars(most)}."
+        )
+
+    totals = {"batch": None, "total": report["total"], "counts": counts, "skipped": report["skipped"]}
+    output.result({**totals, "max_usd": most, "repositories": rows}, show)
+    click.get_current_context().exit(0 if len(caps) == report["total"] else 1)

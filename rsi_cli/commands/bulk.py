@@ -1,0 +1,213 @@
+"""`rsi bulk`."""
+
+from collections.abc import Callable
+from contextlib import chdir, nullcontext
+from typing import Any, Literal
+
+import click
+
+from rsi_cli import gate, lookup, output
+from rsi_cli.bulk import following, submitting
+from rsi_cli.bulk import report as reports
+from rsi_cli.client import Client
+from rsi_cli.commands import options
+from rsi_cli.output import json_option, say
+from rsi_cli.render.run import show_delivered
+from rsi_core.batches import BatchView, Report
+from rsi_core.errors import Forbidden, RsiError, Unreachable
+from rsi_core.text import count
+from rsi_core.views import AdoptionView
+
+_batch_argument = click.argument("batch", type=lookup.BATCH, required=False)
+_max_usd = click.option("--max-usd", type=float, help="The cap for the whole batch.")
+_SUBMITTING = (
+    _max_usd,
+    click.option("--repo-max-usd", type=float, help="The cap for each repository that sets none."),
+    click.option("--max-minutes", type=float, help="The time for each repository that sets none."),
+    click.option("--verifier", metavar="COMMAND", help="For each repository that sets none."),
+    click.option("--setup", metavar="COMMAND", help="For each repository that sets none."),
+    click.option("--k", type=int, help="How many probes and proposals of each kind, from 1 to 8."),
+    click.option("--model", metavar="P/M", help="The model for the agent and the editors."),
+    click.option("--fake", is_flag=True, help="Use the built-in fake agent, which calls no model."),
+    click.option("--dry-run", is_flag=True, help="Only check access, and show the most that it can cost."),
+    options.force,
+    options.detach,
+    json_option,
+    click.argument("words", nargs=-1, metavar="FILE [TASK]..."),
+)
+
+
+@click.group()
+@json_option
+def bulk() -> None:
+    """Run one task on many repositories."""
+
+
+class _FileThenTask(click.Command):
+    """Options may come before and after FILE, and end where the task begins."""
+
+    allow_interspersed_args = False
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        words = self.make_parser(ctx).parse_args(list(args))[0].get("words")
+        if isinstance(words, tuple) and words:
+            args = list(args)
+            ctx.meta["rsi.file"] = args.pop(-len(words))
+        return super().parse_args(ctx, args)
+
+
+def _submitting(function: Callable[..., None]) -> click.Command:
+    for decorator in reversed(_SUBMITTING):
+        function = decorator(function)
+    return bulk.command(cls=_FileThenTask)(function)
+
+
+@_submitting
+def probe(**given: Any) -> None:
+    """Probe each repository of a list.
+
+    FILE holds git URLs or folders, a CSV with a `repo` column, or the JSON of `gh repo list`. `-` is standard input.
+    """
+    _run("probe", given)
+
+
+@_submitting
+@click.option(
+    "--mode", type=click.Choice(["parallel", "sequential"], case_sensitive=False), help="How rounds follow."
+)
+def start(**given: Any) -> None:
+    """Run the whole loop on each, and leave the candidates pending."""
+    _run("loop", given)
+
+
+def _run(kind: Literal["loop", "probe"], given: dict[str, Any]) -> None:
+    if (file := click.get_current_context().meta.get("rsi.file")) is None:
+        raise click.UsageError("Name the FILE that lists the repositories, and then the task.")
+    client, batch = submitting.submit(kind, file, given["words"], given)
+    if given["dry_run"]:
+        return submitting.conclude_dry_run(client, _see_through(client, batch))
+    return _conclude(batch if given["detach"] else _see_through(client, batch), judged=not given["detach"])
+
+
+def _see_through(client: Client, batch: BatchView) -> BatchView:
+    try:
+        return following.follow(client, batch)
+    except KeyboardInterrupt:
+        output.progress("Stopping the batch.")
+        stopped: BatchView = client.post(f"{following.path(batch)}/stop", repeatable=True)
+        return stopped
+
+
+def _conclude(batch: BatchView, *, judged: bool = False, **more: object) -> None:
+    """A batch that was waited for exits 1 if it was cut short or all of it failed, but not for some failures."""
+    output.result({**batch, **more}, lambda: say(following.standing(batch)))
+    counts = batch["counts"]
+    if judged and (counts.keys() & {"aborted", "aborted_budget"} or counts.keys() == {"failed"}):
+        click.get_current_context().exit(1)
+
+
+def _find(number: int | None) -> tuple[Client, BatchView]:
+    client = Client.connect()
+    return client, client.get(f"/batches/{'latest' if number is None else number}")
+
+
+@bulk.command()
+@_batch_argument
+@click.option("--watch", is_flag=True, help="Follow it to its end. Ctrl-C only leaves.")
+@json_option
+def status(batch: int | None, watch: bool) -> None:
+    """Show a batch's counts, spend and time left. Default: your latest."""
+    client, found = _find(batch)
+    try:
+        _conclude(following.follow(client, found) if watch else found, judged=watch)
+    except KeyboardInterrupt:
+        _conclude(client.get(following.path(found)))
+
+
+@bulk.command()
+@_batch_argument
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["table", "csv", "json", "markdown"], case_sensitive=False),
+    default="table",
+)
+@click.option("--friction", is_flag=True, help="As CSV, give the friction in place of the repositories.")
+@json_option
+def report(batch: int | None, form: str, friction: bool) -> None:
+    """Show each repository's result, and the friction that recurs."""
+    if friction and form != "csv":
+        raise click.UsageError("--friction goes with --format csv. The other formats hold it anyway.")
+    if form == "json":
+        output.use_json()
+    client, found = _find(batch)
+    whole: Report = client.get(f"{following.path(found)}/report")
+    table = (
+        (whole["friction"], reports.FRICTION_FIELDS)
+        if friction
+        else (whole["repositories"], reports.REPOSITORY_FIELDS)
+    )
+    shows = {"csv": lambda: reports.show_csv(*table), "markdown": lambda: reports.show_markdown(whole)}
+    output.result({**whole, "next": None}, shows.get(form, lambda: reports.show(whole)))
+
+
+@bulk.command()
+@_batch_argument
+@json_option
+def stop(batch: int | None) -> None:
+    """Abort the runs of a batch that have not ended."""
+    client, found = _find(batch)
+    _conclude(client.post(f"{following.path(found)}/stop", repeatable=True))
+
+
+@bulk.command()
+@_batch_argument
+@click.option("--max-usd", type=float, help="Raise the batch's cap, and resume the runs that it ended, too.")
+@click.option("--stopped", is_flag=True, help="Resume the runs that were stopped, too.")
+@options.detach
+@json_option
+def retry(batch: int | None, max_usd: float | None, stopped: bool, detach: bool) -> None:
+    """Resume the runs of a batch that errored."""
+    client, found = _find(batch)
+    if not found["fake"]:
+        client.require_sandbox()
+    body = {"max_usd": max_usd, "stopped": stopped, "handoff": client.handoff()}
+    again = client.post(f"{following.path(found)}/retry", body)
+    output.progress(f"Resumed {count(again['retried'], 'run')}.")
+    _conclude(again if detach else _see_through(client, again), judged=not detach, retried=again["retried"])
+
+
+@bulk.command()
+@_batch_argument
+@options.yes
+@options.force
+@json_option
+def adopt(batch: int | None, yes: bool, force: bool) -> None:
+    """Review a batch's pending candidates in turn. One that is refused does not hold up the rest."""
+    client, found = _find(batch)
+    rows = [
+        row
+        for row in client.get(f"{following.path(found)}/report")["repositories"]
+        if row["outcome"] == "pending"
+    ]
+    adopted: list[AdoptionView] = []
+    refused = []
+    for position, row in enumerate(rows, 1):
+        output.progress(f"\n[{position} of {len(rows)}] {row['repo']}, run {row['run']}")
+        run = lookup.run(client, int(row["run"]))
+        try:
+            with nullcontext() if run["repo"] else chdir(row["repo"]):
+                decision = gate.pass_through(client, run, {}, yes=yes and not run["hold"], force=force)
+        except (Forbidden, Unreachable):
+            raise
+        except (RsiError, OSError) as error:
+            output.progress(f"It stays pending: {error}")
+            refused.append({"repo": row["repo"], "run": row["run"], "message": str(error)})
+            continue
+        if decision.adoption and not output.wants_json():
+            show_delivered(decision.adoption)
+        adopted += filter(None, [decision.adoption])
+        if decision.interrupted:
+            break
+    _conclude(client.get(following.path(found)), adoptions=adopted, refused=refused)
+    click.get_current_context().exit(3 if refused else 0)
