@@ -29,7 +29,16 @@ class Box:
         self.cwd = self.work / subdir
         for folder in (self.work, self.home, self.tmp):
             folder.mkdir(parents=True)
+        # What lies below those of its folders that are overlays.
+        self._below: dict[Path, Path] = {}
         self._lend_user_site()
+
+    def stand_on(self, layer: Path, parts: Sequence[str]) -> None:
+        """Programs see the layer's folders in the box's own, which then hold only what is changed."""
+        for part in parts:
+            self._below[self.root / part] = layer / part
+            (self.root / part).mkdir(exist_ok=True)
+            (self.root / "overlay" / part).mkdir(parents=True)
 
     def _lend_user_site(self) -> None:
         """Python looks in the home folder for what `pip install --user` has put there."""
@@ -92,10 +101,8 @@ class Box:
         ]
         return Program([*bwrap, "--", *start], env, self.root, stdin, limits, sandboxed=True)
 
-    def setup(self, command: str, secrets: Mapping[str, str]) -> Program:
+    def setup(self, command: str, secrets: Mapping[str, str], cache: Path) -> Program:
         """The project's `setup`, which may reach registries and keeps its downloads for the next time."""
-        cache = self._config.worker_dir / "downloads" / str(self._job.run.team_id)
-        cache.mkdir(parents=True, exist_ok=True)
         registries = self._job.shell.registries
         env = registries | {name: self.inside(cache / folder) for name, folder in _DOWNLOAD_CACHES.items()}
         files = [
@@ -117,12 +124,26 @@ class Box:
         ]:
             if (inside := self.inside(path)) == str(path):
                 read.add(path)
+            elif below := self._below.get(path):
+                scratch = self.root / "overlay" / path.name
+                own[Path(inside)] = [
+                    "--overlay-src",
+                    str(below),
+                    "--overlay",
+                    str(path),
+                    str(scratch),
+                    inside,
+                ]
             else:
                 own[Path(inside)] = [option, str(path), inside]
         hidden = [config.worker_dir, shell.home, shell.agent_folder, Path.cwd()]
         hidden += [config.secrets_dir] if config.secrets_dir else []
         checkout = shell.checkout if isinstance(self._job.submission.source, Checkout) else None
-        alias = mounts.Alias(checkout, self.work, INSIDE / "work") if checkout else None
+        alias = (
+            mounts.Alias(checkout, [self.work, *filter(None, [self._below.get(self.work)])], INSIDE / "work")
+            if checkout
+            else None
+        )
         return mounts.arguments(read, hidden, own, alias)
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import psutil
 from platformdirs import user_cache_path
-from pydantic import AfterValidator, Field, PositiveInt
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt
 
 from rsi_api.config import ServiceConfig
 from rsi_core.limits import MIB
@@ -28,6 +28,9 @@ class WorkerConfig(ServiceConfig):
     bwrap: str = "bwrap"
     # Whether a project's `network` setting is granted.
     allow_network: bool = False
+    # Whether large workspaces may be overlays, and how much is kept between steps.
+    overlays: bool = True
+    cache_mb: NonNegativeInt = 20_480
     # For each program's whole tree.
     max_memory_mb: PositiveInt = Field(
         default_factory=lambda: min(8192, psutil.virtual_memory().total // MIB // 2)

@@ -21,7 +21,8 @@ def execute(job: Job) -> None:
     log.info("begins")
     try:
         job.folder.mkdir()
-        _finish(job, BY_KIND[job.step.kind](job))
+        with job.cleanup:
+            _finish(job, BY_KIND[job.step.kind](job))
         log.info("done")
     except (Interrupted, attempts.LeaseLost):
         log.info("interrupted")

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -41,6 +42,8 @@ class Job:
     notes: list[str] = field(default_factory=list)
     # Values that must be masked, besides the shell's own secrets.
     secrets: list[str] = field(default_factory=list)
+    # Unwound when the attempt ends.
+    cleanup: ExitStack = field(default_factory=ExitStack)
 
     @property
     def run(self) -> Run:

@@ -36,6 +36,9 @@ def disarm(folder: Path, aside: Path) -> Found:
                     folders += [] if entry.name == ".git" else [entry.path]
                 elif stat.S_ISREG(about.st_mode):
                     _open_up(entry.path, about, stat.S_IRUSR)
+                elif stat.S_ISCHR(about.st_mode) and about.st_rdev == 0:
+                    # This is how an overlay marks a file as deleted.
+                    continue
                 elif not stat.S_ISLNK(about.st_mode):
                     os.unlink(entry.path)
                     continue

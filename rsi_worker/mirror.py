@@ -1,6 +1,5 @@
 """A worker's copy of a remote repository."""
 
-import hashlib
 import posixpath
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -9,14 +8,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from rsi_core import projects
 from rsi_core.errors import EmptyRepository, Refused, Unavailable, UsageError
 from rsi_core.folder import read_surface
 from rsi_core.requests import Remote
 from rsi_core.surface import Change, Surface
-from rsi_worker import git_login
+from rsi_worker import cache, git_login
 from rsi_worker.git import IDENTITY, RAW_ATTRIBUTES, Git, GitFailed
 from rsi_worker.job import Job
 
@@ -105,19 +102,19 @@ def fetched(job: Job) -> Iterator[Mirror]:
     source = job.submission.source
     assert isinstance(source, Remote)
     projects.check_address(source.url, source.ref)
-    name = hashlib.sha256(source.url.encode()).hexdigest()[:24]
-    folder = job.config.worker_dir / "mirrors" / str(job.run.team_id) / name
-    folder.mkdir(parents=True, exist_ok=True)
+    entry = cache.entry(job, "mirror", source.url)
+    folder = entry / "git"
     place = {"GIT_DIR": str(folder), "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
     env = git_login.environment(job, source.url) | place
     git = Git.at(job.lease, job.folder, env)
-    with _exclusively(job, folder.with_suffix(".lock")):
+    with cache.exclusively(job, entry):
         # Nothing else works here, so these were left by a git that was killed.
         for stale in [*folder.glob("*.lock"), *folder.glob("refs/**/*.lock")]:
             stale.unlink()
-        git("init", "--bare", "--template=")
-        (folder / "info").mkdir(exist_ok=True)
-        (folder / "info/attributes").write_text(RAW_ATTRIBUTES)
+        if not (folder / "info/attributes").exists():
+            git("init", "--bare", "--template=")
+            (folder / "info").mkdir(exist_ok=True)
+            (folder / "info/attributes").write_text(RAW_ATTRIBUTES)
         try:
             with job.lease.off_the_clock():
                 git(
@@ -134,17 +131,3 @@ def fetched(job: Job) -> Iterator[Mirror]:
             )
             raise Unavailable(f"Cannot fetch {source.url}. Check the address and {login}. {error}") from None
         yield Mirror(git, source.url, job.folder)
-
-
-@contextmanager
-def _exclusively(job: Job, path: Path) -> Iterator[None]:
-    lock = FileLock(path)
-    with job.lease.off_the_clock():
-        while not lock.is_locked:
-            job.lease.check()
-            with suppress(Timeout):
-                lock.acquire(timeout=0.2)
-    try:
-        yield
-    finally:
-        lock.release()

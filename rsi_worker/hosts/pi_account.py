@@ -6,9 +6,11 @@ import os
 import re
 import shutil
 import threading
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -52,7 +54,9 @@ _SUBSCRIPTIONS = {
 # pi sends this variable's key as a bearer token, and Anthropic's other keys in x-api-key.
 BEARER_VARIABLE = "ANTHROPIC_AUTH_TOKEN"
 _NEVER = 2**53 - 1
-_REMEMBERED = 256
+_FILES = ("auth.json", "models.json", "settings.json")
+# A key that a command prints can expire.
+_REMEMBERED_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -66,9 +70,17 @@ class Connection:
     bearer: bool
 
 
-# By run, handoff and model, since asking takes two starts of pi.
-_connections: dict[tuple[int, str | None, str | None], Connection] = {}
-_connections_lock = threading.Lock()
+@dataclass
+class _Known:
+    """What pi has answered, since asking takes two starts of it."""
+
+    connections: dict[str | None, Connection] = field(default_factory=dict)
+    asking: threading.Lock = field(default_factory=threading.Lock)
+
+
+@lru_cache(maxsize=256)
+def _known(_handoff: str | None, _files: tuple[int, ...], _period: float) -> _Known:
+    return _Known()
 
 
 class Account:
@@ -119,16 +131,27 @@ class Account:
 
     def connect(self, wanted: str | None) -> Connection:
         run = self._job.run
-        if (connection := _connections.get((run.id, run.handoff, wanted))) is None:
-            connection = self._log_in(*self._describe(wanted))
-            with _connections_lock:
-                for name in (wanted, connection.model.name):
-                    _connections[run.id, run.handoff, name] = connection
-                for old in list(_connections)[:-_REMEMBERED]:
-                    del _connections[old]
+        # The runs of a batch share their shell, and so do all runs on a shared worker.
+        known = _known(
+            run.handoff, tuple(map(self._changed_at, _FILES)), time.monotonic() // _REMEMBERED_SECONDS
+        )
+        while not known.asking.acquire(timeout=0.2):
+            self._job.lease.check()
+        try:
+            if (connection := known.connections.get(wanted)) is None:
+                connection = self._log_in(*self._describe(wanted))
+                known.connections |= dict.fromkeys((wanted, connection.model.name), connection)
+        finally:
+            known.asking.release()
         headers = connection.model.route.headers if connection.model.route else {}
         self._job.secrets += filter(None, [connection.key, *Shell(headers).secrets])
         return connection
+
+    def _changed_at(self, name: str) -> int:
+        """pi makes an empty auth.json where there is none, which is no change."""
+        with suppress(OSError):
+            return about.st_mtime_ns if (about := (self.folder / name).stat()).st_size > len("{}") else 0
+        return 0
 
     def _describe(self, wanted: str | None) -> tuple[dict[str, Any], str]:
         argv = [self.binary, "--mode", "rpc", "--offline", "--no-mcp", "--no-session", *NO_HARNESS]

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 from rsi_core import isolation
 from rsi_core.errors import SettingsError
@@ -15,6 +16,7 @@ BARE_PYTHON = (os.path.realpath(sys.executable), "-I", "-S")
 # If memory runs out between two looks by the worker, the kernel kills in a sandbox first. This comes before
 # bubblewrap, since /proc is read-only inside.
 EXPENDABLE = ("/bin/sh", "-c", '{ echo 1000 >"/proc/$$/oom_score_adj"; } 2>/dev/null; exec "$@"', "sh")
+_overlays: dict[str, bool] = {}
 
 
 def require(config: WorkerConfig) -> None:
@@ -32,3 +34,27 @@ def require(config: WorkerConfig) -> None:
         f"This worker cannot make a sandbox: {problem}. It needs bubblewrap 0.7 or later, and user namespaces. "
         "To let agents reach all that the worker can, keys and database included, set RSI_SANDBOX=off."
     )
+
+
+def has_overlays(config: WorkerConfig, folder: Path) -> bool:
+    """They need bubblewrap 0.10, Linux 5.11, and a file system with attributes under the worker's folder."""
+    if config.overlays and (config.bwrap not in _overlays):
+        below, above, scratch = (folder / "trial" / name for name in ("below", "above", "scratch"))
+        for path in (below / "old/file", above, scratch):
+            path.mkdir(parents=True, exist_ok=True)
+        overlay = ["--overlay-src", below, "--overlay", above, scratch, "/tmp"]
+        script = ["/bin/sh", "-c", "rm -r /tmp/old && mkdir /tmp/old && test ! -e /tmp/old/file"]
+        trial = [
+            shutil.which(config.bwrap) or config.bwrap,
+            *isolation.FLAGS,
+            "--ro-bind",
+            "/",
+            "/",
+            *overlay,
+            *script,
+        ]
+        tried = subprocess.run(
+            list(map(str, trial)), capture_output=True, env={"PATH": os.defpath}, check=False
+        )
+        _overlays[config.bwrap] = tried.returncode == 0
+    return config.overlays and _overlays[config.bwrap]

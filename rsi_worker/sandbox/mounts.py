@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -45,7 +45,8 @@ class Alias:
     """
 
     checkout: Path
-    work: Path
+    # The workspace, and the layer below it if it is an overlay.
+    work: Sequence[Path]
     inside: Path
 
 
@@ -117,10 +118,16 @@ def _links(alias: Alias, read: Collection[Path]) -> Iterator[tuple[Path, Path]]:
 
     Nothing is mounted into the workspace itself, where a link of the agent's could lead bubblewrap astray.
     """
-    with os.scandir(alias.work) as entries:
-        for entry in islice(entries, _MAX_LINKS):
-            below = Alias(alias.checkout / entry.name, Path(entry), alias.inside / entry.name)
-            if entry.is_dir(follow_symlinks=False) and any(below.checkout in path.parents for path in read):
-                yield from _links(below, read)
-            else:
-                yield below.checkout, below.inside
+    folders: dict[str, list[Path]] = {}
+    for layer in alias.work:
+        with os.scandir(layer) as entries:
+            for entry in islice(entries, _MAX_LINKS):
+                folders.setdefault(entry.name, []).extend(
+                    [Path(entry)] if entry.is_dir(follow_symlinks=False) else []
+                )
+    for name, layers in folders.items():
+        below = Alias(alias.checkout / name, layers, alias.inside / name)
+        if layers and any(below.checkout in path.parents for path in read):
+            yield from _links(below, read)
+        else:
+            yield below.checkout, below.inside

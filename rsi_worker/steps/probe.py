@@ -12,7 +12,7 @@ from rsi_worker.workspace import Workspace
 
 def run(job: Job) -> Probed:
     label, settings, model = job.step.label, job.settings, job.pinned.solver
-    workspace = Workspace(job, settings, job.surface(job.step.surface))
+    workspace = Workspace(job, settings, job.base, job.surface(job.step.surface))
     # The fixed first line keeps a task that begins with a slash from being taken for a command.
     invocation = Invocation(model, f"Task:\n{job.submission.task}", settings.tools)
     session = agent.run(job, workspace.box, invocation, save_as=f"{label}.events")

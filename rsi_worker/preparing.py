@@ -1,0 +1,142 @@
+"""Making a workspace ready: the snapshot, one commit, and `setup`.
+
+In a sandbox every workspace has the same path, so that is done once and then reused. Anywhere else an editable
+install would go on naming the first workspace, and test the wrong code.
+"""
+
+import math
+import os
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger import blobs
+from rsi_core import snapshot
+from rsi_core.errors import DiskFull, SetupFailed, Unavailable
+from rsi_core.folder import real_paths, write_surface
+from rsi_core.limits import MIB
+from rsi_core.record import Record
+from rsi_core.settings import Settings
+from rsi_core.surface import Surface
+from rsi_core.text import window
+from rsi_worker import cache, processes, sandbox, scratch, setup_secrets, team_secrets
+from rsi_worker.box import Box
+from rsi_worker.job import Job
+from rsi_worker.processes import Capture, Program
+from rsi_worker.recorder import Recorder
+
+SETUP_SECONDS = 1800
+_PARTS = ("work", "home", "git")
+# Below both, a copy is quicker than an overlay, whose unmounting flushes the disk.
+_FEW_FILES, _FEW_BYTES = 1000, 32 * MIB
+
+
+class _Ready(Record):
+    surface: Surface
+    # The tree that changes are measured against.
+    tree: str
+    small: bool
+
+
+def prepare(job: Job, settings: Settings, box: Box, base: Surface, wanted: Surface) -> str:
+    """Fill an empty box. Returns the tree that the agent's changes are measured against."""
+    sha = job.artifacts.get("snapshot") or job.ledger(
+        lambda session: blobs.find(session, job.run, "snapshot")
+    )
+    secrets = team_secrets.for_setup(job, settings.setup_secrets) if settings.setup else {}
+    if not box.sandboxed:
+        return _build(job, settings, box, str(sha), wanted, secrets)
+
+    subdir, shell = job.submission.source.subdir, job.shell
+    # What a registry or the toolchain holds can change, so a setup lasts for the day.
+    how = settings.setup and (
+        settings.setup,
+        secrets,
+        shell.toolchain,
+        shell.registries,
+        datetime.now(UTC).date(),
+    )
+    layer = cache.entry(job, "workspace", sha, subdir, how)
+    if not (layer / "ready").exists():
+        with cache.exclusively(job, layer):
+            if not (layer / "ready").exists():
+                first = Box(job, "first", subdir)
+                _store(first, layer, base, _build(job, settings, first, str(sha), base, secrets))
+    ready = _Ready.model_validate_json((layer / "ready").read_bytes())
+    if not ready.small and sandbox.has_overlays(job.config, job.folder):
+        box.stand_on(layer, _PARTS)
+    else:
+        _copy(job, layer, box)
+    had, has = real_paths(ready.surface, subdir), real_paths(wanted, subdir)
+    changed = {
+        path: has.get(path) for path in sorted(had.keys() | has.keys()) if had.get(path) != has.get(path)
+    }
+    return Recorder(job, box).swap(changed) if changed else ready.tree
+
+
+def _store(box: Box, layer: Path, surface: Surface, tree: str) -> None:
+    files, size = cache.measure(box.root)
+    for part in _PARTS:
+        scratch.remove(layer / part)
+        (box.root / part).rename(layer / part)
+    ready = _Ready(surface=surface, tree=tree, small=files < _FEW_FILES and size < _FEW_BYTES)
+    (layer / "ready.new").write_text(ready.model_dump_json())
+    (layer / "ready.new").replace(layer / "ready")
+
+
+def _copy(job: Job, layer: Path, box: Box) -> None:
+    scratch.remove(box.home)
+    said, argv = Capture(), ["cp", "-a", *(str(layer / part) for part in _PARTS), str(box.root)]
+    ended = processes.run(
+        Program(argv, {"PATH": os.defpath, "LC_ALL": "C"}, box.root), job.lease, SETUP_SECONDS, said
+    )
+    if "No space left on device" in said.text:
+        raise DiskFull("The worker's disk is full. Free some space, then resume the run.")
+    if ended.exit_code != 0:
+        raise Unavailable(f"The workspace could not be copied: {ended.killed or window(said.text, 500)}")
+
+
+def _build(
+    job: Job, settings: Settings, box: Box, sha: str, surface: Surface, secrets: dict[str, str]
+) -> str:
+    with tempfile.TemporaryFile(dir=job.folder) as archive:
+
+        def download(session: Session) -> None:
+            archive.seek(0)
+            blobs.copy(session, job.run.team_id, sha, archive)
+
+        job.ledger(download)
+        archive.seek(0)
+        snapshot.unpack(archive, box.work)
+    box.cwd.mkdir(parents=True, exist_ok=True)
+    write_surface(box.work, job.submission.source.subdir, surface)
+    recorder = Recorder(job, box)
+    recorder.begin()
+    if not settings.setup:
+        return "HEAD"
+    _set_up(job, box, settings.setup, secrets)
+    recorder.stage(large_since=math.inf)
+    return recorder.git.line("write-tree")
+
+
+def _set_up(job: Job, box: Box, command: str, secrets: dict[str, str]) -> None:
+    output, downloads = Capture(), cache.entry(job, "downloads")
+    (downloads / "files").mkdir(exist_ok=True)
+    try:
+        ended = processes.run(
+            box.setup(command, secrets, downloads / "files"), job.lease, SETUP_SECONDS, output
+        )
+    finally:
+        cache.grown(job, downloads)
+    if ended.exit_code != 0:
+        job.save_text(f"{job.step.label or 'setup'}.setup-log", output.text)
+        if "No space left on device" in output.text or "ENOSPC" in output.text:
+            raise DiskFull("The worker's disk filled up during setup. Free some space, then resume the run.")
+        raise SetupFailed(
+            f"The setup command `{command}` failed: {ended.killed or f'exit {ended.exit_code}'}. It runs in "
+            f'a fresh copy of the project, without ignored files. Fix "setup" in the settings.\n'
+            f"{window(job.masked(output.text.strip()), 1500)}"
+        )
+    setup_secrets.sweep(box, job.lease, secrets.values())
