@@ -45,7 +45,10 @@ def test_every_probe_starts_from_one_setup_and_its_own_surface(user, model, file
 
 
 def test_the_cache_is_held_to_its_size_and_keeps_what_was_used_last(tmp_path, agent_path, model):
-    with Cluster(tmp_path, agent_path, RSI_CACHE_MB="10") as cluster, User(cluster, model, tmp_path / "user") as user:
+    with (
+        Cluster(tmp_path, agent_path, RSI_CACHE_MB="10") as cluster,
+        User(cluster, model, tmp_path / "user") as user,
+    ):
         for name in ("first", "second", "third"):
             user.settings(setup=f"head -c 4000000 /dev/zero > ~/{name}", verifier=None)
             user.json("probe", "--fake", "tidy up")

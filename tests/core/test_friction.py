@@ -1,0 +1,52 @@
+import pytest
+
+from rsi_core import friction
+from rsi_core.transcript import ToolCall
+
+
+def error(output, command="make", tool="bash"):
+    found = friction.of([ToolCall(1, tool, {"command": command}, "", output, failed=True)])
+    return found[0].error if found else None
+
+
+@pytest.mark.parametrize(
+    ("outputs", "expected"),
+    [
+        (
+            [
+                "/bin/bash: line 1: pytest: command not found\n\nCommand exited with code 127",
+                "bash: pytest: command not found",
+            ],
+            "bash: pytest: command not found",
+        ),
+        (
+            [
+                f"Traceback:\n  File \"/rsi/work/{name}.py\", line 3\nModuleNotFoundError: No module named 'yaml'"
+                for name in "ab"
+            ],
+            "bash: ModuleNotFoundError: No module named 'yaml'",
+        ),
+        (
+            ["ok\nsrc/a.ts(3,14): error TS2304: bad name", "lib/deep/b.tsx(120,1): error TS2304: bad name"],
+            "bash: <path>(<n>,<n>): error TS2304: bad name",
+        ),
+        (
+            [
+                "fatal: unable to access 'https://a.example/x': 3f9a1c2",
+                "fatal: unable to access 'https://b.example/': 00ab4d1e",
+            ],
+            "bash: fatal: unable to access '<url>': <id>",
+        ),
+    ],
+)
+def test_the_same_trouble_in_other_places_is_one_error(outputs, expected):
+    assert set(map(error, outputs)) == {expected}
+
+
+def test_other_trouble_stays_apart_and_an_empty_search_is_none():
+    assert error("bash: pytest: command not found") != error("bash: ruff: command not found")
+    assert error("(no output)\n\nCommand exited with code 1", "grep -r needle .") is None
+    assert (
+        error("(no output)\n\nCommand exited with code 1", "make lint")
+        == "bash: make failed and printed nothing"
+    )
