@@ -1,114 +1,135 @@
 """The guard: a small process between a worker and each program that it runs.
 
 It kills the program's whole tree when the program ends, when the socket to the worker closes, or when the
-worker has not extended its deadline in time. So nothing outlives a lease, even if the worker is frozen or
-dead. It runs as a script, to start quickly.
+worker has not extended its deadline in time. So nothing outlives a lease, even if the worker is frozen or dead.
 
-The socket carries one line of JSON that describes the program, then one deadline per line.
+The socket carries a marshalled description of the program, then one deadline per line.
+
+A step starts a dozen guards, so this runs as a script without site-packages, and does without `subprocess`,
+`socket`, `json` and the enums of `signal`, which together would triple its cost.
 """
 
 import ctypes
-import json
+import marshal
 import os
 import select
-import signal
-import socket
-import subprocess
 import sys
 import time
-from contextlib import suppress
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+    from typing import Any
+
+    from rsi_worker.tree import Tree
+else:
+    import _signal as signal
 
 # What the guard tells the worker: that it gave up on it, or that someone else killed the program.
 EXPIRED, SIGNALLED = b"expired", b"signalled"
+MARK = "RSI_GUARD"
 _PR_SET_CHILD_SUBREAPER = 36
 _SETTLE_SECONDS = 0.1
 
 
-def _kill_adopted(child: subprocess.Popen[bytes]) -> None:
-    """Orphans come to this process, so it knows when none is left. A sandbox takes its own along."""
-    with suppress(PermissionError):
-        child.kill()
-        child.wait()
-    give_up = time.monotonic() + _SETTLE_SECONDS
-    try:
-        while time.monotonic() < give_up:
-            if os.waitpid(-1, os.WNOHANG) == (0, 0):
-                time.sleep(0.001)
-    except ChildProcessError:
-        return
-    # Imported only now, since that takes longer than most programs run.
+def _tree(spec: "dict[str, Any]") -> "Tree":
+    """Needed only where orphans are not adopted, or some have outlived the program."""
+    sys.path[:] = spec["path"]
     from rsi_worker.tree import Tree
 
-    Tree(mark=None).kill()
+    return Tree(spec["env"].get(MARK))
 
 
-def _reap_adopted(child: subprocess.Popen[bytes]) -> None:
-    """Until then, orphans that have ended would count as processes."""
-    if sys.platform == "linux":
-        while (
-            ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-        ) and ended.si_pid != child.pid:
-            os.waitpid(ended.si_pid, 0)
+def _start(spec: "dict[str, Any]") -> int:
+    if child := os.fork():
+        return child
+    try:
+        os.setsid()
+        # Python ignores these, and a program would inherit that.
+        for number in (signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(number, signal.SIG_DFL)
+        os.chdir(spec["cwd"])
+        os.execvpe(spec["argv"][0], spec["argv"], spec["env"])
+    except (OSError, ValueError) as error:
+        os.write(2, os.fsencode(f"{spec['argv'][0]}: {getattr(error, 'strerror', error)}\n"))
+    finally:
+        os._exit(127)
 
 
-def main() -> int:
-    control = socket.socket(fileno=int(sys.argv[1]))
-    received = b""
-    while b"\n" not in received:
-        if not (piece := control.recv(65536)):
-            return 1
-        received += piece
-    first, received = received.split(b"\n", 1)
-    spec = json.loads(first)
-    deadline, environment, tree = spec["deadline"], spec["env"], None
+def _reap(ended: dict[int, int]) -> bool:
+    """Collect exit codes, also of adopted orphans. Says whether any child is left."""
+    try:
+        while (found := os.waitpid(-1, os.WNOHANG))[0]:
+            ended[found[0]] = os.waitstatus_to_exitcode(found[1])
+    except ChildProcessError:
+        return False
+    return True
+
+
+def _kill_adopted(spec: "dict[str, Any]", child: int, ended: dict[int, int]) -> None:
+    """Orphans come to this process, so it knows when none is left. A sandbox takes its own along."""
+    if child not in ended:
+        try:  # noqa: SIM105
+            os.kill(child, signal.SIGKILL)
+        except PermissionError:
+            pass
+    give_up = time.monotonic() + _SETTLE_SECONDS
+    while _reap(ended):
+        if time.monotonic() > give_up:
+            return _tree(spec).kill()
+        time.sleep(0.001)
+    return None
+
+
+def main(control: int) -> int:
+    os.set_inheritable(control, False)
+    with open(control, "rb", buffering=0, closefd=False) as source:
+        size, received = int.from_bytes(source.read(4)), b""
+        while len(received) < size and (piece := source.read(size - len(received))):
+            received += piece
+    if not 0 < size == len(received):
+        return 1
+    spec, received, tree = marshal.loads(received), b"", None
     if not (spec["adopt_orphans"] and ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0):
-        from rsi_worker.tree import MARK, Tree
-
-        environment[MARK] = os.urandom(12).hex()
-        tree = Tree(environment[MARK])
-
-    if time.monotonic() > deadline:
-        control.sendall(EXPIRED)
+        spec["env"][MARK] = os.urandom(12).hex()
+        tree = _tree(spec)
+    if time.monotonic() > (deadline := spec["deadline"]):
+        os.write(control, EXPIRED)
         return 1
 
-    signals, notify = socket.socketpair()
-    notify.setblocking(False)
-    signal.set_wakeup_fd(notify.fileno(), warn_on_full_buffer=False)
+    signals, notify = os.pipe()
+    os.set_blocking(notify, False)
+    signal.set_wakeup_fd(notify, warn_on_full_buffer=False)
     for number in (signal.SIGCHLD, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
+    child = _start(spec)
+    ended: dict[int, int] = {}
     try:
-        child = subprocess.Popen(
-            spec["argv"], env=environment, cwd=spec["cwd"], pass_fds=spec["inherits"], start_new_session=True
-        )
-    except OSError as error:
-        print(f"{error.filename}: {error.strerror}", file=sys.stderr)
-        return 127
-    try:
-        while child.poll() is None:
+        while child not in ended:
             ready = select.select([control, signals], [], [], 0.25)[0]
             if control in ready:
-                if not (piece := control.recv(65536)):
+                if not (piece := os.read(control, 65536)):
                     break
                 *lines, received = (received + piece).split(b"\n")
                 deadline = float(lines[-1]) if lines else deadline
-            if time.monotonic() > deadline or (signals in ready and signal.SIGTERM in signals.recv(4096)):
-                control.sendall(EXPIRED)
+            if time.monotonic() > deadline or (signals in ready and signal.SIGTERM in os.read(signals, 4096)):
+                os.write(control, EXPIRED)
                 break
             if tree:
                 tree.watch()
-            else:
-                _reap_adopted(child)
+            ended = {}
+            _reap(ended)
         else:
-            if child.returncode < 0:
-                control.sendall(SIGNALLED)
+            if ended[child] < 0:
+                os.write(control, SIGNALLED)
     finally:
         if tree:
             tree.kill()
         else:
-            _kill_adopted(child)
-    code = child.wait()
+            _kill_adopted(spec, child, ended)
+    code = ended.get(child, -signal.SIGKILL)
     return code if code >= 0 else 128 - code
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    os._exit(main(int(sys.argv[1])))

@@ -1,6 +1,6 @@
 """Running a program under the guard."""
 
-import json
+import marshal
 import os
 import re
 import selectors
@@ -18,11 +18,11 @@ from rsi_core.limits import MIB
 from rsi_core.text import one_line, plain
 from rsi_worker import guard
 from rsi_worker.lease import Interrupted, Lease
-from rsi_worker.sandbox import entry
+from rsi_worker.sandbox import BARE_PYTHON, entry
 from rsi_worker.watch import Limits, Watch
 
 _POLL_SECONDS = 0.1
-_GUARD_VARIABLES = ("PYTHON", "LC_", "LANG")
+_GUARD_VARIABLES = ("LC_", "LANG", "LD_LIBRARY_PATH")
 _WORD = re.compile(rb"\S{0,1024}")
 
 
@@ -103,7 +103,7 @@ def run(
             env[entry.CHANNEL] = str(inside.fileno())
             channel.sendall(entry.LISTEN if program.listen_on else b"-")
         with subprocess.Popen(
-            [sys.executable, "-P", guard.__file__, str(theirs.fileno())],
+            [*BARE_PYTHON, f"-Xutf8={sys.flags.utf8_mode}", guard.__file__, str(theirs.fileno())],
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE if stderr else subprocess.STDOUT,
@@ -114,10 +114,11 @@ def run(
         ) as process:
             theirs.close()
             inside.close()
-            spec = {"argv": program.argv, "env": env, "cwd": str(program.cwd), "inherits": inherits}
+            spec = {"argv": list(program.argv), "env": env, "cwd": str(program.cwd), "path": sys.path}
+            described = marshal.dumps(spec | {"deadline": lease.deadline, "adopt_orphans": adopt_orphans})
             following = _Following(program, process, control, lease)
             try:
-                _send(control, spec | {"deadline": lease.deadline, "adopt_orphans": adopt_orphans})
+                _send(control, len(described).to_bytes(4) + described)
                 cut_short = following.follow(timeout, channel, [stdout, stderr])
             finally:
                 with suppress(OSError):
@@ -138,9 +139,9 @@ def run(
     return cut_short or Ended(process.returncode)
 
 
-def _send(control: socket.socket, message: object) -> None:
+def _send(control: socket.socket, message: bytes) -> None:
     with suppress(ConnectionError):
-        control.sendall(json.dumps(message).encode() + b"\n")
+        control.sendall(message)
 
 
 class _Following:
@@ -193,7 +194,7 @@ class _Following:
         self._lease.check()
         if self._deadline != self._lease.deadline:
             self._deadline = self._lease.deadline
-            _send(self._control, self._deadline)
+            _send(self._control, f"{self._deadline}\n".encode())
 
     def _greet(self, channel: socket.socket) -> None:
         with suppress(ConnectionError):

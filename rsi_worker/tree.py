@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import psutil
 
-MARK = "RSI_GUARD"
+from rsi_worker.guard import MARK
 
 
 class Tree:

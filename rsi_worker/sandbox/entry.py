@@ -6,11 +6,17 @@ sandbox's own network, on which the worker then serves the gateway: no forwarder
 Arguments: the limit on threads, the limit on a file's size, the folder, the command.
 """
 
+import _socket
 import os
 import resource
-import signal
-import socket
 import sys
+
+# Like the guard, it does without the modules that are slow to import.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+else:
+    import _signal as signal
 
 CHANNEL, LISTEN = "RSI_CHANNEL", b"L"
 # The program's variables travel under this prefix, so that one like LD_PRELOAD cannot act on bubblewrap.
@@ -32,9 +38,14 @@ def main(threads: str, file_size: str, folder: str, *argv: str) -> None:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
 
-    with socket.socket(fileno=int(os.environ.pop(CHANNEL))) as channel:
-        listeners = [socket.create_server(("127.0.0.1", GATEWAY_PORT))] if channel.recv(1) == LISTEN else []
-        socket.send_fds(channel, [b"!"], [listener.fileno() for listener in listeners])
+    channel, handed = _socket.socket(fileno=int(os.environ.pop(CHANNEL))), []
+    if channel.recv(1) == LISTEN:
+        listener = _socket.socket()
+        listener.bind(("127.0.0.1", GATEWAY_PORT))
+        listener.listen()
+        handed = [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, listener.fileno().to_bytes(4, sys.byteorder))]
+    channel.sendmsg([b"!"], handed)
+    channel.close()
     env = {name.removeprefix(INNER): value for name, value in os.environ.items() if name.startswith(INNER)}
     try:
         os.chdir(folder)

@@ -60,6 +60,8 @@ class Service:
 class Shared:
     """`host` is where the stores listen. The workers' pi knows `model` as `local/model`."""
 
+    fsync = "off"
+
     def __init__(self, folder, path, model=None, host="127.0.0.1", **settings):
         fetch_servers()
         self.folder, self.services, self._host = folder, [], host
@@ -128,7 +130,9 @@ class Shared:
             with suppress(psycopg.OperationalError):
                 return self.sql("SELECT 1")
 
-        return self._start("postgres", [*argv, "-k", "", "-c", "fsync=off", "-N", "200"], env, answers)
+        return self._start(
+            "postgres", [*argv, "-k", "", "-c", f"fsync={self.fsync}", "-N", "200"], env, answers
+        )
 
     def _redis(self):
         address = (self._host, self._ports["redis"])
