@@ -1,0 +1,72 @@
+"""Whole batches, through the command line and the local cluster."""
+
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from benchmarks import probe_overhead, rig
+from rsi_cli.demo.server import ModelServer
+from rsi_core.limits import MIB
+from rsi_core.settings import TOOLS
+from tests.support.users import Cluster, User
+
+WIDTH = 2
+_CLONE_AND_RUN = 'git clone --quiet "$0" "$(basename "$0")" && cd "$(basename "$0")" && echo "$TASK" | "$@" >events'
+
+
+def _list(folder: Path, remotes: list[Path]) -> Path:
+    (file := folder / "list").write_text("".join(f"{remote}\n" for remote in remotes))
+    return file
+
+
+def against_xargs(_rounds: int) -> bool:
+    with (
+        rig.scratch() as folder,
+        ModelServer(probe_overhead.script) as model,
+        Cluster(folder, rig.search_path(), RSI_SLOTS=str(WIDTH)) as cluster,
+        User(cluster, model, folder / "user") as user,
+    ):
+        file = _list(folder, remotes := rig.remotes(folder / "remotes", 50))
+        started = time.monotonic()
+        batch = user.json("bulk", "probe", "--max-usd", 100, file, probe_overhead.TASK)
+        ours = time.monotonic() - started
+
+        pi = ["pi", "--mode", "json", "--offline", "--no-mcp", "--no-session", "--approve", "--tools", ",".join(TOOLS)]
+        env = user.env | {"TASK": f"Task:\n{probe_overhead.TASK}", "NODE_COMPILE_CACHE": str(folder / "compile-cache")}
+        xargs = ["xargs", "-P", str(WIDTH), "-I{}", "sh", "-c", _CLONE_AND_RUN, "{}", *pi]
+        started = time.monotonic()
+        subprocess.run(xargs, input=file.read_bytes(), cwd=user.folder, env=env, check=True)
+        theirs = time.monotonic() - started
+        assert (batch["counts"], len(model.calls)) == ({"probed": len(remotes)}, 2 * len(remotes) * probe_overhead.TURNS)
+    return rig.compare("50 repositories with real pi", ours, theirs, "s", at_most=1.15)
+
+
+def growth(_rounds: int) -> bool:
+    with rig.scratch() as folder:
+        remotes = rig.remotes(folder, 1000)
+        (small_time, small_memory), (time_, memory) = _fake_batch(remotes[:100]), _fake_batch(remotes)
+    met = rig.compare("a fake batch of 1,000 and one of 100", time_, small_time, "s", at_most=11)
+    return rig.compare("their memory", memory / MIB, small_memory / MIB, "MiB", at_most=1.5) and met
+
+
+def _fake_batch(remotes: list[Path]) -> tuple[float, int]:
+    """Its seconds on a fresh cluster, and the most that the command, the API and the worker held together."""
+    with (
+        rig.scratch() as folder,
+        ModelServer() as model,
+        Cluster(folder, rig.search_path()) as cluster,
+        User(cluster, model, folder / "user") as user,
+    ):
+        processes, peak, started = [cluster.process("api"), cluster.process("worker")], 0, time.monotonic()
+        child = user.spawn("bulk", "probe", "--fake", _list(folder, remotes), "tidy up")
+        processes.append(psutil.Process(child.pid))
+        while child.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, sum(process.memory_info().rss for process in processes))
+            time.sleep(0.1)
+        seconds = time.monotonic() - started
+        assert f"({len(remotes):,} probed)" in user.finish(child).out
+    return seconds, peak

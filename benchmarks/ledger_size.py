@@ -1,0 +1,72 @@
+"""Claiming a step, and `rsi status`, in a ledger that has grown large."""
+
+import subprocess
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from statistics import median
+
+from benchmarks import rig
+from rsi_api.ledger import claims
+from rsi_api.ledger.database import Database
+from rsi_api.ledger.tables import Base
+from rsi_api.ledger.workers import Profile
+from tests.support.shared import Shared
+from tests.support.submitter import Submitter
+from tests.support.users import RSI
+
+FINISHED, WAITING, STEPS_PER_RUN = 1_000_000, 10_000, 8
+_WORKER = Profile("bench", "bench", {"probe": 1, "edit": 1}, ["pi"], None, True)
+
+
+def measure(rounds: int) -> bool:
+    with rig.shared_cluster() as small, rig.shared_cluster() as large:
+        for cluster in (small, large):
+            _seed(cluster)
+        _grow(large)
+        databases = {cluster: Database(cluster.database_url, lambda _: None) for cluster in (small, large)}
+
+        def claim(cluster: Shared) -> None:
+            with databases[cluster].transaction() as session:
+                assert claims.claim(session, _WORKER, ["probe", "edit"], timedelta(seconds=20))
+                session.rollback()
+
+        def status(cluster: Shared) -> None:
+            subprocess.run([*RSI, "status", "1"], cwd=cluster.folder, env=cluster.env, capture_output=True, check=True)
+
+        def pair(action: Callable[[Shared], None], times: int) -> list[float]:
+            taken = [[_timed(action, cluster) for cluster in (large, small)] for _ in range(times)]
+            return [1000 * median(column) for column in zip(*taken, strict=True)]
+
+        met = rig.compare("a claim in a large ledger", *pair(claim, 20 * rounds), "ms", at_most=2)
+        return rig.compare("rsi status in a large ledger", *pair(status, 2 * rounds), "ms", at_most=2) and met
+
+
+def _timed(action: Callable[[Shared], None], cluster: Shared) -> float:
+    started = time.perf_counter()
+    action(cluster)
+    return time.perf_counter() - started
+
+
+def _seed(cluster: Shared) -> None:
+    """Run 1 is a whole loop that has ended, and run 2 waits."""
+    worker, user = rig.stand_in_worker(cluster, "0", slots=2), Submitter(cluster.admin)
+    user.ended(user.submit("loop"))
+    worker.kill()
+    user.submit("probe")
+
+
+def _grow(cluster: Shared) -> None:
+    def copy(table: str, source: str, **changed: str) -> None:
+        columns = {name: f"t.{name}" for name in Base.metadata.tables[table].columns.keys() if name != "id"} | changed  # noqa: SIM118
+        cluster.sql(f"INSERT INTO {table} ({', '.join(columns)}) SELECT {', '.join(columns.values())} FROM {table} t, {source}")
+
+    ended = FINISHED // STEPS_PER_RUN + 2
+    copy("runs", f"generate_series(3, {ended}) n WHERE t.number = 1", number="n", key="NULL")
+    copy("steps", "runs r WHERE t.run_id = 1 AND r.number > 2", run_id="r.id")
+    copy("attempts", "steps s WHERE t.id = 1 AND s.run_id > 2", run_id="s.run_id", step_id="s.id")
+    copy("runs", f"generate_series({ended + 1}, {ended + WAITING}) n WHERE t.number = 2", number="n", key="NULL")
+    copy("steps", f"runs r WHERE t.run_id = 2 AND r.number > {ended}", run_id="r.id")
+    cluster.sql("VACUUM ANALYZE")
+    counts = dict(cluster.sql("SELECT state, count(*) FROM steps GROUP BY state"))
+    assert counts == {"done": FINISHED + STEPS_PER_RUN, "ready": WAITING + 1}
