@@ -1,1 +1,1 @@
-"""Benchmarks. Each module in `__main__.ALL` has a `measure(rounds)` that prints its figures."""
+"""Benchmarks. Each function in `__main__.ALL` prints its figures, and says whether they meet their target."""

@@ -6,9 +6,20 @@ import sys
 
 import click
 
-from benchmarks import probe_overhead
+from benchmarks import batches, footprint, ledger_size, probe_overhead, scheduling, workspaces
 
-ALL = {"probe-overhead": probe_overhead.measure}
+ALL = {
+    "probe-overhead": probe_overhead.measure,
+    "critical-path": scheduling.critical_path,
+    "throughput": scheduling.throughput,
+    "utilisation": scheduling.utilisation,
+    "bulk": batches.against_xargs,
+    "workspace": workspaces.measure,
+    "growth": batches.growth,
+    "ledger-size": ledger_size.measure,
+    "status": footprint.status,
+    "idle-worker": footprint.idle_worker,
+}
 
 
 @click.command()

@@ -10,11 +10,12 @@ import psutil
 from benchmarks import probe_overhead, rig
 from rsi_cli.demo.server import ModelServer
 from rsi_core.limits import MIB
-from rsi_core.settings import TOOLS
 from tests.support.users import Cluster, User
 
 WIDTH = 2
-_CLONE_AND_RUN = 'git clone --quiet "$0" "$(basename "$0")" && cd "$(basename "$0")" && echo "$TASK" | "$@" >events'
+_CLONE_AND_RUN = (
+    'git clone --quiet "$0" "$(basename "$0")" && cd "$(basename "$0")" && echo "$TASK" | "$@" >events'
+)
 
 
 def _list(folder: Path, remotes: list[Path]) -> Path:
@@ -34,13 +35,18 @@ def against_xargs(_rounds: int) -> bool:
         batch = user.json("bulk", "probe", "--max-usd", 100, file, probe_overhead.TASK)
         ours = time.monotonic() - started
 
-        pi = ["pi", "--mode", "json", "--offline", "--no-mcp", "--no-session", "--approve", "--tools", ",".join(TOOLS)]
-        env = user.env | {"TASK": f"Task:\n{probe_overhead.TASK}", "NODE_COMPILE_CACHE": str(folder / "compile-cache")}
-        xargs = ["xargs", "-P", str(WIDTH), "-I{}", "sh", "-c", _CLONE_AND_RUN, "{}", *pi]
+        env = user.env | {
+            "TASK": f"Task:\n{probe_overhead.TASK}",
+            "NODE_COMPILE_CACHE": str(folder / "compile-cache"),
+        }
+        xargs = ["xargs", "-P", str(WIDTH), "-I{}", "sh", "-c", _CLONE_AND_RUN, "{}", *probe_overhead.BARE_PI]
         started = time.monotonic()
         subprocess.run(xargs, input=file.read_bytes(), cwd=user.folder, env=env, check=True)
         theirs = time.monotonic() - started
-        assert (batch["counts"], len(model.calls)) == ({"probed": len(remotes)}, 2 * len(remotes) * probe_overhead.TURNS)
+        assert (batch["counts"], len(model.calls)) == (
+            {"probed": len(remotes)},
+            2 * len(remotes) * probe_overhead.TURNS,
+        )
     return rig.compare("50 repositories with real pi", ours, theirs, "s", at_most=1.15)
 
 

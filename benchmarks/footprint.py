@@ -23,17 +23,25 @@ def status(rounds: int) -> bool:
 
         def timed(*command: object) -> float:
             started = time.perf_counter()
-            subprocess.run(list(map(str, command)), cwd=user.project, env=user.env, capture_output=True, check=True)
+            subprocess.run(
+                list(map(str, command)), cwd=user.project, env=user.env, capture_output=True, check=True
+            )
             return 1000 * (time.perf_counter() - started)
 
         rsi = Path(sys.executable).with_name("rsi")
-        pairs = [(timed(rsi, "status", "--json"), timed(sys.executable, "-c", "import click")) for _ in range(3 * rounds)]
+        pairs = [
+            (timed(rsi, "status", "--json"), timed(sys.executable, "-c", "import click"))
+            for _ in range(3 * rounds)
+        ]
     return rig.compare("rsi status --json", *map(median, zip(*pairs, strict=True)), "ms", at_most=4)
 
 
 def idle_worker(_rounds: int) -> bool:
     with rig.shared_cluster() as cluster:
-        workers = cluster.worker(slots=32).ready(), scheduling.start_canvas_worker(cluster, cluster.redis_url, 32)
+        workers = (
+            cluster.worker(slots=32).ready(),
+            scheduling.start_canvas_worker(cluster, cluster.redis_url, 32),
+        )
         time.sleep(10)
         ours, theirs = (sum(process.memory_info().rss for process in each.family()) / MIB for each in workers)
     return rig.compare("a worker with 32 idle slots", ours, theirs, "MiB", at_most=2.5)

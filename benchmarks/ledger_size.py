@@ -32,7 +32,9 @@ def measure(rounds: int) -> bool:
                 session.rollback()
 
         def status(cluster: Shared) -> None:
-            subprocess.run([*RSI, "status", "1"], cwd=cluster.folder, env=cluster.env, capture_output=True, check=True)
+            subprocess.run(
+                [*RSI, "status", "1"], cwd=cluster.folder, env=cluster.env, capture_output=True, check=True
+            )
 
         def pair(action: Callable[[Shared], None], times: int) -> list[float]:
             taken = [[_timed(action, cluster) for cluster in (large, small)] for _ in range(times)]
@@ -58,14 +60,23 @@ def _seed(cluster: Shared) -> None:
 
 def _grow(cluster: Shared) -> None:
     def copy(table: str, source: str, **changed: str) -> None:
-        columns = {name: f"t.{name}" for name in Base.metadata.tables[table].columns.keys() if name != "id"} | changed  # noqa: SIM118
-        cluster.sql(f"INSERT INTO {table} ({', '.join(columns)}) SELECT {', '.join(columns.values())} FROM {table} t, {source}")
+        columns = {
+            name: f"t.{name}" for name in Base.metadata.tables[table].columns.keys() if name != "id"
+        } | changed
+        cluster.sql(
+            f"INSERT INTO {table} ({', '.join(columns)}) SELECT {', '.join(columns.values())} FROM {table} t, {source}"
+        )
 
     ended = FINISHED // STEPS_PER_RUN + 2
     copy("runs", f"generate_series(3, {ended}) n WHERE t.number = 1", number="n", key="NULL")
     copy("steps", "runs r WHERE t.run_id = 1 AND r.number > 2", run_id="r.id")
     copy("attempts", "steps s WHERE t.id = 1 AND s.run_id > 2", run_id="s.run_id", step_id="s.id")
-    copy("runs", f"generate_series({ended + 1}, {ended + WAITING}) n WHERE t.number = 2", number="n", key="NULL")
+    copy(
+        "runs",
+        f"generate_series({ended + 1}, {ended + WAITING}) n WHERE t.number = 2",
+        number="n",
+        key="NULL",
+    )
     copy("steps", f"runs r WHERE t.run_id = 2 AND r.number > {ended}", run_id="r.id")
     cluster.sql("VACUUM ANALYZE")
     counts = dict(cluster.sql("SELECT state, count(*) FROM steps GROUP BY state"))

@@ -1,15 +1,12 @@
 """What the sandbox and the gateway add to a five-turn probe whose model takes a second a call."""
 
-import os
 import subprocess
-import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
-from pathlib import Path
 from statistics import median
 
-from rsi_cli import tools
+from benchmarks import rig
 from rsi_cli.demo.messages import Call, Reply, Request
 from rsi_cli.demo.server import ModelServer
 from rsi_core.settings import TOOLS
@@ -17,6 +14,8 @@ from tests.support.users import Cluster, User
 
 TURNS, CALL_SECONDS, TARGET = 5, 1, 1.10
 TASK = "List the files."
+BARE_PI = ["pi", "--mode", "json", "--offline", "--no-mcp", "--no-session", "--approve"]
+BARE_PI += ["--model", "local/model", "--tools", ",".join(TOOLS)]
 # When the probe's step was claimed, and when its result was recorded. The database shares this machine's clock.
 _STEP = """
     SELECT extract(epoch FROM a.started_at)::float, extract(epoch FROM a.seen_at)::float
@@ -44,24 +43,26 @@ class Sample:
         return cls(session, end - start, calls[0] - start, between, end - calls[-1] - CALL_SECONDS)
 
 
+def script(request: Request) -> Reply:
+    if len(request.turns) < TURNS - 1:
+        return Reply(calls=[Call("bash", {"command": "ls"})], delay=CALL_SECONDS)
+    return Reply("Done.", delay=CALL_SECONDS)
+
+
 def measure(rounds: int) -> bool:
-    path = os.pathsep.join(map(str, [*tools.agent_bin(), "/usr/local/bin", "/usr/bin", "/bin"]))
     calls: list[float] = []
     bare: list[Sample] = []
     probes: list[Sample] = []
 
-    def script(request: Request) -> Reply:
+    def timed(request: Request) -> Reply:
         calls.append(time.time())
-        if len(request.turns) < TURNS - 1:
-            return Reply(calls=[Call("bash", {"command": "ls"})], delay=CALL_SECONDS)
-        return Reply("Done.", delay=CALL_SECONDS)
+        return script(request)
 
     with (
-        tempfile.TemporaryDirectory(prefix="rsi-") as state,
-        tempfile.TemporaryDirectory(prefix="rsi-") as home,
-        ModelServer(script) as model,
-        Cluster(Path(state), path) as cluster,
-        User(cluster, model, Path(home)) as user,
+        rig.scratch() as folder,
+        ModelServer(timed) as model,
+        Cluster(folder, rig.search_path()) as cluster,
+        User(cluster, model, folder / "user") as user,
     ):
         # Bare pi runs no verifier either.
         user.settings(verifier="")
@@ -75,24 +76,21 @@ def measure(rounds: int) -> bool:
                     samples.append(sample)
 
     alone = median(sample.session for sample in bare)
-    ratio = median(sample.session for sample in probes) / alone
     print(f"probe-overhead: seconds, as medians of {rounds} rounds")
     print(f"{'':12}{'session':>9}{'whole':>9}{'before':>9}{'between':>9}{'after':>9}   range of sessions")
     print(f"{'bare pi':12}{_row(bare)}\n{'probe':12}{_row(probes)}")
-    verdict = "meets" if ratio <= TARGET else "misses"
-    print(f"in sandbox and gateway: {ratio:.2f} times bare pi, which {verdict} the target of {TARGET:.2f}")
-    print(f"with the workspace too: {median(sample.whole for sample in probes) / alone:.2f} times")
-    return ratio <= TARGET
+    print(f"with the workspace too: {median(sample.whole for sample in probes) / alone:.3f}x")
+    return rig.compare(
+        "in sandbox and gateway", median(s.session for s in probes), alone, "s", at_most=TARGET
+    )
 
 
 def _bare(user: User) -> tuple[float, float, float]:
     """pi with a probe's options, and with a warm compile cache as a probe has."""
-    command = ["pi", "--mode", "json", "--offline", "--no-mcp", "--no-session", "--approve"]
-    command += ["--model", "local/model", "--tools", ",".join(TOOLS)]
     env = user.env | {"NODE_COMPILE_CACHE": str(user.folder / "compile-cache")}
     start = time.time()
     subprocess.run(
-        command, input=f"Task:\n{TASK}".encode(), cwd=user.project, env=env, capture_output=True, check=True
+        BARE_PI, input=f"Task:\n{TASK}".encode(), cwd=user.project, env=env, capture_output=True, check=True
     )
     end = time.time()
     return end - start, start, end

@@ -57,13 +57,17 @@ def remotes(folder: Path, count: int) -> list[Path]:
     """Bare repositories of twenty files. No two are alike, so none gains from another's snapshot."""
     made = []
     for number in range(count):
-        files = {"AGENTS.md": "# Rules\n"} | {f"src/{n}.py": f"VALUE = {number}, {n}\n" * 50 for n in range(19)}
+        files = {"AGENTS.md": "# Rules\n"} | {
+            f"src/{n}.py": f"VALUE = {number}, {n}\n" * 50 for n in range(19)
+        }
         git(repository(work := folder / str(number), files), "config", "core.bare", "true")
         made.append((work / ".git").rename(folder / f"{number}.git"))
     return made
 
 
-def compare(what: str, ours: float, baseline: float, unit: str, *, at_most: float = 0, at_least: float = 0) -> bool:
+def compare(
+    what: str, ours: float, baseline: float, unit: str, *, at_most: float = 0, at_least: float = 0
+) -> bool:
     ratio = ours / baseline
     met = ratio <= at_most if at_most else ratio >= at_least
     target = f"at most {at_most}" if at_most else f"at least {at_least}"

@@ -23,7 +23,10 @@ def critical_path(rounds: int) -> bool:
         rig.stand_in_worker(cluster, str(STEP_SECONDS), slots=16)
         user = Submitter(cluster.admin)
         for k, stages in STAGES.items():
-            runs = [user.ended(user.submit("loop", settings={"k": k, "maxParallel": 16})) for _ in range(min(rounds, 3))]
+            runs = [
+                user.ended(user.submit("loop", settings={"k": k, "maxParallel": 16}))
+                for _ in range(min(rounds, 3))
+            ]
             assert {run["rollouts"] for run in runs} == {4 * k}
             seconds = median(cluster.sql(_LIFETIME, int(run["run"]))[0][0] for run in runs)
             met.append(rig.compare(f"a run with k={k}", seconds, stages * STEP_SECONDS, "s", at_most=1.1))
@@ -58,7 +61,11 @@ def _ledger_rate(cluster: Shared) -> float:
     started = time.time()
     cluster.admin.post("/admin/queues/resume")
     eventually(lambda: not cluster.sql("SELECT 1 FROM runs WHERE state <> 'done' LIMIT 1"), pause=1)
-    return RUNS * STEPS_PER_RUN / (cluster.sql("SELECT extract(epoch FROM max(ended_at))::float FROM runs")[0][0] - started)
+    return (
+        RUNS
+        * STEPS_PER_RUN
+        / (cluster.sql("SELECT extract(epoch FROM max(ended_at))::float FROM runs")[0][0] - started)
+    )
 
 
 def _canvas_rate() -> float:
@@ -81,7 +88,9 @@ def utilisation(_rounds: int) -> bool:
         time.sleep(window + seconds + 1)
         spans = [(start, end) for _, start, end in bodies(cluster)]
     busy = sum(max(0, min(end, started + window) - max(start, started)) for start, end in spans)
-    return rig.compare(f"{slots} slots in their first {window} s", busy, slots * window, "s busy", at_least=0.95)
+    return rig.compare(
+        f"{slots} slots in their first {window} s", busy, slots * window, "s busy", at_least=0.95
+    )
 
 
 def bodies(cluster: Shared) -> list[tuple[str, float, float]]:

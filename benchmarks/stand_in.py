@@ -33,7 +33,9 @@ def _make_workspace(job: Job) -> None:
 
 
 def main(body: str, *command: str) -> None:
-    work: Callable[[Job], None] = _make_workspace if body == "workspace" else lambda _: time.sleep(float(body))
+    work: Callable[[Job], None] = (
+        _make_workspace if body == "workspace" else lambda _: time.sleep(float(body))
+    )
     with open("bodies", "a", buffering=1) as log:
 
         def step(job: Job) -> Result:
@@ -41,7 +43,9 @@ def main(body: str, *command: str) -> None:
             work(job)
             log.write(f"{job.step.kind} {started} {time.time()}\n")
             if job.step.kind == "snapshot":
-                return Pinned(resolved=job.run.resolved, solver="fake/agent", editor="fake/agent", commit=None)
+                return Pinned(
+                    resolved=job.run.resolved, solver="fake/agent", editor="fake/agent", commit=None
+                )
             return _RESULTS.get(job.step.kind, _EDITED)
 
         BY_KIND.update(dict.fromkeys(BY_KIND, step))

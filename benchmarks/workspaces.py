@@ -14,8 +14,17 @@ def measure(rounds: int) -> bool:
     with rig.shared_cluster() as cluster:
         rig.stand_in_worker(cluster, "workspace", slots=1)
         files = {f"src/{n // 100}/{n}.py": f"VALUE = {n}\n" * 200 for n in range(FILES)}
-        project, worktrees = rig.repository(cluster.folder / "project", files | {"AGENTS.md": "# Rules\n"}), []
-        subprocess.run([*RSI, "probe", "--fake", "--k", "8", "wait"], cwd=project, env=cluster.env, capture_output=True, check=True)
+        project, worktrees = (
+            rig.repository(cluster.folder / "project", files | {"AGENTS.md": "# Rules\n"}),
+            [],
+        )
+        subprocess.run(
+            [*RSI, "probe", "--fake", "--k", "8", "wait"],
+            cwd=project,
+            env=cluster.env,
+            capture_output=True,
+            check=True,
+        )
         first, *further = (end - start for kind, start, end in scheduling.bodies(cluster) if kind == "probe")
         for number in range(min(rounds, 7)):
             started = time.monotonic()

@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from rsi_core.addresses import check_host
 from rsi_core.record import Record
-from rsi_core.requests import Name
+from rsi_core.requests import BatchNumber, Name
 from rsi_core.views import Role
 
 
@@ -72,7 +72,7 @@ class Scope(_Request):
     queue: Queue | None = None
     team: TeamName | None = None
     user: UserName | None = None
-    batch: Amount | None = None
+    batch: BatchNumber | None = None
 
 
 class Stopping(Scope):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from rsi_core.errors import TooLarge, UsageError
 from rsi_core.limits import MAX_TASK_CHARS
@@ -21,6 +21,12 @@ Name = Annotated[str, Field(min_length=1, max_length=2048), AfterValidator(stora
 # The name of a file on the local cluster that holds the environment of the user's shell.
 Handoff = Annotated[str, Field(pattern="^[0-9a-f]{32}$")] | None
 Key = Handoff
+# Users see `b3`, which no run's number can be taken for.
+BatchNumber = Annotated[
+    int,
+    Field(ge=0, lt=2**31),
+    BeforeValidator(lambda name: name.removeprefix("b") if isinstance(name, str) else name),
+]
 
 
 def clean_task(task: str) -> str:
@@ -73,7 +79,7 @@ class Submission(Record):
     # For a check: whether to make one small model call.
     call_model: bool = False
     # Bulk work, which waits for the team's interactive runs.
-    batch: Annotated[int, Field(ge=1, lt=2**31)] | None = None
+    batch: BatchNumber | None = None
     # Submitting again under the same key gives the same run.
     key: Key = None
     # The repository as a batch's list named it.

@@ -77,7 +77,7 @@ def submit(session: Session, caller: Caller, submission: Submission, *, local: b
         return earlier
     if not (local or isinstance(source, Checkout)):
         addresses.allowed(source.url, team.git_hosts)
-    if submission.batch:
+    if submission.batch is not None:
         teams.batch(session, team.id, submission.batch)
     if not caller.has("maintainer") or team.second_person:
         run.submitted["adopting"] = False

@@ -1,10 +1,11 @@
 from fastapi import APIRouter
 
 from rsi_api.ledger import batches, teams
-from rsi_api.routes.context import Config, Db, Member, Number, Viewer
+from rsi_api.routes.context import Config, Db, Member, Viewer
 from rsi_api.views.batches import report, view
 from rsi_core.batches import BatchView, NewBatch, Report, Retry
 from rsi_core.errors import Forbidden
+from rsi_core.requests import BatchNumber
 
 router = APIRouter(prefix="/batches", tags=["batches"])
 
@@ -30,31 +31,31 @@ def latest(db: Db, who: Viewer) -> BatchView:
 
 
 @router.get("/{number}")
-def status(db: Db, who: Viewer, number: Number) -> BatchView:
+def status(db: Db, who: Viewer, number: BatchNumber) -> BatchView:
     with db.transaction() as session:
         return view(session, teams.batch(session, who.team_id, number))
 
 
 @router.get("/{number}/report")
-def full_report(db: Db, who: Viewer, number: Number) -> Report:
+def full_report(db: Db, who: Viewer, number: BatchNumber) -> Report:
     with db.transaction() as session:
         return report(session, teams.batch(session, who.team_id, number))
 
 
 @router.post("/{number}/stop")
-def stop(db: Db, who: Member, number: Number) -> BatchView:
+def stop(db: Db, who: Member, number: BatchNumber) -> BatchView:
     with db.transaction() as session:
         return view(session, batches.stop(session, who, number))
 
 
 @router.post("/{number}/retry")
-def retry(db: Db, who: Member, number: Number, request: Retry) -> Retried:
+def retry(db: Db, who: Member, number: BatchNumber, request: Retry) -> Retried:
     with db.transaction() as session:
         batch, retried = batches.retry(session, who, number, request)
         return Retried(**view(session, batch), retried=retried)
 
 
 @router.post("/{number}/decline")
-def decline(db: Db, who: Member, number: Number) -> BatchView:
+def decline(db: Db, who: Member, number: BatchNumber) -> BatchView:
     with db.transaction() as session:
         return view(session, batches.decline(session, who, number))

@@ -19,7 +19,7 @@ _LOG_SECONDS = 10
 
 
 def path(batch: "BatchView") -> str:
-    return f"/batches/{batch['batch'].removeprefix('b')}"
+    return f"/batches/{batch['batch']}"
 
 
 def standing(batch: "BatchView") -> str:
