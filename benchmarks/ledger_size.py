@@ -60,9 +60,7 @@ def _seed(cluster: Shared) -> None:
 
 def _grow(cluster: Shared) -> None:
     def copy(table: str, source: str, **changed: str) -> None:
-        columns = {
-            name: f"t.{name}" for name in Base.metadata.tables[table].columns.keys() if name != "id"
-        } | changed
+        columns = {c.name: f"t.{c.name}" for c in Base.metadata.tables[table].c if c.name != "id"} | changed
         cluster.sql(
             f"INSERT INTO {table} ({', '.join(columns)}) SELECT {', '.join(columns.values())} FROM {table} t, {source}"
         )

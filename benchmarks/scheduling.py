@@ -60,7 +60,7 @@ def _ledger_rate(cluster: Shared) -> float:
         user.submit("loop")
     started = time.time()
     cluster.admin.post("/admin/queues/resume")
-    eventually(lambda: not cluster.sql("SELECT 1 FROM runs WHERE state <> 'done' LIMIT 1"), pause=1)
+    eventually(lambda: not cluster.sql("SELECT 1 FROM runs WHERE state <> 'done' LIMIT 1"), 600, pause=1)
     return (
         RUNS
         * STEPS_PER_RUN

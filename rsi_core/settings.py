@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 from pathspec import GitIgnoreSpec
@@ -54,8 +55,13 @@ def _whole(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
+@lru_cache(maxsize=256)
+def _compiled(patterns: tuple[str, ...]) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(patterns)
+
+
 def _globs(patterns: list[str]) -> list[str]:
-    GitIgnoreSpec.from_lines(patterns)
+    _compiled(tuple(patterns))
     return patterns
 
 
@@ -113,7 +119,7 @@ class Settings(_Section):
 
     @property
     def forbidden(self) -> GitIgnoreSpec:
-        return GitIgnoreSpec.from_lines(self.forbidden_globs)
+        return _compiled(tuple(self.forbidden_globs))
 
 
 class Layer(Record):

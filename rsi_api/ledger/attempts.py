@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
-from sqlalchemy import func, select
-from sqlalchemy.orm import Session
+from sqlalchemy import bindparam, func, select
+from sqlalchemy.orm import Session, joinedload
 
 from rsi_api.ledger import adoptions, blobs, connections, library, locks, runs, steps
 from rsi_api.ledger.database import wake_after_commit
-from rsi_api.ledger.tables import Attempt, Ending, Run, Step
+from rsi_api.ledger.tables import Attempt, Ending, Project, Run, Step
 from rsi_core.errors import Exhausted, RsiError, Unavailable
 from rsi_core.limits import MAX_ATTEMPTS
 from rsi_core.steps import AFTERMATH, Errored, Pinned, Reflected, Result
@@ -22,26 +22,31 @@ class LeaseLost(Exception):
     """The attempt was stopped, or its step was given to another. It may record nothing more."""
 
 
+_ATTEMPT = Attempt.id == bindparam("attempt")
+_LOCK_PROJECT = (
+    select(Project.id).join(Run).join(Attempt).where(_ATTEMPT).with_for_update(of=Project, key_share=True)
+)
+_LOCK_RUN = (
+    select(Run, Attempt).join(Attempt).where(_ATTEMPT).options(joinedload(Attempt.step, innerjoin=True))
+)
+_LOCK_RUN = _LOCK_RUN.with_for_update(of=Run, key_share=True).execution_options(populate_existing=True)
+_CLOCK = select(func.clock_timestamp())
+
+
 def hold(session: Session, attempt_id: int) -> tuple[Run, Attempt]:
-    """Lock the attempt's run, and make sure that the attempt still has its step."""
-    run = locks.lock_run(
-        session, session.scalars(select(Attempt.run_id).where(Attempt.id == attempt_id)).one()
-    )
-    attempt = session.get_one(Attempt, attempt_id, populate_existing=True)
+    """Lock the attempt's project and run, and make sure that the attempt still has its step."""
+    session.connection().execute(_LOCK_PROJECT, {"attempt": attempt_id})
+    run, attempt = session.execute(_LOCK_RUN, {"attempt": attempt_id}).one()
     if attempt.ending is not None:
         raise LeaseLost
     return run, attempt
 
 
-def extend(attempt: Attempt, lease: timedelta) -> None:
-    """Not counted from `now()`, the start of a transaction that may since have waited long for its rows."""
-    attempt.lease_until, attempt.seen_at = func.clock_timestamp() + lease, func.clock_timestamp()
-
-
 def renew(session: Session, attempt_id: int, lease: timedelta, worked: float) -> bool:
     """Extend the lease, and put `worked` seconds on the run's clock. False if that reaches its cap."""
     run, attempt = hold(session, attempt_id)
-    extend(attempt, lease)
+    # Not counted from `now()`, the start of a transaction that may since have waited long for its rows.
+    attempt.lease_until, attempt.seen_at = func.clock_timestamp() + lease, func.clock_timestamp()
     if attempt.step.kind in AFTERMATH:
         return True
     _clock(session, run, worked)
@@ -58,7 +63,7 @@ def enforce_caps(session: Session, run: Run) -> bool:
 def _clock(session: Session, run: Run, worked: float) -> None:
     """Steps that work side by side count once, since none can add more than has passed since the last did."""
     if worked:
-        now = session.scalars(select(func.clock_timestamp())).one()
+        now = session.connection().execute(_CLOCK).scalar_one()
         run.seconds += max(0, min(worked, (now - run.clocked_at).total_seconds()))
         run.clocked_at = now
 

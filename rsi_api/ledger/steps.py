@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import ColumnElement, exists, select
+from sqlalchemy import ColumnElement, Text, bindparam, exists, literal_column, select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger.database import wake_after_commit
@@ -11,11 +11,14 @@ from rsi_core import steps
 from rsi_core.errors import NotFound
 from rsi_core.text import storable
 
-ACTIVE = Step.state.in_(("ready", "running"))
+# Spelled out in the SQL, or a prepared statement could not use the indexes that hold only such steps.
+READY, RUNNING = literal_column("'ready'", Text), literal_column("'running'", Text)
+ACTIVE = (Step.state == READY) | (Step.state == RUNNING)
+_OF_RUN = select(Step).where(Step.run_id == bindparam("run")).order_by(Step.id)
 
 
 def of(session: Session, run: Run) -> Sequence[Step]:
-    return session.scalars(select(Step).where(Step.run_id == run.id).order_by(Step.id)).all()
+    return session.scalars(_OF_RUN, {"run": run.id}).all()
 
 
 def named(session: Session, run: Run, name: str) -> Step:
