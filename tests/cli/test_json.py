@@ -48,8 +48,8 @@ def test_every_command_prints_one_object_with_its_promised_fields(user):
     printed("init", fields={"settings", "next"})
     printed("help", "start", fields={"help"})
     printed("completion", "zsh", fields={"script"})
-    # These need real pi or a shared cluster, and have tests of their own.
-    assert set(COMMANDS) - tried == {"doctor", "demo", "login", "logout", "serve", "worker", "admin"}
+    # These need real pi, a shared cluster or a list, and have tests of their own.
+    assert set(COMMANDS) - tried == {"doctor", "demo", "login", "logout", "serve", "worker", "admin", "bulk"}
 
 
 def test_an_error_is_one_object_too_and_its_kind_decides_the_exit_code(user):

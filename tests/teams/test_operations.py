@@ -45,7 +45,7 @@ def test_a_second_api_slows_a_caller_who_is_too_fast_and_no_other(shared, team, 
         eventually(lambda token=token: 429 in [ask(url, "GET", "/v1/me", token).status for _ in range(5)])
     assert ask(url, "GET", "/v1/me", rival.token()).status == 200
     client = Client(url, team.token(), local=False)
-    assert [client.post("/batches")["batch"] for _ in range(5)] == ["1", "2", "3", "4", "5"]
+    assert [client.post("/batches")["batch"] for _ in range(5)] == ["b1", "b2", "b3", "b4", "b5"]
 
 
 def test_malformed_requests_are_the_callers_error_and_never_the_clusters(shared, team):

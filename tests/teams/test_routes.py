@@ -60,6 +60,12 @@ def table(submission, approval, spare_team):
         "POST /v1/runs/{number}/reviews": Route("member", status=400),
         "POST /v1/runs/{number}/approvals": Route("maintainer", approval),
         "POST /v1/adoptions/{number}/events": Route("maintainer", {"event": "delivered"}),
+        "GET /v1/batches/latest": Route("viewer"),
+        "GET /v1/batches/{number}": Route("viewer"),
+        "GET /v1/batches/{number}/report": Route("viewer"),
+        "POST /v1/batches/{number}/stop": Route("member"),
+        "POST /v1/batches/{number}/retry": Route("member"),
+        "POST /v1/batches/{number}/decline": Route("member"),
         "POST /v1/batches": Route("member"),
         "POST /v1/runs": Route("member", submission),
         "GET /v1/admin/teams": Route("admin"),
@@ -96,6 +102,7 @@ class Scene:
         member, approval = self.team.person("member"), {"review": "review:1", "files": []}
         self.routes = table(member.body(project=PROJECT, queue=True), approval, spare.name)
         self.told_before = self.told_to_a_stranger()
+        member.client.post("/batches")
         run = member.ended(member.submit("loop", project=PROJECT))
         review = self.team.review(run)
         approval["files"] = review["review"]["files"]
