@@ -25,8 +25,9 @@ class Member(Record):
 
 
 class NewBatch(Record):
-    # With `access`, workers only fetch each repository and read its settings.
-    kind: Literal["loop", "probe", "access"] = "probe"
+    kind: Literal["loop", "probe"] = "probe"
+    # Workers only fetch each repository, read its settings and look up its models.
+    dry_run: bool = False
     task: str = ""
     max_usd: Cap | None = None
     layers: list[Layer] = []

@@ -19,7 +19,22 @@ _TELLING = [
         r"\b(error|fail(ed|ure)?|cannot|unable|invalid|unknown)\b",
     )
 ]
-_STATUS = re.compile(r"Command exited with code \d+|\(no output\)")
+# pi's own remarks, tests that passed, and quoted source.
+_BESIDE_THE_POINT = re.compile(
+    r"Command exited with code \d+|\(no output\)|(✓|✔|√|ok |PASS|>? ?\d+ \|).*|.* PASSED\b.*"
+)
+# Each shell and runtime has its own words for these.
+_MISSING = [
+    (re.compile(pattern), what)
+    for pattern, what in (
+        (
+            r"^(?:\S*sh|g?make)\b.*?([^\s:]+): (?:(?:command )?not found|No such file or directory)$",
+            "no such program",
+        ),
+        (r"No module named '?([\w.]+)", "no such Python module"),
+        (r"Cannot find (?:module|package) '([^./'][^']*)'", "no such Node package"),
+    )
+]
 # These exit 1 to say "nothing found" or "they differ", which is an answer.
 _ASKING = re.compile(r"\s*(git )?(grep|rg|diff|cmp|test|\[|which|command -v)\s")
 _VARYING = [
@@ -47,6 +62,9 @@ class Friction(Record):
 
 
 def normalise(line: str) -> str:
+    for pattern, what in _MISSING:
+        if found := pattern.search(line):
+            return f"{what}: {found[1]}"
     for pattern, mark in _VARYING:
         line = pattern.sub(mark, line)
     return one_line(line, 160)
@@ -57,9 +75,11 @@ def of(calls: Iterable[ToolCall]) -> list[Friction]:
     first: dict[str, tuple[str, str]] = {}
     for call in (call for call in calls if call.failed):
         said = _cause(call.output or "")
-        if not said and call.exit_code == 1 and _ASKING.match(call.summary):
+        # A chain's exit code is most often its last command's.
+        last = re.split(r"&&|\|\|?|[;\n]", call.summary.strip())[-1]
+        if not said and call.exit_code == 1 and _ASKING.match(last):
             continue
-        program = next(iter(call.summary.split()), "") if call.tool == "bash" else "it"
+        program = next(iter(last.split()), "") if call.tool == "bash" else "it"
         error = f"{one_line(call.tool, 40)}: {normalise(said or f'{program} failed and printed nothing')}"
         times[error] += 1
         first.setdefault(error, (one_line(call.summary, 160), said))
@@ -71,6 +91,6 @@ def of(calls: Iterable[ToolCall]) -> list[Friction]:
 
 def _cause(output: str) -> str:
     lines = [one_line(line, 300) for line in output[-20_000:].split("\n")]
-    lines = [line for line in lines if line and not _STATUS.fullmatch(line)]
+    lines = [line for line in lines if line and not _BESIDE_THE_POINT.fullmatch(line)]
     telling = (line for pattern in _TELLING for line in lines if pattern.search(line))
     return next(telling, lines[0] if lines else "")

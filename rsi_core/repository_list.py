@@ -15,7 +15,7 @@ from rsi_core.text import one_line
 
 COLUMNS = ("repo", "ref", "task", "verifier", "setup", "domain")
 _SEPARATORS = ",;\t|"
-_PROBLEMS_SHOWN = 10
+_PROBLEMS_SHOWN, _LONGEST_NAME = 10, 2000
 
 
 @dataclass(frozen=True)
@@ -54,13 +54,13 @@ def parse(data: bytes, name: str, folder: Callable[[str], str | None], has_task:
         try:
             if not (row.task or has_task or row.skipped):
                 raise UsageError("it has no task, and the command gives none.")
+            if any(len(cell or "") > _LONGEST_NAME for cell in (row.repo, row.ref, row.domain)):
+                raise UsageError(f"a repo, ref or domain may have at most {_LONGEST_NAME:,} characters.")
             checked = replace(row, repo=_address(row, folder))
         except UsageError as error:
             listing.problems.append(f"{row.where}: {error}")
         else:
-            unique.setdefault(
-                replace(checked, repo=projects.normalise(checked.repo) or checked.repo), checked
-            )
+            unique.setdefault(replace(checked, repo=_identity(checked.repo)), checked)
         if len(unique) > MAX_BATCH_ROWS:
             raise TooLarge(
                 f"{name} has more than {MAX_BATCH_ROWS:,} repositories, the limit for a batch. Split it."
@@ -74,6 +74,11 @@ def parse(data: bytes, name: str, folder: Callable[[str], str | None], has_task:
         raise UsageError(f"{name} names no repository.")
     listing.rows = list(unique.values())
     return listing
+
+
+def _identity(address: str) -> str:
+    port = re.match(r"\w+://[^/]*:(?!(?:22|80|443)/)(\d+)/", address)
+    return (projects.normalise(address) or address) + (f" {port[1]}" if port else "")
 
 
 def _address(row: Row, folder: Callable[[str], str | None]) -> str:
@@ -91,18 +96,25 @@ def _address(row: Row, folder: Callable[[str], str | None]) -> str:
 
 def _names_a_repository(text: str, folder: Callable[[str], str | None]) -> bool:
     path = text.removeprefix("file://")
-    return bool(
-        folder(path)
-        or (not re.search(r"[\s,;]", text) and (projects.normalise(text) or re.match(r"[.~]*/", path)))
-    )
+    plain = not re.search(r"[\s,;|\\#?]", text) and ("/" in text or "@" in text)
+    return bool(folder(path) or (plain and (projects.normalise(text) or re.match(r"[.~]*/", path))))
 
 
 def _is_filler(line: str) -> bool:
     return not line.strip(f'{_SEPARATORS}"\xa0\ufeff ') or line.lstrip('\ufeff\t" ').startswith("#")
 
 
+def _numbers_its_rows(line: str) -> bool:
+    """Whether it is a header whose first column is called `#`."""
+    return bool(re.match(f'"?#"?[{_SEPARATORS}]', line) and _header(line))
+
+
 def _from_lines(lines: Sequence[str], listing: Listing, folder: Callable[[str], str | None]) -> Iterator[Row]:
-    stated = [(number, line) for number, line in enumerate(lines, 1) if not _is_filler(line)]
+    stated = [
+        (number, line)
+        for number, line in enumerate(lines, 1)
+        if not _is_filler(line) or _numbers_its_rows(line)
+    ]
     for position, (number, line) in enumerate(stated[:10]):
         if header := _header(line):
             for earlier, title in stated[:position]:
@@ -127,13 +139,21 @@ def _from_csv(
     for name in dict.fromkeys(filter(None, names)):
         if name in COLUMNS and names.count(name) > 1:
             listing.problems.append(f'line {first}: the column "{name}" is there twice.')
+        elif name in ("branch", "tag", "commit") and "ref" not in names:
+            listing.problems.append(f'line {first}: there is no column "{name}". Did you mean "ref"?')
         elif meant := difflib.get_close_matches(name, set(COLUMNS) - set(names), n=1, cutoff=0.8):
             listing.problems.append(f'line {first}: there is no column "{name}". Did you mean "{meant[0]}"?')
         elif name not in COLUMNS:
             listing.notes.append(f'the column "{one_line(name, 40)}" is not used')
     rest = iter(enumerate(lines[first:], first + 1))
     for number, line in rest:
-        if _is_filler(line) or _header(line) == (names, separator):
+        # Quoted, or before the repo, a cell such as "#12 is broken" may be data.
+        is_data = line.lstrip().startswith('"#') and names[0] != "repo"
+        if (_is_filler(line) and not is_data) or _header(line) == (names, separator):
+            if names[0] != "repo" and re.search(r"://|@.*:", line) and re.match(r"\s*#\w", line):
+                listing.problems.append(
+                    f"line {number}: quote its first cell, or put a space after # for a comment."
+                )
             continue
         # A quoted cell takes as many more lines as it needs.
         source = (f"{text}\n" for part in ([(number, line.strip(" "))], rest) for _, text in part)

@@ -84,6 +84,8 @@ class Submission(Record):
     key: Key = None
     # The repository as a batch's list named it.
     listed_as: Name | None = None
+    # For a look at access: the kind of run that it prepares for.
+    intent: RunKind | None = None
 
 
 class Resumption(Record):

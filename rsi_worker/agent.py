@@ -97,7 +97,7 @@ def run(job: Job, box: Box, invocation: Invocation, save_as: str) -> Session:
                 reader.charge(reader.or_estimate(transcript.streaming, 0))
             job.save_text(save_as, transcript.raw.decode(errors="replace"))
     silence = job.lease.worked - reader.last_event
-    if error := _error(transcript, ended, model, stderr.text, silence > job.timeout / 2):
+    if error := _error(transcript, ended, model, job.masked(stderr.text), silence > job.timeout / 2):
         raise error
     return Session(transcript, job.lease.worked - started, None if transcript.settled else ended.killed)
 

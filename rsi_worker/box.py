@@ -139,6 +139,10 @@ class Box:
         hidden = [config.worker_dir, shell.home, shell.agent_folder, Path.cwd()]
         hidden += [config.secrets_dir] if config.secrets_dir else []
         checkout = shell.checkout if isinstance(self._job.submission.source, Checkout) else None
+        # The runs of a batch share one shell, and each has a folder of its own.
+        if checkout and (listed := self._job.submission.listed_as):
+            above = (Path(listed), *Path(listed).parents)
+            checkout = next((folder for folder in above if os.path.exists(folder / ".git")), above[0])
         alias = (
             mounts.Alias(checkout, [self.work, *filter(None, [self._below.get(self.work)])], INSIDE / "work")
             if checkout

@@ -26,7 +26,8 @@ class Mirror:
 
     def resolve(self, ref: str | None) -> tuple[str, str]:
         """The commit that `ref` names, and the branch that an adoption would aim at."""
-        branches = self.branches()
+        # The mirror's own HEAD says nothing about the remote's.
+        branches, ref = self.branches(), None if ref == "HEAD" else ref
         if ref in branches:
             return branches[ref], ref
         head = self.git.line("ls-remote", "--symref", "--", self.url, "HEAD")

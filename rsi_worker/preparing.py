@@ -53,6 +53,7 @@ def prepare(job: Job, settings: Settings, box: Box, base: Surface, wanted: Surfa
     # What a registry or the toolchain holds can change, so a setup lasts for the day.
     how = settings.setup and (
         settings.setup,
+        base.model_dump_json(),
         secrets,
         shell.toolchain,
         shell.registries,
@@ -122,7 +123,7 @@ def _build(
 
 
 def _set_up(job: Job, box: Box, command: str, secrets: dict[str, str]) -> None:
-    output, downloads = Capture(), cache.entry(job, "downloads")
+    output, downloads = Capture(), cache.entry(job, "downloads", job.run.project_id)
     (downloads / "files").mkdir(exist_ok=True)
     try:
         ended = processes.run(

@@ -13,13 +13,13 @@ from rsi_core import steps as specs
 from rsi_core.batches import Member, NewBatch, Retry
 from rsi_core.errors import EmptyRepository, NotFound, Refused, UsageError
 from rsi_core.metering.allowance import Room
-from rsi_core.requests import Checkout, Resumption, Submission
+from rsi_core.requests import Checkout, Submission
 from rsi_core.text import dollars, storable
 from rsi_core.views import Problem
 
 CAP = "batch_usd"
-# How many runs one transaction of upkeep may start or end.
-_AT_ONCE = 200
+# How many runs one transaction may start or end. Claims wait for it meanwhile.
+_AT_ONCE = 100
 
 
 def members(batch: Batch) -> ColumnElement[bool]:
@@ -37,6 +37,7 @@ def latest(session: Session, caller: Caller) -> Batch:
 def submit(session: Session, caller: Caller, new: NewBatch) -> Batch:
     """All or nothing. A repository that cannot be reached, or may not be, fails later and alone."""
     drafts = [runs.draft(caller, _submission(new, member)) for member in new.members]
+    kind = "access" if new.dry_run else new.kind
     team = teams.lock(session, caller.team_id)
     if new.key and (earlier := session.scalar(select(Batch).filter_by(team_id=team.id, key=new.key))):
         return earlier
@@ -46,7 +47,7 @@ def submit(session: Session, caller: Caller, new: NewBatch) -> Batch:
         number=team.last_batch,
         user_name=caller.user,
         key=new.key,
-        kind=new.kind,
+        kind=kind,
         task=storable(new.task),
         fake=new.fake is not None,
         max_usd=new.max_usd,
@@ -56,7 +57,7 @@ def submit(session: Session, caller: Caller, new: NewBatch) -> Batch:
     if not drafts:
         return batch
     holds.require_open(session, drafts[0], ["probe", "edit"] if new.kind == "loop" else ["probe"])
-    if not new.fake and new.kind != "access":
+    if not new.fake and not new.dry_run:
         quotas.require_left(session, team)
 
     keys = sorted({member.project for member in new.members})
@@ -69,20 +70,21 @@ def submit(session: Session, caller: Caller, new: NewBatch) -> Batch:
         team.last_run += 1
         run.number, run.batch, run.project_id = team.last_run, batch.number, project_ids[member.project]
         # A loop needs its project's lock, which the reconciler takes for it.
-        run.in_line = new.kind == "loop"
+        run.in_line = kind == "loop"
     session.add_all(drafts)
     session.flush()
     for run, member in zip(drafts, new.members, strict=True):
         if isinstance(member.source, Checkout):
             runs.attach_checkout(session, run, member.source)
-    for run in () if new.kind == "loop" else drafts:
+    for run in () if kind == "loop" else drafts:
         steps.add(session, run, specs.Step(kind="snapshot"))
     return batch
 
 
 def _submission(new: NewBatch, member: Member) -> Submission:
     return Submission(
-        kind=new.kind,
+        kind="access" if new.dry_run else new.kind,
+        intent=new.kind if new.dry_run else None,
         task=member.task or new.task,
         domain=member.domain,
         project=member.project,
@@ -104,12 +106,13 @@ def _own(session: Session, caller: Caller, number: int) -> Batch:
     return batch
 
 
-def stop(session: Session, caller: Caller, number: int) -> Batch:
-    batch = _own(session, caller, number)
-    # Under the team's row none of its steps can be claimed, so no more of the batch begins meanwhile.
+def stop_some(session: Session, caller: Caller, number: int) -> bool:
+    """Abort some of a batch's runs, those that have not begun first. Says whether there were any."""
+    live = select(Run.id).where(members(_own(session, caller, number)), Run.state != "done")
     teams.lock(session, caller.team_id)
-    stopping.abort_all(session, caller.user, members(batch))
-    return batch
+    ids = session.scalars(live.order_by(Run.state != "queued", Run.id).limit(_AT_ONCE)).all()
+    stopping.abort_all(session, caller.user, Run.id.in_(ids))
+    return bool(ids)
 
 
 def decline(session: Session, caller: Caller, number: int) -> Batch:
@@ -119,8 +122,8 @@ def decline(session: Session, caller: Caller, number: int) -> Batch:
     return batch
 
 
-def retry(session: Session, caller: Caller, number: int, request: Retry) -> tuple[Batch, int]:
-    """Resume the runs that errored. Returns how many."""
+def to_retry(session: Session, caller: Caller, number: int, request: Retry) -> Sequence[int]:
+    """Raise the cap if that is asked for. Returns the runs to resume."""
     batch = _own(session, caller, number)
     teams.lock(session, caller.team_id)
     code = Run.reason["code"].astext
@@ -128,16 +131,15 @@ def retry(session: Session, caller: Caller, number: int, request: Retry) -> tupl
     if request.stopped:
         again |= Run.outcome == "aborted"
     if request.max_usd:
-        if request.max_usd <= (so_far := spent(session, batch)):
-            raise UsageError(f"Batch b{number} has spent {dollars(so_far)}. Give a higher --max-usd.")
+        if request.max_usd <= (so_far := reserved(session, batch) + spent(session, batch)):
+            raise UsageError(
+                f"Batch b{number} has spent or reserved {dollars(so_far)}. Give a higher --max-usd."
+            )
         batch.max_usd, batch.spent_out = request.max_usd, False
         again |= code == CAP
     elif batch.spent_out:
         raise Refused(f"Batch b{number} has reached its cap. Retry it with a higher --max-usd.")
-    numbers = _numbers(session, batch, again & ~Run.pruned)
-    for run_number in numbers:
-        runs.resume(session, caller, run_number, Resumption(handoff=request.handoff, queue=True))
-    return batch, len(numbers)
+    return _numbers(session, batch, again & ~Run.pruned)
 
 
 def _numbers(session: Session, batch: Batch, which: ColumnElement[bool]) -> Sequence[int]:

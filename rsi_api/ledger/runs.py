@@ -164,7 +164,11 @@ def end(session: Session, run: Run, outcome: Outcome, reason: Problem | None = N
     if lock and lock.run_id == run.id and run.submission.adopting and not run.hold:
         lock.kept_until = session.scalars(select(func.now())).one() + KEPT_FOR_ADOPTION
     pass_lock_on(session, run.project_id)
-    retention.prune(session, run)
+    # A remote's own keepRuns is known only once it has been fetched.
+    if run.kind not in ERRANDS and (
+        run.submitted["source"]["type"] == "checkout" or blobs.find(session, run, "snapshot")
+    ):
+        retention.prune(session, run)
 
 
 def cap_reached(run: Run) -> tuple[Outcome, Problem] | None:

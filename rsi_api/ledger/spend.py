@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from sqlalchemy import func, select
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger import attempts, batches, connections, locks, quotas, runs, teams
@@ -34,6 +34,8 @@ class OverBudget:
 def reserve(session: Session, claim: Claim, model: str, ask: Ask) -> Reservation | OverBudget | None:
     """Reserve a call against every cap. None means that it must wait, and ask again."""
     teams.require_model(session.get_one(Team, claim.run.team_id), model)
+    # An attempt makes one call at a time, so this was reserved in a commit whose answer never reached it.
+    session.execute(delete(Call).where(Call.attempt_id == claim.attempt_id, Call.in_flight))
     if not connections.is_free(session, connections.of_model(model)):
         return None
     shared = [*quotas.rooms(session, claim.run.team_id), *batches.rooms(session, claim.run)]

@@ -1,11 +1,11 @@
 from fastapi import APIRouter
 
-from rsi_api.ledger import batches, teams
+from rsi_api.ledger import batches, runs, teams
 from rsi_api.routes.context import Config, Db, Member, Viewer
 from rsi_api.views.batches import report, view
 from rsi_core.batches import BatchView, NewBatch, Report, Retry
 from rsi_core.errors import Forbidden
-from rsi_core.requests import BatchNumber
+from rsi_core.requests import BatchNumber, Resumption
 
 router = APIRouter(prefix="/batches", tags=["batches"])
 
@@ -44,15 +44,21 @@ def full_report(db: Db, who: Viewer, number: BatchNumber) -> Report:
 
 @router.post("/{number}/stop")
 def stop(db: Db, who: Member, number: BatchNumber) -> BatchView:
-    with db.transaction() as session:
-        return view(session, batches.stop(session, who, number))
+    while True:
+        with db.transaction() as session:
+            if not batches.stop_some(session, who, number):
+                return view(session, teams.batch(session, who.team_id, number))
 
 
 @router.post("/{number}/retry")
 def retry(db: Db, who: Member, number: BatchNumber, request: Retry) -> Retried:
     with db.transaction() as session:
-        batch, retried = batches.retry(session, who, number, request)
-        return Retried(**view(session, batch), retried=retried)
+        numbers = batches.to_retry(session, who, number, request)
+    for run_number in numbers:
+        with db.transaction() as session:
+            runs.resume(session, who, run_number, Resumption(handoff=request.handoff, queue=True))
+    with db.transaction() as session:
+        return Retried(**view(session, teams.batch(session, who.team_id, number)), retried=len(numbers))
 
 
 @router.post("/{number}/decline")

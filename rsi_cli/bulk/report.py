@@ -84,16 +84,18 @@ def show(report: "Report") -> None:
 
 
 def show_csv(rows: Sequence[Mapping[str, object]], fields: Sequence[str]) -> None:
-    def cell(value: object) -> object:
+    def cell(field: str, value: object) -> object:
         """A spreadsheet runs a cell that begins like a formula, and takes a ref such as 1.10 for a number."""
-        if not isinstance(value, str):
+        if not isinstance(value, str) or field == "run":
             return value
-        return f"'{inert(value)}" if re.match(r"\s*[=+\-@＝＋－＠]|\t|[\d.:/e-]+$", value) else inert(value)
+        return (
+            f"'{inert(value)}"
+            if field == "ref" or re.match(r"\s*[=+\-@＝＋－＠]|\t|\s*\d", value)
+            else inert(value)
+        )
 
     text = io.StringIO()
-    csv.writer(text).writerows(
-        [fields, *([row[f] if f == "run" else cell(row[f]) for f in fields] for row in rows)]
-    )
+    csv.writer(text).writerows([fields, *([cell(field, row[field]) for field in fields] for row in rows)])
     # Without the mark, Excel reads UTF-8 as the machine's own code page.
     click.echo(text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig"), nl=False)
 

@@ -43,7 +43,8 @@ def submit(
     if max_usd is None and gathered.members and not (fake or dry):
         max_usd = _agree_on(min(gathered.worst_usd, MAX_CAP), len(gathered.members))
     new = NewBatch(
-        kind="access" if dry else kind,
+        kind=kind,
+        dry_run=dry,
         task=task,
         max_usd=max_usd,
         layers=below,

@@ -48,18 +48,21 @@ class Room:
 class Allowance:
     # None if the call must wait for others to settle, and 0 if it can never fit.
     limit: int | None
+    # The cap that decided it.
     tightest: Room
 
 
 def allow(ask: Ask, rooms: Sequence[Room]) -> Allowance:
     tightest = min(rooms, key=lambda room: room.unspent)
     ever = ask.within(tightest.unspent)
-    now = ask.within(min(room.unspent - room.reserved for room in rooms))
+    fullest = min(rooms, key=lambda room: room.unspent - room.reserved)
+    now = ask.within(fullest.unspent - fullest.reserved)
     if ever < ask.least:
         return Allowance(0, tightest)
     # A reply that is cut ends the run, so a call rather waits than makes do with little.
     if now < min(ask.ample, ever):
         return Allowance(None, tightest)
     # Taking all that is left would make the other steps wait in turn.
-    share = ask.within(min(room.unspent / room.sharers for room in rooms))
-    return Allowance(min(now, max(share, ask.ample)), tightest)
+    crowded = min(rooms, key=lambda room: room.unspent / room.sharers)
+    share = max(ask.within(crowded.unspent / crowded.sharers), ask.ample)
+    return Allowance(share, crowded) if share < now else Allowance(now, fullest)

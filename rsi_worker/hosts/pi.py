@@ -32,10 +32,10 @@ class Pi:
         # Outside the home, where `setup` could have left a link for the worker to write through.
         folder = box.root / "agent"
         env = pi_folder.furnish(folder, account, connection, door)
-        env |= {
-            "PI_CODING_AGENT_DIR": box.inside(folder),
-            "NODE_COMPILE_CACHE": box.inside(account.compile_cache),
-        }
+        env["PI_CODING_AGENT_DIR"] = box.inside(folder)
+        # Only a sandbox can keep one agent from writing what the next one runs.
+        if box.sandboxed:
+            env["NODE_COMPILE_CACHE"] = box.inside(account.compile_cache)
         argv = [account.binary, "--mode", "json", "--offline", "--no-mcp", "--no-session"]
         argv += ["--provider", connection.model.provider, "--model", connection.model.id]
         argv += ["--thinking", self._job.settings.thinking or connection.thinking]

@@ -74,7 +74,8 @@ class Connection:
 class _Known:
     """What pi has answered, since asking takes two starts of it."""
 
-    connections: dict[str | None, Connection] = field(default_factory=dict)
+    # By the model that was asked for: its connection, or why there is none.
+    answers: dict[str | None, Connection | str] = field(default_factory=dict)
     asking: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -138,9 +139,15 @@ class Account:
         while not known.asking.acquire(timeout=0.2):
             self._job.lease.check()
         try:
-            if (connection := known.connections.get(wanted)) is None:
-                connection = self._log_in(*self._describe(wanted))
-                known.connections |= dict.fromkeys((wanted, connection.model.name), connection)
+            if wanted not in known.answers:
+                try:
+                    found = self._log_in(*self._describe(wanted))
+                except SettingsError as refusal:
+                    known.answers[wanted] = str(refusal)
+                else:
+                    known.answers |= dict.fromkeys((wanted, found.model.name), found)
+            if isinstance(connection := known.answers[wanted], str):
+                raise SettingsError(connection)
         finally:
             known.asking.release()
         headers = connection.model.route.headers if connection.model.route else {}
@@ -164,6 +171,10 @@ class Account:
         ]
         # pi only warns about a model that it does not know, and then calls it at another model's prices.
         if (model := state.get("model")) and f"{model['provider']}/{model['id']}" in known:
+            if str(wanted).endswith(level := f":{state['thinkingLevel']}") and not model["id"].endswith(
+                level
+            ):
+                raise SettingsError(f'Leave "{level}" out of the model\'s name, and set "thinking" instead.')
             return model, state["thinkingLevel"]
 
         self.version()

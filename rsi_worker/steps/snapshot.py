@@ -28,7 +28,9 @@ def run(job: Job) -> Pinned:
 
     with job.lease.off_the_clock():
         solver = host.model(settings.solver_model)
-        editor = host.model(settings.editor_model) if job.run.kind == "loop" else solver
+        editor = (
+            host.model(settings.editor_model) if "loop" in (job.run.kind, job.submission.intent) else solver
+        )
     for model in () if job.run.fake else (solver, editor):
         teams.require_model(job.claim.team, model.name)
     job.notes += caveats.of(job, resolved, [solver, editor])
@@ -63,7 +65,7 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str]:
         root = remote.export(commit)
         entries = [record.split("\t", 1) for record in remote.git.records("ls-tree", "-r", commit)]
     resolved = resolve([*job.submission.layers, _own_settings(root, source), *job.submission.overrides])
-    if job.run.kind == "loop":
+    if "loop" in (job.run.kind, job.submission.intent):
         missions.check_budgets(resolved.settings)
 
     surface = read_surface(root, "")

@@ -77,7 +77,7 @@ def test_the_report_ranks_friction_by_repositories_and_its_cells_stay_text(user,
 
     report = bulk(user, "report")
     assert [(group["error"], group["repositories"], group["times"]) for group in report["friction"]] == [
-        ("bash: no-such-runner: command not found", 2, 2),
+        ("bash: no such program: no-such-runner", 2, 2),
         ("bash: =HYPERLINK('x')|<b>: error", 1, 3),
     ]
     assert (by_name(report, "turns"), by_name(report, "tool_errors")["c.git"]) == (
@@ -99,7 +99,7 @@ def test_the_report_ranks_friction_by_repositories_and_its_cells_stay_text(user,
         == f"'{formula}"
     )
     assert r'| \=HYPERLINK("x")\|\<b\>: error |' in printed("--format", "markdown")
-    assert "2 repos  2 times  bash: no-such-runner" in printed()
+    assert "2 repos  2 times  bash: no such program" in printed()
 
 
 def test_the_batchs_cap_holds_over_all_its_runs_and_a_higher_one_resumes_them(user, model):

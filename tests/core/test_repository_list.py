@@ -49,6 +49,12 @@ def test_a_cell_may_span_lines_and_a_repository_may_recur_with_another_task():
     assert [(row.task, row.where) for row in rows] == [("first\n\n# of all", "line 2"), ("second", "line 5")]
 
 
+def test_what_only_looks_like_a_comment_or_a_repeat_is_kept():
+    assert read(f'task,repo\n"#12 is broken",{ONE}\n# off,{TWO}').rows == [Row(ONE, task="#12 is broken")]
+    assert read(f"#,repo\n1,{ONE}").rows == [Row(ONE)]
+    assert len(read("ssh://git.example:2201/a\nssh://git.example:2202/a").rows) == 2
+
+
 def test_what_gh_prints_is_read_and_says_what_to_skip():
     entries = [
         {"url": ONE, "isArchived": True},
@@ -68,7 +74,13 @@ def test_what_gh_prints_is_read_and_says_what_to_skip():
     [
         (f"Our services\n{ONE}", 'line 1: "Our services" is neither a git URL nor a folder'),
         (f"{ONE}\nacme/two", 'line 2: "acme/two" is neither'),
-        (f"{ONE},main", "line 1:"),
+        *(
+            (line, "line 1:")
+            for line in (f"{ONE},main", f"{ONE}|main", f"{ONE}#main", "TODO:later", r"C:\src\a")
+        ),
+        (f"repo,branch\n{ONE},dev", 'Did you mean "ref"?'),
+        (f"task,repo\n#12 is broken,{ONE}", "line 2: quote its first cell"),
+        (f"repo,domain\n{ONE},{'x' * 3000}", "line 2: a repo, ref or domain may have at most"),
         (f"{ONE}\n--upload-pack=x:y", "line 2:"),
         ("https://me:secret@git.example/a", "line 1: The repository's URL holds a password"),
         (f"{ONE}\nrepo\n{TWO}", "line 1: this repository comes before the header"),
