@@ -1,5 +1,10 @@
 """The API's process, and the one that migrates its database."""
 
+import gc
+
+# Collecting at Python's own pace would take a third of the time that the imports below do.
+gc.set_threshold(50_000)
+
 import getpass
 import logging
 import os

@@ -51,7 +51,7 @@ class Reconciler:
         with self._database.transaction() as session:
             now = session.scalars(select(func.now())).one()
             overdue, orphaned = attempts.overdue(session), spend.orphaned(session)
-            unserved = batches.waiting_for_no_one(session)
+            unserved, unaffordable = batches.waiting_for_no_one(session), batches.unaffordable(session)
             ended = session.scalars(select(Lock.run_id).join(Lock.run).where(Run.state == "done")).all()
         if now - self._last_tick > ABSENCE:
             self._back_since = now
@@ -65,8 +65,9 @@ class Reconciler:
         for call_id in orphaned:
             with self._repairing(f"call {call_id}") as session:
                 spend.settle(session, call_id, None)
-        with self._repairing("the batches that have reached their cap") as session:
-            batches.end_unaffordable(session)
+        if unaffordable:
+            with self._repairing("the batches that have reached their cap") as session:
+                batches.end_unaffordable(session, unaffordable)
         for run_id in [*ended, *unserved]:
             with self._repairing(f"the lock of the run with id {run_id}") as session:
                 runs.pass_lock_on(session, locks.lock_run(session, run_id).project_id)

@@ -13,7 +13,7 @@ from rsi_cli.render.run import show_delivered, show_outcome
 from rsi_core.errors import Refused
 from rsi_core.views import UNFINISHED, RunView
 
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.4
 
 
 def _at_work(run: RunView) -> bool:

@@ -17,7 +17,7 @@ from rsi_core.settings import resolve
 from rsi_core.views import AdoptionView, Delivery, GateStep, Review, RunView
 
 T = TypeVar("T")
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.1
 _SLOW_SECONDS = 10
 
 

@@ -1,5 +1,7 @@
 """The entry point: finding the command, and turning every error into a message and an exit code."""
 
+import atexit
+import gc
 import importlib
 import json
 import os
@@ -86,6 +88,9 @@ def cli(context: click.Context) -> None:
 
 
 def main() -> NoReturn:
+    # Collecting garbage during the imports, and once more at the exit, would be a fifth of a command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

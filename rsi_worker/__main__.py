@@ -1,5 +1,10 @@
 """A worker's process."""
 
+import gc
+
+# Collecting at Python's own pace would take a third of the time that the imports below do.
+gc.set_threshold(50_000)
+
 import click
 
 from rsi_api.service import json_option, service

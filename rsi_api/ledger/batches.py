@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from sqlalchemy import ColumnElement, exists, func, select
+from sqlalchemy import ColumnElement, exists, func, literal_column, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
@@ -20,6 +20,11 @@ from rsi_core.views import Problem
 CAP = "batch_usd"
 # How many runs one transaction may start or end. Claims wait for it meanwhile.
 _AT_ONCE = 100
+# The reconciler asks these every second. They read only the index of live runs.
+_LIVE = select(Run.id).where(Run.state != literal_column("'done'")).limit(_AT_ONCE)
+_SPENT_OUT = exists().where(Batch.team_id == Run.team_id, Batch.number == Run.batch, Batch.spent_out)
+_UNAFFORDABLE = _LIVE.where(Run.state == "queued", _SPENT_OUT)
+_UNSERVED = _LIVE.where(Run.in_line, ~exists().where(Lock.project_id == Run.project_id))
 
 
 def members(batch: Batch) -> ColumnElement[bool]:
@@ -171,11 +176,13 @@ def mark_spent_out(session: Session, run: Run) -> None:
     teams.batch(session, run.team_id, run.batch or 0).spent_out = True
 
 
-def end_unaffordable(session: Session) -> None:
+def unaffordable(session: Session) -> Sequence[int]:
     """Once a batch's cap has refused a call, its runs that have not begun would only be refused too."""
-    spent_out = exists().where(Batch.team_id == Run.team_id, Batch.number == Run.batch, Batch.spent_out)
-    ids = select(Run.id).where(Run.state == "queued", spent_out).limit(_AT_ONCE)
-    for run in stopping.locked(session, Run.id.in_(ids.correlate(None))):
+    return session.scalars(_UNAFFORDABLE).all()
+
+
+def end_unaffordable(session: Session, run_ids: Sequence[int]) -> None:
+    for run in stopping.locked(session, Run.id.in_(run_ids), _SPENT_OUT):
         if run.state == "queued":
             problem = Problem(code=CAP, message="The batch reached its cap before this run began.")
             runs.end(session, run, "aborted_budget", problem)
@@ -183,7 +190,4 @@ def end_unaffordable(session: Session) -> None:
 
 def waiting_for_no_one(session: Session) -> Sequence[int]:
     """Runs that are in line for a project which nobody holds."""
-    free = ~exists().where(Lock.project_id == Run.project_id)
-    return session.scalars(
-        select(Run.id).where(Run.state != "done", Run.in_line, free).order_by(Run.id).limit(_AT_ONCE)
-    ).all()
+    return session.scalars(_UNSERVED).all()

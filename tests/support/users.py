@@ -24,7 +24,7 @@ GIT_IDENTITY = {
 }
 
 
-def eventually(condition, seconds=90, pause=0.1):
+def eventually(condition, seconds=90, pause=0.2):
     """The first true value of `condition`."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
