@@ -37,13 +37,6 @@ def cluster(tmp_path_factory, agent_path):
 
 
 @pytest.fixture
-def own_cluster(tmp_path_factory, agent_path):
-    """A cluster for one test to break, with short leases."""
-    with Cluster(tmp_path_factory.mktemp("cluster"), agent_path, RSI_LEASE_SECONDS="5") as running:
-        yield running
-
-
-@pytest.fixture
 def model():
     with ModelServer() as server:
         yield server

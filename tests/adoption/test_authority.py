@@ -34,8 +34,8 @@ def test_forged_and_repeated_messages_change_nothing_and_the_record_is_append_on
 
     # Even a step put straight into the database finds no approval to act on.
     cluster.sql(
-        "INSERT INTO steps (team_id, run_id, name, kind, queue, given, state, failures)"
-        " SELECT s.team_id, run_id, 'adopt:2', 'adopt', queue, given || '{\"kind\": \"adopt\"}', 'ready', 0"
+        "INSERT INTO steps (team_id, run_id, name, kind, queue, bulk, given, state, failures)"
+        " SELECT s.team_id, run_id, 'adopt:2', 'adopt', queue, bulk, given || '{\"kind\": \"adopt\"}', 'ready', 0"
         " FROM steps s JOIN runs r ON r.id = run_id WHERE number = %s AND name = 'review:2'",
         int(run),
     )

@@ -1,6 +1,7 @@
 """A cluster with a live run."""
 
 import subprocess
+from contextlib import suppress
 
 import psutil
 
@@ -31,7 +32,10 @@ def start_endless_run(user: Account, **variables: str) -> None:
 
 
 def sleepers(user: Account) -> list[psutil.Process]:
-    return [process for process in user.survivors() if process.info["name"] == "sleep"]
+    with suppress(psutil.NoSuchProcess):
+        family = {child for process in user.survivors() for child in process.children(recursive=True)}
+        return [process for process in family if process.name() == "sleep"]
+    return []
 
 
 def test_a_live_run_holds_off_idleness_and_upgrades_and_goes_on_after_down(account: Account) -> None:

@@ -30,6 +30,7 @@ def shared(tmp_path_factory, agent_path, provider, webhook):
     path = os.pathsep.join([agent_path, str(cache.folder() / "tools/openssh/bin")])
     settings = {
         "RSI_REQUESTS_PER_SECOND": "10000",
+        "RSI_ALLOW_NETWORK": "1",
         "RSI_METRICS_TOKEN": METRICS_TOKEN,
         "RSI_WEBHOOK_URL": webhook.url,
     }

@@ -62,7 +62,7 @@ class _Warning(Handler):
 
 
 class Turnstile(Listener):
-    """Holds steps in their `setup` until a test lets them on. A probe run passes it twice."""
+    """Holds steps in their verifier until a test lets them on. A probe run passes it twice."""
 
     def __init__(self):
         super().__init__(_Arrival)
@@ -73,9 +73,8 @@ class Turnstile(Listener):
         super().__exit__(*error)
 
     def settings(self, name):
-        return {
-            "setup": f"bash -c 'exec 3<>/dev/tcp/127.0.0.1/{self.server_port}; echo {name} >&3; read -u 3'"
-        }
+        wait = f"bash -c 'exec 3<>/dev/tcp/127.0.0.1/{self.server_port}; echo {name} >&3; read -u 3'"
+        return {"verifier": wait, "network": True}
 
     def holding(self):
         """The names of those that wait and are alive, in order of arrival."""
