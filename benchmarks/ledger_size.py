@@ -16,6 +16,7 @@ from tests.support.submitter import Submitter
 from tests.support.users import RSI
 
 FINISHED, WAITING, STEPS_PER_RUN = 1_000_000, 10_000, 8
+LAST_ENDED = FINISHED // STEPS_PER_RUN + 2
 _WORKER = Profile("bench", "bench", {"probe": 1, "edit": 1}, ["pi"], None, True)
 
 
@@ -32,9 +33,8 @@ def measure(rounds: int) -> bool:
                 session.rollback()
 
         def status(cluster: Shared) -> None:
-            subprocess.run(
-                [*RSI, "status", "1"], cwd=cluster.folder, env=cluster.env, capture_output=True, check=True
-            )
+            command = [*RSI, "status", str(LAST_ENDED if cluster is large else 1)]
+            subprocess.run(command, cwd=cluster.folder, env=cluster.env, capture_output=True, check=True)
 
         def pair(action: Callable[[Shared], None], times: int) -> list[float]:
             taken = [[_timed(action, cluster) for cluster in (large, small)] for _ in range(times)]
@@ -65,7 +65,7 @@ def _grow(cluster: Shared) -> None:
             f"INSERT INTO {table} ({', '.join(columns)}) SELECT {', '.join(columns.values())} FROM {table} t, {source}"
         )
 
-    ended = FINISHED // STEPS_PER_RUN + 2
+    ended = LAST_ENDED
     copy("runs", f"generate_series(3, {ended}) n WHERE t.number = 1", number="n", key="NULL")
     copy("steps", "runs r WHERE t.run_id = 1 AND r.number > 2", run_id="r.id")
     copy("attempts", "steps s WHERE t.id = 1 AND s.run_id > 2", run_id="s.run_id", step_id="s.id")
