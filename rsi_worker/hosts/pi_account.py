@@ -18,12 +18,12 @@ from typing import Any
 from rsi_core.errors import MissingProgram, ProviderRefused, SettingsError
 from rsi_core.limits import MIB, OLDEST_PI
 from rsi_core.metering.calls import PATHS
-from rsi_core.metering.prices import Prices, complete
 from rsi_core.settings_file import read_object
 from rsi_core.text import one_line
-from rsi_worker import price_list, processes
+from rsi_worker import processes
 from rsi_worker.environment import Shell
-from rsi_worker.hosts.protocol import Model, Route
+from rsi_worker.hosts.pi_model import Described
+from rsi_worker.hosts.protocol import Model
 from rsi_worker.job import Job
 from rsi_worker.processes import Capture, Program
 
@@ -39,18 +39,8 @@ _AMBIENT = {
     "cloudflare": "CLOUDFLARE",
 }
 # Other logins, such as OpenRouter's, are paid for by the call.
-_SUBSCRIPTIONS = {
-    *(
-        "anthropic",
-        "github-copilot",
-        "google-ai-ultra",
-        "kimi-coding",
-        "meta",
-        "openai",
-        "openai-codex",
-        "xai",
-    )
-}
+_SUBSCRIPTIONS = {"anthropic", "github-copilot", "google-ai-ultra", "kimi-coding", "meta", "xai"}
+_SUBSCRIPTIONS |= {"openai", "openai-codex"}
 # pi sends this variable's key as a bearer token, and Anthropic's other keys in x-api-key.
 BEARER_VARIABLE = "ANTHROPIC_AUTH_TOKEN"
 _NEVER = 2**53 - 1
@@ -210,14 +200,16 @@ class Account:
         # pi completes some providers' addresses only as it calls them.
         addressed = re.fullmatch(r"https?://[^{}]+", definition["baseUrl"]) and not self.ambient(provider)
         gated = definition["api"] in PATHS and addressed and key and not (refreshed or subscription)
+        described = Described(definition, self.entry(provider), self.folder / "models.json")
+        proxy = self.read("settings.json").get("httpProxy")
         model = Model(
             provider,
             definition["id"],
-            self._prices(definition, subscription),
+            described.prices(subscription),
             definition["contextWindow"],
             definition["maxTokens"],
             subscription,
-            self._route(definition, str(key)) if gated else None,
+            described.route(str(key), self.expand, proxy) if gated else None,
         )
         if model.route is None and not self._job.config.local:
             raise SettingsError(
@@ -226,49 +218,6 @@ class Account:
             )
         bearer = provider == "anthropic" and bool(key) and key == self._shell.variables.get(BEARER_VARIABLE)
         return Connection(model, thinking, key, refreshed, bearer)
-
-    def _stated(self, definition: dict[str, Any]) -> list[dict[str, Any]]:
-        """What the user's models.json says of a model, the most particular last."""
-        entry, name = self.entry(definition["provider"]), definition["id"]
-        own = [model for model in entry.get("models", []) if model["id"] == name]
-        return [entry, *own, entry.get("modelOverrides", {}).get(name, {})]
-
-    def _route(self, definition: dict[str, Any], key: str) -> Route:
-        entry, *particular = self._stated(definition)
-        # For headers alone, pi lets a model's definition win over its overrides.
-        parts = [entry, *reversed(particular)]
-        headers = {name: text for part in parts for name, text in part.get("headers", {}).items()}
-        expanded = {name: self.expand(text) for name, text in headers.items()}
-        return Route(
-            definition["api"],
-            definition["baseUrl"],
-            key,
-            expanded,
-            self.read("settings.json").get("httpProxy"),
-            limitable=definition.get("compat", {}).get("supportsMaxOutputTokens", True),
-        )
-
-    def _prices(self, definition: dict[str, Any], subscription: bool) -> Prices:
-        """To pi, a model with no known price costs nothing. Here that must be said."""
-        provider, name, cost = definition["provider"], definition["id"], definition["cost"]
-        stated = {
-            key: rate for part in self._stated(definition) for key, rate in part.get("cost", {}).items()
-        }
-        if provider == "llama.cpp" or name.endswith(":free"):
-            return Prices.model_validate(cost)
-        prices = complete(cost, stated, lambda: price_list.look_up(provider, name, definition["baseUrl"]))
-        if prices or subscription:
-            return prices or Prices()
-        example = {
-            "modelOverrides": {
-                name: {"cost": {"input": 3, "output": 15, "cacheRead": 0.3, "cacheWrite": 3.75}}
-            }
-        }
-        raise SettingsError(
-            f"No price is known for {provider}/{name}, so maxUsd could not hold it. Give its dollars per million "
-            f'tokens, or zeros if it is free, under "{provider}" in {self.folder / "models.json"}: '
-            f"{json.dumps(example)[1:-1]}"
-        )
 
     def access_only(self, provider: str) -> dict[str, Any]:
         """A subscription's login without its refresh token.

@@ -1,0 +1,57 @@
+"""A model's prices and route, from what pi says of it and what the user's models.json does."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rsi_core.errors import SettingsError
+from rsi_core.metering.prices import Prices, complete
+from rsi_worker import price_list
+from rsi_worker.hosts.protocol import Route
+
+_EXAMPLE_COST = {"input": 3, "output": 15, "cacheRead": 0.3, "cacheWrite": 3.75}
+
+
+@dataclass(frozen=True)
+class Described:
+    definition: dict[str, Any]
+    # The provider's entry in `file`.
+    entry: dict[str, Any]
+    file: Path
+
+    def _stated(self) -> list[dict[str, Any]]:
+        """What the file says of the model, the most particular last."""
+        name = self.definition["id"]
+        own = [model for model in self.entry.get("models", []) if model["id"] == name]
+        return [self.entry, *own, self.entry.get("modelOverrides", {}).get(name, {})]
+
+    def route(self, key: str, expand: Callable[[str], str], proxy: str | None) -> Route:
+        entry, *particular = self._stated()
+        # For headers alone, pi lets a model's definition win over its overrides.
+        parts = [entry, *reversed(particular)]
+        headers = {name: text for part in parts for name, text in part.get("headers", {}).items()}
+        return Route(
+            self.definition["api"],
+            self.definition["baseUrl"],
+            key,
+            {name: expand(text) for name, text in headers.items()},
+            proxy,
+            limitable=self.definition.get("compat", {}).get("supportsMaxOutputTokens", True),
+        )
+
+    def prices(self, subscription: bool) -> Prices:
+        """To pi, a model with no known price costs nothing. Here that must be said."""
+        provider, name, cost, url = (self.definition[key] for key in ("provider", "id", "cost", "baseUrl"))
+        stated = {key: rate for part in self._stated() for key, rate in part.get("cost", {}).items()}
+        if provider == "llama.cpp" or name.endswith(":free"):
+            return Prices.model_validate(cost)
+        prices = complete(cost, stated, lambda: price_list.look_up(provider, name, url))
+        if prices or subscription:
+            return prices or Prices()
+        example = json.dumps({"modelOverrides": {name: {"cost": _EXAMPLE_COST}}})[1:-1]
+        raise SettingsError(
+            f"No price is known for {provider}/{name}, so maxUsd could not hold it. Give its dollars per million "
+            f'tokens, or zeros if it is free, under "{provider}" in {self.file}: {example}'
+        )
