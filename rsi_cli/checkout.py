@@ -15,15 +15,15 @@ from rsi_cli.project import Project
 from rsi_core import snapshot
 from rsi_core.errors import DirtyTree, UsageError
 from rsi_core.folder import GENERATED, STAGED_SUFFIX, is_private, read_surface, real_paths
-from rsi_core.layout import PI
+from rsi_core.layout import LAYOUTS, HostName, is_suite
 from rsi_core.requests import Checkout
 from rsi_core.settings import Settings
 from rsi_core.surface import Surface
 from rsi_core.text import one_line
 
 
-def surface_of(project: Project) -> Surface:
-    return read_surface(project.root, project.subdir)
+def surface_of(project: Project, host: HostName | None = None) -> Surface:
+    return read_surface(project.root, project.subdir, host or project.host)
 
 
 def require_clean(project: Project, surface: Surface, settings: Settings) -> None:
@@ -51,10 +51,14 @@ def require_clean(project: Project, surface: Surface, settings: Settings) -> Non
 
 def _read_live(project: Project, surface: Surface, settings: Settings) -> Callable[[str], bool]:
     """Harness files and our own never make a tree dirty, in this project or in another of the repository."""
-    own = [*PI.rules_names, *PI.surface_folders, PI.settings, PI.suite, f"*{STAGED_SUFFIX}"]
+    own, layout = [f"*{STAGED_SUFFIX}"], surface.layout
+    for each in LAYOUTS.values():
+        own += [*each.rules_names, *each.surface_tops, each.settings, each.suite]
     anywhere = GitIgnoreSpec.from_lines(f"**/{path}" for path in own)
-    linked = [target for path, target in surface.links.items() if target and path not in (".pi", ".agents")]
-    real_folders = filter(None, map(surface.real, (*PI.surface_folders, PI.settings)))
+    linked = [
+        target for path, target in surface.links.items() if target and path not in (layout.folder, ".agents")
+    ]
+    real_folders = filter(None, map(surface.real, (*layout.surface_tops, layout.settings)))
     here = [_from_root(project, path) for path in (settings.library_dir, *linked, *real_folders)]
     return lambda path: anywhere.match_file(path) or any(_is_within(path, top) for top in here)
 
@@ -76,12 +80,10 @@ def _is_within(path: str, top: str) -> bool:
 def upload(client: Client, project: Project, surface: Surface, settings: Settings) -> Checkout:
     """Send what the cluster does not have yet. The surface travels apart, so an adoption changes no snapshot."""
     paths, warnings = _listed(project, settings)
-    paths |= {_from_root(project, path) for path in (PI.settings, *surface.links)}
+    paths |= {_from_root(project, path) for path in (surface.layout.settings, *surface.links)}
     library = _from_root(project, settings.library_dir)
     paths -= real_paths(surface, project.subdir).keys()
-    paths = {
-        path for path in paths if not f"/{path}".endswith(f"/{PI.suite}") and not _is_within(path, library)
-    }
+    paths = {path for path in paths if not is_suite(path) and not _is_within(path, library)}
     with tempfile.TemporaryFile() as archive:
         warnings += snapshot.pack(project.root, paths, archive, _hidden_edits(project))
         archive_sha = _send(client, archive)

@@ -48,7 +48,7 @@ def pass_through(
             )
         if may_write:
             finish_interrupted(client)
-        surface = checkout.surface_of(here)
+        surface = checkout.surface_of(here, run["host"])
         if may_write and not force:
             checkout.require_clean(here, surface, resolve(layers.files(here)).settings)
         request |= {"checkout": here.location, "current": checkout.upload_surface(client, surface)}

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import get_args
 
+from rsi_cli import host
 from rsi_cli.project import Project
 from rsi_core.errors import SettingsError
-from rsi_core.layout import PI
 from rsi_core.requests import Scenario
 from rsi_core.settings import Layer
 from rsi_core.settings_file import read_rsi_object
@@ -27,13 +27,13 @@ _FLAGS = {
 
 def files(project: Project | None) -> list[Layer]:
     """The user's files, then the project's."""
-    agent = Path(os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent").expanduser()
+    agent = host.agent_folder(project.host if project else host.named() or "pi")
     paths = [Path.home() / ".config/pi/settings.json", agent / "settings.json"]
     return _read(paths) + (of_project(project) if project else [])
 
 
 def of_project(project: Project) -> list[Layer]:
-    return _read([project.folder / PI.settings])
+    return _read([project.folder / project.layout.settings])
 
 
 def _read(paths: list[Path]) -> list[Layer]:

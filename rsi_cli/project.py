@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from rsi_cli import git
+from rsi_cli import git, host
 from rsi_core import projects
-from rsi_core.errors import SettingsError
-from rsi_core.layout import PI
-from rsi_core.settings_file import read_rsi_object
+from rsi_core.layout import LAYOUTS, HostName, Layout
 from rsi_core.text import storable
 
 
@@ -23,6 +21,14 @@ class Project:
     @property
     def subdir(self) -> str:
         return "/".join(self.folder.relative_to(self.root).parts)
+
+    @cached_property
+    def host(self) -> HostName:
+        return host.choose(self.folder)
+
+    @property
+    def layout(self) -> Layout:
+        return LAYOUTS[self.host]
 
     @cached_property
     def key(self) -> str:
@@ -57,8 +63,4 @@ def find() -> Project:
 
 
 def _has_settings(folder: Path) -> bool:
-    try:
-        return read_rsi_object(folder / PI.settings) is not None
-    except SettingsError:
-        # The commands that need the settings report this. The others, such as `stop`, must go on working.
-        return True
+    return any(host.has_settings(folder, name) for name in LAYOUTS)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rsi_cli import checkout, layers, project
+from rsi_cli import checkout, host, layers, project
 from rsi_cli.client import Client
 from rsi_core import projects
 from rsi_core.requests import Checkout, Remote, RunKind, Submission, clean_task
@@ -61,6 +61,7 @@ def submit(request: Request) -> tuple[Client, RunView]:
         project=key,
         origin=here.key,
         source=source,
+        host=host.named() if request.repo else here.host,
         layers=files,
         overrides=overrides,
         fake=fake,

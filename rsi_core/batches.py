@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from rsi_core.layout import HostName
 from rsi_core.limits import MAX_BATCH_ROWS
 from rsi_core.record import Record
 from rsi_core.requests import Checkout, Handoff, Key, Name, Remote, Scenario
@@ -17,6 +18,7 @@ class Member(Record):
     repo: Name
     project: Name
     source: Annotated[Checkout | Remote, Field(discriminator="type")]
+    host: HostName | None = None
     task: str | None = None
     domain: Name | None = None
     # A folder's own settings, and then those of its row.

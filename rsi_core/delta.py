@@ -5,10 +5,12 @@ from codecs import BOM_UTF8
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from rsi_core import skills
+from rsi_core import section, skills
 from rsi_core.errors import Invalid
 from rsi_core.guards.refusal import refuse, shown
+from rsi_core.layout import POINTED_TO
 from rsi_core.surface import File, Surface
+from rsi_core.text import one_line
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,15 @@ class Delete:
     path: str
 
 
-Edit = Append | Replace | Write | Delete
+@dataclass(frozen=True)
+class Entry:
+    """One line for the marked section of the rules file."""
+
+    text: str
+    path: str = "AGENTS.md"
+
+
+Edit = Append | Replace | Write | Delete | Entry
 
 
 def apply(base: Surface, edits: Iterable[Edit]) -> Surface:
@@ -69,6 +79,8 @@ def _edit(file: File | None, edit: Edit) -> File | None:
         raise Invalid("this is a binary file, which cannot be edited. Leave it as it is.")
     if isinstance(edit, Append):
         return _append(file or File(data=b""), edit.text)
+    if isinstance(edit, Entry):
+        return _enter(file or File(data=b""), [" ".join(edit.text.split())])
     if isinstance(edit, Write):
         return _write(file or File(data=b""), edit.text)
     if file is None:
@@ -84,6 +96,10 @@ def _append(file: File, text: str) -> File:
         line_ends = len(old) - len(old.rstrip("\n"))
         block = "\n" * max(0, 2 - line_ends) + block
     return File(data=file.data + _encode(block, like=file.data), executable=file.executable)
+
+
+def _enter(file: File, lines: list[str]) -> File:
+    return File(data=section.add(file.data, lines), executable=file.executable)
 
 
 def _write(file: File, text: str) -> File:
@@ -110,12 +126,12 @@ def _replace(file: File, old: str, new: str) -> File:
 
 def _encode(text: str, like: bytes) -> bytes:
     """`text` with the line ends that prevail in `like`."""
-    line_end = "\r\n" if like.count(b"\r\n") * 2 > like.count(b"\n") else "\n"
+    line_end = section.line_end(like).decode()
     return text.replace("\r\n", "\n").replace("\n", line_end).encode(errors="replace")
 
 
 def _triggers(base: Surface, files: dict[str, File]) -> dict[str, File]:
-    """The rules file with a line for each new skill that it does not mention, or nothing if none is due."""
+    """The rules file with a line for each new skill, memory or tool guide that it does not mention."""
     rules = files.get(base.rules, File(data=b""))
     # Writing to a rules file that was just deleted would hide the deletion from the guards.
     if rules.binary or (base.rules in base.files and base.rules not in files):
@@ -127,4 +143,14 @@ def _triggers(base: Surface, files: dict[str, File]) -> dict[str, File]:
         and not skills.has_trigger(rules.text, path)
         and (description := skills.description(files[path]))
     ]
-    return {base.rules: _append(rules, "\n".join(lines))} if lines else {}
+    lines += [
+        _pointer(path, files[path])
+        for path in sorted(files.keys() - base.files.keys())
+        if base.component(path) in POINTED_TO and path not in rules.text
+    ]
+    return {base.rules: _enter(rules, lines)} if lines else {}
+
+
+def _pointer(path: str, file: File) -> str:
+    subject = next((line for line in file.text.split("\n") if line.strip("#- ")), "").lstrip("#- ")
+    return f"- Read `{path}` when this matters: {one_line(subject, 100)}"

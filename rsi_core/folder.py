@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from rsi_core.errors import Conflict, TooLarge
-from rsi_core.layout import LAYOUTS
+from rsi_core.layout import LAYOUTS, HostName
 from rsi_core.limits import MAX_SURFACE_BYTES, MIB
 from rsi_core.snapshot import check_relative, inside
 from rsi_core.surface import File, Surface
@@ -32,12 +32,11 @@ def read_file(path: Path) -> File | None:
     return File(data=path.read_bytes(), executable=bool(path.stat().st_mode & stat.S_IXUSR))
 
 
-def read_surface(root: Path, subdir: str, host: str = "pi") -> Surface:
+def read_surface(root: Path, subdir: str, host: HostName = "pi") -> Surface:
     """The surface of the project in `root/subdir`, whatever git thinks of its files."""
     layout, folder = LAYOUTS[host], (root / subdir).resolve()
-    present = set(os.listdir(folder))
     rules = next(
-        (name for name in layout.rules_names if name in present and (folder / name).is_file()),
+        (name for name in layout.rules_names if _is_spelt_so(folder / name)),
         layout.default_rules,
     )
     links: dict[str, str | None] = {}
@@ -48,16 +47,21 @@ def read_surface(root: Path, subdir: str, host: str = "pi") -> Surface:
             links[path] = os.path.relpath(real, folder) if real else None
         return real
 
-    for top in layout.surface_folders:
-        follow(posixpath.dirname(top))
-    paths = [path for top in (rules, *layout.surface_folders) for path in _walk(top, follow, ())]
+    for parent in {posixpath.dirname(top) for top in layout.surface_tops}:
+        follow(parent)
+    paths = [path for top in (rules, *layout.surface_tops) for path in _walk(top, follow, ())]
     if (size := sum((folder / path).stat().st_size for path in paths)) > MAX_SURFACE_BYTES:
         raise TooLarge(
-            f"The rules, skills and prompts take {size // MIB:,} MiB, and the limit is "
+            f"The harness files take {size // MIB:,} MiB, and the limit is "
             f"{MAX_SURFACE_BYTES // MIB} MiB. Move large assets out of {layout.skills}."
         )
     files = {path: file for path in paths if (file := read_file(folder / path))}
     return Surface(host=host, rules=rules, files=files, links=links)
+
+
+def _is_spelt_so(file: Path) -> bool:
+    """Some file systems find a file under any letter case."""
+    return file.is_file() and file.name in os.listdir(file.parent)
 
 
 def _walk(path: str, follow: Callable[[str], Path | None], above: tuple[Path, ...]) -> Iterator[str]:

@@ -1,11 +1,23 @@
-"""Where a host keeps a project's harness, and which of those files an editor may change."""
+"""Where a host keeps a project's harness, and which component of it each file is."""
 
 import re
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, get_args
 
-Component = Literal["rules", "prompt", "skill", "script"]
+HostName = Literal["pi", "omp"]
+# `rules` is the one rules file, and a `rule` is one of the further files that omp loads beside it.
+Component = Literal[
+    "rules", "prompt", "skill", "script", "system", "rule", "memory", "tool", "subagent", "middleware"
+]
+COMPONENTS: tuple[Component, ...] = get_args(Component)
+DEFAULT_COMPONENTS: tuple[Component, ...] = ("rules", "prompt", "skill", "script")
+# What the host or the agent executes.
+CODE: tuple[Component, ...] = ("script", "middleware")
+# No host loads these by itself, so the rules file points to each.
+POINTED_TO: tuple[Component, ...] = ("memory", "tool")
 SHARED_SKILLS = ".agents/skills"
+_WILDCARDS = {"NAME": "[^/]+", "FILE": ".+"}
 
 
 @dataclass(frozen=True)
@@ -14,6 +26,8 @@ class Layout:
     # In the host's order of preference: the first that exists hides the others.
     rules_names: tuple[str, ...]
     default_rules: str
+    # The places that only this host has, under its folder.
+    own: dict[Component, tuple[str, ...]] = field(default_factory=dict)
 
     @property
     def settings(self) -> str:
@@ -31,21 +45,61 @@ class Layout:
     def prompts(self) -> str:
         return f"{self.folder}/prompts"
 
-    @property
-    def surface_folders(self) -> tuple[str, ...]:
-        return self.prompts, self.skills, SHARED_SKILLS
+    @cached_property
+    def places(self) -> dict[Component, tuple[str, ...]]:
+        """Each component's paths, in which NAME is one name and FILE any path. A new file goes in the first."""
+        common: dict[Component, tuple[str, ...]] = {
+            "prompt": ("prompts/NAME.md",),
+            "skill": ("skills/NAME/SKILL.md",),
+            "script": ("skills/NAME/scripts/FILE",),
+            "system": ("APPEND_SYSTEM.md", "SYSTEM.md"),
+            "memory": ("memory/NAME.md",),
+            "tool": ("tool-guides/NAME.md",),
+            "middleware": ("extensions/FILE",),
+        }
+        places = {
+            component: tuple(f"{self.folder}/{path}" for path in paths)
+            for component, paths in (common | self.own).items()
+        }
+        places["skill"] += (f"{SHARED_SKILLS}/NAME/SKILL.md",)
+        places["script"] += (f"{SHARED_SKILLS}/NAME/scripts/FILE",)
+        return places
+
+    @cached_property
+    def surface_tops(self) -> tuple[str, ...]:
+        """The files and folders that hold every component but the rules file."""
+        paths = (path for paths in self.places.values() for path in paths)
+        return tuple(dict.fromkeys(re.split("/(?:NAME|FILE)", path)[0] for path in paths))
+
+    @cached_property
+    def _patterns(self) -> list[tuple[Component, re.Pattern[str]]]:
+        return [
+            (component, re.compile(re.sub("NAME|FILE", lambda found: _WILDCARDS[found[0]], re.escape(path))))
+            for component, paths in self.places.items()
+            for path in paths
+        ]
 
     def component(self, path: str, rules: str) -> Component | None:
-        """What an editor would change by writing `path`; None where no editor may write."""
-        skill = f"(?:{re.escape(self.skills)}|{re.escape(SHARED_SKILLS)})/[^/]+"
-        patterns: dict[Component, str] = {
-            "rules": re.escape(rules),
-            "prompt": rf"{re.escape(self.prompts)}/[^/]+\.md",
-            "skill": rf"{skill}/SKILL\.md",
-            "script": f"{skill}/scripts/.+",
-        }
-        return next((name for name, pattern in patterns.items() if re.fullmatch(pattern, path)), None)
+        """What a change to `path` would change; None where nothing may be written."""
+        if path == rules:
+            return "rules"
+        return next((component for component, pattern in self._patterns if pattern.fullmatch(path)), None)
 
 
 PI = Layout(".pi", ("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD"), "AGENTS.md")
-LAYOUTS = {"pi": PI}
+OMP = Layout(
+    ".omp",
+    (".omp/AGENTS.md", "AGENTS.md"),
+    "AGENTS.md",
+    {
+        "rule": ("RULES.md", "rules/NAME.md"),
+        "subagent": ("agents/NAME.md",),
+        "middleware": ("extensions/FILE", "hooks/FILE"),
+    },
+)
+LAYOUTS: dict[HostName, Layout] = {"pi": PI, "omp": OMP}
+
+
+def is_suite(path: str) -> bool:
+    """Whether this is where a host's suite lies, in any project of a repository."""
+    return any(f"/{path}".endswith(f"/{layout.suite}") for layout in LAYOUTS.values())

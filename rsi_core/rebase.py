@@ -1,7 +1,7 @@
 """Carrying changes over to files that have moved on since the changes were made.
 
 Git calls two appends to one file a conflict. So what a change appends goes in and comes out as an exact
-block, and only the rest is merged three ways.
+block, as does each line of the marked section, and only the rest is merged three ways.
 """
 
 import difflib
@@ -9,6 +9,7 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable
 
+from rsi_core import section
 from rsi_core.errors import Conflict
 from rsi_core.surface import Change, File, Surface
 
@@ -65,16 +66,26 @@ def _carry_file(change: Change, now: File | None, merge: Merge, undoing: bool, i
     elif change.after is None or (change.before is None and not is_rules):
         # A whole file comes or goes, and what is there now is someone else's work.
         data = now.data if new and now.data == (before if undoing else after) else None
-    elif undoing:
-        data = _take_out(now.data, before, after, merge)
     else:
-        data = _put_in(now.data, before, after, merge)
+        data = _carry_text(now.data, before, after, merge, undoing)
     if data is None:
         raise FileConflict(change.path)
     if not data and (new is None or new.data):
         return None
     mode_changes = old and new and old.executable != new.executable
     return File(data=data, executable=now.executable if not (new and mode_changes) else new.executable)
+
+
+def _carry_text(now: bytes, before: bytes, after: bytes, merge: Merge, undoing: bool) -> bytes | None:
+    """The marked section goes line by line, and the text around it as if there were no section."""
+    here, old, new = map(section.part, (now, before, after))
+    rest: bytes | None = here.rest
+    if old.rest != new.rest:
+        rest = (_take_out if undoing else _put_in)(here.rest, old.rest, new.rest, merge)
+    source, target = (new, old) if undoing else (old, new)
+    return (
+        None if rest is None else here.rejoined(rest, section.carry(here.lines, source.lines, target.lines))
+    )
 
 
 def _put_in(now: bytes, before: bytes, after: bytes, merge: Merge) -> bytes | None:

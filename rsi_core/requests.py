@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from rsi_core.errors import TooLarge, UsageError
+from rsi_core.layout import HostName
 from rsi_core.limits import MAX_TASK_CHARS
 from rsi_core.record import Record
 from rsi_core.settings import Layer
@@ -67,6 +68,8 @@ class Submission(Record):
     # The project that the user stood in, where this run is then the latest.
     origin: Name
     source: Annotated[Checkout | Remote, Field(discriminator="type")]
+    # None leaves it to the folders that a remote has.
+    host: HostName | None = None
     # Settings files, then variables and flags. A remote's own file goes between the two.
     layers: list[Layer] = []
     overrides: list[Layer] = []

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, Validat
 from pydantic.alias_generators import to_camel
 
 from rsi_core.errors import SettingsError
+from rsi_core.layout import DEFAULT_COMPONENTS, Component
 from rsi_core.limits import MAX_CAP, MAX_K
 from rsi_core.record import Record
 
@@ -73,6 +74,10 @@ Cap = Annotated[float, Field(gt=0, le=MAX_CAP, allow_inf_nan=False)]
 Thinking = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 
+# What the loop's editors can be given beyond their default surface. No model is given middleware.
+Granted = Annotated[Literal["system", "rule", "memory", "tool", "subagent"], BeforeValidator(_lower)]
+
+
 class _Section(Record):
     model_config = ConfigDict(alias_generator=to_camel, serialize_by_alias=True, extra="forbid", strict=True)
 
@@ -103,6 +108,7 @@ class Settings(_Section):
     verifier: Text = None
     setup: Text = None
     setup_secrets: list[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]] = []
+    components: Annotated[list[Granted], BeforeValidator(_split_commas)] = []
     forbidden_globs: Globs = FORBIDDEN_GLOBS
     worktree_root: Text = None
     confirm_adopt: bool = True
@@ -116,6 +122,10 @@ class Settings(_Section):
     library_dir: str = ".pi/harness/library"
     network: bool = False
     include: Globs = []
+
+    @property
+    def editable(self) -> tuple[Component, ...]:
+        return (*DEFAULT_COMPONENTS, *self.components)
 
     @property
     def forbidden(self) -> GitIgnoreSpec:

@@ -52,11 +52,12 @@ def folder_name(path: str) -> str:
 
 
 def always_on_size(surface: Surface) -> int:
-    """Characters that every request carries: the rules file, and each skill's name and description."""
-    rules = surface.files.get(surface.rules)
-    size = len(rules.text) if rules else 0
+    """Characters that every request carries: rules, the system prompt, and each skill's name and description."""
+    size = 0
     for path, file in surface.files.items():
-        if path.endswith("/SKILL.md") and (skill := read(file)).description:
+        if surface.component(path) in ("rules", "rule", "system"):
+            size += len(file.text)
+        elif path.endswith("/SKILL.md") and (skill := read(file)).description:
             size += len(skill.name or folder_name(path)) + len(skill.description)
     return size
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, TypeAdapter
 
 from rsi_core.friction import Friction
+from rsi_core.layout import HostName
 from rsi_core.record import Record
 from rsi_core.settings import Resolved
 from rsi_core.views import Check, ProbeStatus, Review
@@ -78,6 +79,7 @@ class Errored(Record):
 class Pinned(Record):
     type: Literal["pinned"] = "pinned"
     resolved: Resolved
+    host: HostName = "pi"
     solver: str
     editor: str
     commit: str | None

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from rsi_core.layout import LAYOUTS, Component, Layout
+from rsi_core.layout import LAYOUTS, Component, HostName, Layout
 from rsi_core.record import Record
 
 
@@ -42,9 +42,9 @@ class Change(Record):
 class Surface(Record):
     """Paths are relative to the project's folder, as the host sees them."""
 
-    host: str = "pi"
+    host: HostName = "pi"
     rules: str = "AGENTS.md"
-    # The rules file and all that the host's skill and prompt folders hold, assets included.
+    # The rules file and all that the folders of the other components hold, assets included.
     files: dict[str, File] = {}
     # Each linked file or folder, and where it finally leads. That starts with `..` for another folder
     # of the same repository, and is None for a link that leaves the repository.
@@ -56,6 +56,11 @@ class Surface(Record):
 
     def component(self, path: str) -> Component | None:
         return self.layout.component(path, self.rules)
+
+    def places(self, components: Iterable[Component]) -> list[str]:
+        """Where new files of these components go, for those that the host has."""
+        places = self.layout.places | {"rules": (self.rules,)}
+        return [places[component][0] for component in components if component in places]
 
     def real(self, path: str) -> str | None:
         """Where the bytes of `path` are, or would be."""

@@ -11,6 +11,7 @@ from pathlib import Path
 from rsi_core import projects
 from rsi_core.errors import EmptyRepository, Refused, Unavailable, UsageError
 from rsi_core.folder import read_surface
+from rsi_core.layout import HostName
 from rsi_core.requests import Remote
 from rsi_core.surface import Change, Surface
 from rsi_worker import cache, git_login
@@ -23,6 +24,7 @@ class Mirror:
     git: Git
     url: str
     scratch: Path
+    host: HostName
 
     def resolve(self, ref: str | None) -> tuple[str, str]:
         """The commit that `ref` names, and the branch that an adoption would aim at."""
@@ -58,7 +60,7 @@ class Mirror:
         return folder
 
     def surface(self, commit: str) -> Surface:
-        return read_surface(self.export(commit), "")
+        return read_surface(self.export(commit), "", self.host)
 
     def ever_held(self, change: Change, since: str, branch: str) -> bool:
         """Whether a commit on `branch` made the change, even if a later one has edited it."""
@@ -131,4 +133,4 @@ def fetched(job: Job) -> Iterator[Mirror]:
                 "your git login" if job.config.local else "your team's credential; no redirect is followed"
             )
             raise Unavailable(f"Cannot fetch {source.url}. Check the address and {login}. {error}") from None
-        yield Mirror(git, source.url, job.folder)
+        yield Mirror(git, source.url, job.folder, job.run.host)

@@ -83,6 +83,7 @@ def finish(
         steps.note(session, run, text)
     if isinstance(result, Pinned):
         run.resolved, run.connections = result.resolved, connections.of_models(result.solver, result.editor)
+        run.host = result.host
     elif isinstance(result, Reflected):
         library.learn(session, run, attempt.step, result)
     if attempt.step.kind not in AFTERMATH:

@@ -96,6 +96,7 @@ def _submission(new: NewBatch, member: Member) -> Submission:
         origin=member.project,
         listed_as=member.repo,
         source=member.source,
+        host=member.host,
         layers=[*new.layers, *member.layers],
         overrides=[*member.overrides, *new.overrides],
         fake=new.fake,

@@ -60,6 +60,7 @@ def draft(caller: Caller, submission: Submission) -> Run:
         key=submission.key,
         batch=submission.batch,
         connections=connections.of_models(resolved.settings.solver_model, resolved.settings.editor_model),
+        host=submission.host or "pi",
         kind=submission.kind,
         domain=slug(submission.domain or projects.name(submission.project), "project"),
         fake=submission.fake is not None,

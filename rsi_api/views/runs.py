@@ -70,6 +70,7 @@ def view(session: Session, run: Run) -> RunView:
         head["state"] = "queued"
     return RunView(
         **head,
+        host=run.host,
         repo=source.url if isinstance(source, Remote) else None,
         subdir=source.subdir,
         plan=_plan(run),
@@ -126,7 +127,7 @@ def _plan(run: Run) -> str:
     work = count(k, "probe")
     if run.kind == "loop":
         work = f"{4 * k} probes, {3 * k} editors{' and a judge' if k > 1 else ''} (k={k}, {mode})"
-    agent = "the fake agent" if run.fake else f"pi on {settings.solver_model or 'its default model'}"
+    agent = "the fake agent" if run.fake else f"{run.host} on {settings.solver_model or 'its default model'}"
     caps = f"{dollars(settings.max_usd)} and {settings.max_run_minutes:g} minutes"
     return f"{work} with {agent}, {settings.max_parallel} at a time, within {caps}"
 

@@ -7,7 +7,7 @@ from contextlib import chdir
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rsi_cli import checkout, git, layers, output, project
+from rsi_cli import checkout, git, host, layers, output, project
 from rsi_cli.client import Client
 from rsi_core import missions, repository_list
 from rsi_core.batches import Member
@@ -78,6 +78,7 @@ class Gathering:
     def _add(self, row: Row) -> None:
         source: Checkout | Remote
         own: list[Layer] = []
+        chosen = host.named()
         if row.repo.startswith(("/", ".", "~")) and not os.path.isdir(row.repo):
             raise UsageError("There is no such folder.")
         if not os.path.isdir(row.repo) or row.ref or _is_bare(Path(row.repo)):
@@ -85,7 +86,7 @@ class Gathering:
         else:
             with chdir(row.repo):
                 here = project.find()
-            own, key = layers.of_project(here), here.key
+            own, key, chosen = layers.of_project(here), here.key, here.host
             source = self._upload(here, [*self.below, *own, *self.above])
         self.worst_usd += resolve([*self.below, *own, *self.above]).settings.max_usd
         self.members.append(
@@ -93,6 +94,7 @@ class Gathering:
                 repo=row.repo,
                 project=key,
                 source=source,
+                host=chosen,
                 task=row.task,
                 domain=row.domain,
                 layers=own,

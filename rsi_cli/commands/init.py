@@ -9,7 +9,6 @@ import click
 
 from rsi_cli import output, project, settings_edit
 from rsi_cli.detect import Proposal, detect
-from rsi_core.layout import PI
 from rsi_core.settings import Layer, resolve
 from rsi_core.settings_file import read_rsi_object
 
@@ -42,7 +41,7 @@ def init(verifier: str | None, setup: str | None, here: bool, yes: bool) -> None
     """
     found = project.find()
     folder = Path.cwd() if here else found.folder
-    path = folder / PI.settings
+    path = folder / found.layout.settings
     current = read_rsi_object(path) or {}
     resolve([Layer(source=str(path), values=current)])
 
@@ -104,7 +103,7 @@ def _warnings(path: Path, choices: dict[str, Choice]) -> list[str]:
         json.loads(path.read_bytes())
     except ValueError:
         notes.append(
-            f"{PI.settings} has comments, trailing commas or other things that plain JSON lacks. "
+            f"{path.parent.name}/{path.name} has comments, trailing commas or other things that plain JSON lacks. "
             "rsi reads them, but pi then ignores its own settings in that file."
         )
     return notes

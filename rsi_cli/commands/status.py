@@ -11,7 +11,6 @@ from rsi_cli.output import json_option, say
 from rsi_cli.render.run import headline, show_status, spent, standing, when
 from rsi_cli.render.table import show_table
 from rsi_core.errors import NotFound
-from rsi_core.layout import PI
 from rsi_core.settings_file import read_rsi_object
 from rsi_core.text import count, one_line
 from rsi_core.views import RunSummary
@@ -70,7 +69,9 @@ def overview() -> None:
     if Client.shared() or (cluster.home() / "logs").exists():
         with suppress(NotFound):
             latest = lookup.run(Client.connect(), None, prefer="live")
-    next_command = START if settings.verifier or read_rsi_object(here.folder / PI.settings) else "rsi init"
+    next_command = (
+        START if settings.verifier or read_rsi_object(here.folder / here.layout.settings) else "rsi init"
+    )
     if latest and latest["outcome"] not in ("probed", "adopted", "unchanged", "declined"):
         next_command = latest["next"]
 

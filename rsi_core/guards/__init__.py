@@ -3,16 +3,24 @@
 Its scans of content are tripwires. The gate and the sandbox are the protection.
 """
 
+from collections.abc import Collection
+
 from rsi_core.guards import budgets, content, frontmatter, links, memorising, paths
 from rsi_core.guards.refusal import refuse, shown
+from rsi_core.layout import Component
 from rsi_core.settings import Settings
 from rsi_core.surface import Surface
 
 
-def validate(base: Surface, after: Surface, settings: Settings, task: str) -> list[str]:
-    """Return warnings for the gate, or raise Invalid with every problem found."""
+def validate(
+    base: Surface, after: Surface, settings: Settings, task: str, fence: Collection[Component] = ()
+) -> list[str]:
+    """Return warnings for the gate, or raise Invalid with every problem found.
+
+    Only the components in `fence` may change. Without one, those that the settings give to editors.
+    """
     changes = base.changes_to(after)
-    misplaced = dict(paths.problems(base, after, changes, settings.forbidden))
+    misplaced = dict(paths.problems(base, after, changes, settings.forbidden, fence or settings.editable))
     changes = [change for change in changes if change.path not in misplaced]
     refuse(
         [

@@ -2,15 +2,26 @@
 
 from collections.abc import Iterator
 
-from rsi_core import skills
+from rsi_core import section, skills
 from rsi_core.settings import Budgets
-from rsi_core.surface import Change, Surface
+from rsi_core.surface import Change, File, Surface
 
 
 def rules_limit(base: Surface, budgets: Budgets) -> int:
     """The most characters that the rules file may have after a delta on `base`."""
-    size = len(rules.text) if (rules := base.files.get(base.rules)) else 0
+    return _grown(_size(base.files.get(base.rules)), budgets)
+
+
+def _grown(size: int, budgets: Budgets) -> int:
     return budgets.agents_md if size <= budgets.agents_md else size + budgets.agents_md // 10
+
+
+def _size(file: File | None) -> int:
+    return len(file.text) if file else 0
+
+
+def _entries(file: File | None) -> int:
+    return len(section.part(file.data).lines) if file else 0
 
 
 def problems(base: Surface, changes: list[Change], budgets: Budgets) -> Iterator[str]:
@@ -22,6 +33,16 @@ def problems(base: Surface, changes: list[Change], budgets: Budgets) -> Iterator
                 f"{change.path} would have {size:,} characters, counting a line for each new skill, and may "
                 f"have {limit:,} (budgets.agentsMd). Cut at least {size - limit:,}, or move text to a skill."
             )
+        if is_rules and _entries(change.after) > max(section.MAX_LINES, _entries(change.before)):
+            yield (
+                f"The marked section of {change.path} would have {_entries(change.after)} lines, and may have "
+                f"{section.MAX_LINES}. Revert an adoption, or move some of its lines out of it."
+            )
+        if base.component(change.path) in ("system", "rule") and _size(change.after) > (
+            most := _grown(_size(change.before), budgets)
+        ):
+            size = _size(change.after)
+            yield f"{change.path} would have {size:,} characters, and may have {most:,} (budgets.agentsMd)."
     for path, before, after in _skills(base, changes):
         size = len(after.description or "")
         if size > max(budgets.skill_description, len(before.description or "")):

@@ -10,16 +10,17 @@ from collections.abc import Iterator
 from rsi_core.guards import code, gaming, invisible, secrets
 from rsi_core.guards.finding import Finding
 from rsi_core.guards.refusal import shown
+from rsi_core.layout import CODE
 from rsi_core.masking import find_secrets
 from rsi_core.surface import Change, File, Surface
 
 
 def problems(base: Surface, changes: list[Change]) -> Iterator[str]:
     # Prose shares one inheritance, so that moving a section from the rules file to a skill adds nothing.
-    prose = [change for change in changes if base.component(change.path) != "script"]
+    prose = [change for change in changes if base.component(change.path) not in CODE]
     yield from _added(prose, script=False)
     for change in changes:
-        if change.after and base.component(change.path) == "script":
+        if change.after and base.component(change.path) in CODE:
             yield from _added([change], script=True)
             yield from _broken(change)
 

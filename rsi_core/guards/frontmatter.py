@@ -1,4 +1,4 @@
-"""The host drops a skill with bad frontmatter in silence, so a delta may not add one or break one."""
+"""The host drops a file with bad frontmatter in silence, so a delta may not add one or break one."""
 
 import re
 from collections.abc import Iterator
@@ -9,12 +9,19 @@ from rsi_core.surface import Change, File, Surface
 
 _NAME = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
 _MAX_NAME_CHARS = 64
+_ALWAYS = re.compile(r"---\n(?:(?!---).*\n)*?alwaysApply: *true\b")
 
 
 def problems(base: Surface, changes: list[Change]) -> Iterator[str]:
     existing = {skills.folder_name(path): path for path in base.files if base.component(path) == "skill"}
     deleted = {change.path for change in changes if change.after is None}
     for change in changes:
+        if (
+            change.after
+            and (fault := _unloadable(base, change.path, change.after))
+            and not (change.before and _unloadable(base, change.path, change.before))
+        ):
+            yield f"{change.path}: {fault}"
         if change.after is None or base.component(change.path) != "skill":
             continue
         folder = skills.folder_name(change.path)
@@ -34,6 +41,18 @@ def problems(base: Surface, changes: list[Change]) -> Iterator[str]:
             yield f"{change.path}: the skill {existing[folder]} has this name. Edit it, or choose another."
         else:
             yield from (f"{change.path}: {fault}" for fault in _faults(change.after, folder))
+
+
+def _unloadable(base: Surface, path: str, file: File) -> str | None:
+    component = base.component(path)
+    if component == "subagent" and not ((found := skills.read(file)).name and found.description):
+        return (
+            "the host would drop this subagent. Start it with frontmatter that has `name` and `description`."
+        )
+    in_folder = component == "rule" and path != base.layout.places["rule"][0]
+    if in_folder and not skills.description(file) and not _ALWAYS.match(file.text):
+        return "the host would not load this rule. Give it frontmatter with `alwaysApply: true` or a `description`."
+    return None
 
 
 def _faults(file: File, folder: str) -> Iterator[str]:

@@ -2,13 +2,14 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
 from rsi_core.folder import is_overlooked
 from rsi_core.guards import invisible
+from rsi_core.layout import Component
 from rsi_core.surface import Change, Surface
 
 MAX_NAME_BYTES = 200
@@ -16,7 +17,11 @@ MAX_PATH_BYTES = 800
 
 
 def problems(
-    base: Surface, after: Surface, changes: list[Change], forbidden: GitIgnoreSpec
+    base: Surface,
+    after: Surface,
+    changes: list[Change],
+    forbidden: GitIgnoreSpec,
+    fence: Collection[Component],
 ) -> Iterator[tuple[str, str]]:
     """Each refused path, with the first thing that is wrong with it."""
     # Deleted files count too: delivery would have to order its writes to reuse their names.
@@ -25,7 +30,7 @@ def problems(
         path, new = change.path, change.before is None
         problem = (
             _malformed(path, new)
-            or _off_surface(base, after, change, forbidden)
+            or _off_surface(base, after, change, forbidden, fence)
             or (names.clash(path) if new else None)
         )
         if problem:
@@ -58,14 +63,13 @@ def _malformed(path: str, new: bool) -> str | None:
     return None
 
 
-def _off_surface(base: Surface, after: Surface, change: Change, forbidden: GitIgnoreSpec) -> str | None:
+def _off_surface(
+    base: Surface, after: Surface, change: Change, forbidden: GitIgnoreSpec, fence: Collection[Component]
+) -> str | None:
     path, layout = change.path, base.layout
     component = base.component(path)
-    if component is None:
-        return (
-            f"this path cannot be edited. Use {base.rules}, {layout.prompts}/<name>.md, "
-            f"{layout.skills}/<name>/SKILL.md or {layout.skills}/<name>/scripts/<file>."
-        )
+    if component not in fence:
+        return f"this path cannot be edited. Use {', '.join(base.places(fence))}."
     if forbidden.match_file(path):
         return "the path matches the project's forbiddenGlobs. Leave it alone, or choose another name."
     if component == "rules" and change.after is None:
@@ -74,6 +78,8 @@ def _off_surface(base: Surface, after: Surface, change: Change, forbidden: GitIg
         return None
     if component == "skill" and not path.startswith(f"{layout.skills}/"):
         return f"a new skill belongs in {layout.skills}/<name>/SKILL.md. Write it there."
+    if component == "system" and path != (appended := layout.places["system"][0]):
+        return f"this file would replace the host's own system prompt. Use {appended}."
     if component == "script" and (skill := "/".join([*path.split("/")[:3], "SKILL.md"])) not in after.files:
         return f"a script needs its skill. Also write {skill}, and say there when to run the script."
     return None

@@ -1,6 +1,6 @@
 """What each kind of editor is told and shown. The wording is in the templates beside this file."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -10,6 +10,7 @@ from rsi_core.budget import DROPPED_INDEX, Mission, Part, assemble
 from rsi_core.diffs import unified
 from rsi_core.digest import Digest
 from rsi_core.guards.budgets import rules_limit
+from rsi_core.layout import Component
 from rsi_core.limits import MAX_REFUSAL_CHARS
 from rsi_core.settings import Settings
 from rsi_core.surface import Surface
@@ -152,14 +153,15 @@ def _instructions(template: str, editing: Editing, **values: str) -> Part:
     surface, budgets = editing.surface, editing.settings.budgets
     rules = surface.files.get(surface.rules)
     room = rules_limit(editing.base, budgets) - (len(rules.text) if rules else 0)
+    granted = {name: place for name in editing.settings.components for place in surface.places([name])}
     values = {"rules": surface.rules, "rules_room": str(room), **values}
-    return Part(_render(template, layout=surface.layout, budgets=budgets, **values))
+    return Part(_render(template, layout=surface.layout, budgets=budgets, granted=granted, **values))
 
 
 def _editing_parts(editing: Editing, instructions: Part, own: Sequence[Part]) -> list[Part]:
     """Only the instructions and one digest are mandatory, so that any repository fits at any k."""
     first, *others = (_digest(probe, editing.settings.budgets.digest) for probe in editing.probes)
-    index, *bodies = _surface_parts(editing.surface)
+    index, *bodies = _surface_parts(editing.surface, editing.settings.editable)
     evidence = Part(f"## Evidence\n{first.text}")
     return [instructions, _task(editing.task), evidence, *own, index, *bodies[:1], *others, *bodies[1:]]
 
@@ -180,10 +182,11 @@ def _lesson(number: int, lesson: LessonView) -> Part:
     return Part(text, f"lessons/{number}.md", "an earlier lesson")
 
 
-def _surface_parts(surface: Surface) -> Iterator[Part]:
+def _surface_parts(surface: Surface, components: Collection[Component]) -> Iterator[Part]:
     """The list of files, then the rules, then the other files that can be edited."""
     editable = sorted(
-        (p for p in surface.files if surface.component(p)), key=lambda p: (p != surface.rules, p)
+        (p for p in surface.files if surface.component(p) in components),
+        key=lambda p: (p != surface.rules, p),
     )
     lines = []
     for path in editable:

@@ -3,6 +3,7 @@
 import os
 import shutil
 
+from rsi_core.layout import HostName
 from rsi_worker.config import WorkerConfig
 from rsi_worker.hosts import pi
 from rsi_worker.hosts.fake import Fake
@@ -10,7 +11,8 @@ from rsi_worker.hosts.protocol import Host
 from rsi_worker.job import Job
 
 
-def of(job: Job) -> Host:
+def of(job: Job, name: HostName | None = None) -> Host:
+    """The run's host, unless `name` is another."""
     return Fake(job) if job.run.fake else pi.Pi(job)
 
 

@@ -8,6 +8,7 @@ from rsi_api.ledger import adoptions
 from rsi_api.ledger.tables import Adoption
 from rsi_core import diffs, guards, rebase, skills
 from rsi_core.errors import Conflict, Refused
+from rsi_core.layout import CODE
 from rsi_core.rebase import FileConflict
 from rsi_core.steps import Probed, Reviewed
 from rsi_core.surface import Change, File, Surface
@@ -44,9 +45,7 @@ def run(job: Job) -> Reviewed:
         label=step.surface,
         branch=branch,
         files=diffs.hashes(changes),
-        scripts=[
-            change.path for change in changes if change.after and after.component(change.path) == "script"
-        ],
+        scripts=[change.path for change in changes if change.after and after.component(change.path) in CODE],
         diff=diffs.unified(changes),
         always_on=(skills.always_on_size(current), skills.always_on_size(after)),
         total=(current.size, after.size),

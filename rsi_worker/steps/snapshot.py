@@ -7,7 +7,7 @@ from rsi_api.ledger import blobs, teams
 from rsi_core import missions, skills, snapshot
 from rsi_core.errors import SettingsError
 from rsi_core.folder import read_surface, real_paths
-from rsi_core.layout import PI
+from rsi_core.layout import LAYOUTS, OMP, PI, HostName, is_suite
 from rsi_core.requests import Checkout, Remote
 from rsi_core.settings import Layer, Resolved, resolve
 from rsi_core.settings_file import read_rsi_object
@@ -24,7 +24,7 @@ def run(job: Job) -> Pinned:
         resolved, surface, commit = job.run.resolved, job.base, source.commit
     else:
         resolved, surface, commit, branch = _fetch(job, source)
-    settings, host = resolved.settings, hosts.of(job)
+    settings, host = resolved.settings, hosts.of(job, surface.host)
 
     with job.lease.off_the_clock():
         solver = host.model(settings.solver_model)
@@ -37,6 +37,7 @@ def run(job: Job) -> Pinned:
 
     pinned = Pinned(
         resolved=resolved,
+        host=surface.host,
         solver=solver.name,
         editor=editor.name,
         commit=commit,
@@ -64,15 +65,16 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str]:
         commit, branch = remote.resolve(source.ref)
         root = remote.export(commit)
         entries = [record.split("\t", 1) for record in remote.git.records("ls-tree", "-r", commit)]
-    resolved = resolve([*job.submission.layers, _own_settings(root, source), *job.submission.overrides])
+    host = job.submission.host or _host_of(root)
+    resolved = resolve([*job.submission.layers, _own_settings(root, source, host), *job.submission.overrides])
     if "loop" in (job.run.kind, job.submission.intent):
         missions.check_budgets(resolved.settings)
 
-    surface = read_surface(root, "")
+    surface = read_surface(root, "", host)
     if job.run.kind == "access":
         return resolved, surface, commit, branch
     paths = {path for _, path in entries} - real_paths(surface, "").keys()
-    paths = {path for path in paths if not f"/{path}".endswith(f"/{PI.suite}")}
+    paths = {path for path in paths if not is_suite(path)}
     paths = {
         path for path in paths if not PurePath(path).is_relative_to(resolved.settings.library_dir or "/")
     }
@@ -88,8 +90,15 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str]:
     return resolved, surface, commit, branch
 
 
-def _own_settings(root: Path, source: Remote) -> Layer:
-    path, name = snapshot.inside(root, root / PI.settings), f"{PI.settings} of {source.url}"
+def _host_of(root: Path) -> HostName:
+    """Where a repository has the folders of both, the one with settings decides."""
+    only_pi_is_set = (root / PI.settings).exists() and not (root / OMP.settings).exists()
+    return "omp" if (root / OMP.folder).is_dir() and not only_pi_is_set else "pi"
+
+
+def _own_settings(root: Path, source: Remote, host: HostName) -> Layer:
+    settings = LAYOUTS[host].settings
+    path, name = snapshot.inside(root, root / settings), f"{settings} of {source.url}"
     try:
         return Layer(source=name, values=(path and read_rsi_object(path)) or {})
     except SettingsError as error:

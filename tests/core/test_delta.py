@@ -93,7 +93,9 @@ def test_an_existing_file_keeps_its_mode(edit, executable):
 
 def test_a_new_skill_gets_a_trigger_line_though_its_name_occurs_as_a_word():
     after = apply(with_rules(b"Run `test` to test.\n"), [NEW_SKILL])
-    assert after.files[RULES].text == f"Run `test` to test.\n\n{TRIGGER}"
+    assert (
+        after.files[RULES].text == f"Run `test` to test.\n\n<!-- rsi:begin -->\n{TRIGGER}<!-- rsi:end -->\n"
+    )
 
 
 def test_the_editors_own_trigger_line_is_enough():

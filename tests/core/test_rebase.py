@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rsi_core.delta import Append, Delete, Replace, Write, apply
+from rsi_core.delta import Append, Delete, Entry, Replace, Write, apply
 from rsi_core.errors import Conflict
 from rsi_core.rebase import redo, undo
 from rsi_core.surface import File, Surface
@@ -36,21 +36,29 @@ def changes(base, *edits):
     return base.changes_to(apply(base, edits))
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=300)
+@settings(derandomize=True, database=None, deadline=None, max_examples=600)
 @given(
     st.none()
     | st.lists(st.sampled_from(["a", "規", "Rule 0", "\n", "\r\n", "\ufeff"]), min_size=1).map("".join),
     st.permutations(range(3)),
     st.booleans(),
+    st.lists(st.sampled_from(["append", "entry", "both"]), min_size=3, max_size=3),
 )
-def test_appends_come_out_in_any_order_and_leave_the_first_bytes(merge, start, order, one_base):
+def test_appends_and_entries_come_out_in_any_order_and_leave_the_first_bytes(
+    merge, start, order, one_base, kinds
+):
     base = surface = rules(start)
     adopted = []
     for number in range(3):
-        proposed = changes(base if one_base else surface, Append(RULES, f"Rule {number}\nMore on {number}"))
+        block, entry = Append(RULES, f"Rule {number}\nMore on {number}"), Entry(f"- More on {number}")
+        edits = {"append": [block], "entry": [entry], "both": [block, entry]}[kinds[number]]
+        proposed = changes(base if one_base else surface, *edits)
         adopted.append(redo(proposed, surface, merge))
         surface = surface.apply(adopted[-1])
         assert redo(proposed, surface, merge) == []
+        assert surface.files[RULES].text.count("rsi:begin") == (
+            kinds[: number + 1] != ["append"] * (number + 1)
+        )
     for done, number in enumerate(order, 1):
         surface = surface.apply(undo(adopted[number], surface, merge))
         left = surface.files[RULES].text if RULES in surface.files else ""
@@ -78,6 +86,20 @@ def test_a_change_goes_into_an_edited_file_and_comes_out_again(merge, base, edit
     last = "last\r\n" if "\r" in now else "last\n"
     later = rules(merged + last)
     assert later.apply(undo(carried, later, merge)) == rules(now + last)
+
+
+def test_a_revert_takes_only_its_own_lines_out_of_the_marked_section(merge):
+    def marked(*lines):
+        return rules(
+            "".join(
+                f"{line}\r\n" for line in ["top", "", "<!-- rsi:begin -->", *lines, "<!-- rsi:end -->", "end"]
+            )
+        )
+
+    adopted = changes(marked("- old"), Entry("- old"), Entry("- new\nrule"))
+    assert marked("- old").apply(adopted) == marked("- old", "- new rule")
+    later = marked("- mine", "- new rule", "- old", "- later")
+    assert later.apply(undo(adopted, later, merge)) == marked("- mine", "- old", "- later")
 
 
 def test_a_revert_does_not_cut_its_words_out_of_a_longer_line(merge):

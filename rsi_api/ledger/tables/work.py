@@ -15,6 +15,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from rsi_api.ledger.tables.base import Base, Id, Now, ProjectId, RunId, TeamRow
 from rsi_core import steps
+from rsi_core.layout import HostName
 from rsi_core.requests import Submission
 from rsi_core.settings import Resolved, Settings
 from rsi_core.views import LeftOut, Outcome, Problem, State, StepState
@@ -72,6 +73,7 @@ class Run(TeamRow):
     batch: Mapped[int | None]
     # The model connections that a worker needs for it.
     connections: Mapped[list[str]]
+    host: Mapped[HostName]
     kind: Mapped[str]
     domain: Mapped[str]
     fake: Mapped[bool]

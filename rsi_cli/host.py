@@ -1,0 +1,46 @@
+"""Which host a project is worked on with."""
+
+import os
+from pathlib import Path
+
+from rsi_core.errors import SettingsError
+from rsi_core.layout import LAYOUTS, HostName
+from rsi_core.settings_file import read_rsi_object
+
+OVERRIDE = "PI_HARNESS_HOST_OVERRIDE"
+# The extension sets it for the commands that it starts.
+RUNNING = "RSI_RUNNING_HOST"
+_PREFERENCE: tuple[HostName, ...] = ("omp", "pi")
+
+
+def named() -> HostName | None:
+    """The host that the environment names: by the override, or as the one that runs this command."""
+    for variable in (OVERRIDE, RUNNING):
+        if value := os.environ.get(variable, "").strip().lower():
+            if value not in LAYOUTS:
+                raise SettingsError(f'{variable} should be pi or omp, not "{os.environ[variable]}"')
+            return value
+    return None
+
+
+def choose(folder: Path) -> HostName:
+    if host := named():
+        return host
+    present = [host for host in _PREFERENCE if (folder / LAYOUTS[host].folder).is_dir()]
+    if present:
+        return next((host for host in present if has_settings(folder, host)), present[0])
+    from rsi_cli.sessions import places
+
+    return places.last_used(folder) or "pi"
+
+
+def has_settings(folder: Path, host: HostName) -> bool:
+    try:
+        return read_rsi_object(folder / LAYOUTS[host].settings) is not None
+    except SettingsError:
+        # The commands that need the settings report this. The others, such as `stop`, must go on working.
+        return True
+
+
+def agent_folder(host: HostName) -> Path:
+    return Path(os.environ.get("PI_CODING_AGENT_DIR") or f"~/{LAYOUTS[host].folder}/agent").expanduser()

@@ -1,0 +1,1 @@
+"""The sessions that the hosts have recorded on this machine."""

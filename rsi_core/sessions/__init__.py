@@ -1,0 +1,1 @@
+"""Learning from the sessions that hosts have recorded."""
