@@ -1,0 +1,1 @@
+"""Paired comparisons of two surfaces on a suite of tasks."""
