@@ -19,9 +19,10 @@ _TELLING = [
         r"\b(error|fail(ed|ure)?|cannot|unable|invalid|unknown)\b",
     )
 ]
-# pi's own remarks, tests that passed, and quoted source.
+# The host's own remarks, tests that passed, and quoted source.
 _BESIDE_THE_POINT = re.compile(
-    r"Command exited with code \d+|\(no output\)|(✓|✔|√|ok |PASS|>? ?\d+ \|).*|.* PASSED\b.*"
+    r"Command exited with code \d+|Wall time: .*|\(no output\)"
+    r"|(✓|✔|√|ok |PASS|>? ?\d+ \|).*|.* PASSED\b.*"
 )
 # Each shell and runtime has its own words for these.
 _MISSING = [
@@ -37,6 +38,7 @@ _MISSING = [
 ]
 # These exit 1 to say "nothing found" or "they differ", which is an answer.
 _ASKING = re.compile(r"\s*(git )?(grep|rg|diff|cmp|test|\[|which|command -v)\s")
+_QUOTED = re.compile(r"""'[^']*+'|"(?:[^"\\]++|\\.)*+["]""")
 _VARYING = [
     (re.compile(pattern), mark)
     for pattern, mark in (
@@ -74,10 +76,8 @@ def of(calls: Iterable[ToolCall]) -> list[Friction]:
     times: Counter[str] = Counter()
     first: dict[str, tuple[str, str]] = {}
     for call in (call for call in calls if call.failed):
-        said = _cause(call.output or "")
-        # A chain's exit code is most often its last command's.
-        last = re.split(r"&&|\|\|?|[;\n]", call.summary.strip())[-1]
-        if not said and call.exit_code == 1 and _ASKING.match(last):
+        said, last = cause(call.output or ""), last_command(call.summary)
+        if not said and call.exit_code == 1 and asks(last):
             continue
         program = next(iter(last.split()), "") if call.tool == "bash" else "it"
         error = f"{one_line(call.tool, 40)}: {normalise(said or f'{program} failed and printed nothing')}"
@@ -89,7 +89,16 @@ def of(calls: Iterable[ToolCall]) -> list[Friction]:
     ]
 
 
-def _cause(output: str) -> str:
+def last_command(chain: str) -> str:
+    """The one whose exit code is most often the chain's, with its quoted arguments emptied."""
+    return re.split(r"&&|\|\|?|[;\n]", _QUOTED.sub("''", chain.strip()))[-1].strip()
+
+
+def asks(command: str) -> bool:
+    return bool(_ASKING.match(command))
+
+
+def cause(output: str) -> str:
     lines = [one_line(line, 300) for line in output[-20_000:].split("\n")]
     lines = [line for line in lines if line and not _BESIDE_THE_POINT.fullmatch(line)]
     telling = (line for pattern in _TELLING for line in lines if pattern.search(line))

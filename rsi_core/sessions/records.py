@@ -29,6 +29,12 @@ class Incident(Record):
     # The call that then succeeded.
     fix: str | None = None
     seconds: float = 0
+    # The call that prepared the fix: a read before an edit, or an install before the same command.
+    between: str | None = None
+    # For a correction, the part that holds beyond the moment, if any does.
+    rule: str | None = None
+    # A session keeps a few incidents of each key. The last of them also stands for the rest.
+    times: int = 1
 
 
 class Tally(Record):
@@ -42,6 +48,10 @@ class Session(Record):
     started: AwareDatetime
     tools: dict[str, Tally]
     incidents: list[Incident]
+    # The prompts that the agent used a tool for.
+    turns: int = 0
+    # The key of each standing instruction that the user gave after the agent had acted, backed or not.
+    instructions: list[str] = []
 
 
 class Aim(Record):
@@ -52,6 +62,7 @@ class Aim(Record):
     tool: str
     title: str
     sessions: list[str]
+    # For each result of `tool`, or for each turn where `tool` is empty.
     rate: float
 
 
@@ -61,6 +72,10 @@ class Trouble(Record):
     aim: Aim
     times: int
     examples: list[Incident]
+    # In how many sessions. The aim names only the newest.
+    spread: int = 1
+    # Whether it came again and again, and took long each time.
+    slow: bool = False
 
 
 class Findings(Record):

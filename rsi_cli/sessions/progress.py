@@ -1,0 +1,66 @@
+"""How far each session file has been read, kept between commands."""
+
+import hashlib
+import os
+import tempfile
+import zlib
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+
+from rsi_cli.cluster.paths import subfolder
+from rsi_core.layout import HostName
+
+# Raise it whenever what is kept, or what counts as friction, changes: every file is then read again.
+VERSION = 1
+
+
+class Progress(msgspec.Struct, array_like=True, gc=False):
+    # The inode, the size and the time of the last change.
+    stamp: tuple[int, int, int]
+    cwd: str
+    host: HostName
+    # Zero for a file of which only the header has been read.
+    offset: int = 0
+    # Of the header and of the bytes just before `offset`.
+    checksum: int = 0
+    tracker: bytes = b""
+    origin: datetime | None = None
+    # As JSON, so that an unchanged file costs no more than this to read.
+    own: bytes = b""
+    history: bytes = b""
+
+
+# By the bytes of each path, which need not be text.
+Known = dict[bytes, Progress]
+
+
+def place(project: Path, host: HostName) -> Path:
+    return subfolder("sessions") / f"{hashlib.sha256(os.fsencode(project)).hexdigest()[:16]}-{host}.progress"
+
+
+def load(path: Path) -> Known:
+    with suppress(OSError, ValueError):
+        with open(path, "rb") as file:
+            seal, data = file.readline(), file.read()
+        if seal == _seal(data):
+            return msgspec.msgpack.decode(data, type=Known)
+    return {}
+
+
+def save(path: Path, known: Known) -> None:
+    """In one step. Of two commands the later wins, and either's account is true.
+
+    On a full disk nothing is kept, which only costs the next command time.
+    """
+    data = msgspec.msgpack.encode(known)
+    with suppress(OSError), tempfile.NamedTemporaryFile(dir=path.parent, suffix=".new") as draft:
+        draft.writelines([_seal(data), data])
+        draft.flush()
+        os.replace(draft.name, path)
+
+
+def _seal(data: bytes) -> bytes:
+    return b"%d %d\n" % (VERSION, zlib.crc32(data))

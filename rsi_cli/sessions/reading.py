@@ -1,0 +1,118 @@
+"""The sessions of a project, from the hosts' own files."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from rsi_cli.sessions import places, progress
+from rsi_cli.sessions.progress import Progress
+from rsi_cli.sessions.scanning import Wanted, scan
+from rsi_core.errors import UsageError
+from rsi_core.layout import HostName
+from rsi_core.masking import MIN_KNOWN_CHARS
+from rsi_core.sessions import merging
+from rsi_core.sessions.merging import Recording
+from rsi_core.sessions.records import Session
+
+_SECRET_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)S?$")
+
+
+def read(folder: Path, host: HostName, files: Sequence[Path] = ()) -> list[Session]:
+    """Oldest first: those in `files`, or else all that the host recorded in `folder` or below it."""
+    reader = _Reader(progress.place(folder := folder.resolve(), host))
+    recordings = [reader.named(file) for file in files] if files else list(reader.within(folder, host))
+    reader.remember()
+    sessions = merging.sessions(recordings)
+    named = {recording.own.id for recording in recordings}
+    return [session for session in sessions if not files or session.id in named]
+
+
+class _Reader:
+    def __init__(self, place: Path) -> None:
+        self._place = place
+        self._earlier = progress.load(place)
+        self._now: progress.Known = {}
+        # An agent that prints its environment puts these in the session, whatever their shape.
+        self._secrets = [
+            value
+            for name in os.environ
+            if _SECRET_NAME.search(name) and len(value := os.environ[name]) >= MIN_KNOWN_CHARS
+        ]
+
+    def named(self, file: Path) -> Recording:
+        path = os.path.realpath(file)
+        if not os.path.isfile(path):
+            raise UsageError(f"{file} is not a file." if os.path.exists(path) else f"{file} does not exist.")
+        try:
+            found = self._scan(path, _always)
+        except OSError as error:
+            raise UsageError(f"{file} cannot be read: {error.strerror}.") from error
+        # The hosts' event streams start with a session's header too.
+        if not found or (not found.origin and _is_event_stream(path)):
+            raise UsageError(
+                f"{file} is not a session of pi or omp. Give a .jsonl file from the host's sessions folder: "
+                'UTF-8, with one entry a line, after a header of the type "session".'
+            )
+        return self._recording(path, found, has_folder=True)
+
+    def within(self, project: Path, host: HostName) -> Iterator[Recording]:
+        @cache
+        def inside(cwd: str) -> bool:
+            return (
+                cwd.startswith("/")
+                and "\0" not in cwd
+                and Path(os.path.realpath(cwd)).is_relative_to(project)
+            )
+
+        def wanted(found: Progress) -> bool:
+            return found.host == host and inside(found.cwd)
+
+        for folder in places.folders(project, host):
+            listed = places.listing(folder)
+            folders = {entry.name for entry in listed if entry.is_dir()}
+            for entry in listed:
+                if entry.name.endswith(".jsonl") and entry.is_file():
+                    # A file may be deleted at any moment, or be someone else's.
+                    with suppress(OSError):
+                        if (found := self._scan(entry.path, wanted)) and wanted(found):
+                            yield self._recording(entry.path, found, entry.name[:-6] in folders)
+
+    def remember(self) -> None:
+        unseen = {path: found for path, found in self._earlier.items() if path not in self._now}
+        known = {path: found for path, found in unseen.items() if os.path.exists(path)} | self._now
+        if known != self._earlier:
+            progress.save(self._place, known)
+
+    def _scan(self, path: str, wanted: Wanted) -> Progress | None:
+        key = os.fsencode(path)
+        if found := scan(path, self._now.get(key) or self._earlier.get(key), wanted, self._secrets):
+            self._now[key] = found
+        return found
+
+    def _recording(self, path: str, found: Progress, has_folder: bool) -> Recording:
+        return Recording(
+            own=Session.model_validate_json(found.own),
+            size=found.offset,
+            subagents=list(self._subagents(path)) if has_folder else (),
+            origin=found.origin,
+            history=Session.model_validate_json(found.history) if found.history else None,
+        )
+
+    def _subagents(self, parent: str) -> Iterator[Session]:
+        """They lie in a folder named after the session, and theirs further down."""
+        for path in sorted(Path(parent.removesuffix(".jsonl")).rglob("*.jsonl")):
+            with suppress(OSError):
+                if path.is_file() and (found := self._scan(str(path), _always)):
+                    yield Session.model_validate_json(found.own)
+
+
+def _always(_found: Progress) -> bool:
+    return True
+
+
+def _is_event_stream(path: str) -> bool:
+    with open(path, "rb") as file:
+        return b'"type":"agent_start"' in file.read(4096)

@@ -1,0 +1,90 @@
+"""Reading what is new in one session file."""
+
+import os
+import zlib
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import BinaryIO
+
+import msgspec
+
+from rsi_cli.sessions import places
+from rsi_cli.sessions.progress import Progress
+from rsi_core.layout import HostName
+from rsi_core.sessions import entries
+from rsi_core.sessions.excerpts import Excerpts
+from rsi_core.sessions.tracker import Tracker
+
+_HEADER_BYTES, _CHECKED_BYTES, _BUFFER_BYTES = 1 << 20, 4096, 1 << 16
+_TRACKER = msgspec.msgpack.Decoder(Tracker)
+
+Wanted = Callable[[Progress], bool]
+
+
+def scan(path: str, earlier: Progress | None, wanted: Wanted, secrets: Sequence[str]) -> Progress | None:
+    """`earlier` itself if the file is as it was, and None if it is no session. Raises OSError."""
+    status = os.stat(path)
+    stamp = (status.st_ino, status.st_size, status.st_ctime_ns)
+    if earlier and earlier.stamp == stamp and (earlier.offset or not wanted(earlier)):
+        return earlier
+    with open(path, "rb", _BUFFER_BYTES) as file:
+        header, titled = _header(file)
+        if not header:
+            return None
+        host: HostName = "omp" if titled or places.only_omp_writes(path) else "pi"
+        found = Progress(stamp, header.cwd, host)
+        if not wanted(found):
+            return found
+        body = file.tell()
+        if earlier and earlier.offset and _continues(file, header, body, earlier, found):
+            tracker, offset = _TRACKER.decode(earlier.tracker), earlier.offset
+        else:
+            started = entries.moment(header.timestamp) or datetime.fromtimestamp(status.st_mtime, UTC)
+            tracker, offset = (
+                Tracker(header.id[:100], host, started, header.parent and header.parent[:100]),
+                body,
+            )
+        found.offset = _follow(file, offset, tracker, Excerpts(header.cwd, secrets))
+        found.checksum = _checksum(file, header, body, found.offset)
+    found.tracker, found.origin = msgspec.msgpack.encode(tracker), tracker.origin
+    found.own = tracker.own().model_dump_json().encode()
+    if history := tracker.history():
+        found.history = history.model_dump_json().encode()
+    return found
+
+
+def _header(file: BinaryIO) -> tuple[entries.Header | None, bool]:
+    """With whether omp's title came before it."""
+    titled = False
+    for _ in range(5):
+        line = file.readline(_HEADER_BYTES)
+        header = entries.header(line)
+        if header and header.type == "title":
+            titled = True
+        elif header or line.strip():
+            return header if header and header.type == "session" and header.id else None, titled
+    return None, titled
+
+
+def _continues(file: BinaryIO, header: entries.Header, body: int, earlier: Progress, now: Progress) -> bool:
+    same_file = earlier.stamp[0] == now.stamp[0] and body <= earlier.offset <= now.stamp[1]
+    return same_file and earlier.checksum == _checksum(file, header, body, earlier.offset)
+
+
+def _checksum(file: BinaryIO, header: entries.Header, body: int, offset: int) -> int:
+    """It leaves out the title, which omp rewrites in place."""
+    start = file.seek(max(body, offset - _CHECKED_BYTES))
+    return zlib.crc32(msgspec.json.encode(header) + file.read(offset - start))
+
+
+def _follow(file: BinaryIO, offset: int, tracker: Tracker, excerpts: Excerpts) -> int:
+    file.seek(offset)
+    for line in file:
+        if entry := entries.entry(line):
+            tracker.follow(entry, excerpts)
+        elif not line.endswith(b"\n"):
+            # The host is still writing it.
+            break
+        offset += len(line)
+    tracker.put_away(excerpts)
+    return offset

@@ -1,0 +1,89 @@
+"""Telling when a user corrects the agent, and which part of that is a standing instruction."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from rsi_core.sessions import words
+from rsi_core.sessions.excerpts import Call
+
+_PREFIX = "correction: "
+_MAX_RULE_CHARS = 200
+_KEY_WORDS = 16
+_SEEN_CHARS = 1_500
+_OBJECTS = re.compile(
+    r"^(?:no+|nope|wrong|stop)\b(?! (?:problem|worries|need|thanks))|\b(?:(?<!i )don['’]?t|(?<!i )do not"
+    r"|never(?! ?mind)|always|instead|i (?:told you|said)|that['’]?s (?:not|wrong)|from now on|undid|try again"
+    r"|why (?:did|do|are) you|you (?:broke|forgot|should))\b|, no[t ]",
+    re.I,
+)
+_STANDING = re.compile(
+    r"^(?:always|never(?! ?mind))\b|\b(?:must|should|you|we) (?:always|never)\b(?! \w+ed\b)|\bfrom now on\b"
+    r"|\bin this (?:repo|project|codebase)|^(?:don['’]?t|do not) (?:ever|use|run|call|commit|push|edit|install)\b"
+    r"|^stop \w+ing\b|^(?:we )?(?:use|run|prefer) .+(?:\binstead\b|\brather than\b|\bnot\b|, no )"
+    r"|^no (?:\w+ ){,2}\w+s!",
+    re.I,
+)
+# These make sense only to someone who saw the conversation.
+_OF_THE_MOMENT = re.compile(
+    r"\b(?:for now|this time|right now|yet|today)\b|^(?:\S+ ){1,2}(?:it|that|this|those|them)\b(?! \w{4})|\?$",
+    re.I,
+)
+_OPENING = re.compile(
+    r"^(?:(?:no+|nope|wrong|stop|wait|again|i (?:told you|said))[,:!.]+ *"
+    r"|(?:ok(?:ay)?|omf?g|ffs|wtf|ugh|(?:my )?dude|please|actually|also|and|but|i told you to)\b[,:!.]* *)+",
+    re.I,
+)
+_SWEARING = re.compile(r"\b(?:fuck\w*|f\*+\w*|(?:god)?damn\w*|bloody|freaking) ", re.I)
+_CODE = re.compile(r"`([^`]{3,80})`|\"([^\"]{4,80})\"|(\b\w+(?:[._/]\w{2,})+|\b[a-z]+[A-Z]\w+)")
+
+
+def objection(prompt: str) -> str | None:
+    """The user's own words if they object, without the logs that are pasted below them."""
+    own = prompt[:600].strip().partition("\n\n")[0].partition("```")[0]
+    return own if not own.startswith(("/", "<")) and (_OBJECTS.search(own) or rule(own)) else None
+
+
+def rule(said: str) -> str | None:
+    """The sentences that would hold in another session too."""
+    kept = []
+    for written in re.split(r"(?<=[.!?])\s+| ⏎ |\n", _SWEARING.sub("", said)):
+        sentence = _OPENING.sub("", written.strip())
+        if _STANDING.search(sentence) and not _OF_THE_MOMENT.search(sentence) and "…" not in sentence:
+            kept.append(sentence[0].upper() + sentence[1:].rstrip(".! ") + ".")
+    text = " ".join(kept)
+    return text if words.uncommon(text) and len(text) <= _MAX_RULE_CHARS else None
+
+
+def quoted(said: str, recent: Sequence[Call]) -> Call | None:
+    """The agent's latest call or text from which the user repeats code, a phrase or a command's name."""
+    code = {"".join(found).lower() for found in _CODE.findall(said)}
+    own = words.sequence(said)
+    phrases = {" ".join(pair) for pair in pairwise(own)}
+    for call in reversed(recent):
+        seen = call.text[:_SEEN_CHARS].lower()
+        if any(piece in seen for piece in code | phrases):
+            return call
+        if call.tool == "bash" and _names(seen).intersection(own):
+            return call
+    return None
+
+
+def _names(command: str) -> set[str]:
+    """Programs, subcommands and long options, but no paths or quoted text."""
+    return set(re.findall(r"(?<!\S)(?:--)?([a-z]{2,})\d*(?!\S)", re.sub(r"""(["']).*?\1""", "", command)))
+
+
+def key(text: str) -> str:
+    stems = dict.fromkeys(word.removesuffix("s")[:20] for word in words.sequence(text))
+    return _PREFIX + " ".join(list(stems)[:_KEY_WORDS])
+
+
+def stems(its_key: str) -> set[str]:
+    return set(its_key.removeprefix(_PREFIX).split())
+
+
+def alike(one: str, other: str) -> bool:
+    """Whether two keys say the same. People seldom repeat themselves to the letter."""
+    fewer, more = sorted((stems(one), stems(other)), key=len)
+    return words.share(fewer, more) >= words.REUSE and (len(fewer) > 1 or len(more) <= 3)

@@ -1,0 +1,95 @@
+"""The lines of a session file, in every version of both hosts. Fields that nothing needs are never built."""
+
+import json
+from codecs import BOM_UTF8
+from datetime import UTC, datetime
+from typing import TypeVar
+
+import msgspec
+from msgspec import Raw, Struct
+
+from rsi_core.text import storable
+
+_T = TypeVar("_T")
+
+
+class Header(Struct, rename="camel"):
+    type: str
+    id: str = ""
+    timestamp: str = ""
+    cwd: str = ""
+    # A path or an id. Version 1 calls it `branchedFrom`.
+    parent_session: str | None = None
+    branched_from: str | None = None
+
+    @property
+    def parent(self) -> str | None:
+        named = self.parent_session or self.branched_from
+        return named and named.removesuffix(".jsonl").rpartition("/")[2].rpartition("_")[2]
+
+
+class Block(Struct, gc=False):
+    type: str = ""
+    text: str = ""
+    id: str = ""
+    name: str = ""
+    arguments: Raw = Raw(b"{}")
+
+
+class Message(Struct, rename="camel", gc=False):
+    role: str = ""
+    content: str | list[Block] | None = None
+    # In milliseconds. Unlike the entry's own, it survives every kind of fork.
+    timestamp: float | str | None = None
+    attribution: str | None = None
+    tool_call_id: str = ""
+    tool_name: str = ""
+    is_error: bool | None = None
+    duration_ms: float | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "\n".join([block.text for block in self.content if block.text])
+        return self.content or ""
+
+
+class Entry(Struct, rename="camel", gc=False):
+    type: str
+    id: str | None = None
+    parent_id: str | None = None
+    timestamp: str = ""
+    message: Message | None = None
+
+
+_ENTRY, _HEADER = msgspec.json.Decoder(Entry), msgspec.json.Decoder(Header)
+
+
+def entry(line: bytes) -> Entry | None:
+    """None for a line that is blank, cut off or of an unknown shape."""
+    return _decode(_ENTRY, line)
+
+
+def header(line: bytes) -> Header | None:
+    return _decode(_HEADER, line.removeprefix(BOM_UTF8))
+
+
+def _decode(decoder: msgspec.json.Decoder[_T], line: bytes) -> _T | None:
+    try:
+        return decoder.decode(line)
+    except (ValueError, RecursionError):
+        pass
+    # A host that cuts a text can leave half a surrogate pair, which only the lenient parser takes.
+    try:
+        lenient = json.loads(line.decode(errors="replace"), strict=False)
+        return decoder.decode(storable(json.dumps(lenient, ensure_ascii=False)))
+    except (ValueError, RecursionError):
+        return None
+
+
+def moment(timestamp: str) -> datetime | None:
+    try:
+        found = datetime.fromisoformat(timestamp)
+    except ValueError:
+        return None
+    return found if found.tzinfo else found.replace(tzinfo=UTC)

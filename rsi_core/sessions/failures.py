@@ -1,0 +1,134 @@
+"""Which failed calls are friction, what each has in common with its like, and which later call mends it."""
+
+import re
+from typing import NamedTuple
+
+from rsi_core import friction
+from rsi_core.sessions import words
+from rsi_core.sessions.excerpts import Excerpts
+from rsi_core.text import plain
+
+_OUTPUT_CHARS = 6_000
+_ABORTED = re.compile(
+    r"^\[?(?:(?:Command|Operation|Request|Tool \w+) (?:was )?(?:aborted|cancelled)|aborted$"
+    r"|Skipped due to |Tool call was not executed)",
+    re.M,
+)
+_NOTHING_FOUND = re.compile(r"No (?:matches|files|results) found")
+_TOO_LARGE = re.compile(
+    r"exceeds? .{,40}(?:\d ?[KMG]i?B|bytes|size|length|tokens|characters)|too large|maxBuffer|E2BIG"
+    r"|argument list too long|size limit",
+    re.I,
+)
+_LINE_REFUSED = re.compile(r"\[Line \d+ is .{,20} exceeds .{,20} limit")
+_OUTPUT_CUT = re.compile(r"\[Showing (?:lines?|last|head) [^.\]]*(?:\.\d[^.\]]*)*")
+# What no change to the code under test would mend.
+_SURROUNDINGS = re.compile(
+    r"^no such (?:program|Python module|Node package)|no rule to make|missing script|permission denied"
+    r"|^command timed out|unrecognized (?:option|argument)|unknown (?:option|command|flag)|connection refused"
+    r"|ECONNREFUSED|EADDRINUSE|could not read package|no such file",
+    re.I,
+)
+_CHECK = re.compile(
+    r"(?<![\w/.-])(?:\w*tests?|\w*check|\w*lint|build|verify|tsc|tsgo|mypy|pyright|ruff|jest|mocha|rspec|tox"
+    r"|clippy|vet)(?![\w/-])|\btest_\w+\.py|\.(?:test|spec)\.[jt]s"
+)
+_VERDICT = re.compile(
+    r"AssertionError|FAIL(?:ED)?\b|error(?: TS\d+|\[E\d+\])|not ok \d|:\d+: error|\d (?:failed|failing)\b"
+)
+_LOOKING = re.compile(
+    r"(?:cd \S+ && )?(?:ls|cat|head|tail|sed|grep|rg|find|wc|which|type|command -v|echo|pwd|stat|file"
+    r"|git (?:status|diff|log|show|grep))\b"
+)
+_PREPARING = re.compile(r"\b(?:install|ci|sync|venv|chmod|mkdir|generate|migrate|download|add)\b")
+_TRYING = re.compile(r" --(?:help|version|dry-run)\b|\|\| *(?:true|echo|:)")
+_MISSING_PATH = re.compile(r"no such file|ENOENT|path .*not found", re.I)
+# Causes that hosts and versions word differently.
+_KNOWN = [
+    (tool, re.compile(pattern, re.I), cause)
+    for tool, pattern, cause in (
+        ("edit", r"^could not find (?:the exact|edits|a close)", "old text does not match"),
+        ("edit", r"^found \d+ occurrences", "old text is not unique"),
+        ("edit", r"^edit rejected.*(?:hash|changed)", "file tag is stale"),
+        ("bash", r"no rule to make target [`'‘]([^'’]+)", r"no make target: \1"),
+        ("bash", r"missing script: \W?([\w:.-]+)", r"no package script: \1"),
+    )
+]
+
+
+class Failure(NamedTuple):
+    key: str
+    said: str
+    too_large: bool = False
+
+
+def is_answer(tool: str, call: str, output: str) -> bool:
+    """Whether a call that is marked as failed was aborted, or only searched in vain."""
+    ending = output[-300:].rstrip()
+    if _ABORTED.search(ending) or _NOTHING_FOUND.match(output):
+        return True
+    return tool == "bash" and ending.endswith("with code 1") and friction.asks(friction.last_command(call))
+
+
+def failure(tool: str, call: str, output: str, excerpts: Excerpts) -> Failure | None:
+    """None for a test, a build or a linter that did its job, which is to find fault with the code."""
+    if len(output) > _OUTPUT_CHARS:
+        head, tail = output[: _OUTPUT_CHARS // 3], output[-_OUTPUT_CHARS * 2 // 3 :]
+        output = head.rpartition("\n")[0] + "\n" + tail.partition("\n")[2] or head
+    line = friction.cause(output := plain(output))
+    cause = friction.normalise(line)
+    if tool == "bash":
+        found_fault = _VERDICT.search(output)
+        if (found_fault or _CHECK.search(call)) and not _SURROUNDINGS.search(cause):
+            return None
+        if found_fault and not cause.startswith("no such "):
+            return None
+    said = excerpts.of(line)
+    if _TOO_LARGE.search(said):
+        return Failure(f"size: {tool}", said, too_large=True)
+    return Failure(f"{tool}: {_cause(tool, said, call, excerpts)}", said)
+
+
+def _cause(tool: str, said: str, call: str, excerpts: Excerpts) -> str:
+    for its_tool, pattern, cause in _KNOWN:
+        if tool == its_tool and (found := pattern.search(said)):
+            return found.expand(cause)[:160]
+    if not said or said.startswith("Command timed out"):
+        return f"{excerpts.of(call, 80)} {'times out' if said else 'fails and prints nothing'}"
+    cause = friction.normalise(said)
+    # Two wrong guesses at different paths are not one trouble.
+    return said[:160] if _MISSING_PATH.search(cause) else cause
+
+
+def cut_short(tool: str, output: str) -> str | None:
+    """The host's notice, if a size limit kept from the agent what it asked for. Paging a file is no such case."""
+    if tool == "bash":
+        found = _OUTPUT_CUT.search(output, max(0, len(output) - 400))
+    else:
+        found = _LINE_REFUSED.search(output, 0, 400)
+    return found[0][1:] if found else None
+
+
+def only_looks(tool: str, call: str) -> bool:
+    return bool(_LOOKING.match(call)) if tool == "bash" else tool in ("read", "grep", "find", "glob", "ls")
+
+
+def is_guess(tool: str, call: str, said: str) -> bool:
+    """Whether it looked for a file that is not there."""
+    return only_looks(tool, call) and bool(_MISSING_PATH.search(said))
+
+
+def prepares(command: str) -> bool:
+    return bool(_PREPARING.search(command)) and not only_looks("bash", command)
+
+
+def mends(tool: str, failed: str, later: str) -> bool:
+    """Whether a later call that succeeded is another try at the same thing."""
+    if tool == "bash":
+        if _TRYING.search(later) or only_looks(tool, later) != only_looks(tool, failed):
+            return False
+        if prepares(later) and not prepares(failed) and not later.endswith(failed):
+            return False
+        if _CHECK.search(failed) and not _CHECK.search(later):
+            return False
+    return words.share(words.uncommon(failed), words.uncommon(later)) >= words.REUSE
