@@ -37,7 +37,7 @@ _MISSING = [
     )
 ]
 # These exit 1 to say "nothing found" or "they differ", which is an answer.
-_ASKING = re.compile(r"\s*(git )?(grep|rg|diff|cmp|test|\[|which|command -v)\s")
+_ASKING = re.compile(r"\s*(git |xargs (-\S+ )*)?([efp]?grep|rg|diff|cmp|test|\[|which|command -v)\s")
 _QUOTED = re.compile(r"""'[^']*+'|"(?:[^"\\]++|\\.)*+["]""")
 _VARYING = [
     (re.compile(pattern), mark)

@@ -25,9 +25,7 @@ def read(folder: Path, host: HostName, files: Sequence[Path] = ()) -> list[Sessi
     reader = _Reader(progress.place(folder := folder.resolve(), host))
     recordings = [reader.named(file) for file in files] if files else list(reader.within(folder, host))
     reader.remember()
-    sessions = merging.sessions(recordings)
-    named = {recording.own.id for recording in recordings}
-    return [session for session in sessions if not files or session.id in named]
+    return merging.sessions(recordings)
 
 
 class _Reader:

@@ -24,17 +24,25 @@ _STANDING = re.compile(
     r"|^no (?:\w+ ){,2}\w+s!",
     re.I,
 )
+_REFUSAL = re.compile(r"(?:no+|nope|wrong|that['’]?s (?:not right|wrong))[,:!.]", re.I)
+_IN_ITS_PLACE = re.compile(r"(?:(?:you|we) (?:should|must|have to) |we )?(?:use|run|prefer) ", re.I)
+_ORDER = re.compile(
+    rf"{_IN_ITS_PLACE.pattern}|(?:don['’]?t|do not|you (?:should|must)|keep|put|write) ", re.I
+)
 # These make sense only to someone who saw the conversation.
 _OF_THE_MOMENT = re.compile(
-    r"\b(?:for now|this time|right now|yet|today)\b|^(?:\S+ ){1,2}(?:it|that|this|those|them)\b(?! \w{4})|\?$",
+    r"\b(?:for now|this time|right now|yet|today)\b"
+    r"|^(?:\S+ ){1,2}(?:it|that|this|those|them)\b(?! (?:repo|project|codebase))"
+    r"|\?$",
     re.I,
 )
 _OPENING = re.compile(
-    r"^(?:(?:no+|nope|wrong|stop|wait|again|i (?:told you|said))[,:!.]+ *"
+    r"^(?:(?:no+|nope|(?:that['’]?s )?wrong|stop|wait|again|i (?:told you|said))[,:!.]+ *"
     r"|(?:ok(?:ay)?|omf?g|ffs|wtf|ugh|(?:my )?dude|please|actually|also|and|but|i told you to)\b[,:!.]* *)+",
     re.I,
 )
 _SWEARING = re.compile(r"\b(?:fuck\w*|f\*+\w*|(?:god)?damn\w*|bloody|freaking) ", re.I)
+_LONG_WORD = re.compile(r"\b[a-z]{7,}\b")
 _CODE = re.compile(r"`([^`]{3,80})`|\"([^\"]{4,80})\"|(\b\w+(?:[._/]\w{2,})+|\b[a-z]+[A-Z]\w+)")
 
 
@@ -46,13 +54,40 @@ def objection(prompt: str) -> str | None:
 
 def rule(said: str) -> str | None:
     """The sentences that would hold in another session too."""
-    kept = []
-    for written in re.split(r"(?<=[.!?])\s+| ⏎ |\n", _SWEARING.sub("", said)):
-        sentence = _OPENING.sub("", written.strip())
-        if _STANDING.search(sentence) and not _OF_THE_MOMENT.search(sentence) and "…" not in sentence:
-            kept.append(sentence[0].upper() + sentence[1:].rstrip(".! ") + ".")
-    text = " ".join(kept)
+    sentences = _lasting(said)
+    refused = _REFUSAL.match(said) and "`" in said
+    if not refused and not any(map(_STANDING.search, sentences)):
+        return None
+    return _joined([one for one in sentences if _STANDING.search(one) or _IN_ITS_PLACE.match(one)])
+
+
+def order(said: str) -> str | None:
+    """What the user asked for, in words that do not say whether it is meant to last."""
+    return _joined([one for one in _lasting(said) if _ORDER.match(one)])
+
+
+def _lasting(said: str) -> list[str]:
+    written = re.split(r"(?<=[.!?])\s+| ⏎ |\n", _SWEARING.sub("", said))
+    sentences = (_OPENING.sub("", one.strip()) for one in written)
+    return [one for one in sentences if not _OF_THE_MOMENT.search(one) and "…" not in one]
+
+
+def _joined(sentences: list[str]) -> str | None:
+    text = " ".join(one[0].upper() + one[1:].rstrip(".! ") + "." for one in sentences)
     return text if words.uncommon(text) and len(text) <= _MAX_RULE_CHARS else None
+
+
+def respelled(text: str, recent: Sequence[Call]) -> str:
+    """People correct in haste. Two swapped letters are put right where the agent has just used the word."""
+    seen = set(_LONG_WORD.findall(" ".join(map(_seen, recent))))
+
+    def right(found: re.Match[str]) -> str:
+        word = found[0]
+        swaps = (word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in range(1, len(word) - 1))
+        return next((one for one in (word, *swaps) if one in seen), word)
+
+    # Code may differ from the agent's by just such a swap, on purpose.
+    return text if "`" in text else _LONG_WORD.sub(right, text)
 
 
 def quoted(said: str, recent: Sequence[Call]) -> Call | None:
@@ -61,12 +96,17 @@ def quoted(said: str, recent: Sequence[Call]) -> Call | None:
     own = words.sequence(said)
     phrases = {" ".join(pair) for pair in pairwise(own)}
     for call in reversed(recent):
-        seen = call.text[:_SEEN_CHARS].lower()
+        seen = _seen(call)
         if any(piece in seen for piece in code | phrases):
             return call
         if call.tool == "bash" and _names(seen).intersection(own):
             return call
     return None
+
+
+def _seen(call: Call) -> str:
+    """Arguments are JSON, in which an escaped tab or line end would run into the next word."""
+    return call.text[:_SEEN_CHARS].lower().replace("\\n", " ").replace("\\t", " ")
 
 
 def _names(command: str) -> set[str]:

@@ -16,7 +16,7 @@ from rsi_core.layout import CODE, Component
 from rsi_core.lessons import slug
 from rsi_core.masking import MASK
 from rsi_core.replies import Lesson
-from rsi_core.sessions import corrections, words
+from rsi_core.sessions import corrections, failures, words
 from rsi_core.sessions.excerpts import LINE_BREAK
 from rsi_core.sessions.records import Draft, Findings, Trouble
 from rsi_core.surface import File, Surface
@@ -103,11 +103,11 @@ def _prose(surface: Surface) -> list[str]:
 
 def _name(key: str) -> str:
     """It follows from the key alone, so that a trouble keeps its name while the evidence grows."""
-    telling = re.sub(r"^bash: |<\w+>", " ", key)
+    telling = re.sub(r"^bash: |<\w+>|\[Errno.*", " ", key).replace("'t ", "t ")
     whole = "-".join(re.findall("[a-z0-9]+", telling.lower()))
     if 0 < len(whole) <= 40 and key.isascii() and "<" not in key:
         return whole
-    return f"{slug(whole, 'error')[:32].strip('-')}-{hashlib.sha256(key.encode()).hexdigest()[:4]}"
+    return f"{slug(whole, 'error')}-{hashlib.sha256(key.encode()).hexdigest()[:4]}"
 
 
 def _skill(trouble: Trouble, surface: Surface) -> Draft | None:
@@ -115,8 +115,19 @@ def _skill(trouble: Trouble, surface: Surface) -> Draft | None:
     # A command that was cut or masked is none to repeat.
     whole = not any(mark in f"{example.fix} {example.between}" for mark in ("…", MASK, LINE_BREAK, "`"))
     fix = example.fix if whole or example.tool != "bash" else None
+    if not _recurs(trouble, fix):
+        return None
     values = {"name": name, "trouble": trouble, "example": example, "fix": fix}
-    advice = _render("advice", cause=trouble.aim.key.partition(": ")[2], **values)
+    cause = trouble.aim.key.partition(": ")[2]
+    advice = _render(
+        "advice",
+        cause=cause,
+        instead=fix and _instead(cause, example.call, fix),
+        guess=failures.is_guess(example.tool, example.call, example.said),
+        # Different calls that fail alike in one session are someone at work on one problem.
+        stubborn=trouble.spread > 1 or trouble.times > 2 or len({one.call for one in trouble.examples}) == 1,
+        **values,
+    )
     signs = [[example.said]] if len(example.said) > 20 else []
     signs += [[f"`{example.call}`", f"`{fix}`"]] if fix and fix != example.call else []
     told = any(all(part in text for part in sign) for text in _prose(surface) for sign in signs)
@@ -125,6 +136,24 @@ def _skill(trouble: Trouble, surface: Surface) -> Draft | None:
     summary, _, steps = advice.partition("\n")
     text = _render("skill", summary=summary, steps=steps.strip(), **values)
     return _draft(trouble, name, "skill", [Write(_place(surface, "skill", name), text)], summary)
+
+
+def _recurs(trouble: Trouble, fix: str | None) -> bool:
+    """Whether it has, or is bound to. A slip that was mended at once is worth no line of the rules."""
+    example = trouble.examples[0]
+    if trouble.times > 1:
+        return True
+    if not fix or example.tool != "bash":
+        return False
+    return example.call in fix or failures.comes_back(trouble.aim.key, example.said)
+
+
+def _instead(cause: str, call: str, fix: str) -> str | None:
+    """What stood in for a missing program, if nothing else changed."""
+    before, program, after = call.partition(cause.removeprefix("no such program: "))
+    if cause.startswith("no such program: ") and program and fix.startswith(before) and fix.endswith(after):
+        return fix.removeprefix(before).removesuffix(after)
+    return None
 
 
 def _script(trouble: Trouble, surface: Surface) -> Draft | None:
@@ -150,8 +179,11 @@ def _summary(file: Write) -> str:
 
 
 def _rule(trouble: Trouble, surface: Surface) -> Draft | None:
-    rules = [example.rule for example in trouble.examples if example.rule and MASK not in example.rule]
-    if not rules:
+    worded = [example.rule for example in trouble.examples]
+    if not any(worded) and trouble.spread > 1:
+        # What had to be said in several sessions is meant to last, however it was put.
+        worded = [corrections.order(example.said) for example in trouble.examples]
+    if not (rules := [rule for rule in worded if rule and MASK not in rule]):
         return None
     lines = [
         corrections.stems(corrections.key(line)) for text in _prose(surface) for line in text.split("\n")

@@ -25,7 +25,7 @@ class Header(Struct, rename="camel"):
     @property
     def parent(self) -> str | None:
         named = self.parent_session or self.branched_from
-        return named and named.removesuffix(".jsonl").rpartition("/")[2].rpartition("_")[2]
+        return named and named.removesuffix(".jsonl").rpartition("/")[2].split("_", 1)[-1]
 
 
 class Block(Struct, gc=False):
@@ -62,12 +62,24 @@ class Entry(Struct, rename="camel", gc=False):
     message: Message | None = None
 
 
-_ENTRY, _HEADER = msgspec.json.Decoder(Entry), msgspec.json.Decoder(Header)
+class _Link(Struct, rename="camel", gc=False):
+    id: str
+    parent_id: str | None
+
+
+_ENTRY, _HEADER, _LINK = (
+    msgspec.json.Decoder(Entry),
+    msgspec.json.Decoder(Header),
+    msgspec.json.Decoder(_Link),
+)
 
 
 def entry(line: bytes) -> Entry | None:
-    """None for a line that is blank, cut off or of an unknown shape."""
-    return _decode(_ENTRY, line)
+    """None for a line that is blank or cut off. One of an unknown shape keeps only its place in the tree."""
+    if found := _decode(_ENTRY, line):
+        return found
+    link = _decode(_LINK, line)
+    return Entry("", link.id, link.parent_id) if link else None
 
 
 def header(line: bytes) -> Header | None:

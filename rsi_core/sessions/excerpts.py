@@ -24,10 +24,14 @@ class Excerpts:
 
     def of(self, text: str, size: int = 240) -> str:
         """One masked line, with paths as seen from the session's folder."""
-        text = plain(text.strip()[: size + _MARGIN])
-        text = mask(text, [secret for secret in self.secrets if secret in text])
+        if len(text := text.strip()) > size + _MARGIN:
+            text = text[: size + _MARGIN].rsplit(None, 1)[0] + " …"
+        text = self.masked(plain(text))
         line = inert(LINE_BREAK.join(filter(None, (" ".join(line.split()) for line in self._lines(text)))))
         return line if len(line) <= size else line[: size - 1] + "…"
+
+    def masked(self, text: str) -> str:
+        return mask(text, [secret for secret in self.secrets if secret in text])
 
     def _lines(self, text: str) -> list[str]:
         if len(self.cwd) > 1 and self.cwd in text:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rsi_core import friction
 from rsi_core.sessions import words
 from rsi_core.sessions.excerpts import Excerpts
+from rsi_core.sessions.records import Kind
 from rsi_core.text import plain
 
 _OUTPUT_CHARS = 6_000
@@ -14,6 +15,7 @@ _ABORTED = re.compile(
     r"|Skipped due to |Tool call was not executed)",
     re.M,
 )
+_SHELL_COMPLAINS = re.compile(r"^\S*sh: ", re.M)
 _NOTHING_FOUND = re.compile(r"No (?:matches|files|results) found")
 _TOO_LARGE = re.compile(
     r"exceeds? .{,40}(?:\d ?[KMG]i?B|bytes|size|length|tokens|characters)|too large|maxBuffer|E2BIG"
@@ -40,7 +42,10 @@ _LOOKING = re.compile(
     r"(?:cd \S+ && )?(?:ls|cat|head|tail|sed|grep|rg|find|wc|which|type|command -v|echo|pwd|stat|file"
     r"|git (?:status|diff|log|show|grep))\b"
 )
-_PREPARING = re.compile(r"\b(?:install|ci|sync|venv|chmod|mkdir|generate|migrate|download|add)\b")
+_PREPARING = re.compile(
+    r"(?<![a-z])(?:install|ci|sync|venv|chmod|mkdir|generate|migrate|download|add|build|setup|bootstrap|up)(?![a-z])"
+)
+_TESTING = re.compile(r"test|spec|check|verify")
 _TRYING = re.compile(r" --(?:help|version|dry-run)\b|\|\| *(?:true|echo|:)")
 _MISSING_PATH = re.compile(r"no such file|ENOENT|path .*not found", re.I)
 # Causes that hosts and versions word differently.
@@ -57,9 +62,11 @@ _KNOWN = [
 
 
 class Failure(NamedTuple):
+    kind: Kind
     key: str
     said: str
-    too_large: bool = False
+    # A check that failed for no clear reason. It was friction only if it then passes with the code unchanged.
+    doubtful: bool
 
 
 def is_answer(tool: str, call: str, output: str) -> bool:
@@ -67,26 +74,43 @@ def is_answer(tool: str, call: str, output: str) -> bool:
     ending = output[-300:].rstrip()
     if _ABORTED.search(ending) or _NOTHING_FOUND.match(output):
         return True
-    return tool == "bash" and ending.endswith("with code 1") and friction.asks(friction.last_command(call))
+    # xargs exits 123 where its command exits 1.
+    if tool != "bash" or not ending.endswith(("with code 1", "with code 123")):
+        return False
+    return friction.asks(friction.last_command(call)) and not _SHELL_COMPLAINS.search(ending)
 
 
 def failure(tool: str, call: str, output: str, excerpts: Excerpts) -> Failure | None:
     """None for a test, a build or a linter that did its job, which is to find fault with the code."""
     if len(output) > _OUTPUT_CHARS:
         head, tail = output[: _OUTPUT_CHARS // 3], output[-_OUTPUT_CHARS * 2 // 3 :]
-        output = head.rpartition("\n")[0] + "\n" + tail.partition("\n")[2] or head
-    line = friction.cause(output := plain(output))
-    cause = friction.normalise(line)
-    if tool == "bash":
-        found_fault = _VERDICT.search(output)
-        if (found_fault or _CHECK.search(call)) and not _SURROUNDINGS.search(cause):
-            return None
-        if found_fault and not cause.startswith("no such "):
-            return None
+        output = (head.rpartition("\n")[0] or head) + "\n" + tail.partition("\n")[2]
+    output = plain(output)
+    if tool == "bash" and _VERDICT.search(output) and not _lacks_something(output):
+        return None
+    if (line := friction.cause(output)).endswith("…"):
+        # The cut may have gone through a secret.
+        line = friction.cause(excerpts.masked(output))
     said = excerpts.of(line)
+    doubtful = (
+        tool == "bash" and bool(_CHECK.search(call)) and not _SURROUNDINGS.search(friction.normalise(said))
+    )
     if _TOO_LARGE.search(said):
-        return Failure(f"size: {tool}", said, too_large=True)
-    return Failure(f"{tool}: {_cause(tool, said, call, excerpts)}", said)
+        return Failure("size", f"size: {tool}", said, doubtful)
+    return Failure("error", f"{tool}: {_cause(tool, said, call, excerpts)}", said, doubtful)
+
+
+def _lacks_something(output: str) -> bool:
+    hinted = any(hint in output for hint in ("not found", "No such file", "No module", "Cannot find"))
+    return hinted and friction.normalise(friction.cause(output)).startswith("no such ")
+
+
+def comes_back(key: str, said: str) -> bool:
+    """Whether the cause lies in the project or the machine, so that the next session will meet it too."""
+    cause = key.partition(": ")[2]
+    return bool(_SURROUNDINGS.search(f"{cause}\n{said}")) and (
+        cause.startswith("no such ") or not _MISSING_PATH.search(said)
+    )
 
 
 def _cause(tool: str, said: str, call: str, excerpts: Excerpts) -> str:
@@ -129,6 +153,12 @@ def mends(tool: str, failed: str, later: str) -> bool:
             return False
         if prepares(later) and not prepares(failed) and not later.endswith(failed):
             return False
-        if _CHECK.search(failed) and not _CHECK.search(later):
+        # A pipe hides the exit code.
+        if "|" in later and "|" not in failed:
+            return False
+        # A linter that passes is no way to run the tests.
+        if (check := _CHECK.search(failed)) and not (_TESTING if "test" in check[0] else _CHECK).search(
+            later
+        ):
             return False
     return words.share(words.uncommon(failed), words.uncommon(later)) >= words.REUSE

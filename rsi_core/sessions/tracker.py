@@ -52,7 +52,8 @@ class Tracker(Struct):
 
     def put_away(self, excerpts: Excerpts) -> None:
         """Mask the little that is still held as it was written."""
-        for call in {id(call): call for call in (*self.recent, *self.pending.values())}.values():
+        held = filter(None, (*self.recent, *self.pending.values(), self.turn.failed))
+        for call in {id(call): call for call in held}.values():
             call.words = excerpts.of(call.text, _KEPT_CHARS)
 
     def own(self) -> Session:
@@ -126,32 +127,24 @@ class Tracker(Struct):
         text, output = call.text[:_KEPT_CHARS], message.text
         if failures.is_answer(call.tool, text, output):
             return
+        self.turn.failed = call
         if found := failures.failure(call.tool, text, output, excerpts):
             at = self._at(entry)
-            note = Note(
-                "size" if found.too_large else "error",
-                found.key,
-                call.tool,
-                at,
-                excerpts.of(text),
-                found.said,
-            )
             waited = (at - (moment(call.at) or at)).total_seconds()
-            note.seconds = max(0, waited if message.duration_ms is None else message.duration_ms / 1000)
-            self.turn.fail(note)
+            seconds = max(0, waited if message.duration_ms is None else message.duration_ms / 1000)
+            note = Note(found.kind, found.key, call.tool, at, excerpts.of(text), found.said, seconds=seconds)
+            self.turn.fail(note, found.doubtful)
 
     def _prompt(self, entry: Entry, message: Message, excerpts: Excerpts) -> None:
         failed = self.turn.failed
         self._end_turn()
         if self.recent and (objection := corrections.objection(message.text)):
             said = excerpts.of(objection, 300)
-            rule = corrections.rule(said)
+            rule = (written := corrections.rule(said)) and corrections.respelled(written, self.recent)
             key = corrections.key(rule or said)
             if rule:
                 self.notes.instruct(key)
-            backing = corrections.quoted(said, self.recent) or (
-                failed and Call(failed.tool, words=failed.call)
-            )
+            backing = corrections.quoted(said, self.recent) or failed
             if backing and corrections.stems(key):
                 call = excerpts.of(backing.text)
                 self.notes.add(Note("correction", key, backing.tool, self._at(entry), call, said, rule=rule))

@@ -1,7 +1,6 @@
 """One prompt's tool results: its failures, what mended them, and whether it ran too long."""
 
 from collections.abc import Iterator
-from datetime import datetime
 
 from msgspec import Struct
 
@@ -17,59 +16,70 @@ _REACH = 10
 class Open(Struct, gc=False):
     note: Note
     until: int
+    doubtful: bool
     # Whether the agent has changed a file since.
     edited: bool = False
+
+    @property
+    def counts(self) -> bool:
+        return not self.doubtful or bool(self.note.fix)
 
 
 class Turn(Struct):
     results: int = 0
-    errors: int = 0
     open: list[Open] = []
-    # The latest failure that was friction.
-    failed: Note | None = None
+    # How many failures have been settled as friction, and the latest of them.
+    errors: int = 0
+    last: Note | None = None
+    # The latest call that failed, even if that was ordinary work.
+    failed: Call | None = None
 
-    def fail(self, note: Note) -> None:
-        self.errors += 1
-        self.failed = note
-        self.open.append(Open(note, self.results + _REACH))
+    def fail(self, note: Note, doubtful: bool) -> None:
+        self.open.append(Open(note, self.results + _REACH, doubtful))
 
     def succeed(self, call: Call, output: str, excerpts: Excerpts) -> None:
         text = None
         for waiting in [waiting for waiting in self.open if not waiting.note.fix]:
             note = waiting.note
             waiting.edited |= call.tool in ("edit", "write")
-            if call.tool != note.tool and (note.tool, call.tool) != ("edit", "read"):
-                continue
-            text = text or excerpts.of(call.text)
-            if call.tool != note.tool:
+            if waiting.edited and waiting.doubtful:
+                self.open.remove(waiting)
+            elif call.tool == note.tool:
+                text = text or excerpts.of(call.text)
+                self._try(waiting, text, output)
+            elif (note.tool, call.tool) == ("edit", "read"):
+                text = text or excerpts.of(call.text)
                 note.between = f"read {text}" if text.partition(" ")[0] in note.call else note.between
-            elif text == note.call and call.tool == "bash":
-                self._same_again(waiting)
-            # A pipe can hide the exit code of a command that failed as before.
-            elif failures.mends(note.tool, note.call, text) and not (note.said and note.said in output):
-                note.fix = text
-            elif call.tool == "bash" and failures.prepares(text):
-                note.between = text
 
-    def _same_again(self, waiting: Open) -> None:
-        if waiting.note.between:
-            waiting.note.fix = waiting.note.call
-        elif waiting.edited:
-            # The code was at fault and has been mended, which is ordinary work.
-            self.open.remove(waiting)
-            self.errors -= 1
+    def _try(self, waiting: Open, later: str, output: str) -> None:
+        note = waiting.note
+        if note.tool == "bash" and later == note.call:
+            if note.between:
+                note.fix = later
+            elif waiting.edited:
+                # The code was at fault and has been mended, which is ordinary work.
+                self.open.remove(waiting)
+        elif (
+            # Of a check, a narrower one passes for other reasons.
+            (not waiting.doubtful or later.endswith(note.call))
+            and not (note.said and note.said in output)
+            and failures.mends(note.tool, note.call, later)
+        ):
+            note.fix = later
+        elif note.tool == "bash" and failures.prepares(later):
+            note.between = later
 
     def settled(self) -> Iterator[Note]:
         while self.open and self.open[0].until <= self.results:
-            yield self.open.pop(0).note
+            if (waiting := self.open.pop(0)).counts:
+                self.errors, self.last = self.errors + 1, waiting.note
+                yield waiting.note
 
     def unsettled(self) -> list[Note]:
         """What the turn leaves, if it ends here."""
-        notes = [waiting.note for waiting in self.open]
-        if self.failed and self.results >= OVERLONG_RESULTS and self.errors >= OVERLONG_ERRORS:
-            notes.append(self._overlong(self.failed.at, self.failed.said))
+        notes = [waiting.note for waiting in self.open if waiting.counts]
+        errors, last = self.errors + len(notes), notes[-1] if notes else self.last
+        if last and self.results >= OVERLONG_RESULTS and errors >= OVERLONG_ERRORS:
+            size = f"{self.results} tool results and {errors} errors in one turn"
+            notes.append(Note("overlong", "overlong turn", "", last.at, size, last.said))
         return notes
-
-    def _overlong(self, at: datetime, said: str) -> Note:
-        size = f"{self.results} tool results and {self.errors} errors in one turn"
-        return Note("overlong", "overlong turn", "", at, size, said)
