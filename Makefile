@@ -10,7 +10,7 @@ demo: .venv/installed
 test: .venv/developing
 	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
 
-bench: .venv/developing
+bench: .venv/benchmarking
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # ARGS="--seed 2 --count 50"
@@ -29,7 +29,7 @@ format: .venv/developing
 
 # Pins the newest versions that pyproject.toml allows.
 constraints: $(BIN)/python
-	$(INSTALL) --upgrade --upgrade-strategy eager --editable '.[dev]'
+	$(INSTALL) --upgrade --upgrade-strategy eager --editable '.[dev,bench]'
 	$(BIN)/python -m pip list --format freeze --exclude rsi --exclude pip --exclude setuptools > constraints.txt
 
 $(BIN)/python:
@@ -43,3 +43,7 @@ $(BIN)/python:
 .venv/developing: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --constraint constraints.txt --editable '.[dev]'
 	@touch .venv/installed $@
+
+.venv/benchmarking: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --constraint constraints.txt --editable '.[dev,bench]'
+	@touch .venv/installed .venv/developing $@

@@ -3,10 +3,11 @@
 import os
 import platform
 import sys
+from importlib import import_module
 
 import click
 
-from benchmarks import batches, footprint, ledger_size, probe_overhead, scheduling, workspaces
+from benchmarks import batches, footprint, ledger_size, probe_overhead, scheduling, verdicts, workspaces
 
 ALL = {
     "probe-overhead": probe_overhead.measure,
@@ -19,6 +20,9 @@ ALL = {
     "ledger-size": ledger_size.measure,
     "status": footprint.status,
     "idle-worker": footprint.idle_worker,
+    "verdicts": verdicts.measure,
+    # Only this one needs the `bench` extra.
+    "gepa": lambda rounds: import_module("benchmarks.against_gepa").measure(rounds),
 }
 
 
