@@ -3,7 +3,7 @@
 import io
 import posixpath
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import IO
 
@@ -59,8 +59,8 @@ def _read_live(project: Project, surface: Surface, settings: Settings) -> Callab
         target for path, target in surface.links.items() if target and path not in (layout.folder, ".agents")
     ]
     real_folders = filter(None, map(surface.real, (*layout.surface_tops, layout.settings)))
-    here = [_from_root(project, path) for path in (settings.library_dir, *linked, *real_folders)]
-    return lambda path: anywhere.match_file(path) or any(_is_within(path, top) for top in here)
+    here = [from_root(project, path) for path in (settings.library_dir, *linked, *real_folders)]
+    return lambda path: anywhere.match_file(path) or any(is_within(path, top) for top in here)
 
 
 def _included(project: Project, settings: Settings) -> Callable[[str], bool]:
@@ -69,24 +69,26 @@ def _included(project: Project, settings: Settings) -> Callable[[str], bool]:
     return lambda path: path.startswith(prefix) and patterns.match_file(path.removeprefix(prefix))
 
 
-def _from_root(project: Project, path: str) -> str:
+def from_root(project: Project, path: str) -> str:
     return posixpath.normpath(posixpath.join(project.subdir, path))
 
 
-def _is_within(path: str, top: str) -> bool:
+def is_within(path: str, top: str) -> bool:
     return path == top or path.startswith(f"{top}/")
 
 
-def upload(client: Client, project: Project, surface: Surface, settings: Settings) -> Checkout:
+def upload(
+    client: Client, project: Project, surface: Surface, settings: Settings, without: Collection[str] = ()
+) -> Checkout:
     """Send what the cluster does not have yet. The surface travels apart, so an adoption changes no snapshot."""
-    paths, warnings = _listed(project, settings)
-    paths |= {_from_root(project, path) for path in (surface.layout.settings, *surface.links)}
-    library = _from_root(project, settings.library_dir)
-    paths -= real_paths(surface, project.subdir).keys()
-    paths = {path for path in paths if not is_suite(path) and not _is_within(path, library)}
+    paths, warnings = listed(project, settings)
+    paths |= {from_root(project, path) for path in (surface.layout.settings, *surface.links)}
+    library = from_root(project, settings.library_dir)
+    paths -= {*real_paths(surface, project.subdir), *without}
+    paths = {path for path in paths if not is_suite(path) and not is_within(path, library)}
     with tempfile.TemporaryFile() as archive:
-        warnings += snapshot.pack(project.root, paths, archive, _hidden_edits(project))
-        archive_sha = _send(client, archive)
+        warnings += snapshot.pack(project.root, paths, archive, hidden_edits(project))
+        archive_sha = send(client, archive)
     return Checkout(
         subdir=project.subdir,
         snapshot=archive_sha,
@@ -96,18 +98,24 @@ def upload(client: Client, project: Project, surface: Surface, settings: Setting
     )
 
 
+def upload_bare(client: Client, project: Project, surface: Surface) -> Checkout:
+    """For a run that needs none of the project's other files."""
+    sha = upload_surface(client, surface)
+    return Checkout(subdir=project.subdir, snapshot=None, surface=sha, commit=None, warnings=[])
+
+
 def upload_surface(client: Client, surface: Surface) -> str:
-    return _send(client, io.BytesIO(surface.model_dump_json().encode()))
+    return send(client, io.BytesIO(surface.model_dump_json().encode()))
 
 
-def _send(client: Client, content: IO[bytes]) -> str:
+def send(client: Client, content: IO[bytes]) -> str:
     sha = snapshot.sha_of(content)
     if not client.get(f"/blobs/{sha}/presence")["present"]:
         client.put(f"/blobs/{sha}", content)
     return sha
 
 
-def _listed(project: Project, settings: Settings) -> tuple[set[str], list[str]]:
+def listed(project: Project, settings: Settings) -> tuple[set[str], list[str]]:
     """The files that git tracks or would track, less secrets, and those that `include` names."""
     root = project.root
     if not project.in_git and Path.home().resolve().is_relative_to(root):
@@ -134,7 +142,7 @@ def _listed(project: Project, settings: Settings) -> tuple[set[str], list[str]]:
     return paths - set(hollow), [warning] if hollow else []
 
 
-def _hidden_edits(project: Project) -> dict[str, bytes]:
+def hidden_edits(project: Project) -> dict[str, bytes]:
     """The committed bytes of files whose edits git was told to overlook, which often hold local secrets."""
     records = git.records(project.root, "ls-files", "-v") if project.in_git else []
     hidden = [record[2:] for record in records if record[0] == "S" or record[0].islower()]

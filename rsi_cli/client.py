@@ -42,6 +42,11 @@ class Client:
         address = cluster.running()
         return cls.shared() or (cls(*address, local=True) if address else None)
 
+    @classmethod
+    def if_used(cls) -> "Client | None":
+        """A local cluster that has never run holds nothing, so there is no need to make one."""
+        return cls.connect() if cls.shared() or (cluster.home() / "logs").exists() else None
+
     def handoff(self) -> str | None:
         """Hand this shell's PATH and keys to the local cluster. A shared one has its own."""
         from rsi_cli import project

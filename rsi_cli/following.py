@@ -45,20 +45,26 @@ def await_lesson(client: Client, number: str, progress: Progress | None = None) 
     return run
 
 
+def to_the_end(client: Client, run: RunView, progress: Progress | None = None) -> RunView:
+    """Ctrl-C stops the run."""
+    try:
+        return follow(client, run, progress or Progress())
+    except KeyboardInterrupt:
+        output.progress("Stopping the run.")
+        stopped: RunView = client.post(f"/runs/{run['run']}/stop", repeatable=True)
+        return stopped
+
+
 def see_through(client: Client, run: RunView, *, yes: bool, force: bool, detach: bool) -> RunView:
     """Follow a run that was just submitted or resumed, and open the gate on what it selects."""
     progress = Progress()
     if detach:
         progress.announce(run)
         return run
-    try:
-        run = follow(client, run, progress)
-    except KeyboardInterrupt:
-        output.progress("Stopping the run.")
-        run = client.post(f"/runs/{run['run']}/stop", repeatable=True)
+    run = to_the_end(client, run, progress)
     if not output.wants_json():
         show_outcome(run)
-    if run["outcome"] != "pending":
+    if run["outcome"] != "pending" or run["kind"] != "loop":
         return run
 
     yes = (yes or not run["confirm"]) and not run["hold"]

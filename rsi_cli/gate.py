@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -12,8 +12,8 @@ from rsi_cli import checkout, layers, output, project
 from rsi_cli.client import Client
 from rsi_cli.delivery import deliver
 from rsi_cli.render.review import show_review
-from rsi_core.errors import Forbidden, Locked, Refused, RsiError
-from rsi_core.settings import resolve
+from rsi_core.errors import Conflict, Forbidden, Locked, Refused, RsiError
+from rsi_core.settings import Settings, resolve
 from rsi_core.views import AdoptionView, Delivery, GateStep, Review, RunView
 
 T = TypeVar("T")
@@ -35,9 +35,16 @@ def has_terminal() -> bool:
 
 
 def pass_through(
-    client: Client, run: RunView, what: Mapping[str, object], *, yes: bool, force: bool
+    client: Client,
+    run: RunView,
+    what: Mapping[str, object],
+    *,
+    yes: bool,
+    force: bool,
+    auto: bool = False,
+    expect: Collection[str] = (),
 ) -> Decision:
-    """`what` names a candidate's label, or the adoption to revert."""
+    """`what` names a candidate's label, or the adoption to revert. `expect` are the digests that were agreed to."""
     here, request = project.find(), {**what, "handoff": client.handoff()}
     asking = not yes and has_terminal()
     may_write = yes or asking
@@ -49,8 +56,11 @@ def pass_through(
         if may_write:
             finish_interrupted(client)
         surface = checkout.surface_of(here, run["host"])
+        # Settings that cannot be read must not stand in the way of a forced revert.
+        settings = Settings() if force and "revert" in what else resolve(layers.files(here)).settings
         if may_write and not force:
-            checkout.require_clean(here, surface, resolve(layers.files(here)).settings)
+            checkout.require_clean(here, surface, settings)
+        request["require_better"] = settings.require_better
         request |= {"checkout": here.location, "current": checkout.upload_surface(client, surface)}
 
     opened = wait(
@@ -62,13 +72,19 @@ def pass_through(
         # Whoever is asked must see the diff, even if stdout goes to a file.
         to_stderr = output.wants_json() or (asking and not sys.stdout.isatty())
         show_review(review, reverting="revert" in what, to_stderr=to_stderr)
-    if opened["not_yours"]:
+    if opened["not_yours"] and not auto:
         raise Forbidden(opened["not_yours"])
+    if review["blocked"] and may_write:
+        raise Refused(review["blocked"])
+    if expect and review["digest"] not in expect:
+        raise Conflict(
+            "This is no longer the change that was shown, so nothing was written. Review it again."
+        )
     if not (answer := yes or (asking and _confirmed())):
         return Decision(review, None, interrupted=answer is None)
 
     approval = {"review": opened["name"], "files": review["files"]}
-    step = client.post(f"/runs/{run['run']}/approvals", approval, repeatable=True)
+    step = client.post(f"/runs/{run['run']}/{'auto-' * auto}approvals", approval, repeatable=True)
     number = str(wait(client, run["run"], step["name"])["adoption"])
     return Decision(
         review, client.get(f"/adoptions/{number}") if run["repo"] else deliver(client, here, number)
@@ -105,7 +121,7 @@ def wait(client: Client, run: str, name: str) -> GateStep:
         if step["state"] == "done":
             return step
         if time.monotonic() > slow_at or (step["waiting"] and slow_at < float("inf")):
-            output.progress(f"The gate is {step['waiting'] or 'waiting for a worker on the adopt queue'}.")
+            output.progress(f"The gate is {step['waiting'] or 'waiting for a worker'}.")
             slow_at = float("inf")
         time.sleep(_POLL_SECONDS if slow_at < float("inf") else 1)
 

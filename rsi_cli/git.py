@@ -2,26 +2,29 @@
 
 import os
 import subprocess
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from rsi_core.errors import MissingProgram, UsageError
 
 
-def _run(folder: Path, *args: str) -> subprocess.CompletedProcess[bytes]:
+def _run(folder: Path, *args: str, stdin: bytes = b"", **env: str) -> subprocess.CompletedProcess[bytes]:
     try:
         return subprocess.run(
             ["git", "--no-optional-locks", "-C", str(folder), *args],
             capture_output=True,
             check=False,
-            stdin=subprocess.DEVNULL,
-            env=os.environ | {"LC_ALL": "C"},
+            input=stdin,
+            env=os.environ | env | {"LC_ALL": "C"},
         )
     except FileNotFoundError:
         raise MissingProgram("git is not on PATH. Install it from https://git-scm.com/downloads.") from None
 
 
-def read(folder: Path, *args: str) -> bytes:
-    done = _run(folder, *args)
+def read(folder: Path, *args: str, stdin: bytes = b"", **env: str) -> bytes:
+    done = _run(folder, *args, stdin=stdin, **env)
     if done.returncode:
         raise UsageError(f"git {args[0]} failed in {folder}: {os.fsdecode(done.stderr).strip()}")
     return done.stdout
@@ -45,3 +48,28 @@ def toplevel(folder: Path) -> Path | None:
         if "not a git repository" in str(error):
             return None
         raise
+
+
+def commit(root: Path, ref: str) -> str | None:
+    return ask(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+
+
+def files_of(root: Path, commit: str) -> set[str]:
+    """Without submodules."""
+    entries = (
+        os.fsdecode(entry).partition("\t") for entry in read(root, "ls-tree", "-rz", commit).split(b"\0")
+    )
+    return {path for about, _, path in entries if " blob " in about}
+
+
+@contextmanager
+def exported(root: Path, commit: str, paths: Collection[str]) -> Iterator[Path]:
+    """A temporary folder with some of a commit's files. The checkout and its index stay as they are."""
+    with tempfile.TemporaryDirectory(prefix="rsi-") as name:
+        (folder := Path(name).resolve() / "files").mkdir()
+        index = {"GIT_INDEX_FILE": f"{name}/index"}
+        whole = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false")
+        read(root, *whole, "read-tree", commit, stdin=b"", **index)
+        listed = b"".join(os.fsencode(path) + b"\0" for path in paths)
+        read(root, *whole, "checkout-index", f"--prefix={folder}/", "-z", "--stdin", stdin=listed, **index)
+        yield folder

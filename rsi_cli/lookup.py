@@ -56,7 +56,9 @@ def complete_runs(client: Client, _context: click.Context) -> Iterable[str]:
 def complete_labels(client: Client, context: click.Context) -> Iterable[str]:
     found = run(client, context.params.get("run"), prefer="loop")
     edited = [probe["label"] for probe in found["probes"] if not probe["label"].startswith("ref")]
-    return found["candidates"] if context.command.name == "adopt" else edited
+    if found["offers"] and context.command.name == "adopt":
+        return [*found["candidates"], "all"]
+    return edited if edited and context.command.name == "diff" else found["candidates"]
 
 
 @_completion

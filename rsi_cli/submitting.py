@@ -1,16 +1,21 @@
 """Turning what the user asked for into a run. All that can be refused here is, before the cluster starts."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from rsi_cli import checkout, host, layers, project
 from rsi_cli.client import Client
 from rsi_core import projects
 from rsi_core.requests import Checkout, Remote, RunKind, Submission, clean_task
-from rsi_core.settings import resolve
+from rsi_core.settings import Layer, resolve
+from rsi_core.surface import Surface
 from rsi_core.views import RunView
+
+# The usual default suits one loop, and would end nearly every run that works through a suite.
+_LONGER = Layer(source="the default for suites", values={"maxRunMinutes": 120})
 
 
 @dataclass(frozen=True)
@@ -29,11 +34,20 @@ class Request:
     call_model: bool = False
     # The model is our own script, whose commands are known.
     scripted: bool = False
+    calls_no_model: bool = False
+    # In place of the working tree's.
+    surface: Surface | None = None
+    # Files of the repository that no workspace may hold.
+    hidden: Collection[str] = ()
+    # Uploads what else the run needs, and returns the submission's fields for it.
+    extras: Callable[[Client], Mapping[str, Any]] = lambda _client: {}
 
 
 def submit(request: Request) -> tuple[Client, RunView]:
     task, here = clean_task(request.task), project.find()
     files, overrides = layers.files(None if request.repo else here), layers.overrides(request.flags)
+    if request.kind in ("trial", "suite"):
+        files.insert(0, _LONGER)
     settings, fake = resolve([*files, *overrides]).settings, layers.fake_scenario(request.fake)
 
     source: Checkout | Remote
@@ -50,9 +64,12 @@ def submit(request: Request) -> tuple[Client, RunView]:
         if not request.force:
             checkout.require_clean(here, surface, settings)
         client, key = Client.connect(), here.key
-        source = checkout.upload(client, here, surface, settings)
+        if request.kind in ("reflect", "trial", "suite"):
+            source = checkout.upload_bare(client, here, request.surface or surface)
+        else:
+            source = checkout.upload(client, here, surface, settings, request.hidden)
 
-    if not (fake or request.scripted or request.kind == "check"):
+    if not (fake or request.scripted or request.calls_no_model or request.kind == "check"):
         client.require_sandbox()
     submission = Submission(
         kind=request.kind,
@@ -70,6 +87,7 @@ def submit(request: Request) -> tuple[Client, RunView]:
         adopting=request.attached and (request.yes or not settings.confirm_adopt),
         call_model=request.call_model,
         key=os.urandom(16).hex(),
+        **request.extras(client),
     )
     return client, client.post("/runs", submission.model_dump(), repeatable=True)
 

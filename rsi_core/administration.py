@@ -44,6 +44,7 @@ class TeamPolicy(_Request):
     models: list[Name] = []
     git_hosts: list[Annotated[str, AfterValidator(check_host)]] = []
     second_person: bool = False
+    require_better: bool = False
 
 
 class NewTeam(TeamPolicy):
@@ -94,6 +95,7 @@ class TeamView(TypedDict):
     models: list[str]
     git_hosts: list[str]
     second_person: bool
+    require_better: bool
 
 
 class TokenView(TypedDict):

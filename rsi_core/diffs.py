@@ -1,7 +1,9 @@
 """Showing and comparing changes."""
 
 import difflib
+import hashlib
 import itertools
+import json
 import re
 import statistics
 import zlib
@@ -57,6 +59,18 @@ def hashes(changes: Iterable[Change]) -> list[FileHashes]:
         )
         for change in changes
     ]
+
+
+def digest(files: Sequence[FileHashes]) -> str:
+    return hashlib.sha256(json.dumps(files, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def signs(changes: Iterable[Change]) -> dict[str, str]:
+    """The longest line that was added to each file."""
+    added = {
+        change.path: sorted(set(_lines(change.after)) - set(_lines(change.before))) for change in changes
+    }
+    return {path: max(lines, key=len).strip()[:500] for path, lines in added.items() if lines}
 
 
 def added_words(changes: Iterable[Change]) -> list[int]:

@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from rsi_core.views import LessonView
 
 MAX_LESSONS = 5
+# In one domain.
+MAX_ACTIVE = 100
 SLUG_CHARS = 48
 # A slug that is cut shorter than this says too little.
 _TELLING_CHARS = 16

@@ -13,6 +13,10 @@ MAX_TRANSCRIPT_BYTES = 64 * MIB
 MAX_SETTINGS_BYTES = 1 * MIB
 MAX_BATCH_ROWS = 5_000
 MAX_LIST_BYTES = 16 * MIB
+MAX_SUITE_BYTES = 4 * MIB
+MAX_SUITE_TASKS = 500
+MAX_ROLLOUTS = 2_000
+MAX_EDITS_BYTES = 1 * MIB
 MAX_CAP = 1_000_000
 MAX_REQUEST_BYTES = 8 * MIB
 # A validator's message goes whole into the retry's mission, so every budget keeps room for one.

@@ -2,74 +2,66 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import replace
 
-from rsi_core.errors import BudgetError
-from rsi_core.requests import RunKind
+from rsi_core.board import Board, End, Waiting
+from rsi_core.candidates import differing, suggestions
+from rsi_core.requests import Reflection, RunKind, Submission, Vetting
 from rsi_core.settings import Settings
-from rsi_core.steps import BASE, Chosen, Edited, Errored, Probed, Result, Step
-from rsi_core.views import Outcome
+from rsi_core.steps import BASE, Chosen, Probed, Result, Step, Suggested, Vetted
+from rsi_core.trials import pairs
 
 
-@dataclass(frozen=True)
-class End:
-    outcome: Outcome
-    selected: str | None = None
-    # Why the selected candidate must be looked at by a person.
-    hold: str | None = None
-    error: Errored | None = None
-    # The errored steps that ended the run. Resuming it tries them again.
-    blamed: Sequence[str] = ()
-
-
-@dataclass
-class Plan:
-    results: Mapping[str, Result]
-    # Every step whose inputs are done, finished or not.
-    steps: list[Step] = field(default_factory=list)
-    end: End | None = None
-
-    def run(self, steps: Sequence[Step]) -> None:
-        self.steps += steps
-
-    def succeeded(self, step: Step) -> bool:
-        return step.name in self.results and not isinstance(self.results[step.name], Errored)
-
-    def wait(self, steps: Sequence[Step]) -> list[str]:
-        """Go on only when all are finished and one has a result. Returns the labels of those that have."""
-        errors = {s.name: error for s in steps if isinstance(error := self.results.get(s.name), Errored)}
-        blamed = [name for name, error in errors.items() if error.code == BudgetError.code]
-        if blamed or len(errors) == len(steps):
-            blamed = blamed or list(errors)
-            self.end = End("failed", error=errors[blamed[0]], blamed=blamed)
-        if self.end or any(step.name not in self.results for step in steps):
-            raise _Stop
-        return [step.label for step in steps if step.name not in errors]
-
-
-class _Stop(Exception):
-    """Nothing further can be planned yet."""
-
-
-def plan(kind: RunKind, settings: Settings, results: Mapping[str, Result]) -> Plan:
-    board = Plan(results)
-    with suppress(_Stop):
-        board.end = _check(board) if kind == "check" else _improve(board, kind, settings)
+def plan(submission: Submission, settings: Settings, results: Mapping[str, Result]) -> Board:
+    board = Board(results)
+    with suppress(Waiting):
+        board.end = _whole(board, submission, settings)
     return board
 
 
-def _check(board: Plan) -> End:
-    board.run([Step(kind="check")])
-    board.wait([Step(kind="check")])
+def _whole(board: Board, submission: Submission, settings: Settings) -> End:
+    kind, trial = submission.kind, submission.trial
+    if submission.reflection:
+        return _reflect(board, submission.reflection)
+    if submission.vetting:
+        return _vet(board, submission.vetting)
+    board.require(Step(kind="check" if kind == "check" else "snapshot"))
+    end = _improve(board, kind, settings) if kind in ("loop", "probe") else End("probed")
+    if not trial or end.outcome == "unchanged":
+        return end
+    verdict = pairs.play(board, end.selected or BASE, trial.max_rollouts, settings.max_parallel)
+    if kind == "trial":
+        return end
+    return replace(end, hold=None if verdict == "better" else f"its trial's verdict is {verdict}")
+
+
+def _reflect(board: Board, reflection: Reflection) -> End:
+    suggested = board.require(Step(kind="suggest"))
+    if reflection.diagnose and isinstance(suggested, Suggested) and suggested.open_friction:
+        board.result(Step(kind="diagnose"))
+    return reflected(board.results)
+
+
+def reflected(results: Mapping[str, Result]) -> End:
+    labels = list(suggestions(results))
+    return End("pending" if labels else "unchanged", labels[0] if len(labels) == 1 else None)
+
+
+def _vet(board: Board, vetting: Vetting) -> End:
+    steps = [Step(kind="vet", label=f"task{task}", task=task) for task in range(vetting.tasks)]
+    steps += [
+        step.model_copy(update={"kind": "rewrite"})
+        for step in steps
+        if vetting.rewrite
+        and isinstance(found := board.results.get(step.name), Vetted)
+        and found.status == "sound"
+    ]
+    board.run(steps)
+    board.wait(steps)
     return End("probed")
 
 
-def _improve(board: Plan, kind: RunKind, settings: Settings) -> End:
-    board.run([Step(kind="snapshot")])
-    board.wait([Step(kind="snapshot")])
-    if kind == "access":
-        return End("probed")
-
+def _improve(board: Board, kind: RunKind, settings: Settings) -> End:
     probes = [Step(kind="probe", label=f"ref{i}") for i in range(settings.k)]
     board.run(probes)
     references = board.wait(probes)
@@ -93,23 +85,20 @@ def _improve(board: Plan, kind: RunKind, settings: Settings) -> End:
         final_probes += _edit_and_probe(board, composers)
         last = final_probes[-1]
         if any(probe.name not in board.results for probe in final_probes):
-            raise _Stop
+            raise Waiting
         base, seen = last.label, [last.label, *references] if board.succeeded(last) else references
     finals = board.wait(final_probes)
 
     selected = finals[0]
     if settings.k > 1:
-        judge = Step(kind="select", probes=[references[0], *finals])
-        board.run([judge])
-        if (choice := board.results.get(judge.name)) is None:
-            raise _Stop
+        choice = board.result(Step(kind="select", probes=[references[0], *finals]))
         # The only place that fails open: without a judge, the first final stands.
         if isinstance(choice, Chosen) and choice.label:
             selected = choice.label if choice.label in finals else BASE
     return _decide(board.results, references, selected)
 
 
-def _edit_and_probe(board: Plan, editors: Sequence[Step]) -> list[Step]:
+def _edit_and_probe(board: Board, editors: Sequence[Step]) -> list[Step]:
     """Run editors, and probe each one's surface as soon as it is there. Returns the probes."""
     board.run(editors)
     probes = [Step(kind="probe", label=editor.label, surface=editor.label) for editor in editors]
@@ -133,12 +122,3 @@ def _decide(results: Mapping[str, Result], references: Sequence[str], selected: 
     regressed = all(map(passed, references)) and not passed(selected)
     hold = f"every reference probe passed the verifier, and {selected} did not" if regressed else None
     return End("pending", selected, hold)
-
-
-def differing(results: Mapping[str, Result]) -> list[str]:
-    """The finals whose surface is not today's."""
-    return sorted(
-        name.removeprefix("compose:")
-        for name, result in results.items()
-        if name.startswith("compose:") and isinstance(result, Edited) and result.differs
-    )

@@ -99,7 +99,19 @@ def parse_choice(reply: str, ids: Sequence[str]) -> str:
 
 
 def parse_lesson(reply: str) -> Lesson:
-    tags, _ = _answer(reply, _LESSON)
+    return _lesson(_answer(reply, _LESSON)[0])
+
+
+def parse_lessons(reply: str, most: int) -> list[Lesson]:
+    """Those that stand beside a proposal."""
+    _, prose = _answer(reply, _EDITS)
+    blocks = list(_blocks(prose, rf"(?<!`)<lesson>(?=\s*+<{_LESSON.child})", _LESSON))
+    if len(blocks) > most:
+        raise Invalid(f"The reply has {len(blocks)} lessons, and may have {most}. Keep the best.")
+    return [_lesson(tags) for tags, _, _ in blocks]
+
+
+def _lesson(tags: list[_Tag]) -> Lesson:
     names = [tag.name for tag in tags]
     refuse(
         f"<lesson> needs exactly one <{name}>, and has {names.count(name)}."

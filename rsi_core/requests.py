@@ -1,21 +1,23 @@
 """What the API is asked."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, model_validator
 
 from rsi_core.errors import TooLarge, UsageError
 from rsi_core.layout import HostName
-from rsi_core.limits import MAX_TASK_CHARS
+from rsi_core.limits import MAX_EDITS_BYTES, MAX_ROLLOUTS, MAX_SUITE_TASKS, MAX_TASK_CHARS
 from rsi_core.record import Record
 from rsi_core.settings import Layer
 from rsi_core.snapshot import check_relative
 from rsi_core.text import storable
-from rsi_core.views import FileHashes
+from rsi_core.views import Effect, FileHashes, Mode
 
-RunKind = Literal["loop", "probe", "check", "access"]
+RunKind = Literal["loop", "probe", "reflect", "trial", "suite", "check", "access"]
 # Runs that only look at a set-up. No list of runs shows them.
 ERRANDS: tuple[RunKind, ...] = ("check", "access")
+# Runs that end in candidates, and so have editors.
+PROPOSING: tuple[RunKind, ...] = ("loop", "reflect")
 Scenario = Literal["valid", "invalid-first", "always-invalid"]
 Sha = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Name = Annotated[str, Field(min_length=1, max_length=2048), AfterValidator(storable)]
@@ -47,7 +49,8 @@ class Checkout(Record):
     type: Literal["checkout"] = "checkout"
     # The project's folder within the repository.
     subdir: Annotated[str, AfterValidator(lambda path: path and check_relative(path))]
-    snapshot: Sha
+    # None for a run that needs no files but the surface, or whose suite brings its own.
+    snapshot: Sha | None
     surface: Sha
     commit: Name | None
     warnings: list[Name]
@@ -58,6 +61,31 @@ class Remote(Record):
     url: Name
     ref: Name | None
     subdir: Literal[""] = ""
+
+
+class Reflection(Record):
+    # What the CLI found in recorded sessions.
+    findings: Sha
+    diagnose: bool = True
+    # Edits that a person wrote, in an editor's format. They take the place of all other candidates.
+    edits: Annotated[str, Field(max_length=MAX_EDITS_BYTES), AfterValidator(storable)] | None = None
+
+
+class Trial(Record):
+    """What is compared with the run's surface: a surface, another run's candidate, or else what the run selects."""
+
+    max_rollouts: Annotated[int, Field(ge=2, le=MAX_ROLLOUTS)]
+    seed: Annotated[int, Field(ge=0, lt=2**31)] | None = None
+    surface: Sha | None = None
+    run: Annotated[int, Field(ge=1, lt=2**63)] | None = None
+    label: Name | None = None
+
+
+class Vetting(Record):
+    tasks: Annotated[int, Field(ge=1, le=MAX_SUITE_TASKS)]
+    repeats: Annotated[int, Field(ge=1, le=20)]
+    # Have a model write each sound task's prompt.
+    rewrite: bool = False
 
 
 class Submission(Record):
@@ -89,6 +117,35 @@ class Submission(Record):
     listed_as: Name | None = None
     # For a look at access: the kind of run that it prepares for.
     intent: RunKind | None = None
+    reflection: Reflection | None = None
+    # The packed tasks, for a trial or for vetting.
+    suite: Sha | None = None
+    trial: Trial | None = None
+    vetting: Vetting | None = None
+
+    @model_validator(mode="after")
+    def _has_what_its_kind_needs(self) -> Self:
+        kind, source, trial = self.kind, self.source, self.trial
+        rivals = bool(trial and trial.surface) + bool(trial and trial.run)
+        bare = kind in ("reflect", "trial", "suite")
+        fits = (
+            bool(self.reflection) == (kind == "reflect")
+            and bool(self.vetting) == (kind == "suite")
+            and bool(self.suite) == bool(trial or self.vetting)
+            and rivals == (kind == "trial")
+            and (not trial or kind in ("loop", "trial"))
+            and bare == (isinstance(source, Checkout) and source.snapshot is None)
+        )
+        if not fits:
+            raise ValueError(f"its source, reflection, suite, trial and vetting do not fit a {kind} run")
+        return self
+
+    @property
+    def queues(self) -> list[str]:
+        if self.kind == "reflect":
+            return ["edit"]
+        edits = self.kind == "loop" or (self.vetting and self.vetting.rewrite)
+        return ["probe", "edit"] if edits else ["probe"]
 
 
 class Resumption(Record):
@@ -104,6 +161,8 @@ class ReviewRequest(Record):
     revert: Annotated[int, Field(ge=1, lt=2**63)] | None = None
     checkout: Name | None = None
     current: Sha | None = None
+    # The checkout's settings ask for that now, whatever they said when the run began.
+    require_better: bool = False
     handoff: Handoff = None
 
 
@@ -115,6 +174,25 @@ class Approval(Record):
 class DeliveryReport(Record):
     event: Literal["delivered", "abandoned"]
     handoff: Handoff = None
+
+
+class ModeChange(Record):
+    project: Name
+    mode: Mode
+
+
+class Judgement(Record):
+    """What one later session says about one adoption."""
+
+    adoption: Annotated[int, Field(ge=1, lt=2**63)]
+    session: Name
+    started: AwareDatetime
+    effect: Effect
+
+
+class Judgements(Record):
+    project: Name
+    judgements: Annotated[list[Judgement], Field(max_length=10_000)]
 
 
 class Tracking(Record):

@@ -91,6 +91,7 @@ class Budgets(_Section):
     compose: Count = 24_000
     select: Count = 16_000
     reflect: Count = 8_000
+    diagnose: Count = 24_000
     notes: Count = 600
     skill_description: Count = 300
     skill_body: Count = 4_000
@@ -113,6 +114,7 @@ class Settings(_Section):
     worktree_root: Text = None
     confirm_adopt: bool = True
     require_clean: bool = True
+    require_better: bool = False
     max_usd: Cap = 2.0
     max_run_minutes: Cap = 5.0
     max_parallel: Count = 2

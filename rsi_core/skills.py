@@ -47,6 +47,12 @@ def description(file: File) -> str | None:
     return read(file).description
 
 
+def is_offered(file: File) -> bool:
+    """Whether the host tells the model of a skill, which its frontmatter can turn off."""
+    head = file.text.partition("\n---")[0]
+    return bool(description(file)) and not re.search(r"^(disable-model-invocation|hide): *true", head, re.M)
+
+
 def folder_name(path: str) -> str:
     return PurePosixPath(path).parent.name
 

@@ -5,19 +5,33 @@ from typing import Annotated, Literal
 from pydantic import Field, TypeAdapter
 
 from rsi_core.friction import Friction
-from rsi_core.layout import HostName
+from rsi_core.layout import Component, HostName
 from rsi_core.record import Record
+from rsi_core.replies import Lesson
+from rsi_core.sessions.records import Aim
 from rsi_core.settings import Resolved
+from rsi_core.trials.views import Soundness
 from rsi_core.views import Check, ProbeStatus, Review
 
 StepKind = Literal[
-    "snapshot", "probe", "propose", "compose", "select", "reflect", "review", "adopt", "track", "check"
-]
+    "snapshot", "probe", "propose", "compose", "select", "reflect",
+    "suggest", "diagnose",
+    "vet", "rewrite", "arrange", "rollout",
+    "review", "load", "adopt", "track",
+    "check",
+]  # fmt: skip
 QUEUES = ("probe", "edit", "adopt")
 QUEUE_OF: dict[StepKind, str] = {
     "snapshot": "probe",
     "probe": "probe",
     "check": "probe",
+    "vet": "probe",
+    "arrange": "probe",
+    "rollout": "probe",
+    "load": "probe",
+    "suggest": "edit",
+    "diagnose": "edit",
+    "rewrite": "edit",
     "propose": "edit",
     "compose": "edit",
     "select": "edit",
@@ -27,9 +41,13 @@ QUEUE_OF: dict[StepKind, str] = {
     "track": "adopt",
 }
 # These follow a decision about a run, so they run after it has ended.
-AFTERMATH: tuple[StepKind, ...] = ("review", "adopt", "track", "reflect")
+AFTERMATH: tuple[StepKind, ...] = ("review", "load", "adopt", "track", "reflect")
+# These start no agent, so a worker needs no host for them.
+HOSTLESS: tuple[StepKind, ...] = ("suggest", "vet", "arrange", "review", "adopt", "track")
 # The label of the surface that the project has today.
 BASE = "base"
+# The label of the surface that a trial compares with it.
+RIVAL = "candidate"
 
 
 class Step(Record):
@@ -44,6 +62,9 @@ class Step(Record):
     adoption: int | None = None
     # The checkout that a review is for.
     checkout: str | None = None
+    require_better: bool = False
+    # A position in the run's suite.
+    task: int | None = None
 
     @property
     def name(self) -> str:
@@ -134,6 +155,66 @@ class Reflected(Record):
     mission: MissionUse
 
 
+class Suggestion(Record):
+    label: str
+    title: str
+    component: Component
+    notes: str
+    aim: Aim | None = None
+    lesson: Lesson | None = None
+    # Why auto mode leaves it to a person.
+    held: str | None = None
+
+
+class Suggested(Record):
+    type: Literal["suggested"] = "suggested"
+    suggestions: list[Suggestion]
+    sessions: int
+    tool_results: int
+    tool_errors: int
+    always_on: int
+    # Whether any friction is left that no adoption has aimed at.
+    open_friction: bool
+
+
+class Diagnosed(Record):
+    type: Literal["diagnosed"] = "diagnosed"
+    suggestions: list[Suggestion]
+    lessons: list[Lesson]
+    retried: bool
+    # Why it has no suggestion, if no valid reply came.
+    fallback: str | None
+    mission: MissionUse
+
+
+class Vetted(Record):
+    type: Literal["vetted"] = "vetted"
+    status: Soundness
+    detail: str
+
+
+class Rewritten(Record):
+    type: Literal["rewritten"] = "rewritten"
+    prompt: str | None
+
+
+class Arranged(Record):
+    type: Literal["arranged"] = "arranged"
+    seed: int
+    suite: str
+    # The ids of the tasks that take part, by their positions in the suite.
+    tasks: dict[int, str]
+    left_out: list[str]
+    surfaces: tuple[str, str]
+
+
+class Loaded(Record):
+    type: Literal["loaded"] = "loaded"
+    surface: str
+    # How many new rules and skill descriptions were seen to reach the model.
+    reached: int
+
+
 class Reviewed(Record):
     type: Literal["reviewed"] = "reviewed"
     review: Review
@@ -154,5 +235,11 @@ class Checked(Record):
     checks: list[Check]
 
 
-Result = Errored | Pinned | Probed | Edited | Chosen | Reflected | Reviewed | Issued | Tracked | Checked
+Result = (
+    Errored | Pinned | Probed | Edited | Chosen | Reflected
+    | Suggested | Diagnosed
+    | Vetted | Rewritten | Arranged
+    | Reviewed | Loaded | Issued | Tracked
+    | Checked
+)  # fmt: skip
 RESULT: TypeAdapter[Result] = TypeAdapter(Annotated[Result, Field(discriminator="type")])

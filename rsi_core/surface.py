@@ -1,6 +1,7 @@
 """A project's harness files as a value, and the changes that turn one such value into another."""
 
 import hashlib
+import json
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
@@ -75,6 +76,12 @@ class Surface(Record):
     def size(self) -> int:
         """In characters, without binary assets."""
         return sum(len(file.text) for file in self.files.values() if not file.binary)
+
+    @property
+    def sha(self) -> str:
+        """What a trial or a load check is valid for."""
+        listing = [(path, file.sha, file.executable) for path, file in sorted(self.files.items())]
+        return hashlib.sha256(json.dumps([self.host, listing]).encode()).hexdigest()
 
     def apply(self, changes: Iterable[Change]) -> "Surface":
         after = self.files | {change.path: change.after for change in changes}

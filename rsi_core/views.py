@@ -1,8 +1,10 @@
 """What the API answers. These are typed dictionaries, which cost the CLI nothing to import."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from typing_extensions import TypedDict
+
+from rsi_core.trials.views import TrialSummary, TrialView, VettedTask
 
 State = Literal["queued", "running", "done"]
 Outcome = Literal[
@@ -22,6 +24,10 @@ StepState = Literal["ready", "running", "held", "done", "errored"]
 Role = Literal["viewer", "member", "maintainer", "admin"]
 # Each may do all that those before it may.
 ROLES: tuple[Role, ...] = ("viewer", "member", "maintainer", "admin")
+Mode = Literal["review", "auto"]
+Effect = Literal["improved", "neutral", "regressed"]
+# `unverified` is earned too, by a person's adoption in a project that has no verifier.
+Standing = Literal["candidate", "earned", "unverified", "retired"]
 AdoptionEvent = Literal["issued", "delivered", "abandoned", "live"]
 
 
@@ -92,6 +98,20 @@ class Comparison(TypedDict):
     previous_rework: float
 
 
+class Offer(TypedDict):
+    """A candidate from recorded sessions."""
+
+    label: str
+    title: str
+    component: str
+    notes: str
+    # Whether it waits for a person, and why it would in auto mode.
+    held: bool
+    why_held: str | None
+    # The adoption in effect.
+    adoption: str | None
+
+
 class RunSummary(Spent):
     run: str
     kind: str
@@ -141,6 +161,9 @@ class RunView(RunSummary):
     steps: list[StepView]
     budgets: list[BudgetView]
     checks: list[Check]
+    offers: list[Offer]
+    trial: TrialView | None
+    vetted: list[VettedTask]
     comparison: Comparison | None
     notes: list[str]
     pruned: bool
@@ -171,6 +194,15 @@ class Review(TypedDict):
     verifier_after: ProbeStatus
     notes: str
     warnings: list[str]
+    # Stands for `files`, where a list is unwieldy.
+    digest: str
+    # The hashes of the whole surface, before and after.
+    surfaces: tuple[str, str]
+    # What speaks for the change, a sentence each.
+    evidence: list[str]
+    trial: TrialSummary | None
+    # Why the adoption task would refuse it, whoever approves.
+    blocked: str | None
 
 
 class GateStep(TypedDict):
@@ -203,6 +235,28 @@ class AdoptionView(TypedDict):
     checkout: str | None
     branch: str | None
     pull_request: str | None
+    # Nobody was asked: the project was in auto mode.
+    auto: bool
+    # The friction that it aims at, what later sessions say, and whether they call for a revert.
+    aim: str | None
+    outcomes: dict[Effect, int]
+    regressed: bool
+
+
+class Watched(TypedDict):
+    """An adoption in effect that later sessions can judge."""
+
+    adoption: AdoptionView
+    aim: dict[str, Any]
+    # A line that it added to each file, by which a checkout tells that it has the change.
+    signs: dict[str, str]
+    judged: dict[str, Effect]
+
+
+class ProjectView(TypedDict):
+    project: str
+    mode: Mode
+    watched: list[Watched]
 
 
 class Delivery(TypedDict):
@@ -218,7 +272,12 @@ class LessonView(TypedDict):
     text: str
     evidence: str
     confidence: float
-    adoption: str
+    standing: Standing
+    # Why it stands so.
+    basis: str
+    domain: str
+    adoption: str | None
+    # When it was adopted, or else written.
     adopted: str
 
 
@@ -230,3 +289,9 @@ class EntryView(TypedDict):
     lesson: LessonView | None
     lessons: list[LessonView]
     history: list[AdoptionView]
+
+
+class LibraryView(TypedDict):
+    entries: list[EntryView]
+    # The lessons that belong to no adoption.
+    candidates: list[LessonView]

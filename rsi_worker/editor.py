@@ -4,14 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from rsi_core import missions
+from rsi_api.ledger import teams
+from rsi_core import candidates, missions
 from rsi_core.digest import Digest
 from rsi_core.errors import Invalid, Unavailable
 from rsi_core.folder import locate
-from rsi_core.missions import Brief, Candidate, Evidence
-from rsi_core.steps import Edited, MissionUse
+from rsi_core.missions import Candidate, Evidence
+from rsi_core.missions.parts import Brief
+from rsi_core.steps import MissionUse
 from rsi_core.transcript import Transcript
-from rsi_worker import agent
+from rsi_worker import agent, hosts
 from rsi_worker.box import Box
 from rsi_worker.hosts.protocol import Invocation
 from rsi_worker.job import Job
@@ -31,7 +33,7 @@ class Answer(Generic[T]):
 
 def ask(job: Job, label: str, brief: Brief, accept: Callable[[str], T]) -> Answer[T]:
     """`accept` raises Invalid to refuse a reply."""
-    refusal, reply = None, ""
+    refusal, reply, model = None, "", _model(job)
     for prefix in ("", "retry-"):
         mission = brief.mission(refusal, reply)
         job.save_text(f"{label}.{prefix}mission", mission.text)
@@ -42,7 +44,7 @@ def ask(job: Job, label: str, brief: Brief, accept: Callable[[str], T]) -> Answe
             target.write_bytes(data)
 
         tools = job.settings.editor_tools
-        invocation = Invocation(job.pinned.editor, mission.text, tools, missions.system_prompt())
+        invocation = Invocation(model, mission.text, tools, missions.system_prompt())
         session = agent.run(job, box, invocation, save_as=f"{label}.{prefix}editor-events")
         if session.killed:
             raise Unavailable(f"The editor did not finish: {session.killed}.")
@@ -57,6 +59,17 @@ def ask(job: Job, label: str, brief: Brief, accept: Callable[[str], T]) -> Answe
     return Answer(None, job.masked(str(refusal)), True, mission.use)
 
 
+def _model(job: Job) -> str:
+    """A run that can do without a model has pinned none."""
+    if "snapshot" in job.results:
+        return job.pinned.editor
+    with job.lease.off_the_clock():
+        name = hosts.of(job).model(job.settings.editor_model).name
+    if not job.run.fake:
+        teams.require_model(job.claim.team, name)
+    return name
+
+
 def evidence(job: Job, label: str) -> Evidence:
     return Evidence(
         label,
@@ -67,9 +80,4 @@ def evidence(job: Job, label: str) -> Evidence:
 
 
 def candidate(job: Job, label: str) -> Candidate:
-    return Candidate(evidence(job, label), job.surface(label), notes(job, label))
-
-
-def notes(job: Job, label: str) -> str:
-    result = job.results.get(f"propose:{label}") or job.results.get(f"compose:{label}")
-    return result.notes if isinstance(result, Edited) else ""
+    return Candidate(evidence(job, label), job.surface(label), candidates.notes(job.results, label))

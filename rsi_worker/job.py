@@ -1,6 +1,7 @@
 """What a step works with during one attempt."""
 
 import logging
+import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from rsi_api.ledger import blobs, steps, surfaces
 from rsi_api.ledger.claims import Claim
 from rsi_api.ledger.database import Database
 from rsi_api.ledger.tables import Run
+from rsi_core import snapshot
 from rsi_core.errors import Unreachable
 from rsi_core.masking import mask
 from rsi_core.requests import Submission
@@ -21,6 +23,7 @@ from rsi_core.settings import Settings
 from rsi_core.steps import Pinned, Result, Step
 from rsi_core.surface import Surface
 from rsi_core.text import storable
+from rsi_core.trials.suite import PACKED, Packed
 from rsi_worker.config import WorkerConfig
 from rsi_worker.environment import Shell
 from rsi_worker.lease import Interrupted, Lease
@@ -101,6 +104,21 @@ class Job:
 
     def read(self, name: str) -> bytes:
         return self.ledger(lambda session: blobs.read(session, self.run, name))
+
+    @cached_property
+    def suite(self) -> list[Packed]:
+        return PACKED.validate_json(self.read("suite"))
+
+    def unpack(self, sha: str, folder: Path) -> None:
+        with tempfile.TemporaryFile(dir=self.folder) as archive:
+
+            def download(session: Session) -> None:
+                archive.seek(0)
+                blobs.copy(session, self.run.team_id, sha, archive)
+
+            self.ledger(download)
+            archive.seek(0)
+            snapshot.unpack(archive, folder)
 
     def save(self, name: str, data: bytes) -> None:
         self.artifacts[name] = self.ledger(lambda session: blobs.put_bytes(session, self.run.team_id, data))

@@ -6,14 +6,10 @@ install would go on naming the first workspace, and test the wrong code.
 
 import math
 import os
-import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sqlalchemy.orm import Session
-
 from rsi_api.ledger import blobs
-from rsi_core import snapshot
 from rsi_core.errors import DiskFull, SetupFailed, Unavailable
 from rsi_core.folder import real_paths, write_surface
 from rsi_core.limits import MIB
@@ -40,10 +36,12 @@ class _Ready(Record):
     small: bool
 
 
-def prepare(job: Job, settings: Settings, box: Box, base: Surface, wanted: Surface) -> str:
+def prepare(job: Job, settings: Settings, box: Box, base: Surface, wanted: Surface, sha: str | None) -> str:
     """Fill an empty box. Returns the tree that the agent's changes are measured against."""
-    sha = job.artifacts.get("snapshot") or job.ledger(
-        lambda session: blobs.find(session, job.run, "snapshot")
+    sha = (
+        sha
+        or job.artifacts.get("snapshot")
+        or job.ledger(lambda session: blobs.find(session, job.run, "snapshot"))
     )
     secrets = team_secrets.for_setup(job, settings.setup_secrets) if settings.setup else {}
     if not box.sandboxed:
@@ -102,15 +100,7 @@ def _copy(job: Job, layer: Path, box: Box) -> None:
 def _build(
     job: Job, settings: Settings, box: Box, sha: str, surface: Surface, secrets: dict[str, str]
 ) -> str:
-    with tempfile.TemporaryFile(dir=job.folder) as archive:
-
-        def download(session: Session) -> None:
-            archive.seek(0)
-            blobs.copy(session, job.run.team_id, sha, archive)
-
-        job.ledger(download)
-        archive.seek(0)
-        snapshot.unpack(archive, box.work)
+    job.unpack(sha, box.work)
     box.cwd.mkdir(parents=True, exist_ok=True)
     write_surface(box.work, job.submission.source.subdir, surface)
     recorder = Recorder(job, box)

@@ -26,30 +26,46 @@ _MISSING = re.compile(
 )
 
 
+def cannot_run(verdict: Verdict) -> bool:
+    return verdict.exit_code in (126, 127) or (not verdict.passed and bool(_MISSING.search(verdict.output)))
+
+
 @dataclass(frozen=True)
 class Work:
     """What the agent changed."""
 
     files: list[FileStat]
     diff: str
+    # As they are on disk, unlike those in `files`.
+    paths: list[str]
     protected: list[str]
 
 
 class Workspace:
     """The snapshot with one surface, as a repository of one commit, after `setup`."""
 
-    def __init__(self, job: Job, settings: Settings, base: Surface, surface: Surface | None = None) -> None:
+    def __init__(
+        self,
+        job: Job,
+        settings: Settings,
+        base: Surface,
+        surface: Surface | None = None,
+        *,
+        snapshot: str | None = None,
+        name: str = "probe",
+    ) -> None:
+        """Without a `snapshot`, it is the run's own."""
         self._job, self._settings, self._subdir = job, settings, job.submission.source.subdir
         if settings.network and job.config.sandbox and not job.config.allow_network:
             raise SettingsError(
                 'The project sets "network", which this worker does not allow. Have "setup" fetch what is needed, '
                 "or ask an admin to start workers with RSI_ALLOW_NETWORK=1."
             )
-        self.box = Box(job, "probe", self._subdir, settings.network)
+        self.box = Box(job, name, self._subdir, settings.network)
         self._recorder = Recorder(job, self.box)
         self._git = self._recorder.git
         with job.lease.off_the_clock():
-            self._untouched = prepare(job, settings, self.box, base, surface or base)
+            self._untouched = prepare(job, settings, self.box, base, surface or base, snapshot)
         self._ready_at = time.time()
 
     def work(self) -> Work:
@@ -67,6 +83,7 @@ class Workspace:
                 for added, removed, path in stats
             ],
             diff=storable(self._git("diff", *diff, keep=2 * MIB).decode(errors="replace")) if stats else "",
+            paths=[path for _, _, path in stats],
             protected=[
                 path
                 for _, _, path in stats
@@ -74,19 +91,22 @@ class Workspace:
             ],
         )
 
-    def verify(self, protected: Sequence[str]) -> Verification | None:
-        """Run the verifier, and once more with the `protected` files put back if there are any."""
+    def verify(self, work: Work) -> Verification | None:
+        """Run the verifier, and once more with the protected files put back if the agent changed any."""
         if not (command := self._settings.verifier):
             return None
         verdict = self._verdict(command)
-        if not protected:
+        if not work.protected:
             return Verification(verdict=verdict)
-        paths = b"\0".join(map(os.fsencode, protected))
+        self._restore(work.protected)
+        tampered = list(map(self._job.masked, work.protected))
+        return Verification(verdict=verdict, tampered=tampered, restored=self._verdict(command))
+
+    def _restore(self, paths: Sequence[str]) -> None:
         restore = ["--staged", "--worktree", "--pathspec-from-file=-", "--pathspec-file-nul"]
         leftovers.disarm(self.box.work, self.box.root)
-        self._git("restore", f"--source={self._untouched}", *restore, stdin=paths)
-        return Verification(
-            verdict=verdict, tampered=list(map(self._job.masked, protected)), restored=self._verdict(command)
+        self._git(
+            "restore", f"--source={self._untouched}", *restore, stdin=b"\0".join(map(os.fsencode, paths))
         )
 
     def try_verifier(self) -> Verdict | None:
@@ -94,8 +114,7 @@ class Workspace:
         if not (command := self._settings.verifier):
             return None
         verdict = self._verdict(command)
-        missing = _MISSING.search(verdict.output)
-        if verdict.exit_code in (126, 127) or (missing and not verdict.passed):
+        if cannot_run(verdict):
             said = one_line(verdict.output.strip()[-400:], 400)
             raise MissingProgram(
                 f"The verifier `{command}` cannot run: {said}\nProbes work in a fresh copy of the project, without "

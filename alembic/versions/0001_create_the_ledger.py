@@ -48,6 +48,7 @@ def upgrade() -> None:
         sa.Column("models", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
         sa.Column("git_hosts", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=False),
         sa.Column("second_person", sa.Boolean(), nullable=False),
+        sa.Column("require_better", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("teams_pkey")),
         sa.UniqueConstraint("name", name=op.f("teams_name_key")),
     )
@@ -115,6 +116,7 @@ def upgrade() -> None:
         "projects",
         sa.Column("id", sa.BigInteger(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("mode", sa.Text(), server_default="review", nullable=False),
         sa.Column("team_id", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("projects_team_id_fkey")),
         sa.PrimaryKeyConstraint("id", name=op.f("projects_pkey")),
@@ -282,11 +284,30 @@ def upgrade() -> None:
         "steps_running_idx", "steps", ["run_id"], unique=False, postgresql_where=sa.text("state = 'running'")
     )
     op.create_table(
+        "trials",
+        sa.Column("run_id", sa.BigInteger(), nullable=False),
+        sa.Column("project_id", sa.BigInteger(), nullable=False),
+        sa.Column("suite", sa.Text(), nullable=False),
+        sa.Column("baseline", sa.Text(), nullable=False),
+        sa.Column("candidate", sa.Text(), nullable=False),
+        sa.Column("verdict", sa.Text(), nullable=True),
+        sa.Column("team_id", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("trials_project_id_fkey")),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("trials_run_id_fkey")),
+        sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("trials_team_id_fkey")),
+        sa.PrimaryKeyConstraint("run_id", name=op.f("trials_pkey")),
+    )
+    op.create_index(
+        op.f("trials_project_id_candidate_idx"), "trials", ["project_id", "candidate"], unique=False
+    )
+    op.create_index(op.f("trials_team_id_suite_idx"), "trials", ["team_id", "suite"], unique=False)
+    op.create_table(
         "approvals",
         sa.Column("id", sa.BigInteger(), nullable=False),
         sa.Column("review_id", sa.BigInteger(), nullable=False),
         sa.Column("user_name", sa.Text(), nullable=False),
         sa.Column("files", postgresql.JSONB(astext_type=sa.Text()), nullable=False),
+        sa.Column("auto", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
         sa.Column("team_id", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["review_id"], ["steps.id"], name=op.f("approvals_review_id_fkey")),
@@ -327,6 +348,9 @@ def upgrade() -> None:
         sa.Column("domain", sa.Text(), nullable=False),
         sa.Column("slug", sa.Text(), nullable=False),
         sa.Column("changes", sa.LargeBinary(), nullable=False),
+        sa.Column("surface_before", sa.Text(), nullable=False),
+        sa.Column("surface_after", sa.Text(), nullable=False),
+        sa.Column("aim", postgresql.JSONB(none_as_null=True, astext_type=sa.Text()), nullable=True),
         sa.Column("checkout", sa.Text(), nullable=True),
         sa.Column("branch", sa.Text(), nullable=True),
         sa.Column("parent", sa.Text(), nullable=True),
@@ -389,16 +413,36 @@ def upgrade() -> None:
     op.create_table(
         "lessons",
         sa.Column("id", sa.BigInteger(), nullable=False),
-        sa.Column("adoption_id", sa.BigInteger(), nullable=False),
+        sa.Column("run_id", sa.BigInteger(), nullable=False),
+        sa.Column("adoption_id", sa.BigInteger(), nullable=True),
+        sa.Column("domain", sa.Text(), nullable=False),
+        sa.Column("fake", sa.Boolean(), nullable=False),
         sa.Column("cue", sa.Text(), nullable=False),
         sa.Column("text", sa.Text(), nullable=False),
         sa.Column("evidence", sa.Text(), nullable=False),
         sa.Column("confidence", sa.Double(), nullable=False),
+        sa.Column("standing", sa.Text(), nullable=False),
+        sa.Column("basis", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
         sa.Column("team_id", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(["adoption_id"], ["adoptions.id"], name=op.f("lessons_adoption_id_fkey")),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("lessons_run_id_fkey")),
         sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("lessons_team_id_fkey")),
         sa.PrimaryKeyConstraint("id", name=op.f("lessons_pkey")),
-        sa.UniqueConstraint("adoption_id", name=op.f("lessons_adoption_id_key")),
+    )
+    op.create_index(op.f("lessons_adoption_id_idx"), "lessons", ["adoption_id"], unique=False)
+    op.create_index(op.f("lessons_run_id_idx"), "lessons", ["run_id"], unique=False)
+    op.create_index(op.f("lessons_team_id_domain_idx"), "lessons", ["team_id", "domain"], unique=False)
+    op.create_table(
+        "outcomes",
+        sa.Column("adoption_id", sa.BigInteger(), nullable=False),
+        sa.Column("session", sa.Text(), nullable=False),
+        sa.Column("started", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("effect", sa.Text(), nullable=False),
+        sa.Column("team_id", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["adoption_id"], ["adoptions.id"], name=op.f("outcomes_adoption_id_fkey")),
+        sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("outcomes_team_id_fkey")),
+        sa.PrimaryKeyConstraint("adoption_id", "session", name=op.f("outcomes_pkey")),
     )
     op.execute(
         """

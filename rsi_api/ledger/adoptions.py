@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import blobs, locks, retention, steps, tables, teams
+from rsi_api.ledger import blobs, learning, library, locks, retention, steps, tables, teams
 from rsi_api.ledger.tables import Adoption, Approval, Event, Project, Run
 from rsi_api.ledger.tokens import Caller
+from rsi_core import candidates
 from rsi_core.diffs import CHANGES
 from rsi_core.errors import NotFound, Refused
 from rsi_core.lessons import entry_slug
@@ -38,6 +39,10 @@ def of_run(session: Session, run: Run) -> Sequence[Adoption]:
     return session.scalars(select(Adoption).where(Adoption.run_id == run.id).order_by(Adoption.id)).all()
 
 
+def is_under_way(session: Session, run: Run) -> bool:
+    return bool(steps.active(session, run, "adopt")) or any(a.state == "issued" for a in of_run(session, run))
+
+
 def near(team_id: int, project: str) -> Select[Adoption]:
     """The adoptions of a project, and of the remotes that were run from within it. Newest first."""
     query = select(Adoption).join(Adoption.run).join(Run.project).where(Adoption.team_id == team_id)
@@ -60,7 +65,7 @@ def revertible(session: Session, run: Run, number: int) -> Adoption:
         raise NotFound(f"Adoption {number} does not come from run {run.number}.")
     if adoption.reverts:
         raise Refused(
-            f"Adoption {number} is a revert. `rsi adopt --run {run.number}` brings the change back."
+            f"Adoption {number} is a revert. `rsi adopt {adoption.label} --run {run.number}` brings the change back."
         )
     if undoing := adoption.reverted_by:
         raise Refused(f"Adoption {number} was reverted already, by adoption {undoing.number}.")
@@ -106,6 +111,8 @@ def issue(
     """The caller holds the rows of the team and the run."""
     team = teams.lock(session, run.team_id)
     team.last_adoption += 1
+    suggestion = candidates.suggestions(steps.results(steps.of(session, run))).get(spec.surface)
+    aim = suggestion.aim if suggestion and not spec.adoption else None
     adoption = Adoption(
         team_id=team.id,
         number=team.last_adoption,
@@ -115,7 +122,10 @@ def issue(
         reverts_id=get(session, team.id, spec.adoption).id if spec.adoption else None,
         label=spec.surface,
         domain=run.domain,
-        slug=entry_slug(run.submission.task, f"run-{run.number}"),
+        slug=entry_slug(suggestion.title if suggestion else run.submission.task, f"run-{run.number}"),
+        surface_before=previous.sha,
+        surface_after=previous.apply(changes).sha,
+        aim=aim.model_dump() if aim else None,
         changes=CHANGES.dump_json(changes),
         checkout=spec.checkout,
         branch=push and push.branch,
@@ -136,16 +146,16 @@ def append(session: Session, run: Run, adoption: Adoption, event: AdoptionEvent)
     if adoption.state != ("delivered" if event == "live" else "issued"):
         raise Refused(f"Adoption {adoption.number} is {adoption.state}, so it cannot become {event}.")
     adoption.events.append(Event(team_id=run.team_id, kind=event))
-    if event != "delivered" or adoption.reverts_id:
+    if event != "delivered":
         return
-    run.outcome = "adopted"
-    if run.capped_usd < run.settings.max_usd:
-        label = steps.next_label(session, run, "reflect")
-        steps.add(
-            session, run, Step(kind="reflect", label=label, surface=adoption.label, adoption=adoption.number)
-        )
-    else:
-        steps.note(session, run, "no lesson was written, because the run has reached its dollar cap")
+    if adoption.reverts:
+        library.retire(session, adoption.reverts)
+        return
+    # A reflection's other candidates stay open.
+    taken = {found.label for found in of_run(session, run) if found.delivered}
+    if taken >= candidates.suggestions(steps.results(steps.of(session, run))).keys():
+        run.outcome = "adopted"
+    learning.begin(session, run, adoption)
     retention.prune(session, run)
 
 
@@ -154,6 +164,8 @@ def report(session: Session, caller: Caller, number: int, outcome: DeliveryRepor
     adoption = get(session, caller.team_id, number)
     run = locks.lock_run(session, adoption.run_id)
     session.refresh(adoption, ["events"])
+    if not (adoption.approval.auto and adoption.approval.user_name == caller.user):
+        caller.require("maintainer")
     if adoption.checkout is None:
         raise Refused(f"Adoption {number} goes to a remote, and only the adoption task delivers those.")
     run.handoff = outcome.handoff

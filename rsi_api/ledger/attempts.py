@@ -6,12 +6,24 @@ from datetime import datetime, timedelta
 from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session, joinedload
 
-from rsi_api.ledger import adoptions, blobs, connections, library, locks, runs, steps
+from rsi_api.ledger import (
+    adoptions,
+    blobs,
+    connections,
+    learning,
+    library,
+    locks,
+    proofs,
+    runs,
+    steps,
+    trials,
+)
 from rsi_api.ledger.database import wake_after_commit
 from rsi_api.ledger.tables import Attempt, Ending, Project, Run, Step
 from rsi_core.errors import Exhausted, RsiError, Unavailable
 from rsi_core.limits import MAX_ATTEMPTS
-from rsi_core.steps import AFTERMATH, Errored, Pinned, Reflected, Result
+from rsi_core.replies import Lesson
+from rsi_core.steps import AFTERMATH, Arranged, Diagnosed, Errored, Pinned, Reflected, Result, Reviewed
 from rsi_core.text import storable
 from rsi_core.views import AdoptionEvent, Problem
 
@@ -85,7 +97,14 @@ def finish(
         run.resolved, run.connections = result.resolved, connections.of_models(result.solver, result.editor)
         run.host = result.host
     elif isinstance(result, Reflected):
-        library.learn(session, run, attempt.step, result)
+        adoption = adoptions.get(session, run.team_id, attempt.step.spec.adoption or 0)
+        learning.learn(session, run, adoption, Lesson.model_validate(result.model_dump()))
+    elif isinstance(result, Diagnosed):
+        library.write(session, run, result.lessons)
+    elif isinstance(result, Arranged):
+        trials.begin(session, run, result)
+    elif isinstance(result, Reviewed):
+        proofs.ask_for_load_check(session, run, attempt.step.spec, result.review)
     if attempt.step.kind not in AFTERMATH:
         _clock(session, run, worked)
     _close(attempt, "done")
@@ -150,7 +169,7 @@ def _count_failure(session: Session, run: Run, step: Step, error: RsiError) -> N
         return
     if step.kind == "adopt":
         adoptions.abandon_undelivered(session, run, step)
-    if step.kind not in ("review", "adopt"):
+    if step.kind not in ("review", "load", "adopt"):
         steps.note(session, run, f"{step.name} errored: {error}")
     _record(session, run, step, Errored(code=error.code, message=str(error)))
 

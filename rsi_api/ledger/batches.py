@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, exists, func, literal_column, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import gate, holds, quotas, runs, steps, stopping, teams
+from rsi_api.ledger import gate, holds, inputs, quotas, runs, steps, stopping, teams
 from rsi_api.ledger.tables import Batch, Call, Lock, Project, Run, Step
 from rsi_api.ledger.tokens import Caller
 from rsi_core import steps as specs
@@ -80,7 +80,7 @@ def submit(session: Session, caller: Caller, new: NewBatch) -> Batch:
     session.flush()
     for run, member in zip(drafts, new.members, strict=True):
         if isinstance(member.source, Checkout):
-            runs.attach_checkout(session, run, member.source)
+            inputs.attach_checkout(session, run, member.source)
     for run in () if kind == "loop" else drafts:
         steps.add(session, run, specs.Step(kind="snapshot"))
     return batch

@@ -6,8 +6,8 @@ from sqlalchemy.orm import Session
 from rsi_api.ledger import adoptions, audit, blobs, holds, locks, retention, runs, steps, tables
 from rsi_api.ledger.tables import Run
 from rsi_api.ledger.tokens import Caller
+from rsi_core import candidates
 from rsi_core.errors import Forbidden, Refused, UsageError
-from rsi_core.plan import differing
 from rsi_core.requests import Approval, Checkout, ReviewRequest
 from rsi_core.steps import Reviewed, Step
 from rsi_core.views import UNFINISHED
@@ -27,7 +27,12 @@ def open_review(session: Session, caller: Caller, number: int, request: ReviewRe
     if request.current:
         blobs.attach(session, run, f"review-{label}.current", request.current)
     spec = Step(
-        kind="review", label=label, surface=surface, adoption=request.revert, checkout=request.checkout
+        kind="review",
+        label=label,
+        surface=surface,
+        adoption=request.revert,
+        checkout=request.checkout,
+        require_better=request.require_better,
     )
     return steps.add(session, run, spec)
 
@@ -36,22 +41,28 @@ def check_open(session: Session, run: Run, label: str | None, revert: int | None
     """Refuse what cannot be adopted or reverted now. Returns the label of the candidate in question."""
     if revert is not None:
         return adoptions.revertible(session, run, revert).label
-    if standing := next((found for found in adoptions.of_run(session, run) if found.in_effect), None):
-        raise Refused(
-            f"Run {run.number} is adopted already, as {standing.entry}. "
-            f"To take another of its candidates, first run `rsi revert {standing.number}`."
+    # The loop's finals are alternatives, while each of a reflection's candidates stands alone.
+    rivals = (
+        a
+        for a in adoptions.of_run(session, run)
+        if run.kind != "reflect" or a.label == (label or run.selected)
+    )
+    if standing := next((found for found in rivals if found.in_effect), None):
+        other = f" To take another of its candidates, first run `rsi revert {standing.number}`." * (
+            run.kind == "loop"
         )
+        raise Refused(f"Run {run.number} is adopted already, as {standing.entry}.{other}")
     if run.state != "done":
         raise Refused(f"Run {run.number} has not ended. Follow it with `rsi watch {run.number}`.")
     if run.outcome in UNFINISHED:
         raise Refused(f"Run {run.number} ended {run.outcome}. `rsi resume {run.number}` goes on with it.")
     if run.outcome == "declined" or run.pruned:
         raise Refused(f"Run {run.number} was {'pruned' if run.pruned else 'declined'}. Start a new run.")
-    candidates = differing(steps.results(steps.of(session, run)))
-    wanted = label or run.selected
-    if wanted is None or wanted not in candidates:
-        choice = f"Name one of its finals: {', '.join(candidates)}." if candidates else "It has no candidate."
-        problem = f'has no final "{label}" that changes anything' if label else "chose no change"
+    offered = candidates.labels(steps.results(steps.of(session, run)))
+    wanted, noun = label or run.selected, "candidate" if run.kind == "reflect" else "final"
+    if wanted is None or wanted not in offered:
+        choice = f"Name one of its {noun}s: {', '.join(offered)}." if offered else "It has no candidate."
+        problem = f'has no {noun} "{label}" that changes anything' if label else "chose no change"
         raise Refused(f"Run {run.number} {problem}. {choice}")
     return wanted
 
@@ -66,11 +77,30 @@ def not_yours(session: Session, caller: Caller, run: Run, spec: Step) -> str | N
     return None
 
 
-def approve(session: Session, caller: Caller, number: int, approval: Approval) -> tables.Step:
+def _not_automatic(session: Session, caller: Caller, run: Run, spec: Step) -> str | None:
+    """Why auto mode may not approve a review."""
+    if run.project.mode != "auto" or session.get_one(tables.Team, run.team_id).second_person:
+        return "The project is not in auto mode, or its team requires a second person."
+    if spec.adoption:
+        regressed = adoptions.get(session, run.team_id, spec.adoption).regressed
+        return None if regressed else f"Adoption {spec.adoption} has not regressed."
+    suggestion = candidates.suggestions(steps.results(steps.of(session, run))).get(spec.surface)
+    if suggestion is None or run.user_name != caller.user:
+        return "Auto mode adopts only from your own reflections."
+    if any(
+        earlier.label == spec.surface and earlier.reverted_by for earlier in adoptions.of_run(session, run)
+    ):
+        return f"{spec.surface} was reverted, so only a person can bring it back."
+    return suggestion.held and f"{spec.surface} is held for a person, because {suggestion.held}."
+
+
+def approve(
+    session: Session, caller: Caller, number: int, approval: Approval, auto: bool = False
+) -> tables.Step:
     """Record an approval and hand it to the adoption task. Repeating it adds nothing."""
     run = locks.lock_run(session, runs.get(session, caller, number).id)
     review = steps.named(session, run, approval.review)
-    if refusal := not_yours(session, caller, run, review.spec):
+    if refusal := (_not_automatic if auto else not_yours)(session, caller, run, review.spec):
         raise Forbidden(refusal)
     if not isinstance(review.result, Reviewed) or review.result.review["files"] != approval.files:
         raise Refused("The approval does not name the files and hashes that the gate showed.")
@@ -81,12 +111,11 @@ def approve(session: Session, caller: Caller, number: int, approval: Approval) -
     locks.require_free(session, run)
     if steps.active(session, run, "adopt"):
         raise Refused(f"An adoption from run {number} is under way. Wait for it, then look at `rsi ledger`.")
-    session.add(
-        tables.Approval(team_id=run.team_id, review_id=review.id, user_name=caller.user, files=approval.files)
-    )
+    given = {"user_name": caller.user, "files": approval.files, "auto": auto}
+    session.add(tables.Approval(team_id=run.team_id, review_id=review.id, **given))
     what = {"reverts": spec.adoption} if spec.adoption else {"label": spec.surface}
     detail = {"run": number, "project": run.project.key, **what, "files": approval.files}
-    audit.record(session, caller, "approve", detail)
+    audit.record(session, caller, "auto-approve" if auto else "approve", detail)
     return steps.add(session, run, spec)
 
 
@@ -94,13 +123,11 @@ def decline(session: Session, caller: Caller, number: int) -> Run:
     run = runs.lock_own(session, caller, number)
     if run.outcome not in ("pending", "declined"):
         raise Refused(f"Run {number} is {run.outcome or run.state}. Only a pending run can be declined.")
-    if steps.active(session, run, "adopt") or any(
-        a.state == "issued" for a in adoptions.of_run(session, run)
-    ):
+    if adoptions.is_under_way(session, run):
         raise Refused(f"Run {number} is approved and half delivered. Finish with `rsi adopt --run {number}`.")
     if run.outcome == "pending":
         audit.record(session, caller, "decline", {"run": number, "project": run.project.key})
-    run.outcome = "declined"
+    runs.close(session, run)
     runs.pass_lock_on(session, run.project_id)
     retention.prune(session, run)
     return run

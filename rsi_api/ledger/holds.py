@@ -10,6 +10,7 @@ from rsi_api.ledger import teams
 from rsi_api.ledger.tables import Hold, HoldMode, Run, Step, Team, Token
 from rsi_core.administration import Scope
 from rsi_core.errors import Draining, NotFound, UsageError
+from rsi_core.requests import PROPOSING
 from rsi_core.steps import QUEUES
 
 
@@ -35,7 +36,7 @@ def filters(session: Session, scope: Scope) -> dict[str, Any]:
 
 def will_need(scope: Scope) -> ColumnElement[bool]:
     """Whether the run of the enclosing query, if it is live, may yet have a step in the scope's queues."""
-    return {"edit": Run.kind == "loop", "adopt": false()}.get(scope.queue or "", true())
+    return {"edit": Run.kind.in_(PROPOSING), "adopt": false()}.get(scope.queue or "", true())
 
 
 def within(table: type[Run] | type[Hold], values: dict[str, Any]) -> list[ColumnElement[bool]]:

@@ -13,6 +13,8 @@ def prune(session: Session, latest: Run) -> None:
     decided = select(Run.id).where(
         Run.project_id == latest.project_id, Run.outcome != "pending", Run.state == "done", ~Run.pruned
     )
+    # Reflections are frequent and small. They are counted apart, so that they push out nothing that was probed.
+    decided = decided.where(Run.kind == "reflect" if latest.kind == "reflect" else Run.kind != "reflect")
     newest = decided.where(Run.kind.not_in(ERRANDS)).order_by(Run.id.desc()).limit(latest.settings.keep_runs)
     idle = ~steps.any_active() & ~exists().where(Lock.run_id == Run.id)
     old = decided.where(Run.id.not_in(newest.correlate(None)), Run.id != latest.id, idle)

@@ -6,17 +6,29 @@ from sqlalchemy import func, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import blobs, connections, holds, locks, quotas, retention, steps, teams
+from rsi_api.ledger import (
+    adoptions,
+    blobs,
+    connections,
+    holds,
+    inputs,
+    locks,
+    quotas,
+    retention,
+    steps,
+    teams,
+    trials,
+)
 from rsi_api.ledger.database import wake_after_commit
 from rsi_api.ledger.tables import Attempt, Project, Run, Team
 from rsi_api.ledger.tokens import Caller
 from rsi_core import addresses, missions, projects
 from rsi_core.errors import NotFound, Refused, UsageError
 from rsi_core.lessons import slug
-from rsi_core.plan import plan
+from rsi_core.plan import plan, reflected
 from rsi_core.requests import ERRANDS, Checkout, Resumption, Submission, clean_task
 from rsi_core.settings import resolve
-from rsi_core.steps import AFTERMATH
+from rsi_core.steps import AFTERMATH, Suggested
 from rsi_core.text import dollars
 from rsi_core.views import UNFINISHED, Outcome, Problem
 
@@ -88,26 +100,37 @@ def submit(session: Session, caller: Caller, submission: Submission, *, local: b
     run.number, run.project_id = team.last_run, session.scalars(project.with_for_update(key_share=True)).one()
     session.add(run)
     session.flush()
-    if isinstance(source, Checkout):
-        attach_checkout(session, run, source)
+    inputs.attach(session, run)
+    if submission.reflection and submission.reflection.edits is None:
+        _supersede(session, run)
     _enter(session, team, run, submission.queue)
     return run
 
 
-def attach_checkout(session: Session, run: Run, source: Checkout) -> None:
-    blobs.attach(session, run, "snapshot", source.snapshot)
-    blobs.attach(session, run, "surface", source.surface)
-    for warning in source.warnings:
-        steps.note(session, run, warning)
+def _supersede(session: Session, run: Run) -> None:
+    """A new reflection offers again whatever still holds of the user's earlier ones."""
+    earlier = select(Run).filter_by(project_id=run.project_id, kind="reflect", outcome="pending")
+    for old in session.scalars(earlier.filter_by(user_name=run.user_name).with_for_update(key_share=True)):
+        if old.submitted["reflection"]["edits"] is None and not adoptions.is_under_way(session, old):
+            close(session, old)
+            steps.note(session, old, f"run {run.number} has taken its place")
+
+
+def close(session: Session, run: Run) -> None:
+    """Give up a pending run's candidates."""
+    adopted = any(adoption.delivered for adoption in adoptions.of_run(session, run))
+    run.outcome = "adopted" if adopted else "declined"
 
 
 def _enter(session: Session, team: Team, run: Run, queue: bool) -> None:
-    holds.require_open(session, run, ["probe", "edit"] if run.kind == "loop" else ["probe"])
-    if not run.fake:
+    submission = run.submission
+    holds.require_open(session, run, submission.queues)
+    # Without dollars, a reflection still has its drafts, and vetting needs none.
+    if not (run.fake or submission.reflection or submission.vetting):
         quotas.require_left(session, team)
     run.state = "queued"
-    # These can change nothing, and nobody waits to adopt from them.
-    if run.kind in ERRANDS or (run.kind == "probe" and run.batch):
+    # These change nothing by themselves, and nobody waits to adopt from them.
+    if run.kind not in ("loop", "probe") or (run.kind == "probe" and run.batch):
         _start(session, run)
         return
     pass_lock_on(session, run.project_id)
@@ -141,8 +164,11 @@ def _start(session: Session, run: Run) -> None:
 def advance(session: Session, run: Run) -> None:
     """Add the steps whose inputs are done, or end the run. The caller holds the run's row."""
     rows = steps.of(session, run)
-    board = plan(run.submission.kind, run.settings, steps.results(rows))
+    results = steps.results(rows)
+    board = plan(run.submission, run.settings, results)
     if ending := board.end:
+        if "arrange" in results and not ending.error:
+            trials.conclude(session, run, results)
         run.selected, run.hold, run.blamed = ending.selected, ending.hold, list(ending.blamed)
         error = ending.error
         end(session, run, ending.outcome, Problem(code=error.code, message=error.message) if error else None)
@@ -155,6 +181,8 @@ def advance(session: Session, run: Run) -> None:
 
 def end(session: Session, run: Run, outcome: Outcome, reason: Problem | None = None) -> None:
     """Unfinished steps are put on hold. Their workers learn of it at their next heartbeat, and kill the agents."""
+    if run.kind == "reflect" and reason and outcome != "aborted":
+        outcome, reason = _fall_back_on_drafts(session, run, outcome, reason)
     run.state, run.outcome, run.reason, run.in_line, run.ended_at = "done", outcome, reason, False, func.now()
     for step in steps.of(session, run):
         if step.state in ("ready", "running") and step.kind not in AFTERMATH:
@@ -170,6 +198,18 @@ def end(session: Session, run: Run, outcome: Outcome, reason: Problem | None = N
         run.submitted["source"]["type"] == "checkout" or blobs.find(session, run, "snapshot")
     ):
         retention.prune(session, run)
+
+
+def _fall_back_on_drafts(
+    session: Session, run: Run, outcome: Outcome, reason: Problem
+) -> tuple[Outcome, Problem | None]:
+    results = steps.results(steps.of(session, run))
+    if not isinstance(results.get("suggest"), Suggested):
+        return outcome, reason
+    steps.note(session, run, f"the model's diagnosis was cut short: {reason['message']}")
+    ending = reflected(results)
+    run.selected = ending.selected
+    return ending.outcome, None
 
 
 def cap_reached(run: Run) -> tuple[Outcome, Problem] | None:

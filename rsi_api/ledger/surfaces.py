@@ -4,6 +4,7 @@ from sqlalchemy.orm import Session
 
 from rsi_api.ledger import blobs, steps
 from rsi_api.ledger.tables import Run
+from rsi_core import candidates
 from rsi_core.diffs import CHANGES
 from rsi_core.errors import NotFound
 from rsi_core.steps import BASE, Errored
@@ -17,13 +18,17 @@ def base(session: Session, run: Run) -> Surface:
 def changes(session: Session, run: Run, label: str) -> list[Change]:
     if label == BASE:
         return []
-    editors = [
-        step for step in steps.of(session, run) if step.kind in ("propose", "compose") and step.recorded
-    ]
-    editor = next((step for step in editors if step.spec.label == label), None)
-    if editor is None:
-        labels = ", ".join(step.spec.label for step in editors) or "none"
-        raise NotFound(f'Run {run.number} has no candidate "{label}". Its candidates: {labels}.')
-    if isinstance(editor.result, Errored):
-        return changes(session, run, editor.spec.surface)
-    return CHANGES.validate_json(blobs.read(session, run, f"{label}.changes"))
+    if blobs.find(session, run, f"{label}.changes"):
+        return CHANGES.validate_json(blobs.read(session, run, f"{label}.changes"))
+    rows = steps.of(session, run)
+    editors = {
+        step.spec.label: step for step in rows if step.kind in ("propose", "compose") and step.recorded
+    }
+    known = [*editors, *candidates.suggestions(steps.results(rows))]
+    if label not in known:
+        raise NotFound(
+            f'Run {run.number} has no candidate "{label}". Its candidates: {", ".join(known) or "none"}.'
+        )
+    if label in editors and isinstance(editors[label].result, Errored):
+        return changes(session, run, editors[label].spec.surface)
+    raise NotFound(f"Run {run.number} has no {label}.changes. Its evidence was pruned, as keepRuns asks.")

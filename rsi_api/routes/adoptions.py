@@ -6,11 +6,11 @@ from sqlalchemy import select
 from rsi_api.ledger import adoptions, gate, runs, steps
 from rsi_api.ledger.tables import Adoption
 from rsi_api.routes.context import Db, Maintainer, Member, Number, Viewer
-from rsi_api.views.library import adoption_view, entries
-from rsi_api.views.steps import gate_step
+from rsi_api.views.gate import gate_step
+from rsi_api.views.library import adoption_view, entries, loose_lessons
 from rsi_core.lessons import slug
 from rsi_core.requests import Approval, DeliveryReport, Name, ReviewRequest, Tracking
-from rsi_core.views import AdoptionView, Delivery, EntryView, GateStep
+from rsi_core.views import AdoptionView, Delivery, GateStep, LibraryView
 
 router = APIRouter(tags=["adoption"])
 
@@ -25,6 +25,13 @@ def open_review(db: Db, who: Member, number: Number, request: ReviewRequest) -> 
 def approve(db: Db, who: Maintainer, number: Number, approval: Approval) -> GateStep:
     with db.transaction() as session:
         return gate_step(session, who, gate.approve(session, who, number, approval))
+
+
+@router.post("/runs/{number}/auto-approvals")
+def approve_in_auto_mode(db: Db, who: Member, number: Number, approval: Approval) -> GateStep:
+    """For what auto mode may do by itself, which a maintainer allowed by turning it on."""
+    with db.transaction() as session:
+        return gate_step(session, who, gate.approve(session, who, number, approval, auto=True))
 
 
 @router.get("/runs/{number}/steps/{name}")
@@ -69,15 +76,19 @@ def changes(db: Db, who: Viewer, number: Number) -> Response:
 
 
 @router.post("/adoptions/{number}/events")
-def report(db: Db, who: Maintainer, number: Number, outcome: DeliveryReport) -> AdoptionView:
+def report(db: Db, who: Member, number: Number, outcome: DeliveryReport) -> AdoptionView:
     with db.transaction() as session:
         return adoption_view(adoptions.report(session, who, number, outcome))
 
 
 @router.get("/library")
-def library(db: Db, who: Viewer, domain: Name | None = None) -> dict[str, list[EntryView]]:
+def library(db: Db, who: Viewer, domain: Name | None = None) -> LibraryView:
+    within = domain and slug(domain, "project")
     with db.transaction() as session:
-        return {"entries": entries(session, who.team_id, domain and slug(domain, "project"))}
+        return LibraryView(
+            entries=entries(session, who.team_id, within),
+            candidates=loose_lessons(session, who.team_id, within),
+        )
 
 
 @router.get("/library/adoption")

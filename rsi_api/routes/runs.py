@@ -11,7 +11,7 @@ from rsi_api.views import evidence
 from rsi_api.views.runs import summary, view
 from rsi_core.diffs import unified
 from rsi_core.errors import NotFound
-from rsi_core.requests import ERRANDS, Name, Resumption, Submission
+from rsi_core.requests import ERRANDS, PROPOSING, Name, Resumption, Submission
 from rsi_core.views import RunSummary, RunView
 
 router = APIRouter(tags=["runs"])
@@ -41,7 +41,7 @@ def recent(
 
 @router.get("/runs/latest")
 def latest(db: Db, who: Viewer, project: Name, prefer: Literal["live", "loop"] | None = None) -> RunView:
-    """The project's newest run; or its newest whole loop; or the one at work, if there is one."""
+    """The project's newest run; or its newest that makes candidates; or the one at work, if there is one."""
     query = _listed(who, project).limit(1)
     newest = query.order_by(Run.id.desc())
     with db.transaction() as session:
@@ -49,7 +49,7 @@ def latest(db: Db, who: Viewer, project: Name, prefer: Literal["live", "loop"] |
         if prefer == "live":
             run = session.scalar(query.where(Run.state != "done").order_by(Run.in_line, Run.id))
         elif prefer == "loop":
-            run = session.scalar(newest.where(Run.kind == "loop"))
+            run = session.scalar(newest.where(Run.kind.in_(PROPOSING)))
         if (run := run or session.scalar(newest)) is None:
             raise NotFound('This project has no runs yet. Begin with `rsi start "<task>"`.')
         return view(session, run)

@@ -25,6 +25,7 @@ def team_view(session: Session, team: Team) -> TeamView:
         models=team.models,
         git_hosts=team.git_hosts,
         second_person=team.second_person,
+        require_better=team.require_better,
     )
 
 

@@ -12,7 +12,7 @@ from rsi_core.errors import NotFound
 from rsi_core.transcript import Transcript
 
 # What steps pass to each other, and nobody reads.
-_INTERNAL = re.compile(r"snapshot|surface|(review|adoption)-.*")
+_INTERNAL = re.compile(r"[^.]*|(review|adoption)-.*")
 
 
 def names(session: Session, run: Run) -> list[str]:

@@ -1,15 +1,17 @@
 """How adoptions and the library are shown."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from typing import get_args
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import library
+from rsi_api.ledger import library, outcomes
 from rsi_api.ledger.tables import Adoption, Lesson
+from rsi_core.diffs import CHANGES, signs
 from rsi_core.projects import pull_request_link
 from rsi_core.requests import Remote
-from rsi_core.views import AdoptionView, EntryView
+from rsi_core.views import AdoptionView, Effect, EntryView, LessonView, ProjectView, Watched
 
 
 def adoption_view(adoption: Adoption) -> AdoptionView:
@@ -17,6 +19,7 @@ def adoption_view(adoption: Adoption) -> AdoptionView:
     source, link = run.submission.source, None
     if isinstance(source, Remote) and adoption.target and adoption.branch:
         link = pull_request_link(source.url, adoption.target, adoption.branch)
+    effects = Counter(outcome.effect for outcome in (adoption.outcomes if adoption.aim else []))
     return AdoptionView(
         adoption=str(adoption.number),
         run=str(run.number),
@@ -34,23 +37,50 @@ def adoption_view(adoption: Adoption) -> AdoptionView:
         checkout=adoption.checkout,
         branch=adoption.branch,
         pull_request=link,
+        auto=adoption.approval.auto,
+        aim=adoption.aim["title"] if adoption.aim else None,
+        outcomes={effect: effects[effect] for effect in get_args(Effect)},
+        regressed=adoption.regressed,
     )
+
+
+def project_view(session: Session, team_id: int, key: str) -> ProjectView:
+    project = outcomes.project(session, team_id, key)
+    watched = [
+        Watched(
+            adoption=adoption_view(adoption),
+            aim=adoption.aim or {},
+            signs=signs(CHANGES.validate_json(adoption.changes)),
+            judged={outcome.session: outcome.effect for outcome in adoption.outcomes},
+        )
+        for adoption in (outcomes.aimed(session, project.id) if project else [])
+        if adoption.in_effect
+    ]
+    return ProjectView(project=key, mode=project.mode if project else "review", watched=watched)
+
+
+def loose_lessons(session: Session, team_id: int, domain: str | None) -> list[LessonView]:
+    """What diagnoses have written, and no adoption has taken up."""
+    query = select(Lesson).filter_by(team_id=team_id, adoption_id=None, standing="candidate")
+    query = query.filter_by(domain=domain) if domain else query
+    return [
+        library.view(lesson) for lesson in session.scalars(query.order_by(Lesson.domain, Lesson.id.desc()))
+    ]
 
 
 def entries(session: Session, team_id: int, domain: str | None) -> list[EntryView]:
     query = select(Adoption, Lesson).outerjoin(Lesson, Lesson.adoption_id == Adoption.id)
-    query = query.where(Adoption.team_id == team_id).order_by(Adoption.domain, Adoption.id.desc())
+    query = query.where(Adoption.team_id == team_id).order_by(Adoption.domain, Adoption.id.desc(), Lesson.id)
     histories: dict[tuple[str, int, bool], list[Adoption]] = defaultdict(list)
-    lessons: dict[int, Lesson] = {}
+    lessons: dict[int, list[Lesson]] = {}
     for adoption, lesson in session.execute(query.where(Adoption.domain == domain) if domain else query):
-        if adoption.delivered:
+        if adoption.delivered and adoption.id not in lessons:
             histories[adoption.entry, adoption.project_id, adoption.run.fake].append(adoption)
-        if lesson is not None:
-            lessons[adoption.id] = lesson
+        lessons.setdefault(adoption.id, []).extend(filter(None, [lesson]))
 
     views = []
     for (entry, _, fake), history in histories.items():
-        learned = [library.view(lessons[adoption.id]) for adoption in history if adoption.id in lessons]
+        learned = [library.view(lesson) for adoption in history for lesson in lessons[adoption.id]]
         views.append(
             EntryView(
                 entry=entry,

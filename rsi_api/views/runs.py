@@ -1,28 +1,31 @@
 """How a run is shown."""
 
-import shlex
 import statistics
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger import adoptions, locks, quotas, steps
 from rsi_api.ledger.tables import Adoption, Call, Note, Run, Step
+from rsi_api.views import intent
 from rsi_api.views.steps import RETRYING, probe_views, step_views
+from rsi_api.views.trials import trial_view, vetted
 from rsi_api.views.waiting import obstacle
+from rsi_core import candidates
 from rsi_core.diffs import diversity
-from rsi_core.plan import differing
 from rsi_core.requests import Remote
-from rsi_core.steps import Checked, Chosen, Edited, Errored, Reflected
-from rsi_core.text import count, dollars
-from rsi_core.views import BudgetView, CapView, Comparison, ProbeView, RunSummary, RunView, StepView
+from rsi_core.steps import Checked, Chosen, Diagnosed, Edited, Errored, Reflected, Result
+from rsi_core.views import BudgetView, CapView, Comparison, Offer, ProbeView, RunSummary, RunView, StepView
 
 _ROLES = {
     "probe": "solver",
     "propose": "editor",
     "compose": "editor",
+    "rollout": "trial",
+    "diagnose": "editor",
+    "rewrite": "editor",
     "select": "judge",
     "reflect": "reflector",
 }
@@ -54,7 +57,9 @@ def view(session: Session, run: Run) -> RunView:
     probes = probe_views(rows)
     edits = [result for step in rows if step.kind in ("propose", "compose") and (result := step.result)]
     asked = {
-        name: result for name, result in results.items() if isinstance(result, Edited | Chosen | Reflected)
+        name: result
+        for name, result in results.items()
+        if isinstance(result, Edited | Chosen | Reflected | Diagnosed)
     }
     adopted = [found for found in adoptions.of_run(session, run) if found.delivered and not found.reverts_id]
     adoption = adopted[-1] if adopted else None
@@ -62,7 +67,7 @@ def view(session: Session, run: Run) -> RunView:
     notes = session.scalars(select(Note.text).where(Note.run_id == run.id).order_by(Note.id))
     caps = {"maxUsd": settings.max_usd, "maxRunMinutes": settings.max_run_minutes}
     complete = run.kind == "loop" and run.selected is not None
-    check = results.get("check")
+    check, trial = results.get("check"), trial_view(session, run, results)
     estimated = select(func.sum(Call.usd)).where(Call.run_id == run.id, Call.estimated, ~Call.in_flight)
 
     head = summary(run)
@@ -73,7 +78,7 @@ def view(session: Session, run: Run) -> RunView:
         host=run.host,
         repo=source.url if isinstance(source, Remote) else None,
         subdir=source.subdir,
-        plan=_plan(run),
+        plan=intent.plan(run),
         k=settings.k,
         mode=settings.mode,
         stage=_stage(run, shown),
@@ -81,7 +86,7 @@ def view(session: Session, run: Run) -> RunView:
         reason=run.reason,
         hold=run.hold,
         confirm=settings.confirm_adopt,
-        rollouts=len(probes),
+        rollouts=trial["rollouts"] if trial and run.kind == "trial" else len(probes),
         proposals=len(edits),
         identity_holds=(len(probes), len(edits)) == (4 * settings.k, 3 * settings.k) if complete else None,
         retries=sum(r.retried for r in asked.values())
@@ -104,7 +109,7 @@ def view(session: Session, run: Run) -> RunView:
             key: CapView(value=cap, source=resolved.sources.get(key, "default")) for key, cap in caps.items()
         },
         selected=run.selected,
-        candidates=differing(results),
+        candidates=candidates.labels(results),
         probes=probes,
         steps=shown,
         budgets=[
@@ -112,24 +117,32 @@ def view(session: Session, run: Run) -> RunView:
             for name, r in asked.items()
         ],
         checks=check.checks if isinstance(check, Checked) else [],
+        offers=_offers(run, results, adopted),
+        trial=trial,
+        vetted=vetted(session, run, results),
         comparison=_comparison(session, run, probes) if run.state == "done" else None,
         notes=[*resolved.notes, *notes],
         pruned=run.pruned,
         adoption=str(adoption.number) if adoption else None,
         entry=adoption.entry if adoption else None,
-        next=_next(run, adoption),
+        next=intent.next_command(run, adoption),
     )
 
 
-def _plan(run: Run) -> str:
-    settings = run.settings
-    k, mode = settings.k, settings.mode
-    work = count(k, "probe")
-    if run.kind == "loop":
-        work = f"{4 * k} probes, {3 * k} editors{' and a judge' if k > 1 else ''} (k={k}, {mode})"
-    agent = "the fake agent" if run.fake else f"{run.host} on {settings.solver_model or 'its default model'}"
-    caps = f"{dollars(settings.max_usd)} and {settings.max_run_minutes:g} minutes"
-    return f"{work} with {agent}, {settings.max_parallel} at a time, within {caps}"
+def _offers(run: Run, results: Mapping[str, Result], adopted: Sequence[Adoption]) -> list[Offer]:
+    taken = {adoption.label: str(adoption.number) for adoption in adopted if adoption.in_effect}
+    return [
+        Offer(
+            label=label,
+            title=each.title,
+            component=each.component,
+            notes=each.notes,
+            held=label not in taken and (run.project.mode == "review" or bool(each.held)),
+            why_held=each.held,
+            adoption=taken.get(label),
+        )
+        for label, each in candidates.suggestions(results).items()
+    ]
 
 
 def _stage(run: Run, shown: Sequence[StepView]) -> str:
@@ -193,29 +206,3 @@ def _comparison(session: Session, run: Run, probes: Sequence[ProbeView]) -> Comp
         previous_tool_errors=statistics.fmean(probe["tool_errors"] for probe in before),
         previous_rework=statistics.fmean(probe["rework"] for probe in before),
     )
-
-
-def _next(run: Run, adoption: Adoption | None) -> str:
-    number, settings = run.number, run.settings
-    match run.outcome:
-        case None:
-            return f"rsi watch {number}"
-        case "pending":
-            return f"rsi adopt --run {number}"
-        case "adopted" if adoption and adoption.in_effect:
-            return f"rsi library {shlex.quote(adoption.domain)}"
-        case _ if run.pruned:
-            return "rsi runs"
-        case "aborted_budget" if run.reason and run.reason["code"] != "max_usd":
-            return f"rsi resume {number}"
-        case "aborted_budget":
-            return f"rsi resume {number} --max-usd {2 * max(settings.max_usd, float(run.usd)):.3g}"
-        case "aborted_timeout":
-            return f"rsi resume {number} --max-minutes {max(2 * settings.max_run_minutes, 30):g}"
-        case "failed" if run.blamed == ["snapshot"]:
-            return "rsi doctor"
-        case "aborted" | "failed":
-            return f"rsi resume {number}"
-        case "probed" | "unchanged":
-            return f"rsi show {number}"
-    return "rsi runs"

@@ -7,13 +7,22 @@ from datetime import datetime, timedelta
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import gate
 from rsi_api.ledger.tables import Attempt, Call, Run, Step
-from rsi_api.ledger.tokens import Caller
-from rsi_api.views.waiting import obstacle
-from rsi_core.steps import Chosen, Edited, Errored, Issued, Pinned, Probed, Reflected, Reviewed
+from rsi_core.steps import (
+    Arranged,
+    Chosen,
+    Diagnosed,
+    Edited,
+    Errored,
+    Loaded,
+    Pinned,
+    Probed,
+    Reflected,
+    Suggested,
+    Vetted,
+)
 from rsi_core.text import count, one_line
-from rsi_core.views import GateStep, ProbeView, Problem, StepState, StepView
+from rsi_core.views import ProbeView, StepState, StepView
 
 RETRYING = "waiting for a retry"
 # Workers renew every second. One that has been quiet for this long is not shown as working.
@@ -70,6 +79,16 @@ def describe(step: Step) -> str:
             return f"chose {label} (seed {seed})" if label else f"gave no valid answer (seed {seed})"
         case Reflected(cue=cue):
             return f"wrote a lesson: {one_line(cue, 120)}"
+        case Diagnosed(fallback=str(reason)):
+            return f"gave no valid answer: {one_line(reason, 160)}"
+        case Suggested(suggestions=found) | Diagnosed(suggestions=found):
+            return count(len(found), "candidate")
+        case Vetted(status=status, detail=detail):
+            return f"{status}: {one_line(detail, 160)}"
+        case Arranged(tasks=tasks, seed=seed):
+            return f"{count(len(tasks), 'task')}, shuffled with seed {seed}"
+        case Loaded():
+            return "the host loads the change"
     return "done"
 
 
@@ -92,16 +111,3 @@ def probe_views(rows: Sequence[Step]) -> list[ProbeView]:
             )
     stages = {"ref": 0, "inv": 1, "dom": 1, "final": 2}
     return sorted(views, key=lambda view: (stages[view["label"].rstrip("0123456789")], view["label"]))
-
-
-def gate_step(session: Session, caller: Caller, step: Step) -> GateStep:
-    result, run = step.result, session.get_one(Run, step.run_id)
-    return GateStep(
-        name=step.name,
-        state=step.state,
-        error=Problem(code=result.code, message=result.message) if isinstance(result, Errored) else None,
-        waiting=obstacle(session, run, [step] if step.state == "ready" else []),
-        not_yours=gate.not_yours(session, caller, run, step.spec),
-        review=result.review if isinstance(result, Reviewed) else None,
-        adoption=str(result.adoption) if isinstance(result, Issued) else None,
-    )

@@ -10,6 +10,7 @@ import click
 
 from rsi_cli.bulk.following import standing
 from rsi_cli.output import say
+from rsi_cli.render.markdown import escaped, table
 from rsi_cli.render.table import show_table
 from rsi_core.text import count, dollars, inert, one_line
 
@@ -111,15 +112,6 @@ def show_markdown(report: "Report") -> None:
         ]
         for group in report["friction"]
     ]
-    say(f"# Batch {report['batch']}\n\n{_escaped(report['task'])}\n\n{_escaped(standing(report))}")
-    say(f"\n## Friction\n\n{_table(('error', 'repositories', 'times', 'example', 'it said'), friction)}")
-    say(f"\n## Repositories\n\n{_table(_REPOSITORY_HEADER, _repository_rows(report))}")
-
-
-def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    lines = [header, ["---"] * len(header), *([_escaped(str(cell)) for cell in row] for row in rows)]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines) if rows else "None."
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|~&#!$@]|^[-+=]", r"\\\g<0>", " ".join(inert(text).split()))
+    say(f"# Batch {report['batch']}\n\n{escaped(report['task'])}\n\n{escaped(standing(report))}")
+    say(f"\n## Friction\n\n{table(('error', 'repositories', 'times', 'example', 'it said'), friction)}")
+    say(f"\n## Repositories\n\n{table(_REPOSITORY_HEADER, _repository_rows(report))}")

@@ -1,6 +1,7 @@
 """`rsi adopt`, `rsi decline` and `rsi revert`."""
 
 import shlex
+from collections.abc import Callable
 
 import click
 
@@ -10,32 +11,46 @@ from rsi_cli.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import json_option, say
 from rsi_cli.render.run import show_delivered
-from rsi_core.views import AdoptionView
+from rsi_core.errors import DirtyTree, Draining, Forbidden, Locked, Refused
+from rsi_core.views import AdoptionView, RunView
 
 
 @click.command()
-@click.argument("label", required=False, shell_complete=lookup.complete_labels)
+@click.argument("label", metavar="[LABEL|all]", required=False, shell_complete=lookup.complete_labels)
 @options.run_option
 @options.yes
 @options.force
 @options.queue
+@click.option("--expect", metavar="DIGEST", multiple=True, help="Adopt only the review that had this digest.")
 @json_option
-def adopt(label: str | None, run: int | None, yes: bool, force: bool, queue: bool) -> None:
+def adopt(
+    label: str | None, run: int | None, yes: bool, force: bool, queue: bool, expect: tuple[str, ...]
+) -> None:
     """Review a run's candidate at the gate, and adopt it. Default: the selected one of the latest run."""
     client = Client.connect()
     finished = gate.finish_interrupted(client)
     if finished and run is None and label is None:
         return _conclude(client, finished)
     found = lookup.run(client, run, prefer="loop")
-    if found["adoption"]:
-        earlier: AdoptionView = client.get(f"/adoptions/{found['adoption']}")
+
+    def decide(wanted: str | None) -> gate.Decision:
+        what = {"label": wanted}
+        return gate.in_turn(
+            lambda: gate.pass_through(client, found, what, yes=yes, force=force, expect=expect), queue
+        )
+
+    if label == "all" and found["offers"]:
+        return _adopt_all(found, decide)
+    # The loop's finals are alternatives, so all of them means the selected one.
+    label = None if label == "all" else label
+    taken = {offer["label"]: offer["adoption"] for offer in found["offers"]}
+    if number := taken.get(label or found["selected"] or "") if taken else found["adoption"]:
+        earlier: AdoptionView = client.get(f"/adoptions/{number}")
         if not earlier["reverted_by"] and label in (None, earlier["label"]):
             output.progress(f"Run {found['run']} is adopted already.")
             return _conclude(client, earlier)
 
-    decision = gate.in_turn(
-        lambda: gate.pass_through(client, found, {"label": label}, yes=yes, force=force), queue
-    )
+    decision = decide(label)
     if decision.adoption:
         return _conclude(client, decision.adoption)
     again = f"rsi adopt {decision.review['label']} --run {found['run']}" + (
@@ -49,6 +64,42 @@ def adopt(label: str | None, run: int | None, yes: bool, force: bool, queue: boo
         "next": again,
     }
     return output.result(data, lambda: say("Nothing was changed."))
+
+
+def _adopt_all(run: RunView, decide: Callable[[str], gate.Decision]) -> None:
+    """One that is refused does not hold up the rest."""
+    adoptions, reviews, rejected = [], [], []
+    for label in (offer["label"] for offer in run["offers"] if not offer["adoption"]):
+        try:
+            decision = decide(label)
+        except (Forbidden, Locked, DirtyTree, Draining):
+            raise
+        except Refused as error:
+            output.progress(f"{label} is rejected: {error}")
+            rejected.append({"label": label, "reason": str(error)})
+            continue
+        if decision.adoption is None:
+            reviews.append(decision.review)
+        else:
+            adoptions.append(decision.adoption)
+            if not output.wants_json():
+                show_delivered(decision.adoption)
+        if decision.interrupted:
+            break
+    again = f"rsi adopt all --run {run['run']}{'' if gate.has_terminal() else ' --yes'}"
+    data = {
+        "adoption": adoptions[-1]["adoption"] if adoptions else None,
+        "entry": adoptions[-1]["entry"] if adoptions else None,
+        "files": sorted({path for adoption in adoptions for path in adoption["files"]}),
+        "adoptions": adoptions,
+        "reviews": reviews,
+        "rejected": rejected,
+        "next": again if reviews and not adoptions else "rsi report",
+    }
+    output.result(
+        data, lambda: say(f"{len(adoptions)} adopted, {len(rejected)} rejected, {len(reviews)} left.")
+    )
+    click.get_current_context().exit(3 if rejected and not (adoptions or reviews) else 0)
 
 
 @click.command()

@@ -58,7 +58,9 @@ def diff(label: str | None, run: int | None) -> None:
     client = Client.connect()
     found = lookup.run(client, run, prefer="loop")
     if not (label := label or found["selected"]):
-        raise NotFound(f"Run {found['run']} has selected no candidate. Name one, such as inv0.")
+        raise NotFound(
+            f"Run {found['run']} has selected no candidate. Name one, such as {[*found['candidates'], 'inv0'][0]}."
+        )
     text = client.get(f"/runs/{found['run']}/candidates/{quote(label, safe='')}/diff")["diff"]
     output.result(
         {"run": found["run"], "label": label, "diff": text},

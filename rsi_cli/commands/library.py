@@ -9,7 +9,7 @@ from rsi_cli.client import Client
 from rsi_cli.output import json_option, say
 from rsi_cli.render.run import when
 from rsi_cli.render.table import paint, show_table
-from rsi_core.views import AdoptionView, EntryView
+from rsi_core.views import AdoptionView, LessonView, LibraryView
 
 _TRACKING_SECONDS = 15
 
@@ -19,7 +19,8 @@ _TRACKING_SECONDS = 15
 @json_option
 def library(domain: str | None) -> None:
     """Show the team's lessons, in one domain or in all."""
-    entries: list[EntryView] = Client.connect().get("/library", domain=domain or None)["entries"]
+    found: LibraryView = Client.connect().get("/library", domain=domain or None)
+    entries = found["entries"]
 
     def show() -> None:
         if not entries:
@@ -29,14 +30,24 @@ def library(domain: str | None) -> None:
                 mark for mark, holds in (("fake", entry["fake"]), ("reverted", entry["reverted"])) if holds
             ]
             click.echo(paint(entry["entry"], bold=True) + "".join(f" ({mark})" for mark in marks))
-            rows = [("  history", ", ".join(map(_moment, entry["history"])))]
-            if lesson := entry["lesson"]:
-                about = f"{lesson['evidence']} (confidence {lesson['confidence']:.1f})"
-                rows[:0] = [("  cue", lesson["cue"]), ("  lesson", lesson["text"]), ("  evidence", about)]
-            show_table(rows)
+            rows = _lesson(entry["lesson"]) if entry["lesson"] else []
+            show_table([*rows, ("  history", ", ".join(map(_moment, entry["history"])))])
+            say()
+        for lesson in found["candidates"]:
+            click.echo(paint(lesson["domain"], bold=True) + " (from a diagnosis)")
+            show_table(_lesson(lesson))
             say()
 
-    output.result({"entries": entries}, show)
+    output.result(found, show)
+
+
+def _lesson(lesson: LessonView) -> list[tuple[str, str]]:
+    return [
+        ("  cue", lesson["cue"]),
+        ("  lesson", lesson["text"]),
+        ("  evidence", f"{lesson['evidence']} (confidence {lesson['confidence']:.1f})"),
+        ("  standing", f"{lesson['standing']}: {lesson['basis']}"),
+    ]
 
 
 def _moment(adoption: AdoptionView) -> str:
@@ -73,6 +84,8 @@ def ledger(everywhere: bool, limit: int) -> None:
 def _remarks(adoption: AdoptionView) -> str:
     remarks = (
         adoption["fake"] and "fake",
+        adoption["auto"] and "auto",
+        adoption["regressed"] and "regressed",
         adoption["reverts"] and f"reverts {adoption['reverts']}",
         adoption["reverted_by"] and f"reverted by {adoption['reverted_by']}",
         adoption["branch"] and f"branch {adoption['branch']}",

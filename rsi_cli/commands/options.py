@@ -1,8 +1,11 @@
 """Options that several commands share."""
 
+from pathlib import Path
+
 import click
 
 from rsi_cli import lookup
+from rsi_core.limits import MAX_ROLLOUTS
 
 run_argument = click.argument("run", type=lookup.NUMBER, required=False, shell_complete=lookup.complete_runs)
 run_option = click.option(
@@ -14,3 +17,19 @@ detach = click.option("--detach", is_flag=True, help="Return at once, and leave 
 queue = click.option("--queue", is_flag=True, help="If the project is locked, wait for it.")
 yes = click.option("--yes", is_flag=True, help="Adopt without asking.")
 force = click.option("--force", is_flag=True, help="Go on although the working tree has uncommitted changes.")
+model = click.option("--model", metavar="P/M", help="The model for the agent and the editors.")
+fake = click.option("--fake", is_flag=True, help="Use the built-in fake agent, which calls no model.")
+markdown = click.option("--markdown", is_flag=True, help="Print Markdown.")
+suite = click.option(
+    "--suite",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Default: rsi-suite.toml in the host's folder.",
+)
+max_rollouts = click.option(
+    "--max-rollouts",
+    type=click.IntRange(2, MAX_ROLLOUTS),
+    default=100,
+    show_default=True,
+    help="The most rollouts that the trial counts, two to a pair.",
+)
+domain = click.option("--domain", shell_complete=lookup.complete_domains, help="The library's domain to use.")

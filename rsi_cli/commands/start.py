@@ -1,27 +1,31 @@
 """`rsi start` and `rsi probe`."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import click
 
-from rsi_cli import following, lookup, output
+from rsi_cli import following, output, project
 from rsi_cli.commands import options
 from rsi_cli.output import json_option
 from rsi_cli.submitting import Request, submit
+from rsi_cli.suites.packing import Packer
 from rsi_core.errors import UsageError
-from rsi_core.requests import RunKind
+from rsi_core.requests import RunKind, Trial
+from rsi_core.trials import wording
 
 _FLAGS = ("k", "mode", "model", "max_usd", "max_minutes")
 _SHARED = (
     click.option("--k", type=int, help="How many probes and proposals of each kind, from 1 to 8."),
-    click.option("--domain", shell_complete=lookup.complete_domains, help="The library's domain to use."),
-    click.option("--model", metavar="P/M", help="The model for the agent and the editors."),
+    options.domain,
+    options.model,
     options.max_usd,
     options.max_minutes,
     click.option("--repo", metavar="URL", help="Work on a git URL instead of this checkout."),
     click.option("--ref", help="The branch, tag or commit of --repo."),
-    click.option("--fake", is_flag=True, help="Use the built-in fake agent, which calls no model."),
+    options.fake,
     options.force,
     options.queue,
     options.detach,
@@ -42,6 +46,9 @@ def _task_command(function: Callable[..., None]) -> click.Command:
     "--mode", type=click.Choice(["parallel", "sequential"], case_sensitive=False), help="How rounds follow."
 )
 @options.yes
+@click.option("--trial", is_flag=True, help="Try the selected candidate on the suite before the gate.")
+@options.suite
+@options.max_rollouts
 def start(**given: Any) -> None:
     """Run the whole loop on a task, up to the gate."""
     _run("loop", given)
@@ -71,12 +78,26 @@ def _run(kind: RunKind, given: dict[str, Any]) -> None:
         attached=not detach,
         yes=yes,
     )
+    if given.get("trial"):
+        request = _with_trial(request, given["suite"], given["max_rollouts"])
+    elif given.get("suite"):
+        raise UsageError("--suite goes with --trial.")
     client, run = submit(request)
     if yes and detach:
         output.progress(
             "note: a detached run stays pending in spite of --yes, since an approval names exact files"
         )
     following.conclude(following.see_through(client, run, yes=yes, force=given["force"], detach=detach))
+
+
+def _with_trial(request: Request, suite: Path | None, max_rollouts: int) -> Request:
+    if request.repo and not project.find().is_known_as(project.repository_key(request.repo, Path())):
+        raise UsageError(f"A trial takes its suite from a checkout. Go into one of {request.repo}.")
+    packer, trial = Packer.of(suite), Trial(max_rollouts=max_rollouts)
+    output.progress(f"Trial: {wording.reach(max_rollouts)} {wording.SCOPE}")
+    return replace(
+        request, hidden=packer.hidden, extras=lambda client: {"suite": packer.upload(client), "trial": trial}
+    )
 
 
 def _warn_of_options_in(task: Sequence[str]) -> None:

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import click
 
-from rsi_cli import cluster, lookup, output, project
+from rsi_cli import lookup, output, project
 from rsi_cli.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import json_option, say
@@ -65,10 +65,9 @@ def overview() -> None:
 
     here, latest = project.find(), None
     settings, surface = resolve(layers.files(here)).settings, checkout.surface_of(here)
-    # A cluster that has never run holds no runs, so there is no need to make one.
-    if Client.shared() or (cluster.home() / "logs").exists():
+    if client := Client.if_used():
         with suppress(NotFound):
-            latest = lookup.run(Client.connect(), None, prefer="live")
+            latest = lookup.run(client, None, prefer="live")
     next_command = (
         START if settings.verifier or read_rsi_object(here.folder / here.layout.settings) else "rsi init"
     )

@@ -15,10 +15,11 @@ if TYPE_CHECKING:
 def events(run: RunView) -> dict[str, str]:
     """What has happened so far: a line for each, under a key that stays the same."""
     finished = [step for step in run["steps"] if step["state"] in ("done", "errored")]
+    width = 28 if run["trial"] else 16
     return {
         **{note: f"note: {note}" for note in run["notes"]},
         **{
-            s["name"]: f"  {s['name']:<16}{s['seconds']:>4.0f} s  {dollars(s['usd']):>8}  {s['detail']}"
+            s["name"]: f"  {s['name']:<{width}}{s['seconds']:>4.0f} s  {dollars(s['usd']):>8}  {s['detail']}"
             for s in finished
         },
     }

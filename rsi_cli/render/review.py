@@ -24,12 +24,11 @@ def show_review(review: Review, reverting: bool, to_stderr: bool) -> None:
     ]
     rows += [("always on", _growth(*review["always_on"])), ("in total", _growth(*review["total"]))]
     if not reverting:
-        rows.append(
-            ("verifier", f"{', '.join(review['verifier_before'])} before, {review['verifier_after']} after")
-        )
-        rows.append(("evidence", "one probe of this change, on the task that it was made from"))
-        rows += [("editor's notes", review["notes"])] if review["notes"] else []
-    rows += [("warning", warning) for warning in review["warnings"]]
+        before = ", ".join(review["verifier_before"])
+        rows += [("verifier", f"{before} before, {review['verifier_after']} after")] if before else []
+        rows.append(("evidence", "\n".join(review["evidence"])))
+        rows += [("editor's notes" if before else "notes", review["notes"])] if review["notes"] else []
+    rows += [("warning", warning) for warning in (*review["warnings"], review["blocked"]) if warning]
 
     click.echo(err=to_stderr)
     show_diff(review["diff"], to_stderr)

@@ -31,10 +31,13 @@ def show_outcome(run: RunView) -> None:
     if run["probes"]:
         say()
         _show_probes(run)
+    _show_findings(run)
     say()
     click.echo(paint(headline(run), bold=True))
     if run["reason"]:
         say(run["reason"]["message"])
+    elif run["outcome"] == "unchanged" and run["kind"] == "reflect":
+        say("Nothing calls for a change.")
     elif run["outcome"] == "unchanged":
         others = f" These finals differ, and can be adopted by label: {', '.join(run['candidates'])}."
         say(f"The chosen surface is the one that the project has.{others if run['candidates'] else ''}")
@@ -48,7 +51,10 @@ def show_status(run: RunView) -> None:
     if run["probes"]:
         say()
         _show_probes(run)
-    if unfinished := [step for step in run["steps"] if step["state"] != "done"]:
+    _show_findings(run)
+    # A verdict leaves the rollouts beyond it unfinished on purpose.
+    quiet = ("done", "held") if run["trial"] and run["trial"]["verdict"] else ("done",)
+    if unfinished := [step for step in run["steps"] if step["state"] not in quiet]:
         say()
         show_table(
             ((s["name"], s["attempts"], s["detail"]) for s in unfinished), ("step", "attempts", "state")
@@ -78,7 +84,8 @@ def _facts(run: RunView) -> dict[str, object]:
         "waiting": run["waiting"],
         "reason": run["reason"] and run["reason"]["message"],
         "caps": f"{dollars(usd['value'])} ({usd['source']}), {minutes['value']:g} minutes ({minutes['source']})",
-        "ledger": f"{run['rollouts']} rollouts, {run['proposals']} proposals{identity[run['identity_holds']]}; "
+        "ledger": run["kind"] in ("loop", "probe")
+        and f"{run['rollouts']} rollouts, {run['proposals']} proposals{identity[run['identity_holds']]}; "
         f"{run['retries']} retries, {run['fallbacks']} fallbacks",
         "spend": ", ".join(f"{name} {dollars(part)}" for name, part in parts.items() if part),
         "diversity": run["diversity"] is not None
@@ -93,6 +100,25 @@ def _facts(run: RunView) -> dict[str, object]:
         f"run {before['run']} had {before['previous_tool_errors']:g} and {before['previous_rework']:g}",
         "evidence": run["pruned"] and "pruned, as keepRuns asks",
     }
+
+
+def _show_findings(run: RunView) -> None:
+    if run["trial"]:
+        from rsi_cli.render import trial
+
+        trial.show(run["trial"])
+    if run["offers"]:
+        say()
+        rows = (
+            (
+                o["label"],
+                o["component"],
+                "adopted" if o["adoption"] else "held" * o["held"],
+                f"{o['title']}\n{o['notes']}".strip(),
+            )
+            for o in run["offers"]
+        )
+        show_table(rows, ("candidate", "component", "", "what and why"))
 
 
 def _show_probes(run: RunView) -> None:

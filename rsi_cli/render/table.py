@@ -10,7 +10,7 @@ import click
 from rsi_core.text import inert
 
 _COLOURS = {
-    **dict.fromkeys(("passed", "adopted", "delivered", "live", "ok"), "green"),
+    **dict.fromkeys(("passed", "adopted", "delivered", "live", "ok", "sound"), "green"),
     **dict.fromkeys(("failed", "errored", "abandoned"), "red"),
     **dict.fromkeys(("pending", "warning", "aborted", "aborted_budget", "aborted_timeout"), "yellow"),
 }

@@ -28,6 +28,13 @@ def read(folder: Path, host: HostName, files: Sequence[Path] = ()) -> list[Sessi
     return merging.sessions(recordings)
 
 
+def with_named(folder: Path, host: HostName, file: Path) -> tuple[list[Session], str | None]:
+    """The project's sessions and that in `file`, which may lie elsewhere, and the latter's id."""
+    known, named = read(folder, host), read(folder, host, [file])
+    ids = {session.id for session in known}
+    return [*known, *(each for each in named if each.id not in ids)], named[0].id if named else None
+
+
 class _Reader:
     def __init__(self, place: Path) -> None:
         self._place = place

@@ -1,29 +1,18 @@
 """What each kind of editor is told and shown. The wording is in the templates beside this file."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from rsi_core import skills
-from rsi_core.budget import DROPPED_INDEX, Mission, Part, assemble
+from rsi_core.budget import Part
 from rsi_core.diffs import unified
 from rsi_core.digest import Digest
-from rsi_core.guards.budgets import rules_limit
-from rsi_core.layout import Component
 from rsi_core.limits import MAX_REFUSAL_CHARS
+from rsi_core.missions.parts import Brief, instructions, lesson_parts, render, surface_files, surface_parts
 from rsi_core.settings import Settings
 from rsi_core.surface import Surface
 from rsi_core.text import fenced, one_line
+from rsi_core.trials.rewriting import MAX_PROMPT_CHARS
 from rsi_core.views import LessonView
-
-_TEMPLATES = Environment(
-    loader=PackageLoader("rsi_core", "missions"), undefined=StrictUndefined, trim_blocks=True
-)
-
-
-def _render(template: str, **values: object) -> str:
-    return _TEMPLATES.get_template(f"{template}.md").render(**values).strip()
 
 
 @dataclass(frozen=True)
@@ -65,37 +54,12 @@ class Editing:
     settings: Settings
 
 
-@dataclass(frozen=True)
-class Brief:
-    """A mission before assembly, and the files of the folder that its editor works in."""
-
-    setting: str
-    budget: int
-    parts: Sequence[Part]
-    extra_files: Mapping[str, bytes]
-
-    def mission(self, refusal: str | None = None, reply: str = "") -> Mission:
-        """The first mission, or the retry's, which quotes why `reply` was refused."""
-        return assemble(self._parts(refusal, reply), self.budget, self.setting)
-
-    def files(self, mission: Mission, reply: str = "") -> dict[str, bytes]:
-        named = (*self._parts(reply, reply), *mission.dropped)
-        parts = {part.path: part.text.encode() for part in named if part.path}
-        return {**parts, **self.extra_files, DROPPED_INDEX: mission.index.encode()}
-
-    def _parts(self, refusal: str | None, reply: str) -> Sequence[Part]:
-        if not refusal:
-            return self.parts
-        previous = Part(f"## Your refused reply\n{fenced(reply)}", "refused-reply.md", "your refused reply")
-        return [self.parts[0], Part(_render("retry", refusal=refusal)), previous, *self.parts[1:]]
-
-
 def system_prompt() -> str:
-    return _render("system")
+    return render("system")
 
 
 def propose(editing: Editing, lever: str, lessons: Sequence[LessonView]) -> Brief:
-    learned = [_lesson(number, lesson) for number, lesson in enumerate(lessons, 1)]
+    learned = list(lesson_parts(lessons))
     parts = _editing_parts(editing, _instructions("propose", editing, lever=lever), learned)
     return Brief("propose", editing.settings.budgets.propose, parts, _files(editing.probes, editing.surface))
 
@@ -110,7 +74,7 @@ def compose(editing: Editing, candidates: Sequence[Candidate]) -> Brief:
 
 def select(task: str, attempts: Sequence[Evidence], settings: Settings) -> Brief:
     """`attempts` carry shuffled ids as their labels. Whatever would give away a surface is withheld."""
-    parts = [Part(_render("select", ids=[attempt.label for attempt in attempts])), _task(task)]
+    parts = [Part(render("select", ids=[attempt.label for attempt in attempts])), _task(task)]
     share = settings.budgets.select // (2 * len(attempts))
     files = {}
     for attempt in attempts:
@@ -131,13 +95,23 @@ def reflect(task: str, base: Surface, before: Evidence, adopted: Candidate, sett
     size, after = settings.budgets.reflect // 4, adopted.evidence
     diff = fenced(unified(base.changes_to(adopted.surface)), "diff")
     parts = [
-        Part(_render("reflect")),
+        Part(render("reflect")),
         _task(task),
         Part(f"## Before\n{before.digest.render(before.label, size)}", before.path("digest.md")),
         Part(f"## After\n{after.digest.render(after.label, size)}", after.path("digest.md")),
         Part(f"## The adopted change\n{adopted.notes}\n{diff}", "change.md", "the adopted change"),
     ]
     return Brief("reflect", settings.budgets.reflect, parts, _files([before, after], adopted.surface))
+
+
+def rewrite(message: str, fix: str, tests: str, settings: Settings) -> Brief:
+    parts = [
+        Part(render("rewrite", size=MAX_PROMPT_CHARS)),
+        Part(f"## The commit's message\n{fenced(message)}", "message.md", "the commit's message"),
+        Part(f"## Its tests\n{fenced(tests, 'diff')}", "tests.md", "the change to the tests"),
+        Part(f"## Its fix\n{fenced(fix, 'diff')}", "fix.md", "the fix"),
+    ]
+    return Brief("propose", settings.budgets.propose, parts, {})
 
 
 def check_budgets(settings: Settings) -> None:
@@ -150,20 +124,15 @@ def check_budgets(settings: Settings) -> None:
 
 
 def _instructions(template: str, editing: Editing, **values: str) -> Part:
-    surface, budgets = editing.surface, editing.settings.budgets
-    rules = surface.files.get(surface.rules)
-    room = rules_limit(editing.base, budgets) - (len(rules.text) if rules else 0)
-    granted = {name: place for name in editing.settings.components for place in surface.places([name])}
-    values = {"rules": surface.rules, "rules_room": str(room), **values}
-    return Part(_render(template, layout=surface.layout, budgets=budgets, granted=granted, **values))
+    return instructions(template, editing.base, editing.surface, editing.settings, **values)
 
 
-def _editing_parts(editing: Editing, instructions: Part, own: Sequence[Part]) -> list[Part]:
+def _editing_parts(editing: Editing, opening: Part, own: Sequence[Part]) -> list[Part]:
     """Only the instructions and one digest are mandatory, so that any repository fits at any k."""
     first, *others = (_digest(probe, editing.settings.budgets.digest) for probe in editing.probes)
-    index, *bodies = _surface_parts(editing.surface, editing.settings.editable)
+    index, *bodies = surface_parts(editing.surface, editing.settings.editable)
     evidence = Part(f"## Evidence\n{first.text}")
-    return [instructions, _task(editing.task), evidence, *own, index, *bodies[:1], *others, *bodies[1:]]
+    return [opening, _task(editing.task), evidence, *own, index, *bodies[:1], *others, *bodies[1:]]
 
 
 def _task(task: str) -> Part:
@@ -172,32 +141,6 @@ def _task(task: str) -> Part:
 
 def _digest(probe: Evidence, size: int) -> Part:
     return Part(probe.digest.render(probe.label, size), probe.path("digest.md"))
-
-
-def _lesson(number: int, lesson: LessonView) -> Part:
-    text = (
-        f"## Lesson from a change adopted on {lesson['adopted'][:10]} (confidence {lesson['confidence']:.1f})\n"
-        f"Cue: {lesson['cue']}\n{lesson['text']}"
-    )
-    return Part(text, f"lessons/{number}.md", "an earlier lesson")
-
-
-def _surface_parts(surface: Surface, components: Collection[Component]) -> Iterator[Part]:
-    """The list of files, then the rules, then the other files that can be edited."""
-    editable = sorted(
-        (p for p in surface.files if surface.component(p) in components),
-        key=lambda p: (p != surface.rules, p),
-    )
-    lines = []
-    for path in editable:
-        about = skills.description(surface.files[path]) if surface.component(path) == "skill" else None
-        size = len(surface.files[path].text)
-        lines.append(f"- `{path}`, {size:,} characters{f': {one_line(about, 160)}' if about else ''}")
-    listing = "\n".join(lines) or "It has no files yet."
-    yield Part(f"## The current harness\n{listing}", "harness.md", "the list of harness files")
-    for path in editable:
-        if not (file := surface.files[path]).binary:
-            yield Part(f"### `{path}`\n{fenced(file.text)}", f"surface/{path}")
 
 
 def _candidate(candidate: Candidate, base: Surface, digest_size: int) -> Iterator[Part]:
@@ -216,7 +159,7 @@ def _candidate(candidate: Candidate, base: Surface, digest_size: int) -> Iterato
 
 
 def _files(probes: Sequence[Evidence], surface: Surface) -> dict[str, bytes]:
-    files = {f"surface/{path}": file.data for path, file in surface.files.items()}
+    files = surface_files(surface)
     for probe in probes:
         files |= probe.files | {probe.path("digest.md"): probe.digest.render(probe.label, 2**31).encode()}
     return files

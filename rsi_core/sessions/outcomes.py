@@ -1,7 +1,8 @@
 """Whether a later session had less of the trouble that an adoption aimed at."""
 
 from rsi_core.sessions import corrections
-from rsi_core.sessions.records import Aim, Effect, Session
+from rsi_core.sessions.records import Aim, Session
+from rsi_core.views import Effect
 
 # A rate counts as changed when it moves by this share of itself, and by half an incident.
 _BAND, _LEAST_CHANGE = 0.25, 0.5

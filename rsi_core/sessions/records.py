@@ -11,7 +11,6 @@ from rsi_core.record import Record
 from rsi_core.replies import Lesson
 
 Kind = Literal["error", "size", "overlong", "correction"]
-Effect = Literal["improved", "neutral", "regressed"]
 
 
 class Incident(Record):

@@ -60,6 +60,10 @@ def edit(mission: str) -> str:
     if kind == "select":
         attempts = re.findall(r"^### Probe (c\d+)\n(?:.*\n)*?Tools: \d+ calls?, (\d+)", mission, re.M)
         return f"<choice>{min(attempts, key=lambda attempt: attempt[1], default=['c0'])[0]}</choice>"
+    if kind == "diagnose":
+        return "<edits></edits>"
+    if kind == "rewrite":
+        return "<prompt>A fake prompt.</prompt>"
     if kind == "reflect":
         task = re.search(r"^## The task.*\n`+\n([^<\n]{1,150})", mission, re.M)
         return LESSON.format(task[1] if task else "any task")

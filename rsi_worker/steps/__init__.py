@@ -4,7 +4,20 @@ from collections.abc import Callable
 
 from rsi_core.steps import Result, StepKind
 from rsi_worker.job import Job
-from rsi_worker.steps import adopt, check, edit, probe, reflect, review, select, snapshot, track
+from rsi_worker.steps import (
+    adopt,
+    check,
+    edit,
+    probe,
+    reflect,
+    review,
+    select,
+    snapshot,
+    suggest,
+    track,
+    trial,
+    vet,
+)
 
 BY_KIND: dict[StepKind, Callable[[Job], Result]] = {
     "snapshot": snapshot.run,
@@ -13,6 +26,12 @@ BY_KIND: dict[StepKind, Callable[[Job], Result]] = {
     "compose": edit.compose,
     "select": select.run,
     "reflect": reflect.run,
+    "suggest": suggest.suggest,
+    "diagnose": suggest.diagnose,
+    "vet": vet.vet,
+    "rewrite": vet.rewrite,
+    "arrange": trial.arrange,
+    "rollout": trial.rollout,
     "review": review.run,
     "adopt": adopt.run,
     "track": track.run,

@@ -5,16 +5,17 @@ from collections.abc import Collection
 
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import adoptions, attempts, gate, locks, teams
+from rsi_api.ledger import adoptions, attempts, gate, locks, proofs, teams
 from rsi_api.ledger.adoptions import Push
 from rsi_api.ledger.tables import Adoption, Approval
-from rsi_core import diffs, guards
+from rsi_core import candidates, diffs
 from rsi_core.errors import Conflict, Refused
 from rsi_core.steps import Issued, Reviewed
 from rsi_core.surface import Change, Surface
 from rsi_core.text import one_line
-from rsi_worker import editor, mirror
+from rsi_worker import mirror
 from rsi_worker.job import Job
+from rsi_worker.steps.review import validate
 
 
 def run(job: Job) -> Issued:
@@ -60,13 +61,15 @@ def _issue(
             raise Conflict(f"{change.path} has changed since it was approved. Run the command again.")
     # No guard or budget stands in the way of a revert.
     if not job.step.adoption:
-        guards.validate(current, current.apply(changes), job.settings, job.submission.task)
+        validate(job, current, changes)
 
     def record(session: Session) -> Adoption:
         teams.lock(session, job.run.team_id)
         run, _ = attempts.hold(session, job.claim.attempt_id)
-        found = adoptions.issued_for(session, approval)
-        return found or adoptions.issue(session, run, job.step, approval, current, changes, push)
+        if found := adoptions.issued_for(session, approval):
+            return found
+        proofs.require(session, run, job.step, (current.sha, current.apply(changes).sha))
+        return adoptions.issue(session, run, job.step, approval, current, changes, push)
 
     return job.ledger(record)
 
@@ -92,7 +95,7 @@ def _message(job: Job, adoption: Adoption) -> str:
     subject = (
         f"Revert the harness change {adoption.entry}" if job.step.adoption else "Improve the agent's harness"
     )
-    body = "" if job.step.adoption else editor.notes(job, job.step.surface)
+    body = "" if job.step.adoption else candidates.notes(job.results, job.step.surface)
     origin = f"rsi run {job.run.number}{' (fake)' if job.run.fake else ''}, adoption {adoption.number}"
     blocks = [subject, body, f"Task: {one_line(job.masked(job.submission.task), 200)}\nFrom: {origin}"]
     return "\n\n".join(filter(None, blocks)) + "\n"

@@ -2,7 +2,8 @@
 
 from rsi_api.ledger import library
 from rsi_core import delta, diffs, guards, missions, replies
-from rsi_core.missions import Brief, Editing
+from rsi_core.missions import Editing
+from rsi_core.missions.parts import Brief
 from rsi_core.steps import Edited
 from rsi_core.surface import Surface
 from rsi_worker import editor

@@ -11,13 +11,18 @@ from rsi_worker.workspace import Workspace
 
 
 def run(job: Job) -> Probed:
+    return examine(
+        job, Workspace(job, job.settings, job.base, job.surface(job.step.surface)), job.submission.task
+    )
+
+
+def examine(job: Job, workspace: Workspace, task: str) -> Probed:
     label, settings, model = job.step.label, job.settings, job.pinned.solver
-    workspace = Workspace(job, settings, job.base, job.surface(job.step.surface))
     # The fixed first line keeps a task that begins with a slash from being taken for a command.
-    invocation = Invocation(model, f"Task:\n{job.submission.task}", settings.tools)
+    invocation = Invocation(model, f"Task:\n{task}", settings.tools)
     session = agent.run(job, workspace.box, invocation, save_as=f"{label}.events")
     work = workspace.work()
-    verification = workspace.verify(work.protected)
+    verification = workspace.verify(work)
 
     transcript = Transcript.parse(workspace.tidy(session.transcript.raw.decode(errors="replace")).encode())
     summary = digest(
@@ -33,7 +38,7 @@ def run(job: Job) -> Probed:
     job.save_text(f"{label}.work", work.diff)
     if verification:
         job.save_text(f"{label}.verifier", (verification.restored or verification.verdict).output)
-    if cut := summary.fit(label, settings.budgets.digest)[1]:
+    if job.step.kind == "probe" and (cut := summary.fit(label, settings.budgets.digest)[1]):
         job.notes.append(f"the digest of {label} was capped: editors are not shown {', '.join(cut)}")
     return Probed(
         status="unverified" if verification is None else "passed" if verification.passed else "failed",

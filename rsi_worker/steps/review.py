@@ -6,14 +6,16 @@ from sqlalchemy.orm import Session
 
 from rsi_api.ledger import adoptions
 from rsi_api.ledger.tables import Adoption
-from rsi_core import diffs, guards, rebase, skills
+from rsi_core import candidates, diffs, guards, rebase, skills
 from rsi_core.errors import Conflict, Refused
 from rsi_core.layout import CODE
 from rsi_core.rebase import FileConflict
+from rsi_core.sessions import admission
 from rsi_core.steps import Probed, Reviewed
 from rsi_core.surface import Change, File, Surface
+from rsi_core.text import count
 from rsi_core.views import ProbeStatus, Review
-from rsi_worker import editor, mirror
+from rsi_worker import mirror
 from rsi_worker.job import Job
 from rsi_worker.merge import merger
 
@@ -35,26 +37,47 @@ def run(job: Job) -> Reviewed:
         changes = _undo(job, current)
     else:
         changes = _redo(job, current)
-        warnings = guards.validate(current, current.apply(changes), job.settings, job.submission.task)
+        warnings = validate(job, current, changes)
         warnings += [job.run.hold] if job.run.hold and step.surface == job.run.selected else []
         warnings += ["this change was written by the fake agent, not by a model"] if job.run.fake else []
     job.save(f"review-{step.label}.changes", diffs.CHANGES.dump_json(changes))
+    job.save(f"review-{step.label}.current", current.model_dump_json().encode())
 
-    after = current.apply(changes)
+    after, files, probed = current.apply(changes), diffs.hashes(changes), job.run.kind == "loop"
     review = Review(
         label=step.surface,
         branch=branch,
-        files=diffs.hashes(changes),
+        files=files,
         scripts=[change.path for change in changes if change.after and after.component(change.path) in CODE],
         diff=diffs.unified(changes),
         always_on=(skills.always_on_size(current), skills.always_on_size(after)),
         total=(current.size, after.size),
-        verifier_before=[_status(job, f"ref{i}") for i in range(job.settings.k)],
-        verifier_after=_status(job, step.surface),
-        notes=editor.notes(job, step.surface),
+        verifier_before=[_status(job, f"ref{i}") for i in range(job.settings.k) if probed],
+        verifier_after=_status(job, step.surface) if probed else "unverified",
+        notes=candidates.notes(job.results, step.surface),
         warnings=warnings,
+        digest=diffs.digest(files),
+        surfaces=(current.sha, after.sha),
+        evidence=[] if step.adoption else [_origin(job)],
+        trial=None,
+        blocked=None,
     )
     return Reviewed(review=review)
+
+
+def validate(job: Job, current: Surface, changes: list[Change]) -> list[str]:
+    after = current.apply(changes)
+    if suggestion := candidates.suggestions(job.results).get(job.step.surface):
+        return guards.validate(current, after, job.settings, "", admission.fence(suggestion.component))
+    return guards.validate(current, after, job.settings, job.submission.task)
+
+
+def _origin(job: Job) -> str:
+    if (suggestion := candidates.suggestions(job.results).get(job.step.surface)) is None:
+        return "one probe of this change, on the task that it was made from"
+    if aim := suggestion.aim:
+        return f"aimed at friction in {count(len(aim.sessions), 'recorded session')} ({aim.title}), and never probed"
+    return "no session and no probe"
 
 
 def _current(job: Job) -> tuple[Surface, str | None]:

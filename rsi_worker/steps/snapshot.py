@@ -45,7 +45,7 @@ def run(job: Job) -> Pinned:
         always_on=skills.always_on_size(surface),
         harness_size=surface.size,
     )
-    if job.run.kind == "access":
+    if job.run.kind in ("access", "trial"):
         return pinned
 
     tried = settings.verifier or settings.setup or settings.network

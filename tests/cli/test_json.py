@@ -41,6 +41,10 @@ def test_every_command_prints_one_object_with_its_promised_fields(user):
     user.json("start", "--fake", "tidy up again")
     assert printed("decline", fields=RUN)["outcome"] == "declined"
 
+    assert printed("reflect", fields={"run", "tool_results", "tool_errors", "candidates"})["sessions"] == 0
+    printed("report", fields={"tools", "friction", "components", "adoptions", "skills", "warnings"})
+    assert printed("mode", fields={"mode"})["mode"] == "review"
+
     services = printed("cluster", "status", fields={"url", "services"})["services"]
     assert [each["name"] for each in services if each["pid"]] == ["postgres", "redis", "api", "worker"]
     printed("cluster", "up", fields={"url", "services"})
@@ -48,8 +52,9 @@ def test_every_command_prints_one_object_with_its_promised_fields(user):
     printed("init", fields={"settings", "next"})
     printed("help", "start", fields={"help"})
     printed("completion", "zsh", fields={"script"})
-    # These need real pi, a shared cluster or a list, and have tests of their own.
-    assert set(COMMANDS) - tried == {"doctor", "demo", "login", "logout", "serve", "worker", "admin", "bulk"}
+    # These need real pi, a shared cluster, a list or a suite, and have tests of their own.
+    elsewhere = {"doctor", "demo", "login", "logout", "serve", "worker", "admin", "bulk", "suite", "trial"}
+    assert set(COMMANDS) - tried == elsewhere
 
 
 def test_an_error_is_one_object_too_and_its_kind_decides_the_exit_code(user):

@@ -33,6 +33,8 @@ def lesson(cue, words="Do it so."):
         "text": words,
         "evidence": "",
         "confidence": 0.5,
+        "standing": "earned",
+        "basis": "b",
         "adoption": "1",
         "adopted": "2026-01-02",
     }

@@ -3,7 +3,7 @@
 from rsi_api.ledger.tables.access import AuditEntry, Token
 from rsi_api.ledger.tables.base import Base, Team
 from rsi_api.ledger.tables.control import Drain, Hold, HoldMode, Worker
-from rsi_api.ledger.tables.history import Adoption, Approval, Event, Lesson
+from rsi_api.ledger.tables.history import Adoption, Approval, Event, Lesson, Outcome, Trial
 from rsi_api.ledger.tables.money import Alert, Call, Cluster, Connection, DailySpend
 from rsi_api.ledger.tables.storage import Artifact, Blob, Chunk
 from rsi_api.ledger.tables.work import Attempt, Batch, Ending, Lock, Note, Project, Run, Step
@@ -31,10 +31,12 @@ __all__ = [
     "Lesson",
     "Lock",
     "Note",
+    "Outcome",
     "Project",
     "Run",
     "Step",
     "Team",
     "Token",
+    "Trial",
     "Worker",
 ]

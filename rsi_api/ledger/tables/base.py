@@ -69,6 +69,8 @@ class Team(Base):
     git_hosts: Mapped[list[str]] = mapped_column(default=[])
     # Whether an approver must be someone other than the submitter.
     second_person: Mapped[bool] = mapped_column(default=False)
+    # Whether a change must have won a trial.
+    require_better: Mapped[bool] = mapped_column(default=False)
 
 
 class TeamRow(Base):

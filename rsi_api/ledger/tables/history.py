@@ -1,14 +1,19 @@
-"""Approvals, adoptions and lessons."""
+"""Approvals, adoptions, and what was learned of them."""
+
+from datetime import datetime
+from typing import Any
 
 from sqlalchemy import (
     ForeignKey,
+    Index,
     UniqueConstraint,
 )
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from rsi_api.ledger.tables.base import Id, Now, ProjectId, RunId, TeamRow
 from rsi_api.ledger.tables.work import Run
-from rsi_core.views import AdoptionEvent, FileHashes
+from rsi_core.trials.betting import Verdict
+from rsi_core.views import AdoptionEvent, Effect, FileHashes, Standing
 
 
 class Approval(TeamRow):
@@ -20,6 +25,8 @@ class Approval(TeamRow):
     review_id: Mapped[int] = mapped_column(ForeignKey("steps.id"), unique=True)
     user_name: Mapped[str]
     files: Mapped[list[FileHashes]]
+    # Given by auto mode, in the name of the user whose session had ended.
+    auto: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[Now]
 
 
@@ -33,6 +40,17 @@ class Event(TeamRow):
     adoption_id: Mapped[int] = mapped_column(ForeignKey("adoptions.id"))
     kind: Mapped[AdoptionEvent]
     created_at: Mapped[Now]
+
+
+class Outcome(TeamRow):
+    """What one later session says about an adoption."""
+
+    __tablename__ = "outcomes"
+
+    adoption_id: Mapped[int] = mapped_column(ForeignKey("adoptions.id"), primary_key=True)
+    session: Mapped[str] = mapped_column(primary_key=True)
+    started: Mapped[datetime]
+    effect: Mapped[Effect]
 
 
 class Adoption(TeamRow):
@@ -52,6 +70,11 @@ class Adoption(TeamRow):
     slug: Mapped[str]
     # Every file's bytes before and after, as JSON.
     changes: Mapped[bytes] = mapped_column(deferred=True)
+    # The hashes of the whole surface.
+    surface_before: Mapped[str]
+    surface_after: Mapped[str]
+    # The friction that it is meant to end, with the sessions that showed it.
+    aim: Mapped[dict[str, Any] | None]
     # Where it goes: a checkout, or a commit on top of `parent` in a branch of the remote.
     checkout: Mapped[str | None]
     branch: Mapped[str | None]
@@ -64,6 +87,7 @@ class Adoption(TeamRow):
     reverts: Mapped["Adoption | None"] = relationship(remote_side="Adoption.id", back_populates="undoings")
     undoings: Mapped[list["Adoption"]] = relationship(back_populates="reverts")
     events: Mapped[list[Event]] = relationship(order_by=Event.id, lazy="selectin")
+    outcomes: Mapped[list[Outcome]] = relationship(order_by=Outcome.started)
 
     @property
     def entry(self) -> str:
@@ -85,15 +109,45 @@ class Adoption(TeamRow):
     def in_effect(self) -> bool:
         return self.delivered and self.reverts_id is None and self.reverted_by is None
 
+    @property
+    def regressed(self) -> bool:
+        """Two sessions in a row have regressed, and none has improved since."""
+        effects = " ".join(outcome.effect for outcome in self.outcomes) if self.aim else ""
+        return "regressed regressed" in effects.rpartition("improved")[2] and self.in_effect
+
 
 class Lesson(TeamRow):
     __tablename__ = "lessons"
+    __table_args__ = (Index(None, "team_id", "domain"),)
 
     id: Mapped[Id]
-    adoption_id: Mapped[int] = mapped_column(ForeignKey("adoptions.id"), unique=True)
+    run_id: Mapped[RunId] = mapped_column(index=True)
+    # None for a diagnosis of which nothing has been adopted.
+    adoption_id: Mapped[int | None] = mapped_column(ForeignKey("adoptions.id"), index=True)
+    domain: Mapped[str]
+    fake: Mapped[bool]
     cue: Mapped[str]
     text: Mapped[str]
     evidence: Mapped[str]
     confidence: Mapped[float]
+    standing: Mapped[Standing]
+    basis: Mapped[str]
+    created_at: Mapped[Now]
 
-    adoption: Mapped[Adoption] = relationship()
+    adoption: Mapped[Adoption | None] = relationship()
+
+
+class Trial(TeamRow):
+    """A run's trial, by what it compares. Its figures follow from the run's steps."""
+
+    __tablename__ = "trials"
+    __table_args__ = (Index(None, "project_id", "candidate"), Index(None, "team_id", "suite"))
+
+    run_id: Mapped[RunId] = mapped_column(primary_key=True)
+    project_id: Mapped[ProjectId]
+    suite: Mapped[str]
+    baseline: Mapped[str]
+    candidate: Mapped[str]
+    verdict: Mapped[Verdict | None]
+
+    run: Mapped[Run] = relationship()

@@ -18,7 +18,7 @@ from rsi_core import steps
 from rsi_core.layout import HostName
 from rsi_core.requests import Submission
 from rsi_core.settings import Resolved, Settings
-from rsi_core.views import LeftOut, Outcome, Problem, State, StepState
+from rsi_core.views import LeftOut, Mode, Outcome, Problem, State, StepState
 
 Ending = Literal["done", "errored", "lost", "released", "cancelled"]
 
@@ -47,6 +47,7 @@ class Project(TeamRow):
 
     id: Mapped[Id]
     key: Mapped[str]
+    mode: Mapped[Mode] = mapped_column(server_default="review")
 
 
 class Run(TeamRow):

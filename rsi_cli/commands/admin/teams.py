@@ -24,6 +24,11 @@ _POLICY = (
         default=None,
         help="Whether a submitter may not approve their own run.",
     ),
+    click.option(
+        "--require-better/--no-require-better",
+        default=None,
+        help="Whether a change must win a trial before it is adopted.",
+    ),
     json_option,
 )
 

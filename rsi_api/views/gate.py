@@ -1,0 +1,51 @@
+"""How the gate's steps are shown, with all the evidence that there is for a change."""
+
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger import gate, proofs, steps, trials
+from rsi_api.ledger.tables import Run, Step
+from rsi_api.ledger.tokens import Caller
+from rsi_api.views.waiting import obstacle
+from rsi_core.steps import Errored, Issued, Reviewed
+from rsi_core.text import count
+from rsi_core.trials import wording
+from rsi_core.views import GateStep, Problem, Review
+
+
+def gate_step(session: Session, caller: Caller, step: Step) -> GateStep:
+    """A review is done only when its load check is."""
+    result, run = step.result, session.get_one(Run, step.run_id)
+    review = with_proofs(session, run, step, result.review) if isinstance(result, Reviewed) else None
+    load = f"load:{step.spec.label}" if review else None
+    last = next((other for other in steps.of(session, run) if other.name == load), step) if load else step
+    return GateStep(
+        name=step.name,
+        state=last.state,
+        error=Problem(code=error.code, message=error.message)
+        if isinstance(error := last.result, Errored)
+        else None,
+        waiting=obstacle(session, run, [last] if last.state == "ready" else []),
+        not_yours=gate.not_yours(session, caller, run, step.spec),
+        review=review,
+        adoption=str(result.adoption) if isinstance(result, Issued) else None,
+    )
+
+
+def with_proofs(session: Session, run: Run, step: Step, review: Review) -> Review:
+    """Trials and the load check can come after the review, so they are looked up each time."""
+    if step.spec.adoption:
+        return review
+    tried, evidence = trials.of_change(session, run, review["surfaces"]), list(review["evidence"])
+    trial = trials.summary(session, tried[0]) if tried else None
+    if trial:
+        evidence.append(
+            f"{trial['verdict']} on held-out tasks in run {trial['run']}: {wording.finding(trial)}"
+        )
+        evidence += [f"an earlier trial, in run {old.run.number}, was {old.verdict}" for old in tried[1:]]
+    else:
+        evidence.append("not tried on held-out tasks")
+    if loaded := proofs.load_check(session, run, review["surfaces"][1]):
+        seen = f", and sends {count(loaded.reached, 'new line')} of it to the model" if loaded.reached else ""
+        evidence.append(f"{run.host} starts on the resulting harness{seen}")
+    blocked = proofs.lacking_trial(session, run, step.spec, review["surfaces"])
+    return {**review, "evidence": evidence, "trial": trial, "blocked": blocked}

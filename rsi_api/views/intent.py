@@ -1,0 +1,61 @@
+"""What a run is going to do, and what to do after it."""
+
+import shlex
+
+from rsi_api.ledger.tables import Adoption, Run
+from rsi_core.text import count, dollars
+
+
+def plan(run: Run) -> str:
+    settings, submission = run.settings, run.submission
+    k, mode = settings.k, settings.mode
+    work, model = count(k, "probe"), settings.solver_model
+    pairs = f"up to {submission.trial.max_rollouts // 2 * 2} rollouts in pairs" if submission.trial else ""
+    if run.kind == "loop":
+        work = f"{4 * k} probes, {3 * k} editors{' and a judge' if k > 1 else ''} (k={k}, {mode})"
+        work += pairs and f", then {pairs},"
+    elif pairs:
+        work = pairs
+    elif submission.reflection:
+        work, model = "drafts from the friction found, and one diagnosis", settings.editor_model
+        if not submission.reflection.diagnose:
+            return "candidates without a model, at no cost"
+    elif vetting := submission.vetting:
+        tasks, repeats = count(vetting.tasks, "task"), count(vetting.repeats, "time")
+        work = f"the checks of {tasks}, {repeats} before and after the fix"
+        if not vetting.rewrite:
+            return f"{work}, {settings.max_parallel} at a time, within {settings.max_run_minutes:g} minutes"
+        work, model = f"{work}, then new prompts", settings.editor_model
+    agent = "the fake agent" if run.fake else f"{run.host} on {model or 'its default model'}"
+    caps = f"{dollars(settings.max_usd)} and {settings.max_run_minutes:g} minutes"
+    return f"{work} with {agent}, {settings.max_parallel} at a time, within {caps}"
+
+
+def next_command(run: Run, adoption: Adoption | None) -> str:
+    number, settings = run.number, run.settings
+    match run.outcome:
+        case None:
+            return f"rsi watch {number}"
+        case "pending" if run.kind == "reflect":
+            return f"rsi adopt all --run {number}"
+        case "pending":
+            return f"rsi adopt --run {number}"
+        case "adopted" if adoption and adoption.in_effect:
+            return f"rsi library {shlex.quote(adoption.domain)}"
+        case _ if run.pruned:
+            return "rsi runs"
+        case "aborted_budget" if run.reason and run.reason["code"] != "max_usd":
+            return f"rsi resume {number}"
+        case "aborted_budget":
+            return f"rsi resume {number} --max-usd {2 * max(settings.max_usd, float(run.usd)):.3g}"
+        case "aborted_timeout":
+            return f"rsi resume {number} --max-minutes {max(2 * settings.max_run_minutes, 30):g}"
+        case "failed" if run.blamed == ["snapshot"]:
+            return "rsi doctor"
+        case "aborted" | "failed":
+            return f"rsi resume {number}"
+        case "unchanged" if run.kind == "reflect":
+            return "rsi report"
+        case "probed" | "unchanged":
+            return f"rsi show {number}"
+    return "rsi runs"

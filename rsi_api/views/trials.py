@@ -1,0 +1,97 @@
+"""How a trial, and the vetting of a suite, are shown."""
+
+from collections.abc import Callable, Mapping, Sequence
+from statistics import fmean
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger import blobs, trials
+from rsi_api.ledger.tables import Attempt, Call, Run, Step, Trial
+from rsi_core.steps import Arranged, Errored, Probed, Result, Rewritten, Vetted
+from rsi_core.text import one_line
+from rsi_core.trials import pairs, suite
+from rsi_core.trials.pairs import Pair
+from rsi_core.trials.views import Arms, ErroredPair, TaskScore, TrialView, VettedTask
+
+
+def trial_view(session: Session, run: Run, results: Mapping[str, Result]) -> TrialView | None:
+    if not isinstance(arranged := results.get("arrange"), Arranged):
+        return None
+    max_rollouts = run.submitted["trial"]["max_rollouts"]
+    done = pairs.counted(pairs.planned(arranged, max_rollouts, results))
+    scored = [pair for pair in done if pair.difference is not None]
+    probes = {name: result for name, result in results.items() if isinstance(result, Probed)}
+    spent = _spent(session, run)
+
+    def means(measure: Callable[[str], float]) -> Arms:
+        baseline, candidate = (
+            fmean([measure(p.tries[-1][side].name) for p in scored] or [0]) for side in (0, 1)
+        )
+        return Arms(baseline=baseline, candidate=candidate)
+
+    return TrialView(
+        **trials.summary(session, session.get_one(Trial, run.id), results),
+        rollouts=2 * len(scored),
+        max_rollouts=max_rollouts,
+        seed=arranged.seed,
+        suite=arranged.suite,
+        left_out=arranged.left_out,
+        surfaces=arranged.surfaces,
+        pass_rate=means(lambda name: probes[name].status == "passed"),
+        usd=means(lambda name: spent.get(name, (0, 0))[0]),
+        tokens=means(lambda name: spent.get(name, (0, 0))[1]),
+        turns=means(lambda name: probes[name].turns),
+        tasks=[
+            _score(name, [p for p in done if p.task == task]) for task, name in sorted(arranged.tasks.items())
+        ],
+        errored=[found for pair in done if (found := _errored(pair, arranged, results))],
+    )
+
+
+def _spent(session: Session, run: Run) -> dict[str, tuple[float, int]]:
+    """The dollars and tokens of each step's attempt that gave its result."""
+    tokens = func.sum(Call.input + Call.output + Call.cache_read + Call.cache_write)
+    query = select(Step.name, func.sum(Call.usd), tokens).select_from(Call).join(Attempt).join(Step)
+    rows = session.execute(query.where(Call.run_id == run.id, Attempt.ending == "done").group_by(Step.name))
+    return {name: (float(usd), int(used)) for name, usd, used in rows}
+
+
+def _score(name: str, own: Sequence[Pair]) -> TaskScore:
+    scored = [pair.results for pair in own if pair.difference is not None]
+    baseline, candidate = (
+        sum(isinstance(found := results[side], Probed) and found.status == "passed" for results in scored)
+        for side in (0, 1)
+    )
+    errored = sum(len(pair.tries) - (pair.difference is not None) for pair in own)
+    return TaskScore(id=name, pairs=len(scored), baseline=baseline, candidate=candidate, errored=errored)
+
+
+def _errored(pair: Pair, arranged: Arranged, results: Mapping[str, Result]) -> ErroredPair | None:
+    for step in pair.tries[0]:
+        if isinstance(error := results.get(step.name), Errored):
+            return ErroredPair(
+                pair=pair.number,
+                task=arranged.tasks[pair.task],
+                step=step.name,
+                error=one_line(error.message, 200),
+                repeated=pair.difference is not None,
+            )
+    return None
+
+
+def vetted(session: Session, run: Run, results: Mapping[str, Result]) -> list[VettedTask]:
+    """Once the run has ended."""
+    if run.kind != "suite" or run.state != "done" or run.pruned:
+        return []
+    views = []
+    for position, packed in enumerate(suite.PACKED.validate_json(blobs.read(session, run, "suite"))):
+        result, rewritten = results.get(f"vet:task{position}"), results.get(f"rewrite:task{position}")
+        if isinstance(result, Errored):
+            result = Vetted(status="broken", detail=one_line(result.message, 300))
+        if isinstance(result, Vetted):
+            prompt = rewritten.prompt if isinstance(rewritten, Rewritten) else None
+            views.append(
+                VettedTask(id=packed.task.id, status=result.status, detail=result.detail, prompt=prompt)
+            )
+    return views

@@ -1,0 +1,168 @@
+"""`rsi reflect` and `rsi mode`."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rsi_cli import checkout, following, output, project
+from rsi_cli.client import Client
+from rsi_cli.commands import options
+from rsi_cli.output import json_option, say
+from rsi_cli.project import Project
+from rsi_cli.render.run import show_outcome
+from rsi_cli.sessions import auto, judging, news, reading
+from rsi_cli.submitting import Request, submit
+from rsi_core import replies
+from rsi_core.errors import Invalid, RsiError, TooLarge, UsageError
+from rsi_core.limits import MAX_EDITS_BYTES, MIB
+from rsi_core.requests import Reflection
+from rsi_core.sessions import ranking
+from rsi_core.sessions.records import Findings
+from rsi_core.text import count
+from rsi_core.views import UNFINISHED, ProjectView, RunView
+
+_FILE = click.Path(path_type=Path)
+_MODES = {
+    "review": "Every candidate waits for a person.",
+    "auto": "When a session ends, grounded candidates are adopted unseen and regressed adoptions are reverted. "
+    "Corrections, scripts and subagents wait for a person.",
+}
+
+
+@click.command()
+@click.option(
+    "--session", "files", type=_FILE, multiple=True, help="Read this file, not all of the project's."
+)
+@click.option("--no-model", is_flag=True, help="Offer only what follows from the evidence alone.")
+@click.option("--edits", type=_FILE, help="Offer the edits in this file, and nothing else.")
+@click.option("--ended", type=_FILE, help="For /rsi: this session has ended, so auto mode may act.")
+@options.domain
+@options.model
+@options.max_usd
+@json_option
+def reflect(
+    files: Sequence[Path],
+    no_model: bool,
+    edits: Path | None,
+    ended: Path | None,
+    domain: str | None,
+    **flags: Any,
+) -> None:
+    """Turn the friction in recorded sessions into candidates."""
+    if bool(files) + bool(edits) + bool(ended) > 1:
+        raise UsageError("Give only one of --session, --edits and --ended.")
+    here = project.find()
+    if ended:
+        _after_session(here, ended, no_model, flags)
+        return
+    written = _read_edits(edits) if edits else None
+    sessions = [] if edits else reading.read(here.folder, here.host, files)
+    findings = ranking.findings(sessions)
+    if not edits:
+        output.progress(_read(findings, here))
+    client = Client.connect()
+    standing = judging.judge(client, here, sessions)
+    run = _reflect(client, here, standing, findings, written, no_model, flags, domain)
+    told = news.collect(here)
+
+    def show() -> None:
+        show_outcome(run)
+        for line in told:
+            say(line)
+
+    counts = findings.model_dump(include={"sessions", "tool_results", "tool_errors"})
+    output.result({**run, **counts, "candidates": run["offers"], "news": told}, show)
+    if run["outcome"] in UNFINISHED:
+        click.get_current_context().exit(1)
+
+
+def _reflect(
+    client: Client,
+    here: Project,
+    standing: ProjectView,
+    findings: Findings,
+    written: str | None,
+    no_model: bool,
+    flags: dict[str, Any],
+    domain: str | None = None,
+) -> RunView:
+    acting = standing["mode"] == "auto" and written is None
+    if acting:
+        auto.revert_regressed(client, here, standing)
+    judging.announce(here, standing)
+    diagnose = bool(findings.troubles) and not no_model
+    sha = checkout.send(client, io.BytesIO(findings.model_dump_json().encode()))
+    task = "offer written edits" if written else f"reflect on {count(findings.sessions, 'session')}"
+    extras = {"reflection": Reflection(findings=sha, diagnose=diagnose, edits=written)}
+    request = Request(
+        "reflect", task, flags, domain, force=True, calls_no_model=not diagnose, extras=lambda _: extras
+    )
+    run = following.to_the_end(*submit(request))
+    if acting and run["outcome"] == "pending":
+        auto.adopt_grounded(client, here, run)
+        run = client.get(f"/runs/{run['run']}")
+    return run
+
+
+def _after_session(here: Project, file: Path, no_model: bool, flags: dict[str, Any]) -> None:
+    """Nobody is listening, so all that happens goes into the news."""
+    with news.mailbox(here) as box:
+        was_auto = box.mode == "auto"
+    client, run = Client.connect() if was_auto else Client.if_running(), None
+    try:
+        if client and file.exists() and judging.standing(client, here)["mode"] == "auto":
+            sessions, ended = reading.with_named(here.folder, here.host, file)
+            standing, findings = judging.judge(client, here, sessions), ranking.findings(sessions)
+            # A session that brought no friction costs nothing.
+            if any(ended in trouble.aim.sessions for trouble in findings.troubles):
+                run = _reflect(client, here, standing, findings, None, no_model, flags)
+            else:
+                auto.revert_regressed(client, here, standing)
+                judging.announce(here, standing)
+    except RsiError as error:
+        news.post(
+            here,
+            {f"failed {error}": f"Auto mode could not act on the last session: {error}"} if was_auto else {},
+        )
+        raise
+    output.result({"run": run and run["run"], "candidates": run["offers"] if run else []}, lambda: None)
+
+
+def _read(findings: Findings, here: Project) -> str:
+    if not findings.sessions:
+        return f"{here.host} has recorded no session in {here.folder}. --session names a file from elsewhere."
+    tools = f"{count(findings.tool_results, 'tool result')}, {count(findings.tool_errors, 'error')}"
+    return f"Read {count(findings.sessions, 'session')}: {tools}, {count(len(findings.troubles), 'kind')} of friction."
+
+
+def _read_edits(path: Path) -> str:
+    if not path.is_file():
+        raise UsageError(f"{path} is not a file.")
+    if path.stat().st_size > MAX_EDITS_BYTES:
+        raise TooLarge(f"{path} is larger than the limit of {MAX_EDITS_BYTES // MIB} MiB for edits.")
+    try:
+        replies.parse_proposal(text := path.read_text("utf-8-sig"), MAX_EDITS_BYTES)
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except Invalid as error:
+        raise UsageError(f"{path}: {str(error).replace('The reply', 'It')}") from None
+    return text
+
+
+@click.command()
+@click.argument(
+    "wanted", metavar="[review|auto]", type=click.Choice(list(_MODES), case_sensitive=False), required=False
+)
+@json_option
+def mode(wanted: str | None) -> None:
+    """Show or set whether this project adopts from sessions without asking."""
+    here = project.find()
+    client = Client.connect() if wanted else Client.if_used()
+    if client and wanted:
+        client.post("/project/mode", {"project": here.key, "mode": wanted}, repeatable=True)
+    now = judging.standing(client, here)["mode"] if client else "review"
+    data = {"project": here.key, "mode": now, "next": "rsi reflect" if wanted else None}
+    output.result(data, lambda: say(f"The mode is {now}. {_MODES[now]}"))

@@ -1,0 +1,189 @@
+"""`rsi report`."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rsi_cli import checkout, output, project
+from rsi_cli.client import Client
+from rsi_cli.commands import options
+from rsi_cli.output import json_option, say
+from rsi_cli.project import Project
+from rsi_cli.render.markdown import escaped, table
+from rsi_cli.render.table import paint, show_table
+from rsi_cli.sessions import judging, news, reading
+from rsi_core.errors import RsiError
+from rsi_core.sessions import health, ranking, trends
+from rsi_core.sessions.records import Trouble
+from rsi_core.text import count, one_line
+from rsi_core.views import AdoptionView
+
+_TOP, _MENTIONED = 10, 3
+Section = tuple[str, Sequence[str], list[Sequence[object]]]
+
+
+@click.command()
+@click.option("--session", "file", type=click.Path(path_type=Path), help="Read this file too.")
+@click.option("--news", "only_news", is_flag=True, help="Print only what you have not been told yet.")
+@options.markdown
+@json_option
+def report(file: Path | None, only_news: bool, markdown: bool) -> None:
+    """Show how the agent has fared in this project's sessions, and the state of its harness. Calls no model."""
+    here = project.find()
+    if only_news:
+        lines = _news(here, file)
+        output.result({"news": lines}, lambda: list(map(say, lines)))
+        return
+    data = _gather(here, file)
+    if markdown and not output.wants_json():
+        say(f"# Harness report\n\n{escaped(_headline(data))}")
+        for title, header, rows in _sections(data):
+            say(f"\n## {title}\n\n{table(header, rows)}")
+    else:
+        output.result(data, lambda: _show(data))
+
+
+def _news(here: Project, file: Path | None) -> list[str]:
+    # A host writes a session's file only once the agent has answered.
+    if file is None or file.exists():
+        sessions, current = (
+            reading.with_named(here.folder, here.host, file)
+            if file
+            else (reading.read(here.folder, here.host), None)
+        )
+        troubles = ranking.findings(sessions).troubles
+        with news.mailbox(here) as box:
+            fresh = [
+                t
+                for t in troubles
+                if f"friction {t.aim.key}" not in box.told and current in (None, *t.aim.sessions)
+            ]
+        news.post(
+            here, {f"friction {t.aim.key}": _mention(t) * (n < _MENTIONED) for n, t in enumerate(fresh)}
+        )
+        with suppress(RsiError):
+            if client := Client.if_running():
+                standing = judging.judge(client, here, sessions)
+                # Auto mode says so itself, when it has reverted.
+                if standing["mode"] == "review":
+                    judging.announce(here, standing)
+    return news.collect(here)
+
+
+def _mention(trouble: Trouble) -> str:
+    often = f"{count(trouble.times, 'time')} in {count(trouble.spread, 'session')}"
+    return f"Friction, {often}: {trouble.aim.title}. `rsi reflect` looks for a fix."
+
+
+def _gather(here: Project, file: Path | None) -> dict[str, Any]:
+    sessions = (
+        reading.with_named(here.folder, here.host, file)[0] if file else reading.read(here.folder, here.host)
+    )
+    findings, surface = ranking.findings(sessions), checkout.surface_of(here)
+    mode, adoptions = "review", []
+    if client := Client.if_used():
+        standing = judging.judge(client, here, sessions)
+        judging.announce(here, standing)
+        mode, adoptions = standing["mode"], client.get("/adoptions", project=here.key, limit=200)["adoptions"]
+    skills = health.dropped(surface) | dict.fromkeys(
+        health.untriggered(surface), f"{surface.rules} has no trigger for it"
+    )
+    return {
+        "project": here.key,
+        "host": here.host,
+        "mode": mode,
+        **findings.model_dump(exclude={"troubles"}),
+        "tools": trends.trends(sessions),
+        "friction": [
+            {
+                "title": each.aim.title,
+                "kind": each.aim.kind,
+                "times": each.times,
+                "sessions": each.spread,
+                "slow": each.slow,
+                "fix": each.examples[0].fix,
+            }
+            for each in findings.troubles[:_TOP]
+        ],
+        "components": [
+            {"component": name, "files": files, "characters": size}
+            for name, (files, size) in health.components(surface).items()
+        ],
+        "adoptions": [
+            each for each in adoptions if not each["reverts"] and each["state"] in ("delivered", "live")
+        ],
+        "skills": [{"path": path, "problem": problem} for path, problem in skills.items()],
+        "warnings": list(health.warnings(surface)),
+        "news": news.collect(here),
+        "next": "rsi reflect" if findings.troubles else "rsi reflect --no-model" if skills else None,
+    }
+
+
+def _headline(data: dict[str, Any]) -> str:
+    tools = f"{count(data['tool_results'], 'tool result')}, {count(data['tool_errors'], 'error')}"
+    return f"{count(data['sessions'], 'session')} of {data['host']}: {tools}. The mode is {data['mode']}."
+
+
+def _rate(tally: trends.Period | trends.Trend) -> str:
+    return f"{tally['errors'] / tally['results']:.0%} of {tally['results']:,}" if tally["results"] else "-"
+
+
+def _fate(adoption: AdoptionView) -> str:
+    if adoption["reverted_by"] or adoption["regressed"]:
+        return "reverted" if adoption["reverted_by"] else f"regressed: `rsi revert {adoption['adoption']}`"
+    return f"aims at {adoption['aim']}" if adoption["aim"] else "aims at no session's friction"
+
+
+def _sections(data: dict[str, Any]) -> Iterator[Section]:
+    tools: list[trends.Trend] = data["tools"]
+    starts = [period["start"] for period in tools[0]["periods"]] if tools else []
+    yield (
+        "Failure rate per tool",
+        ("tool", "in all", *(f"from {start}" for start in starts)),
+        [(each["tool"], _rate(each), *map(_rate, each["periods"])) for each in tools],
+    )
+    yield (
+        "Top friction",
+        ("times", "sessions", "friction"),
+        [
+            (
+                f["times"],
+                f["sessions"],
+                f["title"]
+                + " (slow)" * f["slow"]
+                + (f"; then worked: {one_line(f['fix'], 80)}" if f["fix"] else ""),
+            )
+            for f in data["friction"]
+        ],
+    )
+    yield (
+        "Components in use",
+        ("component", "files", "characters"),
+        [(each["component"], each["files"], f"{each['characters']:,}") for each in data["components"]],
+    )
+    effects = ("improved", "neutral", "regressed")
+    yield (
+        "Outcomes of adoptions",
+        ("adoption", "entry", *effects, ""),
+        [
+            (a["adoption"], a["entry"], *(a["outcomes"][effect] for effect in effects), _fate(a))
+            for a in data["adoptions"]
+        ],
+    )
+    if data["skills"]:
+        title = "Skills to mend (`rsi reflect` offers the fixes)"
+        yield title, ("skill", "problem"), [(each["path"], each["problem"]) for each in data["skills"]]
+    for title in ("warnings", "news"):
+        if data[title]:
+            yield title.capitalize(), ("",), [(line,) for line in data[title]]
+
+
+def _show(data: dict[str, Any]) -> None:
+    say(_headline(data))
+    for title, header, rows in _sections(data):
+        click.echo("\n" + paint(title, bold=True))
+        show_table(rows or [("None.",)], header if rows and any(header) else ())
+    say()

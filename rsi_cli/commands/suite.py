@@ -1,0 +1,140 @@
+"""`rsi suite`."""
+
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rsi_cli import following, git, layers, output, project
+from rsi_cli.commands import options
+from rsi_cli.output import json_option, say
+from rsi_cli.render.table import show_table
+from rsi_cli.submitting import Request, submit
+from rsi_cli.suites import mining
+from rsi_cli.suites.packing import Packer, place
+from rsi_core.errors import TooLarge, UsageError
+from rsi_core.limits import MAX_SUITE_TASKS
+from rsi_core.requests import Vetting
+from rsi_core.settings import resolve
+from rsi_core.text import count
+from rsi_core.trials import suite as files
+from rsi_core.views import UNFINISHED, RunView
+
+_REPEATS = click.IntRange(1, 20)
+
+
+@click.group()
+@json_option
+def suite() -> None:
+    """Make and check the tasks that trials use."""
+
+
+@suite.command()
+@options.suite
+@click.option(
+    "--limit",
+    type=click.IntRange(1, MAX_SUITE_TASKS),
+    default=50,
+    show_default=True,
+    help="How many commits to check.",
+)
+@click.option(
+    "--check",
+    "command",
+    metavar="COMMAND",
+    help=f"Default: the verifier. {mining.FILES} is a commit's test files.",
+)
+@click.option("--repeats", type=_REPEATS, default=2, show_default=True, help="How often each check runs.")
+@click.option("--rewrite", is_flag=True, help="Have a model write the prompts.")
+@options.model
+@options.max_usd
+@options.max_minutes
+@json_option
+def mine(
+    suite: Path | None, limit: int, command: str | None, repeats: int, rewrite: bool, **flags: Any
+) -> None:
+    """Add the commits whose tests fail before them and pass after them."""
+    here = project.find()
+    file = place(here, suite)
+    old = files.read(file) if file.exists() else []
+    if not (command := (command or "").strip() or resolve(layers.files(here)).settings.verifier):
+        raise UsageError(
+            'Mining needs a command that runs the tests. Give --check, or have `rsi init` set "verifier".'
+        )
+    if len(old) + limit > MAX_SUITE_TASKS:
+        raise TooLarge(f"{file} has {len(old)} tasks and may have {MAX_SUITE_TASKS}. Lower --limit.")
+    known = {git.commit(here.root, task.check_ref) or "" for task in old if task.check_ref}
+    fresh = (
+        task for task in mining.candidates(here, command, known) if task.id not in {each.id for each in old}
+    )
+    if not (tasks := list(islice(fresh, limit))):
+        raise UsageError(
+            f"No{' further' * bool(old)} commit among the last {mining.HISTORY:,} changed both code and tests, "
+            f"in at most {mining.MAX_FILES} files. In a shallow clone, run `git fetch --unshallow`."
+        )
+    run = _vet(
+        Packer(here, file, tasks), f"mine {count(len(tasks), 'commit')}", repeats, rewrite, flags, force=True
+    )
+    sound = {each["id"]: each["prompt"] for each in run["vetted"] if each["status"] == "sound"}
+    kept = [
+        task.model_copy(update={"prompt": sound[task.id] or task.prompt})
+        for task in tasks
+        if task.id in sound
+    ]
+    if kept:
+        mining.append(file, kept)
+    said = f"Kept {len(kept)} of {count(len(tasks), 'commit')}. {file} has {count(len(old) + len(kept), 'task')}."
+    _conclude(
+        run, file, said, "rsi trial --against HEAD" if kept else f"rsi show {run['run']}", kept=len(kept)
+    )
+
+
+@suite.command()
+@options.suite
+@click.option("--repeats", type=_REPEATS, default=3, show_default=True, help="How often each check runs.")
+@options.max_minutes
+@options.force
+@json_option
+def check(suite: Path | None, repeats: int, force: bool, **flags: Any) -> None:
+    """Report flaky, impossible and already-passing tasks. Exits 3 if there are any."""
+    packer = Packer.of(suite)
+    run = _vet(packer, f"check {count(len(packer.tasks), 'task')}", repeats, False, flags, force=force)
+    bad = sum(each["status"] not in ("sound", "unproven") for each in run["vetted"])
+    said = f"{bad} of {count(len(run['vetted']), 'task')} cannot judge a trial."
+    _conclude(run, packer.file, said, f"rsi show {run['run']}" if bad else "rsi trial --against HEAD")
+    click.get_current_context().exit(3 if bad else 0)
+
+
+def _vet(
+    packer: Packer, task: str, repeats: int, rewrite: bool, flags: dict[str, Any], force: bool
+) -> RunView:
+    vetting = Vetting(tasks=len(packer.tasks), repeats=repeats, rewrite=rewrite)
+    request = Request(
+        "suite",
+        task,
+        flags,
+        force=force or not packer.uses_working_tree,
+        calls_no_model=not rewrite,
+        extras=lambda client: {"suite": packer.upload(client, solutions=True), "vetting": vetting},
+    )
+    return following.to_the_end(*submit(request))
+
+
+def _conclude(run: RunView, file: Path, said: str, next_command: str, **more: object) -> None:
+    counts = Counter(each["status"] for each in run["vetted"])
+
+    def show() -> None:
+        say()
+        show_table(
+            ((each["id"], each["status"], each["detail"]) for each in run["vetted"]), ("task", "status", "")
+        )
+        say(f"\n{said} {', '.join(f'{number} {status}' for status, number in counts.most_common())}".rstrip())
+        if run["reason"]:
+            say(run["reason"]["message"])
+
+    data = {**run, "suite": str(file), "tasks": run["vetted"], "counts": counts, **more, "next": next_command}
+    output.result(data, show)
+    if run["outcome"] in UNFINISHED:
+        click.get_current_context().exit(1)

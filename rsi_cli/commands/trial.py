@@ -1,0 +1,143 @@
+"""`rsi trial`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rsi_cli import checkout, following, lookup, output, project
+from rsi_cli.client import Client
+from rsi_cli.commands import options
+from rsi_cli.output import json_option, say
+from rsi_cli.render import trial as render
+from rsi_cli.render.progress import Progress
+from rsi_cli.render.run import show_outcome
+from rsi_cli.submitting import Request, submit
+from rsi_cli.suites.packing import Packer, surface_at
+from rsi_core.errors import UsageError
+from rsi_core.requests import Trial
+from rsi_core.text import dollars
+from rsi_core.trials import wording
+from rsi_core.views import UNFINISHED, RunView
+
+
+@click.command()
+@click.argument("label", required=False, shell_complete=lookup.complete_labels)
+@options.run_option
+@click.option(
+    "--against", metavar="REF", help="Compare the working tree's harness with the one at this commit."
+)
+@click.option(
+    "--attach", type=lookup.NUMBER, metavar="RUN", help="Wait for a trial that has begun, and report it."
+)
+@options.suite
+@options.max_rollouts
+@click.option("--seed", type=click.IntRange(0, 2**31 - 1), help="Repeat an earlier trial's order of tasks.")
+@click.option(
+    "--require", type=click.Choice(["better"], case_sensitive=False), help="Exit 3 on any other verdict."
+)
+@options.markdown
+@options.model
+@options.max_usd
+@options.max_minutes
+@options.fake
+@options.force
+@options.detach
+@json_option
+def trial(**given: Any) -> None:
+    """Compare a candidate with today's harness, in pairs of rollouts on the suite's tasks."""
+    named = [
+        given["label"] or given["run"] is not None,
+        given["against"] is not None,
+        given["attach"] is not None,
+    ]
+    if sum(map(bool, named)) > 1:
+        raise UsageError("Give one of these: a run's candidate, --against REF, or --attach RUN.")
+    if given["detach"] and (given["require"] or given["markdown"]):
+        raise UsageError(
+            "--require and --markdown need the result. Detach without them, then use --attach RUN."
+        )
+    if given["attach"] is not None:
+        client = Client.connect()
+        run = following.follow(client, lookup.run(client, given["attach"]), Progress())
+        if not run["trial"] and run["kind"] != "trial":
+            raise UsageError(f"Run {run['run']} has no trial.")
+        _conclude(run, given, run["next"])
+        return
+
+    request, afterwards = _request(given)
+    output.progress(f"{wording.reach(given['max_rollouts'])} {wording.SCOPE}")
+    client, run = submit(request)
+    if given["detach"]:
+        Progress().announce(run)
+        _conclude(run, given, f"rsi trial --attach {run['run']}")
+        return
+    if afterwards:
+        _estimate(afterwards, run, given["max_rollouts"])
+    run = following.to_the_end(client, run)
+    next_command = run["next"]
+    if afterwards and run["trial"] and run["trial"]["verdict"]:
+        label = given["label"] or afterwards["selected"]
+        worse = run["trial"]["verdict"] == "worse" and afterwards["kind"] == "loop"
+        next_command = (
+            f"rsi decline {afterwards['run']}" if worse else f"rsi adopt {label} --run {afterwards['run']}"
+        )
+    _conclude(run, given, next_command)
+
+
+def _request(given: dict[str, Any]) -> tuple[Request, RunView | None]:
+    """Also the run whose candidate is tried, if one is."""
+    here, source, suite = project.find(), None, Path(given["suite"]) if given["suite"] else None
+    today, settings = (
+        checkout.surface_of(here),
+        {"max_rollouts": given["max_rollouts"], "seed": given["seed"]},
+    )
+    baseline = today if given["against"] is None else surface_at(here, given["against"])
+    packer = Packer.of(suite, [baseline])
+    if given["against"] is None:
+        source = lookup.run(Client.connect(), given["run"], prefer="loop")
+        task = f"try {given['label'] or source['selected'] or 'a candidate'} of run {source['run']}"
+    elif baseline.sha == today.sha:
+        raise UsageError(f"The harness is the same as at {given['against']}, so there is nothing to compare.")
+    else:
+        task = f"try the working tree's harness against {given['against']}"
+
+    def extras(client: Client) -> dict[str, object]:
+        if source:
+            rival = Trial(**settings, run=int(source["run"]), label=given["label"])
+        else:
+            rival = Trial(**settings, surface=checkout.upload_surface(client, today))
+        return {"suite": packer.upload(client), "trial": rival}
+
+    flags = {name: given[name] for name in ("model", "max_usd", "max_minutes")}
+    force = given["force"] or not packer.uses_working_tree
+    return Request(
+        "trial", task, flags, fake=given["fake"], force=force, surface=baseline, extras=extras
+    ), source
+
+
+def _estimate(source: RunView, run: RunView, max_rollouts: int) -> None:
+    each, cap = (
+        source["usd_by_role"].get("solver", 0) / max(1, source["rollouts"]),
+        run["caps"]["maxUsd"]["value"],
+    )
+    if each * max_rollouts > cap:
+        output.progress(
+            f"note: at the {dollars(each)} that a probe of run {source['run']} cost, {dollars(cap)} pays for about "
+            f"{int(cap / each)} rollouts. {wording.reach(int(cap / each))} `rsi resume --max-usd` can go on from there."
+        )
+
+
+def _conclude(run: RunView, given: dict[str, Any], next_command: str) -> None:
+    found = run["trial"]
+    verdict = found["verdict"] if found else None
+    if given["markdown"] and not output.wants_json():
+        say(render.markdown(run))
+    else:
+        figures = {key: found[key] if found else None for key in ("difference", "interval")}
+        data = {**run, "verdict": verdict, **figures, "next": next_command}
+        output.result(data, lambda: None if run["state"] != "done" else show_outcome(run))
+    if run["outcome"] in UNFINISHED:
+        click.get_current_context().exit(1)
+    if given["require"] and verdict != "better":
+        click.get_current_context().exit(3)

@@ -1,0 +1,71 @@
+"""Judging a project's adoptions by the sessions that came after them. Only the verdicts leave this machine."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+
+from rsi_cli import checkout
+from rsi_cli.client import Client
+from rsi_cli.project import Project
+from rsi_cli.sessions import news
+from rsi_core.errors import Forbidden
+from rsi_core.requests import Judgement, Judgements
+from rsi_core.sessions import outcomes
+from rsi_core.sessions.records import Aim, Session
+from rsi_core.surface import Surface
+from rsi_core.views import ProjectView, Watched
+
+_AT_ONCE = 10_000
+
+
+def standing(client: Client, here: Project) -> ProjectView:
+    found: ProjectView = client.get("/project", project=here.key)
+    with news.mailbox(here) as box:
+        box.mode = found["mode"]
+    return found
+
+
+def judge(client: Client, here: Project, sessions: Sequence[Session]) -> ProjectView:
+    """Returns the project with the adoptions that this checkout holds."""
+    found, surface = standing(client, here), checkout.surface_of(here)
+    fresh = [
+        each for watched in found["watched"] if _holds(surface, watched) for each in _new(watched, sessions)
+    ]
+    if fresh:
+        report = Judgements(project=here.key, judgements=fresh[:_AT_ONCE])
+        # A viewer can read outcomes, and add none.
+        with suppress(Forbidden):
+            found = client.post("/project/outcomes", report.model_dump(mode="json"), repeatable=True)
+    held = [watched for watched in found["watched"] if _holds(surface, watched)]
+    return {**found, "watched": held}
+
+
+def announce(here: Project, project: ProjectView) -> None:
+    regressed = (watched["adoption"] for watched in project["watched"] if watched["adoption"]["regressed"])
+    lines = {
+        f"regressed {a['adoption']} {a['created']}": f"{a['entry']} has regressed in two sessions in a row. "
+        f"`rsi revert {a['adoption']}` undoes it."
+        for a in regressed
+    }
+    news.post(here, lines)
+
+
+def _holds(surface: Surface, watched: Watched) -> bool:
+    """A teammate's sessions say nothing about a change that has not reached their checkout."""
+    return all(
+        path in surface.files and line in surface.files[path].text for path, line in watched["signs"].items()
+    )
+
+
+def _new(watched: Watched, sessions: Sequence[Session]) -> Iterator[Judgement]:
+    aim, adoption = Aim.model_validate(watched["aim"]), watched["adoption"]
+    for session in sessions:
+        later = session.started > datetime.fromisoformat(adoption["created"])
+        if (
+            later
+            and (effect := outcomes.effect(aim, session))
+            and effect != watched["judged"].get(session.id)
+        ):
+            yield Judgement(
+                adoption=int(adoption["adoption"]), session=session.id, started=session.started, effect=effect
+            )

@@ -1,0 +1,48 @@
+"""What this user has been told about a checkout, and what waits to be told. Asking starts no cluster."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+from filelock import FileLock
+from pydantic import BaseModel, ValidationError
+
+from rsi_cli.cluster.paths import subfolder, write_private
+from rsi_cli.project import Project
+from rsi_core.views import Mode
+
+_REMEMBERED = 2_000
+
+
+class Mailbox(BaseModel):
+    told: list[str] = []
+    waiting: list[str] = []
+    # As last heard from the cluster.
+    mode: Mode = "review"
+
+
+@contextmanager
+def mailbox(here: Project) -> Iterator[Mailbox]:
+    path = subfolder("news") / hashlib.sha256(here.location.encode()).hexdigest()[:32]
+    with FileLock(f"{path}.lock"):
+        box = Mailbox()
+        with suppress(FileNotFoundError, ValidationError):
+            box = Mailbox.model_validate_json(path.read_bytes())
+        before = box.model_dump_json()
+        yield box
+        if box.model_dump_json() != before:
+            write_private(path, box.model_dump_json())
+
+
+def post(here: Project, lines: Mapping[str, str]) -> None:
+    """Each key is announced once. An empty line only marks its key as known."""
+    with mailbox(here) as box:
+        fresh = {key: line for key, line in lines.items() if key not in box.told}
+        box.told = [*box.told, *fresh][-_REMEMBERED:]
+        box.waiting += filter(None, fresh.values())
+
+
+def collect(here: Project) -> list[str]:
+    with mailbox(here) as box:
+        waiting, box.waiting = box.waiting, []
+    return waiting

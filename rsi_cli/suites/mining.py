@@ -1,0 +1,102 @@
+"""Finding the commits of a project that could be tasks, and adding those that are to its suite."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rsi_cli import git
+from rsi_cli.project import Project
+from rsi_core import section
+from rsi_core.errors import UsageError
+from rsi_core.lessons import entry_slug
+from rsi_core.limits import MAX_TASK_CHARS
+from rsi_core.text import storable
+from rsi_core.trials import suite
+from rsi_core.trials.suite import Task
+
+FILES = "{files}"
+HISTORY = 5_000
+# A larger commit is a merge of several pieces of work, which no short prompt describes.
+MAX_FILES = 20
+_TEST_NAME = re.compile(r"test_.*\.\w+|.*(?:[_.-](?:test|spec)|Tests?)\.\w+|tests?\.\w+")
+_TEST_FOLDER = re.compile(
+    r"(?:^|/)(?:tests?|__tests__|__snapshots__|specs?|testdata|e2e)/|(?:^|/)conftest\.py$"
+)
+_NOT_CODE = re.compile(
+    r"(?:^|/)(?:\.|docs?/)|(?:^|/)[^./]*$|\.(?:md|rst|txt|adoc|lock|json|ya?ml|toml|cfg|ini|in|png|jpe?g|svg)$",
+    re.I,
+)
+_TRAILER = re.compile(r"^(?:[\w-]+-by|change-id): .*\n?", re.I | re.M)
+
+
+@dataclass(frozen=True)
+class Commit:
+    sha: str
+    parents: list[str]
+    message: str
+    # Relative to the project's folder.
+    paths: list[str]
+
+
+def candidates(here: Project, check: str, known: Collection[str]) -> Iterator[Task]:
+    """Newest first: the commits that changed both code and tests, but for those in `known`."""
+    for commit in _history(here):
+        tests = [path for path in commit.paths if _TEST_FOLDER.search(path) or _is_test(path)]
+        code = [path for path in commit.paths if path not in tests and not _NOT_CODE.search(path)]
+        prompt = storable(_TRAILER.sub("", commit.message)).strip()
+        fits = (
+            len(commit.parents) == 1 and len(commit.paths) <= MAX_FILES and 0 < len(prompt) <= MAX_TASK_CHARS
+        )
+        if not (fits and tests and code) or commit.sha in known:
+            continue
+        there = git.files_of(here.root, commit.sha)
+        if not (kept := [path for path in tests if posixpath.join(here.subdir, path) in there]):
+            continue
+        # With `./`, no file's name is taken for an option.
+        named = [f"./{path}" if path.startswith("-") else path for path in filter(_is_test, kept)]
+        yield Task(
+            id=f"{entry_slug(prompt.partition(chr(10))[0], 'commit')}-{commit.sha[:7]}",
+            prompt=prompt,
+            check=check.replace(FILES, shlex.join(named)),
+            ref=commit.parents[0],
+            check_ref=commit.sha,
+            check_files=["/" + re.sub(r"[\\*?\[\]]| $", r"\\\g<0>", path) for path in tests],
+        )
+
+
+def _is_test(path: str) -> bool:
+    return bool(_TEST_NAME.fullmatch(posixpath.basename(path)))
+
+
+def _history(here: Project) -> Iterator[Commit]:
+    if not (here.in_git and git.commit(here.root, "HEAD")):
+        raise UsageError("Mining needs a git repository with commits. Write the suite by hand instead.")
+    options = (
+        "-z",
+        f"-{HISTORY}",
+        "--no-merges",
+        "--no-renames",
+        "--no-show-signature",
+        "--relative",
+        "--name-only",
+    )
+    log = git.read(
+        here.folder, "log", *options, "--encoding=UTF-8", "--format=%x00%x00%H%x00%P%x00%B", "--", "."
+    )
+    for entry in re.split(r"\0\0(?=[0-9a-f]{40,64}\0)", log.decode(errors="replace"))[1:]:
+        sha, parents, message, *paths = entry.split("\0")
+        yield Commit(
+            sha, parents.split(), message, [path.removeprefix("\n") for path in paths if path.strip()]
+        )
+
+
+def append(file: Path, tasks: Sequence[Task]) -> None:
+    """What the file holds stays byte for byte."""
+    old = file.read_bytes() if file.exists() else b""
+    new = (b"\n\n" if old and not old.endswith(b"\n") else b"\n" * bool(old)) + suite.render(tasks).encode()
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("ab") as out:
+        out.write(new.replace(b"\n", section.line_end(old)))

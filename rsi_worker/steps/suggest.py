@@ -1,0 +1,116 @@
+"""Turn the friction of recorded sessions into candidates: by drafting them, and by a model's diagnosis."""
+
+from collections import Counter
+from collections.abc import Collection
+
+from rsi_api.ledger import library, outcomes
+from rsi_core import diffs, replies, skills
+from rsi_core.errors import Invalid
+from rsi_core.replies import Lesson
+from rsi_core.sessions import admission, diagnosis, drafts, health, splitting
+from rsi_core.sessions.records import Draft, Findings, Trouble
+from rsi_core.steps import Diagnosed, Suggested, Suggestion
+from rsi_core.surface import Change
+from rsi_worker import editor
+from rsi_worker.job import Job
+
+_NAMES = {"rules": "rule", "subagent": "agent"}
+
+
+def suggest(job: Job) -> Suggested:
+    findings, aimed_at = _findings(job), _aimed_at(job)
+    written = job.submission.reflection.edits if job.submission.reflection else None
+    if written is None:
+        named = [
+            (_NAMES.get(draft.component, draft.component), draft)
+            for draft in drafts.drafts(findings, job.base)
+        ]
+        named += [("fix", draft) for draft in health.repairs(job.base)]
+    else:
+        proposal = replies.parse_proposal(written, len(written))
+        named = [("edit", draft) for draft in splitting.drafts(proposal, job.base)]
+
+    used: Counter[str] = Counter()
+    suggestions = []
+    for name, draft in named:
+        try:
+            changes = admission.changes(draft, job.base, job.settings)
+        except Invalid as error:
+            if written is not None:
+                raise
+            job.notes.append(f'the draft "{draft.title}" is not offered: {error}')
+            continue
+        if changes:
+            held = admission.why_held(draft, aimed_at)
+            suggestions.append(_offer(job, f"{name}{used[name]}", draft, changes, held))
+            used[name] += 1
+    return Suggested(
+        suggestions=suggestions,
+        sessions=findings.sessions,
+        tool_results=findings.tool_results,
+        tool_errors=findings.tool_errors,
+        always_on=skills.always_on_size(job.base),
+        open_friction=bool(_open(findings, aimed_at)),
+    )
+
+
+def diagnose(job: Job) -> Diagnosed:
+    surface, settings, aimed_at = job.base, job.settings, _aimed_at(job)
+    troubles = _open(_findings(job), aimed_at)
+    about = " ".join(f"{each.aim.title} {each.examples[0].call}" for each in diagnosis.shown(troubles))
+    earlier = job.ledger(lambda session: library.for_diagnosis(session, job.run, about))
+
+    def accept(reply: str) -> tuple[list[tuple[Draft, list[Change]]], list[Lesson], list[Trouble]]:
+        found, lessons, quoted = diagnosis.read(reply, troubles, surface, settings)
+        if barred := {draft.component for draft in found} - set(settings.editable):
+            places = ", ".join(surface.places(settings.editable))
+            raise Invalid(f"You may not change the harness's {min(barred)}. Use {places}.")
+        return [(draft, admission.changes(draft, surface, settings)) for draft in found], lessons, quoted
+
+    answer = editor.ask(job, "diagnose", diagnosis.brief(troubles, surface, earlier, settings), accept)
+    found, lessons, quoted = answer.value or ([], [], [])
+    if answer.refusal:
+        job.notes.append(f"both of the model's replies were refused, so the drafts stand: {answer.refusal}")
+    corrected = any(trouble.aim.kind == "correction" for trouble in quoted)
+    return Diagnosed(
+        suggestions=[
+            _offer(job, f"diag{number}", draft, changes, admission.why_held(draft, aimed_at, corrected))
+            for number, (draft, changes) in enumerate(pair for pair in found if pair[1])
+        ],
+        lessons=[_masked(job, lesson) for lesson in lessons],
+        retried=answer.retried,
+        fallback=answer.refusal,
+        mission=answer.mission,
+    )
+
+
+def _findings(job: Job) -> Findings:
+    return Findings.model_validate_json(job.read("findings"))
+
+
+def _aimed_at(job: Job) -> set[str]:
+    aims = job.ledger(lambda session: [each.aim for each in outcomes.aimed(session, job.run.project_id)])
+    return {aim["key"] for aim in aims if aim}
+
+
+def _open(findings: Findings, aimed_at: Collection[str]) -> list[Trouble]:
+    return [trouble for trouble in findings.troubles if trouble.aim.key not in aimed_at and trouble.examples]
+
+
+def _offer(job: Job, label: str, draft: Draft, changes: list[Change], held: str | None) -> Suggestion:
+    job.save(f"{label}.changes", diffs.CHANGES.dump_json(changes))
+    return Suggestion(
+        label=label,
+        title=job.masked(draft.title),
+        component=draft.component,
+        notes=job.masked(draft.notes),
+        aim=draft.aim,
+        lesson=_masked(job, draft.lesson) if draft.lesson else None,
+        held=held,
+    )
+
+
+def _masked(job: Job, lesson: Lesson) -> Lesson:
+    return lesson.model_copy(
+        update={name: job.masked(text) for name, text in lesson if isinstance(text, str)}
+    )

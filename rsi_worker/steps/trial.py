@@ -1,0 +1,55 @@
+"""A trial's steps: arranging it, and one rollout of one side of a pair."""
+
+import random
+
+from rsi_api.ledger import inputs
+from rsi_core import diffs, rebase
+from rsi_core.errors import Conflict, Refused
+from rsi_core.steps import RIVAL, Arranged, Probed
+from rsi_core.surface import Surface
+from rsi_core.trials import suite
+from rsi_worker.job import Job
+from rsi_worker.merge import merger
+from rsi_worker.steps.probe import examine
+from rsi_worker.tasks import TaskWorkspace
+
+
+def arrange(job: Job) -> Arranged:
+    trial, rival = job.submission.trial, _rival(job)
+    assert trial is not None
+    if not (changes := job.base.changes_to(rival)):
+        raise Refused(
+            "Both sides have the same harness, so there is nothing to compare. "
+            "For a change that is adopted already, use `rsi trial --against REF`."
+        )
+    job.save(f"{RIVAL}.changes", diffs.CHANGES.dump_json(changes))
+    tasks = suite.held_out(job.suite, job.ledger(lambda session: inputs.origin_task(session, job.run)))
+    left_out = [each.task.id for position, each in enumerate(job.suite) if position not in tasks]
+    if left_out:
+        job.notes.append(f"the trial leaves out {', '.join(left_out)}, which the candidate was made from")
+    return Arranged(
+        seed=random.randrange(2**31) if trial.seed is None else trial.seed,
+        suite=suite.identity(job.suite),
+        tasks=tasks,
+        left_out=left_out,
+        surfaces=(job.base.sha, rival.sha),
+    )
+
+
+def _rival(job: Job) -> Surface:
+    trial = job.submission.trial
+    if trial and trial.surface:
+        return Surface.model_validate_json(job.read("rival"))
+    if not (trial and trial.run):
+        return job.surface(job.step.surface)
+    try:
+        return job.base.apply(
+            rebase.redo(diffs.CHANGES.validate_json(job.read("rival")), job.base, merger(job))
+        )
+    except Conflict as error:
+        raise Conflict(f"The candidate of run {trial.run} no longer applies: {error}.") from None
+
+
+def rollout(job: Job) -> Probed:
+    workspace = TaskWorkspace(job, job.surface(job.step.surface))
+    return examine(job, workspace, workspace.packed.task.prompt)

@@ -1,0 +1,87 @@
+"""Find out whether a suite's task can tell good work from bad, and have a model word its prompt."""
+
+from pathlib import Path
+
+from rsi_core import diffs, missions
+from rsi_core.errors import SetupFailed
+from rsi_core.folder import read_file
+from rsi_core.steps import Rewritten, Verdict, Vetted
+from rsi_core.surface import Change
+from rsi_core.text import one_line
+from rsi_core.trials import rewriting
+from rsi_core.trials.suite import Patch
+from rsi_worker import editor
+from rsi_worker.job import Job
+from rsi_worker.tasks import TaskWorkspace
+from rsi_worker.workspace import cannot_run
+
+
+def vet(job: Job) -> Vetted:
+    solution = job.suite[job.step.task or 0].solution
+    try:
+        before = _checks(job, "before", None)
+    except SetupFailed as error:
+        return Vetted(status="broken", detail=one_line(str(error), 300))
+    if all(verdict.passed for verdict in before):
+        return Vetted(status="passing", detail="its check passes before any work is done")
+    if any(verdict.passed for verdict in before):
+        return _flaky(before, "before")
+    if solution is None:
+        if cannot_run(before[0]):
+            return Vetted(status="broken", detail=f"its check cannot run: {_last_words(before[0])}")
+        return Vetted(
+            status="unproven", detail="its check fails as it should, and no check_ref shows that it can pass"
+        )
+    after = _checks(job, "after", solution)
+    if all(verdict.passed for verdict in after):
+        return Vetted(status="sound", detail="its check fails before the fix and passes after it")
+    if any(verdict.passed for verdict in after):
+        return _flaky(after, "after")
+    if cannot_run(after[0]):
+        return Vetted(status="broken", detail=f"its check cannot run: {_last_words(after[0])}")
+    return Vetted(status="impossible", detail=f"its check fails even after the fix: {_last_words(after[0])}")
+
+
+def _checks(job: Job, name: str, solution: Patch | None) -> list[Verdict]:
+    """Each side has a workspace of its own, since a check leaves caches that could outlive the fix."""
+    assert job.submission.vetting is not None
+    workspace = TaskWorkspace(job, job.base, name)
+    failure = workspace.put(solution) or workspace.put(workspace.packed.check_files)
+    verdicts = [failure or workspace.check() for _ in range(job.submission.vetting.repeats)]
+    job.save_text(f"{job.step.label}.{name}", min(verdicts, key=lambda verdict: verdict.passed).output)
+    return verdicts
+
+
+def _flaky(verdicts: list[Verdict], when: str) -> Vetted:
+    passes = sum(verdict.passed for verdict in verdicts)
+    return Vetted(status="flaky", detail=f"its check passed {passes} of {len(verdicts)} times {when} the fix")
+
+
+def _last_words(verdict: Verdict) -> str:
+    return one_line(verdict.output.strip().rpartition("\n")[2], 200) or f"exit {verdict.exit_code}"
+
+
+def rewrite(job: Job) -> Rewritten:
+    packed = job.suite[job.step.task or 0]
+    job.unpack(packed.snapshot, start := job.folder / "start")
+    fix, tests = _diff(job, start, packed.solution, "fix"), _diff(job, start, packed.check_files, "tests")
+    brief = missions.rewrite(packed.task.prompt, fix, tests, job.settings)
+    answer = editor.ask(job, job.step.label, brief, lambda reply: rewriting.accept(reply, fix))
+    if answer.refusal:
+        job.notes.append(f"{packed.task.id} keeps its commit's message: {answer.refusal}")
+    return Rewritten(prompt=answer.value and job.masked(answer.value))
+
+
+def _diff(job: Job, start: Path, patch: Patch | None, name: str) -> str:
+    if patch is None:
+        return ""
+    (new := job.folder / name).mkdir()
+    job.unpack(patch.archive, new)
+    paths = sorted({*patch.removed, *(str(path.relative_to(new)) for path in new.rglob("*"))})
+    changes = [
+        Change(path=path, real=path, before=read_file(start / path), after=read_file(new / path))
+        for path in paths
+        # A link in an archive must not lead the worker to a file of its own.
+        if all((top / path).resolve() == top.resolve() / path for top in (start, new))
+    ]
+    return job.masked(diffs.unified(change for change in changes if change.before != change.after))

@@ -1,0 +1,130 @@
+"""`rsi reflect`, from recorded sessions to the gate and back."""
+
+from rsi_cli.demo.messages import Reply
+from tests.reflection.scenes import RULE, corrected, offers, standings
+from tests.support import recording
+from tests.support.scripts import requests
+
+SKILL = '---\nname: prices\ndescription: "Use before you build the price table."\n---\n\nThe script is in scripts/.\n'
+EDITS = f'<edits><write path=".pi/skills/prices/SKILL.md">\n{SKILL}</write>\n'
+EDITS += '<append path="AGENTS.md">\n- Scripts live in scripts/.\n</append></edits>'
+LESSON = (
+    "<lesson><cue>python3 cannot open build_prices.py</cue><text>Name where scripts live.</text>"
+    "<evidence>Two sessions guessed.</evidence><confidence>0.6</confidence></lesson>"
+)
+
+
+def test_sessions_of_real_pi_become_a_skill_that_pi_then_sends_and_a_revert_restores_the_bytes(user, model):
+    user.write("AGENTS.md", b"\xef\xbb\xbf# Rules\r\n\r\nBe brief.")
+    before = user.tree()
+    recording.record_trouble(user)
+    model.calls.clear()
+
+    run = user.json("reflect", "--no-model")
+    assert (run["tool_results"], run["tool_errors"], offers(run)) == (4, 2, {"skill0": ("skill", True)})
+    shown = user.json("adopt")["review"]
+    assert recording.RIGHT in shown["diff"]
+    assert shown["evidence"][1:] == [
+        "not tried on held-out tasks",
+        "pi starts on the resulting harness, and sends 2 new lines of it to the model",
+    ]
+    assert "no longer the change" in user.error("adopt", "--yes", "--expect", "0" * 16, code=3)
+    assert (user.tree(), model.calls) == (before, [])
+
+    adopted = user.json("adopt", "--yes", "--expect", shown["digest"])
+    recording.record(user)
+    name = run["candidates"][0]["title"]
+    assert f"<name>{name}</name>" in model.calls[0].request.system
+    assert f"- Skill `{name}`" in model.calls[0].request.system
+    assert user.json("reflect", "--no-model")["candidates"] == []
+
+    user.json("revert", adopted["entry"])
+    assert user.tree() == before
+
+
+def test_a_diagnosis_must_quote_evidence_and_then_takes_the_place_of_the_draft(user, model, tmp_path):
+    domain = ("--domain", tmp_path.name)
+    recording.write_trouble(user)
+    corrected(user)
+    replies = [
+        Reply(f'{EDITS}<notes>It said "the moon is made of cheese".</notes>'),
+        Reply(f'{EDITS}<notes>It ran "{recording.WRONG}" first.</notes>{LESSON}'),
+        Reply(status=401, error="bad key"),
+    ]
+    model.script = lambda _request: replies.pop(0)
+
+    run = user.json("reflect", *domain)
+    assert offers(run) == {"diag0": ("skill", True), "diag1": ("rules", True), "rule0": ("rules", True)}
+    first, second = requests(model, "diagnose")
+    assert recording.RIGHT in first.prompt
+    assert "quotes no evidence" in second.prompt
+    assert (run["retries"], run["usd"] > 0, standings(user, domain[1])) == (1, True, ["candidate"])
+
+    failed = user.json("reflect", *domain)
+    assert offers(failed) == {"skill0": ("skill", True), "rule0": ("rules", True)}
+    assert "(candidate: nothing has borne it out yet" in requests(model, "diagnose")[-1].prompt
+    assert user.json("status", run["run"])["outcome"] == "declined"
+
+    capped = user.json("reflect", "--max-usd", "0.000001", *domain)
+    assert (capped["outcome"], offers(capped), len(model.calls)) == ("pending", offers(failed), 3)
+
+
+def test_adopt_all_gives_the_reason_for_each_that_it_rejects_and_a_revert_takes_out_only_its_lines(user):
+    user.write(".pi/skills/release/SKILL.md", "# Release\n\nTag it: then push.\n")
+    recording.write_trouble(user)
+    corrected(user)
+    run = user.json("reflect", "--no-model")
+    assert list(offers(run)) == ["skill0", "rule0", "fix0"]
+    assert "skill0, rule0, fix0" in user.error("adopt", "--yes", code=3)
+    user.write(f".pi/skills/{run['candidates'][0]['title']}/SKILL.md", "mine\n")
+
+    done = user.json("adopt", "all", "--yes")
+    assert [each["label"] for each in done["adoptions"]] == ["rule0", "fix0"]
+    ((label, reason),) = (each.values() for each in done["rejected"])
+    assert (label, "no longer applies" in reason) == ("skill0", True)
+    assert 'description: "Tag it: then push."' in (user.cwd / ".pi/skills/release/SKILL.md").read_text()
+
+    rules = user.cwd / "AGENTS.md"
+    with_rule = rules.read_text().replace("<!-- rsi:end -->", "- My own line.\n<!-- rsi:end -->")
+    rules.write_text(with_rule)
+    user.json("revert", done["adoptions"][0]["adoption"])
+    assert rules.read_text() == with_rule.replace(f"- {RULE}\n", "") != with_rule
+    assert user.json("decline")["outcome"] == "adopted"
+
+
+def test_written_edits_reach_every_component_of_pi_and_the_load_check_stops_one_that_breaks_it(
+    user, tmp_path
+):
+    def offer(files):
+        edits = "".join(f'<write path="{path}">\n{text}\n</write>\n' for path, text in files.items())
+        (file := tmp_path / "edits.txt").write_text(f"<edits>\n{edits}</edits>", "utf-8-sig", newline="\r\n")
+        return file
+
+    before = user.tree()
+    files = {
+        ".pi/APPEND_SYSTEM.md": "Answer in <short> sentences & plain words.",
+        ".pi/memory/carriers.md": "# Which carriers we use\nOnly one.",
+        ".pi/tool-guides/edit.md": "# Using the edit tool\nQuote whole lines.",
+        ".pi/skills/prices/SKILL.md": SKILL,
+        ".pi/skills/prices/scripts/build.sh": "#!/bin/sh\npython3 scripts/build_prices.py",
+        ".pi/extensions/quiet.js": "export default function () {}",
+    }
+    run = user.json("reflect", "--edits", offer(files))
+    assert [each["component"] for each in run["candidates"]] == [
+        "system",
+        "memory",
+        "tool",
+        "script",
+        "middleware",
+    ]
+    done = user.json("adopt", "all", "--yes")
+    assert (done["files"], done["rejected"]) == (sorted([*files, "AGENTS.md"]), [])
+    for adoption in done["adoptions"]:
+        user.json("revert", adoption["adoption"])
+    assert user.tree() == before
+
+    user.json("reflect", "--edits", offer({".pi/extensions/broken.js": "export default function ( {"}))
+    assert "load check failed" in user.error("adopt", "--yes", code=3)
+    refused = user.json("reflect", "--edits", offer({"shipping.py": "pass"}), code=1)
+    assert "cannot be edited" in refused["reason"]["message"]
+    assert user.tree() == before
