@@ -7,6 +7,7 @@ import pytest
 
 from rsi_cli import tools
 from rsi_cli.demo.server import ModelServer
+from tests.support.omp import OmpUser
 from tests.support.users import Cluster, User
 
 
@@ -30,6 +31,12 @@ def agent_path():
 
 
 @pytest.fixture(scope="session")
+def omp_path(agent_path):
+    """The same, with oh-my-pi and bun."""
+    return os.pathsep.join([*map(str, tools.omp_bin()), agent_path])
+
+
+@pytest.fixture(scope="session")
 def cluster(tmp_path_factory, agent_path):
     """One local cluster for all the tests that do it no harm."""
     with Cluster(tmp_path_factory.mktemp("cluster"), agent_path) as running:
@@ -46,4 +53,11 @@ def model():
 def user(cluster, model, tmp_path):
     """Someone who stands in the example project, and whose pi knows the scripted model."""
     with User(cluster, model, tmp_path) as someone:
+        yield someone
+
+
+@pytest.fixture
+def omp_user(cluster, model, tmp_path, omp_path):
+    """The same person with oh-my-pi, whose project has `.omp/` in place of `.pi/`."""
+    with OmpUser(cluster, model, tmp_path, omp_path) as someone:
         yield someone
