@@ -1,5 +1,12 @@
 FROM node:22-bookworm-slim AS node
 RUN npm install --global --ignore-scripts --no-audit --no-fund @earendil-works/pi-coding-agent@1.10.0
+# Of its optional packages, oh-my-pi needs only its native code. npm's own name for the machine picks the builds.
+WORKDIR /opt/omp
+RUN arch="$(node --print process.arch)" \
+    && bun="@oven/bun-linux-$(echo "$arch" | sed s/arm64/aarch64/)" \
+    && npm install --prefix=. --ignore-scripts --no-audit --no-fund --omit=optional \
+        @oh-my-pi/pi-coding-agent@18.2.3 "@oh-my-pi/pi-natives-linux-$arch@18.2.3" "$bun@1.4.4" \
+    && ln -s "/opt/omp/node_modules/$bun/bin/bun" /opt/omp/node_modules/.bin/omp /usr/local/bin/
 
 FROM python:3.11-slim-bookworm AS build
 COPY . /source
@@ -13,6 +20,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=node /usr/local/bin /usr/local/bin
 COPY --from=node /usr/local/lib/node_modules /usr/local/lib/node_modules
+COPY --from=node /opt/omp /opt/omp
 COPY --from=build /opt/rsi /opt/rsi
 # rsi's own environment stays off PATH, where agents would take it for the project's Python.
 RUN ln -s /opt/rsi/bin/rsi /usr/local/bin/rsi \

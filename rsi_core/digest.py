@@ -11,7 +11,7 @@ from rsi_core.steps import Verdict
 from rsi_core.text import count, dollars, fenced, one_line, window
 from rsi_core.transcript import ToolCall, Transcript
 
-_SKILL = re.compile(r"([^/\s]+)/SKILL\.md")
+_SKILL = re.compile(r"[^/\s]+(?=/SKILL\.md)|(?<=skill://)[^/\s:]+")
 _LISTED = 12
 
 
@@ -97,7 +97,7 @@ def rework(calls: Sequence[ToolCall]) -> list[str]:
         since_edit.add(signature)
         if call.tool != "edit":
             known += f"\n{call.summary}"
-        elif posixpath.basename(call.summary) not in known:
+        elif any(posixpath.basename(path) not in known for path in call.summary.split(", ")):
             unread[call.summary] = f"{one_line(call.summary, 120)} was edited without being read first"
     return [
         *(f"{call} was repeated {count(times, 'time')}" for call, times in repeats.items()),

@@ -89,12 +89,21 @@ class Layout:
 PI = Layout(".pi", ("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD"), "AGENTS.md")
 OMP = Layout(
     ".omp",
-    (".omp/AGENTS.md", "AGENTS.md"),
+    (
+        *(
+            ".omp/AGENTS.md",
+            ".claude/CLAUDE.md",
+            ".agent/AGENTS.md",
+            ".agents/AGENTS.md",
+            ".gemini/GEMINI.md",
+        ),
+        *(".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md"),
+    ),
     "AGENTS.md",
     {
         "rule": ("RULES.md", "rules/NAME.md"),
         "subagent": ("agents/NAME.md",),
-        "middleware": ("extensions/FILE", "hooks/FILE"),
+        "middleware": ("extensions/FILE", "hooks/pre/NAME", "hooks/post/NAME"),
     },
 )
 LAYOUTS: dict[HostName, Layout] = {"pi": PI, "omp": OMP}

@@ -2,6 +2,7 @@
 
 MIB = 1024 * 1024
 
+OLDEST_OMP = (18, 2, 3)
 OLDEST_PI = (1, 10)
 MAX_K = 8
 MAX_ATTEMPTS = 3

@@ -9,7 +9,21 @@ from typing import Any
 from rsi_core.text import fenced, plain
 
 # Each repeats the part of a message that has streamed so far, or all messages once more.
-_REDUNDANT = frozenset({"message_start", "message_update", "tool_execution_update", "turn_end", "agent_end"})
+_REDUNDANT = frozenset(
+    {
+        "message_start",
+        "message_update",
+        "tool_execution_update",
+        "tool_stream_update",
+        "turn_end",
+        "agent_end",
+    }
+)
+# omp's `edit` takes one patch, in which a heading names each file.
+_PATCHED = re.compile(r"^(?:\[(.+)#\w+\]|\*\*\* (?:Add|Update|Delete) File: (.+))$", re.M)
+# omp ends each command's output with this, so that no two would be alike.
+_WALL_TIME = re.compile(r"\n*^Wall time: [\d.]+ seconds$", re.M)
+BYTES_PER_TOKEN = 3
 _EXIT_CODE = re.compile(r"exited with code (\d+)\s*$")
 
 
@@ -39,6 +53,8 @@ class ToolCall:
     @property
     def summary(self) -> str:
         main = self.args.get("command") or self.args.get("pattern") or self.args.get("path")
+        if not main and self.tool == "edit":
+            main = ", ".join(dict.fromkeys(map("".join, _PATCHED.findall(str(self.args.get("input"))))))
         return plain(str(main or json.dumps(self.args, ensure_ascii=False)))
 
     @property
@@ -93,6 +109,12 @@ class Transcript:
                 return _usage(message["usage"])
             case {"type": "compaction_end", "result": {"usage": dict(usage)}}:
                 return _usage(usage)
+            case {
+                "type": "auto_compaction_end",
+                "result": {"tokensBefore": int(read), "summary": str(summary)},
+            }:
+                # omp does not say what this call used.
+                return _usage({"input": read, "output": len(summary) // BYTES_PER_TOKEN}, estimated=True)
             case {"type": "tool_execution_start", "toolCallId": str(key), "toolName": str(tool)}:
                 args = event["args"] if isinstance(event.get("args"), dict) else {}
                 said = "" if self.calls and self.calls[-1].said == self.answer else self.answer
@@ -100,8 +122,14 @@ class Transcript:
                 self.calls.append(self._running[key])
             case {"type": "tool_execution_end", "toolCallId": str(key)}:
                 call = self._running.pop(key)
-                call.output, call.failed = _text(event["result"]), bool(event.get("isError"))
-            case {"type": "agent_settled"}:
+                call.output, call.failed = (
+                    _WALL_TIME.sub("", _text(event["result"])),
+                    bool(event.get("isError")),
+                )
+                # The sum over omp's subagents, each of which is also listed.
+                if call.tool == "task" and (spent := event["result"].get("details", {}).get("usage")):
+                    return _usage(spent)
+            case {"type": "agent_settled"} | {"type": "agent_end", "isTerminal": True}:
                 self.settled = True
         return None
 

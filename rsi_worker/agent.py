@@ -7,7 +7,7 @@ from rsi_api.ledger import spend
 from rsi_core.errors import DiskFull, RsiError, Unavailable
 from rsi_core.limits import MAX_TRANSCRIPT_BYTES, MIB
 from rsi_core.text import one_line
-from rsi_core.transcript import Transcript, Usage
+from rsi_core.transcript import BYTES_PER_TOKEN, Transcript, Usage
 from rsi_worker import hosts, processes, refusals
 from rsi_worker.box import Box
 from rsi_worker.gateway import Gateway
@@ -15,8 +15,6 @@ from rsi_worker.hosts.protocol import Invocation, Model
 from rsi_worker.job import Job
 from rsi_worker.lease import Interrupted
 from rsi_worker.processes import Capture, Ended, Kill
-
-_BYTES_PER_TOKEN = 3
 
 
 @dataclass(frozen=True)
@@ -56,9 +54,13 @@ class _Reader:
     def or_estimate(self, usage: Usage, reply_bytes: int) -> Usage:
         """A call whose provider has reported nothing is not free. The transcript stands in for its input."""
         if not _is_empty(usage):
-            return usage
-        prompt = min(len(self.transcript.raw) // _BYTES_PER_TOKEN, self._model.context_window)
-        guess = Usage(prompt, min(reply_bytes // _BYTES_PER_TOKEN, self._model.max_tokens), estimated=True)
+            return (
+                replace(usage, usd=self._model.prices.usd(usage))
+                if usage.estimated and not usage.usd
+                else usage
+            )
+        prompt = min(len(self.transcript.raw) // BYTES_PER_TOKEN, self._model.context_window)
+        guess = Usage(prompt, min(reply_bytes // BYTES_PER_TOKEN, self._model.max_tokens), estimated=True)
         return replace(guess, usd=self._model.prices.usd(guess))
 
     def charge(self, usage: Usage) -> bool:

@@ -7,8 +7,10 @@ from functools import lru_cache
 from pathlib import Path
 
 from rsi_core import isolation
+from rsi_core.layout import LAYOUTS
 from rsi_core.limits import MIB
 from rsi_core.requests import Checkout
+from rsi_worker.environment import IN_PROBE
 from rsi_worker.job import Job
 from rsi_worker.processes import Program
 from rsi_worker.sandbox import BARE_PYTHON, EXPENDABLE, entry, mounts, toolchain
@@ -73,7 +75,7 @@ class Box:
         """Besides the box and the toolchain, the program sees only what it `reads` and `writes`."""
         shell, config, online = self._job.shell, self._config, online or not self.isolated
         own = {"HOME": self.inside(self.home), "TMPDIR": self.inside(self.tmp)}
-        quiet = {"CI": "true", "NO_COLOR": "1", "TERM": "dumb"}
+        quiet = {"CI": "true", "NO_COLOR": "1", "TERM": "dumb", **IN_PROBE}
         env = {**shell.toolchain, **(shell.proxies if online else {}), **own, **quiet, **(env or {})}
         limits = Limits(
             memory=config.max_memory_mb * MIB,
@@ -136,7 +138,7 @@ class Box:
                 ]
             else:
                 own[Path(inside)] = [option, str(path), inside]
-        hidden = [config.worker_dir, shell.home, shell.agent_folder, Path.cwd()]
+        hidden = [config.worker_dir, shell.home, *map(shell.agent_folder, LAYOUTS), Path.cwd()]
         hidden += [config.secrets_dir] if config.secrets_dir else []
         checkout = shell.checkout if isinstance(self._job.submission.source, Checkout) else None
         # The runs of a batch share one shell, and each has a folder of its own.

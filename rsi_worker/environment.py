@@ -8,8 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rsi_core.errors import SettingsError
+from rsi_core.layout import LAYOUTS, HostName
 from rsi_worker.config import WorkerConfig
 
+# The `/rsi` extension does nothing where it finds this.
+IN_PROBE = {"RSI_PROBE": "1"}
 _TOOLCHAIN = re.compile(
     r"PATH|LANG|LANGUAGE|LC_\w+|TZ|USER|LOGNAME|(DY)?LD_LIBRARY_PATH|PKG_CONFIG_PATH|CC|CXX|SDKROOT"
     r"|VIRTUAL_ENV|CONDA_PREFIX|PYENV_(ROOT|VERSION)|NVM_DIR|VOLTA_HOME|(ASDF|MISE)_(DATA_)?DIR|RBENV_ROOT"
@@ -55,9 +58,8 @@ class Shell:
     def home(self) -> Path:
         return Path(self.variables.get("HOME", "/"))
 
-    @property
-    def agent_folder(self) -> Path:
-        named = self.variables.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"
+    def agent_folder(self, host: HostName) -> Path:
+        named = self.variables.get("PI_CODING_AGENT_DIR") or f"~/{LAYOUTS[host].folder}/agent"
         return self.home / named[2:] if named.startswith("~/") else self.absolute(named)
 
     @property

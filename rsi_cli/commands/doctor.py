@@ -25,7 +25,7 @@ _WORKER_SECONDS = 30
 def doctor(no_call: bool) -> None:
     """Check the set-up, and say how to fix what is wrong.
 
-    It tries git, the settings, the cluster, pi, the model and the verifier.
+    It tries git, the settings, the cluster, the host, the model and the verifier.
     """
     checks = list(_checks(call_model=not no_call))
     healthy = all(check["status"] != "failed" for check in checks)
@@ -63,7 +63,9 @@ def _checks(call_model: bool) -> Iterator[Check]:
             yield Check(name=name, status="ok", detail=str(here.folder))
         except DirtyTree as error:
             yield Check(name=name, status="warning", detail=str(error))
-        output.progress("Trying pi, the model and the verifier on a worker, in a fresh copy of the project.")
+        output.progress(
+            f"Trying {here.host}, the model and the verifier on a worker, in a fresh copy of the project."
+        )
         client, run = submit(Request("check", "Check the set-up.", force=True, call_model=call_model))
         name = "worker"
         yield from _from_worker(client, run["run"])

@@ -28,7 +28,9 @@ def omp_bin() -> list[Path]:
     bun = _from_npm("bun", BUN_VERSION, f"{runtime}@{BUN_VERSION}")
     # Of its optional packages, omp needs only its native code.
     natives = f"@oh-my-pi/pi-natives-{sys.platform}-{'arm64' if arm else 'x64'}@{OMP_VERSION}"
-    omp = _from_npm("omp", OMP_VERSION, "--omit=optional", f"@oh-my-pi/pi-coding-agent@{OMP_VERSION}", natives)
+    omp = _from_npm(
+        "omp", OMP_VERSION, "--omit=optional", f"@oh-my-pi/pi-coding-agent@{OMP_VERSION}", natives
+    )
     return [omp / "node_modules/.bin", bun / "node_modules" / runtime / "bin"]
 
 

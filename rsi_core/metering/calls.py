@@ -23,10 +23,12 @@ _LIMIT_FIELDS = {
 _UNBOUNDED = {
     *("models", "fallbacks", "api_base", "base_url", "speed", "best_of", "audio", "prediction", "background"),
     *("previous_response_id", "conversation", "prompt", "thread", "container", "mcp_servers", "plugins"),
-    *("web_search_options", "search_parameters", "context_management", "inference_geo"),
+    *("web_search_options", "search_parameters", "inference_geo"),
 }
 _PLAIN_VALUES: dict[str, list[object]] = {
     "n": [1],
+    # omp sends this with every call that thinks. It changes nothing.
+    "context_management": [{"edits": [{"type": "clear_thinking_20251015", "keep": "all"}]}],
     "service_tier": ["auto", "default", "flex", "standard_only"],
 }
 # Some servers match names whatever their case, and would obey a "Model" that nothing here has checked.

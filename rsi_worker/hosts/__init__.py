@@ -3,19 +3,27 @@
 import os
 import shutil
 
-from rsi_core.layout import HostName
+from rsi_core.layout import LAYOUTS, HostName
 from rsi_worker.config import WorkerConfig
-from rsi_worker.hosts import pi
+from rsi_worker.hosts.account import binary_variable
 from rsi_worker.hosts.fake import Fake
+from rsi_worker.hosts.omp import Omp
+from rsi_worker.hosts.pi import Pi
 from rsi_worker.hosts.protocol import Host
 from rsi_worker.job import Job
 
 
 def of(job: Job, name: HostName | None = None) -> Host:
     """The run's host, unless `name` is another."""
-    return Fake(job) if job.run.fake else pi.Pi(job)
+    if job.run.fake:
+        return Fake(job)
+    return Omp(job) if (name or job.run.host) == "omp" else Pi(job)
 
 
 def installed(config: WorkerConfig) -> list[str]:
     """The hosts whose steps this worker takes. The local cluster takes all: each run brings its own PATH."""
-    return ["pi"] if config.local or shutil.which(os.environ.get(pi.BINARY_VARIABLE) or "pi") else []
+    return [
+        host
+        for host in LAYOUTS
+        if config.local or shutil.which(os.environ.get(binary_variable(host)) or host)
+    ]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rsi_core.metering.prices import Prices
 from rsi_worker.box import Box
+from rsi_worker.hosts.agent_folder import REHEARSAL
 from rsi_worker.hosts.protocol import Door, Invocation, Model
 from rsi_worker.job import Job
 from rsi_worker.processes import Program
@@ -26,3 +27,6 @@ class Fake:
         seconds = self.job.shell.variables.get("PI_RSI_FAKE_SECONDS") or "0"
         argv = [*BARE_PYTHON, str(script), str(self.job.submission.fake), seconds]
         return box.program(argv, stdin=invocation.prompt.encode(), reads=[script])
+
+    def rehearsal(self, box: Box, door: Door) -> Program:
+        return self.program(REHEARSAL, box, door)

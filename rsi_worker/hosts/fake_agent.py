@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 CHECKLIST = "fake-checklist"
-SKILL = f"""<write path=".pi/skills/{CHECKLIST}/SKILL.md">
+SKILL = f"""<write path="{{skills}}/{CHECKLIST}/SKILL.md">
 ---
 name: {CHECKLIST}
 description: "Written by rsi's fake agent. Use it before finishing."
@@ -45,7 +45,8 @@ def use(tool: str, path: str, output: str, failed: bool = False) -> None:
 
 
 def rules(folder: Path) -> str:
-    return "".join(path.read_text("utf-8", "replace") for path in folder.glob("*.md") if path.is_file())
+    paths = [*folder.glob("*.md"), *folder.glob(".*/*.md")]
+    return "".join(path.read_text("utf-8", "replace") for path in paths if path.is_file())
 
 
 def solve() -> str:
@@ -68,9 +69,12 @@ def edit(mission: str) -> str:
         task = re.search(r"^## The task.*\n`+\n([^<\n]{1,150})", mission, re.M)
         return LESSON.format(task[1] if task else "any task")
     number = rules(Path("surface")).count("Fake rule") + 1
-    rule = f'<append path="AGENTS.md">\nFake rule {number}: follow the {CHECKLIST}.\n</append>'
-    has_skill = Path("surface/.pi/skills", CHECKLIST).exists()
-    edits = rule if kind == "propose DOM" or has_skill else SKILL if kind == "propose INV" else rule + SKILL
+    # The mission's example of a reply says where this host keeps its rules and its skills.
+    rules_file = re.findall(r'^<append path="(.+)">\ntext to add', mission, re.M)[-1]
+    skills = re.findall(r'^<write path="(.+)/NAME/SKILL.md">', mission, re.M)[-1]
+    rule = f'<append path="{rules_file}">\nFake rule {number}: follow the {CHECKLIST}.\n</append>'
+    skill, has_skill = SKILL.format(skills=skills), Path("surface", skills, CHECKLIST).exists()
+    edits = rule if kind == "propose DOM" or has_skill else skill if kind == "propose INV" else rule + skill
     return f"<edits>\n{edits}\n</edits>\n<notes>The fake agent opened a file that is not there.</notes>"
 
 

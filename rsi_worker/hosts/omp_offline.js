@@ -1,9 +1,8 @@
 // omp has no offline switch, and at each start it asks a catalogue, providers and local servers for their models.
 // bun loads this before omp, which then reaches one address at most.
 const allowed = process.env.RSI_ONLY_ORIGIN;
-// The agent's commands may run bun too.
-delete process.env.BUN_OPTIONS;
-delete process.env.RSI_ONLY_ORIGIN;
+// The agent's commands may run bun too. Deleted, the variable would still reach them.
+process.env.BUN_OPTIONS = "";
 
 const real = globalThis.fetch;
 function fetch(resource, options) {

@@ -6,39 +6,54 @@ from pathlib import Path
 
 from rsi_core.layout import PI
 from rsi_worker.box import Box
-from rsi_worker.hosts import pi_folder
-from rsi_worker.hosts.pi_account import BINARY_VARIABLE, NO_HARNESS, Account
+from rsi_worker.hosts import agent_folder, pi_folder
+from rsi_worker.hosts.pi_account import NO_HARNESS, PiAccount
 from rsi_worker.hosts.protocol import Door, Invocation, Model
 from rsi_worker.job import Job
 from rsi_worker.processes import Program
 
-__all__ = ["BINARY_VARIABLE", "Pi"]
 _OWN_CONTEXT = Path(__file__).with_name("own_context.js")
 
 
 class Pi:
     def __init__(self, job: Job) -> None:
-        self._job, self._account = job, Account(job)
+        self._job, self._account = job, PiAccount(job)
 
     def version(self) -> str:
-        return f"pi {self._account.version()} at {self._account.binary}"
+        return self._account.version()
 
     def model(self, wanted: str | None) -> Model:
         return self._account.connect(wanted).model
 
     def program(self, invocation: Invocation, box: Box, door: Door | None) -> Program:
-        account = self._account
-        connection = account.connect(invocation.model)
-        # Outside the home, where `setup` could have left a link for the worker to write through.
-        folder = box.root / "agent"
-        env = pi_folder.furnish(folder, account, connection, door)
+        connection = self._account.connect(invocation.model)
+        env = pi_folder.furnish(box, self._account, connection, door)
+        thinking = self._job.settings.thinking or connection.thinking
+        return self._start(invocation, connection.model, thinking, box, env, online=door is None)
+
+    def rehearsal(self, box: Box, door: Door) -> Program:
+        settings = {"retry": {"enabled": False}, "cacheWarming": "off"}
+        agent_folder.write(box, {"models.json": agent_folder.stand_in(door), "settings.json": settings})
+        env = {"no_proxy": self._account.no_proxy}
+        return self._start(agent_folder.REHEARSAL, agent_folder.STAND_IN, "off", box, env, online=False)
+
+    def _start(
+        self,
+        invocation: Invocation,
+        model: Model,
+        thinking: str,
+        box: Box,
+        env: dict[str, str],
+        *,
+        online: bool,
+    ) -> Program:
+        account, folder = self._account, agent_folder.of(box)
         env["PI_CODING_AGENT_DIR"] = box.inside(folder)
         # Only a sandbox can keep one agent from writing what the next one runs.
         if box.sandboxed:
             env["NODE_COMPILE_CACHE"] = box.inside(account.compile_cache)
         argv = [account.binary, "--mode", "json", "--offline", "--no-mcp", "--no-session"]
-        argv += ["--provider", connection.model.provider, "--model", connection.model.id]
-        argv += ["--thinking", self._job.settings.thinking or connection.thinking]
+        argv += ["--provider", model.provider, "--model", model.id, "--thinking", thinking]
         argv += ["--tools", ",".join(invocation.tools)] if invocation.tools else ["--no-tools"]
         if invocation.system_prompt:
             argv += [*NO_HARNESS, "--system-prompt", invocation.system_prompt]
@@ -53,13 +68,8 @@ class Pi:
             argv,
             env,
             stdin=invocation.prompt.encode(),
-            online=door is None,
+            online=online,
             writes=[folder],
-            reads=[account.compile_cache, *(Path(value) for value in env.values() if _is_own_file(value))],
+            reads=[account.compile_cache, *agent_folder.named_files(env)],
         )
         return replace(program, spool="pi-bash-*")
-
-
-def _is_own_file(value: str) -> bool:
-    """Some providers' variables name a file of credentials."""
-    return os.path.isabs(value) and os.path.isfile(value)

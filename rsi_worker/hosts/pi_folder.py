@@ -1,15 +1,15 @@
-"""The agent folder of one attempt. It holds one connection, and nothing else of the user's."""
+"""What pi finds in the agent folder of one attempt."""
 
-import json
 import re
 import shutil
-from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from rsi_core.metering.calls import ANTHROPIC
-from rsi_worker.hosts.pi_account import BEARER_VARIABLE, Account, Connection
+from rsi_worker.box import Box
+from rsi_worker.hosts import agent_folder
+from rsi_worker.hosts.account import Connection
+from rsi_worker.hosts.pi_account import BEARER_VARIABLE, PiAccount
 from rsi_worker.hosts.protocol import Door
 
 # The user's settings that say how to reach a provider. The others would be a harness from outside.
@@ -18,7 +18,7 @@ _DIRECT_SETTINGS = ("retry", "transport", "httpProxy", "httpIdleTimeoutMs")
 _NO_TIMEOUT_MS = 2**31 - 1
 
 
-def furnish(folder: Path, account: Account, connection: Connection, door: Door | None) -> dict[str, str]:
+def furnish(box: Box, account: PiAccount, connection: Connection, door: Door | None) -> dict[str, str]:
     """Returns the variables that the connection needs too."""
     provider = connection.model.provider
     credential, entry, settings = _gated(account, connection, door) if door else _direct(account, connection)
@@ -33,21 +33,19 @@ def furnish(folder: Path, account: Account, connection: Connection, door: Door |
         # Warming a cache is a call that no task asked for.
         "settings.json": settings | {"cacheWarming": "off"},
     }
-    folder.mkdir(mode=0o700)
-    for name, content in files.items():
-        (folder / name).write_text(json.dumps(content))
+    agent_folder.write(box, files)
     with suppress(FileNotFoundError):
-        shutil.copyfile(account.folder / "models-store.json", folder / "models-store.json")
+        shutil.copyfile(account.folder / "models-store.json", agent_folder.of(box) / "models-store.json")
     return variables
 
 
 Files = tuple[dict[str, Any] | None, dict[str, Any], dict[str, Any]]
 
 
-def _gated(account: Account, connection: Connection, door: Door) -> Files:
+def _gated(account: PiAccount, connection: Connection, door: Door) -> Files:
     model = connection.model
     # The gateway adds the headers, which can hold secrets.
-    entry = _rewritten(account.entry(model.provider), {"apiKey", "baseUrl", "headers", "oauth"}, str)
+    entry = agent_folder.rewritten(account.entry(model.provider), {"apiKey", "baseUrl", "headers", "oauth"})
     entry["baseUrl"] = door.url
     if model.route and model.route.api == ANTHROPIC:
         # Threads keep input at the provider, and fallbacks are other models.
@@ -59,27 +57,18 @@ def _gated(account: Account, connection: Connection, door: Door) -> Files:
     return {"type": "api_key", "key": door.token}, entry, settings
 
 
-def _direct(account: Account, connection: Connection) -> Files:
+def _direct(account: PiAccount, connection: Connection) -> Files:
     provider, credential = connection.model.provider, None
     if connection.refreshed:
         credential = account.access_only(provider)
     elif connection.key:
         stored = account.read("auth.json").get(provider, {})
         credential = {**stored, "type": "api_key", "key": _literal(connection.key)}
-    entry = _rewritten(account.entry(provider), {"apiKey"}, lambda text: _literal(account.expand(text)))
+    entry = agent_folder.rewritten(
+        account.entry(provider), {"apiKey"}, lambda text: _literal(account.expand(text))
+    )
     settings = account.read("settings.json")
     return credential, entry, {key: settings[key] for key in _DIRECT_SETTINGS if key in settings}
-
-
-def _rewritten(value: Any, without: set[str], header: Callable[[str], str]) -> Any:
-    if isinstance(value, list):
-        return [_rewritten(item, without, header) for item in value]
-    if not isinstance(value, dict):
-        return value
-    entry = {key: _rewritten(item, without, header) for key, item in value.items() if key not in without}
-    if "headers" in entry:
-        entry["headers"] = {name: header(text) for name, text in value["headers"].items()}
-    return entry
 
 
 def _literal(value: str) -> str:

@@ -77,3 +77,9 @@ class Host(Protocol):
 
         Without a `door`, the agent calls its provider itself.
         """
+
+    def rehearsal(self, box: Box, door: Door) -> Program:
+        """The host on the box's harness, as in a probe, with a trivial prompt and nothing of the user's.
+
+        It posts to `/chat/completions` under the door's address, for the model `model`.
+        """

@@ -18,7 +18,8 @@ from rsi_worker.workspace import Workspace
 
 def run(job: Job) -> Checked:
     settings = job.settings
-    checks = [_try(job, "pi", lambda: Check(name="pi", status="ok", detail=hosts.of(job).version()))]
+    host = job.run.host
+    checks = [_try(job, host, lambda: Check(name=host, status="ok", detail=hosts.of(job).version()))]
     if checks[0]["status"] == "ok":
         for wanted in dict.fromkeys([settings.solver_model, settings.editor_model]):
             checks.append(_try(job, "model", partial(_model, job, wanted, f"model{len(checks)}")))

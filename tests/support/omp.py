@@ -24,10 +24,8 @@ class OmpUser(User):
         self.env |= {"BUN_OPTIONS": f"--preload={OFFLINE}", "RSI_ONLY_ORIGIN": model.url}
         self.agent = self.home / ".omp/agent"
         (self.home / ".pi").rename(self.home / ".omp")
-        for name in ("models.json", "settings.json"):
-            (self.agent / name).unlink()
+        (self.agent / "settings.json").unlink()
         (self.agent / "config.yml").write_text(json.dumps(CONFIG))
-        self.models(local=model.provider())
         self.git("mv", ".pi", ".omp")
         self.commit()
 

@@ -1,4 +1,4 @@
-"""A model's prices and route, from what pi says of it and what the user's models.json does."""
+"""A model's prices and route, from what the host says of it and what the user's file of models does."""
 
 import json
 from collections.abc import Callable
@@ -27,22 +27,26 @@ class Described:
         own = [model for model in self.entry.get("models", []) if model["id"] == name]
         return [self.entry, *own, self.entry.get("modelOverrides", {}).get(name, {})]
 
-    def route(self, key: str, expand: Callable[[str], str], proxy: str | None) -> Route:
+    def headers(self, expand: Callable[[str], str]) -> dict[str, str]:
         entry, *particular = self._stated()
         # For headers alone, pi lets a model's definition win over its overrides.
         parts = [entry, *reversed(particular)]
         headers = {name: text for part in parts for name, text in part.get("headers", {}).items()}
+        return {name: expand(text) for name, text in headers.items()}
+
+    def route(self, key: str, headers: dict[str, str], proxy: str | None) -> Route:
         return Route(
             self.definition["api"],
             self.definition["baseUrl"],
             key,
-            {name: expand(text) for name, text in headers.items()},
+            headers,
             proxy,
-            limitable=self.definition.get("compat", {}).get("supportsMaxOutputTokens", True),
+            limitable=self.definition.get("compat", {}).get("supportsMaxOutputTokens", True)
+            and not self.definition.get("omitMaxOutputTokens"),
         )
 
     def prices(self, subscription: bool) -> Prices:
-        """To pi, a model with no known price costs nothing. Here that must be said."""
+        """To a host, a model with no known price costs nothing. Here that must be said."""
         provider, name, cost, url = (self.definition[key] for key in ("provider", "id", "cost", "baseUrl"))
         stated = {key: rate for part in self._stated() for key, rate in part.get("cost", {}).items()}
         if provider == "llama.cpp" or name.endswith(":free"):

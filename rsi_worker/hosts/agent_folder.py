@@ -1,0 +1,51 @@
+"""The agent folder of one attempt. It holds one connection, and nothing else of the user's."""
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from rsi_core.metering.calls import CHAT
+from rsi_core.metering.prices import Prices
+from rsi_core.settings import TOOLS
+from rsi_worker.box import Box
+from rsi_worker.hosts.protocol import Door, Invocation, Model
+
+STAND_IN = Model("rehearsal", "model", Prices(), context_window=1_000_000, max_tokens=8192)
+REHEARSAL = Invocation(STAND_IN.name, "Task:\nReply with the word OK.", TOOLS)
+
+
+def of(box: Box) -> Path:
+    # Outside the home, where `setup` could have left a link for the worker to write through.
+    return box.root / "agent"
+
+
+def write(box: Box, files: Mapping[str, object]) -> None:
+    of(box).mkdir(mode=0o700)
+    for name, content in files.items():
+        (of(box) / name).write_text(json.dumps(content))
+
+
+def stand_in(door: Door) -> dict[str, Any]:
+    """A file of models, for either host, that has only the model of a rehearsal."""
+    model = {"id": STAND_IN.id, "contextWindow": STAND_IN.context_window, "maxTokens": STAND_IN.max_tokens}
+    entry = {"baseUrl": door.url, "api": CHAT, "apiKey": door.token, "models": [model]}
+    return {"providers": {STAND_IN.provider: entry}}
+
+
+def rewritten(value: Any, without: set[str], header: Callable[[str], str] = str) -> Any:
+    """A provider's entry without some fields, at any depth."""
+    if isinstance(value, list):
+        return [rewritten(item, without, header) for item in value]
+    if not isinstance(value, dict):
+        return value
+    entry = {key: rewritten(item, without, header) for key, item in value.items() if key not in without}
+    if "headers" in entry:
+        entry["headers"] = {name: header(text) for name, text in value["headers"].items()}
+    return entry
+
+
+def named_files(variables: Mapping[str, str]) -> list[Path]:
+    """Some providers' variables name a file of credentials."""
+    return [Path(value) for value in variables.values() if os.path.isabs(value) and os.path.isfile(value)]

@@ -1,0 +1,150 @@
+"""The models, prices and keys that the user's own oh-my-pi has."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from rsi_core.errors import MissingProgram, ProviderRefused, SettingsError
+from rsi_core.limits import OLDEST_OMP
+from rsi_core.text import one_line
+from rsi_worker.hosts.account import Account, Connection, objects
+from rsi_worker.hosts.described import Described
+
+NO_HARNESS = ["--no-extensions", "--no-skills", "--no-rules"]
+NO_EXTRAS = ["--no-session", "--no-title", "--no-lsp"]
+OFFLINE = Path(__file__).with_name("omp_offline.js")
+# Laid over the user's settings and the project's. Each would start a program, or make a call, that no task asked for.
+QUIET = {
+    "startup": {"checkUpdate": False},
+    "marketplace": {"autoUpdate": "off"},
+    "dev": {"autoqa": False},
+    "mcp": {"enableProjectConfig": False},
+    "advisor": {"enabled": False},
+    "prewalk": {"enabled": False},
+    "memory": {"backend": "off"},
+    "autolearn": {"enabled": False},
+}
+# omp takes these for files of a harness, by the program that they were written for.
+SOURCES = [
+    *(
+        "native",
+        "agents",
+        "agents-md",
+        "agent-plugins",
+        "omp-plugins",
+        "claude",
+        "claude-md",
+        "claude-plugins",
+    ),
+    *(
+        "cline",
+        "codex",
+        "cursor",
+        "gemini",
+        "github",
+        "mcp-json",
+        "opencode",
+        "ssh-json",
+        "vscode",
+        "windsurf",
+    ),
+]
+_DESCRIBE = Path(__file__).with_name("omp_describe.js")
+# What omp assumes of a model in models.yml that states none.
+_LIMITS: dict[str, Any] = {"contextWindow": 128_000, "maxTokens": 16_384}
+
+
+def offline() -> dict[str, str]:
+    escaped = str(OFFLINE).replace("\\", "\\\\").replace(" ", "\\ ")
+    return {"BUN_OPTIONS": f"--preload={escaped}", "AWS_EC2_METADATA_DISABLED": "true"}
+
+
+class OmpAccount(Account):
+    host = "omp"
+    install = "bun install -g @oh-my-pi/pi-coding-agent"
+    oldest = OLDEST_OMP
+    runtime = "bun 1.3.14 or later on PATH: check `bun --version`"
+    files = ("models.yml", "models.yaml", "config.yml", "config.yaml")
+
+    def read(self, stem: str) -> dict[str, Any]:
+        path = self._file(stem)
+        try:
+            values = yaml.safe_load(path.read_bytes())
+        except FileNotFoundError:
+            return {}
+        except (OSError, yaml.YAMLError) as error:
+            # YAML's own message quotes the line, which can hold a key.
+            mark = getattr(error, "problem_mark", None)
+            raise SettingsError(
+                f"{path} cannot be read{f' at line {mark.line + 1}' if mark else ''}."
+            ) from None
+        return values if isinstance(values, dict) else {}
+
+    def entry(self, provider: str) -> dict[str, Any]:
+        return dict((self.read("models").get("providers") or {}).get(provider, {}))
+
+    def _file(self, stem: str) -> Path:
+        paths = [self.folder / f"{stem}.{suffix}" for suffix in ("yml", "yaml")]
+        return next(filter(Path.exists, paths), paths[0])
+
+    def _quiet(self) -> dict[str, str]:
+        return offline() | {"RSI_ONLY_ORIGIN": ""}
+
+    def _connect(self, wanted: str | None) -> Connection:
+        answer = self._describe(wanted)
+        definition = _LIMITS | {key: value for key, value in answer["model"].items() if value is not None}
+        provider, key = definition["provider"], answer.get("key")
+        if answer["login"]:
+            raise SettingsError(
+                f"omp is signed in to {provider} with a subscription. An agent that refreshed a copy of that login "
+                "would sign you out, so rsi does not use it. Choose a model that has an API key with --model, "
+                "or use the subscription through pi."
+            )
+        if not key and not self.ambient(provider):
+            raise ProviderRefused(f"omp has no working key for {provider}. Set the provider's key.")
+        described = Described(definition, self.entry(provider), self._file("models"))
+        model = self._model(
+            described,
+            key,
+            str(key).startswith("sk-ant-oat"),
+            lambda key: described.route(key, definition["headers"], None),
+        )
+        return Connection(model, answer.get("thinking") or "off", key, definition=definition)
+
+    def _describe(self, wanted: str | None) -> dict[str, Any]:
+        if (self.folder / "settings.json").exists() and not self._file("config").exists():
+            raise SettingsError(
+                f"Starting omp would rename {self.folder / 'settings.json'}, which pi and rsi read. "
+                f"To keep it, give omp settings of its own: write {{}} into {self._file('config')}."
+            )
+        # omp moves a file of settings aside if it cannot parse it, so both are read first.
+        self.read("models")
+        overlay = self._job.folder / "omp.yml"
+        disabled = self.read("config").get("disabledProviders") or []
+        overlay.write_text(json.dumps(QUIET | {"disabledProviders": [*disabled, *SOURCES]}))
+        argv = [self.binary, "--mode", "rpc", *NO_EXTRAS, *NO_HARNESS, "--no-tools", "--config", str(overlay)]
+        _, out, errors = self._ask(
+            [*argv, "--extension", str(_DESCRIBE), *(["--model", wanted] if wanted else [])]
+        )
+        answer = next((line for line in objects(out) if line.get("type") == "rsi_model"), {})
+        if broken := answer.get("broken"):
+            raise SettingsError(f"omp cannot use {self._file('models')}: {one_line(broken, 300)}")
+        if (model := answer.get("model")) and f"{model['provider']}/{model['id']}" in answer["known"]:
+            if str(wanted).endswith(level := f":{answer.get('thinking')}") and not model["id"].endswith(
+                level
+            ):
+                raise SettingsError(f'Leave "{level}" out of the model\'s name, and set "thinking" instead.')
+            return answer
+
+        self.version()
+        if not answer and "model" not in errors.lower():
+            raise MissingProgram(
+                f"{self.binary} did not name its model. It said: {one_line(errors[-400:], 400)}"
+            )
+        if wanted is None:
+            raise SettingsError(
+                "omp has no model to use. Set a provider's key, or add one to its models.yml."
+            )
+        raise self._unknown(wanted, answer.get("known", []), "omp models")

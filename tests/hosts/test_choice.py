@@ -1,0 +1,34 @@
+"""Which host a command works with."""
+
+import pytest
+
+from rsi_cli import host
+from rsi_core.errors import SettingsError
+
+
+def test_the_override_beats_the_running_host_the_folder_and_the_sessions(tmp_path, monkeypatch):
+    for name in (host.OVERRIDE, host.RUNNING, "PI_CODING_AGENT_DIR", "XDG_DATA_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    project = tmp_path / "shop"
+    project.mkdir()
+    assert host.choose(project) == "pi"
+
+    (sessions := tmp_path / ".omp/agent/sessions/-shop").mkdir(parents=True)
+    (sessions / "one.jsonl").touch()
+    assert host.choose(project) == "omp"
+
+    (project / ".pi").mkdir()
+    assert host.choose(project) == "pi"
+    (project / ".omp").mkdir()
+    assert host.choose(project) == "omp"
+    (project / ".pi/settings.json").write_text('{"rsi": {}}')
+    assert host.choose(project) == "pi"
+
+    monkeypatch.setenv(host.RUNNING, "omp")
+    assert host.choose(project) == "omp"
+    monkeypatch.setenv(host.OVERRIDE, " PI ")
+    assert host.choose(project) == "pi"
+    monkeypatch.setenv(host.OVERRIDE, "oh-my-pi")
+    with pytest.raises(SettingsError, match="should be pi or omp"):
+        host.choose(project)
