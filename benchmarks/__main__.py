@@ -7,7 +7,16 @@ from importlib import import_module
 
 import click
 
-from benchmarks import batches, footprint, ledger_size, probe_overhead, scheduling, verdicts, workspaces
+from benchmarks import (
+    batches,
+    footprint,
+    ledger_size,
+    probe_overhead,
+    scheduling,
+    sessions,
+    verdicts,
+    workspaces,
+)
 
 ALL = {
     "probe-overhead": probe_overhead.measure,
@@ -20,6 +29,7 @@ ALL = {
     "ledger-size": ledger_size.measure,
     "status": footprint.status,
     "idle-worker": footprint.idle_worker,
+    "sessions": sessions.measure,
     "verdicts": verdicts.measure,
     # Only this one needs the `bench` extra.
     "gepa": lambda rounds: import_module("benchmarks.against_gepa").measure(rounds),

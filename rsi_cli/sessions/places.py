@@ -41,8 +41,9 @@ def folders(project: Path, host: HostName) -> list[Path]:
     return list(dict.fromkeys([*own, *(project / os.path.expanduser(name) for name in named if name)]))
 
 
-def only_omp_writes(path: str) -> bool:
-    return _store("omp") != _store("pi") and Path(path).is_relative_to(_store("omp"))
+def omp_store() -> str | None:
+    """The start of the paths that only omp writes to. The hosts may share one folder."""
+    return f"{_store('omp')}/" if _store("omp") != _store("pi") else None
 
 
 def listing(folder: Path | str) -> list[os.DirEntry[str]]:

@@ -14,7 +14,7 @@ from rsi_cli.cluster.paths import subfolder
 from rsi_core.layout import HostName
 
 # Raise it whenever what is kept, or what counts as friction, changes: every file is then read again.
-VERSION = 1
+VERSION = 2
 
 
 class Progress(msgspec.Struct, array_like=True, gc=False):

@@ -40,6 +40,7 @@ class _Reader:
         self._place = place
         self._earlier = progress.load(place)
         self._now: progress.Known = {}
+        self._omp_store = places.omp_store()
         # An agent that prints its environment puts these in the session, whatever their shape.
         self._secrets = [
             value
@@ -92,8 +93,8 @@ class _Reader:
             progress.save(self._place, known)
 
     def _scan(self, path: str, wanted: Wanted) -> Progress | None:
-        key = os.fsencode(path)
-        if found := scan(path, self._now.get(key) or self._earlier.get(key), wanted, self._secrets):
+        key, omps = os.fsencode(path), bool(self._omp_store and path.startswith(self._omp_store))
+        if found := scan(path, self._now.get(key) or self._earlier.get(key), wanted, self._secrets, omps):
             self._now[key] = found
         return found
 

@@ -8,7 +8,6 @@ from typing import BinaryIO
 
 import msgspec
 
-from rsi_cli.sessions import places
 from rsi_cli.sessions.progress import Progress
 from rsi_core.layout import HostName
 from rsi_core.sessions import entries
@@ -21,8 +20,13 @@ _TRACKER = msgspec.msgpack.Decoder(Tracker)
 Wanted = Callable[[Progress], bool]
 
 
-def scan(path: str, earlier: Progress | None, wanted: Wanted, secrets: Sequence[str]) -> Progress | None:
-    """`earlier` itself if the file is as it was, and None if it is no session. Raises OSError."""
+def scan(
+    path: str, earlier: Progress | None, wanted: Wanted, secrets: Sequence[str], omps: bool
+) -> Progress | None:
+    """`earlier` itself if the file is as it was, and None if it is no session. Raises OSError.
+
+    `omps` says that it lies among omp's files, of which the older have no title to tell them by.
+    """
     status = os.stat(path)
     stamp = (status.st_ino, status.st_size, status.st_ctime_ns)
     if earlier and earlier.stamp == stamp and (earlier.offset or not wanted(earlier)):
@@ -31,7 +35,7 @@ def scan(path: str, earlier: Progress | None, wanted: Wanted, secrets: Sequence[
         header, titled = _header(file)
         if not header:
             return None
-        host: HostName = "omp" if titled or places.only_omp_writes(path) else "pi"
+        host: HostName = "omp" if titled or omps else "pi"
         found = Progress(stamp, header.cwd, host)
         if not wanted(found):
             return found

@@ -17,6 +17,8 @@ _OBJECTS = re.compile(
     r"|why (?:did|do|are) you|you (?:broke|forgot|should))\b|, no[t ]",
     re.I,
 )
+# The signs of a standing instruction that does not object.
+_CALMLY = re.compile("in this |stop |rather than|not")
 _STANDING = re.compile(
     r"^(?:always|never(?! ?mind))\b|\b(?:must|should|you|we) (?:always|never)\b(?! \w+ed\b)|\bfrom now on\b"
     r"|\bin this (?:repo|project|codebase)|^(?:don['’]?t|do not) (?:ever|use|run|call|commit|push|edit|install)\b"
@@ -49,7 +51,9 @@ _CODE = re.compile(r"`([^`]{3,80})`|\"([^\"]{4,80})\"|(\b\w+(?:[._/]\w{2,})+|\b[
 def objection(prompt: str) -> str | None:
     """The user's own words if they object, without the logs that are pasted below them."""
     own = prompt[:600].strip().partition("\n\n")[0].partition("```")[0]
-    return own if not own.startswith(("/", "<")) and (_OBJECTS.search(own) or rule(own)) else None
+    if own.startswith(("/", "<")):
+        return None
+    return own if _OBJECTS.search(own) or (_CALMLY.search(own.lower()) and rule(own)) else None
 
 
 def rule(said: str) -> str | None:

@@ -67,11 +67,8 @@ class _Link(Struct, rename="camel", gc=False):
     parent_id: str | None
 
 
-_ENTRY, _HEADER, _LINK = (
-    msgspec.json.Decoder(Entry),
-    msgspec.json.Decoder(Header),
-    msgspec.json.Decoder(_Link),
-)
+_ENTRY = msgspec.json.Decoder(Entry, strict=False)
+_HEADER, _LINK = msgspec.json.Decoder(Header), msgspec.json.Decoder(_Link)
 
 
 def entry(line: bytes) -> Entry | None:
@@ -93,7 +90,7 @@ def _decode(decoder: msgspec.json.Decoder[_T], line: bytes) -> _T | None:
         pass
     # A host that cuts a text can leave half a surrogate pair, which only the lenient parser takes.
     try:
-        lenient = json.loads(line.decode(errors="replace"), strict=False)
+        lenient = json.loads(line.decode(errors="replace"), strict=False, parse_constant=lambda _name: None)
         return decoder.decode(storable(json.dumps(lenient, ensure_ascii=False)))
     except (ValueError, RecursionError):
         return None
@@ -102,6 +99,6 @@ def _decode(decoder: msgspec.json.Decoder[_T], line: bytes) -> _T | None:
 def moment(timestamp: str) -> datetime | None:
     try:
         found = datetime.fromisoformat(timestamp)
-    except ValueError:
+        return found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
         return None
-    return found if found.tzinfo else found.replace(tzinfo=UTC)

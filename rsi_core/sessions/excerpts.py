@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from msgspec import Struct
 
-from rsi_core.masking import mask
-from rsi_core.text import inert, plain
+from rsi_core.masking import MIN_KNOWN_CHARS, mask
+from rsi_core.text import inert, plain, storable
 
 LINE_BREAK = " ⏎ "
 # Masking sees this much beyond the cut, so that the cut leaves no half of a secret unrecognised.
@@ -29,6 +29,16 @@ class Excerpts:
         text = self.masked(plain(text))
         line = inert(LINE_BREAK.join(filter(None, (" ".join(line.split()) for line in self._lines(text)))))
         return line if len(line) <= size else line[: size - 1] + "…"
+
+    def name(self, text: str) -> str:
+        # Too short for a secret.
+        return text if len(text) < MIN_KNOWN_CHARS and text.isalpha() else self.of(text)
+
+    def starts(self, texts: list[str], size: int) -> list[str]:
+        """Each text's start, masked. Few hold a secret, and one search of all is much cheaper than one of each."""
+        texts = [storable(text[: size + _MARGIN]) for text in texts]
+        clean = self.masked(joined := "\n".join(texts)) == joined
+        return [(text if clean else self.masked(text))[:size] for text in texts]
 
     def masked(self, text: str) -> str:
         return mask(text, [secret for secret in self.secrets if secret in text])

@@ -52,9 +52,9 @@ class Tracker(Struct):
 
     def put_away(self, excerpts: Excerpts) -> None:
         """Mask the little that is still held as it was written."""
-        held = filter(None, (*self.recent, *self.pending.values(), self.turn.failed))
-        for call in {id(call): call for call in held}.values():
-            call.words = excerpts.of(call.text, _KEPT_CHARS)
+        held = [call for call in (*self.recent, *self.pending.values(), self.turn.failed) if call]
+        for call, text in zip(held, excerpts.starts([call.text for call in held], _KEPT_CHARS), strict=True):
+            call.words = text
 
     def own(self) -> Session:
         if self.parent and self.inherited is None:
@@ -107,7 +107,7 @@ class Tracker(Struct):
         call = self.pending.pop(message.tool_call_id, None) or Call(message.tool_name[:60])
         tool = call.tool
         if tool not in notes.results:
-            tool = call.tool = (len(notes.results) < _MAX_TOOLS and excerpts.of(tool)) or "other"
+            tool = call.tool = (len(notes.results) < _MAX_TOOLS and excerpts.name(tool)) or "other"
         notes.results[tool] = notes.results.get(tool, 0) + 1
         notes.turns += not turn.results
         turn.results += 1

@@ -169,6 +169,8 @@ def test_a_correction_counts_only_if_an_error_or_a_quote_backs_it(laptop, before
         ("no, use uv instead of pip", "Use uv instead of pip."),
         ("That's wrong. You should run `uv add`.", "You should run `uv add`."),
         ("It broke. Always use damn uv!\n\nTraceback: never mind", "Always use uv."),
+        ("Use uv rather than pip", "Use uv rather than pip."),
+        ("In this repo we install with uv.", "In this repo we install with uv."),
         ("No, don't use pip for now.", None),
         ("No, don't run it with pip.", None),
         ("Why do you always use pip?", None),

@@ -55,6 +55,13 @@ def test_hosts_that_share_an_agent_folder_keep_their_own_sessions(laptop, monkey
     assert [[session.id for session in laptop.read(host)] for host in ("pi", "omp")] == [[pi.id], [omp.id]]
 
 
+def test_a_file_without_a_title_among_omps_is_omps(laptop):
+    session = troubled(laptop.session("omp", version=2))
+    del session.entries[0]
+    session.save()
+    assert laptop.counts("omp") == (2, 1)
+
+
 def test_a_session_folder_named_in_the_settings_is_read(laptop):
     (laptop.project / ".pi").mkdir()
     (laptop.project / ".pi/settings.json").write_text('{"sessionDir": "logs"}')
@@ -214,8 +221,9 @@ def test_a_subagent_counts_for_its_parent_and_not_again_for_a_fork(laptop):
         lambda data: data.rstrip(),
         lambda data: data.replace(b"\n", b'\n{"type":"mess\n[1]\n\xff\0\n', 1),
         lambda data: data.replace(b"(no output)", "a\u2028b".encode() + b"\\ud83d \xff" + b"x" * 1_300_000),
+        lambda data: data.replace(b'"isError":false', b'"isError":false,"durationMs":"7","cost":NaN'),
     ],
-    ids=["BOM", "CRLF", "blank lines", "no last line end", "damaged lines", "odd and long output"],
+    ids=["BOM", "CRLF", "blank lines", "no last line end", "damaged lines", "odd and long output", "numbers"],
 )
 def test_a_file_gives_the_same_result_however_it_was_saved(laptop, save):
     path = troubled(laptop.session()).save()
@@ -241,6 +249,14 @@ def test_a_named_file_that_is_no_session_is_refused_and_a_stray_one_is_passed_ov
     with pytest.raises(UsageError, match=message):
         laptop.read(files=[path])
     assert laptop.counts() == (2, 1)
+
+
+@pytest.mark.parametrize("written", ["", "soon", "0001-01-01T00:00:00+14:00"])
+def test_a_time_that_cannot_be_read_loses_no_evidence(laptop, written):
+    session = troubled(laptop.session())
+    for entry in session.entries:
+        entry["timestamp"] = written
+    assert [one.fix for one in laptop.incidents(session)] == ["make check"]
 
 
 def test_what_is_kept_of_a_session_is_bounded_and_still_counts_everything(laptop):

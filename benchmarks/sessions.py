@@ -1,0 +1,119 @@
+"""Reading recorded sessions, against a bare `json.loads` of each line."""
+
+import json
+import os
+import random
+import time
+import tracemalloc
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+
+from benchmarks import rig
+from rsi_cli.sessions import progress
+from rsi_cli.sessions.reading import read
+from tests.support.recording import Written
+
+MB = 1_000_000
+_CODE = "".join(f'\tconst price{n} = band("{n} g").cents * {n}; // in cents\n' for n in range(400))
+_TOKENS = {"input": 1641, "output": 82, "cacheRead": 90211, "cacheWrite": 412}
+_REPLY = {
+    "api": "openai-completions",
+    "provider": "local",
+    "model": "model",
+    "usage": _TOKENS | {"cost": {name: tokens * 3e-6 for name, tokens in _TOKENS.items()}},
+}
+
+
+def measure(rounds: int) -> bool:
+    with rig.scratch() as folder:
+        os.environ |= {"RSI_HOME": str(folder / "state"), "PI_CODING_AGENT_DIR": str(folder / "agent")}
+        try:
+            return all([_speed(folder, rounds), _memory(folder)])
+        finally:
+            del os.environ["RSI_HOME"], os.environ["PI_CODING_AGENT_DIR"]
+
+
+def _speed(folder: Path, rounds: int) -> bool:
+    project = folder.resolve() / "many"
+    paths = [_session(project, MB, seed) for seed in range(100)]
+
+    def bare() -> None:
+        for path in paths:
+            with open(path, "rb") as file:
+                for line in file:
+                    json.loads(line)
+
+    def one_round() -> list[float]:
+        progress.place(project, "pi").unlink(missing_ok=True)
+        return [_seconds(work) for work in (bare, lambda: read(project, "pi"), lambda: read(project, "pi"))]
+
+    baseline, first, second = map(median, zip(*(one_round() for _ in range(rounds)), strict=True))
+    tallies = [tally for session in read(project, "pi") for tally in session.tools.values()]
+    results, errors = sum(tally.results for tally in tallies), sum(tally.errors for tally in tallies)
+    print(
+        f"100 sessions of 1 MB: {results:,} tool results, {errors:,} errors, {_peak(project):.1f} MB of memory"
+    )
+    return all(
+        [
+            rig.compare("the first pass", first, baseline, "s", at_most=2),
+            rig.compare("a second with nothing new", second, first, "s", at_most=0.05),
+        ]
+    )
+
+
+def _memory(folder: Path) -> bool:
+    peaks = []
+    for size in (100, 10):
+        _session(project := folder.resolve() / str(size), size * MB, seed=0)
+        peaks.append(_peak(project))
+    return rig.compare("memory for a session of 100 MB and for one of 10", *peaks, "MB", at_most=1.2)
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    started = time.process_time()
+    work()
+    return time.process_time() - started
+
+
+def _peak(project: Path) -> float:
+    progress.place(project, "pi").unlink(missing_ok=True)
+    tracemalloc.start()
+    read(project, "pi")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / MB
+
+
+def _session(project: Path, size: int, seed: int) -> Path:
+    """Lines of about 1 KB, four tool calls a prompt, and one error in twenty results."""
+    chance = random.Random(seed)
+    session = Written(Path(os.environ["PI_CODING_AGENT_DIR"]), project)
+    while session.save().stat().st_size < size:
+        objects = chance.random() < 0.1
+        session.user("No, never use `sed` here." if objects else "Now round the prices of the next band too.")
+        for _ in range(4):
+            _call(session, chance)
+        session.says("I have changed the band, and the checks pass. " * 6)
+        for entry in session.entries[-10:]:
+            entry["message"] |= _REPLY if entry["message"]["role"] == "assistant" else {}
+    return session.path
+
+
+def _call(session: Written, chance: random.Random) -> None:
+    path, roll = f"{session.cwd}/src/band{chance.randrange(50)}.ts", chance.random()
+    edit = {"path": path, "oldText": _CODE[:400], "newText": _CODE[50:550]}
+    if roll < 0.02:
+        session.fails(f"grep -n cents {path}")
+    elif roll < 0.03:
+        session.fails("npm run check", f"{_CODE[:2_000]}{path}(3,1): error TS2739: Type is missing", code=2)
+    elif roll < 0.04:
+        session.fails("make prices", "make: *** No rule to make target 'prices'.  Stop.", code=2)
+    elif roll < 0.05:
+        session.call("edit", edit, f"Could not find the exact text in {path}.", error=True)
+    elif roll < 0.4:
+        session.call("edit", edit, f"Successfully replaced text in {path}.")
+    elif roll < 0.85:
+        session.bash(f"sed -n 1,20p {path}", _CODE[: chance.randrange(1_500)])
+    else:
+        session.call("read", {"path": path}, _CODE[: chance.randrange(8_000)])
