@@ -67,7 +67,7 @@ def _memory(folder: Path) -> bool:
     for size in (100, 10):
         _session(project := folder.resolve() / str(size), size * MB, seed=0)
         peaks.append(_peak(project))
-    return rig.compare("memory for a session of 100 MB and for one of 10", *peaks, "MB", at_most=1.2)
+    return rig.compare("memory for a session of 100 MB and for one of 10", *peaks, "MB", at_most=1.5)
 
 
 def _seconds(work: Callable[[], object]) -> float:

@@ -14,10 +14,9 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
-from tests.support.omp import OmpUser
-
 from rsi_cli import tools
 from rsi_cli.demo.server import Call, ModelServer
+from tests.support.omp import OmpUser
 from tests.support.recording import RIGHT, WRONG, command_line, host_of, record, taking
 from tests.support.users import User, eventually
 

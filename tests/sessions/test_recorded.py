@@ -13,7 +13,7 @@ from tests.support.recording import RIGHT, WRONG, record_trouble, write_trouble
 from tests.support.users import User
 
 RECORDED = Path(__file__).with_name("recorded")
-SCRIPT = f"Run `{RIGHT}`, not `{WRONG}`, which fails here."
+SCRIPT = f"Run `{RIGHT}`, not `{WRONG}`."
 BOTH = [
     ("recurring", 2, {"skill": SCRIPT}),
     ("correction", 1, {"rules": "Never edit PRICES.md by hand. Run `python3 scripts/build_prices.py`."}),
