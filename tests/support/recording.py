@@ -77,9 +77,13 @@ def write_trouble(user, sessions=2, failures=1, successes=1):
 class Written:
     """A session in the making. Each method adds entries and returns the session; `save` appends the new ones."""
 
+    _latest = datetime.min.replace(tzinfo=UTC)
+
     def __init__(self, agent, cwd, host="pi", version=3, started=None, **header):
+        # Times are kept to the millisecond, and two sessions in the same one would have no order.
+        Written._latest = max(datetime.now(UTC), Written._latest + timedelta(milliseconds=1))
         self.agent, self.cwd, self.host, self.version = agent, cwd, host, version
-        self.id, self.now, self.leaf = str(uuid.uuid4()), started or datetime.now(UTC), None
+        self.id, self.now, self.leaf = str(uuid.uuid4()), started or Written._latest, None
         folder = f"--{str(cwd).strip('/').replace('/', '-')}--"
         self.path = agent / "sessions" / folder / f"{self.now:%Y-%m-%dT%H-%M-%S-%f}Z_{self.id}.jsonl"
         header = {"type": "session", "id": self.id, "timestamp": self._stamp(), "cwd": str(cwd), **header}
