@@ -11,7 +11,7 @@ from rsi_core.views import Review
 
 def needs_load_check(run: Run, spec: Step) -> bool:
     """The fake loop's fixed text is spared, so that it runs where there is no host."""
-    return False
+    return not (spec.adoption or run.fake)
 
 
 def load_check(session: Session, run: Run, surface: str) -> Loaded | None:

@@ -52,6 +52,8 @@ def _remarks(trial: TrialView) -> list[str]:
     remarks = [
         f"{count(trial['rollouts'], 'rollout')} of at most {trial['max_rollouts']} count. The seed is {trial['seed']}.",
         trial["left_out"] and f"Left out, as the candidate was made from it: {', '.join(trial['left_out'])}.",
+        trial["verdict"] in ("better", "worse")
+        and "An early stop overstates the difference: go by the interval.",
         trial["verdict"] == "inconclusive" and wording.reach(trial["max_rollouts"]),
         trial["pairs"]
         and not any(trial["pass_rate"].values())

@@ -22,6 +22,9 @@ def vet(job: Job) -> Vetted:
         before = _checks(job, "before", None)
     except SetupFailed as error:
         return Vetted(status="broken", detail=one_line(str(error), 300))
+    if before[-1].exit_code is None:
+        # Every failed rollout of such a task would hold its slot for as long.
+        return Vetted(status="broken", detail=f"its check had to be killed: {_last_words(before[-1])}")
     if all(verdict.passed for verdict in before):
         return Vetted(status="passing", detail="its check passes before any work is done")
     if any(verdict.passed for verdict in before):
@@ -47,7 +50,9 @@ def _checks(job: Job, name: str, solution: Patch | None) -> list[Verdict]:
     assert job.submission.vetting is not None
     workspace = TaskWorkspace(job, job.base, name)
     failure = workspace.put(solution) or workspace.put(workspace.packed.check_files)
-    verdicts = [failure or workspace.check() for _ in range(job.submission.vetting.repeats)]
+    verdicts = [failure or workspace.check()]
+    while len(verdicts) < job.submission.vetting.repeats and verdicts[-1].exit_code is not None:
+        verdicts.append(failure or workspace.check())
     job.save_text(f"{job.step.label}.{name}", min(verdicts, key=lambda verdict: verdict.passed).output)
     return verdicts
 

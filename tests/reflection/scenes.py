@@ -31,3 +31,10 @@ def standings(user, domain):
     found = user.json("library", domain)
     lessons = [*(lesson for entry in found["entries"] for lesson in entry["lessons"]), *found["candidates"]]
     return [lesson["standing"] for lesson in lessons]
+
+
+def edits_file(user, files):
+    """As an editor on Windows saves it."""
+    edits = "".join(f'<write path="{path}">\n{text}\n</write>\n' for path, text in files.items())
+    (file := user.folder / "edits.txt").write_text(f"<edits>\n{edits}</edits>", "utf-8-sig", newline="\r\n")
+    return file

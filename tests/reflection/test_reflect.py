@@ -1,7 +1,13 @@
 """`rsi reflect`, from recorded sessions to the gate and back."""
 
+import html
+
+import pytest
+
 from rsi_cli.demo.messages import Reply
-from tests.reflection.scenes import RULE, corrected, offers, standings
+from rsi_core import skills
+from rsi_core.folder import read_file
+from tests.reflection.scenes import RULE, corrected, edits_file, offers, standings
 from tests.support import recording
 from tests.support.scripts import requests
 
@@ -14,11 +20,15 @@ LESSON = (
 )
 
 
-def test_sessions_of_real_pi_become_a_skill_that_pi_then_sends_and_a_revert_restores_the_bytes(user, model):
+@pytest.mark.parametrize("host", ["pi", "omp"])
+def test_real_sessions_become_a_skill_that_the_host_then_sends_and_a_revert_restores_the_bytes(
+    request, model, host
+):
+    user = request.getfixturevalue("omp_user" if host == "omp" else "user")
     user.write("AGENTS.md", b"\xef\xbb\xbf# Rules\r\n\r\nBe brief.")
     before = user.tree()
     recording.record_trouble(user)
-    model.calls.clear()
+    recorded = len(model.calls)
 
     run = user.json("reflect", "--no-model")
     assert (run["tool_results"], run["tool_errors"], offers(run)) == (4, 2, {"skill0": ("skill", True)})
@@ -26,16 +36,17 @@ def test_sessions_of_real_pi_become_a_skill_that_pi_then_sends_and_a_revert_rest
     assert recording.RIGHT in shown["diff"]
     assert shown["evidence"][1:] == [
         "not tried on held-out tasks",
-        "pi starts on the resulting harness, and sends 2 new lines of it to the model",
+        f"{host} starts on the resulting harness, and sends 2 new lines of it to the model",
     ]
     assert "no longer the change" in user.error("adopt", "--yes", "--expect", "0" * 16, code=3)
-    assert (user.tree(), model.calls) == (before, [])
+    assert (user.tree(), len(model.calls)) == (before, recorded)
 
     adopted = user.json("adopt", "--yes", "--expect", shown["digest"])
     recording.record(user)
     name = run["candidates"][0]["title"]
-    assert f"<name>{name}</name>" in model.calls[0].request.system
-    assert f"- Skill `{name}`" in model.calls[0].request.system
+    description = skills.description(read_file(user.cwd / f".{host}/skills/{name}/SKILL.md"))
+    sent = html.unescape(model.calls[recorded].request.system)
+    assert (description in sent, f"- Skill `{name}`" in sent) == (True, True)
     assert user.json("reflect", "--no-model")["candidates"] == []
 
     user.json("revert", adopted["entry"])
@@ -93,13 +104,8 @@ def test_adopt_all_gives_the_reason_for_each_that_it_rejects_and_a_revert_takes_
 
 
 def test_written_edits_reach_every_component_of_pi_and_the_load_check_stops_one_that_breaks_it(
-    user, tmp_path
+    user,
 ):
-    def offer(files):
-        edits = "".join(f'<write path="{path}">\n{text}\n</write>\n' for path, text in files.items())
-        (file := tmp_path / "edits.txt").write_text(f"<edits>\n{edits}</edits>", "utf-8-sig", newline="\r\n")
-        return file
-
     before = user.tree()
     files = {
         ".pi/APPEND_SYSTEM.md": "Answer in <short> sentences & plain words.",
@@ -109,7 +115,7 @@ def test_written_edits_reach_every_component_of_pi_and_the_load_check_stops_one_
         ".pi/skills/prices/scripts/build.sh": "#!/bin/sh\npython3 scripts/build_prices.py",
         ".pi/extensions/quiet.js": "export default function () {}",
     }
-    run = user.json("reflect", "--edits", offer(files))
+    run = user.json("reflect", "--edits", edits_file(user, files))
     assert [each["component"] for each in run["candidates"]] == [
         "system",
         "memory",
@@ -123,8 +129,24 @@ def test_written_edits_reach_every_component_of_pi_and_the_load_check_stops_one_
         user.json("revert", adoption["adoption"])
     assert user.tree() == before
 
-    user.json("reflect", "--edits", offer({".pi/extensions/broken.js": "export default function ( {"}))
+    user.json(
+        "reflect", "--edits", edits_file(user, {".pi/extensions/broken.js": "export default function ( {"})
+    )
     assert "load check failed" in user.error("adopt", "--yes", code=3)
-    refused = user.json("reflect", "--edits", offer({"shipping.py": "pass"}), code=1)
+    refused = user.json("reflect", "--edits", edits_file(user, {"shipping.py": "pass"}), code=1)
     assert "cannot be edited" in refused["reason"]["message"]
     assert user.tree() == before
+
+
+def test_the_components_that_only_omp_has_are_adopted_and_reverted(omp_user):
+    before = omp_user.tree()
+    files = {
+        ".omp/rules/cents.md": "---\nalwaysApply: true\n---\nPrices are whole cents -> never floats.",
+        ".omp/agents/batch.md": "---\nname: batch\ndescription: Edits many files.\n---\nWork in batches.",
+    }
+    omp_user.json("reflect", "--edits", edits_file(omp_user, files))
+    done = omp_user.json("adopt", "all", "--yes")
+    assert (done["files"], done["rejected"]) == (sorted(files), [])
+    for adoption in done["adoptions"]:
+        omp_user.json("revert", adoption["entry"])
+    assert omp_user.tree() == before

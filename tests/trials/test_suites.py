@@ -66,14 +66,16 @@ def test_a_check_names_flaky_impossible_and_passing_tasks(user):
         "impossible": "false",
         "unproven": "python3 check.py",
         "broken": "no-such-program",
+        "endless": "sleep 600",
     }
     tasks = [
         Task(id=name, prompt="p", check=check, check_ref="HEAD" if name == "impossible" else None)
         for name, check in checks.items()
     ]
     user.write(PATH, suite.render(tasks))
+    user.settings(stageTimeoutMs=5_000)
     done = user.run("suite", "check", "--json")
-    assert [task["status"] for task in json.loads(done.out)["tasks"]] == list(checks)
+    assert [task["status"] for task in json.loads(done.out)["tasks"]] == [*list(checks)[:-1], "broken"]
     assert done.code == 3
 
 
