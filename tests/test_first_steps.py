@@ -1,0 +1,64 @@
+"""The commands that the docs give, as a newcomer types them."""
+
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import click
+
+from rsi_cli.main import COMMANDS, cli
+from tests.cli.terminal import Terminal
+
+ROOT = Path(__file__).parents[1]
+
+
+def commands(page, program):
+    blocks = re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    lines = (line for block in blocks for line in block.splitlines() if line.startswith(f"{program} "))
+    return [shlex.split(re.sub(r" >>? .*", "", line), comments=True)[1:] for line in lines]
+
+
+def test_the_readmes_commands_take_a_project_to_an_adoption_and_the_guides_take_it_back(user):
+    (user.cwd / ".pi/settings.json").write_text('{"rsi": {"verifier": "python3 check.py"}}')
+    rules = (user.cwd / "AGENTS.md").read_text()
+
+    def typed(words):
+        with Terminal(user, *words) as terminal:
+            terminal.type("y\n" * 3 if words[0] == "start" else "\n" * 5)
+            assert terminal.finish() == 0, terminal.text
+            return terminal.text
+
+    for words in commands(ROOT / "README.md", "rsi"):
+        typed(words)
+    assert "Generated files" in (user.cwd / "AGENTS.md").read_text()
+
+    # The guide counts from 1, and this cluster has had other users.
+    (adoption,) = user.json("ledger")["adoptions"]
+    numbers = {"show": adoption["run"], "revert": adoption["adoption"]}
+    guide = commands(ROOT / "docs/getting-started.md", "rsi")
+    for verb, *rest in guide[guide.index(["status"]) :]:
+        typed([verb, *(numbers[verb] if word == "1" else word for word in rest)])
+    assert (user.cwd / "AGENTS.md").read_text() == rules
+
+
+def test_the_readmes_make_targets_start_the_demo_and_the_tests():
+    def recipe(words):
+        return subprocess.run(
+            ["make", "--dry-run", *words], cwd=ROOT, capture_output=True, text=True, check=True
+        )
+
+    demo, tests = (recipe(words).stdout for words in commands(ROOT / "README.md", "make"))
+    assert ("rsi demo" in demo, "pytest" in tests) == (True, True)
+
+
+def test_every_command_in_the_docs_has_options_that_exist():
+    found = [(page.stem, words) for page in ROOT.glob("docs/*.md") for words in commands(page, "rsi")]
+    # The page on commands shows what becomes of a first word that is none.
+    meant = [words for page, words in found if page != "commands" or words[0] in COMMANDS]
+    assert len(meant) > 20
+    for words in meant:
+        command = cli
+        while isinstance(command, click.Group):
+            command = command.get_command(click.Context(command), words.pop(0))
+        command.make_context("rsi", words)
