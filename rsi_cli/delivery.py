@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rsi_cli import output
 from rsi_cli.client import Client
+from rsi_cli.extension import events
 from rsi_cli.project import Project
 from rsi_core.diffs import CHANGES
 from rsi_core.errors import Conflict
@@ -68,6 +69,7 @@ def _deliver(client: Client, project: Project, number: str) -> AdoptionView:
                 _tidy(project.folder.resolve(), locate(project.folder, change.real))
         report("abandoned")
         raise
+    events.written()
     return report("delivered")
 
 

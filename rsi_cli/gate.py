@@ -11,6 +11,7 @@ import click
 from rsi_cli import checkout, layers, output, project
 from rsi_cli.client import Client
 from rsi_cli.delivery import deliver
+from rsi_cli.extension import events
 from rsi_cli.render.review import show_review
 from rsi_core.errors import Conflict, Forbidden, Locked, Refused, RsiError
 from rsi_core.settings import Settings, resolve
@@ -81,6 +82,7 @@ def pass_through(
             "This is no longer the change that was shown, so nothing was written. Review it again."
         )
     if not (answer := yes or (asking and _confirmed())):
+        events.question(run["run"], review)
         return Decision(review, None, interrupted=answer is None)
 
     approval = {"review": opened["name"], "files": review["files"]}

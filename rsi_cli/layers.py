@@ -12,6 +12,7 @@ from rsi_core.requests import Scenario
 from rsi_core.settings import Layer
 from rsi_core.settings_file import read_rsi_object
 
+_ACTIVE_MODEL = "RSI_ACTIVE_MODEL"
 _VARIABLES = {"PI_RSI_MAX_USD": "maxUsd", "PI_RSI_MAX_MINUTES": "maxRunMinutes"}
 _FLAGS = {
     "k": ["k"],
@@ -29,7 +30,15 @@ def files(project: Project | None) -> list[Layer]:
     """The user's files, then the project's."""
     agent = host.agent_folder(project.host if project else host.named() or "pi")
     paths = [Path.home() / ".config/pi/settings.json", agent / "settings.json"]
-    return _read(paths) + (of_project(project) if project else [])
+    found = _read(paths) + (of_project(project) if project else [])
+    return found + _active_model(found)
+
+
+def _active_model(found: list[Layer]) -> list[Layer]:
+    """The model of the session in which `/rsi` was typed stands in for those that no file names."""
+    stated = {key: value for layer in found for key, value in layer.values.items()}
+    model, unnamed = os.environ.get(_ACTIVE_MODEL), [key for key in _FLAGS["model"] if not stated.get(key)]
+    return [Layer(source=_ACTIVE_MODEL, values=dict.fromkeys(unnamed, model))] if model and unnamed else []
 
 
 def of_project(project: Project) -> list[Layer]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from rsi_cli import checkout, git, layers, output, project
+from rsi_cli import checkout, extension, git, layers, output, project
 from rsi_cli.client import Client
 from rsi_cli.commands.status import START
 from rsi_cli.output import json_option
@@ -50,6 +50,10 @@ def _checks(call_model: bool) -> Iterator[Check]:
             detail=", ".join(layer.source for layer in files) or "all at their defaults",
         )
         yield from (Check(name=name, status="warning", detail=note) for note in resolved.notes)
+
+        if extension.state(here.host) == "stale":
+            detail = f"{extension.path(here.host)} is from another installation of rsi. `rsi init` renews it."
+            yield Check(name="/rsi", status="warning", detail=detail)
 
         name = "cluster"
         client = Client.connect()

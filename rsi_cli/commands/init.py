@@ -7,8 +7,9 @@ from pathlib import Path
 
 import click
 
-from rsi_cli import output, project, settings_edit
+from rsi_cli import extension, output, project, settings_edit
 from rsi_cli.detect import Proposal, detect
+from rsi_core.layout import HostName
 from rsi_core.settings import Layer, resolve
 from rsi_core.settings_file import read_rsi_object
 
@@ -32,9 +33,15 @@ class Choice:
 @click.option("--verifier", metavar="COMMAND", help=f"{QUESTIONS['verifier']}. Empty for none.")
 @click.option("--setup", metavar="COMMAND", help=f"{QUESTIONS['setup']}. Empty for none.")
 @click.option("--here", is_flag=True, help="Make this folder of a monorepo a project of its own.")
+@click.option(
+    "--extension/--no-extension",
+    "with_extension",
+    default=None,
+    help="Whether to add /rsi to the agent. Default: ask.",
+)
 @click.option("--yes", "-y", is_flag=True, help="Accept the proposals without asking.")
 @output.json_option
-def init(verifier: str | None, setup: str | None, here: bool, yes: bool) -> None:
+def init(verifier: str | None, setup: str | None, here: bool, with_extension: bool | None, yes: bool) -> None:
     """Write this project's settings.
 
     It proposes a verifier and a setup command. A value that is already set is kept, unless a flag gives another.
@@ -55,7 +62,8 @@ def init(verifier: str | None, setup: str | None, here: bool, yes: bool) -> None
             else Choice(RUN_MINUTES, "a whole loop takes longer than the default allows")
         ),
     }
-    if not yes and not output.wants_json() and sys.stdin.isatty() and sys.stdout.isatty():
+    asking = not yes and not output.wants_json() and sys.stdin.isatty() and sys.stdout.isatty()
+    if asking:
         choices |= {key: _ask(key, choice) for key, choice in choices.items() if choice.guessed}
 
     changes = {key: choice.value for key, choice in choices.items() if choice.value != current.get(key)}
@@ -63,13 +71,16 @@ def init(verifier: str | None, setup: str | None, here: bool, yes: bool) -> None
         resolve([Layer(source="rsi init", values=changes)])
         settings_edit.update(path, changes)
 
-    notes = detected.notes + _warnings(path, choices)
+    notes = (
+        detected.notes + _warnings(path, choices, found.host) + _extend(found.host, with_extension, asking)
+    )
     data = {
         "path": str(path),
         "changed": list(changes),
         "settings": {key: choice.value for key, choice in choices.items()},
         "reasons": {key: choice.reason for key, choice in choices.items()},
         "notes": notes,
+        "extension": str(extension.path(found.host)) if extension.state(found.host) == "current" else None,
         "next": "rsi doctor",
     }
     headline = f"Wrote {path}" if changes else f"Nothing to change in {path}"
@@ -95,7 +106,19 @@ def _ask(key: str, choice: Choice) -> Choice:
     return Choice(None if answer == NO_COMMAND else answer, "your choice") if answer else choice
 
 
-def _warnings(path: Path, choices: dict[str, Choice]) -> list[str]:
+def _extend(host: HostName, wanted: bool | None, asking: bool) -> list[str]:
+    """The agent folder is outside the project, so --yes is no consent to write there. An earlier copy is."""
+    state, path = extension.state(host), extension.path(host)
+    if wanted is False or state == "current":
+        return []
+    question = f"Add the /rsi command to {host}, for all your projects? That writes {path}"
+    if wanted or state == "stale" or (asking and state == "absent" and click.confirm(question)):
+        extension.install(host)
+        return [f"Wrote {path}: {host} has /rsi from its next start."]
+    return [] if asking else [f"`rsi init --extension` adds the /rsi command to {host}."]
+
+
+def _warnings(path: Path, choices: dict[str, Choice], host: HostName) -> list[str]:
     notes = []
     if choices["verifier"].value is None:
         notes.append("With no verifier, probes are unverified. Set one with: rsi init --verifier COMMAND")
@@ -104,7 +127,7 @@ def _warnings(path: Path, choices: dict[str, Choice]) -> list[str]:
     except ValueError:
         notes.append(
             f"{path.parent.name}/{path.name} has comments, trailing commas or other things that plain JSON lacks. "
-            "rsi reads them, but pi then ignores its own settings in that file."
+            f"rsi reads them, but {host} then ignores its own settings in that file."
         )
     return notes
 

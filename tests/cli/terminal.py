@@ -13,11 +13,11 @@ COLOUR = re.compile(r"\x1b\[(?:\d+;)*[349]\d(?:;\d+)*m")
 
 
 class Terminal:
-    def __init__(self, user, *args, **env):
+    def __init__(self, user, *args, program=RSI, **env):
         self._screen, device = pty.openpty()
         self._shown = b""
         self.process = subprocess.Popen(
-            [*RSI, *args],
+            [*program, *args],
             cwd=user.cwd,
             env=user.env | {"TERM": "xterm-256color", "COLUMNS": "120"} | env,
             stdin=device,

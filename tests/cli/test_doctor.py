@@ -24,8 +24,9 @@ def test_a_sound_set_up_passes_every_check_for_the_price_of_one_call(user):
 def test_warnings_fail_nothing_and_no_call_spares_the_model(user):
     user.settings(verifier=None)
     user.write("shipping.py", "uncommitted")
+    user.write(user.agent / "extensions/rsi.js", "// Written by `rsi init` long ago.\n")
     found = findings(user, "--no-call", code=0)
-    for name, fix in {"project": "Commit or stash", "verifier": "rsi init"}.items():
+    for name, fix in {"project": "Commit or stash", "verifier": "rsi init", "/rsi": "rsi init"}.items():
         assert found[name].startswith("warning: ")
         assert fix in found[name]
     assert user.model.calls == []

@@ -226,7 +226,7 @@ def test_without_a_terminal_the_proposals_are_written_and_a_repeat_changes_nothi
 def test_on_a_terminal_a_proposal_can_be_accepted_or_replaced(repo, init):
     write(repo, {"go.mod": ""})
     keyboard, terminal = pty.openpty()
-    os.write(keyboard, b"\nmake deps\n")
+    os.write(keyboard, b"\nmake deps\nn\n")
 
     done = init(stdin=terminal, stdout=terminal, stderr=terminal)
 

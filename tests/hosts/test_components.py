@@ -1,10 +1,9 @@
 """Each place that the layout names is one that the real host loads."""
 
-import pytest
-
 from rsi_cli.demo.messages import Call, Reply
 from rsi_core.layout import LAYOUTS, POINTED_TO
 from tests.hosts.programs import printing
+from tests.support.recording import host_of
 
 MIDDLEWARE = """import {{ appendFileSync }} from "node:fs";
 export default (host) => host.on("tool_call", () => appendFileSync("ran.log", "{mark}\\n"));
@@ -32,9 +31,9 @@ def furnish(user, layout):
     return written
 
 
-@pytest.mark.parametrize("host", LAYOUTS)
-def test_the_text_of_each_component_reaches_the_model_and_middleware_runs(host, request, model):
-    user, layout = request.getfixturevalue("omp_user" if host == "omp" else "user"), LAYOUTS[host]
+def test_the_text_of_each_component_reaches_the_model_and_middleware_runs(either, model):
+    user, host = either, host_of(either)
+    layout = LAYOUTS[host]
     written = furnish(user, layout)
     for name in layout.rules_names:
         user.write(name, f"MARK-of-{name}-ends\n")
@@ -50,7 +49,7 @@ def test_the_text_of_each_component_reaches_the_model_and_middleware_runs(host, 
             calls.append(Call("read", {"path": path}))
     model.script = lambda asked: Reply("Done.") if asked.turns else Reply(calls=calls)
 
-    done = printing(user, host, "/prompt0")
+    done = printing(user, "/prompt0")
 
     assert done.code == 0, done
     first, second = (call.request.raw.decode() for call in model.calls)

@@ -32,7 +32,7 @@ def patch(listing):
 
 def learner(request):
     """It fixes the bug, and rebuilds the prices only if it is shown the skill that the demo's editors write."""
-    if mission(request) == "propose DOM":
+    if mission(request) in ("propose INV", "propose DOM"):
         return Reply("<edits></edits>")
     if mission(request):
         return Reply(respond(request).text.replace(".pi/", ".omp/"))
@@ -49,15 +49,16 @@ def test_a_loop_turns_a_failing_probe_into_a_passing_one_and_sees_nothing_of_the
     for rules in (user.home / "AGENTS.md", user.agent / "AGENTS.md", user.agent / "RULES.md"):
         rules.write_text("OUTSIDE-RULE\n")
     user.write(".claude/skills/other/SKILL.md", skill("FOR-ANOTHER-AGENT"))
+    user.write(".cursor/rules/other.mdc", "---\nalwaysApply: true\n---\nFOR-AN-EDITOR\n")
     user.commit()
     own_rule = (user.project / "AGENTS.md").read_text().splitlines()[-1]
 
-    run = user.json("start", "--yes", TASK)
+    run = user.json("start", TASK)
 
-    assert (run["outcome"], run["selected"]) == ("adopted", "final0")
+    assert (run["outcome"], run["selected"]) == ("pending", "final0")
     assert (statuses(run)["ref0"], statuses(run)["final0"]) == ("failed", "passed")
     assert (run["usd"], run["estimated_usd"]) == (pytest.approx(model.usd, abs=1e-6), 0)
-    assert REBUILD in (user.project / f".omp/skills/{SKILL}/SKILL.md").read_text()
+    assert f"+++ b/.omp/skills/{SKILL}/SKILL.md" in user.run("diff").out
     digest = user.show(run, "final0")
     assert f"Skills loaded: {SKILL}" in digest
     assert "Rework: none" in digest
@@ -65,6 +66,7 @@ def test_a_loop_turns_a_failing_probe_into_a_passing_one_and_sees_nothing_of_the
     for solver in requests(model):
         assert own_rule in solver.system
         assert "FOR-ANOTHER-AGENT" in solver.system
+        assert "FOR-AN-EDITOR" in solver.system
     for editor in [*requests(model, "propose INV"), *requests(model, "compose")]:
         assert own_rule not in editor.system
         assert set(editor.tools) == {"read", "grep", "glob"}
@@ -72,7 +74,7 @@ def test_a_loop_turns_a_failing_probe_into_a_passing_one_and_sees_nothing_of_the
         assert not re.search("OUTSIDE-RULE|PARENT-FOLDER-RULE", str(call.request.body))
 
 
-def test_a_probe_is_sealed_and_its_subagent_is_paid_for_once(omp_user, model):
+def test_a_probe_is_sealed_waits_out_a_rate_limit_and_pays_for_its_subagent_once(omp_user, model):
     user = omp_user
     user.write(".omp/agents/counter.md", "---\nname: counter\ndescription: Counts.\n---\n\nSUBAGENT-ORDERS\n")
     user.commit()
@@ -90,7 +92,13 @@ def test_a_probe_is_sealed_and_its_subagent_is_paid_for_once(omp_user, model):
         Call("bash", {"command": "exit 3"}),
     ]
     answer = [Call("yield", {"data": "Three."})]
-    model.script = lambda request: in_turn(request, answer if "SUBAGENT-ORDERS" in request.system else calls)
+
+    def script(request):
+        if not model.calls:
+            return Reply(status=429, error="Slow down.", headers={"Retry-After": "1"})
+        return in_turn(request, answer if "SUBAGENT-ORDERS" in request.system else calls)
+
+    model.script = script
 
     run = user.json("probe", "--", task, DEPLOY_TOKEN="hunter2-hunter2")
 
@@ -101,6 +109,8 @@ def test_a_probe_is_sealed_and_its_subagent_is_paid_for_once(omp_user, model):
     assert not any(secret in surroundings for secret in ("hunter2", model.key, "--preload"))
     assert re.findall(r"^ +(\w+)$", surroundings, re.M) == ["lo"]
     assert "Three." in report
+    # omp would try again in silence.
+    assert "limits the rate of calls" in " ".join(run["notes"])
     assert run["usd"] == pytest.approx(model.usd, abs=1e-6)
     assert (run["probes"][0]["tool_calls"], run["probes"][0]["tool_errors"]) == (5, 3)
     digest = user.show(run, "ref0")

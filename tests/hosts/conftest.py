@@ -1,0 +1,9 @@
+import pytest
+
+from rsi_core.layout import LAYOUTS
+
+
+@pytest.fixture(params=LAYOUTS)
+def either(request):
+    """A user of each host in turn."""
+    return request.getfixturevalue("omp_user" if request.param == "omp" else "user")
