@@ -31,6 +31,8 @@ class Lane:
     size: int
     busy: int = 0
     leases: set[Lease] = field(default_factory=set)
+    # Claims queue for a team's row anyway. Waiting there, they would hold connections that renewals need.
+    claiming: threading.Lock = field(default_factory=threading.Lock)
 
 
 def lanes(queues: Sequence[str], slots: int) -> list[Lane]:
@@ -95,7 +97,7 @@ class Slots:
                 return
             lane.busy += 1
         try:
-            while not self._draining and self._take_one(lane):
+            while self._take_one(lane):
                 pass
         except Unreachable as error:
             log.warning("%s", error)
@@ -106,12 +108,15 @@ class Slots:
                 lane.busy -= 1
 
     def _take_one(self, lane: Lane) -> bool:
-        seconds, asked_at = self._config.lease_seconds, time.monotonic()
-        try:
-            with self._database.transaction() as session:
-                claim = claims.claim(session, self.profile, lane.queues, timedelta(seconds=seconds))
-        except claims.Overtaken:
-            return True
+        with lane.claiming:
+            if self._draining:
+                return False
+            seconds, asked_at = self._config.lease_seconds, time.monotonic()
+            try:
+                with self._database.transaction() as session:
+                    claim = claims.claim(session, self.profile, lane.queues, timedelta(seconds=seconds))
+            except claims.Overtaken:
+                return True
         if claim is None:
             return False
         # Where there was one step there may be more.

@@ -1,11 +1,13 @@
 """One run at a time per project. Change a lock only while holding its project's row."""
 
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger import steps
 from rsi_api.ledger.tables import Lock, Project, Run
 from rsi_core.errors import Locked
+
+_OF_PROJECT = select(Lock).where(Lock.project_id == bindparam("project"))
 
 
 def lock_run(session: Session, run_id: int) -> Run:
@@ -16,7 +18,7 @@ def lock_run(session: Session, run_id: int) -> Run:
 
 
 def of(session: Session, project_id: int) -> Lock | None:
-    return session.scalar(select(Lock).where(Lock.project_id == project_id))
+    return session.scalar(_OF_PROJECT, {"project": project_id})
 
 
 def describe(lock: Lock) -> str:

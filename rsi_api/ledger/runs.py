@@ -163,8 +163,8 @@ def _start(session: Session, run: Run) -> None:
 
 def advance(session: Session, run: Run) -> None:
     """Add the steps whose inputs are done, or end the run. The caller holds the run's row."""
-    rows = steps.of(session, run)
-    results = steps.results(rows)
+    known = steps.so_far(session, run)
+    results = {name: result for name, result in known.items() if result}
     board = plan(run.submission, run.settings, results)
     if ending := board.end:
         if "arrange" in results and not ending.error:
@@ -173,7 +173,6 @@ def advance(session: Session, run: Run) -> None:
         error = ending.error
         end(session, run, ending.outcome, Problem(code=error.code, message=error.message) if error else None)
         return
-    known = {step.name for step in rows}
     for spec in board.steps:
         if spec.name not in known:
             steps.add(session, run, spec)

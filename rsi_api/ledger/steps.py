@@ -15,10 +15,17 @@ from rsi_core.text import storable
 READY, RUNNING = literal_column("'ready'", Text), literal_column("'running'", Text)
 ACTIVE = (Step.state == READY) | (Step.state == RUNNING)
 _OF_RUN = select(Step).where(Step.run_id == bindparam("run")).order_by(Step.id)
+_RECORDED = _OF_RUN.with_only_columns(Step.name, Step.recorded)
 
 
 def of(session: Session, run: Run) -> Sequence[Step]:
     return session.scalars(_OF_RUN, {"run": run.id}).all()
+
+
+def so_far(session: Session, run: Run) -> dict[str, steps.Result | None]:
+    """Each step by name, with its result if it has one. Every completion asks, so no whole row is loaded."""
+    rows = session.execute(_RECORDED, {"run": run.id})
+    return {name: steps.RESULT.validate_python(recorded) if recorded else None for name, recorded in rows}
 
 
 def named(session: Session, run: Run, name: str) -> Step:
