@@ -3,7 +3,9 @@
 import subprocess
 import time
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
+from statistics import fmean
 
 import psutil
 
@@ -13,6 +15,7 @@ from rsi_core.limits import MIB
 from tests.support.users import Cluster, User
 
 WIDTH = 2
+_ENDS = "SELECT extract(epoch FROM ended_at - min(created_at) OVER ())::float FROM runs ORDER BY 1"
 _CLONE_AND_RUN = (
     'git clone --quiet "$0" "$(basename "$0")" && cd "$(basename "$0")" && echo "$TASK" | "$@" >events'
 )
@@ -53,7 +56,9 @@ def against_xargs(_rounds: int) -> bool:
 def growth(_rounds: int) -> bool:
     with rig.scratch() as folder:
         remotes = rig.remotes(folder, 1000)
-        (small_time, small_memory), (time_, memory) = _fake_batch(remotes[:100]), _fake_batch(remotes)
+        # The large batch takes minutes, in which a machine's speed drifts, so a small one runs on either side.
+        before, (time_, memory), after = (_fake_batch(remotes[:size]) for size in (100, 1000, 100))
+    small_time, small_memory = map(fmean, zip(before, after, strict=True))
     met = rig.compare("a fake batch of 1,000 and one of 100", time_, small_time, "s", at_most=11)
     return rig.compare("their memory", memory / MIB, small_memory / MIB, "MiB", at_most=1.5) and met
 
@@ -75,4 +80,6 @@ def _fake_batch(remotes: list[Path]) -> tuple[float, int]:
             time.sleep(0.1)
         seconds = time.monotonic() - started
         assert f"({len(remotes):,} probed)" in user.finish(child).out
+        ends = [0, *(end for (end,) in cluster.sql(_ENDS)[99::100])]
+    print("seconds for each hundred:", *(f"{end - start:.1f}" for start, end in pairwise(ends)), flush=True)
     return seconds, peak

@@ -4,6 +4,7 @@ import subprocess
 import time
 from collections.abc import Callable
 from datetime import timedelta
+from functools import cache
 from statistics import median
 
 from benchmarks import rig
@@ -16,6 +17,7 @@ from tests.support.submitter import Submitter
 from tests.support.users import RSI
 
 FINISHED, WAITING, STEPS_PER_RUN = 1_000_000, 10_000, 8
+RUNNING, TEAMS = 10_000, 20
 LAST_ENDED = FINISHED // STEPS_PER_RUN + 2
 _WORKER = Profile("bench", "bench", {"probe": 1, "edit": 1}, ["pi"], None, True)
 
@@ -25,12 +27,6 @@ def measure(rounds: int) -> bool:
         for cluster in (small, large):
             _seed(cluster)
         _grow(large)
-        databases = {cluster: Database(cluster.database_url, lambda _: None) for cluster in (small, large)}
-
-        def claim(cluster: Shared) -> None:
-            with databases[cluster].transaction() as session:
-                assert claims.claim(session, _WORKER, ["probe", "edit"], timedelta(seconds=20))
-                session.rollback()
 
         def status(cluster: Shared) -> None:
             command = [*RSI, "status", str(LAST_ENDED if cluster is large else 1)]
@@ -40,8 +36,25 @@ def measure(rounds: int) -> bool:
             taken = [[_timed(action, cluster) for cluster in (large, small)] for _ in range(times)]
             return [1000 * median(column) for column in zip(*taken, strict=True)]
 
-        met = rig.compare("a claim in a large ledger", *pair(claim, 20 * rounds), "ms", at_most=2)
-        return rig.compare("rsi status in a large ledger", *pair(status, 2 * rounds), "ms", at_most=2) and met
+        met = rig.compare("a claim in a large ledger", *pair(_claim, 20 * rounds), "ms", at_most=2)
+        met &= rig.compare("rsi status in a large ledger", *pair(status, 2 * rounds), "ms", at_most=2)
+        _crowd(large)
+        crowded, alone = pair(_claim, 20 * rounds)
+    print(
+        f"a claim beside {RUNNING:,} running steps of {TEAMS} teams: {crowded:.4g} ms against {alone:.4g} ms"
+    )
+    return met
+
+
+@cache
+def _database(cluster: Shared) -> Database:
+    return Database(cluster.database_url, lambda _: None)
+
+
+def _claim(cluster: Shared) -> None:
+    with _database(cluster).transaction() as session:
+        assert claims.claim(session, _WORKER, ["probe", "edit"], timedelta(seconds=20))
+        session.rollback()
 
 
 def _timed(action: Callable[[Shared], None], cluster: Shared) -> float:
@@ -79,3 +92,14 @@ def _grow(cluster: Shared) -> None:
     cluster.sql("VACUUM ANALYZE")
     counts = dict(cluster.sql("SELECT state, count(*) FROM steps GROUP BY state"))
     assert counts == {"done": FINISHED + STEPS_PER_RUN, "ready": WAITING + 1}
+
+
+def _crowd(cluster: Shared) -> None:
+    """Finished steps become running ones, and teams share them and the waiting steps evenly."""
+    for _ in range(TEAMS - 1):
+        cluster.team()
+    newest = f"SELECT id FROM steps WHERE state = 'done' ORDER BY id DESC LIMIT {RUNNING}"
+    cluster.sql(f"UPDATE steps SET state = 'running' WHERE id IN ({newest})")
+    cluster.sql(f"UPDATE steps SET team_id = 1 + run_id % {TEAMS} WHERE state <> 'done'")
+    # Without a vacuum: running steps lie on pages that have just changed.
+    cluster.sql("ANALYZE")

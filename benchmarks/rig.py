@@ -5,8 +5,10 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 from rsi_cli import tools
 from tests.support.shared import Service, Shared
@@ -36,7 +38,22 @@ def shared_cluster() -> Iterator[Shared]:
 def stand_in_worker(cluster: Shared, body: str, slots: int) -> Service:
     """The real worker, with each step's body replaced as `stand_in.py` describes."""
     prefix = [sys.executable, Path(__file__).with_name("stand_in.py"), body]
-    return cluster.worker(slots=slots, prefix=prefix).ready()
+    return cluster.worker(slots=slots, prefix=prefix, PYTHONPATH=str(Path(__file__).parents[1])).ready()
+
+
+def cpu(**services: Service) -> dict[str, float]:
+    """The milliseconds that each has used so far, with its children."""
+    used = dict.fromkeys(services, 0.0)
+    for name, service in services.items():
+        for process in service.family():
+            with suppress(psutil.NoSuchProcess):
+                used[name] += 1000 * sum(process.cpu_times()[:4])
+    return used
+
+
+def print_shares(what: str, before: Mapping[str, float], after: Mapping[str, float], count: float) -> None:
+    shares = (f"{name} {(value - before.get(name, 0)) / count:.2f}" for name, value in after.items())
+    print(f"{what}: {', '.join(shares)}", flush=True)
 
 
 def git(folder: Path, *args: object) -> None:

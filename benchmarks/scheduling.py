@@ -1,11 +1,13 @@
 """What the ledger, leases and queues cost, with stand-ins for the bodies of steps."""
 
+import gc
 import sys
 import time
+from datetime import datetime
 from pathlib import Path
 from statistics import median
 
-from benchmarks import canvas, rig
+from benchmarks import canvas, parts, rig
 from tests.support.shared import Service, Shared
 from tests.support.submitter import Submitter
 from tests.support.users import eventually
@@ -14,6 +16,7 @@ STEP_SECONDS = 2
 # Snapshot, reference, propose, candidate, compose and final, and with k > 1 the judge.
 STAGES = {1: 6, 4: 7}
 RUNS, STEPS_PER_RUN, SLOTS = 100, 8, 8
+STEPS = RUNS * STEPS_PER_RUN
 _LIFETIME = "SELECT extract(epoch FROM ended_at - created_at)::float FROM runs WHERE number = %s"
 
 
@@ -35,11 +38,13 @@ def critical_path(rounds: int) -> bool:
 
 def throughput(rounds: int) -> bool:
     with rig.shared_cluster() as cluster:
-        rig.stand_in_worker(cluster, "0", SLOTS)
+        worker = rig.stand_in_worker(cluster, "0", SLOTS)
         url = cluster.redis_url.removesuffix("0") + "1"
         canvas.app.conf.update(broker_url=url, result_backend=url)
-        start_canvas_worker(cluster, url, SLOTS)
-        pairs = [(_ledger_rate(cluster), _canvas_rate()) for _ in range(min(rounds, 3))]
+        baseline = start_canvas_worker(cluster, url, SLOTS)
+        pairs = [
+            (_ledger_rate(cluster, worker), _canvas_rate(cluster, baseline)) for _ in range(min(rounds, 3))
+        ]
     ours, theirs = map(median, zip(*pairs, strict=True))
     return rig.compare("empty steps", ours, theirs, "a second", at_least=0.8)
 
@@ -52,40 +57,49 @@ def start_canvas_worker(cluster: Shared, url: str, slots: int) -> Service:
     return worker.ready()
 
 
-def _ledger_rate(cluster: Shared) -> float:
+def _ledger_rate(cluster: Shared, worker: Service) -> float:
     """Submitting is left out of both rates: all runs wait before the first step may start."""
+
+    def used() -> dict[str, float]:
+        return rig.cpu(Postgres=cluster.postgres, Redis=cluster.redis, worker=worker) | parts.read(worker)
+
     user = Submitter(cluster.admin)
     cluster.admin.post("/admin/queues/pause")
     for _ in range(RUNS):
         user.submit("loop")
-    started = time.time()
+    before, started = used(), time.time()
     cluster.admin.post("/admin/queues/resume")
     eventually(lambda: not cluster.sql("SELECT 1 FROM runs WHERE state <> 'done' LIMIT 1"), 600, pause=1)
-    return (
-        RUNS
-        * STEPS_PER_RUN
-        / (cluster.sql("SELECT extract(epoch FROM max(ended_at))::float FROM runs")[0][0] - started)
-    )
+    rig.print_shares("CPU ms and counts for a step", before, used(), STEPS)
+    return STEPS / (cluster.sql("SELECT extract(epoch FROM max(ended_at))::float FROM runs")[0][0] - started)
 
 
-def _canvas_rate() -> float:
+def _canvas_rate(cluster: Shared, worker: Service) -> float:
     canvas.app.control.cancel_consumer("celery", reply=True)
-    results = [canvas.run().apply_async() for _ in range(RUNS)]
-    started = time.time()
+    # A result that outlives this would try to reach Redis as it is collected, when that may be gone.
+    last_ids = [canvas.run().apply_async().id for _ in range(RUNS)]
+    gc.collect()
+    before, started = rig.cpu(Redis=cluster.redis, worker=worker), time.time()
     canvas.app.control.add_consumer("celery")
-    eventually(lambda: all(result.ready() for result in reversed(results)), pause=1)
-    return RUNS * STEPS_PER_RUN / (max(result.date_done.timestamp() for result in results) - started)
+    about = canvas.app.backend.get_task_meta
+    eventually(lambda: all(about(each)["status"] == "SUCCESS" for each in reversed(last_ids)), pause=1)
+    rig.print_shares("CPU ms for a canvas task", before, rig.cpu(Redis=cluster.redis, worker=worker), STEPS)
+    return STEPS / (
+        max(datetime.fromisoformat(about(each)["date_done"]).timestamp() for each in last_ids) - started
+    )
 
 
 def utilisation(_rounds: int) -> bool:
     slots, seconds, window = 64, 10, 40
     with rig.shared_cluster() as cluster:
-        rig.stand_in_worker(cluster, str(seconds), slots)
+        worker = rig.stand_in_worker(cluster, str(seconds), slots)
         source = Submitter(cluster.admin).source
         members = [{"repo": str(n), "project": str(n), "source": source} for n in range(400)]
         cluster.admin.post("/batches", {"task": "wait", "fake": "valid", "members": members})
-        started = time.time()
-        time.sleep(window + seconds + 1)
+        started, before = time.time(), rig.cpu(Postgres=cluster.postgres, worker=worker)
+        time.sleep(waited := window + seconds + 1)
+        after = rig.cpu(Postgres=cluster.postgres, worker=worker)
+        rig.print_shares("CPU ms for a second of a slot", before, after, slots * waited)
         spans = [(start, end) for _, start, end in bodies(cluster)]
     busy = sum(max(0, min(end, started + window) - max(start, started)) for start, end in spans)
     return rig.compare(

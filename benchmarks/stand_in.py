@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable
 
+from benchmarks import parts
 from rsi_core.steps import Chosen, Edited, MissionUse, Pinned, Probed, Result
 from rsi_core.surface import File
 from rsi_worker import processes
@@ -48,6 +49,7 @@ def main(body: str, *command: str) -> None:
                 )
             return _RESULTS.get(job.step.kind, _EDITED)
 
+        parts.install()
         BY_KIND.update(dict.fromkeys(BY_KIND, step))
         sys.argv = ["worker", *command[command.index("worker") + 1 :]]
         runpy.run_module("rsi_worker", run_name="__main__")

@@ -20,6 +20,8 @@ from rsi_worker.job import Job
 
 _SIZE = "size"
 _PAUSE_SECONDS = 5
+# By name and time of change, which moves when `grown` deletes the file with the size.
+_Sizes = dict[tuple[str, int], int]
 _grown = threading.Event()
 _keeper = threading.Lock()
 log = logging.getLogger(__name__)
@@ -65,26 +67,33 @@ def grown(job: Job, folder: Path) -> None:
 
 
 def _keep(config: WorkerConfig) -> None:
+    sizes: _Sizes = {}
     while _grown.wait():
         time.sleep(_PAUSE_SECONDS)
         _grown.clear()
         try:
-            _trim(config.worker_dir / "cache", config.cache_mb * MIB)
+            sizes = _trim(config.worker_dir / "cache", config.cache_mb * MIB, sizes)
         except OSError as error:
             log.warning("could not trim the cache: %s", error)
 
 
-def _trim(top: Path, limit: int) -> None:
-    entries = []
-    for folder in top.iterdir():
-        with suppress(FileNotFoundError):
-            entries.append((folder.stat().st_mtime, _size(folder), folder))
-    excess = sum(size for _, size, _ in entries) - limit
-    for _, size, folder in sorted(entries):
-        if excess > 0 or folder.name.startswith("discarded"):
-            excess -= size if _discard(folder) else 0
+def _trim(top: Path, limit: int, known: _Sizes) -> _Sizes:
+    """A batch leaves thousands of entries, so only those that have changed since the last look are opened."""
+    entries, sizes = [], {}
+    with os.scandir(top) as folders:
+        for folder in folders:
+            with suppress(FileNotFoundError):
+                about = folder.stat()
+                key = folder.name, about.st_ctime_ns
+                sizes[key] = known[key] if key in known else _size(Path(folder))
+                entries.append((about.st_mtime, sizes[key], folder.name))
+    excess = sum(sizes.values()) - limit
+    for _, size, name in sorted(entries):
+        if excess > 0 or name.startswith("discarded"):
+            excess -= size if _discard(top / name) else 0
     if excess > 0:
         _grown.set()
+    return sizes
 
 
 def _size(folder: Path) -> int:
