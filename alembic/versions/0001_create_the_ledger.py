@@ -283,6 +283,9 @@ def upgrade() -> None:
     op.create_index(
         "steps_running_idx", "steps", ["run_id"], unique=False, postgresql_where=sa.text("state = 'running'")
     )
+    op.create_index(
+        "steps_share_idx", "steps", ["team_id"], unique=False, postgresql_where=sa.text("state = 'running'")
+    )
     op.create_table(
         "trials",
         sa.Column("run_id", sa.BigInteger(), nullable=False),

@@ -17,6 +17,8 @@ from rsi_core.text import storable
 _WAKE = "rsi.wake"
 _SERVER_SETTINGS = {
     "timezone": "UTC",
+    # In a busy cluster a claim looks dear enough to compile, which takes far longer than running it.
+    "jit": "off",
     # Frees the rows that a frozen process has locked.
     "idle_in_transaction_session_timeout": "10s",
     # Its other transactions may be in line for the same row, and each would hold it as long again.

@@ -130,6 +130,7 @@ class Step(TeamRow):
         UniqueConstraint("run_id", "name"),
         Index("steps_ready_idx", "team_id", "bulk", "run_id", "id", postgresql_where=text("state = 'ready'")),
         Index("steps_running_idx", "run_id", postgresql_where=text("state = 'running'")),
+        Index("steps_share_idx", "team_id", postgresql_where=text("state = 'running'")),
     )
 
     id: Mapped[Id]
