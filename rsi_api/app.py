@@ -21,7 +21,7 @@ from rsi_api import alerts, metrics
 from rsi_api.config import ApiConfig
 from rsi_api.ledger.database import Database
 from rsi_api.reconciler import Reconciler, repeat
-from rsi_api.routes import admin, adoptions, batches, blobs, identity, operations, projects, runs
+from rsi_api.routes import admin, adoptions, batches, blobs, history, identity, operations, projects, runs
 from rsi_api.routes.context import authenticate
 from rsi_api.throttle import Throttle
 from rsi_core.errors import NotFound, RsiError, TooFast, TooLarge, Unreachable, UsageError, explain
@@ -47,7 +47,7 @@ def create_app(database: Database, config: ApiConfig) -> FastAPI:
     app.state.throttle = Throttle(None if config.local else config.requests_per_second)
     app.state.metrics = CollectorRegistry()
     app.state.metrics.register(metrics.Ledger(database))
-    for module in (identity, blobs, runs, batches, adoptions, projects, admin):
+    for module in (identity, blobs, runs, batches, adoptions, history, projects, admin):
         app.include_router(module.router, prefix="/v1", dependencies=[Depends(authenticate)])
     app.include_router(operations.router)
     app.add_middleware(_limit_size)

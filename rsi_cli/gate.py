@@ -48,7 +48,7 @@ def pass_through(
     """`what` names a candidate's label, or the adoption to revert. `expect` are the digests that were agreed to."""
     here, request = project.find(), {**what, "handoff": client.handoff()}
     asking = not yes and has_terminal()
-    may_write = yes or asking
+    may_write = yes or asking or "revert" in what
     if run["repo"] is None:
         if not here.is_known_as(run["project"]):
             raise Refused(
@@ -81,8 +81,11 @@ def pass_through(
         raise Conflict(
             "This is no longer the change that was shown, so nothing was written. Review it again."
         )
-    if not (answer := yes or (asking and _confirmed())):
-        events.question(run["run"], review)
+    # Without a terminal, an imported adoption is reverted like any other, unless the review warns of something.
+    routine = "revert" in what and not asking and not review["warnings"]
+    if not (answer := yes or routine or (asking and _confirmed("Revert" if "revert" in what else "Adopt"))):
+        if "revert" not in what:
+            events.question(run["run"], review)
         return Decision(review, None, interrupted=answer is None)
 
     approval = {"review": opened["name"], "files": review["files"]}
@@ -93,9 +96,9 @@ def pass_through(
     )
 
 
-def _confirmed() -> bool | None:
+def _confirmed(verb: str) -> bool | None:
     try:
-        return click.confirm("Adopt this change?", err=True)
+        return click.confirm(f"{verb} this change?", err=True)
     except click.Abort:
         output.progress("")
         return None

@@ -4,6 +4,7 @@ import atexit
 import gc
 import importlib
 import json
+import keyword
 import os
 import sys
 from typing import Any, NoReturn
@@ -29,6 +30,8 @@ COMMANDS = {
     "revert": "adopt",
     "library": "library",
     "ledger": "library",
+    "export": "history",
+    "import": "history",
     "reflect": "reflect",
     "report": "report",
     "mode": "reflect",
@@ -59,7 +62,7 @@ class Root(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module = importlib.import_module(f"rsi_cli.commands.{COMMANDS[cmd_name]}")
-        command: click.Command = getattr(module, cmd_name)
+        command: click.Command = getattr(module, cmd_name + "_" * keyword.iskeyword(cmd_name))
         return command
 
     def resolve_command(

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from rsi_core.errors import UsageError
 
 # Verbs that are kept free. A script that uses one must never start a paid run on a release that lacks it.
-RESERVED = ("export", "import", "web")
+RESERVED = ("web",)
 SUBCOMMANDS = {
     **dict.fromkeys(("up", "down", "logs"), "cluster"),
     **dict.fromkeys(

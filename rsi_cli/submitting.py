@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from rsi_cli import checkout, host, layers, project
+from rsi_cli import checkout, host, layers, output, project
 from rsi_cli.client import Client
 from rsi_core import projects
 from rsi_core.requests import Checkout, Remote, RunKind, Submission, clean_task
@@ -64,6 +64,8 @@ def submit(request: Request) -> tuple[Client, RunView]:
         if not request.force:
             checkout.require_clean(here, surface, settings)
         client, key = Client.connect(), here.key
+        if request.kind in ("loop", "probe"):
+            _offer_library(client, here, here.folder / settings.library_dir, request)
         if request.kind in ("reflect", "trial", "suite"):
             source = checkout.upload_bare(client, here, request.surface or surface)
         else:
@@ -90,6 +92,17 @@ def submit(request: Request) -> tuple[Client, RunView]:
         **request.extras(client),
     )
     return client, client.post("/runs", submission.model_dump(), repeatable=True)
+
+
+def _offer_library(client: Client, here: project.Project, library: Path, request: Request) -> None:
+    if (
+        not here.folder.is_relative_to(library.resolve())
+        and os.path.isdir(library)
+        and not client.get("/runs", project=here.key, limit=1)["runs"]
+    ):
+        from rsi_cli.history.sending import offer
+
+        offer(client, here, library, ask=not (request.yes or output.wants_json()))
 
 
 def _address(repo: str) -> str:

@@ -18,6 +18,10 @@ MAX_SUITE_BYTES = 4 * MIB
 MAX_SUITE_TASKS = 500
 MAX_ROLLOUTS = 2_000
 MAX_EDITS_BYTES = 1 * MIB
+MAX_HISTORY_BYTES = 128 * MIB
+MAX_HISTORY_FILES = 50_000
+# Of runs, of adoptions and of lessons, each.
+MAX_HISTORY_RECORDS = 5_000
 MAX_CAP = 1_000_000
 MAX_REQUEST_BYTES = 8 * MIB
 # A validator's message goes whole into the retry's mission, so every budget keeps room for one.

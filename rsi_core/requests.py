@@ -13,7 +13,7 @@ from rsi_core.snapshot import check_relative
 from rsi_core.text import storable
 from rsi_core.views import Effect, FileHashes, Mode
 
-RunKind = Literal["loop", "probe", "reflect", "trial", "suite", "check", "access"]
+RunKind = Literal["loop", "probe", "reflect", "trial", "suite", "check", "access", "imported"]
 # Runs that only look at a set-up. No list of runs shows them.
 ERRANDS: tuple[RunKind, ...] = ("check", "access")
 # Runs that end in candidates, and so have editors.
@@ -24,6 +24,7 @@ Name = Annotated[str, Field(min_length=1, max_length=2048), AfterValidator(stora
 # The name of a file on the local cluster that holds the environment of the user's shell.
 Handoff = Annotated[str, Field(pattern="^[0-9a-f]{32}$")] | None
 Key = Handoff
+Subdir = Annotated[str, AfterValidator(lambda path: path and check_relative(path))]
 # Users see `b3`, which no run's number can be taken for.
 BatchNumber = Annotated[
     int,
@@ -48,7 +49,7 @@ class Checkout(Record):
 
     type: Literal["checkout"] = "checkout"
     # The project's folder within the repository.
-    subdir: Annotated[str, AfterValidator(lambda path: path and check_relative(path))]
+    subdir: Subdir
     # None for a run that needs no files but the surface, or whose suite brings its own.
     snapshot: Sha | None
     surface: Sha
@@ -127,7 +128,7 @@ class Submission(Record):
     def _has_what_its_kind_needs(self) -> Self:
         kind, source, trial = self.kind, self.source, self.trial
         rivals = bool(trial and trial.surface) + bool(trial and trial.run)
-        bare = kind in ("reflect", "trial", "suite")
+        bare = kind in ("reflect", "trial", "suite", "imported")
         fits = (
             bool(self.reflection) == (kind == "reflect")
             and bool(self.vetting) == (kind == "suite")
@@ -198,3 +199,13 @@ class Judgements(Record):
 class Tracking(Record):
     project: Name
     handoff: Handoff = None
+
+
+class Import(Record):
+    """Load an uploaded history into the project of a checkout."""
+
+    project: Name
+    subdir: Subdir = ""
+    history: Sha
+    # The checkout's settings, which bound what a revert may write.
+    layers: list[Layer] = []

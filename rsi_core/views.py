@@ -241,6 +241,8 @@ class AdoptionView(TypedDict):
     aim: str | None
     outcomes: dict[Effect, int]
     regressed: bool
+    # Who imported it. `user` and `auto` are then only what the export said.
+    imported_by: str | None
 
 
 class Watched(TypedDict):
@@ -279,6 +281,7 @@ class LessonView(TypedDict):
     adoption: str | None
     # When it was adopted, or else written.
     adopted: str
+    imported: bool
 
 
 class EntryView(TypedDict):
@@ -295,3 +298,16 @@ class LibraryView(TypedDict):
     entries: list[EntryView]
     # The lessons that belong to no adoption.
     candidates: list[LessonView]
+
+
+class Imported(TypedDict):
+    """What an import added."""
+
+    adoptions: int
+    lessons: int
+    runs: int
+    evidence: int
+    # What it brought up to date in rows that were imported earlier: standings, outcomes and merges.
+    updates: int
+    domains: list[str]
+    notes: list[str]

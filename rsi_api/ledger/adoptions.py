@@ -13,10 +13,14 @@ from rsi_core import candidates
 from rsi_core.diffs import CHANGES
 from rsi_core.errors import NotFound, Refused
 from rsi_core.lessons import entry_slug
+from rsi_core.masking import mask
 from rsi_core.requests import DeliveryReport, Tracking
 from rsi_core.steps import Step
 from rsi_core.surface import Change, Surface
 from rsi_core.views import AdoptionEvent, Delivery
+
+# An import adds rows that are older than those before them.
+NEWEST_FIRST = (Adoption.created_at.desc(), Adoption.id.desc())
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ def is_under_way(session: Session, run: Run) -> bool:
 def near(team_id: int, project: str) -> Select[Adoption]:
     """The adoptions of a project, and of the remotes that were run from within it. Newest first."""
     query = select(Adoption).join(Adoption.run).join(Run.project).where(Adoption.team_id == team_id)
-    return query.where((Project.key == project) | (Run.origin == project)).order_by(Adoption.id.desc())
+    return query.where((Project.key == project) | (Run.origin == project)).order_by(*NEWEST_FIRST)
 
 
 def for_entry(session: Session, caller: Caller, project: str, entry: str) -> Adoption:
@@ -64,9 +68,8 @@ def revertible(session: Session, run: Run, number: int) -> Adoption:
     if adoption.run_id != run.id:
         raise NotFound(f"Adoption {number} does not come from run {run.number}.")
     if adoption.reverts:
-        raise Refused(
-            f"Adoption {number} is a revert. `rsi adopt {adoption.label} --run {run.number}` brings the change back."
-        )
+        again = f" `rsi adopt {adoption.label} --run {run.number}` brings the change back."
+        raise Refused(f"Adoption {number} is a revert.{'' if run.imported else again}")
     if undoing := adoption.reverted_by:
         raise Refused(f"Adoption {number} was reverted already, by adoption {undoing.number}.")
     if not adoption.delivered:
@@ -78,10 +81,11 @@ def revertible(session: Session, run: Run, number: int) -> Adoption:
 
 def later_on_file(session: Session, adoption: Adoption, path: str) -> list[tuple[Adoption, Change]]:
     """The later adoptions in effect that changed a file, newest first, each with what it did to the file."""
-    later = select(Adoption).where(Adoption.project_id == adoption.project_id, Adoption.id > adoption.id)
+    later = select(Adoption).filter_by(project_id=adoption.project_id)
+    later = later.where(Adoption.created_at > adoption.created_at)
     return [
         (found, change)
-        for found in session.scalars(later.order_by(Adoption.id.desc()))
+        for found in session.scalars(later.order_by(*NEWEST_FIRST))
         if found.in_effect
         for change in CHANGES.validate_json(found.changes)
         if change.path == path
@@ -113,16 +117,18 @@ def issue(
     team.last_adoption += 1
     suggestion = candidates.suggestions(steps.results(steps.of(session, run))).get(spec.surface)
     aim = suggestion.aim if suggestion and not spec.adoption else None
+    reverts = get(session, team.id, spec.adoption) if spec.adoption else None
+    title = suggestion.title if suggestion else run.submission.task
     adoption = Adoption(
         team_id=team.id,
         number=team.last_adoption,
         project_id=run.project_id,
         run_id=run.id,
         approval_id=approval.id,
-        reverts_id=get(session, team.id, spec.adoption).id if spec.adoption else None,
+        reverts_id=reverts.id if reverts else None,
         label=spec.surface,
-        domain=run.domain,
-        slug=entry_slug(suggestion.title if suggestion else run.submission.task, f"run-{run.number}"),
+        domain=(reverts or run).domain,
+        slug=reverts.slug if reverts else entry_slug(mask(title), f"run-{run.number}"),
         surface_before=previous.sha,
         surface_after=previous.apply(changes).sha,
         aim=aim.model_dump() if aim else None,
@@ -149,7 +155,7 @@ def append(session: Session, run: Run, adoption: Adoption, event: AdoptionEvent)
     if event != "delivered":
         return
     if adoption.reverts:
-        library.retire(session, adoption.reverts)
+        library.retire(session, [adoption.reverts.id])
         return
     # A reflection's other candidates stay open.
     taken = {found.label for found in of_run(session, run) if found.delivered}

@@ -41,6 +41,8 @@ def check_open(session: Session, run: Run, label: str | None, revert: int | None
     """Refuse what cannot be adopted or reverted now. Returns the label of the candidate in question."""
     if revert is not None:
         return adoptions.revertible(session, run, revert).label
+    if run.imported:
+        raise Refused(f"Run {run.number} was imported, so it has no candidate to adopt. Start a new run.")
     # The loop's finals are alternatives, while each of a reflection's candidates stands alone.
     rivals = (
         a
@@ -81,6 +83,8 @@ def _not_automatic(session: Session, caller: Caller, run: Run, spec: Step) -> st
     """Why auto mode may not approve a review."""
     if run.project.mode != "auto" or session.get_one(tables.Team, run.team_id).second_person:
         return "The project is not in auto mode, or its team requires a second person."
+    if run.imported:
+        return "Only a person can revert an imported adoption."
     if spec.adoption:
         regressed = adoptions.get(session, run.team_id, spec.adoption).regressed
         return None if regressed else f"Adoption {spec.adoption} has not regressed."

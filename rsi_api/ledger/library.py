@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import select, update
+from sqlalchemy import Select, select, update
 from sqlalchemy.orm import Session, selectinload
 
 from rsi_api.ledger.tables import Adoption, Lesson, Run
@@ -32,8 +32,9 @@ def write(
 
 
 def cap(session: Session, team_id: int, domain: str, fake: bool) -> None:
-    """The least confident retire first, and among those the oldest."""
+    """The least confident retire first, and among those the oldest. An import's word counts for least."""
     active = select(Lesson.id).filter_by(team_id=team_id, domain=domain, fake=fake).where(_ACTIVE)
+    active = active.order_by(Lesson.imported.is_not(None) & (Lesson.standing != "earned"))
     surplus = active.order_by(Lesson.confidence.desc(), Lesson.created_at.desc(), Lesson.id.desc())
     retire = update(Lesson).where(Lesson.id.in_(surplus.offset(MAX_ACTIVE)))
     session.execute(retire.values(standing="retired", basis=f"its domain has {MAX_ACTIVE} stronger lessons"))
@@ -51,8 +52,8 @@ def earn(session: Session, adoption: Adoption, basis: str, standing: Standing = 
     session.execute(lessons.values(standing=standing, basis=basis))
 
 
-def retire(session: Session, adoption: Adoption) -> None:
-    lessons = update(Lesson).where(Lesson.adoption_id == adoption.id)
+def retire(session: Session, reverted: list[int] | Select[int | None]) -> None:
+    lessons = update(Lesson).where(Lesson.adoption_id.in_(reverted))
     session.execute(lessons.values(standing="retired", basis=_REVERTED))
 
 
@@ -68,6 +69,7 @@ def view(lesson: Lesson) -> LessonView:
         domain=lesson.domain,
         adoption=str(adoption.number) if adoption else None,
         adopted=(adoption or lesson).created_at.isoformat(timespec="seconds"),
+        imported=lesson.imported is not None,
     )
 
 

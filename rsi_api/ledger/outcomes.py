@@ -47,10 +47,10 @@ def record(session: Session, caller: Caller, report: Judgements) -> None:
             continue
         for each in own:
             if each.started > adoption.created_at:
-                about = each.model_dump(exclude={"adoption"})
+                about = each.model_dump(exclude={"adoption"}) | {"imported": False}
                 session.merge(Outcome(team_id=found.team_id, adoption_id=adoption.id, **about))
         session.flush()
         session.refresh(adoption, ["outcomes"])
-        effects = Counter(outcome.effect for outcome in adoption.outcomes)
+        effects = Counter(outcome.effect for outcome in adoption.outcomes if not outcome.imported)
         if effects["improved"] >= max(_IMPROVED_TO_EARN, effects["regressed"] + 1):
             library.earn(session, adoption, "later sessions improved")

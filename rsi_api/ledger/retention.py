@@ -13,6 +13,8 @@ def prune(session: Session, latest: Run) -> None:
     decided = select(Run.id).where(
         Run.project_id == latest.project_id, Run.outcome != "pending", Run.state == "done", ~Run.pruned
     )
+    # What was imported neither goes nor pushes anything out.
+    decided = decided.where(Run.kind != "imported")
     # Reflections are frequent and small. They are counted apart, so that they push out nothing that was probed.
     decided = decided.where(Run.kind == "reflect" if latest.kind == "reflect" else Run.kind != "reflect")
     newest = decided.where(Run.kind.not_in(ERRANDS)).order_by(Run.id.desc()).limit(latest.settings.keep_runs)

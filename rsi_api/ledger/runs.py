@@ -57,6 +57,8 @@ def of_team(session: Session, team_id: int, number: int) -> Run:
 
 def draft(caller: Caller, submission: Submission) -> Run:
     """A run that still lacks its number and its project. Raises for a submission that cannot become one."""
+    if submission.kind == "imported":
+        raise UsageError("Only `rsi import` makes a run of the kind imported.")
     submission = submission.model_copy(update={"task": clean_task(submission.task)})
     source = submission.source
     resolved = resolve([*submission.layers, *submission.overrides])

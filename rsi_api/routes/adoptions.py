@@ -44,7 +44,7 @@ def step(db: Db, who: Viewer, number: Number, name: Name) -> GateStep:
 def ledger(
     db: Db, who: Viewer, project: Name | None = None, limit: Annotated[int, Query(ge=1, le=1000)] = 50
 ) -> dict[str, list[AdoptionView]]:
-    whole = select(Adoption).where(Adoption.team_id == who.team_id).order_by(Adoption.id.desc())
+    whole = select(Adoption).where(Adoption.team_id == who.team_id).order_by(*adoptions.NEWEST_FIRST)
     query = adoptions.near(who.team_id, project) if project else whole
     with db.transaction() as session:
         return {"adoptions": [adoption_view(found) for found in session.scalars(query.limit(limit))]}

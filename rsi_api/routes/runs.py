@@ -50,6 +50,7 @@ def latest(db: Db, who: Viewer, project: Name, prefer: Literal["live", "loop"] |
             run = session.scalar(query.where(Run.state != "done").order_by(Run.in_line, Run.id))
         elif prefer == "loop":
             run = session.scalar(newest.where(Run.kind.in_(PROPOSING)))
+        run = run or session.scalar(newest.where(Run.kind != "imported"))
         if (run := run or session.scalar(newest)) is None:
             raise NotFound('This project has no runs yet. Begin with `rsi start "<task>"`.')
         return view(session, run)
@@ -94,4 +95,6 @@ def evidence_text(db: Db, who: Viewer, number: Number, name: Name) -> dict[str, 
 @router.get("/runs/{number}/candidates/{label}/diff")
 def diff(db: Db, who: Viewer, number: Number, label: Name) -> dict[str, str]:
     with db.transaction() as session:
-        return {"diff": unified(surfaces.changes(session, runs.get(session, who, number), label))}
+        if (run := runs.get(session, who, number)).imported:
+            return {"diff": evidence.read(session, run, f"{label}.changes")}
+        return {"diff": unified(surfaces.changes(session, run, label))}

@@ -18,6 +18,8 @@ _INTERNAL = re.compile(r"[^.]*|(review|adoption)-.*")
 def names(session: Session, run: Run) -> list[str]:
     """Each `events` is the host's own output, and `transcript` is the same for reading."""
     stored = [name for name in blobs.names(session, run) if not _INTERNAL.fullmatch(name)]
+    if run.imported:
+        return stored
     return sorted(
         [*stored, *(name.replace("events", "transcript") for name in stored if name.endswith("events"))]
     )
@@ -34,6 +36,8 @@ def read(session: Session, run: Run, name: str) -> str:
             else f"`rsi show {run.number}` lists it all"
         )
         raise NotFound(f'Run {run.number} has nothing named "{name}". {why}.')
+    if run.imported:
+        return blobs.read(session, run, name).decode()
     if kind == "changes":
         return unified(surfaces.changes(session, run, label))
     data = blobs.read(session, run, name.replace("transcript", "events"))

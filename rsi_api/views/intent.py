@@ -7,6 +7,11 @@ from rsi_core.text import count, dollars
 
 
 def plan(run: Run) -> str:
+    if told := run.imported:
+        cost = dollars(told["usd"])
+        return (
+            f"imported by {run.user_name}; its export says a {told['kind']} run by {told['user']}, for {cost}"
+        )
     settings, submission = run.settings, run.submission
     k, mode = settings.k, settings.mode
     work, model = count(k, "probe"), settings.solver_model

@@ -6,7 +6,7 @@ from typing import get_args
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import library, outcomes
+from rsi_api.ledger import adoptions, library, outcomes
 from rsi_api.ledger.tables import Adoption, Lesson
 from rsi_core.diffs import CHANGES, signs
 from rsi_core.projects import pull_request_link
@@ -20,6 +20,7 @@ def adoption_view(adoption: Adoption) -> AdoptionView:
     if isinstance(source, Remote) and adoption.target and adoption.branch:
         link = pull_request_link(source.url, adoption.target, adoption.branch)
     effects = Counter(outcome.effect for outcome in (adoption.outcomes if adoption.aim else []))
+    told = adoption.imported or {}
     return AdoptionView(
         adoption=str(adoption.number),
         run=str(run.number),
@@ -27,7 +28,7 @@ def adoption_view(adoption: Adoption) -> AdoptionView:
         entry=adoption.entry,
         project=run.project.key,
         subdir=source.subdir,
-        user=adoption.approval.user_name,
+        user=told.get("user", adoption.approval.user_name),
         fake=run.fake,
         created=adoption.created_at.isoformat(timespec="seconds"),
         state=adoption.state,
@@ -35,12 +36,13 @@ def adoption_view(adoption: Adoption) -> AdoptionView:
         reverts=str(adoption.reverts.number) if adoption.reverts else None,
         reverted_by=str(undoing.number) if undoing else None,
         checkout=adoption.checkout,
-        branch=adoption.branch,
+        branch=told.get("branch", adoption.branch),
         pull_request=link,
-        auto=adoption.approval.auto,
+        auto=told.get("auto", adoption.approval.auto),
         aim=adoption.aim["title"] if adoption.aim else None,
         outcomes={effect: effects[effect] for effect in get_args(Effect)},
         regressed=adoption.regressed,
+        imported_by=adoption.approval.user_name if told else None,
     )
 
 
@@ -70,7 +72,9 @@ def loose_lessons(session: Session, team_id: int, domain: str | None) -> list[Le
 
 def entries(session: Session, team_id: int, domain: str | None) -> list[EntryView]:
     query = select(Adoption, Lesson).outerjoin(Lesson, Lesson.adoption_id == Adoption.id)
-    query = query.where(Adoption.team_id == team_id).order_by(Adoption.domain, Adoption.id.desc(), Lesson.id)
+    query = query.where(Adoption.team_id == team_id).order_by(
+        Adoption.domain, *adoptions.NEWEST_FIRST, Lesson.id
+    )
     histories: dict[tuple[str, int, bool], list[Adoption]] = defaultdict(list)
     lessons: dict[int, list[Lesson]] = {}
     for adoption, lesson in session.execute(query.where(Adoption.domain == domain) if domain else query):

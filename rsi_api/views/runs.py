@@ -54,7 +54,7 @@ def view(session: Session, run: Run) -> RunView:
     rows, resolved, source = steps.of(session, run), run.resolved, run.submission.source
     results, settings = steps.results(rows), resolved.settings
     shown = step_views(session, run, [step for step in rows if step.queue != "adopt"])
-    probes = probe_views(rows)
+    probes = run.imported["probes"] if run.imported else probe_views(rows)
     edits = [result for step in rows if step.kind in ("propose", "compose") and (result := step.result)]
     asked = {
         name: result
@@ -120,7 +120,7 @@ def view(session: Session, run: Run) -> RunView:
         offers=_offers(run, results, adopted),
         trial=trial,
         vetted=vetted(session, run, results),
-        comparison=_comparison(session, run, probes) if run.state == "done" else None,
+        comparison=_comparison(session, run, probes) if run.state == "done" and not run.imported else None,
         notes=[*resolved.notes, *notes],
         pruned=run.pruned,
         adoption=str(adoption.number) if adoption else None,

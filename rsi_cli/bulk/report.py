@@ -10,8 +10,8 @@ import click
 
 from rsi_cli.bulk.following import standing
 from rsi_cli.output import say
-from rsi_cli.render.markdown import escaped, table
 from rsi_cli.render.table import show_table
+from rsi_core.markdown import escaped, table
 from rsi_core.text import count, dollars, inert, one_line
 
 if TYPE_CHECKING:

@@ -118,10 +118,13 @@ def decline(target: str | None) -> None:
 
 @click.command()
 @click.argument("target", metavar="DOMAIN/SLUG|ADOPTION", shell_complete=lookup.complete_entries)
+@click.option(
+    "--yes", is_flag=True, help="Revert an imported adoption without asking, whatever it brings back."
+)
 @options.force
 @options.queue
 @json_option
-def revert(target: str, force: bool, queue: bool) -> None:
+def revert(target: str, yes: bool, force: bool, queue: bool) -> None:
     """Undo an adoption, and keep the edits that came after it."""
     client = Client.connect()
     finished = gate.finish_interrupted(client)
@@ -133,8 +136,15 @@ def revert(target: str, force: bool, queue: bool) -> None:
     else:
         adoption = client.get("/library/adoption", project=project.find().key, entry=target)
     run, what = lookup.run(client, int(adoption["run"])), {"revert": int(adoption["adoption"])}
-    decision = gate.in_turn(lambda: gate.pass_through(client, run, what, yes=True, force=force), queue)
-    assert decision.adoption is not None
+    yes = yes or not adoption["imported_by"]
+    decision = gate.in_turn(lambda: gate.pass_through(client, run, what, yes=yes, force=force), queue)
+    if decision.adoption is None:
+        if gate.has_terminal():
+            raise Refused("Nothing was changed.")
+        raise Refused(
+            f"Adoption {adoption['adoption']} was imported, and its revert needs your consent: "
+            f"{'; '.join(decision.review['warnings'])}. Read the diff, then add --yes."
+        )
     return _conclude(client, decision.adoption)
 
 

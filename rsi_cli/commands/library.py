@@ -26,9 +26,9 @@ def library(domain: str | None) -> None:
         if not entries:
             say(f"The library has no entries{f' in {domain}' if domain else ''}. Each adoption adds one.")
         for entry in entries:
-            marks = [
-                mark for mark, holds in (("fake", entry["fake"]), ("reverted", entry["reverted"])) if holds
-            ]
+            imported = any(adoption["imported_by"] for adoption in entry["history"])
+            facts = {"fake": entry["fake"], "imported": imported, "reverted": entry["reverted"]}
+            marks = [mark for mark, holds in facts.items() if holds]
             click.echo(paint(entry["entry"], bold=True) + "".join(f" ({mark})" for mark in marks))
             rows = _lesson(entry["lesson"]) if entry["lesson"] else []
             show_table([*rows, ("  history", ", ".join(map(_moment, entry["history"])))])
@@ -84,6 +84,7 @@ def ledger(everywhere: bool, limit: int) -> None:
 def _remarks(adoption: AdoptionView) -> str:
     remarks = (
         adoption["fake"] and "fake",
+        adoption["imported_by"] and f"imported by {adoption['imported_by']}",
         adoption["auto"] and "auto",
         adoption["regressed"] and "regressed",
         adoption["reverts"] and f"reverts {adoption['reverts']}",

@@ -12,10 +12,10 @@ from rsi_cli.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import json_option, say
 from rsi_cli.project import Project
-from rsi_cli.render.markdown import escaped, table
 from rsi_cli.render.table import paint, show_table
 from rsi_cli.sessions import judging, news, reading
 from rsi_core.errors import RsiError
+from rsi_core.markdown import escaped, table
 from rsi_core.sessions import health, ranking, trends
 from rsi_core.sessions.records import Trouble
 from rsi_core.text import count, one_line

@@ -3,8 +3,8 @@
 import click
 
 from rsi_cli.output import say
-from rsi_cli.render.markdown import escaped, table
 from rsi_cli.render.table import paint, show_table
+from rsi_core.markdown import escaped, table
 from rsi_core.text import count, dollars
 from rsi_core.trials import wording
 from rsi_core.trials.views import Arms, TrialView

@@ -29,7 +29,7 @@ def problems(
     for change in changes:
         path, new = change.path, change.before is None
         problem = (
-            _malformed(path, new)
+            malformed(path, new)
             or _off_surface(base, after, change, forbidden, fence)
             or (names.clash(path) if new else None)
         )
@@ -42,7 +42,7 @@ def in_git(path: str) -> bool:
     return any(name.lower().rstrip(". ") in (".git", "git~1") for name in path.split("/"))
 
 
-def _malformed(path: str, new: bool) -> str | None:
+def malformed(path: str, new: bool) -> str | None:
     names = path.split("/")
     if path.startswith(("/", "~")) or path[1:2] == ":":
         return "the path is absolute. Give it relative to the project's folder."

@@ -8,6 +8,7 @@ from rsi_api.ledger import adoptions
 from rsi_api.ledger.tables import Adoption
 from rsi_core import candidates, diffs, guards, rebase, skills
 from rsi_core.errors import Conflict, Refused
+from rsi_core.history import trust
 from rsi_core.layout import CODE
 from rsi_core.rebase import FileConflict
 from rsi_core.sessions import admission
@@ -35,6 +36,7 @@ def run(job: Job) -> Reviewed:
     current, branch = _current(job)
     if step.adoption:
         changes = _undo(job, current)
+        warnings = trust.revert_warnings(current, changes, job.settings) if job.run.imported else []
     else:
         changes = _redo(job, current)
         warnings = validate(job, current, changes)

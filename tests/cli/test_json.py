@@ -37,6 +37,8 @@ def test_every_command_prints_one_object_with_its_promised_fields(user):
     assert run["entry"] in [each["entry"] for each in printed("library", fields={"entries"})["entries"]]
     assert printed("revert", run["entry"], fields=ADOPTION)["adoption"] != run["adoption"]
     assert len(printed("ledger", fields={"adoptions"})["adoptions"]) == 2
+    assert printed("export", fields={"path", "version", "adoptions", "lessons", "next"})["adoptions"] == 2
+    assert printed("import", fields={"adoptions", "lessons", "notes", "next"})["adoptions"] == 0
 
     user.json("start", "--fake", "tidy up again")
     assert printed("decline", fields=RUN)["outcome"] == "declined"

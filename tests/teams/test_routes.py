@@ -51,6 +51,8 @@ def table(submission, approval, spare_team):
         "GET /v1/adoptions/{number}/changes": Route("viewer"),
         "POST /v1/adoptions/tracking": Route("viewer", {"project": PROJECT}),
         "GET /v1/library": Route("viewer"),
+        "GET /v1/history": Route("viewer", query=f"{near}&evidence=true"),
+        "POST /v1/history": Route("maintainer", {"project": PROJECT, "history": "0" * 64}, status=404),
         "GET /v1/project": Route("viewer", query=near),
         "POST /v1/project/mode": Route("member", {"project": PROJECT, "mode": "review"}),
         "POST /v1/project/outcomes": Route("member", {"project": PROJECT, "judgements": []}),

@@ -3,6 +3,7 @@
 from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Any, ClassVar, Literal
+from uuid import UUID
 
 from sqlalchemy import (
     BigInteger,
@@ -22,6 +23,8 @@ from rsi_core.views import FileHashes, LeftOut, Problem
 
 Id = Annotated[int, mapped_column(primary_key=True)]
 Now = Annotated[datetime, mapped_column(server_default=func.now())]
+# What a row is known by in an export, and so in every cluster.
+Uid = Annotated[UUID, mapped_column(server_default=func.gen_random_uuid())]
 RunId = Annotated[int, mapped_column(ForeignKey("runs.id"))]
 ProjectId = Annotated[int, mapped_column(ForeignKey("projects.id"))]
 

@@ -10,7 +10,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from rsi_api.ledger.tables.base import Id, Now, ProjectId, RunId, TeamRow
+from rsi_api.ledger.tables.base import Id, Now, ProjectId, RunId, TeamRow, Uid
 from rsi_api.ledger.tables.work import Run
 from rsi_core.trials.betting import Verdict
 from rsi_core.views import AdoptionEvent, Effect, FileHashes, Standing
@@ -51,6 +51,7 @@ class Outcome(TeamRow):
     session: Mapped[str] = mapped_column(primary_key=True)
     started: Mapped[datetime]
     effect: Mapped[Effect]
+    imported: Mapped[bool] = mapped_column(default=False)
 
 
 class Adoption(TeamRow):
@@ -81,6 +82,9 @@ class Adoption(TeamRow):
     parent: Mapped[str | None]
     target: Mapped[str | None]
     created_at: Mapped[Now]
+    uid: Mapped[Uid]
+    # What its export said of who made it and where it went. Its approval names whoever imported it.
+    imported: Mapped[dict[str, Any] | None]
 
     run: Mapped[Run] = relationship()
     approval: Mapped[Approval] = relationship()
@@ -133,6 +137,9 @@ class Lesson(TeamRow):
     standing: Mapped[Standing]
     basis: Mapped[str]
     created_at: Mapped[Now]
+    uid: Mapped[Uid]
+    # The standing and the basis that its export gave it.
+    imported: Mapped[dict[str, Any] | None]
 
     adoption: Mapped[Adoption | None] = relationship()
 

@@ -13,7 +13,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from rsi_api.ledger.tables.base import Base, Id, Now, ProjectId, RunId, TeamRow
+from rsi_api.ledger.tables.base import Base, Id, Now, ProjectId, RunId, TeamRow, Uid
 from rsi_core import steps
 from rsi_core.layout import HostName
 from rsi_core.requests import Submission
@@ -99,6 +99,9 @@ class Run(TeamRow):
     pruned: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[Now]
     ended_at: Mapped[datetime | None]
+    uid: Mapped[Uid]
+    # For the kind `imported`: what its export said of it.
+    imported: Mapped[dict[str, Any] | None]
 
     project: Mapped[Project] = relationship()
 

@@ -1,0 +1,30 @@
+from fastapi import APIRouter, Response
+
+from rsi_api.ledger import arrivals, importing
+from rsi_api.routes.context import Db, Maintainer, Viewer
+from rsi_api.views.history import of_project
+from rsi_core.requests import Import, Name
+from rsi_core.views import Imported
+
+router = APIRouter(tags=["history"])
+
+
+@router.get("/history")
+def export(db: Db, who: Viewer, project: Name, evidence: bool = False) -> Response:
+    """A project's adoptions and lessons, and the runs that they came from."""
+    with db.transaction() as session:
+        session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
+        history = of_project(session, who.team_id, project, evidence)
+    return Response(history.model_dump_json(), media_type="application/json")
+
+
+@router.post("/history")
+def load(db: Db, who: Maintainer, request: Import) -> Imported:
+    """All that is slow comes first, so that the one transaction which adds rows holds its locks briefly."""
+    with db.transaction() as session:
+        uploaded = arrivals.fetch(session, who, request)
+    history, notes = arrivals.admit(uploaded)
+    with db.transaction() as session:
+        evidence = arrivals.store_evidence(session, who, history)
+    with db.transaction() as session:
+        return importing.Load(session, who, request).all(history, evidence, notes)

@@ -1,0 +1,1 @@
+"""Exports on the user's disk, and their way into a cluster."""

@@ -1,0 +1,56 @@
+"""Sending a history to the cluster, and offering to when a project brings one along."""
+
+import io
+import os
+from pathlib import Path
+
+import click
+
+from rsi_cli import checkout, gate, layers, output
+from rsi_cli.client import Client
+from rsi_cli.history.reading import history_at
+from rsi_cli.project import Project
+from rsi_core.errors import RsiError, Unreachable
+from rsi_core.history.records import History
+from rsi_core.requests import Import
+from rsi_core.text import count
+from rsi_core.views import Imported
+
+
+def send(client: Client, here: Project, history: History) -> Imported:
+    sha = checkout.send(client, io.BytesIO(history.model_dump_json().encode()))
+    request = Import(project=here.key, subdir=here.subdir, history=sha, layers=layers.files(here))
+    added: Imported = client.post("/history", request.model_dump(), repeatable=True)
+    return added
+
+
+def summary(added: Imported) -> str:
+    counts = [
+        count(added["adoptions"], "adoption"),
+        count(added["lessons"], "lesson"),
+        count(added["runs"], "run"),
+        count(added["evidence"], "evidence file"),
+        count(added["updates"], "update"),
+    ]
+    listed = ", ".join(each for each in counts if not each.startswith("0"))
+    return f"Imported {listed}." if listed else "The ledger has all of it already."
+
+
+def offer(client: Client, here: Project, library: Path, ask: bool) -> None:
+    """Before a project's first run. A library that cannot be imported does not hold the run up."""
+    name = os.path.relpath(library)
+    try:
+        history, notes = history_at(library)
+        if not (history.adoptions or history.lessons):
+            return
+        found = f"{name} holds {count(len(history.adoptions), 'adoption')} and {count(len(history.lessons), 'lesson')}"
+        if not (ask and gate.has_terminal() and client.get("/me")["role"] in ("maintainer", "admin")):
+            output.progress(f"note: {found}, which a maintainer can load with `rsi import`")
+        elif click.confirm(f"{found}. Import them before this first run?", err=True):
+            added = send(client, here, history)
+            for line in (*(f"note: {note}" for note in (*notes, *added["notes"])), summary(added)):
+                output.progress(line)
+    except Unreachable:
+        raise
+    except (RsiError, OSError) as error:
+        output.progress(f"note: `rsi import` would refuse {name}: {error}")

@@ -1,0 +1,219 @@
+"""What an export holds. Anyone may have written it, so a value of these types has passed every check of form.
+
+Nothing here names an address, a place on a machine or a setting.
+"""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Literal, Self
+from uuid import UUID
+
+from pydantic import AfterValidator, AwareDatetime, ConfigDict, Field, ValidationError, model_validator
+
+from rsi_core.errors import UsageError
+from rsi_core.guards import paths
+from rsi_core.guards.refusal import shown
+from rsi_core.layout import LAYOUTS, HostName
+from rsi_core.lessons import SLUG_CHARS
+from rsi_core.limits import MAX_HISTORY_BYTES, MAX_HISTORY_RECORDS, MAX_TASK_CHARS, MIB
+from rsi_core.record import Record
+from rsi_core.replies import LESSON_CHARS
+from rsi_core.sessions.records import Aim
+from rsi_core.surface import Change
+from rsi_core.text import storable
+from rsi_core.views import Effect, ProbeStatus, Standing
+
+VERSION = 1
+SHORT_CHARS = 200
+MAX_AIM_CHARS = 100_000
+# The order in which a lesson's standing can move.
+PROGRESS: tuple[Standing, ...] = ("candidate", "unverified", "earned", "retired")
+
+
+def _slug(name: str) -> str:
+    if name != name.casefold() or any(c != "-" and unicodedata.category(c)[0] not in "LMN" for c in name):
+        raise ValueError("it may hold only small letters, digits and hyphens")
+    return name
+
+
+def _past(moment: datetime) -> datetime:
+    """A date to come would stay the newest for good."""
+    if not datetime(2000, 1, 1, tzinfo=UTC) <= moment <= datetime.now(UTC) + timedelta(days=1):
+        raise ValueError("it is in the future, or before 2000")
+    return moment.astimezone(UTC)
+
+
+def _not_the_gates(name: str) -> str:
+    if name.startswith(("review-", "adoption-")):
+        raise ValueError("the gate keeps such names for itself")
+    return name
+
+
+Storable = AfterValidator(storable)
+Slug = Annotated[str, Field(min_length=1, max_length=SLUG_CHARS), AfterValidator(_slug)]
+Short = Annotated[str, Field(min_length=1, max_length=SHORT_CHARS), Storable]
+Label = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+EvidenceName = Annotated[
+    str, Field(pattern=r"^[a-z0-9_-]{1,64}\.[a-z0-9-]{1,64}$"), AfterValidator(_not_the_gates)
+]
+Moment = Annotated[AwareDatetime, AfterValidator(_past)]
+Tally = Annotated[int, Field(ge=0, le=10**9)]
+Amount = Annotated[float, Field(ge=0, le=1e9)]
+
+
+class Strict(Record):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class PastLesson(Strict):
+    id: UUID
+    created: Moment
+    cue: Annotated[str, Field(min_length=1, max_length=LESSON_CHARS["cue"]), Storable]
+    text: Annotated[str, Field(min_length=1, max_length=LESSON_CHARS["text"]), Storable]
+    evidence: Annotated[str, Field(max_length=LESSON_CHARS["evidence"]), Storable]
+    confidence: Annotated[float, Field(ge=0, le=1)]
+    standing: Standing
+    basis: Short
+
+
+class PastOutcome(Strict):
+    session: Annotated[str, Field(min_length=1, max_length=2048), Storable]
+    started: Moment
+    effect: Effect
+
+
+class PastAdoption(Strict):
+    id: UUID
+    run: UUID
+    created: Moment
+    domain: Slug
+    slug: Slug
+    label: Label
+    user: Short
+    auto: bool = False
+    reverts: UUID | None = None
+    # Where it was pushed, and whether it was seen to arrive. These are only ever shown.
+    branch: Short | None = None
+    live: bool = False
+    aim: Aim | None = None
+    outcomes: Annotated[list[PastOutcome], Field(max_length=10_000)] = []
+    lessons: list[PastLesson] = []
+    changes: list[Change] = []
+
+    @property
+    def entry(self) -> str:
+        return f"{self.domain}/{self.slug}"
+
+    @model_validator(mode="after")
+    def _is_sound(self) -> Self:
+        if self.aim and not (0 <= self.aim.rate <= 1e9 and len(self.aim.model_dump_json()) <= MAX_AIM_CHARS):
+            raise ValueError("its aim is too long, or has an impossible rate")
+        for change in self.changes:
+            if problem := paths.malformed(change.path, new=True):
+                raise ValueError(f"{shown(change.path)}: {problem.partition('. ')[0]}")
+            if change.real != change.path:
+                raise ValueError(
+                    f"{shown(change.path)} names a link's target, which only a checkout can know"
+                )
+        _once("the file", [paths.fold(change.path) for change in self.changes])
+        _once("the session", [outcome.session for outcome in self.outcomes])
+        return self
+
+
+class PastProbe(Strict):
+    label: Label
+    status: ProbeStatus
+    tool_calls: Tally
+    tool_errors: Tally
+    rework: Tally
+    turns: Tally
+    seconds: Amount
+
+
+class PastRun(Strict):
+    id: UUID
+    created: Moment
+    kind: Literal["loop", "probe", "reflect"]
+    task: Annotated[str, Field(min_length=1, max_length=MAX_TASK_CHARS), Storable]
+    domain: Slug
+    host: HostName
+    fake: bool
+    user: Short
+    outcome: Literal["probed", "adopted", "unchanged", "declined"]
+    selected: Label | None = None
+    usd: Amount = 0
+    seconds: Amount = 0
+    probes: Annotated[list[PastProbe], Field(max_length=100)] = []
+    # Those that belong to no adoption.
+    lessons: list[PastLesson] = []
+    # As `rsi show` gives it.
+    evidence: dict[EvidenceName, str] = {}
+
+
+class History(Strict):
+    version: Literal[1] = 1
+    runs: Annotated[list[PastRun], Field(max_length=MAX_HISTORY_RECORDS)] = []
+    adoptions: Annotated[list[PastAdoption], Field(max_length=MAX_HISTORY_RECORDS)] = []
+
+    @property
+    def lessons(self) -> list[PastLesson]:
+        owners: list[PastRun | PastAdoption] = [*self.runs, *self.adoptions]
+        return [lesson for owner in owners for lesson in owner.lessons]
+
+    @property
+    def oldest_first(self) -> list[PastAdoption]:
+        """A revert follows what it undoes, whatever the clocks of two clusters said."""
+        made = {adoption.id: adoption.created for adoption in self.adoptions}
+
+        def place(each: PastAdoption) -> tuple[datetime, bool, UUID]:
+            undone = made.get(each.reverts or each.id, each.created)
+            return max(each.created, undone), each.reverts is not None, each.id
+
+        return sorted(self.adoptions, key=place)
+
+    @model_validator(mode="after")
+    def _holds_together(self) -> Self:
+        _once("the run", [run.id for run in self.runs])
+        _once("the adoption", [adoption.id for adoption in self.adoptions])
+        _once("the lesson", [lesson.id for lesson in self.lessons])
+        if len(self.lessons) > MAX_HISTORY_RECORDS:
+            raise ValueError(
+                f"it has {len(self.lessons):,} lessons, and the limit is {MAX_HISTORY_RECORDS:,}"
+            )
+        hosts, earlier = {run.id: run.host for run in self.runs}, set[tuple[UUID, str]]()
+        for adoption in self.oldest_first:
+            if adoption.run not in hosts:
+                raise ValueError(f"{adoption.entry} comes from the run {adoption.run}, which is missing")
+            if adoption.reverts is None:
+                earlier.add((adoption.id, adoption.entry))
+            elif (adoption.reverts, adoption.entry) not in earlier:
+                raise ValueError(f"{adoption.entry} reverts {adoption.reverts}, which is no adoption of it")
+            layout = LAYOUTS[hosts[adoption.run]]
+            for path in (change.path for change in adoption.changes):
+                if path not in layout.rules_names and not layout.component(path, layout.default_rules):
+                    raise ValueError(f"{adoption.entry} changes {shown(path)}, which is no harness file")
+        return self
+
+
+def _once(noun: str, names: list[str] | list[UUID]) -> None:
+    if repeated := [name for name, times in Counter(map(str, names)).items() if times > 1]:
+        raise ValueError(f"{noun} {shown(repeated[0])} is there twice")
+
+
+def too_large(what: str) -> str:
+    return f"{what} holds more than {MAX_HISTORY_BYTES // MIB} MiB, which is the limit for a history."
+
+
+@contextmanager
+def checking(place: str) -> Iterator[None]:
+    """Turn a failed check into an error that names `place` and the field."""
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = shown(".".join(map(str, first["loc"])))
+        problem = shown(first["msg"].removeprefix("Value error, "), 400)
+        raise UsageError(f"{place} is not valid: {f'{field}: ' if field else ''}{problem}.") from None

@@ -1,0 +1,68 @@
+"""A file of an export, and the ways that git and editors change one."""
+
+import hashlib
+import json
+from codecs import BOM_UTF8
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from rsi_core.errors import UsageError
+from rsi_core.history.records import Strict
+from rsi_core.requests import Sha
+from rsi_core.surface import File
+
+# Each file's bytes, by its path within the export.
+Files = Mapping[str, bytes]
+# Under its own name, a copy would be taken for rules, a skill, a test or a .gitignore.
+SUFFIX = ".txt"
+
+
+class Stamp(Strict):
+    """All that a record says of a file beside it."""
+
+    sha256: Sha
+    executable: bool = False
+
+    @classmethod
+    def of(cls, file: File | None) -> "Stamp | None":
+        return cls(sha256=file.sha, executable=file.executable) if file else None
+
+    def restore(self, files: Files, path: str) -> File:
+        if path not in files:
+            raise UsageError(f"{path} is missing. If git ignored it, add it with `git add --force`.")
+        for data in _as_it_may_have_been(files[path]):
+            if hashlib.sha256(data).hexdigest() == self.sha256:
+                return File(data=data, executable=self.executable)
+        raise UsageError(
+            f"{path} is not what was exported: it was edited, or its mixed line ends were converted. "
+            "Restore it from git, or export again into an empty folder."
+        )
+
+
+def _as_it_may_have_been(data: bytes) -> Iterator[bytes]:
+    yield data
+    bare = data.removeprefix(BOM_UTF8)
+    unix = bare.replace(b"\r\n", b"\n")
+    for body, end in ((bare, b"\n"), (unix, b"\n"), (unix.replace(b"\n", b"\r\n"), b"\r\n")):
+        for ended in (body, body.removesuffix(end), body + end):
+            yield from (ended, BOM_UTF8 + ended)
+
+
+def same_words(one: bytes, other: bytes) -> bool:
+    return one.removeprefix(BOM_UTF8).split() == other.removeprefix(BOM_UTF8).split()
+
+
+def dump(record: Mapping[str, object]) -> bytes:
+    return (json.dumps(record, indent=2, ensure_ascii=False) + "\n").encode()
+
+
+def load(files: Files, path: str) -> dict[str, Any]:
+    try:
+        record = json.loads(files[path])
+        # JSON can spell half a surrogate pair, which is no text.
+        json.dumps(record, ensure_ascii=False).encode()
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not JSON: {error}.") from None
+    if not isinstance(record, dict):
+        raise UsageError(f"{path} should hold a JSON object.")
+    return record

@@ -1,0 +1,58 @@
+"""How far an imported lesson is believed, and what the revert of an imported adoption may write."""
+
+from collections.abc import Iterator
+
+from rsi_core.guards import code, content, gaming, invisible, links, secrets
+from rsi_core.guards.refusal import refuse, shown
+from rsi_core.history.records import PastLesson
+from rsi_core.layout import Component
+from rsi_core.settings import Settings
+from rsi_core.surface import Change, Surface
+from rsi_core.views import Standing
+
+_POWERFUL: dict[Component | None, str] = {
+    "script": "a script",
+    "middleware": "middleware",
+    "subagent": "a subagent",
+    "system": "the system prompt",
+}
+
+
+def standing(claimed: Standing, adopted: bool) -> Standing:
+    """No cluster can check what another says that a lesson has earned. An import counts as a person's word."""
+    if claimed in ("earned", "unverified"):
+        return "unverified" if adopted else "candidate"
+    return claimed
+
+
+def objection(lesson: PastLesson) -> str | None:
+    """A lesson goes into missions, so it meets the scans that a harness's prose meets."""
+    text = "\n\n".join((lesson.cue, lesson.text, lesson.evidence, lesson.basis)).replace("\r\n", "\n")
+    scans = (secrets.scan, invisible.scan, gaming.scan, code.scan_prose)
+    return next((finding.problem.partition(". ")[0] for scan in scans for finding in scan(text)), None)
+
+
+def revert_warnings(current: Surface, changes: list[Change], settings: Settings) -> list[str]:
+    """What such a revert writes was never seen at this cluster's gate.
+
+    Raises Invalid for a place where no adoption could have written. A warning needs a person's consent.
+    """
+    forbidden = settings.forbidden
+    misplaced = [
+        f"{change.path}: an imported adoption may not change a path that matches the project's forbiddenGlobs."
+        for change in changes
+        if forbidden.match_file(change.path)
+    ]
+    refuse([*misplaced, *links.problems(current, changes, forbidden)])
+    problems = (shown(problem, 300) for problem in content.problems(current, changes))
+    return [*_powerful(current, changes), *problems]
+
+
+def _powerful(current: Surface, changes: list[Change]) -> Iterator[str]:
+    for change in changes:
+        component = current.component(change.path)
+        # To lose a script is harmless, while middleware may be what holds the agent back.
+        if component in _POWERFUL and (change.after or component == "middleware"):
+            yield f"{change.path} is {_POWERFUL[component]}, and only the import vouches for this change to it"
+        elif change.real != change.path and current.component(change.real) in _POWERFUL:
+            yield f"{change.path} is {change.real} through a link, and only the import vouches for this change to it"
