@@ -27,6 +27,7 @@ ALL = {
     "workspace": workspaces.measure,
     "growth": batches.growth,
     "ledger-size": ledger_size.measure,
+    "crowd": ledger_size.crowd,
     "status": footprint.status,
     "idle-worker": footprint.idle_worker,
     "sessions": sessions.measure,

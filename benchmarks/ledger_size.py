@@ -1,4 +1,4 @@
-"""Claiming a step, and `rsi status`, in a ledger that has grown large."""
+"""Claiming a step, and `rsi status`, in a ledger that has grown large or busy."""
 
 import subprocess
 import time
@@ -18,7 +18,6 @@ from tests.support.users import RSI
 
 FINISHED, WAITING, STEPS_PER_RUN = 1_000_000, 10_000, 8
 RUNNING, TEAMS = 10_000, 20
-LAST_ENDED = FINISHED // STEPS_PER_RUN + 2
 _WORKER = Profile("bench", "bench", {"probe": 1, "edit": 1}, ["pi"], None, True)
 
 
@@ -26,24 +25,30 @@ def measure(rounds: int) -> bool:
     with rig.shared_cluster() as small, rig.shared_cluster() as large:
         for cluster in (small, large):
             _seed(cluster)
-        _grow(large)
+        newest = _grow(large, FINISHED)
 
         def status(cluster: Shared) -> None:
-            command = [*RSI, "status", str(LAST_ENDED if cluster is large else 1)]
+            command = [*RSI, "status", str(newest if cluster is large else 1)]
             subprocess.run(command, cwd=cluster.folder, env=cluster.env, capture_output=True, check=True)
 
-        def pair(action: Callable[[Shared], None], times: int) -> list[float]:
-            taken = [[_timed(action, cluster) for cluster in (large, small)] for _ in range(times)]
-            return [1000 * median(column) for column in zip(*taken, strict=True)]
+        claiming, asking = _pair(_claim, large, small, 20 * rounds), _pair(status, large, small, 2 * rounds)
+    met = rig.compare("a claim in a large ledger", *claiming, "ms", at_most=2)
+    return rig.compare("rsi status in a large ledger", *asking, "ms", at_most=2) and met
 
-        met = rig.compare("a claim in a large ledger", *pair(_claim, 20 * rounds), "ms", at_most=2)
-        met &= rig.compare("rsi status in a large ledger", *pair(status, 2 * rounds), "ms", at_most=2)
-        _crowd(large)
-        crowded, alone = pair(_claim, 20 * rounds)
-    print(
-        f"a claim beside {RUNNING:,} running steps of {TEAMS} teams: {crowded:.4g} ms against {alone:.4g} ms"
-    )
-    return met
+
+def crowd(rounds: int) -> bool:
+    with rig.shared_cluster() as small, rig.shared_cluster() as busy:
+        for cluster in (small, busy):
+            _seed(cluster)
+        _grow(busy, 4 * RUNNING)
+        _crowd(busy)
+        claiming = _pair(_claim, busy, small, 20 * rounds)
+    return rig.compare(f"a claim beside {RUNNING:,} running steps", *claiming, "ms", at_most=10)
+
+
+def _pair(action: Callable[[Shared], None], ours: Shared, baseline: Shared, times: int) -> list[float]:
+    taken = [[_timed(action, cluster) for cluster in (ours, baseline)] for _ in range(times)]
+    return [1000 * median(column) for column in zip(*taken, strict=True)]
 
 
 @cache
@@ -71,14 +76,16 @@ def _seed(cluster: Shared) -> None:
     user.submit("probe")
 
 
-def _grow(cluster: Shared) -> None:
+def _grow(cluster: Shared, finished: int) -> int:
+    """Returns the number of the last run that has ended."""
+
     def copy(table: str, source: str, **changed: str) -> None:
         columns = {c.name: f"t.{c.name}" for c in Base.metadata.tables[table].c if c.name != "id"} | changed
         cluster.sql(
             f"INSERT INTO {table} ({', '.join(columns)}) SELECT {', '.join(columns.values())} FROM {table} t, {source}"
         )
 
-    ended = LAST_ENDED
+    ended = finished // STEPS_PER_RUN + 2
     copy("runs", f"generate_series(3, {ended}) n WHERE t.number = 1", number="n", key="NULL")
     copy("steps", "runs r WHERE t.run_id = 1 AND r.number > 2", run_id="r.id")
     copy("attempts", "steps s WHERE t.id = 1 AND s.run_id > 2", run_id="s.run_id", step_id="s.id")
@@ -91,7 +98,8 @@ def _grow(cluster: Shared) -> None:
     copy("steps", f"runs r WHERE t.run_id = 2 AND r.number > {ended}", run_id="r.id")
     cluster.sql("VACUUM ANALYZE")
     counts = dict(cluster.sql("SELECT state, count(*) FROM steps GROUP BY state"))
-    assert counts == {"done": FINISHED + STEPS_PER_RUN, "ready": WAITING + 1}
+    assert counts == {"done": finished + STEPS_PER_RUN, "ready": WAITING + 1}
+    return ended
 
 
 def _crowd(cluster: Shared) -> None:

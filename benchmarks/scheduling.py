@@ -1,9 +1,7 @@
 """What the ledger, leases and queues cost, with stand-ins for the bodies of steps."""
 
-import gc
 import sys
 import time
-from datetime import datetime
 from pathlib import Path
 from statistics import median
 
@@ -76,17 +74,14 @@ def _ledger_rate(cluster: Shared, worker: Service) -> float:
 
 def _canvas_rate(cluster: Shared, worker: Service) -> float:
     canvas.app.control.cancel_consumer("celery", reply=True)
-    # A result that outlives this would try to reach Redis as it is collected, when that may be gone.
-    last_ids = [canvas.run().apply_async().id for _ in range(RUNS)]
-    gc.collect()
+    results = [canvas.run().apply_async() for _ in range(RUNS)]
     before, started = rig.cpu(Redis=cluster.redis, worker=worker), time.time()
     canvas.app.control.add_consumer("celery")
-    about = canvas.app.backend.get_task_meta
-    eventually(lambda: all(about(each)["status"] == "SUCCESS" for each in reversed(last_ids)), pause=1)
+    eventually(lambda: all(result.ready() for result in reversed(results)), pause=1)
     rig.print_shares("CPU ms for a canvas task", before, rig.cpu(Redis=cluster.redis, worker=worker), STEPS)
-    return STEPS / (
-        max(datetime.fromisoformat(about(each)["date_done"]).timestamp() for each in last_ids) - started
-    )
+    # Otherwise each result would unsubscribe as it is collected, from a Redis that is gone by then.
+    canvas.app.backend.result_consumer.subscribed_to.clear()
+    return STEPS / (max(result.date_done.timestamp() for result in results) - started)
 
 
 def utilisation(_rounds: int) -> bool:
