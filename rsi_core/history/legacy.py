@@ -8,6 +8,7 @@ may be absent. `history/` holds older `previous/` folders, but not what was adop
 import hashlib
 import json
 import re
+import unicodedata
 from collections import defaultdict
 from datetime import UTC, datetime
 from uuid import UUID
@@ -107,8 +108,9 @@ def _lesson(page: str, fields: dict[str, str], identity: list[str]) -> PastLesso
     if (confidence := (fields.get("confidence") or "medium").lower()) not in _CONFIDENCE:
         raise UsageError(f'{page} says "confidence: {shown(confidence)}". It should be low, medium or high.')
     superseded = bool(fields.get("superseded"))
+    words = unicodedata.normalize("NFKC", f"{fields['cue']} {fields['lesson']}").split()
     return PastLesson(
-        id=_id("lesson", *identity, fields["cue"], fields["lesson"]),
+        id=_id("lesson", *identity, *words),
         created=_date(page, fields.get("adopted")),
         cue=fields["cue"],
         text=fields["lesson"],

@@ -44,7 +44,7 @@ def _as_it_may_have_been(data: bytes) -> Iterator[bytes]:
     bare = data.removeprefix(BOM_UTF8)
     unix = bare.replace(b"\r\n", b"\n")
     for body, end in ((bare, b"\n"), (unix, b"\n"), (unix.replace(b"\n", b"\r\n"), b"\r\n")):
-        for ended in (body, body.removesuffix(end), body + end):
+        for ended in (body, body.removesuffix(end), body + end, body.rstrip() + end):
             yield from (ended, BOM_UTF8 + ended)
 
 

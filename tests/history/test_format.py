@@ -77,8 +77,9 @@ def test_no_file_has_a_name_that_a_host_loads_and_a_lesson_stays_text(folder):
         lambda data: data.removeprefix(BOM_UTF8),
         lambda data: data if data.endswith(b"\n") else data + b"\n",
         bytes.rstrip,
+        lambda data: data + b"\n\n" if data.endswith(b"\n") else data,
     ],
-    ids=["crlf", "lf", "bom", "no bom", "final line end", "no final line end"],
+    ids=["crlf", "lf", "bom", "no bom", "final line end", "no final line end", "blank lines"],
 )
 def test_files_as_git_and_editors_save_them_give_the_exact_bytes_and_modes(folder, resave):
     clean = contents(folder)

@@ -64,6 +64,10 @@ def test_each_entry_is_an_adoption_with_its_lesson_however_its_files_were_saved(
     assert (bare.changes, bare.lessons[0].standing) == ([], "retired")
     windows = library(tmp_path / "windows", resave=lambda data: BOM_UTF8 + data.replace(b"\n", b"\r\n"))
     assert history_at(windows) == (found, [])
+    pasted = library(
+        tmp_path / "pasted", resave=lambda data: data.replace(b"price changes", "price\xa0changes".encode())
+    )
+    assert [each.id for each in history_at(pasted)[0].lessons] == [each.id for each in found.lessons]
 
 
 @pytest.mark.parametrize(
