@@ -1,6 +1,7 @@
 """Reading the user's checkout: whether it is clean, and which of its files a run gets."""
 
 import io
+import os
 import posixpath
 import tempfile
 from collections.abc import Callable, Collection
@@ -60,6 +61,7 @@ def _read_live(project: Project, surface: Surface, settings: Settings) -> Callab
     ]
     real_folders = filter(None, map(surface.real, (*layout.surface_tops, layout.settings)))
     here = [from_root(project, path) for path in (settings.library_dir, *linked, *real_folders)]
+    here.append(real_suite(project))
     return lambda path: anywhere.match_file(path) or any(is_within(path, top) for top in here)
 
 
@@ -67,6 +69,11 @@ def _included(project: Project, settings: Settings) -> Callable[[str], bool]:
     patterns = GitIgnoreSpec.from_lines(settings.include)
     prefix = f"{project.subdir}/" if project.subdir else ""
     return lambda path: path.startswith(prefix) and patterns.match_file(path.removeprefix(prefix))
+
+
+def real_suite(project: Project) -> str:
+    """Where the default suite's bytes lie, from the repository's root."""
+    return os.path.relpath(os.path.realpath(project.folder / project.layout.suite), project.root)
 
 
 def from_root(project: Project, path: str) -> str:
@@ -134,6 +141,7 @@ def listed(project: Project, settings: Settings) -> tuple[set[str], list[str]]:
         paths = {*ls("--cached", "--recurse-submodules"), *(path for path in others if not is_private(path))}
         if settings.include:
             paths |= set(filter(_included(project, settings), ls("--others")))
+    paths.discard(real_suite(project))
     # Git lists a submodule that is not checked out, or a repository within this one, as its folder alone.
     hollow = sorted(path for path in paths if (root / path).is_dir() and not (root / path).is_symlink())
     warning = (

@@ -126,7 +126,8 @@ def wait(client: Client, run: str, name: str) -> GateStep:
         if step["state"] == "done":
             return step
         if time.monotonic() > slow_at or (step["waiting"] and slow_at < float("inf")):
-            output.progress(f"The gate is {step['waiting'] or 'waiting for a worker'}.")
+            awaited = "the load check" if step["review"] else "a worker"
+            output.progress(f"The gate is {step['waiting'] or f'waiting for {awaited}'}.")
             slow_at = float("inf")
         time.sleep(_POLL_SECONDS if slow_at < float("inf") else 1)
 

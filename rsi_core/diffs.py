@@ -7,12 +7,13 @@ import json
 import re
 import statistics
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from pydantic import TypeAdapter
 
+from rsi_core import section
 from rsi_core.lessons import words
-from rsi_core.surface import Change, File
+from rsi_core.surface import Change, File, Surface
 from rsi_core.views import FileHashes
 
 CHANGES = TypeAdapter(list[Change])
@@ -65,12 +66,19 @@ def digest(files: Sequence[FileHashes]) -> str:
     return hashlib.sha256(json.dumps(files, sort_keys=True).encode()).hexdigest()[:16]
 
 
+def added_lines(change: Change) -> list[str]:
+    added = set(_lines(change.after)) - set(_lines(change.before))
+    return sorted({line.strip() for line in added} - {"", *section.MARKS})
+
+
 def signs(changes: Iterable[Change]) -> dict[str, str]:
     """The longest line that was added to each file."""
-    added = {
-        change.path: sorted(set(_lines(change.after)) - set(_lines(change.before))) for change in changes
-    }
-    return {path: max(lines, key=len).strip()[:500] for path, lines in added.items() if lines}
+    return {change.path: max(lines, key=len)[:500] for change in changes if (lines := added_lines(change))}
+
+
+def holds(surface: Surface, its_signs: Mapping[str, str]) -> bool:
+    """Whether a change has reached a surface."""
+    return all(path in surface.files and line in surface.files[path].text for path, line in its_signs.items())
 
 
 def added_words(changes: Iterable[Change]) -> list[int]:

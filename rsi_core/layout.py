@@ -17,6 +17,7 @@ CODE: tuple[Component, ...] = ("script", "middleware")
 # No host loads these by itself, so the rules file points to each.
 POINTED_TO: tuple[Component, ...] = ("memory", "tool")
 SHARED_SKILLS = ".agents/skills"
+_SUITE = "rsi-suite.toml"
 _WILDCARDS = {"NAME": "[^/]+", "FILE": ".+"}
 
 
@@ -35,7 +36,7 @@ class Layout:
 
     @property
     def suite(self) -> str:
-        return f"{self.folder}/rsi-suite.toml"
+        return f"{self.folder}/{_SUITE}"
 
     @property
     def skills(self) -> str:
@@ -110,5 +111,5 @@ LAYOUTS: dict[HostName, Layout] = {"pi": PI, "omp": OMP}
 
 
 def is_suite(path: str) -> bool:
-    """Whether this is where a host's suite lies, in any project of a repository."""
-    return any(f"/{path}".endswith(f"/{layout.suite}") for layout in LAYOUTS.values())
+    """By its name alone, since a host's folder may be a link to any other."""
+    return path.rpartition("/")[2] == _SUITE

@@ -10,6 +10,8 @@ from rsi_core.surface import File, Surface
 _UNSENT = re.compile(r"\A---\n.*?\n---|<!--.*?-->", re.S)
 # A host may put a file's content in the place of such a mention.
 _IMPORT = re.compile(r"(?<!\S)@\S+")
+# omp holds such a rule back until the model's output meets its condition.
+_TRIGGERED = re.compile(r"---\n(?:(?!---).*\n)*?(?:condition|astCondition|ttsr_trigger|ttsrTrigger):")
 
 
 def expected(before: Surface, after: Surface) -> list[tuple[str, str]]:
@@ -30,7 +32,7 @@ def missing(wanted: list[tuple[str, str]], request: str) -> list[tuple[str, str]
 
 def _sent(surface: Surface, path: str, file: File | None) -> Iterator[str]:
     component = surface.component(path)
-    if file is None:
+    if file is None or (component == "rule" and _TRIGGERED.match(file.text)):
         return
     on_demand = component == "rule" and not re.search(r"^alwaysApply: *true", file.text, re.M)
     if component == "skill" or (on_demand and skills.description(file)):

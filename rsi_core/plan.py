@@ -30,9 +30,9 @@ def _whole(board: Board, submission: Submission, settings: Settings) -> End:
     if not trial or end.outcome == "unchanged":
         return end
     verdict = pairs.play(board, end.selected or BASE, trial.max_rollouts, settings.max_parallel)
-    if kind == "trial":
+    if kind == "trial" or verdict == "better":
         return end
-    return replace(end, hold=None if verdict == "better" else f"its trial's verdict is {verdict}")
+    return replace(end, hold=", and ".join(filter(None, [end.hold, f"its trial's verdict is {verdict}"])))
 
 
 def _reflect(board: Board, reflection: Reflection) -> End:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 BEGIN, END = b"<!-- rsi:begin -->", b"<!-- rsi:end -->"
+MARKS = (BEGIN.decode(), END.decode())
 MAX_LINES = 200
 # The line end before the section belongs to it, so that taking it out is the exact inverse of adding it.
 _SECTION = re.compile(

@@ -180,6 +180,8 @@ def _record(session: Session, run: Run, step: Step, result: Result) -> None:
     if step.kind not in AFTERMATH:
         runs.advance(session, run)
         enforce_caps(session, run)
+    elif step.kind == "load":
+        locks.keep(session, run, runs.KEPT_FOR_ADOPTION)
     elif step.kind == "adopt":
         if (lock := locks.of(session, run.project_id)) and lock.run_id == run.id:
             lock.kept_until = None

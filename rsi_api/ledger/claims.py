@@ -107,7 +107,8 @@ def _claimable(queues: Collection[str], hosts: Collection[str], some_connections
     )
     able: ColumnElement[bool] = or_(false(), *(Step.host == host for host in hosts))
     if some_connections:
-        able &= Run.connections.contained_by(bindparam("connections", type_=JSONB))
+        # A load check brings its own model.
+        able &= Run.connections.contained_by(bindparam("connections", type_=JSONB)) | (Step.kind == "load")
     return (
         select(Run, Step)
         .where(

@@ -58,10 +58,17 @@ def check_open(session: Session, run: Run, label: str | None, revert: int | None
         raise Refused(f"Run {run.number} has not ended. Follow it with `rsi watch {run.number}`.")
     if run.outcome in UNFINISHED:
         raise Refused(f"Run {run.number} ended {run.outcome}. `rsi resume {run.number}` goes on with it.")
+    if run.kind == "reflect" and (run.outcome == "declined" or run.pruned):
+        raise Refused(
+            f"Run {run.number} was declined, or a later reflection took its place. "
+            "`rsi reflect` offers again what still holds."
+        )
     if run.outcome == "declined" or run.pruned:
         raise Refused(f"Run {run.number} was {'pruned' if run.pruned else 'declined'}. Start a new run.")
     offered = candidates.labels(steps.results(steps.of(session, run)))
     wanted, noun = label or run.selected, "candidate" if run.kind == "reflect" else "final"
+    if wanted is None and offered and run.kind == "reflect":
+        raise Refused(f"Run {run.number} has several candidates: {', '.join(offered)}. Name one, or all.")
     if wanted is None or wanted not in offered:
         choice = f"Name one of its {noun}s: {', '.join(offered)}." if offered else "It has no candidate."
         problem = f'has no {noun} "{label}" that changes anything' if label else "chose no change"

@@ -8,9 +8,9 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger import blobs, steps, surfaces
-from rsi_api.ledger.tables import Run
+from rsi_api.ledger.tables import Adoption, Run
 from rsi_core import candidates
-from rsi_core.diffs import CHANGES
+from rsi_core.diffs import CHANGES, signs
 from rsi_core.errors import NotFound, UsageError
 from rsi_core.requests import Checkout, Trial
 from rsi_core.sessions.records import Findings
@@ -77,3 +77,12 @@ def origin_task(session: Session, run: Run) -> str:
     trial = run.submission.trial
     source = _source(session, run, trial.run) if trial and trial.run else run
     return source.submission.task if source.kind == "loop" else ""
+
+
+def adopted_tasks(session: Session, run: Run) -> list[tuple[str, dict[str, str]]]:
+    """The task that each of the project's adoptions from the loop was made from, and the signs of its change."""
+    query = select(Run.submitted["task"].astext, Adoption.changes).join(Adoption.run)
+    query = query.where(
+        Adoption.project_id == run.project_id, Adoption.reverts_id.is_(None), Run.kind == "loop"
+    )
+    return [(task, signs(CHANGES.validate_json(changes))) for task, changes in session.execute(query)]

@@ -1,5 +1,7 @@
 """One run at a time per project. Change a lock only while holding its project's row."""
 
+from datetime import timedelta
+
 from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
@@ -42,6 +44,12 @@ def take(session: Session, run: Run, user: str) -> None:
         lock.kept_until = None
     else:
         session.add(Lock(team_id=run.team_id, project_id=run.project_id, run_id=run.id, user_name=user))
+
+
+def keep(session: Session, run: Run, more: timedelta) -> None:
+    """Move the end of a lock that is being kept for the run's adoption."""
+    if (lock := of(session, run.project_id)) and lock.run_id == run.id and lock.kept_until:
+        lock.kept_until = session.scalars(select(func.now())).one() + more
 
 
 def is_needed(session: Session, lock: Lock) -> bool:

@@ -1,17 +1,22 @@
 """What a change must have shown before the adoption task takes it. Nothing stands in the way of a revert."""
 
+from datetime import timedelta
+
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import steps, trials
+from rsi_api.ledger import locks, steps, trials
 from rsi_api.ledger.tables import Run, Team
 from rsi_core.errors import Refused
 from rsi_core.steps import Loaded, Step
 from rsi_core.views import Review
 
+# A load check waits behind agents. It may also wait for good, so it keeps a project's lock only so long.
+KEPT_FOR_LOAD_CHECK = timedelta(minutes=5)
+
 
 def needs_load_check(run: Run, spec: Step) -> bool:
     """The fake loop's fixed text is spared, so that it runs where there is no host."""
-    return not (spec.adoption or run.fake)
+    return not (spec.adoption or run.fake_candidates)
 
 
 def load_check(session: Session, run: Run, surface: str) -> Loaded | None:
@@ -24,6 +29,7 @@ def load_check(session: Session, run: Run, surface: str) -> Loaded | None:
 def ask_for_load_check(session: Session, run: Run, spec: Step, review: Review) -> None:
     if needs_load_check(run, spec) and not load_check(session, run, review["surfaces"][1]):
         steps.add(session, run, Step(kind="load", label=spec.label))
+        locks.keep(session, run, KEPT_FOR_LOAD_CHECK)
 
 
 def lacking_trial(session: Session, run: Run, spec: Step, surfaces: tuple[str, str]) -> str | None:

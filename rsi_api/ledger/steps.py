@@ -57,7 +57,7 @@ def add(session: Session, run: Run, spec: steps.Step) -> Step:
         kind=spec.kind,
         queue=queue,
         bulk=run.batch is not None,
-        host=None if spec.kind in steps.HOSTLESS or run.fake else run.host,
+        host=None if spec.kind in steps.HOSTLESS or (run.fake and spec.kind != "load") else run.host,
         given=spec.model_dump(exclude_defaults=True),
         state="ready",
     )

@@ -32,9 +32,9 @@ def _conclusion(run: Run, results: Mapping[str, Result]) -> betting.Conclusion:
 
 
 def of_change(session: Session, run: Run, surfaces: tuple[str, str]) -> Sequence[Trial]:
-    """The trials that reached a verdict on exactly this change, newest first. Fake ones judge only fake runs."""
+    """The trials that reached a verdict on exactly this change, newest first. Fake ones judge only fake text."""
     query = select(Trial).filter_by(project_id=run.project_id, baseline=surfaces[0], candidate=surfaces[1])
-    query = query.join(Trial.run).where(Trial.verdict.is_not(None), ~Run.fake | run.fake)
+    query = query.join(Trial.run).where(Trial.verdict.is_not(None), ~Run.fake | run.fake_candidates)
     return session.scalars(query.order_by(Trial.run_id.desc())).all()
 
 

@@ -66,7 +66,8 @@ def any_for(session: Session, run: Run, waiting: Sequence[Step]) -> bool:
         takes: ColumnElement[bool] = Worker.slots.has_key(step.queue)
         if step.host is None:
             return takes
-        connected = Worker.connections.is_(None) | Worker.connections.contains(run.connections)
+        needed = [] if step.kind == "load" else run.connections
+        connected = Worker.connections.is_(None) | Worker.connections.contains(needed)
         return takes & Worker.hosts.contains([step.host]) & connected
 
     kinds = {(step.queue, step.host): step for step in waiting}.values()

@@ -3,7 +3,11 @@
 import shlex
 
 from rsi_api.ledger.tables import Adoption, Run
+from rsi_core.errors import Conflict, Invalid, Refused, UsageError
 from rsi_core.text import count, dollars
+
+# What was asked for is at fault, so resuming would fail the same way.
+_FOR_GOOD = (Refused.code, Conflict.code, Invalid.code, UsageError.code)
 
 
 def plan(run: Run) -> str:
@@ -57,6 +61,8 @@ def next_command(run: Run, adoption: Adoption | None) -> str:
             return f"rsi resume {number} --max-minutes {max(2 * settings.max_run_minutes, 30):g}"
         case "failed" if run.blamed == ["snapshot"]:
             return "rsi doctor"
+        case "failed" if run.kind in ("trial", "reflect") and run.reason and run.reason["code"] in _FOR_GOOD:
+            return "rsi runs"
         case "aborted" | "failed":
             return f"rsi resume {number}"
         case "unchanged" if run.kind == "reflect":

@@ -1,13 +1,14 @@
 """`rsi reflect` and `rsi mode`."""
 
 import io
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from rsi_cli import checkout, following, output, project
+from rsi_cli import checkout, following, layers, output, project
 from rsi_cli.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import json_option, say
@@ -15,16 +16,17 @@ from rsi_cli.project import Project
 from rsi_cli.render.run import show_outcome
 from rsi_cli.sessions import auto, judging, news, reading
 from rsi_cli.submitting import Request, submit
-from rsi_core import replies
 from rsi_core.errors import Invalid, RsiError, TooLarge, UsageError
 from rsi_core.limits import MAX_EDITS_BYTES, MIB
 from rsi_core.requests import Reflection
 from rsi_core.sessions import ranking
 from rsi_core.sessions.records import Findings
+from rsi_core.settings import resolve
 from rsi_core.text import count
 from rsi_core.views import UNFINISHED, ProjectView, RunView
 
 _FILE = click.Path(path_type=Path)
+_SAID_TO_A_MODEL = re.compile(r" (?:The reply was cut off\. Send it again|If the reply was cut off), [^.]*\.")
 _MODES = {
     "review": "Every candidate waits for a person.",
     "auto": "When a session ends, grounded candidates are adopted unseen and regressed adoptions are reverted. "
@@ -56,9 +58,9 @@ def reflect(
         raise UsageError("Give only one of --session, --edits and --ended.")
     here = project.find()
     if ended:
-        _after_session(here, ended, no_model, flags)
+        _after_session(here, ended, no_model, flags, domain)
         return
-    written = _read_edits(edits) if edits else None
+    written = _read_edits(here, edits) if edits else None
     sessions = [] if edits else reading.read(here.folder, here.host, files)
     findings = ranking.findings(sessions)
     if not edits:
@@ -87,7 +89,7 @@ def _reflect(
     written: str | None,
     no_model: bool,
     flags: dict[str, Any],
-    domain: str | None = None,
+    domain: str | None,
 ) -> RunView:
     acting = standing["mode"] == "auto" and written is None
     if acting:
@@ -107,7 +109,9 @@ def _reflect(
     return run
 
 
-def _after_session(here: Project, file: Path, no_model: bool, flags: dict[str, Any]) -> None:
+def _after_session(
+    here: Project, file: Path, no_model: bool, flags: dict[str, Any], domain: str | None
+) -> None:
     """Nobody is listening, so all that happens goes into the news."""
     with news.mailbox(here) as box:
         was_auto = box.mode == "auto"
@@ -118,7 +122,9 @@ def _after_session(here: Project, file: Path, no_model: bool, flags: dict[str, A
             standing, findings = judging.judge(client, here, sessions), ranking.findings(sessions)
             # A session that brought no friction costs nothing.
             if any(ended in trouble.aim.sessions for trouble in findings.troubles):
-                run = _reflect(client, here, standing, findings, None, no_model, flags)
+                run = _reflect(client, here, standing, findings, None, no_model, flags, domain)
+                if run["reason"]:
+                    raise RsiError.from_code(run["reason"]["code"], run["reason"]["message"])
             else:
                 auto.revert_regressed(client, here, standing)
                 judging.announce(here, standing)
@@ -138,17 +144,25 @@ def _read(findings: Findings, here: Project) -> str:
     return f"Read {count(findings.sessions, 'session')}: {tools}, {count(len(findings.troubles), 'kind')} of friction."
 
 
-def _read_edits(path: Path) -> str:
+def _read_edits(here: Project, path: Path) -> str:
+    """The guards see the file here first, so that a key in it never reaches the cluster."""
+    # They are slow to import, and nothing else in this command needs them.
+    from rsi_core.sessions import admission, splitting
+
+    surface, settings = checkout.surface_of(here), resolve(layers.files(here)).settings
     if not path.is_file():
         raise UsageError(f"{path} is not a file.")
     if path.stat().st_size > MAX_EDITS_BYTES:
         raise TooLarge(f"{path} is larger than the limit of {MAX_EDITS_BYTES // MIB} MiB for edits.")
     try:
-        replies.parse_proposal(text := path.read_text("utf-8-sig"), MAX_EDITS_BYTES)
+        drafts = splitting.written(text := path.read_text("utf-8-sig"), surface)
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except Invalid as error:
-        raise UsageError(f"{path}: {str(error).replace('The reply', 'It')}") from None
+        problem = _SAID_TO_A_MODEL.sub("", str(error)).replace("The reply", "It")
+        raise UsageError(f"{path}: {problem.replace('Answer in', 'Write it in')}") from None
+    for draft in drafts:
+        admission.changes(draft, surface, settings)
     return text
 
 

@@ -10,11 +10,11 @@ import click
 from rsi_cli import following, git, layers, output, project
 from rsi_cli.commands import options
 from rsi_cli.output import json_option, say
-from rsi_cli.render.table import show_table
+from rsi_cli.render.run import show_vetted
 from rsi_cli.submitting import Request, submit
 from rsi_cli.suites import mining
 from rsi_cli.suites.packing import Packer, place
-from rsi_core.errors import TooLarge, UsageError
+from rsi_core.errors import UsageError
 from rsi_core.limits import MAX_SUITE_TASKS
 from rsi_core.requests import Vetting
 from rsi_core.settings import resolve
@@ -63,8 +63,6 @@ def mine(
         raise UsageError(
             'Mining needs a command that runs the tests. Give --check, or have `rsi init` set "verifier".'
         )
-    if len(old) + limit > MAX_SUITE_TASKS:
-        raise TooLarge(f"{file} has {len(old)} tasks and may have {MAX_SUITE_TASKS}. Lower --limit.")
     known = {git.commit(here.root, task.check_ref) or "" for task in old if task.check_ref}
     fresh = (
         task for task in mining.candidates(here, command, known) if task.id not in {each.id for each in old}
@@ -74,21 +72,25 @@ def mine(
             f"No{' further' * bool(old)} commit among the last {mining.HISTORY:,} changed both code and tests, "
             f"in at most {mining.MAX_FILES} files. In a shallow clone, run `git fetch --unshallow`."
         )
+    mining.addition(file, tasks)
     run = _vet(
         Packer(here, file, tasks), f"mine {count(len(tasks), 'commit')}", repeats, rewrite, flags, force=True
     )
+    cut_short = run["outcome"] in UNFINISHED
     sound = {each["id"]: each["prompt"] for each in run["vetted"] if each["status"] == "sound"}
+    # A commit whose rewriting never came is left for the next time, since its message may give the fix away.
     kept = [
         task.model_copy(update={"prompt": sound[task.id] or task.prompt})
         for task in tasks
-        if task.id in sound
+        if task.id in sound and (sound[task.id] or not (rewrite and cut_short))
     ]
     if kept:
         mining.append(file, kept)
     said = f"Kept {len(kept)} of {count(len(tasks), 'commit')}. {file} has {count(len(old) + len(kept), 'task')}."
-    _conclude(
-        run, file, said, "rsi trial --against HEAD" if kept else f"rsi show {run['run']}", kept=len(kept)
-    )
+    if rewrite and (plain := sum(not sound[task.id] for task in kept)):
+        said += f" For {plain} of them, the prompt is still the commit's message."
+    next_command = "rsi trial --against HEAD" if kept and not cut_short else f"rsi show {run['run']}"
+    _conclude(run, file, said, next_command, kept=len(kept))
 
 
 @suite.command()
@@ -103,7 +105,10 @@ def check(suite: Path | None, repeats: int, force: bool, **flags: Any) -> None:
     run = _vet(packer, f"check {count(len(packer.tasks), 'task')}", repeats, False, flags, force=force)
     bad = sum(each["status"] not in ("sound", "unproven") for each in run["vetted"])
     said = f"{bad} of {count(len(run['vetted']), 'task')} cannot judge a trial."
-    _conclude(run, packer.file, said, f"rsi show {run['run']}" if bad else "rsi trial --against HEAD")
+    next_command = f"rsi show {run['run']}" if bad else "rsi trial --against HEAD"
+    if unchecked := len(packer.tasks) - len(run["vetted"]):
+        said, next_command = f"{said} The run ended before {unchecked} more.", run["next"]
+    _conclude(run, packer.file, said, next_command)
     click.get_current_context().exit(3 if bad else 0)
 
 
@@ -126,10 +131,7 @@ def _conclude(run: RunView, file: Path, said: str, next_command: str, **more: ob
     counts = Counter(each["status"] for each in run["vetted"])
 
     def show() -> None:
-        say()
-        show_table(
-            ((each["id"], each["status"], each["detail"]) for each in run["vetted"]), ("task", "status", "")
-        )
+        show_vetted(run)
         say(f"\n{said} {', '.join(f'{number} {status}' for status, number in counts.most_common())}".rstrip())
         if run["reason"]:
             say(run["reason"]["message"])

@@ -78,10 +78,11 @@ def trial(**given: Any) -> None:
     next_command = run["next"]
     if afterwards and run["trial"] and run["trial"]["verdict"]:
         label = given["label"] or afterwards["selected"]
-        worse = run["trial"]["verdict"] == "worse" and afterwards["kind"] == "loop"
-        next_command = (
-            f"rsi decline {afterwards['run']}" if worse else f"rsi adopt {label} --run {afterwards['run']}"
-        )
+        next_command = f"rsi adopt {label} --run {afterwards['run']}"
+        if run["trial"]["verdict"] == "worse":
+            # Declining a reflection would close its other candidates too.
+            alone = afterwards["outcome"] == "pending" and len(afterwards["offers"]) < 2
+            next_command = f"rsi {'decline' if alone else 'status'} {afterwards['run']}"
     _conclude(run, given, next_command)
 
 

@@ -102,7 +102,14 @@ def _facts(run: RunView) -> dict[str, object]:
     }
 
 
+def show_vetted(run: RunView) -> None:
+    if run["vetted"]:
+        say()
+        show_table(((t["id"], t["status"], t["detail"]) for t in run["vetted"]), ("task", "status", ""))
+
+
 def _show_findings(run: RunView) -> None:
+    show_vetted(run)
     if run["trial"]:
         from rsi_cli.render import trial
 

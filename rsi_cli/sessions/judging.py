@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 
 from rsi_cli import checkout
 from rsi_cli.client import Client
 from rsi_cli.project import Project
 from rsi_cli.sessions import news
+from rsi_core import diffs
 from rsi_core.errors import Forbidden
 from rsi_core.requests import Judgement, Judgements
 from rsi_core.sessions import outcomes
 from rsi_core.sessions.records import Aim, Session
-from rsi_core.surface import Surface
 from rsi_core.views import ProjectView, Watched
 
 _AT_ONCE = 10_000
@@ -29,14 +29,17 @@ def judge(client: Client, here: Project, sessions: Sequence[Session]) -> Project
     """Returns the project with the adoptions that this checkout holds."""
     found, surface = standing(client, here), checkout.surface_of(here)
     fresh = [
-        each for watched in found["watched"] if _holds(surface, watched) for each in _new(watched, sessions)
+        each
+        for watched in found["watched"]
+        if diffs.holds(surface, watched["signs"])
+        for each in _new(watched, sessions, _arrival(here, watched))
     ]
     if fresh:
         report = Judgements(project=here.key, judgements=fresh[:_AT_ONCE])
         # A viewer can read outcomes, and add none.
         with suppress(Forbidden):
             found = client.post("/project/outcomes", report.model_dump(mode="json"), repeatable=True)
-    held = [watched for watched in found["watched"] if _holds(surface, watched)]
+    held = [watched for watched in found["watched"] if diffs.holds(surface, watched["signs"])]
     return {**found, "watched": held}
 
 
@@ -50,22 +53,20 @@ def announce(here: Project, project: ProjectView) -> None:
     news.post(here, lines)
 
 
-def _holds(surface: Surface, watched: Watched) -> bool:
-    """A teammate's sessions say nothing about a change that has not reached their checkout."""
-    return all(
-        path in surface.files and line in surface.files[path].text for path, line in watched["signs"].items()
-    )
+def _arrival(here: Project, watched: Watched) -> datetime:
+    """A teammate's sessions from before they pulled a change say nothing of it. Their files show when that was."""
+    adopted = datetime.fromisoformat(watched["adoption"]["created"])
+    if watched["adoption"]["checkout"] == here.location:
+        return adopted
+    written = min(((here.folder / path).stat().st_mtime for path in watched["signs"]), default=0)
+    return max(adopted, datetime.fromtimestamp(written, UTC))
 
 
-def _new(watched: Watched, sessions: Sequence[Session]) -> Iterator[Judgement]:
+def _new(watched: Watched, sessions: Sequence[Session], since: datetime) -> Iterator[Judgement]:
     aim, adoption = Aim.model_validate(watched["aim"]), watched["adoption"]
     for session in sessions:
-        later = session.started > datetime.fromisoformat(adoption["created"])
-        if (
-            later
-            and (effect := outcomes.effect(aim, session))
-            and effect != watched["judged"].get(session.id)
-        ):
+        effect = outcomes.effect(aim, session) if session.started > since else None
+        if effect and effect != watched["judged"].get(session.id):
             yield Judgement(
                 adoption=int(adoption["adoption"]), session=session.id, started=session.started, effect=effect
             )

@@ -10,10 +10,10 @@ from pathlib import Path
 from rsi_cli import git
 from rsi_cli.project import Project
 from rsi_core import section
-from rsi_core.errors import UsageError
+from rsi_core.errors import SettingsError, TooLarge, UsageError
 from rsi_core.lessons import entry_slug
 from rsi_core.limits import MAX_TASK_CHARS
-from rsi_core.text import storable
+from rsi_core.text import count, storable
 from rsi_core.trials import suite
 from rsi_core.trials.suite import Task
 
@@ -29,6 +29,7 @@ _NOT_CODE = re.compile(
     r"(?:^|/)(?:\.|docs?/)|(?:^|/)[^./]*$|\.(?:md|rst|txt|adoc|lock|json|ya?ml|toml|cfg|ini|in|png|jpe?g|svg)$",
     re.I,
 )
+_NOT_RUN = re.compile(rf"{_NOT_CODE.pattern}|\.snap$|(?:^|/)(?:testdata/|fixtures/|conftest\.py$)", re.I)
 _TRAILER = re.compile(r"^(?:[\w-]+-by|change-id): .*\n?", re.I | re.M)
 
 
@@ -55,8 +56,12 @@ def candidates(here: Project, check: str, known: Collection[str]) -> Iterator[Ta
         there = git.files_of(here.root, commit.sha)
         if not (kept := [path for path in tests if posixpath.join(here.subdir, path) in there]):
             continue
+        # Some runners know a test by its folder alone. With no file at all, a runner would take every test.
+        runnable = list(filter(_is_test, kept)) or [path for path in kept if not _NOT_RUN.search(path)]
+        if FILES in check and not runnable:
+            continue
         # With `./`, no file's name is taken for an option.
-        named = [f"./{path}" if path.startswith("-") else path for path in filter(_is_test, kept)]
+        named = [f"./{path}" if path.startswith("-") else path for path in runnable]
         yield Task(
             id=f"{entry_slug(prompt.partition(chr(10))[0], 'commit')}-{commit.sha[:7]}",
             prompt=prompt,
@@ -93,10 +98,27 @@ def _history(here: Project) -> Iterator[Commit]:
         )
 
 
-def append(file: Path, tasks: Sequence[Task]) -> None:
-    """What the file holds stays byte for byte."""
+def addition(file: Path, tasks: Sequence[Task]) -> bytes:
+    """What to append for these tasks. Raises if the file could not be read afterwards."""
     old = file.read_bytes() if file.exists() else b""
     new = (b"\n\n" if old and not old.endswith(b"\n") else b"\n" * bool(old)) + suite.render(tasks).encode()
+    new = new.replace(b"\n", section.line_end(old))
+    try:
+        suite.parse(old + new, file)
+    except TooLarge:
+        raise TooLarge(
+            f"{file} has no room for {count(len(tasks), 'further task')}. Lower --limit."
+        ) from None
+    except SettingsError:
+        raise SettingsError(
+            f"No task can be added to {file} as it is written. Begin each of its tasks with [[task]], in lower case."
+        ) from None
+    return new
+
+
+def append(file: Path, tasks: Sequence[Task]) -> None:
+    """What the file holds stays byte for byte."""
+    new = addition(file, tasks)
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("ab") as out:
-        out.write(new.replace(b"\n", section.line_end(old)))
+        out.write(new)

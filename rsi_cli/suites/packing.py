@@ -2,7 +2,6 @@
 
 import io
 import posixpath
-import shutil
 import tempfile
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +15,7 @@ from rsi_cli.client import Client
 from rsi_cli.project import Project
 from rsi_core import snapshot
 from rsi_core.errors import UsageError
-from rsi_core.folder import read_surface, real_paths
+from rsi_core.folder import is_private, read_surface, real_paths
 from rsi_core.layout import is_suite
 from rsi_core.settings import Settings, resolve
 from rsi_core.surface import Surface
@@ -52,7 +51,7 @@ class Packer:
         self._commits = {
             ref: self._commit(task, ref) for task in self.tasks for ref in (task.ref, task.check_ref) if ref
         }
-        if any(not is_suite(path) for path in self.hidden):
+        if any(not is_suite(path) and path != checkout.real_suite(self.here) for path in self.hidden):
             output.progress(
                 f"note: the agents of other runs can read {self.file}. "
                 f"Keep it outside the repository, or as {self.here.layout.suite}."
@@ -113,6 +112,10 @@ class Packer:
     def _working_tree(self) -> set[str]:
         return checkout.listed(self.here, self._settings)[0] | {self._settings_path}
 
+    @cached_property
+    def _committed(self) -> dict[str, bytes]:
+        return checkout.hidden_edits(self.here)
+
     @property
     def _settings_path(self) -> str:
         return checkout.from_root(self.here, self.here.layout.settings)
@@ -131,9 +134,13 @@ class Packer:
         return not is_suite(path) and self._harness.isdisjoint(above)
 
     def _files(self, commit: str | None) -> set[str]:
-        return set(
-            filter(self._is_work, git.files_of(self.here.root, commit) if commit else self._working_tree)
-        )
+        paths = git.files_of(self.here.root, commit) if commit else self._working_tree
+        # History keeps the `.env` that was committed by mistake, and taken out again.
+        return {
+            path
+            for path in paths
+            if self._is_work(path) and (not is_private(path) or path in self._working_tree)
+        }
 
     def _matching(self, globs: Sequence[str], paths: Collection[str]) -> set[str]:
         patterns, top = GitIgnoreSpec.from_lines(globs), posixpath.join(self.here.subdir, "")
@@ -145,7 +152,7 @@ class Packer:
         if (commit, without) not in self._snapshots:
             paths = self._files(commit) - without
             if commit is None:
-                sha = _send(client, self.here.root, paths, checkout.hidden_edits(self.here))
+                sha = _send(client, self.here.root, paths, self._committed)
             else:
                 with git.exported(self.here.root, commit, paths - {self._settings_path}) as folder:
                     self._modernise(folder, paths)
@@ -162,11 +169,14 @@ class Packer:
         target = folder / self._settings_path
         if (today := self.here.root / self._settings_path).is_file() and snapshot.inside(folder, target):
             target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(today, target)
+            target.unlink(missing_ok=True)
+            target.write_bytes(self._committed.get(self._settings_path) or today.read_bytes())
 
     def _patch(self, client: Client, commit: str | None, paths: set[str], removed: set[str]) -> Patch:
         if commit is None:
-            return Patch(archive=_send(client, self.here.root, paths, {}), removed=sorted(removed))
+            return Patch(
+                archive=_send(client, self.here.root, paths, self._committed), removed=sorted(removed)
+            )
         with git.exported(self.here.root, commit, paths) as folder:
             return Patch(archive=_send(client, folder, paths, {}), removed=sorted(removed))
 

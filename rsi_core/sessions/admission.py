@@ -35,4 +35,8 @@ def why_held(draft: Draft, aimed_at: Collection[str], quotes_a_correction: bool 
         return "it comes from a correction"
     if draft.aim.key in aimed_at:
         return "an earlier adoption aimed at the same friction"
+    if any(isinstance(edit, delta.Delete) for edit in draft.edits):
+        return "it deletes a file"
+    if draft.component == "rules" and not all(isinstance(edit, delta.Entry) for edit in draft.edits):
+        return "it does more to the rules than add lines to their marked section"
     return _NEED_A_PERSON.get(draft.component)

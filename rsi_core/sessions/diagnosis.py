@@ -4,16 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rsi_core import replies
+from rsi_core import diffs, replies
 from rsi_core.budget import Part
 from rsi_core.errors import Invalid
 from rsi_core.lessons import words
 from rsi_core.missions.parts import Brief, instructions, lesson_parts, surface_files, surface_parts
 from rsi_core.replies import Lesson
-from rsi_core.sessions import splitting
+from rsi_core.sessions import corrections, splitting
 from rsi_core.sessions.records import Draft, Incident, Trouble
+from rsi_core.sessions.words import REUSE, share
 from rsi_core.settings import Settings
-from rsi_core.surface import Surface
+from rsi_core.surface import Change, Surface
 from rsi_core.text import count, fenced
 from rsi_core.views import LessonView
 
@@ -103,6 +104,19 @@ def read(
         return replace(draft, aim=max(quoted, key=lambda trouble: len(own & words(_evidence(trouble)))).aim)
 
     return list(map(aimed, drafts)), lessons, quoted
+
+
+def from_a_correction(
+    changes: Sequence[Change], troubles: Sequence[Trouble], quoted: Sequence[Trouble]
+) -> bool:
+    """A reply may quote one, or quote something else and say what a correction said all the same."""
+    lines = (line for change in changes for line in diffs.added_lines(change))
+    own = {stem for line in lines for stem in corrections.stems(corrections.key(line))}
+    return any(
+        trouble in quoted or share(corrections.stems(trouble.aim.key), own) >= REUSE
+        for trouble in troubles
+        if trouble.aim.kind == "correction"
+    )
 
 
 def _is_quoted(trouble: Trouble, notes: str) -> bool:

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice, starmap
 
 from rsi_core import skills
 from rsi_core.delta import Entry, Write
@@ -16,6 +17,8 @@ SYSTEM_CHARS, MEMORY_BYTES, MEMORY_FILES = 8_000, 512 * 1024, 50
 # Each is paid for on every request, so a large collection gets its triggers a few at a time.
 _TRIGGERS_AT_ONCE, _REPAIRS_AT_ONCE = 10, 3
 _FRONTMATTER = re.compile(r"\s*---\n(.*?)^---[ \t]*\n?", re.S | re.M)
+# A key, and all up to the next one.
+_FIELD = re.compile(r"^([\w-]+):(.*\n(?:(?![\w-]+:).*\n)*)", re.M)
 
 
 def _files(surface: Surface, component: Component) -> dict[str, File]:
@@ -63,12 +66,7 @@ def warnings(surface: Surface) -> Iterator[str]:
 
 
 def repairs(surface: Surface) -> Iterator[Draft]:
-    for path, why in list(dropped(surface).items())[:_REPAIRS_AT_ONCE]:
-        name = skills.folder_name(path)
-        notes = f"The host drops {path}: {why}."
-        yield Draft(
-            f"repair {name}", "skill", [Write(path, _repaired(name, surface.files[path].text))], notes
-        )
+    yield from islice(_dropped_skills(surface), _REPAIRS_AT_ONCE)
     if paths := untriggered(surface)[:_TRIGGERS_AT_ONCE]:
         entries = [
             Entry(skills.trigger(path, str(skills.description(surface.files[path])))) for path in paths
@@ -79,13 +77,38 @@ def repairs(surface: Surface) -> Iterator[Draft]:
         yield Draft("skill triggers", "rules", list(entries), notes)
 
 
+def _dropped_skills(surface: Surface) -> Iterator[Draft]:
+    for path, why in dropped(surface).items():
+        name = skills.folder_name(path)
+        text = _repaired(name, surface.files[path].text)
+        # The guards let a dropped skill stay dropped.
+        if skills.description(File(data=text.encode())):
+            yield Draft(f"repair {name}", "skill", [Write(path, text)], f"The host drops {path}: {why}.")
+
+
 def _repaired(name: str, text: str) -> str:
     found = _FRONTMATTER.match(text)
     head, body = (found[1], text[found.end() :]) if found else ("", text)
-    stated = re.search(r"^description:[ \t]*(\S.*)", head, re.M | re.I)
+    fields = _FIELD.findall(head)
+    stated = next((_plain(value) for key, value in fields if key.lower() == "description"), "")
     prose = [line for line in body.split("\n") if line.strip("#-` \t")]
     opening = next((line for line in prose if not line.startswith("#")), prose[0] if prose else name)
-    description = one_line((stated[1] if stated else opening).strip("#\"' "), 280)
-    others = re.sub(r"^(?:name|description):.*\n", "", head, flags=re.M | re.I)
-    fields = f"name: {json.dumps(name)}\ndescription: {json.dumps(description, ensure_ascii=False)}\n"
-    return f"---\n{fields}{others}---\n\n{body.lstrip(chr(10))}"
+    description = one_line((stated or opening).strip("#\"' "), 280)
+    others = {key: value for key, value in fields if key.lower() not in ("name", "description")}
+    lines = [_quoted("name", name), _quoted("description", description), *starmap(_mended, others.items())]
+    return "\n".join(["---", *_FIELD.sub("", head).splitlines(), *lines, "---", "", body.lstrip("\n")])
+
+
+def _plain(value: str) -> str:
+    return " ".join(re.sub(r"\A[ \t]*[>|][-+]?[ \t]*$", "", value, flags=re.M).split())
+
+
+def _quoted(key: str, text: str) -> str:
+    return f"{key}: {json.dumps(text, ensure_ascii=False)}"
+
+
+def _mended(key: str, value: str) -> str:
+    """A field stays as it is, unless it is what the host cannot read."""
+    field = f"{key}:{value.rstrip()}"
+    broken = skills.read(File(data=f"---\n{field}\n---\n".encode())).error
+    return _quoted(key, _plain(value)) if broken else field

@@ -2,6 +2,7 @@
 
 import difflib
 import hashlib
+import io
 import tomllib
 from collections import Counter
 from collections.abc import Sequence
@@ -22,6 +23,8 @@ from rsi_core.text import count, storable
 
 # Two prompts are the same task if they share this much of their words.
 _ALIKE = 0.7
+# A shorter prompt can lie within another by chance.
+_TELLING_WORDS = 3
 Text = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_TASK_CHARS),
@@ -72,10 +75,15 @@ def read(path: Path) -> list[Task]:
         raise UsageError(
             f"There is no suite at {path}. `rsi suite mine` makes one from the project's history."
         )
-    if path.stat().st_size > MAX_SUITE_BYTES:
+    with path.open("rb") as file:
+        return parse(file.read(MAX_SUITE_BYTES + 1), path)
+
+
+def parse(data: bytes, path: Path) -> list[Task]:
+    if len(data) > MAX_SUITE_BYTES:
         raise TooLarge(f"{path} is larger than the limit of {MAX_SUITE_BYTES // MIB} MiB for a suite.")
     try:
-        whole = _lowered(tomllib.loads(path.read_text("utf-8-sig")), str(path))
+        whole = _lowered(tomllib.loads(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()), str(path))
     except UnicodeDecodeError:
         raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -129,13 +137,18 @@ def identity(suite: Sequence[Packed]) -> str:
     return hashlib.sha256("".join(sorted(each.task.model_dump_json() for each in suite)).encode()).hexdigest()
 
 
-def held_out(suite: Sequence[Packed], origin: str) -> dict[int, str]:
-    """The ids of the tasks that are not the one which a candidate was made from, by their positions."""
-    seen = words(origin)
+def held_out(suite: Sequence[Packed], *origins: str) -> dict[int, str]:
+    """The ids of the tasks other than those which a candidate was made from, by their positions."""
+    seen = [words(origin) for origin in origins]
 
     def is_origin(task: Task) -> bool:
-        own = words(task.prompt)
-        return origin in (task.id, task.prompt) or len(own & seen) > _ALIKE * len(own | seen)
+        # People start a run with a mined prompt's subject alone, or with a prompt and some more words.
+        whole, subject = words(task.prompt), words(task.prompt.partition("\n")[0])
+        return bool({task.id, task.prompt} & set(origins)) or any(
+            len(own & other) > _ALIKE * len(own | other) or (len(own) >= _TELLING_WORDS and own <= other)
+            for own in (whole, subject)
+            for other in seen
+        )
 
     kept = {position: each.task.id for position, each in enumerate(suite) if not is_origin(each.task)}
     if not kept:

@@ -14,8 +14,8 @@ from rsi_worker.job import Job
 
 
 def of(job: Job, name: HostName | None = None) -> Host:
-    """The run's host, unless `name` is another."""
-    if job.run.fake:
+    """The run's host, unless `name` is another. A load check takes the real one even in a fake run."""
+    if job.run.fake and job.step.kind != "load":
         return Fake(job)
     return Omp(job) if (name or job.run.host) == "omp" else Pi(job)
 

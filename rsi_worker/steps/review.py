@@ -41,7 +41,8 @@ def run(job: Job) -> Reviewed:
         changes = _redo(job, current)
         warnings = validate(job, current, changes)
         warnings += [job.run.hold] if job.run.hold and step.surface == job.run.selected else []
-        warnings += ["this change was written by the fake agent, not by a model"] if job.run.fake else []
+        if job.run.fake_candidates:
+            warnings.append("this change was written by the fake agent, not by a model")
     job.save(f"review-{step.label}.changes", diffs.CHANGES.dump_json(changes))
     job.save(f"review-{step.label}.current", current.model_dump_json().encode())
 

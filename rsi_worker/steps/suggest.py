@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from rsi_api.ledger import library, outcomes
-from rsi_core import diffs, replies, skills
+from rsi_core import diffs, skills
 from rsi_core.errors import Invalid
 from rsi_core.replies import Lesson
 from rsi_core.sessions import admission, diagnosis, drafts, health, splitting
@@ -27,8 +27,7 @@ def suggest(job: Job) -> Suggested:
         ]
         named += [("fix", draft) for draft in health.repairs(job.base)]
     else:
-        proposal = replies.parse_proposal(written, len(written))
-        named = [("edit", draft) for draft in splitting.drafts(proposal, job.base)]
+        named = [("edit", draft) for draft in splitting.written(written, job.base)]
 
     used: Counter[str] = Counter()
     suggestions = []
@@ -71,10 +70,13 @@ def diagnose(job: Job) -> Diagnosed:
     found, lessons, quoted = answer.value or ([], [], [])
     if answer.refusal:
         job.notes.append(f"both of the model's replies were refused, so the drafts stand: {answer.refusal}")
-    corrected = any(trouble.aim.kind == "correction" for trouble in quoted)
+
+    def held(draft: Draft, changes: list[Change]) -> str | None:
+        return admission.why_held(draft, aimed_at, diagnosis.from_a_correction(changes, troubles, quoted))
+
     return Diagnosed(
         suggestions=[
-            _offer(job, f"diag{number}", draft, changes, admission.why_held(draft, aimed_at, corrected))
+            _offer(job, f"diag{number}", draft, changes, held(draft, changes))
             for number, (draft, changes) in enumerate(pair for pair in found if pair[1])
         ],
         lessons=[_masked(job, lesson) for lesson in lessons],

@@ -23,7 +23,7 @@ def arrange(job: Job) -> Arranged:
             "For a change that is adopted already, use `rsi trial --against REF`."
         )
     job.save(f"{RIVAL}.changes", diffs.CHANGES.dump_json(changes))
-    tasks = suite.held_out(job.suite, job.ledger(lambda session: inputs.origin_task(session, job.run)))
+    tasks = suite.held_out(job.suite, *_origins(job, rival))
     left_out = [each.task.id for position, each in enumerate(job.suite) if position not in tasks]
     if left_out:
         job.notes.append(f"the trial leaves out {', '.join(left_out)}, which the candidate was made from")
@@ -34,6 +34,13 @@ def arrange(job: Job) -> Arranged:
         left_out=left_out,
         surfaces=(job.base.sha, rival.sha),
     )
+
+
+def _origins(job: Job, rival: Surface) -> list[str]:
+    """Two commits' harnesses may differ by adoptions, which were made from tasks too."""
+    adopted = job.ledger(lambda session: inputs.adopted_tasks(session, job.run))
+    between = [task for task, signs in adopted if diffs.holds(job.base, signs) != diffs.holds(rival, signs)]
+    return [job.ledger(lambda session: inputs.origin_task(session, job.run)), *between]
 
 
 def _rival(job: Job) -> Surface:

@@ -2,10 +2,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from rsi_core import delta, loading, skills
+from rsi_core import delta, diffs, loading, skills
 from rsi_core.delta import Entry
 from rsi_core.errors import Invalid
-from rsi_core.sessions import admission, diagnosis, health
+from rsi_core.sessions import admission, corrections, diagnosis, health, splitting
 from rsi_core.sessions.records import Aim, Draft, Incident, Trouble
 from rsi_core.settings import Settings
 from rsi_core.surface import File, Surface
@@ -72,6 +72,8 @@ def test_a_candidate_is_fenced_to_its_own_component():
             "---\nname: r\ndescription: Use when: releasing\nlicense: MIT\n---\nTag it.\n",
             "Use when: releasing",
         ),
+        ("---\ndescription: Use when: you\n  release\nlicense: MIT\n---\nTag it.\n", "Use when: you release"),
+        ("---\n# Ours\ndescription: >\n  Ship it.\nhint: [a] [b]\nlicense: MIT\n---\nTag it.\n", "Ship it."),
         ("\n---\r\nname: r\r\n---\r\n# Release\r\n", "Release"),
     ],
 )
@@ -95,3 +97,57 @@ def test_the_load_check_expects_new_rules_and_descriptions_however_the_host_esca
     wanted = loading.expected(surface(**{"AGENTS.md": "Old.\n"}), after)
     assert wanted == [(".pi/skills/a/SKILL.md", "Use <b> & more"), ("AGENTS.md", "- New rule.")]
     assert loading.missing(wanted, "Old. Use &lt;b&gt; &amp; more") == wanted[1:]
+
+
+def test_a_rule_that_omp_holds_back_for_a_condition_is_not_expected_in_the_first_request():
+    rule = "---\ndescription: No any\n{}---\nType it."
+    files = {".omp/rules/a.md": rule.format("condition: ': any'\n"), ".omp/rules/b.md": rule.format("")}
+    after = surface(**files).model_copy(update={"host": "omp"})
+    assert loading.expected(Surface(host="omp"), after) == [(".omp/rules/b.md", "No any")]
+
+
+def test_no_repair_is_offered_that_would_leave_a_skill_dropped():
+    assert list(health.repairs(surface(**{".pi/skills/r/SKILL.md": "---\n[ prose\n---\nTag it.\n"}))) == []
+
+
+def diagnosed(edits, *others):
+    """The changes of a reply that quotes the error, and why auto mode holds them."""
+    base = surface(**{"AGENTS.md": "Be brief.\n", ".pi/prompts/old.md": "Old.\n"})
+    reply, troubles = f"<edits>{edits}</edits><notes>`is not found here`</notes>", [trouble(), *others]
+    (draft,), _, quoted = diagnosis.read(reply, troubles, base, Settings())
+    changes = admission.changes(draft, base, Settings())
+    return changes, admission.why_held(draft, [], diagnosis.from_a_correction(changes, troubles, quoted))
+
+
+@pytest.mark.parametrize(
+    ("edits", "why"),
+    [
+        ('<append path="AGENTS.md">- Use pnpm.</append>', None),
+        ('<append path="AGENTS.md">- Do not deploy on a Friday.</append>', "correction"),
+        ('<write path="AGENTS.md">Use pnpm.</write>', "marked section"),
+        ('<append path="AGENTS.md">```sh\npnpm install\n```</append>', "marked section"),
+        ('<delete path=".pi/prompts/old.md"/>', "deletes"),
+    ],
+)
+def test_auto_mode_holds_a_diagnosis_that_repeats_a_correction_unquoted_or_takes_away(edits, why):
+    said = "No, never deploy on Fridays."
+    held = diagnosed(edits, trouble(corrections.key(said), said, kind="correction"))[1]
+    assert why in held if why else held is None
+
+
+def test_the_marks_of_the_section_are_neither_entries_nor_signs_of_a_change():
+    changes, _ = diagnosed(
+        '<append path="AGENTS.md"><!-- rsi:begin -->\n- Use pnpm.\n<!-- rsi:end -->\n</append>'
+    )
+    assert changes[0].after.text == "Be brief.\n\n<!-- rsi:begin -->\n- Use pnpm.\n<!-- rsi:end -->\n"
+    assert diffs.signs(changes) == {"AGENTS.md": "- Use pnpm."}
+
+
+def test_written_edits_stay_as_written_and_an_extension_stays_whole():
+    text = "## Build\n\n- one\n  - check\n- two\n  - check\n"
+    files = "".join(f'<write path=".pi/extensions/x/{name}.ts">//</write>' for name in ("index", "part"))
+    rules, extension = splitting.written(
+        f'<edits><append path="AGENTS.md">{text}</append>{files}</edits>', Surface()
+    )
+    assert (rules.title, admission.changes(rules, Surface(), Settings())[0].after.text) == ("Build", text)
+    assert (extension.title, len(extension.edits)) == ("x", 2)

@@ -5,7 +5,10 @@ import random
 import pytest
 
 from rsi_core.board import Board, Waiting
-from rsi_core.steps import Arranged, Errored, Probed
+from rsi_core.plan import plan
+from rsi_core.requests import Submission, Trial
+from rsi_core.settings import Settings
+from rsi_core.steps import Arranged, Edited, Errored, MissionUse, Probed
 from rsi_core.trials import pairs, power
 
 ARRANGED = Arranged(seed=7, suite="", tasks={0: "a", 2: "b", 3: "c"}, left_out=["x"], surfaces=("", ""))
@@ -66,3 +69,18 @@ def test_a_trial_whose_pairs_keep_erroring_fails_and_can_be_resumed():
     end, results = drive(lambda _step: ERROR)
     assert (end.outcome, end.error, len(end.blamed)) == ("failed", ERROR, 6)
     assert set(end.blamed) < results.keys()
+
+
+@pytest.mark.parametrize("wins", [True, False])
+def test_no_verdict_lifts_the_hold_on_a_final_that_failed_the_verifier(wins):
+    use = MissionUse(size=0, budget=1, dropped=[])
+    edited = Edited(differs=True, notes="", retried=False, fallback=None, mission=use, words=[])
+    fixed = {"propose": edited, "compose": edited, "arrange": ARRANGED}
+    submission = Submission.model_construct(kind="loop", trial=Trial(max_rollouts=20))
+    results = {}
+    while not (board := plan(submission, Settings(), results)).end:
+        for step in board.steps:
+            passed = step.label == "ref0" or (wins and step.surface == "candidate")
+            results[step.name] = fixed.get(step.kind, rollout(passed))
+    assert "final0 did not" in board.end.hold
+    assert ("inconclusive" in board.end.hold) != wins

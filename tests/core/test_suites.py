@@ -1,5 +1,6 @@
 import pytest
 
+from rsi_cli.suites import mining
 from rsi_core.errors import Invalid, UsageError
 from rsi_core.trials import rewriting, suite, wording
 from rsi_core.trials.suite import Packed, Task
@@ -68,3 +69,28 @@ def test_a_rewritten_prompt_may_name_a_signature_and_may_not_quote_the_fix():
 
 def test_rounding_never_moves_the_end_of_an_interval_to_zero():
     assert list(map(wording.points, (0.304, -0.3, 0.0004, 0))) == ["+30", "-30", "+0.04", "0"]
+
+
+@pytest.mark.parametrize(
+    "origin",
+    ["Round parcel weights up", "Round parcel weights up. Look in shipping.py first, and run make check."],
+)
+def test_a_mined_task_is_left_out_if_a_run_began_with_its_subject(origin):
+    mined = Task(
+        id="m",
+        prompt="Round parcel weights up\n\nCarriers bill each gram begun, so we lost money.",
+        check="c",
+    )
+    assert suite.held_out([Packed(task=task, snapshot="0" * 64) for task in (TASK, mined)], "", origin) == {
+        0: "sign"
+    }
+
+
+@pytest.mark.parametrize(
+    "old", [CLEAN.replace("task", "Task"), 'task = [{id = "a", prompt = "p", check = "c"}]']
+)
+def test_mining_adds_nothing_that_would_make_a_suite_unreadable(tmp_path, old):
+    assert len(read(tmp_path, old)) == 1
+    with pytest.raises(UsageError, match="No task can be added"):
+        mining.append(tmp_path / "suite.toml", [TASK.model_copy(update={"id": "new"})])
+    assert (tmp_path / "suite.toml").read_text() == old

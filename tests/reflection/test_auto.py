@@ -1,5 +1,7 @@
 """Outcomes, auto mode, and what the user is told of both."""
 
+import time
+
 import pytest
 
 from rsi_cli import gate
@@ -41,6 +43,23 @@ def test_later_sessions_count_once_earn_a_lesson_and_two_regressions_are_announc
 
     user.json("revert", adopted["adoption"])
     assert standings(user, tmp_path.name) == ["retired"]
+
+
+def test_a_teammates_sessions_count_only_from_when_the_change_reached_their_checkout(user):
+    user.git("remote", "add", "origin", f"https://example.invalid/{user.folder.name}.git")
+    recording.write_trouble(user)
+    user.json("reflect", "--no-model")
+    user.json("adopt", "--yes")
+    user.git("clone", user.project, theirs := user.folder / "theirs")
+    user.commit()
+    user.cwd = theirs
+    user.git("remote", "set-url", "origin", f"https://example.invalid/{user.folder.name}.git")
+
+    recording.write_trouble(user, failures=3, successes=0)
+    time.sleep(0.1)
+    user.git("pull", user.project)
+    recording.write_trouble(user, sessions=1, failures=0, successes=3)
+    assert outcomes(user) == [({"improved": 1, "neutral": 0, "regressed": 0}, False)]
 
 
 def test_auto_mode_adopts_in_a_dirty_tree_holds_corrections_and_reverts_what_regressed_for_good(

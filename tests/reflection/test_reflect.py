@@ -129,13 +129,12 @@ def test_written_edits_reach_every_component_of_pi_and_the_load_check_stops_one_
         user.json("revert", adoption["adoption"])
     assert user.tree() == before
 
-    user.json(
-        "reflect", "--edits", edits_file(user, {".pi/extensions/broken.js": "export default function ( {"})
-    )
+    broken = edits_file(user, {".pi/extensions/broken.js": "export default function ( {"})
+    last = user.json("reflect", "--edits", broken, PI_RSI_FAKE="1")
     assert "load check failed" in user.error("adopt", "--yes", code=3)
-    refused = user.json("reflect", "--edits", edits_file(user, {"shipping.py": "pass"}), code=1)
-    assert "cannot be edited" in refused["reason"]["message"]
-    assert user.tree() == before
+    stray = edits_file(user, {"shipping.py": "pass"})
+    assert "cannot be edited" in user.error("reflect", "--edits", stray, code=3)
+    assert (user.tree(), user.json("status")["run"]) == (before, last["run"])
 
 
 def test_the_components_that_only_omp_has_are_adopted_and_reverted(omp_user):

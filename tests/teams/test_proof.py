@@ -5,8 +5,10 @@ import pytest
 from rsi_api.ledger import library
 from rsi_api.ledger.database import Database
 from rsi_api.ledger.tables import Lesson, Run, Team
+from rsi_cli import gate
 from rsi_core import replies
 from rsi_core.errors import Forbidden, Refused
+from tests.support.users import eventually
 from tests.teams.scenes import audited
 
 
@@ -33,6 +35,23 @@ def test_a_team_can_require_a_trial_and_auto_mode_takes_nothing_from_the_loop(te
     team.set(require_better=True)
     with pytest.raises(Refused, match="Your team requires that a trial"):
         team.approve(run, review)
+
+
+def test_a_load_check_needs_no_model_connection_and_the_lock_is_kept_while_it_waits(shared, team):
+    run = team.ended(team.submit("loop", adopting=True))
+    ours = "team_id = (SELECT id FROM teams WHERE name = %s)"
+    shared.sql(f"UPDATE runs SET fake = false, connections = '[\"gone\"]' WHERE {ours}", team.name)
+    shared.admin.post("/admin/queues/pause", {"queue": "probe", "team": team.name})
+
+    def kept_for_minutes():
+        return shared.sql(f"SELECT kept_until > now() + '1 minute' FROM locks WHERE {ours}", team.name)
+
+    client, here = team.client(), {"checkout": "laptop:/shop", "current": team.person().source["surface"]}
+    name = client.post(f"/runs/{run['run']}/reviews", here)["name"]
+    eventually(lambda: kept_for_minutes() == [(True,)])
+    shared.admin.post("/admin/queues/resume")
+    assert "pi starts on" in gate.wait(client, run["run"], name)["review"]["evidence"][-1]
+    assert kept_for_minutes() == [(False,)]
 
 
 def test_a_domain_keeps_100_lessons_and_only_earned_ones_enter_a_mission(shared, team):

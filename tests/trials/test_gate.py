@@ -41,6 +41,7 @@ def test_a_required_trial_holds_for_the_exact_surface_and_nothing_waives_it(user
 
     again = user.json("trial", "--fake", "--against", "HEAD", "--max-rollouts", 2)
     assert (again["verdict"], again["trial"]["earlier_trials"]) == ("inconclusive", 1)
+    assert again["trial"]["left_out"] == ["t1"]
     user.json("revert", adopted["adoption"])
     assert user.tree() == before
 

@@ -118,6 +118,11 @@ class Run(TeamRow):
         self.in_force, self.max_parallel = resolved.model_dump(), resolved.settings.max_parallel
 
     @property
+    def fake_candidates(self) -> bool:
+        """Whether its candidates are the fake agent's fixed text. A fake reflection still drafts real ones."""
+        return self.fake and self.kind == "loop"
+
+    @property
     def settings(self) -> Settings:
         return self.resolved.settings
 
