@@ -132,7 +132,8 @@ def _conclude(run: RunView, file: Path, said: str, next_command: str, **more: ob
 
     def show() -> None:
         show_vetted(run)
-        say(f"\n{said} {', '.join(f'{number} {status}' for status, number in counts.most_common())}".rstrip())
+        tally = ", ".join(f"{number} {status}" for status, number in counts.most_common())
+        say(f"\n{tally}. {said}" if tally else f"\n{said}")
         if run["reason"]:
             say(run["reason"]["message"])
 

@@ -86,6 +86,7 @@ def test_adopt_all_gives_the_reason_for_each_that_it_rejects_and_a_revert_takes_
     corrected(user)
     run = user.json("reflect", "--no-model")
     assert list(offers(run)) == ["skill0", "rule0", "fix0"]
+    assert f"+- {RULE}" in user.show(run, "rule0")
     assert "skill0, rule0, fix0" in user.error("adopt", "--yes", code=3)
     user.write(f".pi/skills/{run['candidates'][0]['title']}/SKILL.md", "mine\n")
 
