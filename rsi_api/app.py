@@ -21,9 +21,10 @@ from rsi_api import alerts, metrics
 from rsi_api.config import ApiConfig
 from rsi_api.ledger.database import Database
 from rsi_api.reconciler import Reconciler, repeat
-from rsi_api.routes import admin, adoptions, batches, blobs, history, identity, operations, projects, runs
+from rsi_api.routes import admin, adoptions, batches, blobs, history, identity, links, operations, projects, runs
 from rsi_api.routes.context import authenticate
 from rsi_api.throttle import Throttle
+from rsi_api.web import app as dashboard
 from rsi_core.errors import NotFound, RsiError, TooFast, TooLarge, Unreachable, UsageError, explain
 from rsi_core.limits import MAX_REQUEST_BYTES, MAX_SNAPSHOT_BYTES
 
@@ -47,9 +48,10 @@ def create_app(database: Database, config: ApiConfig) -> FastAPI:
     app.state.throttle = Throttle(None if config.local else config.requests_per_second)
     app.state.metrics = CollectorRegistry()
     app.state.metrics.register(metrics.Ledger(database))
-    for module in (identity, blobs, runs, batches, adoptions, history, projects, admin):
+    for module in (identity, links, blobs, runs, batches, adoptions, history, projects, admin):
         app.include_router(module.router, prefix="/v1", dependencies=[Depends(authenticate)])
     app.include_router(operations.router)
+    dashboard.attach(app, _told)
     app.add_middleware(_limit_size)
     app.add_middleware(metrics.Timing, registry=app.state.metrics)
     for kind in (RsiError, RequestValidationError, HTTPException, Exception):
@@ -65,7 +67,7 @@ def _limit_size(app: ASGIApp) -> ASGIApp:
     )
 
 
-def _answer_error(request: Request, raised: Exception) -> JSONResponse:
+def _told(request: Request, raised: Exception) -> RsiError:
     error = explain(raised)
     if isinstance(raised, RequestValidationError):
         problems = (f"{'.'.join(map(str, item['loc'][1:]))}: {item['msg']}" for item in raised.errors())
@@ -78,5 +80,10 @@ def _answer_error(request: Request, raised: Exception) -> JSONResponse:
         log.warning("%s %s failed: %s", request.method, request.url.path, error)
         what = "cannot serve for now" if isinstance(error, Unreachable) else "has met an error"
         error = type(error)(f"The cluster {what}. Its admins find the cause in the API's log.")
+    return error
+
+
+def _answer_error(request: Request, raised: Exception) -> JSONResponse:
+    error = _told(request, raised)
     headers = {"Retry-After": "1"} if isinstance(error, TooFast) else None
     return JSONResponse({"error": {"code": error.code, "message": str(error)}}, error.status, headers)

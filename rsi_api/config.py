@@ -1,5 +1,6 @@
 """What the services read from `RSI_*` variables."""
 
+from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import Field, HttpUrl, PositiveInt, ValidationError
@@ -40,6 +41,7 @@ class ServiceConfig(DatabaseConfig):
 class ApiConfig(ServiceConfig):
     # Set on the local cluster, whose API migrates the schema and admits this token by itself.
     local_token: str | None = None
+    handoff_dir: Path | None = None
     metrics_token: Secret | None = None
     webhook_url: HttpUrl | None = None
     # For each token, in each API process.

@@ -102,13 +102,16 @@ def upload(
         surface=upload_surface(client, surface),
         commit=git.ask(project.root, "rev-parse", "--verify", "--quiet", "HEAD") if project.in_git else None,
         warnings=warnings + snapshot.lfs_warnings(project.root, paths),
+        location=project.location,
     )
 
 
 def upload_bare(client: Client, project: Project, surface: Surface) -> Checkout:
     """For a run that needs none of the project's other files."""
     sha = upload_surface(client, surface)
-    return Checkout(subdir=project.subdir, snapshot=None, surface=sha, commit=None, warnings=[])
+    return Checkout(
+        subdir=project.subdir, snapshot=None, surface=sha, commit=None, warnings=[], location=project.location
+    )
 
 
 def upload_surface(client: Client, surface: Surface) -> str:

@@ -13,6 +13,7 @@ from rsi_cli.client import Client
 from rsi_cli.delivery import deliver
 from rsi_cli.extension import events
 from rsi_cli.render.review import show_review
+from rsi_cli.render.run import show_delivered
 from rsi_core.errors import Conflict, Forbidden, Locked, Refused, RsiError
 from rsi_core.settings import Settings, resolve
 from rsi_core.views import AdoptionView, Delivery, GateStep, Review, RunView
@@ -105,15 +106,18 @@ def _confirmed(verb: str) -> bool | None:
 
 
 def finish_interrupted(client: Client) -> AdoptionView | None:
-    """Deliver what was approved for this checkout before a command was cut off."""
-    here = project.find()
-    left: Delivery = client.get("/adoptions/unfinished", checkout=here.location)
-    if left["run"] is None:
-        return None
-    output.progress(f"Finishing the interrupted delivery from run {left['run']}.")
-    return deliver(
-        client, here, str(left["adoption"] or wait(client, left["run"], str(left["step"]))["adoption"])
-    )
+    """Deliver what was approved for this checkout, in the dashboard or before a command was cut off."""
+    here, last = project.find(), None
+    while True:
+        left: Delivery = client.get("/adoptions/unfinished", checkout=here.location)
+        if left["run"] is None:
+            return last
+        if last and not output.wants_json():
+            show_delivered(last)
+        output.progress(f"Finishing the delivery that was approved for run {left['run']}.")
+        last = deliver(
+            client, here, str(left["adoption"] or wait(client, left["run"], str(left["step"]))["adoption"])
+        )
 
 
 def wait(client: Client, run: str, name: str) -> GateStep:

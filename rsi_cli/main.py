@@ -38,6 +38,7 @@ COMMANDS = {
     "suite": "suite",
     "trial": "trial",
     "bulk": "bulk",
+    "web": "web",
     "init": "init",
     "doctor": "doctor",
     "demo": "demo",

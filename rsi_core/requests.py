@@ -55,6 +55,8 @@ class Checkout(Record):
     surface: Sha
     commit: Name | None
     warnings: list[Name]
+    # The machine and the folder, to which the dashboard addresses an adoption.
+    location: Name | None = None
 
 
 class Remote(Record):
@@ -209,3 +211,11 @@ class Import(Record):
     history: Sha
     # The checkout's settings, which bound what a revert may write.
     layers: list[Layer] = []
+
+
+class NewLink(Record):
+    """A link that signs a browser in."""
+
+    # Whether it will be opened over TLS.
+    secure: bool = False
+    handoff: Handoff = None

@@ -216,6 +216,21 @@ def upgrade() -> None:
     op.create_index(op.f("runs_team_id_batch_idx"), "runs", ["team_id", "batch"], unique=False)
     op.create_index(op.f("runs_team_id_domain_id_idx"), "runs", ["team_id", "domain", "id"], unique=False)
     op.create_index(op.f("runs_team_id_origin_id_idx"), "runs", ["team_id", "origin", "id"], unique=False)
+    op.create_index(
+        op.f("runs_team_id_outcome_number_idx"), "runs", ["team_id", "outcome", "number"], unique=False
+    )
+    op.create_table(
+        "web_sessions",
+        sa.Column("sha", sa.Text(), nullable=False),
+        sa.Column("token_id", sa.BigInteger(), nullable=False),
+        sa.Column("is_link", sa.Boolean(), nullable=False),
+        sa.Column("secure", sa.Boolean(), nullable=False),
+        sa.Column("handoff", sa.Text(), nullable=True),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(["token_id"], ["tokens.id"], name=op.f("web_sessions_token_id_fkey")),
+        sa.PrimaryKeyConstraint("sha", name=op.f("web_sessions_pkey")),
+    )
+    op.create_index(op.f("web_sessions_expires_at_idx"), "web_sessions", ["expires_at"], unique=False)
     op.create_table(
         "artifacts",
         sa.Column("run_id", sa.BigInteger(), nullable=False),
@@ -454,6 +469,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["team_id"], ["teams.id"], name=op.f("outcomes_team_id_fkey")),
         sa.PrimaryKeyConstraint("adoption_id", "session", name=op.f("outcomes_pkey")),
     )
+    op.create_index(op.f("outcomes_team_id_effect_idx"), "outcomes", ["team_id", "effect"], unique=False)
     op.execute(
         """
         CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$

@@ -170,7 +170,10 @@ def report(session: Session, caller: Caller, number: int, outcome: DeliveryRepor
     adoption = get(session, caller.team_id, number)
     run = locks.lock_run(session, adoption.run_id)
     session.refresh(adoption, ["events"])
-    if not (adoption.approval.auto and adoption.approval.user_name == caller.user):
+    automatic = adoption.approval.auto and adoption.approval.user_name == caller.user
+    # A maintainer can approve for the checkout that a member submitted from, and only the member can write there.
+    own = run.user_name == caller.user and run.submitted["source"].get("location") == adoption.checkout
+    if not (automatic or (own and adoption.checkout)):
         caller.require("maintainer")
     if adoption.checkout is None:
         raise Refused(f"Adoption {number} goes to a remote, and only the adoption task delivers those.")
@@ -185,15 +188,20 @@ def abandon_undelivered(session: Session, run: Run, step: tables.Step) -> None:
         append(session, run, adoption, "abandoned")
 
 
+def issued(team_id: int) -> Select[Adoption]:
+    """Those that are neither delivered nor given up, oldest first: a later one may build on an earlier."""
+    settled = Adoption.events.any(Event.kind != "issued")
+    return select(Adoption).where(Adoption.team_id == team_id, ~settled).order_by(Adoption.id)
+
+
 def unfinished(session: Session, caller: Caller, checkout: str) -> Delivery:
-    """What an interrupted command left for this checkout."""
+    """What the dashboard or an interrupted command left for this checkout."""
+    if adoption := session.scalar(issued(caller.team_id).where(Adoption.checkout == checkout).limit(1)):
+        return Delivery(run=str(adoption.run.number), step=None, adoption=str(adoption.number))
     at_work = select(Run.number, tables.Step.name).join(tables.Step, tables.Step.run_id == Run.id)
     at_work = at_work.where(Run.team_id == caller.team_id, tables.Step.kind == "adopt", steps.ACTIVE)
     if row := session.execute(at_work.where(tables.Step.given["checkout"].astext == checkout)).first():
         return Delivery(run=str(row.number), step=row.name, adoption=None)
-    issued = select(Adoption).where(Adoption.team_id == caller.team_id, Adoption.checkout == checkout)
-    if adoption := session.scalar(issued.where(~Adoption.events.any(Event.kind != "issued"))):
-        return Delivery(run=str(adoption.run.number), step=None, adoption=str(adoption.number))
     return Delivery(run=None, step=None, adoption=None)
 
 

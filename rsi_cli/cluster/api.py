@@ -9,7 +9,7 @@ from contextlib import closing
 from http.client import HTTPConnection, HTTPException
 from typing import NamedTuple
 
-from rsi_cli.cluster import environment, paths
+from rsi_cli.cluster import environment, handoffs, paths
 from rsi_cli.cluster.notice import Address
 from rsi_cli.cluster.service import Service
 
@@ -39,7 +39,12 @@ class Api(Service):
         self.address = Address(f"http://127.0.0.1:{self._listener.getsockname()[1]}", _token())
         super().__init__(
             [sys.executable, "-P", "-m", "rsi_api", "serve", "--fd", str(self._listener.fileno())],
-            {**environment.minimal(), **stores, "RSI_LOCAL_TOKEN": self.address.token},
+            {
+                **environment.minimal(),
+                **stores,
+                "RSI_LOCAL_TOKEN": self.address.token,
+                "RSI_HANDOFF_DIR": str(handoffs.folder()),
+            },
             inherits=[self._listener.fileno()],
         )
 

@@ -1,6 +1,6 @@
 """The tables. The schema itself comes from the migrations, and a test holds the two together."""
 
-from rsi_api.ledger.tables.access import AuditEntry, Token
+from rsi_api.ledger.tables.access import AuditEntry, Token, WebSession
 from rsi_api.ledger.tables.base import Base, Team
 from rsi_api.ledger.tables.control import Drain, Hold, HoldMode, Worker
 from rsi_api.ledger.tables.history import Adoption, Approval, Event, Lesson, Outcome, Trial
@@ -38,5 +38,6 @@ __all__ = [
     "Team",
     "Token",
     "Trial",
+    "WebSession",
     "Worker",
 ]

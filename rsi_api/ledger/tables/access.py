@@ -44,3 +44,20 @@ class AuditEntry(Base):
     action: Mapped[str]
     detail: Mapped[dict[str, Any]]
     created_at: Mapped[Now]
+
+
+class WebSession(Base):
+    """A browser that acts for a token, or a link that makes one."""
+
+    __tablename__ = "web_sessions"
+
+    sha: Mapped[str] = mapped_column(primary_key=True)
+    token_id: Mapped[int] = mapped_column(ForeignKey("tokens.id"))
+    is_link: Mapped[bool]
+    # Whether the browser comes over TLS, which a proxy hides from the API.
+    secure: Mapped[bool]
+    # The shell that `rsi web` ran in, on the local cluster.
+    handoff: Mapped[str | None]
+    expires_at: Mapped[datetime] = mapped_column(index=True)
+
+    token: Mapped[Token] = relationship()

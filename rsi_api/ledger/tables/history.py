@@ -46,6 +46,7 @@ class Outcome(TeamRow):
     """What one later session says about an adoption."""
 
     __tablename__ = "outcomes"
+    __table_args__ = (Index(None, "team_id", "effect"),)
 
     adoption_id: Mapped[int] = mapped_column(ForeignKey("adoptions.id"), primary_key=True)
     session: Mapped[str] = mapped_column(primary_key=True)

@@ -58,6 +58,7 @@ class Run(TeamRow):
         ForeignKeyConstraint(["team_id", "batch"], ["batches.team_id", "batches.number"]),
         Index(None, "project_id", "id"),
         Index(None, "team_id", "batch"),
+        Index(None, "team_id", "outcome", "number"),
         Index(None, "team_id", "domain", "id"),
         Index(None, "team_id", "origin", "id"),
         Index("runs_live_idx", "project_id", postgresql_where=text("state <> 'done'")),

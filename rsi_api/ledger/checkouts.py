@@ -1,0 +1,99 @@
+"""The gate for someone who does not stand in the checkout: it goes by what the cluster last saw of that."""
+
+from datetime import datetime
+
+from sqlalchemy import Select, exists, select
+from sqlalchemy.orm import Session, aliased
+
+from rsi_api.ledger import adoptions, blobs, gate, locks, runs
+from rsi_api.ledger.tables import Adoption, Artifact, Run, Step
+from rsi_api.ledger.tokens import Caller
+from rsi_core.diffs import CHANGES
+from rsi_core.errors import Refused
+from rsi_core.requests import Checkout, ReviewRequest
+from rsi_core.surface import Surface
+
+# Marks a review whose surface was worked out here, and is therefore no news of the checkout.
+_INFERRED = ".inferred"
+# The surface of a trial may be that of some commit.
+_FROM_THE_FILES = ("loop", "probe", "reflect")
+
+
+def destination(session: Session, run: Run, revert: int | None) -> str | None:
+    """The checkout that a change goes to. None if it is pushed to a remote."""
+    source = run.submission.source
+    if not isinstance(source, Checkout):
+        return None
+    location = adoptions.get(session, run.team_id, revert).checkout if revert else source.location
+    if location is None:
+        raise Refused(
+            f"Run {run.number} does not say where its checkout is. Use `rsi adopt --run {run.number}` there."
+        )
+    return location
+
+
+def require_no_rival(session: Session, run: Run, label: str | None) -> None:
+    """To the gate, only a delivered adoption stands. From afar, a delivery can be days away."""
+    for waiting in session.scalars(adoptions.issued(run.team_id).where(Adoption.run_id == run.id)):
+        if run.kind != "reflect" or waiting.label == label:
+            raise Refused(f"Adoption {waiting.number} from this run is approved, and waits for `rsi adopt`.")
+
+
+def open_review(session: Session, caller: Caller, number: int, request: ReviewRequest) -> Step:
+    run = locks.lock_run(session, runs.get(session, caller, number).id)
+    require_no_rival(session, run, gate.check_open(session, run, request.label, request.revert))
+    if (location := destination(session, run, request.revert)) is None:
+        return gate.open_review(session, caller, number, request)
+    sha = blobs.put_bytes(session, run.team_id, _newest(session, run, location).model_dump_json().encode())
+    step = gate.open_review(
+        session, caller, number, request.model_copy(update={"checkout": location, "current": sha})
+    )
+    blobs.attach(session, run, f"review-{step.spec.label}{_INFERRED}", sha)
+    return step
+
+
+def _newest(session: Session, run: Run, location: str) -> Surface:
+    """The last surface that the checkout sent, with the adoptions that it has got since or is about to."""
+    seen_at, holder, name = _last_sent(session, run, location)
+    surface = Surface.model_validate_json(blobs.read(session, holder, name))
+    addressed = select(Adoption).filter_by(project_id=run.project_id, checkout=location).order_by(Adoption.id)
+    for adoption in session.scalars(addressed):
+        if adoption.state == "issued" or (adoption.delivered and adoption.events[-1].created_at > seen_at):
+            surface = surface.apply(CHANGES.validate_json(adoption.changes))
+    return surface
+
+
+def _last_sent(session: Session, run: Run, location: str) -> tuple[datetime, Run, str]:
+    alike = (Run.project_id == run.project_id) & (Run.host == run.host) & (Artifact.run_id == Run.id)
+    submitted = select(Run.created_at, Run, Artifact.name).where(
+        alike,
+        Artifact.name == "surface",
+        Run.kind.in_(_FROM_THE_FILES),
+        Run.submitted["source"]["location"].astext == location,
+    )
+    review, mark = "review-" + Step.given["label"].astext, aliased(Artifact)
+    reviewed = select(Step.not_before, Run, Artifact.name).where(
+        alike,
+        Artifact.name == review + ".current",
+        Step.run_id == Run.id,
+        Step.kind == "review",
+        Step.given["checkout"].astext == location,
+        ~exists().where(mark.run_id == Run.id, mark.name == review + _INFERRED),
+    )
+    kept = select(Adoption.created_at, Run, Artifact.name).where(
+        alike,
+        Artifact.name == "adoption-" + Adoption.number.cast(Artifact.name.type) + ".previous",
+        Adoption.run_id == Run.id,
+        Adoption.checkout == location,
+    )
+
+    def newest(query: Select[datetime, Run, str]) -> list[tuple[datetime, Run, str]]:
+        return [
+            (at, of, name)
+            for at, of, name in session.execute(query.order_by(query.selected_columns[0].desc()).limit(1))
+        ]
+
+    # Pruning spares only what an adoption was made on.
+    if sent := [*newest(submitted), *newest(reviewed)] or newest(kept):
+        return max(sent, key=lambda found: found[0])
+    raise Refused("The cluster no longer has that checkout's harness. Use `rsi` in the checkout.")

@@ -1,0 +1,23 @@
+from fastapi import APIRouter
+from typing_extensions import TypedDict
+
+from rsi_api.ledger import web_sessions
+from rsi_api.routes.context import Config, Db, Viewer
+from rsi_api.web.address import prefix
+from rsi_core.requests import NewLink
+
+router = APIRouter(tags=["identity"])
+
+
+class Link(TypedDict):
+    # To be added to the cluster's address.
+    path: str
+    seconds: int
+
+
+@router.post("/web/links")
+def new_link(db: Db, who: Viewer, config: Config, new: NewLink) -> Link:
+    """A link that signs a browser in to the dashboard, once, as this token."""
+    with db.transaction() as session:
+        key = web_sessions.begin(session, who.token_id, new.secure, new.handoff, is_link=True)
+    return Link(path=f"{prefix(config)}/enter?key={key}", seconds=web_sessions.LINK_LIFETIME.seconds)

@@ -1,0 +1,127 @@
+"""Where the decision on one candidate, or on one revert, stands. Working that out changes nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger import adoptions, blobs, checkouts, gate, steps, surfaces
+from rsi_api.ledger.tables import Adoption, Run, Step
+from rsi_api.ledger.tokens import Caller
+from rsi_api.views.gate import gate_step, with_proofs
+from rsi_api.views.library import adoption_view
+from rsi_core import candidates, diffs, skills
+from rsi_core import steps as specs
+from rsi_core.errors import NotFound, Refused
+from rsi_core.layout import CODE
+from rsi_core.surface import Surface
+from rsi_core.views import AdoptionView, GateStep, ProbeStatus, Review
+
+
+@dataclass(frozen=True)
+class Decision:
+    label: str
+    # None if the run's evidence is gone.
+    review: Review | None
+    # Whether a worker has made the review. If not, it is of the files as the run found them.
+    checked: bool
+    # The newest review or adoption step.
+    step: GateStep | None
+    # The adoption that came of it last, and whether that still stands or is about to.
+    adoption: AdoptionView | None
+    settled: bool
+    # Why nobody can approve it now, and why the caller cannot.
+    closed: str | None
+    not_yours: str | None
+    checkout: str | None
+
+    @property
+    def adopting(self) -> bool:
+        step = self.step
+        return bool(step and step["name"].startswith("adopt") and step["state"] in ("ready", "running"))
+
+
+def decision(session: Session, caller: Caller, run: Run, label: str | None, revert: int | None) -> Decision:
+    rows, made = steps.of(session, run), adoptions.of_run(session, run)
+    undone = next((found for found in made if found.number == revert), None)
+    if revert is not None and undone is None:
+        raise NotFound(f"Run {run.number} has no adoption {revert}.")
+    label = undone.label if undone else _label(run, rows, label)
+    spec = specs.Step(kind="review", surface=label, adoption=revert)
+    own = [
+        step
+        for step in rows
+        if step.kind in ("review", "adopt") and (step.spec.surface, step.spec.adoption) == (label, revert)
+    ]
+    last = next((found for found in reversed(made) if found.label == label and found.reverts is undone), None)
+    settled = last is not None and last.state != "abandoned" and not last.reverted_by
+
+    finished = [step for step in own if isinstance(step.result, specs.Reviewed)]
+    approved = [step for step in finished if last and settled and step.id == last.approval.review_id]
+    if finished:
+        review = gate_step(session, caller, (approved or finished)[-1])["review"]
+    else:
+        review = _preview(session, run, rows, spec, undone)
+    try:
+        checkouts.require_no_rival(session, run, gate.check_open(session, run, label, revert))
+        closed, checkout = None, checkouts.destination(session, run, revert)
+    except Refused as refusal:
+        closed, checkout = str(refusal), None
+    return Decision(
+        label=label,
+        review=review,
+        checked=bool(finished),
+        step=gate_step(session, caller, own[-1]) if own else None,
+        adoption=adoption_view(last) if last else None,
+        settled=settled,
+        closed=closed,
+        not_yours=gate.not_yours(session, caller, run, spec),
+        checkout=checkout,
+    )
+
+
+def _label(run: Run, rows: Sequence[Step], wanted: str | None) -> str:
+    offered = candidates.labels(steps.results(rows))
+    if not offered or (wanted and wanted not in offered):
+        raise NotFound(f"Run {run.number} has no {'such ' * bool(offered)}candidate to review.")
+    return wanted or (run.selected if run.selected and run.selected in offered else offered[0])
+
+
+def _preview(
+    session: Session, run: Run, rows: Sequence[Step], spec: specs.Step, undone: Adoption | None
+) -> Review | None:
+    """It authorises nothing: an approval still needs a worker's review, which must find the same."""
+    if undone:
+        made = diffs.CHANGES.validate_json(undone.changes)
+        previous = blobs.read(session, run, f"adoption-{undone.number}.previous")
+        current, changes = Surface.model_validate_json(previous).apply(made), [c.inverse() for c in made]
+    elif run.pruned:
+        return None
+    else:
+        current, changes = surfaces.base(session, run), surfaces.changes(session, run, spec.surface)
+    after, files, results = current.apply(changes), diffs.hashes(changes), steps.results(rows)
+
+    def status(label: str) -> ProbeStatus:
+        return probe.status if isinstance(probe := results.get(f"probe:{label}"), specs.Probed) else "errored"
+
+    warnings = [run.hold] if run.hold and spec.surface == run.selected else []
+    warnings += ["this change was written by the fake agent, not by a model"] if run.fake else []
+    review = Review(
+        label=spec.surface,
+        branch=None,
+        files=files,
+        scripts=[change.path for change in changes if change.after and after.component(change.path) in CODE],
+        diff=diffs.unified(changes),
+        always_on=(skills.always_on_size(current), skills.always_on_size(after)),
+        total=(current.size, after.size),
+        verifier_before=[status(f"ref{i}") for i in range(run.settings.k) if run.kind == "loop"],
+        verifier_after=status(spec.surface),
+        notes=candidates.notes(results, spec.surface),
+        warnings=[] if undone else warnings,
+        digest=diffs.digest(files),
+        surfaces=(current.sha, after.sha),
+        evidence=[],
+        trial=None,
+        blocked=None,
+    )
+    return with_proofs(session, run, Step(given=spec.model_dump()), review)

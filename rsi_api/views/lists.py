@@ -1,0 +1,115 @@
+"""Lists that can grow without end. A page begins at a key, so it costs the same however long its list is."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from sqlalchemy import ColumnElement, Select, select
+from sqlalchemy.orm import Session, aliased, joinedload, selectinload
+
+from rsi_api.ledger import adoptions
+from rsi_api.ledger.tables import Adoption, Batch, Outcome, Project, Run
+from rsi_api.views import batches
+from rsi_api.views.library import adoption_view
+from rsi_api.views.runs import summary
+from rsi_core.batches import BatchView
+from rsi_core.requests import ERRANDS
+from rsi_core.views import AdoptionView, Mode, RunSummary
+
+Row = TypeVar("Row")
+View = TypeVar("View")
+PAGE = 20
+LISTED = Run.kind.not_in(ERRANDS)
+_WHOLE_ADOPTION = (
+    joinedload(Adoption.run).joinedload(Run.project),
+    joinedload(Adoption.approval),
+    joinedload(Adoption.reverts),
+    selectinload(Adoption.undoings),
+    selectinload(Adoption.outcomes),
+)
+
+
+@dataclass(frozen=True)
+class Page(Generic[View]):
+    rows: list[View]
+    # The key that the next page goes on from, if there is one.
+    onward: object | None
+
+
+@dataclass(frozen=True)
+class ProjectRow:
+    key: str
+    mode: Mode
+    latest: RunSummary | None
+
+
+def _page(
+    found: Sequence[Row], size: int, view: Callable[[Row], View], key: Callable[[Row], object]
+) -> Page[View]:
+    return Page([view(row) for row in found[:size]], key(found[size - 1]) if len(found) > size else None)
+
+
+def runs(
+    session: Session, team_id: int, *where: ColumnElement[bool], before: int | None = None, size: int = PAGE
+) -> Page[RunSummary]:
+    query = select(Run).where(Run.team_id == team_id, LISTED, *where).options(joinedload(Run.project))
+    query = query.where(Run.number < before) if before else query
+    found = session.scalars(query.order_by(Run.number.desc()).limit(size + 1)).all()
+    return _page(found, size, summary, lambda run: run.number)
+
+
+def runs_of(session: Session, project: Project, before: int | None) -> Page[RunSummary]:
+    """By id, which the project's index has, and which runs in the order of the numbers."""
+    query = select(Run).where(Run.project_id == project.id, LISTED)
+    if before:
+        edge = select(Run.id).filter_by(team_id=project.team_id, number=before).correlate(None)
+        query = query.where(Run.id < edge.scalar_subquery())
+    found = session.scalars(query.order_by(Run.id.desc()).limit(PAGE + 1)).all()
+    return _page(found, PAGE, summary, lambda run: run.number)
+
+
+def _adoptions(session: Session, query: Select[Adoption]) -> Sequence[Adoption]:
+    return session.scalars(query.options(*_WHOLE_ADOPTION)).all()
+
+
+def adoptions_of(session: Session, project: Project, before: int | None) -> Page[AdoptionView]:
+    query = select(Adoption).where(Adoption.project_id == project.id)
+    query = query.where(Adoption.number < before) if before else query
+    found = _adoptions(session, query.order_by(Adoption.id.desc()).limit(PAGE + 1))
+    return _page(found, PAGE, adoption_view, lambda adoption: adoption.number)
+
+
+def undelivered(session: Session, team_id: int) -> list[AdoptionView]:
+    query = adoptions.issued(team_id).where(Adoption.checkout.is_not(None))
+    return [adoption_view(adoption) for adoption in _adoptions(session, query.limit(PAGE))]
+
+
+def regressed(session: Session, team_id: int) -> list[AdoptionView]:
+    suspect = select(Outcome.adoption_id).filter_by(team_id=team_id, effect="regressed")
+    query = select(Adoption).where(Adoption.id.in_(suspect)).order_by(Adoption.id.desc())
+    return [adoption_view(adoption) for adoption in _adoptions(session, query) if adoption.regressed]
+
+
+def projects(session: Session, team_id: int, search: str, after: str | None) -> Page[ProjectRow]:
+    other = aliased(Run)
+    newest = select(other.id).where(other.project_id == Project.id, other.kind.not_in(ERRANDS))
+    newest_id = newest.order_by(other.id.desc()).limit(1).scalar_subquery()
+    query = select(Project, newest_id).where(Project.team_id == team_id)
+    query = query.where(Project.key.icontains(search, autoescape=True)) if search else query
+    query = query.where(Project.key > after) if after else query
+    found = session.execute(query.order_by(Project.key).limit(PAGE + 1)).all()
+    latest = session.scalars(select(Run).where(Run.id.in_([row[1] for row in found])))
+    shown = {run.id: summary(run) for run in latest}
+    return _page(
+        found,
+        PAGE,
+        lambda row: ProjectRow(row[0].key, row[0].mode, shown.get(row[1])),
+        lambda row: row[0].key,
+    )
+
+
+def batches_of(session: Session, team_id: int, before: int | None) -> Page[BatchView]:
+    query = select(Batch).where(Batch.team_id == team_id, Batch.kind != "access")
+    query = query.where(Batch.number < before) if before else query
+    found = session.scalars(query.order_by(Batch.number.desc()).limit(PAGE + 1)).all()
+    return _page(found, PAGE, lambda batch: batches.view(session, batch), lambda batch: batch.number)

@@ -1,0 +1,57 @@
+"""A run's transcripts, missions, diffs and logs."""
+
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
+
+from rsi_api.ledger import blobs, runs
+from rsi_api.routes.context import Number
+from rsi_api.views import evidence
+from rsi_api.views.runs import summary
+from rsi_api.web.rendering import leaf
+from rsi_api.web.visits import PageNumber, Visitor
+from rsi_core.requests import Name
+from rsi_core.transcript import Transcript
+
+router = APIRouter(prefix="/runs/{number}/evidence")
+_CALLS_A_PAGE, _CHARACTERS_A_PAGE, _LABELS_A_PAGE = 40, 200_000, 50
+
+
+@router.get("")
+def index(visit: Visitor, number: Number, page: PageNumber = 1) -> Response:
+    with visit.db.transaction() as session:
+        run = runs.get(session, visit.who, number)
+        shown, names = summary(run), evidence.names(session, run)
+    groups: dict[str, list[str]] = {}
+    for label, _, kind in (name.partition(".") for name in names):
+        groups.setdefault(label, []).append(kind)
+    return visit.page(
+        "evidence_index",
+        run=shown,
+        groups=leaf(list(groups.items()), page, _LABELS_A_PAGE),
+        pruned=run.pruned,
+    )
+
+
+@router.get("/{name}")
+def item(visit: Visitor, number: Number, name: Name, page: PageNumber = 1, raw: bool = False) -> Response:
+    label, _, kind = name.partition(".")
+    with visit.db.transaction() as session:
+        run = runs.get(session, visit.who, number)
+        shown, names = summary(run), evidence.names(session, run)
+        is_session = kind.endswith("transcript") and name in names and not raw
+        events = blobs.read(session, run, name.replace("transcript", "events")) if is_session else b""
+        text = "" if is_session else evidence.read(session, run, name)
+    if raw:
+        return PlainTextResponse(text)
+    kinds = [other.partition(".")[2] for other in names if other.startswith(f"{label}.")]
+    about = {"run": shown, "label": label, "kind": kind, "kinds": kinds}
+    if is_session:
+        transcript = Transcript.parse(events)
+        return visit.page(
+            "transcript",
+            200,
+            transcript=transcript,
+            calls=leaf(transcript.calls, page, _CALLS_A_PAGE),
+            **about,
+        )
+    return visit.page("evidence", 200, text=leaf(text, page, _CHARACTERS_A_PAGE), **about)

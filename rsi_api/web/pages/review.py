@@ -1,0 +1,79 @@
+"""The gate. Looking changes nothing, and an approval holds only if a worker's review finds what was shown."""
+
+import time
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel, Json
+
+from rsi_api.ledger import checkouts, gate, locks, runs, steps
+from rsi_api.routes.context import Number
+from rsi_api.views.decisions import decision
+from rsi_api.views.gate import gate_step
+from rsi_api.views.runs import view
+from rsi_api.web.visits import Form, Key, Poster, Visit, Visitor, read
+from rsi_core import candidates
+from rsi_core.errors import Forbidden, Refused
+from rsi_core.requests import Approval, Name, ReviewRequest
+from rsi_core.steps import Step
+from rsi_core.views import FileHashes, GateStep
+
+router = APIRouter(prefix="/runs/{number}/review")
+_PATIENCE_SECONDS, _POLL_SECONDS = 3, 0.15
+
+
+class _Shown(BaseModel):
+    files: Json[list[FileHashes]]
+    warnings: Json[list[str]]
+    # The review that this approval has opened already.
+    step: Name | None = None
+
+
+@router.get("")
+def review(visit: Visitor, number: Number, label: Name | None = None, revert: Key = None) -> Response:
+    with visit.db.transaction() as session:
+        run = runs.get(session, visit.who, number)
+        found, shown = decision(session, visit.who, run, label, revert), view(session, run)
+        suggestion = candidates.suggestions(steps.results(steps.of(session, run))).get(found.label)
+    return visit.page("review", run=shown, decision=found, revert=revert, suggestion=suggestion)
+
+
+@router.post("")
+def approve(
+    visit: Poster, form: Form, number: Number, label: Name | None = None, revert: Key = None
+) -> Response:
+    shown, who, back = read(_Shown, form), visit.who, f"runs/{number}/review"
+    with visit.db.transaction() as session:
+        run = runs.get(session, who, number)
+        if refusal := gate.not_yours(session, who, run, Step(kind="review", adoption=revert)):
+            raise Forbidden(refusal)
+        request = ReviewRequest(label=label, revert=revert, handoff=visit.handoff(run))
+        name = shown.step or checkouts.open_review(session, who, number, request).name
+
+    step = _awaited(visit, number, name)
+    if step["error"]:
+        return visit.go(back, label=label, revert=revert)
+    if step["state"] != "done" or (found := step["review"]) is None:
+        return visit.page("checking", 202, number=number, step=step, form=form | {"step": name})
+    if found["files"] != shown.files or set(found["warnings"]) - set(shown.warnings):
+        return visit.go(back, label=label, revert=revert, said="changed")
+    if found["blocked"]:
+        raise Refused(found["blocked"])
+
+    with visit.db.transaction() as session:
+        checkouts.require_no_rival(session, locks.lock_run(session, run.id), found["label"])
+        name = gate.approve(session, who, number, Approval(review=name, files=shown.files)).name
+    _awaited(visit, number, name)
+    return visit.go(back, label=label, revert=revert)
+
+
+def _awaited(visit: Visit, number: int, name: str) -> GateStep:
+    """Most steps end in a moment. For the others, the browser asks again."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        time.sleep(_POLL_SECONDS)
+        with visit.db.transaction() as session:
+            step = gate_step(
+                session, visit.who, steps.named(session, runs.get(session, visit.who, number), name)
+            )
+        if step["state"] not in ("ready", "running") or step["waiting"] or time.monotonic() > deadline:
+            return step

@@ -1,0 +1,106 @@
+"""The list of runs, and one run."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel
+
+from rsi_api.ledger import adoptions, blobs, gate, runs
+from rsi_api.ledger.tables import Run
+from rsi_api.routes.context import Number
+from rsi_api.views import evidence, lists, timeline
+from rsi_api.views.library import adoption_view
+from rsi_api.views.runs import summary, view
+from rsi_api.web.rendering import leaf
+from rsi_api.web.visits import Form, Key, PageNumber, Poster, Visitor, read
+from rsi_core.digest import Digest
+from rsi_core.requests import Resumption
+from rsi_core.settings import Cap, Layer
+from rsi_core.views import UNFINISHED, Outcome, RunView
+
+router = APIRouter(prefix="/runs")
+_STEPS_A_PAGE, _SIDE_BY_SIDE = 80, 4
+
+
+class _Caps(BaseModel):
+    max_usd: Cap | None = None
+    max_minutes: Cap | None = None
+
+
+@router.get("")
+def listed(visit: Visitor, show: Outcome | Literal["live"] | None = None, before: Key = None) -> Response:
+    where = [] if show is None else [Run.outcome == (None if show == "live" else show)]
+    with visit.db.transaction() as session:
+        found = lists.runs(session, visit.who.team_id, *where, before=before)
+    return visit.page("runs", runs=found, show=show, before=before)
+
+
+@router.get("/{number}")
+def one(
+    visit: Visitor, number: Number, page: PageNumber = 1, compare: Annotated[list[str] | None, Query()] = None
+) -> Response:
+    with visit.db.transaction() as session:
+        run = runs.get(session, visit.who, number)
+        shown, names = view(session, run), evidence.names(session, run)
+        digested = [probe["label"] for probe in shown["probes"] if f"{probe['label']}.digest" in names]
+        chosen = [label for label in digested if label in (compare or _telling(shown, digested))]
+        digests = {
+            label: Digest.model_validate_json(blobs.read(session, run, f"{label}.digest"))
+            for label in chosen[:_SIDE_BY_SIDE]
+        }
+        spans = timeline.spans(session, run)
+        made = [adoption_view(adoption) for adoption in adoptions.of_run(session, run)]
+    return visit.page(
+        "run",
+        run=shown,
+        steps=leaf(shown["steps"], page, _STEPS_A_PAGE),
+        spans=spans,
+        worked=max((span.end for own in spans.values() for span in own), default=0),
+        names=set(names),
+        digested=digested,
+        digests=digests,
+        adoptions=made,
+        resumable=run.outcome in UNFINISHED and not run.pruned,
+    )
+
+
+def _telling(run: RunView, digested: list[str]) -> list[str]:
+    """Before and after."""
+    return [*digested[:1], run["selected"]] if run["selected"] in digested else digested[:1] + digested[-1:]
+
+
+@router.post("/{number}/stop")
+def stop(visit: Poster, number: Number) -> Response:
+    visit.who.require("member")
+    with visit.db.transaction() as session:
+        runs.stop(session, visit.who, number)
+    return visit.go(f"runs/{number}")
+
+
+@router.post("/{number}/resume")
+def resume(visit: Poster, form: Form, number: Number) -> Response:
+    visit.who.require("member")
+    caps = read(_Caps, form)
+    with visit.db.transaction() as session:
+        run = runs.get(session, visit.who, number)
+        raised = {"maxUsd": caps.max_usd, "maxRunMinutes": caps.max_minutes}
+        layer = Layer(source="the dashboard", values={key: cap for key, cap in raised.items() if cap})
+        runs.resume(
+            session, visit.who, number, Resumption(overrides=[layer], handoff=visit.handoff(run), queue=True)
+        )
+    return visit.go(f"runs/{number}")
+
+
+@router.get("/{number}/decline")
+def confirm_decline(visit: Visitor, number: Number) -> Response:
+    with visit.db.transaction() as session:
+        run = summary(runs.get(session, visit.who, number))
+    return visit.page("confirm/decline", run=run)
+
+
+@router.post("/{number}/decline")
+def decline(visit: Poster, number: Number) -> Response:
+    visit.who.require("member")
+    with visit.db.transaction() as session:
+        gate.decline(session, visit.who, number)
+    return visit.go(f"runs/{number}", said="declined")

@@ -1,0 +1,88 @@
+"""Turning templates into pages. Every value is escaped, and what could hide or reorder text is spelled out."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Generic, TypeVar
+from urllib.parse import urlencode
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from rsi_api.web import diff, pictures, words
+from rsi_core import projects, text
+from rsi_core.trials import wording
+
+T = TypeVar("T")
+
+
+def _shown(value: object) -> object:
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return text.inert(value)
+    return "" if value is None else value
+
+
+_templates = Environment(
+    loader=PackageLoader("rsi_api.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=_shown,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.globals |= {"pictures": pictures, "wording": wording}
+_templates.filters |= {
+    "ago": words.ago,
+    "cd": words.cd,
+    "counted": text.count,
+    "diff_files": diff.files,
+    "dollars": text.dollars,
+    "duration": words.duration,
+    "grouped": "{:,}".format,
+    "one_line": text.one_line,
+    "project_name": projects.name,
+    "prose": words.prose,
+    "tone": words.tone,
+    "window": text.window,
+}
+
+
+def link(request: Request, path: str, /, **query: object) -> str:
+    """Links are relative, so they hold behind a proxy that adds to the path."""
+    depth = request.scope["raw_path"].count(b"/") - 2
+    stated = urlencode({name: value for name, value in query.items() if value not in (None, "")}, doseq=True)
+    return f"{'../' * depth or './'}{path}{'?' * bool(stated)}{stated}"
+
+
+def page(request: Request, template: str, status: int, **values: object) -> HTMLResponse:
+    path = request.scope["raw_path"].decode(errors="replace").split("/", 2)[2]
+    query = {name: request.query_params.getlist(name) for name in request.query_params if name != "said"}
+    common = {
+        "visit": getattr(request.state, "visit", None),
+        "path": path,
+        "query": urlencode(query, doseq=True),
+        "said": words.SAID.get(request.query_params.get("said", "")),
+        "link": partial(link, request),
+        "here": lambda **changed: link(request, path, **(query | changed)),
+    }
+    return HTMLResponse(_templates.get_template(f"{template}.html").render(common | values), status)
+
+
+@dataclass(frozen=True)
+class Leaf(Generic[T]):
+    """One page of a list that is at hand as a whole."""
+
+    rows: Sequence[T]
+    number: int
+    pages: int
+    total: int
+
+
+def leaf(rows: Sequence[T], number: int, size: int) -> Leaf[T]:
+    pages = max(1, math.ceil(len(rows) / size))
+    number = min(number, pages)
+    return Leaf(rows[(number - 1) * size : number * size], number, pages, len(rows))

@@ -1,0 +1,70 @@
+"""How times, states and sentences read on a page."""
+
+import re
+import shlex
+from datetime import UTC, datetime
+
+from markupsafe import Markup, escape
+
+from rsi_core.text import inert
+
+# What a page says after an action. An address names one of these, so no link can put words of its own there.
+SAID = {
+    "changed": "Nothing is approved yet. The check found other files, or a warning that you had not seen. "
+    "This is what would be written now.",
+    "declined": "Declined. Nothing was changed.",
+    "stopped": "Stopped. Finished steps and their evidence stay.",
+    "pause": "Paused. Running steps go on to their end.",
+    "drain": "Draining. New runs are refused, and accepted ones finish.",
+    "stop": "Stopped. Running steps were killed, and the work is paused.",
+    "resume": "Resumed.",
+}
+_TONES = {
+    "good": "passed adopted better delivered live earned improved working sound ok added",
+    "bad": "failed errored worse regressed lost silent broken impossible removed",
+    "warn": "pending issued paused draining drained leaving flaky warning aborted aborted_budget aborted_timeout",
+    "busy": "running",
+}
+_TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
+_FENCED = re.compile(r"\n?^(`{3,})\w*\n(.*?)\n\1$\n?", re.MULTILINE | re.DOTALL)
+_QUOTED = re.compile(r"`([^`\n]+)`")
+
+
+def tone(state: str) -> str:
+    return _TONE_OF.get(state, "plain")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 59.5:
+        return f"{seconds:.1f} s" if seconds < 9.95 else f"{seconds:.0f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes < 60:
+        return f"{minutes} min {rest} s" if rest and minutes < 10 else f"{minutes} min"
+    return f"{minutes // 60} h {minutes % 60} min"
+
+
+def ago(stamp: str) -> Markup:
+    then = datetime.fromisoformat(stamp).astimezone(UTC)
+    minutes = int((datetime.now(UTC) - then).total_seconds() // 60)
+    if minutes < 60:
+        said = f"{minutes} min ago" if minutes > 0 else "just now"
+    elif minutes < 48 * 60:
+        said = f"{minutes // 60} h ago"
+    else:
+        said = f"{minutes // 1440} days ago" if minutes < 30 * 1440 else f"{then:%Y-%m-%d}"
+    return Markup('<time datetime="{}" title="{}">{}</time>').format(
+        stamp, f"{then:%Y-%m-%d %H:%M} UTC", said
+    )
+
+
+def prose(text: str) -> Markup:
+    """Backticks and fences become code. Nothing else of Markdown does, so there is no link and no image."""
+    parts = _FENCED.split(inert(text))
+    shown = [_QUOTED.sub(r"<code>\1</code>", str(escape(part))) for part in parts[::3]]
+    blocks = [f"<pre>{escape(block)}</pre>" for block in parts[2::3]]
+    return Markup("".join(words + block for words, block in zip(shown, [*blocks, ""], strict=True)))
+
+
+def cd(location: str) -> str:
+    """The command that enters a checkout."""
+    return f"cd {shlex.quote(location.partition(':')[2])}"

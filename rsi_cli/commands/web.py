@@ -1,0 +1,27 @@
+"""`rsi web`."""
+
+import webbrowser
+
+import click
+
+from rsi_cli import cluster, output, project
+from rsi_cli.client import Client
+from rsi_cli.output import json_option, say
+
+
+@click.command()
+@click.option("--no-open", is_flag=True, help="Only print the link.")
+@json_option
+def web(no_open: bool) -> None:
+    """Open the dashboard, signed in."""
+    client, here = Client.connect(), project.find()
+    # This can be run from anywhere, and a sandbox must not take the home folder for a checkout.
+    handoff = cluster.handoff(here.root if here.in_git else None) if client.local else None
+    request = {"secure": client.url.lower().startswith("https:"), "handoff": handoff}
+    link = client.post("/web/links", request, repeatable=True)
+    url = client.url.rstrip("/") + link["path"]
+    output.result({"url": url, "seconds": link["seconds"]}, lambda: say(url))
+    if not output.wants_json():
+        output.progress(f"The link signs in once, within {link['seconds'] // 60} minutes.")
+        if not (no_open or webbrowser.open(url)):
+            output.progress("No browser was found. Open the link yourself.")
