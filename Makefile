@@ -2,13 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test bench chaos lint format constraints
+.PHONY: demo test chromium bench chaos lint format constraints
 
 demo: .venv/installed
 	$(BIN)/rsi demo
 
-test: .venv/developing
+test: .venv/developing chromium
 	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
+
+# Only root can install it. For anyone else who lacks it, the browser's tests fail and say what to install.
+chromium:
+	@if [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null && ! command -v chromium >/dev/null; then \
+		apt-get update -qq; DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium >/dev/null; \
+	fi
 
 bench: .venv/benchmarking
 	$(BIN)/python -m benchmarks $(ARGS)

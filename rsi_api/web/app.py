@@ -15,6 +15,7 @@ from rsi_api.web import address, rendering
 from rsi_api.web.pages import batches, cluster, evidence, inbox, projects, review, runs, signing
 from rsi_core.errors import RsiError, Unauthorized
 
+PAGES = (signing, inbox, runs, evidence, review, projects, batches, cluster)
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -29,7 +30,7 @@ def attach(api: FastAPI, explain: Callable[[Request, Exception], RsiError]) -> N
     """`explain` says what a caller may be told of an error."""
     web = FastAPI(openapi_url=None, redirect_slashes=False)
     web.state, local = api.state, api.state.config.local
-    for module in (signing, inbox, runs, evidence, review, projects, batches, cluster):
+    for module in PAGES:
         web.include_router(module.router)
     web.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
 

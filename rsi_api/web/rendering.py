@@ -1,5 +1,6 @@
 """Turning templates into pages. Every value is escaped, and what could hide or reorder text is spelled out."""
 
+import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -43,6 +44,7 @@ _templates.filters |= {
     "dollars": text.dollars,
     "duration": words.duration,
     "grouped": "{:,}".format,
+    "json": json.dumps,
     "one_line": text.one_line,
     "project_name": projects.name,
     "prose": words.prose,

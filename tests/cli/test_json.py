@@ -51,6 +51,7 @@ def test_every_command_prints_one_object_with_its_promised_fields(user):
     assert [each["name"] for each in services if each["pid"]] == ["postgres", "redis", "api", "worker"]
     printed("cluster", "up", fields={"url", "services"})
     printed("cluster", "logs", fields={"logs"})
+    assert "/enter?key=" in printed("web", fields={"url"})["url"]
     printed("init", fields={"settings", "next"})
     printed("help", "start", fields={"help"})
     printed("completion", "zsh", fields={"script"})

@@ -15,6 +15,7 @@ from rsi_core.views import ROLES
 from tests.teams.scenes import Team, ask
 
 UPLOAD, PROJECT = b"an upload", "example.test/shop"
+ABOUT_THE_CALLER = ("GET /v1/me", "POST /v1/web/links")
 
 
 @dataclass
@@ -37,7 +38,10 @@ def table(submission, approval, spare_team):
         "GET /docs/oauth2-redirect": Route(None),
         "GET /static-offline-docs/swagger-ui.css": Route(None),
         "GET /metrics": Route("admin"),
+        "GET /": Route(None, status=303),
+        "GET /web": Route(None, status=303),
         "GET /v1/me": Route("viewer"),
+        "POST /v1/web/links": Route("viewer"),
         "GET /v1/runs": Route("viewer", query=near),
         "GET /v1/runs/latest": Route("viewer", query=near),
         "GET /v1/runs/{number}": Route("viewer"),
@@ -132,7 +136,7 @@ class Scene:
         """The stranger has the same name and role as the team's maintainer."""
         token = Team(self.shared).token()
         return {
-            name: self.call(name, token) for name in self.routes if "/v1/" in name and name != "GET /v1/me"
+            name: self.call(name, token) for name in self.routes if "/v1/" in name and name not in ABOUT_THE_CALLER
         }
 
 
@@ -149,13 +153,14 @@ def test_the_table_has_every_route_of_the_app(shared, scene):
         for route in iter_route_contexts(app.routes)
         for method in (route.methods or {"GET"}) - {"HEAD"}
     }
-    assert served == scene.routes.keys()
+    # The dashboard is mounted at /web, and tests/web goes through its routes.
+    assert served - {"GET /web/swagger-ui.css"} == scene.routes.keys()
 
 
 @pytest.mark.parametrize("token", [None, "rsi_never_issued"])
 def test_without_a_valid_token_only_the_public_routes_answer(scene, token):
     got = {name: scene.call(name, token).status for name in scene.routes}
-    assert got == {name: 401 if route.role else 200 for name, route in scene.routes.items()}
+    assert got == {name: 401 if route.role else route.status for name, route in scene.routes.items()}
 
 
 @pytest.mark.parametrize("role", ROLES)

@@ -14,7 +14,7 @@ from rsi_api.web.visits import COOKIE, Form, Poster, Visitor, count_stranger
 from rsi_core.errors import Unauthorized
 
 router = APIRouter()
-_OWN_PAGE = re.compile(r"(runs|projects?|batches|cluster)(/[\w.-]+)*(\?[\w=&%+.~-]*)?", re.ASCII)
+_OWN_PAGE = re.compile(r"(runs|projects?|batches|cluster)(/\w[\w.-]*)*(\?[\w=&%+.~-]*)?", re.ASCII)
 
 
 @router.get("/enter")

@@ -1,0 +1,66 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.shared import Shared
+from tests.teams.scenes import Team
+from tests.web.scenes import link
+
+NAMES = ("chromium", "chromium-browser", "google-chrome", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome")
+FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+PATIENCE_MS = 90_000
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory, agent_path):
+    with Shared(tmp_path_factory.mktemp("site"), agent_path, RSI_REQUESTS_PER_SECOND="10000") as cluster:
+        cluster.worker().ready()
+        yield cluster
+
+
+@pytest.fixture
+def team(site):
+    return Team(site)
+
+
+# Playwright keeps an event loop running in this thread, which tests elsewhere must not meet.
+@pytest.fixture(scope="module")
+def browser():
+    if not (binary := next(filter(None, map(shutil.which, NAMES)), None)):
+        pytest.fail(
+            "The dashboard's tests need Chromium or Chrome. On Debian: sudo apt-get install chromium", pytrace=False
+        )
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=binary, args=FLAGS)
+
+
+@pytest.fixture
+def tab(browser):
+    """Signs a client in. The test fails if the page broke the policy, threw, opened a dialog or asked another site."""
+    contexts, complaints = [], []
+
+    def signed_in(client, **options):
+        contexts.append(browser.new_context(reduced_motion="reduce", **options))
+        page = contexts[-1].new_page()
+        page.set_default_timeout(PATIENCE_MS)
+        page.complaints = complaints
+        page.on("console", lambda said: said.type in ("error", "warning") and complaints.append(said.text))
+        page.on("pageerror", complaints.append)
+        page.on("dialog", lambda dialog: (complaints.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda asked: asked.url.startswith(client.url) or complaints.append(asked.url))
+        page.goto(link(client))
+        return page
+
+    yield signed_in
+    for context in contexts:
+        context.close()
+    assert complaints == []

@@ -1,0 +1,118 @@
+"""The dashboard in Chromium."""
+
+from rsi_core.errors import Draining
+from tests.support.users import eventually
+import hashlib
+import io
+
+import pytest
+from playwright.sync_api import expect
+
+from rsi_core import snapshot
+from rsi_core.sessions.records import Findings
+from tests.web.scenes import CHECKOUT
+
+HOSTILE = "<script>alert(1)<"
+SKILL = ".pi/skills/tidy"
+EDITS = f"""<edits>
+<write path="{SKILL}/SKILL.md">
+---
+name: tidy
+description: Use it before you finish.
+---
+Read the notes. </td><img src=x onerror=alert(2)>
+</write>
+<write path="{SKILL}/<script>.md">
+Notes.
+</write>
+</edits>"""
+
+
+def upload(client, data):
+    client.put(f"/blobs/{(sha := hashlib.sha256(data).hexdigest())}", io.BytesIO(data))
+    return sha
+
+
+def test_a_maintainer_follows_a_run_live_and_approves_it_and_a_viewer_cannot(site, team, tab):
+    site.admin.post("/admin/queues/pause", {"team": team.name})
+    team.submit("loop", source=team.person().source | {"location": CHECKOUT})
+    page = tab(team.client())
+    page.get_by_role("link", name="tidy up").click()
+    expect(page.locator("#waiting")).to_contain_text("the probe queue is paused")
+    page.get_by_role("link", name="Evidence").focus()
+    site.admin.post("/admin/queues/resume", {"team": team.name})
+
+    expect(page.locator("#standing")).to_contain_text("pending")
+    expect(page.locator(".timeline li")).to_have_count(8)
+    expect(page.locator("#digest-ref0")).to_contain_text("No such file: NOTES.txt")
+    expect(page.locator("#digest-final0")).to_contain_text("0 errors")
+    # The page was never loaded again, or the focus would be gone.
+    expect(page.get_by_role("link", name="Evidence")).to_be_focused()
+    page.get_by_role("link", name="Review the change").click()
+    expect(page.locator("tr.added", has_text="Fake rule 1")).to_be_visible()
+
+    viewer = tab(team.client("viewer"), java_script_enabled=False)
+    viewer.get_by_role("link", name="Review run 1").click()
+    expect(viewer.locator("tr.added", has_text="Fake rule 1")).to_be_visible()
+    expect(viewer.locator("#decision")).to_contain_text("need the role maintainer")
+    expect(viewer.get_by_role("main").get_by_role("button")).to_have_count(0)
+
+    site.admin.post("/admin/queues/pause", {"team": team.name})
+    page.get_by_role("button", name="Approve 2 files").press("Enter")
+    expect(page.get_by_text("the adopt queue is paused")).to_be_visible()
+    site.admin.post("/admin/queues/resume", {"team": team.name})
+    expect(page.locator("#deliver code")).to_have_text("cd '/home/my shop' && rsi adopt")
+    (adoption,) = team.client().get("/adoptions")["adoptions"]
+    assert (adoption["state"], adoption["user"], adoption["checkout"]) == ("issued", "maintainer", CHECKOUT)
+
+    team.client().post("/adoptions/1/events", {"event": "delivered"})
+    expect(page.locator("#delivered")).to_contain_text("Adopted by maintainer")
+
+
+def test_an_admin_drains_a_queue_after_confirming_and_without_javascript(site, team, tab):
+    page = tab(team.client("admin"), java_script_enabled=False)
+    page.get_by_role("link", name="Cluster").click()
+    page.get_by_role("link", name="Drain the probe queue").click()
+    expect(page.get_by_role("heading")).to_have_text("Drain the probe queue?")
+    assert site.admin.get("/admin/queues")["holds"] == []
+    try:
+        page.get_by_role("button", name="Drain").click()
+        expect(page.locator("#holds")).to_contain_text("draining")
+        expect(page.locator("#audit tbody tr").first).to_contain_text("queue drain")
+        with pytest.raises(Draining):
+            team.submit()
+        page.get_by_role("button", name="Resume").click()
+        expect(page.locator("#said")).to_have_text("Resumed.")
+        assert site.admin.get("/admin/queues")["holds"] == []
+    finally:
+        site.admin.post("/admin/queues/resume")
+
+
+def test_a_task_a_file_name_and_a_transcript_stay_text_even_on_a_narrow_screen(team, tab, tmp_path):
+    task, client, archive = "<script>alert(3)</script> \u202eevil " + "long" * 30, team.client(), io.BytesIO()
+    (tmp_path / HOSTILE).touch()
+    snapshot.pack(tmp_path, {HOSTILE}, archive, {})
+    source = team.person().source | {"snapshot": upload(client, archive.getvalue())}
+    team.ended(team.submit(task=task, source=source, project='"><script>alert(4)<'))
+    reflection = {"findings": upload(client, Findings().model_dump_json().encode()), "edits": EDITS}
+    team.ended(team.submit("reflect", source=source | {"snapshot": None}, reflection=reflection))
+
+    page = tab(client, viewport={"width": 360, "height": 700})
+    home = page.url
+    for path, shown in [
+        ("", "<script>alert(3)</script> \\u202eevil"),
+        ("projects", '"><script>alert(4)<'),
+        ("runs/1", "<script>alert(3)</script>"),
+        ("runs/1/evidence/ref0.transcript", HOSTILE),
+        ("runs/2/review", f"{SKILL}/<script>.md"),
+        ("runs/2/review", "</td><img src=x onerror=alert(2)>"),
+    ]:
+        page.goto(home + path)
+        expect(page.get_by_role("main")).to_contain_text(shown, use_inner_text=True)
+        assert page.locator("main script, main img").count() == 0, path
+        assert page.evaluate("document.documentElement.scrollWidth") == 360, path
+
+    # Should escaping ever fail, the policy is the second fence.
+    page.evaluate("document.body.insertAdjacentHTML('beforeend', '<img src=static/icon.svg onload=alert(5)>')")
+    eventually(lambda: page.wait_for_timeout(50) or page.complaints)
+    assert "Content Security Policy" in page.complaints.pop()
