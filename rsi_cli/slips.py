@@ -6,8 +6,6 @@ from collections.abc import Collection, Sequence
 
 from rsi_core.errors import UsageError
 
-# Verbs that are kept free. A script that uses one must never start a paid run on a release that lacks it.
-RESERVED = ("web",)
 SUBCOMMANDS = {
     **dict.fromkeys(("up", "down", "logs"), "cluster"),
     **dict.fromkeys(
@@ -21,9 +19,8 @@ SUBCOMMANDS = {
 
 def refuse_slip(args: Sequence[str], commands: Collection[str]) -> None:
     word, rest = args[0].lower(), args[1:]
-    verbs = [*commands, *RESERVED]
-    names = [*verbs, *SUBCOMMANDS]
-    meant = word if word in names else next((verb for verb in verbs if _one_slip(word, verb)), None)
+    names = [*commands, *SUBCOMMANDS]
+    meant = word if word in names else next((verb for verb in commands if _one_slip(word, verb)), None)
     # With no prose after it, a looser likeness is enough. With some, `speed up the build` is no `spend`.
     if meant is None and all(
         other in names or other.isdigit() or other.startswith("-") for other in rest[:2]
@@ -34,8 +31,6 @@ def refuse_slip(args: Sequence[str], commands: Collection[str]) -> None:
         return
     whole = f"{SUBCOMMANDS[meant]} {meant}" if meant in SUBCOMMANDS else meant
     suggestion = f"Did you mean `{' '.join(['rsi', whole, *map(shlex.quote, rest)])}`?"
-    if whole.split()[0] not in commands:
-        suggestion += f" This release has no `rsi {whole.split()[0]}`."
     raise UsageError(
         f'"{args[0]}" is not a command. {suggestion} If it begins a task, put `start` before it.'
     )

@@ -136,7 +136,9 @@ class Scene:
         """The stranger has the same name and role as the team's maintainer."""
         token = Team(self.shared).token()
         return {
-            name: self.call(name, token) for name in self.routes if "/v1/" in name and name not in ABOUT_THE_CALLER
+            name: self.call(name, token)
+            for name in self.routes
+            if "/v1/" in name and name not in ABOUT_THE_CALLER
         }
 
 

@@ -7,7 +7,12 @@ from tests.support.shared import Shared
 from tests.teams.scenes import Team
 from tests.web.scenes import link
 
-NAMES = ("chromium", "chromium-browser", "google-chrome", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome")
+NAMES = (
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+)
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -36,7 +41,8 @@ def team(site):
 def browser():
     if not (binary := next(filter(None, map(shutil.which, NAMES)), None)):
         pytest.fail(
-            "The dashboard's tests need Chromium or Chrome. On Debian: sudo apt-get install chromium", pytrace=False
+            "The dashboard's tests need Chromium or Chrome. On Debian: sudo apt-get install chromium",
+            pytrace=False,
         )
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:

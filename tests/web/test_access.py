@@ -37,7 +37,9 @@ def busy(site):
     pending(team, project=PROJECT, task="the secret plan")
     members = [{"repo": name, "project": name, "source": team.person().source} for name in ("cart", "mail")]
     left_out = [{"repo": "attic", "outcome": "skipped", "reason": "It is empty."}]
-    team.client().post("/batches", {"task": "look", "fake": "valid", "members": members, "left_out": left_out})
+    team.client().post(
+        "/batches", {"task": "look", "fake": "valid", "members": members, "left_out": left_out}
+    )
     for number in (2, 3):
         team.ended({"run": number})
     return team
@@ -86,7 +88,10 @@ def test_a_session_ends_with_its_token_with_time_and_by_signing_out(site, team, 
         case "expired":
             site.sql("UPDATE tokens SET expires_at = now() WHERE id = %s", token)
         case "too old":
-            site.sql("UPDATE web_sessions SET expires_at = expires_at - interval '7 days' WHERE token_id = %s", token)
+            site.sql(
+                "UPDATE web_sessions SET expires_at = expires_at - interval '7 days' WHERE token_id = %s",
+                token,
+            )
         case "signed out":
             reader.submit(reader.first, "sign-out")
             assert list(reader.cookies) == []
@@ -136,7 +141,12 @@ def test_only_an_admin_steers_the_cluster_or_sees_other_teams(site, busy, team):
         own, whole = maintainer.get("cluster").text, Reader(link(team.client("admin"))).get("cluster").text
     finally:
         site.admin.post("/admin/queues/resume")
-    assert [name in own for name in (team.name, busy.name, "outsider", "Workers")] == [True, False, False, False]
+    assert [name in own for name in (team.name, busy.name, "outsider", "Workers")] == [
+        True,
+        False,
+        False,
+        False,
+    ]
     assert all(name in whole for name in (busy.name, "outsider", "Workers", "$0.00 of $5.00"))
     assert {maintainer.get(path).status for path in addresses("GET") if "cluster/" in path} == {403}
     assert {maintainer.post(path).status for path in addresses("POST") if "cluster/" in path} == {403}
@@ -150,7 +160,9 @@ def test_another_team_finds_nothing(busy, team):
         assert "secret plan" not in page.text
         if re.match(r"\w+/1|project\b", path):
             assert (owner.get(path).status, page.status) == (200, 404), path
-    assert {rival.post(path, approval).status for path in addresses("POST") if re.match(r"\w+/1|project", path)} == {404}
+    assert {
+        rival.post(path, approval).status for path in addresses("POST") if re.match(r"\w+/1|project", path)
+    } == {404}
 
 
 def test_every_link_leads_to_a_page_of_our_own_and_following_them_changes_nothing(site, busy):

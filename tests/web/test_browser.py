@@ -1,7 +1,5 @@
 """The dashboard in Chromium."""
 
-from rsi_core.errors import Draining
-from tests.support.users import eventually
 import hashlib
 import io
 
@@ -9,23 +7,16 @@ import pytest
 from playwright.sync_api import expect
 
 from rsi_core import snapshot
-from rsi_core.sessions.records import Findings
+from rsi_core.errors import Draining
+from rsi_core.surface import File, Surface
+from tests.support.users import eventually
 from tests.web.scenes import CHECKOUT
 
 HOSTILE = "<script>alert(1)<"
-SKILL = ".pi/skills/tidy"
-EDITS = f"""<edits>
-<write path="{SKILL}/SKILL.md">
----
-name: tidy
-description: Use it before you finish.
----
-Read the notes. </td><img src=x onerror=alert(2)>
-</write>
-<write path="{SKILL}/<script>.md">
-Notes.
-</write>
-</edits>"""
+# The rules file is a link, so the diff shows the name that it leads to.
+SURFACE = Surface(
+    files={"AGENTS.md": File(data=b"</td><img src=x onerror=alert(2)>\n")}, links={"AGENTS.md": "<script>.md"}
+)
 
 
 def upload(client, data):
@@ -93,9 +84,9 @@ def test_a_task_a_file_name_and_a_transcript_stay_text_even_on_a_narrow_screen(t
     (tmp_path / HOSTILE).touch()
     snapshot.pack(tmp_path, {HOSTILE}, archive, {})
     source = team.person().source | {"snapshot": upload(client, archive.getvalue())}
-    team.ended(team.submit(task=task, source=source, project='"><script>alert(4)<'))
-    reflection = {"findings": upload(client, Findings().model_dump_json().encode()), "edits": EDITS}
-    team.ended(team.submit("reflect", source=source | {"snapshot": None}, reflection=reflection))
+    source["surface"] = upload(client, SURFACE.model_dump_json().encode())
+    run = team.ended(team.submit("loop", task=task, source=source, project='"><script>alert(4)<'))
+    assert run["outcome"] == "pending", run
 
     page = tab(client, viewport={"width": 360, "height": 700})
     home = page.url
@@ -104,15 +95,15 @@ def test_a_task_a_file_name_and_a_transcript_stay_text_even_on_a_narrow_screen(t
         ("projects", '"><script>alert(4)<'),
         ("runs/1", "<script>alert(3)</script>"),
         ("runs/1/evidence/ref0.transcript", HOSTILE),
-        ("runs/2/review", f"{SKILL}/<script>.md"),
-        ("runs/2/review", "</td><img src=x onerror=alert(2)>"),
+        ("runs/1/review", "<script>.md"),
+        ("runs/1/review", "</td><img src=x onerror=alert(2)>"),
     ]:
         page.goto(home + path)
-        expect(page.get_by_role("main")).to_contain_text(shown, use_inner_text=True)
+        assert shown in page.get_by_role("main").inner_text(), path
         assert page.locator("main script, main img").count() == 0, path
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path
 
     # Should escaping ever fail, the policy is the second fence.
-    page.evaluate("document.body.insertAdjacentHTML('beforeend', '<img src=static/icon.svg onload=alert(5)>')")
+    page.evaluate("document.body.append(Object.assign(document.createElement('script'), {text: 'alert(5)'}))")
     eventually(lambda: page.wait_for_timeout(50) or page.complaints)
     assert "Content Security Policy" in page.complaints.pop()
