@@ -54,7 +54,9 @@ def _filled(cluster: Shared, runs: int) -> Reader:
     team.client().post("/batches")
 
     def copy(table: str, source: str, **changed: str) -> None:
-        columns = {c.name: f"t.{c.name}" for c in Base.metadata.tables[table].c if c.name != "id"} | changed
+        columns = {
+            c.name: f"t.{c.name}" for c in Base.metadata.tables[table].c if c.name not in ("id", "uid")
+        } | changed
         cluster.sql(
             f"INSERT INTO {table} ({', '.join(columns)}) SELECT {', '.join(columns.values())} FROM {table} t, {source}"
         )
@@ -64,7 +66,7 @@ def _filled(cluster: Shared, runs: int) -> Reader:
     copy("batches", f"generate_series(2, {runs // 4}) n", number="n")
     copy(
         "runs",
-        f"{each}, projects p WHERE p.key = 'project-' || CASE mod(n, 2) WHEN 1 THEN 0 ELSE (n + 2) / 4 END ORDER BY n",
+        f"{each}, projects p WHERE p.key = 'project-' || mod(n + 1, 2) * (n + 2) / 4 ORDER BY n",
         number="n",
         key="NULL",
         project_id="p.id",
@@ -79,7 +81,7 @@ def _filled(cluster: Shared, runs: int) -> Reader:
     )
     copy(
         "adoptions",
-        "approvals a JOIN steps s ON s.id = a.review_id JOIN runs r ON r.id = s.run_id WHERE r.number > 1 ORDER BY r.id",
+        "approvals a JOIN steps s ON s.id = a.review_id JOIN runs r ON r.id = s.run_id WHERE r.number > 1",
         number="r.number",
         run_id="r.id",
         approval_id="a.id",

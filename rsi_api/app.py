@@ -21,7 +21,18 @@ from rsi_api import alerts, metrics
 from rsi_api.config import ApiConfig
 from rsi_api.ledger.database import Database
 from rsi_api.reconciler import Reconciler, repeat
-from rsi_api.routes import admin, adoptions, batches, blobs, history, identity, links, operations, projects, runs
+from rsi_api.routes import (
+    admin,
+    adoptions,
+    batches,
+    blobs,
+    history,
+    identity,
+    links,
+    operations,
+    projects,
+    runs,
+)
 from rsi_api.routes.context import authenticate
 from rsi_api.throttle import Throttle
 from rsi_api.web import app as dashboard

@@ -26,9 +26,8 @@ def destination(session: Session, run: Run, revert: int | None) -> str | None:
         return None
     location = adoptions.get(session, run.team_id, revert).checkout if revert else source.location
     if location is None:
-        raise Refused(
-            f"Run {run.number} does not say where its checkout is. Use `rsi adopt --run {run.number}` there."
-        )
+        command = f"rsi revert {revert}" if revert else f"rsi adopt --run {run.number}"
+        raise Refused(f"The cluster does not know which checkout this is for. Run `{command}` there.")
     return location
 
 

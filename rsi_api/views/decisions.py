@@ -46,7 +46,7 @@ def decision(session: Session, caller: Caller, run: Run, label: str | None, reve
     undone = next((found for found in made if found.number == revert), None)
     if revert is not None and undone is None:
         raise NotFound(f"Run {run.number} has no adoption {revert}.")
-    label = undone.label if undone else _label(run, rows, label)
+    label = undone.label if undone else _label(run, rows, made, label)
     spec = specs.Step(kind="review", surface=label, adoption=revert)
     own = [
         step
@@ -61,7 +61,7 @@ def decision(session: Session, caller: Caller, run: Run, label: str | None, reve
     if finished:
         review = gate_step(session, caller, (approved or finished)[-1])["review"]
     else:
-        review = _preview(session, run, rows, spec, undone)
+        review = _preview(session, run, rows, spec, undone or (last if run.imported else None))
     try:
         checkouts.require_no_rival(session, run, gate.check_open(session, run, label, revert))
         closed, checkout = None, checkouts.destination(session, run, revert)
@@ -80,21 +80,23 @@ def decision(session: Session, caller: Caller, run: Run, label: str | None, reve
     )
 
 
-def _label(run: Run, rows: Sequence[Step], wanted: str | None) -> str:
-    offered = candidates.labels(steps.results(rows))
+def _label(run: Run, rows: Sequence[Step], made: Sequence[Adoption], wanted: str | None) -> str:
+    offered = (
+        [adoption.label for adoption in made] if run.imported else candidates.labels(steps.results(rows))
+    )
     if not offered or (wanted and wanted not in offered):
         raise NotFound(f"Run {run.number} has no {'such ' * bool(offered)}candidate to review.")
     return wanted or (run.selected if run.selected and run.selected in offered else offered[0])
 
 
 def _preview(
-    session: Session, run: Run, rows: Sequence[Step], spec: specs.Step, undone: Adoption | None
+    session: Session, run: Run, rows: Sequence[Step], spec: specs.Step, adoption: Adoption | None
 ) -> Review | None:
     """It authorises nothing: an approval still needs a worker's review, which must find the same."""
-    if undone:
-        made = diffs.CHANGES.validate_json(undone.changes)
-        previous = blobs.read(session, run, f"adoption-{undone.number}.previous")
-        current, changes = Surface.model_validate_json(previous).apply(made), [c.inverse() for c in made]
+    if adoption:
+        current, changes = _previous(session, run, adoption), diffs.CHANGES.validate_json(adoption.changes)
+        if spec.adoption:
+            current, changes = current.apply(changes), [change.inverse() for change in changes]
     elif run.pruned:
         return None
     else:
@@ -117,7 +119,7 @@ def _preview(
         verifier_before=[status(f"ref{i}") for i in range(run.settings.k) if run.kind == "loop"],
         verifier_after=status(spec.surface),
         notes=candidates.notes(results, spec.surface),
-        warnings=[] if undone else warnings,
+        warnings=[] if adoption else warnings,
         digest=diffs.digest(files),
         surfaces=(current.sha, after.sha),
         evidence=[],
@@ -125,3 +127,12 @@ def _preview(
         blocked=None,
     )
     return with_proofs(session, run, Step(given=spec.model_dump()), review)
+
+
+def _previous(session: Session, run: Run, adoption: Adoption) -> Surface:
+    """An import brings only the files that an adoption changed."""
+    if adoption.imported:
+        return Surface(host=run.host).apply(
+            c.inverse() for c in diffs.CHANGES.validate_json(adoption.changes)
+        )
+    return Surface.model_validate_json(blobs.read(session, run, f"adoption-{adoption.number}.previous"))

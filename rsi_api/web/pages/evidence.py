@@ -38,7 +38,7 @@ def item(visit: Visitor, number: Number, name: Name, page: PageNumber = 1, raw: 
     with visit.db.transaction() as session:
         run = runs.get(session, visit.who, number)
         shown, names = summary(run), evidence.names(session, run)
-        is_session = kind.endswith("transcript") and name in names and not raw
+        is_session = kind.endswith("transcript") and name in names and not (raw or run.imported)
         events = blobs.read(session, run, name.replace("transcript", "events")) if is_session else b""
         text = "" if is_session else evidence.read(session, run, name)
     if raw:
