@@ -1,16 +1,16 @@
 """Which host a project is worked on with."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 from rsi_core.errors import SettingsError
-from rsi_core.layout import LAYOUTS, HostName
+from rsi_core.layout import LAYOUTS, HostName, host_of
 from rsi_core.settings_file import read_rsi_object
 
 OVERRIDE = "PI_HARNESS_HOST_OVERRIDE"
 # The extension sets it for the commands that it starts.
 RUNNING = "RSI_RUNNING_HOST"
-_PREFERENCE: tuple[HostName, ...] = ("omp", "pi")
 
 
 def named() -> HostName | None:
@@ -24,11 +24,8 @@ def named() -> HostName | None:
 
 
 def choose(folder: Path) -> HostName:
-    if host := named():
+    if host := named() or host_of(folder, partial(has_settings, folder)):
         return host
-    present = [host for host in _PREFERENCE if (folder / LAYOUTS[host].folder).is_dir()]
-    if present:
-        return next((host for host in present if has_settings(folder, host)), present[0])
     from rsi_cli.sessions import places
 
     return places.last_used(folder) or "pi"

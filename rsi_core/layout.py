@@ -1,8 +1,10 @@
 """Where a host keeps a project's harness, and which component of it each file is."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Literal, get_args
 
 HostName = Literal["pi", "omp"]
@@ -108,6 +110,13 @@ OMP = Layout(
     },
 )
 LAYOUTS: dict[HostName, Layout] = {"pi": PI, "omp": OMP}
+
+
+def host_of(folder: Path, is_set_up: Callable[[HostName], bool]) -> HostName | None:
+    """By the hosts' folders in a project. Where there are both, the settings decide, and then omp goes first."""
+    hosts: tuple[HostName, ...] = ("omp", "pi")
+    present = [host for host in hosts if (folder / LAYOUTS[host].folder).is_dir()]
+    return next(filter(is_set_up, present), present[0] if present else None)
 
 
 def is_suite(path: str) -> bool:

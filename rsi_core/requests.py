@@ -162,6 +162,8 @@ class ReviewRequest(Record):
 
     label: Name | None = None
     revert: Annotated[int, Field(ge=1, lt=2**63)] | None = None
+    # Record the revert even if nothing of the adoption is left to take out.
+    gone: bool = False
     checkout: Name | None = None
     current: Sha | None = None
     # The checkout's settings ask for that now, whatever they said when the run began.

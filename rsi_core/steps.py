@@ -60,6 +60,8 @@ class Step(Record):
     proposals: list[str] = []
     # The number of the adoption that the step reverts or reflects on.
     adoption: int | None = None
+    # Whether a revert may find nothing left to change.
+    gone: bool = False
     # The checkout that a review is for.
     checkout: str | None = None
     require_better: bool = False

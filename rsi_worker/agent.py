@@ -4,11 +4,11 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 
 from rsi_api.ledger import spend
-from rsi_core.errors import DiskFull, RsiError, Unavailable
+from rsi_core.errors import RsiError, Unavailable
 from rsi_core.limits import MAX_TRANSCRIPT_BYTES, MIB
 from rsi_core.text import one_line
 from rsi_core.transcript import BYTES_PER_TOKEN, Transcript, Usage
-from rsi_worker import hosts, processes, refusals
+from rsi_worker import hosts, processes, refusals, scratch
 from rsi_worker.box import Box
 from rsi_worker.gateway import Gateway
 from rsi_worker.hosts.protocol import Invocation, Model
@@ -118,8 +118,7 @@ def _error(transcript: Transcript, ended: Ended, model: Model, stderr: str, sile
         return Unavailable(f"The agent was ended before it had begun: {ended.killed}.")
     if ended.killed:
         return None
-    if "ENOSPC" in stderr:
-        return DiskFull("The worker's disk is full. Free some space, then resume the run.")
+    scratch.require_space(stderr)
     return Unavailable(
         f"The agent ended without an answer (exit {ended.exit_code}): {one_line(stderr[-500:], 500)}"
     )

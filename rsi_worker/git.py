@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from rsi_core.errors import DiskFull, MissingProgram, Unavailable
+from rsi_core.errors import MissingProgram, Unavailable
 from rsi_core.limits import MIB
 from rsi_core.text import window
-from rsi_worker import processes
+from rsi_worker import processes, scratch
 from rsi_worker.lease import Lease
 from rsi_worker.processes import Capture, Program
 
@@ -51,8 +51,7 @@ class Git:
         said = ended.killed or window(errors.text.strip(), 1000)
         if ended.exit_code == 127:
             raise MissingProgram(f"The worker cannot run git ({said}). Install it, or put it on PATH.")
-        if "No space left on device" in said:
-            raise DiskFull("The worker's disk is full. Free some space, then resume the run.")
+        scratch.require_space(said)
         raise GitFailed(f"git {args[0]} failed: {said}", ended.exit_code)
 
     def line(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from rsi_api.ledger import blobs
-from rsi_core.errors import DiskFull, SetupFailed, Unavailable
+from rsi_core.errors import SetupFailed, Unavailable
 from rsi_core.folder import real_paths, write_surface
 from rsi_core.limits import MIB
 from rsi_core.record import Record
@@ -91,8 +91,7 @@ def _copy(job: Job, layer: Path, box: Box) -> None:
     ended = processes.run(
         Program(argv, {"PATH": os.defpath, "LC_ALL": "C"}, box.root), job.lease, SETUP_SECONDS, said
     )
-    if "No space left on device" in said.text:
-        raise DiskFull("The worker's disk is full. Free some space, then resume the run.")
+    scratch.require_space(said.text)
     if ended.exit_code != 0:
         raise Unavailable(f"The workspace could not be copied: {ended.killed or window(said.text, 500)}")
 
@@ -123,8 +122,7 @@ def _set_up(job: Job, box: Box, command: str, secrets: dict[str, str]) -> None:
         cache.grown(job, downloads)
     if ended.exit_code != 0:
         job.save_text(f"{job.step.label or 'setup'}.setup-log", output.text)
-        if "No space left on device" in output.text or "ENOSPC" in output.text:
-            raise DiskFull("The worker's disk filled up during setup. Free some space, then resume the run.")
+        scratch.require_space(output.text)
         raise SetupFailed(
             f"The setup command `{command}` failed: {ended.killed or f'exit {ended.exit_code}'}. It runs in "
             f'a fresh copy of the project, without ignored files. Fix "setup" in the settings.\n'

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from rsi_core.errors import DiskFull
+
 
 class Scratch:
     """One worker process's own folder. Making it clears away those of workers that have died."""
@@ -23,6 +25,12 @@ class Scratch:
             self.folder = Path(tempfile.mkdtemp(prefix="", dir=parent))
             self._held = FileLock(self.folder / "lock")
             self._held.acquire()
+
+
+def require_space(said: str) -> None:
+    """Raises if a program that failed has said that the disk is full."""
+    if "No space left on device" in said or "ENOSPC" in said:
+        raise DiskFull("The worker's disk is full. Free some space, then resume the run.")
 
 
 def remove(folder: Path) -> None:

@@ -31,6 +31,7 @@ def open_review(session: Session, caller: Caller, number: int, request: ReviewRe
         label=label,
         surface=surface,
         adoption=request.revert,
+        gone=request.gone,
         checkout=request.checkout,
         require_better=request.require_better,
     )

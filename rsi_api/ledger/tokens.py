@@ -31,7 +31,7 @@ class Caller:
             raise Forbidden(f"{doing} needs the role {role}, and your token has the role {self.role}.")
 
 
-def _sha(secret: str) -> str:
+def hashed(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
@@ -43,7 +43,7 @@ def admit(
         team_id=teams.ensure(session, team).id,
         user_name=user,
         role=role,
-        sha=_sha(secret),
+        sha=hashed(secret),
         expires_at=None if days is None else func.now() + timedelta(days=days),
     )
     return session.scalar(row.on_conflict_do_nothing().returning(Token))
@@ -63,7 +63,7 @@ def get(session: Session, token_id: int) -> Token:
 
 
 def authenticate(session: Session, secret: str) -> Caller:
-    token = session.scalar(select(Token).where(Token.sha == _sha(secret)))
+    token = session.scalar(select(Token).where(Token.sha == hashed(secret)))
     if token is None:
         raise Unauthorized("The cluster does not know this token. Check RSI_TOKEN, or use `rsi login`.")
     if token.state != "valid":

@@ -10,12 +10,11 @@ from rsi_api.ledger.tables import Adoption, Run, Step
 from rsi_api.ledger.tokens import Caller
 from rsi_api.views.gate import gate_step, with_proofs
 from rsi_api.views.library import adoption_view
-from rsi_core import candidates, diffs, skills
+from rsi_core import candidates, diffs, reviews
 from rsi_core import steps as specs
 from rsi_core.errors import NotFound, Refused
-from rsi_core.layout import CODE
 from rsi_core.surface import Surface
-from rsi_core.views import AdoptionView, GateStep, ProbeStatus, Review
+from rsi_core.views import AdoptionView, GateStep, Review
 
 
 @dataclass(frozen=True)
@@ -101,31 +100,8 @@ def _preview(
         return None
     else:
         current, changes = surfaces.base(session, run), surfaces.changes(session, run, spec.surface)
-    after, files, results = current.apply(changes), diffs.hashes(changes), steps.results(rows)
-
-    def status(label: str) -> ProbeStatus:
-        return probe.status if isinstance(probe := results.get(f"probe:{label}"), specs.Probed) else "errored"
-
-    warnings = [run.hold] if run.hold and spec.surface == run.selected else []
-    warnings += ["this change was written by the fake agent, not by a model"] if run.fake else []
-    review = Review(
-        label=spec.surface,
-        branch=None,
-        files=files,
-        scripts=[change.path for change in changes if change.after and after.component(change.path) in CODE],
-        diff=diffs.unified(changes),
-        always_on=(skills.always_on_size(current), skills.always_on_size(after)),
-        total=(current.size, after.size),
-        verifier_before=[status(f"ref{i}") for i in range(run.settings.k) if run.kind == "loop"],
-        verifier_after=status(spec.surface),
-        notes=candidates.notes(results, spec.surface),
-        warnings=[] if adoption else warnings,
-        digest=diffs.digest(files),
-        surfaces=(current.sha, after.sha),
-        evidence=[],
-        trial=None,
-        blocked=None,
-    )
+    review = reviews.of(spec.surface, current, changes, steps.results(rows), run.references)
+    review["warnings"] = [] if adoption else run.warnings(spec.surface)
     return with_proofs(session, run, Step(given=spec.model_dump()), review)
 
 

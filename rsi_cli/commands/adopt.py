@@ -121,10 +121,11 @@ def decline(target: str | None) -> None:
 @click.option(
     "--yes", is_flag=True, help="Revert an imported adoption without asking, whatever it brings back."
 )
+@click.option("--gone", is_flag=True, help="It was taken out by hand: record that, and retire its lesson.")
 @options.force
 @options.queue
 @json_option
-def revert(target: str, yes: bool, force: bool, queue: bool) -> None:
+def revert(target: str, yes: bool, gone: bool, force: bool, queue: bool) -> None:
     """Undo an adoption, and keep the edits that came after it."""
     client = Client.connect()
     finished = gate.finish_interrupted(client)
@@ -135,7 +136,7 @@ def revert(target: str, yes: bool, force: bool, queue: bool) -> None:
         adoption = client.get(f"/adoptions/{target}")
     else:
         adoption = client.get("/library/adoption", project=project.find().key, entry=target)
-    run, what = lookup.run(client, int(adoption["run"])), {"revert": int(adoption["adoption"])}
+    run, what = lookup.run(client, int(adoption["run"])), {"revert": int(adoption["adoption"]), "gone": gone}
     yes = yes or not adoption["imported_by"]
     decision = gate.in_turn(lambda: gate.pass_through(client, run, what, yes=yes, force=force), queue)
     if decision.adoption is None:

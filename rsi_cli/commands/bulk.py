@@ -20,7 +20,7 @@ from rsi_core.views import AdoptionView
 
 _batch_argument = click.argument("batch", type=lookup.BATCH, required=False)
 _max_usd = click.option("--max-usd", type=float, help="The cap for the whole batch.")
-_SUBMITTING = (
+_shared = options.stacked(
     _max_usd,
     click.option("--repo-max-usd", type=float, help="The cap for each repository that sets none."),
     click.option("--max-minutes", type=float, help="The time for each repository that sets none."),
@@ -57,9 +57,7 @@ class _FileThenTask(click.Command):
 
 
 def _submitting(function: Callable[..., None]) -> click.Command:
-    for decorator in reversed(_SUBMITTING):
-        function = decorator(function)
-    return bulk.command(cls=_FileThenTask)(function)
+    return bulk.command(cls=_FileThenTask)(_shared(function))
 
 
 @_submitting

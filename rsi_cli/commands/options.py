@@ -1,11 +1,20 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
+from typing import Any
 
 import click
 
 from rsi_cli import lookup
 from rsi_core.limits import MAX_ROLLOUTS
+
+
+def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Several options as one decorator, in the order in which they would stand above a function."""
+    return lambda function: reduce(lambda made, decorate: decorate(made), reversed(decorators), function)
+
 
 run_argument = click.argument("run", type=lookup.NUMBER, required=False, shell_complete=lookup.complete_runs)
 run_option = click.option(

@@ -17,7 +17,7 @@ from rsi_core.requests import RunKind, Trial
 from rsi_core.trials import wording
 
 _FLAGS = ("k", "mode", "model", "max_usd", "max_minutes")
-_SHARED = (
+_shared = options.stacked(
     click.option("--k", type=int, help="How many probes and proposals of each kind, from 1 to 8."),
     options.domain,
     options.model,
@@ -35,10 +35,8 @@ _SHARED = (
 
 
 def _task_command(function: Callable[..., None]) -> click.Command:
-    for decorator in reversed(_SHARED):
-        function = decorator(function)
     # Options end where the task begins.
-    return click.command(context_settings={"allow_interspersed_args": False})(function)
+    return click.command(context_settings={"allow_interspersed_args": False})(_shared(function))
 
 
 @_task_command

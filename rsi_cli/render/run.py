@@ -150,9 +150,9 @@ def when(timestamp: str) -> str:
 
 def show_delivered(adoption: AdoptionView) -> None:
     what = f"Reverted {adoption['entry']}" if adoption["reverts"] else f"Adopted as {adoption['entry']}"
-    say(f"{what} (adoption {adoption['adoption']}): {', '.join(adoption['files'])}")
+    say(f"{what} (adoption {adoption['adoption']}): {', '.join(adoption['files']) or 'no file changed'}")
     if adoption["branch"]:
         link = f" Open a pull request: {adoption['pull_request']}" if adoption["pull_request"] else ""
         say(f"Pushed to the branch {adoption['branch']}.{link}")
-    else:
+    elif adoption["files"]:
         say("The files are in your working tree, uncommitted.")

@@ -25,10 +25,19 @@ def run(job: Job) -> Issued:
     if diffs.hashes(changes) != approval.files:
         raise Refused("These are not the bytes that were approved.")
 
-    if step.checkout:
+    if changes and not step.checkout:
+        adoption = _push(job, approval, adoption, changes)
+    elif adoption is None:
         current = Surface.model_validate_json(job.read(f"review-{step.label}.current"))
-        return Issued(adoption=(adoption or _issue(job, approval, current, changes, None)).number)
+        adoption = _issue(job, approval, current, changes, None)
+    number = adoption.number
+    # Only the command that stands in a checkout can deliver there.
+    if not step.checkout:
+        job.ledger(lambda session: attempts.record_event(session, job.claim.attempt_id, number, "delivered"))
+    return Issued(adoption=number)
 
+
+def _push(job: Job, approval: Approval, adoption: Adoption | None, changes: list[Change]) -> Adoption:
     with mirror.fetched(job) as remote:
         if adoption is None:
             push = _plan_push(job, remote)
@@ -36,9 +45,7 @@ def run(job: Job) -> Issued:
         remote.push(
             changes, str(adoption.parent), str(adoption.branch), _message(job, adoption), adoption.created_at
         )
-    number = adoption.number
-    job.ledger(lambda session: attempts.record_event(session, job.claim.attempt_id, number, "delivered"))
-    return Issued(adoption=number)
+    return adoption
 
 
 def _begin(session: Session, job: Job) -> tuple[Approval, Adoption | None]:

@@ -6,16 +6,14 @@ from sqlalchemy.orm import Session
 
 from rsi_api.ledger import adoptions
 from rsi_api.ledger.tables import Adoption
-from rsi_core import candidates, diffs, guards, rebase, skills
+from rsi_core import candidates, diffs, guards, rebase, reviews
 from rsi_core.errors import Conflict, Refused
 from rsi_core.history import trust
-from rsi_core.layout import CODE
 from rsi_core.rebase import FileConflict
 from rsi_core.sessions import admission
-from rsi_core.steps import Probed, Reviewed
+from rsi_core.steps import Reviewed
 from rsi_core.surface import Change, File, Surface
 from rsi_core.text import count
-from rsi_core.views import ProbeStatus, Review
 from rsi_worker import mirror
 from rsi_worker.job import Job
 from rsi_worker.merge import merger
@@ -32,40 +30,20 @@ class Adopted:
 
 
 def run(job: Job) -> Reviewed:
-    step, warnings = job.step, []
+    step = job.step
     current, branch = _current(job)
     if step.adoption:
         changes = _undo(job, current)
         warnings = trust.revert_warnings(current, changes, job.settings) if job.run.imported else []
     else:
         changes = _redo(job, current)
-        warnings = validate(job, current, changes)
-        warnings += [job.run.hold] if job.run.hold and step.surface == job.run.selected else []
-        if job.run.fake_candidates:
-            warnings.append("this change was written by the fake agent, not by a model")
+        warnings = validate(job, current, changes) + job.run.warnings(step.surface)
     job.save(f"review-{step.label}.changes", diffs.CHANGES.dump_json(changes))
     job.save(f"review-{step.label}.current", current.model_dump_json().encode())
 
-    after, files, probed = current.apply(changes), diffs.hashes(changes), job.run.kind == "loop"
-    review = Review(
-        label=step.surface,
-        branch=branch,
-        files=files,
-        scripts=[change.path for change in changes if change.after and after.component(change.path) in CODE],
-        diff=diffs.unified(changes),
-        always_on=(skills.always_on_size(current), skills.always_on_size(after)),
-        total=(current.size, after.size),
-        verifier_before=[_status(job, f"ref{i}") for i in range(job.settings.k) if probed],
-        verifier_after=_status(job, step.surface) if probed else "unverified",
-        notes=candidates.notes(job.results, step.surface),
-        warnings=warnings,
-        digest=diffs.digest(files),
-        surfaces=(current.sha, after.sha),
-        evidence=[] if step.adoption else [_origin(job)],
-        trial=None,
-        blocked=None,
-    )
-    return Reviewed(review=review)
+    review = reviews.of(step.surface, current, changes, job.results, job.run.references)
+    evidence = [] if step.adoption else [_origin(job)]
+    return Reviewed(review={**review, "branch": branch, "warnings": warnings, "evidence": evidence})
 
 
 def validate(job: Job, current: Surface, changes: list[Change]) -> list[str]:
@@ -130,8 +108,11 @@ def _undo(job: Job, current: Surface) -> list[Change]:
         if isinstance(error, FileConflict) and (later := _culprit(job, made, error.path)):
             fix = f"Adoption {later.number} ({later.entry}) changed it later: revert that first."
         raise Conflict(f"Adoption {number} cannot be reverted: {error}. {fix}") from None
-    if not changes:
-        raise Refused(f"Nothing of adoption {number} is left in these files, so there is nothing to revert.")
+    if not (changes or job.step.gone):
+        raise Refused(
+            f"Nothing of adoption {number} is left in these files, so there is nothing to revert. "
+            f"If it was taken out by hand, `rsi revert {number} --gone` records that."
+        )
     return changes
 
 
@@ -148,8 +129,3 @@ def _culprit(job: Job, made: list[Change], path: str) -> Adoption | None:
 
     later = job.ledger(lambda s: adoptions.later_on_file(s, adoptions.get(s, job.run.team_id, number), path))
     return next((found for found, did in later if conflicts(did.after) and not conflicts(did.before)), None)
-
-
-def _status(job: Job, label: str) -> ProbeStatus:
-    result = job.results.get(f"probe:{label}")
-    return result.status if isinstance(result, Probed) else "errored"

@@ -7,7 +7,7 @@ from rsi_api.ledger import blobs, teams
 from rsi_core import missions, skills, snapshot
 from rsi_core.errors import SettingsError
 from rsi_core.folder import read_surface, real_paths
-from rsi_core.layout import LAYOUTS, OMP, PI, HostName, is_suite
+from rsi_core.layout import LAYOUTS, HostName, host_of, is_suite
 from rsi_core.requests import Checkout, Remote
 from rsi_core.settings import Layer, Resolved, resolve
 from rsi_core.settings_file import read_rsi_object
@@ -65,7 +65,7 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str]:
         commit, branch = remote.resolve(source.ref)
         root = remote.export(commit)
         entries = [record.split("\t", 1) for record in remote.git.records("ls-tree", "-r", commit)]
-    host = job.submission.host or _host_of(root)
+    host = job.submission.host or _host_of(root, source)
     resolved = resolve([*job.submission.layers, _own_settings(root, source, host), *job.submission.overrides])
     if "loop" in (job.run.kind, job.submission.intent):
         missions.check_budgets(resolved.settings)
@@ -90,10 +90,8 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str]:
     return resolved, surface, commit, branch
 
 
-def _host_of(root: Path) -> HostName:
-    """Where a repository has the folders of both, the one with settings decides."""
-    only_pi_is_set = (root / PI.settings).exists() and not (root / OMP.settings).exists()
-    return "omp" if (root / OMP.folder).is_dir() and not only_pi_is_set else "pi"
+def _host_of(root: Path, source: Remote) -> HostName:
+    return host_of(root, lambda host: bool(_own_settings(root, source, host).values)) or "pi"
 
 
 def _own_settings(root: Path, source: Remote, host: HostName) -> Layer:

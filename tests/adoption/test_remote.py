@@ -66,8 +66,13 @@ def test_nobody_elses_branch_is_overwritten_and_an_unmerged_adoption_is_undone_o
     assert remote.git("rev-list", "--count", f"main..{branch}") == "2"
     assert remote.git("diff", "main", branch) == ""
 
-    # Git cannot hold `rsi/1` beside a branch that is named `rsi`.
     remote.git("branch", "-D", taken, branch)
+    closed = user.json("adopt", "--yes")
+    remote.git("branch", "-D", closed["branch"])
+    gone = user.json("revert", closed["adoption"], "--gone")
+    assert (gone["state"], gone["files"], remote.branches()) == ("delivered", [], ["main"])
+
+    # Git cannot hold `rsi/1` beside a branch that is named `rsi`.
     remote.git("branch", "rsi", "main")
     remote.merge(user.json("adopt", "--yes")["branch"], "--no-ff")
     user.write("CLAUDE.md", read(user).replace("follow the", "always follow the"))

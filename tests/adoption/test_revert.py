@@ -58,3 +58,19 @@ def test_an_adoption_can_be_reverted_after_its_run_is_pruned_and_the_project_has
     user.git("remote", "add", "origin", user.folder / "published.git")
     user.json("revert", adopted["adoption"])
     assert user.tree() == before
+
+
+def test_an_adoption_that_was_discarded_by_hand_is_recorded_as_gone_and_can_come_back(user):
+    user.settings(verifier=None)
+    user.commit()
+    before = user.tree()
+    run = fake_run(user, "--yes")
+    after = user.tree()
+    user.git("stash", "--include-untracked")
+
+    assert f"`rsi revert {run['adoption']} --gone`" in user.error("revert", run["adoption"], code=3)
+    assert user.json("revert", run["adoption"], "--gone")["files"] == []
+    assert user.tree() == before
+    assert user.json("library", run["domain"])["entries"][0]["lesson"]["standing"] == "retired"
+    user.json("adopt", "--yes")
+    assert user.tree() == after

@@ -124,6 +124,16 @@ class Run(TeamRow):
         return self.fake and self.kind == "loop"
 
     @property
+    def references(self) -> int:
+        """How many probes of today's surface its candidates can be compared with."""
+        return self.settings.k if self.kind == "loop" else 0
+
+    def warnings(self, label: str) -> list[str]:
+        """What the gate must say of one of its candidates, whatever that changes."""
+        held = [self.hold] if self.hold and label == self.selected else []
+        return held + ["this change was written by the fake agent, not by a model"] * self.fake_candidates
+
+    @property
     def settings(self) -> Settings:
         return self.resolved.settings
 

@@ -10,6 +10,7 @@ import click
 
 from rsi_cli import lookup, output
 from rsi_cli.client import Client
+from rsi_cli.commands import options
 from rsi_cli.commands.admin.values import TIMEOUT, stated
 from rsi_cli.output import json_option, say
 from rsi_cli.render.run import standing, when
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from rsi_core.administration import QueuesView
 
 _POLL_SECONDS = 0.5
-_SCOPE = (
+_scope = options.stacked(
     click.argument(
         "queue", required=False, type=click.Choice(["probe", "edit", "adopt"], case_sensitive=False)
     ),
@@ -38,12 +39,7 @@ def queue() -> None:
 
 
 def _scoped(name: str) -> Callable[[Callable[..., None]], click.Command]:
-    def register(function: Callable[..., None]) -> click.Command:
-        for decorator in reversed(_SCOPE):
-            function = decorator(function)
-        return queue.command(name)(function)
-
-    return register
+    return lambda function: queue.command(name)(_scope(function))
 
 
 @_scoped("list")

@@ -1,6 +1,5 @@
 """`rsi admin team`."""
 
-from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote
 
@@ -8,12 +7,14 @@ import click
 
 from rsi_cli import output
 from rsi_cli.client import Client
+from rsi_cli.commands import options
 from rsi_cli.commands.admin.values import NAMES, Limit, stated
 from rsi_cli.output import json_option
 from rsi_cli.render.table import show_table
 from rsi_core.text import dollars
 
-_POLICY = (
+_NEEDS = {"second_person": "a second person", "require_better": "a trial"}
+_with_policy = options.stacked(
     click.argument("name"),
     click.option("--slots", type=Limit(int), help="How many of its steps may run at once."),
     click.option("--monthly-usd", type=Limit(float), help="What it may spend in a calendar month."),
@@ -37,12 +38,6 @@ _POLICY = (
 @json_option
 def team() -> None:
     """Create teams, and decide what each may use."""
-
-
-def _with_policy(function: Callable[..., None]) -> Callable[..., None]:
-    for decorator in reversed(_POLICY):
-        function = decorator(function)
-    return function
 
 
 @team.command("list")
@@ -78,10 +73,10 @@ def _show(teams: list[dict[str, Any]]) -> None:
             f"{each['running']}{'' if each['slots'] is None else ' of ' + str(each['slots'])}",
             dollars(each["spent_usd"])
             + ("" if each["monthly_usd"] is None else f" of {dollars(each['monthly_usd'])}"),
-            "yes" if each["second_person"] else "no",
+            " and ".join(need for key, need in _NEEDS.items() if each[key]) or "a maintainer",
             ",".join(each["models"]) or "none",
             ",".join(each["git_hosts"]) or "none",
         )
         for each in teams
     )
-    show_table(rows, ("team", "slots", "this month", "second person", "models", "git hosts"))
+    show_table(rows, ("team", "slots", "this month", "adoption needs", "models", "git hosts"))
