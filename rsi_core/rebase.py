@@ -8,6 +8,7 @@ import difflib
 import re
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from rsi_core import section
 from rsi_core.errors import Conflict
@@ -81,11 +82,26 @@ def _carry_text(now: bytes, before: bytes, after: bytes, merge: Merge, undoing: 
     here, old, new = map(section.part, (now, before, after))
     rest: bytes | None = here.rest
     if old.rest != new.rest:
-        rest = (_take_out if undoing else _put_in)(here.rest, old.rest, new.rest, merge)
+        rest = (_take_out if undoing else _put_in)(here.rest, old.rest, new.rest, partial(_merge_above, merge))
     source, target = (new, old) if undoing else (old, new)
     return (
         None if rest is None else here.rejoined(rest, section.carry(here.lines, source.lines, target.lines))
     )
+
+
+def _merge_above(merge: Merge, now: bytes, base: bytes, other: bytes) -> bytes | None:
+    """To git, what was appended later also conflicts with an edit of the line that was the last."""
+    if (merged := merge(now, base, other)) is not None:
+        return merged
+    body, later = _split(base, now)
+    merged = merge(body, base, other) if later else None
+    return None if merged is None else _appended(merged, later)
+
+
+def _appended(data: bytes, block: bytes) -> bytes:
+    if _ends_in_mid_line(data) and not block.startswith((b"\n", b"\r\n")):
+        data += b"\r\n" if b"\r\n" in block else b"\n"
+    return data + block
 
 
 def _put_in(now: bytes, before: bytes, after: bytes, merge: Merge) -> bytes | None:
@@ -93,9 +109,7 @@ def _put_in(now: bytes, before: bytes, after: bytes, merge: Merge) -> bytes | No
     merged = now if body == before else merge(now, before, body)
     if merged is None or not block or _find(merged, body, block) >= 0:
         return merged
-    if _ends_in_mid_line(merged) and not block.startswith((b"\n", b"\r\n")):
-        merged += b"\r\n" if b"\r\n" in block else b"\n"
-    return merged + block
+    return _appended(merged, block)
 
 
 def _take_out(now: bytes, before: bytes, after: bytes, merge: Merge) -> bytes | None:

@@ -71,6 +71,8 @@ def test_appends_and_entries_come_out_in_any_order_and_leave_the_first_bytes(
     [
         (LINES, [Append(RULES, "new")], LINES + "mine\n", LINES + "mine\n\nnew\n"),
         (LINES, [Append(RULES, "new")], "a\r\nb\r\n", "a\r\nb\r\n\r\nnew\r\n"),
+        (LINES, [Replace(RULES, "five", "5")], LINES + "mine\n", LINES.replace("five", "5") + "mine\n"),
+        ("a\nb", [Replace(RULES, "b", "c")], "a\nb\n\nmine\n", "a\nc\n\nmine\n"),
         (None, [Append(RULES, "push")], "never push\n", "never push\npush\n"),
         (
             LINES,

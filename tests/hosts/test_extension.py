@@ -64,7 +64,7 @@ def test_a_session_hears_of_friction_asks_at_the_gate_loads_each_change_and_repo
         assert "when a price changes" not in model.calls[-1].request.system
         agent.answer(first, "Yes")
         second = agent.next("select")
-        assert re.search(r"^ - Skill `prices`.*^\+.*Keep prices in cents", second["title"], re.M | re.S)
+        assert re.search(r"^\+Keep prices in cents.*^ - Skill `prices`", second["title"], re.M | re.S)
         agent.answer(second, "No")
         assert "Restart" not in agent.told()
 
