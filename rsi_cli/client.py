@@ -18,6 +18,7 @@ TIMEOUT_SECONDS = 120
 # How long a cluster that has answered before may be away, as when one of its services restarts.
 PATIENCE_SECONDS = 60
 _THROTTLED_TRIES = 30
+_LONGEST_PAUSE_SECONDS = 2
 
 
 @dataclass
@@ -26,6 +27,7 @@ class Client:
     token: str
     local: bool
     answered: bool = False
+    _last_wait: float = 0
 
     @classmethod
     def connect(cls) -> "Client":
@@ -58,12 +60,19 @@ class Client:
         if self.local:
             cluster.require_consent()
 
+    def pause(self, seconds: float) -> None:
+        """Between two polls. A cluster that is slow to answer is asked less often."""
+        time.sleep(max(seconds, min(8 * self._last_wait, _LONGEST_PAUSE_SECONDS)))
+
     def get(self, path: str, **query: object) -> Any:
         stated = {name: storable(str(value)) for name, value in query.items() if value is not None}
         return json.loads(self.read(f"{path}?{urlencode(stated)}"))
 
     def read(self, path: str) -> bytes:
-        return self._patiently("GET", path, None)
+        started = time.monotonic()
+        content = self._patiently("GET", path, None)
+        self._last_wait = time.monotonic() - started
+        return content
 
     def post(self, path: str, body: Mapping[str, object] | None = None, *, repeatable: bool = False) -> Any:
         send = self._patiently if repeatable else self._in_turn

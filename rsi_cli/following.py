@@ -1,6 +1,5 @@
 """Following a run as it goes, and seeing it through to the gate."""
 
-import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -27,7 +26,7 @@ def follow(
     with progress:
         progress.update(run)
         while going(run):
-            time.sleep(_POLL_SECONDS)
+            client.pause(_POLL_SECONDS)
             run = client.get(f"/runs/{run['run']}")
             progress.update(run)
     return run

@@ -133,7 +133,7 @@ def wait(client: Client, run: str, name: str) -> GateStep:
             awaited = "the load check" if step["review"] else "a worker"
             output.progress(f"The gate is {step['waiting'] or f'waiting for {awaited}'}.")
             slow_at = float("inf")
-        time.sleep(_POLL_SECONDS if slow_at < float("inf") else 1)
+        client.pause(_POLL_SECONDS if slow_at < float("inf") else 1)
 
 
 def in_turn(attempt: Callable[[], T], queue: bool) -> T:

@@ -82,7 +82,9 @@ def _carry_text(now: bytes, before: bytes, after: bytes, merge: Merge, undoing: 
     here, old, new = map(section.part, (now, before, after))
     rest: bytes | None = here.rest
     if old.rest != new.rest:
-        rest = (_take_out if undoing else _put_in)(here.rest, old.rest, new.rest, partial(_merge_above, merge))
+        rest = (_take_out if undoing else _put_in)(
+            here.rest, old.rest, new.rest, partial(_merge_above, merge)
+        )
     source, target = (new, old) if undoing else (old, new)
     return (
         None if rest is None else here.rejoined(rest, section.carry(here.lines, source.lines, target.lines))

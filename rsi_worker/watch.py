@@ -2,9 +2,7 @@
 
 import os
 import shutil
-import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +12,7 @@ import psutil
 
 from rsi_core.errors import DiskFull
 from rsi_core.limits import MIB
+from rsi_worker.census import Census
 
 LOOK_SECONDS = 0.25
 _THREADS_PER_PROCESS = 8
@@ -36,29 +35,7 @@ class Limits:
         return self.processes * _THREADS_PER_PROCESS
 
 
-class _Census:
-    """The worker's descendants. Listing them reads every process of the machine, so all slots share a list."""
-
-    def __init__(self) -> None:
-        self._lock, self._taken = threading.Lock(), 0.0
-        self._children: dict[int, list[psutil.Process]] = {}
-
-    def below(self, pid: int) -> list[psutil.Process]:
-        with self._lock:
-            if time.monotonic() - self._taken > LOOK_SECONDS / 2:
-                self._children = defaultdict(list)
-                for process in psutil.Process().children(recursive=True):
-                    with suppress(psutil.Error):
-                        self._children[process.ppid()].append(process)
-                self._taken = time.monotonic()
-            children = self._children
-        family = list(children.get(pid, ()))
-        for member in family:
-            family += children.get(member.pid, ())
-        return family
-
-
-_census = _Census()
+_census = Census(lasts=LOOK_SECONDS / 2)
 
 
 class Watch:

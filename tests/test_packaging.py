@@ -1,6 +1,5 @@
 """rsi works when it is installed, far from its checkout."""
 
-import json
 import os
 import re
 import shutil
@@ -87,20 +86,14 @@ def demo(tmp_path, source, agent_path):
     return shown
 
 
-def test_the_demo_works_from_a_built_wheel(source, demo, tmp_path):
-    pip("wheel", "--no-deps", "--wheel-dir", tmp_path, source)
+def test_a_wheel_that_is_built_from_a_git_url_runs_the_demo_and_adopts(source, demo, tmp_path):
+    pip("wheel", "--no-deps", "--wheel-dir", tmp_path, f"git+{source.as_uri()}")
     (wheel,) = tmp_path.glob("*.whl")
-    done = demo(install(wheel, tmp_path / "venv"))
+
+    done = demo(install(wheel, tmp_path / "venv"), "--yes")
+
     assert re.search(r"^ref0 +failed .*^final0 +passed ", done.stdout, re.MULTILINE | re.DOTALL)
     assert re.search(r"^\+\+\+ b/AGENTS.md$.*^\+- Generated files", done.stdout, re.MULTILINE | re.DOTALL)
     assert "The model in this demo is scripted" in done.stderr
-
-
-def test_the_demo_works_from_a_git_url_and_can_adopt(source, demo, tmp_path):
-    done = demo(install(f"git+{source.as_uri()}", tmp_path / "venv"), "--yes", "--json")
-    ended = json.loads(done.stdout)
-    statuses = {probe["label"]: probe["status"] for probe in ended["probes"]}
-    assert (statuses["ref0"], statuses["final0"], ended["outcome"]) == ("failed", "passed", "adopted")
     (rules,) = tmp_path.glob("rsi-demo-*/parcels/AGENTS.md")
     assert "Generated files" in rules.read_text()
-    assert "The model in this demo is scripted" in done.stderr

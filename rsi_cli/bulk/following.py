@@ -50,6 +50,6 @@ def follow(client: Client, batch: "BatchView") -> "BatchView":
             elif line != last and time.monotonic() - logged > _LOG_SECONDS:
                 logged, last = time.monotonic(), line
                 output.progress(line)
-            time.sleep(_POLL_SECONDS)
+            client.pause(_POLL_SECONDS)
             batch = client.get(path(batch))
     return batch

@@ -84,7 +84,7 @@ def _from_worker(client: Client, number: str) -> list[Check]:
             if run["state"] == "queued" and time.monotonic() > deadline:
                 fix = "See `rsi cluster logs worker`." if client.local else "Ask the cluster's admin."
                 raise RsiError(f"After {_WORKER_SECONDS} s the check is still {run['waiting']}. {fix}")
-            time.sleep(0.2)
+            client.pause(0.2)
     finally:
         client.post(f"/runs/{number}/stop", repeatable=True)
     if run["reason"]:

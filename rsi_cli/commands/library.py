@@ -100,6 +100,6 @@ def _look_for_merges(client: Client, key: str) -> None:
     for look in client.post("/adoptions/tracking", {"project": key, "handoff": client.handoff()})["steps"]:
         path = f"/runs/{look['run']}/steps/{look['step']}"
         while (state := client.get(path)["state"]) in ("ready", "running") and time.monotonic() < deadline:
-            time.sleep(0.1)
+            client.pause(0.1)
         if state != "done":
             output.progress(f"note: could not find out whether adoption {look['adoption']} has been merged")

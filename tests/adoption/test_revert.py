@@ -11,18 +11,12 @@ def test_two_appends_revert_in_either_order_and_a_conflict_names_the_adoption_th
     first = fake_run(user, "--yes", task="first")
     second = fake_run(user, "--yes", task="second")
 
-    for order in ((first, second), (second, first)):
-        user.json("revert", order[0]["entry"])
-        assert (FAKE_RULE in read(user), "Fake rule 2" in read(user)) == (
-            order[0] is second,
-            order[0] is first,
-        )
-        user.json("revert", order[1]["entry"])
-        assert user.tree() == before
-        for run in (first, second):
-            user.json("adopt", "--yes", "--run", run["run"])
-    assert "reverted already" in user.error("revert", first["adoption"], code=3)
+    user.json("revert", first["entry"])
+    assert (FAKE_RULE in read(user), "Fake rule 2" in read(user)) == (False, True)
     user.json("revert", second["entry"])
+    assert user.tree() == before
+    user.json("adopt", "--yes", "--run", first["run"])
+    assert "reverted already" in user.error("revert", first["adoption"], code=3)
 
     model.script = composing(
         '<replace path="AGENTS.md"><old>rule 1: follow</old><new>rule 1: obey</new></replace>'

@@ -4,9 +4,7 @@ import json
 import os
 import subprocess
 import sys
-import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +12,7 @@ import psutil
 import psycopg
 
 from rsi_cli.tools import cache
+from tests.support.users import alive
 
 SERVICES = ("postgres", "redis", "api", "worker")
 MAIN = "from rsi_cli.main import main; main()"
@@ -102,16 +101,3 @@ class Account:
 def processes(status: dict[str, Any]) -> dict[str, psutil.Process]:
     pids = {"supervisor": status["supervisor"]} | {each["name"]: each["pid"] for each in status["services"]}
     return {name: psutil.Process(pid) for name, pid in pids.items() if pid}
-
-
-def alive(process: psutil.Process) -> bool:
-    with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
-
-
-def eventually(holds: Callable[[], object]) -> None:
-    deadline = time.monotonic() + 90
-    while not holds():
-        assert time.monotonic() < deadline, "it never came to hold"
-        time.sleep(0.1)

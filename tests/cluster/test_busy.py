@@ -5,7 +5,8 @@ from contextlib import suppress
 
 import psutil
 
-from tests.cluster.account import Account, alive, eventually, processes
+from tests.cluster.account import Account, processes
+from tests.support.users import alive, eventually
 
 SUBMIT = """
 import json, os, urllib.request

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.cluster.account import Account, eventually
+from tests.cluster.account import Account
+from tests.support.users import eventually
 
 
 def test_a_server_that_never_starts_is_named_with_its_last_words(account: Account) -> None:

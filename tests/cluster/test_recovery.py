@@ -7,20 +7,11 @@ from contextlib import suppress
 
 import psutil
 
-from tests.cluster.account import MAIN, Account, alive, eventually, processes
+from tests.cluster.account import MAIN, Account, processes
+from tests.support.users import alive, eventually
 
 
-def test_a_start_outlives_the_command_that_began_it(shared: Account) -> None:
-    shared.cluster("down")
-    record = shared.home / "supervisor.pid"
-    with shared.spawn(MAIN, "cluster", "up") as command:
-        eventually(record.exists)
-        command.kill()
-    supervisor = json.loads(record.read_text())["pid"]
-    assert shared.cluster("up")["supervisor"] == supervisor
-
-
-def test_down_ends_every_process_and_keeps_data_token_and_handoffs(shared: Account) -> None:
+def test_down_ends_every_process_and_the_next_start_finds_data_token_and_handoffs(shared: Account) -> None:
     shared.cluster("up")
     shared.sql("CREATE TABLE kept AS SELECT '状態' AS word")
     token, handoff = (shared.home / "token").read_text(), shared.handoff()
@@ -31,7 +22,13 @@ def test_down_ends_every_process_and_keeps_data_token_and_handoffs(shared: Accou
     assert not sockets.exists()
     assert not shared.cluster("down")["stopped"]
 
-    shared.cluster("up")
+    # This start outlives the command that began it.
+    record = shared.home / "supervisor.pid"
+    with shared.spawn(MAIN, "cluster", "up") as command:
+        eventually(record.exists)
+        command.kill()
+    supervisor = json.loads(record.read_text())["pid"]
+    assert shared.cluster("up")["supervisor"] == supervisor
     assert shared.sql("SELECT word FROM kept") == "状態"
     assert (shared.home / "token").read_text() == token
     assert handoff.exists()
@@ -67,15 +64,14 @@ def test_after_a_reboot_it_starts_again_and_spares_whoever_has_its_old_pids(shar
     assert shared.sql("SELECT one FROM survived") == 1
 
 
-def test_another_version_of_rsi_replaces_an_idle_cluster(shared: Account) -> None:
+def test_another_version_of_rsi_replaces_an_idle_cluster_which_exits_if_its_home_is_deleted(
+    shared: Account,
+) -> None:
     old = processes(shared.cluster("up"))
     newer = shared.with_modules({"rsi-99.dist-info/METADATA": "Name: rsi\nVersion: 99\n"})
     assert shared.cluster("status", PYTHONPATH=newer)["supervisor"] == old["supervisor"].pid
-    assert shared.cluster("up", PYTHONPATH=newer)["running"]
+    running = processes(shared.cluster("up", PYTHONPATH=newer))
     assert not any(map(alive, old.values()))
 
-
-def test_a_cluster_whose_home_is_deleted_exits(shared: Account) -> None:
-    running = processes(shared.cluster("up"))
     shutil.rmtree(shared.home, ignore_errors=True)
     eventually(lambda: not any(map(alive, running.values())))

@@ -9,7 +9,8 @@ import psutil
 import pytest
 
 from rsi_cli.cluster.logs import MAX_BYTES
-from tests.cluster.account import MAIN, SERVICES, Account, alive, eventually, processes
+from tests.cluster.account import MAIN, SERVICES, Account, processes
+from tests.support.users import alive, eventually
 
 SECRET = "not-for-the-cluster"
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from rsi_cli import tools
-from tests.cluster.account import Account, eventually
+from tests.cluster.account import Account
+from tests.support.users import eventually
 
 INSTALL = """
 import sys

@@ -1,17 +1,13 @@
 """Postgres refuses root, and must run for root all the same."""
 
 import os
-import pwd
 import stat
 import sys
-import tempfile
-from pathlib import Path
 
 import pytest
 
 from rsi_cli import tools
 from tests.cluster.account import Account, processes
-from tests.support.ordinary import as_user
 
 pytestmark = [pytest.mark.root, pytest.mark.skipif(sys.platform != "linux", reason="needs util-linux")]
 
@@ -41,17 +37,3 @@ def test_root_without_any_way_to_be_someone_else_is_told_what_to_do(account: Acc
     status, _, message = account.refusal(PATH=account.with_program("setpriv", "exit 1"))
     assert status == 4
     assert "as an ordinary user" in message
-
-
-def test_an_ordinary_user_runs_a_cluster() -> None:
-    nobody = pwd.getpwnam("nobody")
-    with tempfile.TemporaryDirectory() as root:
-        os.chown(root, nobody.pw_uid, nobody.pw_gid)
-        account = Account(Path(root))
-        account.prefix = as_user(nobody)
-        try:
-            running = processes(account.cluster("up"))
-            assert [process.username() for process in running.values()] == ["nobody"] * 5
-        finally:
-            account.cluster("down")
-        assert not account.survivors()

@@ -4,7 +4,7 @@ from tests.support.shared import Shared
 from tests.support.submitter import Submitter
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def standing(tmp_path_factory, agent_path):
     with Shared(tmp_path_factory.mktemp("faults"), agent_path) as running:
         yield running

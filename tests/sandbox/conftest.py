@@ -12,7 +12,7 @@ exec {real} "$@"
 """
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def strict_cluster(tmp_path_factory, agent_path):
     """Its worker has small limits, allows no network, and has a bubblewrap that a test can break."""
     limits = {"MEMORY_MB": "400", "PROCESSES": "40", "DISK_MB": "64", "OUTPUT_MB": "8"}

@@ -27,10 +27,13 @@ GIT_IDENTITY = {
 def eventually(condition, seconds=90, pause=0.2):
     """The first true value of `condition`."""
     deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(pause)
-    return value
+    while True:
+        asked = time.monotonic()
+        if value := condition():
+            return value
+        assert asked < deadline, "the condition never held"
+        # On a busy machine, asking takes the time that is being waited for.
+        time.sleep(max(pause, min(5 * (time.monotonic() - asked), 1)))
 
 
 def alive(process):

@@ -12,19 +12,19 @@ from tests.teams.listeners import Turnstile, Webhook
 from tests.teams.scenes import METRICS_TOKEN, SLOTS, Team
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def provider():
     with ModelServer() as server:
         yield server
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def webhook():
     with Webhook() as server:
         yield server
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def shared(tmp_path_factory, agent_path, provider, webhook):
     """`main` runs the agents. `adopter` has the adopt queue, and secrets of its own."""
     path = os.pathsep.join([agent_path, str(cache.folder() / "tools/openssh/bin")])

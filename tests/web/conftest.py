@@ -24,7 +24,7 @@ FLAGS = [
 PATIENCE_MS = 90_000
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def site(tmp_path_factory, agent_path):
     with Shared(tmp_path_factory.mktemp("site"), agent_path, RSI_REQUESTS_PER_SECOND="10000") as cluster:
         cluster.worker().ready()

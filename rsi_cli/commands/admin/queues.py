@@ -64,7 +64,7 @@ def drain(timeout: float | None, **scope: Any) -> None:
     while (left := _left(view)) and (timeout is None or time.monotonic() - started < timeout):
         if left != told:
             output.progress(f"Draining: {(told := left)}.")
-        time.sleep(_POLL_SECONDS)
+        client.pause(_POLL_SECONDS)
         view = client.get("/admin/queues", **scope)
         if not any(hold["mode"] == "draining" for hold in view["holds"]):
             break

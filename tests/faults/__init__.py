@@ -1,0 +1,1 @@
+"""A package, so that its cluster is stopped after its last test."""
