@@ -5,14 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal
 
 HostName = Literal["pi", "omp"]
 # `rules` is the one rules file, and a `rule` is one of the further files that omp loads beside it.
 Component = Literal[
     "rules", "prompt", "skill", "script", "system", "rule", "memory", "tool", "subagent", "middleware"
 ]
-COMPONENTS: tuple[Component, ...] = get_args(Component)
 DEFAULT_COMPONENTS: tuple[Component, ...] = ("rules", "prompt", "skill", "script")
 # What the host or the agent executes.
 CODE: tuple[Component, ...] = ("script", "middleware")

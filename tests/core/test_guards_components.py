@@ -1,15 +1,18 @@
 """The guards for the components that editors are not given by default."""
 
+from typing import get_args
+
 import pytest
 
 from rsi_core import section
 from rsi_core.delta import Append, Entry, Write, apply
 from rsi_core.errors import Invalid
 from rsi_core.guards import validate
-from rsi_core.layout import COMPONENTS
+from rsi_core.layout import Component
 from rsi_core.settings import Settings
 from rsi_core.surface import File, Surface
 
+COMPONENTS = get_args(Component)
 AGENT = "---\nname: review\ndescription: Reviews a change.\n---\nRead the diff.\n"
 ALWAYS = "---\nalwaysApply: true\n---\nUse tabs.\n"
 HOOK = "export default function () {}\n"

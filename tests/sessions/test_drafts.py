@@ -3,12 +3,13 @@
 import os
 import shutil
 import subprocess
+from typing import get_args
 
 import pytest
 
 from rsi_core import delta, section, skills
 from rsi_core.guards import validate
-from rsi_core.layout import COMPONENTS
+from rsi_core.layout import Component
 from rsi_core.settings import Settings
 from rsi_core.surface import File, Surface
 
@@ -19,7 +20,7 @@ REFUSED = "[Line 1 is 97.7KB, exceeds 50.0KB limit. Use bash: sed -n '1p' a]"
 def adopted(draft, base=None):
     base = base or Surface()
     after = delta.apply(base, draft.edits)
-    assert validate(base, after, Settings(), "", COMPONENTS) == []
+    assert validate(base, after, Settings(), "", get_args(Component)) == []
     return after
 
 
