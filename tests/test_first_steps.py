@@ -29,17 +29,19 @@ def test_the_readmes_commands_take_a_project_to_an_adoption_and_the_guides_take_
             assert terminal.finish() == 0, terminal.text
             return terminal.text
 
-    for words in commands(ROOT / "README.md", "rsi"):
+    # The guide reads the latest run, so the README's reflection comes after it.
+    *to_adoption, reflect = commands(ROOT / "README.md", "rsi")
+    for words in to_adoption:
         typed(words)
     assert "Generated files" in (user.cwd / "AGENTS.md").read_text()
 
-    # The guide counts from 1, and this cluster has had other users.
+    # The guide's number is an example, and this cluster has had other users.
     (adoption,) = user.json("ledger")["adoptions"]
-    numbers = {"show": adoption["run"], "revert": adoption["adoption"]}
     guide = commands(ROOT / "docs/getting-started.md", "rsi")
     for verb, *rest in guide[guide.index(["status"]) :]:
-        typed([verb, *(numbers[verb] if word == "1" else word for word in rest)])
+        typed([verb, *(adoption["adoption"] if word.isdigit() else word for word in rest)])
     assert (user.cwd / "AGENTS.md").read_text() == rules
+    typed(reflect)
 
 
 def test_the_readmes_make_targets_start_the_demo_and_the_tests():

@@ -15,17 +15,20 @@ from rsi_core.errors import NotFound
 
 
 @click.command()
-@options.run_argument
+@click.argument("run", required=False, shell_complete=lookup.complete_runs)
 @click.argument("name", required=False, shell_complete=lookup.complete_evidence)
 @json_option
-def show(run: int | None, name: str | None) -> None:
+def show(run: str | None, name: str | None) -> None:
     """Show a run's digests, missions and transcripts.
 
     Alone it shows the reference digests and lists the rest. NAME is one from that list, such as
-    ref0.transcript or inv0.mission. A probe's label alone means its digest.
+    ref0.transcript or inv0.mission. A probe's label alone means its digest. Default: the latest run.
     """
+    if run and name is None and run[0].isalpha():
+        run, name = None, run
+    number = None if run is None else lookup.NUMBER(run, None, click.get_current_context())
     client = Client.connect()
-    found = lookup.run(client, run)
+    found = lookup.run(client, number)
     path = f"/runs/{found['run']}/evidence"
     if name:
         text = client.get(f"{path}/{quote(name, safe='')}")["text"]
