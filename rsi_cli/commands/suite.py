@@ -1,19 +1,22 @@
 """`rsi suite`."""
 
+import shlex
 from collections import Counter
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import click
 
-from rsi_cli import following, git, layers, output, project
+from rsi_cli import checkout, following, git, layers, lookup, output, project
+from rsi_cli.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import json_option, say
 from rsi_cli.render.run import show_vetted
 from rsi_cli.submitting import Request, submit
 from rsi_cli.suites import mining
-from rsi_cli.suites.packing import Packer, place
+from rsi_cli.suites.packing import Packer, place, surface_at
 from rsi_core.errors import UsageError
 from rsi_core.limits import MAX_SUITE_TASKS
 from rsi_core.requests import Vetting
@@ -89,7 +92,7 @@ def mine(
     said = f"Kept {len(kept)} of {count(len(tasks), 'commit')}. {file} has {count(len(old) + len(kept), 'task')}."
     if rewrite and (plain := sum(not sound[task.id] for task in kept)):
         said += f" For {plain} of them, the prompt is still the commit's message."
-    next_command = "rsi trial --against HEAD" if kept and not cut_short else f"rsi show {run['run']}"
+    next_command = _trial_command(suite) if kept and not cut_short else f"rsi show {run['run']}"
     _conclude(run, file, said, next_command, kept=len(kept))
 
 
@@ -105,11 +108,24 @@ def check(suite: Path | None, repeats: int, force: bool, **flags: Any) -> None:
     run = _vet(packer, f"check {count(len(packer.tasks), 'task')}", repeats, False, flags, force=force)
     bad = sum(each["status"] not in ("sound", "unproven") for each in run["vetted"])
     said = f"{bad} of {count(len(run['vetted']), 'task')} cannot judge a trial."
-    next_command = f"rsi show {run['run']}" if bad else "rsi trial --against HEAD"
+    next_command = f"rsi show {run['run']}" if bad else _trial_command(suite)
     if unchecked := len(packer.tasks) - len(run["vetted"]):
         said, next_command = f"{said} The run ended before {unchecked} more.", run["next"]
     _conclude(run, packer.file, said, next_command)
     click.get_current_context().exit(3 if bad else 0)
+
+
+def _trial_command(suite: Path | None) -> str:
+    """A trial needs a change: a pending candidate, an uncommitted one, or else one that is yet to be made."""
+    here, named = project.find(), f" --suite {shlex.quote(str(suite))}" if suite else ""
+    with suppress(UsageError):
+        latest = lookup.run(Client.connect(), None, prefer="loop")
+        if latest["outcome"] == "pending" and latest["selected"]:
+            return f"rsi trial{named} --run {latest['run']}"
+    with suppress(UsageError):
+        if surface_at(here, "HEAD").sha != checkout.surface_of(here).sha:
+            return f"rsi trial{named} --against HEAD"
+    return f'rsi start --trial{named} "<task>"'
 
 
 def _vet(

@@ -45,6 +45,7 @@ def test_mining_keeps_the_commits_whose_tests_fail_before_and_pass_after(user, m
 
     assert [task["status"] for task in run["tasks"]] == ["impossible", "passing", "sound"]
     assert file.read_bytes().startswith(kept)
+    assert run["next"] == 'rsi start --trial "<task>"'
     assert suite.read(file)[1:] == [
         Task(
             id=f"fix-the-sign-of-sums-{fix[:7]}",
