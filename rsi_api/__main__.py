@@ -58,6 +58,7 @@ def serve(host: str, port: int, fd: int | None, as_json: bool) -> None:
         listener = socket.socket(fileno=fd) if fd else _listen(host, port)
         if as_json:
             click.echo(f'{{"port": {listener.getsockname()[1]}}}')
+        log.info("listening on %s, port %s", *listener.getsockname()[:2])
         app = create_app(database, config)
         settings = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=2)
         server, ended = uvicorn.Server(settings), threading.Event()
@@ -100,7 +101,10 @@ def migrate(as_json: bool) -> None:
                 audit.record(
                     session, None, "token create", {"id": token.id, "team": "admin", "role": "admin"}
                 )
-        said = f"The database has schema {schema.head()}.\nnext: rsi serve"
+            access = "RSI_ADMIN_TOKEN is now an admin's token.\n" if token else ""
+            if not tokens.any_admin(session):
+                access = "No admin has a valid token. Migrate again, with a new one in RSI_ADMIN_TOKEN.\n"
+        said = f"The database has schema {schema.head()}.\n{access}next: rsi serve"
         click.echo(f'{{"schema": "{schema.head()}", "next": "rsi serve"}}' if as_json else said)
 
 

@@ -120,6 +120,8 @@ class Client:
                 if self.local
                 else "Check RSI_URL or your login."
             )
+            if getattr(error, "reason", None) in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"):
+                fix = "It does not speak TLS on that port. For plain HTTP, begin the address with http://."
             raise Unreachable(f"The cluster at {self.url} cannot be reached: {error}. {fix}") from None
         if response.status == 200 and response.headers.get_content_type() == "application/json":
             self.answered = True

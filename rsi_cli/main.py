@@ -104,6 +104,9 @@ def main() -> NoReturn:
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         sys.exit(cli.main(prog_name="rsi", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        output.progress(error.format_message())
+        sys.exit(error.exit_code)
     except click.ClickException as error:
         context = getattr(error, "ctx", None)
         hint = f" See `{context.command_path} --help`." if context else ""

@@ -49,6 +49,12 @@ def admit(
     return session.scalar(row.on_conflict_do_nothing().returning(Token))
 
 
+def any_admin(session: Session) -> bool:
+    return any(
+        token.state == "valid" for token in session.scalars(select(Token).where(Token.role == "admin"))
+    )
+
+
 def issue(session: Session, new: NewToken) -> tuple[Token, str]:
     secret = f"rsi_{secrets.token_urlsafe(32)}"
     token = admit(session, teams.named(session, new.team).name, new.user, new.role, secret, new.days)

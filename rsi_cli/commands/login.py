@@ -10,7 +10,7 @@ from rsi_cli import output, saved_login
 from rsi_cli.client import Client
 from rsi_cli.cluster.notice import Address
 from rsi_cli.output import json_option, say
-from rsi_core.errors import NotFound, UsageError
+from rsi_core.errors import NotFound, Unauthorized, UsageError
 
 
 @click.command()
@@ -33,12 +33,18 @@ def login(url: str) -> None:
         raise UsageError(
             f"{url} is a page of the cluster. Leave out the end, such as /v1 or /docs."
         ) from None
+    except Unauthorized as error:
+        source = " It came from RSI_TOKEN." if os.environ.get("RSI_TOKEN", "").strip() else ""
+        # The rest of the cluster's answer advises logging in.
+        fault = str(error).partition(". ")[0]
+        raise Unauthorized(f"{fault}.{source} An admin makes one with `rsi admin token create`.") from None
     saved_login.save(Address(client.url, client.token))
     if os.environ.get("RSI_URL", url).rstrip("/") not in (url, ""):
         output.progress("note: RSI_URL is set, and overrides this login")
     until = f", until {me['expires'][:10]}" if me["expires"] else ""
+    afterwards = "rsi admin team list" if me["role"] == "admin" else "rsi doctor"
     output.result(
-        {"url": url, **me, "next": "rsi doctor"},
+        {"url": url, **me, "next": afterwards},
         lambda: say(f"Logged in to {url} as {me['user']}, {me['role']} in the team {me['team']}{until}."),
     )
 

@@ -49,9 +49,11 @@ def test_a_slip_changes_nothing_and_names_the_fix(shared, team, admin):
     for words, fix in [
         ("queue stop", "Did you mean `rsi admin queue"),
         ("admin queue stpo", "stop"),
+        ("show 1x", "not a valid number"),
         (f"admin token create {team.name} reader --expires 90", "such as 90s"),
         (f"admin team set {team.name} --monthly-usd 1,000", "is not a number"),
         ("admin team create r&d", "should be at most 63 of a-z"),
     ]:
         assert fix in admin.error(*words.split(), code=2), words
+    assert admin.run("admin", "queue").err.startswith("Usage: rsi admin queue")
     assert shared.admin.get("/admin/audit") == before

@@ -44,7 +44,8 @@ def test_a_login_is_private_lasts_until_logout_and_goes_to_no_other_address(shar
 
 def test_a_login_that_fails_says_why_and_saves_nothing(shared, team, newcomer):
     for url, pasted, code, reason in [
-        (shared.url, "rsi_never_issued", 3, "does not know this token"),
+        (shared.url, "rsi_never_issued", 3, "does not know this token. An admin makes one"),
+        (shared.url.removeprefix("http://"), team.token(), 4, "begin the address with http://"),
         (f"{shared.url}/docs", team.token(), 2, "Leave out the end"),
         (shared.url.replace("//", "//me:secret@"), team.token(), 2, "should look like"),
     ]:
