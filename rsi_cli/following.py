@@ -9,7 +9,7 @@ from rsi_cli import gate, output
 from rsi_cli.client import Client
 from rsi_cli.render.progress import Progress
 from rsi_cli.render.run import show_delivered, show_outcome
-from rsi_core.errors import Refused
+from rsi_core.errors import Forbidden, Refused
 from rsi_core.views import UNFINISHED, RunView
 
 _POLL_SECONDS = 0.4
@@ -71,7 +71,8 @@ def see_through(client: Client, run: RunView, *, yes: bool, force: bool, detach:
         adoption = gate.pass_through(client, run, {}, yes=yes, force=force).adoption
     except Refused as error:
         if yes:
-            raise type(error)(f"{error} Run {run['run']} stays pending: `{run['next']}`.") from None
+            whose = " for a maintainer" if isinstance(error, Forbidden) else ""
+            raise type(error)(f"{error} Run {run['run']} stays pending{whose}: `{run['next']}`.") from None
         output.progress(f"The gate stays shut for now. {error}")
         return run
     if adoption is None:

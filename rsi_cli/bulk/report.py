@@ -66,6 +66,7 @@ def _repository_rows(report: "Report") -> list[list[str]]:
 
 def show(report: "Report") -> None:
     show_table(_repository_rows(report), _REPOSITORY_HEADER)
+    say("\nThe result is the verifier's, after the agent's work. It is errored if the run itself failed.")
     say(
         "\nFriction, by how many repositories it affects:"
         if report["friction"]

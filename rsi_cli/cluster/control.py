@@ -23,7 +23,11 @@ def start() -> Address:
         # Here and not in the supervisor: downloads need the shell's proxy settings, and its terminal.
         postgres_bin, redis_server = tools.postgres_bin(postgres.major_version()), tools.redis_server()
         variables = environment.minimal() | sandbox.choose()
-        output.progress(f"{'Restarting' if posted else 'Starting'} the local cluster…")
+        output.progress(
+            "Restarting the local cluster, which another installation of rsi started…"
+            if posted
+            else "Starting the local cluster…"
+        )
         processes.end_all()
         return _launch(lock, postgres_bin, redis_server, variables)
 

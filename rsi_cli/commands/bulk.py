@@ -172,6 +172,8 @@ def retry(batch: int | None, max_usd: float | None, stopped: bool, detach: bool)
     body = {"max_usd": max_usd, "stopped": stopped, "handoff": client.handoff()}
     again = client.post(f"{following.path(found)}/retry", body)
     output.progress(f"Resumed {count(again['retried'], 'run')}.")
+    if again["counts"].get("failed") and not again["retried"]:
+        output.progress("What failed cannot be resumed, and needs a new batch. `rsi bulk report` says why.")
     _conclude(again if detach else _see_through(client, again), judged=not detach, retried=again["retried"])
 
 

@@ -33,6 +33,7 @@ SCRIPTED = (
 @json_option
 def demo(model: str | None, yes: bool) -> None:
     """Run the loop on a bundled example. pi is real, and the model is scripted."""
+    program = Path(sys.argv[0]).absolute()
     scratch = Path(tempfile.mkdtemp(prefix="rsi-demo-")).resolve()
     folder = scratch / "parcels"
     create_example(folder)
@@ -41,6 +42,7 @@ def demo(model: str | None, yes: bool) -> None:
     os.environ["RSI_URL"] = saved_login.LOCAL
     for name in ("PI_RSI_FAKE", "PI_RSI_FAKE_SCENARIO"):
         os.environ.pop(name, None)
+    on_path = shutil.which("rsi")
     _provide_programs()
 
     output.progress(f"The example project is in {folder}")
@@ -51,6 +53,8 @@ def demo(model: str | None, yes: bool) -> None:
         run = following.see_through(client, run, yes=yes, force=False, detach=False)
     if not model:
         output.progress("Remember that the model was scripted: this shows the loop, not what a model can do.")
+    if not on_path and program.name == "rsi":
+        output.progress(f"note: `rsi` is not on your PATH. Until you install it, type {program} for it.")
     if run["outcome"] == "pending":
         run["next"] = f"rsi show {run['run']}"
     following.conclude(run)

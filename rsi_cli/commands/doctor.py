@@ -12,7 +12,7 @@ from rsi_cli.commands.status import START
 from rsi_cli.output import json_option
 from rsi_cli.render.table import show_table
 from rsi_cli.submitting import Request, submit
-from rsi_core.errors import DirtyTree, RsiError
+from rsi_core.errors import DirtyTree, Draining, QuotaReached, RsiError
 from rsi_core.settings import resolve
 from rsi_core.views import Check
 
@@ -73,6 +73,8 @@ def _checks(call_model: bool) -> Iterator[Check]:
         client, run = submit(Request("check", "Check the set-up.", force=True, call_model=call_model))
         name = "worker"
         yield from _from_worker(client, run["run"])
+    except (Draining, QuotaReached) as error:
+        yield Check(name="worker", status="failed", detail=str(error))
     except RsiError as error:
         yield Check(name=name, status="failed", detail=str(error))
 

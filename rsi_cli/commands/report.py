@@ -183,7 +183,11 @@ def _sections(data: dict[str, Any]) -> Iterator[Section]:
 
 def _show(data: dict[str, Any]) -> None:
     say(_headline(data))
+    if not data["sessions"]:
+        say(f"Work with {data['host']} in this project, and its sessions will be read here.")
     for title, header, rows in _sections(data):
+        if not (rows or data["sessions"]):
+            continue
         click.echo("\n" + paint(title, bold=True))
         show_table(rows or [("None.",)], header if rows and any(header) else ())
     say()

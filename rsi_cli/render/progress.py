@@ -15,9 +15,11 @@ if TYPE_CHECKING:
 def events(run: RunView) -> dict[str, str]:
     """What has happened so far: a line for each, under a key that stays the same."""
     finished = [step for step in run["steps"] if step["state"] in ("done", "errored")]
-    width = 28 if run["trial"] else 16
+    width = 28 if run["trial"] or run["kind"] == "trial" else 16
+    # A step's own line repeats the note of its error, unless it had to be shortened.
+    repeated = {f"{s['name']} {s['detail']}" for s in finished}
     return {
-        **{note: f"note: {note}" for note in run["notes"]},
+        **{note: f"note: {note}" for note in run["notes"] if note not in repeated},
         **{
             s["name"]: f"  {s['name']:<{width}}{s['seconds']:>4.0f} s  {dollars(s['usd']):>8}  {s['detail']}"
             for s in finished

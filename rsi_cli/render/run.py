@@ -7,11 +7,25 @@ import click
 from rsi_cli.output import say
 from rsi_cli.render.table import paint, show_table
 from rsi_core.text import dollars, one_line
-from rsi_core.views import AdoptionView, RunSummary, RunView, Spent
+from rsi_core.views import UNFINISHED, AdoptionView, RunSummary, RunView, Spent
+
+_SHARED_CAPS = {
+    "monthly_usd": "It can go on next month, or after an admin's `rsi admin team set TEAM --monthly-usd N`.",
+    "daily_usd": "It can go on after midnight UTC, or after an admin's `rsi admin cap --daily-usd N`.",
+}
 
 
 def standing(run: RunSummary) -> str:
     return run["outcome"] or run["state"]
+
+
+def fate(run: RunSummary) -> str:
+    """What follows the run's name in a sentence."""
+    if run["outcome"] == "probed":
+        return "finished"
+    if run["outcome"] == "failed":
+        return "failed"
+    return f"{'ended' if run['outcome'] in UNFINISHED else 'is'} {standing(run)}"
 
 
 def spent(run: Spent) -> str:
@@ -24,7 +38,7 @@ def spent(run: Spent) -> str:
 def headline(run: RunView) -> str:
     stage = f", at {run['stage']}" if run["state"] == "running" else ""
     fake = " (fake)" if run["fake"] else ""
-    return f"Run {run['run']}{fake} is {standing(run)}{stage}: {spent(run)}, {run['seconds']:.0f} s"
+    return f"Run {run['run']}{fake} {fate(run)}{stage}: {spent(run)}, {run['seconds']:.0f} s"
 
 
 def show_outcome(run: RunView) -> None:
@@ -36,6 +50,8 @@ def show_outcome(run: RunView) -> None:
     click.echo(paint(headline(run), bold=True))
     if run["reason"]:
         say(run["reason"]["message"])
+        if remedy := _SHARED_CAPS.get(run["reason"]["code"]):
+            say(remedy)
     elif run["outcome"] == "unchanged" and run["kind"] == "reflect":
         say("Nothing calls for a change.")
     elif run["outcome"] == "unchanged":
@@ -81,7 +97,7 @@ def _facts(run: RunView) -> dict[str, object]:
         "project": f"{run['project']}, domain {run['domain']}",
         "started": f"{when(run['created'])} by {run['user']}",
         "plan": run["plan"],
-        "waiting": run["waiting"],
+        "waiting": run["waiting"] and run["waiting"].removeprefix("waiting "),
         "reason": run["reason"] and run["reason"]["message"],
         "caps": f"{dollars(usd['value'])} ({usd['source']}), {minutes['value']:g} minutes ({minutes['source']})",
         "ledger": run["kind"] in ("loop", "probe")
@@ -120,7 +136,7 @@ def _show_findings(run: RunView) -> None:
             (
                 o["label"],
                 o["component"],
-                "adopted" if o["adoption"] else "held" * o["held"],
+                "adopted" if o["adoption"] else "held" if o["held"] and o["why_held"] else "",
                 f"{o['title']}\n{o['notes']}".strip(),
             )
             for o in run["offers"]

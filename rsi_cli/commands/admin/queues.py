@@ -13,7 +13,7 @@ from rsi_cli.client import Client
 from rsi_cli.commands import options
 from rsi_cli.commands.admin.values import TIMEOUT, stated
 from rsi_cli.output import json_option, say
-from rsi_cli.render.run import standing, when
+from rsi_cli.render.run import fate, when
 from rsi_cli.render.table import show_table
 from rsi_core.text import count
 
@@ -69,8 +69,13 @@ def drain(timeout: float | None, **scope: Any) -> None:
         if not any(hold["mode"] == "draining" for hold in view["holds"]):
             break
     said = f"Not empty yet: {left}." if (left := _left(view)) else "Drained."
-    _conclude(view | {"drained": not left}, said, _command("stop" if left else "resume", scope))
+    afterwards = "rsi admin worker list" if _unserved(view) else _command("stop" if left else "resume", scope)
+    _conclude(view | {"drained": not left}, said, afterwards)
     click.get_current_context().exit(1 if left else 0)
+
+
+def _unserved(view: "QueuesView") -> list[str]:
+    return [each["queue"] for each in view["queues"] if each["depth"] and not each["workers"]]
 
 
 def _left(view: "QueuesView") -> str | None:
@@ -78,7 +83,7 @@ def _left(view: "QueuesView") -> str | None:
     if not (running or ready or view["live_runs"]):
         return None
     held = any(hold["mode"] == "paused" for hold in view["holds"])
-    unserved = [each["queue"] for each in view["queues"] if each["depth"] and not each["workers"]]
+    unserved = _unserved(view)
     stuck = (
         f"; no worker takes {' or '.join(unserved)}" if unserved else "; some work is paused" if held else ""
     )
@@ -154,6 +159,4 @@ def _wait(seconds: float | None) -> str:
 def abort(team: str, run: int) -> None:
     """Stop one run of any team."""
     found = Client.connect().post(f"/admin/teams/{quote(team, safe='')}/runs/{run}/abort", repeatable=True)
-    output.result(
-        found | {"next": "rsi admin spend"}, lambda: say(f"Run {run} of {team} is {standing(found)}.")
-    )
+    output.result(found | {"next": "rsi admin spend"}, lambda: say(f"Run {run} of {team} {fate(found)}."))
