@@ -4,6 +4,7 @@ import os
 from functools import partial
 from pathlib import Path
 
+from rsi_core import layout
 from rsi_core.errors import SettingsError
 from rsi_core.layout import LAYOUTS, HostName, host_of
 from rsi_core.settings_file import read_rsi_object
@@ -40,4 +41,4 @@ def has_settings(folder: Path, host: HostName) -> bool:
 
 
 def agent_folder(host: HostName) -> Path:
-    return Path(os.environ.get("PI_CODING_AGENT_DIR") or f"~/{LAYOUTS[host].folder}/agent").expanduser()
+    return Path(layout.agent_folder(host, os.environ)).expanduser()

@@ -1,7 +1,7 @@
 """Where a host keeps a project's harness, and which component of it each file is."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -114,8 +114,31 @@ LAYOUTS: dict[HostName, Layout] = {"pi": PI, "omp": OMP}
 def host_of(folder: Path, is_set_up: Callable[[HostName], bool]) -> HostName | None:
     """By the hosts' folders in a project. Where there are both, the settings decide, and then omp goes first."""
     hosts: tuple[HostName, ...] = ("omp", "pi")
-    present = [host for host in hosts if (folder / LAYOUTS[host].folder).is_dir()]
+    present = [host for host in hosts if _is_in_use(folder / LAYOUTS[host].folder)]
     return next(filter(is_set_up, present), present[0] if present else None)
+
+
+def _is_in_use(folder: Path) -> bool:
+    """`rsi export` makes `.pi/harness`, whichever the host."""
+    try:
+        return [path.name for path in folder.iterdir()] != ["harness"]
+    except OSError:
+        return False
+
+
+def omp_profile(variables: Mapping[str, str]) -> str:
+    """The profile's folder within omp's own. It is empty for the default profile."""
+    name = variables.get("OMP_PROFILE", variables.get("PI_PROFILE", "")).strip()
+    return "" if name in ("", "default") else f"profiles/{name}/"
+
+
+def agent_folder(host: HostName, variables: Mapping[str, str]) -> str:
+    """Where a host that starts with these variables keeps its models and extensions. It may begin with `~/`."""
+    named = variables.get("PI_CODING_AGENT_DIR")
+    if host == "pi":
+        return named or f"~/{PI.folder}/agent"
+    profile, top = omp_profile(variables), variables.get("PI_CONFIG_DIR") or OMP.folder
+    return named if named and not profile else f"~/{top.strip('/')}/{profile}agent"
 
 
 def is_suite(path: str) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rsi_core.errors import SettingsError
-from rsi_core.layout import LAYOUTS, HostName
+from rsi_core.layout import HostName, agent_folder
 from rsi_worker.config import WorkerConfig
 
 # The `/rsi` extension does nothing where it finds this.
@@ -59,7 +59,7 @@ class Shell:
         return Path(self.variables.get("HOME", "/"))
 
     def agent_folder(self, host: HostName) -> Path:
-        named = self.variables.get("PI_CODING_AGENT_DIR") or f"~/{LAYOUTS[host].folder}/agent"
+        named = agent_folder(host, self.variables)
         return self.home / named[2:] if named.startswith("~/") else self.absolute(named)
 
     @property

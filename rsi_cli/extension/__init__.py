@@ -23,7 +23,7 @@ def state(host: HostName) -> State:
         found = path(host).read_bytes()
     except FileNotFoundError:
         return "absent"
-    return "current" if found == _content(host) else "stale" if found.startswith(_MARK) else "foreign"
+    return "current" if found == _content() else "stale" if found.startswith(_MARK) else "foreign"
 
 
 def install(host: HostName) -> None:
@@ -31,11 +31,11 @@ def install(host: HostName) -> None:
     if state(host) == "foreign":
         raise Refused(f"{target} is not rsi's, so it was left alone. Move it away to install /rsi.")
     target.parent.mkdir(parents=True, exist_ok=True)
-    target.write_bytes(_content(host))
+    target.write_bytes(_content())
 
 
-def _content(host: HostName) -> bytes:
+def _content() -> bytes:
     # The host's PATH may not have rsi, which is often in a virtual environment.
-    installed = {"host": host, "command": [sys.executable, "-P", "-m", "rsi_cli"]}
-    head = f", which replaces any change to it.\nconst INSTALLED = {json.dumps(installed)};\n\n"
+    command = [sys.executable, "-P", "-m", "rsi_cli"]
+    head = f", which replaces any change to it.\nconst COMMAND = {json.dumps(command)};\n\n"
     return _MARK + head.encode() + _SOURCE.read_bytes()

@@ -13,6 +13,8 @@ const completions = new Map();
 
 export default function (host) {
 	if (process.env.RSI_PROBE) return;
+	// The hosts may share an agent folder, and so this file. Only omp hands its own exports to an extension.
+	shared.hostName = host.pi ? "omp" : "pi";
 	host.registerCommand("rsi", {
 		description: "Improve this project's harness. `/rsi help` lists the commands.",
 		getArgumentCompletions: (typed) => complete(typed).catch(() => null),
@@ -50,13 +52,13 @@ function words(line) {
 
 function place({ cwd, model, hasUI }, variables = {}) {
 	const active = model ? `${model.provider}/${model.id}` : "";
-	const env = { ...process.env, RSI_RUNNING_HOST: INSTALLED.host, RSI_ACTIVE_MODEL: active, ...variables };
+	const env = { ...process.env, RSI_RUNNING_HOST: shared.hostName, RSI_ACTIVE_MODEL: active, ...variables };
 	// Detached, a command cannot reach the terminal that the host draws on. Under --print, Ctrl-C must reach it.
 	return { cwd, env, detached: hasUI };
 }
 
 function start(args, options) {
-	const [program, ...first] = INSTALLED.command;
+	const [program, ...first] = COMMAND;
 	return spawn(program, [...first, ...args], options);
 }
 
@@ -136,7 +138,7 @@ function inTurn(work) {
 async function reload(host, ctx) {
 	try {
 		await ctx.waitForIdle();
-		if (INSTALLED.host === "pi") await ctx.reload();
+		if (shared.hostName === "pi") await ctx.reload();
 		// omp's ctx.reload() reads the conversation again, and keeps the rules and skills that it has.
 		else await host.pi.AgentRegistry.global().get(host.pi.MAIN_AGENT_ID).session.refreshSkills();
 		return true;

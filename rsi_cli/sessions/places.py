@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rsi_cli.host import agent_folder
 from rsi_core.errors import SettingsError
-from rsi_core.layout import LAYOUTS, HostName
+from rsi_core.layout import LAYOUTS, HostName, omp_profile
 from rsi_core.settings_file import read_object
 
 _SESSION_DIR = "PI_CODING_AGENT_SESSION_DIR"
@@ -65,14 +65,11 @@ def _settings(project: Path) -> Iterator[str]:
 
 
 def _store(host: HostName) -> Path:
-    profile = os.environ.get("OMP_PROFILE", os.environ.get("PI_PROFILE", "")).strip()
-    profile = "" if profile == "default" else profile
-    if host == "pi" or (os.environ.get("PI_CODING_AGENT_DIR") and not profile):
-        return agent_folder(host) / "sessions"
-    inner = f"profiles/{profile}" if profile else ""
-    if (data := os.environ.get("XDG_DATA_HOME")) and (moved := Path(data, "omp", inner)).exists():
+    profile, data = omp_profile(os.environ), os.environ.get("XDG_DATA_HOME")
+    movable = host == "omp" and (profile or not os.environ.get("PI_CODING_AGENT_DIR"))
+    if movable and data and (moved := Path(data, "omp", profile)).exists():
         return moved / "sessions"
-    return Path.home() / (os.environ.get("PI_CONFIG_DIR") or ".omp") / inner / "agent/sessions"
+    return agent_folder(host) / "sessions"
 
 
 def _names(folder: Path, host: HostName) -> Iterator[str]:

@@ -193,5 +193,11 @@ class Account(ABC):
         return ended.exit_code, out.text, ended.killed or errors.text
 
 
+def refuse_level(wanted: str | None, model_id: str, thinking: str | None) -> None:
+    """Both hosts read `MODEL:high` as a level of thinking."""
+    if str(wanted).endswith(level := f":{thinking}") and not model_id.endswith(level):
+        raise SettingsError(f'Leave "{level}" out of the model\'s name, and set "thinking" instead.')
+
+
 def objects(output: str) -> list[dict[str, Any]]:
     return [json.loads(line) for line in output.split("\n") if line.startswith("{")]

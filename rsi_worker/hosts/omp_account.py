@@ -9,7 +9,7 @@ import yaml
 from rsi_core.errors import MissingProgram, ProviderRefused, SettingsError
 from rsi_core.limits import OLDEST_OMP
 from rsi_core.text import one_line
-from rsi_worker.hosts.account import Account, Connection, objects
+from rsi_worker.hosts.account import Account, Connection, objects, refuse_level
 from rsi_worker.hosts.described import Described
 
 NO_HARNESS = ["--no-extensions", "--no-skills", "--no-rules"]
@@ -132,10 +132,7 @@ class OmpAccount(Account):
         if broken := answer.get("broken"):
             raise SettingsError(f"omp cannot use {self._file('models')}: {one_line(broken, 300)}")
         if (model := answer.get("model")) and f"{model['provider']}/{model['id']}" in answer["known"]:
-            if str(wanted).endswith(level := f":{answer.get('thinking')}") and not model["id"].endswith(
-                level
-            ):
-                raise SettingsError(f'Leave "{level}" out of the model\'s name, and set "thinking" instead.')
+            refuse_level(wanted, model["id"], answer.get("thinking"))
             return answer
 
         self.version()

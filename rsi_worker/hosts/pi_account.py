@@ -10,7 +10,7 @@ from rsi_core.errors import ProviderRefused, SettingsError
 from rsi_core.limits import OLDEST_PI
 from rsi_core.settings_file import read_object
 from rsi_core.text import one_line
-from rsi_worker.hosts.account import Account, Connection, objects
+from rsi_worker.hosts.account import Account, Connection, objects, refuse_level
 from rsi_worker.hosts.described import Described
 
 NO_HARNESS = ["--no-approve", "--no-extensions", "--no-skills", "--no-prompt-templates", "--no-context-files"]
@@ -56,10 +56,7 @@ class PiAccount(Account):
         ]
         # pi only warns about a model that it does not know, and then calls it at another model's prices.
         if (model := state.get("model")) and f"{model['provider']}/{model['id']}" in known:
-            if str(wanted).endswith(level := f":{state['thinkingLevel']}") and not model["id"].endswith(
-                level
-            ):
-                raise SettingsError(f'Leave "{level}" out of the model\'s name, and set "thinking" instead.')
+            refuse_level(wanted, model["id"], state["thinkingLevel"])
             return model, state["thinkingLevel"]
 
         self.version()

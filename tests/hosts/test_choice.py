@@ -4,6 +4,7 @@ import pytest
 
 from rsi_cli import host
 from rsi_core.errors import SettingsError
+from rsi_core.layout import agent_folder
 
 
 def test_the_override_beats_the_running_host_the_folder_and_the_sessions(tmp_path, monkeypatch):
@@ -18,7 +19,9 @@ def test_the_override_beats_the_running_host_the_folder_and_the_sessions(tmp_pat
     (sessions / "one.jsonl").touch()
     assert host.choose(project) == "omp"
 
-    (project / ".pi").mkdir()
+    (project / ".pi/harness/library").mkdir(parents=True)
+    assert host.choose(project) == "omp"
+    (project / ".pi/skills").mkdir()
     assert host.choose(project) == "pi"
     (project / ".omp").mkdir()
     assert host.choose(project) == "omp"
@@ -32,3 +35,16 @@ def test_the_override_beats_the_running_host_the_folder_and_the_sessions(tmp_pat
     monkeypatch.setenv(host.OVERRIDE, "oh-my-pi")
     with pytest.raises(SettingsError, match="should be pi or omp"):
         host.choose(project)
+
+
+@pytest.mark.parametrize(
+    ("variables", "pi", "omp"),
+    [
+        ({"OMP_PROFILE": "default", "PI_PROFILE": "work"}, "~/.pi/agent", "~/.omp/agent"),
+        ({"PI_CODING_AGENT_DIR": "/both", "PI_CONFIG_DIR": ".mine"}, "/both", "/both"),
+        ({"PI_CODING_AGENT_DIR": "/pi", "OMP_PROFILE": "work"}, "/pi", "~/.omp/profiles/work/agent"),
+        ({"PI_CONFIG_DIR": ".mine"}, "~/.pi/agent", "~/.mine/agent"),
+    ],
+)
+def test_the_agent_folder_is_the_one_that_the_host_would_use(variables, pi, omp):
+    assert (agent_folder("pi", variables), agent_folder("omp", variables)) == (pi, omp)
