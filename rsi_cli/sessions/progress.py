@@ -12,9 +12,10 @@ import msgspec
 
 from rsi_cli.cluster.paths import subfolder
 from rsi_core.layout import HostName
+from rsi_core.sessions.records import Session
 
 # Raise it whenever what is kept, or what counts as friction, changes: every file is then read again.
-VERSION = 2
+VERSION = 3
 
 
 class Progress(msgspec.Struct, array_like=True, gc=False):
@@ -28,9 +29,8 @@ class Progress(msgspec.Struct, array_like=True, gc=False):
     checksum: int = 0
     tracker: bytes = b""
     origin: datetime | None = None
-    # As JSON, so that an unchanged file costs no more than this to read.
-    own: bytes = b""
-    history: bytes = b""
+    own: Session | None = None
+    history: Session | None = None
 
 
 # By the bytes of each path, which need not be text.

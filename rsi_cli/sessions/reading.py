@@ -99,20 +99,21 @@ class _Reader:
         return found
 
     def _recording(self, path: str, found: Progress, has_folder: bool) -> Recording:
+        assert found.own
         return Recording(
-            own=Session.model_validate_json(found.own),
+            own=found.own,
             size=found.offset,
             subagents=list(self._subagents(path)) if has_folder else (),
             origin=found.origin,
-            history=Session.model_validate_json(found.history) if found.history else None,
+            history=found.history,
         )
 
     def _subagents(self, parent: str) -> Iterator[Session]:
         """They lie in a folder named after the session, and theirs further down."""
         for path in sorted(Path(parent.removesuffix(".jsonl")).rglob("*.jsonl")):
             with suppress(OSError):
-                if path.is_file() and (found := self._scan(str(path), _always)):
-                    yield Session.model_validate_json(found.own)
+                if path.is_file() and (found := self._scan(str(path), _always)) and found.own:
+                    yield found.own
 
 
 def _always(_found: Progress) -> bool:

@@ -51,9 +51,7 @@ def scan(
         found.offset = _follow(file, offset, tracker, Excerpts(header.cwd, secrets))
         found.checksum = _checksum(file, header, body, found.offset)
     found.tracker, found.origin = msgspec.msgpack.encode(tracker), tracker.origin
-    found.own = tracker.own().model_dump_json().encode()
-    if history := tracker.history():
-        found.history = history.model_dump_json().encode()
+    found.own, found.history = tracker.own(), tracker.history()
     return found
 
 

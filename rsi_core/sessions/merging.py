@@ -1,14 +1,15 @@
 """Putting files together as sessions, so that nothing counts twice."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from datetime import datetime
+
+from msgspec import Struct, structs
 
 from rsi_core.sessions.records import Session, Tally
 
 
-@dataclass(frozen=True)
-class Recording:
+class Recording(Struct, frozen=True, gc=False):
     """One file, and the files of its subagents."""
 
     own: Session
@@ -46,10 +47,10 @@ def _with(parent: Session, children: list[Session]) -> Session:
             tools[tool] = Tally(results=known.results + tally.results, errors=known.errors + tally.errors)
         # It is the parent that prompts a subagent, and not the user.
         incidents += [
-            incident.model_copy(update={"session": parent.id})
+            replace(incident, session=parent.id)
             for incident in child.incidents
             if incident.kind != "correction"
         ]
     incidents.sort(key=lambda incident: incident.at)
     turns = parent.turns + sum(child.turns for child in children)
-    return parent.model_copy(update={"tools": tools, "incidents": incidents, "turns": turns})
+    return structs.replace(parent, tools=tools, incidents=incidents, turns=turns)

@@ -1,8 +1,10 @@
 """What is kept of recorded sessions. Every text in these is a short, masked excerpt."""
 
 from dataclasses import dataclass
-from typing import Literal
+from datetime import datetime
+from typing import Annotated, Literal
 
+from msgspec import Struct
 from pydantic import AwareDatetime
 
 from rsi_core.delta import Edit
@@ -13,15 +15,16 @@ from rsi_core.replies import Lesson
 Kind = Literal["error", "size", "overlong", "correction"]
 
 
-class Incident(Record):
-    """One moment at which a session went badly."""
+@dataclass(frozen=True, slots=True)
+class Incident:
+    """One moment at which a session went badly. Both msgspec and pydantic can store a dataclass."""
 
     kind: Kind
     # The same for the same trouble in any session.
     key: str
     tool: str
     session: str
-    at: AwareDatetime
+    at: Annotated[datetime, AwareDatetime]
     # The call's arguments, and what the tool or the user answered.
     call: str
     said: str
@@ -36,15 +39,17 @@ class Incident(Record):
     times: int = 1
 
 
-class Tally(Record):
+class Tally(Struct, frozen=True, array_like=True, gc=False):
     results: int = 0
     errors: int = 0
 
 
-class Session(Record):
+class Session(Struct, frozen=True, array_like=True, gc=False):
+    """It stays on the user's machine, where every command loads all of a project's."""
+
     id: str
     host: HostName
-    started: AwareDatetime
+    started: datetime
     tools: dict[str, Tally]
     incidents: list[Incident]
     # The prompts that the agent used a tool for.

@@ -7,6 +7,7 @@ import pytest
 
 from rsi_cli.sessions import places, progress
 from rsi_core.errors import UsageError
+from rsi_core.sessions.records import Tally
 
 NO_TARGET = "make: *** No rule to make target 'test'.  Stop."
 
@@ -31,7 +32,7 @@ def test_every_version_of_both_hosts_gives_the_same_evidence(laptop, host, versi
     written.save()
     (session,) = laptop.read(host)
     assert (session.id, session.host, session.turns) == (written.id, host, 1)
-    assert session.model_dump()["tools"] == {"bash": {"results": 2, "errors": 1}}
+    assert session.tools == {"bash": Tally(results=2, errors=1)}
     assert [(one.call, one.said, one.fix) for one in session.incidents] == [
         ("make test", "make: *** No rule to make target 'test'. Stop.", "make check")
     ]
@@ -152,7 +153,7 @@ def test_a_deleted_session_is_forgotten(laptop):
 def test_damaged_progress_only_costs_a_second_reading(laptop):
     troubled(laptop.session()).save()
     first = laptop.read()
-    overwrite(progress.place(laptop.project, "pi"), b'"errors":1', b'"errors":7')
+    overwrite(progress.place(laptop.project, "pi"), b"make check", b"make other")
     assert laptop.read() == first
 
 
