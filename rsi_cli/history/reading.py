@@ -4,7 +4,6 @@ import io
 import os
 import stat
 import tarfile
-import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -17,7 +16,7 @@ from rsi_core.folder import is_overlooked
 from rsi_core.guards.refusal import shown
 from rsi_core.history import legacy, tree
 from rsi_core.history.records import History, too_large
-from rsi_core.history.stored import Files
+from rsi_core.history.stored import Files, composed
 from rsi_core.limits import MAX_HISTORY_BYTES, MAX_HISTORY_FILES, MIB
 
 # How tarfile, zipfile and their decompressors report an archive that is damaged, encrypted or no archive.
@@ -79,7 +78,7 @@ def _collect(path: Path, members: Iterator[_Member]) -> dict[str, bytes]:
             )
         if member.kind == stat.S_IFDIR:
             continue
-        name = unicodedata.normalize("NFC", member.name.removeprefix("./"))
+        name = composed(member.name.removeprefix("./"))
         parts = name.split("/")
         if {"", ".", ".."} & set(parts) or name in files:
             raise UsageError(f'{path} holds "{shown(name)}", which leads out of it or is there twice.')

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import unicodedata
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -46,6 +47,11 @@ def _as_it_may_have_been(data: bytes) -> Iterator[bytes]:
     for body, end in ((bare, b"\n"), (unix, b"\n"), (unix.replace(b"\n", b"\r\n"), b"\r\n")):
         for ended in (body, body.removesuffix(end), body + end, body.rstrip() + end):
             yield from (ended, BOM_UTF8 + ended)
+
+
+def composed(path: str) -> str:
+    """Git on macOS composes the letters of names, so an export's are always so."""
+    return unicodedata.normalize("NFC", path)
 
 
 def same_words(one: bytes, other: bytes) -> bool:

@@ -5,7 +5,6 @@ Each run and each adoption has files of its own, so that git can merge what two 
 
 import posixpath
 import re
-import unicodedata
 
 from rsi_core.errors import UsageError
 from rsi_core.history import pages
@@ -18,7 +17,7 @@ from rsi_core.history.records import (
     Strict,
     checking,
 )
-from rsi_core.history.stored import SUFFIX, Files, Stamp, dump, load, same_words
+from rsi_core.history.stored import SUFFIX, Files, Stamp, composed, dump, load, same_words
 from rsi_core.surface import Change, File
 
 MARKER = "rsi-history.json"
@@ -63,7 +62,7 @@ def write(history: History) -> dict[str, bytes]:
         files[f"{folder}.json"] = dump(
             adoption.model_dump(mode="json", exclude={"changes"}) | {"files": changed}
         )
-    return files | _for_reading(history)
+    return {composed(path): data for path, data in (files | _for_reading(history)).items()}
 
 
 def _name(record: PastRun | PastAdoption) -> str:
@@ -80,15 +79,14 @@ def _copies(folder: str, adoption: PastAdoption) -> dict[str, bytes]:
 
 
 def _place(folder: str, side: str, path: str) -> str:
-    """Git on macOS composes the letters of names."""
-    return unicodedata.normalize("NFC", f"{folder}/{side}/{path}{SUFFIX}")
+    return composed(f"{folder}/{side}/{path}{SUFFIX}")
 
 
 def _for_reading(history: History) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
     for entry in (entries := pages.entries(history)):
         files |= _copies(entry.name, entry.newest)
-        files[f"{entry.name}/EXPERIENCE.md"] = pages.experience(entry).encode()
+        files[composed(f"{entry.name}/EXPERIENCE.md")] = pages.experience(entry).encode()
     return files | {"INDEX.md": pages.index(entries, history).encode()}
 
 

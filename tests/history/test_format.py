@@ -14,6 +14,7 @@ import pytest
 from rsi_cli.history.reading import history_at
 from rsi_cli.history.writing import export
 from rsi_core.errors import Refused, TooLarge, UsageError
+from rsi_core.lessons import slug
 from rsi_core.limits import MAX_HISTORY_BYTES
 from tests.history.scenes import SCRIPT, THEN, change, contents, history, lesson
 
@@ -90,6 +91,11 @@ def test_files_as_git_and_editors_save_them_give_the_exact_bytes_and_modes(folde
     assert history_at(folder) == (SAMPLE, [])
     export(SAMPLE, folder)
     assert contents(folder) == clean
+
+
+def test_an_entry_whose_name_has_a_decomposed_letter_can_be_exported_again(tmp_path):
+    greek = history({"slug": slug("πρωτεΐνη", "entry"), "changes": CHANGES})
+    assert export(greek, tmp_path) == export(greek, tmp_path) == history_at(tmp_path)[0]
 
 
 def test_an_edited_or_missing_file_is_named(folder):
