@@ -28,6 +28,7 @@ class Client:
     local: bool
     answered: bool = False
     _last_wait: float = 0
+    timeout: float = TIMEOUT_SECONDS
 
     @classmethod
     def connect(cls) -> "Client":
@@ -141,5 +142,5 @@ class Client:
             address = urlsplit(self.url)
             if address.scheme in ("http", "https") and address.hostname and address.port != 0:
                 kind = http.client.HTTPConnection if address.scheme == "http" else http.client.HTTPSConnection
-                return kind(address.netloc, timeout=TIMEOUT_SECONDS, blocksize=1 << 20)
+                return kind(address.netloc, timeout=self.timeout, blocksize=1 << 20)
         raise SettingsError(f"RSI_URL should look like https://HOST or http://HOST:PORT, not {self.url}")

@@ -1,6 +1,7 @@
 """Getting an uploaded history ready for its import. None of this adds to a project's ledger."""
 
 import io
+from collections import defaultdict
 from uuid import UUID
 
 from sqlalchemy.orm import Session
@@ -13,6 +14,7 @@ from rsi_core.history import trust
 from rsi_core.history.records import VERSION, History, PastAdoption, PastRun, checking, too_large
 from rsi_core.limits import MAX_HISTORY_BYTES
 from rsi_core.requests import Import
+from rsi_core.surface import File
 from rsi_core.text import storable
 
 # The hash of each piece, by its run and its name.
@@ -49,10 +51,12 @@ def admit(uploaded: bytes) -> tuple[History, list[str]]:
 
 def store_evidence(session: Session, caller: Caller, history: History) -> Evidence:
     """If the import then fails, no run names these, and they are swept."""
-    return {
-        run.id: {
-            name: blobs.put_bytes(session, caller.team_id, storable(text).encode())
-            for name, text in run.evidence.items()
-        }
-        for run in history.runs
-    }
+    evidence: Evidence = defaultdict(dict)
+    by_sha = {}
+    for run in history.runs:
+        for name, text in run.evidence.items():
+            file = File(data=storable(text).encode())
+            evidence[run.id][name] = sha = file.sha
+            by_sha[sha] = file.data
+    blobs.put_many(session, caller.team_id, by_sha)
+    return evidence

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import zlib
+from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from typing import IO
 
@@ -15,6 +16,7 @@ from rsi_core.errors import NotFound
 from rsi_core.limits import MIB
 
 CHUNK_BYTES = 4 * MIB
+_AT_ONCE = 1_000
 # Time for a client to go from uploading a blob to submitting the run that uses it.
 UNUSED_GRACE = timedelta(hours=1)
 
@@ -30,8 +32,7 @@ def put(session: Session, team_id: int, sha: str, content: IO[bytes]) -> None:
     if want(session, team_id, sha) or not session.scalar(row.on_conflict_do_nothing().returning(Blob.sha)):
         return
     content.seek(0)
-    for position, piece in enumerate(iter(lambda: content.read(CHUNK_BYTES), b"")):
-        data = zlib.compress(piece, 1)
+    for position, data in _chunks(content):
         session.execute(insert(Chunk).values(team_id=team_id, sha=sha, position=position, data=data))
 
 
@@ -39,6 +40,25 @@ def put_bytes(session: Session, team_id: int, data: bytes) -> str:
     sha = hashlib.sha256(data).hexdigest()
     put(session, team_id, sha, io.BytesIO(data))
     return sha
+
+
+def put_many(session: Session, team_id: int, by_sha: Mapping[str, bytes]) -> None:
+    """For thousands of small blobs, which would each take three statements."""
+    shas = sorted(by_sha)
+    for batch in (shas[start : start + _AT_ONCE] for start in range(0, len(shas), _AT_ONCE)):
+        there = update(Blob).where(Blob.team_id == team_id, Blob.sha.in_(batch))
+        session.execute(there.values(wanted_at=func.now()))
+        rows = [{"team_id": team_id, "sha": sha, "size": len(by_sha[sha])} for sha in batch]
+        if chunks := [
+            {"team_id": team_id, "sha": sha, "position": position, "data": data}
+            for sha in session.scalars(insert(Blob).on_conflict_do_nothing().returning(Blob.sha), rows)
+            for position, data in _chunks(io.BytesIO(by_sha[sha]))
+        ]:
+            session.execute(insert(Chunk), chunks)
+
+
+def _chunks(content: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    return enumerate(zlib.compress(piece, 1) for piece in iter(lambda: content.read(CHUNK_BYTES), b""))
 
 
 def copy(session: Session, team_id: int, sha: str, out: IO[bytes]) -> None:

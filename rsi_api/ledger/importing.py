@@ -131,17 +131,20 @@ class Load:
             run.outcome = "adopted"
         self.session.add_all(reviews)
         self.session.flush()
-        for past, review in zip(new, reviews, strict=True):
+        # A revert names the row that it undoes. With the ids drawn first, all rows go in together.
+        draw = select(func.nextval("adoptions_id_seq")).select_from(func.generate_series(1, len(new)))
+        for past, review, its_id in zip(new, reviews, sorted(self.session.scalars(draw)), strict=True):
             self.team.last_adoption += 1
             files = diffs.hashes(past.changes)
             self.adoptions[past.id] = row = Adoption(
                 **team,
                 **past.model_dump(include={"label", "domain", "slug", "aim"}),
+                id=its_id,
                 number=self.team.last_adoption,
                 project_id=self.project.id,
                 run_id=review.run_id,
                 approval=Approval(**team, review_id=review.id, user_name=self.caller.user, files=files),
-                reverts_id=self._stored(past.reverts),
+                reverts_id=self.adoptions[past.reverts].id if past.reverts else None,
                 changes=diffs.CHANGES.dump_json(past.changes),
                 # No trial in this cluster has compared its surfaces.
                 surface_before="",
@@ -155,11 +158,6 @@ class Load:
             self.session.add(row)
         self.added["adoptions"] = len(new)
         self.session.flush()
-
-    def _stored(self, uid: UUID | None) -> int | None:
-        if uid and self.adoptions[uid].id is None:
-            self.session.flush()
-        return self.adoptions[uid].id if uid else None
 
     def _follow(self, row: Adoption, past: PastAdoption) -> None:
         """What has become of an imported adoption where it was made."""

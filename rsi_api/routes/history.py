@@ -1,4 +1,5 @@
 from fastapi import APIRouter, Response
+from sqlalchemy import text
 
 from rsi_api.ledger import arrivals, importing
 from rsi_api.routes.context import Db, Maintainer, Viewer
@@ -7,6 +8,8 @@ from rsi_core.requests import Import, Name
 from rsi_core.views import Imported
 
 router = APIRouter(tags=["history"])
+# Near the limits, masking files or building rows can take longer than a transaction may otherwise stand idle.
+_PATIENCE = text("SET LOCAL idle_in_transaction_session_timeout = '2min'")
 
 
 @router.get("/history")
@@ -14,6 +17,7 @@ def export(db: Db, who: Viewer, project: Name, evidence: bool = False) -> Respon
     """A project's adoptions and lessons, and the runs that they came from."""
     with db.transaction() as session:
         session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
+        session.execute(_PATIENCE)
         history = of_project(session, who.team_id, project, evidence)
     return Response(history.model_dump_json(), media_type="application/json")
 
@@ -25,6 +29,8 @@ def load(db: Db, who: Maintainer, request: Import) -> Imported:
         uploaded = arrivals.fetch(session, who, request)
     history, notes = arrivals.admit(uploaded)
     with db.transaction() as session:
+        session.execute(_PATIENCE)
         evidence = arrivals.store_evidence(session, who, history)
     with db.transaction() as session:
+        session.execute(_PATIENCE)
         return importing.Load(session, who, request).all(history, evidence, notes)

@@ -38,7 +38,8 @@ def export(path: Path | None, evidence: bool) -> None:
     here = project.find()
     target = path or _library(here)
     _check_place(here, target.resolve())
-    answer = Client.connect().read(f"/history?{urlencode({'project': here.key, 'evidence': evidence})}")
+    client = sending.patient(Client.connect())
+    answer = client.read(f"/history?{urlencode({'project': here.key, 'evidence': evidence})}")
     with checking(f"The cluster's answer, read as a history of version {VERSION},"):
         history = History.model_validate_json(answer)
     history = writing.export(history, target)

@@ -2,6 +2,7 @@
 
 import io
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -17,10 +18,15 @@ from rsi_core.text import count
 from rsi_core.views import Imported
 
 
+def patient(client: Client) -> Client:
+    """A history near the limits takes a busy cluster minutes."""
+    return replace(client, timeout=900)
+
+
 def send(client: Client, here: Project, history: History) -> Imported:
     sha = checkout.send(client, io.BytesIO(history.model_dump_json().encode()))
     request = Import(project=here.key, subdir=here.subdir, history=sha, layers=layers.files(here))
-    added: Imported = client.post("/history", request.model_dump(), repeatable=True)
+    added: Imported = patient(client).post("/history", request.model_dump(), repeatable=True)
     return added
 
 
