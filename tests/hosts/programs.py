@@ -19,6 +19,10 @@ def conversation(user):
     assert user.finish(child).code == 0
 
 
+def _kind(message):
+    return message.get("method") or message.get("command") or message["type"]
+
+
 class Conversation:
     def __init__(self, child, last_event):
         self._child, self._last_event, self._unread = child, last_event, []
@@ -27,8 +31,8 @@ class Conversation:
         print(json.dumps({"type": kind, **fields}), file=self._child.stdin, flush=True)
 
     def next(self, *kinds):
-        """The first event, or request to the user, of one of these kinds."""
-        while not (found := [each for each in self._unread if each.get("method", each["type"]) in kinds]):
+        """The first event, request to the user, or response to a command, of one of these kinds."""
+        while not (found := [each for each in self._unread if _kind(each) in kinds]):
             line = self._child.stdout.readline()
             assert line, f"the host ended before {kinds}"
             self._unread.append(json.loads(line))

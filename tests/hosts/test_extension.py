@@ -79,6 +79,7 @@ def test_a_session_hears_of_friction_asks_at_the_gate_loads_each_change_and_repo
         assert ended() == set()
 
         agent.send("new_session")
+        agent.next("new_session")
         (line,) = eventually(ended)
         assert line.startswith(f"{host} reflect --ended {user.agent}/sessions/")
         last = model.calls[-1].request
