@@ -29,14 +29,18 @@ def measure(rounds: int) -> bool:
     with rig.scratch() as folder:
         os.environ |= {"RSI_HOME": str(folder / "state"), "PI_CODING_AGENT_DIR": str(folder / "agent")}
         try:
-            return all([_speed(folder, rounds), _memory(folder)])
+            met = all([_speed(folder, rounds, 100, MB), _memory(folder)])
+            # For the record: at a prompt or two a session, the fixed cost of a file outweighs its lines.
+            os.environ["PI_CODING_AGENT_DIR"] = str(folder / "short")
+            _speed(folder, rounds, 1_600, 8_000)
+            return met
         finally:
             del os.environ["RSI_HOME"], os.environ["PI_CODING_AGENT_DIR"]
 
 
-def _speed(folder: Path, rounds: int) -> bool:
-    project = folder.resolve() / "many"
-    paths = [_session(project, MB, seed) for seed in range(100)]
+def _speed(folder: Path, rounds: int, sessions: int, size: int) -> bool:
+    project = folder.resolve() / f"{sessions}-sessions"
+    paths = [_session(project, size, seed) for seed in range(sessions)]
 
     def bare() -> None:
         for path in paths:
@@ -51,9 +55,8 @@ def _speed(folder: Path, rounds: int) -> bool:
     baseline, first, second = map(median, zip(*(one_round() for _ in range(rounds)), strict=True))
     tallies = [tally for session in read(project, "pi") for tally in session.tools.values()]
     results, errors = sum(tally.results for tally in tallies), sum(tally.errors for tally in tallies)
-    print(
-        f"100 sessions of 1 MB: {results:,} tool results, {errors:,} errors, {_peak(project):.1f} MB of memory"
-    )
+    what = f"{sessions:,} sessions of {sum(path.stat().st_size for path in paths) / sessions / 1000:,.0f} KB"
+    print(f"{what}: {results:,} tool results, {errors:,} errors, {_peak(project):.1f} MB of memory")
     return all(
         [
             rig.compare("the first pass", first, baseline, "s", at_most=2),
