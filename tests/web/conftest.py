@@ -1,26 +1,10 @@
-import shutil
-
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.shared import Shared
 from tests.teams.scenes import Team
-from tests.web.scenes import link
+from tests.web.scenes import launch, link
 
-NAMES = (
-    "chromium",
-    "chromium-browser",
-    "google-chrome",
-    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
-)
-FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 PATIENCE_MS = 90_000
 
 
@@ -39,14 +23,9 @@ def team(site):
 # Playwright keeps an event loop running in this thread, which tests elsewhere must not meet.
 @pytest.fixture(scope="module")
 def browser():
-    if not (binary := next(filter(None, map(shutil.which, NAMES)), None)):
-        pytest.fail(
-            "The dashboard's tests need Chromium or Chrome. On Debian: sudo apt-get install chromium",
-            pytrace=False,
-        )
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=binary, args=FLAGS)
+        yield launch(playwright)
 
 
 @pytest.fixture

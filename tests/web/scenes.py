@@ -1,7 +1,8 @@
-"""Someone who uses the dashboard over plain HTTP, as a browser without JavaScript does."""
+"""Chromium, and someone who uses the dashboard over plain HTTP, as a browser without JavaScript does."""
 
 import html
 import re
+import shutil
 from dataclasses import dataclass
 from email.message import Message
 from http.cookiejar import CookieJar
@@ -12,6 +13,26 @@ from urllib.request import HTTPCookieProcessor, ProxyHandler, Request, build_ope
 from tests.support.users import eventually
 
 CHECKOUT = "laptop:/home/my shop"
+NAMES = (
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+)
+FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+def launch(playwright):
+    binary = next(filter(None, map(shutil.which, NAMES)), None)
+    assert binary, "The dashboard's tests need Chromium or Chrome. On Debian: sudo apt-get install chromium"
+    return playwright.chromium.launch(executable_path=binary, args=FLAGS)
 
 
 def link(client):
