@@ -20,6 +20,7 @@ PAGES = {
     "projects": "projects",
     "a project's history": f"project?key={BIG}",
     "a project's runs": f"project/runs?key={BIG}",
+    "a project's library": f"project/library?key={BIG}",
     "batches": "batches",
     "a batch": "batches/b1",
     "cluster": "cluster",
@@ -87,6 +88,7 @@ def _filled(cluster: Shared, runs: int) -> Reader:
         approval_id="a.id",
     )
     copy("adoption_events", "adoptions a WHERE a.number > 1 ORDER BY a.id, t.id", adoption_id="a.id")
+    copy("lessons", "adoptions a WHERE a.number > 1 ORDER BY a.id", adoption_id="a.id", run_id="a.run_id")
     copy("audit", f"{each} WHERE t.action = 'approve'")
     cluster.sql("VACUUM ANALYZE")
     assert cluster.sql("SELECT count(*), (SELECT count(*) FROM adoptions) FROM runs") == [(runs, runs // 4)]

@@ -29,6 +29,8 @@ class Decision:
     # The adoption that came of it last, and whether that still stands or is about to.
     adoption: AdoptionView | None
     settled: bool
+    # The adoption that a revert takes out.
+    undone: AdoptionView | None
     # Why nobody can approve it now, and why the caller cannot.
     closed: str | None
     not_yours: str | None
@@ -73,6 +75,7 @@ def decision(session: Session, caller: Caller, run: Run, label: str | None, reve
         step=gate_step(session, caller, own[-1]) if own else None,
         adoption=adoption_view(last) if last else None,
         settled=settled,
+        undone=adoption_view(undone) if undone else None,
         closed=closed,
         not_yours=gate.not_yours(session, caller, run, spec),
         checkout=checkout,
@@ -85,7 +88,11 @@ def _label(run: Run, rows: Sequence[Step], made: Sequence[Adoption], wanted: str
     )
     if not offered or (wanted and wanted not in offered):
         raise NotFound(f"Run {run.number} has no {'such ' * bool(offered)}candidate to review.")
-    return wanted or (run.selected if run.selected and run.selected in offered else offered[0])
+    # Of a reflection's candidates, the first that still waits for a decision.
+    taken = {adoption.label for adoption in made if adoption.state != "abandoned"}
+    return wanted or min(
+        offered, key=lambda label: (run.kind == "reflect" and label in taken, label != run.selected)
+    )
 
 
 def _preview(

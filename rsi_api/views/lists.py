@@ -7,14 +7,14 @@ from typing import Generic, TypeVar
 from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import Session, aliased, joinedload, selectinload
 
-from rsi_api.ledger import adoptions
-from rsi_api.ledger.tables import Adoption, Batch, Outcome, Project, Run
+from rsi_api.ledger import adoptions, library
+from rsi_api.ledger.tables import Adoption, Batch, Lesson, Outcome, Project, Run
 from rsi_api.views import batches
 from rsi_api.views.library import adoption_view
 from rsi_api.views.runs import summary
 from rsi_core.batches import BatchView
 from rsi_core.requests import ERRANDS
-from rsi_core.views import AdoptionView, Mode, RunSummary
+from rsi_core.views import AdoptionView, LessonView, Mode, RunSummary
 
 Row = TypeVar("Row")
 View = TypeVar("View")
@@ -43,6 +43,15 @@ class ProjectRow:
     latest: RunSummary | None
 
 
+@dataclass(frozen=True)
+class LessonRow:
+    lesson: LessonView
+    run: int
+    fake: bool
+    # None if no adoption has taken it up.
+    entry: str | None
+
+
 def _page(
     found: Sequence[Row], size: int, view: Callable[[Row], View], key: Callable[[Row], object]
 ) -> Page[View]:
@@ -56,6 +65,12 @@ def runs(
     query = query.where(Run.number < before) if before else query
     found = session.scalars(query.order_by(Run.number.desc()).limit(size + 1)).all()
     return _page(found, size, summary, lambda run: run.number)
+
+
+def undecided(session: Session, team_id: int, size: int) -> Page[RunSummary]:
+    """A run is pending until its adoption is delivered. Of a reflection, other candidates may still be open."""
+    approved = adoptions.issued(team_id).where(Adoption.run_id == Run.id).exists()
+    return runs(session, team_id, Run.outcome == "pending", (Run.kind == "reflect") | ~approved, size=size)
 
 
 def runs_of(session: Session, project: Project, before: int | None) -> Page[RunSummary]:
@@ -88,6 +103,19 @@ def regressed(session: Session, team_id: int) -> list[AdoptionView]:
     suspect = select(Outcome.adoption_id).filter_by(team_id=team_id, effect="regressed")
     query = select(Adoption).where(Adoption.id.in_(suspect)).order_by(Adoption.id.desc())
     return [adoption_view(adoption) for adoption in _adoptions(session, query) if adoption.regressed]
+
+
+def lessons_of(session: Session, project: Project, before: int | None) -> Page[LessonRow]:
+    query = select(Lesson, Run.number).join(Run).where(Run.project_id == project.id)
+    query = query.where(Lesson.id < before) if before else query
+    query = query.options(joinedload(Lesson.adoption)).order_by(Lesson.id.desc())
+
+    def view(lesson: Lesson, run: int) -> LessonRow:
+        entry = lesson.adoption.entry if lesson.adoption else None
+        return LessonRow(library.view(lesson), run, lesson.fake, entry)
+
+    found = session.execute(query.limit(PAGE + 1)).all()
+    return _page(found, PAGE, lambda row: view(*row), lambda row: row[0].id)
 
 
 def projects(session: Session, team_id: int, search: str, after: str | None) -> Page[ProjectRow]:

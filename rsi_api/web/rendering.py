@@ -43,6 +43,7 @@ _templates.filters |= {
     "diff_files": diff.files,
     "dollars": text.dollars,
     "duration": words.duration,
+    "evidence": words.evidence,
     "grouped": "{:,}".format,
     "json": json.dumps,
     "one_line": text.one_line,
@@ -65,6 +66,7 @@ def page(request: Request, template: str, status: int, **values: object) -> HTML
     query = {name: request.query_params.getlist(name) for name in request.query_params if name != "said"}
     common = {
         "visit": getattr(request.state, "visit", None),
+        "method": request.method,
         "path": path,
         "query": urlencode(query, doseq=True),
         "said": words.SAID.get(request.query_params.get("said", "")),

@@ -26,12 +26,17 @@ _TONES = {
     "busy": "running",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
+_KINDS_OF_EVIDENCE = {"work": "Code changes", "changes": "Harness changes"}
 _FENCED = re.compile(r"\n?^(`{3,})\w*\n(.*?)\n\1$\n?", re.MULTILINE | re.DOTALL)
 _QUOTED = re.compile(r"`([^`\n]+)`")
 
 
 def tone(state: str) -> str:
     return _TONE_OF.get(state, "plain")
+
+
+def evidence(kind: str) -> str:
+    return _KINDS_OF_EVIDENCE.get(kind, kind.replace("-", " ").capitalize())
 
 
 def duration(seconds: float) -> str:

@@ -101,12 +101,14 @@ def test_a_session_ends_with_its_token_with_time_and_by_signing_out(site, team, 
 def test_a_pasted_token_signs_in_and_leads_to_the_page_that_was_asked_for(site, team):
     reader = Reader(f"{site.url}/")
     door = reader.get("web/runs?show=pending")
-    assert "does not know this token" in reader.submit(door, "sign-in", token="rsi_wrong").text
+    assert "does not know this token" in (again := reader.submit(door, "sign-in", token="rsi_wrong")).text
     action, fields = door.form("sign-in")
     assert reader.post(action, fields | {"token": team.token()}, Origin="http://other.test").status == 403
-    assert reader.submit(door, "sign-in", token=f" {team.token()}\r\n").url == door.url
+    assert reader.submit(again, "sign-in", token=f" {team.token()}\r\n").url == door.url
     for elsewhere in ("//other.test", "https://other.test", "../v1/me", "runs/../../v1/me"):
-        assert reader.submit(door, "sign-in", token=team.token(), next=elsewhere).url == f"{site.url}/web/"
+        assert (
+            reader.post(f"web/sign-in?onward={elsewhere}", {"token": team.token()}).url == f"{site.url}/web/"
+        )
 
 
 def test_nothing_answers_without_a_session(site, busy):

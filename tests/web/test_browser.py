@@ -28,6 +28,10 @@ def test_a_maintainer_follows_a_run_live_and_approves_it_and_a_viewer_cannot(sit
     site.admin.post("/admin/queues/pause", {"team": team.name})
     team.submit("loop", source=team.person().source | {"location": CHECKOUT})
     page = tab(team.client())
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("link", name="Skip to the content")).to_be_in_viewport()
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("main")).to_be_focused()
     page.get_by_role("link", name="tidy up").click()
     expect(page.locator("#waiting")).to_contain_text("the probe queue is paused")
     page.get_by_role("link", name="Evidence").focus()
@@ -51,6 +55,7 @@ def test_a_maintainer_follows_a_run_live_and_approves_it_and_a_viewer_cannot(sit
     site.admin.post("/admin/queues/pause", {"team": team.name})
     page.get_by_role("button", name="Approve 2 files").press("Enter")
     expect(page.get_by_text("the adopt queue is paused")).to_be_visible()
+    expect(page.get_by_role("link", name="Cancel")).to_be_focused()
     site.admin.post("/admin/queues/resume", {"team": team.name})
     expect(page.locator("#deliver code")).to_have_text("cd '/home/my shop' && rsi adopt")
     (adoption,) = team.client().get("/adoptions")["adoptions"]

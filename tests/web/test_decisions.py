@@ -5,6 +5,7 @@ from urllib.parse import quote, urlsplit
 
 import pytest
 
+from tests.history.scenes import SCRIPT, change, history, lesson, load
 from tests.reflection.scenes import RULE, corrected, failing
 from tests.support.recording import write_trouble
 from tests.support.users import User
@@ -24,7 +25,9 @@ def test_a_member_delivers_with_one_command_all_that_a_maintainer_approved(team,
     member.json("reflect", "--no-model")
     lead, untouched = Reader(link(team.client())), member.tree()
     for label in ("skill0", "rule0"):
-        page = lead.approve(lead.get(f"runs/1/review?label={label}"))
+        undecided = lead.get("runs/1/review")
+        assert f"Review {label}" in undecided.text
+        page = lead.approve(undecided)
         # Both change AGENTS.md, so the second has to be seen again, on top of the first.
         if label == "rule0":
             assert "Nothing is approved yet" in page.text
@@ -47,7 +50,9 @@ def test_a_member_delivers_with_one_command_all_that_a_maintainer_approved(team,
     assert (history.count('<line class="mark adoption"'), history.count("<circle")) == (4, 4)
     assert "nothing has borne it out yet" in lead.get(f"project/library?key={key}").text
 
-    again = lead.approve(lead.get(revert))
+    undoing = lead.get(revert)
+    assert "Later sessions2 regressed" in undoing.text
+    again = lead.approve(undoing)
     assert "Nothing is approved yet" in again.text
     assert "rsi adopt" in lead.approve(again).text
     assert member.json("adopt")["reverts"] == "1"
@@ -86,6 +91,23 @@ def test_an_approval_holds_only_for_the_hashes_and_warnings_shown_and_only_once(
     assert "requires that a trial" in lead.approve(after).text
     assert "Declined" in lead.submit(lead.get("runs/1/decline"), "dialog").text
     assert team.status({"run": 1})["outcome"] == "declined"
+
+
+def test_an_imported_adoption_is_shown_as_hearsay_and_reverted_only_in_a_checkout(team):
+    lessons = [lesson(cue=f"parcel {number}") for number in range(21)]
+    load(team.client(), "shop", history({"changes": [change(SCRIPT, None, b"weigh\n")], "lessons": lessons}))
+    lead = Reader(link(team.client()))
+    assert "This run was imported by maintainer" in lead.get("runs/1").text
+    adopted, undoing = lead.get("runs/1/review"), lead.get("runs/1/review?revert=1")
+    assert ("+weigh" in adopted.text, "what its export says" in adopted.text) == (True, True)
+    assert ("\N{MINUS SIGN}weigh" in undoing.text, "Run rsi revert 1 there" in undoing.text) == (True, True)
+    assert 'id="approve"' not in adopted.source + undoing.source
+    forged = lead.first.form("sign-out")[1] | {"files": "[]", "warnings": "[]"}
+    assert {lead.post(page.url, forged).status for page in (adopted, undoing)} == {409}
+
+    newest = lead.get("project/library?key=shop")
+    oldest = lead.get(*(url for url in newest.links if "before=" in url))
+    assert [page.text.count("Weigh it first") for page in (newest, oldest)] == [20, 1]
 
 
 def test_a_member_stops_and_resumes_only_their_own_run(site, team):

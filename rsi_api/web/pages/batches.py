@@ -50,6 +50,7 @@ def one(
 
 @router.get("/{number}/stop")
 def confirm_stop(visit: Visitor, number: BatchNumber) -> Response:
+    visit.who.require("member")
     return visit.page("confirm/batch", batch=batches.status(visit.db, visit.who, number))
 
 

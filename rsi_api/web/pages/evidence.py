@@ -1,5 +1,7 @@
 """A run's transcripts, missions, diffs and logs."""
 
+import re
+
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 
@@ -14,6 +16,7 @@ from rsi_core.transcript import Transcript
 
 router = APIRouter(prefix="/runs/{number}/evidence")
 _CALLS_A_PAGE, _CHARACTERS_A_PAGE, _LABELS_A_PAGE = 40, 200_000, 50
+_STAGES = ("untouched", "ref", "inv", "dom", "final")
 
 
 @router.get("")
@@ -22,7 +25,7 @@ def index(visit: Visitor, number: Number, page: PageNumber = 1) -> Response:
         run = runs.get(session, visit.who, number)
         shown, names = summary(run), evidence.names(session, run)
     groups: dict[str, list[str]] = {}
-    for label, _, kind in (name.partition(".") for name in names):
+    for label, _, kind in (name.partition(".") for name in sorted(names, key=_place)):
         groups.setdefault(label, []).append(kind)
     return visit.page(
         "evidence_index",
@@ -30,6 +33,12 @@ def index(visit: Visitor, number: Number, page: PageNumber = 1) -> Response:
         groups=leaf(list(groups.items()), page, _LABELS_A_PAGE),
         pruned=run.pruned,
     )
+
+
+def _place(name: str) -> tuple[int, str]:
+    """In the order of a run's stages, and with pair2 before pair10."""
+    stage = next((at for at, stem in enumerate(_STAGES) if re.match(rf"{stem}\d*\.", name)), len(_STAGES))
+    return stage, re.sub(r"\d+", lambda number: number[0].zfill(6), name)
 
 
 @router.get("/{name}")

@@ -14,14 +14,12 @@ _SHOWN = 8
 def inbox(visit: Visitor) -> Response:
     who = visit.who
     with visit.db.transaction() as session:
-        undelivered = lists.undelivered(session, who.team_id)
-        # A reflection's other candidates are still open.
-        approved = Run.number.in_([int(each["run"]) for each in undelivered]) & (Run.kind != "reflect")
         values = {
-            "pending": lists.runs(session, who.team_id, Run.outcome == "pending", ~approved, size=_SHOWN),
+            "pending": lists.undecided(session, who.team_id, _SHOWN),
+            "undelivered": lists.undelivered(session, who.team_id),
             "live": lists.runs(session, who.team_id, Run.outcome.is_(None), size=_SHOWN),
             "recent": lists.runs(session, who.team_id, Run.outcome != "pending", size=5),
             "regressed": lists.regressed(session, who.team_id),
             "second_person": session.get_one(Team, who.team_id).second_person,
         }
-    return visit.page("inbox", 200, undelivered=undelivered, **values)
+    return visit.page("inbox", 200, **values)

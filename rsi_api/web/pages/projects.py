@@ -1,15 +1,12 @@
 """The list of projects, and one project: its history, its runs and its library."""
 
 from fastapi import APIRouter, Response
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import library, outcomes
-from rsi_api.ledger.tables import Adoption, Lesson, Project, Run
+from rsi_api.ledger import outcomes
+from rsi_api.ledger.tables import Project
 from rsi_api.views import lists, trends
-from rsi_api.views.library import entries
-from rsi_api.web.rendering import leaf
-from rsi_api.web.visits import Key, PageNumber, Poster, Visit, Visitor
+from rsi_api.web.visits import Key, Poster, Visit, Visitor
 from rsi_core.errors import NotFound
 from rsi_core.requests import ModeChange, Name
 from rsi_core.text import storable
@@ -42,30 +39,16 @@ def runs(visit: Visitor, key: Name, before: Key = None) -> Response:
 
 
 @router.get("/project/library")
-def lessons(visit: Visitor, key: Name, page: PageNumber = 1) -> Response:
+def lessons(visit: Visitor, key: Name, before: Key = None) -> Response:
     with visit.db.transaction() as session:
         project = _project(session, visit, key)
-        domains = session.scalars(select(Adoption.domain).filter_by(project_id=project.id).distinct())
-        own = [
-            entry
-            for domain in sorted(domains)
-            for entry in entries(session, project.team_id, domain)
-            if entry["project"] == project.key
-        ]
-        loose = (
-            select(Lesson)
-            .filter_by(adoption_id=None, standing="candidate")
-            .join(Run)
-            .filter_by(project_id=project.id)
-        )
-        unadopted = [library.view(lesson) for lesson in session.scalars(loose.order_by(Lesson.id.desc()))]
-    return visit.page(
-        "project/library", project=project, entries=leaf(own, page, lists.PAGE), unadopted=unadopted
-    )
+        found = lists.lessons_of(session, project, before)
+    return visit.page("project/library", project=project, lessons=found, before=before)
 
 
 @router.get("/project/mode")
 def confirm_mode(visit: Visitor, key: Name) -> Response:
+    visit.who.require("maintainer", "Turning auto mode on")
     with visit.db.transaction() as session:
         project = _project(session, visit, key)
     return visit.page("confirm/mode", project=project)

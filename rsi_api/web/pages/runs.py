@@ -20,6 +20,10 @@ from rsi_core.views import UNFINISHED, Outcome, RunView
 
 router = APIRouter(prefix="/runs")
 _STEPS_A_PAGE, _SIDE_BY_SIDE = 80, 4
+_FILTERS = {
+    "live": Run.outcome.is_(None),
+    "aborted": Run.outcome.in_(("aborted", "aborted_budget", "aborted_timeout")),
+}
 
 
 class _Caps(BaseModel):
@@ -29,7 +33,7 @@ class _Caps(BaseModel):
 
 @router.get("")
 def listed(visit: Visitor, show: Outcome | Literal["live"] | None = None, before: Key = None) -> Response:
-    where = [] if show is None else [Run.outcome == (None if show == "live" else show)]
+    where = [] if show is None else [_FILTERS.get(show, Run.outcome == show)]
     with visit.db.transaction() as session:
         found = lists.runs(session, visit.who.team_id, *where, before=before)
     return visit.page("runs", runs=found, show=show, before=before)
@@ -60,6 +64,8 @@ def one(
         digested=digested,
         digests=digests,
         adoptions=made,
+        # The reason why a run ended stands at the top already.
+        notes=[note for note in shown["notes"] if not (run.reason and run.reason["message"] in note)],
         resumable=run.outcome in UNFINISHED and not run.pruned,
     )
 
@@ -93,6 +99,7 @@ def resume(visit: Poster, form: Form, number: Number) -> Response:
 
 @router.get("/{number}/decline")
 def confirm_decline(visit: Visitor, number: Number) -> Response:
+    visit.who.require("member")
     with visit.db.transaction() as session:
         run = summary(runs.get(session, visit.who, number))
     return visit.page("confirm/decline", run=run)

@@ -26,12 +26,12 @@ def enter(request: Request, db: Db, key: str = "") -> Response:
 
 
 @router.post("/sign-in")
-def sign_in(request: Request, db: Db, form: Form) -> Response:
-    secure, wanted = request.headers.get("origin", "").startswith("https:"), form.get("next", "")
+def sign_in(request: Request, db: Db, form: Form, onward: str = "") -> Response:
+    secure = request.headers.get("origin", "").startswith("https:")
     with _counting_failures(request), db.transaction() as session:
         who = tokens.authenticate(session, form.get("token", "").strip())
         secret = web_sessions.begin(session, who.token_id, secure, None)
-    return _signed_in(request, secret, secure, wanted if _OWN_PAGE.fullmatch(wanted) else "")
+    return _signed_in(request, secret, secure, onward if _OWN_PAGE.fullmatch(onward) else "")
 
 
 @router.post("/sign-out")
