@@ -106,9 +106,13 @@ def regressed(session: Session, team_id: int) -> list[AdoptionView]:
 
 
 def lessons_of(session: Session, project: Project, before: int | None) -> Page[LessonRow]:
+    """Run by run, since a lesson has its project only through its run."""
     query = select(Lesson, Run.number).join(Run).where(Run.project_id == project.id)
-    query = query.where(Lesson.id < before) if before else query
-    query = query.options(joinedload(Lesson.adoption)).order_by(Lesson.id.desc())
+    if before:
+        last = select(Lesson.run_id).filter_by(team_id=project.team_id, id=before).correlate(None)
+        edge = last.scalar_subquery()
+        query = query.where(Run.id <= edge, (Run.id < edge) | (Lesson.id < before))
+    query = query.options(joinedload(Lesson.adoption)).order_by(Run.id.desc(), Lesson.id.desc())
 
     def view(lesson: Lesson, run: int) -> LessonRow:
         entry = lesson.adoption.entry if lesson.adoption else None

@@ -105,9 +105,10 @@ def test_an_imported_adoption_is_shown_as_hearsay_and_reverted_only_in_a_checkou
     forged = lead.first.form("sign-out")[1] | {"files": "[]", "warnings": "[]"}
     assert {lead.post(page.url, forged).status for page in (adopted, undoing)} == {409}
 
+    load(team.client(), "shop", history({"changes": [], "lessons": [lesson(cue="a later run")]}))
     newest = lead.get("project/library?key=shop")
     oldest = lead.get(*(url for url in newest.links if "before=" in url))
-    assert [page.text.count("Weigh it first") for page in (newest, oldest)] == [20, 1]
+    assert [page.text.count("Weigh it first") for page in (newest, oldest)] == [20, 2]
 
 
 def test_a_member_stops_and_resumes_only_their_own_run(site, team):
