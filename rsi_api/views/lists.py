@@ -94,9 +94,10 @@ def adoptions_of(session: Session, project: Project, before: int | None) -> Page
     return _page(found, PAGE, adoption_view, lambda adoption: adoption.number)
 
 
-def undelivered(session: Session, team_id: int) -> list[AdoptionView]:
+def undelivered(session: Session, team_id: int) -> Page[AdoptionView]:
     query = adoptions.issued(team_id).where(Adoption.checkout.is_not(None))
-    return [adoption_view(adoption) for adoption in _adoptions(session, query.limit(PAGE))]
+    found = _adoptions(session, query.limit(PAGE + 1))
+    return _page(found, PAGE, adoption_view, lambda adoption: adoption.number)
 
 
 def regressed(session: Session, team_id: int) -> list[AdoptionView]:
