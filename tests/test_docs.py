@@ -49,5 +49,7 @@ def test_every_setting_and_budget_has_a_row():
 def test_links_between_pages_lead_somewhere():
     for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for file, anchor in re.findall(r"\]\((?!https:)([^#)]*)#?([^)]*)\)", path.read_text()):
-            headings = re.findall(r"^#+ (.*)", (path.parent / (file or path.name)).read_text(), re.MULTILINE)
-            assert anchor in ["", *(heading.lower().replace(" ", "-") for heading in headings)], path
+            assert (target := path.parent / (file or path.name)).exists(), path
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+                assert anchor in [heading.lower().replace(" ", "-") for heading in headings], path
