@@ -49,7 +49,8 @@ def test_every_setting_and_budget_has_a_row():
 def test_links_between_pages_lead_somewhere():
     for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for file, anchor in re.findall(r"\]\((?!https:)([^#)]*)#?([^)]*)\)", path.read_text()):
-            assert (target := path.parent / (file or path.name)).exists(), path
+            target = path.parent / (file or path.name)
+            assert target.exists(), path
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
                 assert anchor in [heading.lower().replace(" ", "-") for heading in headings], path
