@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from itertools import pairwise
 
+from rsi_core import shell, symptoms
 from rsi_core.record import Record
-from rsi_core.text import one_line
+from rsi_core.text import one_line, plain, window
 from rsi_core.transcript import ToolCall
 
 MAX_PER_PROBE = 20
@@ -39,6 +41,16 @@ _MISSING = [
 # These exit 1 to say "nothing found" or "they differ", which is an answer.
 _ASKING = re.compile(r"\s*(git |xargs (-\S+ )*)?([efp]?grep|rg|diff|cmp|test|\[|which|command -v)\s")
 _QUOTED = re.compile(r"""'[^']*+'|"(?:[^"\\]++|\\.)*+["]""")
+_SHELL_REFUSES = re.compile(
+    r"^(?:\S*sh|env|timeout|xargs|error): (?:.*[: ])?['‘]?([^\s:'’]+)['’]?: "
+    r"(?:(?:command )?not found|No such file or directory|Permission denied)$|command not found: (\S+)$",
+    re.M,
+)
+_NO_OPERAND = re.compile(r"^(\w+): (?:.* )?'?([^\s:']+)'?: No such file or directory", re.M)
+_WRITTEN_TO = re.compile(r"(?:>|\btee (?:-a )?) *([^\s&>]+)")
+_SOURCE_FILE = re.compile(
+    r"(?:Makefile|\.(?:py|[cm]?[jt]sx?|go|mod|rs|rb|java|[ch]|cpp|sh|toml|json|ya?ml))$"
+)
 _VARYING = [
     (re.compile(pattern), mark)
     for pattern, mark in (
@@ -72,10 +84,71 @@ def normalise(line: str) -> str:
     return one_line(line, 160)
 
 
+def erred(call: ToolCall) -> bool:
+    """Whether the call failed, openly or behind a pipe or the like."""
+    command = call.args.get("command") if call.tool == "bash" else None
+    return call.failed or (isinstance(command, str) and hidden_failure(command, call.output or ""))
+
+
+def hidden_failure(command: str, output: str) -> bool:
+    """Whether a shell call that exited 0 printed that one of its own commands failed."""
+    if not any(operator in command for operator in "|;\n&"):
+        return False
+    chain = shell.commands(command)
+    if not (unchecked := shell.unchecked(chain)):
+        return False
+    output = plain(window(output, 20_000))
+    if _could_not_start(unchecked, output):
+        return True
+    if not any(one.role == "runs" for one in unchecked):
+        return False
+    return _echoes_failure(chain, output) or (not _prints_old_text(chain) and symptoms.failed(output))
+
+
+def _could_not_start(unchecked: list[shell.Command], output: str) -> bool:
+    """Whether the output names one of these very commands as missing, or as lacking the file that it was given."""
+    programs = {one.program for one in unchecked}
+    if "git" in programs and output.startswith("fatal: "):
+        return True
+    if not any(hint in output for hint in ("not found", "No such file", "Permission denied")):
+        return False
+    return any(
+        "".join(names).rpartition("/")[2] in programs for names in _SHELL_REFUSES.findall(output)
+    ) or any(
+        one.program == program and operand in one.text
+        for program, operand in _NO_OPERAND.findall(output)
+        for one in unchecked
+    )
+
+
+def _echoes_failure(chain: list[shell.Command], output: str) -> bool:
+    """Whether `|| echo failed` was reached, or `echo $?` printed a code other than 0."""
+    for before, echo in pairwise(chain):
+        if before.role != "runs" or echo.program != "echo":
+            continue
+        words = re.escape(echo.bare.removeprefix("echo").strip(" \"'"))
+        line = words.replace(re.escape("$?"), r"[1-9]\d*")
+        if words and (before.then == "||" or line != words) and re.search(f"^{line}$", output, re.M):
+            return True
+    return False
+
+
+def _prints_old_text(chain: list[shell.Command]) -> bool:
+    """Whether errors in the output may come from a log or a history that was there before this call."""
+    written = {path for one in chain for path in _WRITTEN_TO.findall(one.text)} - {"/dev/null"}
+    return any(
+        one.role == "reads"
+        and piped != "|"
+        and not any(path in one.text for path in written)
+        and not _SOURCE_FILE.search(one.text)
+        for piped, one in zip(["", *(one.then for one in chain)], chain, strict=False)
+    )
+
+
 def of(calls: Iterable[ToolCall]) -> list[Friction]:
     times: Counter[str] = Counter()
     first: dict[str, tuple[str, str]] = {}
-    for call in (call for call in calls if call.failed):
+    for call in filter(erred, calls):
         said, last = cause(call.output or ""), last_command(call.summary)
         if not said and call.exit_code == 1 and asks(last):
             continue

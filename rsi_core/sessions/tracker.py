@@ -4,6 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct, field
 
+from rsi_core import friction
 from rsi_core.layout import HostName
 from rsi_core.sessions import corrections, failures
 from rsi_core.sessions.entries import Entry, Message, moment
@@ -111,7 +112,7 @@ class Tracker(Struct):
         notes.results[tool] = notes.results.get(tool, 0) + 1
         notes.turns += not turn.results
         turn.results += 1
-        if message.is_error:
+        if message.is_error or (tool == "bash" and friction.hidden_failure(call.text, output)):
             notes.errors[tool] = notes.errors.get(tool, 0) + 1
             self._failure(entry, message, call, excerpts)
         elif notice := failures.cut_short(tool, output):

@@ -7,6 +7,7 @@ import pytest
 
 from rsi_cli.demo.messages import Call, Reply
 from tests.bulk.fleet import bulk, by_name, listed, remote, repository
+from tests.support.recording import taking
 from tests.support.scripts import never_stopping
 from tests.support.users import eventually
 
@@ -100,6 +101,22 @@ def test_the_report_ranks_friction_by_repositories_and_its_cells_stay_text(user,
     )
     assert r'| \=HYPERLINK("x")\|\<b\>: error |' in printed("--format", "markdown")
     assert "2 repos  2 times  bash: no such program" in printed()
+
+
+def test_the_report_shows_failures_that_a_pipe_hid_and_not_those_in_a_log(user, model):
+    file = listed(user, remote(user, "piped", {"old.log": "bash: other-runner: command not found\n"}))
+    model.script = taking(
+        "no-such-runner -q 2>&1 | tail -20",
+        "python3 -c 'import no_such_module' || true",
+        "cat old.log | tail",
+    )
+
+    bulk(user, "probe", "--max-usd", 1, file, "run the tests")
+
+    assert {group["error"] for group in bulk(user, "report")["friction"]} == {
+        "bash: no such program: no-such-runner",
+        "bash: no such Python module: no_such_module",
+    }
 
 
 def test_the_batchs_cap_holds_over_all_its_runs_and_a_higher_one_resumes_them(user, model):

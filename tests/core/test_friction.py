@@ -58,3 +58,106 @@ def test_other_trouble_stays_apart_and_an_empty_search_is_none():
         error("(no output)\n\nCommand exited with code 1", "make lint")
         == "bash: make failed and printed nothing"
     )
+
+
+NO_PYTEST = "/bin/bash: line 1: pytest: command not found"
+TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\nKeyError: 3'
+FAILURES = [
+    NO_PYTEST,
+    TRACEBACK,
+    "sh: 1: vitest: not found",
+    "/usr/bin/python3: No module named pytest",
+    "Error: Cannot find module 'left-pad'",
+    "Error [ERR_MODULE_NOT_FOUND]: Cannot find package 'zod' imported from /a.js",
+    "=========== 1 failed, 12 passed in 0.31s ===========",
+    "1 error in 0.12s",
+    "Ran 3 tests in 0.001s\n\nFAILED (failures=1)",
+    "Tests:       2 failed, 9 passed, 11 total",
+    "\x1b[2m      Tests \x1b[22m \x1b[31m1 failed\x1b[39m | 4 passed (5)",
+    "  3 passing (9ms)\r\n  1 failing\r\n",
+    "# pass 2\n# fail 1",
+    "--- FAIL: TestPrice (0.00s)",
+    "# example.com/a\n./a.go:4:2: undefined: price",
+    "test result: FAILED. 1 passed; 1 failed; 0 ignored",
+    "error[E0425]: cannot find value `x` in this scope",
+    "a.c:3:5: error: expected ';' before '}' token",
+    "src/a.ts(3,14): error TS2304: Cannot find name 'x'.",
+    "[ERROR] Tests run: 4, Failures: 1, Errors: 0, Skipped: 0",
+    "5 examples, 2 failures",
+    "make: *** No rule to make target 'test'.  Stop.",
+    'npm error Missing script: "test"',
+]
+
+
+@pytest.mark.parametrize("output", FAILURES)
+def test_a_failure_counts_where_it_was_run_and_not_where_it_was_read(output):
+    assert friction.hidden_failure("./run 2>&1 | tail -20", output)
+    assert not friction.hidden_failure("cat run.log | tail -20", output)
+
+
+@pytest.mark.parametrize(
+    ("command", "hidden"),
+    [
+        ("python3 a.py || true", True),
+        ("python3 a.py || echo no", True),
+        ("python3 a.py; ls", True),
+        ("cd src && python3 a.py\nls", True),
+        ("cd src && CI=1 timeout 60 python3 a.py |& grep -i error", True),
+        ("python3 a.py > out.log 2>&1; tail out.log", True),
+        ("cat a.py; python3 a.py 2>&1 | tail", True),
+        ("python3 - <<'EOF' | tail\nimport a\nEOF", True),
+        ("cat > a.py <<EOF\nimport b\nEOF\npython3 a.py | tail", True),
+        ("bash -c 'python3 a.py | tail'", True),
+        ("python3 a.py", False),
+        ("python3 a.py;\n", False),
+        ("python3 a.py 2>&1 && echo done", False),
+        ("python3 -c 'a; b | c'", False),
+        ("python3 - <<'EOF'\nimport a\nprint(a | 1)\nEOF", False),
+        ("# Is it a|b?\npython3 a.py \\\n  --all", False),
+        ("echo 3 | python3 a.py", False),
+        ('grep -rh "command not found" . | head', False),
+        ("git --no-pager log | head", False),
+        ("git diff", False),
+        ("cd logs; for f in *.log; do tail $f; done", False),
+        ("find . -name '*.log' | xargs -n 1 cat | head", False),
+        ("docker compose logs api | tail", False),
+        ("./rotate; cat old.log", False),
+    ],
+)
+def test_only_a_command_whose_exit_code_is_lost_can_hide_a_failure(command, hidden):
+    assert friction.hidden_failure(command, TRACEBACK) == hidden
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "hidden"),
+    [
+        ("rg price | head", "bash: rg: command not found", True),
+        ("cat notes.txt; pytest | tail", f"Notes\n{NO_PYTEST}", True),
+        ("cat gone.txt | head", "cat: gone.txt: No such file or directory", True),
+        ("git log | head", "fatal: not a git repository", True),
+        ("./check || echo 'it broke'", "it broke", True),
+        ('./check; echo "exit=$?"', "exit=2", True),
+        ('./check; echo "exit=$?"', "exit=0", False),
+        ("./check || echo 'it broke'", "fine", False),
+        ("grep -q a b || echo absent", "absent", False),
+        ("cargo test | tail", "test result: ok. 3 passed; 0 failed; 0 ignored", False),
+        ("./check | tail", "12 passed, 0 failed\nFound 0 errors.\n# fail 0", False),
+        ("pytest | tail", "3 passed, 1 xfailed in 0.1s", False),
+        ("pytest -s | tail", f"{TRACEBACK}\n3 passed in 0.1s", False),
+        ("npm test | tail", "  ✓ says Error: command not found\n  ✓ retries 2 failed jobs", False),
+        ("gcc a.c | tail", "a.c:3:5: warning: unused variable 'error'", False),
+    ],
+)
+def test_the_output_must_show_that_a_command_of_this_call_failed(command, output, hidden):
+    assert friction.hidden_failure(command, output) == hidden
+
+
+def test_a_hidden_failure_is_the_same_friction_as_an_open_one():
+    calls = [
+        ToolCall(1, "bash", {"command": "pytest"}, "", NO_PYTEST, failed=True),
+        ToolCall(2, "bash", {"command": "pytest -q 2>&1 | tail -20"}, "", NO_PYTEST),
+        ToolCall(3, "read", {"path": "a|b.log"}, "", NO_PYTEST),
+        ToolCall(4, "bash", {"command": "pytest | tail"}, ""),
+    ]
+    assert [friction.erred(call) for call in calls] == [True, True, False, False]
+    assert [(one.error, one.times) for one in friction.of(calls)] == [("bash: no such program: pytest", 2)]

@@ -59,6 +59,16 @@ def test_a_success_is_the_fix_if_it_is_another_try_with_most_of_the_uncommon_wor
     assert [one.fix for one in laptop.incidents(session)] == [later if mends else None]
 
 
+def test_a_failure_behind_a_pipe_is_an_error_and_mends_nothing(laptop):
+    missing = "bash: pytest: command not found"
+    session = laptop.session().bash("pytest -q | tail", missing).bash("pytest -q -x | tail", missing)
+    session.bash("cat old.log | tail", missing)
+    assert [(one.key, one.fix) for one in laptop.incidents(session)] == [
+        ("bash: no such program: pytest", None)
+    ] * 2
+    assert laptop.counts() == (3, 2)
+
+
 def test_a_success_in_a_later_turn_is_no_fix(laptop):
     session = laptop.session().fails("make test", NO_TARGET).user("Go on.").bash("make check")
     assert [one.fix for one in laptop.incidents(session)] == [None]
