@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test chromium bench chaos lint format constraints
+.PHONY: demo quick test chromium bench chaos lint format constraints
 
 demo: .venv/installed
 	$(BIN)/rsi demo
+
+quick: .venv/developing
+	$(BIN)/pytest -m "not service" --numprocesses 2 --dist worksteal $(ARGS)
 
 test: .venv/developing chromium
 	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)

@@ -10,6 +10,8 @@ from rsi_cli.demo.server import ModelServer
 from tests.support.omp import OmpUser
 from tests.support.users import Cluster, User
 
+pytest_plugins = ["pytester", "tests.support.tiers"]
+
 
 def pytest_configure():
     # A suite that is started in the background ignores Ctrl-C, and its children would too.
@@ -24,7 +26,7 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session")
-def agent_path():
+def agent_path(services):
     """A PATH with pi, Node and the system's programs."""
     folders = [*tools.agent_bin(), "/usr/local/bin", "/usr/bin", "/bin", Path(sys.executable).parent]
     return os.pathsep.join(map(str, folders))

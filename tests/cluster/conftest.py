@@ -7,7 +7,7 @@ from tests.support.users import fetch_servers
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _servers() -> None:
+def _servers(services: None) -> None:
     """Fetched here, because an account lacks the proxy and certificate settings that a download may need."""
     fetch_servers()
 

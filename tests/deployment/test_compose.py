@@ -17,6 +17,7 @@ from tests.support.submitter import Submitter
 pytestmark = pytest.mark.linux
 
 
+@pytest.mark.service
 @pytest.mark.parametrize("missing", REQUIRED)
 def test_no_password_has_a_default(tmp_path, missing):
     done = configure(tmp_path, filled() | {missing: ""})
@@ -25,6 +26,7 @@ def test_no_password_has_a_default(tmp_path, missing):
     assert missing in done.stderr
 
 
+@pytest.mark.service
 def test_each_secret_port_and_privilege_goes_only_to_the_services_that_need_it(tmp_path):
     (tmp_path / "private").mkdir()
     (tmp_path / "private/models.env").write_text("MODEL_KEY=a-model-key\n")

@@ -4,6 +4,6 @@ from rsi_core.layout import LAYOUTS
 
 
 @pytest.fixture(params=LAYOUTS)
-def either(request):
+def either(request, services):
     """A user of each host in turn."""
     return request.getfixturevalue("omp_user" if request.param == "omp" else "user")

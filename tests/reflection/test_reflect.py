@@ -21,6 +21,7 @@ LESSON = (
 
 
 @pytest.mark.parametrize("host", ["pi", "omp"])
+@pytest.mark.service
 def test_real_sessions_become_a_skill_that_the_host_then_sends_and_a_revert_restores_the_bytes(
     request, model, host
 ):

@@ -51,6 +51,7 @@ def test_a_probe_says_so_gets_no_parents_rules_and_leaves_no_process_when_stoppe
     assert "PARENT-FOLDER-RULE" not in system
 
 
+@pytest.mark.service
 def test_a_shared_worker_refuses_to_start_and_names_the_setting_that_allows_it(tmp_path):
     stores = {
         "RSI_DATABASE_URL": f"postgresql:///rsi?host={tmp_path}",

@@ -22,7 +22,7 @@ def team(site):
 
 # Playwright keeps an event loop running in this thread, which tests elsewhere must not meet.
 @pytest.fixture(scope="module")
-def browser():
+def browser(services):
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         yield launch(playwright)
