@@ -158,14 +158,15 @@ class Account(ABC):
         provider = definition["provider"]
         # A host completes some providers' addresses only as it calls them.
         addressed = re.fullmatch(r"https?://[^{}]+", definition["baseUrl"]) and not self.ambient(provider)
+        way = route(key) if definition["api"] in PATHS and addressed and key and not subscription else None
         model = Model(
             provider,
             definition["id"],
-            described.prices(subscription),
+            described.prices(subscription, way),
             definition["contextWindow"],
             definition["maxTokens"],
             subscription,
-            route(key) if definition["api"] in PATHS and addressed and key and not subscription else None,
+            way,
         )
         if model.route is None and not self._job.config.local:
             raise SettingsError(

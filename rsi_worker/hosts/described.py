@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rsi_core.errors import SettingsError
+from rsi_core.errors import SettingsError, Unavailable
 from rsi_core.metering.prices import Prices, complete
 from rsi_worker import price_list
+from rsi_worker.hosts import local_server
 from rsi_worker.hosts.protocol import Route
 
 _EXAMPLE_COST = {"input": 3, "output": 15, "cacheRead": 0.3, "cacheWrite": 3.75}
@@ -45,17 +46,37 @@ class Described:
             and not self.definition.get("omitMaxOutputTokens"),
         )
 
-    def prices(self, subscription: bool) -> Prices:
-        """To a host, a model with no known price costs nothing. Here that must be said."""
+    def prices(self, subscription: bool, route: Route | None) -> Prices:
+        """To a host, a model with no known price costs nothing. Here that must be said, or the server must be local."""
         provider, name, cost, url = (self.definition[key] for key in ("provider", "id", "cost", "baseUrl"))
         stated = {key: rate for part in self._stated() for key, rate in part.get("cost", {}).items()}
         if provider == "llama.cpp" or name.endswith(":free"):
             return Prices.model_validate(cost)
+        if route and not stated and self._is_local(route):
+            return Prices()
         prices = complete(cost, stated, lambda: price_list.look_up(provider, name, url))
         if prices or subscription:
             return prices or Prices()
         example = json.dumps({"modelOverrides": {name: {"cost": _EXAMPLE_COST}}})[1:-1]
         raise SettingsError(
-            f"No price is known for {provider}/{name}, so maxUsd could not hold it. Give its dollars per million "
-            f'tokens, or zeros if it is free, under "{provider}" in {self.file}: {example}'
+            f"No price is known for {provider}/{name}, and no local server says that it runs that model itself, so "
+            "maxUsd could not hold it. Give its dollars per million tokens, or zeros if it is free, under "
+            f'"{provider}" in {self.file}: {example}'
         )
+
+    def _is_local(self, route: Route) -> bool:
+        provider, name, cost = (self.definition[key] for key in ("provider", "id", "cost"))
+        from_catalogue = cost["output"] and not any("baseUrl" in part for part in self._stated())
+        if from_catalogue or not local_server.is_private(route.base_url):
+            return False
+        headers = {"authorization": f"Bearer {route.key}"} | {
+            header.lower(): value for header, value in route.headers.items()
+        }
+        try:
+            return local_server.Server(route.base_url, headers).runs(name)
+        except OSError as error:
+            # A guess would either bill a free model or leave a paid one without a cap.
+            raise Unavailable(
+                f"The server of {provider}/{name} does not answer at {route.base_url} ({error.strerror or error}). "
+                f'Start it. If only a proxy reaches it, give the model a "cost" in {self.file}.'
+            ) from None

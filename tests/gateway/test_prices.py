@@ -1,8 +1,9 @@
-"""A paid model is never counted as free."""
+"""A paid model is never counted as free, and a local one is never billed."""
 
 import json
 
 from tests.gateway.scenes import looking
+from tests.support.local_servers import LocalServer, llama_cpp
 
 
 def test_an_unknown_price_is_refused_with_a_fix_that_makes_the_model_free_if_it_says_zero(user, model):
@@ -22,3 +23,12 @@ def test_an_unknown_price_is_refused_with_a_fix_that_makes_the_model_free_if_it_
     run = user.json("resume")
 
     assert (run["outcome"], run["usd"], len(model.calls)) == ("probed", 0, 1)
+
+
+def test_a_local_server_needs_no_price_even_for_a_model_with_a_hosted_name(user):
+    with LocalServer(llama_cpp("small.gguf"), script=looking(0)) as server:
+        user.models(local=server.provider(cost=None, id="gpt-4o"))
+
+        run = user.json("probe", "--max-usd", 0.0001, "Look around.")
+
+    assert (run["outcome"], run["usd"], len(server.calls)) == ("probed", 0, 1)

@@ -1,0 +1,62 @@
+"""The scripted model behind the lists of models that local servers and proxies publish."""
+
+import json
+
+from rsi_cli.demo.server import ModelServer
+
+
+def openai_list(**owners):
+    data = [{"id": name, "object": "model", "owned_by": owner} for name, owner in owners.items()]
+    return {"/v1/models": {"object": "list", "data": data}}
+
+
+def llama_cpp(name):
+    return openai_list(**{name: "llamacpp"})
+
+
+def vllm(name):
+    return openai_list(**{name: "vllm"})
+
+
+def litellm(name):
+    return openai_list(**{name: "openai"})
+
+
+def ollama(name, **fields):
+    entry = {"name": name, "model": name, "size": 4683087561, "details": {"format": "gguf"}, **fields}
+    return openai_list(**{name: "library"}) | {"/api/tags": {"models": [entry]}}
+
+
+def lm_studio(name):
+    entry = {"id": name, "object": "model", "type": "llm", "compatibility_type": "gguf", "state": "loaded"}
+    return openai_list(**{name: "organization_owner"}) | {"/api/v0/models": {"data": [entry]}}
+
+
+class LocalServer(ModelServer):
+    """Answers a GET from `pages`, if it carries the key. `software` is the reply's Server header."""
+
+    def __init__(self, pages, software="uvicorn", **options):
+        super().__init__(**options)
+        self.pages, self.software, self.asked = pages, software, []
+
+    def __enter__(self):
+        super().__enter__()
+        owner = self
+
+        class Handler(self._listener.RequestHandlerClass):
+            def version_string(self):
+                return owner.software
+
+            def do_GET(self):  # noqa: N802
+                path = self.path.partition("?")[0]
+                owner.asked.append(path)
+                allowed = self.headers.get("Authorization") == f"Bearer {owner.key}"
+                status = 401 if not allowed else 200 if path in owner.pages else 404
+                page = owner.pages[path] if status == 200 else {"error": "refused"}
+                self.send_response(status)
+                self.send_header("Content-Type", "application/json")
+                self.end_headers()
+                self.wfile.write(page if isinstance(page, bytes) else json.dumps(page).encode())
+
+        self._listener.RequestHandlerClass = Handler
+        return self
