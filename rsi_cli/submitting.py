@@ -35,6 +35,8 @@ class Request:
     # The model is our own script, whose commands are known.
     scripted: bool = False
     calls_no_model: bool = False
+    # In place of the project that the user stands in.
+    here: project.Project | None = None
     # In place of the working tree's.
     surface: Surface | None = None
     # Files of the repository that no workspace may hold.
@@ -44,7 +46,7 @@ class Request:
 
 
 def submit(request: Request) -> tuple[Client, RunView]:
-    task, here = clean_task(request.task), project.find()
+    task, here = clean_task(request.task), request.here or project.find()
     files, overrides = layers.files(None if request.repo else here), layers.overrides(request.flags)
     if request.kind in ("trial", "suite"):
         files.insert(0, _LONGER)

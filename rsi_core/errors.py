@@ -54,6 +54,10 @@ class MissingProgram(RsiError):
 class SetupFailed(RsiError):
     code = "setup_failed"
 
+    def __init__(self, message: str, output: str = "") -> None:
+        super().__init__(message)
+        self.output = output
+
 
 class UsageError(RsiError):
     code, exit_code, status = "usage", 2, 400

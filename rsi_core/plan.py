@@ -25,6 +25,9 @@ def _whole(board: Board, submission: Submission, settings: Settings) -> End:
         return _reflect(board, submission.reflection)
     if submission.vetting:
         return _vet(board, submission.vetting)
+    if submission.tryout:
+        board.require(Step(kind="tryout"))
+        return End("probed")
     board.require(Step(kind="check" if kind == "check" else "snapshot"))
     end = _improve(board, kind, settings) if kind in ("loop", "probe") else End("probed")
     if not trial or end.outcome == "unchanged":

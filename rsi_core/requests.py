@@ -13,9 +13,9 @@ from rsi_core.snapshot import check_relative
 from rsi_core.text import storable
 from rsi_core.views import Effect, FileHashes, Mode
 
-RunKind = Literal["loop", "probe", "reflect", "trial", "suite", "check", "access", "imported"]
+RunKind = Literal["loop", "probe", "reflect", "trial", "suite", "check", "tryout", "access", "imported"]
 # Runs that only look at a set-up. No list of runs shows them.
-ERRANDS: tuple[RunKind, ...] = ("check", "access")
+ERRANDS: tuple[RunKind, ...] = ("check", "tryout", "access")
 # Runs that end in candidates, and so have editors.
 PROPOSING: tuple[RunKind, ...] = ("loop", "reflect")
 Scenario = Literal["valid", "invalid-first", "always-invalid"]
@@ -91,6 +91,15 @@ class Vetting(Record):
     rewrite: bool = False
 
 
+class Tryout(Record):
+    """A trial run of the `setup` and the verifier in the run's settings."""
+
+    # The user agreed that they run even on a worker that has no sandbox.
+    without_sandbox: bool = False
+    # Paths from the project's folder. The tests in them are not the project's.
+    submodules: list[Name] = []
+
+
 class Submission(Record):
     kind: RunKind
     task: str
@@ -125,6 +134,7 @@ class Submission(Record):
     suite: Sha | None = None
     trial: Trial | None = None
     vetting: Vetting | None = None
+    tryout: Tryout | None = None
 
     @model_validator(mode="after")
     def _has_what_its_kind_needs(self) -> Self:
@@ -134,13 +144,16 @@ class Submission(Record):
         fits = (
             bool(self.reflection) == (kind == "reflect")
             and bool(self.vetting) == (kind == "suite")
+            and bool(self.tryout) == (kind == "tryout")
             and bool(self.suite) == bool(trial or self.vetting)
             and rivals == (kind == "trial")
             and (not trial or kind in ("loop", "trial"))
             and bare == (isinstance(source, Checkout) and source.snapshot is None)
         )
         if not fits:
-            raise ValueError(f"its source, reflection, suite, trial and vetting do not fit a {kind} run")
+            raise ValueError(
+                f"its source, reflection, suite, trial, vetting and tryout do not fit a {kind} run"
+            )
         return self
 
     @property

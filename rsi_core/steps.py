@@ -11,20 +11,21 @@ from rsi_core.replies import Lesson
 from rsi_core.sessions.records import Aim
 from rsi_core.settings import Resolved
 from rsi_core.trials.views import Soundness
-from rsi_core.views import Check, ProbeStatus, Review
+from rsi_core.views import Check, ProbeStatus, Review, TryoutView
 
 StepKind = Literal[
     "snapshot", "probe", "propose", "compose", "select", "reflect",
     "suggest", "diagnose",
     "vet", "rewrite", "arrange", "rollout",
     "review", "load", "adopt", "track",
-    "check",
+    "check", "tryout",
 ]  # fmt: skip
 QUEUES = ("probe", "edit", "adopt")
 QUEUE_OF: dict[StepKind, str] = {
     "snapshot": "probe",
     "probe": "probe",
     "check": "probe",
+    "tryout": "probe",
     "vet": "probe",
     "arrange": "probe",
     "rollout": "probe",
@@ -43,7 +44,7 @@ QUEUE_OF: dict[StepKind, str] = {
 # These follow a decision about a run, so they run after it has ended.
 AFTERMATH: tuple[StepKind, ...] = ("review", "load", "adopt", "track", "reflect")
 # These start no agent, so a worker needs no host for them.
-HOSTLESS: tuple[StepKind, ...] = ("suggest", "vet", "arrange", "review", "adopt", "track")
+HOSTLESS: tuple[StepKind, ...] = ("suggest", "vet", "arrange", "review", "adopt", "track", "tryout")
 # The label of the surface that the project has today.
 BASE = "base"
 # The label of the surface that a trial compares with it.
@@ -237,11 +238,16 @@ class Checked(Record):
     checks: list[Check]
 
 
+class TriedOut(Record):
+    type: Literal["tried_out"] = "tried_out"
+    view: TryoutView
+
+
 Result = (
     Errored | Pinned | Probed | Edited | Chosen | Reflected
     | Suggested | Diagnosed
     | Vetted | Rewritten | Arranged
     | Reviewed | Loaded | Issued | Tracked
-    | Checked
+    | Checked | TriedOut
 )  # fmt: skip
 RESULT: TypeAdapter[Result] = TypeAdapter(Annotated[Result, Field(discriminator="type")])

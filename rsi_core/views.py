@@ -56,6 +56,14 @@ class Check(TypedDict):
     detail: str
 
 
+class TryoutView(TypedDict):
+    """How a `setup` and a verifier ended on the untouched project."""
+
+    # `failed` is a failure that shows neither a failing test nor a reason why the verifier could never pass.
+    ending: Literal["passed", "tests_failed", "failed", "unusable", "killed", "setup_failed", "no_sandbox"]
+    detail: str
+
+
 class ProbeView(TypedDict):
     label: str
     status: ProbeStatus
@@ -161,6 +169,7 @@ class RunView(RunSummary):
     steps: list[StepView]
     budgets: list[BudgetView]
     checks: list[Check]
+    tryout: TryoutView | None
     offers: list[Offer]
     trial: TrialView | None
     vetted: list[VettedTask]

@@ -123,9 +123,11 @@ def _set_up(job: Job, box: Box, command: str, secrets: dict[str, str]) -> None:
     if ended.exit_code != 0:
         job.save_text(f"{job.step.label or 'setup'}.setup-log", output.text)
         scratch.require_space(output.text)
+        said = job.masked(output.text.strip())
         raise SetupFailed(
             f"The setup command `{command}` failed: {ended.killed or f'exit {ended.exit_code}'}. It runs in "
             f'a fresh copy of the project, without ignored files. Fix "setup" in the settings.\n'
-            f"{window(job.masked(output.text.strip()), 1500)}"
+            f"{window(said, 1500)}",
+            f"{said}\n[{ended.killed}]" if ended.killed else said,
         )
     setup_secrets.sweep(box, job.lease, secrets.values())

@@ -127,8 +127,8 @@ def close(session: Session, run: Run) -> None:
 def _enter(session: Session, team: Team, run: Run, queue: bool) -> None:
     submission = run.submission
     holds.require_open(session, run, submission.queues)
-    # Without dollars, a reflection still has its drafts, and vetting needs none.
-    if not (run.fake or submission.reflection or submission.vetting):
+    # Without dollars, a reflection still has its drafts, and vetting and tryouts need none.
+    if not (run.fake or submission.reflection or submission.vetting or submission.tryout):
         quotas.require_left(session, team)
     run.state = "queued"
     # These change nothing by themselves, and nobody waits to adopt from them.

@@ -17,6 +17,8 @@ def plan(run: Run) -> str:
             f"imported by {run.user_name}; its export says a {told['kind']} run by {told['user']}, for {cost}"
         )
     settings, submission = run.settings, run.submission
+    if submission.tryout:
+        return "a setup and a verifier without a model, at no cost"
     k, mode = settings.k, settings.mode
     work, model = count(k, "probe"), settings.solver_model
     pairs = f"up to {submission.trial.max_rollouts // 2 * 2} rollouts in pairs" if submission.trial else ""

@@ -16,7 +16,7 @@ from rsi_api.views.waiting import obstacle
 from rsi_core import candidates
 from rsi_core.diffs import diversity
 from rsi_core.requests import Remote
-from rsi_core.steps import Checked, Chosen, Diagnosed, Edited, Errored, Reflected, Result
+from rsi_core.steps import Checked, Chosen, Diagnosed, Edited, Errored, Reflected, Result, TriedOut
 from rsi_core.views import BudgetView, CapView, Comparison, Offer, ProbeView, RunSummary, RunView, StepView
 
 _ROLES = {
@@ -117,6 +117,7 @@ def view(session: Session, run: Run) -> RunView:
             for name, r in asked.items()
         ],
         checks=check.checks if isinstance(check, Checked) else [],
+        tryout=tried.view if isinstance(tried := results.get("tryout"), TriedOut) else None,
         offers=_offers(run, results, adopted),
         trial=trial,
         vetted=vetted(session, run, results),

@@ -19,6 +19,7 @@ from rsi_core.steps import (
     Probed,
     Reflected,
     Suggested,
+    TriedOut,
     Vetted,
 )
 from rsi_core.text import count, one_line
@@ -87,6 +88,8 @@ def describe(step: Step) -> str:
             return f"{status}: {one_line(detail, 160)}"
         case Arranged(tasks=tasks, seed=seed):
             return f"{count(len(tasks), 'task')}, shuffled with seed {seed}"
+        case TriedOut(view=view):
+            return one_line(view["detail"], 160)
         case Loaded():
             return "the host loads the change"
     return "done"

@@ -17,6 +17,7 @@ from rsi_worker.steps import (
     suggest,
     track,
     trial,
+    tryout,
     vet,
 )
 
@@ -38,4 +39,5 @@ BY_KIND: dict[StepKind, Callable[[Job], Result]] = {
     "adopt": adopt.run,
     "track": track.run,
     "check": check.run,
+    "tryout": tryout.run,
 }
