@@ -21,6 +21,7 @@ from rsi_core.requests import Checkout
 from rsi_core.settings import Settings
 from rsi_core.surface import Surface
 from rsi_core.text import one_line
+from rsi_core.trials.withheld import checks_of_default_suites
 
 
 def surface_of(project: Project, host: HostName | None = None) -> Surface:
@@ -91,6 +92,7 @@ def upload(
     paths, warnings = listed(project, settings)
     paths |= {from_root(project, path) for path in (surface.layout.settings, *surface.links)}
     library = from_root(project, settings.library_dir)
+    suites = {*paths, *(from_root(project, layout.suite) for layout in LAYOUTS.values())}
     paths -= {*real_paths(surface, project.subdir), *without}
     paths = {path for path in paths if not is_suite(path) and not is_within(path, library)}
     with tempfile.TemporaryFile() as archive:
@@ -103,6 +105,7 @@ def upload(
         commit=git.ask(project.root, "rev-parse", "--verify", "--quiet", "HEAD") if project.in_git else None,
         warnings=warnings + snapshot.lfs_warnings(project.root, paths),
         location=project.location,
+        hidden_checks=checks_of_default_suites(project.root, suites),
     )
 
 

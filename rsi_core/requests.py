@@ -8,7 +8,7 @@ from rsi_core.errors import TooLarge, UsageError
 from rsi_core.layout import HostName
 from rsi_core.limits import MAX_EDITS_BYTES, MAX_ROLLOUTS, MAX_SUITE_TASKS, MAX_TASK_CHARS
 from rsi_core.record import Record
-from rsi_core.settings import Layer
+from rsi_core.settings import Globs, Layer
 from rsi_core.snapshot import check_relative
 from rsi_core.text import storable
 from rsi_core.views import Effect, FileHashes, Mode
@@ -44,6 +44,14 @@ def clean_task(task: str) -> str:
     return storable(task.strip())
 
 
+class HiddenChecks(Record):
+    """The `check_files` of one task of a suite."""
+
+    # What the patterns are relative to, from the repository's root.
+    folder: Subdir
+    patterns: Globs
+
+
 class Checkout(Record):
     """A folder on the user's machine, whose files were uploaded."""
 
@@ -57,6 +65,8 @@ class Checkout(Record):
     warnings: list[Name]
     # The machine and the folder, to which the dashboard addresses an adoption.
     location: Name | None = None
+    # The checks of the suites that the snapshot leaves out. Editors do not get those files.
+    hidden_checks: list[HiddenChecks] = []
 
 
 class Remote(Record):

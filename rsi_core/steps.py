@@ -8,6 +8,7 @@ from rsi_core.friction import Friction
 from rsi_core.layout import Component, HostName
 from rsi_core.record import Record
 from rsi_core.replies import Lesson
+from rsi_core.requests import HiddenChecks
 from rsi_core.sessions.records import Aim
 from rsi_core.settings import Resolved
 from rsi_core.trials.views import Soundness
@@ -112,6 +113,8 @@ class Pinned(Record):
     # In characters: what every request carries, and the whole surface.
     always_on: int = 0
     harness_size: int = 0
+    # For a remote: the checks of the suites that the snapshot leaves out.
+    hidden_checks: list[HiddenChecks] = []
 
 
 class Probed(Record):

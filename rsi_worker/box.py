@@ -33,7 +33,18 @@ class Box:
             folder.mkdir(parents=True)
         # What lies below those of its folders that are overlays.
         self._below: dict[Path, Path] = {}
+        # Folders of the worker's that programs see at another path, and cannot change.
+        self._shown: dict[Path, Path] = {}
         self._lend_user_site()
+
+    def show(self, folder: Path, name: str) -> None:
+        """Programs find `folder` under `name` in their working folder. Only a sandbox keeps them from writing."""
+        if self.sandboxed:
+            (self.work / name).mkdir()
+            self._shown[self.work / name] = folder
+        else:
+            # Searches do not follow a symbolic link, so the files get hard links.
+            shutil.copytree(folder, self.work / name, symlinks=True, copy_function=_link_or_copy)
 
     def stand_on(self, layer: Path, parts: Sequence[str]) -> None:
         """Programs see the layer's folders in the box's own, which then hold only what is changed."""
@@ -138,6 +149,8 @@ class Box:
                 ]
             else:
                 own[Path(inside)] = [option, str(path), inside]
+        for place, folder in self._shown.items():
+            own[Path(self.inside(place))] = ["--ro-bind", str(folder), self.inside(place)]
         hidden = [config.worker_dir, shell.home, *map(shell.agent_folder, LAYOUTS), Path.cwd()]
         hidden += [config.secrets_dir] if config.secrets_dir else []
         checkout = shell.checkout if isinstance(self._job.submission.source, Checkout) else None
@@ -151,6 +164,13 @@ class Box:
             else None
         )
         return mounts.arguments(read, hidden, own, alias)
+
+
+def _link_or_copy(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy(source, target)
 
 
 @lru_cache(maxsize=256)

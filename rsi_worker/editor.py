@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from rsi_api.ledger import teams
@@ -31,8 +32,10 @@ class Answer(Generic[T]):
     mission: MissionUse
 
 
-def ask(job: Job, label: str, brief: Brief, accept: Callable[[str], T]) -> Answer[T]:
-    """`accept` raises Invalid to refuse a reply."""
+def ask(
+    job: Job, label: str, brief: Brief, accept: Callable[[str], T], project: Path | None = None
+) -> Answer[T]:
+    """`accept` raises Invalid to refuse a reply. The editor finds the folder `project` under `project/`."""
     refusal, reply, model = None, "", _model(job)
     for prefix in ("", "retry-"):
         mission = brief.mission(refusal, reply)
@@ -42,6 +45,8 @@ def ask(job: Job, label: str, brief: Brief, accept: Callable[[str], T]) -> Answe
             target = locate(box.work, path)
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(data)
+        if project:
+            box.show(project, "project")
 
         tools = job.settings.editor_tools
         invocation = Invocation(model, mission.text, tools, missions.system_prompt())

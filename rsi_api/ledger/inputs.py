@@ -1,5 +1,6 @@
 """What a submission has uploaded: checked, and named as the run's own."""
 
+import io
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -8,11 +9,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger import blobs, steps, surfaces
-from rsi_api.ledger.tables import Adoption, Run
+from rsi_api.ledger.tables import Adoption, Artifact, Run
 from rsi_core import candidates
 from rsi_core.diffs import CHANGES, signs
 from rsi_core.errors import NotFound, UsageError
-from rsi_core.requests import Checkout, Trial
+from rsi_core.requests import Checkout, HiddenChecks, Trial
 from rsi_core.sessions.records import Findings
 from rsi_core.trials import suite
 
@@ -86,3 +87,19 @@ def adopted_tasks(session: Session, run: Run) -> list[tuple[str, dict[str, str]]
         Adoption.project_id == run.project_id, Adoption.reverts_id.is_(None), Run.kind == "loop"
     )
     return [(task, signs(CHANGES.validate_json(changes))) for task, changes in session.execute(query)]
+
+
+def hidden_checks(session: Session, run: Run) -> list[HiddenChecks]:
+    """The checks of every suite that the project's runs have used, wherever its file is kept."""
+    used = (
+        select(Artifact.sha)
+        .join(Run, Run.id == Artifact.run_id)
+        .where(Run.project_id == run.project_id, Artifact.name == "suite")
+        .distinct()
+    )
+    lists = set()
+    for sha in session.scalars(used).all():
+        blobs.copy(session, run.team_id, sha, packed := io.BytesIO())
+        lists |= {tuple(each.task.check_files) for each in suite.PACKED.validate_json(packed.getvalue())}
+    folder = run.submission.source.subdir
+    return [HiddenChecks(folder=folder, patterns=list(patterns)) for patterns in sorted(lists) if patterns]

@@ -13,6 +13,8 @@ from rsi_worker.box import Box
 from rsi_worker.hosts.protocol import Door, Invocation, Model
 
 STAND_IN = Model("rehearsal", "model", Prices(), context_window=1_000_000, max_tokens=8192)
+# The extension that keeps an editor's tools inside its working folder, in either host.
+OWN_FOLDER = Path(__file__).with_name("own_folder.js")
 REHEARSAL = Invocation(STAND_IN.name, "Task:\nReply with the word OK.", TOOLS)
 
 

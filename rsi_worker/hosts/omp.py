@@ -74,7 +74,7 @@ class Omp:
         else:
             env |= account.ambient(model.provider)
         if invocation.system_prompt:
-            argv += [*NO_HARNESS, "--extension", str(_EDITOR)]
+            argv += [*NO_HARNESS, "--extension", str(_EDITOR), "--extension", str(agent_folder.OWN_FOLDER)]
             env["RSI_SYSTEM_PROMPT"] = invocation.system_prompt
             overlay["disabledProviders"] = [*unused, *SOURCES]
         elif list(invocation.tools) == TOOLS:
@@ -89,7 +89,7 @@ class Omp:
             stdin=invocation.prompt.encode(),
             online=door is None,
             writes=[folder],
-            reads=[OFFLINE, _EDITOR, *agent_folder.named_files(env)],
+            reads=[OFFLINE, _EDITOR, agent_folder.OWN_FOLDER, *agent_folder.named_files(env)],
         )
 
 

@@ -57,6 +57,7 @@ class Pi:
         argv += ["--tools", ",".join(invocation.tools)] if invocation.tools else ["--no-tools"]
         if invocation.system_prompt:
             argv += [*NO_HARNESS, "--system-prompt", invocation.system_prompt]
+            argv += ["--extension", str(agent_folder.OWN_FOLDER)]
         else:
             # Without --approve, pi passes over the project's skills in silence.
             argv.append("--approve")
@@ -70,6 +71,6 @@ class Pi:
             stdin=invocation.prompt.encode(),
             online=online,
             writes=[folder],
-            reads=[account.compile_cache, *agent_folder.named_files(env)],
+            reads=[account.compile_cache, agent_folder.OWN_FOLDER, *agent_folder.named_files(env)],
         )
         return replace(program, spool="pi-bash-*")

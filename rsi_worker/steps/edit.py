@@ -6,7 +6,7 @@ from rsi_core.missions import Editing
 from rsi_core.missions.parts import Brief
 from rsi_core.steps import Edited
 from rsi_core.surface import Surface
-from rsi_worker import editor
+from rsi_worker import editor, project_files
 from rsi_worker.job import Job
 
 
@@ -36,7 +36,7 @@ def _edit(job: Job, start: Surface, brief: Brief) -> Edited:
         return after, proposal.notes
 
     label = job.step.label
-    answer = editor.ask(job, label, brief, accept)
+    answer = editor.ask(job, label, brief, accept, project_files.of(job).folder)
     after, notes = answer.value or (start, "")
     changes = job.base.changes_to(after)
     job.save(f"{label}.changes", diffs.CHANGES.dump_json(changes))

@@ -8,11 +8,12 @@ from rsi_core import missions, skills, snapshot
 from rsi_core.errors import SettingsError
 from rsi_core.folder import read_surface, real_paths
 from rsi_core.layout import LAYOUTS, HostName, host_of, is_suite
-from rsi_core.requests import Checkout, Remote
+from rsi_core.requests import Checkout, HiddenChecks, Remote
 from rsi_core.settings import Layer, Resolved, resolve
 from rsi_core.settings_file import read_rsi_object
 from rsi_core.steps import Pinned
 from rsi_core.surface import Surface
+from rsi_core.trials.withheld import checks_of_default_suites
 from rsi_worker import caveats, hosts, mirror
 from rsi_worker.job import Job
 from rsi_worker.workspace import Workspace
@@ -20,10 +21,11 @@ from rsi_worker.workspace import Workspace
 
 def run(job: Job) -> Pinned:
     source, branch = job.submission.source, None
+    checks: list[HiddenChecks] = []
     if isinstance(source, Checkout):
         resolved, surface, commit = job.run.resolved, job.base, source.commit
     else:
-        resolved, surface, commit, branch = _fetch(job, source)
+        resolved, surface, commit, branch, checks = _fetch(job, source)
     settings, host = resolved.settings, hosts.of(job, surface.host)
 
     with job.lease.off_the_clock():
@@ -44,6 +46,7 @@ def run(job: Job) -> Pinned:
         branch=branch,
         always_on=skills.always_on_size(surface),
         harness_size=surface.size,
+        hidden_checks=checks,
     )
     if job.run.kind in ("access", "trial"):
         return pinned
@@ -60,7 +63,7 @@ def run(job: Job) -> Pinned:
     return pinned
 
 
-def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str]:
+def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str, list[HiddenChecks]]:
     with job.lease.off_the_clock(), mirror.fetched(job) as remote:
         commit, branch = remote.resolve(source.ref)
         root = remote.export(commit)
@@ -72,7 +75,7 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str]:
 
     surface = read_surface(root, "", host)
     if job.run.kind == "access":
-        return resolved, surface, commit, branch
+        return resolved, surface, commit, branch, []
     paths = {path for _, path in entries} - real_paths(surface, "").keys()
     paths = {path for path in paths if not is_suite(path)}
     paths = {
@@ -87,7 +90,8 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str]:
     if submodules := [path for about, path in entries if about.startswith("160000")]:
         job.notes.append(f"submodules are not fetched from a URL: {', '.join(submodules)}")
     job.notes += snapshot.lfs_warnings(root, paths)
-    return resolved, surface, commit, branch
+    suites = [path for _, path in entries if is_suite(path) and snapshot.inside(root, root / path)]
+    return resolved, surface, commit, branch, checks_of_default_suites(root, suites)
 
 
 def _host_of(root: Path, source: Remote) -> HostName:

@@ -9,6 +9,7 @@ from rsi_cli.demo import TASK
 from rsi_core import isolation
 from tests.cli.terminal import Terminal
 from tests.sandbox.scenes import leaving_children, sleepers, solving
+from tests.support import editors
 from tests.support.scripts import requests
 from tests.support.users import Cluster, eventually
 
@@ -49,6 +50,15 @@ def test_a_probe_says_so_gets_no_parents_rules_and_leaves_no_process_when_stoppe
     system = requests(model)[0].system
     assert (user.project / "AGENTS.md").read_text().strip() in system
     assert "PARENT-FOLDER-RULE" not in system
+
+
+def test_an_editor_reads_the_project_but_nothing_outside_its_folder(user, model):
+    editors.plant(user)
+    editors.look_around(user, model)
+
+    user.json("start", TASK, RSI_SANDBOX="off")
+
+    editors.assert_saw_only_the_project(model)
 
 
 @pytest.mark.service
