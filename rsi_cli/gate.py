@@ -12,6 +12,7 @@ from rsi_cli import checkout, layers, output, project
 from rsi_cli.client import Client
 from rsi_cli.delivery import deliver
 from rsi_cli.extension import events
+from rsi_cli.render.benefit import no_sign
 from rsi_cli.render.review import show_review
 from rsi_cli.render.run import show_delivered
 from rsi_core.errors import Conflict, Forbidden, Locked, Refused, RsiError
@@ -82,9 +83,21 @@ def pass_through(
         raise Conflict(
             "This is no longer the change that was shown, so nothing was written. Review it again."
         )
+    warning = no_sign(review.get("benefit"))
+    # Whoever names the digest has had this review in hand.
+    if warning and yes and not expect:
+        raise Refused(
+            f"{warning} --yes alone does not adopt it. `rsi trial {review['label']} --run {run['run']}` tries it "
+            f"on held-out tasks. To take it anyway, run `rsi adopt {review['label']} --run {run['run']}` on a "
+            f"terminal, or with `--yes --expect {review['digest']}`."
+        )
+    question = f"{'Revert' if 'revert' in what else 'Adopt'} this change?"
+    if warning:
+        # The diff may have pushed the warning off the screen.
+        question = f"There is no sign that it helps. {question}"
     # Without a terminal, an imported adoption is reverted like any other, unless the review warns of something.
     routine = "revert" in what and not asking and not review["warnings"]
-    if not (answer := yes or routine or (asking and _confirmed("Revert" if "revert" in what else "Adopt"))):
+    if not (answer := yes or routine or (asking and _confirmed(question))):
         if "revert" not in what:
             events.question(run["run"], review)
         return Decision(review, None, interrupted=answer is None)
@@ -97,9 +110,9 @@ def pass_through(
     )
 
 
-def _confirmed(verb: str) -> bool | None:
+def _confirmed(question: str) -> bool | None:
     try:
-        return click.confirm(f"{verb} this change?", err=True)
+        return click.confirm(question, err=True)
     except click.Abort:
         output.progress("")
         return None

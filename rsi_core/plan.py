@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from rsi_core import benefit
 from rsi_core.board import Board, End, Waiting
 from rsi_core.candidates import differing, suggestions
 from rsi_core.requests import Reflection, RunKind, Submission, Vetting
 from rsi_core.settings import Settings
-from rsi_core.steps import BASE, Chosen, Probed, Result, Step, Suggested, Vetted
+from rsi_core.steps import BASE, Chosen, Result, Step, Suggested, Vetted
 from rsi_core.trials import pairs
 
 
@@ -30,12 +31,19 @@ def _whole(board: Board, submission: Submission, settings: Settings) -> End:
         return End("probed")
     board.require(Step(kind="check" if kind == "check" else "snapshot"))
     end = _improve(board, kind, settings) if kind in ("loop", "probe") else End("probed")
-    if not trial or end.outcome == "unchanged":
+    if end.outcome == "unchanged":
         return end
+    if not trial:
+        return end if submission.fake else _hold_without_sign(board.results, end)
     verdict = pairs.play(board, end.selected or BASE, trial.max_rollouts, settings.max_parallel)
     if kind == "trial" or verdict == "better":
         return end
     return replace(end, hold=", and ".join(filter(None, [end.hold, f"its trial's verdict is {verdict}"])))
+
+
+def _hold_without_sign(results: Mapping[str, Result], end: End) -> End:
+    found = benefit.assess(results, end.selected) if end.selected else None
+    return replace(end, hold=end.hold or benefit.NO_SIGN) if found and not found["shown"] else end
 
 
 def _reflect(board: Board, reflection: Reflection) -> End:
@@ -98,7 +106,9 @@ def _improve(board: Board, kind: RunKind, settings: Settings) -> End:
         # The only place that fails open: without a judge, the first final stands.
         if isinstance(choice, Chosen) and choice.label:
             selected = choice.label if choice.label in finals else BASE
-    return _decide(board.results, references, selected)
+    if selected not in differing(board.results):
+        return End("unchanged", selected)
+    return End("pending", selected, benefit.regression(board.results, selected))
 
 
 def _edit_and_probe(board: Board, editors: Sequence[Step]) -> list[Step]:
@@ -112,16 +122,3 @@ def _edit_and_probe(board: Board, editors: Sequence[Step]) -> list[Step]:
         )
     board.wait(editors)
     return probes
-
-
-def _decide(results: Mapping[str, Result], references: Sequence[str], selected: str) -> End:
-    if selected not in differing(results):
-        return End("unchanged", selected)
-
-    def passed(label: str) -> bool:
-        result = results[f"probe:{label}"]
-        return isinstance(result, Probed) and result.status == "passed"
-
-    regressed = all(map(passed, references)) and not passed(selected)
-    hold = f"every reference probe passed the verifier, and {selected} did not" if regressed else None
-    return End("pending", selected, hold)

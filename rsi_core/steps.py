@@ -125,6 +125,7 @@ class Probed(Record):
     tool_calls: int
     tool_errors: int
     rework: int
+    changed_files: int | None = None
     friction: list[Friction] = []
 
 

@@ -1,6 +1,6 @@
 """What the API answers. These are typed dictionaries, which cost the CLI nothing to import."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -106,6 +106,13 @@ class Comparison(TypedDict):
     previous_rework: float
 
 
+class Benefit(TypedDict):
+    """Whether anything that was measured speaks for a candidate, and a sentence that says so."""
+
+    shown: bool
+    text: str
+
+
 class Offer(TypedDict):
     """A candidate from recorded sessions."""
 
@@ -165,6 +172,8 @@ class RunView(RunSummary):
     caps: dict[str, CapView]
     selected: str | None
     candidates: list[str]
+    # By label, for the candidates that await a decision and were probed or tried.
+    benefits: dict[str, Benefit]
     probes: list[ProbeView]
     steps: list[StepView]
     budgets: list[BudgetView]
@@ -212,6 +221,8 @@ class Review(TypedDict):
     trial: TrialSummary | None
     # Why the adoption task would refuse it, whoever approves.
     blocked: str | None
+    # The API adds it to the stored review. None for a revert, fake text, or what was neither probed nor tried.
+    benefit: NotRequired[Benefit | None]
 
 
 class GateStep(TypedDict):

@@ -33,7 +33,7 @@ def test_late_fixture(request):
     request.getfixturevalue("database")
 
 def test_cluster(tmp_path):
-    (tmp_path / "supervisor.pid").touch()
+    (tmp_path / "supervisor.log").touch()
 """
 
 

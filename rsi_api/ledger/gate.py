@@ -3,7 +3,7 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import adoptions, audit, blobs, holds, locks, retention, runs, steps, tables
+from rsi_api.ledger import adoptions, audit, benefits, blobs, holds, locks, retention, runs, steps, tables
 from rsi_api.ledger.tables import Run
 from rsi_api.ledger.tokens import Caller
 from rsi_core import candidates
@@ -96,13 +96,16 @@ def _not_automatic(session: Session, caller: Caller, run: Run, spec: Step) -> st
     if spec.adoption:
         regressed = adoptions.get(session, run.team_id, spec.adoption).regressed
         return None if regressed else f"Adoption {spec.adoption} has not regressed."
-    suggestion = candidates.suggestions(steps.results(steps.of(session, run))).get(spec.surface)
+    results = steps.results(steps.of(session, run))
+    suggestion = candidates.suggestions(results).get(spec.surface)
     if suggestion is None or run.user_name != caller.user:
         return "Auto mode adopts only from your own reflections."
     if any(
         earlier.label == spec.surface and earlier.reverted_by for earlier in adoptions.of_run(session, run)
     ):
         return f"{spec.surface} was reverted, so only a person can bring it back."
+    if (found := benefits.of(session, run, results, spec.surface)) and not found["shown"]:
+        return found["text"]
     return suggestion.held and f"{spec.surface} is held for a person, because {suggestion.held}."
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from sqlalchemy import case, func, select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import batches
+from rsi_api.ledger import batches, benefits, steps
 from rsi_api.ledger.tables import Batch, Run, Step
 from rsi_api.views.waiting import obstacle
 from rsi_core import projects
@@ -30,7 +30,10 @@ def view(session: Session, batch: Batch) -> BatchView:
     counts = Counter({row[0]: row[1] for row in rows}) + Counter(row["outcome"] for row in batch.left_out)
     skipped, live = counts.pop("skipped", 0), counts["queued"] + counts["running"]
     name = f"b{batch.number}"
-    verb = "status --watch" if live else "adopt" if counts["pending"] else "report"
+    unheld = (
+        select(Run.id).where(batches.members(batch), Run.outcome == "pending", Run.hold.is_(None)).limit(1)
+    )
+    verb = "status --watch" if live else "adopt" if counts["pending"] and session.scalar(unheld) else "report"
     return BatchView(
         batch=name,
         kind=batch.kind,
@@ -84,6 +87,10 @@ def report(session: Session, batch: Batch) -> Report:
         select(Run, _STANDING).where(batches.members(batch)).order_by(Run.id)
     ):
         repositories.append(row := _repository(run, standing, results[run.id]))
+        if standing == "pending" and (
+            hold := benefits.hold(session, run, steps.results(steps.of(session, run)))
+        ):
+            row["reason"] = f"pending, and held because {hold}"
         friction.add(row, [result for result in results[run.id] if isinstance(result, Probed)])
     return Report(
         **view(session, batch),

@@ -2,7 +2,7 @@
 
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import gate, proofs, steps, trials
+from rsi_api.ledger import benefits, gate, proofs, steps, trials
 from rsi_api.ledger.tables import Run, Step
 from rsi_api.ledger.tokens import Caller
 from rsi_api.views.waiting import obstacle
@@ -34,7 +34,7 @@ def gate_step(session: Session, caller: Caller, step: Step) -> GateStep:
 def with_proofs(session: Session, run: Run, step: Step, review: Review) -> Review:
     """Trials and the load check can come after the review, so they are looked up each time."""
     if step.spec.adoption:
-        return review
+        return {**review, "benefit": None}
     tried, evidence = trials.of_change(session, run, review["surfaces"]), list(review["evidence"])
     trial = trials.summary(session, tried[0]) if tried else None
     if trial:
@@ -48,4 +48,6 @@ def with_proofs(session: Session, run: Run, step: Step, review: Review) -> Revie
         seen = f", and sends {count(loaded.reached, 'new line')} of it to the model" if loaded.reached else ""
         evidence.append(f"{run.host} starts on the resulting harness{seen}")
     blocked = proofs.lacking_trial(session, run, step.spec, review["surfaces"])
-    return {**review, "evidence": evidence, "trial": trial, "blocked": blocked}
+    results = steps.results(steps.of(session, run))
+    benefit = benefits.of(session, run, results, step.spec.surface, review["surfaces"])
+    return {**review, "benefit": benefit, "evidence": evidence, "trial": trial, "blocked": blocked}

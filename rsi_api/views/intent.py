@@ -1,10 +1,12 @@
 """What a run is going to do, and what to do after it."""
 
 import shlex
+from collections.abc import Mapping
 
 from rsi_api.ledger.tables import Adoption, Run
 from rsi_core.errors import Conflict, Invalid, Refused, UsageError
 from rsi_core.text import count, dollars
+from rsi_core.views import Benefit
 
 # What was asked for is at fault, so resuming would fail the same way.
 _FOR_GOOD = (Refused.code, Conflict.code, Invalid.code, UsageError.code)
@@ -42,11 +44,13 @@ def plan(run: Run) -> str:
     return f"{work} with {agent}, {settings.max_parallel} at a time, within {caps}"
 
 
-def next_command(run: Run, adoption: Adoption | None) -> str:
+def next_command(run: Run, adoption: Adoption | None, benefits: Mapping[str, Benefit]) -> str:
     number, settings = run.number, run.settings
     match run.outcome:
         case None:
             return f"rsi watch {number}"
+        case "pending" if (found := benefits.get(run.selected or "")) and not found["shown"]:
+            return f"rsi show {number}"
         case "pending" if run.kind == "reflect":
             return f"rsi adopt all --run {number}"
         case "pending":

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import adoptions, locks, quotas, steps
+from rsi_api.ledger import adoptions, benefits, locks, quotas, steps
 from rsi_api.ledger.tables import Adoption, Call, Note, Run, Step
 from rsi_api.views import intent
 from rsi_api.views.steps import RETRYING, probe_views, step_views
@@ -69,6 +69,7 @@ def view(session: Session, run: Run) -> RunView:
     complete = run.kind == "loop" and run.selected is not None
     check, trial = results.get("check"), trial_view(session, run, results)
     estimated = select(func.sum(Call.usd)).where(Call.run_id == run.id, Call.estimated, ~Call.in_flight)
+    assessed = benefits.of_open(session, run, results)
 
     head = summary(run)
     if waiting and run.state != "done":
@@ -84,7 +85,7 @@ def view(session: Session, run: Run) -> RunView:
         stage=_stage(run, shown),
         waiting=waiting,
         reason=run.reason,
-        hold=run.hold,
+        hold=benefits.hold(session, run, results),
         confirm=settings.confirm_adopt,
         rollouts=trial["rollouts"] if trial and run.kind == "trial" else len(probes),
         proposals=len(edits),
@@ -110,6 +111,7 @@ def view(session: Session, run: Run) -> RunView:
         },
         selected=run.selected,
         candidates=candidates.labels(results),
+        benefits=assessed,
         probes=probes,
         steps=shown,
         budgets=[
@@ -126,7 +128,7 @@ def view(session: Session, run: Run) -> RunView:
         pruned=run.pruned,
         adoption=str(adoption.number) if adoption else None,
         entry=adoption.entry if adoption else None,
-        next=intent.next_command(run, adoption),
+        next=intent.next_command(run, adoption, assessed),
     )
 
 

@@ -10,6 +10,7 @@ from rsi_cli.bulk.following import standing
 from rsi_cli.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import json_option, say
+from rsi_cli.render.benefit import no_sign
 from rsi_cli.render.run import show_delivered
 from rsi_core.errors import DirtyTree, Draining, Forbidden, Locked, Refused
 from rsi_core.views import AdoptionView, RunView
@@ -21,7 +22,12 @@ from rsi_core.views import AdoptionView, RunView
 @options.yes
 @options.force
 @options.queue
-@click.option("--expect", metavar="DIGEST", multiple=True, help="Adopt only the review that had this digest.")
+@click.option(
+    "--expect",
+    metavar="DIGEST",
+    multiple=True,
+    help="Adopt only the review that had this digest, even if it is held.",
+)
 @json_option
 def adopt(
     label: str | None, run: int | None, yes: bool, force: bool, queue: bool, expect: tuple[str, ...]
@@ -56,6 +62,8 @@ def adopt(
     again = f"rsi adopt {decision.review['label']} --run {found['run']}" + (
         "" if gate.has_terminal() else " --yes"
     )
+    if no_sign(decision.review.get("benefit")):
+        again = f"rsi show {found['run']}"
     data: dict[str, object] = {
         "adoption": None,
         "entry": None,
@@ -87,6 +95,7 @@ def _adopt_all(run: RunView, decide: Callable[[str], gate.Decision]) -> None:
         if decision.interrupted:
             break
     again = f"rsi adopt all --run {run['run']}{'' if gate.has_terminal() else ' --yes'}"
+    promising = any(not no_sign(review.get("benefit")) for review in reviews)
     data = {
         "adoption": adoptions[-1]["adoption"] if adoptions else None,
         "entry": adoptions[-1]["entry"] if adoptions else None,
@@ -94,7 +103,7 @@ def _adopt_all(run: RunView, decide: Callable[[str], gate.Decision]) -> None:
         "adoptions": adoptions,
         "reviews": reviews,
         "rejected": rejected,
-        "next": again if reviews and not adoptions else "rsi report",
+        "next": again if promising and not adoptions else "rsi report",
     }
     output.result(
         data, lambda: say(f"{len(adoptions)} adopted, {len(rejected)} rejected, {len(reviews)} left.")

@@ -191,7 +191,7 @@ def adopt(batch: int | None, yes: bool, force: bool) -> None:
         if row["outcome"] == "pending"
     ]
     adopted: list[AdoptionView] = []
-    refused = []
+    refused, held = [], []
     for position, row in enumerate(rows, 1):
         output.progress(f"\n[{position} of {len(rows)}] {row['repo']}, run {row['run']}")
         run = lookup.run(client, int(row["run"]))
@@ -206,8 +206,11 @@ def adopt(batch: int | None, yes: bool, force: bool) -> None:
             continue
         if decision.adoption and not output.wants_json():
             show_delivered(decision.adoption)
+        if run["hold"] and not decision.adoption:
+            output.progress(f"It stays pending, because {run['hold']}.")
+            held.append({"repo": row["repo"], "run": row["run"], "hold": run["hold"]})
         adopted += filter(None, [decision.adoption])
         if decision.interrupted:
             break
-    _conclude(client.get(following.path(found)), adoptions=adopted, refused=refused)
+    _conclude(client.get(following.path(found)), adoptions=adopted, refused=refused, held=held)
     click.get_current_context().exit(3 if refused else 0)

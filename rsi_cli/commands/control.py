@@ -6,6 +6,7 @@ from rsi_cli import following, layers, lookup, output
 from rsi_cli.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import json_option, say
+from rsi_cli.render.benefit import no_sign_for, show_no_sign
 from rsi_cli.render.progress import Progress, events, now
 from rsi_cli.render.run import headline, show_outcome
 
@@ -23,6 +24,8 @@ def watch(run: int | None, once: bool, lines: int) -> None:
     found = lookup.run(client, run, prefer="live")
     if once:
         earlier = list(events(found).values())[-lines:] if lines else []
+        if not output.wants_json():
+            show_no_sign(no_sign_for(found))
         output.result(found, lambda: say("\n".join([headline(found), *earlier, now(found)])))
         return
     try:

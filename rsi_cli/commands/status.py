@@ -8,6 +8,7 @@ from rsi_cli import lookup, output, project
 from rsi_cli.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import json_option, say
+from rsi_cli.render.benefit import no_sign_for, show_no_sign
 from rsi_cli.render.run import headline, show_status, spent, standing, when
 from rsi_cli.render.table import show_table
 from rsi_core.errors import NotFound
@@ -87,4 +88,9 @@ def overview() -> None:
         ("latest", f"{headline(latest)}\n{one_line(latest['task'], 80)}" if latest else "no runs yet"),
     ]
     data = {"project": here.key, "folder": str(here.folder), "verifier": settings.verifier, "latest": latest}
-    output.result(data | {"next": next_command}, lambda: show_table(rows))
+
+    def show() -> None:
+        show_no_sign(no_sign_for(latest) if latest else None)
+        show_table(rows)
+
+    output.result(data | {"next": next_command}, show)

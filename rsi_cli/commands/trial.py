@@ -10,6 +10,7 @@ from rsi_cli.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import json_option, say
 from rsi_cli.render import trial as render
+from rsi_cli.render.benefit import no_sign_for
 from rsi_cli.render.progress import Progress
 from rsi_cli.render.run import show_outcome
 from rsi_cli.submitting import Request, submit
@@ -83,6 +84,8 @@ def trial(**given: Any) -> None:
             # Declining a reflection would close its other candidates too.
             alone = afterwards["outcome"] == "pending" and len(afterwards["offers"]) < 2
             next_command = f"rsi {'decline' if alone else 'status'} {afterwards['run']}"
+        elif run["trial"]["verdict"] == "inconclusive" and no_sign_for(afterwards, label):
+            next_command = f"rsi show {afterwards['run']}"
     _conclude(run, given, next_command)
 
 

@@ -5,6 +5,7 @@ import json
 import os
 from contextlib import redirect_stdout
 
+from rsi_cli.render.benefit import no_sign
 from rsi_cli.render.review import show_review
 from rsi_core.views import Review
 
@@ -17,7 +18,7 @@ def question(run: str, review: Review) -> None:
         with redirect_stdout(io.StringIO()) as text:
             show_review(review, reverting=False, to_stderr=False)
         about = {"run": run, "label": review["label"], "digest": review["digest"], "folder": os.getcwd()}
-        _post({"question": about | {"review": text.getvalue()}})
+        _post({"question": about | {"review": text.getvalue(), "warning": no_sign(review.get("benefit"))}})
 
 
 def written() -> None:

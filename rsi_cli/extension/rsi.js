@@ -119,13 +119,18 @@ async function gate(questions, rsi) {
 			if (!question) results.push(again);
 		}
 		// The question can appear while the user is typing, so the answer that Enter gives is no.
-		const title = `Adopt ${label} of run ${run}?\n\n${question?.review.trim()}`;
-		if (question && (await shared.ctx.ui.select(title, ["No", "Yes"])) === "Yes") {
+		if (question && (await shared.ctx.ui.select(title(question), ["No", "Yes"])) === "Yes") {
 			const done = await rsi([...adopt, "--yes", "--expect", question.digest], folder);
 			results.push({ ...done, out: done.out.replace(question.review, "") });
 		}
 	}
 	return results;
+}
+
+// A review may open with a warning that nothing speaks for the change. That goes before the question too.
+function title({ label, run, review, warning }) {
+	const rest = review.replace(warning ?? "", "").trim();
+	return [warning, `Adopt ${label} of run ${run}?`, rest].filter(Boolean).join("\n\n");
 }
 
 // A second question would take the place of the first.

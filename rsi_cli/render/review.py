@@ -2,6 +2,7 @@
 
 import click
 
+from rsi_cli.render.benefit import no_sign, show_no_sign
 from rsi_cli.render.table import paint, show_table
 from rsi_core.text import count
 from rsi_core.views import FileHashes, Review
@@ -16,6 +17,7 @@ def show_diff(diff: str, err: bool = False) -> None:
 
 
 def show_review(review: Review, reverting: bool, to_stderr: bool) -> None:
+    benefit = review.get("benefit")
     rows = [(_verb(file), _describe(file)) for file in review["files"]]
     rows += [
         ("script", f"{file['path']}\nsha256 {file['after']}")
@@ -26,10 +28,12 @@ def show_review(review: Review, reverting: bool, to_stderr: bool) -> None:
     if not reverting:
         before = ", ".join(review["verifier_before"])
         rows += [("verifier", f"{before} before, {review['verifier_after']} after")] if before else []
-        rows.append(("evidence", "\n".join(review["evidence"])))
+        sign = [benefit["text"]] if benefit and benefit["shown"] else []
+        rows.append(("evidence", "\n".join([*sign, *review["evidence"]])))
         rows += [("editor's notes" if before else "notes", review["notes"])] if review["notes"] else []
     rows += [("warning", warning) for warning in (*review["warnings"], review["blocked"]) if warning]
 
+    show_no_sign(no_sign(benefit), to_stderr)
     click.echo(err=to_stderr)
     show_diff(review["diff"], to_stderr)
     title = (

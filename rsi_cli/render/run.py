@@ -5,6 +5,7 @@ from datetime import datetime
 import click
 
 from rsi_cli.output import say
+from rsi_cli.render.benefit import no_sign_for, show_no_sign
 from rsi_cli.render.table import paint, show_table
 from rsi_core.text import dollars, one_line
 from rsi_core.views import UNFINISHED, AdoptionView, RunSummary, RunView, Spent
@@ -42,6 +43,7 @@ def headline(run: RunView) -> str:
 
 
 def show_outcome(run: RunView) -> None:
+    show_no_sign(no_sign_for(run))
     if run["probes"]:
         say()
         _show_probes(run)
@@ -62,6 +64,7 @@ def show_outcome(run: RunView) -> None:
 
 
 def show_status(run: RunView) -> None:
+    show_no_sign(no_sign_for(run))
     click.echo(paint(headline(run), bold=True))
     show_table((name, value) for name, value in _facts(run).items() if value)
     if run["probes"]:

@@ -47,5 +47,6 @@ def examine(job: Job, workspace: Workspace, task: str) -> Probed:
         tool_calls=len(transcript.calls),
         tool_errors=sum(call.failed for call in transcript.calls),
         rework=len(rework(transcript.calls)),
+        changed_files=len(work.files),
         friction=friction.of(transcript.calls),
     )

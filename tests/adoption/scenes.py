@@ -15,6 +15,11 @@ def fake_run(user, *options, task=TASK):
     return user.json("start", "--fake", *options, task)
 
 
+def adopt_anyway(user):
+    """Adopts the latest run's candidate as a program does when it is held: by the digest of its review."""
+    return user.json("adopt", "--yes", "--expect", user.json("adopt")["review"]["digest"])
+
+
 def read(user, path="AGENTS.md"):
     return (user.cwd / path).read_bytes().decode()
 

@@ -32,7 +32,7 @@ def test_a_regression_waits_at_the_gate_in_spite_of_yes_and_only_a_persons_yes_a
     held = user.run("start", "--yes", TASK)
     assert (held.code, user.json("status")["outcome"], user.tree()) == (0, "pending", before)
     assert "every reference probe passed the verifier, and final0 did not" in held.out
-    assert held.out.splitlines()[-1].startswith("next: rsi adopt")
+    assert held.out.splitlines()[-1].startswith("next: rsi show")
 
     done, screen = at_terminal(user, "adopt", answer="no\n")
     shown = " ".join(screen.split())

@@ -1,7 +1,7 @@
 """The library and the ledger, and which lessons reach an editor."""
 
 from rsi_cli.demo.server import Reply
-from tests.adoption.scenes import composing, fake_run
+from tests.adoption.scenes import adopt_anyway, composing, fake_run
 from tests.support.users import eventually
 
 TASK = "A parcel that weighs exactly a band's limit is charged for the next band"
@@ -18,7 +18,8 @@ def test_a_lesson_enters_the_next_mission_unless_it_is_fake(user, model):
     assert fake["entry"] == "parcel-lessons/a-parcel-that-weighs-exactly-a-bands-limit"
 
     model.script = composing('<append path="AGENTS.md">Limits count.</append>', Reply(LESSON))
-    real = user.json("start", "--yes", *domain, TASK)
+    user.json("start", *domain, TASK)
+    real = adopt_anyway(user)
     assert "## Lesson" not in user.show(real, "inv0.mission")
 
     entries = user.json("library", "Parcel Lessons")["entries"]

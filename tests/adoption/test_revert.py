@@ -1,6 +1,6 @@
 """Reverting when the files have moved on."""
 
-from tests.adoption.scenes import FAKE_RULE, TASK, composing, fake_run, read
+from tests.adoption.scenes import FAKE_RULE, TASK, adopt_anyway, composing, fake_run, read
 
 
 def test_two_appends_revert_in_either_order_and_a_conflict_names_the_adoption_that_caused_it(user, model):
@@ -21,7 +21,8 @@ def test_two_appends_revert_in_either_order_and_a_conflict_names_the_adoption_th
     model.script = composing(
         '<replace path="AGENTS.md"><old>rule 1: follow</old><new>rule 1: obey</new></replace>'
     )
-    rewording = user.json("start", "--yes", TASK)
+    user.json("start", TASK)
+    rewording = adopt_anyway(user)
     user.json("adopt", "--yes", "--run", second["run"])
     user.write("AGENTS.md", f"My title\n{read(user)}My last line\n")
     edited = user.tree()

@@ -22,6 +22,7 @@ def test_a_parallel_loop_turns_a_failing_probe_into_a_passing_one(user, model):
 
     assert (run["outcome"], run["selected"], run["rollouts"], run["proposals"]) == ("pending", "final0", 4, 3)
     assert statuses(run) == {"ref0": "failed", "inv0": "passed", "dom0": "passed", "final0": "passed"}
+    assert (run["benefits"]["final0"]["shown"], run["hold"]) == (True, None)
     assert run["usd"] == pytest.approx(model.usd, abs=1e-6)
     assert user.tree() == before
 

@@ -81,6 +81,6 @@ def pytest_runtest_call(item):
         # These two are invisible at collection and to the audit hook, which sees only this process's children.
         if "services" in item._request.fixturenames:
             _refuse("requests a service's fixture as it runs")
-        if "tmp_path" in item.funcargs and any(item.funcargs["tmp_path"].rglob("supervisor.pid")):
+        if "tmp_path" in item.funcargs and any(item.funcargs["tmp_path"].rglob("supervisor.log")):
             _refuse("started a local cluster")
     return result

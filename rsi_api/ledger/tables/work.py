@@ -15,6 +15,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from rsi_api.ledger.tables.base import Base, Id, Now, ProjectId, RunId, TeamRow, Uid
 from rsi_core import steps
+from rsi_core.benefit import NO_SIGN
 from rsi_core.layout import HostName
 from rsi_core.requests import Submission
 from rsi_core.settings import Resolved, Settings
@@ -130,7 +131,8 @@ class Run(TeamRow):
 
     def warnings(self, label: str) -> list[str]:
         """What the gate must say of one of its candidates, whatever that changes."""
-        held = [self.hold] if self.hold and label == self.selected else []
+        # The lack of a sign is no warning: the gate opens with it, for as long as it is true.
+        held = [self.hold] if self.hold and self.hold != NO_SIGN and label == self.selected else []
         return held + ["this change was written by the fake agent, not by a model"] * self.fake_candidates
 
     @property

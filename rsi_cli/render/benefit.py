@@ -1,0 +1,21 @@
+"""The warning that comes before all else about a candidate for which nothing speaks."""
+
+import click
+
+from rsi_cli.render.table import paint
+from rsi_core.views import Benefit, RunView
+
+
+def no_sign(benefit: Benefit | None) -> str | None:
+    """The warning, if there is cause for it."""
+    return benefit["text"] if benefit and not benefit["shown"] else None
+
+
+def no_sign_for(run: RunView, label: str | None = None) -> str | None:
+    """The same for one of a run's candidates. Default: the selected one."""
+    return no_sign(run["benefits"].get(label or run["selected"] or ""))
+
+
+def show_no_sign(warning: str | None, err: bool = False) -> None:
+    if warning:
+        click.echo(paint(warning, "yellow", bold=True), err=err)
