@@ -5,11 +5,13 @@ from contextlib import suppress
 
 import click
 
-from rsi_cli import gate, output
+from rsi_cli import forecasting, gate, output
 from rsi_cli.client import Client
+from rsi_cli.render import forecast
 from rsi_cli.render.progress import Progress
 from rsi_cli.render.run import show_delivered, show_outcome
 from rsi_core.errors import Forbidden, Refused
+from rsi_core.forecast.views import FORECAST
 from rsi_core.views import UNFINISHED, RunView
 
 _POLL_SECONDS = 0.4
@@ -45,21 +47,41 @@ def await_lesson(client: Client, number: str, progress: Progress | None = None) 
 
 
 def to_the_end(client: Client, run: RunView, progress: Progress | None = None) -> RunView:
-    """Ctrl-C stops the run."""
+    """Ctrl-C stops the run. One that has stopped to ask about its forecast goes on if the user agrees."""
+    progress = progress or Progress()
     try:
-        return follow(client, run, progress or Progress())
+        run = follow(client, run, progress)
+        if run["reason"] and run["reason"]["code"] == FORECAST and forecasting.agreed():
+            # Another run may have taken the project's lock while the question was open.
+            again = {"handoff": client.handoff(), "queue": True}
+            run = follow(client, client.post(f"/runs/{run['run']}/resume", again), progress)
+        return run
     except KeyboardInterrupt:
         output.progress("Stopping the run.")
         stopped: RunView = client.post(f"/runs/{run['run']}/stop", repeatable=True)
         return stopped
 
 
+def leave(client: Client, run: RunView) -> RunView:
+    """Say what a detached run will do, and its forecast if a worker makes that at once."""
+    Progress().announce(run)
+    if run["fake"]:
+        return run
+    later = forecasting.awaited(client, run)
+    for line in forecast.events(later).values():
+        output.progress(line)
+    if not later["forecast"]:
+        why = later["reason"]["message"] if later["reason"] else f"`rsi status {run['run']}` will show it."
+        output.progress(f"note: there is no forecast yet. {why}")
+    # The command's result stays that of the submission, even if the run has ended meanwhile.
+    return {**run, "forecast": later["forecast"]}
+
+
 def see_through(client: Client, run: RunView, *, yes: bool, force: bool, detach: bool) -> RunView:
     """Follow a run that was just submitted or resumed, and open the gate on what it selects."""
-    progress = Progress()
     if detach:
-        progress.announce(run)
-        return run
+        return leave(client, run)
+    progress = Progress()
     run = to_the_end(client, run, progress)
     if not output.wants_json():
         show_outcome(run)

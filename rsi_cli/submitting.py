@@ -6,16 +6,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from rsi_cli import checkout, host, layers, output, project
+from rsi_cli import checkout, forecasting, host, layers, output, project
 from rsi_cli.client import Client
+from rsi_cli.sessions import efforts
 from rsi_core import projects
-from rsi_core.requests import Checkout, Remote, RunKind, Submission, clean_task
+from rsi_core.forecast.records import ForecastRequest
+from rsi_core.requests import ERRANDS, Checkout, Remote, RunKind, Submission, clean_task
 from rsi_core.settings import Layer, resolve
 from rsi_core.surface import Surface
 from rsi_core.views import RunView
 
-# The usual default suits one loop, and would end nearly every run that works through a suite.
-_LONGER = Layer(source="the default for suites", values={"maxRunMinutes": 120})
+# The usual default suits one loop. This one also fits 100 typical rollouts after it, two at a time.
+_LONGER = Layer(source="the default for suites", values={"maxRunMinutes": 360})
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Request:
     # The model is our own script, whose commands are known.
     scripted: bool = False
     calls_no_model: bool = False
+    # Whether a loop ends in a trial.
+    with_trial: bool = False
     # In place of the project that the user stands in.
     here: project.Project | None = None
     # In place of the working tree's.
@@ -48,7 +52,7 @@ class Request:
 def submit(request: Request) -> tuple[Client, RunView]:
     task, here = clean_task(request.task), request.here or project.find()
     files, overrides = layers.files(None if request.repo else here), layers.overrides(request.flags)
-    if request.kind in ("trial", "suite"):
+    if request.kind in ("trial", "suite") or request.with_trial:
         files.insert(0, _LONGER)
     settings, fake = resolve([*files, *overrides]).settings, layers.fake_scenario(request.fake)
 
@@ -90,10 +94,21 @@ def submit(request: Request) -> tuple[Client, RunView]:
         queue=request.queue,
         adopting=request.attached and (request.yes or not settings.confirm_adopt),
         call_model=request.call_model,
+        forecast=None if fake else _forecast_request(request, here),
         key=os.urandom(16).hex(),
         **request.extras(client),
     )
     return client, client.post("/runs", submission.model_dump(), repeatable=True)
+
+
+def _forecast_request(request: Request, here: project.Project) -> ForecastRequest | None:
+    if request.scripted or request.calls_no_model or request.kind in ERRANDS:
+        return None
+    probes_here = request.kind in ("loop", "probe", "trial") and not request.repo
+    return ForecastRequest(
+        ask=forecasting.may_ask(yes=request.yes, detach=not request.attached),
+        sessions=efforts.sample(here.folder, here.host) if probes_here else None,
+    )
 
 
 def _offer_library(client: Client, here: project.Project, library: Path, request: Request) -> None:

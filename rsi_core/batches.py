@@ -63,6 +63,8 @@ class BatchView(TypedDict):
     notional_usd: float
     reserved_usd: float
     max_usd: float | None
+    # What the whole batch will cost if its other runs cost as much as those that have finished.
+    forecast_usd: float | None
     seconds_left: float | None
     waiting: str | None
     next: str

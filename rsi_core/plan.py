@@ -22,6 +22,10 @@ def plan(submission: Submission, settings: Settings, results: Mapping[str, Resul
 
 def _whole(board: Board, submission: Submission, settings: Settings) -> End:
     kind, trial = submission.kind, submission.trial
+    if submission.forecast:
+        _forecast(board, submission)
+    if kind == "forecast":
+        return End("probed")
     if submission.reflection:
         return _reflect(board, submission.reflection)
     if submission.vetting:
@@ -44,6 +48,17 @@ def _whole(board: Board, submission: Submission, settings: Settings) -> End:
 def _hold_without_sign(results: Mapping[str, Result], end: End) -> End:
     found = benefit.assess(results, end.selected) if end.selected else None
     return replace(end, hold=end.hold or benefit.NO_SIGN) if found and not found["shown"] else end
+
+
+def _forecast(board: Board, submission: Submission) -> None:
+    """It comes first, except that a remote's settings are known only once it has been fetched."""
+    if submission.source.type == "remote":
+        board.require(Step(kind="snapshot"))
+    if submission.reflection or submission.vetting:
+        # These have results even if there is no model.
+        board.result(Step(kind="forecast"))
+    else:
+        board.require(Step(kind="forecast"))
 
 
 def _reflect(board: Board, reflection: Reflection) -> End:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, model_validator
 
 from rsi_core.errors import TooLarge, UsageError
+from rsi_core.forecast.records import ForecastRequest
 from rsi_core.layout import HostName
 from rsi_core.limits import MAX_EDITS_BYTES, MAX_ROLLOUTS, MAX_SUITE_TASKS, MAX_TASK_CHARS
 from rsi_core.record import Record
@@ -13,9 +14,11 @@ from rsi_core.snapshot import check_relative
 from rsi_core.text import storable
 from rsi_core.views import Effect, FileHashes, Mode
 
-RunKind = Literal["loop", "probe", "reflect", "trial", "suite", "check", "tryout", "access", "imported"]
+RunKind = Literal[
+    "loop", "probe", "reflect", "trial", "suite", "check", "tryout", "access", "forecast", "imported"
+]
 # Runs that only look at a set-up. No list of runs shows them.
-ERRANDS: tuple[RunKind, ...] = ("check", "tryout", "access")
+ERRANDS: tuple[RunKind, ...] = ("check", "tryout", "access", "forecast")
 # Runs that end in candidates, and so have editors.
 PROPOSING: tuple[RunKind, ...] = ("loop", "reflect")
 Scenario = Literal["valid", "invalid-first", "always-invalid"]
@@ -137,8 +140,10 @@ class Submission(Record):
     key: Key = None
     # The repository as a batch's list named it.
     listed_as: Name | None = None
-    # For a look at access: the kind of run that it prepares for.
+    # For a look at access, or for a forecast alone: the kind of run that it prepares for.
     intent: RunKind | None = None
+    # Without this, the run makes no forecast.
+    forecast: ForecastRequest | None = None
     reflection: Reflection | None = None
     # The packed tasks, for a trial or for vetting.
     suite: Sha | None = None
@@ -158,12 +163,24 @@ class Submission(Record):
             and bool(self.suite) == bool(trial or self.vetting)
             and rivals == (kind == "trial")
             and (not trial or kind in ("loop", "trial"))
-            and bare == (isinstance(source, Checkout) and source.snapshot is None)
+            and (kind == "forecast" or bare == (isinstance(source, Checkout) and source.snapshot is None))
         )
         if not fits:
             raise ValueError(
                 f"its source, reflection, suite, trial, vetting and tryout do not fit a {kind} run"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _forecasts_only_what_spends(self) -> Self:
+        spends = (
+            self.kind in ("loop", "probe", "trial")
+            or (self.kind == "forecast" and self.intent in ("loop", "probe"))
+            or (self.reflection and self.reflection.diagnose)
+            or (self.vetting and self.vetting.rewrite)
+        )
+        if (self.forecast or self.kind == "forecast") and (self.fake or not (spends and self.forecast)):
+            raise ValueError("a forecast needs `forecast`, and a run or an `intent` that calls a real model")
         return self
 
     @property

@@ -116,7 +116,7 @@ class Settings(_Section):
     require_clean: bool = True
     require_better: bool = False
     max_usd: Cap = 2.0
-    max_run_minutes: Cap = 5.0
+    max_run_minutes: Cap = 60.0
     max_parallel: Count = 2
     stage_timeout_ms: Count = 600_000
     keep_runs: Count = 20

@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
+from rsi_core.forecast.records import Rate
+from rsi_core.forecast.views import Work
 from rsi_core.friction import Friction
 from rsi_core.layout import Component, HostName
 from rsi_core.record import Record
@@ -15,7 +17,7 @@ from rsi_core.trials.views import Soundness
 from rsi_core.views import Check, ProbeStatus, Review, TryoutView
 
 StepKind = Literal[
-    "snapshot", "probe", "propose", "compose", "select", "reflect",
+    "forecast", "snapshot", "probe", "propose", "compose", "select", "reflect",
     "suggest", "diagnose",
     "vet", "rewrite", "arrange", "rollout",
     "review", "load", "adopt", "track",
@@ -23,6 +25,8 @@ StepKind = Literal[
 ]  # fmt: skip
 QUEUES = ("probe", "edit", "adopt")
 QUEUE_OF: dict[StepKind, str] = {
+    # A run that needs only the edit queue has its forecast made there.
+    "forecast": "probe",
     "snapshot": "probe",
     "probe": "probe",
     "check": "probe",
@@ -99,6 +103,15 @@ class Errored(Record):
     type: Literal["errored"] = "errored"
     code: str
     message: str
+
+
+class Rated(Record):
+    """What a run's forecast is computed from."""
+
+    type: Literal["rated"] = "rated"
+    rates: dict[Work, Rate]
+    # How many of the team's agents the cluster can run at once.
+    slots: int
 
 
 class Pinned(Record):
@@ -248,7 +261,7 @@ class TriedOut(Record):
 
 
 Result = (
-    Errored | Pinned | Probed | Edited | Chosen | Reflected
+    Errored | Rated | Pinned | Probed | Edited | Chosen | Reflected
     | Suggested | Diagnosed
     | Vetted | Rewritten | Arranged
     | Reviewed | Loaded | Issued | Tracked

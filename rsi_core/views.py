@@ -4,6 +4,7 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
+from rsi_core.forecast.views import Forecast
 from rsi_core.trials.views import TrialSummary, TrialView, VettedTask
 
 State = Literal["queued", "running", "done"]
@@ -170,6 +171,9 @@ class RunView(RunSummary):
     usd_by_role: dict[str, float]
     seconds: float
     caps: dict[str, CapView]
+    # What was expected before the first model call, and what is expected now that steps have finished.
+    forecast: Forecast | None
+    corrected_forecast: Forecast | None
     selected: str | None
     candidates: list[str]
     # By label, for the candidates that await a decision and were probed or tried.

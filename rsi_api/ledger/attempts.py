@@ -23,7 +23,7 @@ from rsi_api.ledger.tables import Attempt, Ending, Project, Run, Step
 from rsi_core.errors import Exhausted, RsiError, Unavailable
 from rsi_core.limits import MAX_ATTEMPTS
 from rsi_core.replies import Lesson
-from rsi_core.steps import AFTERMATH, Arranged, Diagnosed, Errored, Pinned, Reflected, Result, Reviewed
+from rsi_core.steps import AFTERMATH, Arranged, Diagnosed, Errored, Pinned, Rated, Reflected, Result, Reviewed
 from rsi_core.text import storable
 from rsi_core.views import AdoptionEvent, Problem
 
@@ -96,6 +96,9 @@ def finish(
     if isinstance(result, Pinned):
         run.resolved, run.connections = result.resolved, connections.of_models(result.solver, result.editor)
         run.host = result.host
+    elif isinstance(result, Rated):
+        named = connections.of_models(*(rate.model for rate in result.rates.values()))
+        run.connections = sorted({*run.connections, *named})
     elif isinstance(result, Reflected):
         adoption = adoptions.get(session, run.team_id, attempt.step.spec.adoption or 0)
         learning.learn(session, run, adoption, Lesson.model_validate(result.model_dump()))

@@ -10,6 +10,7 @@ from rsi_api.ledger import (
     adoptions,
     blobs,
     connections,
+    forecasts,
     holds,
     inputs,
     locks,
@@ -24,6 +25,7 @@ from rsi_api.ledger.tables import Attempt, Project, Run, Team
 from rsi_api.ledger.tokens import Caller
 from rsi_core import addresses, missions, projects
 from rsi_core.errors import NotFound, Refused, UsageError
+from rsi_core.forecast.views import FORECAST
 from rsi_core.lessons import slug
 from rsi_core.plan import plan, reflected
 from rsi_core.requests import ERRANDS, Checkout, Resumption, Submission, clean_task
@@ -175,6 +177,10 @@ def advance(session: Session, run: Run) -> None:
         error = ending.error
         end(session, run, ending.outcome, Problem(code=error.code, message=error.message) if error else None)
         return
+    just_forecast = next(reversed(known), None) == FORECAST
+    if just_forecast and (objection := forecasts.objection(run, results)):
+        end(session, run, *objection)
+        return
     for spec in board.steps:
         if spec.name not in known:
             steps.add(session, run, spec)
@@ -250,7 +256,10 @@ def resume(session: Session, caller: Caller, number: int, request: Resumption) -
     stopped_at = run.settings.max_usd if run.reason and run.reason["code"] == "max_usd" else 0
     submission, run.resolved = run.submission, run.resolved.override(request.overrides)
     overrides = [*submission.overrides, *request.overrides]
-    run.submitted = submission.model_copy(update={"overrides": overrides, "adopting": False}).model_dump()
+    # Whoever resumes a run has answered the question about its forecast.
+    forecast = submission.forecast and submission.forecast.model_copy(update={"ask": False})
+    changed = {"overrides": overrides, "adopting": False, "forecast": forecast}
+    run.submitted = submission.model_copy(update=changed).model_dump()
     if reached := cap_reached(run):
         flag = "--max-usd" if reached[0] == "aborted_budget" else "--max-minutes"
         raise UsageError(f"{reached[1]['message']} Resume it with a higher {flag}.")

@@ -49,7 +49,7 @@ def any_active() -> ColumnElement[bool]:
 
 
 def add(session: Session, run: Run, spec: steps.Step) -> Step:
-    queue = steps.QUEUE_OF[spec.kind]
+    queue = run.submission.queues[0] if spec.kind == "forecast" else steps.QUEUE_OF[spec.kind]
     step = Step(
         team_id=run.team_id,
         run_id=run.id,

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 
 from rsi_api.ledger.tables import Adoption, Run
 from rsi_core.errors import Conflict, Invalid, Refused, UsageError
+from rsi_core.forecast import wording
+from rsi_core.forecast.views import FORECAST, Forecast
 from rsi_core.text import count, dollars
 from rsi_core.views import Benefit
 
@@ -44,6 +46,17 @@ def plan(run: Run) -> str:
     return f"{work} with {agent}, {settings.max_parallel} at a time, within {caps}"
 
 
+def resume_for(run: Run, forecast: Forecast | None) -> str | None:
+    """The command that resumes a run within caps that cover its forecast, if one of its own caps ended it."""
+    if not (forecast and run.reason) or run.pruned:
+        return None
+    short = forecast["shortfalls"]
+    codes = {"max_usd" if each["cap"] == "maxUsd" else "max_run_minutes" for each in short}
+    if short and run.reason["code"] in (FORECAST, *codes):
+        return f"rsi resume {run.number} {wording.remedy(short)}"
+    return None
+
+
 def next_command(run: Run, adoption: Adoption | None, benefits: Mapping[str, Benefit]) -> str:
     number, settings = run.number, run.settings
     match run.outcome:
@@ -65,7 +78,7 @@ def next_command(run: Run, adoption: Adoption | None, benefits: Mapping[str, Ben
             return f"rsi resume {number} --max-usd {2 * max(settings.max_usd, float(run.usd)):.3g}"
         case "aborted_timeout":
             return f"rsi resume {number} --max-minutes {max(2 * settings.max_run_minutes, 30):g}"
-        case "failed" if run.blamed == ["snapshot"]:
+        case "failed" if run.blamed in (["snapshot"], [FORECAST]):
             return "rsi doctor"
         case "failed" if run.kind in ("trial", "reflect") and run.reason and run.reason["code"] in _FOR_GOOD:
             return "rsi runs"

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import adoptions, benefits, locks, quotas, steps
+from rsi_api.ledger import adoptions, benefits, forecasts, locks, quotas, steps
 from rsi_api.ledger.tables import Adoption, Call, Note, Run, Step
 from rsi_api.views import intent
 from rsi_api.views.steps import RETRYING, probe_views, step_views
@@ -15,9 +15,20 @@ from rsi_api.views.trials import trial_view, vetted
 from rsi_api.views.waiting import obstacle
 from rsi_core import candidates
 from rsi_core.diffs import diversity
+from rsi_core.forecast.views import Forecast
 from rsi_core.requests import Remote
 from rsi_core.steps import Checked, Chosen, Diagnosed, Edited, Errored, Reflected, Result, TriedOut
-from rsi_core.views import BudgetView, CapView, Comparison, Offer, ProbeView, RunSummary, RunView, StepView
+from rsi_core.views import (
+    UNFINISHED,
+    BudgetView,
+    CapView,
+    Comparison,
+    Offer,
+    ProbeView,
+    RunSummary,
+    RunView,
+    StepView,
+)
 
 _ROLES = {
     "probe": "solver",
@@ -71,6 +82,7 @@ def view(session: Session, run: Run) -> RunView:
     estimated = select(func.sum(Call.usd)).where(Call.run_id == run.id, Call.estimated, ~Call.in_flight)
     assessed = benefits.of_open(session, run, results)
 
+    forecast, corrected = _forecasts(session, run, results)
     head = summary(run)
     if waiting and run.state != "done":
         head["state"] = "queued"
@@ -109,6 +121,8 @@ def view(session: Session, run: Run) -> RunView:
         caps={
             key: CapView(value=cap, source=resolved.sources.get(key, "default")) for key, cap in caps.items()
         },
+        forecast=forecast,
+        corrected_forecast=corrected,
         selected=run.selected,
         candidates=candidates.labels(results),
         benefits=assessed,
@@ -128,8 +142,18 @@ def view(session: Session, run: Run) -> RunView:
         pruned=run.pruned,
         adoption=str(adoption.number) if adoption else None,
         entry=adoption.entry if adoption else None,
-        next=intent.next_command(run, adoption, assessed),
+        next=intent.resume_for(run, corrected or forecast) or intent.next_command(run, adoption, assessed),
     )
+
+
+def _forecasts(
+    session: Session, run: Run, results: Mapping[str, Result]
+) -> tuple[Forecast | None, Forecast | None]:
+    """The first and the corrected one. A run that has done all its work needs no correction and no warning."""
+    first = forecasts.of(run, results)
+    if first and run.kind != "forecast" and run.outcome not in (None, *UNFINISHED):
+        return {**first, "shortfalls": []}, None
+    return first, forecasts.corrected(session, run, results)
 
 
 def _offers(run: Run, results: Mapping[str, Result], adopted: Sequence[Adoption]) -> list[Offer]:

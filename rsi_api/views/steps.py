@@ -17,6 +17,7 @@ from rsi_core.steps import (
     Loaded,
     Pinned,
     Probed,
+    Rated,
     Reflected,
     Suggested,
     TriedOut,
@@ -66,6 +67,8 @@ def describe(step: Step) -> str:
     match step.result:
         case Errored(message=message):
             return f"errored: {one_line(message, 160)}"
+        case Rated(rates=rates):
+            return f"priced {' and '.join(dict.fromkeys(rate.model for rate in rates.values()))}"
         case Pinned(solver=solver, editor=editor):
             return f"solver {solver}, editor {editor}" if solver != editor else f"model {solver}"
         case Probed() as probe:

@@ -15,6 +15,7 @@ from markupsafe import Markup
 
 from rsi_api.web import diff, pictures, words
 from rsi_core import projects, text
+from rsi_core.forecast import wording as forecasts
 from rsi_core.trials import wording
 
 T = TypeVar("T")
@@ -35,7 +36,7 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals |= {"pictures": pictures, "wording": wording}
+_templates.globals |= {"forecasts": forecasts, "pictures": pictures, "wording": wording}
 _templates.filters |= {
     "ago": words.ago,
     "cd": words.cd,

@@ -28,6 +28,9 @@ def standing(batch: "BatchView") -> str:
     kinds = ", ".join(f"{n:,} {name}" for name, n in (counts | {"skipped": batch["skipped"]}).items() if n)
     cap = f" of {dollars(batch['max_usd'])}" if batch["max_usd"] else ""
     parts = [f"{ended:,} of {batch['total']:,} ended ({kinds or 'nothing to do'})", f"{spent(batch)}{cap}"]
+    if usd := batch["forecast_usd"]:
+        over = ", which the cap cannot cover" if batch["max_usd"] and usd > batch["max_usd"] else ""
+        parts.append(f"forecast {dollars(usd)}{over}")
     if batch["waiting"]:
         parts.append(batch["waiting"])
     elif (left := batch["seconds_left"]) is not None:

@@ -7,14 +7,16 @@ from typing import Any, Literal
 import click
 
 from rsi_cli import gate, layers, output
-from rsi_cli.bulk import following
+from rsi_cli.bulk import following, forecasting
 from rsi_cli.bulk.gathering import Gathering, read_list
 from rsi_cli.client import Client
+from rsi_cli.forecasting import agreed, may_ask
 from rsi_cli.output import say
 from rsi_cli.render.table import show_table
 from rsi_core import missions
 from rsi_core.batches import BatchView, NewBatch, Report
 from rsi_core.errors import Refused
+from rsi_core.forecast.views import BatchForecast
 from rsi_core.limits import MAX_CAP
 from rsi_core.requests import clean_task
 from rsi_core.settings import resolve
@@ -23,7 +25,7 @@ from rsi_core.text import count, dollars, one_line
 
 def submit(
     kind: Literal["loop", "probe"], file: str, words: Sequence[str], given: dict[str, Any]
-) -> tuple[Client, BatchView]:
+) -> tuple[Client, BatchView, BatchForecast | None]:
     task, max_usd, dry = clean_task(" ".join(words)) if words else "", given["max_usd"], given["dry_run"]
     defaults = {name: given[name] for name in ("verifier", "setup", "repo_max_usd", "max_minutes")}
     below = [*layers.files(None), *layers.of_flags(defaults)]
@@ -40,8 +42,6 @@ def submit(
     gathered = Gathering(client, below, above, given["force"], loop=kind == "loop")
     for row in rows:
         gathered.add(row)
-    if max_usd is None and gathered.members and not (fake or dry):
-        max_usd = _agree_on(min(gathered.worst_usd, MAX_CAP), len(gathered.members))
     new = NewBatch(
         kind=kind,
         dry_run=dry,
@@ -55,7 +55,14 @@ def submit(
         members=gathered.members,
         left_out=gathered.left_out,
     )
-    return client, client.post("/batches", new.model_dump(), repeatable=True)
+    asking = may_ask(detach=given["detach"])
+    forecast = None if fake else forecasting.tell(client, new, patient=asking)
+    if max_usd is None and gathered.members and not (fake or dry):
+        worst = _agree_on(min(gathered.worst_usd, MAX_CAP), len(gathered.members))
+        new = new.model_copy(update={"max_usd": worst})
+    elif asking and not dry and forecast and forecasting.shortfalls(forecast) and not agreed():
+        raise Refused("Nothing was submitted.")
+    return client, client.post("/batches", new.model_dump(), repeatable=True), forecast
 
 
 def _agree_on(usd: float, repositories: int) -> float:
@@ -70,7 +77,7 @@ def _agree_on(usd: float, repositories: int) -> float:
     return usd
 
 
-def conclude_dry_run(client: Client, batch: BatchView) -> None:
+def conclude_dry_run(client: Client, batch: BatchView, forecast: BatchForecast | None) -> None:
     report: Report = client.get(f"{following.path(batch)}/report")
     rows = [
         {"repo": row["repo"], "access": "ok" if row["outcome"] == "probed" else row["outcome"]}
@@ -97,5 +104,5 @@ def conclude_dry_run(client: Client, batch: BatchView) -> None:
         )
 
     totals = {"batch": None, "total": report["total"], "counts": counts, "skipped": report["skipped"]}
-    output.result({**totals, "max_usd": most, "repositories": rows}, show)
+    output.result({**totals, "max_usd": most, "forecast": forecast, "repositories": rows}, show)
     click.get_current_context().exit(0 if len(caps) == report["total"] else 1)

@@ -81,10 +81,11 @@ def start(**given: Any) -> None:
 def _run(kind: Literal["loop", "probe"], given: dict[str, Any]) -> None:
     if (file := click.get_current_context().meta.get("rsi.file")) is None:
         raise click.UsageError("Name the FILE that lists the repositories, and then the task.")
-    client, batch = submitting.submit(kind, file, given["words"], given)
+    client, batch, forecast = submitting.submit(kind, file, given["words"], given)
     if given["dry_run"]:
-        return submitting.conclude_dry_run(client, _see_through(client, batch))
-    return _conclude(batch if given["detach"] else _see_through(client, batch), judged=not given["detach"])
+        return submitting.conclude_dry_run(client, _see_through(client, batch), forecast)
+    last = batch if given["detach"] else _see_through(client, batch)
+    return _conclude(last, judged=not given["detach"], forecast=forecast)
 
 
 def _see_through(client: Client, batch: BatchView) -> BatchView:

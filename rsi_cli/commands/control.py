@@ -2,13 +2,14 @@
 
 import click
 
-from rsi_cli import following, layers, lookup, output
+from rsi_cli import following, forecasting, layers, lookup, output
 from rsi_cli.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import json_option, say
 from rsi_cli.render.benefit import no_sign_for, show_no_sign
 from rsi_cli.render.progress import Progress, events, now
 from rsi_cli.render.run import headline, show_outcome
+from rsi_core.views import UNFINISHED
 
 
 @click.command()
@@ -80,5 +81,7 @@ def resume(
     found = lookup.run(client, run)
     if not found["fake"]:
         client.require_sandbox()
+    if found["outcome"] in UNFINISHED and forecasting.may_ask(yes=yes, detach=detach):
+        forecasting.confirm_resuming(found, overrides)
     resumed = client.post(f"/runs/{found['run']}/resume", body)
     following.conclude(following.see_through(client, resumed, yes=yes, force=force, detach=detach))

@@ -94,7 +94,10 @@ def _with_trial(request: Request, suite: Path | None, max_rollouts: int) -> Requ
     packer, trial = Packer.of(suite), Trial(max_rollouts=max_rollouts)
     output.progress(f"Trial: {wording.reach(max_rollouts)} {wording.SCOPE}")
     return replace(
-        request, hidden=packer.hidden, extras=lambda client: {"suite": packer.upload(client), "trial": trial}
+        request,
+        with_trial=True,
+        hidden=packer.hidden,
+        extras=lambda client: {"suite": packer.upload(client), "trial": trial},
     )
 
 

@@ -17,7 +17,6 @@ from rsi_cli.submitting import Request, submit
 from rsi_cli.suites.packing import Packer, surface_at
 from rsi_core.errors import UsageError
 from rsi_core.requests import Trial
-from rsi_core.text import dollars
 from rsi_core.trials import wording
 from rsi_core.views import UNFINISHED, RunView
 
@@ -70,11 +69,8 @@ def trial(**given: Any) -> None:
     output.progress(f"{wording.reach(given['max_rollouts'])} {wording.SCOPE}")
     client, run = submit(request)
     if given["detach"]:
-        Progress().announce(run)
-        _conclude(run, given, f"rsi trial --attach {run['run']}")
+        _conclude(following.leave(client, run), given, f"rsi trial --attach {run['run']}")
         return
-    if afterwards:
-        _estimate(afterwards, run, given["max_rollouts"])
     run = following.to_the_end(client, run)
     next_command = run["next"]
     if afterwards and run["trial"] and run["trial"]["verdict"]:
@@ -116,20 +112,15 @@ def _request(given: dict[str, Any]) -> tuple[Request, RunView | None]:
     flags = {name: given[name] for name in ("model", "max_usd", "max_minutes")}
     force = given["force"] or not packer.uses_working_tree
     return Request(
-        "trial", task, flags, fake=given["fake"], force=force, surface=baseline, extras=extras
+        "trial",
+        task,
+        flags,
+        fake=given["fake"],
+        force=force,
+        attached=not given["detach"],
+        surface=baseline,
+        extras=extras,
     ), source
-
-
-def _estimate(source: RunView, run: RunView, max_rollouts: int) -> None:
-    each, cap = (
-        source["usd_by_role"].get("solver", 0) / max(1, source["rollouts"]),
-        run["caps"]["maxUsd"]["value"],
-    )
-    if each * max_rollouts > cap:
-        output.progress(
-            f"note: at the {dollars(each)} that a probe of run {source['run']} cost, {dollars(cap)} pays for about "
-            f"{int(cap / each)} rollouts. {wording.reach(int(cap / each))} `rsi resume --max-usd` can go on from there."
-        )
 
 
 def _conclude(run: RunView, given: dict[str, Any], next_command: str) -> None:

@@ -4,6 +4,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from rsi_cli import output
+from rsi_cli.render import forecast
 from rsi_cli.render.run import spent
 from rsi_core.text import dollars, inert, one_line
 from rsi_core.views import RunView
@@ -24,6 +25,7 @@ def events(run: RunView) -> dict[str, str]:
             s["name"]: f"  {s['name']:<{width}}{s['seconds']:>4.0f} s  {dollars(s['usd']):>8}  {s['detail']}"
             for s in finished
         },
+        **forecast.events(run),
     }
 
 

@@ -7,6 +7,7 @@ import click
 from rsi_cli.output import say
 from rsi_cli.render.benefit import no_sign_for, show_no_sign
 from rsi_cli.render.table import paint, show_table
+from rsi_core.forecast import wording as forecasts
 from rsi_core.text import dollars, one_line
 from rsi_core.views import UNFINISHED, AdoptionView, RunSummary, RunView, Spent
 
@@ -95,6 +96,7 @@ def _facts(run: RunView) -> dict[str, object]:
     usd, minutes, before = run["caps"]["maxUsd"], run["caps"]["maxRunMinutes"], run["comparison"]
     identity = {True: ", as R = 4k and P = 3k require", False: ", which breaks R = 4k, P = 3k", None: ""}
     parts = run["usd_by_role"] | {"of which estimated": run["estimated_usd"], "reserved": run["reserved_usd"]}
+    forecast = forecasts.latest(run)
     return {
         "task": one_line(run["task"], 200),
         "project": f"{run['project']}, domain {run['domain']}",
@@ -103,6 +105,9 @@ def _facts(run: RunView) -> dict[str, object]:
         "waiting": run["waiting"] and run["waiting"].removeprefix("waiting "),
         "reason": run["reason"] and run["reason"]["message"],
         "caps": f"{dollars(usd['value'])} ({usd['source']}), {minutes['value']:g} minutes ({minutes['source']})",
+        "forecast": run["forecast"] and forecasts.summary(run["forecast"]),
+        "corrected": run["corrected_forecast"] and forecasts.summary(run["corrected_forecast"]),
+        "warning": forecast and forecast["shortfalls"] and forecasts.warning(forecast["shortfalls"]),
         "ledger": run["kind"] in ("loop", "probe")
         and f"{run['rollouts']} rollouts, {run['proposals']} proposals{identity[run['identity_holds']]}; "
         f"{run['retries']} retries, {run['fallbacks']} fallbacks",

@@ -8,6 +8,7 @@ from rsi_worker.steps import (
     adopt,
     check,
     edit,
+    forecast,
     load,
     probe,
     reflect,
@@ -22,6 +23,7 @@ from rsi_worker.steps import (
 )
 
 BY_KIND: dict[StepKind, Callable[[Job], Result]] = {
+    "forecast": forecast.run,
     "snapshot": snapshot.run,
     "probe": probe.run,
     "propose": edit.propose,

@@ -16,6 +16,7 @@ from rsi_core.surface import Surface
 from rsi_core.trials.withheld import checks_of_default_suites
 from rsi_worker import caveats, hosts, mirror
 from rsi_worker.job import Job
+from rsi_worker.steps.forecast import as_forecast
 from rsi_worker.workspace import Workspace
 
 
@@ -29,10 +30,9 @@ def run(job: Job) -> Pinned:
     settings, host = resolved.settings, hosts.of(job, surface.host)
 
     with job.lease.off_the_clock():
-        solver = host.model(settings.solver_model)
-        editor = (
-            host.model(settings.editor_model) if "loop" in (job.run.kind, job.submission.intent) else solver
-        )
+        solver = as_forecast(job, host, "probe", settings.solver_model)
+        edits = "loop" in (job.run.kind, job.submission.intent)
+        editor = as_forecast(job, host, "editor", settings.editor_model) if edits else solver
     for model in () if job.run.fake else (solver, editor):
         teams.require_model(job.claim.team, model.name)
     job.notes += caveats.of(job, resolved, [solver, editor])

@@ -1,0 +1,80 @@
+"""The forecast of a batch, made before it is submitted."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from rsi_cli import checkout, forecasting, output
+from rsi_cli.client import Client
+from rsi_cli.sessions import efforts
+from rsi_core.batches import Member, NewBatch
+from rsi_core.forecast import arithmetic, wording
+from rsi_core.forecast.records import ForecastRequest
+from rsi_core.forecast.views import BatchForecast, Group, Shortfall
+from rsi_core.requests import Checkout, Submission
+from rsi_core.settings import resolve
+from rsi_core.surface import Surface
+from rsi_core.text import count
+
+# The settings that a forecast depends on.
+_TELLING = {"solver_model", "editor_model", "k", "mode", "max_parallel", "max_usd", "max_run_minutes"}
+
+
+def tell(client: Client, new: NewBatch, *, patient: bool) -> BatchForecast | None:
+    """A worker makes one forecast for each set of repositories that have the same settings."""
+    alike: dict[str, list[Member]] = defaultdict(list)
+    for member in new.members:
+        settings = resolve([*new.layers, *member.layers, *new.overrides]).settings
+        alike[f"{member.host} {settings.model_dump_json(include=_TELLING)}"].append(member)
+    groups = []
+    for members in alike.values():
+        each = forecasting.ahead_of(client, _submission(client, new, members[0]), patient=patient)
+        if isinstance(each, str):
+            output.progress(f"note: there is no forecast for {count(len(members), 'run')}. {each}")
+        else:
+            groups.append(Group(runs=len(members), each=each))
+    if not groups:
+        return None
+    found = arithmetic.of_batch(groups, new.max_usd)
+    _show(found, has_remotes=not all(isinstance(member.source, Checkout) for member in new.members))
+    return found
+
+
+def shortfalls(found: BatchForecast) -> list[Shortfall]:
+    return [
+        *found["shortfalls"],
+        *(each for group in found["groups"] for each in group["each"]["shortfalls"]),
+    ]
+
+
+def _submission(client: Client, new: NewBatch, member: Member) -> Submission:
+    source, sessions = member.source, None
+    if isinstance(source, Checkout):
+        sessions = efforts.sample(Path(member.repo), member.host or "pi")
+    else:
+        # A remote is not fetched for this, so it counts as a project with no settings of its own.
+        empty = checkout.upload_surface(client, Surface(host=member.host or "pi"))
+        source = Checkout(subdir="", snapshot=None, surface=empty, commit=None, warnings=[])
+    return Submission.model_construct(
+        kind=new.kind,
+        task=member.task or new.task,
+        project=member.project,
+        origin=member.project,
+        source=source,
+        host=member.host,
+        layers=[*new.layers, *member.layers],
+        overrides=new.overrides,
+        handoff=new.handoff,
+        forecast=ForecastRequest(sessions=sessions),
+    )
+
+
+def _show(found: BatchForecast, has_remotes: bool) -> None:
+    runs = sum(group["runs"] for group in found["groups"])
+    remotes = " A remote's own settings can change that." if has_remotes else ""
+    output.progress(f"Forecast for {count(runs, 'run')}: {wording.totals(found)}.{remotes}")
+    for group in found["groups"]:
+        output.progress(f"  {count(group['runs'], 'run')}, each {wording.summary(group['each'])}")
+        if short := group["each"]["shortfalls"]:
+            output.progress(f"warning: {wording.warning(short, flags=wording.MEMBER_FLAGS)}")
+    if found["shortfalls"]:
+        output.progress(f"warning: {wording.warning(found['shortfalls'], 'batch')}")

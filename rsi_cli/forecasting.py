@@ -1,0 +1,85 @@
+"""Getting a forecast from the cluster, and asking whether to go on if a cap cannot cover it."""
+
+import os
+import time
+from collections.abc import Sequence
+
+import click
+
+from rsi_cli import gate, output
+from rsi_cli.client import Client
+from rsi_core.errors import Refused, RsiError, Unreachable
+from rsi_core.forecast import arithmetic, wording
+from rsi_core.forecast.views import FORECAST, Forecast
+from rsi_core.requests import Submission
+from rsi_core.settings import Layer, resolve
+from rsi_core.views import RunView
+
+# How long a command that nobody attends waits for a worker to begin a forecast, and to finish it.
+_BEGIN_SECONDS, _FINISH_SECONDS = 5, 60
+_POLL_SECONDS = 0.2
+
+
+def may_ask(*, yes: bool = False, detach: bool = False) -> bool:
+    return not (yes or detach or output.wants_json()) and gate.has_terminal()
+
+
+def agreed() -> bool:
+    """Ctrl-C and Ctrl-D mean no."""
+    try:
+        return click.confirm("Go on anyway?", err=True)
+    except click.Abort:
+        output.progress("")
+        return False
+
+
+def awaited(client: Client, run: RunView, *, patient: bool = False) -> RunView:
+    """The run once it has its forecast or has ended. Unless `patient`, a busy cluster is not waited for."""
+    began, told = time.monotonic(), None
+    while not run["forecast"] and run["state"] != "done":
+        working = any(step["name"] == FORECAST and step["state"] == "running" for step in run["steps"])
+        if time.monotonic() - began > (_FINISH_SECONDS if working else _BEGIN_SECONDS):
+            if not patient:
+                break
+            if run["waiting"] and run["waiting"] != told:
+                output.progress(f"The forecast is {(told := run['waiting'])}.")
+        elif not patient and run["waiting"] not in (None, "waiting for a worker"):
+            break
+        client.pause(_POLL_SECONDS)
+        run = client.get(f"/runs/{run['run']}")
+    return run
+
+
+def ahead_of(client: Client, submission: Submission, *, patient: bool) -> Forecast | str:
+    """The forecast for a loop or a probe that is not submitted yet, or why there is none. It spends nothing."""
+    errand = {"kind": "forecast", "intent": submission.kind, "key": os.urandom(16).hex()}
+    try:
+        run: RunView = client.post("/runs", submission.model_dump() | errand, repeatable=True)
+    except Unreachable:
+        raise
+    except RsiError as error:
+        return str(error)
+    try:
+        run = awaited(client, run, patient=patient)
+    finally:
+        if run["state"] != "done":
+            client.post(f"/runs/{run['run']}/stop", repeatable=True)
+    if run["reason"]:
+        return run["reason"]["message"]
+    return run["forecast"] or f"It is still {run['waiting'] or 'being made'}."
+
+
+def confirm_resuming(run: RunView, overrides: Sequence[Layer]) -> None:
+    """Raises unless the run's new caps cover its forecast, or the user wants to go on without that."""
+    if not (forecast := wording.latest(run)):
+        return
+    caps = [
+        Layer(source=cap["source"], values={key: cap["value"]})
+        for key, cap in run["caps"].items()
+        if cap["source"] != "default"
+    ]
+    totals = forecast["usd"], forecast["notional_usd"], forecast["minutes"]
+    if short := arithmetic.shortfalls(*totals, resolve([*caps, *overrides])):
+        output.progress(f"Forecast: {wording.summary(forecast)}\nwarning: {wording.warning(short)}")
+        if not agreed():
+            raise Refused(f"Run {run['run']} was not resumed.")

@@ -1,0 +1,144 @@
+"""From a run's stages and the rates of their work to dollars and minutes."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from rsi_core.forecast.records import Effort, Rate
+from rsi_core.forecast.stages import Stage
+from rsi_core.forecast.views import BatchForecast, Forecast, Group, Shortfall, Unit, Work
+from rsi_core.limits import MAX_CAP
+from rsi_core.metering.prices import Prices
+from rsi_core.settings import Resolved
+from rsi_core.transcript import Usage
+
+# Probes of one task differ widely, and each call first reserves its worst case.
+_MARGIN = 1.5
+
+
+@dataclass(frozen=True)
+class Begun:
+    """A step of this run that has finished or is running, and what it has used."""
+
+    work: Work
+    finished: bool
+    usd: float
+    seconds: float
+
+
+@dataclass(frozen=True)
+class SoFar:
+    # The run's totals, which include steps that errored or were stopped.
+    usd: float = 0
+    notional_usd: float = 0
+    seconds: float = 0
+    steps: Sequence[Begun] = ()
+
+
+NOT_BEGUN = SoFar()
+
+
+def forecast(
+    stages: Sequence[Stage],
+    rates: Mapping[Work, Rate],
+    resolved: Resolved,
+    slots: int,
+    so_far: SoFar = NOT_BEGUN,
+) -> Forecast:
+    """What the run has used, plus the steps that are left, each at the mean of its kind."""
+    works = dict.fromkeys(stage.work for stage in stages)
+    units = {work: _unit(work, rates[work], stages, so_far) for work in works}
+    finished = Counter(step.work for step in so_far.steps if step.finished)
+    width = min(resolved.settings.max_parallel, slots)
+    usd_left, seconds_left = dict.fromkeys(works, 0.0), 0.0
+    for stage in stages:
+        done = min(stage.steps, finished[stage.work])
+        finished[stage.work] -= done
+        usd_left[stage.work] += (stage.steps - done) * units[stage.work]["usd"]
+        seconds_left += math.ceil((stage.steps - done) / width) * units[stage.work]["seconds"]
+
+    # What the running steps have used is in the run's totals already.
+    running = [step for step in so_far.steps if not step.finished]
+    for step in running:
+        usd_left[step.work] = max(0, usd_left[step.work] - min(step.usd, units[step.work]["usd"]))
+    under_way = max((min(step.seconds, units[step.work]["seconds"]) for step in running), default=0)
+
+    usd = so_far.usd + sum(usd_left.values())
+    notional = so_far.notional_usd + sum(left for work, left in usd_left.items() if rates[work].notional)
+    minutes = (so_far.seconds + max(0, seconds_left - under_way)) / 60
+    return Forecast(
+        models=list(dict.fromkeys(unit["model"] for unit in units.values())),
+        usd=round(usd, 6),
+        minutes=round(minutes, 2),
+        notional_usd=round(notional, 6),
+        step_minutes=round(sum(unit["steps"] * unit["seconds"] for unit in units.values()) / 60, 2),
+        slots=slots,
+        at_most=any(stage.at_most for stage in stages),
+        units=list(units.values()),
+        shortfalls=shortfalls(usd, notional, minutes, resolved),
+    )
+
+
+def shortfalls(usd: float, notional_usd: float, minutes: float, resolved: Resolved) -> list[Shortfall]:
+    """Notional dollars count only under a cap that someone has set."""
+    settings, sources, found = resolved.settings, resolved.sources, []
+    if (usd if "maxUsd" in sources else usd - notional_usd) > settings.max_usd:
+        source = sources.get("maxUsd", "default")
+        found.append(Shortfall(cap="maxUsd", value=settings.max_usd, source=source, enough=enough(usd)))
+    if minutes > (cap := settings.max_run_minutes):
+        source = sources.get("maxRunMinutes", "default")
+        found.append(Shortfall(cap="maxRunMinutes", value=cap, source=source, enough=enough(minutes)))
+    return found
+
+
+def enough(amount: float) -> float:
+    """A cap for that many dollars or minutes: with a margin, and rounded up to a figure that is easy to type."""
+    wanted = amount * _MARGIN
+    step = 0.1 if wanted < 1 else 1 if wanted < 20 else 10
+    return min(round(math.ceil(wanted / step) * step, 1), MAX_CAP)
+
+
+def price(effort: Effort, prices: Prices) -> float:
+    """Tiers go by the size of one call, so the mean call is priced."""
+    calls = max(1, effort.calls)
+    # A provider with no price for writing its cache bills those tokens as other input.
+    written = effort.cache_write if prices.cache_write else 0
+    tokens = (effort.input + effort.cache_write - written, effort.output, effort.cache_read, written)
+    fresh, output, read, write = (round(total / calls) for total in tokens)
+    return calls * prices.usd(Usage(input=fresh, output=output, cache_read=read, cache_write=write))
+
+
+def of_batch(groups: Sequence[Group], max_usd: float | None) -> BatchForecast:
+    """A batch's runs share the cluster's slots, and its cap counts notional dollars too."""
+    usd = sum(group["runs"] * group["each"]["usd"] for group in groups)
+    crowded = sum(group["runs"] * group["each"]["step_minutes"] / group["each"]["slots"] for group in groups)
+    short = []
+    if max_usd and usd > max_usd:
+        short.append(Shortfall(cap="maxUsd", value=max_usd, source="--max-usd", enough=enough(usd)))
+    return BatchForecast(
+        models=list(dict.fromkeys(model for group in groups for model in group["each"]["models"])),
+        usd=round(usd, 6),
+        minutes=round(max(crowded, *(group["each"]["minutes"] for group in groups)), 2),
+        notional_usd=round(sum(group["runs"] * group["each"]["notional_usd"] for group in groups), 6),
+        groups=list(groups),
+        shortfalls=short,
+    )
+
+
+def _unit(work: Work, rate: Rate, stages: Sequence[Stage], so_far: SoFar) -> Unit:
+    unit = Unit(
+        work=work,
+        model=rate.model,
+        steps=sum(stage.steps for stage in stages if stage.work == work),
+        usd=round(price(rate.sample.effort, rate.prices), 6),
+        seconds=round(rate.sample.effort.seconds, 1),
+        basis=rate.sample.basis,
+        measured=rate.sample.size,
+    )
+    if own := [step for step in so_far.steps if step.work == work and step.finished]:
+        unit["usd"] = round(fmean(step.usd for step in own), 6)
+        unit["seconds"] = round(fmean(step.seconds for step in own), 1)
+        unit["basis"], unit["measured"] = "this_run", len(own)
+    return unit

@@ -1,0 +1,56 @@
+"""What a forecast is made from."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Annotated
+
+from pydantic import Field
+
+from rsi_core.forecast.views import Basis
+from rsi_core.metering.prices import Prices
+from rsi_core.record import Record
+
+_Amount = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]
+
+
+class Effort(Record):
+    """The model calls, tokens and time that one step takes. `input` leaves out the cached tokens."""
+
+    calls: _Amount = 0
+    input: _Amount = 0
+    output: _Amount = 0
+    cache_read: _Amount = 0
+    cache_write: _Amount = 0
+    seconds: _Amount = 0
+
+
+class Sample(Record):
+    """The mean effort of `size` steps or sessions."""
+
+    basis: Basis
+    size: Annotated[int, Field(ge=0, lt=2**31)]
+    effort: Effort
+
+    @classmethod
+    def of(cls, basis: Basis, efforts: Sequence[Effort]) -> "Sample | None":
+        if not efforts:
+            return None
+        means = {name: fmean(getattr(each, name) for each in efforts) for name in Effort.model_fields}
+        return cls(basis=basis, size=len(efforts), effort=Effort(**means))
+
+
+class Rate(Record):
+    """The model that does one kind of work, its prices, and how much that work is expected to take."""
+
+    model: str
+    prices: Prices
+    # Whether a subscription covers its dollars.
+    notional: bool = False
+    sample: Sample
+
+
+class ForecastRequest(Record):
+    # If a cap cannot cover the forecast, the run ends before it spends, so that its submitter can be asked.
+    ask: bool = False
+    # Sessions stay on the user's machine, so the CLI measures them.
+    sessions: Sample | None = None

@@ -1,0 +1,40 @@
+"""Find the models, prices and expected effort of a run's work, before any of it is paid for."""
+
+from rsi_api.ledger import forecasts, teams
+from rsi_core.forecast import stages
+from rsi_core.forecast.records import Rate
+from rsi_core.forecast.typical import TYPICAL
+from rsi_core.forecast.views import FORECAST, Work
+from rsi_core.steps import Rated
+from rsi_worker import hosts
+from rsi_worker.hosts.protocol import Host, Model
+from rsi_worker.job import Job
+
+
+def run(job: Job) -> Rated:
+    works = dict.fromkeys(stage.work for stage in stages.of(job.submission, job.settings))
+    with job.lease.off_the_clock():
+        rates = {work: _rate(job, work) for work in works}
+    return Rated(rates=rates, slots=job.ledger(lambda session: forecasts.slots(session, job.run)))
+
+
+def _rate(job: Job, work: Work) -> Rate:
+    solver, editor = job.settings.solver_model, job.settings.editor_model
+    if "snapshot" in job.results:
+        solver, editor = job.pinned.solver, job.pinned.editor
+    model = hosts.of(job).model(solver if work == "probe" else editor)
+    teams.require_model(job.claim.team, model.name)
+    request = job.submission.forecast
+    sample = (
+        job.ledger(lambda session: forecasts.earlier(session, job.run, work, model.name))
+        or (request.sessions if request and work == "probe" else None)
+        or TYPICAL[work]
+    )
+    return Rate(model=model.name, prices=model.prices, notional=model.subscription, sample=sample)
+
+
+def as_forecast(job: Job, host: Host, work: Work, wanted: str | None) -> Model:
+    """The model for that work. If this worker's default is not the one that the forecast named, that one wins."""
+    model, rated = host.model(wanted), job.results.get(FORECAST)
+    named = rated.rates[work].model if isinstance(rated, Rated) else model.name
+    return model if named == model.name else host.model(named)
