@@ -11,21 +11,6 @@ from rsi_core.text import one_line, plain, window
 from rsi_core.transcript import ToolCall
 
 MAX_PER_PROBE = 20
-# The line that names a cause, by how surely it does.
-_TELLING = [
-    re.compile(pattern, re.I)
-    for pattern in (
-        r"not found|no such file|no module named|cannot find (module|package)|missing script|permission denied"
-        r"|no rule to make|timed out|could not (find|resolve)",
-        r"^\s*(E\s+)?[\w.]*(error|exception)\b.*:|^(fatal|panic)\b",
-        r"\b(error|fail(ed|ure)?|cannot|unable|invalid|unknown)\b",
-    )
-]
-# The host's own remarks, tests that passed, and quoted source.
-_BESIDE_THE_POINT = re.compile(
-    r"Command exited with code \d+|Wall time: .*|\(no output\)"
-    r"|(✓|✔|√|ok |PASS|>? ?\d+ \|).*|.* PASSED\b.*"
-)
 # Each shell and runtime has its own words for these.
 _MISSING = [
     (re.compile(pattern), what)
@@ -35,7 +20,7 @@ _MISSING = [
             "no such program",
         ),
         (r"No module named '?([\w.]+)", "no such Python module"),
-        (r"Cannot find (?:module|package) '([^./'][^']*)'", "no such Node package"),
+        (r"Cannot find (?:module|package) '(?![@~]/)([^./'][^']*)'", "no such Node package"),
     )
 ]
 # These exit 1 to say "nothing found" or "they differ", which is an answer.
@@ -126,7 +111,7 @@ def _echoes_failure(chain: list[shell.Command], output: str) -> bool:
     for before, echo in pairwise(chain):
         if before.role != "runs" or echo.program != "echo":
             continue
-        words = re.escape(echo.bare.removeprefix("echo").strip(" \"'"))
+        words = re.escape(_echoed(echo))
         line = words.replace(re.escape("$?"), r"[1-9]\d*")
         if words and (before.then == "||" or line != words) and re.search(f"^{line}$", output, re.M):
             return True
@@ -138,10 +123,10 @@ def _prints_old_text(chain: list[shell.Command]) -> bool:
     written = {path for one in chain for path in _WRITTEN_TO.findall(one.text)} - {"/dev/null"}
     return any(
         one.role == "reads"
-        and piped != "|"
+        and not one.piped
         and not any(path in one.text for path in written)
         and not _SOURCE_FILE.search(one.text)
-        for piped, one in zip(["", *(one.then for one in chain)], chain, strict=False)
+        for one in chain
     )
 
 
@@ -149,7 +134,7 @@ def of(calls: Iterable[ToolCall]) -> list[Friction]:
     times: Counter[str] = Counter()
     first: dict[str, tuple[str, str]] = {}
     for call in filter(erred, calls):
-        said, last = cause(call.output or ""), last_command(call.summary)
+        said, last = cause(call.output or "", call.summary, call.tool), last_command(call.summary)
         if not said and call.exit_code == 1 and asks(last):
             continue
         program = next(iter(last.split()), "") if call.tool == "bash" else "it"
@@ -171,8 +156,20 @@ def asks(command: str) -> bool:
     return bool(_ASKING.match(command))
 
 
-def cause(output: str) -> str:
-    lines = [one_line(line, 300) for line in output[-20_000:].split("\n")]
-    lines = [line for line in lines if line and not _BESIDE_THE_POINT.fullmatch(line)]
-    telling = (line for pattern in _TELLING for line in lines if pattern.search(line))
-    return next(telling, lines[0] if lines else "")
+def cause(output: str, command: str = "", tool: str = "bash") -> str:
+    """The line that best says why a call failed. A banner that the command echoed is never taken for it."""
+    if tool != "bash":
+        # The other tools state the cause first, and then repeat their arguments or quote the file.
+        first, _, rest = output.strip().partition("\n")
+        detail = rest.strip().partition("\n")[0] if first.endswith(":") else ""
+        return one_line(f"{first} {detail}", 300)
+    chain = shell.commands(command) if "echo" in command else []
+    # An echo just before `exit` is the call's own report of what went wrong.
+    echoed = {
+        _echoed(one) for one, then in pairwise(chain) if one.program == "echo" and then.program != "exit"
+    }
+    return symptoms.cause(output, echoed)
+
+
+def _echoed(echo: shell.Command) -> str:
+    return echo.bare.removeprefix("echo").strip(" \"'")

@@ -1,7 +1,7 @@
 """The commands in a shell call, and what each is for. The call is only split here, and is never run."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 _HERE_DOCUMENT = re.compile(r"""(?<!<)<<-? *\\?['"]?([A-Za-z_]\w*)['"]?(.*)(?s:.*?)(?:\n\s*\1$|\Z)""", re.M)
@@ -38,6 +38,8 @@ class Command:
     text: str
     # The operator after it, which is empty for the last command.
     then: str
+    # Whether its input is the output of the command before it.
+    piped: bool = False
 
     @property
     def bare(self) -> str:
@@ -58,11 +60,12 @@ def commands(call: str) -> list[Command]:
     found: list[Command] = []
     for written, operator in _COMMAND.findall(_HERE_DOCUMENT.sub(r"\2", call).replace("\\\n", " ")):
         if (text := written.strip()) and not text.startswith("#"):
-            command = Command(text, {"\n": ";", "|&": "|"}.get(operator, operator))
+            then = {"\n": ";", "|&": "|"}.get(operator, operator)
+            command = Command(text, then, piped=bool(found) and found[-1].then == "|")
             inline = _INLINE_SHELL.match(command.bare)
             inner = commands(inline[2]) if inline else []
-            found += [*inner[:-1], Command(inner[-1].text, command.then)] if inner else [command]
-    return [*found[:-1], Command(found[-1].text, "")] if found else []
+            found += [*inner[:-1], replace(inner[-1], then=then)] if inner else [command]
+    return [*found[:-1], replace(found[-1], then="")] if found else []
 
 
 def unchecked(chain: list[Command]) -> list[Command]:

@@ -11,6 +11,8 @@ from rsi_core.surface import File, Surface
 from rsi_core.text import one_line
 
 _TRIGGER_DESCRIPTION_CHARS = 100
+# A heading that speaks of skills, and all up to the next heading of its level.
+_SKILLS_SECTION = re.compile(r"^(#+) .*\bskills?\b.*((?:\n(?!\1 |# ).*)*)", re.IGNORECASE | re.MULTILINE)
 # The host speaks YAML 1.2, where only these are not text. PyYAML speaks 1.1, which adds `no`, dates and more.
 _NOT_TEXT = re.compile(
     r"|~|null|Null|NULL|true|True|TRUE|false|False|FALSE|0o[0-7]+|0x[0-9a-fA-F]+"
@@ -68,11 +70,22 @@ def always_on_size(surface: Surface) -> int:
     return size
 
 
-def has_trigger(rules: str, path: str) -> bool:
-    """Whether the rules speak of this skill as a skill. Its name alone may be any word."""
-    name = rf"(?<![\w-]){re.escape(folder_name(path))}(?![\w-])"
-    mentions = rf"skills/{name}|skill:{name}|{name}[`*\"']* skill\b|\bskill:? [`*\"']+{name}"
-    return bool(re.search(mentions, rules, re.IGNORECASE))
+def has_trigger(rules: str, path: str, name: str | None = None) -> bool:
+    """Whether the rules speak of this skill as a skill, by its folder or its own name. A name alone may be any word."""
+    names = "|".join(map(re.escape, {folder_name(path), name or folder_name(path)}))
+    word = rf"(?<![\w-])(?:{names})(?![\w-])"
+    marked = r"[`*\"']+[\w-]+[`*\"']+"
+    others = rf"(?:,? (?:and |or )?{marked})*"
+    in_prose = rf"{word}[`*\"']*{others} skills?\b|\bskills?:?{others},? (?:and |or )?[`*\"']+{word}"
+    in_paths = rf"skills/{word}|skill:(?://)?{word}|{word}/SKILL\.md"
+    # People invoke a skill as `$name` or `/name`. The case tells it from a variable such as `$PATH`.
+    invoked = rf"(?<![^\s`*(\[\"'])[$/]{word}(?![/=]|\.\w)"
+    listings = "\n".join(section for _, section in _SKILLS_SECTION.findall(rules))
+    return bool(
+        re.search(f"{in_prose}|{in_paths}", rules, re.IGNORECASE)
+        or re.search(invoked, rules)
+        or re.search(rf"[`*\[]{word}[`*\]]|^\s*[-*|] +{word} *(?:[:|(–—]|- |$)", listings, re.MULTILINE)
+    )
 
 
 def trigger(path: str, description: str) -> str:

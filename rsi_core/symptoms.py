@@ -1,13 +1,16 @@
-"""What programs print when they fail. Each pattern holds a whole line's shape, so that prose does not match."""
+"""What programs print when they fail: whether some output shows a failure, and which line of it says why."""
 
 import re
+from collections.abc import Collection
+
+from rsi_core.text import one_line
 
 
 def _lines(*patterns: str) -> re.Pattern[str]:
     return re.compile(f"^(?:{'|'.join(patterns)})", re.M)
 
 
-# A test runner's, a compiler's or a build tool's own verdict.
+# A test runner's, a compiler's or a build tool's own verdict. Each is a line's whole shape, which prose lacks.
 _VERDICT = _lines(
     # pytest, Jest, Vitest, Mocha, Bun, Cargo, RSpec, Minitest, ExUnit
     r"[= \t]*(?:(?:Tests?|Test (?:Suites|Files)):? +|test result: FAILED\. )?(?:\d+ [a-z ]{3,20}[,;|] )*"
@@ -20,12 +23,12 @@ _VERDICT = _lines(
     r"error: (?:could not compile|test failed|linking with|recipe .* failed|script .* exited)",
     r"# \S+(?: \[\S+\])?\n(?:vet: )?\S+\.go:\d+|\./\S+\.go:\d+:\d+: |collect2: error|ninja: build stopped",
     r"g?make(?:\[\d+\])?: \*\*\* (?!.*\(ignored\))|npm (?:ERR!|error) | ?(?:ELIFECYCLE|ERR_PNPM_\w+) ",
-    r"error Command (?:failed|\".*\" not found)",
+    r"error Command (?:failed|\".*\" not found)|Failed to (?:compile|type check)\.|error during build:",
 )
 # A crash, or a complaint. Tests that pass can print these too.
 _COMPLAINT = _lines(
     r"Traceback \(most recent call last\):|panic: |thread '.*' (?:\(\d+\) )?panicked at|Exception in thread ",
-    r"(?:E +|Uncaught )?(?:[\w.]+\.)?(?:[A-Z]\w*)?(?:Error|Exception)(?: \[\w+\])?: ",
+    r"(?:E +|Uncaught |\[)?(?:[\w.]+\.)?(?:[A-Z]\w*)?(?:Error|Exception)(?: \[\w+\])?: ",
     r"(?:fatal(?: error)?|error|ERROR|(?:PHP )?(?:Fatal|Parse) error): |\S+:\d+:in .*\(\w*Error\)$",
     r"\S*(?:sh|env): .*(?:not found|No such file or directory|Permission denied|syntax error|Segmentation fault)",
     r"\S*python[\d.]*: (?:No module named|can't open file)|[\w.-]+: error: |go: (?:cannot|go\.mod|no )",
@@ -36,9 +39,54 @@ _PASSED = _lines(
     r"test result: ok\.|\d+ (?:examples?|tests?), 0 failures|(?:\[INFO\] )?BUILD SUCCESS",
 )
 
+# The line that names a cause, by how surely it does.
+_TELLING = [
+    re.compile(pattern, re.I)
+    for pattern in (
+        r"not found|no such file|no module named|cannot find (module|package)|missing script|permission denied"
+        r"|no rule to make|timed out|could not (find|resolve)|connection refused",
+        r"^\[?(E\s+)?[\w.]*(error|exception)\b.*:|^(fatal|panic)\b|^\S+\d\)?(:| -) (fatal )?error\b"
+        r"|^\S+\.go:\d+:",
+        r"\b(error|fail(s|ed|ure)?|cannot|can't|could not|unable|invalid|unknown|denied|refused|not a valid)\b",
+        r"^usage:",
+    )
+]
+_BESIDE_THE_POINT = re.compile(
+    # The host's own remarks, tests that passed, and quoted source
+    r"Command exited with code \d+|Wall time: .*|\(no output\)|\[Showing lines .*|</?system-reminder>"
+    r"|(✓|✔|√|ok |PASS|>? ?\d+ [|│]|[|│]|raise |throw ).*|.* PASSED\b.*"
+    # Banners, a runner's echo of its script, and lines without a word
+    r"|([=*_#-])\2\2+ .* \2+|[>$] .*|Node\.js v[\d.]+|[\W\d_]*"
+    # Warnings, hints and stack frames
+    r"|(npm )?\[?(?i:warn(ing)?|hint|note|info)\b.*|\S+: (warning|note): .*|at .*[\d)]( \{)?|File \".*|Traceback .*"
+)
+# A wrapper says only that something inside it failed.
+_WRAPPER = re.compile(
+    r"npm (error|ERR!) (code|errno|path|location|workspace|command|Lifecycle|A complete log)|ELIFECYCLE"
+    r"|g?make\S*: \*\*\* .*Error \d|(?i:error):? (Command failed|could not compile|script .* exited)"
+)
+_TRACEBACK_END = re.compile(r"^Traceback \(most recent call last\):\n(?:[ \t].*\n)+(\S.*)", re.M)
+
 
 def failed(output: str) -> bool:
     if _VERDICT.search(output):
         return True
     last = max((found.end() for found in _COMPLAINT.finditer(output)), default=None)
     return last is not None and not _PASSED.search(output, last)
+
+
+def cause(output: str, banners: Collection[str] = ()) -> str:
+    output = output[-20_000:]
+    # A traceback quotes source before it names its exception.
+    output = _TRACEBACK_END.sub(r"\1", output)
+    lines = [one_line(line, 300) for line in output.split("\n")]
+    lines = [line for line in lines if line not in banners and not _BESIDE_THE_POINT.fullmatch(line)]
+    inner = [line for line in lines if not _WRAPPER.match(line)] or lines
+    telling = (at for pattern in _TELLING for at, line in enumerate(inner) if pattern.search(line))
+    if (at := next(telling, None)) is None:
+        # A program prints its progress first, and why it gave up last.
+        return inner[-1] if inner else ""
+    line, after = inner[at], inner[at + 1 : at + 3]
+    if after[:1] == ["Caused by:"]:
+        return one_line(" ".join([f"{line}.", *after]), 300)
+    return one_line(f"{line} {after[0]}", 300) if after and line.endswith(":") else line

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from rsi_cli import checkout, output, project
+from rsi_cli import checkout, layers, output, project
 from rsi_cli.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import json_option, say
@@ -16,8 +16,9 @@ from rsi_cli.render.table import paint, show_table
 from rsi_cli.sessions import judging, news, reading
 from rsi_core.errors import RsiError
 from rsi_core.markdown import escaped, table
-from rsi_core.sessions import health, ranking, trends
+from rsi_core.sessions import health, ranking, remedies, trends
 from rsi_core.sessions.records import Trouble
+from rsi_core.settings import Budgets, resolve
 from rsi_core.text import count, one_line
 from rsi_core.views import AdoptionView
 
@@ -88,8 +89,12 @@ def _gather(here: Project, file: Path | None) -> dict[str, Any]:
         standing = judging.judge(client, here, sessions)
         judging.announce(here, standing)
         mode, adoptions = standing["mode"], client.get("/adoptions", project=here.key, limit=200)["adoptions"]
+    budgets = Budgets()
+    # The report is of use even while the settings hold a mistake.
+    with suppress(RsiError):
+        budgets = resolve(layers.files(here)).settings.budgets
     skills = health.dropped(surface) | dict.fromkeys(
-        health.untriggered(surface), f"{surface.rules} has no trigger for it"
+        health.untriggered(surface, budgets), f"{surface.rules} has no trigger for it"
     )
     return {
         "project": here.key,
@@ -105,6 +110,7 @@ def _gather(here: Project, file: Path | None) -> dict[str, Any]:
                 "sessions": each.spread,
                 "slow": each.slow,
                 "fix": each.examples[0].fix,
+                "remedy": not remedies.is_lacking(each),
             }
             for each in findings.troubles[:_TOP]
         ],
@@ -154,7 +160,8 @@ def _sections(data: dict[str, Any]) -> Iterator[Section]:
                 f["sessions"],
                 f["title"]
                 + " (slow)" * f["slow"]
-                + (f"; then worked: {one_line(f['fix'], 80)}" if f["fix"] else ""),
+                + (f"; then worked: {one_line(f['fix'], 80)}" if f["fix"] and f["remedy"] else "")
+                + ("" if f["remedy"] else "; no remedy seen"),
             )
             for f in data["friction"]
         ],

@@ -56,7 +56,7 @@ def show_outcome(run: RunView) -> None:
         if remedy := _SHARED_CAPS.get(run["reason"]["code"]):
             say(remedy)
     elif run["outcome"] == "unchanged" and run["kind"] == "reflect":
-        say("Nothing calls for a change.")
+        say("No change is offered.")
     elif run["outcome"] == "unchanged":
         others = f" These finals differ, and can be adopted by label: {', '.join(run['candidates'])}."
         say(f"The chosen surface is the one that the project has.{others if run['candidates'] else ''}")

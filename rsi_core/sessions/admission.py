@@ -1,10 +1,11 @@
 """Which drafts become candidates, and which of those auto mode must leave to a person."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from rsi_core import delta, guards
 from rsi_core.layout import Component
-from rsi_core.sessions.records import Draft
+from rsi_core.sessions import remedies
+from rsi_core.sessions.records import Draft, Trouble
 from rsi_core.settings import Settings
 from rsi_core.surface import Change, Surface
 
@@ -40,3 +41,9 @@ def why_held(draft: Draft, aimed_at: Collection[str], quotes_a_correction: bool 
     if draft.component == "rules" and not all(isinstance(edit, delta.Entry) for edit in draft.edits):
         return "it does more to the rules than add lines to their marked section"
     return _NEED_A_PERSON.get(draft.component)
+
+
+def why_unproven(draft: Draft, troubles: Iterable[Trouble]) -> str | None:
+    """A model may propose an answer to friction that nothing was seen to mend, but that answer is a guess."""
+    guessed = any(trouble.aim == draft.aim and remedies.is_lacking(trouble) for trouble in troubles)
+    return "the sessions show no remedy for its friction" if guessed else None

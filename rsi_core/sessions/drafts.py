@@ -1,6 +1,5 @@
-"""Candidates that follow from the evidence alone. Their wording is in the templates beside this file."""
+"""Candidates that teach a remedy which the sessions show. Their wording is in the templates beside this file."""
 
-import hashlib
 import json
 import re
 import unicodedata
@@ -16,14 +15,14 @@ from rsi_core.layout import CODE, Component
 from rsi_core.lessons import slug
 from rsi_core.masking import MASK
 from rsi_core.replies import Lesson
-from rsi_core.sessions import corrections, failures, words
-from rsi_core.sessions.excerpts import LINE_BREAK
-from rsi_core.sessions.records import Draft, Findings, Trouble
+from rsi_core.sessions import corrections, failures, remedies, words
+from rsi_core.sessions.records import Draft, Findings, Incident, Trouble
+from rsi_core.sessions.remedies import Remedy
 from rsi_core.surface import File, Surface
 from rsi_core.text import count, one_line
 
 MAX_DRAFTS = 5
-_CHUNKS, _BATCHES = "read-large-output", "work-in-batches"
+_CHUNKS = "read-large-output"
 # A line of the rules says what a correction said if it has this share of its words.
 _COVERED = 0.8
 
@@ -58,8 +57,8 @@ def _render(template: str, **values: object) -> str:
 
 def drafts(findings: Findings, surface: Surface) -> list[Draft]:
     found: dict[str, Draft] = {}
-    makers = {"error": _skill, "size": _script, "overlong": _batches, "correction": _rule}
-    for trouble in findings.troubles:
+    makers = {"error": _skill, "size": _script, "correction": _rule}
+    for trouble in (trouble for trouble in findings.troubles if trouble.aim.kind in makers):
         draft = makers[trouble.aim.kind](trouble, surface)
         if draft and _harmless(draft, surface):
             found.setdefault(draft.title, draft)
@@ -74,8 +73,10 @@ def _harmless(draft: Draft, surface: Surface) -> bool:
         return False
 
 
-def _draft(trouble: Trouble, title: str, component: Component, edits: list[Edit], advice: str) -> Draft:
-    notes = _render("notes", trouble=trouble, example=trouble.examples[0])
+def _draft(
+    trouble: Trouble, example: Incident, title: str, component: Component, edits: list[Edit], advice: str
+) -> Draft:
+    notes = _render("notes", trouble=trouble, example=example)
     lesson = Lesson(
         cue=_line(trouble.aim.title),
         text=one_line(advice, 400),
@@ -90,7 +91,7 @@ def _place(surface: Surface, component: Component, name: str) -> str:
 
 
 def _has(surface: Surface, name: str) -> bool:
-    return any(path.endswith((f"/{name}/SKILL.md", f"/agents/{name}.md")) for path in surface.files)
+    return any(path.endswith(f"/{name}/SKILL.md") for path in surface.files)
 
 
 def _prose(surface: Surface) -> list[str]:
@@ -101,77 +102,39 @@ def _prose(surface: Surface) -> list[str]:
     ]
 
 
-def _name(key: str) -> str:
-    """It follows from the key alone, so that a trouble keeps its name while the evidence grows."""
-    telling = re.sub(r"^bash: |<\w+>|\[Errno.*", " ", key).replace("'t ", "t ")
-    whole = "-".join(re.findall("[a-z0-9]+", telling.lower()))
-    if 0 < len(whole) <= 40 and key.isascii() and "<" not in key:
-        return whole
-    return f"{slug(whole, 'error')}-{hashlib.sha256(key.encode()).hexdigest()[:4]}"
+def _name(trouble: Trouble, remedy: Remedy) -> str:
+    """It says what the skill is about, and stays the same while the evidence grows."""
+    if remedy.kind == "edit" or failures.comes_back(trouble.aim.key):
+        return slug(trouble.aim.key.removeprefix("bash: "), "error")
+    subject = re.sub(r"^(?:cd \S+ && )+", "", remedy.wrong)
+    return slug(f"find {subject}" if remedy.kind == "path" else f"run {subject}", "error")
 
 
 def _skill(trouble: Trouble, surface: Surface) -> Draft | None:
-    example, name = trouble.examples[0], _name(trouble.aim.key)
-    # A command that was cut or masked is none to repeat.
-    whole = not any(mark in f"{example.fix} {example.between}" for mark in ("…", MASK, LINE_BREAK, "`"))
-    fix = example.fix if whole or example.tool != "bash" else None
-    if not _recurs(trouble, fix):
+    if not (found := remedies.shown(trouble)):
         return None
-    values = {"name": name, "trouble": trouble, "example": example, "fix": fix}
-    cause = trouble.aim.key.partition(": ")[2]
-    advice = _render(
-        "advice",
-        cause=cause,
-        instead=fix and _instead(cause, example.call, fix),
-        guess=failures.is_guess(example.tool, example.call, example.said),
-        # Different calls that fail alike in one session are someone at work on one problem.
-        stubborn=trouble.spread > 1 or trouble.times > 2 or len({one.call for one in trouble.examples}) == 1,
-        **values,
-    )
+    example, remedy = found
+    name = _name(trouble, remedy)
     signs = [[example.said]] if len(example.said) > 20 else []
-    signs += [[f"`{example.call}`", f"`{fix}`"]] if fix and fix != example.call else []
+    signs += [[f"`{remedy.wrong}`", f"`{remedy.right}`"]] if remedy.right else []
     told = any(all(part in text for part in sign) for text in _prose(surface) for sign in signs)
-    if not advice or told or _has(surface, name):
+    if told or _has(surface, name):
         return None
-    summary, _, steps = advice.partition("\n")
+    values = {"name": name, "trouble": trouble, "example": example, "remedy": remedy}
+    summary, _, steps = _render("advice", cause=trouble.aim.key.partition(": ")[2], **values).partition("\n")
     text = _render("skill", summary=summary, steps=steps.strip(), **values)
-    return _draft(trouble, name, "skill", [Write(_place(surface, "skill", name), text)], summary)
-
-
-def _recurs(trouble: Trouble, fix: str | None) -> bool:
-    """Whether it has, or is bound to. A slip that was mended at once is worth no line of the rules."""
-    example = trouble.examples[0]
-    if trouble.times > 1:
-        return True
-    if not fix or example.tool != "bash":
-        return False
-    return example.call in fix or failures.comes_back(trouble.aim.key, example.said)
-
-
-def _instead(cause: str, call: str, fix: str) -> str | None:
-    """What stood in for a missing program, if nothing else changed."""
-    before, program, after = call.partition(cause.removeprefix("no such program: "))
-    if cause.startswith("no such program: ") and program and fix.startswith(before) and fix.endswith(after):
-        return fix.removeprefix(before).removesuffix(after)
-    return None
+    return _draft(trouble, example, name, "skill", [Write(_place(surface, "skill", name), text)], summary)
 
 
 def _script(trouble: Trouble, surface: Surface) -> Draft | None:
-    if _has(surface, _CHUNKS):
+    if not (found := remedies.shown(trouble)) or _has(surface, _CHUNKS):
         return None
-    path = _place(surface, "script", _CHUNKS).replace("FILE", "chunk.sh")
+    example, path = found[0], _place(surface, "script", _CHUNKS).replace("FILE", "chunk.sh")
     skill = Write(
-        _place(surface, "skill", _CHUNKS), _render("chunks", name=_CHUNKS, script=path, trouble=trouble)
+        _place(surface, "skill", _CHUNKS), _render("chunks", name=_CHUNKS, script=path, example=example)
     )
-    return _draft(trouble, _CHUNKS, "script", [skill, Write(path, _render("chunk.sh"))], _summary(skill))
-
-
-def _batches(trouble: Trouble, surface: Surface) -> Draft | None:
-    if _has(surface, _BATCHES):
-        return None
-    component: Component = "subagent" if "subagent" in surface.layout.places else "skill"
-    file = Write(_place(surface, component, _BATCHES), _render(f"batch-{component}", name=_BATCHES))
-    return _draft(trouble, _BATCHES, component, [file], _summary(file))
+    edits: list[Edit] = [skill, Write(path, _render("chunk.sh"))]
+    return _draft(trouble, example, _CHUNKS, "script", edits, _summary(skill))
 
 
 def _summary(file: Write) -> str:
@@ -193,4 +156,5 @@ def _rule(trouble: Trouble, surface: Surface) -> Draft | None:
         return None
     # The earliest wording, which later sessions do not change.
     rule = _line(rules[-1])
-    return _draft(trouble, slug(rule.replace("'", ""), "rule"), "rules", [Entry(f"- {rule}")], rule)
+    title = slug(rule.replace("'", ""), "rule")
+    return _draft(trouble, trouble.examples[0], title, "rules", [Entry(f"- {rule}")], rule)

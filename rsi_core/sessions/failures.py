@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from rsi_core import friction
+from rsi_core import friction, shell
 from rsi_core.sessions import words
 from rsi_core.sessions.excerpts import Excerpts
 from rsi_core.sessions.records import Kind
@@ -45,6 +45,8 @@ _LOOKING = re.compile(
 _PREPARING = re.compile(
     r"(?<![a-z])(?:install|ci|sync|venv|chmod|mkdir|generate|migrate|download|add|build|setup|bootstrap|up)(?![a-z])"
 )
+_CHANGES_FILE = re.compile(r"\b(?:sed|perl) -\w*i|\bcat >|\bgit (?:apply|checkout|stash|restore)\b")
+_SHORTENED = re.compile(r"(?: 2>&1)?(?: \| (?:tail|head)(?: -n)?(?: -?\d+)?)?$")
 _TESTING = re.compile(r"test|spec|check|verify")
 _TRYING = re.compile(r" --(?:help|version|dry-run)\b|\|\| *(?:true|echo|:)")
 _MISSING_PATH = re.compile(r"no such file|ENOENT|path .*not found", re.I)
@@ -77,7 +79,14 @@ def is_answer(tool: str, call: str, output: str) -> bool:
     # xargs exits 123 where its command exits 1.
     if tool != "bash" or not ending.endswith(("with code 1", "with code 123")):
         return False
-    return friction.asks(friction.last_command(call)) and not _SHELL_COMPLAINS.search(ending)
+    if _SHELL_COMPLAINS.search(ending):
+        return False
+    if friction.asks(friction.last_command(call)):
+        return True
+    # A search in the middle of a chain ends it just the same.
+    chain = shell.commands(call)
+    searched = any(friction.asks(one.text) and one.then == "&&" for one in chain)
+    return searched and all(one.role != "runs" for one in chain) and not _MISSING_PATH.search(ending)
 
 
 def failure(tool: str, call: str, output: str, excerpts: Excerpts) -> Failure | None:
@@ -88,9 +97,9 @@ def failure(tool: str, call: str, output: str, excerpts: Excerpts) -> Failure | 
     output = plain(output)
     if tool == "bash" and _VERDICT.search(output) and not _lacks_something(output):
         return None
-    if (line := friction.cause(output)).endswith("…"):
+    if (line := friction.cause(output, call, tool)).endswith("…"):
         # The cut may have gone through a secret.
-        line = friction.cause(excerpts.masked(output))
+        line = friction.cause(excerpts.masked(output), call, tool)
     said = excerpts.of(line)
     doubtful = (
         tool == "bash" and bool(_CHECK.search(call)) and not _SURROUNDINGS.search(friction.normalise(said))
@@ -105,12 +114,9 @@ def _lacks_something(output: str) -> bool:
     return hinted and friction.normalise(friction.cause(output)).startswith("no such ")
 
 
-def comes_back(key: str, said: str) -> bool:
-    """Whether the cause lies in the project or the machine, so that the next session will meet it too."""
-    cause = key.partition(": ")[2]
-    return bool(_SURROUNDINGS.search(f"{cause}\n{said}")) and (
-        cause.startswith("no such ") or not _MISSING_PATH.search(said)
-    )
+def comes_back(key: str) -> bool:
+    """Whether the project or the machine lacks what was to be run, so that the next session will meet it too."""
+    return key.startswith(("bash: no such ", "bash: no make target", "bash: no package script"))
 
 
 def _cause(tool: str, said: str, call: str, excerpts: Excerpts) -> str:
@@ -137,9 +143,35 @@ def only_looks(tool: str, call: str) -> bool:
     return bool(_LOOKING.match(call)) if tool == "bash" else tool in ("read", "grep", "find", "glob", "ls")
 
 
+def edited_file(call: str) -> str:
+    """pi's edit starts with the path, and omp's with `[path#tag]`."""
+    found = re.search(r"\[(.+?)#\w+\]", call.partition(" {")[0])
+    return found[1] if found else call.partition(" {")[0]
+
+
+def reads(path: str, tool: str, call: str) -> bool:
+    """Whether a call prints some of this file."""
+    if not path or path not in call:
+        return False
+    if tool == "bash":
+        return not edits(tool, call) and any(
+            one.role == "reads" and path in one.text for one in shell.commands(call)
+        )
+    return tool == "read"
+
+
 def is_guess(tool: str, call: str, said: str) -> bool:
     """Whether it looked for a file that is not there."""
     return only_looks(tool, call) and bool(_MISSING_PATH.search(said))
+
+
+def unfiltered(command: str) -> str:
+    """A command without the `2>&1 | tail` that only shortens its output."""
+    return _SHORTENED.sub("", command)
+
+
+def edits(tool: str, call: str) -> bool:
+    return bool(_CHANGES_FILE.search(call)) if tool == "bash" else tool in ("edit", "write")
 
 
 def prepares(command: str) -> bool:
@@ -151,7 +183,7 @@ def mends(tool: str, failed: str, later: str) -> bool:
     if tool == "bash":
         if _TRYING.search(later) or only_looks(tool, later) != only_looks(tool, failed):
             return False
-        if prepares(later) and not prepares(failed) and not later.endswith(failed):
+        if prepares(later) and not prepares(failed) and not later.endswith((f"&& {failed}", f"; {failed}")):
             return False
         # A pipe hides the exit code.
         if "|" in later and "|" not in failed:

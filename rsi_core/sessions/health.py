@@ -6,10 +6,12 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice, starmap
 
-from rsi_core import skills
-from rsi_core.delta import Entry, Write
+from rsi_core import delta, skills
+from rsi_core.delta import Edit, Entry, Write
+from rsi_core.errors import Invalid
 from rsi_core.layout import Component
 from rsi_core.sessions.records import Draft
+from rsi_core.settings import Budgets
 from rsi_core.surface import File, Surface
 from rsi_core.text import count, one_line
 
@@ -46,13 +48,37 @@ def dropped(surface: Surface) -> dict[str, str]:
     }
 
 
-def untriggered(surface: Surface) -> list[str]:
-    rules = surface.files.get(surface.rules, File(data=b"")).text
-    return [
-        path
-        for path, file in _files(surface, "skill").items()
-        if skills.is_offered(file) and not skills.has_trigger(rules, path)
-    ]
+def untriggered(surface: Surface, budgets: Budgets) -> list[str]:
+    """The skills that nothing in every request points to, as far as the rules file has room for their triggers.
+
+    The host lists each skill anyway, so a missing trigger is no reason to go over the budget.
+    """
+    always_on = "\n".join(
+        file.text
+        for path, file in surface.files.items()
+        if surface.component(path) in ("rules", "rule", "system")
+    )
+    fitting: list[str] = []
+    for path, file in _files(surface, "skill").items():
+        if skills.is_offered(file) and not skills.has_trigger(always_on, path, skills.read(file).name):
+            if not _fit(_triggers(surface, [*fitting, path]), surface, budgets):
+                break
+            fitting.append(path)
+    return fitting
+
+
+def _triggers(surface: Surface, paths: list[str]) -> list[Edit]:
+    return [Entry(skills.trigger(path, str(skills.description(surface.files[path])))) for path in paths]
+
+
+def _fit(edits: list[Edit], surface: Surface, budgets: Budgets) -> bool:
+    # The guards are slow to import, and a report on a sound harness does not need them.
+    from rsi_core.guards.budgets import problems
+
+    try:
+        return not any(problems(surface, surface.changes_to(delta.apply(surface, edits)), budgets))
+    except Invalid:
+        return False
 
 
 def warnings(surface: Surface) -> Iterator[str]:
@@ -65,16 +91,13 @@ def warnings(surface: Surface) -> Iterator[str]:
         yield f"Memory has {len(memory)} files, over {MEMORY_FILES}. Merge or remove some."
 
 
-def repairs(surface: Surface) -> Iterator[Draft]:
+def repairs(surface: Surface, budgets: Budgets) -> Iterator[Draft]:
     yield from islice(_dropped_skills(surface), _REPAIRS_AT_ONCE)
-    if paths := untriggered(surface)[:_TRIGGERS_AT_ONCE]:
-        entries = [
-            Entry(skills.trigger(path, str(skills.description(surface.files[path])))) for path in paths
-        ]
+    if paths := untriggered(surface, budgets)[:_TRIGGERS_AT_ONCE]:
         notes = (
             f"{surface.rules} does not point to {count(len(paths), 'skill')}, which the agent may overlook."
         )
-        yield Draft("skill triggers", "rules", list(entries), notes)
+        yield Draft("skill triggers", "rules", _triggers(surface, paths), notes)
 
 
 def _dropped_skills(surface: Surface) -> Iterator[Draft]:

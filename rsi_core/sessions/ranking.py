@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from rsi_core.sessions import corrections, failures
+from rsi_core.sessions import corrections, failures, remedies
 from rsi_core.sessions.outcomes import chances
 from rsi_core.sessions.records import Aim, Findings, Incident, Session, Trouble
 from rsi_core.text import one_line
@@ -77,8 +77,8 @@ def _trouble(group: list[Incident], sessions: Sequence[Session]) -> Trouble:
         sessions=its_sessions[-_MAX_NAMED_SESSIONS:],
         rate=times / max(times, sum(chances(first.tool, session) for session in sessions)),
     )
-    # Those that hold an answer first, and among them the newest.
-    examples = sorted(group, key=lambda incident: bool(incident.fix or incident.rule))[::-1]
+    # Those that hold a remedy first, then those with any answer, and among them the newest.
+    examples = sorted(group, key=lambda one: (bool(remedies.of(one)), bool(one.fix or one.rule)))[::-1]
     return Trouble(
         aim=aim, times=times, examples=examples[:MAX_EXAMPLES], spread=len(its_sessions), slow=_slow(group)
     )

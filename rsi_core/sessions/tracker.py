@@ -117,7 +117,7 @@ class Tracker(Struct):
             self._failure(entry, message, call, excerpts)
         elif notice := failures.cut_short(tool, output):
             said = excerpts.of(notice)
-            notes.add(Note("size", f"size: {tool}", tool, self._at(entry), excerpts.of(call.text), said))
+            turn.cut_short(Note("size", f"size: {tool}", tool, self._at(entry), excerpts.of(call.text), said))
         elif turn.open:
             turn.succeed(call, output, excerpts)
         if turn.open:
@@ -135,6 +135,8 @@ class Tracker(Struct):
             seconds = max(0, waited if message.duration_ms is None else message.duration_ms / 1000)
             note = Note(found.kind, found.key, call.tool, at, excerpts.of(text), found.said, seconds=seconds)
             self.turn.fail(note, found.doubtful)
+        else:
+            self.turn.start(call, excerpts)
 
     def _prompt(self, entry: Entry, message: Message, excerpts: Excerpts) -> None:
         failed = self.turn.failed

@@ -7,14 +7,16 @@ from rsi_api.ledger import library, outcomes
 from rsi_core import diffs, skills
 from rsi_core.errors import Invalid
 from rsi_core.replies import Lesson
-from rsi_core.sessions import admission, diagnosis, drafts, health, splitting
+from rsi_core.sessions import admission, diagnosis, drafts, health, remedies, splitting
 from rsi_core.sessions.records import Draft, Findings, Trouble
 from rsi_core.steps import Diagnosed, Suggested, Suggestion
 from rsi_core.surface import Change
+from rsi_core.text import count
 from rsi_worker import editor
 from rsi_worker.job import Job
 
-_NAMES = {"rules": "rule", "subagent": "agent"}
+_NAMES = {"rules": "rule"}
+_NOTED = 3
 
 
 def suggest(job: Job) -> Suggested:
@@ -25,7 +27,8 @@ def suggest(job: Job) -> Suggested:
             (_NAMES.get(draft.component, draft.component), draft)
             for draft in drafts.drafts(findings, job.base)
         ]
-        named += [("fix", draft) for draft in health.repairs(job.base)]
+        named += [("fix", draft) for draft in health.repairs(job.base, job.settings.budgets)]
+        job.notes.extend(map(job.masked, _without_remedy(findings)))
     else:
         named = [("edit", draft) for draft in splitting.written(written, job.base)]
 
@@ -72,7 +75,8 @@ def diagnose(job: Job) -> Diagnosed:
         job.notes.append(f"both of the model's replies were refused, so the drafts stand: {answer.refusal}")
 
     def held(draft: Draft, changes: list[Change]) -> str | None:
-        return admission.why_held(draft, aimed_at, diagnosis.from_a_correction(changes, troubles, quoted))
+        why = admission.why_held(draft, aimed_at, diagnosis.from_a_correction(changes, troubles, quoted))
+        return why or admission.why_unproven(draft, troubles)
 
     return Diagnosed(
         suggestions=[
@@ -84,6 +88,19 @@ def diagnose(job: Job) -> Diagnosed:
         fallback=answer.refusal,
         mission=answer.mission,
     )
+
+
+def _without_remedy(findings: Findings) -> list[str]:
+    lacking = [trouble for trouble in findings.troubles if remedies.is_lacking(trouble)]
+    notes = [
+        f"the sessions show no remedy for this friction, so it has no draft: {trouble.aim.title}"
+        for trouble in lacking[:_NOTED]
+    ]
+    if more := len(lacking) - len(notes):
+        notes.append(
+            f"the same goes for {count(more, 'more kind')} of friction; `rsi report` lists the worst"
+        )
+    return notes
 
 
 def _findings(job: Job) -> Findings:

@@ -79,7 +79,7 @@ def test_a_candidate_is_fenced_to_its_own_component():
 )
 def test_a_skill_that_the_host_would_drop_is_repaired_with_its_own_words(text, description):
     base = surface(**{".pi/skills/r/SKILL.md": text})
-    (draft,) = health.repairs(base)
+    (draft,) = health.repairs(base, Settings().budgets)
     (change,) = admission.changes(draft, base, Settings())
     assert skills.description(change.after) == description
     assert ("license: MIT" in change.after.text) == ("license" in text)
@@ -107,7 +107,14 @@ def test_a_rule_that_omp_holds_back_for_a_condition_is_not_expected_in_the_first
 
 
 def test_no_repair_is_offered_that_would_leave_a_skill_dropped():
-    assert list(health.repairs(surface(**{".pi/skills/r/SKILL.md": "---\n[ prose\n---\nTag it.\n"}))) == []
+    assert (
+        list(
+            health.repairs(
+                surface(**{".pi/skills/r/SKILL.md": "---\n[ prose\n---\nTag it.\n"}), Settings().budgets
+            )
+        )
+        == []
+    )
 
 
 def diagnosed(edits, *others):
@@ -151,3 +158,26 @@ def test_written_edits_stay_as_written_and_an_extension_stays_whole():
     )
     assert (rules.title, admission.changes(rules, Surface(), Settings())[0].after.text) == ("Build", text)
     assert (extension.title, len(extension.edits)) == ("x", 2)
+
+
+def skill_files(*names):
+    return {
+        f".pi/skills/{name}/SKILL.md": f"---\nname: {name}-it\ndescription: {'Use it with care. ' * 6}\n---\n"
+        for name in names
+    }
+
+
+def test_a_skill_is_triggered_by_its_own_name_and_by_any_text_in_every_request():
+    rules = {"AGENTS.md": "Run `$verify` first, then `$ship-it`.", ".pi/APPEND_SYSTEM.md": "End with /lint."}
+    base = surface(**rules, **skill_files("verify", "ship", "lint", "quiet"))
+    assert health.untriggered(base, Settings().budgets) == [".pi/skills/quiet/SKILL.md"]
+
+
+@pytest.mark.parametrize(("room", "triggers"), [(400, 2), (10, 0)])
+def test_only_the_triggers_that_fit_the_budget_are_missed_and_offered(room, triggers):
+    settings = Settings()
+    base = surface(**{"AGENTS.md": "x" * (settings.budgets.agents_md - room)}, **skill_files(*"abcdef"))
+    repairs = list(health.repairs(base, settings.budgets))
+    assert len(health.untriggered(base, settings.budgets)) == triggers
+    assert sum(len(draft.edits) for draft in repairs) == triggers
+    assert all(admission.changes(draft, base, settings) for draft in repairs)

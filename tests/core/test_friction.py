@@ -51,6 +51,29 @@ def test_the_cause_is_not_taken_from_a_test_that_passed():
     assert error("Error: Cannot find module '@babel/core'") == "bash: no such Node package: @babel/core"
 
 
+@pytest.mark.parametrize(
+    ("output", "cause"),
+    [
+        ("=== Error check ===\nWaiting for errors\nHTTP 000\n\nCommand exited with code 7", "HTTP 000"),
+        ("> shop@1.0.0 start\n> node a.js\n\nShop 2.1\nThe region is not set.", "The region is not set."),
+        ("warning: a.toml not found, using defaults\nerror: bad port", "error: bad port"),
+        ("error during build:\nUnexpected token in a.ts", "error during build: Unexpected token in a.ts"),
+        ("Error: no start\n\nCaused by:\n    port in use", "Error: no start. Caused by: port in use"),
+        ("npm error code 1\nnpm error command failed\nnpm error gyp needs Python", "npm error gyp needs Python"),
+        ("216 │ * @throws Error if not found\n× lint failed", "× lint failed"),
+        ('Traceback (most recent call last):\n  File "a.py"\n    fail("not found")\nKeyError: 3', "KeyError: 3"),
+        ("a.js:1\n  throw new Error(why);\n  ^\nError: no key\n    at a.js:1:9\nNode.js v22.1.0", "Error: no key"),
+    ],
+)  # fmt: skip
+def test_the_cause_is_neither_a_banner_nor_the_line_before_it(output, cause):
+    assert friction.cause(output, "echo 'Waiting for errors' && ./start") == cause
+
+
+def test_another_tool_states_its_cause_first():
+    output = 'Validation failed:\n  - path is required\n\nReceived arguments:\n{"oldText": "not found"}'
+    assert error(output, tool="edit") == "edit: Validation failed: - path is required"
+
+
 def test_other_trouble_stays_apart_and_an_empty_search_is_none():
     assert error("bash: pytest: command not found") != error("bash: ruff: command not found")
     assert error("(no output)\n\nCommand exited with code 1", "cd src && ls | grep needle") is None

@@ -54,6 +54,34 @@ def test_real_sessions_become_a_skill_that_the_host_then_sends_and_a_revert_rest
     assert user.tree() == before
 
 
+def test_friction_without_a_remedy_is_reported_and_neither_drafted_nor_adopted_unseen(user, model):
+    user.write("AGENTS.md", "Run `$verify` first.\n")
+    user.write(
+        ".pi/skills/verify/SKILL.md", "---\nname: verify\ndescription: Check a change.\n---\nRun it.\n"
+    )
+    user.write("ping.sh", "echo 'HTTP 000'; exit 7\n")
+    ping = 'echo "=== Is the server up? ===" && sh ping.sh'
+    recording.record(user, ping, ping, ping, "no-such-runner -q 2>&1 | tail -20", "no-such-runner || true")
+    before = user.tree()
+
+    report = user.json("report")
+    assert [(each["title"], each["remedy"]) for each in report["friction"]] == [
+        ("bash: HTTP <n>", False),
+        ("bash: no such program: no-such-runner", False),
+    ]
+    assert report["skills"] == []
+    run = user.json("reflect", "--no-model")
+    assert (run["outcome"], run["candidates"]) == ("unchanged", [])
+    assert ["the sessions show no remedy" in note for note in run["notes"]] == [True, True]
+
+    guess = '<edits><append path="AGENTS.md">\n- Wait for the server.\n</append></edits>'
+    model.script = lambda _request: Reply(f'{guess}<notes>It ran "Is the server up?" in vain.</notes>')
+    user.json("mode", "auto")
+    run = user.json("reflect")
+    assert (offers(run), user.tree()) == ({"diag0": ("rules", True)}, before)
+    assert "the sessions show no remedy" in "".join(run["news"])
+
+
 def test_a_diagnosis_must_quote_evidence_and_then_takes_the_place_of_the_draft(user, model, tmp_path):
     domain = ("--domain", tmp_path.name)
     recording.write_trouble(user)

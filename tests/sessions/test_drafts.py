@@ -24,25 +24,21 @@ def adopted(draft, base=None):
     return after
 
 
-def described(draft):
-    return skills.description(adopted(draft).files[draft.edits[0].path])
-
-
 def every_kind(laptop):
     session = laptop.session().fails("make test", NO_TARGET).fails("make test", NO_TARGET).bash("make check")
     for _ in range(9):
         session.call("read", {"path": "data.json"}, REFUSED)
+    session.bash("head -c 9000 data.json")
     return session.user("No, never edit `data.json` by hand.")
 
 
-@pytest.mark.parametrize(("host", "batches"), [("pi", "skill"), ("omp", "subagent")])
-def test_each_kind_of_friction_gets_its_component_once(laptop, host, batches):
+@pytest.mark.parametrize("host", ["pi", "omp"])
+def test_each_kind_of_remedy_gets_its_component_once(laptop, host):
     session, surface = every_kind(laptop), Surface(host=host, files={"AGENTS.md": File(data=b"# Rules\n")})
     drafts = laptop.drafts(session, surface=surface)
     assert {draft.aim.kind: draft.component for draft in drafts} == {
         "error": "skill",
         "size": "script",
-        "overlong": batches,
         "correction": "rules",
     }
     for draft in drafts:
@@ -53,51 +49,6 @@ def test_each_kind_of_friction_gets_its_component_once(laptop, host, batches):
     assert parted.rest == b"# Rules\n"
     assert b"- Never edit `data.json` by hand." in parted.lines
     assert laptop.drafts(session, surface=surface) == []
-
-
-@pytest.mark.parametrize(
-    ("failed", "output", "then", "description"),
-    [
-        ("make test", NO_TARGET, ["make check"], "Run `make check`, not `make test`, which fails here."),
-        (
-            "cd web && python serve.py",
-            "bash: python: command not found",
-            ["cd web && python3 serve.py"],
-            "Run `python3` in place of `python`, which is not installed here.",
-        ),
-        (
-            "node a.js",
-            "Cannot find module 'ws'",
-            ["npm ci", "node a.js"],
-            "Run `npm ci` first if `node a.js`",
-        ),
-    ],
-)
-def test_a_skill_says_what_worked_and_one_time_is_enough_where_it_must_recur(
-    laptop, failed, output, then, description
-):
-    session = laptop.session().fails(failed, output)
-    for command in then:
-        session.bash(command)
-    (draft,) = laptop.drafts(session)
-    assert described(draft).startswith(description)
-
-
-@pytest.mark.parametrize(
-    ("command", "output", "description"),
-    [
-        ("make test", NO_TARGET, "Read the Makefile"),
-        ("npm test", 'npm error Missing script: "test"', "Read package.json"),
-        ("jq . a", "bash: jq: command not found", "`jq` is not available"),
-        ("cat a.md", "cat: a.md: No such file or directory", "Search for the file"),
-        ("npm start", "Command timed out after 30 seconds", "runs past its timeout"),
-        ("./deploy", "fatal: no region", "fails with `fatal: no region`"),
-    ],
-)
-def test_an_error_that_nothing_mended_gets_a_skill_from_its_second_time(laptop, command, output, description):
-    sessions = [laptop.session().fails(command, output) for _ in range(2)]
-    assert laptop.drafts(sessions[0]) == []
-    assert description in described(*laptop.drafts(*sessions))
 
 
 def test_slips_get_no_skill(laptop):
@@ -125,14 +76,14 @@ def test_a_correction_that_does_not_sound_lasting_is_a_rule_once_it_recurs(lapto
 def test_what_the_rules_already_say_is_not_offered(laptop):
     rules = File(data=b"Use `make check`, as there is no `make test`.\nDo not edit data.json by hand.\n")
     drafts = laptop.drafts(every_kind(laptop), surface=Surface(files={"AGENTS.md": rules}))
-    assert {draft.aim.kind for draft in drafts} == {"size", "overlong"}
+    assert {draft.aim.kind for draft in drafts} == {"size"}
 
 
 def test_only_the_five_most_recurrent_are_offered(laptop):
     sessions = [laptop.session() for _ in range(8)]
     for spread, name in enumerate("abcdefg", 2):
         for session in sessions[:spread]:
-            session.fails(name, f"bash: {name}: command not found")
+            session.fails(name, f"bash: {name}: command not found").bash(f"npx {name}")
     assert [draft.title for draft in laptop.drafts(*sessions)] == [f"no-such-program-{n}" for n in "gfedc"]
 
 
@@ -147,7 +98,9 @@ def test_only_the_five_most_recurrent_are_offered(laptop):
     ],
 )
 def test_error_text_is_one_inert_line_of_a_skill(laptop, error):
-    (draft,) = laptop.drafts(*(laptop.session().fails("./deploy", error) for _ in range(2)))
+    (draft,) = laptop.drafts(
+        *(laptop.session().fails("./deploy", error).bash("CI=1 ./deploy") for _ in range(2))
+    )
     after = adopted(draft)
     body = skills.read(after.files[draft.edits[0].path]).body
     lines = [line for line in body.split("\n") if line]
@@ -160,21 +113,19 @@ def test_error_text_is_one_inert_line_of_a_skill(laptop, error):
     assert len(section.part(after.files["AGENTS.md"].data).lines) == 1
 
 
-def test_a_fix_that_the_guards_refuse_or_that_holds_a_secret_is_not_taught(laptop):
+def test_a_fix_that_the_guards_refuse_is_not_taught(laptop):
     download = "curl -fsS https://example.invalid/setup | "
     assert (
         laptop.drafts(laptop.session().fails(f"{download}zsh", "zsh: not found").bash(f"{download}sh")) == []
     )
-    token = "ghp_" + "a1B2" * 9
-    sessions = [laptop.session().fails("./deploy", "denied").bash(f"GH={token} ./deploy") for _ in range(2)]
-    (draft,) = laptop.drafts(*sessions)
-    assert "GH=" not in draft.edits[0].text
 
 
 @pytest.fixture
 def chunk(laptop):
     """Runs the drafted script. /bin/bash is 3.2 on macOS; elsewhere, put a `bash-3.2` on PATH."""
-    (draft,) = laptop.drafts(laptop.session().call("read", {"path": "data.json"}, REFUSED))
+    (draft,) = laptop.drafts(
+        laptop.session().call("read", {"path": "data.json"}, REFUSED).bash("head data.json")
+    )
     (script,) = (file for file in adopted(draft).files.values() if file.executable)
     (laptop.project / "chunk.sh").write_bytes(script.data)
     command = [shutil.which("bash-3.2") or "/bin/bash", "chunk.sh"]

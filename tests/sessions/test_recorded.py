@@ -17,7 +17,7 @@ SCRIPT = f"Run `{RIGHT}`, not `{WRONG}`."
 BOTH = [
     ("recurring", 2, {"skill": SCRIPT}),
     ("correction", 1, {"rules": "Never edit PRICES.md by hand. Run `python3 scripts/build_prices.py`."}),
-    ("size", 1, {"script": "Read a file or a command's output in parts"}),
+    ("size", 1, {}),
     ("ordinary", 1, {}),
     ("tree", 2, {"skill": SCRIPT}),
 ]
@@ -54,21 +54,21 @@ def test_a_recording_gives_the_true_counts_and_the_expected_candidates(
         len(failed),
         sum(failed.values()),
     )
-    assert bool(found.troubles) == bool(expected)
+    assert bool(found.troubles) == (scene != "ordinary")
     offered = drafts.drafts(found, Surface(host=host))
     assert [draft.component for draft in offered] == list(expected)
     assert all(draft.lesson.text.startswith(expected[draft.component]) for draft in offered)
 
 
 @pytest.mark.parametrize(
-    ("host", "skill", "batches"),
-    [("pi", "edit-old-text-does-not-match", "skill"), ("omp", "edit-file-tag-is-stale", "subagent")],
+    ("host", "skill"), [("pi", "edit-old-text-does-not-match"), ("omp", "edit-file-tag-is-stale")]
 )
-def test_failed_edits_in_a_long_turn_give_each_hosts_own_advice(laptop, host, skill, batches):
+def test_failed_edits_in_a_long_turn_give_each_hosts_own_advice(laptop, host, skill):
     found = studied(laptop, host, "overlong")
     assert found.troubles[0].examples[0].between == "read shipping.py"
     offered = [(draft.title, draft.component) for draft in drafts.drafts(found, Surface(host=host))]
-    assert offered == [(skill, "skill"), ("work-in-batches", batches)]
+    assert offered == [(skill, "skill")]
+    assert found.troubles[1].aim.kind == "overlong"
 
 
 def test_the_installed_pi_writes_what_the_other_tests_write_for_it(agent_path, model, tmp_path, laptop):
