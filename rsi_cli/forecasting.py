@@ -8,7 +8,7 @@ import click
 
 from rsi_cli import gate, output
 from rsi_cli.client import Client
-from rsi_core.errors import Refused, RsiError, Unreachable
+from rsi_core.errors import Refused, RsiError
 from rsi_core.forecast import arithmetic, wording
 from rsi_core.forecast.views import FORECAST, Forecast
 from rsi_core.requests import Submission
@@ -50,23 +50,19 @@ def awaited(client: Client, run: RunView, *, patient: bool = False) -> RunView:
     return run
 
 
-def ahead_of(client: Client, submission: Submission, *, patient: bool) -> Forecast | str:
-    """The forecast for a loop or a probe that is not submitted yet, or why there is none. It spends nothing."""
-    errand = {"kind": "forecast", "intent": submission.kind, "key": os.urandom(16).hex()}
-    try:
-        run: RunView = client.post("/runs", submission.model_dump() | errand, repeatable=True)
-    except Unreachable:
-        raise
-    except RsiError as error:
-        return str(error)
+def ahead_of(client: Client, errand: Submission, *, patient: bool) -> Forecast:
+    """Submit a run of the kind `forecast`, and return its forecast. Raises with the reason if it makes none."""
+    run: RunView = client.post("/runs", errand.model_dump() | {"key": os.urandom(16).hex()}, repeatable=True)
     try:
         run = awaited(client, run, patient=patient)
     finally:
         if run["state"] != "done":
             client.post(f"/runs/{run['run']}/stop", repeatable=True)
     if run["reason"]:
-        return run["reason"]["message"]
-    return run["forecast"] or f"It is still {run['waiting'] or 'being made'}."
+        raise RsiError(run["reason"]["message"])
+    if not run["forecast"]:
+        raise RsiError(f"It is still {run['waiting'] or 'being made'}.")
+    return run["forecast"]
 
 
 def confirm_resuming(run: RunView, overrides: Sequence[Layer]) -> None:

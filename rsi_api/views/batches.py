@@ -2,7 +2,7 @@
 
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from sqlalchemy import case, func, select
 from sqlalchemy.orm import Session
@@ -13,8 +13,9 @@ from rsi_api.views.waiting import obstacle
 from rsi_core import projects
 from rsi_core.batches import BatchView, FrictionView, Report, RepositoryView
 from rsi_core.errors import EmptyRepository
+from rsi_core.forecast.arithmetic import batch_usd
 from rsi_core.steps import RESULT, Pinned, Probed, Result
-from rsi_core.views import UNFINISHED, LeftOut
+from rsi_core.views import LeftOut
 
 _STANDING = case(
     (Run.reason["code"].astext == EmptyRepository.code, "skipped"),
@@ -48,22 +49,11 @@ def view(session: Session, batch: Batch) -> BatchView:
         notional_usd=float(sum(row[3] for row in rows)),
         reserved_usd=batches.reserved(session, batch),
         max_usd=batch.max_usd,
-        forecast_usd=_forecast_usd({row[0]: (row[1], float(row[2])) for row in rows}),
+        forecast_usd=batch_usd({row[0]: (row[1], float(row[2])) for row in rows}),
         seconds_left=_seconds_left(session, batch, live) if live else None,
         waiting=_waiting(session, batch) if live else None,
         next=f"rsi bulk {verb} {name}",
     )
-
-
-def _forecast_usd(tally: Mapping[str, tuple[int, float]]) -> float | None:
-    """`tally` has the number of runs and their dollars, by their standing."""
-    live = [tally[standing] for standing in tally.keys() & {"queued", "running"}]
-    finished = [tally[standing] for standing in tally.keys() - {"queued", "running", "skipped", *UNFINISHED}]
-    if not (live and any(usd for _, usd in finished)):
-        return None
-    each = sum(usd for _, usd in finished) / sum(runs for runs, _ in finished)
-    to_come = max(0, sum(runs * each - usd for runs, usd in live))
-    return round(sum(usd for _, usd in tally.values()) + to_come, 6)
 
 
 def _seconds_left(session: Session, batch: Batch, live: int) -> float | None:

@@ -7,6 +7,7 @@ from rsi_cli import checkout, forecasting, output
 from rsi_cli.client import Client
 from rsi_cli.sessions import efforts
 from rsi_core.batches import Member, NewBatch
+from rsi_core.errors import RsiError, Unreachable
 from rsi_core.forecast import arithmetic, wording
 from rsi_core.forecast.records import ForecastRequest
 from rsi_core.forecast.views import BatchForecast, Group, Shortfall
@@ -27,9 +28,12 @@ def tell(client: Client, new: NewBatch, *, patient: bool) -> BatchForecast | Non
         alike[f"{member.host} {settings.model_dump_json(include=_TELLING)}"].append(member)
     groups = []
     for members in alike.values():
-        each = forecasting.ahead_of(client, _submission(client, new, members[0]), patient=patient)
-        if isinstance(each, str):
-            output.progress(f"note: there is no forecast for {count(len(members), 'run')}. {each}")
+        try:
+            each = forecasting.ahead_of(client, _errand(client, new, members[0]), patient=patient)
+        except Unreachable:
+            raise
+        except RsiError as error:
+            output.progress(f"note: there is no forecast for {count(len(members), 'run')}. {error}")
         else:
             groups.append(Group(runs=len(members), each=each))
     if not groups:
@@ -46,7 +50,7 @@ def shortfalls(found: BatchForecast) -> list[Shortfall]:
     ]
 
 
-def _submission(client: Client, new: NewBatch, member: Member) -> Submission:
+def _errand(client: Client, new: NewBatch, member: Member) -> Submission:
     source, sessions = member.source, None
     if isinstance(source, Checkout):
         sessions = efforts.sample(Path(member.repo), member.host or "pi")
@@ -54,8 +58,9 @@ def _submission(client: Client, new: NewBatch, member: Member) -> Submission:
         # A remote is not fetched for this, so it counts as a project with no settings of its own.
         empty = checkout.upload_surface(client, Surface(host=member.host or "pi"))
         source = Checkout(subdir="", snapshot=None, surface=empty, commit=None, warnings=[])
-    return Submission.model_construct(
-        kind=new.kind,
+    return Submission(
+        kind="forecast",
+        intent=new.kind,
         task=member.task or new.task,
         project=member.project,
         origin=member.project,

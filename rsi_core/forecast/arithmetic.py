@@ -13,6 +13,7 @@ from rsi_core.limits import MAX_CAP
 from rsi_core.metering.prices import Prices
 from rsi_core.settings import Resolved
 from rsi_core.transcript import Usage
+from rsi_core.views import UNFINISHED
 
 # Probes of one task differ widely, and each call first reserves its worst case.
 _MARGIN = 1.5
@@ -125,6 +126,20 @@ def of_batch(groups: Sequence[Group], max_usd: float | None) -> BatchForecast:
         groups=list(groups),
         shortfalls=short,
     )
+
+
+def batch_usd(tally: Mapping[str, tuple[int, float]]) -> float | None:
+    """What a live batch will cost if its other runs cost as much as those that did all their work.
+
+    `tally` has the number of runs and their dollars for each outcome, or for each state until they end.
+    """
+    live = [tally[standing] for standing in tally.keys() & {"queued", "running"}]
+    finished = [tally[standing] for standing in tally.keys() - {"queued", "running", "skipped", *UNFINISHED}]
+    if not (live and any(usd for _, usd in finished)):
+        return None
+    each = sum(usd for _, usd in finished) / sum(runs for runs, _ in finished)
+    to_come = max(0, sum(runs * each - usd for runs, usd in live))
+    return round(sum(usd for _, usd in tally.values()) + to_come, 6)
 
 
 def _unit(work: Work, rate: Rate, stages: Sequence[Stage], so_far: SoFar) -> Unit:

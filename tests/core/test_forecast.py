@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
+from rsi_cli import cap_proposal
 from rsi_core.forecast import arithmetic, sessions, stages, wording
 from rsi_core.forecast.arithmetic import Begun, SoFar
 from rsi_core.forecast.records import Effort, ForecastRequest, Rate, Sample
@@ -122,6 +123,27 @@ def test_a_batch_adds_up_its_runs_and_they_share_the_clusters_slots():
 
     assert (found["usd"], found["minutes"], short(found)) == (pytest.approx(19.2), 16 * 6 / 4, {"maxUsd": 30})
     assert short(arithmetic.of_batch(groups, max_usd=20)) == {}
+
+
+def test_a_batchs_finished_runs_correct_its_forecast_and_those_that_failed_do_not():
+    begun = {"queued": (6, 0), "running": (2, 0.5), "failed": (5, 0.25)}
+
+    assert arithmetic.batch_usd(begun) is None
+    assert arithmetic.batch_usd(begun | {"pending": (1, 3), "unchanged": (1, 1)}) == 10 * 2 + 0.25
+
+
+@pytest.mark.parametrize(
+    ("given", "usd"),
+    [
+        ({}, 8),
+        ({"prices": Prices(input=0.1, output=0.5)}, 2),
+        ({"prices": Prices()}, None),
+        ({"notional": True}, None),
+    ],
+    ids=["dear", "cheap", "free", "subscription"],
+)
+def test_init_proposes_a_cap_only_for_dollars_that_are_paid(given, usd):
+    assert cap_proposal.fitting(forecast(**given), default=2).usd == usd
 
 
 @pytest.mark.parametrize(

@@ -107,6 +107,16 @@ def test_recorded_sessions_stand_in_for_probes_and_a_fake_run_has_no_forecast(us
     assert "$" not in line
 
 
+def test_a_remotes_own_settings_are_read_before_the_question(user, model):
+    code, screen = answered(
+        user, "n\n", "probe", "--repo", remote(user, "wide", k=4, maxUsd=3), "look around"
+    )
+
+    assert (code, model.calls) == (1, [])
+    assert "about $4.20 and 12 minutes on local/model" in screen
+    assert "cap of $3.00 (.pi/settings.json of" in screen
+
+
 def test_a_batch_is_forecast_by_each_repositorys_settings_and_a_no_submits_nothing(user, model):
     user.models(local=model.provider(), dear=model.provider(cost=DEAR, id="large"))
     (user.agent / "settings.json").write_text('{"defaultProvider": "local", "defaultModel": "model"}')

@@ -1,0 +1,63 @@
+"""The `maxUsd` that `rsi init` proposes: one that covers a loop on the project's model."""
+
+from dataclasses import dataclass
+
+from rsi_cli import checkout, forecasting, layers
+from rsi_cli.client import Client
+from rsi_cli.project import Project
+from rsi_cli.sessions import efforts
+from rsi_core.errors import RsiError
+from rsi_core.forecast import arithmetic, wording
+from rsi_core.forecast.records import ForecastRequest
+from rsi_core.forecast.views import Forecast
+from rsi_core.requests import Submission
+from rsi_core.settings import Layer, resolve
+from rsi_core.text import dollars, one_line
+
+
+@dataclass(frozen=True)
+class CapProposal:
+    # None if the project is better off with the cap that it inherits.
+    usd: float | None
+    reason: str
+
+
+def propose(here: Project) -> CapProposal:
+    """A model or a cluster that is not ready leaves the cap as it is, since `rsi doctor` comes next."""
+    files = layers.files(here)
+    resolved = resolve(files)
+    cap = resolved.settings.max_usd
+    if source := resolved.sources.get("maxUsd"):
+        return CapProposal(None, f"{source} sets {dollars(cap)}")
+    try:
+        forecast = _forecast(here, files)
+    except RsiError as error:
+        why = one_line(str(error), 300)
+        return CapProposal(None, f"the default of {dollars(cap)} stands, for want of a forecast: {why}")
+    return fitting(forecast, cap)
+
+
+def fitting(forecast: Forecast, default: float) -> CapProposal:
+    loop = f"a loop takes {wording.totals(forecast)}"
+    # A cap that is written down would hold a subscription's notional dollars too.
+    if forecast["usd"] == forecast["notional_usd"]:
+        return CapProposal(None, loop)
+    # A lower cap than the default could not reserve the worst case of a long call.
+    return CapProposal(max(default, arithmetic.enough(forecast["usd"])), loop)
+
+
+def _forecast(here: Project, files: list[Layer]) -> Forecast:
+    client = Client.connect()
+    errand = Submission(
+        kind="forecast",
+        intent="loop",
+        task="Forecast a loop.",
+        project=here.key,
+        origin=here.key,
+        source=checkout.upload_bare(client, here, checkout.surface_of(here)),
+        host=here.host,
+        layers=files,
+        handoff=client.handoff(),
+        forecast=ForecastRequest(sessions=efforts.sample(here.folder, here.host)),
+    )
+    return forecasting.ahead_of(client, errand, patient=False)
