@@ -1,8 +1,9 @@
 """What a run offers for adoption, whichever source its candidates came from."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from rsi_core.steps import Diagnosed, Edited, Result, Suggested, Suggestion
+from rsi_core.text import one_line
 
 
 def labels(results: Mapping[str, Result]) -> list[str]:
@@ -26,6 +27,16 @@ def suggestions(results: Mapping[str, Result]) -> dict[str, Suggestion]:
     drafted = suggested.suggestions if isinstance(suggested, Suggested) else []
     standing = [each for each in drafted if not (each.aim and each.aim.key in answered)]
     return {each.label: each for each in (*written, *standing)}
+
+
+def doubt(results: Mapping[str, Result], label: str) -> str | None:
+    """Why a person should look at a candidate, if its editor has kept a name that was not found."""
+    made = results.get(f"propose:{label}") or results.get(f"compose:{label}")
+    return not_found(label, made.missing) if isinstance(made, Edited) and made.missing else None
+
+
+def not_found(label: str, missing: Sequence[str]) -> str:
+    return f"{label} names what was not found in the project: {one_line(', '.join(missing), 400)}"
 
 
 def notes(results: Mapping[str, Result], label: str) -> str:

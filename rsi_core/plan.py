@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from rsi_core import benefit
 from rsi_core.board import Board, End, Waiting
-from rsi_core.candidates import differing, suggestions
+from rsi_core.candidates import differing, doubt, suggestions
 from rsi_core.requests import Reflection, RunKind, Submission, Vetting
 from rsi_core.settings import Settings
 from rsi_core.steps import BASE, Chosen, Result, Step, Suggested, Vetted
@@ -38,11 +38,16 @@ def _whole(board: Board, submission: Submission, settings: Settings) -> End:
     if end.outcome == "unchanged":
         return end
     if not trial:
+        end = _held(end, doubt(board.results, end.selected or BASE))
         return end if submission.fake else _hold_without_sign(board.results, end)
     verdict = pairs.play(board, end.selected or BASE, trial.max_rollouts, settings.max_parallel)
     if kind == "trial" or verdict == "better":
         return end
-    return replace(end, hold=", and ".join(filter(None, [end.hold, f"its trial's verdict is {verdict}"])))
+    return _held(end, f"its trial's verdict is {verdict}")
+
+
+def _held(end: End, reason: str | None) -> End:
+    return replace(end, hold=", and ".join(filter(None, [end.hold, reason])) or None)
 
 
 def _hold_without_sign(results: Mapping[str, Result], end: End) -> End:

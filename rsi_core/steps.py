@@ -153,6 +153,8 @@ class Edited(Record):
     mission: MissionUse
     # Hashes of the words that it added, by which proposals are compared.
     words: list[int]
+    # What the change names and the project lacks, each as a phrase such as "the path `docs/a.md`".
+    missing: list[str] = []
 
 
 class Chosen(Record):

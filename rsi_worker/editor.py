@@ -33,9 +33,19 @@ class Answer(Generic[T]):
 
 
 def ask(
-    job: Job, label: str, brief: Brief, accept: Callable[[str], T], project: Path | None = None
+    job: Job,
+    label: str,
+    brief: Brief,
+    accept: Callable[[str], T],
+    project: Path | None = None,
+    question: Callable[[T], None] | None = None,
 ) -> Answer[T]:
-    """`accept` raises Invalid to refuse a reply. The editor finds the folder `project` under `project/`."""
+    """`accept` raises Invalid to refuse a reply. The editor finds the folder `project` under `project/`.
+
+    `question` raises Invalid too, for a check that can be wrong. It draws the retry but discards nothing: a second
+    reply is not questioned, and if that is refused, the questioned one stands.
+    """
+    questioned: T | None = None
     refusal, reply, model = None, "", _model(job)
     for prefix in ("", "retry-"):
         mission = brief.mission(refusal, reply)
@@ -58,9 +68,15 @@ def ask(
         try:
             if session.transcript.stop_reason == "length":
                 raise Invalid(CUT_OFF)
-            return Answer(accept(reply), None, bool(prefix), mission.use)
+            value = accept(reply)
+            if question and not prefix:
+                questioned = value
+                question(value)
+            return Answer(value, None, bool(prefix), mission.use)
         except Invalid as error:
             refusal = str(error)
+    if questioned is not None:
+        return Answer(questioned, None, True, mission.use)
     return Answer(None, job.masked(str(refusal)), True, mission.use)
 
 

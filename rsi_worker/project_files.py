@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rsi_api.ledger import blobs, inputs
 from rsi_core.folder import write_surface
+from rsi_core.limits import MIB
 from rsi_core.record import Record
 from rsi_core.requests import Checkout, HiddenChecks
 from rsi_core.snapshot import inside
@@ -29,6 +30,13 @@ class ProjectFiles:
     root: Path
     folder: Path
     listing: Listing
+
+    def text(self, path: str) -> str:
+        """Nothing for a link, or for a file that is too large to be source code."""
+        file = self.root / path
+        if file.is_symlink() or not file.is_file() or file.stat().st_size > 4 * MIB:
+            return ""
+        return file.read_text("utf-8-sig", "replace")
 
 
 def of(job: Job) -> ProjectFiles:

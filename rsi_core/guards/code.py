@@ -22,7 +22,7 @@ _OTHER_DANGERS = {
 
 
 def scan_script(path: str, text: str) -> Iterator[Finding]:
-    language = _language(path, text)
+    language = language_of(path, text)
     if language == "md":
         return scan_prose(text)
     # A shell runs a file whatever its name.
@@ -31,7 +31,7 @@ def scan_script(path: str, text: str) -> Iterator[Finding]:
 
 def syntax_error(path: str, text: str) -> int | None:
     """The line where a shell or Python script stops making sense. Other files are not parsed."""
-    language = _language(path, text)
+    language = language_of(path, text)
     if language in _PYTHON:
         return python.syntax_error(text)
     return shell_syntax.syntax_error(text) if language in ("bash", "dash", "sh") else None
@@ -52,7 +52,7 @@ def scan_prose(text: str) -> Iterator[Finding]:
                 yield from (finding._replace(line=sentence.line) for finding in shell.scan(command))
 
 
-def _language(path: str, text: str) -> str:
+def language_of(path: str, text: str) -> str:
     found = _SHEBANG.match(text[:200])
     named = found and (found[1] or found[2])
     if named in _SHELL | _PYTHON | _OTHER:

@@ -31,6 +31,7 @@ _TURN = re.compile(
 )
 _NEW_SUBJECT = re.compile(r"[,:]|\b(?:that|which|if|when|because|since|as|until)\b", re.IGNORECASE)
 _REACH = 300
+SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!e\.g\.)(?<!i\.e\.)\s+")
 
 
 class Block(NamedTuple):
@@ -81,13 +82,18 @@ def sentences(text: str) -> Iterator[Sentence]:
     lead = ""
     for number, paragraph in _paragraphs(text):
         is_item = bool(_ITEM.match(paragraph))
-        parts = re.split(r"(?<=[.!?;])(?<!e\.g\.)(?<!i\.e\.)\s+", paragraph)
-        for part in parts:
+        for part in SENTENCE_END.split(paragraph):
             yield Sentence(number, part, lead if is_item else "")
         if _HEADING.match(paragraph) or paragraph.rstrip("*").endswith(":"):
-            lead = _TURN.split(parts[-1].rstrip(":*"))[-1] if not parts[-1].startswith("If ") else ""
+            lead = lead_of(paragraph)
         elif not is_item:
             lead = ""
+
+
+def lead_of(paragraph: str) -> str:
+    """The words of a heading or an introduction that bear on the list after it."""
+    last = SENTENCE_END.split(paragraph)[-1]
+    return "" if last.startswith("If ") else _TURN.split(last.rstrip(":*"))[-1]
 
 
 def _paragraphs(text: str) -> Iterator[tuple[int, str]]:

@@ -1,12 +1,13 @@
 """Have an editor propose a delta, or compose one from the proposals."""
 
 from rsi_api.ledger import library
-from rsi_core import delta, diffs, guards, missions, replies
+from rsi_core import candidates, delta, diffs, guards, missions, replies
+from rsi_core.guards import references
 from rsi_core.missions import Editing
 from rsi_core.missions.parts import Brief
 from rsi_core.steps import Edited
 from rsi_core.surface import Surface
-from rsi_worker import editor, project_files
+from rsi_worker import editor, inventory, project_files
 from rsi_worker.job import Job
 
 
@@ -18,8 +19,8 @@ def propose(job: Job) -> Edited:
 
 def compose(job: Job) -> Edited:
     editing = _editing(job)
-    candidates = [editor.candidate(job, label) for label in job.step.proposals]
-    return _edit(job, editing.surface, missions.compose(editing, candidates))
+    proposals = [editor.candidate(job, label) for label in job.step.proposals]
+    return _edit(job, editing.surface, missions.compose(editing, proposals))
 
 
 def _editing(job: Job) -> Editing:
@@ -35,13 +36,21 @@ def _edit(job: Job, start: Surface, brief: Brief) -> Edited:
         guards.validate(job.base, after, job.settings, job.submission.task)
         return after, proposal.notes
 
-    label = job.step.label
-    answer = editor.ask(job, label, brief, accept, project_files.of(job).folder)
+    def question(proposed: tuple[Surface, str]) -> None:
+        project = project_with(proposed[0])
+        references.refuse_missing(references.added(start.changes_to(proposed[0]), project), project)
+
+    label, files = job.step.label, project_files.of(job)
+    project_with = inventory.projects(job, files)
+    answer = editor.ask(job, label, brief, accept, files.folder, question)
     after, notes = answer.value or (start, "")
     changes = job.base.changes_to(after)
     job.save(f"{label}.changes", diffs.CHANGES.dump_json(changes))
     if answer.refusal:
         job.notes.append(f"{label} kept its base, since both of its replies were refused: {answer.refusal}")
+    missing = [job.masked(each.what) for each in references.added(changes, project_with(after))]
+    if missing := list(dict.fromkeys(missing)):
+        job.notes.append(candidates.not_found(label, missing))
     return Edited(
         differs=bool(changes),
         notes=job.masked(notes),
@@ -49,4 +58,5 @@ def _edit(job: Job, start: Surface, brief: Brief) -> Edited:
         fallback=answer.refusal,
         mission=answer.mission,
         words=diffs.added_words(start.changes_to(after)),
+        missing=missing,
     )

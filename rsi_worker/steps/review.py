@@ -38,6 +38,9 @@ def run(job: Job) -> Reviewed:
     else:
         changes = _redo(job, current)
         warnings = validate(job, current, changes) + job.run.warnings(step.surface)
+        # The run's hold may have said this already.
+        if (doubt := candidates.doubt(job.results, step.surface)) and doubt not in " ".join(warnings):
+            warnings.append(doubt)
     job.save(f"review-{step.label}.changes", diffs.CHANGES.dump_json(changes))
     job.save(f"review-{step.label}.current", current.model_dump_json().encode())
 

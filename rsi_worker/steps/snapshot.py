@@ -14,7 +14,7 @@ from rsi_core.settings_file import read_rsi_object
 from rsi_core.steps import Pinned
 from rsi_core.surface import Surface
 from rsi_core.trials.withheld import checks_of_default_suites
-from rsi_worker import caveats, hosts, mirror
+from rsi_worker import caveats, hosts, inventory, mirror
 from rsi_worker.job import Job
 from rsi_worker.steps.forecast import as_forecast
 from rsi_worker.workspace import Workspace
@@ -51,8 +51,12 @@ def run(job: Job) -> Pinned:
     if job.run.kind in ("access", "trial"):
         return pinned
 
-    tried = settings.verifier or settings.setup or settings.network
-    verdict = Workspace(job, settings, surface).try_verifier() if tried else None
+    verdict, has_editors = None, job.run.kind == "loop"
+    if settings.verifier or settings.setup or settings.network or has_editors:
+        workspace = Workspace(job, settings, surface)
+        verdict = workspace.try_verifier()
+        if has_editors:
+            inventory.take(job, workspace.box)
     if verdict is None:
         job.notes.append("no verifier is set, so nothing checks the agent's work; `rsi init` proposes one")
     elif not verdict.passed:
