@@ -29,7 +29,7 @@ _OBSTACLES = {
     ),
     "it needs the network or a service, and a probe has neither": re.compile(
         r"(?i)failure in name resolution|Name or service not known|Could(n't| not) resolve host|EAI_AGAIN"
-        r"|ENOTFOUND|Network is unreachable|dns error|dial (tcp|udp)|UnknownHostException|Connection refused"
+        r"|\bENOTFOUND|Network is unreachable|dns error|dial (tcp|udp)|UnknownHostException|Connection refused"
         r"|ECONNREFUSED|connect to the Docker daemon"
     ),
     "it collects test files whose names collide": re.compile(r"import file mismatch|ImportPathMismatchError"),
@@ -64,7 +64,7 @@ def last_words(output: str) -> str:
 
 
 def _unusable(cause: str, found: re.Match[str]) -> TryoutView:
-    return TryoutView(ending="unusable", detail=f"it cannot pass, because {cause}: {_line(found)}")
+    return TryoutView(ending="unusable", detail=f"it cannot judge any work, because {cause}: {_line(found)}")
 
 
 def _line(found: re.Match[str]) -> str:

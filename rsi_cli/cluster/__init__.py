@@ -7,9 +7,9 @@ from rsi_cli.cluster import notice
 from rsi_cli.cluster.handoffs import handoff
 from rsi_cli.cluster.notice import Address
 from rsi_cli.cluster.paths import home
-from rsi_cli.cluster.sandbox import require_consent
+from rsi_cli.cluster.sandbox import has_consent, require_consent
 
-__all__ = ["Address", "ensure", "handoff", "home", "require_consent", "running", "stop"]
+__all__ = ["Address", "ensure", "handoff", "has_consent", "home", "require_consent", "running", "stop"]
 
 
 def running() -> Address | None:

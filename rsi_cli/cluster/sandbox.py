@@ -28,10 +28,15 @@ def choose() -> dict[str, str]:
     return {"RSI_SANDBOX": "off"}
 
 
+def has_consent() -> bool:
+    """Whether the user has accepted that commands run outside a sandbox."""
+    return (paths.home() / "no-sandbox-accepted").exists() or _turned_off()
+
+
 def require_consent() -> None:
     """Ask, once, before a model may run commands outside a sandbox."""
     missing, consent = paths.home() / "no-sandbox", paths.home() / "no-sandbox-accepted"
-    if not missing.exists() or consent.exists() or _turned_off():
+    if not missing.exists() or has_consent():
         return
     warning = (
         f"The local cluster has no sandbox ({missing.read_text('utf-8')}). A probe works in a copy of the project, "

@@ -1,6 +1,5 @@
 """`rsi doctor`."""
 
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,14 +8,13 @@ import click
 from rsi_cli import checkout, extension, git, layers, output, project
 from rsi_cli.client import Client
 from rsi_cli.commands.status import START
+from rsi_cli.errands import await_errand
 from rsi_cli.output import json_option
 from rsi_cli.render.table import show_table
 from rsi_cli.submitting import Request, submit
 from rsi_core.errors import DirtyTree, Draining, QuotaReached, RsiError
 from rsi_core.settings import resolve
 from rsi_core.views import Check
-
-_WORKER_SECONDS = 30
 
 
 @click.command()
@@ -72,23 +70,8 @@ def _checks(call_model: bool) -> Iterator[Check]:
         )
         client, run = submit(Request("check", "Check the set-up.", force=True, call_model=call_model))
         name = "worker"
-        yield from _from_worker(client, run["run"])
+        yield from await_errand(client, run)["checks"]
     except (Draining, QuotaReached) as error:
         yield Check(name="worker", status="failed", detail=str(error))
     except RsiError as error:
         yield Check(name=name, status="failed", detail=str(error))
-
-
-def _from_worker(client: Client, number: str) -> list[Check]:
-    deadline = time.monotonic() + _WORKER_SECONDS
-    try:
-        while (run := client.get(f"/runs/{number}"))["state"] != "done":
-            if run["state"] == "queued" and time.monotonic() > deadline:
-                fix = "See `rsi cluster logs worker`." if client.local else "Ask the cluster's admin."
-                raise RsiError(f"After {_WORKER_SECONDS} s the check is still {run['waiting']}. {fix}")
-            client.pause(0.2)
-    finally:
-        client.post(f"/runs/{number}/stop", repeatable=True)
-    if run["reason"]:
-        raise RsiError(run["reason"]["message"])
-    return list(run["checks"])

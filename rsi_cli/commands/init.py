@@ -8,7 +8,8 @@ from pathlib import Path
 import click
 
 from rsi_cli import extension, output, project, settings_edit
-from rsi_cli.detect import Proposal, detect
+from rsi_cli.detect import Proposal
+from rsi_cli.detect.choosing import choose
 from rsi_core.layout import HostName
 from rsi_core.settings import Layer, resolve
 from rsi_core.settings_file import read_rsi_object
@@ -40,11 +41,15 @@ class Choice:
     help="Whether to add /rsi to the agent. Default: ask.",
 )
 @click.option("--yes", "-y", is_flag=True, help="Accept the proposals without asking.")
+@click.option("--no-try", is_flag=True, help="Take the first proposals without running them.")
 @output.json_option
-def init(verifier: str | None, setup: str | None, here: bool, with_extension: bool | None, yes: bool) -> None:
+def init(
+    verifier: str | None, setup: str | None, here: bool, with_extension: bool | None, yes: bool, no_try: bool
+) -> None:
     """Write this project's settings.
 
-    It proposes a verifier and a setup command. A value that is already set is kept, unless a flag gives another.
+    It proposes a verifier and a setup command from the project's docs, CI and build files, and tries them in a fresh
+    copy. A value that is already set is kept, unless a flag gives another.
     """
     found = project.find()
     folder = Path.cwd() if here else found.folder
@@ -52,17 +57,25 @@ def init(verifier: str | None, setup: str | None, here: bool, with_extension: bo
     current = read_rsi_object(path) or {}
     resolve([Layer(source=str(path), values=current)])
 
-    detected = detect(folder, found.root)
+    asking = not yes and not output.wants_json() and sys.stdin.isatty() and sys.stdout.isatty()
+    flags = {"verifier": verifier, "setup": setup}
+    given = {key: choice for key, flag in flags.items() if (choice := _given(flag, current.get(key)))}
+    chosen = choose(
+        project.Project(found.root if found.in_git else folder, folder, found.in_git),
+        {key: str(choice.value or "") for key, choice in given.items()},
+        trying=not no_try,
+        asking=asking,
+    )
     choices = {
-        "verifier": _choose(verifier, current.get("verifier"), detected.verifier),
-        "setup": _choose(setup, current.get("setup"), detected.setup),
+        "verifier": given.get("verifier")
+        or _proposed(chosen.verifier, any(each["verifier"] for each in chosen.tried)),
+        "setup": given.get("setup") or _proposed(chosen.setup, any(each["setup"] for each in chosen.tried)),
         "maxRunMinutes": (
             Choice(current["maxRunMinutes"], "already set")
             if "maxRunMinutes" in current
             else Choice(RUN_MINUTES, "a whole loop takes longer than the default allows")
         ),
     }
-    asking = not yes and not output.wants_json() and sys.stdin.isatty() and sys.stdout.isatty()
     if asking:
         choices |= {key: _ask(key, choice) for key, choice in choices.items() if choice.guessed}
 
@@ -71,14 +84,13 @@ def init(verifier: str | None, setup: str | None, here: bool, with_extension: bo
         resolve([Layer(source="rsi init", values=changes)])
         settings_edit.update(path, changes)
 
-    notes = (
-        detected.notes + _warnings(path, choices, found.host) + _extend(found.host, with_extension, asking)
-    )
+    notes = chosen.notes + _warnings(path, choices, found.host) + _extend(found.host, with_extension, asking)
     data = {
         "path": str(path),
         "changed": list(changes),
         "settings": {key: choice.value for key, choice in choices.items()},
         "reasons": {key: choice.reason for key, choice in choices.items()},
+        "tried": chosen.tried,
         "notes": notes,
         "extension": str(extension.path(found.host)) if extension.state(found.host) == "current" else None,
         "next": "rsi doctor",
@@ -87,14 +99,16 @@ def init(verifier: str | None, setup: str | None, here: bool, with_extension: bo
     output.result(data, lambda: _show(headline, choices, notes))
 
 
-def _choose(flag: str | None, current: str | None, proposal: Proposal | None) -> Choice:
+def _given(flag: str | None, current: str | None) -> Choice | None:
     if flag is not None:
         return Choice(flag.strip() or None, "given by flag")
-    if current and current.strip():
-        return Choice(current, "already set")
+    return Choice(current, "already set") if current and current.strip() else None
+
+
+def _proposed(proposal: Proposal | None, tried: bool) -> Choice:
     if proposal:
         return Choice(proposal.command, proposal.reason, guessed=True)
-    return Choice(None, "found nothing to propose", guessed=True)
+    return Choice(None, "found none that works" if tried else "found nothing to propose", guessed=True)
 
 
 def _ask(key: str, choice: Choice) -> Choice:

@@ -1,42 +1,66 @@
-"""Proposing a project's `verifier` and `setup` from its build files. Nothing in the project is run."""
+"""Proposing a project's `verifier` and `setup` from its docs, its CI and its build files. Nothing is run."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from rsi_cli.detect import compiled, make, node, python
-from rsi_cli.detect.findings import Proposal, Toolchain, Unreadable
+from rsi_cli.detect import ci, compiled, docs, make, node, python, snippets
+from rsi_cli.detect.commands import Purpose
+from rsi_cli.detect.expansion import objection
+from rsi_cli.detect.findings import Proposal, Toolchain, Unreadable, submodules
+from rsi_cli.detect.pairing import fit
 
-__all__ = ["Detected", "Proposal", "detect"]
+__all__ = ["Detected", "Proposal", "detect", "fit", "submodules"]
 
 DETECTORS = (python.detect, node.detect, compiled.cargo, compiled.go, compiled.maven, compiled.gradle)
+# Every proposal may cost a run of the tests, so the docs and the CI each get only so many.
+_PER_SOURCE = 2
 
 
 @dataclass(frozen=True)
 class Detected:
-    verifier: Proposal | None
-    setup: Proposal | None
+    """The proposals, the best first."""
+
+    verifiers: list[Proposal]
+    setups: list[Proposal]
     notes: list[str]
 
 
-def detect(folder: Path, root: Path) -> Detected:
+def detect(folder: Path, root: Path, *, only_build_files: bool = False) -> Detected:
     """Commands to run in `folder`. A workspace that it belongs to is looked for as far up as `root`."""
+    notes: list[str] = []
+    written = [] if only_build_files else [docs.snippets(folder), ci.snippets(root, notes)]
+    sources = [[each for one in source for each in snippets.proposals(one, folder)] for source in written]
+    sources.append(_from_build_files(folder, root, notes))
+
+    found: dict[Purpose, dict[str, Proposal]] = {"verifier": {}, "setup": {}}
+    for source in sources:
+        limits = {purpose: len(known) + _PER_SOURCE for purpose, known in found.items()}
+        for purpose, proposal in source:
+            if harmful := objection(proposal.command, folder):
+                notes.append(f"`{proposal.command}` is not proposed, because it runs `{harmful}`.")
+            elif len(found[purpose]) < limits[purpose]:
+                found[purpose].setdefault(proposal.command.replace("npm run ", "npm "), proposal)
+    return Detected([*found["verifier"].values()], [*found["setup"].values()], [*dict.fromkeys(notes)])
+
+
+def _from_build_files(folder: Path, root: Path, notes: list[str]) -> list[tuple[Purpose, Proposal]]:
     toolchains: list[Toolchain] = []
-    notes = []
     for detector in DETECTORS:
         try:
             toolchains += filter(None, [detector(folder, root)])
         except Unreadable as error:
             notes.append(str(error))
 
-    if verifier := make.verifier(folder):
-        prefix = "".join(toolchain.activate for toolchain in toolchains)
-        verifier = Proposal(prefix + verifier.command, verifier.reason)
-    else:
+    if not (by_make := make.verifier(folder)):
         # A toolchain without tests, such as a package.json that only holds a formatter, needs no setup.
         toolchains = [toolchain for toolchain in toolchains if toolchain.verifier] or toolchains
-        verifier = _all_of(toolchain.verifier for toolchain in toolchains)
-    return Detected(verifier, _all_of(toolchain.setup for toolchain in toolchains), notes)
+    found: list[tuple[Purpose, Proposal | None]] = [
+        ("verifier", by_make),
+        ("verifier", _all_of(toolchain.verifier for toolchain in toolchains)),
+        ("setup", _all_of(toolchain.setup for toolchain in toolchains)),
+    ]
+    return [(purpose, proposal) for purpose, proposal in found if proposal]
 
 
 def _all_of(proposals: Iterable[Proposal | None]) -> Proposal | None:

@@ -1,25 +1,30 @@
 """What a detector finds, and how it reads a project."""
 
 import configparser
+import os
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import yaml
+
+from rsi_cli import git
+
 
 @dataclass(frozen=True)
 class Proposal:
     command: str
     reason: str
+    # The user gave it, by a flag or in the settings.
+    given: bool = False
 
 
 @dataclass(frozen=True)
 class Toolchain:
     verifier: Proposal | None
     setup: Proposal | None
-    # Goes before another command, to let that one find what `setup` installed.
-    activate: str = ""
 
 
 class Unreadable(Exception):
@@ -32,7 +37,7 @@ def load(path: Path, parse: Callable[[str], Any]) -> dict[str, Any]:
         return {}
     try:
         return table(parse(path.read_text("utf-8-sig")))
-    except (OSError, ValueError, RecursionError, configparser.Error) as error:
+    except (OSError, ValueError, RecursionError, configparser.Error, yaml.YAMLError) as error:
         raise Unreadable(f"{path} could not be read, so nothing is proposed from it: {error}") from None
 
 
@@ -45,11 +50,18 @@ def table(value: object, *keys: str) -> dict[str, Any]:
 
 def searchable(path: Path) -> str:
     """A file's text, to look for ASCII words in."""
-    return path.read_text("utf-8-sig", errors="replace") if path.is_file() else ""
+    readable = os.path.isfile(path) and os.access(path, os.R_OK)
+    return path.read_text("utf-8-sig", errors="replace") if readable else ""
 
 
 def upwards(folder: Path, root: Path) -> list[Path]:
     return [folder, *(parent for parent in folder.parents if parent.is_relative_to(root))]
+
+
+def submodules(folder: Path) -> list[str]:
+    """The paths of those that lie in this folder."""
+    records = git.records(folder, "ls-files", "--stage") if git.toplevel(folder) else []
+    return [record.partition("\t")[2] for record in records if record.startswith("160000")]
 
 
 def reaches_probes(path: Path) -> bool:

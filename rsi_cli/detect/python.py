@@ -11,6 +11,8 @@ from typing import Any
 from rsi_cli.detect.findings import Proposal, Toolchain, load, reaches_probes, searchable, table, upwards
 
 PYTHON = ".venv/bin/python"
+CREATE = "python3 -m venv .venv"
+POETRY_IN_PROJECT = "POETRY_VIRTUALENVS_IN_PROJECT=true"
 ACTIVATE = ". .venv/bin/activate && "
 UV_RUN = "uv run --no-sync "
 MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
@@ -51,7 +53,7 @@ def detect(folder: Path, root: Path) -> Toolchain | None:
     else:
         toolchain = _pip(folder, pyproject, needs, declared)
     has_tests = any(any(folder.glob(pattern)) for pattern in TESTS + NESTED_TESTS)
-    return toolchain if has_tests else Toolchain(None, toolchain.setup, toolchain.activate)
+    return toolchain if has_tests else Toolchain(None, toolchain.setup)
 
 
 def _needs(folder: Path, pyproject: dict[str, Any]) -> Needs:
@@ -84,7 +86,6 @@ def _uv(folder: Path, lock: Path, needs: Needs) -> Toolchain:
     return Toolchain(
         _verifier(folder, f"{UV_RUN}python", pytest="pytest" in searchable(lock)),
         Proposal(shlex.join(["uv", "sync", *flags]), "found uv.lock"),
-        UV_RUN,
     )
 
 
@@ -96,8 +97,7 @@ def _poetry(folder: Path, pyproject: dict[str, Any], needs: Needs) -> Toolchain:
     install = shlex.join(["poetry", "install", *_each("--extras", needs.extras), *_each("--with", optional)])
     return Toolchain(
         _verifier(folder, PYTHON, pytest="pytest" in str(pyproject)),
-        Proposal(f"POETRY_VIRTUALENVS_IN_PROJECT=true {install}", "the project uses Poetry"),
-        ACTIVATE,
+        Proposal(f"{POETRY_IN_PROJECT} {install}", "the project uses Poetry"),
     )
 
 
@@ -115,13 +115,13 @@ def _pip(folder: Path, pyproject: dict[str, Any], needs: Needs, declared: list[s
         wanted.append("pytest")
 
     install = f"{PYTHON} -m pip install"
-    steps = ["python3 -m venv .venv"]
+    steps = [CREATE]
     if needs.groups:
         steps.append(f"{install} 'pip>=25.1'")  # The first version that knows --group.
     if wanted:
         steps.append(f"{install} {shlex.join(wanted)}")
     setup = Proposal(" && ".join(steps), f"found {', '.join(declared)}")
-    return Toolchain(_verifier(folder, PYTHON, pytest), setup, ACTIVATE)
+    return Toolchain(_verifier(folder, PYTHON, pytest), setup)
 
 
 def _verifier(folder: Path, python: str, pytest: bool) -> Proposal:

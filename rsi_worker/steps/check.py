@@ -8,6 +8,7 @@ from rsi_core import isolation
 from rsi_core.errors import RsiError
 from rsi_core.steps import Checked
 from rsi_core.text import dollars, one_line
+from rsi_core.tryouts import judge
 from rsi_core.views import Check
 from rsi_worker import agent, hosts
 from rsi_worker.box import Box
@@ -62,6 +63,8 @@ def _verifier(job: Job) -> Check:
     verdict = Workspace(job, job.settings, job.base).try_verifier()
     if verdict is None:
         detail = "None is set, so nothing checks the agent's work. `rsi init` proposes one."
+    elif (judged := judge(verdict))["ending"] in ("unusable", "killed"):
+        detail = f'`{verdict.command}` was run in a fresh copy, and {judged["detail"]}. Change "verifier" or "setup".'
     elif verdict.passed:
         return Check(name="verifier", status="ok", detail=f"`{verdict.command}` passes in a fresh copy")
     else:

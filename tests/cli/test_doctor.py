@@ -32,6 +32,13 @@ def test_warnings_fail_nothing_and_no_call_spares_the_model(user):
     assert user.model.calls == []
 
 
+def test_a_verifier_that_finds_no_tests_draws_a_warning_although_it_exits_0(user):
+    user.settings(verifier="python3 -m unittest; true")
+    said = findings(user, "--no-call", code=0)["verifier"]
+    assert said.startswith("warning: ")
+    assert "it finds no tests: Ran 0 tests" in said
+
+
 def test_each_failure_comes_with_its_fix(user, tmp_path):
     def assert_fixes(fixes, **env):
         failed = {

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rsi_cli.detect import detect
+from rsi_cli.detect import detect, fit
 from rsi_cli.settings_edit import edit
 
 RSI = Path(sys.executable).with_name("rsi")
@@ -33,7 +33,7 @@ def repo(tmp_path):
 def init(repo, tmp_path):
     def run(*flags, folder=".", **streams):
         return subprocess.run(
-            [RSI, "init", *flags],
+            [RSI, "init", "--no-try", *flags],
             cwd=repo / folder,
             env={"PATH": os.environ["PATH"], "HOME": str(tmp_path / "home")},
             text=True,
@@ -52,7 +52,8 @@ def write(folder, files):
 
 def commands(folder, root):
     found = detect(folder, root)
-    return tuple(proposal and proposal.command for proposal in (found.verifier, found.setup))
+    setup, verifier = fit(next(iter(found.setups), None), next(iter(found.verifiers), None), folder)
+    return verifier and verifier.command, setup and setup.command
 
 
 def saved(folder):
@@ -131,11 +132,15 @@ PROJECTS = {
         ".venv/bin/python -m unittest discover -s tests",
         "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --with test",
     ),
-    "cargo": ({"Cargo.toml": "[workspace]"}, "cargo test --workspace", "cargo fetch"),
+    "cargo": (
+        {"Cargo.toml": "[workspace]"},
+        "cargo test --workspace",
+        "cargo fetch && (cargo test --no-run --workspace || true)",
+    ),
     "go, with a formatter from npm": (
         {"go.mod": "", "package.json": '{"devDependencies": {"prettier": "3"}}'},
         "go test ./...",
-        "go mod download",
+        "go mod download && (go test -exec=true ./... || true)",
     ),
     "maven": ({"pom.xml": ""}, "mvn --batch-mode test", "mvn --batch-mode dependency:go-offline"),
     "gradle, whose wrapper is not executable": (
@@ -167,7 +172,7 @@ def test_a_broken_manifest_is_named_and_the_others_still_count(repo):
 
     found = detect(repo, repo)
 
-    assert found.verifier.command == "go test ./..."
+    assert found.verifiers[0].command == "go test ./..."
     assert "package.json could not be read" in found.notes[0]
 
 
