@@ -84,8 +84,8 @@ def pass_through(
             "This is no longer the change that was shown, so nothing was written. Review it again."
         )
     warning = no_sign(review.get("benefit"))
-    # Whoever names the digest has had this review in hand.
-    if warning and yes and not expect:
+    # Whoever names the digest has had this review in hand. The cluster itself refuses auto mode.
+    if warning and yes and not (expect or auto):
         raise Refused(
             f"{warning} --yes alone does not adopt it. `rsi trial {review['label']} --run {run['run']}` tries it "
             f"on held-out tasks. To take it anyway, run `rsi adopt {review['label']} --run {run['run']}` on a "
