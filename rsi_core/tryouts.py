@@ -22,8 +22,8 @@ _FAILED_TESTS = re.compile(
 _OBSTACLES = {
     # A module within a package that was found, or a relative path, is the project's own code to mend.
     "something that it needs is not installed": re.compile(
-        r"No module named '\w+'|Cannot find (module|package) '[^./]|Failed to spawn|: (command )?not found$"
-        r"|error: unrecognized arguments|[Mm]issing script|(cannot|Can't) open \S*activate|activate: No such file"
+        r"No module named '\w+'|Cannot find (module|package) '[^./]|Failed to spawn|^ERROR: usage: "
+        r"|^\S*sh: .*: (command )?not found$|[Mm]issing script|(cannot|Can't) open \S*activate|activate: No such file"
         r"|missing go\.sum entry|requires cgo|C compiler .* not found|fixture '\w+' not found",
         re.M,
     ),

@@ -25,7 +25,7 @@ _CLAUSE_END = re.compile(r"[.;!?]\s|—|,? (?:but|instead,|use) (?<!not use )(?<
 def snippets(folder: Path) -> Iterator[Snippet]:
     for path in _pages(folder):
         reason = f"{path.relative_to(folder)} says so"
-        for source in sorted(_code(searchable(path)), key=_rank):
+        for source in sorted(_code(searchable(path).replace("\xa0", " ")), key=_rank):
             yield Snippet([(folder, source)], reason)
 
 

@@ -56,6 +56,7 @@ PAGES = {
         "Begin:\n\n    git clone https://example.invalid/web\n    cd web\n    make sync && make test\n",
         None,
     ),
+    "no-break spaces": ("Run `make\xa0sync` and `make\xa0test`.", None),
     "reStructuredText": ("Run::\n\n    $ make sync\n\nThen run ``make test``.\n", None),
     "a table": ("| Do | Run |\n| - | - |\n| Install | `make sync` |\n| Test | `make test \\| tail` |", None),
     "a list": ("1. Install:\n   ```bash\n   make sync\n   ```\n2. If you have not, run `make test`.", None),
