@@ -15,7 +15,7 @@ from rsi_core.layout import HostName
 from rsi_core.sessions.records import Session
 
 # Raise it whenever what is kept, or what counts as friction, changes: every file is then read again.
-VERSION = 4
+VERSION = 5
 
 
 class Progress(msgspec.Struct, array_like=True, gc=False):

@@ -35,7 +35,7 @@ _ORDER = re.compile(
 _OF_THE_MOMENT = re.compile(
     r"\b(?:for now|this time|right now|yet|today)\b"
     r"|^(?:\S+ ){1,2}(?:it|that|this|those|them)\b(?! (?:repo|project|codebase))"
-    r"|\?$",
+    r"|\b(?:i|you) (?:(?!need)\w+ed|was|were|got)\b|\bnever happen\b|^stop doing\b|\?$",
     re.I,
 )
 _OPENING = re.compile(
@@ -77,7 +77,7 @@ def _lasting(said: str) -> list[str]:
 
 
 def _joined(sentences: list[str]) -> str | None:
-    text = " ".join(one[0].upper() + one[1:].rstrip(".! ") + "." for one in sentences)
+    text = " ".join(one[0].upper() + one[1:].rstrip(".!, ") + "." for one in sentences)
     return text if words.uncommon(text) and len(text) <= _MAX_RULE_CHARS else None
 
 

@@ -183,6 +183,8 @@ def test_a_correction_counts_only_if_an_error_or_a_quote_backs_it(laptop, before
         ("In this repo we install with uv.", "In this repo we install with uv."),
         ("No, don't use pip for now.", None),
         ("No, don't run it with pip.", None),
+        ("I installed it and got a crash, that should never happen.", None),
+        ("No, stop doing nonsense.", None),
         ("Why do you always use pip?", None),
         ("No, the other package.", None),
     ],
