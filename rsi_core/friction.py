@@ -46,7 +46,7 @@ _VARYING = [
             "<path>",
         ),
         (r"\b(0x[0-9a-fA-F]+|(?=[a-f-]*\d)[0-9a-f-]{7,})\b", "<id>"),
-        (r"(?<![\w.])\d+(\.\d+)*", "<n>"),
+        (r"(?<![\w.])\d+(\.\d+)*|(?<=[a-z]\.)\d+\b", "<n>"),
         (r"[\"`‘’“”]", "'"),
     )
 ]
@@ -158,8 +158,8 @@ def asks(command: str) -> bool:
 
 def cause(output: str, command: str = "", tool: str = "bash") -> str:
     """The line that best says why a call failed. A banner that the command echoed is never taken for it."""
-    if tool != "bash":
-        # The other tools state the cause first, and then repeat their arguments or quote the file.
+    if tool != "bash" and not output.startswith("Exit code"):
+        # Tools that run no command state the cause first, and then repeat their arguments or quote the file.
         first, _, rest = output.strip().partition("\n")
         detail = rest.strip().partition("\n")[0] if first.endswith(":") else ""
         return one_line(f"{first} {detail}", 300)

@@ -4,7 +4,9 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
-_HERE_DOCUMENT = re.compile(r"""(?<!<)<<-? *\\?['"]?([A-Za-z_]\w*)['"]?(.*)(?s:.*?)(?:\n[ \t]*\1$|\Z)""", re.M)
+_HERE_DOCUMENT = re.compile(
+    r"""(?<!<)<<-? *\\?['"]?([A-Za-z_]\w*)['"]?(.*)(?s:.*?)(?:\n[ \t]*\1$|\Z)""", re.M
+)
 _COMMAND = re.compile(
     r"""((?:'[^']*+'|"(?:[^"\\]++|\\.)*+"|\\.|(?<=[<>])&|&>|(?<!\S)#[^\n]*+|[^|&;\n])*+)(&&|\|\||\|&?|[;&\n]|\Z)""",
     re.S,

@@ -53,10 +53,10 @@ _TELLING = [
 ]
 _BESIDE_THE_POINT = re.compile(
     # The host's own remarks, tests that passed, and quoted source
-    r"Command exited with code \d+|Wall time: .*|\(no output\)|\[Showing lines .*|</?system-reminder>"
+    r"(Command exited with|Exit) code:? \d+|Wall time: .*|\(no output\)|\[Showing lines .*|</?system-reminder>"
     r"|(✓|✔|√|ok |PASS|>? ?\d+ [|│]|[|│]|raise |throw ).*|.* PASSED\b.*"
     # Banners, a runner's echo of its script, and lines without a word
-    r"|([=*_#-])\2\2+ .* \2+|[>$] .*|Node\.js v[\d.]+|[\W\d_]*"
+    r"|[=*_#-]{3,} .* [=*_#-]{2,}|[>$] .*|Node\.js v[\d.]+|[\W\d_]*"
     # Warnings, hints and stack frames
     r"|(npm )?\[?(?i:warn(ing)?|hint|note|info)\b.*|\S+: (warning|note): .*|at .*[\d)]( \{)?|File \".*|Traceback .*"
 )

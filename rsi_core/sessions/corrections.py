@@ -44,6 +44,12 @@ _OPENING = re.compile(
     re.I,
 )
 _SWEARING = re.compile(r"\b(?:fuck\w*|f\*+\w*|(?:god)?damn\w*|bloody|freaking) ", re.I)
+# A request to note the rule down is no part of the rule.
+_NOTE_IT = re.compile(
+    r"[,;]? *(?:(?:and|please|so) )*\b(?:\w+ (?:it|this|that) (?:down )?(?:in|into|to) (?:the |your )?"
+    r"(?:(?:agents|claude)\.md|memory|rules)|remember (?:it|this|that))(?=[.!]*(?:$| ⏎ |\n)|[.!]+ )",
+    re.I,
+)
 _LONG_WORD = re.compile(r"\b[a-z]{7,}\b")
 _CODE = re.compile(r"`([^`]{3,80})`|\"([^\"]{4,80})\"|(\b\w+(?:[._/]\w{2,})+|\b[a-z]+[A-Z]\w+)")
 
@@ -71,7 +77,7 @@ def order(said: str) -> str | None:
 
 
 def _lasting(said: str) -> list[str]:
-    written = re.split(r"(?<=[.!?])\s+| ⏎ |\n", _SWEARING.sub("", said))
+    written = re.split(r"(?<=[.!?])\s+| ⏎ |\n", _NOTE_IT.sub("", _SWEARING.sub("", said)))
     sentences = (_OPENING.sub("", one.strip()) for one in written)
     return [one for one in sentences if not _OF_THE_MOMENT.search(one) and "…" not in one]
 

@@ -43,7 +43,7 @@ _LOOKING = re.compile(
     r"|git (?:status|diff|log|show|grep))\b"
 )
 _PREPARING = re.compile(
-    r"(?<![a-z])(?:install|ci|sync|venv|chmod|mkdir|generate|migrate|download|add|build|setup|bootstrap|up)(?![a-z])"
+    r"(?<![a-z])(?:install|ci|sync|venv(?!/)|chmod|mkdir|generate|migrate|download|add|build|setup|bootstrap|up)(?![a-z])"
 )
 _CHANGES_FILE = re.compile(r"\b(?:sed|perl) -\w*i|\bcat >|\bgit (?:apply|checkout|stash|restore)\b")
 _SHORTENED = re.compile(r"(?: 2>&1)?(?: \| (?:tail|head)(?: -n)?(?: -?\d+)?)?$")

@@ -155,12 +155,20 @@ def _command(failure: Incident | Note, fix: str) -> Remedy | None:
         )
         return Remedy("command", wrong, right, explained=lasting, lasting=lasting)
     removed, added = set(wrong.split()) - set(right.split()), set(right.split()) - set(wrong.split())
+    if _moved(wrong, removed, added):
+        return Remedy("command", wrong, right, lasting=True)
     # A command that no longer imports the missing module has gone round the trouble.
     if max(len(removed), len(added)) > _MAX_CHANGED_WORDS or _MISSING_MODULE.match(failure.key):
         return None
     explained = any(re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", failure.said) for word in removed)
     lasting = explained and bool(added) and failures.comes_back(failure.key)
     return Remedy("command", wrong, right, explained, lasting)
+
+
+def _moved(call: str, removed: set[str], added: set[str]) -> bool:
+    """Whether all that changed is which copy of a program runs, as from `pip` to `.venv/bin/pip`."""
+    programs = {one.program for one in _commands(call)}
+    return len(removed) == 1 and removed <= programs and set(map(posixpath.basename, added)) == removed
 
 
 def _commands(call: str) -> list[shell.Command]:

@@ -72,6 +72,8 @@ def test_the_cause_is_neither_a_banner_nor_the_line_before_it(output, cause):
 def test_another_tool_states_its_cause_first():
     output = 'Validation failed:\n  - path is required\n\nReceived arguments:\n{"oldText": "not found"}'
     assert error(output, tool="edit") == "edit: Validation failed: - path is required"
+    assert error("edits.0: is empty", tool="edit") == error("edits.2: is empty", tool="edit")
+    assert error("Exit code: 128\n\nfatal: bad revision", tool="run") == "run: fatal: bad revision"
 
 
 def test_other_trouble_stays_apart_and_an_empty_search_is_none():

@@ -185,6 +185,8 @@ def test_a_correction_counts_only_if_an_error_or_a_quote_backs_it(laptop, before
         ("No, don't run it with pip.", None),
         ("I installed it and got a crash, that should never happen.", None),
         ("No, stop doing nonsense.", None),
+        ("always use uv write it in AGENTS.md", "Always use uv."),
+        ("Never use pip, and remember that.", "Never use pip."),
         ("Why do you always use pip?", None),
         ("No, the other package.", None),
     ],

@@ -50,6 +50,7 @@ def met(laptop, failed, output, *then):
             "Run `.venv/bin/python` in place of `python3`, which lacks the module `yaml`.",
         ),
         ("node a.js", "Cannot find module 'ws'", ["npm ci", "node a.js"], "no-such-node-package-ws", "Run `npm ci`"),
+        ("pip list", "error: externally managed", [".venv/bin/pip list"], "run-pip-list", "Run `.venv/bin/pip list`"),
         (
             "cargo build",
             "error: could not find `Cargo.toml`",
