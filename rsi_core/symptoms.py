@@ -54,7 +54,7 @@ _TELLING = [
 _BESIDE_THE_POINT = re.compile(
     # The host's own remarks, tests that passed, and quoted source
     r"(Command exited with|Exit) code:? \d+|Wall time: .*|\(no output\)|\[Showing lines .*|</?system-reminder>"
-    r"|(✓|✔|√|ok |PASS|>? ?\d+ [|│]|[|│]|raise |throw ).*|.* PASSED\b.*"
+    r"|(✓|✔|√|ok |PASS|>? ?\d+ [|│]|[|│]|raise |throw ).*|.* PASSED\b.*|\S*sh: .*\d: `.*'"
     # Banners, a runner's echo of its script, and lines without a word
     r"|[=*_#-]{3,} .* [=*_#-]{2,}|[>$] .*|Node\.js v[\d.]+|[\W\d_]*"
     # Warnings, hints and stack frames

@@ -65,6 +65,9 @@ def shown(trouble: Trouble) -> tuple[Incident, Remedy] | None:
     found = [(example, remedy) for example in trouble.examples if (remedy := of(example))]
     times = Counter(remedy for _, remedy in found)
     for example, remedy in sorted(found, key=lambda pair: -times[pair[1]]):
+        # An agent that has found a file knows its place for the rest of that session.
+        if remedy.kind == "path" and trouble.spread < 2:
+            continue
         if remedy.lasting or times[remedy] > 1 or (remedy.explained and trouble.times > 1):
             return example, remedy
     return None
@@ -161,6 +164,9 @@ def _command(failure: Incident | Note, fix: str) -> Remedy | None:
     if max(len(removed), len(added)) > _MAX_CHANGED_WORDS or _MISSING_MODULE.match(failure.key):
         return None
     explained = any(re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", failure.said) for word in removed)
+    # To leave out a step or an option for no stated reason is to do less, and mends nothing.
+    if not explained and not added:
+        return None
     lasting = explained and bool(added) and failures.comes_back(failure.key)
     return Remedy("command", wrong, right, explained, lasting)
 

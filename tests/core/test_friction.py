@@ -60,6 +60,7 @@ def test_the_cause_is_not_taken_from_a_test_that_passed():
         ("error during build:\nUnexpected token in a.ts", "error during build: Unexpected token in a.ts"),
         ("Error: no start\n\nCaused by:\n    port in use", "Error: no start. Caused by: port in use"),
         ("npm error code 1\nnpm error command failed\nnpm error gyp needs Python", "npm error gyp needs Python"),
+        ("bash: -c: Zeile 1: Syntaxfehler\nbash: -c: Zeile 1: `a(b)'", "bash: -c: Zeile 1: Syntaxfehler"),
         ("216 │ * @throws Error if not found\n× lint failed", "× lint failed"),
         ('Traceback (most recent call last):\n  File "a.py"\n    fail("not found")\nKeyError: 3', "KeyError: 3"),
         ("a.js:1\n  throw new Error(why);\n  ^\nError: no key\n    at a.js:1:9\nNode.js v22.1.0", "Error: no key"),

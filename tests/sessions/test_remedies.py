@@ -96,6 +96,7 @@ def test_what_may_be_a_slip_gets_a_skill_from_its_second_time(laptop, failed, ou
         ("rg price", "bash: rg: command not found", ["ls | grep price"]),
         ("python3 -c 'import yaml'", NO_YAML, ["python -c 'import json'"]),
         ("git push origin main", "error: failed to push some refs", ["git push origin main --force"]),
+        ("fetch index && fetch prices", "HTTP 503", ["fetch prices"]),
         ("./deploy", "Permission denied", ["sudo ./deploy"]),
         ("./deploy", "Permission denied", [f"GH=ghp_{'a1B2' * 9} ./deploy"]),
     ],
@@ -112,6 +113,13 @@ def test_an_install_is_taught_only_if_it_was_needed_again_and_nothing_was_edited
     assert advice(laptop, *sessions)[0][1].startswith("Run `pip install pytest` first if `pytest` fails")
     edited = met(laptop, "node a.js", "Cannot find module 'ws'", "npm ci", "sed -i /ws/d a.js", "node a.js")
     assert advice(laptop, edited) == []
+
+
+def test_a_wrong_path_within_one_session_is_a_slip(laptop):
+    session = laptop.session()
+    for _ in range(2):
+        session.call("read", {"path": "shop/a.js"}, "ENOENT: no such file, access 'shop/a.js'", error=True)
+    assert advice(laptop, session.call("read", {"path": "a.js"})) == []
 
 
 def test_successes_that_differ_each_time_and_that_the_error_does_not_explain_are_chance(laptop):
