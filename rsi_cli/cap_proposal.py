@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from rsi_cli import checkout, forecasting, layers
+import click
+
+from rsi_cli import checkout, forecasting, layers, output
 from rsi_cli.client import Client
 from rsi_cli.project import Project
 from rsi_cli.sessions import efforts
@@ -10,6 +12,7 @@ from rsi_core.errors import RsiError
 from rsi_core.forecast import arithmetic, wording
 from rsi_core.forecast.records import ForecastRequest
 from rsi_core.forecast.views import Forecast
+from rsi_core.limits import MAX_CAP
 from rsi_core.requests import Submission
 from rsi_core.settings import Layer, resolve
 from rsi_core.text import dollars, one_line
@@ -22,7 +25,7 @@ class CapProposal:
     reason: str
 
 
-def propose(here: Project) -> CapProposal:
+def propose(here: Project, *, asking: bool) -> CapProposal:
     """A model or a cluster that is not ready leaves the cap as it is, since `rsi doctor` comes next."""
     files = layers.files(here)
     resolved = resolve(files)
@@ -34,7 +37,8 @@ def propose(here: Project) -> CapProposal:
     except RsiError as error:
         why = one_line(str(error), 300)
         return CapProposal(None, f"the default of {dollars(cap)} stands, for want of a forecast: {why}")
-    return fitting(forecast, cap)
+    proposal = fitting(forecast, cap)
+    return _ask(proposal) if asking and proposal.usd and proposal.usd > cap else proposal
 
 
 def fitting(forecast: Forecast, default: float) -> CapProposal:
@@ -43,7 +47,21 @@ def fitting(forecast: Forecast, default: float) -> CapProposal:
     if forecast["usd"] == forecast["notional_usd"]:
         return CapProposal(None, loop)
     # A lower cap than the default could not reserve the worst case of a long call.
-    return CapProposal(max(default, arithmetic.enough(forecast["usd"])), loop)
+    return CapProposal(_as_typed(max(default, arithmetic.enough(forecast["usd"]))), loop)
+
+
+def _ask(proposal: CapProposal) -> CapProposal:
+    output.say(f"The most dollars that one run may spend:\n  {proposal.usd}  ({proposal.reason})")
+    amounts = click.FloatRange(0, MAX_CAP, min_open=True)
+    question = "maxUsd (Enter accepts it; or type another)"
+    usd = click.prompt(question, default=proposal.usd, show_default=False, type=amounts)
+    output.say()
+    return proposal if usd == proposal.usd else CapProposal(_as_typed(usd), "your choice")
+
+
+def _as_typed(usd: float) -> float:
+    """A whole number is written to the settings as 8, not 8.0."""
+    return int(usd) if float(usd).is_integer() else usd
 
 
 def _forecast(here: Project, files: list[Layer]) -> Forecast:

@@ -7,14 +7,13 @@ from pathlib import Path
 
 import click
 
-from rsi_cli import extension, output, project, settings_edit
+from rsi_cli import cap_proposal, extension, output, project, settings_edit
 from rsi_cli.detect import Proposal
 from rsi_cli.detect.choosing import choose
 from rsi_core.layout import HostName
 from rsi_core.settings import Layer, resolve
 from rsi_core.settings_file import read_rsi_object
 
-RUN_MINUTES = 30
 NO_COMMAND = "none"
 QUESTIONS = {
     "verifier": "The command that tells whether the agent's work is right",
@@ -49,19 +48,22 @@ def init(
     """Write this project's settings.
 
     It proposes a verifier and a setup command from the project's docs, CI and build files, and tries them in a fresh
-    copy. A value that is already set is kept, unless a flag gives another.
+    copy. It also proposes a maxUsd that covers a loop on your model. A value that is already set is kept, unless a
+    flag gives another.
     """
     found = project.find()
     folder = Path.cwd() if here else found.folder
     path = folder / found.layout.settings
-    current = read_rsi_object(path) or {}
+    stored = read_rsi_object(path)
+    current = stored or {}
     resolve([Layer(source=str(path), values=current)])
 
     asking = not yes and not output.wants_json() and sys.stdin.isatty() and sys.stdout.isatty()
     flags = {"verifier": verifier, "setup": setup}
     given = {key: choice for key, flag in flags.items() if (choice := _given(flag, current.get(key)))}
+    target = project.Project(found.root if found.in_git else folder, folder, found.in_git)
     chosen = choose(
-        project.Project(found.root if found.in_git else folder, folder, found.in_git),
+        target,
         {key: str(choice.value or "") for key, choice in given.items()},
         trying=not no_try,
         asking=asking,
@@ -71,16 +73,24 @@ def init(
         or _proposed(chosen.verifier, any(each["verifier"] for each in chosen.tried)),
         "setup": given.get("setup") or _proposed(chosen.setup, any(each["setup"] for each in chosen.tried)),
         "maxRunMinutes": (
-            Choice(current["maxRunMinutes"], "already set")
+            Choice(current["maxRunMinutes"], "already set, for trials too")
             if "maxRunMinutes" in current
-            else Choice(RUN_MINUTES, "a whole loop takes longer than the default allows")
+            else Choice(None, "a loop and a trial each have a default that fits")
         ),
     }
     if asking:
         choices |= {key: _ask(key, choice) for key, choice in choices.items() if choice.guessed}
+    if "maxUsd" in current:
+        choices["maxUsd"] = Choice(current["maxUsd"], "already set")
+    elif no_try:
+        choices["maxUsd"] = Choice(None, "--no-try makes no forecast")
+    else:
+        cap = cap_proposal.propose(target, asking=asking)
+        choices["maxUsd"] = Choice(cap.usd, cap.reason)
 
     changes = {key: choice.value for key, choice in choices.items() if choice.value != current.get(key)}
-    if changes:
+    # Even an empty `rsi` object marks the folder as a project that has been set up.
+    if written := bool(changes) or stored is None:
         resolve([Layer(source="rsi init", values=changes)])
         settings_edit.update(path, changes)
 
@@ -95,7 +105,7 @@ def init(
         "extension": str(extension.path(found.host)) if extension.state(found.host) == "current" else None,
         "next": "rsi doctor",
     }
-    headline = f"Wrote {path}" if changes else f"Nothing to change in {path}"
+    headline = f"Wrote {path}" if written else f"Nothing to change in {path}"
     output.result(data, lambda: _show(headline, choices, notes))
 
 
@@ -149,6 +159,7 @@ def _warnings(path: Path, choices: dict[str, Choice], host: HostName) -> list[st
 def _show(headline: str, choices: dict[str, Choice], notes: list[str]) -> None:
     output.say(headline)
     for key, choice in choices.items():
-        output.say(f"  {key:<14} {choice.value or NO_COMMAND}  ({choice.reason})")
+        absent = NO_COMMAND if key in QUESTIONS else "not set"
+        output.say(f"  {key:<14} {choice.value or absent}  ({choice.reason})")
     for note in notes:
         output.say(f"note: {note}")

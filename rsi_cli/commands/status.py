@@ -69,9 +69,8 @@ def overview() -> None:
     if client := Client.if_used():
         with suppress(NotFound):
             latest = lookup.run(client, None, prefer="live")
-    next_command = (
-        START if settings.verifier or read_rsi_object(here.folder / here.layout.settings) else "rsi init"
-    )
+    is_set_up = settings.verifier or read_rsi_object(here.folder / here.layout.settings) is not None
+    next_command = START if is_set_up else "rsi init"
     if latest and latest["outcome"] not in ("probed", "adopted", "unchanged", "declined"):
         next_command = latest["next"]
 

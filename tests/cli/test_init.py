@@ -225,7 +225,7 @@ def test_without_a_terminal_the_proposals_are_written_and_a_repeat_changes_nothi
     assert "make check  (Makefile has a rule for check)" in first.stdout
     assert first.stdout.endswith("next: rsi doctor\n")
     assert json.loads(second.stdout)["changed"] == []
-    assert saved(repo) == {"verifier": "make check", "maxRunMinutes": 30}
+    assert saved(repo) == {"verifier": "make check"}
 
 
 def test_on_a_terminal_a_proposal_can_be_accepted_or_replaced(repo, init):
@@ -238,7 +238,7 @@ def test_on_a_terminal_a_proposal_can_be_accepted_or_replaced(repo, init):
     os.close(keyboard)
     os.close(terminal)
     assert done.returncode == 0
-    assert saved(repo) == {"verifier": "go test ./...", "setup": "make deps", "maxRunMinutes": 30}
+    assert saved(repo) == {"verifier": "go test ./...", "setup": "make deps"}
 
 
 def test_only_a_flag_replaces_a_value_that_is_set(repo, init):
@@ -247,6 +247,10 @@ def test_only_a_flag_replaces_a_value_that_is_set(repo, init):
     init("--setup", 'echo "新"')
 
     assert saved(repo) == {"verifier": "mine", "setup": 'echo "新"', "maxRunMinutes": 9}
+
+
+def test_with_nothing_to_set_the_folder_still_becomes_a_project(repo, init):
+    assert (init().returncode, saved(repo)) == (0, {})
 
 
 def test_here_makes_a_folder_its_own_project(repo, init):

@@ -12,6 +12,7 @@ from tests.bulk.fleet import bulk, listed, remote, repository
 from tests.cli.terminal import Terminal
 from tests.gateway.scenes import DEAR
 from tests.support.users import eventually
+from tests.trials.scenes import add_rule, write_suite
 
 RECORDED = Path(__file__).parents[1] / "sessions/recorded/pi"
 
@@ -46,6 +47,33 @@ def test_with_only_an_anthropic_key_a_loop_asks_before_it_spends_and_names_a_cap
     assert screen.endswith(f"next: rsi resume {run['run']} --max-usd 8")
     assert answered(user, "n\n", "resume", "--max-usd", 3)[0] == 3
     assert model.calls == []
+
+
+def test_init_proposes_a_cap_for_a_loop_and_a_trial_after_it_asks_and_keeps_its_minutes(user, model):
+    user.write(".pi/settings.json", "{}")
+    init = ("init", "--verifier", "true", "--setup", "", "--no-extension")
+    user.models()
+    assert "no model" in user.json(*init)["reasons"]["maxUsd"]
+
+    user.models(local=model.provider())
+    with Terminal(user, *init) as terminal:
+        terminal.expect(r"7  \(a loop takes about \$4.53 and 20 minutes on local/model\)\s+maxUsd")
+        terminal.type("\n")
+        assert terminal.finish() == 0
+    assert json.loads((user.cwd / ".pi/settings.json").read_text()) == {
+        "rsi": {"verifier": "true", "maxUsd": 7}
+    }
+
+    write_suite(user, "true")
+    user.commit()
+    add_rule(user, "Run the check.")
+    code, screen = answered(user, "n\n", "trial", "--against", "HEAD")
+
+    run = user.json("status")
+    assert (code, model.calls, run["caps"]["maxRunMinutes"]["value"]) == (1, [], 360)
+    assert "up to about $105.00 and 300 minutes on local/model" in screen
+    assert "$7.00 pays for about 6 rollouts" in screen
+    assert run["next"] == f"rsi resume {run['run']} --max-usd 160"
 
 
 def test_a_yes_goes_on_within_the_cap_and_the_next_forecast_goes_by_that_probe(user, model):
