@@ -10,7 +10,7 @@ from typing import IO
 
 from pathspec import GitIgnoreSpec
 
-from rsi_cli import git
+from rsi_cli import git, model_choice
 from rsi_cli.client import Client
 from rsi_cli.project import Project
 from rsi_core import snapshot
@@ -106,6 +106,7 @@ def upload(
         warnings=warnings + snapshot.lfs_warnings(project.root, paths),
         location=project.location,
         hidden_checks=checks_of_default_suites(project.root, suites),
+        choice=model_choice.of(project),
     )
 
 
@@ -113,7 +114,13 @@ def upload_bare(client: Client, project: Project, surface: Surface) -> Checkout:
     """For a run that needs none of the project's other files."""
     sha = upload_surface(client, surface)
     return Checkout(
-        subdir=project.subdir, snapshot=None, surface=sha, commit=None, warnings=[], location=project.location
+        subdir=project.subdir,
+        snapshot=None,
+        surface=sha,
+        commit=None,
+        warnings=[],
+        location=project.location,
+        choice=model_choice.of(project),
     )
 
 

@@ -8,6 +8,7 @@ from rsi_core.errors import TooLarge, UsageError
 from rsi_core.forecast.records import ForecastRequest
 from rsi_core.layout import HostName
 from rsi_core.limits import MAX_EDITS_BYTES, MAX_ROLLOUTS, MAX_SUITE_TASKS, MAX_TASK_CHARS
+from rsi_core.model_choice import ModelChoice
 from rsi_core.record import Record
 from rsi_core.settings import Globs, Layer
 from rsi_core.snapshot import check_relative
@@ -70,6 +71,7 @@ class Checkout(Record):
     location: Name | None = None
     # The checks of the suites that the snapshot leaves out. Editors do not get those files.
     hidden_checks: list[HiddenChecks] = []
+    choice: ModelChoice = ModelChoice()
 
 
 class Remote(Record):

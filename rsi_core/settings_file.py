@@ -1,4 +1,4 @@
-"""Reading the host's JSON files, which may hold comments, trailing commas and a BOM."""
+"""Reading the hosts' files of settings. JSON may hold comments, trailing commas and a BOM."""
 
 import json
 from pathlib import Path
@@ -12,10 +12,7 @@ def read_object(path: Path) -> dict[str, Any]:
     """The object in a file. One that is missing or blank holds nothing."""
     if not path.is_file():
         return {}
-    if path.stat().st_size > MAX_SETTINGS_BYTES:
-        raise SettingsError(
-            f"{path} is larger than the limit of {MAX_SETTINGS_BYTES // MIB} MiB for settings."
-        )
+    _require_small(path)
     import json5  # Slow to import, and most commands read no settings.
 
     try:
@@ -31,6 +28,29 @@ def read_object(path: Path) -> dict[str, Any]:
     # json5 leaves an escaped surrogate pair as two characters, and json joins them.
     joined: dict[str, Any] = json.loads(json.dumps(found))
     return joined
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """The mapping in a file. One that is missing, or that holds anything else, counts as empty."""
+    if not path.is_file():
+        return {}
+    _require_small(path)
+    import yaml
+
+    try:
+        values = yaml.safe_load(path.read_bytes())
+    except (OSError, RecursionError, yaml.YAMLError) as error:
+        # YAML's own message quotes the line, which can hold a key.
+        mark = getattr(error, "problem_mark", None)
+        raise SettingsError(f"{path} cannot be read{f' at line {mark.line + 1}' if mark else ''}.") from None
+    return values if isinstance(values, dict) else {}
+
+
+def _require_small(path: Path) -> None:
+    if path.stat().st_size > MAX_SETTINGS_BYTES:
+        raise SettingsError(
+            f"{path} is larger than the limit of {MAX_SETTINGS_BYTES // MIB} MiB for settings."
+        )
 
 
 def read_rsi_object(path: Path) -> dict[str, Any] | None:

@@ -8,6 +8,7 @@ from rsi_core.forecast.records import Rate
 from rsi_core.forecast.views import Work
 from rsi_core.friction import Friction
 from rsi_core.layout import Component, HostName
+from rsi_core.model_choice import ModelChoice
 from rsi_core.record import Record
 from rsi_core.replies import Lesson
 from rsi_core.requests import HiddenChecks
@@ -120,6 +121,9 @@ class Pinned(Record):
     host: HostName = "pi"
     solver: str
     editor: str
+    # The host's level of thinking for each of those models, and the project's settings that led to them.
+    thinking: dict[str, str] = {}
+    choice: ModelChoice = ModelChoice()
     commit: str | None
     # The branch of a remote that adoptions aim at.
     branch: str | None = None

@@ -18,7 +18,8 @@ from rsi_api.ledger.tables import Run
 from rsi_core import snapshot
 from rsi_core.errors import Unreachable
 from rsi_core.masking import mask
-from rsi_core.requests import Submission
+from rsi_core.model_choice import ModelChoice
+from rsi_core.requests import Checkout, Submission
 from rsi_core.settings import Settings
 from rsi_core.steps import Pinned, Result, Step
 from rsi_core.surface import Surface
@@ -94,6 +95,12 @@ class Job:
         result = self.results["snapshot"]
         assert isinstance(result, Pinned)
         return result
+
+    @cached_property
+    def choice(self) -> ModelChoice:
+        """The step that fetches a remote sets this itself, since it has pinned nothing yet."""
+        source = self.submission.source
+        return source.choice if isinstance(source, Checkout) else self.pinned.choice
 
     @cached_property
     def base(self) -> Surface:

@@ -8,10 +8,11 @@ import shutil
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Any, ClassVar
 
 from rsi_core.errors import MissingProgram, SettingsError
@@ -41,7 +42,6 @@ _REMEMBERED_SECONDS = 300
 @dataclass(frozen=True)
 class Connection:
     model: Model
-    thinking: str
     key: str | None = field(repr=False)
     # Whether the key is an access token that pi refreshes.
     refreshed: bool = False
@@ -61,7 +61,9 @@ class _Known:
 
 
 @lru_cache(maxsize=256)
-def _known(_host: HostName, _handoff: str | None, _files: tuple[int, ...], _period: float) -> _Known:
+def _known(
+    _host: HostName, _handoff: str | None, _choice: str, _files: tuple[int, ...], _period: float
+) -> _Known:
     return _Known()
 
 
@@ -120,7 +122,7 @@ class Account(ABC):
     def connect(self, wanted: str | None) -> Connection:
         changed, period = tuple(map(self._changed_at, self.files)), time.monotonic() // _REMEMBERED_SECONDS
         # The runs of a batch share their shell, and so do all runs on a shared worker.
-        known = _known(self.host, self._job.run.handoff, changed, period)
+        known = _known(self.host, self._job.run.handoff, self._job.choice.model_dump_json(), changed, period)
         while not known.asking.acquire(timeout=0.2):
             self._job.lease.check()
         try:
@@ -140,6 +142,19 @@ class Account(ABC):
         self._job.secrets += filter(None, [connection.key, *Shell(headers).secrets])
         return connection
 
+    def for_agent(self, name: str) -> tuple[Connection, str]:
+        """The connection to a model that the run has settled on, and the level of thinking to use."""
+        connection = self.connect(name)
+        # A host takes a name that it does not have for a pattern.
+        if connection.model.name != name:
+            raise SettingsError(
+                f"{self.host} no longer has {name}, and rsi does not send the project to {connection.model.name} "
+                "instead. Bring the model back and resume the run, or start a new one."
+            )
+        # A level that came with the default, as in `MODEL:high`, is lost when the model is asked for by name.
+        pinned = self._job.pinned.thinking if "snapshot" in self._job.results else {}
+        return connection, self._job.settings.thinking or pinned.get(name) or connection.model.thinking
+
     def ambient(self, provider: str) -> dict[str, str]:
         prefixes = "|".join(prefix for name, prefix in _AMBIENT.items() if provider.startswith(name))
         return self._shell.matching(re.compile(f"({prefixes})_.+")) if prefixes else {}
@@ -151,7 +166,12 @@ class Account(ABC):
         return 0
 
     def _model(
-        self, described: Described, key: str | None, subscription: bool, route: Callable[[str], Route]
+        self,
+        described: Described,
+        thinking: str,
+        key: str | None,
+        subscription: bool,
+        route: Callable[[str], Route],
     ) -> Model:
         """`key` is one that the gateway could hold."""
         definition = described.definition
@@ -167,6 +187,7 @@ class Account(ABC):
             definition["maxTokens"],
             subscription,
             way,
+            thinking,
         )
         if model.route is None and not self._job.config.local:
             raise SettingsError(
@@ -184,12 +205,15 @@ class Account(ABC):
         )
         return SettingsError(f'{self.host} has no model "{wanted}", or no key or login for it. {hint}')
 
-    def _ask(self, argv: Sequence[str], stdin: bytes = b"") -> tuple[int | None, str, str]:
+    def _ask(
+        self, argv: Sequence[str], variables: Mapping[str, str] | None = None, cwd: Path | None = None
+    ) -> tuple[int | None, str, str]:
         """Run a program as the user would, with their agent folder, but outside any project."""
         env = {**self._shell.variables, "PI_CODING_AGENT_DIR": str(self.folder), **IN_PROBE, **self._quiet()}
+        env |= variables or {}
         out, errors = Capture(64 * MIB), Capture()
         ended = processes.run(
-            Program(argv, env, self._job.folder, stdin), self._job.lease, _ASK_SECONDS, out, errors
+            Program(argv, env, cwd or self._job.folder), self._job.lease, _ASK_SECONDS, out, errors
         )
         return ended.exit_code, out.text, ended.killed or errors.text
 
@@ -201,4 +225,9 @@ def refuse_level(wanted: str | None, model_id: str, thinking: str | None) -> Non
 
 
 def objects(output: str) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in output.split("\n") if line.startswith("{")]
+    """The JSON objects among a program's lines. The user's extensions may print anything else."""
+    found = []
+    for line in output.split("\n"):
+        with suppress(ValueError):
+            found += [json.loads(line)] if line.startswith("{") else []
+    return found

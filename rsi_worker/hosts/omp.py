@@ -10,6 +10,7 @@ from rsi_worker.box import Box
 from rsi_worker.hosts import agent_folder
 from rsi_worker.hosts.account import Connection
 from rsi_worker.hosts.omp_account import NO_EXTRAS, NO_HARNESS, OFFLINE, QUIET, SOURCES, OmpAccount, offline
+from rsi_worker.hosts.omp_choice import LOCAL_SERVERS
 from rsi_worker.hosts.protocol import Door, Invocation, Model
 from rsi_worker.job import Job
 from rsi_worker.processes import Program
@@ -18,7 +19,6 @@ _EDITOR = Path(__file__).with_name("omp_editor.js")
 # Settings name tools as pi does. omp's `read` lists a folder.
 _TOOLS = {"find": "glob", "ls": "read"}
 _ROLES = ("default", "smol", "slow", "vision", "plan", "commit", "tiny", "task", "advisor")
-_LOCAL_SERVERS = ("ollama", "llama.cpp", "lm-studio")
 # How to reach a provider, which is said anew, and what would lead to another model or address.
 _NOT_COPIED = {
     *("apiKey", "baseUrl", "headers", "authHeader", "discovery", "transport"),
@@ -29,7 +29,7 @@ _DEFINING = ("id", "name", "api", "reasoning", "input", "contextWindow", "maxTok
 
 class Omp:
     def __init__(self, job: Job) -> None:
-        self._job, self._account = job, OmpAccount(job)
+        self._account = OmpAccount(job)
 
     def version(self) -> str:
         return self._account.version()
@@ -39,12 +39,12 @@ class Omp:
 
     def program(self, invocation: Invocation, box: Box, door: Door | None) -> Program:
         account = self._account
-        connection = account.connect(invocation.model)
+        connection, thinking = account.for_agent(invocation.model)
         model = connection.model
         models = {"providers": {model.provider: _entry(account.entry(model.provider), connection, door)}}
         config = {
             "retry": (account.read("config").get("retry") or {}) | {"modelFallback": False},
-            "defaultThinkingLevel": self._job.settings.thinking or connection.thinking,
+            "defaultThinkingLevel": thinking,
         }
         return self._start(invocation, model, box, door, models, config)
 
@@ -62,7 +62,7 @@ class Omp:
         config: Mapping[str, object],
     ) -> Program:
         account, folder = self._account, agent_folder.of(box)
-        unused = [name for name in _LOCAL_SERVERS if name != model.provider]
+        unused = [name for name in LOCAL_SERVERS if name != model.provider]
         overlay = {**_overlay(model, door), **config}
         tools = [_TOOLS.get(name, name) for name in invocation.tools]
         argv = [account.binary, "--print", "--mode", "json", *NO_EXTRAS, "--model", model.name]

@@ -4,11 +4,12 @@ import json
 from pathlib import Path
 from typing import Any
 
-import yaml
-
+from rsi_core import model_choice
 from rsi_core.errors import MissingProgram, ProviderRefused, SettingsError
 from rsi_core.limits import OLDEST_OMP
+from rsi_core.settings_file import read_yaml
 from rsi_core.text import one_line
+from rsi_worker.hosts import omp_choice
 from rsi_worker.hosts.account import Account, Connection, objects, refuse_level
 from rsi_worker.hosts.described import Described
 
@@ -69,18 +70,7 @@ class OmpAccount(Account):
     files = ("models.yml", "models.yaml", "config.yml", "config.yaml")
 
     def read(self, stem: str) -> dict[str, Any]:
-        path = self._file(stem)
-        try:
-            values = yaml.safe_load(path.read_bytes())
-        except FileNotFoundError:
-            return {}
-        except (OSError, yaml.YAMLError) as error:
-            # YAML's own message quotes the line, which can hold a key.
-            mark = getattr(error, "problem_mark", None)
-            raise SettingsError(
-                f"{path} cannot be read{f' at line {mark.line + 1}' if mark else ''}."
-            ) from None
-        return values if isinstance(values, dict) else {}
+        return read_yaml(self._file(stem))
 
     def entry(self, provider: str) -> dict[str, Any]:
         return dict((self.read("models").get("providers") or {}).get(provider, {}))
@@ -107,11 +97,12 @@ class OmpAccount(Account):
         described = Described(definition, self.entry(provider), self._file("models"))
         model = self._model(
             described,
+            answer.get("thinking") or "off",
             key,
             str(key).startswith("sk-ant-oat"),
             lambda key: described.route(key, definition["headers"], None),
         )
-        return Connection(model, answer.get("thinking") or "off", key, definition=definition)
+        return Connection(model, key, definition=definition)
 
     def _describe(self, wanted: str | None) -> dict[str, Any]:
         if (self.folder / "settings.json").exists() and not self._file("config").exists():
@@ -122,15 +113,30 @@ class OmpAccount(Account):
         # omp moves a file of settings aside if it cannot parse it, so both are read first.
         self.read("models")
         overlay = self._job.folder / "omp.yml"
-        disabled = self.read("config").get("disabledProviders") or []
-        overlay.write_text(json.dumps(QUIET | {"disabledProviders": [*disabled, *SOURCES]}))
+        own, project = model_choice.parse(self.read("config"), self._file("config")), self._job.choice
+        chosen = omp_choice.settings(own, project, self._shell.home)
+        disabled = [*chosen.get("disabledProviders", []), *SOURCES]
+        overlay.write_text(json.dumps(chosen | QUIET | {"disabledProviders": disabled}))
+        default = omp_choice.default_role(chosen)
+        # omp may ask the one local server that was named for its models, and nothing else.
+        provider = (wanted or default or next(iter(chosen.get("enabledModels", [])), "")).partition("/")[0]
+        origin = omp_choice.listing_origin(provider, self.entry(provider), self._shell.variables)
         argv = [self.binary, "--mode", "rpc", *NO_EXTRAS, *NO_HARNESS, "--no-tools", "--config", str(overlay)]
         _, out, errors = self._ask(
-            [*argv, "--extension", str(_DESCRIBE), *(["--model", wanted] if wanted else [])]
+            [*argv, "--extension", str(_DESCRIBE), *(["--model", wanted] if wanted else [])],
+            {"RSI_ONLY_ORIGIN": origin},
         )
         answer = next((line for line in objects(out) if line.get("type") == "rsi_model"), {})
         if broken := answer.get("broken"):
             raise SettingsError(f"omp cannot use {self._file('models')}: {one_line(broken, 300)}")
+        if answer and default and not wanted and not answer["hasDefault"]:
+            # omp would take any model that has a key, which may be a hosted one.
+            source = project.source if omp_choice.default_role(project.keys.stated) else self._file("config")
+            raise SettingsError(
+                f'{source} asks for the model "{default}", but omp does not have it, has no key for it, or gets it '
+                "from an extension. rsi does not send the project to another model instead. Start its server if it "
+                "is local, correct the setting, or choose a model with --model."
+            )
         if (model := answer.get("model")) and f"{model['provider']}/{model['id']}" in answer["known"]:
             refuse_level(wanted, model["id"], answer.get("thinking"))
             return answer

@@ -1,9 +1,10 @@
 // Prints what omp knows of its model, key included, and ends omp. Its own commands would take three starts.
 export default function (omp) {
-	omp.on("session_start", async (_event, { model, modelRegistry: registry }) => {
+	omp.on("session_start", async (_event, { model, models, modelRegistry: registry }) => {
 		const answer = {
 			type: "rsi_model",
 			known: registry.getAvailable().map(({ provider, id }) => `${provider}/${id}`),
+			hasDefault: Boolean(models.resolve("@default")),
 			broken: registry.getError()?.message,
 		};
 		if (model) {

@@ -7,7 +7,7 @@ from pathlib import Path
 from rsi_core.layout import PI
 from rsi_worker.box import Box
 from rsi_worker.hosts import agent_folder, pi_folder
-from rsi_worker.hosts.pi_account import NO_HARNESS, PiAccount
+from rsi_worker.hosts.pi_account import NO_EXTENSIONS, NO_TEXTS, PiAccount
 from rsi_worker.hosts.protocol import Door, Invocation, Model
 from rsi_worker.job import Job
 from rsi_worker.processes import Program
@@ -17,7 +17,7 @@ _OWN_CONTEXT = Path(__file__).with_name("own_context.js")
 
 class Pi:
     def __init__(self, job: Job) -> None:
-        self._job, self._account = job, PiAccount(job)
+        self._account = PiAccount(job)
 
     def version(self) -> str:
         return self._account.version()
@@ -26,9 +26,8 @@ class Pi:
         return self._account.connect(wanted).model
 
     def program(self, invocation: Invocation, box: Box, door: Door | None) -> Program:
-        connection = self._account.connect(invocation.model)
+        connection, thinking = self._account.for_agent(invocation.model)
         env = pi_folder.furnish(box, self._account, connection, door)
-        thinking = self._job.settings.thinking or connection.thinking
         return self._start(invocation, connection.model, thinking, box, env, online=door is None)
 
     def rehearsal(self, box: Box, door: Door) -> Program:
@@ -56,7 +55,7 @@ class Pi:
         argv += ["--provider", model.provider, "--model", model.id, "--thinking", thinking]
         argv += ["--tools", ",".join(invocation.tools)] if invocation.tools else ["--no-tools"]
         if invocation.system_prompt:
-            argv += [*NO_HARNESS, "--system-prompt", invocation.system_prompt]
+            argv += ["--no-approve", *NO_EXTENSIONS, *NO_TEXTS, "--system-prompt", invocation.system_prompt]
             argv += ["--extension", str(agent_folder.OWN_FOLDER)]
         else:
             # Without --approve, pi passes over the project's skills in silence.

@@ -6,14 +6,22 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+from rsi_core import model_choice
 from rsi_core.errors import ProviderRefused, SettingsError
 from rsi_core.limits import OLDEST_PI
 from rsi_core.settings_file import read_object
 from rsi_core.text import one_line
+from rsi_worker.hosts import pi_choice
 from rsi_worker.hosts.account import Account, Connection, objects, refuse_level
 from rsi_worker.hosts.described import Described
+from rsi_worker.hosts.pi_choice import Answer
 
-NO_HARNESS = ["--no-approve", "--no-extensions", "--no-skills", "--no-prompt-templates", "--no-context-files"]
+LLAMA, LLAMA_VARIABLE = "llama.cpp", "LLAMA_BASE_URL"
+NO_TEXTS = ["--no-skills", "--no-prompt-templates", "--no-context-files"]
+# The flag also turns off the extensions that are built in, and one of those is a provider.
+NO_EXTENSIONS = ["--no-extensions", "--extension", f"builtin:{LLAMA}"]
+# pi does not start without a model. This one is in its catalogue, and is not called.
+_ANY_MODEL = "anthropic/claude"
 # Other logins, such as OpenRouter's, are paid for by the call.
 _SUBSCRIPTIONS = {"anthropic", "github-copilot", "google-ai-ultra", "kimi-coding", "meta", "xai"}
 _SUBSCRIPTIONS |= {"openai", "openai-codex"}
@@ -27,7 +35,7 @@ class PiAccount(Account):
     install = "npm install -g @earendil-works/pi-coding-agent"
     oldest = OLDEST_PI
     runtime = "Node 22.19 or later on PATH: check `node --version`"
-    files = ("auth.json", "models.json", "settings.json")
+    files = ("auth.json", "models.json", "models-store.json", "settings.json")
 
     @cached_property
     def compile_cache(self) -> Path:
@@ -43,33 +51,72 @@ class PiAccount(Account):
         return dict(self.read("models.json").get("providers", {}).get(provider, {}))
 
     def _connect(self, wanted: str | None) -> Connection:
-        return self._log_in(*self._describe(wanted))
+        answer = self._start_as_the_user(wanted)
+        refusal = self._refusal(wanted, answer)
+        if refusal and (LLAMA in self.read("auth.json") or self._shell.variables.get(LLAMA_VARIABLE)):
+            # pi knows only the models that the llama.cpp server had when pi last ran on a terminal.
+            listed = self._start(_ANY_MODEL, NO_EXTENSIONS, {"RSI_LIST_LLAMA": "1"})
+            if problem := listed.fields.get("unlisted"):
+                raise SettingsError(f"{refusal} The llama.cpp server did not list its models: {problem}")
+            answer = self._start_as_the_user(wanted)
+            refusal = self._refusal(wanted, answer)
+        if refusal:
+            raise refusal
+        if answer.fields.get("extended"):
+            answer = self._without_extensions(answer)
+        refuse_level(wanted, answer.fields["model"]["id"], answer.fields["thinking"])
+        return self._log_in(answer)
 
-    def _describe(self, wanted: str | None) -> tuple[dict[str, Any], str]:
-        argv = [self.binary, "--mode", "rpc", "--offline", "--no-mcp", "--no-session", *NO_HARNESS]
-        questions = b'{"type":"get_state"}\n{"type":"get_available_models"}\n'
-        _, out, errors = self._ask([*argv, *(["--model", wanted] if wanted else [])], questions)
-        answers = {line.get("command"): line.get("data") or {} for line in objects(out)}
-        state = answers.get("get_state", {})
-        known = [
-            f"{m['provider']}/{m['id']}" for m in answers.get("get_available_models", {}).get("models", [])
-        ]
-        # pi only warns about a model that it does not know, and then calls it at another model's prices.
-        if (model := state.get("model")) and f"{model['provider']}/{model['id']}" in known:
-            refuse_level(wanted, model["id"], state["thinkingLevel"])
-            return model, state["thinkingLevel"]
+    def _start_as_the_user(self, wanted: str | None) -> Answer:
+        """The user's extensions can add models and redirect providers. One that is broken keeps pi from starting."""
+        answer = self._start(wanted, [])
+        if "Failed to load extension" not in answer.errors:
+            return answer
+        plain = self._start(wanted, NO_EXTENSIONS)
+        return Answer(plain.fields, answer.errors + plain.errors)
 
-        self.version()
+    def _start(self, wanted: str | None, flags: list[str], variables: dict[str, str] | None = None) -> Answer:
+        argv = [self.binary, "--mode", "rpc", "--offline", "--no-mcp", "--no-session", "--approve", *NO_TEXTS]
+        argv += ["--extension", str(pi_choice.DESCRIBE), *flags, *(["--model", wanted] if wanted else [])]
+        project = pi_choice.stand_in_project(self._job.folder, self._job.choice)
+        return Answer.parse(*self._ask(argv, variables, project)[1:])
+
+    def _refusal(self, wanted: str | None, answer: Answer) -> SettingsError | None:
+        if not answer.name:
+            self.version()
+        file = self.folder / "settings.json"
+        own = model_choice.parse(read_object(file), file)
+        passed_over = None if wanted else pi_choice.passed_over(answer, own, file, self._job.choice)
+        if answer.name and not passed_over:
+            return None
         self.read("models.json")
-        if broken := re.search(r"models\.json error: (.*?)\s*File: (.*)", errors, re.S):
-            raise SettingsError(f"pi cannot use {broken[2].splitlines()[0]}: {one_line(broken[1], 300)}")
-        if wanted is None:
-            raise SettingsError("pi has no model to use. Start `pi` and use /login, or set a provider's key.")
-        raise self._unknown(wanted, known, "pi --list-models")
+        if broken := re.search(r"models\.json error: (.*?)\s*File: (.*)", answer.errors, re.S):
+            return SettingsError(f"pi cannot use {broken[2].splitlines()[0]}: {one_line(broken[1], 300)}")
+        if wanted:
+            return self._unknown(wanted, answer.known, "pi --list-models")
+        return passed_over or SettingsError(
+            "pi has no model to use. Start `pi` and use /login, or set a provider's key."
+        )
 
-    def _log_in(self, definition: dict[str, Any], thinking: str) -> Connection:
+    def _without_extensions(self, answer: Answer) -> Answer:
+        """Agents run without the user's extensions, so the model must be at the same address without them."""
+        plain = self._start(answer.name, NO_EXTENSIONS)
+        if plain.name != answer.name or any(
+            plain.fields["model"][key] != answer.fields["model"][key] for key in ("api", "baseUrl")
+        ):
+            raise SettingsError(
+                f"One of your pi extensions provides or redirects {answer.name}. rsi runs agents without your "
+                "extensions, and does not send the project elsewhere instead. Describe that provider in "
+                f"{self.folder / 'models.json'}, or choose another model with --model."
+            )
+        return Answer(plain.fields | {"thinking": answer.fields["thinking"]}, plain.errors)
+
+    def _log_in(self, answer: Answer) -> Connection:
+        definition = answer.fields["model"]
         provider = definition["provider"]
-        key, kind = self._credential(provider)
+        key, kind = (
+            (answer.fields["key"], "api_key") if "key" in answer.fields else self._credential(provider)
+        )
         # Signing in to OpenRouter gives an ordinary key, which never expires.
         refreshed = kind == "oauth" and provider != "openrouter"
         subscription = (refreshed and provider in _SUBSCRIPTIONS) or str(key).startswith("sk-ant-oat")
@@ -77,12 +124,13 @@ class PiAccount(Account):
         proxy = self.read("settings.json").get("httpProxy")
         model = self._model(
             described,
+            answer.fields["thinking"],
             None if refreshed else key,
             subscription,
             lambda key: described.route(key, described.headers(self.expand), proxy),
         )
         bearer = provider == "anthropic" and bool(key) and key == self._shell.variables.get(BEARER_VARIABLE)
-        return Connection(model, thinking, key, refreshed, bearer)
+        return Connection(model, key, refreshed, bearer)
 
     def _credential(self, provider: str) -> tuple[str | None, str | None]:
         """The key or token, and its kind."""

@@ -9,7 +9,7 @@ from rsi_core.metering.calls import ANTHROPIC
 from rsi_worker.box import Box
 from rsi_worker.hosts import agent_folder
 from rsi_worker.hosts.account import Connection
-from rsi_worker.hosts.pi_account import BEARER_VARIABLE, PiAccount
+from rsi_worker.hosts.pi_account import BEARER_VARIABLE, LLAMA, LLAMA_VARIABLE, PiAccount
 from rsi_worker.hosts.protocol import Door
 
 # The user's settings that say how to reach a provider. The others would be a harness from outside.
@@ -23,6 +23,9 @@ def furnish(box: Box, account: PiAccount, connection: Connection, door: Door | N
     provider = connection.model.provider
     credential, entry, settings = _gated(account, connection, door) if door else _direct(account, connection)
     variables = {"no_proxy": account.no_proxy} if door else account.ambient(provider)
+    if provider == LLAMA and door:
+        # pi takes this provider's address only from here, and adds /v1. The gateway accepts that in place of a host.
+        variables[LLAMA_VARIABLE] = door.url.rpartition("/")[0]
     if connection.bearer:
         credential, variables[BEARER_VARIABLE] = None, door.token if door else str(connection.key)
     overrides = entry.setdefault("modelOverrides", {}).setdefault(connection.model.id, {})

@@ -40,6 +40,8 @@ class Model:
     subscription: bool = False
     # None if its calls cannot pass the gateway.
     route: Route | None = None
+    # The level that the host would start it on.
+    thinking: str = "off"
 
     @property
     def name(self) -> str:

@@ -4,10 +4,11 @@ import tempfile
 from pathlib import Path, PurePath
 
 from rsi_api.ledger import blobs, teams
-from rsi_core import missions, skills, snapshot
+from rsi_core import missions, model_choice, skills, snapshot
 from rsi_core.errors import SettingsError
 from rsi_core.folder import read_surface, real_paths
 from rsi_core.layout import LAYOUTS, HostName, host_of, is_suite
+from rsi_core.model_choice import ModelChoice
 from rsi_core.requests import Checkout, HiddenChecks, Remote
 from rsi_core.settings import Layer, Resolved, resolve
 from rsi_core.settings_file import read_rsi_object
@@ -42,6 +43,8 @@ def run(job: Job) -> Pinned:
         host=surface.host,
         solver=solver.name,
         editor=editor.name,
+        thinking={model.name: model.thinking for model in (editor, solver)},
+        choice=job.choice,
         commit=commit,
         branch=branch,
         always_on=skills.always_on_size(surface),
@@ -73,6 +76,7 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str, list[
         root = remote.export(commit)
         entries = [record.split("\t", 1) for record in remote.git.records("ls-tree", "-r", commit)]
     host = job.submission.host or _host_of(root, source)
+    job.choice = _model_choice(root, source, host)
     resolved = resolve([*job.submission.layers, _own_settings(root, source, host), *job.submission.overrides])
     if "loop" in (job.run.kind, job.submission.intent):
         missions.check_budgets(resolved.settings)
@@ -100,6 +104,15 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str, list[
 
 def _host_of(root: Path, source: Remote) -> HostName:
     return host_of(root, lambda host: bool(_own_settings(root, source, host).values)) or "pi"
+
+
+def _model_choice(root: Path, source: Remote, host: HostName) -> ModelChoice:
+    folder, url = f"{root.resolve()}/", f"{source.url}: "
+    try:
+        choice = model_choice.read(host, lambda name: snapshot.inside(root, root / name))
+    except SettingsError as error:
+        raise SettingsError(str(error).replace(folder, url)) from None
+    return ModelChoice(keys=choice.keys, source=choice.source.replace(folder, url))
 
 
 def _own_settings(root: Path, source: Remote, host: HostName) -> Layer:

@@ -4,6 +4,9 @@ import json
 
 from rsi_cli.demo.server import ModelServer
 
+# What omp uses for a server that needs no key.
+KEYLESS = "N/A"
+
 
 def openai_list(**owners):
     data = [{"id": name, "object": "model", "owned_by": owner} for name, owner in owners.items()]
@@ -12,6 +15,12 @@ def openai_list(**owners):
 
 def llama_cpp(name):
     return openai_list(**{name: "llamacpp"})
+
+
+def llama_router(name):
+    """`llama-server` without a model of its own, which is what pi's built-in provider needs."""
+    entry = {"id": name, "owned_by": "llamacpp", "status": {"value": "loaded"}, "meta": {"n_ctx": 65536}}
+    return {"/models": {"data": [entry]}, "/props": {"chat_template": ""}}
 
 
 def vllm(name):
@@ -50,7 +59,10 @@ class LocalServer(ModelServer):
             def do_GET(self):  # noqa: N802
                 path = self.path.partition("?")[0]
                 owner.asked.append(path)
-                allowed = self.headers.get("Authorization") == f"Bearer {owner.key}"
+                allowed = owner.key in (
+                    KEYLESS,
+                    self.headers.get("Authorization", "").removeprefix("Bearer "),
+                )
                 status = 401 if not allowed else 200 if path in owner.pages else 404
                 page = owner.pages[path] if status == 200 else {"error": "refused"}
                 self.send_response(status)

@@ -1,0 +1,71 @@
+"""Which model pi starts on in a project, and whether that is the one that its settings ask for."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rsi_core import model_choice
+from rsi_core.errors import SettingsError
+from rsi_core.layout import PI
+from rsi_core.model_choice import ModelChoice, ModelKeys
+from rsi_core.text import one_line
+from rsi_worker.hosts.account import objects
+
+DESCRIBE = Path(__file__).with_name("pi_describe.js")
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What pi_describe.js printed, and what pi wrote to stderr."""
+
+    fields: dict[str, Any]
+    errors: str
+
+    @classmethod
+    def parse(cls, out: str, errors: str) -> "Answer":
+        return cls(next((line for line in objects(out) if line.get("type") == "rsi_model"), {}), errors)
+
+    @property
+    def known(self) -> list[str]:
+        return list(self.fields.get("known", []))
+
+    @property
+    def name(self) -> str | None:
+        """pi only warns about a model that it does not know, and then calls it at another model's prices."""
+        name = "{provider}/{id}".format_map(model) if (model := self.fields.get("model")) else None
+        return name if name in self.known else None
+
+
+def stand_in_project(parent: Path, choice: ModelChoice) -> Path:
+    """A folder to start pi in. It has the project's choice of model, and none of the project's code."""
+    settings = parent / "model-choice" / PI.settings
+    settings.parent.mkdir(parents=True, exist_ok=True)
+    settings.write_text(json.dumps(choice.keys.stated))
+    return settings.parents[1]
+
+
+def passed_over(answer: Answer, own: ModelKeys, own_file: Path, project: ModelChoice) -> SettingsError | None:
+    """pi replaces a default that it cannot use by any model that has a key, which may be a hosted one."""
+    values = model_choice.merged([own, project.keys])
+    provider, model, patterns = (
+        values.get(key) for key in ("defaultProvider", "defaultModel", "enabledModels")
+    )
+    default = f"{provider}/{model}" if provider and model else None
+    if default and default == answer.name:
+        return None
+    if default and not (patterns and default in answer.known):
+        asked, keys = default, {"defaultProvider", "defaultModel"}
+    elif patterns and f'No models match pattern "{patterns[0]}"' in answer.errors:
+        asked, keys = patterns[0], {"enabledModels"}
+    else:
+        return None
+    source = project.source if keys & project.keys.stated.keys() else own_file
+    warning = re.search(r"(?m)^(?:Warning|Error): (?!No models match)(.+)", answer.errors)
+    return SettingsError(
+        f'{source} asks for the model "{asked}", but pi does not have it, has no key or login for it, or gets it '
+        f"from a project's extension.{f' pi said: {one_line(warning[1], 300)}' if warning else ''} "
+        f"rsi does not send the project to {answer.name or 'another model'} instead. "
+        "Correct the setting, or choose a model with --model."
+    )
