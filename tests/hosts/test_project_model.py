@@ -152,3 +152,21 @@ def test_omp_finds_the_projects_local_default_and_takes_no_other(omp_user, model
 
     assert (run["outcome"], run["usd"]) == ("probed", 0)
     assert [call.request.model for call in server.calls] == [QWEN]
+
+
+def test_a_resumed_run_keeps_its_model_and_its_level_of_thinking(user, hosted):
+    user.write(".pi/settings.json", json.dumps({"enabledModels": ["ollama/*:high"]}))
+    with LocalServer(ollama(QWEN), script=lambda _request: Reply(status=401, error="Not yet.")) as server:
+        entry = as_in_the_docs(server, reasoning=True)
+        user.models(anthropic=hosted, ollama=entry)
+        refusal(user)
+        server.script = lambda _request: Reply("Done.")
+
+        user.models(anthropic=hosted, ollama=server.provider(id=f"{QWEN}-cloud"))
+        assert f"no longer has ollama/{QWEN}" in user.json("resume", code=1)["reason"]["message"]
+
+        user.models(anthropic=hosted, ollama=entry)
+        user.json("resume")
+
+    asked = [(call.request.model, call.request.body["reasoning_effort"]) for call in server.calls]
+    assert asked == [(QWEN, "high")] * 2
