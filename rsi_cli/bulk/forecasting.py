@@ -25,7 +25,8 @@ def tell(client: Client, new: NewBatch, *, patient: bool) -> BatchForecast | Non
     alike: dict[str, list[Member]] = defaultdict(list)
     for member in new.members:
         settings = resolve([*new.layers, *member.layers, *new.overrides]).settings
-        alike[f"{member.host} {settings.model_dump_json(include=_TELLING)}"].append(member)
+        chosen = member.source.choice.keys.stated if isinstance(member.source, Checkout) else {}
+        alike[f"{member.host} {settings.model_dump_json(include=_TELLING)} {chosen}"].append(member)
     groups = []
     for members in alike.values():
         try:

@@ -84,10 +84,11 @@ class Gathering:
         if not os.path.isdir(row.repo) or row.ref or _is_bare(Path(row.repo)):
             source, key = Remote(url=row.repo, ref=row.ref), project.repository_key(row.repo, Path())
         else:
+            # The folder that is listed decides both the project and its model.
             with chdir(row.repo):
                 here = project.find()
-            own, key, chosen = layers.of_project(here), here.key, here.host
-            source = self._upload(here, [*self.below, *own, *self.above])
+                own, key, chosen = layers.of_project(here), here.key, here.host
+                source = self._upload(here, [*self.below, *own, *self.above])
         self.worst_usd += resolve([*self.below, *own, *self.above]).settings.max_usd
         self.members.append(
             Member(

@@ -5,9 +5,11 @@ import json
 import pytest
 
 from rsi_cli.demo.messages import Reply
+from tests.bulk.fleet import bulk, listed, repository
 from tests.reflection.scenes import corrected
 from tests.support.local_servers import KEYLESS, LocalServer, llama_router, ollama
 from tests.support.scripts import mission
+from tests.support.users import eventually
 
 QWEN = "qwen2.5-coder:7b"
 
@@ -170,3 +172,14 @@ def test_a_resumed_run_keeps_its_model_and_its_level_of_thinking(user, hosted):
 
     asked = [(call.request.model, call.request.body["reasoning_effort"]) for call in server.calls]
     assert asked == [(QWEN, "high")] * 2
+
+
+def test_a_batch_names_the_model_of_each_checkout(user, hosted):
+    with serving(ollama(QWEN)) as server:
+        user.models(anthropic=hosted, ollama=as_in_the_docs(server))
+        local = repository(user, "local", {".pi/settings.json": default("ollama", QWEN)})
+        file = listed(user, repository(user, "hosted"), local)
+
+        found = eventually(lambda: bulk(user, "probe", "--dry-run", file, "Look around.")["forecast"])
+
+    assert [group["each"]["usd"] > 0 for group in found["groups"]] == [True, False]
