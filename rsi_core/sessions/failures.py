@@ -119,6 +119,10 @@ def comes_back(key: str) -> bool:
     return key.startswith(("bash: no such ", "bash: no make target", "bash: no package script"))
 
 
+def is_missing(key: str, said: str) -> bool:
+    return comes_back(key) or bool(_MISSING_PATH.search(said))
+
+
 def _cause(tool: str, said: str, call: str, excerpts: Excerpts) -> str:
     for its_tool, pattern, cause in _KNOWN:
         if tool == its_tool and (found := pattern.search(said)):

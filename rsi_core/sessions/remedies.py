@@ -37,7 +37,7 @@ _SETS_UP = re.compile(
 )
 # It was cut or masked, will be gone by the next session, or gets round a safeguard.
 _UNTEACHABLE = re.compile(
-    rf"…|`|<<|{re.escape(MASK)}|/tmp/|/var/folders/|\b(?:sudo|kill|pkill|rm)\b|\b(?:SKIP|HUSKY)\w*="
+    rf"…|`|<<|{re.escape(MASK)}|/tmp/|/var/folders/|(?<!-)\b(?:sudo|kill|pkill|rm)\b|\b(?:SKIP|HUSKY)\w*="
     r"|--(?:force|no-verify|admin|insecure|break-system-packages|ignore|skip|deselect)"
 )
 # Only a search path decides whether a program or a module is found.

@@ -88,6 +88,9 @@ class Turn(Struct):
             else:
                 # It now passes as it is, so no other command can be said to work in its place.
                 waiting.answered = True
+        elif waiting.edited and not failures.is_missing(note.key, note.said):
+            # The edit may be what mended it.
+            return
         elif (note.tool == "bash" and remedies.stand_in(note, later)) or (
             # Of a check, a narrower one passes for other reasons.
             (not waiting.doubtful or failures.unfiltered(later).endswith(failures.unfiltered(note.call)))

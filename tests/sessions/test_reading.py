@@ -150,6 +150,18 @@ def test_a_deleted_session_is_forgotten(laptop):
     assert progress.load(progress.place(laptop.project, "pi")) == {}
 
 
+def test_counts_that_the_first_release_kept_are_read_afresh(laptop):
+    laptop.session().bash("pytest | tail", "bash: pytest: command not found").save()
+    laptop.read()
+    known = progress.load(place := progress.place(laptop.project, "pi"))
+    for kept in known.values():
+        kept.own.tools["bash"] = Tally(results=1, errors=0)
+    progress.save(place, known)
+    assert laptop.counts() == (1, 0)
+    place.write_bytes(b"3 " + place.read_bytes().partition(b" ")[2])
+    assert laptop.counts() == (1, 1)
+
+
 def test_damaged_progress_only_costs_a_second_reading(laptop):
     troubled(laptop.session()).save()
     first = laptop.read()

@@ -97,6 +97,7 @@ def test_what_may_be_a_slip_gets_a_skill_from_its_second_time(laptop, failed, ou
         ("python3 -c 'import yaml'", NO_YAML, ["python -c 'import json'"]),
         ("git push origin main", "error: failed to push some refs", ["git push origin main --force"]),
         ("fetch index && fetch prices", "HTTP 503", ["fetch prices"]),
+        ("python3 a.py", "TypeError: no rate", ["sed -i s/a/b/ a.py", "DEBUG=1 python3 a.py"]),
         ("./deploy", "Permission denied", ["sudo ./deploy"]),
         ("./deploy", "Permission denied", [f"GH=ghp_{'a1B2' * 9} ./deploy"]),
     ],
