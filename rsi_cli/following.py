@@ -65,7 +65,9 @@ def to_the_end(client: Client, run: RunView, progress: Progress | None = None) -
 def leave(client: Client, run: RunView) -> RunView:
     """Say what a detached run will do, and its forecast if a worker makes that at once."""
     Progress().announce(run)
-    if run["fake"]:
+    # A resumed run may be one that makes no forecast.
+    names = {step["name"] for step in run["steps"]}
+    if run["fake"] or run["batch"] or not (FORECAST in names or names <= {"snapshot"}):
         return run
     later = forecasting.awaited(client, run)
     for line in forecast.events(later).values():

@@ -197,6 +197,8 @@ class Resumption(Record):
     overrides: list[Layer] = []
     handoff: Handoff = None
     queue: bool = False
+    # As in `ForecastRequest`, for a run that ended before it had its forecast.
+    ask: bool = False
 
 
 class ReviewRequest(Record):

@@ -256,8 +256,7 @@ def resume(session: Session, caller: Caller, number: int, request: Resumption) -
     stopped_at = run.settings.max_usd if run.reason and run.reason["code"] == "max_usd" else 0
     submission, run.resolved = run.submission, run.resolved.override(request.overrides)
     overrides = [*submission.overrides, *request.overrides]
-    # Whoever resumes a run has answered the question about its forecast.
-    forecast = submission.forecast and submission.forecast.model_copy(update={"ask": False})
+    forecast = submission.forecast and submission.forecast.model_copy(update={"ask": request.ask})
     changed = {"overrides": overrides, "adopting": False, "forecast": forecast}
     run.submitted = submission.model_copy(update=changed).model_dump()
     if reached := cap_reached(run):

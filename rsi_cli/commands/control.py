@@ -83,5 +83,6 @@ def resume(
         client.require_sandbox()
     if found["outcome"] in UNFINISHED and forecasting.may_ask(yes=yes, detach=detach):
         forecasting.confirm_resuming(found, overrides)
+        body["ask"] = not found["forecast"]
     resumed = client.post(f"/runs/{found['run']}/resume", body)
     following.conclude(following.see_through(client, resumed, yes=yes, force=force, detach=detach))

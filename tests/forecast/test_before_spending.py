@@ -77,7 +77,12 @@ def test_init_proposes_a_cap_for_a_loop_and_a_trial_after_it_asks_and_keeps_its_
 
 
 def test_a_yes_goes_on_within_the_cap_and_the_next_forecast_goes_by_that_probe(user, model):
-    code, _ = answered(user, "y\n", "probe", "--max-usd", 0.5, "look around")
+    # The run has no forecast until its model is set up, so the question comes when it is resumed.
+    user.models()
+    assert user.json("probe", "--max-usd", 0.5, "look around", code=1)["next"] == "rsi doctor"
+    user.models(local=model.provider())
+
+    code, _ = answered(user, "y\n", "resume")
 
     first = user.json("status")
     assert (code, first["outcome"], first["caps"]["maxUsd"]["value"]) == (0, "probed", 0.5)
