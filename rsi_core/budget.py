@@ -25,6 +25,8 @@ class Part:
     title: str = ""
     # Parts about one candidate share a group, and each group gets an equal share of the room.
     group: str | None = None
+    # When not everything fits, parts of a lower rank get room first, and among equals the earlier ones.
+    rank: int = 0
 
     @property
     def size(self) -> int:
@@ -43,51 +45,59 @@ class Mission:
 
     @property
     def use(self) -> MissionUse:
-        return MissionUse(
-            size=len(self.text), budget=self.budget, dropped=[str(p.path) for p in self.dropped]
-        )
+        paths = dict.fromkeys(str(part.path) for part in self.dropped)
+        return MissionUse(size=len(self.text), budget=self.budget, dropped=list(paths))
 
     @property
     def index(self) -> str:
         return "".join(f"{part.mention}\n" for part in self.dropped)
 
 
-def assemble(parts: Sequence[Part], budget: int, setting: str) -> Mission:
-    """Parts keep their order, which is also their priority. `setting` is the key of `budgets` in force."""
-    if sum(part.size for part in parts) - len(_GAP) <= budget:
-        return Mission(_GAP.join(part.text for part in parts), budget, [])
+def assemble(parts: Sequence[Part], budget: int, setting: str, closing: str = "") -> Mission:
+    """Parts keep their order, and `closing` ends the mission. `setting` is the key of `budgets` in force."""
+    ending = f"{_GAP}{closing}" if closing else ""
+    if sum(part.size for part in parts) - len(_GAP) + len(ending) <= budget:
+        return Mission(_GAP.join(part.text for part in parts) + ending, budget, [])
 
     optional = [part for part in parts if part.path]
-    mandatory = sum(part.size for part in parts if not part.path) - len(_GAP)
+    mandatory = sum(part.size for part in parts if not part.path) - len(_GAP) + len(ending)
     if (needed := mandatory + (LIST_ROOM if optional else 0)) > budget:
         raise BudgetError(
             f"The {setting} mission needs at least {needed:,} characters, and its budget is {budget:,}. "
             f'Raise "budgets.{setting}" in the settings, or set "profile" to "large".'
         )
     mentions = min(sum(len(part.mention) + 1 for part in optional), budget // 8)
-    room = max(0, budget - needed - mentions)
+    left_out = _left_out(parts, max(0, budget - needed - mentions))
+    dropped = [parts[position] for position in left_out]
+    kept = [part.text for position, part in enumerate(parts) if position not in left_out]
+    text = _with_mentions(_GAP.join([*kept, _PREFACE]), dropped, budget - len(ending))
+    return Mission(text + ending, budget, dropped)
 
+
+def _left_out(parts: Sequence[Part], room: int) -> list[int]:
+    """The positions of the optional parts that find no room, the most important first."""
+    groups = {part.group for part in parts if part.path and part.group}
     shares: dict[str, int] = {}
-    kept, dropped = [], []
-    for part in parts:
-        if part.group and not shares:
-            groups = {other.group for other in optional if other.group} | {part.group}
-            shares = dict.fromkeys(groups, room // len(groups))
+    positions = []
+    for position, part in sorted(enumerate(parts), key=lambda numbered: numbered[1].rank):
         if not part.path:
-            kept.append(part)
-        elif part.size <= (min(room, shares[part.group]) if part.group else room):
-            kept.append(part)
+            continue
+        if part.group and not shares:
+            shares = dict.fromkeys(groups, room // len(groups))
+        if part.size <= (min(room, shares[part.group]) if part.group else room):
             room -= part.size
             if part.group:
                 shares[part.group] -= part.size
         else:
-            dropped.append(part)
+            positions.append(position)
+    return positions
 
-    text = _GAP.join([*(part.text for part in kept), _PREFACE])
+
+def _with_mentions(text: str, dropped: Sequence[Part], size: int) -> str:
     for position, part in enumerate(dropped):
         after = len(dropped) - position - 1
         overflow = f"\n{_OVERFLOW.format(after)}" if after else ""
-        if len(text) + 1 + len(part.mention) + len(overflow) > budget:
-            return Mission(f"{text}\n{_OVERFLOW.format(after + 1)}", budget, dropped)
+        if len(text) + 1 + len(part.mention) + len(overflow) > size:
+            return f"{text}\n{_OVERFLOW.format(after + 1)}"
         text += f"\n{part.mention}"
-    return Mission(text, budget, dropped)
+    return text

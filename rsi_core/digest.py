@@ -5,7 +5,9 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate
 
+from rsi_core import friction
 from rsi_core.record import Record
 from rsi_core.steps import Verdict
 from rsi_core.text import count, dollars, fenced, one_line, window
@@ -13,6 +15,8 @@ from rsi_core.transcript import ToolCall, Transcript
 
 _SKILL = re.compile(r"[^/\s]+(?=/SKILL\.md)|(?<=skill://)[^/\s:]+")
 _LISTED = 12
+# The characters that a step's command and its output get, from the most generous to the tightest.
+_STEP_WIDTHS = ((400, 160), (160, 60), (80, 0))
 
 
 class FileStat(Record):
@@ -32,12 +36,21 @@ class Verification(Record):
         return (self.restored or self.verdict).passed
 
 
+class Untouched(Record):
+    """How the verifier ended before the agent began."""
+
+    passed: bool
+    output: str = ""
+
+
 class Digest(Record):
     facts: str
     # By name, in order. The first is the verifier's.
     sections: dict[str, str]
     # The agent's last message.
     answer: str
+    # Whether a verifier judged the work, and refused it.
+    failed: bool = False
 
     def render(self, label: str, budget: int, hide: Sequence[str] = ()) -> str:
         return self.fit(label, budget, hide)[0]
@@ -61,26 +74,50 @@ def digest(
     seconds: float,
     ended: str | None,
     verification: Verification | None,
+    untouched: Untouched | None,
     changed: Sequence[FileStat],
     budget: int,
 ) -> Digest:
-    """`ended` says why the agent was killed, if it was. The budget sizes the windows of output."""
+    """`ended` says why the agent was killed, if it was. The budget sizes the excerpts of output."""
     calls = transcript.calls
-    errors = [call for call in calls if call.failed or call.output is None]
     facts = f"{model}, {seconds:.0f} s, {count(transcript.turns, 'turn')}, {dollars(transcript.usd)}"
     if ended or transcript.stop_reason == "length":
         facts += f"\nThe agent did not finish: {ended or 'its reply hit the token limit'}."
-    skills = dict.fromkeys(name for call in calls if not call.failed for name in _SKILL.findall(call.summary))
     sections = {
-        "verifier": _verifier(verification, budget // 5),
+        "verifier": _verifier(verification, budget // 6) + _before(untouched, verification, budget // 15),
         "tools": _tools(calls),
-        "errors": _errors(errors, budget * 2 // 5),
+        "steps": _steps(calls, budget // 5),
+        "errors": _errors(errors(calls), budget // 3),
+        "last message": _last_message(transcript.answer, budget // 12 if calls else budget // 3),
         "changed files": _listing("Changed files", [f"{f.path} +{f.added} -{f.removed}" for f in changed]),
-        "first wrong turn": f"First wrong turn: {_first_wrong_turn(errors, verification, calls)}",
         "rework": _listing("Rework", rework(calls)),
-        "skills": f"Skills loaded: {', '.join(skills) or 'none'}",
+        "skills": f"Skills loaded: {', '.join(skills_loaded(calls)) or 'none'}",
     }
-    return Digest(facts=facts, sections=sections, answer=transcript.answer)
+    failed = verification is not None and not verification.passed
+    return Digest(facts=facts, sections=sections, answer=transcript.answer, failed=failed)
+
+
+def errors(calls: Sequence[ToolCall]) -> list[list[ToolCall]]:
+    """The calls that went wrong, with identical ones grouped."""
+    groups: dict[tuple[str, str, str | None], list[ToolCall]] = {}
+    for call in calls:
+        if call.output is None or friction.erred(call):
+            groups.setdefault((call.tool, call.summary, call.output), []).append(call)
+    return list(groups.values())
+
+
+def skills_loaded(calls: Sequence[ToolCall]) -> list[str]:
+    names = (name for call in calls if not call.failed for name in _SKILL.findall(call.summary))
+    return list(dict.fromkeys(names))
+
+
+def excerpt(output: str, size: int) -> str:
+    """The start and the end of some output, and the line that names the cause if it lies between them."""
+    shown = window(output.strip(), size)
+    if shown == output.strip() or (cause := friction.cause(output)).rstrip("…") in " ".join(shown.split()):
+        return shown
+    cause = one_line(cause, size // 2)
+    return f"{window(output.strip(), size - len(cause))}\n[among the lines left out: {cause}]"
 
 
 def rework(calls: Sequence[ToolCall]) -> list[str]:
@@ -123,58 +160,85 @@ def _verdict(verdict: Verdict, size: int) -> str:
     if verdict.passed:
         return f"passed: {command}"
     how = "killed" if verdict.exit_code is None else f"exit {verdict.exit_code}"
-    return f"failed ({how}): {command}\n{fenced(window(verdict.output.strip(), size) or '(no output)')}"
+    return f"failed ({how}): {command}\n{fenced(excerpt(verdict.output, size) or '(no output)')}"
+
+
+def _before(untouched: Untouched | None, verification: Verification | None, size: int) -> str:
+    if untouched is None or verification is None:
+        return ""
+    if untouched.passed:
+        return "\nBefore the agent began, the verifier passed."
+    if untouched.output == (verification.restored or verification.verdict).output:
+        return "\nBefore the agent began, the verifier failed with the same output."
+    output = fenced(excerpt(untouched.output, size) or "(no output)")
+    return f"\nBefore the agent began, the verifier failed:\n{output}"
 
 
 def _tools(calls: Sequence[ToolCall]) -> str:
-    used, failed = Counter(call.tool for call in calls), Counter(call.tool for call in calls if call.failed)
+    used = Counter(call.tool for call in calls)
+    failed = Counter(call.tool for call in calls if friction.erred(call))
     each = [f"{one_line(tool, 40)} {n} ({failed[tool]} failed)" for tool, n in used.most_common()]
     return f"Tools: {count(len(calls), 'call')}, {count(failed.total(), 'error')}. {', '.join(each)}".rstrip()
 
 
-def _errors(errors: Sequence[ToolCall], size: int) -> str:
-    """Each distinct error once. They share the room, and those that would get too little are only named."""
-    groups: dict[tuple[str, str, str | None], list[ToolCall]] = {}
-    for call in errors:
-        groups.setdefault((call.tool, call.summary, call.output), []).append(call)
-    shown = list(groups.values())[: max(1, size // 300)]
-    lines = ["Errors:" if errors else "Errors: none"]
+def _steps(calls: Sequence[ToolCall], size: int) -> str:
+    """Every call in order. Of a session that is too long for that, the first calls and the last."""
+    if not calls:
+        return "Steps: none. The agent called no tool, and only wrote the message below."
+    for widths in _STEP_WIDTHS:
+        lines = [_step(call, *widths) for call in calls]
+        if len("\n".join(lines)) <= size:
+            return "\n".join(["Steps:", *lines])
+    head, tail = _fitting(lines, size // 3), _fitting(lines[::-1], size * 2 // 3)
+    gap = f"[steps {head + 1} to {len(lines) - tail} are left out here, and shown in the transcript]"
+    return "\n".join(["Steps:", *lines[:head], gap, *lines[len(lines) - tail :]])
+
+
+def _fitting(lines: Sequence[str], size: int) -> int:
+    return sum(total <= size for total in accumulate(len(line) + 1 for line in lines))
+
+
+def _step(call: ToolCall, command_width: int, output_width: int) -> str:
+    line = f"{call.step}. {one_line(call.tool, 40)} `{one_line(call.summary, command_width)}`"
+    if call.output is None or friction.erred(call):
+        return f"{line}: {_ending(call)}"
+    if output_width and call.tool == "bash" and call.output.strip() not in ("", "(no output)"):
+        return f"{line}: ok, printed `{one_line(call.output, output_width)}`"
+    return f"{line}: ok"
+
+
+def _ending(call: ToolCall) -> str:
+    if call.output is None:
+        return "never returned"
+    if not call.failed:
+        return "failed, though the shell reported exit 0"
+    return f"exit {call.exit_code}" if call.exit_code else "failed"
+
+
+def _errors(groups: Sequence[Sequence[ToolCall]], size: int) -> str:
+    """The errors share the room, and those that would get too little are only named."""
+    shown = groups[: max(1, size // 300)]
+    lines = ["Errors:" if groups else "Errors: none"]
     for same in shown:
         call = same[0]
-        how = (
-            "never returned"
-            if call.output is None
-            else f"exit {call.exit_code}"
-            if call.exit_code
-            else "failed"
-        )
-        lines.append(f"- {_steps(same)}, {call.tool} `{one_line(call.summary, 100)}`: {how}")
+        lines.append(f"- {_numbers(same)}, {call.tool} `{one_line(call.summary, 100)}`: {_ending(call)}")
         if call.output:
-            lines.append(fenced(window(call.output.strip(), max(100, min(900, size // len(shown) - 180)))))
-    if rest := [call for same in list(groups.values())[len(shown) :] for call in same]:
-        lines.append(f"- {count(len(rest), 'more error')}, shown in the transcript: {_steps(rest)}")
+            lines.append(fenced(excerpt(call.output, max(100, min(900, size // len(shown) - 180)))))
+    if rest := [call for same in groups[len(shown) :] for call in same]:
+        lines.append(f"- {count(len(rest), 'more error')}, shown in the transcript: {_numbers(rest)}")
     return "\n".join(lines)
 
 
-def _steps(calls: Sequence[ToolCall]) -> str:
+def _numbers(calls: Sequence[ToolCall]) -> str:
     numbers = ", ".join(str(call.step) for call in calls[:_LISTED])
     more = f" and {len(calls) - _LISTED} more" if len(calls) > _LISTED else ""
     return f"step{'s' if len(calls) > 1 else ''} {numbers}{more}"
 
 
-def _first_wrong_turn(
-    errors: Sequence[ToolCall], verification: Verification | None, calls: Sequence[ToolCall]
-) -> str:
-    if errors:
-        call = errors[0]
-        said = f' The agent had just said: "{one_line(call.said, 160)}"' if call.said else ""
-        return f"step {call.step}, {call.tool} `{one_line(call.summary, 100)}`.{said}"
-    if verification and not verification.passed:
-        ran = any(verification.verdict.command in call.summary for call in calls if call.tool == "bash")
-        return (
-            f"no call failed, but the agent {'ran' if ran else 'never ran'} the verifier and left it failing."
-        )
-    return "none seen."
+def _last_message(answer: str, size: int) -> str:
+    return (
+        f"Last message:\n{fenced(window(answer.strip(), size))}" if answer.strip() else "Last message: none"
+    )
 
 
 def _listing(title: str, items: Sequence[str]) -> str:

@@ -52,7 +52,7 @@ _EDITS = _Grammar(
     "edits",
     ("append", "replace", "write", "delete"),
     r"\w+\s+path\s*=",
-    '<edits><append path="AGENTS.md">text</append></edits>, or <edits></edits> to change nothing',
+    '<edits><append path="AGENTS.md">…</append></edits>, or <edits></edits> to change nothing',
 )
 _LESSON = _Grammar(
     "lesson",
@@ -120,7 +120,7 @@ def _lesson(tags: list[_Tag]) -> Lesson:
     )
     fields = {tag.name: tag.body.strip() for tag in tags}
     confidence = fields.pop("confidence")
-    problems = [f"<{name}> is empty. Fill it in." for name, text in fields.items() if not text]
+    problems = [f"<{name}> is empty. Fill it in." for name, text in fields.items() if not text.strip("…. ")]
     problems += [
         _too_long(name, fields[name], size) for name, size in LESSON_CHARS.items() if len(fields[name]) > size
     ]

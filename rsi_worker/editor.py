@@ -92,11 +92,13 @@ def _model(job: Job) -> str:
 
 
 def evidence(job: Job, label: str) -> Evidence:
+    digest = Digest.model_validate_json(job.read(f"{label}.digest"))
     return Evidence(
         label,
-        Digest.model_validate_json(job.read(f"{label}.digest")),
-        Transcript.parse(job.read(f"{label}.events")).markdown(),
+        digest,
+        Transcript.parse(job.read(f"{label}.events")),
         job.read(f"{label}.work").decode(),
+        job.read(f"{label}.verifier").decode() if digest.failed else "",
     )
 
 

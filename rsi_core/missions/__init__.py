@@ -7,32 +7,19 @@ from rsi_core.budget import Part
 from rsi_core.diffs import unified
 from rsi_core.digest import Digest
 from rsi_core.limits import MAX_REFUSAL_CHARS
-from rsi_core.missions.parts import Brief, instructions, lesson_parts, render, surface_files, surface_parts
+from rsi_core.missions import harness
+from rsi_core.missions.evidence import Evidence
+from rsi_core.missions.parts import Brief, Rank, instructions, lesson_parts, render
 from rsi_core.settings import Settings
 from rsi_core.surface import Surface
 from rsi_core.text import fenced, one_line
 from rsi_core.trials.rewriting import MAX_PROMPT_CHARS
 from rsi_core.views import LessonView
 
+__all__ = ["Candidate", "Editing", "Evidence"]
 
-@dataclass(frozen=True)
-class Evidence:
-    """One probe: its digest, its transcript as Markdown, and the diff of the agent's work."""
-
-    label: str
-    digest: Digest
-    transcript: str
-    work: str
-
-    def path(self, name: str) -> str:
-        return f"evidence/{self.label}/{name}"
-
-    @property
-    def files(self) -> dict[str, bytes]:
-        return {
-            self.path("transcript.md"): self.transcript.encode(),
-            self.path("work.diff"): self.work.encode(),
-        }
+# These would tell the judge which harness an attempt had, or repeat a part that it gets anyway.
+_NOT_FOR_THE_JUDGE = ["steps", "last message", "skills"]
 
 
 @dataclass(frozen=True)
@@ -59,17 +46,19 @@ def system_prompt() -> str:
 
 
 def propose(editing: Editing, lever: str, lessons: Sequence[LessonView]) -> Brief:
-    learned = list(lesson_parts(lessons))
-    parts = _editing_parts(editing, _instructions("propose", editing, lever=lever), learned)
-    return Brief("propose", editing.settings.budgets.propose, parts, _files(editing.probes, editing.surface))
+    opening, closing = _instructions("propose", editing, lever=lever)
+    budget = editing.settings.budgets.propose
+    parts = [opening, *_editing_parts(editing, budget), *lesson_parts(lessons)]
+    return Brief("propose", budget, parts, _files(editing.probes, editing.surface), closing)
 
 
 def compose(editing: Editing, candidates: Sequence[Candidate]) -> Brief:
+    opening, closing = _instructions("compose", editing)
     budgets = editing.settings.budgets
     proposed = [part for each in candidates for part in _candidate(each, editing.surface, budgets.digest)]
-    parts = _editing_parts(editing, _instructions("compose", editing), proposed)
+    parts = [opening, *_editing_parts(editing, budgets.compose), *proposed]
     seen = [*editing.probes, *(candidate.evidence for candidate in candidates)]
-    return Brief("compose", budgets.compose, parts, _files(seen, editing.surface))
+    return Brief("compose", budgets.compose, parts, _files(seen, editing.surface), closing)
 
 
 def select(task: str, attempts: Sequence[Evidence], settings: Settings) -> Brief:
@@ -81,13 +70,13 @@ def select(task: str, attempts: Sequence[Evidence], settings: Settings) -> Brief
         label, digest = attempt.label, attempt.digest
         work = fenced(attempt.work, "diff") if attempt.work else "It changed no file."
         parts += [
-            Part(digest.render(label, share, hide=["skills"]), attempt.path("digest.md"), group=label),
+            Part(digest.render(label, share, _NOT_FOR_THE_JUDGE), attempt.path("digest.md"), group=label),
             Part(f"Work of {label}:\n{work}", attempt.path("work.md"), group=label),
             Part(
                 f"Last message of {label}:\n{fenced(digest.answer)}", attempt.path("answer.md"), group=label
             ),
         ]
-        files[attempt.path("digest.md")] = digest.render(label, 2**31, hide=["skills"]).encode()
+        files[attempt.path("digest.md")] = digest.render(label, 2**31, _NOT_FOR_THE_JUDGE).encode()
     return Brief("select", settings.budgets.select, parts, files)
 
 
@@ -118,29 +107,36 @@ def check_budgets(settings: Settings) -> None:
     """Raise the budget error now that an editor could otherwise meet after probes were paid for."""
     # The longest digest, a retry, and more optional text than fits.
     longest = Digest(facts="x" * min(settings.budgets.digest, 10**7), sections={}, answer="")
-    editing = Editing("x" * 10**6, Surface(), Surface(), [Evidence("ref0", longest, "", "")], settings)
+    editing = Editing("x" * 10**6, Surface(), Surface(), [Evidence("ref0", longest)], settings)
     for brief in (propose(editing, "INV", []), propose(editing, "DOM", []), compose(editing, [])):
         brief.mission("x" * MAX_REFUSAL_CHARS)
 
 
-def _instructions(template: str, editing: Editing, **values: str) -> Part:
+def _instructions(template: str, editing: Editing, **values: str) -> tuple[Part, str]:
     return instructions(template, editing.base, editing.surface, editing.settings, **values)
 
 
-def _editing_parts(editing: Editing, opening: Part, own: Sequence[Part]) -> list[Part]:
-    """Only the instructions and one digest are mandatory, so that any repository fits at any k."""
-    first, *others = (_digest(probe, editing.settings.budgets.digest) for probe in editing.probes)
-    index, *bodies = surface_parts(editing.surface, editing.settings.editable)
-    evidence = Part(f"## Evidence\n{first.text}")
-    return [opening, _task(editing.task), evidence, *own, index, *bodies[:1], *others, *bodies[1:]]
+def _editing_parts(editing: Editing, budget: int) -> list[Part]:
+    """Only one digest is mandatory, so that any repository fits at any k."""
+    first, *others = editing.probes
+    size, surface = editing.settings.budgets.digest, editing.surface
+    digest = first.digest.render(first.label, size)
+    opened = {path for probe in editing.probes for path in probe.opened(surface)}
+    return [
+        *harness.parts(surface, editing.settings.editable, opened, f"{editing.task}\n{digest}", budget),
+        _task(editing.task),
+        Part(f"## Evidence\n{digest}"),
+        *first.excerpts(budget // 6),
+        *(_digest(probe, size, Rank.CONTEXT) for probe in others),
+    ]
 
 
 def _task(task: str) -> Part:
     return Part(f"## The task that the agent was given\n{fenced(task)}", "task.md", "the task")
 
 
-def _digest(probe: Evidence, size: int) -> Part:
-    return Part(probe.digest.render(probe.label, size), probe.path("digest.md"))
+def _digest(probe: Evidence, size: int, rank: Rank, group: str | None = None) -> Part:
+    return Part(probe.digest.render(probe.label, size), probe.path("digest.md"), group=group, rank=rank)
 
 
 def _candidate(candidate: Candidate, base: Surface, digest_size: int) -> Iterator[Part]:
@@ -151,15 +147,14 @@ def _candidate(candidate: Candidate, base: Surface, digest_size: int) -> Iterato
     yield Part(f"## Proposal {label}\n{one_line(result, 200)}", f"{folder}/result.md", group=label)
     change = fenced(diff, "diff") if diff else "none. Its probe shows how much runs vary by chance."
     yield Part(f"Change of {label}:\n{change}", f"{folder}/change.md", group=label)
-    yield Part(digest.render(label, digest_size), candidate.evidence.path("digest.md"), group=label)
+    yield _digest(candidate.evidence, digest_size, Rank.SEEN, label)
     if candidate.notes:
-        yield Part(
-            f"Notes of {label}'s editor:\n{fenced(candidate.notes)}", f"{folder}/notes.md", group=label
-        )
+        notes = f"Notes of {label}'s editor:\n{fenced(candidate.notes)}"
+        yield Part(notes, f"{folder}/notes.md", group=label, rank=Rank.CONTEXT)
 
 
 def _files(probes: Sequence[Evidence], surface: Surface) -> dict[str, bytes]:
-    files = surface_files(surface)
+    files = harness.files(surface)
     for probe in probes:
-        files |= probe.files | {probe.path("digest.md"): probe.digest.render(probe.label, 2**31).encode()}
+        files |= probe.files
     return files

@@ -1,22 +1,35 @@
 """What missions of every kind are made of."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rsi_core import skills
 from rsi_core.budget import DROPPED_INDEX, Mission, Part, assemble
 from rsi_core.guards.budgets import rules_limit
-from rsi_core.layout import Component
 from rsi_core.settings import Settings
 from rsi_core.surface import Surface
-from rsi_core.text import fenced, one_line
+from rsi_core.text import fenced
 from rsi_core.views import LessonView
 
 _TEMPLATES = Environment(
     loader=PackageLoader("rsi_core", "missions"), undefined=StrictUndefined, trim_blocks=True
 )
+
+
+class Rank(IntEnum):
+    """The order in which parts get a mission's room."""
+
+    ESSENTIAL = 0
+    # The rules and skills that the agent saw.
+    SEEN = 1
+    # Output and diffs, as they were.
+    RAW = 2
+    CONTEXT = 3
+    # The rest of long rules. Each passage adds its place in the order of relevance.
+    MORE_SEEN = 4
+    BACKGROUND = 1_000_000
 
 
 def render(template: str, **values: object) -> str:
@@ -31,31 +44,44 @@ class Brief:
     budget: int
     parts: Sequence[Part]
     extra_files: Mapping[str, bytes]
+    # Instructions that follow the material, where a small model still heeds them.
+    closing: str = ""
 
     def mission(self, refusal: str | None = None, reply: str = "") -> Mission:
         """The first mission, or the retry's, which quotes why `reply` was refused."""
-        return assemble(self._parts(refusal, reply), self.budget, self.setting)
+        if not refusal:
+            return assemble(self.parts, self.budget, self.setting, self.closing)
+        closing = f"{self.closing}\n\n{render('retry', refusal=refusal)}".lstrip()
+        return assemble([*self.parts, _refused(reply)], self.budget, self.setting, closing)
 
     def files(self, mission: Mission, reply: str = "") -> dict[str, bytes]:
-        named = (*self._parts(reply, reply), *mission.dropped)
+        named = [*self.parts, _refused(reply)] if reply else [*self.parts, *mission.dropped]
         parts = {part.path: part.text.encode() for part in named if part.path}
         return {**parts, **self.extra_files, DROPPED_INDEX: mission.index.encode()}
 
-    def _parts(self, refusal: str | None, reply: str) -> Sequence[Part]:
-        if not refusal:
-            return self.parts
-        previous = Part(f"## Your refused reply\n{fenced(reply)}", "refused-reply.md", "your refused reply")
-        return [self.parts[0], Part(render("retry", refusal=refusal)), previous, *self.parts[1:]]
+
+def _refused(reply: str) -> Part:
+    text = f"## Your refused reply\n{fenced(reply)}"
+    return Part(text, "refused-reply.md", "your refused reply", rank=Rank.RAW)
 
 
 def instructions(
     template: str, base: Surface, surface: Surface, settings: Settings, **values: object
-) -> Part:
+) -> tuple[Part, str]:
+    """The opening and the closing of a mission that asks for edits. In its template, `---` parts them."""
     rules = surface.files.get(surface.rules)
-    room = rules_limit(base, settings.budgets) - (len(rules.text) if rules else 0)
-    granted = {name: place for name in settings.components for place in surface.places([name])}
-    values = {"rules": surface.rules, "rules_room": room, "granted": granted, **values}
-    return Part(render(template, layout=surface.layout, budgets=settings.budgets, **values))
+    text = render(
+        template,
+        layout=surface.layout,
+        budgets=settings.budgets,
+        rules=surface.rules,
+        rules_room=rules_limit(base, settings.budgets) - (len(rules.text) if rules else 0),
+        granted={name: place for name in settings.components for place in surface.places([name])},
+        can_read=bool(settings.editor_tools),
+        **values,
+    )
+    opening, closing = text.split("\n---\n", 1)
+    return Part(opening), closing
 
 
 def lesson_parts(lessons: Sequence[LessonView]) -> Iterator[Part]:
@@ -63,26 +89,4 @@ def lesson_parts(lessons: Sequence[LessonView]) -> Iterator[Part]:
         origin = "a change adopted" if lesson["adoption"] else "a diagnosis"
         about = f"{lesson['standing']}: {lesson['basis']}; confidence {lesson['confidence']:.1f}"
         text = f"## Lesson from {origin} on {lesson['adopted'][:10]} ({about})\nCue: {lesson['cue']}\n{lesson['text']}"
-        yield Part(text, f"lessons/{number}.md", "an earlier lesson")
-
-
-def surface_files(surface: Surface) -> dict[str, bytes]:
-    return {f"surface/{path}": file.data for path, file in surface.files.items()}
-
-
-def surface_parts(surface: Surface, components: Collection[Component]) -> Iterator[Part]:
-    """The list of files, then the rules, then the other files that can be edited."""
-    editable = sorted(
-        (p for p in surface.files if surface.component(p) in components),
-        key=lambda p: (p != surface.rules, p),
-    )
-    lines = []
-    for path in editable:
-        about = skills.description(surface.files[path]) if surface.component(path) == "skill" else None
-        size = len(surface.files[path].text)
-        lines.append(f"- `{path}`, {size:,} characters{f': {one_line(about, 160)}' if about else ''}")
-    listing = "\n".join(lines) or "It has no files yet."
-    yield Part(f"## The current harness\n{listing}", "harness.md", "the list of harness files")
-    for path in editable:
-        if not (file := surface.files[path]).binary:
-            yield Part(f"### `{path}`\n{fenced(file.text)}", f"surface/{path}")
+        yield Part(text, f"lessons/{number}.md", "an earlier lesson", rank=Rank.CONTEXT)

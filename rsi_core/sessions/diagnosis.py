@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rsi_core import diffs, replies
+from rsi_core import diffs, proposals, replies
 from rsi_core.budget import Part
 from rsi_core.errors import Invalid
 from rsi_core.lessons import words
-from rsi_core.missions.parts import Brief, instructions, lesson_parts, surface_files, surface_parts
+from rsi_core.missions import harness
+from rsi_core.missions.parts import Brief, Rank, instructions, lesson_parts
 from rsi_core.replies import Lesson
 from rsi_core.sessions import corrections, splitting
 from rsi_core.sessions.records import Draft, Incident, Trouble
@@ -37,29 +38,21 @@ def shown(troubles: Sequence[Trouble]) -> list[Trouble]:
 def brief(
     troubles: Sequence[Trouble], surface: Surface, lessons: Sequence[LessonView], settings: Settings
 ) -> Brief:
-    opening = instructions(
+    opening, closing = instructions(
         "diagnose", surface, surface, settings, quote_chars=QUOTE_CHARS, lessons=MAX_LESSONS
     )
     evidence = [
-        Part(_evidence(trouble), f"friction/{number}.md") for number, trouble in enumerate(shown(troubles), 1)
+        Part(
+            _evidence(trouble), f"friction/{number}.md", rank=Rank.ESSENTIAL if number <= 3 else Rank.CONTEXT
+        )
+        for number, trouble in enumerate(shown(troubles), 1)
     ]
-    omitted = len(troubles) - len(evidence)
-    limits = f"the limits of {MAX_EVENTS} events and {MAX_BYTES // 1000} KB"
-    rest = [Part(f"Left out to keep within {limits}: {count(omitted, 'further kind')} of friction.")] * bool(
-        omitted
-    )
-    index, *bodies = surface_parts(surface, settings.editable)
-    parts = [
-        opening,
-        *evidence[:3],
-        *lesson_parts(lessons),
-        index,
-        *bodies[:1],
-        *evidence[3:],
-        *rest,
-        *bodies[1:],
-    ]
-    return Brief("diagnose", settings.budgets.diagnose, parts, surface_files(surface))
+    budget, friction = settings.budgets.diagnose, "\n".join(part.text for part in evidence)
+    parts = [opening, *harness.parts(surface, settings.editable, (), friction, budget), *evidence]
+    if omitted := len(troubles) - len(evidence):
+        limits = f"the limits of {MAX_EVENTS} events and {MAX_BYTES // 1000} KB"
+        parts.append(Part(f"Left out to keep within {limits}: {count(omitted, 'further kind')} of friction."))
+    return Brief("diagnose", budget, [*parts, *lesson_parts(lessons)], harness.files(surface), closing)
 
 
 def _evidence(trouble: Trouble) -> str:
@@ -85,7 +78,7 @@ def read(
     reply: str, troubles: Sequence[Trouble], surface: Surface, settings: Settings
 ) -> tuple[list[Draft], list[Lesson], list[Trouble]]:
     """The reply's candidates, its lessons, and the troubles that it quotes."""
-    proposal = replies.parse_proposal(reply, settings.budgets.notes)
+    proposal = proposals.read(reply, settings.budgets.notes)
     lessons = replies.parse_lessons(reply, MAX_LESSONS)
     quoted = [trouble for trouble in shown(troubles) if _is_quoted(trouble, proposal.notes)]
     if not proposal.edits:

@@ -13,7 +13,7 @@ _DECLARATION = re.compile(r"(?:export |pub |async )*(?:def|class|fn|func|functio
 
 def accept(reply: str, diff: str) -> str:
     found = re.findall(r"(?<!`)<prompt>(.*?)</prompt>", reply, re.S)
-    if len(found) != 1 or not (prompt := str(found[0]).strip()):
+    if len(found) != 1 or not (prompt := str(found[0]).strip()).strip("…. "):
         raise Invalid("Answer with exactly one <prompt>…</prompt> that is not empty.")
     if len(prompt) > MAX_PROMPT_CHARS:
         raise Invalid(f"The prompt has {len(prompt):,} characters, and the limit is {MAX_PROMPT_CHARS:,}.")

@@ -1,7 +1,7 @@
 """Have an editor propose a delta, or compose one from the proposals."""
 
 from rsi_api.ledger import library
-from rsi_core import candidates, delta, diffs, guards, missions, replies
+from rsi_core import candidates, delta, diffs, guards, missions, proposals
 from rsi_core.guards import references
 from rsi_core.missions import Editing
 from rsi_core.missions.parts import Brief
@@ -30,7 +30,7 @@ def _editing(job: Job) -> Editing:
 
 def _edit(job: Job, start: Surface, brief: Brief) -> Edited:
     def accept(reply: str) -> tuple[Surface, str]:
-        proposal = replies.parse_proposal(reply, job.settings.budgets.notes)
+        proposal = proposals.read(reply, job.settings.budgets.notes)
         after = delta.apply(start, proposal.edits)
         # Against the run's base, since all rounds together become one adoption.
         guards.validate(job.base, after, job.settings, job.submission.task)

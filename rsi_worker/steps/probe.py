@@ -1,7 +1,7 @@
 """Run the agent on the task with one surface, verify its work, and digest what happened."""
 
 from rsi_core import friction
-from rsi_core.digest import digest, rework
+from rsi_core.digest import Untouched, digest, rework
 from rsi_core.steps import Probed
 from rsi_core.transcript import Transcript
 from rsi_worker import agent
@@ -11,12 +11,17 @@ from rsi_worker.workspace import Workspace
 
 
 def run(job: Job) -> Probed:
-    return examine(
-        job, Workspace(job, job.settings, job.base, job.surface(job.step.surface)), job.submission.task
-    )
+    workspace = Workspace(job, job.settings, job.base, job.surface(job.step.surface))
+    return examine(job, workspace, job.submission.task, _untouched(job))
 
 
-def examine(job: Job, workspace: Workspace, task: str) -> Probed:
+def _untouched(job: Job) -> Untouched | None:
+    if (passed := job.pinned.verifier_passed) is None:
+        return None
+    return Untouched(passed=passed, output="" if passed else job.read("untouched.verifier").decode())
+
+
+def examine(job: Job, workspace: Workspace, task: str, untouched: Untouched | None = None) -> Probed:
     label, settings, model = job.step.label, job.settings, job.pinned.solver
     # The fixed first line keeps a task that begins with a slash from being taken for a command.
     invocation = Invocation(model, f"Task:\n{task}", settings.tools)
@@ -31,6 +36,7 @@ def examine(job: Job, workspace: Workspace, task: str) -> Probed:
         seconds=session.seconds,
         ended=session.killed,
         verification=verification,
+        untouched=untouched,
         changed=work.files,
         budget=settings.budgets.digest,
     )
@@ -45,7 +51,7 @@ def examine(job: Job, workspace: Workspace, task: str) -> Probed:
         turns=transcript.turns,
         seconds=round(session.seconds, 1),
         tool_calls=len(transcript.calls),
-        tool_errors=sum(call.failed for call in transcript.calls),
+        tool_errors=sum(map(friction.erred, transcript.calls)),
         rework=len(rework(transcript.calls)),
         changed_files=len(work.files),
         friction=friction.of(transcript.calls),

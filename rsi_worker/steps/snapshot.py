@@ -67,7 +67,7 @@ def run(job: Job) -> Pinned:
         job.notes.append(
             f"the verifier fails before any change: `rsi show {job.run.number} untouched.verifier`"
         )
-    return pinned
+    return pinned.model_copy(update={"verifier_passed": verdict.passed if verdict else None})
 
 
 def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str, list[HiddenChecks]]:

@@ -170,7 +170,7 @@ def test_a_call_whose_client_hangs_up_is_billed_but_never_above_its_limit(server
 def evidence(label, failure=None):
     verdict = f"failed (exit 1): `check`\n{fenced(failure)}" if failure else "passed: `check`"
     sections = {"verifier": f"Verifier: {verdict}", "tools": "Tools: 3 calls"}
-    return missions.Evidence(label, Digest(facts="local/model", sections=sections, answer=""), "", "")
+    return missions.Evidence(label, Digest(facts="local/model", sections=sections, answer=""))
 
 
 def verify(example):

@@ -132,7 +132,7 @@ def diagnosed(edits, *others):
         ('<append path="AGENTS.md">- Use pnpm.</append>', None),
         ('<append path="AGENTS.md">- Do not deploy on a Friday.</append>', "correction"),
         ('<write path="AGENTS.md">Use pnpm.</write>', "marked section"),
-        ('<append path="AGENTS.md">```sh\npnpm install\n```</append>', "marked section"),
+        ('<append path="AGENTS.md">Install with:\n```sh\npnpm install\n```</append>', "marked section"),
         ('<delete path=".pi/prompts/old.md"/>', "deletes"),
     ],
 )

@@ -1,16 +1,20 @@
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rsi_core import missions
-from rsi_core.digest import Digest
-from rsi_core.errors import BudgetError
+from rsi_core import missions, proposals
+from rsi_core.digest import Digest, Verification, digest
+from rsi_core.errors import BudgetError, Invalid
 from rsi_core.limits import MAX_K, MAX_REFUSAL_CHARS, MAX_TASK_CHARS
 from rsi_core.missions import Candidate, Editing, Evidence
 from rsi_core.settings import Budgets, Settings
+from rsi_core.steps import Verdict
 from rsi_core.surface import File, Surface
+from rsi_core.transcript import ToolCall, Transcript
 
-SECTIONS = ("verifier", "tools", "errors", "changed files", "first wrong turn", "rework", "skills")
+SECTIONS = ("verifier", "tools", "steps", "errors", "last message", "changed files", "rework", "skills")
 
 
 def sizes(largest):
@@ -23,8 +27,8 @@ def text(name, size):
 
 def evidence(label, size):
     sections = {name: text(f"{label} {name}", size) for name in SECTIONS}
-    digest = Digest(facts="model, 3 s", sections=sections, answer=text(f"{label} answer", size))
-    return Evidence(label, digest, "transcript", text(f"{label} work", size))
+    summary = Digest(facts="model, 3 s", sections=sections, answer=text(f"{label} answer", size))
+    return Evidence(label, summary, work=text(f"{label} work", size))
 
 
 def lesson(cue, words="Do it so."):
@@ -97,3 +101,75 @@ def test_the_judge_is_not_told_which_skills_an_attempt_loaded():
     everything = mission.text + b"".join(brief.files(mission).values()).decode()
     assert "c1 verifier" in everything
     assert "c1 skills" not in everything
+    assert "c1 steps" not in everything
+
+
+def probed(*calls, verifier=""):
+    transcript = Transcript(calls=[ToolCall(step, *call) for step, call in enumerate(calls, 1)])
+    verification = Verification(verdict=Verdict(command="make check", exit_code=1, output=verifier))
+    summary = digest(
+        transcript,
+        model="m",
+        seconds=1,
+        ended=None,
+        verification=verification,
+        untouched=None,
+        changed=[],
+        budget=6000,
+    )
+    return Evidence("ref0", summary, transcript, verifier=verifier)
+
+
+def proposing(files, probe, **chosen):
+    surface = Surface(files={path: File(data=content.encode()) for path, content in files.items()})
+    brief = missions.propose(
+        Editing("Add a coupon.", surface, surface, [probe], Settings(**chosen)), "INV", []
+    )
+    return brief, brief.mission()
+
+
+@pytest.mark.parametrize("heading", ["## Topic {}\n", ""])
+def test_of_long_rules_a_mission_shows_what_bears_on_the_failure_and_names_the_rest(heading):
+    topics = [
+        heading.format(number) + f"- Keep widget{number} tidy and small.\n" * 25 for number in range(42)
+    ]
+    topics[37] += "- Regenerate fixtures with `make golden`.\n"
+    skills = {
+        f".pi/skills/s{n}/SKILL.md": f"---\ndescription: d\n---\n{f'BODY-{n} ' * 200}" for n in range(14)
+    }
+    read = ("read", {"path": "/rsi/work/.pi/skills/s9/SKILL.md"}, "", "ok")
+    rules = "".join(topics)
+    assert len(rules) > 32_000
+
+    brief, mission = proposing({"AGENTS.md": rules} | skills, probed(read, verifier="golden fixtures differ"))
+
+    assert "Regenerate fixtures with `make golden`." in mission.text
+    assert set(re.findall(r"BODY-\d+", mission.text)) == {"BODY-9"}
+    assert mission.text.count("Keep widget") > 150
+    assert re.search(r"^- lines \d+ to \d+.*: `surface/AGENTS.md`$", mission.text, re.M)
+    assert brief.files(mission)["surface/AGENTS.md"] == rules.encode()
+
+
+def test_a_mission_quotes_more_of_an_error_than_the_digest_has_room_for():
+    output = "".join(f"frame {number} of the trace\n" for number in range(100))
+    probe = probed(("bash", {"command": "make"}, "", output, True), verifier="short")
+    assert "frame 50 " not in probe.digest.render("ref0", 6000)
+
+    text = proposing({}, probe)[1].text
+
+    assert output in text
+    assert "the output of the verifier" not in text
+
+
+def test_the_instructions_come_last_and_offer_files_only_to_an_editor_with_tools():
+    brief, mission = proposing({"AGENTS.md": "x\n" * 20_000}, probed())
+    assert mission.dropped
+    assert mission.text.endswith(brief.closing)
+    assert "`project/`" in mission.text
+    assert "`project/`" not in proposing({}, probed(), editorTools=[])[1].text
+
+
+def test_a_reply_that_copies_the_format_is_refused():
+    closing = proposing({}, probed())[0].closing
+    with pytest.raises(Invalid, match="placeholder"):
+        proposals.read(re.search(r"^<notes>.*?^</edits>", closing, re.M | re.S)[0], 600)

@@ -1,0 +1,63 @@
+"""How a mission shows a probe: its digest, and raw excerpts of what the digest had to shorten."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from rsi_core import digest
+from rsi_core.budget import Part
+from rsi_core.digest import Digest
+from rsi_core.missions.parts import Rank
+from rsi_core.surface import Surface
+from rsi_core.text import fenced, one_line
+from rsi_core.transcript import Transcript
+
+# How many of a probe's errors get an excerpt. The transcript has them all.
+_EXCERPTS = 4
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One probe: its digest, what the agent did, the diff of its work, and a failed verifier's output."""
+
+    label: str
+    digest: Digest
+    transcript: Transcript = field(default_factory=Transcript)
+    work: str = ""
+    verifier: str = ""
+
+    def path(self, name: str) -> str:
+        return f"evidence/{self.label}/{name}"
+
+    @property
+    def files(self) -> dict[str, bytes]:
+        texts = {
+            "digest.md": self.digest.render(self.label, 2**31),
+            "transcript.md": self.transcript.markdown(),
+            "work.diff": self.work,
+            "verifier.txt": self.verifier,
+        }
+        return {self.path(name): text.encode() for name, text in texts.items()}
+
+    def opened(self, surface: Surface) -> set[str]:
+        """The harness files that the agent read or ran."""
+        calls = [call for call in self.transcript.calls if not call.failed]
+        named = "\n".join(call.summary for call in calls)
+        loaded = tuple(f"/{name}/SKILL.md" for name in digest.skills_loaded(calls))
+        return {path for path in surface.files if path in named or path.endswith(loaded)}
+
+    def excerpts(self, size: int) -> Iterator[Part]:
+        """Up to `size` characters of each thing that went wrong, and the agent's own change."""
+        summary = self.digest.render(self.label, 2**31)
+        outputs = [("the verifier", self.verifier, "verifier.txt")]
+        outputs += [
+            (f"step {call.step}, `{one_line(call.summary, 100)}`", call.output or "", "transcript.md")
+            for call, *_ in digest.errors(self.transcript.calls)
+        ]
+        shortened = [each for each in outputs if each[1].strip() not in summary]
+        for what, output, name in shortened[:_EXCERPTS]:
+            text = f"More of the output of {what}:\n{fenced(digest.excerpt(output, size))}"
+            yield Part(text, self.path(name), f"the output of {what}", rank=Rank.RAW)
+        if self.work:
+            text = f"What the agent changed:\n{fenced(self.work, 'diff')}"
+            rank = Rank.RAW if len(self.work) <= size else Rank.BACKGROUND
+            yield Part(text, self.path("work.diff"), "what the agent changed", rank=rank)
