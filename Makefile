@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo quick test chromium bench chaos lint format constraints
+.PHONY: demo quick test chromium bench real chaos lint format constraints
 
 demo: .venv/installed
 	$(BIN)/rsi demo
@@ -21,6 +21,10 @@ chromium:
 
 bench: .venv/benchmarking
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# MODEL=hf:OWNER/NAME, or a PROVIDER/MODEL that your pi can use. ARGS="--runs 3"
+real: .venv/developing
+	$(BIN)/python -m benchmarks.real $(if $(filter command line,$(origin MODEL)),--model '$(MODEL)') $(ARGS)
 
 # ARGS="--seed 2 --count 50"
 chaos: .venv/developing

@@ -65,6 +65,7 @@ def repository(folder: Path, files: Mapping[str, str]) -> Path:
     for path, text in files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(text)
+        (folder / path).chmod(0o755 if text.startswith("#!") else 0o644)
     for command in (["init", "--template="], ["add", "."], ["-c", "gc.auto=0", "commit", "--message=Begin"]):
         git(folder, *command)
     return folder

@@ -1,0 +1,1 @@
+"""The loop and a trial on a real model: `make real`."""
