@@ -64,7 +64,7 @@ class Reconciler:
                     _log_loss(session, attempt)
         for call_id in orphaned:
             with self._repairing(f"call {call_id}") as session:
-                spend.settle(session, call_id, None)
+                spend.settle_orphan(session, call_id)
         if unaffordable:
             with self._repairing("the batches that have reached their cap") as session:
                 batches.end_unaffordable(session, unaffordable)

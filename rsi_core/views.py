@@ -168,6 +168,10 @@ class RunView(RunSummary):
     # Held for calls in flight, on top of `usd`; and the part of `usd` that no provider reported.
     reserved_usd: float
     estimated_usd: float
+    # The most that providers may have billed beyond those estimates. It is no part of `usd`.
+    uncertain_usd: float
+    # The part of `usd` that went on attempts whose step had to begin again.
+    repeated_usd: float
     usd_by_role: dict[str, float]
     seconds: float
     caps: dict[str, CapView]

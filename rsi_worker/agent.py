@@ -10,11 +10,15 @@ from rsi_core.text import one_line
 from rsi_core.transcript import BYTES_PER_TOKEN, Transcript, Usage
 from rsi_worker import hosts, processes, refusals, scratch
 from rsi_worker.box import Box
+from rsi_worker.clock import agents_share
 from rsi_worker.gateway import Gateway
 from rsi_worker.hosts.protocol import Invocation, Model
 from rsi_worker.job import Job
 from rsi_worker.lease import Interrupted
 from rsi_worker.processes import Capture, Ended, Kill
+
+# A timeout is not the agent's doing if its provider wasted this share of the time.
+_TOLERATED_LOSS = 0.1
 
 
 @dataclass(frozen=True)
@@ -31,16 +35,19 @@ class _Reader:
     def __init__(self, job: Job, model: Model) -> None:
         self._job, self._model, self._line = job, model, bytearray()
         self.transcript = Transcript()
-        self.last_event = job.lease.worked
+        self._last_event = job.lease.worked
+        # Seconds spent on the present model call, and seconds lost to the provider in earlier ones.
+        self._waited = self._lost = 0.0
 
     def __call__(self, piece: bytes) -> None:
-        self.last_event = self._job.lease.worked
+        self._tally()
         *whole, rest = piece.split(b"\n")
         may_spend = True
         for end in whole:
             line, self._line = bytes(self._line + end + b"\n"), bytearray()
             if usage := self.transcript.feed(line):
                 failed = self.transcript.stop_reason == "error"
+                self._end_call(None if failed else usage.output)
                 may_spend &= self.charge(usage if failed else self.or_estimate(usage, len(line)))
         self._line += rest
         if not may_spend and not (self._job.step.kind == "reflect" and self.transcript.stop_reason == "stop"):
@@ -50,6 +57,22 @@ class _Reader:
             raise Kill
         if len(self.transcript.raw) + len(self._line) > MAX_TRANSCRIPT_BYTES:
             raise Kill(f"its transcript passed the limit of {MAX_TRANSCRIPT_BYTES // MIB} MiB")
+
+    def _tally(self) -> None:
+        before, self._last_event = self._last_event, self._job.lease.worked
+        if self.transcript.raw and not self.transcript.in_tool:
+            self._waited += self._last_event - before
+
+    def _end_call(self, output_tokens: int | None) -> None:
+        """A call that failed has no `output_tokens`, and all its time is lost."""
+        needed = 0 if output_tokens is None else agents_share(self._waited, output_tokens, self._job.timeout)
+        self._lost, self._waited = self._lost + self._waited - needed, 0.0
+
+    def lost_seconds(self) -> float:
+        """The time lost to the provider that counted towards the timeout. The gateway lets none count."""
+        self._tally()
+        self._end_call(0)
+        return 0 if self._model.route else self._lost
 
     def or_estimate(self, usage: Usage, reply_bytes: int) -> Usage:
         """A call whose provider has reported nothing is not free. The transcript stands in for its input."""
@@ -98,13 +121,13 @@ def run(job: Job, box: Box, invocation: Invocation, save_as: str) -> Session:
             if transcript.streaming:
                 reader.charge(reader.or_estimate(transcript.streaming, 0))
             job.save_text(save_as, transcript.raw.decode(errors="replace"))
-    silence = job.lease.worked - reader.last_event
-    if error := _error(transcript, ended, model, job.masked(stderr.text), silence > job.timeout / 2):
+    delayed = reader.lost_seconds() > _TOLERATED_LOSS * job.timeout
+    if error := _error(transcript, ended, model, job.masked(stderr.text), delayed):
         raise error
     return Session(transcript, job.lease.worked - started, None if transcript.settled else ended.killed)
 
 
-def _error(transcript: Transcript, ended: Ended, model: Model, stderr: str, silent: bool) -> RsiError | None:
+def _error(transcript: Transcript, ended: Ended, model: Model, stderr: str, delayed: bool) -> RsiError | None:
     """pi exits 0 when its provider fails, so only its last message says how the run went."""
     if transcript.stop_reason in ("error", "aborted"):
         return refusals.explain(
@@ -112,8 +135,8 @@ def _error(transcript: Transcript, ended: Ended, model: Model, stderr: str, sile
         )
     if transcript.settled and transcript.turns:
         return None
-    if ended.timed_out and not transcript.in_tool and (silent or not transcript.turns):
-        return Unavailable(f"{model.name} gave no answer: {ended.killed} (stageTimeoutMs).")
+    if ended.timed_out and (delayed or not transcript.turns):
+        return Unavailable(f"{model.name} gave no answer in time: {ended.killed} (stageTimeoutMs).")
     if ended.killed and not transcript.turns:
         return Unavailable(f"The agent was ended before it had begun: {ended.killed}.")
     if ended.killed:

@@ -60,4 +60,5 @@ def _give_up(job: Job, error: RsiError | None) -> None:
         if error:
             job.ledger(lambda session: attempts.fail(session, attempt_id, error))
         else:
-            job.ledger(lambda session: attempts.release(session, attempt_id))
+            why = "Its worker was stopped, or could not renew its lease in time."
+            job.ledger(lambda session: attempts.release(session, attempt_id, why))

@@ -10,10 +10,13 @@ from datetime import timedelta
 
 from rsi_api.ledger import attempts
 from rsi_api.ledger.database import Database
+from rsi_worker.clock import Clock
 
 RENEW_SECONDS = 1.0
 # The share of a lease for which programs may run. The rest is for killing them.
 _USABLE = 0.8
+# A worker that has not looked at a running program for this long was frozen.
+_FROZEN_SECONDS = 2
 log = logging.getLogger(__name__)
 
 
@@ -29,7 +32,9 @@ class Lease:
         self.lost = threading.Event()
         self._ended = threading.Event()
         self._lock = threading.Lock()
-        self._worked, self._reported, self._pauses, self._since = 0.0, 0.0, 0, time.monotonic()
+        self._run_clock, self._reported = Clock(), 0.0
+        # Programs time out by this clock, which is read ten times a second while one runs.
+        self.timeout_clock = Clock(longest_gap=_FROZEN_SECONDS)
 
     def __enter__(self) -> "Lease":
         threading.Thread(
@@ -50,34 +55,19 @@ class Lease:
     @property
     def worked(self) -> float:
         """Seconds since the attempt began, less those off the clock."""
-        with self._lock:
-            return self._tally()
+        return self._run_clock.seconds
 
     @contextmanager
     def off_the_clock(self) -> Iterator[None]:
         """Time spent in here counts towards neither the run's cap nor a step's timeout."""
-        self._pause(1)
-        try:
+        with self._run_clock.paused(), self.timeout_clock.paused():
             yield
-        finally:
-            self._pause(-1)
 
     def unreported(self) -> float:
         """The seconds worked since this was last asked."""
         with self._lock:
-            before, self._reported = self._reported, self._tally()
+            before, self._reported = self._reported, self.worked
             return self._reported - before
-
-    def _pause(self, change: int) -> None:
-        with self._lock:
-            self._tally()
-            self._pauses += change
-
-    def _tally(self) -> float:
-        now = time.monotonic()
-        self._worked += 0 if self._pauses else now - self._since
-        self._since = now
-        return self._worked
 
     def _keep(self) -> None:
         length = timedelta(seconds=self._seconds)

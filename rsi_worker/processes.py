@@ -155,7 +155,7 @@ class _Following:
     def follow(
         self, timeout: float, channel: socket.socket, readers: Sequence[Callable[[bytes], None] | None]
     ) -> Ended | None:
-        program, process, started = self._program, self._process, self._lease.worked
+        program, process, started = self._program, self._process, self._lease.timeout_clock.seconds
         watch = program.limits and Watch(program.limits, process.pid, program.spool, self._keep_alive)
         with selectors.DefaultSelector() as selector:
             for pipe, reader in zip((process.stdout, process.stderr), readers, strict=True):
@@ -166,7 +166,7 @@ class _Following:
             # The guard holds the pipes too, so they close only when it has killed the tree.
             while selector.get_map():
                 self._keep_alive()
-                if self._lease.worked - started > timeout:
+                if self._lease.timeout_clock.seconds - started > timeout:
                     reason = f"it was killed after {timeout:g} s, the limit for one step"
                     return Ended(None, reason, timed_out=True)
                 if watch and (excess := watch.excess()):

@@ -129,10 +129,12 @@ def fail(session: Session, attempt_id: int, error: RsiError) -> None:
         _count_failure(session, run, attempt.step, error)
 
 
-def release(session: Session, attempt_id: int) -> None:
-    """Put a step back through no fault of its own. That uses up no attempt."""
-    _, attempt = hold(session, attempt_id)
-    _close(attempt, "released")
+def release(session: Session, attempt_id: int, why: str | None = None) -> None:
+    """Put a step back through no fault of its own. That uses up no attempt. An admin's stop has no `why`."""
+    run, attempt = hold(session, attempt_id)
+    _close(attempt, "released", why)
+    if why:
+        _note_retry(session, run, attempt.step, why)
     _make_ready(session, attempt.step)
 
 
@@ -149,6 +151,7 @@ def expire(session: Session, attempt_id: int, excused_until: datetime) -> Attemp
     error = Unavailable(f"The worker {attempt.worker} vanished while it ran {attempt.step.name}.")
     attempt.ending, attempt.error = "lost", str(error)
     if attempt.seen_at < excused_until:
+        _note_retry(session, run, attempt.step, "Its lease ran out while the cluster was away.")
         _make_ready(session, attempt.step)
     else:
         _count_failure(session, run, attempt.step, error)
@@ -164,11 +167,15 @@ def _make_ready(session: Session, step: Step) -> None:
     wake_after_commit(session, step.queue)
 
 
+def _note_retry(session: Session, run: Run, step: Step, why: str) -> None:
+    steps.note(session, run, f"{step.name} will be tried again: {why}")
+
+
 def _count_failure(session: Session, run: Run, step: Step, error: RsiError) -> None:
     step.failures += 1
     if isinstance(error, Unavailable) and step.failures < MAX_ATTEMPTS:
         step.state, step.not_before = "ready", func.now() + RETRY_DELAY * step.failures
-        steps.note(session, run, f"{step.name} will be tried again: {error}")
+        _note_retry(session, run, step, str(error))
         return
     if step.kind == "adopt":
         adoptions.abandon_undelivered(session, run, step)

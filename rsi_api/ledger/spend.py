@@ -12,9 +12,13 @@ from rsi_api.ledger.claims import Claim
 from rsi_api.ledger.tables import Attempt, Call, Run, Step, Team
 from rsi_core.errors import QuotaReached
 from rsi_core.metering.allowance import Ask, Room, allow
+from rsi_core.metering.output import TOKENS_PER_SECOND
 from rsi_core.text import dollars
 from rsi_core.transcript import Usage
 from rsi_core.views import Problem
+
+# What a dead worker had received is unknown, so its call is charged for at least this much output.
+_ORPHAN_TOKENS = 4096
 
 
 @dataclass(frozen=True)
@@ -50,20 +54,38 @@ def reserve(session: Session, claim: Claim, model: str, ask: Ask) -> Reservation
         return _end(session, run, allowance.tightest, why)
     call = _add(session, claim, model)
     _write(call, Usage(ask.input_tokens, allowance.limit, usd=ask.usd(allowance.limit), estimated=True))
+    call.uncertain_usd = _exact(max(0, allowance.limit - _ORPHAN_TOKENS) * ask.usd_per_output)
     call.in_flight = True
     session.flush()
     return Reservation(call.id, allowance.limit, allowance.tightest)
 
 
-def settle(session: Session, call_id: int, usage: Usage | None) -> None:
-    """Without `usage`, the call costs what was reserved. A worker that was late may still correct that."""
-    run = locks.lock_run(session, session.scalars(select(Call.run_id).where(Call.id == call_id)).one())
-    call = session.get_one(Call, call_id)
+def settle(session: Session, call_id: int, usage: Usage) -> None:
+    """Replace a reservation with what the call cost. A worker that was late corrects `settle_orphan`."""
+    run, call = _lock(session, call_id)
     booked = Decimal(0) if call.in_flight else call.usd
-    if usage:
-        _write(call, usage)
+    worst = call.usd if call.in_flight else call.usd + call.uncertain_usd
+    _write(call, usage)
+    call.uncertain_usd = max(Decimal(0), worst - call.usd) if usage.estimated else Decimal(0)
     call.in_flight = False
     _book(session, run, call, call.usd - booked)
+
+
+def settle_orphan(session: Session, call_id: int) -> None:
+    """Charge a dead worker's call for its reserved input, and for output by the time that it ran."""
+    run, call = _lock(session, call_id)
+    if not call.in_flight:
+        return
+    ran = session.get_one(Attempt, call.attempt_id).seen_at - call.created_at
+    output = max(_ORPHAN_TOKENS, round(ran.total_seconds() * TOKENS_PER_SECOND))
+    if output < call.output and call.uncertain_usd:
+        unwritten = (call.output - output) / (call.output - _ORPHAN_TOKENS)
+        call.output, call.uncertain_usd = output, _exact(float(call.uncertain_usd) * unwritten)
+    else:
+        call.uncertain_usd = Decimal(0)
+    call.usd -= call.uncertain_usd
+    call.in_flight = False
+    _book(session, run, call, call.usd)
 
 
 def settle_cut(session: Session, claim: Claim, reservation: Reservation, usage: Usage) -> OverBudget:
@@ -105,6 +127,11 @@ def charge(session: Session, claim: Claim, model: str, usage: Usage, notional: b
     return run.capped_usd < run.settings.max_usd
 
 
+def _lock(session: Session, call_id: int) -> tuple[Run, Call]:
+    run = locks.lock_run(session, session.scalars(select(Call.run_id).where(Call.id == call_id)).one())
+    return run, session.get_one(Call, call_id)
+
+
 def _room(session: Session, run: Run) -> Room:
     cap = run.settings.max_usd
     running = select(func.count()).where(Step.run_id == run.id, Step.state == "running")
@@ -133,7 +160,11 @@ def _add(session: Session, claim: Claim, model: str) -> Call:
 def _write(call: Call, usage: Usage) -> None:
     call.input, call.output, call.estimated = usage.input, usage.output, usage.estimated
     call.cache_read, call.cache_write = usage.cache_read, usage.cache_write
-    call.usd = Decimal(f"{usage.usd:.9f}")
+    call.usd = _exact(usage.usd)
+
+
+def _exact(usd: float) -> Decimal:
+    return Decimal(f"{usd:.9f}")
 
 
 def _book(session: Session, run: Run, call: Call, usd: Decimal) -> None:

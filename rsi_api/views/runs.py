@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from rsi_api.ledger import adoptions, benefits, forecasts, locks, quotas, steps
 from rsi_api.ledger.tables import Adoption, Call, Note, Run, Step
-from rsi_api.views import intent
+from rsi_api.views import intent, repeats
 from rsi_api.views.steps import RETRYING, probe_views, step_views
 from rsi_api.views.trials import trial_view, vetted
 from rsi_api.views.waiting import obstacle
@@ -79,7 +79,10 @@ def view(session: Session, run: Run) -> RunView:
     caps = {"maxUsd": settings.max_usd, "maxRunMinutes": settings.max_run_minutes}
     complete = run.kind == "loop" and run.selected is not None
     check, trial = results.get("check"), trial_view(session, run, results)
-    estimated = select(func.sum(Call.usd)).where(Call.run_id == run.id, Call.estimated, ~Call.in_flight)
+    sums = select(func.sum(Call.usd), func.sum(Call.uncertain_usd))
+    estimated, uncertain = session.execute(
+        sums.where(Call.run_id == run.id, Call.estimated, ~Call.in_flight)
+    ).one()
     assessed = benefits.of_open(session, run, results)
 
     forecast, corrected = _forecasts(session, run, results)
@@ -102,8 +105,7 @@ def view(session: Session, run: Run) -> RunView:
         rollouts=trial["rollouts"] if trial and run.kind == "trial" else len(probes),
         proposals=len(edits),
         identity_holds=(len(probes), len(edits)) == (4 * settings.k, 3 * settings.k) if complete else None,
-        retries=sum(r.retried for r in asked.values())
-        + sum(s.failures - (s.state == "errored") for s in rows),
+        retries=sum(r.retried for r in asked.values()) + repeats.retries(session, run),
         fallbacks=sum(
             isinstance(edit, Errored) or (isinstance(edit, Edited) and bool(edit.fallback)) for edit in edits
         ),
@@ -115,7 +117,9 @@ def view(session: Session, run: Run) -> RunView:
             [r.words for n, r in asked.items() if isinstance(r, Edited) and n.startswith("propose")]
         ),
         reserved_usd=quotas.reserved(session, Call.run_id == run.id),
-        estimated_usd=float(session.scalar(estimated) or 0),
+        estimated_usd=float(estimated or 0),
+        uncertain_usd=float(uncertain or 0),
+        repeated_usd=repeats.usd(session, run),
         usd_by_role=_usd_by_role(shown),
         seconds=round(run.seconds, 1),
         caps={

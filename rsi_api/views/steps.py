@@ -27,7 +27,7 @@ from rsi_core.text import count, one_line
 from rsi_core.views import ProbeView, StepState, StepView
 
 RETRYING = "waiting for a retry"
-# Workers renew every second. One that has been quiet for this long is not shown as working.
+# Workers renew every second. One that has been quiet for this long still has its step until the lease ends.
 SILENCE = timedelta(seconds=5)
 
 
@@ -57,7 +57,10 @@ def step_views(session: Session, run: Run, rows: Sequence[Step]) -> list[StepVie
 
 def _standing(step: Step, tries: Sequence[Attempt], now: datetime) -> tuple[StepState, str]:
     if step.state == "running" and tries:
-        return ("ready", RETRYING) if now - tries[-1].seen_at > SILENCE else ("running", "running")
+        if now > tries[-1].lease_until:
+            return "ready", RETRYING
+        silent = now - tries[-1].seen_at > SILENCE
+        return "running", "running, but its worker is silent" if silent else "running"
     if step.state == "ready":
         return "ready", RETRYING if tries and tries[-1].ending in ("lost", "errored") else "waiting"
     return step.state, "not finished" if step.state == "held" else describe(step)

@@ -26,7 +26,7 @@ class Usage:
 
 def meter(request_bytes: int, max_tokens: int | None, reply: Reply) -> tuple[Reply, Usage]:
     """The reply as it is sent, which is never longer than `max_tokens`, and what it uses."""
-    if reply.status != 200:
+    if reply.status != 200 or (reply.stream_error and not (reply.text or reply.calls)):
         return reply, Usage()
     text = reply.text.encode()
     output = reply.output_tokens

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 Json = dict[str, Any]
 
@@ -62,6 +62,16 @@ class Reply:
     cached_tokens: int = 0
     # Sent as it is, in place of the dialect's own stream.
     stream: str | None = None
+    # Break off "before" any reply, or "after" the content. What was written is billed all the same.
+    drop: Literal["before", "after"] | None = None
+    # End the stream with an error of this code, and `error` as its message. Without content it costs nothing.
+    stream_error: str | None = None
+    # Send the text a token at a time, in events padded to at least this many bytes.
+    event_bytes: int | None = None
+    # Seconds before each event of the content.
+    pace: float = 0
+    # OpenRouter's own account of the cost, which is billed in place of the listed prices.
+    cost: float | None = None
 
 
 Script = Callable[[Request], Reply]

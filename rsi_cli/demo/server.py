@@ -67,7 +67,8 @@ class ModelServer:
 
     def accept(self, api: str, request: Request) -> Exchange:
         reply, usage = meter(len(request.raw), request.max_tokens, self._answer(request))
-        exchange = Exchange(request, reply, usage, usage.usd(self._prices.get((api, request.model), PRICES)))
+        listed = usage.usd(self._prices.get((api, request.model), PRICES))
+        exchange = Exchange(request, reply, usage, listed if reply.cost is None else reply.cost)
         with self._lock:
             self._calls.append(exchange)
         return exchange
@@ -123,13 +124,20 @@ class _Handler(BaseHTTPRequestHandler):
         return replace(DIALECTS[api].read(body), model=body["model"], headers=headers, body=body, raw=raw)
 
     def _stream(self, api: str, exchange: Exchange) -> None:
-        content, ending = DIALECTS[api].stream(exchange.request.model, exchange.reply, exchange.usage)
-        if exchange.reply.stream is not None:
-            content, ending = [exchange.reply.stream], []
-        self._begin(200, {"Content-Type": "text/event-stream", **exchange.reply.headers})
-        self._send(content)
-        self.server.closing.wait(exchange.reply.delay)
-        self._send(ending)
+        reply, dialect = exchange.reply, DIALECTS[api]
+        if reply.drop == "before":
+            return
+        content, ending = dialect.stream(exchange.request.model, reply, exchange.usage)
+        if reply.stream is not None:
+            content, ending = [reply.stream], []
+        if reply.stream_error:
+            ending = [dialect.error(reply.stream_error, reply.error)]
+        self._begin(200, {"Content-Type": "text/event-stream", **reply.headers})
+        for part in content:
+            self.server.closing.wait(reply.pace)
+            self._send([part])
+        self.server.closing.wait(reply.delay)
+        self._send([] if reply.drop else ending)
 
     def _refuse(self, reply: Reply) -> None:
         self.server.closing.wait(reply.delay)

@@ -51,6 +51,8 @@ def show_outcome(run: RunView) -> None:
     _show_findings(run)
     say()
     click.echo(paint(headline(run), bold=True))
+    if uncertain := _uncertain(run):
+        say(f"The bill may be {uncertain}.")
     if run["reason"]:
         say(run["reason"]["message"])
         if remedy := _SHARED_CAPS.get(run["reason"]["code"]):
@@ -92,10 +94,19 @@ def show_status(run: RunView) -> None:
     say()
 
 
+def _uncertain(run: RunView) -> str | None:
+    usd = run["uncertain_usd"]
+    return f"up to {dollars(usd)} more, for calls whose usage was not reported" if usd else None
+
+
 def _facts(run: RunView) -> dict[str, object]:
     usd, minutes, before = run["caps"]["maxUsd"], run["caps"]["maxRunMinutes"], run["comparison"]
     identity = {True: ", as R = 4k and P = 3k require", False: ", which breaks R = 4k, P = 3k", None: ""}
-    parts = run["usd_by_role"] | {"of which estimated": run["estimated_usd"], "reserved": run["reserved_usd"]}
+    parts = run["usd_by_role"] | {
+        "of which estimated": run["estimated_usd"],
+        "of which repeated": run["repeated_usd"],
+        "reserved": run["reserved_usd"],
+    }
     forecast = forecasts.latest(run)
     return {
         "task": one_line(run["task"], 200),
@@ -112,6 +123,7 @@ def _facts(run: RunView) -> dict[str, object]:
         and f"{run['rollouts']} rollouts, {run['proposals']} proposals{identity[run['identity_holds']]}; "
         f"{run['retries']} retries, {run['fallbacks']} fallbacks",
         "spend": ", ".join(f"{name} {dollars(part)}" for name, part in parts.items() if part),
+        "uncertain": _uncertain(run),
         "diversity": run["diversity"] is not None
         and f"{run['diversity']:.2f} (0: all proposals alike; 1: none)",
         "judge": run["judge"],

@@ -10,6 +10,7 @@ from typing import Any
 from rsi_core.errors import Invalid
 from rsi_core.metering.allowance import Ask
 from rsi_core.metering.prices import Prices
+from rsi_core.transcript import Usage
 
 CHAT, RESPONSES, ANTHROPIC = "openai-completions", "openai-responses", "anthropic-messages"
 # What a client adds to a provider's address, by dialect.
@@ -44,6 +45,7 @@ _ATTACHMENTS = ("file", "input_file", "document", "input_audio", "video_url", "i
 # Providers add instructions of their own to a request with tools, and charge images by their area.
 _HIDDEN_TOKENS, _IMAGE_TOKENS = 1024, 8192
 _AMPLE, _LEAST = 8192, 64
+TYPICAL_BYTES_PER_TOKEN = 4
 # The largest count that the ledger holds.
 MAX_TOKENS = 2**31 - 1
 # Anthropic refuses a thinking budget below this, and one that is not below the output limit.
@@ -56,6 +58,8 @@ class Baseline:
 
     parts: Counter[tuple[bytes, int]]
     tokens: int
+    # Whether the provider read any of them from its cache, or wrote any to it.
+    cached: bool = False
 
 
 class ModelCall:
@@ -90,6 +94,14 @@ class ModelCall:
         if not self._fields:
             ample = least = wanted
         return Ask(tokens, input_usd, usd_per_output, wanted, min(wanted, ample), min(wanted, least))
+
+    def likely_input(self, previous: Baseline | None) -> Usage:
+        """The best guess at the input, for a call whose provider never reports it."""
+        if previous is None:
+            return Usage(input=_size(self.parts) // TYPICAL_BYTES_PER_TOKEN)
+        repeated = previous.tokens * _size(self.parts & previous.parts) // _size(previous.parts)
+        new = _size(self.parts - previous.parts) // TYPICAL_BYTES_PER_TOKEN
+        return Usage(input=new, cache_read=repeated) if previous.cached else Usage(input=repeated + new)
 
     def limited_to(self, limit: int) -> bytes:
         """The request to send. It is the agent's own bytes, unless the limit must be lowered or added."""

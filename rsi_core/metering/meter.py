@@ -1,103 +1,144 @@
-"""Reading a call's usage from the provider's stream, as it passes."""
+"""Reading a provider's reply as it arrives: what it used, and whether it is whole."""
 
+import codecs
 import json
 import math
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from rsi_core.metering.allowance import Ask
 from rsi_core.metering.calls import MAX_TOKENS
+from rsi_core.metering.output import Output, as_object, first_choice
 from rsi_core.metering.prices import Prices
 from rsi_core.transcript import Usage
 
 _CUT = ("length", "max_tokens", "max_output_tokens")
-_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
+_STREAM_FIELDS = (b"data:", b"event:", b"id:", b"retry:", b":")
+_FAILED = ("error", "network_error")
+_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed", "message_stop")
 # An OpenAI project can make a faster tier its default, which a request does not show.
 _TIER_FACTORS = {"priority": 2, "fast": 2}
 _ABSURD_USD = 1_000_000
+# A provider that never reports usage has all its calls estimated, so those estimates lean high.
+_UNREPORTED_TOKENS = 512
+_MALFORMED = (ValueError, TypeError, AttributeError, RecursionError)
 
 
 class Meter:
     def __init__(self) -> None:
-        # Whether the output limit ended the reply, and whether the provider has said that it failed.
-        self.cut = self.failed = False
-        self._line, self._received, self._factor = bytearray(), 0, 1
+        self.body, self.output = bytearray(), Output()
+        # Whether the body is a stream of events, and whether the output limit ended the reply.
+        self.streamed = self.cut = False
+        # Whether an agent could use the reply, and whether its very last event has arrived.
+        self.whole = self.closed = False
+        # The error that the provider has reported inside the reply.
+        self.error: dict[str, Any] | None = None
+        self._read_to, self._seconds, self._factor = 0, 0.0, 1
         self._usage: dict[str, Any] = {}
-        self._ended = self._final = False
+        self._ended = self._final = self._chat = self._has_text = False
 
-    def feed(self, piece: bytes) -> bytes:
-        """Returns the lines that `piece` completes, which have now been read."""
-        self._received += len(piece)
-        whole, newline, rest = piece.rpartition(b"\n")
-        if not newline:
-            self._line += rest
-            return b""
-        lines, self._line = bytes(self._line + whole + newline), bytearray(rest)
-        return self._read_lines(lines)
+    def feed(self, piece: bytes, seconds: float) -> None:
+        """Read the lines that `piece` completes. It arrived so many `seconds` after the call was sent."""
+        self.body += piece
+        self._seconds = seconds
+        if b"\n" in piece:
+            start, self._read_to = self._read_to, self.body.rfind(b"\n") + 1
+            for line in self.body[start : self._read_to].split(b"\n"):
+                self._read_line(line)
 
-    def finish(self) -> bytes:
-        """Returns what followed the last newline, which has now been read."""
-        line, self._line = bytes(self._line), bytearray()
-        return self._read_lines(line)
+    def finish(self, seconds: float) -> None:
+        """Read what followed the last newline, and drop it if it is only part of an event."""
+        self._seconds = seconds
+        if not self._read_line(self.body[self._read_to :]) and self.streamed:
+            del self.body[self._read_to :]
+        if not self.streamed:
+            # Some providers answer with one JSON document, an error or a reply, in place of a stream.
+            self._ended = True
+            with suppress(*_MALFORMED):
+                self._read(json.loads(self.body))
 
-    def _read_lines(self, lines: bytes) -> bytes:
-        for line in lines.split(b"\n"):
-            # Some providers answer 200 with a bare error in place of a stream.
-            data = line.removeprefix(b"data:").strip()
-            if data == b"[DONE]":
-                # Not every provider of chat completions gives a reason for finishing.
-                self._final |= "completion_tokens" in self._usage and not self.failed
-            elif data.startswith(b"{"):
-                with suppress(ValueError, TypeError, AttributeError, RecursionError):
-                    self._read(json.loads(data))
-        return lines
+    @property
+    def reported(self) -> bool:
+        """Whether the provider has given any figure of usage."""
+        return any(self._usage.values())
+
+    def _read_line(self, line: bytearray) -> bool:
+        """Says whether the line held an event."""
+        line = line.removeprefix(codecs.BOM_UTF8)
+        if line.strip() and not self._has_text:
+            # The first line decides, since a web page can hold any line.
+            self._has_text, self.streamed = True, line.startswith(_STREAM_FIELDS)
+        if not self.streamed:
+            return False
+        data = line.removeprefix(b"data:").strip()
+        if data == b"[DONE]":
+            # Not every provider of chat completions gives a reason for finishing.
+            self._final |= "completion_tokens" in self._usage and self.error is None
+            self.whole |= self._chat
+            self.closed = True
+            return True
+        with suppress(*_MALFORMED):
+            if data.startswith(b"{"):
+                self._read(json.loads(data))
+                return True
+        return False
 
     def _read(self, event: dict[str, Any]) -> None:
-        kind, choice = event.get("type"), _object(next(iter(event.get("choices") or ()), None))
-        whole = _object(event.get("response") or event.get("message"))
+        kind, choice = event.get("type"), first_choice(event)
+        reply = as_object(event.get("response") or event.get("message"))
         reason = (
             choice.get("finish_reason")
-            or (kind == "message_delta" and _object(event.get("delta")).get("stop_reason"))
-            or _object(whole.get("incomplete_details")).get("reason")
+            or (kind == "message_delta" and as_object(event.get("delta")).get("stop_reason"))
+            or as_object(reply.get("incomplete_details")).get("reason")
         )
         self.cut |= reason in _CUT
-        self.failed |= any(part.get("error") for part in (event, whole, choice)) or kind == "error"
+        self._chat |= "choices" in event
         self._ended |= bool(reason) or kind in _LAST_EVENTS
-        if tier := whole.get("service_tier") or event.get("service_tier"):
+        self.whole |= bool(choice.get("finish_reason")) or kind in _LAST_EVENTS
+        self.error = self.error or _error(event, reply, choice)
+        self.closed |= kind in _LAST_EVENTS or self.error is not None
+        if tier := reply.get("service_tier") or event.get("service_tier"):
             self._factor = _TIER_FACTORS.get(tier, 1)
-        if usage := event.get("usage") or choice.get("usage") or whole.get("usage"):
+        if usage := event.get("usage") or choice.get("usage") or reply.get("usage"):
             stated = {key: value for key, value in usage.items() if value is not None}
             self._usage |= stated
             self._final |= self._ended and bool(stated.keys() & {"completion_tokens", "output_tokens"})
+        self.output.read(event, self._seconds)
 
-    def usage(self, prices: Prices, ask: Ask, limit: int) -> Usage:
-        """What the provider reported. What it did not report is taken at its worst, and marked."""
+    def usage(self, prices: Prices, likely_input: Usage, limit: int) -> Usage:
+        """What the provider reported. What it did not report is estimated, and marked."""
         try:
             counted, long_writes = _counted(self._usage)
         except (ValueError, TypeError, AttributeError, OverflowError):
             counted, long_writes = Usage(), 0
         has_input = counted.input + counted.cache_read + counted.cache_write > 0
-        if self._final and has_input:
+        billed = _billed(self._usage)
+        if self._final and (has_input or billed is not None):
             listed = self._factor * prices.usd(counted, long_writes)
-            return replace(counted, usd=_billed(self._usage) or listed)
-        # Thinking is not always streamed, so only a provider that says it failed has surely stopped.
-        output = min(limit, self._received) if self.failed else limit
-        if not has_input:
-            return Usage(ask.input_tokens, output, usd=ask.usd(output), estimated=True)
-        counted = replace(counted, output=output, estimated=True)
-        return replace(counted, usd=prices.usd(counted, long_writes))
+            return replace(counted, usd=listed if billed is None else billed)
+        output = self.output.tokens(self._seconds) if self.body else 0
+        if self.whole and self.closed and self.error is None:
+            output += _UNREPORTED_TOKENS
+        output = min(limit, max(output, counted.output))
+        likely = replace(counted if has_input else likely_input, output=output, estimated=True)
+        return replace(likely, usd=self._factor * prices.usd(likely, long_writes))
 
 
-def _object(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
+def _error(event: dict[str, Any], reply: dict[str, Any], choice: dict[str, Any]) -> dict[str, Any] | None:
+    if error := event.get("error") or reply.get("error") or choice.get("error"):
+        return error if isinstance(error, dict) else {"message": error}
+    if "error" in (event.get("type"), event.get("object")):
+        return event
+    if event.get("type") == "response.failed" or choice.get("finish_reason") in _FAILED:
+        return {"code": "server_error", "message": "The reply failed, and no reason was given."}
+    return None
 
 
 def _billed(usage: dict[str, Any]) -> float | None:
     """What OpenRouter says that a call cost. With the user's own key, the model's provider bills the rest."""
     parts = [usage.get("cost")]
     if usage.get("is_byok") is not False:
-        parts.append(_object(usage.get("cost_details")).get("upstream_inference_cost"))
+        parts.append(as_object(usage.get("cost_details")).get("upstream_inference_cost"))
     amounts = [part for part in parts if isinstance(part, int | float) and 0 <= part < _ABSURD_USD]
     return math.fsum(amounts) if "is_byok" in usage and len(amounts) == len(parts) else None
 

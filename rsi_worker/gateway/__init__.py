@@ -12,17 +12,19 @@ from urllib.parse import urlsplit
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from rsi_core.errors import Invalid
+from rsi_core.errors import Exhausted, Invalid, Unavailable
 from rsi_core.limits import MAX_TRANSCRIPT_BYTES
 from rsi_core.metering.calls import PATHS
+from rsi_worker.gateway.downstream import error_reply, kept_alive
 from rsi_worker.gateway.relay import Relay
-from rsi_worker.gateway.upstream import KEY_HEADERS, Upstream, error_reply
+from rsi_worker.gateway.upstream import KEY_HEADERS, Upstream
 from rsi_worker.hosts.protocol import Door, Model, Route
 from rsi_worker.job import Job
 from rsi_worker.sandbox.entry import GATEWAY_PORT
 
-# After the agent's death, a call in flight has this long to report its usage. Then it costs its worst case.
+# After the agent's death, a call in flight has this long to report its usage. Then its cost is estimated.
 GRACE_SECONDS = 5
+_NO_MORE_CALLS = "This attempt may make no more calls."
 
 
 class Gateway:
@@ -90,6 +92,11 @@ class Gateway:
         token = self.door.token.encode()
         if not any(hmac.compare_digest(each.encode(errors="replace"), token) for each in offered):
             return error_reply(401, "The gateway does not know this token.")
+        return await kept_alive(request, self._reply(request))
+
+    async def _reply(self, request: web.Request) -> web.Response:
+        if self._fatal:
+            return error_reply(400, _NO_MORE_CALLS)
         try:
             return await self._relay.forward(request)
         except Invalid as refusal:
@@ -97,6 +104,9 @@ class Gateway:
         except (web.HTTPException, web.RequestPayloadError, HttpProcessingError, ConnectionError) as error:
             # Not a 5xx, which the agent would try again.
             return error_reply(getattr(error, "status", 400), f"The request could not be read: {error}")
+        except (Unavailable, Exhausted) as error:
+            # The agent ends on this reply. The lease is kept, since a step such as doctor's goes on without it.
+            self._fatal = self._fatal or error
         except Exception as error:
             self._end_attempt(error)
-            return error_reply(400, "This attempt may make no more calls.")
+        return error_reply(400, _NO_MORE_CALLS)

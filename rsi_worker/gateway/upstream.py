@@ -34,7 +34,7 @@ _FOR_THE_AGENT = (
     "x-request-id",
 )
 _CONNECT_SECONDS = 30
-# Many servers close an idle connection after five. A call lost that way would cost its worst case.
+# Many servers close an idle connection after five. A call lost that way would have to be made again.
 _IDLE_SECONDS = 4
 
 
@@ -106,9 +106,3 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
     with suppress(ValueError, TypeError):
         return (parsedate_to_datetime(stated) - datetime.now(UTC)).total_seconds()
     return None
-
-
-def error_reply(status: int, message: str) -> web.Response:
-    """In a shape that the clients of all three dialects read."""
-    error = {"type": "gateway_error", "message": message}
-    return web.json_response({"type": "error", "error": error}, status=status)

@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rsi_core.metering.allowance import Ask
 from rsi_core.metering.meter import Meter
 from rsi_core.metering.prices import Prices
+from rsi_core.transcript import Usage
 
 # A dollar a token and up, so that each kind shows in the sum.
 PRICES = Prices(input=1e6, output=10e6, cacheRead=0.5e6, cacheWrite=1.5e6)
-ASK, LIMIT = Ask(500, 750, 10, 9000, 9000, 64), 9000
-WORST = (500, 9000, 0, 0, 90_750, True)
+LIKELY_INPUT, LIMIT = Usage(input=500), 9000
+INPUT_ALONE = (500, 0, 0, 0, 500, True)
 DONE = b"data: [DONE]\n\n"
 
 
@@ -64,6 +64,7 @@ STREAMS = {
     "a proxy to Anthropic": (chat(**CACHES), WRITTEN),
     "thinking only in the total": (chat(total_tokens=110), (100, 10, 0, 0, 200, False)),
     "OpenRouter": (chat(cost=2.5, is_byok=False), (100, 7, 0, 0, 2.5, False)),
+    "OpenRouter, free": (chat(cost=0, is_byok=False), (100, 7, 0, 0, 0, False)),
     "OpenRouter, own key": (
         chat(cost=1, is_byok=True, cost_details={"upstream_inference_cost": 20}),
         (100, 7, 0, 0, 21, False),
@@ -79,20 +80,23 @@ STREAMS = {
         anthropic(cache_creation={"ephemeral_1h_input_tokens": 20}),
         (40, 7, 40, 20, 170, False),
     ),
-    "Anthropic, broken off": (START + DONE, (40, 9000, 40, 20, 90_090, True)),
-    "no output count": (chat(completion_tokens=None), (100, 9000, 0, 0, 90_100, True)),
-    "counts in words": (chat(prompt_tokens="many"), WORST),
-    "nothing": (b"", WORST),
-    "a page": (b"<html>\n{\n", WORST),
-    "a bare error": (BARE_ERROR, (500, len(BARE_ERROR), 0, 0, 750 + 10 * len(BARE_ERROR), True)),
-    "responses, error": (FLAT_ERROR, (500, len(FLAT_ERROR), 0, 0, 750 + 10 * len(FLAT_ERROR), True)),
+    "Anthropic, broken off": (START + DONE, (40, 1, 40, 20, 100, True)),
+    # Six tokens of text, and 512 for a whole reply whose output nobody has counted.
+    "no output count": (chat(completion_tokens=None), (100, 518, 0, 0, 5280, True)),
+    "counts in words": (chat(prompt_tokens="many"), (500, 518, 0, 0, 5680, True)),
+    "nothing": (b"", INPUT_ALONE),
+    "a bare error": (BARE_ERROR, INPUT_ALONE),
+    "responses, error": (FLAT_ERROR, INPUT_ALONE),
+    "not streamed": (json.dumps({"choices": [IN_CHOICE]}, indent=1).encode(), CACHED),
 }
 
 
 def read(*pieces):
     meter = Meter()
-    passed = b"".join([*map(meter.feed, pieces), meter.finish()])
-    return passed, meter.cut, meter.usage(PRICES, ASK, LIMIT)
+    for piece in pieces:
+        meter.feed(piece, 0)
+    meter.finish(0)
+    return meter.body, meter.cut, meter.usage(PRICES, LIKELY_INPUT, LIMIT)
 
 
 @pytest.mark.parametrize("name", STREAMS)
@@ -122,3 +126,65 @@ def test_a_reply_cut_by_its_limit_is_told_in_every_dialect():
     cuts = [read(stream)[1] for stream in (chat("length"), anthropic("max_tokens"), incomplete, filtered)]
 
     assert cuts == [True, True, True, False]
+
+
+def said(**delta):
+    return {"choices": [{"delta": delta}]}
+
+
+def output_tokens(timed_events, end):
+    meter = Meter()
+    for seconds, event in timed_events:
+        meter.feed(sse(event), seconds)
+    meter.finish(end)
+    return meter.usage(PRICES, LIKELY_INPUT, LIMIT).output
+
+
+@pytest.mark.parametrize("event_bytes", [110, 319])
+@pytest.mark.parametrize(
+    "event",
+    [
+        said(content="word"),
+        said(content="a"),
+        said(reasoning="word", reasoning_content="word"),
+        said(tool_calls=[{"function": {"arguments": "word"}}]),
+        {"type": "response.output_text.delta", "delta": "word"},
+        {"type": "response.function_call_arguments.delta", "delta": "word"},
+        {"type": "content_block_delta", "delta": {"text": "word"}},
+        {"type": "content_block_delta", "delta": {"partial_json": "word"}},
+        {"type": "content_block_delta", "delta": {"thinking": "word"}},
+    ],
+)
+def test_a_broken_stream_is_charged_for_its_content_and_not_for_its_envelopes(event, event_bytes):
+    padded = event | {"pad": "x" * (event_bytes - len(sse(event | {"pad": ""})))}
+
+    assert output_tokens([(0, padded)] * 1500, end=0) == 1500
+
+
+THINKS = {"type": "response.output_item.added", "item": {"type": "reasoning"}}
+SUMMARY = {"type": "response.reasoning_summary_text.delta", "delta": "word"}
+WORD = {"type": "response.output_text.delta", "delta": "word"}
+
+
+@pytest.mark.parametrize(
+    ("timed_events", "end", "tokens"),
+    [
+        ([(1, THINKS)], 20, 1000),
+        ([(1, THINKS), (50, SUMMARY), (100, WORD)], 100, 5001),
+        ([(0, WORD), (30, THINKS)], 40, 501),
+        # Neither a stall nor a drip in the answer is reasoning.
+        ([(0, WORD)], 300, 1),
+        ([(second, WORD) for second in range(100)], 100, 100),
+        # Pings do not make a long silence count for more than a minute.
+        ([(second, {"type": "ping"}) for second in range(600)], 600, 3000),
+        ([(second, SUMMARY) for second in range(600)], 600, LIMIT),
+    ],
+)
+def test_time_that_may_have_gone_on_hidden_reasoning_is_charged(timed_events, end, tokens):
+    assert output_tokens(timed_events, end) == tokens
+
+
+def test_half_an_event_after_a_whole_reply_is_not_passed_on():
+    whole = sse({"choices": [{"delta": {"content": "Done."}, "finish_reason": "stop"}]})
+
+    assert read(whole + b'data: {"choices":[],"usa')[0] == whole

@@ -22,8 +22,9 @@ def test_a_rejected_key_fails_the_run_and_a_changed_one_resumes_it(user, model):
     assert statuses(user.until(run, lambda status: status["probes"])) == {"ref0": "failed"}
 
 
-def test_an_outage_is_tried_three_times_and_no_editor_is_paid(user, model):
-    model.script = lambda request: Reply(status=503, error="The service is down.")
+def test_an_outage_too_long_to_wait_out_is_tried_three_times_and_no_editor_is_paid(user, model):
+    down = Reply(status=503, error="The service is down.", headers={"Retry-After": "3600"})
+    model.script = lambda request: down
 
     run = user.json("start", TASK, code=1)
 
@@ -34,7 +35,7 @@ def test_an_outage_is_tried_three_times_and_no_editor_is_paid(user, model):
 
 def test_a_probe_that_errors_once_is_retried_and_counts_once(user, model):
     number = itertools.count()
-    model.script = lambda request: Reply("Done.") if next(number) else Reply(status=500, error="Oops.")
+    model.script = lambda request: Reply("Done.") if next(number) else Reply(status=400, error="Oops.")
 
     run = user.json("probe", TASK)
 

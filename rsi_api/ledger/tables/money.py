@@ -30,6 +30,9 @@ class Call(TeamRow):
     cache_write: Mapped[int]
     usd: Mapped[Decimal]
     estimated: Mapped[bool]
+    # How much more than an estimated `usd` the provider may have billed. No cap counts it.
+    # While the call is in flight, it is the part of `usd` that would be uncertain if its worker died now.
+    uncertain_usd: Mapped[Decimal] = mapped_column(server_default="0")
     notional: Mapped[bool] = mapped_column(default=False)
     in_flight: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[Now] = mapped_column(index=True)

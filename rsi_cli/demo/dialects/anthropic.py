@@ -1,7 +1,7 @@
 """Anthropic messages."""
 
 from rsi_cli.demo.billing import Usage
-from rsi_cli.demo.dialects.wire import event, new_id, said_by, text_of
+from rsi_cli.demo.dialects.wire import event, new_id, said_by, text_events, text_of
 from rsi_cli.demo.messages import Json, Reply, Request, Turn
 
 BASE, PATH = "", "/v1/messages"
@@ -30,10 +30,10 @@ def stream(model: str, reply: Reply, usage: Usage) -> tuple[list[str], list[str]
 
     message = {"id": new_id("msg"), "type": "message", "role": "assistant", "model": model, "content": []}
     content = [event("message_start", message={**message, "usage": opening})]
-    for index, (block, delta) in enumerate(_blocks(reply)):
+    for index, (block, deltas) in enumerate(_blocks(reply)):
         content += [
             event("content_block_start", index=index, content_block=block),
-            event("content_block_delta", index=index, delta=delta),
+            *deltas,
             event("content_block_stop", index=index),
         ]
     reason = "max_tokens" if reply.cut else "tool_use" if reply.calls else "end_turn"
@@ -43,12 +43,21 @@ def stream(model: str, reply: Reply, usage: Usage) -> tuple[list[str], list[str]
     ]
 
 
-def _blocks(reply: Reply) -> list[tuple[Json, Json]]:
-    """Each block as it opens, with the delta that fills it."""
-    blocks: list[tuple[Json, Json]] = []
+def error(code: str, message: str) -> str:
+    return event("error", error={"type": code, "message": message})
+
+
+def _blocks(reply: Reply) -> list[tuple[Json, list[str]]]:
+    """Each block as it opens, with the events that fill it."""
+    blocks: list[tuple[Json, list[str]]] = []
+
+    def delta(**fields: str) -> str:
+        return event("content_block_delta", index=len(blocks), delta=fields)
+
     if reply.text:
-        blocks.append(({"type": "text", "text": ""}, {"type": "text_delta", "text": reply.text}))
+        deltas = text_events(reply, lambda text: delta(type="text_delta", text=text))
+        blocks.append(({"type": "text", "text": ""}, deltas))
     for call in reply.calls:
         block = {"type": "tool_use", "id": new_id("toolu"), "name": call.name, "input": {}}
-        blocks.append((block, {"type": "input_json_delta", "partial_json": call.arguments}))
+        blocks.append((block, [delta(type="input_json_delta", partial_json=call.arguments)]))
     return blocks

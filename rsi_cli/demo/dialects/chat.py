@@ -5,7 +5,7 @@ import time
 from typing import Any
 
 from rsi_cli.demo.billing import Usage
-from rsi_cli.demo.dialects.wire import new_id, said_by, text_of
+from rsi_cli.demo.dialects.wire import new_id, said_by, text_events, text_of
 from rsi_cli.demo.messages import Json, Reply, Request, Turn
 
 BASE, PATH = "/v1", "/chat/completions"
@@ -33,7 +33,7 @@ def stream(model: str, reply: Reply, usage: Usage) -> tuple[list[str], list[str]
     def delta(finish: str | None = None, **fields: Any) -> str:
         return chunk(choices=[{"index": 0, "delta": fields, "finish_reason": finish}])
 
-    content = [delta(role="assistant", content=reply.text)]
+    content = text_events(reply, lambda text: delta(role="assistant", content=text))
     for index, call in enumerate(reply.calls):
         function = {"name": call.name, "arguments": call.arguments}
         content.append(
@@ -43,8 +43,13 @@ def stream(model: str, reply: Reply, usage: Usage) -> tuple[list[str], list[str]
         )
     ending = [delta("length" if reply.cut else "tool_calls" if reply.calls else "stop")]
     if reply.usage:
-        ending.append(chunk(choices=[], usage=_usage(usage)))
+        billed = {} if reply.cost is None else {"cost": reply.cost, "is_byok": False}
+        ending.append(chunk(choices=[], usage=_usage(usage) | billed))
     return content, [*ending, "data: [DONE]\n\n"]
+
+
+def error(code: str, message: str) -> str:
+    return f"data: {json.dumps({'error': {'code': code, 'message': message}})}\n\n"
 
 
 def _usage(usage: Usage) -> Json:

@@ -3,7 +3,7 @@
 import json
 
 from rsi_cli.demo.billing import Usage
-from rsi_cli.demo.dialects.wire import event, new_id, said_by, text_of
+from rsi_cli.demo.dialects.wire import event, new_id, said_by, text_events, text_of
 from rsi_cli.demo.messages import Call, Json, Reply, Request, Turn
 
 BASE, PATH = "/v1", "/responses"
@@ -31,7 +31,7 @@ def stream(model: str, reply: Reply, usage: Usage) -> tuple[list[str], list[str]
     items = ([_message(reply.text)] if reply.text else []) + [_function_call(call) for call in reply.calls]
     content = [event("response.created", response=response | {"status": "in_progress", "output": []})]
     for index, item in enumerate(items):
-        content += _item_events(index, item)
+        content += _item_events(index, item, reply)
 
     status = "incomplete" if reply.cut else "completed"
     response |= {"status": status, "output": items}
@@ -40,6 +40,11 @@ def stream(model: str, reply: Reply, usage: Usage) -> tuple[list[str], list[str]
     if reply.usage:
         response["usage"] = _usage(usage)
     return content, [event(f"response.{status}", response=response)]
+
+
+def error(code: str, message: str) -> str:
+    failed = {"status": "failed", "error": {"code": code, "message": message}, "usage": None}
+    return event("error", code=code, message=message) + event("response.failed", response=failed)
 
 
 def _message(text: str) -> Json:
@@ -52,19 +57,19 @@ def _function_call(call: Call) -> Json:
     return {"type": "function_call", **ids, "name": call.name, "arguments": call.arguments}
 
 
-def _item_events(index: int, item: Json) -> list[str]:
+def _item_events(index: int, item: Json, reply: Reply) -> list[str]:
     where = {"output_index": index, "item_id": item["id"]}
     if item["type"] == "message":
         empty: Json = item | {"content": []}
-        delta = event(
-            "response.output_text.delta", **where, content_index=0, delta=item["content"][0]["text"]
+        deltas = text_events(
+            reply, lambda text: event("response.output_text.delta", **where, content_index=0, delta=text)
         )
     else:
         empty = item | {"arguments": ""}
-        delta = event("response.function_call_arguments.delta", **where, delta=item["arguments"])
+        deltas = [event("response.function_call_arguments.delta", **where, delta=item["arguments"])]
     return [
         event("response.output_item.added", output_index=index, item=empty),
-        delta,
+        *deltas,
         event("response.output_item.done", output_index=index, item=item),
     ]
 

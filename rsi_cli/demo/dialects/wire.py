@@ -2,10 +2,10 @@
 
 import json
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
-from rsi_cli.demo.billing import Usage
+from rsi_cli.demo.billing import BYTES_PER_TOKEN, Usage
 from rsi_cli.demo.messages import Json, Reply, Request
 
 
@@ -18,6 +18,18 @@ class Dialect(Protocol):
 
     def stream(self, model: str, reply: Reply, usage: Usage) -> tuple[list[str], list[str]]:
         """The events that carry the content, and those that end the stream."""
+
+    def error(self, code: str, message: str) -> str:
+        """The event that ends a stream which has failed."""
+
+
+def text_events(reply: Reply, make: Callable[[str], str]) -> list[str]:
+    """The events that carry a reply's text: one for all of it, or one for each token."""
+    if reply.event_bytes is None:
+        return [make(reply.text)]
+    starts = range(0, len(reply.text), BYTES_PER_TOKEN)
+    events = (make(reply.text[start : start + BYTES_PER_TOKEN]) for start in starts)
+    return [each.removesuffix("\n\n").ljust(reply.event_bytes - 2) + "\n\n" for each in events]
 
 
 def text_of(content: str | list[Json] | None) -> str:

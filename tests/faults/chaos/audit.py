@@ -53,15 +53,16 @@ def ledger(shared, kinds):
 
 
 def spend(shared, model):
-    """Each call that was served is booked at its price, or at the worst case if its answer was lost."""
-    calls = shared.sql("SELECT round(usd * 1e9)::bigint, estimated FROM calls WHERE usd > 0")
+    """Each call that was served is booked at its price, or at an estimate if its answer was lost."""
+    most = "round((usd + uncertain_usd) * 1e9)::bigint"
+    calls = shared.sql(f"SELECT {most}, estimated FROM calls WHERE {most} > 0")
     served = Counter(round(call.usd * 1e9) for call in model.calls)
     exact = Counter(usd for usd, estimated in calls if not estimated)
     rules = {
         "nothing was spent": not served,
         "a call was booked twice, or was never served": exact - served,
         "a call was served and not booked": served.total() > len(calls),
-        "less was booked than was served": sum(usd for usd, _ in calls) < sum(served.elements()),
+        "more was served than is booked or uncertain": sum(usd for usd, _ in calls) < sum(served.elements()),
     }
     return [rule for rule, broken in rules.items() if broken]
 
@@ -87,7 +88,7 @@ def figures(shared, model):
         "attempts": dict(shared.sql("SELECT ending, count(*) FROM attempts GROUP BY ending")),
         "served": {"calls": len(model.calls), "usd": round(model.usd, 6)},
         **{
-            "booked at the worst case" if estimated else "booked": {"calls": count, "usd": usd}
+            "estimated" if estimated else "booked": {"calls": count, "usd": usd}
             for estimated, count, usd in shared.sql(booked)
         },
     }
