@@ -1,22 +1,11 @@
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
-from sqlalchemy import make_url, text
+from sqlalchemy import text
 
 from rsi_api.ledger import schema
-from rsi_api.ledger.database import Database
 from rsi_api.ledger.tables import Base
 from rsi_core.errors import SettingsError
-
-
-@pytest.fixture
-def empty(cluster):
-    cluster.sql("CREATE DATABASE empty")
-    url = make_url(cluster.setting("RSI_DATABASE_URL")).set(database="empty")
-    database = Database(url.render_as_string(hide_password=False), print)
-    yield database
-    database.engine.dispose()
-    cluster.sql("DROP DATABASE empty WITH (FORCE)")
 
 
 def migrate(database):

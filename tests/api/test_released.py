@@ -1,0 +1,62 @@
+"""What release 0.1.0 stored opens whole.
+
+That release wrote both files in `released/`, after four runs in the demo's project: an adopted loop, a probe that ran out
+of budget, a pending fake loop and a fake trial. The ledger's file holds each table's rows, and each run's status.
+"""
+
+import gzip
+import json
+from pathlib import Path
+
+from alembic import command
+from sqlalchemy import select, text
+
+from rsi_api.ledger import schema
+from rsi_api.ledger.tables import Run
+from rsi_api.views import evidence, history, runs
+from rsi_cli.history.reading import history_at
+
+RELEASED = Path(__file__).with_name("released")
+KEPT = ("task", "outcome", "usd", "usd_by_role", "rollouts", "proposals", "retries", "candidates", "notes")
+
+
+def restore(session, tables):
+    settings = schema.config()
+    settings.attributes["connection"] = session.connection()
+    command.upgrade(settings, "0001")
+    # Tables refer to each other in circles, so no order of rows satisfies the foreign keys.
+    session.execute(text("SET LOCAL session_replication_role = replica"))
+    for table, rows in tables.items():
+        insert = f"INSERT INTO {table} SELECT * FROM jsonb_populate_recordset(NULL::{table}, :rows)"
+        session.execute(text(insert), {"rows": json.dumps(rows)})
+
+
+def test_a_ledger_of_schema_0001_keeps_its_runs_evidence_and_adoptions(empty):
+    stored = json.loads(gzip.decompress((RELEASED / "ledger-0001.json.gz").read_bytes()))
+    exported, _ = history_at(RELEASED / "export-1.tar.gz")
+    with empty.transaction() as session:
+        restore(session, stored["tables"])
+
+    with empty.transaction() as session:
+        assert schema.migrate(session)
+        rows = session.scalars(select(Run).order_by(Run.number)).all()
+        for run, then in zip(rows, stored["statuses"], strict=True):
+            now = runs.view(session, run)
+            assert {key: now[key] for key in KEPT} == {key: then[key] for key in KEPT}
+            assert [probe["status"] for probe in now["probes"]] == [p["status"] for p in then["probes"]]
+            assert now["uncertain_usd"] == 0
+        first = rows[0]
+        shown = {name: evidence.read(session, first, name) for name in evidence.names(session, first)}
+        past = history.of_project(session, first.team_id, stored["tables"]["projects"][0]["key"], False)
+
+    assert "shipping.py" in shown["ref0.digest"]
+    assert "+++ b/AGENTS.md" in shown["final0.changes"]
+    assert past.adoptions == exported.adoptions != []
+
+
+def test_an_export_of_format_1_is_read_with_its_evidence():
+    exported, problems = history_at(RELEASED / "export-1.tar.gz")
+
+    assert problems == []
+    assert [change.path for change in exported.adoptions[0].changes].count("AGENTS.md") == 1
+    assert "shipping.py" in exported.runs[0].evidence["ref0.digest"]
