@@ -1,7 +1,7 @@
 """What release 0.1.0 stored opens whole.
 
-That release wrote both files in `released/`, after four runs in the demo's project: an adopted loop, a probe that ran out
-of budget, a pending fake loop and a fake trial. The ledger's file holds each table's rows, and each run's status.
+That release wrote both files in `released/`, after four runs in the demo's project: an adopted loop, a probe that
+ran out of budget, a pending fake loop and a fake trial. The ledger has the rows of each table, and each status.
 """
 
 import gzip
