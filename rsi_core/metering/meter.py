@@ -59,8 +59,15 @@ class Meter:
 
     @property
     def reported(self) -> bool:
-        """Whether the provider has given any figure of usage."""
-        return any(self._usage.values())
+        """Whether the provider has counted any tokens or dollars. Some open a stream with a usage of zeros."""
+        counted, _ = self._tokens()
+        return counted != Usage() or bool(_billed(self._usage))
+
+    def _tokens(self) -> tuple[Usage, int]:
+        try:
+            return _counted(self._usage)
+        except (ValueError, TypeError, AttributeError, OverflowError):
+            return Usage(), 0
 
     def _read_line(self, line: bytearray) -> bool:
         """Says whether the line held an event."""
@@ -107,10 +114,7 @@ class Meter:
 
     def usage(self, prices: Prices, likely_input: Usage, limit: int) -> Usage:
         """What the provider reported. What it did not report is estimated, and marked."""
-        try:
-            counted, long_writes = _counted(self._usage)
-        except (ValueError, TypeError, AttributeError, OverflowError):
-            counted, long_writes = Usage(), 0
+        counted, long_writes = self._tokens()
         has_input = counted.input + counted.cache_read + counted.cache_write > 0
         billed = _billed(self._usage)
         if self._final and (has_input or billed is not None):

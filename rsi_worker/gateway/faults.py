@@ -43,7 +43,7 @@ _STATUS_BY_WORDS = (
         529,
         re.compile(r"(?i)overloaded|server.busy|at capacity|high demand|(service|temporarily).unavailable"),
     ),
-    (400, re.compile(r"(?i)invalid_|authentication|permission|not_found|content.(filter|policy)")),
+    (400, re.compile(r"(?i)invalid_|authentication|permission|billing_|not_found|content.(filter|policy)")),
     (500, re.compile(r"(?i)(server|internal|api).?error|upstream|time.?out|timed out|connection")),
 )
 # The agent must see these, whatever their status, because it answers them by compacting its context.
@@ -60,7 +60,7 @@ def diagnose(exchange: Exchange) -> Fault | None:
         return _refusal(exchange, exchange.status, exchange.text, f"HTTP {exchange.status}")
     if meter.error is not None:
         said = json.dumps(meter.error, ensure_ascii=False)
-        status = _status(meter.error) or (500 if meter.output.begun else 400)
+        status = _status(meter.error) or (500 if meter.output.at_work else 400)
         name = one_line(str(meter.error.get("code") or meter.error.get("type") or "an error"), 40)
         return _refusal(exchange, status, said, f"{name} inside a stream")
     if meter.whole and meter.streamed:
@@ -75,7 +75,7 @@ def is_free(exchange: Exchange) -> bool:
     meter = exchange.meter
     if exchange.failure == "unreachable" or exchange.status not in (200, None):
         return True
-    if meter.output.begun or meter.reported or (meter.whole and meter.error is None):
+    if meter.output.at_work or meter.reported or (meter.whole and meter.error is None):
         return False
     return _is_page(exchange) if meter.error is None else _status(meter.error) is not None
 

@@ -69,7 +69,7 @@ class Relay:
             fault, usage = faults.diagnose(exchange), Usage()
             if not faults.is_free(exchange):
                 usage = exchange.meter.usage(model.prices, likely_input, reservation.limit)
-                if charged and fault and usage.estimated and not exchange.meter.output.begun:
+                if charged and fault and usage.estimated and not exchange.meter.output.at_work:
                     # A provider that keeps failing before its first word hardly bills the prompt each time.
                     usage = Usage(output=usage.output, estimated=True)
                     usage = replace(usage, usd=model.prices.usd(usage))
@@ -80,7 +80,7 @@ class Relay:
             try:
                 if not self._closed:
                     fault = replace(fault, cause=self._masked(fault.cause), said=self._masked(fault.said))
-                    pause = retries.pause_after(fault, exchange.seconds, paid=exchange.meter.output.begun)
+                    pause = retries.pause_after(fault, exchange.seconds, paid=exchange.meter.output.at_work)
                     # Before the reservation ends, which is when a waiting call would take its place.
                     await self._announce(fault, pause)
             finally:

@@ -1,6 +1,7 @@
 """How long the gateway keeps repeating one call, and how long it pauses in between."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 
 from rsi_core.errors import Unavailable
 from rsi_core.text import one_line
@@ -20,22 +21,20 @@ class Retries:
     model: str
     # Whether the provider has answered an earlier call of this agent.
     answered_before: bool
-    _tries: int = 0
+    _tries: Counter[Kind] = field(default_factory=Counter)
     _paid_tries: int = 0
-    _timeouts: int = 0
     _limited_seconds: float = 0
     _outage_seconds: float = 0
 
     def pause_after(self, fault: Fault, seconds: float, *, paid: bool) -> float:
         """The pause before the next try, after one that took `seconds`. Raises if there is to be none."""
-        self._tries += 1
+        self._tries[fault.kind] += 1
         self._paid_tries += paid
-        self._timeouts += fault.kind is Kind.TIMED_OUT
         if fault.kind is Kind.EXHAUSTED:
             raise refusals.exhausted(self.model, fault.said)
         limited = fault.kind is Kind.RATE_LIMITED
         longest = _LONGEST_LIMIT_PAUSE if limited else _LONGEST_OUTAGE_PAUSE
-        pause = max(_LEAST_PAUSE, fault.pause or min(2 ** (self._tries - 1), longest))
+        pause = max(_LEAST_PAUSE, fault.pause or min(2 ** (self._tries.total() - 1), longest))
         if limited:
             self._limited_seconds += pause
             if self._limited_seconds > PATIENCE_SECONDS:
@@ -49,11 +48,11 @@ class Retries:
         return pause
 
     def _is_hopeless(self, fault: Fault) -> bool:
-        if self._paid_tries >= _MOST_TRIES or self._timeouts >= _MOST_TIMEOUTS:
+        if self._paid_tries >= _MOST_TRIES or self._tries[Kind.TIMED_OUT] >= _MOST_TIMEOUTS:
             return True
         # On the first call these usually mean a wrong address, or a server that is not running.
         if not self.answered_before and fault.kind in (Kind.UNREACHABLE, Kind.NOT_A_STREAM):
-            return self._tries >= _MOST_MISDIRECTED
+            return self._tries[Kind.UNREACHABLE] + self._tries[Kind.NOT_A_STREAM] >= _MOST_MISDIRECTED
         if fault.kind is Kind.NOT_A_STREAM:
-            return self._tries >= _MOST_TRIES
+            return self._tries[fault.kind] >= _MOST_TRIES
         return self._outage_seconds >= (PATIENCE_SECONDS if self.answered_before else _FIRST_CALL_SECONDS)

@@ -33,6 +33,13 @@ def failed(**fields):
 WORDS = sse({"choices": [{"delta": {"content": "Let me"}}]})
 START = sse({"type": "message_start", "message": {"usage": {"input_tokens": 9}}})
 LIMITED = {"type": "tokens", "code": "rate_limit_exceeded", "message": "Please try again in 2.512s."}
+THINKING = sse({"type": "response.output_item.added", "item": {"type": "reasoning"}})
+NOTHING_USED = sse(
+    {
+        "type": "response.created",
+        "response": {"usage": {"input_tokens": 0, "input_tokens_details": {"cached_tokens": 0}}},
+    }
+)
 COMPLETION = {"choices": [{"finish_reason": "stop"}], "usage": {"prompt_tokens": 9, "completion_tokens": 1}}
 ANSWERS = {
     "whole, but for its usage": (answer(WORDS + sse({"choices": [{"finish_reason": "stop"}]})), None, False),
@@ -47,6 +54,17 @@ ANSWERS = {
     "nobody listens": (answer("", None, failure="unreachable"), Kind.UNREACHABLE, True),
     "a rate limit in a stream": (answer(error(**LIMITED)), Kind.RATE_LIMITED, True),
     "a rate limit as a failed response": (answer(failed(**LIMITED)), Kind.RATE_LIMITED, True),
+    "a rate limit after a usage of zeros": (
+        answer(NOTHING_USED + failed(**LIMITED)),
+        Kind.RATE_LIMITED,
+        True,
+    ),
+    "a failure after hidden reasoning": (answer(THINKING + failed()), Kind.SERVER_ERROR, False),
+    "an unknown error after hidden reasoning": (
+        answer(THINKING + error(message="Oops.")),
+        Kind.SERVER_ERROR,
+        False,
+    ),
     "a rate limit as one document": (
         answer(json.dumps({"error": LIMITED}, indent=2)),
         Kind.RATE_LIMITED,
@@ -68,6 +86,7 @@ ANSWERS = {
     ),
     "an unknown error in mid-reply": (answer(WORDS + error(message="Oops.")), Kind.SERVER_ERROR, False),
     "an unknown error at once": (answer(error(message="Oops.")), None, False),
+    "a billing limit in a stream": (answer(failed(code="billing_hard_limit_reached")), None, True),
     "a bad request in a stream": (answer(error(type="invalid_request_error")), None, True),
     "a full context in a stream": (answer(failed(code="context_length_exceeded")), None, True),
     "a full context as a 500": (answer("Context size has been exceeded.", 500), None, True),
@@ -118,3 +137,13 @@ def test_the_gateway_waits_longest_where_waiting_is_free_and_saves_work(
     kind, answered_before, paid, seconds, ending
 ):
     assert sum(pauses(Fault(kind, "failed"), ending, answered_before=answered_before, paid=paid)) == seconds
+
+
+@pytest.mark.parametrize("answered_before", [True, False])
+@pytest.mark.parametrize("kind", [Kind.NOT_A_STREAM, Kind.UNREACHABLE])
+def test_the_tries_of_an_overload_do_not_count_against_a_failure_of_another_kind(kind, answered_before):
+    retries = Retries("some/model", answered_before)
+    for _ in range(5):
+        retries.pause_after(Fault(Kind.OVERLOADED, "failed"), 0, paid=False)
+
+    assert retries.pause_after(Fault(kind, "failed"), 0, paid=False) == 15
