@@ -31,7 +31,11 @@ _SHELL_REFUSES = re.compile(
     r"(?:(?:command )?not found|No such file or directory|Permission denied)$|command not found: (\S+)$",
     re.M,
 )
-_NO_OPERAND = re.compile(r"^(\w+): (?:.* )?'?([^\s:']+)'?: No such file or directory", re.M)
+_NO_OPERAND = re.compile(
+    r"^(?:\S*sh: (?:line \d+: )?)?(\w+): (?:.* )?'?([^\s:']+)'?: No such file or directory", re.M
+)
+# Code 23 says only that `head` has closed the pipe.
+_CURL_FAILED = re.compile(r"^curl: \((?!23\))\d+\) ", re.M)
 _WRITTEN_TO = re.compile(r"(?:>|\btee (?:-a )?) *([^\s&>]+)")
 _SOURCE_FILE = re.compile(
     r"(?:Makefile|\.(?:py|[cm]?[jt]sx?|go|mod|rs|rb|java|[ch]|cpp|sh|toml|json|ya?ml))$"
@@ -94,6 +98,8 @@ def _could_not_start(unchecked: list[shell.Command], output: str) -> bool:
     """Whether the output names one of these very commands as missing, or as lacking the file that it was given."""
     programs = {one.program for one in unchecked}
     if "git" in programs and output.startswith("fatal: "):
+        return True
+    if "curl" in programs and _CURL_FAILED.search(output):
         return True
     if not any(hint in output for hint in ("not found", "No such file", "Permission denied")):
         return False

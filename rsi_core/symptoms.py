@@ -32,7 +32,7 @@ _COMPLAINT = _lines(
     r"(?:fatal(?: error)?|error|ERROR|(?:PHP )?(?:Fatal|Parse) error): |\S+:\d+:in .*\(\w*Error\)$",
     r"\S*(?:sh|env): .*(?:not found|No such file or directory|Permission denied|syntax error|Segmentation fault)",
     r"\S*python[\d.]*: (?:No module named|can't open file)|[\w.-]+: error: |go: (?:cannot|go\.mod|no )",
-    r"\S+\.go:\d+:\d+: no required module|Segmentation fault",
+    r"\S+\.go:\d+:\d+: no required module|Segmentation fault|(?:bundler: )?[Cc]ommand not found: \S+$",
 )
 _PASSED = _lines(
     r"[= \t]*(?:Tests?:? +)?[1-9]\d* (?:passed|passing|pass)\b|OK(?:$| \()|ok[ \t]+\S+\t|PASS$|[#ℹ] fail 0",
