@@ -98,6 +98,8 @@ def test_a_server_that_is_down_is_named_and_no_price_is_guessed():
 def test_only_this_machine_and_private_networks_can_be_free():
     # The addresses are only parsed. Nothing connects to them.
     private = ["localhost:11434", "127.0.0.1", "[::1]:8000", "192.168.1.20:8000", "100.101.102.103"]
+    # A name such as studio.local resolves to one of these, beside its private address.
+    private += ["[fe80::1]:11434"]
     public = ["203.0.113.7", "198.18.0.7", "[2001:db8::1]"]
 
     assert [host for host in private + public if is_private(f"http://{host}/v1")] == private
