@@ -158,7 +158,9 @@ def test_doctor_names_a_proxys_page_and_goes_on_to_its_other_checks(user, model)
     assert "verifier" in checks
 
 
-def test_a_call_that_openrouter_says_is_free_costs_nothing(user, model):
+@every_dialect
+def test_a_call_that_openrouter_says_is_free_costs_nothing(user, model, api):
+    user.models(router=model.provider(api))
     model.script = looking(1, cost=0)
 
     run = user.json("probe", "Look around.")

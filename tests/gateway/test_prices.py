@@ -2,8 +2,10 @@
 
 import json
 
+import pytest
+
 from tests.gateway.scenes import looking
-from tests.support.local_servers import LocalServer, llama_cpp
+from tests.support.local_servers import LocalServer, litellm, llama_cpp, ollama, vllm
 
 
 def test_an_unknown_price_is_refused_with_a_fix_that_makes_the_model_free_if_it_says_zero(user, model):
@@ -25,10 +27,27 @@ def test_an_unknown_price_is_refused_with_a_fix_that_makes_the_model_free_if_it_
     assert (run["outcome"], run["usd"], len(model.calls)) == ("probed", 0, 1)
 
 
-def test_a_local_server_needs_no_price_even_for_a_model_with_a_hosted_name(user):
-    with LocalServer(llama_cpp("small.gguf"), script=looking(0)) as server:
-        user.models(local=server.provider(cost=None, id="gpt-4o"))
+@pytest.mark.parametrize(
+    ("pages", "api"),
+    [
+        (llama_cpp("small.gguf"), "openai-completions"),
+        (vllm("gpt-4o"), "openai-responses"),
+        (ollama("gpt-4o:latest"), "anthropic-messages"),
+    ],
+)
+def test_a_local_server_needs_no_price_even_for_a_model_with_a_hosted_name(user, pages, api):
+    with LocalServer(pages, script=looking(0)) as server:
+        user.models(local=server.provider(api, cost=None, id="gpt-4o"))
 
         run = user.json("probe", "--max-usd", 0.0001, "Look around.")
 
     assert (run["outcome"], run["usd"], len(server.calls)) == ("probed", 0, 1)
+
+
+def test_a_local_proxy_to_a_paid_model_is_held_to_the_cap(user):
+    with LocalServer(litellm("gpt-4o"), script=looking(0)) as server:
+        user.models(local=server.provider(cost=None, id="gpt-4o"))
+
+        run = user.json("probe", "--max-usd", 0.0001, "Look around.", code=1)
+
+    assert (run["outcome"], server.calls) == ("aborted_budget", [])

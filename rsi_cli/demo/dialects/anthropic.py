@@ -1,7 +1,7 @@
 """Anthropic messages."""
 
 from rsi_cli.demo.billing import Usage
-from rsi_cli.demo.dialects.wire import event, new_id, said_by, text_events, text_of
+from rsi_cli.demo.dialects.wire import billed, event, new_id, said_by, text_events, text_of
 from rsi_cli.demo.messages import Json, Reply, Request, Turn
 
 BASE, PATH = "", "/v1/messages"
@@ -24,7 +24,7 @@ def read(body: Json) -> Request:
 def stream(model: str, reply: Reply, usage: Usage) -> tuple[list[str], list[str]]:
     # Input is reported at the start and output at the end. Clients need both objects, even if empty.
     opening = {"input_tokens": usage.input, "cache_read_input_tokens": usage.cached, "output_tokens": 0}
-    closing = {"output_tokens": usage.output}
+    closing = {"output_tokens": usage.output} | billed(reply)
     if not reply.usage:
         opening = closing = {}
 

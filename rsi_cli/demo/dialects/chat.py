@@ -5,7 +5,7 @@ import time
 from typing import Any
 
 from rsi_cli.demo.billing import Usage
-from rsi_cli.demo.dialects.wire import new_id, said_by, text_events, text_of
+from rsi_cli.demo.dialects.wire import billed, new_id, said_by, text_events, text_of
 from rsi_cli.demo.messages import Json, Reply, Request, Turn
 
 BASE, PATH = "/v1", "/chat/completions"
@@ -43,8 +43,7 @@ def stream(model: str, reply: Reply, usage: Usage) -> tuple[list[str], list[str]
         )
     ending = [delta("length" if reply.cut else "tool_calls" if reply.calls else "stop")]
     if reply.usage:
-        billed = {} if reply.cost is None else {"cost": reply.cost, "is_byok": False}
-        ending.append(chunk(choices=[], usage=_usage(usage) | billed))
+        ending.append(chunk(choices=[], usage=_usage(usage) | billed(reply)))
     return content, [*ending, "data: [DONE]\n\n"]
 
 

@@ -3,7 +3,7 @@
 import json
 
 from rsi_cli.demo.billing import Usage
-from rsi_cli.demo.dialects.wire import event, new_id, said_by, text_events, text_of
+from rsi_cli.demo.dialects.wire import billed, event, new_id, said_by, text_events, text_of
 from rsi_cli.demo.messages import Call, Json, Reply, Request, Turn
 
 BASE, PATH = "/v1", "/responses"
@@ -38,7 +38,7 @@ def stream(model: str, reply: Reply, usage: Usage) -> tuple[list[str], list[str]
     if reply.cut:
         response["incomplete_details"] = {"reason": "max_output_tokens"}
     if reply.usage:
-        response["usage"] = _usage(usage)
+        response["usage"] = _usage(usage) | billed(reply)
     return content, [event(f"response.{status}", response=response)]
 
 

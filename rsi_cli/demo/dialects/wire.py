@@ -32,6 +32,11 @@ def text_events(reply: Reply, make: Callable[[str], str]) -> list[str]:
     return [each.removesuffix("\n\n").ljust(reply.event_bytes - 2) + "\n\n" for each in events]
 
 
+def billed(reply: Reply) -> Json:
+    """What OpenRouter adds to the usage."""
+    return {} if reply.cost is None else {"cost": reply.cost, "is_byok": False}
+
+
 def text_of(content: str | list[Json] | None) -> str:
     if isinstance(content, list):
         return "\n".join(part["text"] for part in content if "text" in part)
