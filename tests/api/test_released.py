@@ -11,10 +11,14 @@ from pathlib import Path
 from alembic import command
 from sqlalchemy import select, text
 
-from rsi_api.ledger import schema
+from rsi_api.ledger import runs as ledger
+from rsi_api.ledger import schema, steps
 from rsi_api.ledger.tables import Run
-from rsi_api.views import evidence, history, runs
+from rsi_api.ledger.tokens import Caller
+from rsi_api.views import evidence, gate, history, runs
 from rsi_cli.history.reading import history_at
+from rsi_core.requests import Resumption
+from rsi_core.settings import Layer
 
 RELEASED = Path(__file__).with_name("released")
 KEPT = ("task", "outcome", "usd", "usd_by_role", "rollouts", "proposals", "retries", "candidates", "notes")
@@ -52,6 +56,27 @@ def test_a_ledger_of_schema_0001_keeps_its_runs_evidence_and_adoptions(empty):
     assert "shipping.py" in shown["ref0.digest"]
     assert "+++ b/AGENTS.md" in shown["final0.changes"]
     assert past.adoptions == exported.adoptions != []
+
+
+def test_a_released_run_resumes_without_a_forecast_and_a_pending_one_keeps_its_review(empty):
+    stored = json.loads(gzip.decompress((RELEASED / "ledger-0001.json.gz").read_bytes()))
+    with empty.transaction() as session:
+        restore(session, stored["tables"])
+    with empty.transaction() as session:
+        schema.migrate(session)
+
+    with empty.transaction() as session:
+        (token,) = stored["tables"]["tokens"]
+        caller = Caller(token["id"], token["team_id"], token["user_name"], token["role"])
+        more = Layer(source="--max-usd", values={"maxUsd": 5})
+        resumed = ledger.resume(session, caller, 2, Resumption(overrides=[more], ask=True))
+        states = {step.name: step.state for step in steps.of(session, resumed)}
+        forecast = runs.view(session, resumed)["forecast"]
+        pending = steps.named(session, ledger.get(session, caller, 3), "review:1")
+        review = gate.gate_step(session, caller, pending)["review"]
+
+    assert (states, forecast) == ({"snapshot": "done", "probe:ref0": "ready"}, None)
+    assert (review["label"], review["benefit"], review["blocked"]) == ("final0", None, None)
 
 
 def test_an_export_of_format_1_is_read_with_its_evidence():
