@@ -14,6 +14,8 @@ PATIENCE_SECONDS = 900
 _FIRST_CALL_SECONDS = 60
 _LEAST_PAUSE, _LONGEST_LIMIT_PAUSE, _LONGEST_OUTAGE_PAUSE = 0.5, 60, 15
 _MOST_TRIES, _MOST_TIMEOUTS, _MOST_MISDIRECTED = 6, 2, 3
+# A server that fails on the request itself will do so for ever, and a new attempt sends another request.
+_MOST_SERVER_ERRORS = 12
 
 
 @dataclass
@@ -49,6 +51,8 @@ class Retries:
 
     def _is_hopeless(self, fault: Fault) -> bool:
         if self._paid_tries >= _MOST_TRIES or self._tries[Kind.TIMED_OUT] >= _MOST_TIMEOUTS:
+            return True
+        if self._tries[Kind.SERVER_ERROR] >= _MOST_SERVER_ERRORS:
             return True
         # On the first call these usually mean a wrong address, or a server that is not running.
         if not self.answered_before and fault.kind in (Kind.UNREACHABLE, Kind.NOT_A_STREAM):

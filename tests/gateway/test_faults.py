@@ -147,3 +147,12 @@ def test_the_tries_of_an_overload_do_not_count_against_a_failure_of_another_kind
         retries.pause_after(Fault(Kind.OVERLOADED, "failed"), 0, paid=False)
 
     assert retries.pause_after(Fault(kind, "failed"), 0, paid=False) == 15
+
+
+def test_a_server_that_keeps_failing_on_one_request_is_given_up_after_twelve_tries():
+    retries, fault = Retries("some/model", answered_before=True), Fault(Kind.SERVER_ERROR, "failed")
+    for _ in range(11):
+        retries.pause_after(fault, 0, paid=False)
+
+    with pytest.raises(Unavailable):
+        retries.pause_after(fault, 0, paid=False)
