@@ -7,7 +7,7 @@ from dataclasses import replace
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from rsi_core import replies
+from rsi_core import placeholders, replies
 from rsi_core.delta import Append, Edit, Replace, Write
 from rsi_core.guards.refusal import refuse, shown
 from rsi_core.replies import Proposal
@@ -15,24 +15,11 @@ from rsi_core.replies import Proposal
 _MARKDOWN = MarkdownIt()
 # A fence with one of these languages holds prose, or a SKILL.md that a model took for YAML.
 _PROSE = frozenset({"", "markdown", "md", "text", "txt", "plaintext", "yaml", "xml"})
-_STUFF = r"(?:text|rules?|contents?|instructions?|words|description|notes?|changes?|file|replacement|skill)"
-# A whole line that only stands for what should be there. List marks and a frontmatter key may precede it.
-_PLACEHOLDER_LINE = re.compile(
-    rf"""[\s>*+#-]*(?:\d+[.)]\s*)?(?:(?:name|description):\s*)?["'`*]*(?:
-        …|\.\.\.|(?-i:TODO|TBD|NAME)|placeholder|lorem\ ipsum.*
-        |[<\[({{]+[\w\s…-]*\b{_STUFF}\b[\w\s…-]*\b(?:here|unchanged)[\s….]*[>\])}}]+
-        |[<\[{{]+(?:(?:insert|add|write|your|the|a|new)[\s_-]+)+{_STUFF}[\w\s-]*[>\]}}]+
-        |(?:(?:your|insert|add|write|put|the|new)\ )*{_STUFF}\ (?:goes\ |go\ )?here
-        |(?:the\ )?(?:new\ )?{_STUFF}\ to\ (?:add|append|insert)(?:\ at\ the\ end)?
-        |the\ whole\ file|its\ replacement|the\ new\ rule|your\ own\ words|(?-i:text)
-    )["'`*.]*\s*""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_PLACEHOLDER_PATH = re.compile(
-    r"…|\.\.\.|[<>*]|(?:^|/)(?:NAME|(?i:(?:your|my)?[-_]?skill[-_]name))(?:[./]|$)"
-)
-_REPLY_TAG = re.compile(r"</?(?:edits|notes|append|replace|write|old|new)(?: path=[^>]*)?>")
-_FENCE = re.compile(r"^[ \t>]*(?:`{3,}[^`\n]*|~{3,}.*)$", re.MULTILINE)
+_MARKDOWN_NAMES = ("markdown", "md")
+_MARKDOWN_FENCE = re.compile(r"^```(?:markdown|md)$", re.MULTILINE)
+_REPLY_TAG = re.compile(r"</?(?:edits|notes|append|replace|write|old|new)(?: path=[^>]*)?>|<!\[CDATA\[")
+_FENCE = re.compile(r"^[ \t>]*(?:(?:[*+-]|\d+[.)]) +)?(?:`{3,}[^`\n]*|~{3,}.*)$", re.MULTILINE)
+_UNPAIRED = "the text has a ``` fence without its partner. Remove it."
 
 
 def read(reply: str, notes_budget: int) -> Proposal:
@@ -62,31 +49,62 @@ def _unfenced(text: str, path: str) -> str:
         return inner
     # Otherwise the text may only begin with one code block and end with another.
     nested = _FENCE.search(inner)
-    wraps = not nested or bool(nested[0].strip("`~ ")) or lines[0].strip("`~ ") in ("markdown", "md")
+    wraps = not nested or bool(nested[0].strip("`~ "))
+    wraps |= lines[0].strip("`~ ") in _MARKDOWN_NAMES and not _MARKDOWN_FENCE.search(inner)
     return _unfenced(inner, path) if wraps and lines[0].strip("`~ ").lower() in _PROSE else text
 
 
 def _problems(edit: Edit) -> Iterator[str]:
-    if _PLACEHOLDER_PATH.search(edit.path):
+    if placeholders.is_in_path(edit.path):
         yield "this path is a placeholder. Give the file's real path."
     old, text = (edit.old, edit.new) if isinstance(edit, Replace) else ("", getattr(edit, "text", ""))
     markdown = edit.path.endswith(".md")
-    blocks = _MARKDOWN.parse(text) if markdown else []
-    # Within code, `...` can be meant, and so can a tag. A script that is nothing else is not.
-    prose = (
-        _outside_code(text, blocks) if markdown else text.strip().split("\n") if text.count("\n") < 2 else []
-    )
-    for line in (line for line in prose if line.strip() not in map(str.strip, old.split("\n"))):
-        if len(line) < 200 and _PLACEHOLDER_LINE.fullmatch(line):
+    if markdown:
+        blocks = _MARKDOWN.parse(text)
+        prose = _outside_code(text, blocks)
+        yield from _fence_problems(edit, old, text, blocks)
+    else:
+        # In code, `...` can be meant. A script that holds nothing else is no script.
+        prose = [line for line in text.split("\n") if line.strip() and not line.startswith("#!")]
+        prose = prose if all(map(placeholders.is_in_line, prose)) else []
+        if (len(_FENCE.findall(text)) - len(_FENCE.findall(old))) % 2:
+            yield _UNPAIRED
+    known = {line.strip() for line in old.split("\n")}
+    for line in (line for line in prose if line.strip() not in known):
+        if placeholders.is_in_line(line):
             yield f'"{shown(line)}" is a placeholder. Write the real text in its place.'
-        elif markdown and (tag := _REPLY_TAG.search(re.sub("`[^`]*`", "", line))):
+        elif tag := _REPLY_TAG.search(placeholders.without_code(line)):
             yield f"{tag[0]} belongs to the reply's format, and must not stand inside the text."
-    if (len(_FENCE.findall(text)) - len(_FENCE.findall(old))) % 2:
-        yield "the text has a ``` fence without its partner. Remove it."
-    elif isinstance(edit, Append | Write) and blocks and all(block.type == "fence" for block in blocks):
+        elif "```" in placeholders.without_code(line):
+            yield _UNPAIRED
+    if isinstance(edit, Append) and not re.search(r"\w|[…}]|\.\.\.", text):
+        yield "the text to append has no words. To change nothing, leave <edits> empty."
+
+
+def _fence_problems(edit: Edit, old: str, text: str, blocks: list[Token]) -> Iterator[str]:
+    if _FENCE.search(old):
+        # The replaced text can begin or end within a code block, so only the count tells.
+        if (len(_FENCE.findall(text)) - len(_FENCE.findall(old))) % 2:
+            yield _UNPAIRED
+        return
+    fences = [block for block in blocks if block.type == "fence"]
+    if not all(map(_is_closed, fences)):
+        yield _UNPAIRED
+    elif any(not fence.content.strip() for fence in fences):
+        yield "the text has an empty code fence. Remove it."
+    elif isinstance(edit, Append | Write) and fences and fences == blocks:
         yield "the text is only a code block. Write a sentence that tells the agent when to do what."
+    elif any(fence.info in _MARKDOWN_NAMES and fence.markup == "```" for fence in fences):
+        yield "the text has a ```markdown fence. Write rules without one, or quote an example between ~~~ lines."
+
+
+def _is_closed(fence: Token) -> bool:
+    """Its lines are then its content, and one more at each end."""
+    return fence.map is not None and fence.map[1] - fence.map[0] == len(fence.content.splitlines()) + 2
 
 
 def _outside_code(text: str, blocks: list[Token]) -> list[str]:
-    code = {number for block in blocks if block.type == "fence" and block.map for number in range(*block.map)}
+    """Text that is indented as a whole is not taken for code."""
+    kinds = ("fence", "code_block") if len(blocks) > 1 else ("fence",)
+    code = {number for block in blocks if block.type in kinds and block.map for number in range(*block.map)}
     return [line for number, line in enumerate(text.split("\n")) if number not in code]

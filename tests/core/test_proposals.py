@@ -30,6 +30,23 @@ def read(text, path="AGENTS.md", tag="append"):
         "(rest of the file unchanged)",
         'description: "…"',
         "name: NAME",
+        "- When you …, always …",
+        "- When you add a page, always ...",
+        "- text to add at the end of the file",
+        "- <rule>",
+        "- [rule]",
+        "- {{rule}}",
+        "- <describe the rule>",
+        "- [describe the fix here]",
+        "- Run [insert command here] before you finish.",
+        "TODO: add rule",
+        "<!-- your rule here -->",
+        "- Add your text here!",
+        "description: [description]",
+        "- Rule 1",
+        "... (rest of file unchanged)",
+        "(existing content)",
+        "[... existing rules ...]",
     ],
 )
 @pytest.mark.parametrize("around", ["{}\n", f"{RULE}{{}}\n", "```\n{}\n```\n"])
@@ -66,6 +83,13 @@ def test_a_fence_around_a_script_a_skill_or_a_replacement_is_taken_off():
         (f"```markdown\n{RULE}", "without its partner"),
         ("```bash\nmake docs\n```\n", "only a code block"),
         (f"{RULE}<notes>It failed.</notes>\n", "belongs to the reply's format"),
+        (f"<![CDATA[{RULE}]]>", "belongs to the reply's format"),
+        (f"```markdown\n{RULE}```\n```markdown\n{RULE}```\n", "only a code block"),
+        (f"Here is the rule:\n```markdown\n{RULE}```\n", "markdown fence"),
+        (f"{RULE}```\n```\n", "empty code fence"),
+        ("- Run make.```\n", "without its partner"),
+        ("", "no words"),
+        ("-\n", "no words"),
     ],
 )
 def test_other_strays_are_refused(text, reason):
@@ -82,6 +106,13 @@ def test_other_strays_are_refused(text, reason):
         "- Name a branch `fix/<topic>`, and leave no TODO in the code.\n",
         "- Wait… then run `./tool add NAME`.\n",
         "## Notes\n\n[The rules](docs/rules.md)\n",
+        "## TODO\n\n- Move the pages.\n\n## Changes to add\n\n- An index.\n",
+        "1. ```sh\n   make docs\n   ```\n",
+        "A block opens with:\n\n````\n```\n````\n",
+        "A stub is:\n\n    def run():\n        ...\n",
+        "A release's notes look like this:\n\n~~~markdown\n## Fixed\n~~~\n",
+        "---\nname: text\ndescription: Use it for plain files.\n---\nKeep lines short.\n",
+        "<rules>\nKeep lines short.\n</rules>\n",
         "## Text\n\n- Do not edit files here.\n",
     ],
 )
@@ -93,3 +124,8 @@ def test_a_replacement_is_judged_only_by_what_it_adds():
     assert (
         read("<old>TODO\nmake a\n```</old><new>TODO\nmake b\n```</new>", tag="replace") == "TODO\nmake b\n```"
     )
+
+
+def test_a_script_that_holds_only_placeholders_is_refused():
+    with pytest.raises(Invalid, match="placeholder"):
+        read("#!/bin/sh\n# your code here\n...\n", ".pi/skills/docs/scripts/run.sh", "write")
