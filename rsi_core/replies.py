@@ -218,7 +218,10 @@ def _edit(tag: _Tag) -> Edit:
     if tag.name == "replace":
         parts = re.split(r"</old>\s*+<new>", tag.body.strip())
         if len(parts) != 2 or not parts[0].startswith("<old>") or not parts[1].endswith("</new>"):
-            raise Invalid(f"{opening} must hold one <old>…</old>, then one <new>…</new>, and nothing else.")
+            raise Invalid(
+                f"{opening} must hold one <old>…</old>, then one <new>…</new>, and nothing else. "
+                "To add text, use <append> alone."
+            )
         old, new = parts[0].removeprefix("<old>"), parts[1].removesuffix("</new>")
         return Replace(path, _unframed(old), _unframed(new))
     text = re.sub(r"\A[ \t]*\n", "", tag.body).rstrip(" \t")
