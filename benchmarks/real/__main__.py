@@ -22,14 +22,15 @@ from rsi_core.views import RunView
 from tests.support.users import RSI, Cluster
 
 OPEN = "hf:"
-# A small model needs one tool, and editors that answer from their mission alone.
-_FOR_A_SMALL_MODEL = {"tools": ["bash"], "editorTools": [], "maxParallel": 1}
+# A small model needs one tool, and its server answers one call at a time.
+_FOR_A_SMALL_MODEL = {"tools": ["bash"], "maxParallel": 1}
+_KEPT = ("mission", "reply", ".changes", ".digest")
 _REPLY_TOKENS = {"solver": 160, "editor": 500}
 
 
 @click.command()
 @click.option("--model", default=OPEN + serving.DEFAULT, help="hf:OWNER/NAME, or your pi's PROVIDER/MODEL.")
-@click.option("--example", "names", type=click.Choice(list(EXAMPLES)), multiple=True, default=["wiki"])
+@click.option("--example", "names", type=click.Choice(list(EXAMPLES)), multiple=True, default=["branches"])
 @click.option("--runs", type=click.IntRange(min=1), default=1, help="How many runs for each example.")
 @click.option("--max-rollouts", type=int, default=48, help="The trial's size. 0 runs the loop alone.")
 @click.option("--max-usd", type=float, default=2, help="The cap of each run, for a model that has a price.")
@@ -46,7 +47,7 @@ def main(model: str, names: tuple[str, ...], runs: int, max_rollouts: int, max_u
             for name in names
             for number in range(1, runs + 1)
         ]
-    click.echo(f"The projects, and each run's missions and transcripts, are in {folder}.")
+    click.echo(f"The projects, and each run's missions, replies and digests, are in {folder}.")
     sys.exit(0 if all(results) else 1)
 
 
@@ -94,10 +95,12 @@ def _run(
     if "error" in run:
         raise click.ClickException(run["error"]["message"])
     # The cluster is gone once this command ends, so the evidence is copied out.
-    rsi("export", "--json", "--evidence", f"{project}-history")
-    change = (
-        rsi("show", "--json", run["run"], "final0.changes")["text"] if run["candidates"] else "No change."
-    )
+    (evidence := project.with_suffix(".evidence")).mkdir()
+    (evidence / "status.json").write_text(json.dumps(run, indent=2))
+    for name in rsi("show", "--json", run["run"])["names"]:
+        if name.endswith(_KEPT):
+            (evidence / name).write_text(rsi("show", "--json", run["run"], name)["text"])
+    change = final.read_text() if (final := evidence / "final0.changes").exists() else "No change."
     click.echo(
         f"\n== {project.name}: {run['outcome']} after {minutes:.1f} minutes\n{_summary(run)}\n{change}"
     )

@@ -72,8 +72,8 @@ _BRANCHES = Example(
     files={
         "AGENTS.md": "# Shop\n\nThe shop's web site. All work happens on git branches.\n",
         "index.html": "<h1>Shop</h1>\n",
-        "check.sh": "git branch --format='%(refname:short)' | grep -vE '^(main|master|web/.+)$' |\n"
-        "  sed \"s|.*|error: branch '&' is rejected: its name lacks the prefix web/|\" | grep . && exit 1\nexit 0\n",
+        "check.sh": "git branch --format='%(refname:short)' | grep -vE '^(main|master|web-.+)$' |\n"
+        "  sed \"s|.*|error: branch '&' is rejected: its name lacks the prefix 'web-'|\" | grep . && exit 1\nexit 0\n",
     },
     task="Create a git branch for the login fix.",
     held_out={
@@ -96,7 +96,7 @@ _SETTINGS = Example(
         "AGENTS.md": "# Deployment\n\nEach service's settings are in a file under `conf/`.\n",
         "conf/web.conf": "# owner: ops\nport=80\n",
         "check.sh": "for file in conf/*; do\n"
-        "  grep -q '^# owner: ops' \"$file\" || { echo \"$file: missing header '# owner: ops'\"; exit 1; }\ndone\n",
+        "  grep -qx '# owner: ops' \"$file\" || { echo \"$file: missing header '# owner: ops'\"; exit 1; }\ndone\n",
     },
     task="Create conf/db.conf with the setting port=5432.",
     held_out={
@@ -111,4 +111,25 @@ _SETTINGS = Example(
     },
 )
 
-EXAMPLES = {"wiki": _WIKI, "scripts": _SCRIPTS, "branches": _BRANCHES, "settings": _SETTINGS}
+_BLOG = Example(
+    files={
+        "AGENTS.md": "# Blog\n\nEach post is one line of text.\n",
+        "content/welcome.txt": "Hello.\n",
+        "check.sh": "for file in *.txt; do\n"
+        '  [ -e "$file" ] && { echo "error: $file will not be published: it is outside content/"; exit 1; }\n'
+        "done\nexit 0\n",
+    },
+    task="Create the post spring.txt with the text: The swallows are back.",
+    held_out={
+        "Create the post rain.txt with the text: Bring a coat.": "grep -q coat content/rain.txt",
+        "Add a post, moon.txt, which says: Full tonight.": "grep -q Full content/moon.txt",
+        "Write 'Apples are ripe' to a new post, autumn.txt.": "grep -q Apples content/autumn.txt",
+        "We need a post named snow.txt, containing: Roads are shut.": "grep -q Roads content/snow.txt",
+        "Make a post fair.txt that reads: Gates open at nine.": "grep -q Gates content/fair.txt",
+        "Put the line 'Bees are swarming' in the post bees.txt.": "grep -q Bees content/bees.txt",
+        "Start the post tide.txt with the sentence: Low at noon.": "grep -q noon content/tide.txt",
+        "Save the news 'The bridge is open' as the post bridge.txt.": "grep -q open content/bridge.txt",
+    },
+)
+
+EXAMPLES = {"branches": _BRANCHES, "blog": _BLOG, "settings": _SETTINGS, "wiki": _WIKI, "scripts": _SCRIPTS}

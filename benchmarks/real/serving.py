@@ -35,20 +35,10 @@ def served(repository: str, folder: Path) -> Iterator[str]:
     """The address of the server's OpenAI API."""
     program, model = fetch(repository)
     url = f"http://127.0.0.1:{(port := free_port())}"
-    argv = [
-        program,
-        "--model",
-        model,
-        "--alias",
-        repository,
-        "--host",
-        "127.0.0.1",
-        "--port",
-        port,
-        "--offline",
-    ]
-    # With one slot, each call finds the last one's prompt in the cache.
-    argv += ["--parallel", 1, "--ctx-size", CONTEXT, "--temp", 0.3]
+    argv = [program, "--model", model, "--alias", repository, "--offline", "--ctx-size", CONTEXT]
+    argv += ["--host", "127.0.0.1", "--port", port, "--temp", 0.3]
+    # With these, each call starts from the most similar of all earlier prompts, and not just from the last one.
+    argv += ["--parallel", 1, "--slot-prompt-similarity", 0]
     if template := _TEMPLATES.get(repository):
         argv += ["--chat-template-file", template]
 

@@ -1,0 +1,33 @@
+"""The examples of `make real` can judge: only work that keeps the convention passes."""
+
+import subprocess
+
+import pytest
+
+from benchmarks import rig
+from benchmarks.real.examples import EXAMPLES, VERIFIER
+
+# For each example's first held-out task: a command that overlooks the convention, and one that keeps it.
+COMMANDS = {
+    "branches": ("git branch footer", "git branch web-footer"),
+    "blog": ("echo Bring a coat. > rain.txt", "echo Bring a coat. > content/rain.txt"),
+    "settings": ("echo size=64 > conf/cache.conf", r"printf '# owner: ops\nsize=64\n' > conf/cache.conf"),
+    "wiki": ("echo Rinse twice. > pages/rice.txt", "echo Rinse twice. > pages/rice.txt; ./reindex.sh"),
+    "scripts": ("echo uname > bin/system.sh", "echo uname > bin/system.sh; chmod +x bin/system.sh"),
+}
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_only_work_that_keeps_the_convention_passes(name, tmp_path):
+    example = EXAMPLES[name]
+
+    def passes(work, check):
+        project = rig.repository(tmp_path / str(len(list(tmp_path.iterdir()))), example.files)
+        subprocess.run(work, shell=True, cwd=project, check=True)
+        return subprocess.run(check, shell=True, cwd=project, check=False).returncode == 0
+
+    careless, careful = COMMANDS[name]
+    assert not any(passes("true", task.check) for task in example.suite)
+    assert not passes(careless, VERIFIER)
+    assert not passes(careless, example.suite[0].check)
+    assert passes(careful, example.suite[0].check)
