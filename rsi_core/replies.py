@@ -99,6 +99,9 @@ def parse_choice(reply: str, ids: Sequence[str]) -> str:
 
 
 def parse_lesson(reply: str) -> Lesson:
+    """The four tags need no <lesson> around them, which a small model closes too early."""
+    if "<lesson>" not in reply:
+        reply = re.sub(r"^<cue>.*</confidence>", r"<lesson>\g<0></lesson>", reply, count=1, flags=re.M | re.S)
     return _lesson(_answer(reply, _LESSON)[0])
 
 

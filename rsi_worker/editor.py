@@ -48,7 +48,7 @@ def ask(
     questioned: T | None = None
     refusal, reply, model = None, "", _model(job)
     for prefix in ("", "retry-"):
-        mission = brief.mission(refusal, reply)
+        mission = brief.mission(refusal)
         job.save_text(f"{label}.{prefix}mission", mission.text)
         box = Box(job, f"{prefix}editor")
         for path, data in brief.files(mission, reply).items():

@@ -41,7 +41,7 @@ def main(model: str, names: tuple[str, ...], runs: int, max_rollouts: int, max_u
     folder = Path(tempfile.mkdtemp(prefix="rsi-real-")).resolve()
     with _provided(model, folder) as (env, settings), Cluster(folder, rig.search_path()) as cluster:
         env |= {name: cluster.env[name] for name in ("RSI_HOME", "XDG_CACHE_HOME", "LANG")}
-        settings |= {"verifier": VERIFIER, "maxUsd": max_usd, "maxRunMinutes": 120}
+        settings |= {"verifier": VERIFIER, "maxUsd": max_usd, "maxRunMinutes": 360}
         results = [
             _run(EXAMPLES[name], folder / f"{name}-{number}", settings, max_rollouts, env)
             for name in names

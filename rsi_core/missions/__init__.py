@@ -9,7 +9,7 @@ from rsi_core.digest import Digest
 from rsi_core.limits import MAX_REFUSAL_CHARS
 from rsi_core.missions import harness
 from rsi_core.missions.evidence import Evidence
-from rsi_core.missions.parts import Brief, Rank, instructions, lesson_parts, render
+from rsi_core.missions.parts import Brief, Rank, framing, instructions, lesson_parts, render
 from rsi_core.settings import Settings
 from rsi_core.surface import Surface
 from rsi_core.text import fenced, one_line
@@ -63,7 +63,8 @@ def compose(editing: Editing, candidates: Sequence[Candidate]) -> Brief:
 
 def select(task: str, attempts: Sequence[Evidence], settings: Settings) -> Brief:
     """`attempts` carry shuffled ids as their labels. Whatever would give away a surface is withheld."""
-    parts = [Part(render("select", ids=[attempt.label for attempt in attempts])), _task(task)]
+    opening, closing = framing("select", ids=[attempt.label for attempt in attempts])
+    parts = [opening, _task(task)]
     share = settings.budgets.select // (2 * len(attempts))
     files = {}
     for attempt in attempts:
@@ -77,20 +78,23 @@ def select(task: str, attempts: Sequence[Evidence], settings: Settings) -> Brief
             ),
         ]
         files[attempt.path("digest.md")] = digest.render(label, 2**31, _NOT_FOR_THE_JUDGE).encode()
-    return Brief("select", settings.budgets.select, parts, files)
+    return Brief("select", settings.budgets.select, parts, files, closing)
 
 
 def reflect(task: str, base: Surface, before: Evidence, adopted: Candidate, settings: Settings) -> Brief:
     size, after = settings.budgets.reflect // 4, adopted.evidence
     diff = fenced(unified(base.changes_to(adopted.surface)), "diff")
+    opening, closing = framing("reflect")
     parts = [
-        Part(render("reflect")),
+        opening,
         _task(task),
         Part(f"## Before\n{before.digest.render(before.label, size)}", before.path("digest.md")),
         Part(f"## After\n{after.digest.render(after.label, size)}", after.path("digest.md")),
         Part(f"## The adopted change\n{adopted.notes}\n{diff}", "change.md", "the adopted change"),
     ]
-    return Brief("reflect", settings.budgets.reflect, parts, _files([before, after], adopted.surface))
+    return Brief(
+        "reflect", settings.budgets.reflect, parts, _files([before, after], adopted.surface), closing
+    )
 
 
 def rewrite(message: str, fix: str, tests: str, settings: Settings) -> Brief:

@@ -10,7 +10,6 @@ from rsi_core.budget import DROPPED_INDEX, Mission, Part, assemble
 from rsi_core.guards.budgets import rules_limit
 from rsi_core.settings import Settings
 from rsi_core.surface import Surface
-from rsi_core.text import fenced
 from rsi_core.views import LessonView
 
 _TEMPLATES = Environment(
@@ -36,6 +35,12 @@ def render(template: str, **values: object) -> str:
     return _TEMPLATES.get_template(f"{template}.md").render(**values).strip()
 
 
+def framing(template: str, **values: object) -> tuple[Part, str]:
+    """What comes before a mission's material, and what comes after. In the template, `---` parts them."""
+    opening, closing = render(template, **values).split("\n---\n", 1)
+    return Part(opening.strip()), closing
+
+
 @dataclass(frozen=True)
 class Brief:
     """A mission before assembly, and the files of the folder that its editor works in."""
@@ -47,30 +52,25 @@ class Brief:
     # Instructions that follow the material, where a small model still heeds them.
     closing: str = ""
 
-    def mission(self, refusal: str | None = None, reply: str = "") -> Mission:
-        """The first mission, or the retry's, which quotes why `reply` was refused."""
+    def mission(self, refusal: str | None = None) -> Mission:
+        """The first mission, or the retry's. That leaves the refused reply in a file, or a small model copies it."""
         if not refusal:
             return assemble(self.parts, self.budget, self.setting, self.closing)
-        closing = f"{self.closing}\n\n{render('retry', refusal=refusal)}".lstrip()
-        return assemble([*self.parts, _refused(reply)], self.budget, self.setting, closing)
+        closing = f"{render('retry', refusal=refusal)}\n\n{self.closing}".rstrip()
+        return assemble(self.parts, self.budget, self.setting, closing)
 
     def files(self, mission: Mission, reply: str = "") -> dict[str, bytes]:
-        named = [*self.parts, _refused(reply)] if reply else [*self.parts, *mission.dropped]
-        parts = {part.path: part.text.encode() for part in named if part.path}
-        return {**parts, **self.extra_files, DROPPED_INDEX: mission.index.encode()}
-
-
-def _refused(reply: str) -> Part:
-    text = f"## Your refused reply\n{fenced(reply)}"
-    return Part(text, "refused-reply.md", "your refused reply", rank=Rank.RAW)
+        named = {part.path: part.text.encode() for part in (*self.parts, *mission.dropped) if part.path}
+        refused = {"refused-reply.md": reply.encode()} if reply else {}
+        return {**named, **refused, **self.extra_files, DROPPED_INDEX: mission.index.encode()}
 
 
 def instructions(
     template: str, base: Surface, surface: Surface, settings: Settings, **values: object
 ) -> tuple[Part, str]:
-    """The opening and the closing of a mission that asks for edits. In its template, `---` parts them."""
+    """The opening and the closing of a mission that asks for edits."""
     rules = surface.files.get(surface.rules)
-    text = render(
+    return framing(
         template,
         layout=surface.layout,
         budgets=settings.budgets,
@@ -80,8 +80,6 @@ def instructions(
         can_read=bool(settings.editor_tools),
         **values,
     )
-    opening, closing = text.split("\n---\n", 1)
-    return Part(opening), closing
 
 
 def lesson_parts(lessons: Sequence[LessonView]) -> Iterator[Part]:

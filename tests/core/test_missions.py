@@ -76,7 +76,7 @@ def test_with_default_budgets_every_mission_and_its_retry_fit_and_hold_only_whol
     reply = "y" * data.draw(st.sampled_from([0, 300, 50_000]))
     for brief in data.draw(briefs(k)):
         for refusal in (None, "r" * MAX_REFUSAL_CHARS):
-            mission = brief.mission(refusal, reply)
+            mission = brief.mission(refusal)
             assert len(mission.text) <= getattr(Budgets(), brief.setting)
             assert mission.text.startswith(f"rsi mission: {brief.setting}")
             assert not refusal or refusal in mission.text

@@ -30,6 +30,7 @@ def read(text, path="AGENTS.md", tag="append"):
         "(rest of the file unchanged)",
         'description: "…"',
         "name: NAME",
+        "- Always …",
         "- When you …, always …",
         "- When you add a page, always ...",
         "- text to add at the end of the file",

@@ -219,3 +219,10 @@ def test_a_model_stuck_in_a_loop_does_not_stall_the_parser(piece):
     for reply in (EDITS + piece * 50_000, '<edits><write path="a">' + piece * 50_000):
         with suppress(Invalid):
             parse_proposal(reply, 600)
+
+
+def test_a_lesson_needs_no_tag_around_its_four_parts():
+    parts = "<cue>Branches</cue>\n<text>Name the prefix.</text>\n"
+    parts += "<evidence>It passed.</evidence>\n<confidence>0.5</confidence>"
+
+    assert parse_lesson(f"Here it is.\n{parts}\n") == parse_lesson(f"<lesson>{parts}</lesson>")
