@@ -1,11 +1,9 @@
 """A worker's copy of a remote repository."""
 
-import posixpath
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 
 from rsi_core import projects
@@ -13,9 +11,9 @@ from rsi_core.errors import EmptyRepository, Refused, Unavailable, UsageError
 from rsi_core.folder import read_surface
 from rsi_core.layout import HostName
 from rsi_core.requests import Remote
-from rsi_core.surface import Change, Surface
+from rsi_core.surface import Surface
 from rsi_worker import cache, git_login
-from rsi_worker.git import IDENTITY, RAW_ATTRIBUTES, Git, GitFailed
+from rsi_worker.git import RAW_ATTRIBUTES, Git, GitFailed
 from rsi_worker.job import Job
 
 
@@ -61,42 +59,6 @@ class Mirror:
 
     def surface(self, commit: str) -> Surface:
         return read_surface(self.export(commit), "", self.host)
-
-    def ever_held(self, change: Change, since: str, branch: str) -> bool:
-        """Whether a commit on `branch` made the change, even if a later one has edited it."""
-        old, new = (set(file.text.split("\n")) if file else set() for file in (change.before, change.after))
-        line = max(sorted((new - old) or (old - new)), key=len, default="")[:1000]
-        span = f"{since}..{self.head(branch)}"
-        return bool(line and self.git("log", "-1", "--format=%H", f"-S{line}", span, "--", change.real))
-
-    def push(self, changes: Sequence[Change], parent: str, branch: str, message: str, when: datetime) -> None:
-        """Push one commit, never by force. A repeat finds it there, and makes no second one."""
-        index = {"GIT_INDEX_FILE": str(self.scratch / "push.index")}
-        entries = []
-        for change in changes:
-            mode, blob = "0", "0" * len(parent)
-            if file := change.after:
-                mode = "100755" if file.executable else "100644"
-                blob = self.git.line("hash-object", "-w", "--no-filters", "--stdin", stdin=file.data)
-            entries.append(f"{mode} {blob}\t{posixpath.normpath(change.real)}\0")
-        self.git("read-tree", parent, env=index)
-        self.git("update-index", "-z", "--index-info", stdin="".join(entries).encode(), env=index)
-        tree = self.git.line("write-tree", env=index)
-        if (there := self.branches().get(branch)) and tree in self.git.line(
-            "log", "--format=%T", f"{parent}..{there}"
-        ):
-            return
-        dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"{int(when.timestamp())} +0000")
-        env = dates | ({} if self._has_identity() else IDENTITY)
-        commit = self.git.line(
-            "commit-tree", "--no-gpg-sign", "-p", parent, tree, stdin=message.encode(), env=env
-        )
-        self.git("push", "--", self.url, f"{commit}:refs/heads/{branch}")
-
-    def _has_identity(self) -> bool:
-        with suppress(GitFailed):
-            return bool(self.git("config", "user.email") and self.git("config", "user.name"))
-        return False
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from rsi_core.errors import Conflict, Refused
 from rsi_core.steps import Issued, Reviewed
 from rsi_core.surface import Change, Surface
 from rsi_core.text import one_line
-from rsi_worker import mirror
+from rsi_worker import mirror, pushing
 from rsi_worker.job import Job
 from rsi_worker.steps.review import validate
 
@@ -42,8 +42,13 @@ def _push(job: Job, approval: Approval, adoption: Adoption | None, changes: list
         if adoption is None:
             push = _plan_push(job, remote)
             adoption = _issue(job, approval, remote.surface(push.parent), changes, push)
-        remote.push(
-            changes, str(adoption.parent), str(adoption.branch), _message(job, adoption), adoption.created_at
+        pushing.push(
+            remote,
+            changes,
+            str(adoption.parent),
+            str(adoption.branch),
+            _message(job, adoption),
+            adoption.created_at,
         )
     return adoption
 

@@ -14,7 +14,7 @@ from rsi_core.sessions import admission
 from rsi_core.steps import Reviewed
 from rsi_core.surface import Change, File, Surface
 from rsi_core.text import count
-from rsi_worker import mirror
+from rsi_worker import mirror, pushing
 from rsi_worker.job import Job
 from rsi_worker.merge import merger
 
@@ -73,7 +73,7 @@ def _current(job: Job) -> tuple[Surface, str | None]:
         old = adopted(job) if job.step.adoption else None
         # An adoption that was never merged is undone on its own branch.
         if old and old.branch in remote.branches() and not old.live:
-            merged = any(remote.ever_held(change, str(old.parent), branch) for change in old.changes)
+            merged = any(pushing.ever_held(remote, change, str(old.parent), branch) for change in old.changes)
             branch = branch if merged else str(old.branch)
         return remote.surface(remote.head(branch)), branch
 

@@ -4,7 +4,7 @@ from rsi_api.ledger import attempts
 from rsi_core import rebase
 from rsi_core.errors import Conflict
 from rsi_core.steps import Tracked
-from rsi_worker import mirror
+from rsi_worker import mirror, pushing
 from rsi_worker.job import Job
 from rsi_worker.merge import merger
 from rsi_worker.steps.review import adopted
@@ -18,7 +18,9 @@ def run(job: Job) -> Tracked:
         except Conflict:
             live = False
         # It may have been merged and then edited before anyone looked.
-        live = live or all(remote.ever_held(change, str(pushed.parent), target) for change in pushed.changes)
+        live = live or all(
+            pushing.ever_held(remote, change, str(pushed.parent), target) for change in pushed.changes
+        )
     if live:
         number = job.step.adoption or 0
         job.ledger(lambda session: attempts.record_event(session, job.claim.attempt_id, number, "live"))
