@@ -10,6 +10,7 @@ from rsi_core import isolation
 from rsi_core.layout import LAYOUTS
 from rsi_core.limits import MIB
 from rsi_core.requests import Checkout
+from rsi_worker import identity
 from rsi_worker.environment import IN_PROBE
 from rsi_worker.job import Job
 from rsi_worker.processes import Program
@@ -36,6 +37,7 @@ class Box:
         # Folders of the worker's that programs see at another path, and cannot change.
         self._shown: dict[Path, Path] = {}
         self._lend_user_site()
+        (self.home / ".gitconfig").write_text(identity.git_config(job.run.id, dict(job.shell.variables)))
 
     def show(self, folder: Path, name: str) -> None:
         """Programs find `folder` under `name` in their working folder. Only a sandbox keeps them from writing."""
@@ -86,8 +88,8 @@ class Box:
         """Besides the box and the toolchain, the program sees only what it `reads` and `writes`."""
         shell, config, online = self._job.shell, self._config, online or not self.isolated
         own = {"HOME": self.inside(self.home), "TMPDIR": self.inside(self.tmp)}
-        quiet = {"CI": "true", "NO_COLOR": "1", "TERM": "dumb", **IN_PROBE}
-        env = {**shell.toolchain, **(shell.proxies if online else {}), **own, **quiet, **(env or {})}
+        own |= shell.preferences | IN_PROBE
+        env = {**shell.toolchain, **(shell.proxies if online else {}), **own, **(env or {})}
         limits = Limits(
             memory=config.max_memory_mb * MIB,
             disk=config.max_disk_mb * MIB,
@@ -131,6 +133,7 @@ class Box:
         programs = tuple(Path(path) for path in (BARE_PYTHON[0], program) if os.path.isabs(path))
         read = {*_toolchain(self._job.run.id, tuple(shell.toolchain.items()), programs, shell.home)}
         own = {INSIDE / "entry.py": ["--ro-bind", entry.__file__, str(INSIDE / "entry.py")]}
+        own |= identity.accounts(self.root, self.inside(self.home))
         for option, path in [
             *(("--ro-bind", path) for path in reads),
             *(("--bind", path) for path in writes),

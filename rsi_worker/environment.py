@@ -18,6 +18,14 @@ _TOOLCHAIN = re.compile(
     r"|VIRTUAL_ENV|CONDA_PREFIX|PYENV_(ROOT|VERSION)|NVM_DIR|VOLTA_HOME|(ASDF|MISE)_(DATA_)?DIR|RBENV_ROOT"
     r"|RUSTUP_(HOME|TOOLCHAIN)|GOROOT|JAVA_HOME|ANDROID_HOME|DOTNET_ROOT|GEM_(HOME|PATH)"
     r"|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE|GIT_SSL_CAINFO"
+    r"|LOCPATH|LOCALE_ARCHIVE|TZDIR"
+)
+# These change how tests are built and run. Unlike those of the toolchain, they make no folder visible.
+_PREFERENCES = re.compile(
+    r"CI|NO_COLOR|FORCE_COLOR|SHELL|EDITOR|VISUAL|PAGER|MAKEFLAGS|(C|CXX|CPP|LD|RUST|GO)FLAGS|CGO_(ENABLED|\w+FLAGS)"
+    r"|GO(TOOLCHAIN|EXPERIMENT|DEBUG|111MODULE)|RUST_(BACKTRACE|MIN_STACK|TEST_THREADS)|(NODE|RAILS|RACK|MIX|APP)_ENV"
+    r"|PYTHON(PATH|HASHSEED|UTF8|IOENCODING|WARNINGS)|PYTEST_ADDOPTS|DJANGO_SETTINGS_MODULE|MPLBACKEND"
+    r"|QT_QPA_PLATFORM|NODE_PATH|PERL5LIB|RUBYLIB|CLASSPATH|CPATH|LIBRARY_PATH"
 )
 _PROXY = re.compile(r"(?i)(https?|all|no)_proxy")
 _REGISTRY = re.compile(
@@ -75,6 +83,20 @@ class Shell:
     def toolchain(self) -> dict[str, str]:
         """What finds compilers and interpreters. It holds no key."""
         return {"PATH": os.defpath} | self._existing(_MANAGERS) | self.matching(_TOOLCHAIN)
+
+    @property
+    def preferences(self) -> dict[str, str]:
+        """What lets a test suite behave as it does in the user's terminal."""
+        found = {"TERM": "xterm-256color", "SHELL": "/bin/sh"} | self.matching(_PREFERENCES)
+        # An option with a path loads a file, such as a debugger's, that the sandbox does not have.
+        if "/" not in self.variables.get("NODE_OPTIONS", "/"):
+            found["NODE_OPTIONS"] = self.variables["NODE_OPTIONS"]
+        return found
+
+    def withheld(self, output: str) -> list[str]:
+        """The shell's variables that a program's output names, and that the program was not given."""
+        given = {"HOME", "TMPDIR", "PWD", *self.toolchain, *self.preferences}
+        return sorted({*re.findall(r"\b[A-Z][A-Z0-9_]{2,}\b", output)} & self.variables.keys() - given)
 
     @property
     def proxies(self) -> dict[str, str]:

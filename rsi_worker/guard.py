@@ -45,8 +45,8 @@ def _start(spec: "dict[str, Any]") -> int:
         return child
     try:
         os.setsid()
-        # Python ignores these, and a program would inherit that.
-        for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        # Python ignores the first two, and `nohup` or `&` the others. A program would inherit that.
+        for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
             signal.signal(number, signal.SIG_DFL)
         os.chdir(spec["cwd"])
         os.execvpe(spec["argv"][0], spec["argv"], spec["env"])

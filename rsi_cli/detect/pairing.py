@@ -12,6 +12,8 @@ from rsi_cli.detect.findings import Proposal, submodules
 _NOT_PYTHON = ("go", "cargo", *commands.NODE_MANAGERS)
 # Go keeps separate build results for each set of these.
 _GO_BUILD_FLAG = re.compile(r"-(race|trimpath|cover|(tags|covermode|coverpkg)=[\w./,]+)")
+# Unless CI is set, these wait for changes after the tests have run.
+_WATCHER = re.compile(r"\b((react-scripts|craco|react-app-rewired) test|vitest(?! (--)?run))(?!\S)")
 
 
 def fit(
@@ -21,7 +23,8 @@ def fit(
     if setup and not setup.given:
         setup = replace(setup, command=_in_own_environment(setup.command, folder))
     if verifier and not verifier.given:
-        verifier = replace(verifier, command=_activated(_own_tests(verifier.command, folder), setup, folder))
+        command = _activated(_own_tests(verifier.command, folder), setup, folder)
+        verifier = replace(verifier, command=_run_once(command, folder))
     if verifier and not (setup and setup.given) and (warm_up := _warm_up(verifier.command, folder)):
         # Code that does not compile today may be the agent's task, and must not fail the setup.
         building, why = f"({warm_up} || true)", "building the tests once spares each probe that time"
@@ -51,6 +54,11 @@ def _own_tests(verifier: str, folder: Path) -> str:
     ignored = [f"--ignore={path}" for path in submodules(folder)]
     # Where a task runs pytest, the task decides what it collects.
     return re.sub(r"(?<![^\s/])pytest(?!\S)", lambda _: shlex.join(["pytest", *ignored]), verifier, count=1)
+
+
+def _run_once(verifier: str, folder: Path) -> str:
+    watches = any(_WATCHER.search(" ".join(command.words)) for command in expand(verifier, folder))
+    return f"export CI=true && {verifier}" if watches and "CI=" not in verifier else verifier
 
 
 def _activated(verifier: str, setup: Proposal | None, folder: Path) -> str:

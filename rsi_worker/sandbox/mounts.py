@@ -15,7 +15,16 @@ from rsi_core.limits import MIB
 _SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "nix/store", "sys/devices/system/cpu")
 # The rest of /etc can hold a worker's own settings, and root could read all of it.
 _ETC = (
-    *("alternatives", "ld.so.*", "passwd", "group", "nsswitch.conf", "hosts", "resolv.conf", "gai.conf"),
+    *(
+        "alternatives",
+        "ld.so.*",
+        "host.conf",
+        "networks",
+        "nsswitch.conf",
+        "hosts",
+        "resolv.conf",
+        "gai.conf",
+    ),
     *("ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates*", "crypto-policies", "pki/ca-trust"),
     *(
         "pki/tls/certs",
@@ -27,7 +36,7 @@ _ETC = (
         "debian_version",
     ),
     *("mime.types", "protocols", "services", "terminfo", "fonts", "java*", "python*", "perl", "php", "R"),
-    *("maven/m2.conf", "maven/logging"),
+    *("maven/m2.conf", "maven/logging", "shells", "inputrc", "lsb-release", "magic*", "xml", "ImageMagick*"),
 )
 # What may lie in a toolchain's folder, or beside its `bin`, and is no part of it.
 _PRIVATE = re.compile(r"\.git|\.npmrc|\.netrc|(\.env|credentials)(\..*)?")
@@ -55,7 +64,7 @@ def arguments(
 ) -> list[str]:
     """`read` is seen at its own path, except for what is `hidden` within it. `own` is mounted as given."""
     mounts = dict(_system())
-    for folder in ("/tmp", "/dev/shm"):
+    for folder in ("/tmp", "/var/tmp", "/dev/shm"):
         mounts[Path(folder)] = ["--size", str(_MEMORY_FOLDER_BYTES), "--tmpfs", folder]
     if alias and any(path.is_relative_to(alias.checkout) for path in [*mounts, *own]):
         alias = None

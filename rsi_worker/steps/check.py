@@ -61,6 +61,8 @@ def _sandbox(job: Job) -> Check:
 
 def _verifier(job: Job) -> Check:
     verdict = Workspace(job, job.settings, job.base).try_verifier()
+    if verdict:
+        job.save_text("check.verifier", verdict.output)
     if verdict is None:
         detail = "None is set, so nothing checks the agent's work. `rsi init` proposes one."
     elif (judged := judge(verdict))["ending"] in ("unusable", "killed"):
@@ -72,4 +74,8 @@ def _verifier(job: Job) -> Check:
             f"`{verdict.command}` runs, and fails in a fresh copy. That is fine if your task is to fix it; "
             f'otherwise "setup" may have to install something. It ends: {one_line(verdict.output[-300:], 300)}'
         )
+    if verdict:
+        detail += f" `rsi show {job.run.number} check.verifier` prints its log."
+        if names := ", ".join(job.shell.withheld(verdict.output)):
+            detail += f' It names {names}, which probes do not get from your shell. "verifier" can set them.'
     return Check(name="verifier", status="warning", detail=detail)

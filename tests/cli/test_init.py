@@ -19,7 +19,7 @@ RSI = Path(sys.executable).with_name("rsi")
 SETTINGS = ".pi/settings.json"
 VENV = "python3 -m venv .venv && .venv/bin/python -m pip install"
 PYTEST = ".venv/bin/python -m pytest"
-PACKAGE = '{"scripts": {"test": "vitest"}, "devDependencies": {"vitest": "1"}}'
+PACKAGE = '{"scripts": {"test": "vitest run"}, "devDependencies": {"vitest": "1"}}'
 PYTHON = {"pyproject.toml": "[project]\nname = 'x'\n", "tests/unit/test_x.py": ""}
 
 

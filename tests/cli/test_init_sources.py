@@ -211,3 +211,15 @@ def test_a_setup_and_a_verifier_are_fitted_to_each_other_unless_the_user_gave_th
 
     assert pair(given=False) == fitted
     assert pair(given=True) == (setup, verifier)
+
+
+@pytest.mark.parametrize(
+    ("script", "watches"),
+    [("react-scripts test", True), ("tsc && vitest", True), ("vitest run", False), ("jest", False)],
+)
+def test_a_runner_that_would_watch_for_changes_is_told_to_run_once(project, script, watches):
+    folder = project({"package.json": f'{{"scripts": {{"test": "{script}"}}}}'})
+
+    _, verifier = fit(None, Proposal("npm test", "README.md says so"), folder)
+
+    assert verifier.command == ("export CI=true && npm test" if watches else "npm test")

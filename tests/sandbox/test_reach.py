@@ -85,7 +85,7 @@ def test_the_agent_editors_setup_and_the_verifier_reach_nothing_of_the_user_or_t
     assert seen["files"] == "looked"
     assert seen["workspaces"] == "/rsi/work/shipping.py"
     assert seen["doors"].split() == ["closed"] * 4
-    own = {"/rsi/work", "/rsi/home", "/rsi/tmp", "/rsi/agent", "/tmp", "/dev/shm"}
+    own = {"/rsi/work", "/rsi/home", "/rsi/tmp", "/rsi/agent", "/tmp", "/var/tmp", "/dev/shm"}
     assert set(seen["writable"].split()) - {"/dev/pts"} == own
     assert seen["kernel"] == ""
     assert seen["places"].split() == ["/rsi/work", "/rsi/home", "/rsi/tmp", "named"]
