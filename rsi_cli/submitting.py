@@ -28,6 +28,7 @@ class Request:
     domain: str | None = None
     repo: str | None = None
     ref: str | None = None
+    trust: bool = False
     fake: bool = False
     force: bool = False
     queue: bool = False
@@ -62,7 +63,7 @@ def submit(request: Request) -> tuple[Client, RunView]:
         projects.check_address(url, request.ref)
         client, source, key = (
             Client.connect(),
-            Remote(url=url, ref=request.ref),
+            Remote(url=url, ref=request.ref, trusted=request.trust),
             project.repository_key(url, Path()),
         )
     else:

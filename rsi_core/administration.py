@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 from rsi_core.addresses import check_host
 from rsi_core.record import Record
 from rsi_core.requests import BatchNumber, Name
+from rsi_core.trust import check_pattern
 from rsi_core.views import Role
 
 
@@ -43,6 +44,7 @@ class TeamPolicy(_Request):
     monthly_usd: Dollars | None = None
     models: list[Name] = []
     git_hosts: list[Annotated[str, AfterValidator(check_host)]] = []
+    trusted_repos: list[Annotated[str, AfterValidator(check_pattern)]] = []
     second_person: bool = False
     require_better: bool = False
 
@@ -94,6 +96,7 @@ class TeamView(TypedDict):
     spent_usd: float
     models: list[str]
     git_hosts: list[str]
+    trusted_repos: list[str]
     second_person: bool
     require_better: bool
 

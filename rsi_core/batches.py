@@ -86,6 +86,8 @@ class RepositoryView(TypedDict):
     always_on: int | None
     harness_size: int | None
     reason: str | None
+    # The settings that would differ if the repository were trusted.
+    overruled: list[str]
 
 
 class FrictionView(TypedDict):

@@ -27,6 +27,8 @@ class Row:
     setup: str | None = None
     domain: str | None = None
     skipped: str | None = None
+    # A folder that is written as a URL is fetched like one.
+    file_url: bool = field(default=False, compare=False)
     # Such as "line 3".
     where: str = field(default="", compare=False)
 
@@ -56,7 +58,7 @@ def parse(data: bytes, name: str, folder: Callable[[str], str | None], has_task:
                 raise UsageError("it has no task, and the command gives none.")
             if any(len(cell or "") > _LONGEST_NAME for cell in (row.repo, row.ref, row.domain)):
                 raise UsageError(f"a repo, ref or domain may have at most {_LONGEST_NAME:,} characters.")
-            checked = replace(row, repo=_address(row, folder))
+            checked = replace(row, repo=_address(row, folder), file_url=row.repo.startswith("file://"))
         except UsageError as error:
             listing.problems.append(f"{row.where}: {error}")
         else:
@@ -173,7 +175,7 @@ def _from_csv(
         elif "repo" not in values:
             listing.problems.append(f"line {number}: its repo is empty.")
         else:
-            yield Row(**values, where=f"line {number}")
+            yield Row(**values, file_url=False, where=f"line {number}")
 
 
 def _from_json(lines: Sequence[str], listing: Listing, _folder: object) -> Iterator[Row]:

@@ -79,6 +79,8 @@ class Remote(Record):
     url: Name
     ref: Name | None
     subdir: Literal[""] = ""
+    # The user gave `--trust`. Otherwise it is a stranger's, unless the team's admin has listed it.
+    trusted: bool = False
 
 
 class Reflection(Record):

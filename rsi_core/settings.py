@@ -146,11 +146,13 @@ class Resolved(Record):
     # The source of each key that is not at its default.
     sources: dict[str, str]
     notes: list[str]
+    # For a stranger's repository: the keys that would differ if it were trusted.
+    overruled: list[str] = []
 
     def override(self, layers: Sequence[Layer]) -> "Resolved":
         combined = resolve([Layer(source="the run", values=self.settings.model_dump()), *layers])
         sources = self.sources | resolve(layers).sources
-        return Resolved(settings=combined.settings, sources=sources, notes=self.notes)
+        return self.model_copy(update={"settings": combined.settings, "sources": sources})
 
 
 def resolve(layers: Iterable[Layer]) -> Resolved:
@@ -159,9 +161,8 @@ def resolve(layers: Iterable[Layer]) -> Resolved:
     budgets: dict[str, int] = {}
     sources: dict[str, str] = {}
     for layer in layers:
-        stated = _validate(layer).model_dump(exclude_unset=True)
+        stated = stated_in(layer)
         budgets |= stated.pop("budgets", {})
-        stated = {key: value for key, value in stated.items() if value != []}
         values |= stated
         sources |= dict.fromkeys(stated, layer.source)
     scale = 2 if values.get("profile") == "large" else 1
@@ -176,6 +177,12 @@ def resolve(layers: Iterable[Layer]) -> Resolved:
         notes.append(f"editors are read-only, so they do not get {', '.join(writing)} from editorTools")
         values["editorTools"] = [name for name in values["editorTools"] if name in READ_ONLY_TOOLS]
     return Resolved(settings=Settings.model_validate(values), sources=sources, notes=notes)
+
+
+def stated_in(layer: Layer) -> dict[str, Any]:
+    """The keys that a layer sets, with their checked values. An empty list sets nothing."""
+    stated = _validate(layer).model_dump(exclude_unset=True)
+    return {key: value for key, value in stated.items() if value != []}
 
 
 def _validate(layer: Layer) -> Settings:

@@ -132,6 +132,8 @@ class Pinned(Record):
     harness_size: int = 0
     # For a remote: the checks of the suites that the snapshot leaves out.
     hidden_checks: list[HiddenChecks] = []
+    # Whether the remote is a stranger's.
+    stranger: bool = False
     # On the untouched files. None if no verifier was run.
     verifier_passed: bool | None = None
 

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from rsi_core import isolation
+from rsi_core import isolation, trust
+from rsi_core.errors import Refused
 from rsi_core.layout import LAYOUTS
 from rsi_core.limits import MIB
 from rsi_core.requests import Checkout
@@ -23,8 +24,17 @@ _DOWNLOAD_CACHES = {"PIP_CACHE_DIR": "pip", "UV_CACHE_DIR": "uv", "npm_config_ca
 _REGISTRY_SETTINGS = ("/etc/pip.conf", "/etc/xdg/pip", "/etc/uv", "/etc/npmrc")
 
 
+def require_sandbox(job: Job) -> None:
+    if not job.config.sandbox and job.stranger:
+        raise Refused(
+            "The repository is a stranger's, and this worker has no sandbox to keep its code from your files, "
+            f"keys and network. {trust.REMEDY}"
+        )
+
+
 class Box:
     def __init__(self, job: Job, name: str, subdir: str = "", network: bool = False) -> None:
+        require_sandbox(job)
         self._job, self._config, self.network = job, job.config, network
         self.sandboxed = job.config.sandbox
         self.root = job.folder / name

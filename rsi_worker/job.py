@@ -15,7 +15,7 @@ from rsi_api.ledger import blobs, steps, surfaces
 from rsi_api.ledger.claims import Claim
 from rsi_api.ledger.database import Database
 from rsi_api.ledger.tables import Run
-from rsi_core import snapshot
+from rsi_core import snapshot, trust
 from rsi_core.errors import Unreachable
 from rsi_core.masking import mask
 from rsi_core.model_choice import ModelChoice
@@ -101,6 +101,16 @@ class Job:
         """The step that fetches a remote sets this itself, since it has pinned nothing yet."""
         source = self.submission.source
         return source.choice if isinstance(source, Checkout) else self.pinned.choice
+
+    @cached_property
+    def stranger(self) -> bool:
+        """Whether the repository is a stranger's. The step that fetches it decides that for the whole run."""
+        source = self.submission.source
+        if isinstance(source, Checkout) or source.trusted:
+            return False
+        if isinstance(pinned := self.results.get("snapshot"), Pinned):
+            return pinned.stranger
+        return not trust.is_listed(source.url, self.claim.team.trusted_repos)
 
     @cached_property
     def base(self) -> Surface:

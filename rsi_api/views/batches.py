@@ -121,6 +121,7 @@ def _repository(run: Run, standing: str, results: Sequence[Result]) -> Repositor
         always_on=pinned.always_on if pinned else None,
         harness_size=pinned.harness_size if pinned else None,
         reason=run.reason["message"] if run.reason else None,
+        overruled=pinned.resolved.overruled if pinned else [],
     )
 
 
@@ -138,6 +139,7 @@ def _left_out(row: LeftOut) -> RepositoryView:
         always_on=None,
         harness_size=None,
         reason=row["reason"],
+        overruled=[],
     )
 
 

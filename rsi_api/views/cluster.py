@@ -24,6 +24,7 @@ def team_view(session: Session, team: Team) -> TeamView:
         spent_usd=quotas.spent_this_month(session, team.id),
         models=team.models,
         git_hosts=team.git_hosts,
+        trusted_repos=team.trusted_repos,
         second_person=team.second_person,
         require_better=team.require_better,
     )

@@ -57,6 +57,7 @@ class Gathering:
     below: Sequence[Layer]
     above: Sequence[Layer]
     force: bool
+    trust: bool
     loop: bool
     members: list[Member] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
@@ -81,8 +82,9 @@ class Gathering:
         chosen = host.named()
         if row.repo.startswith(("/", ".", "~")) and not os.path.isdir(row.repo):
             raise UsageError("There is no such folder.")
-        if not os.path.isdir(row.repo) or row.ref or _is_bare(Path(row.repo)):
-            source, key = Remote(url=row.repo, ref=row.ref), project.repository_key(row.repo, Path())
+        if not os.path.isdir(row.repo) or row.ref or row.file_url or _is_bare(Path(row.repo)):
+            source = Remote(url=row.repo, ref=row.ref, trusted=self.trust)
+            key = project.repository_key(row.repo, Path())
         else:
             # The folder that is listed decides both the project and its model.
             with chdir(row.repo):

@@ -15,7 +15,7 @@ from rsi_core.markdown import escaped, table
 from rsi_core.text import count, dollars, inert, one_line
 
 if TYPE_CHECKING:
-    from rsi_core.batches import Report
+    from rsi_core.batches import Report, RepositoryView
 
 REPOSITORY_FIELDS = (
     *(
@@ -47,9 +47,17 @@ _REPOSITORY_HEADER = (
 _FRICTION_SHOWN = 20
 
 
+def overruled(row: "RepositoryView") -> str:
+    return f"overruled without --trust: {', '.join(row['overruled'])}" if row["overruled"] else ""
+
+
 def _repository_rows(report: "Report") -> list[list[str]]:
     def number(value: float | None) -> str:
         return "-" if value is None else f"{value:,.1f}".removesuffix(".0")
+
+    def note(row: "RepositoryView") -> str:
+        outcome = row["outcome"] if report["kind"] == "loop" else ""
+        return row["reason"] or "; ".join(filter(None, [outcome, overruled(row)]))
 
     return [
         [
@@ -58,7 +66,7 @@ def _repository_rows(report: "Report") -> list[list[str]]:
             row["result"],
             dollars(row["usd"]),
             *map(number, (row["turns"], row["tool_errors"], row["always_on"], row["harness_size"])),
-            one_line(row["reason"] or (row["outcome"] if report["kind"] == "loop" else ""), 160),
+            one_line(note(row), 160),
         ]
         for row in report["repositories"]
     ]

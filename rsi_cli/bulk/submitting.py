@@ -9,6 +9,7 @@ import click
 from rsi_cli import gate, layers, output
 from rsi_cli.bulk import following, forecasting
 from rsi_cli.bulk.gathering import Gathering, read_list
+from rsi_cli.bulk.report import overruled
 from rsi_cli.client import Client
 from rsi_cli.forecasting import agreed, may_ask
 from rsi_cli.output import say
@@ -39,7 +40,7 @@ def submit(
     client = Client.connect()
     if not (fake or dry):
         client.require_sandbox()
-    gathered = Gathering(client, below, above, given["force"], loop=kind == "loop")
+    gathered = Gathering(client, below, above, given["force"], given["trust"], loop=kind == "loop")
     for row in rows:
         gathered.add(row)
     new = NewBatch(
@@ -81,7 +82,7 @@ def conclude_dry_run(client: Client, batch: BatchView, forecast: BatchForecast |
     report: Report = client.get(f"{following.path(batch)}/report")
     rows = [
         {"repo": row["repo"], "access": "ok" if row["outcome"] == "probed" else row["outcome"]}
-        | {"max_usd": row["max_usd"], "reason": row["reason"]}
+        | {"max_usd": row["max_usd"], "reason": row["reason"], "overruled": row["overruled"]}
         for row in report["repositories"]
     ]
     caps = [row["max_usd"] for row in report["repositories"] if row["max_usd"]]
@@ -94,7 +95,7 @@ def conclude_dry_run(client: Client, batch: BatchView, forecast: BatchForecast |
                 row["repo"],
                 shown["access"],
                 dollars(row["max_usd"]) if row["max_usd"] else "-",
-                one_line(row["reason"] or "", 200),
+                one_line(row["reason"] or overruled(row), 200),
             )
             for row, shown in zip(report["repositories"], rows, strict=True)
         )

@@ -22,14 +22,17 @@ _batch_argument = click.argument("batch", type=lookup.BATCH, required=False)
 _max_usd = click.option("--max-usd", type=float, help="The cap for the whole batch.")
 _shared = options.stacked(
     _max_usd,
-    click.option("--repo-max-usd", type=float, help="The cap for each repository that sets none."),
-    click.option("--max-minutes", type=float, help="The time for each repository that sets none."),
+    click.option(
+        "--repo-max-usd", type=float, help="The cap for each repository. A trusted one may set its own."
+    ),
+    click.option("--max-minutes", type=float, help="The time for each. A trusted one may set its own."),
     click.option("--verifier", metavar="COMMAND", help="For each repository that sets none."),
     click.option("--setup", metavar="COMMAND", help="For each repository that sets none."),
     click.option("--k", type=int, help="How many probes and proposals of each kind, from 1 to 8."),
     click.option("--model", metavar="P/M", help="The model for the agent and the editors."),
     click.option("--fake", is_flag=True, help="Use the built-in fake agent, which calls no model."),
     click.option("--dry-run", is_flag=True, help="Only check access, and show the most that it can cost."),
+    options.trust,
     options.force,
     options.detach,
     json_option,

@@ -28,6 +28,9 @@ yes = click.option("--yes", is_flag=True, help="Adopt without asking.")
 force = click.option("--force", is_flag=True, help="Go on although the working tree has uncommitted changes.")
 model = click.option("--model", metavar="P/M", help="The model for the agent and the editors.")
 fake = click.option("--fake", is_flag=True, help="Use the built-in fake agent, which calls no model.")
+trust = click.option(
+    "--trust", is_flag=True, help="Let a repository named by URL use its own settings and your credentials."
+)
 markdown = click.option("--markdown", is_flag=True, help="Print Markdown.")
 suite = click.option(
     "--suite",

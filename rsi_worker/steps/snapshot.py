@@ -4,8 +4,8 @@ import tempfile
 from pathlib import Path, PurePath
 
 from rsi_api.ledger import blobs, teams
-from rsi_core import missions, model_choice, skills, snapshot
-from rsi_core.errors import SettingsError
+from rsi_core import missions, model_choice, skills, snapshot, trust
+from rsi_core.errors import Refused, SettingsError
 from rsi_core.folder import read_surface, real_paths
 from rsi_core.layout import LAYOUTS, HostName, host_of, is_suite
 from rsi_core.model_choice import ModelChoice
@@ -16,6 +16,7 @@ from rsi_core.steps import Pinned
 from rsi_core.surface import Surface
 from rsi_core.trials.withheld import checks_of_default_suites
 from rsi_worker import caveats, hosts, inventory, mirror
+from rsi_worker.box import require_sandbox
 from rsi_worker.job import Job
 from rsi_worker.steps.forecast import as_forecast
 from rsi_worker.workspace import Workspace
@@ -27,6 +28,7 @@ def run(job: Job) -> Pinned:
     if isinstance(source, Checkout):
         resolved, surface, commit = job.run.resolved, job.base, source.commit
     else:
+        require_sandbox(job)
         resolved, surface, commit, branch, checks = _fetch(job, source)
     settings, host = resolved.settings, hosts.of(job, surface.host)
 
@@ -36,6 +38,11 @@ def run(job: Job) -> Pinned:
         editor = as_forecast(job, host, "editor", settings.editor_model) if edits else solver
     for model in () if job.run.fake else (solver, editor):
         teams.require_model(job.claim.team, model.name)
+    if job.stranger and not job.run.fake and solver.route is None:
+        raise Refused(
+            f"The repository is a stranger's, and {solver.name} cannot pass the gateway, so its code would get the "
+            f"network and your access key. Choose a model with an API key by --model. {trust.REMEDY}"
+        )
     job.notes += caveats.of(job, resolved, [solver, editor])
 
     pinned = Pinned(
@@ -50,6 +57,7 @@ def run(job: Job) -> Pinned:
         always_on=skills.always_on_size(surface),
         harness_size=surface.size,
         hidden_checks=checks,
+        stranger=job.stranger,
     )
     if job.run.kind in ("access", "trial"):
         return pinned
@@ -76,8 +84,7 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str, list[
         root = remote.export(commit)
         entries = [record.split("\t", 1) for record in remote.git.records("ls-tree", "-r", commit)]
     host = job.submission.host or _host_of(root, source)
-    job.choice = _model_choice(root, source, host)
-    resolved = resolve([*job.submission.layers, _own_settings(root, source, host), *job.submission.overrides])
+    resolved, job.choice = _settings(job, root, source, host)
     if "loop" in (job.run.kind, job.submission.intent):
         missions.check_budgets(resolved.settings)
 
@@ -100,6 +107,14 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str, list[
     job.notes += snapshot.lfs_warnings(root, paths)
     suites = [path for _, path in entries if is_suite(path) and snapshot.inside(root, root / path)]
     return resolved, surface, commit, branch, checks_of_default_suites(root, suites)
+
+
+def _settings(job: Job, root: Path, source: Remote, host: HostName) -> tuple[Resolved, ModelChoice]:
+    below, above = job.submission.layers, job.submission.overrides
+    own, choice = _own_settings(root, source, host), _model_choice(root, source, host)
+    if job.stranger:
+        return trust.narrowed(below, own, above, choice), ModelChoice()
+    return resolve([*below, own, *above]), choice
 
 
 def _host_of(root: Path, source: Remote) -> HostName:

@@ -21,7 +21,7 @@ def test_each_repository_keeps_its_settings_and_one_that_cannot_be_reached_fails
     rows = [own, bare, f"{told};false", folder, dirty, empty, f"{late};;later", user.folder / "gone", bare]
     file = listed(user, "\ufeffRepo;Verifier;Ref", *rows)
 
-    dry = bulk(user, "probe", "--dry-run", file, "--repo-max-usd", 0.5, "tidy up", code=1)
+    dry = bulk(user, "probe", "--dry-run", "--trust", file, "--repo-max-usd", 0.5, "tidy up", code=1)
 
     assert (dry["counts"], dry["skipped"], dry["max_usd"]) == ({"ok": 4, "failed": 3}, 1, 8.5)
 

@@ -142,7 +142,7 @@ def test_recorded_sessions_stand_in_for_probes_and_a_fake_run_has_no_forecast(us
 
 def test_a_remotes_own_settings_are_read_before_the_question(user, model):
     code, screen = answered(
-        user, "n\n", "probe", "--repo", remote(user, "wide", k=4, maxUsd=3), "look around"
+        user, "n\n", "probe", "--trust", "--repo", remote(user, "wide", k=4, maxUsd=3), "look around"
     )
 
     assert (code, model.calls) == (1, [])

@@ -84,7 +84,7 @@ def test_the_projects_default_and_its_thinking_hold_in_a_subfolder_for_a_url_and
         user.write("part/.pi/settings.json", json.dumps({"enabledModels": ["ollama/*:high"]}))
         user.commit()
 
-        runs = [user.json("probe", "--repo", user.project, "Look around.")]
+        runs = [user.json("probe", "--trust", "--repo", user.project, "Look around.")]
         corrected(user)
         user.run("reflect")
         user.cwd = user.project / "part"

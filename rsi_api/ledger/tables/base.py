@@ -70,6 +70,8 @@ class Team(Base):
     monthly_usd: Mapped[float | None]
     models: Mapped[list[str]] = mapped_column(default=["*"])
     git_hosts: Mapped[list[str]] = mapped_column(default=[])
+    # Patterns for the remotes that are no stranger's.
+    trusted_repos: Mapped[list[str]] = mapped_column(default=[], server_default="[]")
     # Whether an approver must be someone other than the submitter.
     second_person: Mapped[bool] = mapped_column(default=False)
     # Whether a change must have won a trial.

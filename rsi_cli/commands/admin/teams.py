@@ -21,6 +21,9 @@ _with_policy = options.stacked(
     click.option("--models", type=NAMES, help="Connections, or patterns for connection/model. At first: *."),
     click.option("--git-hosts", type=NAMES, help="The hosts that --repo may name. At first: none."),
     click.option(
+        "--trusted-repos", type=NAMES, help="Patterns for host/path that need no --trust. At first: none."
+    ),
+    click.option(
         "--second-person/--no-second-person",
         default=None,
         help="Whether a submitter may not approve their own run.",
@@ -76,7 +79,8 @@ def _show(teams: list[dict[str, Any]]) -> None:
             " and ".join(need for key, need in _NEEDS.items() if each[key]) or "a maintainer",
             ",".join(each["models"]) or "none",
             ",".join(each["git_hosts"]) or "none",
+            ",".join(each["trusted_repos"]) or "none",
         )
         for each in teams
     )
-    show_table(rows, ("team", "slots", "this month", "adoption needs", "models", "git hosts"))
+    show_table(rows, ("team", "slots", "this month", "adoption needs", "models", "git hosts", "trusted"))
