@@ -81,7 +81,9 @@ def _mention(trouble: Trouble) -> str:
 
 def _gather(here: Project, file: Path | None) -> dict[str, Any]:
     sessions = (
-        reading.with_named(here.folder, here.host, file)[0] if file else reading.read(here.folder, here.host)
+        reading.with_named(here.folder, here.host, file, of_any_project=True)[0]
+        if file
+        else reading.read(here.folder, here.host)
     )
     findings, surface = ranking.findings(sessions), checkout.surface_of(here)
     mode, adoptions = "review", []

@@ -1,12 +1,12 @@
 """How much effort a task takes in this project, from its latest recorded sessions."""
 
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from rsi_cli.sessions import places
+from rsi_cli.sessions.ownership import Ownership
 from rsi_core.forecast import sessions
 from rsi_core.forecast.records import Effort, Sample
 from rsi_core.layout import HostName
@@ -22,17 +22,15 @@ def sample(folder: Path, host: HostName) -> Sample | None:
 
 
 def _efforts(project: Path, host: HostName) -> Iterator[Effort]:
+    owner = Ownership(project)
     for path in _newest(project, host):
         # A file may be deleted at any moment, or be someone else's.
         with suppress(OSError, ValueError), open(path, "rb") as file:
-            # omp writes a title before the header. A fork repeats the beginning of its parent.
-            headers = (entries.header(file.readline(_BYTES)) for _ in range(2))
-            header = next((each for each in headers if each and each.type == "session"), None)
-            if not header or header.parent or not os.path.isabs(header.cwd):
+            header, _ = entries.read_header(file)
+            # A fork repeats the beginning of its parent.
+            if not header or header.parent or owner.was_moved_here(header):
                 continue
-            if Path(os.path.realpath(header.cwd)).is_relative_to(project) and (
-                effort := sessions.effort(file.read(_BYTES).split(b"\n"))
-            ):
+            if owner.has_folder(header.cwd) and (effort := sessions.effort(file.read(_BYTES).split(b"\n"))):
                 yield effort
 
 

@@ -19,7 +19,7 @@ def last_used(folder: Path) -> HostName | None:
     """The host with the newest session in this folder. It goes by the names of folders, which is cheap."""
     found = []
     for host in LAYOUTS:
-        for name in _names(folder, host):
+        for name in names(folder, host):
             for entry in listing(_store(host) / name):
                 with suppress(OSError):
                     if entry.name.endswith(".jsonl"):
@@ -72,7 +72,9 @@ def _store(host: HostName) -> Path:
     return agent_folder(host) / "sessions"
 
 
-def _names(folder: Path, host: HostName) -> Iterator[str]:
+def names(folder: Path, host: HostName) -> Iterator[str]:
+    """What a host calls the folder of the sessions that began in `folder`. omp reads pi's names too."""
+
     def flat(path: Path | str) -> str:
         return re.sub(r"[/\\:]", "-", str(path).removeprefix("/"))
 

@@ -15,7 +15,7 @@ from rsi_core.layout import HostName
 from rsi_core.sessions.records import Session
 
 # Raise it whenever what is kept, or what counts as friction, changes: every file is then read again.
-VERSION = 5
+VERSION = 6
 
 
 class Progress(msgspec.Struct, array_like=True, gc=False):
@@ -23,6 +23,8 @@ class Progress(msgspec.Struct, array_like=True, gc=False):
     stamp: tuple[int, int, int]
     cwd: str
     host: HostName
+    # Whether it was moved here from another project.
+    moved: bool = False
     # Zero for a file of which only the header has been read.
     offset: int = 0
     # Of the header and of the bytes just before `offset`.
@@ -31,6 +33,7 @@ class Progress(msgspec.Struct, array_like=True, gc=False):
     origin: datetime | None = None
     own: Session | None = None
     history: Session | None = None
+    foreign: bool = False
 
 
 # By the bytes of each path, which need not be text.

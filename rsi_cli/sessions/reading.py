@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 from rsi_cli.sessions import places, progress
+from rsi_cli.sessions.ownership import Ownership
 from rsi_cli.sessions.progress import Progress
 from rsi_cli.sessions.scanning import Wanted, scan
 from rsi_core.errors import UsageError
@@ -22,22 +22,29 @@ _SECRET_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)S?$")
 
 def read(folder: Path, host: HostName, files: Sequence[Path] = ()) -> list[Session]:
     """Oldest first: those in `files`, or else all that the host recorded in `folder` or below it."""
-    reader = _Reader(progress.place(folder := folder.resolve(), host))
-    recordings = [reader.named(file) for file in files] if files else list(reader.within(folder, host))
+    reader = _Reader(folder, host)
+    recordings = [reader.named(file) for file in files] if files else list(reader.within())
     reader.remember()
     return merging.sessions(recordings)
 
 
-def with_named(folder: Path, host: HostName, file: Path) -> tuple[list[Session], str | None]:
+def with_named(
+    folder: Path, host: HostName, file: Path, *, of_any_project: bool = False
+) -> tuple[list[Session], str | None]:
     """The project's sessions and that in `file`, which may lie elsewhere, and the latter's id."""
-    known, named = read(folder, host), read(folder, host, [file])
-    ids = {session.id for session in known}
-    return [*known, *(each for each in named if each.id not in ids)], named[0].id if named else None
+    reader = _Reader(folder, host)
+    recordings, named = list(reader.within()), reader.named(file)
+    if of_any_project or reader.is_own(file):
+        recordings.append(named)
+    reader.remember()
+    return merging.sessions(recordings), named.own.id
 
 
 class _Reader:
-    def __init__(self, place: Path) -> None:
-        self._place = place
+    def __init__(self, project: Path, host: HostName) -> None:
+        self._project, self._host = project.resolve(), host
+        self._place = place = progress.place(self._project, host)
+        self._owner = Ownership(self._project)
         self._earlier = progress.load(place)
         self._now: progress.Known = {}
         self._omp_store = places.omp_store()
@@ -64,19 +71,17 @@ class _Reader:
             )
         return self._recording(path, found, has_folder=True)
 
-    def within(self, project: Path, host: HostName) -> Iterator[Recording]:
-        @cache
-        def inside(cwd: str) -> bool:
-            return (
-                cwd.startswith("/")
-                and "\0" not in cwd
-                and Path(os.path.realpath(cwd)).is_relative_to(project)
-            )
+    def is_own(self, file: Path) -> bool:
+        return self._is_own(self._now[os.fsencode(os.path.realpath(file))])
 
+    def _is_own(self, found: Progress) -> bool:
+        return self._owner.has_folder(found.cwd) and not found.moved
+
+    def within(self) -> Iterator[Recording]:
         def wanted(found: Progress) -> bool:
-            return found.host == host and inside(found.cwd)
+            return found.host == self._host and self._is_own(found)
 
-        for folder in places.folders(project, host):
+        for folder in places.folders(self._project, self._host):
             listed = places.listing(folder)
             folders = {entry.name for entry in listed if entry.is_dir()}
             for entry in listed:
@@ -94,16 +99,21 @@ class _Reader:
 
     def _scan(self, path: str, wanted: Wanted) -> Progress | None:
         key, omps = os.fsencode(path), bool(self._omp_store and path.startswith(self._omp_store))
-        if found := scan(path, self._now.get(key) or self._earlier.get(key), wanted, self._secrets, omps):
+        earlier = self._now.get(key) or self._earlier.get(key)
+        if found := scan(path, earlier, wanted, self._secrets, omps, self._owner):
             self._now[key] = found
         return found
 
     def _recording(self, path: str, found: Progress, has_folder: bool) -> Recording:
         assert found.own
+        subagents = list(self._subagents(path)) if has_folder else []
+        if found.foreign:
+            # A fork gets copies of its original's subagents.
+            subagents = [child for child in subagents if child.started >= found.own.started]
         return Recording(
             own=found.own,
             size=found.offset,
-            subagents=list(self._subagents(path)) if has_folder else (),
+            subagents=subagents,
             origin=found.origin,
             history=found.history,
         )

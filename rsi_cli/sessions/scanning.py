@@ -8,20 +8,21 @@ from typing import BinaryIO
 
 import msgspec
 
+from rsi_cli.sessions.ownership import Ownership
 from rsi_cli.sessions.progress import Progress
 from rsi_core.layout import HostName
 from rsi_core.sessions import entries
 from rsi_core.sessions.excerpts import Excerpts
 from rsi_core.sessions.tracker import Tracker
 
-_HEADER_BYTES, _CHECKED_BYTES, _BUFFER_BYTES = 1 << 20, 4096, 1 << 16
+_CHECKED_BYTES, _BUFFER_BYTES = 4096, 1 << 16
 _TRACKER = msgspec.msgpack.Decoder(Tracker)
 
 Wanted = Callable[[Progress], bool]
 
 
 def scan(
-    path: str, earlier: Progress | None, wanted: Wanted, secrets: Sequence[str], omps: bool
+    path: str, earlier: Progress | None, wanted: Wanted, secrets: Sequence[str], omps: bool, owner: Ownership
 ) -> Progress | None:
     """`earlier` itself if the file is as it was, and None if it is no session. Raises OSError.
 
@@ -32,40 +33,37 @@ def scan(
     if earlier and earlier.stamp == stamp and (earlier.offset or not wanted(earlier)):
         return earlier
     with open(path, "rb", _BUFFER_BYTES) as file:
-        header, titled = _header(file)
+        header, titled = entries.read_header(file)
         if not header:
             return None
         host: HostName = "omp" if titled or omps else "pi"
-        found = Progress(stamp, header.cwd, host)
+        found = Progress(stamp, header.cwd, host, owner.was_moved_here(header))
         if not wanted(found):
             return found
         body = file.tell()
-        if earlier and earlier.offset and _continues(file, header, body, earlier, found):
+        # Whose history a fork has copied is decided anew until its first message is there.
+        if earlier and earlier.origin and _continues(file, header, body, earlier, found):
             tracker, offset = _TRACKER.decode(earlier.tracker), earlier.offset
         else:
-            started = entries.moment(header.timestamp) or datetime.fromtimestamp(status.st_mtime, UTC)
-            tracker, offset = (
-                Tracker(header.id[:100], host, started, header.parent and header.parent[:100]),
-                body,
-            )
+            file.seek(body)
+            tracker, offset = _start(file, path, header, host, owner), body
         found.offset = _follow(file, offset, tracker, Excerpts(header.cwd, secrets))
         found.checksum = _checksum(file, header, body, found.offset)
     found.tracker, found.origin = msgspec.msgpack.encode(tracker), tracker.origin
     found.own, found.history = tracker.own(), tracker.history()
+    found.foreign = tracker.foreign
     return found
 
 
-def _header(file: BinaryIO) -> tuple[entries.Header | None, bool]:
-    """With whether omp's title came before it."""
-    titled = False
-    for _ in range(5):
-        line = file.readline(_HEADER_BYTES)
-        header = entries.header(line)
-        if header and header.type == "title":
-            titled = True
-        elif header or line.strip():
-            return header if header and header.type == "session" and header.id else None, titled
-    return None, titled
+def _start(file: BinaryIO, path: str, header: entries.Header, host: HostName, owner: Ownership) -> Tracker:
+    started = entries.moment(header.timestamp) or datetime.fromtimestamp(os.stat(path).st_mtime, UTC)
+    tracker = Tracker(header.id[:100], host, started, header.parent and header.parent[:100])
+    if header.parent:
+        found = (entry for line in file if (entry := entries.entry(line)) and entry.message)
+        first = next(found, None)
+        origin = tracker.written(first, first.message) if first and first.message else None
+        tracker.foreign = not owner.has_history(path, header, origin)
+    return tracker
 
 
 def _continues(file: BinaryIO, header: entries.Header, body: int, earlier: Progress, now: Progress) -> bool:

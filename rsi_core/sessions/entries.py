@@ -3,7 +3,7 @@
 import json
 from codecs import BOM_UTF8
 from datetime import UTC, datetime
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 import msgspec
 from msgspec import Raw, Struct
@@ -11,6 +11,7 @@ from msgspec import Raw, Struct
 from rsi_core.text import storable
 
 _T = TypeVar("_T")
+_HEADER_BYTES = 1 << 20
 
 
 class Header(Struct, rename="camel"):
@@ -21,6 +22,8 @@ class Header(Struct, rename="camel"):
     # A path or an id. Version 1 calls it `branchedFrom`.
     parent_session: str | None = None
     branched_from: str | None = None
+    # Where the file lay before omp moved its session to another working folder.
+    previous_session_files: list[str] = []
 
     @property
     def parent(self) -> str | None:
@@ -79,8 +82,17 @@ def entry(line: bytes) -> Entry | None:
     return Entry("", link.id, link.parent_id) if link else None
 
 
-def header(line: bytes) -> Header | None:
-    return _decode(_HEADER, line.removeprefix(BOM_UTF8))
+def read_header(file: BinaryIO) -> tuple[Header | None, bool]:
+    """With whether omp's title came before it."""
+    titled = False
+    for _ in range(5):
+        line = file.readline(_HEADER_BYTES)
+        header = _decode(_HEADER, line.removeprefix(BOM_UTF8))
+        if header and header.type == "title":
+            titled = True
+        elif header or line.strip():
+            return header if header and header.type == "session" and header.id else None, titled
+    return None, titled
 
 
 def _decode(decoder: msgspec.json.Decoder[_T], line: bytes) -> _T | None:

@@ -24,6 +24,8 @@ class Tracker(Struct):
     # The session that this one was forked from. A fork starts with a copy of its history.
     parent: str | None = None
     inherited: Notes | None = None
+    # Whether that history may be another project's. Then none of it counts.
+    foreign: bool = False
     # When the first message was written, which all forks of a session have in common.
     origin: datetime | None = None
     notes: Notes = field(default_factory=Notes)
@@ -41,8 +43,8 @@ class Tracker(Struct):
             self.leaf = entry.id
         if entry.type != "message" or not (message := entry.message):
             return
-        self.origin = self.origin or self._written(entry, message)
-        if self.parent and self.inherited is None and self._written(entry, message) >= self.started:
+        self.origin = self.origin or self.written(entry, message)
+        if self.parent and self.inherited is None and self.written(entry, message) >= self.started:
             self._leave_history()
         if message.role == "toolResult":
             self._result(entry, message, excerpts)
@@ -64,7 +66,7 @@ class Tracker(Struct):
 
     def history(self) -> Session | None:
         """A fork's copy of its parent."""
-        if not self.parent or not self.origin:
+        if not self.parent or not self.origin or self.foreign:
             return None
         notes, unsettled = (self.inherited, []) if self.inherited else (self.notes, self.turn.unsettled())
         return notes.session(self.parent, self.host, self.origin, unsettled) if notes.results else None
@@ -72,13 +74,15 @@ class Tracker(Struct):
     def _at(self, entry: Entry) -> datetime:
         return moment(entry.timestamp) or self.started
 
-    def _written(self, entry: Entry, message: Message) -> datetime:
+    def written(self, entry: Entry, message: Message) -> datetime:
         if isinstance(message.timestamp, float) and 0 < message.timestamp < 1e14:
             return datetime.fromtimestamp(message.timestamp / 1000, self.started.tzinfo)
         return self._at(entry)
 
     def _leave_history(self) -> None:
-        failed = self.turn.failed
+        failed = None if self.foreign else self.turn.failed
+        if self.foreign:
+            self.recent.clear()
         self._end_turn()
         self.inherited, self.notes, self.turn = self.notes, Notes(), Turn(failed=failed)
 

@@ -85,7 +85,12 @@ class Written:
         self.agent, self.cwd, self.host, self.version = agent, cwd, host, version
         self.id, self.now, self.leaf = str(uuid.uuid4()), started or Written._latest, None
         folder = f"--{str(cwd).strip('/').replace('/', '-')}--"
-        self.path = agent / "sessions" / folder / f"{self.now:%Y-%m-%dT%H-%M-%S-%f}Z_{self.id}.jsonl"
+        self.path = (
+            agent
+            / "sessions"
+            / folder
+            / f"{self.now:%Y-%m-%dT%H-%M-%S}-{self.now.microsecond // 1000:03}Z_{self.id}.jsonl"
+        )
         header = {"type": "session", "id": self.id, "timestamp": self._stamp(), "cwd": str(cwd), **header}
         self.entries = [{"type": "title", "v": 1, "title": "", "pad": " " * 40}] if host == "omp" else []
         self.entries.append(header | ({"version": version} if version > 1 else {}))
@@ -127,11 +132,12 @@ class Written:
         output += f"\n\nCommand exited with code {code}"
         return self.call("bash", {"command": command}, output, error=True, seconds=seconds)
 
-    def fork(self):
+    def fork(self, cwd=None):
         """A later session that starts with a copy of this one."""
         self.now += timedelta(seconds=1)
-        named = {"parentSession" if self.version > 1 else "branchedFrom": str(self.path)}
-        fork = Written(self.agent, self.cwd, self.host, self.version, self.now, **named)
+        parent = self.id if self.host == "omp" else str(self.path)
+        named = {"parentSession" if self.version > 1 else "branchedFrom": parent}
+        fork = Written(self.agent, cwd or self.cwd, self.host, self.version, self.now, **named)
         fork.entries += self.entries[self._head :]
         fork.leaf = self.leaf
         return fork
