@@ -20,8 +20,6 @@ from rsi_worker.watch import Limits
 
 # Paths are the same in every sandbox, so that the agent's system prompt is too.
 INSIDE = Path("/rsi")
-_DOWNLOAD_CACHES = {"PIP_CACHE_DIR": "pip", "UV_CACHE_DIR": "uv", "npm_config_cache": "npm"}
-_REGISTRY_SETTINGS = ("/etc/pip.conf", "/etc/xdg/pip", "/etc/uv", "/etc/npmrc")
 
 
 def require_sandbox(job: Job) -> None:
@@ -99,7 +97,8 @@ class Box:
         shell, config, online = self._job.shell, self._config, online or not self.isolated
         own = {"HOME": self.inside(self.home), "TMPDIR": self.inside(self.tmp)}
         own |= shell.preferences | IN_PROBE
-        env = {**shell.toolchain, **(shell.proxies if online else {}), **own, **(env or {})}
+        proxies = shell.anonymous_proxies if self._job.stranger else shell.proxies
+        env = {**shell.toolchain, **(proxies if online else {}), **own, **(env or {})}
         limits = Limits(
             memory=config.max_memory_mb * MIB,
             disk=config.max_disk_mb * MIB,
@@ -125,18 +124,6 @@ class Box:
             "/",
         ]
         return Program([*bwrap, "--", *start], env, self.root, stdin, limits, sandboxed=True)
-
-    def setup(self, command: str, secrets: Mapping[str, str], cache: Path) -> Program:
-        """The project's `setup`, which may reach registries and keeps its downloads for the next time."""
-        registries = self._job.shell.registries
-        env = registries | {name: self.inside(cache / folder) for name, folder in _DOWNLOAD_CACHES.items()}
-        files = [
-            Path(value) for value in registries.values() if os.path.isabs(value) and os.path.isfile(value)
-        ]
-        files += [Path(name) for name in _REGISTRY_SETTINGS if os.path.exists(name)]
-        return self.program(
-            ["sh", "-c", command], env | dict(secrets), online=True, reads=files, writes=[cache]
-        )
 
     def _mounts(self, program: str, reads: Sequence[Path], writes: Sequence[Path]) -> list[str]:
         shell, config = self._job.shell, self._config

@@ -7,7 +7,14 @@ from platformdirs import user_cache_path
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt
 
 from rsi_api.config import ServiceConfig
+from rsi_core import networks
 from rsi_core.limits import MIB
+
+
+def _checked_hosts(entries: str) -> str:
+    if (entries := entries.strip().lower()) != networks.ALL:
+        networks.Allowed.parse(entries)
+    return entries
 
 
 class WorkerConfig(ServiceConfig):
@@ -28,6 +35,8 @@ class WorkerConfig(ServiceConfig):
     bwrap: str = "bwrap"
     # Whether a project's `network` setting is granted.
     allow_network: bool = False
+    # What a trusted `setup` may reach besides public hosts and the configured registries.
+    setup_allow: Annotated[str, AfterValidator(_checked_hosts)] | None = None
     # Whether large workspaces may be overlays, and how much is kept between steps.
     overlays: bool = True
     cache_mb: NonNegativeInt = 20_480
@@ -42,3 +51,7 @@ class WorkerConfig(ServiceConfig):
     @property
     def local(self) -> bool:
         return self.handoff_dir is not None
+
+    @property
+    def setup_allows(self) -> str:
+        return self.setup_allow or (networks.ALL if self.local else "")

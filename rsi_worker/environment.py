@@ -103,6 +103,10 @@ class Shell:
         return self.matching(_PROXY)
 
     @property
+    def anonymous_proxies(self) -> dict[str, str]:
+        return {name: re.sub(r"(?s)^(\w+://)?.*@", r"\1", url) for name, url in self.proxies.items()}
+
+    @property
     def registries(self) -> dict[str, str]:
         """What `setup` needs to reach package registries, private ones included."""
         return self._existing(_REGISTRY_FILES) | self.matching(_REGISTRY) | self.proxies

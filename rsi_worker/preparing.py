@@ -10,20 +10,19 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from rsi_api.ledger import blobs
-from rsi_core.errors import SetupFailed, Unavailable
+from rsi_core.errors import Unavailable
 from rsi_core.folder import real_paths, write_surface
 from rsi_core.limits import MIB
 from rsi_core.record import Record
 from rsi_core.settings import Settings
 from rsi_core.surface import Surface
 from rsi_core.text import window
-from rsi_worker import cache, processes, sandbox, scratch, setup_secrets, team_secrets
+from rsi_worker import cache, processes, sandbox, scratch, setup_command, team_secrets
 from rsi_worker.box import Box
 from rsi_worker.job import Job
 from rsi_worker.processes import Capture, Program
 from rsi_worker.recorder import Recorder
 
-SETUP_SECONDS = 1800
 _PARTS = ("work", "home", "git")
 # Below both, a copy is quicker than an overlay, whose unmounting flushes the disk.
 _FEW_FILES, _FEW_BYTES = 1000, 32 * MIB
@@ -57,7 +56,7 @@ def prepare(job: Job, settings: Settings, box: Box, base: Surface, wanted: Surfa
         shell.registries,
         datetime.now(UTC).date(),
     )
-    layer = cache.entry(job, "workspace", sha, subdir, how)
+    layer = cache.entry(job, "workspace", sha, subdir, job.stranger, how)
     if not (layer / "ready").exists():
         with cache.exclusively(job, layer):
             if not (layer / "ready").exists():
@@ -89,7 +88,10 @@ def _copy(job: Job, layer: Path, box: Box) -> None:
     scratch.remove(box.home)
     said, argv = Capture(), ["cp", "-a", *(str(layer / part) for part in _PARTS), str(box.root)]
     ended = processes.run(
-        Program(argv, {"PATH": os.defpath, "LC_ALL": "C"}, box.root), job.lease, SETUP_SECONDS, said
+        Program(argv, {"PATH": os.defpath, "LC_ALL": "C"}, box.root),
+        job.lease,
+        setup_command.SETUP_SECONDS,
+        said,
     )
     scratch.require_space(said.text)
     if ended.exit_code != 0:
@@ -106,28 +108,6 @@ def _build(
     recorder.begin()
     if not settings.setup:
         return "HEAD"
-    _set_up(job, box, settings.setup, secrets)
+    setup_command.run(job, box, settings.setup, secrets)
     recorder.stage(large_since=math.inf)
     return recorder.git.line("write-tree")
-
-
-def _set_up(job: Job, box: Box, command: str, secrets: dict[str, str]) -> None:
-    output, downloads = Capture(), cache.entry(job, "downloads", job.run.project_id)
-    (downloads / "files").mkdir(exist_ok=True)
-    try:
-        ended = processes.run(
-            box.setup(command, secrets, downloads / "files"), job.lease, SETUP_SECONDS, output
-        )
-    finally:
-        cache.grown(job, downloads)
-    if ended.exit_code != 0:
-        job.save_text(f"{job.step.label or 'setup'}.setup-log", output.text)
-        scratch.require_space(output.text)
-        said = job.masked(output.text.strip())
-        raise SetupFailed(
-            f"The setup command `{command}` failed: {ended.killed or f'exit {ended.exit_code}'}. It runs in "
-            f'a fresh copy of the project, without ignored files. Fix "setup" in the settings.\n'
-            f"{window(said, 1500)}",
-            f"{said}\n[{ended.killed}]" if ended.killed else said,
-        )
-    setup_secrets.sweep(box, job.lease, secrets.values())

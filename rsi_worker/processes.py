@@ -43,6 +43,8 @@ class Program:
     # Whether `argv` makes a sandbox, and what takes a socket that listens in that sandbox's network.
     sandboxed: bool = False
     listen_on: Callable[[socket.socket], None] | None = None
+    # It takes one for the gateway's port, and one for each of these.
+    more_ports: Sequence[int] = ()
 
 
 class Capture:
@@ -101,7 +103,8 @@ def run(
             env = {entry.INNER + name: value for name, value in env.items()}
             env |= {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
             env[entry.CHANNEL] = str(inside.fileno())
-            channel.sendall(entry.LISTEN if program.listen_on else b"-")
+            ports = [entry.GATEWAY_PORT, *program.more_ports] if program.listen_on else []
+            channel.sendall(f"{' '.join(map(str, ports))}\n".encode())
         with subprocess.Popen(
             [*BARE_PYTHON, f"-Xutf8={sys.flags.utf8_mode}", guard.__file__, str(theirs.fileno())],
             stdin=stdin,
@@ -198,7 +201,8 @@ class _Following:
 
     def _greet(self, channel: socket.socket) -> None:
         with suppress(ConnectionError):
-            greeting, descriptors, _, _ = socket.recv_fds(channel, 1, 1)
+            greeting, descriptors, _, _ = socket.recv_fds(channel, 1, 1 + len(self._program.more_ports))
             self.entered = bool(greeting)
-            if descriptors and self._program.listen_on:
-                self._program.listen_on(socket.socket(fileno=descriptors[0]))
+            if self._program.listen_on:
+                for descriptor in descriptors:
+                    self._program.listen_on(socket.socket(fileno=descriptor))

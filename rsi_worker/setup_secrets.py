@@ -13,13 +13,18 @@ from rsi_worker.lease import Lease
 from rsi_worker.processes import Capture
 
 _SECONDS = 600
-# Anything shorter would be found in every project.
-_SHORTEST = 8
+# Anything shorter would be found in every project. A registry's password can be an ordinary word, and the user
+# has not asked for the search, so it must be longer.
+_SHORTEST, _SHORTEST_CREDENTIAL = 8, 16
 
 
-def sweep(box: Box, lease: Lease, secrets: Iterable[str]) -> None:
-    """Delete the files outside the project that hold a copy, such as `~/.npmrc`. One inside it is an error."""
+def sweep(box: Box, lease: Lease, secrets: Iterable[str], credentials: Iterable[str], began: float) -> None:
+    """Delete the files outside the project that hold a copy, such as `~/.npmrc`.
+
+    A copy inside it is an error, if the file was written after `setup` began.
+    """
     wanted = [line for secret in secrets if len(line := max(secret.split("\n"), key=len)) >= _SHORTEST]
+    wanted += [each for each in credentials if len(each) >= _SHORTEST_CREDENTIAL and "\n" not in each]
     if not wanted:
         return
     work, found = box.inside(box.work), Capture(64 * MIB)
@@ -30,12 +35,14 @@ def sweep(box: Box, lease: Lease, secrets: Iterable[str]) -> None:
             f"What setup left could not be searched for its secrets: {ended.killed or found.text}"
         )
     paths = [Path(os.fsdecode(path)) for path in found.data.split(b"\0") if path]
-    if kept := [str(path.relative_to(work)) for path in paths if path.is_relative_to(work)]:
+    within = [path.relative_to(work) for path in paths if path.is_relative_to(work)]
+    if kept := [str(path) for path in within if (box.work / path).lstat().st_ctime >= began]:
         raise SetupFailed(
-            f"After setup, {one_line(', '.join(kept), 300)} holds one of setupSecrets, and the agent could read it. "
-            "Have setup write it under $HOME, where such files are deleted, or refer to the variable by name."
+            f"After setup, {one_line(', '.join(kept), 300)} holds one of setupSecrets or a registry's credential, "
+            "and the agent could read it. Have setup write it under $HOME, where such files are deleted, or refer "
+            "to the variable by name."
         )
-    if paths:
-        delete = box.program(["xargs", "-0", "rm", "-f", "--"], stdin=found.data)
+    if outside := [path for path in paths if not path.is_relative_to(work)]:
+        delete = box.program(["xargs", "-0", "rm", "-f", "--"], stdin=b"\0".join(map(os.fsencode, outside)))
         if processes.run(delete, lease, _SECONDS, Capture()).exit_code != 0:
-            raise SetupFailed(f"Setup left one of setupSecrets in {paths[0]}, which cannot be deleted.")
+            raise SetupFailed(f"Setup left a secret in {outside[0]}, which cannot be deleted.")

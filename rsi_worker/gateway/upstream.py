@@ -61,14 +61,13 @@ class Upstream:
         for name in headers.keys() & KEY_HEADERS:
             headers[name] = f"Bearer {self._route.key}" if name == "authorization" else self._route.key
         headers |= {name.lower(): value for name, value in self._route.headers.items()}
-        authorities = [self._shell.variables.get(name) for name in ("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE")]
         return await self._session.post(
             self._url,
             params={"beta": "true"} if request.query.get("beta") == "true" else None,
             data=body,
             headers=headers,
             proxy=self._proxy(),
-            ssl=_trust(*authorities) if self._url.startswith("https:") else True,
+            ssl=authorities(self._shell) if self._url.startswith("https:") else True,
             allow_redirects=False,
         )
 
@@ -82,9 +81,13 @@ class Upstream:
         return proxy and (proxy if "://" in proxy else f"http://{proxy}")
 
 
+def authorities(shell: Shell) -> ssl.SSLContext:
+    """The system's authorities, and those that the user's pi is told to trust."""
+    return _trust(*(shell.variables.get(name) for name in ("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE")))
+
+
 @cache
 def _trust(*files: str | None) -> ssl.SSLContext:
-    """The system's authorities, and those that the user's pi is told to trust."""
     context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     for file in filter(None, files):
         with suppress(OSError):

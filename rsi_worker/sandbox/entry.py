@@ -1,7 +1,7 @@
 """The first program in a sandbox. It reports to the worker, and then becomes the program that was asked for.
 
-The report tells a broken sandbox from a program that failed. With it can go a socket that listens in the
-sandbox's own network, on which the worker then serves the gateway: no forwarder runs inside.
+The report tells a broken sandbox from a program that failed. With it can go sockets that listen in the
+sandbox's own network, on which the worker then serves the gateway or a proxy: no forwarder runs inside.
 
 Arguments: the limit on threads, the limit on a file's size, the folder, the command.
 """
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 else:
     import _signal as signal
 
-CHANNEL, LISTEN = "RSI_CHANNEL", b"L"
+CHANNEL = "RSI_CHANNEL"
 # The program's variables travel under this prefix, so that one like LD_PRELOAD cannot act on bubblewrap.
 INNER = "RSI_INNER_"
 # Above the ports that Linux hands out, so that a project's own servers will not meet it.
@@ -38,13 +38,13 @@ def main(threads: str, file_size: str, folder: str, *argv: str) -> None:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
 
-    channel, handed = _socket.socket(fileno=int(os.environ.pop(CHANNEL))), []
-    if channel.recv(1) == LISTEN:
-        listener = _socket.socket()
-        listener.bind(("127.0.0.1", GATEWAY_PORT))
+    channel, listeners = _socket.socket(fileno=int(os.environ.pop(CHANNEL))), []
+    for port in channel.recv(4096).split():
+        listeners.append(listener := _socket.socket())
+        listener.bind(("127.0.0.1", int(port)))
         listener.listen()
-        handed = [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, listener.fileno().to_bytes(4, sys.byteorder))]
-    channel.sendmsg([b"!"], handed)
+    handed = b"".join(listener.fileno().to_bytes(4, sys.byteorder) for listener in listeners)
+    channel.sendmsg([b"!"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, handed)] if handed else [])
     channel.close()
     env = {name.removeprefix(INNER): value for name, value in os.environ.items() if name.startswith(INNER)}
     try:

@@ -39,7 +39,9 @@ _ETC = (
     *("maven/m2.conf", "maven/logging", "shells", "inputrc", "lsb-release", "magic*", "xml", "ImageMagick*"),
 )
 # What may lie in a toolchain's folder, or beside its `bin`, and is no part of it.
-_PRIVATE = re.compile(r"\.git|\.npmrc|\.netrc|(\.env|credentials)(\..*)?")
+_PRIVATE = re.compile(r"\.git|\.(npm|net|pypi|conda)rc|pip\.conf|(\.env|credentials)(\..*)?")
+# The global settings of npm and pip, under an installation or a version manager's folder.
+_PRIVATE_BELOW = ("etc/npmrc", "versions/node/*/etc/npmrc", "versions/*/pip.conf")
 _MEMORY_FOLDER_BYTES = 512 * MIB
 _MAX_LINKS = 1000
 
@@ -109,11 +111,22 @@ def _also_at(hidden: Collection[Path], read: Collection[Path]) -> Iterator[Path]
 
 
 def _private(read: Collection[Path]) -> Iterator[Path]:
-    for folder in {*read, *(path.parent for path in read if path.name == "bin")}:
+    for folder in {
+        *read,
+        *(path.parent for path in read if path.name == "bin"),
+        Path("/usr"),
+        Path("/usr/local"),
+    }:
         with suppress(OSError):
-            for name in filter(_PRIVATE.fullmatch, os.listdir(folder)):
-                if folder / name not in read and not (folder / name).is_symlink():
-                    yield folder / name
+            names = os.listdir(folder)
+            found = [folder / name for name in filter(_PRIVATE.fullmatch, names)]
+            found += [
+                path
+                for each in _PRIVATE_BELOW
+                if each.partition("/")[0] in names
+                for path in folder.glob(each)
+            ]
+            yield from (path for path in found if path not in read and not path.is_symlink())
 
 
 def _blank(path: Path) -> list[str]:

@@ -47,6 +47,17 @@ def private_network():
         yield
 
 
+@contextmanager
+def own_internet(block, own):
+    """A network with no way out, in which every address of `block` answers. Only `own` is an interface's."""
+    with _within():
+        with _routes() as routes:
+            _raise_link(routes, "lo", own, 32)
+            (index,) = routes.link_lookup(ifname="lo")
+            routes.route("add", dst=block, oif=index, type="local", table=255, scope="host")
+        yield
+
+
 class Machine:
     def __init__(self, number):
         self._name, self._near, self._far = f"veth{number}", f"10.77.{number}.1", f"10.77.{number}.2"

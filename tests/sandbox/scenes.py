@@ -4,7 +4,8 @@ import threading
 import zlib
 from contextlib import contextmanager, suppress
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import psutil
 
@@ -84,3 +85,33 @@ def sleepers(mark):
             if process.info["name"] == "sleep" and process.cmdline()[1:] == [str(mark)] and alive(process):
                 found.append(process)
     return found
+
+
+@contextmanager
+def listening(host="127.0.0.1"):
+    """A web server that keeps each request in `seen`. As a proxy it connects nowhere, and refuses numeric hosts."""
+    seen = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def answer(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+            seen.append(SimpleNamespace(line=f"{self.command} {self.path}", headers=self.headers, body=body))
+            self.send_response(403 if self.path[0].isdigit() else 200)
+            self.end_headers()
+            if self.command == "CONNECT":
+                self.close_connection = False
+            else:
+                self.wfile.write(b"a-package")
+
+        do_GET = do_POST = do_CONNECT = answer  # noqa: N815
+
+        def log_message(self, *_args):
+            """The test's output is no place for these."""
+
+    with ThreadingHTTPServer((host, 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        port = server.server_address[1]
+        try:
+            yield SimpleNamespace(seen=seen, port=port, host=f"{host}:{port}", url=f"http://{host}:{port}")
+        finally:
+            server.shutdown()
