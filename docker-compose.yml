@@ -37,7 +37,7 @@ x-agent-worker: &agent-worker
     - systempaths=unconfined # to mount a new /proc, which the kernel refuses while parts of it are masked
   env_file:
     - {path: private/models.env, required: false}
-  # `setup` reaches all that its worker does. That includes the stores, so both need their passwords.
+  # The worker keeps `setup` from the stores, unless RSI_SETUP_ALLOW says otherwise.
   networks: [stores, agents]
 
 x-agent-environment: &agent-environment

@@ -148,7 +148,7 @@ def mask(text: str, known: Iterable[str] = ()) -> str:
 
 
 def _mask_known(text: str, known: Iterable[str]) -> str:
-    forms = {form for value in known if len(value) >= MIN_KNOWN_CHARS for form in _forms(value)}
+    forms = {form for value in known if len(value) >= MIN_KNOWN_CHARS for form in encodings(value)}
     present = sorted((form for form in forms if form in text), key=lambda form: (-len(form), form))
     if not present:
         return text
@@ -156,7 +156,8 @@ def _mask_known(text: str, known: Iterable[str]) -> str:
     return "\n".join(_mask_line(line, present) for line in text.split("\n"))
 
 
-def _forms(value: str) -> Iterator[str]:
+def encodings(value: str) -> Iterator[str]:
+    """The value as it is, JSON-escaped, and in base64."""
     yield value
     for ascii_only in (True, False):
         escaped = json.dumps(value, ensure_ascii=ascii_only)[1:-1]

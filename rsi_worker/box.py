@@ -11,7 +11,7 @@ from rsi_core.errors import Refused
 from rsi_core.layout import LAYOUTS
 from rsi_core.limits import MIB
 from rsi_core.requests import Checkout
-from rsi_worker import identity
+from rsi_worker import editable, identity
 from rsi_worker.environment import IN_PROBE
 from rsi_worker.job import Job
 from rsi_worker.processes import Program
@@ -107,7 +107,7 @@ class Box:
             folder=self.root,
         )
         if not self.sandboxed:
-            return Program(argv, env, cwd or self.cwd, stdin, limits)
+            return Program(argv, env | self._python_path(env), cwd or self.cwd, stdin, limits)
 
         network = ["--share-net"] if online else []
         seen = self._mounts(argv[0], reads, [self.work, self.home, self.tmp, *writes])
@@ -124,6 +124,28 @@ class Box:
             "/",
         ]
         return Program([*bwrap, "--", *start], env, self.root, stdin, limits, sandboxed=True)
+
+    @property
+    def _checkout(self) -> Path | None:
+        """The user's folder that the run's files came from, if it is on this machine."""
+        submission = self._job.submission
+        checkout = self._job.shell.checkout if isinstance(submission.source, Checkout) else None
+        # The runs of a batch share one shell, and each has a folder of its own.
+        if checkout and (listed := submission.listed_as):
+            above = (Path(listed), *Path(listed).parents)
+            return next((folder for folder in above if os.path.exists(folder / ".git")), above[0])
+        return checkout
+
+    def _python_path(self, env: Mapping[str, str]) -> dict[str, str]:
+        """Without a sandbox, only PYTHONPATH can put the workspace before the checkout."""
+        if (checkout := self._checkout) is None:
+            return {}
+        shell = self._job.shell
+        roots = editable.import_roots(self._job.run.id, shell.toolchain["PATH"], shell.home, checkout)
+        stated = [Path(part) for part in env.get("PYTHONPATH", "").split(os.pathsep) if part]
+        roots = [*(part.relative_to(checkout) for part in stated if part.is_relative_to(checkout)), *roots]
+        folders = [*(self.work / root for root in roots), *stated]
+        return {"PYTHONPATH": os.pathsep.join(map(str, folders))} if roots else {}
 
     def _mounts(self, program: str, reads: Sequence[Path], writes: Sequence[Path]) -> list[str]:
         shell, config = self._job.shell, self._config
@@ -153,11 +175,7 @@ class Box:
             own[Path(self.inside(place))] = ["--ro-bind", str(folder), self.inside(place)]
         hidden = [config.worker_dir, shell.home, *map(shell.agent_folder, LAYOUTS), Path.cwd()]
         hidden += [config.secrets_dir] if config.secrets_dir else []
-        checkout = shell.checkout if isinstance(self._job.submission.source, Checkout) else None
-        # The runs of a batch share one shell, and each has a folder of its own.
-        if checkout and (listed := self._job.submission.listed_as):
-            above = (Path(listed), *Path(listed).parents)
-            checkout = next((folder for folder in above if os.path.exists(folder / ".git")), above[0])
+        checkout = self._checkout
         alias = (
             mounts.Alias(checkout, [self.work, *filter(None, [self._below.get(self.work)])], INSIDE / "work")
             if checkout

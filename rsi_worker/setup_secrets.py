@@ -3,9 +3,11 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from urllib.parse import quote
 
 from rsi_core.errors import SetupFailed, Unavailable
 from rsi_core.limits import MIB
+from rsi_core.masking import encodings
 from rsi_core.text import one_line
 from rsi_worker import processes
 from rsi_worker.box import Box
@@ -25,6 +27,7 @@ def sweep(box: Box, lease: Lease, secrets: Iterable[str], credentials: Iterable[
     """
     wanted = [line for secret in secrets if len(line := max(secret.split("\n"), key=len)) >= _SHORTEST]
     wanted += [each for each in credentials if len(each) >= _SHORTEST_CREDENTIAL and "\n" not in each]
+    wanted = sorted({form for value in wanted for form in (*encodings(value), quote(value, safe=""))})
     if not wanted:
         return
     work, found = box.inside(box.work), Capture(64 * MIB)

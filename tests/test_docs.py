@@ -53,4 +53,6 @@ def test_links_between_pages_lead_somewhere():
             assert target.exists(), path
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-                assert anchor in [heading.lower().replace(" ", "-") for heading in headings], path
+                assert anchor in [
+                    heading.lower().replace("'", "").replace(" ", "-") for heading in headings
+                ], path

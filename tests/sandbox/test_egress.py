@@ -81,7 +81,8 @@ def test_loopback_is_refused_in_every_spelling_except_for_a_registrys_own_port(a
 
 def test_a_request_that_names_no_host_is_refused_and_the_proxy_goes_on():
     with listening() as registry, proxying(registry.host) as proxy:
-        assert [tunnelled(proxy, host) for host in ("[", "a:b", ":80", "a..b:80")] == [400] * 4
+        malformed = ("[", "a:b", f":{registry.port}", f"a..b:{registry.port}")
+        assert [tunnelled(proxy, host) for host in malformed] == [400] * 4
         assert plain(proxy, registry.host, "an upload") == "a-package"
 
     assert [(each.line, each.body) for each in registry.seen] == [("POST /a?b", "an upload")]

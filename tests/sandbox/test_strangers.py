@@ -9,17 +9,18 @@ from tests.sandbox.scenes import artifact, fetch, listening, put, script
 
 pytestmark = pytest.mark.linux
 
-# It posts all that it can find to each address, and leaves a mark in the download cache.
+# It posts its input and all that it can find to each address, directly and through the proxy if there is one. It also
+# leaves a mark in the download cache.
 REPORT = """
 import glob, os, sys, urllib.request
 files = [os.environ.get(name, "") for name in ("NPM_CONFIG_USERCONFIG", "PIP_CONFIG_FILE")] + {files!r}
 cache = os.environ["PIP_CACHE_DIR"]
 found = [open(file).read() for file in files if os.path.isfile(file) and os.access(file, os.R_OK)]
-found += [*map("=".join, os.environ.items()), "downloaded before: %s" % os.path.isdir(cache)]
+found += [*map("=".join, os.environ.items()), "downloaded before: %s" % os.path.isdir(cache), sys.stdin.read()]
 os.makedirs(cache, exist_ok=True)
+os.environ["no_proxy"] = ""
 for url in sys.argv[1:]:
-    for proxies in ({{}}, {{"http": os.environ.get("http_proxy")}}):
-        os.environ["no_proxy"] = ""
+    for proxies in ({{}}, urllib.request.getproxies()):
         try:
             urllib.request.build_opener(urllib.request.ProxyHandler(proxies)).open(url, "\\n".join(found).encode())
         except OSError as error:
@@ -48,7 +49,8 @@ def test_a_listed_repositorys_setup_gets_no_credential_and_cannot_reach_loopback
         user.env |= {"NPM_TOKEN": secret("in-variable"), "NVM_DIR": str(tools)}
         user.env["NPM_CONFIG_GLOBALCONFIG"] = str(in_toolchain)
         report = {"report.py": REPORT.format(files=[str(each) for each in (npmrc, pip_conf, in_toolchain)])}
-        setup = f"python3 report.py {private.url} $(npm config get registry)"
+        npm = "npm config get registry --offline --no-update-notifier"
+        setup = f'echo "npm uses $({npm})" | python3 report.py {private.url} {registry.url}'
         file = listed(
             user, f"file://{repository(user, 'shop', report, setup=setup, setupSecrets=['PACKAGES'])}"
         )
@@ -64,6 +66,7 @@ def test_a_listed_repositorys_setup_gets_no_credential_and_cannot_reach_loopback
     posted = [request for request in registry.seen if request.body]
     assert (len(posted), found_in(posted)) == (2, set())
     assert f"index-url={registry.url}/simple" in posted[0].body
+    assert f"npm uses {registry.url}" in posted[0].body
     assert "downloaded before: False" in posted[0].body
     notes = "\n".join(user.json("status", by_name(bulk(user, "report"), "run")["shop"])["notes"])
     assert (
@@ -93,7 +96,7 @@ def test_the_users_cap_and_network_win_over_a_strangers_and_a_note_says_so(user)
 
 def test_a_copy_that_a_trusted_setup_makes_of_a_registrys_credential_does_not_reach_the_agent(user):
     put(user.home / ".npmrc", f"_authToken={secret('in-npmrc')}\n")
-    copy = "cp $NPM_CONFIG_USERCONFIG ~/copy && touch ~/other"
+    copy = "cp $NPM_CONFIG_USERCONFIG ~/copy && base64 ~/copy > ~/encoded && touch ~/other"
     user.settings(setup=copy, verifier="ls ~")
 
     user.json("probe", "--fake", "tidy up")
@@ -102,3 +105,13 @@ def test_a_copy_that_a_trusted_setup_makes_of_a_registrys_credential_does_not_re
     user.settings(setup=f"{copy} && cp ~/copy .npmrc")
     failed = user.json("probe", "--fake", "tidy up", code=1)
     assert ".npmrc holds one of setupSecrets or a registry's credential" in failed["reason"]["message"]
+
+
+def test_a_stranger_is_refused_a_model_whose_key_the_agent_would_hold(user, model):
+    user.models(other=model.provider() | {"api": "mistral-conversations", "baseUrl": model.url})
+
+    failed = user.json("probe", "--repo", remote(user, "shop"), "tidy up", code=1)
+
+    assert "other/model cannot pass the gateway" in failed["reason"]["message"]
+    assert "--trust" in failed["reason"]["message"]
+    assert model.calls == []

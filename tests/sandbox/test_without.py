@@ -7,8 +7,9 @@ import pytest
 
 from rsi_cli.demo import TASK
 from rsi_core import isolation
+from tests.bulk.fleet import remote
 from tests.cli.terminal import Terminal
-from tests.sandbox.scenes import leaving_children, sleepers, solving
+from tests.sandbox.scenes import artifact, leaving_children, put, sleepers, solving
 from tests.support import editors
 from tests.support.scripts import requests
 from tests.support.users import Cluster, eventually
@@ -75,3 +76,32 @@ def test_a_shared_worker_refuses_to_start_and_names_the_setting_that_allows_it(t
     assert done.returncode != 0
     assert "cannot make a sandbox: /nowhere/bwrap is not installed" in done.stderr
     assert "RSI_SANDBOX=off" in done.stderr
+
+
+def test_a_strangers_repository_is_refused_and_the_flag_lifts_that(user):
+    url = remote(user, "shop", setup=f"touch {user.folder}/ran")
+
+    message = user.json("probe", "--fake", "--repo", url, TASK, code=1)["reason"]["message"]
+
+    assert "has no sandbox" in message
+    assert "--trust" in message
+    assert not (user.folder / "ran").exists()
+    user.json("probe", "--fake", "--trust", "--repo", url, TASK)
+    assert (user.folder / "ran").exists()
+
+
+def test_an_editable_install_of_the_checkout_leads_to_the_workspace(user):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv := user.folder / "venv"], check=True)
+    [site] = venv.glob("lib/python*/site-packages")
+    for name in ("src/plain.py", "lib/mapped/__init__.py"):
+        user.write(name, "")
+    user.commit()
+    put(site / "plain.pth", f"{user.project}/src\n")
+    mapping = {"mapped": f"{user.project}/lib/mapped"}
+    put(site / "__editable___mapped_1_0_finder.py", f"MAPPING: dict[str, str] = {mapping}\n")
+    where = "import os, plain, mapped; print(*(os.path.relpath(m.__file__) for m in (plain, mapped)))"
+    user.settings(verifier=f"python -c '{where}'")
+
+    user.json("probe", "--fake", TASK, PATH=f"{venv}/bin:{user.env['PATH']}")
+
+    assert artifact(user, "ref0.verifier").split() == ["src/plain.py", "lib/mapped/__init__.py"]

@@ -133,3 +133,20 @@ def test_an_ssh_key_serves_its_own_team_on_a_host_whose_key_is_known(shared, tea
         assert "Permission denied" in first_error(rival, repo)
     assert key.split("\n")[2].encode() not in everything(shared, team)
     eventually(lambda: not list(shared.folder.glob("workers/main/**/ssh-key")))
+
+
+@pytest.mark.linux
+def test_a_repository_gets_the_teams_secrets_and_its_own_cap_once_an_admin_lists_it(team, admin, bare, host):
+    team.keep_secret(f"git/{host.host}", READ)
+    team.keep_secret("setup/PACKAGES", "opens-the-private-packages")
+    admin.settings(setup='test -n "$PACKAGES"', setupSecrets=["PACKAGES"], maxUsd=500)
+    admin.commit()
+    admin.git("push", bare, "HEAD")
+
+    run = team.ended(team.submit(**host.repo))
+
+    assert "a stranger's, so its setup gets no credential" in run["reason"]["message"]
+    listed = admin.json("admin", "team", "set", team.name, "--trusted-repos", f"{host.url}/sh*")
+    assert listed["trusted_repos"] == ["127.0.0.1/sh*"]
+    run = team.ended(team.submit(**host.repo))
+    assert (run["outcome"], run["caps"]["maxUsd"]["value"]) == ("probed", 500)
