@@ -70,7 +70,7 @@ def edit(mission: str) -> str:
         return LESSON.format(task[1] if task else "any task")
     number = rules(Path("surface")).count("Fake rule") + 1
     # The mission's example of a reply says where this host keeps its rules and its skills.
-    rules_file = re.findall(r'^<append path="(.+)">\n…$', mission, re.M)[-1]
+    rules_file = re.findall(r'^<append path="(.+)">\n.*…$', mission, re.M)[-1]
     skills = re.findall(r"A skill is a folder in `(.+?)/`", mission)[-1]
     rule = f'<append path="{rules_file}">\nFake rule {number}: follow the {CHECKLIST}.\n</append>'
     skill, has_skill = SKILL.format(skills=skills), Path("surface", skills, CHECKLIST).exists()
