@@ -12,16 +12,18 @@ from pathspec import GitIgnoreSpec
 
 from rsi_cli import git, model_choice
 from rsi_cli.client import Client
+from rsi_cli.files import Files
 from rsi_cli.project import Project
 from rsi_core import snapshot
 from rsi_core.errors import DirtyTree, UsageError
-from rsi_core.folder import GENERATED, STAGED_SUFFIX, is_private, read_surface, real_paths
+from rsi_core.folder import STAGED_SUFFIX, is_private, read_surface, real_paths
 from rsi_core.layout import LAYOUTS, HostName, is_suite
 from rsi_core.requests import Checkout
 from rsi_core.settings import Settings
 from rsi_core.surface import Surface
 from rsi_core.text import one_line
 from rsi_core.trials.withheld import checks_of_default_suites
+from rsi_git.tree import is_within
 
 
 def surface_of(project: Project, host: HostName | None = None) -> Surface:
@@ -72,6 +74,10 @@ def _included(project: Project, settings: Settings) -> Callable[[str], bool]:
     return lambda path: path.startswith(prefix) and patterns.match_file(path.removeprefix(prefix))
 
 
+def files_of(project: Project, settings: Settings) -> Files:
+    return Files(project, _included(project, settings) if settings.include else None)
+
+
 def real_suite(project: Project) -> str:
     """Where the default suite's bytes lie, from the repository's root."""
     return os.path.relpath(os.path.realpath(project.folder / project.layout.suite), project.root)
@@ -81,29 +87,28 @@ def from_root(project: Project, path: str) -> str:
     return posixpath.normpath(posixpath.join(project.subdir, path))
 
 
-def is_within(path: str, top: str) -> bool:
-    return path == top or path.startswith(f"{top}/")
-
-
 def upload(
     client: Client, project: Project, surface: Surface, settings: Settings, without: Collection[str] = ()
 ) -> Checkout:
     """Send what the cluster does not have yet. The surface travels apart, so an adoption changes no snapshot."""
-    paths, warnings = listed(project, settings)
-    paths |= {from_root(project, path) for path in (surface.layout.settings, *surface.links)}
+    files = files_of(project, settings)
+    files.require_harness_on_disk(surface)
+    paths = files.working_tree.files().keys() - {real_suite(project)}
+    own = {from_root(project, path) for path in (surface.layout.settings, *surface.links)}
+    paths |= own
     library = from_root(project, settings.library_dir)
     suites = {*paths, *(from_root(project, layout.suite) for layout in LAYOUTS.values())}
     paths -= {*real_paths(surface, project.subdir), *without}
     paths = {path for path in paths if not is_suite(path) and not is_within(path, library)}
-    with tempfile.TemporaryFile() as archive:
-        warnings += snapshot.pack(project.root, paths, archive, hidden_edits(project))
-        archive_sha = send(client, archive)
+    with files.written(files.working_tree, paths) as (folder, warnings):
+        files.add_from_disk(folder, paths & own)
+        archive_sha, leaving = send_files(client, folder, paths)
     return Checkout(
         subdir=project.subdir,
         snapshot=archive_sha,
         surface=upload_surface(client, surface),
         commit=git.ask(project.root, "rev-parse", "--verify", "--quiet", "HEAD") if project.in_git else None,
-        warnings=warnings + snapshot.lfs_warnings(project.root, paths),
+        warnings=files.working_tree.left_out() + warnings + leaving,
         location=project.location,
         hidden_checks=checks_of_default_suites(project.root, suites),
         choice=model_choice.of(project),
@@ -128,44 +133,15 @@ def upload_surface(client: Client, surface: Surface) -> str:
     return send(client, io.BytesIO(surface.model_dump_json().encode()))
 
 
+def send_files(client: Client, folder: Path, paths: Collection[str]) -> tuple[str, list[str]]:
+    """The archive's name, and warnings."""
+    with tempfile.TemporaryFile() as archive:
+        warnings = snapshot.pack(folder, paths, archive)
+        return send(client, archive), warnings
+
+
 def send(client: Client, content: IO[bytes]) -> str:
     sha = snapshot.sha_of(content)
     if not client.get(f"/blobs/{sha}/presence")["present"]:
         client.put(f"/blobs/{sha}", content)
     return sha
-
-
-def listed(project: Project, settings: Settings) -> tuple[set[str], list[str]]:
-    """The files that git tracks or would track, less secrets, and those that `include` names."""
-    root = project.root
-    if not project.in_git and Path.home().resolve().is_relative_to(root):
-        raise UsageError(f"{root} is not a project. Go into the folder of one first.")
-    with tempfile.TemporaryDirectory() as empty:
-        place = []
-        if not project.in_git:
-            # An empty repository elsewhere lets git apply the folder's ignore files.
-            git.read(Path(empty), "init", "--bare", "--template=")
-            place = [f"--git-dir={empty}", f"--work-tree={root}"]
-
-        def ls(*options: str) -> list[str]:
-            return git.records(root, *place, "ls-files", *options)
-
-        others = ls("--others", "--exclude-standard", *(f"--exclude={name}" for name in GENERATED))
-        paths = {*ls("--cached", "--recurse-submodules"), *(path for path in others if not is_private(path))}
-        if settings.include:
-            paths |= set(filter(_included(project, settings), ls("--others")))
-    paths.discard(real_suite(project))
-    # Git lists a submodule that is not checked out, or a repository within this one, as its folder alone.
-    hollow = sorted(path for path in paths if (root / path).is_dir() and not (root / path).is_symlink())
-    warning = (
-        f"probes will not have these submodules or nested repositories: {one_line(', '.join(hollow), 300)}"
-    )
-    return paths - set(hollow), [warning] if hollow else []
-
-
-def hidden_edits(project: Project) -> dict[str, bytes]:
-    """The committed bytes of files whose edits git was told to overlook, which often hold local secrets."""
-    records = git.records(project.root, "ls-files", "-v") if project.in_git else []
-    hidden = [record[2:] for record in records if record[0] == "S" or record[0].islower()]
-    present = [path for path in hidden if (project.root / path).is_file()]
-    return {path: git.read(project.root, "cat-file", "--filters", f":0:{path}") for path in present}

@@ -2,12 +2,10 @@
 
 import os
 import subprocess
-import tempfile
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from rsi_core.errors import MissingProgram, UsageError
+from rsi_git.repository import command_of
 
 
 def _run(folder: Path, *args: str, stdin: bytes = b"", **env: str) -> subprocess.CompletedProcess[bytes]:
@@ -26,7 +24,7 @@ def _run(folder: Path, *args: str, stdin: bytes = b"", **env: str) -> subprocess
 def read(folder: Path, *args: str, stdin: bytes = b"", **env: str) -> bytes:
     done = _run(folder, *args, stdin=stdin, **env)
     if done.returncode:
-        raise UsageError(f"git {args[0]} failed in {folder}: {os.fsdecode(done.stderr).strip()}")
+        raise UsageError(f"git {command_of(args)} failed in {folder}: {os.fsdecode(done.stderr).strip()}")
     return done.stdout
 
 
@@ -62,14 +60,6 @@ def files_of(root: Path, commit: str) -> set[str]:
     return {path for about, _, path in entries if " blob " in about}
 
 
-@contextmanager
-def exported(root: Path, commit: str, paths: Collection[str]) -> Iterator[Path]:
-    """A temporary folder with some of a commit's files. The checkout and its index stay as they are."""
-    with tempfile.TemporaryDirectory(prefix="rsi-") as name:
-        (folder := Path(name).resolve() / "files").mkdir()
-        index = {"GIT_INDEX_FILE": f"{name}/index"}
-        whole = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false")
-        read(root, *whole, "read-tree", commit, stdin=b"", **index)
-        listed = b"".join(os.fsencode(path) + b"\0" for path in paths)
-        read(root, *whole, "checkout-index", f"--prefix={folder}/", "-z", "--stdin", stdin=listed, **index)
-        yield folder
+def folder(work_tree: Path, option: str) -> Path:
+    """One of git's own folders, such as `--git-dir`."""
+    return (work_tree / os.fsdecode(read(work_tree, "rev-parse", option)).removesuffix("\n")).resolve()

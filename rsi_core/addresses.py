@@ -31,6 +31,10 @@ class Address:
     host: str
 
     @property
+    def port(self) -> str:
+        return self.host.partition(":")[2] or _DEFAULT_PORTS[self.scheme]
+
+    @property
     def permit(self) -> str:
         """What an admin must list for it. Plain HTTP shows a credential to the network, so it is named apart."""
         return f"http://{self.host}" if self.scheme == "http" else self.host
@@ -44,18 +48,25 @@ def check_host(entry: str) -> str:
     return host
 
 
-def allowed(url: str, hosts: Collection[str]) -> Address:
-    """Raises Forbidden unless `url` is a repository on one of `hosts`."""
+def parse(url: str) -> Address | None:
+    """None unless `url` is spelt plainly."""
     found = next((match.groupdict() for form in _FORMS if (match := form.fullmatch(url))), None)
     if found is None:
+        return None
+    scheme, port = found.get("scheme", "ssh"), found.get("port")
+    return Address(
+        scheme, found["host"].lower() + ("" if port in (None, _DEFAULT_PORTS[scheme]) else f":{port}")
+    )
+
+
+def allowed(url: str, hosts: Collection[str]) -> Address:
+    """Raises Forbidden unless `url` is a repository on one of `hosts`."""
+    if (address := parse(url)) is None:
         raise Forbidden(
             f"A shared cluster takes a repository only as https://host/path, ssh://host/path or user@host:path, "
             f"and not as {url}. To probe a folder, go into it and leave --repo out."
         )
-    scheme, port = found.get("scheme", "ssh"), found.get("port")
-    own_port = port in (None, _DEFAULT_PORTS[scheme])
-    address = Address(scheme, found["host"].lower() + ("" if own_port else f":{port}"))
-    spelt_out = own_port and f"{address.permit}:{_DEFAULT_PORTS[scheme]}" in hosts
+    spelt_out = ":" not in address.host and f"{address.permit}:{address.port}" in hosts
     if address.permit not in hosts and not spelt_out:
         raise Forbidden(
             f"Your team may not use the git host {address.permit}. "

@@ -2,8 +2,8 @@
 
 import gzip
 import hashlib
-import io
 import os
+import posixpath
 import shutil
 import stat
 import tarfile
@@ -37,10 +37,15 @@ def inside(root: Path, path: Path) -> Path | None:
     return real if real.is_relative_to(os.path.realpath(root)) else None
 
 
-def pack(root: Path, paths: Iterable[str], out: IO[bytes], pinned: Mapping[str, bytes]) -> list[str]:
-    """Archive the files and links at `paths`, taking `pinned` bytes over live ones. Returns warnings."""
-    found = {path: (root / path).lstat() for path in sorted(set(paths)) if _is_reachable(root, path)}
-    _check_size({path: info.st_size for path, info in found.items()})
+def leaves(link: str, text: str) -> bool:
+    """Whether the link at a path of the project spells its target by way of a folder outside the project."""
+    return posixpath.normpath(posixpath.join(posixpath.dirname(link), text)).split("/")[0] in ("", "..")
+
+
+def pack(root: Path, paths: Iterable[str], out: IO[bytes]) -> list[str]:
+    """Archive the files and links at `paths`. Returns warnings."""
+    found = {path: (root / path).lstat() for path in sorted(set(paths)) if is_reachable(root, path)}
+    check_size({path: info.st_size for path, info in found.items()})
     leaving = []
     with (
         gzip.GzipFile("", "wb", 1, out, mtime=0) as compressed,
@@ -54,12 +59,9 @@ def pack(root: Path, paths: Iterable[str], out: IO[bytes], pinned: Mapping[str, 
                     leaving.append(path)
                     continue
                 entry.type, entry.linkname = tarfile.SYMTYPE, os.readlink(source)
-                if os.path.isabs(entry.linkname):
+                if leaves(path, entry.linkname):
                     entry.linkname = os.path.relpath(target, source.parent)
                 archive.addfile(entry)
-            elif path in pinned:
-                entry.size = len(pinned[path])
-                archive.addfile(entry, io.BytesIO(pinned[path]))
             elif stat.S_ISREG(info.st_mode):
                 entry.size = info.st_size
                 with source.open("rb") as content:
@@ -92,13 +94,13 @@ def unpack(source: IO[bytes], folder: Path) -> None:
         target.symlink_to(destination)
 
 
-def _is_reachable(root: Path, path: str) -> bool:
+def is_reachable(root: Path, path: str) -> bool:
     """Git may list a file that was deleted, or whose folder has become a link."""
     parent = (root / path).parent
     return os.path.lexists(root / path) and os.path.realpath(parent) == str(parent)
 
 
-def _check_size(sizes: Mapping[str, int]) -> None:
+def check_size(sizes: Mapping[str, int]) -> None:
     total = sum(sizes.values())
     if total <= MAX_SNAPSHOT_BYTES and len(sizes) <= MAX_SNAPSHOT_FILES:
         return
@@ -111,12 +113,3 @@ def _check_size(sizes: Mapping[str, int]) -> None:
         f"{MAX_SNAPSHOT_FILES:,} files or {MAX_SNAPSHOT_BYTES // MIB:,} MiB. The largest: {largest}. "
         "Have git ignore what the agent does not need."
     )
-
-
-def lfs_warnings(root: Path, paths: Iterable[str]) -> list[str]:
-    def is_pointer(path: Path) -> bool:
-        small = path.is_file() and not path.is_symlink() and 120 < path.stat().st_size < 160
-        return small and path.read_bytes().startswith(b"version https://git-lfs.github.com/spec/")
-
-    pointers = ", ".join(sorted(path for path in paths if is_pointer(root / path)))
-    return [f"probes get Git LFS pointers in place of {one_line(pointers, 300)}"] if pointers else []

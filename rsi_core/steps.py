@@ -14,7 +14,7 @@ from rsi_core.replies import Lesson
 from rsi_core.requests import HiddenChecks
 from rsi_core.sessions.records import Aim
 from rsi_core.settings import Resolved
-from rsi_core.trials.views import Soundness
+from rsi_core.trials.views import ChangedFile, Soundness
 from rsi_core.views import Check, ProbeStatus, Review, TryoutView
 
 StepKind = Literal[
@@ -236,6 +236,7 @@ class Arranged(Record):
     tasks: dict[int, str]
     left_out: list[str]
     surfaces: tuple[str, str]
+    changes: list[ChangedFile] = []
 
 
 class Loaded(Record):

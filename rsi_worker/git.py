@@ -8,6 +8,7 @@ from pathlib import Path
 from rsi_core.errors import MissingProgram, Unavailable
 from rsi_core.limits import MIB
 from rsi_core.text import window
+from rsi_git.repository import command_of
 from rsi_worker import processes, scratch
 from rsi_worker.lease import Lease
 from rsi_worker.processes import Capture, Program
@@ -52,7 +53,7 @@ class Git:
         if ended.exit_code == 127:
             raise MissingProgram(f"The worker cannot run git ({said}). Install it, or put it on PATH.")
         scratch.require_space(said)
-        raise GitFailed(f"git {args[0]} failed: {said}", ended.exit_code)
+        raise GitFailed(f"git {command_of(args)} failed: {said}", ended.exit_code)
 
     def line(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
         return os.fsdecode(self(*args, stdin=stdin, env=env)).strip()

@@ -1,11 +1,16 @@
-"""The environment in which git may reach a run's remote."""
+"""The environment in which git may reach a run's remote, its submodules and its LFS server."""
 
 import base64
 import os
 import shlex
+import socket
+from collections.abc import Mapping
+from ipaddress import ip_address
 
-from rsi_core import addresses
-from rsi_core.errors import SettingsError
+from rsi_core import addresses, trust
+from rsi_core.addresses import Address
+from rsi_core.errors import Forbidden, SettingsError, Unavailable
+from rsi_git.access import Access
 from rsi_worker import team_secrets
 from rsi_worker.job import Job
 
@@ -13,23 +18,37 @@ from rsi_worker.job import Job
 _LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 
 
-def environment(job: Job, url: str) -> dict[str, str]:
-    """The user's own git login on the local cluster. On a shared one, the team's credential and no other."""
-    if job.config.local:
-        own = {key: value for key, value in job.shell.variables.items() if key not in _LOCATING}
-        return own | {"GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file"}
+def environment(job: Job, access: Access, values: Mapping[str, str]) -> dict[str, str]:
+    """The user's own git login on the local cluster. On a shared one, the team's credential and no other.
 
-    address = addresses.allowed(url, job.claim.team.git_hosts)
-    secret = team_secrets.for_git(job, address.host)
+    `values` are further settings for git.
+    """
+    settings = dict(values)
+    if job.config.local and access.login:
+        own = {key: value for key, value in job.shell.variables.items() if key not in _LOCATING}
+        if not access.own_host:
+            # This drops a header that the user's settings send to every host.
+            settings["http.extraHeader"] = ""
+        return _with(own | {"GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file"}, settings)
+
+    if job.config.local:
+        address = addresses.parse(access.url)
+        assert address is not None
+        if not access.own_host:
+            settings["http.curloptResolve"] = _public(address)
+    else:
+        address = addresses.allowed(access.url, job.claim.team.git_hosts)
+    secret = team_secrets.for_git(job, address.host) if access.login else None
     is_key = secret is not None and team_secrets.is_key(secret)
     if secret and is_key != (address.scheme == "ssh"):
         has, form = ("an SSH key", "user@host:path") if is_key else ("a token", "https://host/path")
         raise SettingsError(f"Your team has {has} for {address.host}, so write the address as {form}.")
     # A redirect could lead to a host that was not allowed.
-    settings = {"http.followRedirects": "false"}
+    settings["http.followRedirects"] = "false"
     if secret and not is_key:
         login = base64.b64encode((secret if ":" in secret else f"x-access-token:{secret}").encode()).decode()
-        settings["http.extraHeader"] = f"Authorization: Basic {login}"
+        # Git LFS downloads from other hosts too, which must not get the header.
+        settings[f"http.{address.scheme}://{address.host}/.extraHeader"] = f"Authorization: Basic {login}"
         job.secrets.append(login)
     env = {
         **job.shell.toolchain,
@@ -37,15 +56,31 @@ def environment(job: Job, url: str) -> dict[str, str]:
         "HOME": os.devnull,
         "GIT_CONFIG_NOSYSTEM": "1",
         "GIT_ALLOW_PROTOCOL": address.scheme,
-        "GIT_SSH_COMMAND": _ssh(job, secret if is_key else None),
-        "GIT_CONFIG_COUNT": str(len(settings)),
+        "GIT_SSH_COMMAND": _ssh(job, address.host, secret if is_key else None),
     }
-    for number, (key, value) in enumerate(settings.items()):
+    return _with(env, settings)
+
+
+def _with(env: dict[str, str], settings: Mapping[str, str]) -> dict[str, str]:
+    first = int(env.get("GIT_CONFIG_COUNT") or 0)
+    for number, (key, value) in enumerate(settings.items(), first):
         env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-    return env
+    return env | {"GIT_CONFIG_COUNT": str(first + len(settings))}
 
 
-def _ssh(job: Job, key: str | None) -> str:
+def _public(address: Address) -> str:
+    """The host's addresses in the form that pins git to them, so that a second look-up cannot give others."""
+    name = address.host.partition(":")[0]
+    try:
+        found = {ip_address(each[4][0]) for each in socket.getaddrinfo(name, None, type=socket.SOCK_STREAM)}
+    except (OSError, UnicodeError) as error:
+        raise Unavailable(f"The host {name} cannot be found: {error}.") from None
+    if not all((getattr(ip, "ipv4_mapped", None) or ip).is_global for ip in found):
+        raise Forbidden(f"{name} is not a public host. {trust.REMEDY}")
+    return f"{name}:{address.port}:{','.join(f'[{ip}]' if ip.version == 6 else str(ip) for ip in found)}"
+
+
+def _ssh(job: Job, host: str, key: str | None) -> str:
     """ssh finds the worker's own keys and settings whatever HOME is, so each is turned off by name."""
     options = ["BatchMode=yes", "IdentitiesOnly=yes", "IdentityAgent=none", "StrictHostKeyChecking=yes"]
     known = job.config.secrets_dir / "known_hosts" if job.config.secrets_dir else os.devnull
@@ -53,7 +88,8 @@ def _ssh(job: Job, key: str | None) -> str:
     if key is None:
         options.append("PubkeyAuthentication=no")
     else:
-        file = job.folder / "ssh-key"
+        file = job.folder / "ssh" / host / "ssh-key"
+        file.parent.mkdir(parents=True, exist_ok=True)
         file.touch(mode=0o600)
         # ssh refuses a key that was pasted with an indent or with blanks at the ends of its lines.
         file.write_text("".join(f"{line.strip()}\n" for line in key.splitlines()))

@@ -11,18 +11,35 @@ from rsi_core.errors import EmptyRepository, Refused, Unavailable, UsageError
 from rsi_core.folder import read_surface
 from rsi_core.layout import HostName
 from rsi_core.requests import Remote
-from rsi_core.surface import Surface
-from rsi_worker import cache, git_login
-from rsi_worker.git import RAW_ATTRIBUTES, Git, GitFailed
+from rsi_core.surface import Change, Surface
+from rsi_git import harness, storing
+from rsi_git.submodules import BRANCHES_AND_TAGS
+from rsi_git.tree import Tree
+from rsi_worker import cache
+from rsi_worker.git import Git, GitFailed
 from rsi_worker.job import Job
+from rsi_worker.remote_repository import RemoteRepository
+
+
+@dataclass(frozen=True)
+class Export:
+    """A new folder with all of a commit's files."""
+
+    folder: Path
+    paths: set[str]
+    notes: list[str]
 
 
 @dataclass(frozen=True)
 class Mirror:
-    git: Git
+    repository: RemoteRepository
     url: str
     scratch: Path
     host: HostName
+
+    @property
+    def git(self) -> Git:
+        return self.repository.git
 
     def resolve(self, ref: str | None) -> tuple[str, str]:
         """The commit that `ref` names, and the branch that an adoption would aim at."""
@@ -50,15 +67,20 @@ class Mirror:
             return commit
         raise Refused(f"{self.url} no longer has the branch {branch}.")
 
-    def export(self, commit: str) -> Path:
-        """A new folder with the commit's files."""
-        folder = Path(tempfile.mkdtemp(dir=self.scratch))
-        place = {"GIT_WORK_TREE": str(folder), "GIT_INDEX_FILE": f"{folder}.index"}
-        self.git("read-tree", "--reset", "-u", commit, env=place)
-        return folder
+    def export(self, commit: str) -> Export:
+        tree, folder = Tree.of_commit(self.repository, commit), Path(tempfile.mkdtemp(dir=self.scratch))
+        notes = tree.write(folder, paths := set(tree.files()))
+        return Export(folder, paths, tree.left_out() + notes)
 
     def surface(self, commit: str) -> Surface:
-        return read_surface(self.export(commit), "", self.host)
+        """As a clone of the commit has it on disk."""
+        folder = harness.write(Tree.of_commit(self.repository, commit), self.scratch, "", self.host)
+        return read_surface(folder, "", self.host)
+
+    def store(self, change: Change, parent: str) -> str:
+        """Store a change's new bytes as a commit on top of `parent` must hold them. Returns the blob's name."""
+        with tempfile.TemporaryDirectory(dir=self.scratch) as scratch:
+            return storing.store(self.git, parent, change, Path(scratch))
 
 
 @contextmanager
@@ -67,32 +89,18 @@ def fetched(job: Job) -> Iterator[Mirror]:
     source = job.submission.source
     assert isinstance(source, Remote)
     projects.check_address(source.url, source.ref)
-    entry = cache.entry(job, "mirror", source.url)
-    folder = entry / "git"
-    place = {"GIT_DIR": str(folder), "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
-    env = git_login.environment(job, source.url) | place
-    git = Git.at(job.lease, job.folder, env)
+    entry = cache.entry(job, "remote", source.url)
+    repository = RemoteRepository.of_run(job, source.url, entry)
+    git = repository.git
     with cache.exclusively(job, entry):
-        # Nothing else works here, so these were left by a git that was killed.
-        for stale in [*folder.glob("*.lock"), *folder.glob("refs/**/*.lock")]:
-            stale.unlink()
-        if not (folder / "info/attributes").exists():
+        if not repository.prepare():
             git("init", "--bare", "--template=")
-            (folder / "info").mkdir(exist_ok=True)
-            (folder / "info/attributes").write_text(RAW_ATTRIBUTES)
         try:
             with job.lease.off_the_clock():
-                git(
-                    "fetch",
-                    "--prune",
-                    "--",
-                    source.url,
-                    "+refs/heads/*:refs/heads/*",
-                    "+refs/tags/*:refs/tags/*",
-                )
+                git("fetch", "--prune", "--", source.url, *BRANCHES_AND_TAGS)
         except GitFailed as error:
             login = (
                 "your git login" if job.config.local else "your team's credential; no redirect is followed"
             )
             raise Unavailable(f"Cannot fetch {source.url}. Check the address and {login}. {error}") from None
-        yield Mirror(git, source.url, job.folder, job.run.host)
+        yield Mirror(repository, source.url, job.folder, job.run.host)

@@ -28,7 +28,7 @@ def push(
         mode, blob = "0", "0" * len(parent)
         if file := change.after:
             mode = "100755" if file.executable else "100644"
-            blob = git.line("hash-object", "-w", "--no-filters", "--stdin", stdin=file.data)
+            blob = remote.store(change, parent)
         entries.append(f"{mode} {blob}\t{posixpath.normpath(change.real)}\0")
     git("read-tree", parent, env=index)
     git("update-index", "-z", "--index-info", stdin="".join(entries).encode(), env=index)

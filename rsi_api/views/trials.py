@@ -38,6 +38,7 @@ def trial_view(session: Session, run: Run, results: Mapping[str, Result]) -> Tri
         suite=arranged.suite,
         left_out=arranged.left_out,
         surfaces=arranged.surfaces,
+        changes=arranged.changes,
         pass_rate=means(lambda name: probes[name].status == "passed"),
         usd=means(lambda name: spent.get(name, (0, 0))[0]),
         tokens=means(lambda name: spent.get(name, (0, 0))[1]),

@@ -16,7 +16,7 @@ from markupsafe import Markup
 from rsi_api.web import diff, pictures, words
 from rsi_core import projects, text
 from rsi_core.forecast import wording as forecasts
-from rsi_core.trials import wording
+from rsi_core.trials import changes, wording
 
 T = TypeVar("T")
 
@@ -40,6 +40,7 @@ _templates.globals |= {"forecasts": forecasts, "pictures": pictures, "wording": 
 _templates.filters |= {
     "ago": words.ago,
     "cd": words.cd,
+    "changed_rows": changes.rows,
     "counted": text.count,
     "diff_files": diff.files,
     "dollars": text.dollars,

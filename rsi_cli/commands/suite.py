@@ -9,14 +9,15 @@ from typing import Any
 
 import click
 
-from rsi_cli import checkout, following, git, layers, lookup, output, project
+from rsi_cli import following, git, layers, lookup, output, project
 from rsi_cli.client import Client
 from rsi_cli.commands import options
+from rsi_cli.files import Files
 from rsi_cli.output import json_option, say
 from rsi_cli.render.run import show_vetted
 from rsi_cli.submitting import Request, submit
 from rsi_cli.suites import mining
-from rsi_cli.suites.packing import Packer, place, surface_at
+from rsi_cli.suites.packing import Packer, place
 from rsi_core.errors import UsageError
 from rsi_core.limits import MAX_SUITE_TASKS
 from rsi_core.requests import Vetting
@@ -76,9 +77,8 @@ def mine(
             f"in at most {mining.MAX_FILES} files. In a shallow clone, run `git fetch --unshallow`."
         )
     mining.addition(file, tasks)
-    run = _vet(
-        Packer(here, file, tasks), f"mine {count(len(tasks), 'commit')}", repeats, rewrite, flags, force=True
-    )
+    packer = Packer(here, file, tasks, skipping=True)
+    run = _vet(packer, f"mine {count(len(tasks), 'commit')}", repeats, rewrite, flags, force=True)
     cut_short = run["outcome"] in UNFINISHED
     sound = {each["id"]: each["prompt"] for each in run["vetted"] if each["status"] == "sound"}
     # A commit whose rewriting never came is left for the next time, since its message may give the fix away.
@@ -90,10 +90,14 @@ def mine(
     if kept:
         mining.append(file, kept)
     said = f"Kept {len(kept)} of {count(len(tasks), 'commit')}. {file} has {count(len(old) + len(kept), 'task')}."
+    if skipped := packer.skipped:
+        said += (
+            f" The files of {count(len(skipped), 'commit')} could not be had. {next(iter(skipped.values()))}"
+        )
     if rewrite and (plain := sum(not sound[task.id] for task in kept)):
         said += f" For {plain} of them, the prompt is still the commit's message."
     next_command = _trial_command(suite) if kept and not cut_short else f"rsi show {run['run']}"
-    _conclude(run, file, said, next_command, kept=len(kept))
+    _conclude(run, file, said, next_command, kept=len(kept), skipped=skipped)
 
 
 @suite.command()
@@ -123,7 +127,8 @@ def _trial_command(suite: Path | None) -> str:
         if latest["outcome"] == "pending" and latest["selected"]:
             return f"rsi trial{named} --run {latest['run']}"
     with suppress(UsageError):
-        if surface_at(here, "HEAD").sha != checkout.surface_of(here).sha:
+        committed, today = Files(here).harnesses("HEAD")
+        if committed.sha != today.sha:
             return f"rsi trial{named} --against HEAD"
     return f'rsi start --trial{named} "<task>"'
 
@@ -131,14 +136,20 @@ def _trial_command(suite: Path | None) -> str:
 def _vet(
     packer: Packer, task: str, repeats: int, rewrite: bool, flags: dict[str, Any], force: bool
 ) -> RunView:
-    vetting = Vetting(tasks=len(packer.tasks), repeats=repeats, rewrite=rewrite)
+    def extras(client: Client) -> dict[str, object]:
+        packed = packer.upload(client, solutions=True)
+        return {
+            "suite": packed,
+            "vetting": Vetting(tasks=len(packer.tasks), repeats=repeats, rewrite=rewrite),
+        }
+
     request = Request(
         "suite",
         task,
         flags,
         force=force or not packer.uses_working_tree,
         calls_no_model=not rewrite,
-        extras=lambda client: {"suite": packer.upload(client, solutions=True), "vetting": vetting},
+        extras=extras,
     )
     return following.to_the_end(*submit(request))
 

@@ -8,16 +8,17 @@ import click
 from rsi_cli import checkout, following, lookup, output, project
 from rsi_cli.client import Client
 from rsi_cli.commands import options
+from rsi_cli.files import Files
 from rsi_cli.output import json_option, say
 from rsi_cli.render import trial as render
 from rsi_cli.render.benefit import no_sign_for
 from rsi_cli.render.progress import Progress
 from rsi_cli.render.run import show_outcome
 from rsi_cli.submitting import Request, submit
-from rsi_cli.suites.packing import Packer, surface_at
+from rsi_cli.suites.packing import Packer
 from rsi_core.errors import UsageError
 from rsi_core.requests import Trial
-from rsi_core.trials import wording
+from rsi_core.trials import changes, wording
 from rsi_core.views import UNFINISHED, RunView
 
 
@@ -88,19 +89,23 @@ def trial(**given: Any) -> None:
 def _request(given: dict[str, Any]) -> tuple[Request, RunView | None]:
     """Also the run whose candidate is tried, if one is."""
     here, source, suite = project.find(), None, Path(given["suite"]) if given["suite"] else None
-    today, settings = (
-        checkout.surface_of(here),
-        {"max_rollouts": given["max_rollouts"], "seed": given["seed"]},
-    )
-    baseline = today if given["against"] is None else surface_at(here, given["against"])
+    settings = {"max_rollouts": given["max_rollouts"], "seed": given["seed"]}
+    if given["against"] is None:
+        baseline = today = checkout.surface_of(here)
+    else:
+        baseline, today = Files(here).harnesses(given["against"])
     packer = Packer.of(suite, [baseline])
     if given["against"] is None:
         source = lookup.run(Client.connect(), given["run"], prefer="loop")
         task = f"try {given['label'] or source['selected'] or 'a candidate'} of run {source['run']}"
     elif baseline.sha == today.sha:
-        raise UsageError(f"The harness is the same as at {given['against']}, so there is nothing to compare.")
+        raise UsageError(
+            f"The harness is the same as at {given['against']}, so there is nothing to compare. "
+            "Files that git ignores, and edits that it was told to overlook, are no difference."
+        )
     else:
         task = f"try the working tree's harness against {given['against']}"
+        output.progress(changes.sentence(changes.of(baseline.changes_to(today))))
 
     def extras(client: Client) -> dict[str, object]:
         if source:

@@ -6,10 +6,11 @@ from rsi_cli.output import say
 from rsi_cli.render.table import paint, show_table
 from rsi_core.markdown import escaped, table
 from rsi_core.text import count, dollars
-from rsi_core.trials import wording
+from rsi_core.trials import changes, wording
 from rsi_core.trials.views import Arms, TrialView
 from rsi_core.views import RunView
 
+_CHANGES = ("harness file", "in the candidate")
 _MEANS = ("per rollout", "baseline", "candidate", "change")
 _TASKS = ("task", "pairs", "baseline passed", "candidate passed", "errored pairs")
 _ERRORED = ("errored pair", "task", "repeat", "error")
@@ -64,6 +65,9 @@ def _remarks(trial: TrialView) -> list[str]:
 
 
 def show(trial: TrialView) -> None:
+    if trial["changes"]:
+        say()
+        show_table(changes.rows(trial["changes"]), _CHANGES)
     for rows, header in ((_tasks(trial), _TASKS), (_errored(trial), _ERRORED), (_means(trial), _MEANS)):
         if rows:
             say()
@@ -80,6 +84,7 @@ def markdown(run: RunView) -> str:
     blocks += [escaped(run["reason"]["message"])] if run["reason"] else []
     if trial:
         blocks += [f"{wording.finding(trial)}, in run {run['run']}.", table(_MEANS, _means(trial))]
+        blocks += [table(_CHANGES, changes.rows(trial["changes"]))] if trial["changes"] else []
         blocks.append(
             f"<details><summary>Each task</summary>\n\n{table(_TASKS, _tasks(trial))}\n\n</details>"
         )

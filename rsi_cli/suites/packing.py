@@ -2,26 +2,28 @@
 
 import io
 import posixpath
-import tempfile
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
 from rsi_cli import checkout, git, layers, output, project
 from rsi_cli.client import Client
+from rsi_cli.files import Files
 from rsi_cli.project import Project
 from rsi_core import snapshot
-from rsi_core.errors import UsageError
-from rsi_core.folder import is_private, read_surface, real_paths
+from rsi_core.errors import MissingProgram, RsiError, UsageError
+from rsi_core.folder import is_private, real_paths
 from rsi_core.layout import is_suite
 from rsi_core.settings import Settings, resolve
 from rsi_core.surface import Surface
 from rsi_core.text import count
 from rsi_core.trials import suite
 from rsi_core.trials.suite import PACKED, Packed, Patch, Task
+from rsi_git.tree import Tree
 
 
 def place(here: Project, given: Path | None) -> Path:
@@ -37,6 +39,10 @@ class Packer:
     tasks: Sequence[Task]
     # The surfaces that will be put into the workspaces, besides the working tree's.
     others: Sequence[Surface] = ()
+    # Whether a task whose files cannot be had is left out, and the cause for each that was.
+    skipping: bool = False
+    skipped: dict[str, str] = field(default_factory=dict)
+    _noted: set[str] = field(default_factory=set)
     _snapshots: dict[tuple[str | None, frozenset[str]], str] = field(default_factory=dict)
 
     @classmethod
@@ -51,6 +57,9 @@ class Packer:
         self._commits = {
             ref: self._commit(task, ref) for task in self.tasks for ref in (task.ref, task.check_ref) if ref
         }
+        # A task needs two or three listings at a time, and each may be large.
+        self._commit_tree = lru_cache(maxsize=4)(self._project.commit)
+        self._project.require_harness_on_disk(checkout.surface_of(self.here))
         if any(not is_suite(path) and path != checkout.real_suite(self.here) for path in self.hidden):
             output.progress(
                 f"note: the agents of other runs can read {self.file}. "
@@ -76,7 +85,18 @@ class Packer:
 
     def upload(self, client: Client, *, solutions: bool = False) -> str:
         output.progress(f"Packing {count(len(self.tasks), 'task')}.")
-        packed = [self._pack(client, task, solutions) for task in self.tasks]
+        packed, errors = [], []
+        for task in self.tasks:
+            try:
+                packed.append(self._pack(client, task, solutions))
+            except (UsageError, MissingProgram) as error:
+                errors.append(RsiError.from_code(error.code, f"The task {task.id} cannot be packed. {error}"))
+                if not self.skipping:
+                    break
+                self.skipped[task.id] = str(error)
+        if errors and not (self.skipping and packed):
+            raise errors[0]
+        self.tasks = [each.task for each in packed]
         return checkout.send(client, io.BytesIO(PACKED.dump_json(packed)))
 
     def _pack(self, client: Client, task: Task, solutions: bool) -> Packed:
@@ -89,9 +109,7 @@ class Packer:
         outdated = self._matching(task.check_files, self._files(start))
         solution = None
         if solutions and end:
-            changed = git.records(
-                self.here.root, "diff-tree", "-r", "--name-only", "--no-renames", start or "HEAD", end
-            )
+            changed = self._tree(start or git.commit(self.here.root, "HEAD")).differences(self._tree(end))
             fix = set(filter(self._is_work, changed)) - checks - outdated
             # The agent's changes to these are undone, so no solution may need them.
             fix -= self._matching(self._settings.forbidden_globs, fix)
@@ -109,12 +127,11 @@ class Packer:
         return resolve(layers.files(self.here)).settings
 
     @cached_property
-    def _working_tree(self) -> set[str]:
-        return checkout.listed(self.here, self._settings)[0] | {self._settings_path}
+    def _project(self) -> Files:
+        return checkout.files_of(self.here, self._settings)
 
-    @cached_property
-    def _committed(self) -> dict[str, bytes]:
-        return checkout.hidden_edits(self.here)
+    def _tree(self, commit: str | None) -> Tree:
+        return self._commit_tree(commit) if commit else self._project.working_tree
 
     @property
     def _settings_path(self) -> str:
@@ -134,13 +151,11 @@ class Packer:
         return not is_suite(path) and self._harness.isdisjoint(above)
 
     def _files(self, commit: str | None) -> set[str]:
-        paths = git.files_of(self.here.root, commit) if commit else self._working_tree
+        tree = self._tree(commit)
+        paths = set(filter(self._is_work, tree.files())) - {checkout.real_suite(self.here)}
         # History keeps the `.env` that was committed by mistake, and taken out again.
-        return {
-            path
-            for path in paths
-            if self._is_work(path) and (not is_private(path) or path in self._working_tree)
-        }
+        private = set(filter(is_private, paths)) if commit else set()
+        return paths - (private - self._project.working_tree.present(private))
 
     def _matching(self, globs: Sequence[str], paths: Collection[str]) -> set[str]:
         patterns, top = GitIgnoreSpec.from_lines(globs), posixpath.join(self.here.subdir, "")
@@ -150,45 +165,44 @@ class Packer:
 
     def _snapshot(self, client: Client, commit: str | None, without: frozenset[str]) -> str:
         if (commit, without) not in self._snapshots:
-            paths = self._files(commit) - without
-            if commit is None:
-                sha = _send(client, self.here.root, paths, self._committed)
-            else:
-                with git.exported(self.here.root, commit, paths - {self._settings_path}) as folder:
-                    self._modernise(folder, paths)
-                    sha = _send(client, folder, paths | {self._settings_path}, {})
+            paths = self._files(commit) - without - {self._settings_path}
+            with self._written(commit, paths) as folder:
+                self._modernise(folder, paths)
+                sha, notes = checkout.send_files(client, folder, paths | {self._settings_path})
+            self._note(notes + self._tree(commit).left_out())
             self._snapshots[commit, without] = sha
         return self._snapshots[commit, without]
 
     def _modernise(self, folder: Path, paths: set[str]) -> None:
-        """Give an old commit today's settings, and take away a link that stands where the harness goes."""
+        """Give the files today's settings, and take away a link that stands where the harness goes."""
         for top in {posixpath.dirname(top) for top in self.here.layout.surface_tops}:
             if (link := folder / checkout.from_root(self.here, top)).is_symlink():
                 link.unlink()
                 paths.discard(str(link.relative_to(folder)))
         target = folder / self._settings_path
-        if (today := self.here.root / self._settings_path).is_file() and snapshot.inside(folder, target):
+        if self._settings_file is not None and snapshot.inside(folder, target):
             target.parent.mkdir(parents=True, exist_ok=True)
-            target.unlink(missing_ok=True)
-            target.write_bytes(self._committed.get(self._settings_path) or today.read_bytes())
+            target.write_bytes(self._settings_file)
+
+    @cached_property
+    def _settings_file(self) -> bytes | None:
+        """Without the edits that git was told to overlook."""
+        with self._written(None, {self._settings_path}) as folder:
+            places = (top / self._settings_path for top in (folder, self.here.root))
+            return next((file.read_bytes() for file in places if file.is_file()), None)
 
     def _patch(self, client: Client, commit: str | None, paths: set[str], removed: set[str]) -> Patch:
-        if commit is None:
-            return Patch(
-                archive=_send(client, self.here.root, paths, self._committed), removed=sorted(removed)
-            )
-        with git.exported(self.here.root, commit, paths) as folder:
-            return Patch(archive=_send(client, folder, paths, {}), removed=sorted(removed))
+        with self._written(commit, paths) as folder:
+            return Patch(archive=checkout.send_files(client, folder, paths)[0], removed=sorted(removed))
 
+    @contextmanager
+    def _written(self, commit: str | None, paths: Collection[str]) -> Iterator[Path]:
+        with self._project.written(self._tree(commit), paths) as (folder, notes):
+            self._note(notes)
+            yield folder
 
-def _send(client: Client, root: Path, paths: set[str], pinned: Mapping[str, bytes]) -> str:
-    with tempfile.TemporaryFile() as archive:
-        snapshot.pack(root, paths, archive, pinned)
-        return checkout.send(client, archive)
-
-
-def surface_at(here: Project, ref: str) -> Surface:
-    if not (commit := here.in_git and git.commit(here.root, ref)):
-        raise UsageError(f'"{ref}" is no commit of this checkout. In a shallow clone, fetch it first.')
-    with git.exported(here.root, commit, git.files_of(here.root, commit)) as folder:
-        return read_surface(folder, here.subdir, here.host)
+    def _note(self, notes: Sequence[str]) -> None:
+        for note in notes:
+            if note not in self._noted:
+                self._noted.add(note)
+                output.progress(f"note: {note}")

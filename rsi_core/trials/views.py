@@ -40,6 +40,16 @@ class ErroredPair(TypedDict):
     repeated: bool
 
 
+class ChangedFile(TypedDict):
+    """A file of the harness, from the baseline to the candidate."""
+
+    path: str
+    change: Literal["added", "deleted", "modified", "mode", "line_endings"]
+    # In lines. Both are 0 for a binary file.
+    added: int
+    removed: int
+
+
 class TrialSummary(TypedDict):
     run: str
     # None until the trial has ended.
@@ -60,6 +70,7 @@ class TrialView(TrialSummary):
     suite: str
     left_out: list[str]
     surfaces: tuple[str, str]
+    changes: list[ChangedFile]
     # Means for a rollout.
     pass_rate: Arms
     usd: Arms

@@ -81,8 +81,8 @@ def run(job: Job) -> Pinned:
 def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str, list[HiddenChecks]]:
     with job.lease.off_the_clock(), mirror.fetched(job) as remote:
         commit, branch = remote.resolve(source.ref)
-        root = remote.export(commit)
-        entries = [record.split("\t", 1) for record in remote.git.records("ls-tree", "-r", commit)]
+        export = remote.export(commit)
+    root = export.folder
     host = job.submission.host or _host_of(root, source)
     resolved, job.choice = _settings(job, root, source, host)
     if "loop" in (job.run.kind, job.submission.intent):
@@ -91,21 +91,19 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str, list[
     surface = read_surface(root, "", host)
     if job.run.kind == "access":
         return resolved, surface, commit, branch, []
-    paths = {path for _, path in entries} - real_paths(surface, "").keys()
+    paths = export.paths - real_paths(surface, "").keys()
     paths = {path for path in paths if not is_suite(path)}
     paths = {
         path for path in paths if not PurePath(path).is_relative_to(resolved.settings.library_dir or "/")
     }
     with tempfile.TemporaryFile(dir=job.folder) as archive:
-        job.notes += snapshot.pack(root, paths, archive, {})
+        job.notes += snapshot.pack(root, paths, archive)
         sha = job.artifacts["snapshot"] = snapshot.sha_of(archive)
         job.ledger(lambda session: blobs.put(session, job.run.team_id, sha, archive))
     job.save("surface", surface.model_dump_json().encode())
 
-    if submodules := [path for about, path in entries if about.startswith("160000")]:
-        job.notes.append(f"submodules are not fetched from a URL: {', '.join(submodules)}")
-    job.notes += snapshot.lfs_warnings(root, paths)
-    suites = [path for _, path in entries if is_suite(path) and snapshot.inside(root, root / path)]
+    job.notes += export.notes
+    suites = [path for path in sorted(export.paths) if is_suite(path) and snapshot.inside(root, root / path)]
     return resolved, surface, commit, branch, checks_of_default_suites(root, suites)
 
 

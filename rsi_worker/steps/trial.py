@@ -7,6 +7,7 @@ from rsi_core import diffs, rebase
 from rsi_core.errors import Conflict, Refused
 from rsi_core.steps import RIVAL, Arranged, Probed
 from rsi_core.surface import Surface
+from rsi_core.trials import changes as harness_changes
 from rsi_core.trials import suite
 from rsi_worker.job import Job
 from rsi_worker.merge import merger
@@ -33,6 +34,7 @@ def arrange(job: Job) -> Arranged:
         tasks=tasks,
         left_out=left_out,
         surfaces=(job.base.sha, rival.sha),
+        changes=harness_changes.of(changes),
     )
 
 

@@ -4,7 +4,6 @@ import shutil
 
 from tests.adoption.scenes import FAKE_RULE, FAKE_SKILL, TASK, fake_run, read
 
-LFS_POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 12345\n"
 # It fails, so that the run keeps its output: every line of every text file in the workspace.
 LISTING = "grep -r MARK . --include='*.txt' --include='.env*' --exclude-dir=.git; false"
 
@@ -18,7 +17,6 @@ def seen_by_probes(user, *options):
 def test_a_dirty_tree_is_refused_and_secrets_and_ignored_files_stay_home_unless_included(user):
     user.settings(verifier=LISTING, include=[".env.test", "data/wanted.txt"])
     user.write(".gitignore", "data/\n")
-    user.write("weights.bin", LFS_POINTER)
     for path in ("kept.txt", "gone.txt", "local.txt", ".env.example"):
         user.write(path, "MARK")
     user.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor")
@@ -33,7 +31,6 @@ def test_a_dirty_tree_is_refused_and_secrets_and_ignored_files_stay_home_unless_
     seen, notes = seen_by_probes(user)
     assert seen == always | {"kept.txt:MARK", "gone.txt:MARK"}
     assert any("submodules" in note and "vendor" in note for note in notes)
-    assert any("LFS" in note and "weights.bin" in note for note in notes)
 
     user.write("kept.txt", "MARK edited")
     user.write("new ü.txt", "MARK")

@@ -27,7 +27,7 @@ def copy(tmp_path):
 
 def packed(root, paths):
     archive = io.BytesIO()
-    warnings = snapshot.pack(root, paths, archive, {})
+    warnings = snapshot.pack(root, paths, archive)
     return archive.getvalue(), warnings
 
 

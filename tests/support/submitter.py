@@ -18,7 +18,7 @@ class Submitter:
             folder, archive = Path(name), io.BytesIO()
             (folder / "AGENTS.md").write_text("# Rules\n")
             (folder / "main.py").write_text("print('hello')\n")
-            snapshot.pack(folder, {"main.py"}, archive, {})
+            snapshot.pack(folder, {"main.py"}, archive)
             surface = read_surface(folder, "").model_dump_json().encode()
         self.source = {"type": "checkout", "subdir": "", "commit": None, "warnings": []}
         self.source |= {"snapshot": self._upload(archive.getvalue()), "surface": self._upload(surface)}

@@ -87,7 +87,7 @@ def test_an_admin_drains_a_queue_after_confirming_and_without_javascript(site, t
 def test_a_task_a_file_name_and_a_transcript_stay_text_even_on_a_narrow_screen(team, tab, tmp_path):
     task, client, archive = "<script>alert(3)</script> \u202eevil " + "long" * 30, team.client(), io.BytesIO()
     (tmp_path / HOSTILE).touch()
-    snapshot.pack(tmp_path, {HOSTILE}, archive, {})
+    snapshot.pack(tmp_path, {HOSTILE}, archive)
     source = team.person().source | {"snapshot": upload(client, archive.getvalue())}
     source["surface"] = upload(client, SURFACE.model_dump_json().encode())
     run = team.ended(team.submit("loop", task=task, source=source, project='"><script>alert(4)<'))

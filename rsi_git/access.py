@@ -1,0 +1,74 @@
+"""Where the submodules and the LFS server of a repository that is named by URL may lie, and which get a login."""
+
+import re
+from dataclasses import dataclass
+
+from rsi_core import addresses, trust
+from rsi_core.errors import Forbidden
+from rsi_git.submodules import folder_of, host_of
+
+# A server may read `..` or an escape as a way out of the folder.
+_PLAIN_PATH = re.compile(r"[\w~][\w.~+-]*(/[\w~.][\w.~+-]*)*/?", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Access:
+    url: str
+    # Whether git may use the login that the user or the team has for the address.
+    login: bool
+    # Whether the host is the repository's own, which the user has named.
+    own_host: bool
+
+
+def is_folder(url: str) -> bool:
+    return url.startswith(("/", "file://"))
+
+
+def decide(url: str, parent: str, top: str, *, stranger: bool, folders_allowed: bool) -> Access:
+    """`url` is named by the repository at `parent`, which is the run's repository, `top`, or a submodule of it.
+
+    A stranger's repository could name a private one of the user's, and have its own code read that. So only what
+    lies beside it, with the same owner on the same host, is fetched with a login.
+    """
+    if is_folder(url):
+        if not is_folder(parent):
+            raise Forbidden("A repository on another machine may not name a folder of this one.")
+        if stranger and not folders_allowed:
+            raise Forbidden(
+                f"Git refuses a folder there unless protocol.file.allow is always. {trust.REMEDY}"
+            )
+        return Access(url, login=True, own_host=True)
+    if _is_beside(url, top):
+        return Access(url, login=True, own_host=True)
+
+    url = re.sub(r"^git://(?=[^/:]+/)", "https://", url)
+    if (address := addresses.parse(url)) is None:
+        raise Forbidden("Only https://host/path, ssh://host/path and user@host:path are fetched.")
+    home, path = addresses.parse(top), url.removeprefix(host_of(url)).lstrip("/")
+    if home and address.scheme != home.scheme and address.host == home.host.partition(":")[0]:
+        # The user's login is for the protocol by which they named the repository.
+        url, address = host_of(top) + path, home
+    own_host = home is not None and address.host == home.host
+    if _is_beside(url, top) or not stranger:
+        return Access(url, login=True, own_host=own_host)
+    if address.scheme == "ssh":
+        # SSH has no anonymous access.
+        host = address.host.partition(":")[0]
+        return Access(f"https://{host}/{path}", login=False, own_host=home is not None and host == home.host)
+    return Access(url, login=False, own_host=own_host)
+
+
+def _is_beside(url: str, top: str) -> bool:
+    folder = folder_of(top)
+    rest = url.removeprefix(folder)
+    is_plain = bool(_PLAIN_PATH.fullmatch(rest)) and ".." not in rest.split("/")
+    return not is_folder(top) and url.startswith(folder) and is_plain
+
+
+def lfs_server(url: str) -> str:
+    """The server that Git LFS takes for a repository's address."""
+    if is_folder(url):
+        return f"file://{url.removeprefix('file://')}"
+    if not url.startswith(("http://", "https://", "git://")):
+        return url
+    return f"{re.sub('^git:', 'https:', url).rstrip('/').removesuffix('.git')}.git/info/lfs"

@@ -1,0 +1,42 @@
+"""The way back: from a file as a clone has it on disk to the bytes that a commit holds."""
+
+import os
+import posixpath
+from pathlib import Path
+
+from rsi_core.errors import Refused
+from rsi_core.folder import locate
+from rsi_core.surface import Change
+from rsi_git.repository import Git, options
+from rsi_git.writing import DEFAULTS
+
+
+def store(git: Git, parent: str, change: Change, scratch: Path) -> str:
+    """Returns the name of a new blob with the change's new bytes. `scratch` is an empty folder."""
+    assert change.after is not None
+    path, folder = posixpath.normpath(change.real), scratch / "files"
+    env = {"GIT_INDEX_FILE": str(scratch / "index"), "GIT_WORK_TREE": str(folder), "GIT_ATTR_NOSYSTEM": "1"}
+
+    def run(*args: str, stdin: bytes = b"") -> str:
+        return os.fsdecode(git(*options(DEFAULTS | {"core.safecrlf": "false"}), *args, stdin=stdin, env=env))
+
+    def stored() -> str:
+        return "".join(run("ls-files", "--stage", "--", path).split(" ")[1:2])
+
+    def as_it_is(data: bytes, *flags: str) -> str:
+        return run("hash-object", *flags, "--no-filters", "--stdin", stdin=data).strip()
+
+    (file := locate(folder, path)).parent.mkdir(parents=True)
+    run("read-tree", parent)
+    answers = run("check-attr", "--cached", "-z", "filter", "--", path).split("\0")
+    if (name := answers[2]) not in ("unspecified", "unset", "set", ""):
+        raise Refused(
+            f'The project\'s .gitattributes passes {path} through the filter "{name}", which rsi does not run for a '
+            "push. Start the run in a checkout, adopt there, and commit the change yourself."
+        )
+    # Git would convert a file that was committed against its attributes, and so change lines that nobody approved.
+    if change.before and stored() == as_it_is(change.before.data):
+        return as_it_is(change.after.data, "-w")
+    file.write_bytes(change.after.data)
+    run("update-index", "--add", "--replace", "--", path)
+    return stored()
