@@ -5,6 +5,11 @@ x-stores: &stores
   RSI_DATABASE_URL: postgresql://rsi:${POSTGRES_PASSWORD:?set it in .env}@postgres:5432/rsi
   RSI_REDIS_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379/0
 
+# Workers get a role that cannot change the schema, make tokens or approve.
+x-worker-stores: &worker-stores
+  <<: *stores
+  RSI_DATABASE_URL: postgresql://rsi_worker:${WORKER_PASSWORD:?set it in .env}@postgres:5432/rsi
+
 x-rsi: &rsi
   build: .
   init: true
@@ -41,7 +46,7 @@ x-agent-worker: &agent-worker
   networks: [stores, agents]
 
 x-agent-environment: &agent-environment
-  <<: *stores
+  <<: *worker-stores
   RSI_WORKER_DIR: /var/lib/rsi
   PI_CODING_AGENT_DIR: /var/lib/pi
 
@@ -95,6 +100,7 @@ services:
     environment:
       <<: *stores
       RSI_ADMIN_TOKEN: ${RSI_ADMIN_TOKEN:?set it in .env}
+      RSI_WORKER_PASSWORD: ${WORKER_PASSWORD:?set it in .env}
     networks: [stores]
     restart: "no"
     depends_on:
@@ -142,7 +148,7 @@ services:
     <<: *worker
     command: [rsi, worker, --queues=adopt, --slots=2]
     environment:
-      <<: *stores
+      <<: *worker-stores
       RSI_WORKER_NAME: adopt
       RSI_WORKER_DIR: /var/lib/rsi
       RSI_SECRETS_DIR: /run/rsi-secrets

@@ -19,7 +19,7 @@ import uvicorn
 from rsi_api.app import create_app
 from rsi_api.config import ApiConfig, MigrationConfig
 from rsi_api.dispatch import Dispatcher, celery_app
-from rsi_api.ledger import audit, schema, tokens
+from rsi_api.ledger import audit, schema, tokens, worker_role
 from rsi_api.ledger.database import Database
 from rsi_api.reconciler import repeat
 from rsi_api.service import json_option, service
@@ -53,6 +53,7 @@ def serve(host: str, port: int, fd: int | None, as_json: bool) -> None:
         with database.transaction() as session:
             if config.local_token:
                 schema.migrate(session)
+                worker_role.provide(session, None)
                 tokens.admit(session, "local", _local_user(), "admin", config.local_token, days=None)
             schema.require_current(session)
         listener = socket.socket(fileno=fd) if fd else _listen(host, port)
@@ -104,7 +105,14 @@ def migrate(as_json: bool) -> None:
             access = "RSI_ADMIN_TOKEN is now an admin's token.\n" if token else ""
             if not tokens.any_admin(session):
                 access = "No admin has a valid token. Migrate again, with a new one in RSI_ADMIN_TOKEN.\n"
-        said = f"The database has schema {schema.head()}.\n{access}next: rsi serve"
+            role = worker_role.name(session)
+            if not worker_role.provide(session, config.worker_password):
+                log.warning(
+                    "No worker can start, because this role may not create theirs. As a superuser, run "
+                    "CREATE ROLE \"%s\" LOGIN PASSWORD '...'. Then migrate again, and give workers that login.",
+                    role,
+                )
+        said = f"The database has schema {schema.head()}. Workers log in as {role}.\n{access}next: rsi serve"
         click.echo(f'{{"schema": "{schema.head()}", "next": "rsi serve"}}' if as_json else said)
 
 

@@ -31,6 +31,7 @@ class DatabaseConfig(BaseSettings):
 class MigrationConfig(DatabaseConfig):
     # Admitted as an admin's token, so that someone can make the others.
     admin_token: Secret | None = None
+    worker_password: str | None = None
 
 
 class ServiceConfig(DatabaseConfig):

@@ -4,15 +4,21 @@ import logging
 import queue
 import threading
 from contextlib import suppress
+from ssl import SSLCertVerificationError
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from celery import Celery
+from kombu.exceptions import OperationalError
+from redis import RedisError
+
+from rsi_core.errors import SettingsError
 
 WAKE_TASK = "rsi.wake"
 log = logging.getLogger(__name__)
 
 
 def celery_app(redis_url: str) -> Celery:
-    app = Celery("rsi", broker=redis_url, set_as_current=False)
+    app = Celery("rsi", broker=_verifying(redis_url), set_as_current=False)
     app.conf.update(
         task_ignore_result=True,
         # Late acknowledgement would start a second copy after a dropped connection. Leases do that job.
@@ -33,7 +39,34 @@ def celery_app(redis_url: str) -> Celery:
         worker_hijack_root_logger=False,
         worker_redirect_stdouts=False,
     )
+    if redis_url.startswith("rediss:"):
+        _refuse_bad_certificate(app)
     return app
+
+
+def _verifying(url: str) -> str:
+    """Left to itself, Celery accepts any certificate."""
+    address = urlsplit(url)
+    if address.scheme != "rediss":
+        return url
+    options = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true", **dict(parse_qsl(address.query))}
+    return address._replace(query=urlencode(options)).geturl()
+
+
+def _refuse_bad_certificate(app: Celery) -> None:
+    """Every connection checks the certificate. This one makes the cause plain at start, if Redis is there."""
+    try:
+        with app.connection_for_write() as connection:
+            connection.connect()
+    except (OperationalError, RedisError) as error:
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, SSLCertVerificationError):
+            cause = cause.__context__
+        if isinstance(cause, SSLCertVerificationError):
+            raise SettingsError(
+                f"The certificate of Redis is refused: {cause.verify_message}. "
+                "For a private authority, add ?ssl_ca_certs=FILE to RSI_REDIS_URL."
+            ) from None
 
 
 class Dispatcher:

@@ -42,8 +42,7 @@ class Client:
 
     @classmethod
     def if_running(cls) -> "Client | None":
-        address = cluster.running()
-        return cls.shared() or (cls(*address, local=True) if address else None)
+        return cls.connect() if cls.shared() or cluster.running() else None
 
     @classmethod
     def if_used(cls) -> "Client | None":
@@ -88,9 +87,14 @@ class Client:
             try:
                 return self._in_turn(method, path, body)
             except Unreachable:
-                # A local cluster that was taken down on purpose is not coming back.
-                if time.monotonic() > deadline or (self.local and cluster.running() is None):
+                if time.monotonic() > deadline:
                     raise
+                if self.local:
+                    # After an upgrade the cluster has another port. One that was taken down is not coming back.
+                    if (address := cluster.after_restart()) is None:
+                        raise
+                    if address.url != self.url:
+                        (self.url, self.token), deadline = address, time.monotonic() + PATIENCE_SECONDS
                 time.sleep(0.5)
 
     def _in_turn(self, method: str, path: str, body: bytes | IO[bytes] | None) -> bytes:

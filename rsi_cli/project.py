@@ -1,11 +1,10 @@
 """The project that the user stands in."""
 
-import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from rsi_cli import git, host
+from rsi_cli import git, host, machine
 from rsi_core import projects
 from rsi_core.layout import LAYOUTS, HostName, Layout
 from rsi_core.text import storable
@@ -48,7 +47,7 @@ class Project:
 
 def repository_key(address: str, start: Path) -> str:
     path = (start / address.removeprefix("file://")).resolve()
-    return storable(projects.normalise(address) or f"{os.uname().nodename}:{path}")
+    return storable(projects.normalise(address) or f"{machine.name()}:{path}")
 
 
 def find() -> Project:

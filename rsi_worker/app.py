@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 from rsi_api.dispatch import WAKE_TASK, Dispatcher, celery_app
 from rsi_api.ledger import schema
 from rsi_api.ledger.database import Database
-from rsi_worker import sandbox
+from rsi_worker import privileges, sandbox
 from rsi_worker.config import WorkerConfig
 from rsi_worker.presence import Presence
 from rsi_worker.slots import Slots, lanes
@@ -31,6 +31,7 @@ def serve(config: WorkerConfig, queues: Sequence[str], size: int, as_json: bool)
     database = Database(config.database_url, Dispatcher(app).wake)
     with database.transaction() as session:
         schema.require_current(session)
+    privileges.drop(database, config.database_url)
 
     layout = lanes(queues, size)
     slots = Slots(config, database, layout)

@@ -49,6 +49,11 @@ class WorkerConfig(ServiceConfig):
     max_processes: PositiveInt = 1024
 
     @property
+    def own_connections(self) -> list[str] | None:
+        """None if it has every model connection."""
+        return self.connections.replace(",", " ").split() if self.connections else None
+
+    @property
     def local(self) -> bool:
         return self.handoff_dir is not None
 

@@ -50,7 +50,7 @@ class Slots:
             process=f"{config.worker_name}:{os.getpid()}:{secrets.token_hex(2)}",
             slots={queue: lane.size for lane in lanes for queue in lane.queues},
             hosts=hosts.installed(config),
-            connections=config.connections.replace(",", " ").split() if config.connections else None,
+            connections=config.own_connections,
             sandbox=config.sandbox,
         )
         self._scratch = scratch.Scratch(config.worker_dir)

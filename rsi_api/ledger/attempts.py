@@ -21,6 +21,7 @@ from rsi_api.ledger import (
 from rsi_api.ledger.database import wake_after_commit
 from rsi_api.ledger.tables import Attempt, Ending, Project, Run, Step
 from rsi_core.errors import Exhausted, RsiError, Unavailable
+from rsi_core.layout import HostName
 from rsi_core.limits import MAX_ATTEMPTS
 from rsi_core.replies import Lesson
 from rsi_core.steps import AFTERMATH, Arranged, Diagnosed, Errored, Pinned, Rated, Reflected, Result, Reviewed
@@ -136,6 +137,15 @@ def release(session: Session, attempt_id: int, why: str | None = None) -> None:
     if why:
         _note_retry(session, run, attempt.step, why)
     _make_ready(session, attempt.step)
+
+
+def route(session: Session, attempt_id: int, host: HostName, needed: list[str], able: bool) -> None:
+    """Record the host and the model connections that a run needs. Its step goes back unless this worker is `able`."""
+    run, attempt = hold(session, attempt_id)
+    run.host, run.connections = host, needed
+    if not able:
+        attempt.step.host = host
+        release(session, attempt_id)
 
 
 def overdue(session: Session) -> Sequence[int]:

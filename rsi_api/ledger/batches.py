@@ -105,16 +105,9 @@ def _submission(new: NewBatch, member: Member) -> Submission:
     )
 
 
-def _own(session: Session, caller: Caller, number: int) -> Batch:
-    batch = teams.batch(session, caller.team_id, number)
-    if batch.user_name != caller.user:
-        caller.require("maintainer", f"Batch b{number} is {batch.user_name}'s. Acting on another's batch")
-    return batch
-
-
 def stop_some(session: Session, caller: Caller, number: int) -> bool:
     """Abort some of a batch's runs, those that have not begun first. Says whether there were any."""
-    live = select(Run.id).where(members(_own(session, caller, number)), Run.state != "done")
+    live = select(Run.id).where(members(runs.own_batch(session, caller, number)), Run.state != "done")
     teams.lock(session, caller.team_id)
     ids = session.scalars(live.order_by(Run.state != "queued", Run.id).limit(_AT_ONCE)).all()
     stopping.abort_all(session, caller.user, Run.id.in_(ids))
@@ -122,7 +115,7 @@ def stop_some(session: Session, caller: Caller, number: int) -> bool:
 
 
 def decline(session: Session, caller: Caller, number: int) -> Batch:
-    batch = _own(session, caller, number)
+    batch = runs.own_batch(session, caller, number)
     for run_number in _numbers(session, batch, Run.outcome == "pending"):
         gate.decline(session, caller, run_number)
     return batch
@@ -130,7 +123,7 @@ def decline(session: Session, caller: Caller, number: int) -> Batch:
 
 def to_retry(session: Session, caller: Caller, number: int, request: Retry) -> Sequence[int]:
     """Raise the cap if that is asked for. Returns the runs to resume."""
-    batch = _own(session, caller, number)
+    batch = runs.own_batch(session, caller, number)
     teams.lock(session, caller.team_id)
     code = Run.reason["code"].astext
     again = (Run.outcome == "failed") & (code != EmptyRepository.code)

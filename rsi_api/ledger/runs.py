@@ -21,7 +21,7 @@ from rsi_api.ledger import (
     trials,
 )
 from rsi_api.ledger.database import wake_after_commit
-from rsi_api.ledger.tables import Attempt, Project, Run, Team
+from rsi_api.ledger.tables import Attempt, Batch, Project, Run, Team
 from rsi_api.ledger.tokens import Caller
 from rsi_core import addresses, missions, projects
 from rsi_core.errors import NotFound, Refused, UsageError
@@ -48,6 +48,14 @@ def lock_own(session: Session, caller: Caller, number: int) -> Run:
     if run.user_name != caller.user:
         caller.require("maintainer", f"Run {number} is {run.user_name}'s. Acting on another's run")
     return run
+
+
+def own_batch(session: Session, caller: Caller, number: int) -> Batch:
+    """A batch that the caller may add to, stop, retry or decline."""
+    batch = teams.batch(session, caller.team_id, number)
+    if batch.user_name != caller.user:
+        caller.require("maintainer", f"Batch b{number} is {batch.user_name}'s. Acting on another's batch")
+    return batch
 
 
 def of_team(session: Session, team_id: int, number: int) -> Run:
@@ -95,7 +103,7 @@ def submit(session: Session, caller: Caller, submission: Submission, *, local: b
     if not (local or isinstance(source, Checkout)):
         addresses.allowed(source.url, team.git_hosts)
     if submission.batch is not None:
-        teams.batch(session, team.id, submission.batch)
+        own_batch(session, caller, submission.batch)
     if not caller.has("maintainer") or team.second_person:
         run.submitted["adopting"] = False
     team.last_run += 1

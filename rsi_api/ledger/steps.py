@@ -50,6 +50,11 @@ def any_active() -> ColumnElement[bool]:
 
 def add(session: Session, run: Run, spec: steps.Step) -> Step:
     queue = run.submission.queues[0] if spec.kind == "forecast" else steps.QUEUE_OF[spec.kind]
+    hostless = spec.kind in steps.HOSTLESS or (run.fake and spec.kind != "load")
+    # A remote's host is known only once it has been fetched, which any worker can do.
+    unknown = (
+        spec.kind == "snapshot" and run.submission.host is None and run.submission.source.type == "remote"
+    )
     step = Step(
         team_id=run.team_id,
         run_id=run.id,
@@ -57,7 +62,7 @@ def add(session: Session, run: Run, spec: steps.Step) -> Step:
         kind=spec.kind,
         queue=queue,
         bulk=run.batch is not None,
-        host=None if spec.kind in steps.HOSTLESS or (run.fake and spec.kind != "load") else run.host,
+        host=None if hostless or unknown else run.host,
         given=spec.model_dump(exclude_defaults=True),
         state="ready",
     )

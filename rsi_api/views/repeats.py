@@ -6,10 +6,16 @@ from sqlalchemy.orm import Session, aliased
 from rsi_api.ledger.tables import Attempt, Call, Run, Step
 
 _LATER = aliased(Attempt)
-_REPEATED = Attempt.ending.is_not(None) & (
-    (Step.state == "ready")
-    | exists().where(
-        _LATER.run_id == Attempt.run_id, _LATER.step_id == Attempt.step_id, _LATER.id > Attempt.id
+# A fetch that only found out which worker the run needs has not gone wrong.
+_REROUTED = (Step.kind == "snapshot") & (Attempt.ending == "released") & Attempt.error.is_(None)
+_REPEATED = (
+    Attempt.ending.is_not(None)
+    & ~_REROUTED
+    & (
+        (Step.state == "ready")
+        | exists().where(
+            _LATER.run_id == Attempt.run_id, _LATER.step_id == Attempt.step_id, _LATER.id > Attempt.id
+        )
     )
 )
 

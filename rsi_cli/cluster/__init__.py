@@ -3,13 +3,23 @@
 Every command passes through here, so what only starting and stopping need is imported only then.
 """
 
-from rsi_cli.cluster import notice
+from rsi_cli.cluster import build, notice
 from rsi_cli.cluster.handoffs import handoff
 from rsi_cli.cluster.notice import Address
 from rsi_cli.cluster.paths import home
 from rsi_cli.cluster.sandbox import has_consent, require_consent
 
-__all__ = ["Address", "ensure", "handoff", "has_consent", "home", "require_consent", "running", "stop"]
+__all__ = [
+    "Address",
+    "after_restart",
+    "ensure",
+    "handoff",
+    "has_consent",
+    "home",
+    "require_consent",
+    "running",
+    "stop",
+]
 
 
 def running() -> Address | None:
@@ -22,12 +32,20 @@ def ensure() -> Address:
     """Where the cluster answers, after starting it if need be."""
     notice.touch()
     posted = notice.read()
-    if posted and posted.build == notice.this_build():
+    if posted and posted.build == build.current():
         return posted.address
 
     from rsi_cli.cluster import control
 
     return control.start()
+
+
+def after_restart() -> Address | None:
+    """Where the cluster answers once any start or stop in progress has ended. Starts nothing."""
+    from rsi_cli.cluster import control
+
+    with control.start_lock():
+        return running()
 
 
 def stop() -> bool:

@@ -6,8 +6,21 @@ import sys
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from packaging.version import Version
+
 from rsi_cli import output, tools
-from rsi_cli.cluster import api, environment, failures, notice, paths, postgres, processes, sandbox, sockets
+from rsi_cli.cluster import (
+    api,
+    build,
+    environment,
+    failures,
+    notice,
+    paths,
+    postgres,
+    processes,
+    sandbox,
+    sockets,
+)
 from rsi_cli.cluster.logs import Log
 from rsi_cli.cluster.notice import Address, Notice
 from rsi_cli.tools.lock import locked
@@ -15,7 +28,7 @@ from rsi_core.errors import RsiError
 
 
 def start() -> Address:
-    with failures.explained(), _start_lock() as lock:
+    with failures.explained(), start_lock() as lock:
         posted = notice.read()
         if posted and _will_do(posted):
             return posted.address
@@ -24,7 +37,7 @@ def start() -> Address:
         postgres_bin, redis_server = tools.postgres_bin(postgres.major_version()), tools.redis_server()
         variables = environment.minimal() | sandbox.choose()
         output.progress(
-            "Restarting the local cluster, which another installation of rsi started…"
+            "Restarting the local cluster on this release of rsi. Its runs will go on…"
             if posted
             else "Starting the local cluster…"
         )
@@ -33,23 +46,29 @@ def start() -> Address:
 
 
 def stop() -> bool:
-    with failures.explained(), _start_lock():
+    with failures.explained(), start_lock():
         any_alive = processes.end_all()
         sockets.clear()
         return any_alive
 
 
-def _start_lock() -> AbstractContextManager[int]:
+def start_lock() -> AbstractContextManager[int]:
     """The supervisor inherits this lock until it is up, so that not even Ctrl-C lets a second one start."""
     return locked(paths.home() / "start.lock", holder_is="starting or stopping the local cluster")
 
 
 def _will_do(posted: Notice) -> bool:
-    if posted.build == notice.this_build():
+    """An upgrade always restarts the cluster. Two installations must not keep interrupting each other's runs."""
+    theirs, ours = posted.build, build.current()
+    if theirs == ours:
         return True
+    if theirs.installation == ours.installation or Version(theirs.version) < Version(ours.version):
+        return False
     health = api.health(posted.address, timeout=30)
     if health and health.busy:
-        output.progress(f"The local cluster is busy, so for now it stays on {posted.build}.")
+        output.progress(
+            f"The local cluster is busy, so it stays on rsi {theirs.version} in {theirs.installation}."
+        )
         return True
     return False
 

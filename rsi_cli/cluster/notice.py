@@ -7,13 +7,11 @@ and the token is never sent to a port that someone else may have taken since.
 import fcntl
 import json
 import os
-import sys
 from contextlib import suppress
-from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
-from rsi_cli.cluster import paths
+from rsi_cli.cluster import build, paths
 
 
 class Address(NamedTuple):
@@ -23,11 +21,7 @@ class Address(NamedTuple):
 
 class Notice(NamedTuple):
     address: Address
-    build: str
-
-
-def this_build() -> str:
-    return f"rsi {version('rsi')} in {os.path.realpath(sys.prefix)} on {os.path.realpath(sys.executable)}"
+    build: build.Build
 
 
 def read() -> Notice | None:
@@ -36,7 +30,8 @@ def read() -> Notice | None:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
             fields = json.load(file)
-            return Notice(Address(fields["url"], fields["token"]), fields["build"])
+            serving = build.Build(fields.get("version", "0"), fields["build"], fields.get("files", ""))
+            return Notice(Address(fields["url"], fields["token"]), serving)
     return None
 
 
@@ -52,7 +47,9 @@ class Posting:
     def __init__(self, address: Address) -> None:
         self._path = _path()
         draft = self._path.with_suffix(".new")
-        paths.write_private(draft, json.dumps({**address._asdict(), "build": this_build()}))
+        version, installation, files = build.current()
+        fields = {**address._asdict(), "version": version, "build": installation, "files": files}
+        paths.write_private(draft, json.dumps(fields))
         self._file = draft.open("r+b")
         fcntl.flock(self._file, fcntl.LOCK_EX)
         draft.replace(self._path)

@@ -35,6 +35,8 @@ class Postgres(Service):
 
     def __init__(self, binaries: Path, sockets: Path) -> None:
         self.url = f"postgresql+psycopg://{_USER}@/postgres?host={sockets}"
+        # The API creates this role as it starts.
+        self.worker_url = f"postgresql+psycopg://{_USER}_worker@/postgres?host={sockets}"
         self._initdb = binaries / "initdb"
         self._data = data_folder()
         self._locks = (self._data / "postmaster.pid", sockets / ".s.PGSQL.5432.lock")

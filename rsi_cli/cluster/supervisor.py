@@ -42,7 +42,7 @@ def supervise(start_lock: int, postgres_bin: Path, redis_server: Path) -> None:
         postgres, redis = Postgres(postgres_bin, socket_folder), Redis(redis_server, socket_folder)
         stores = {"RSI_DATABASE_URL": postgres.url, "RSI_REDIS_URL": redis.url}
         api = Api(stores)
-        services = (postgres, redis, api, Worker(stores, redis))
+        services = (postgres, redis, api, Worker(stores | {"RSI_DATABASE_URL": postgres.worker_url}, redis))
         for service in services:
             cleanup.callback(service.stop)
 

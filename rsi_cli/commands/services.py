@@ -45,5 +45,6 @@ def migrate() -> None:
     """Bring the database to this release's schema.
 
     It needs RSI_DATABASE_URL. If RSI_ADMIN_TOKEN is set, that becomes an admin's token.
+    It also makes the workers' role, with the password in RSI_WORKER_PASSWORD.
     """
     _become("rsi_api", "migrate")

@@ -15,7 +15,7 @@ from rsi_core.settings_file import read_rsi_object
 from rsi_core.steps import Pinned
 from rsi_core.surface import Surface
 from rsi_core.trials.withheld import checks_of_default_suites
-from rsi_worker import caveats, hosts, inventory, mirror
+from rsi_worker import caveats, hosts, inventory, mirror, routing
 from rsi_worker.box import require_sandbox
 from rsi_worker.job import Job
 from rsi_worker.steps.forecast import as_forecast
@@ -87,6 +87,7 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str, list[
     resolved, job.choice = _settings(job, root, source, host)
     if "loop" in (job.run.kind, job.submission.intent):
         missions.check_budgets(resolved.settings)
+    routing.require_able(job, host, resolved.settings)
 
     surface = read_surface(root, "", host)
     if job.run.kind == "access":

@@ -1,11 +1,14 @@
 """A cluster with a live run."""
 
+import shutil
 import subprocess
+import sys
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
-from tests.cluster.account import Account, processes
+from tests.cluster.account import MAIN, Account, processes
 from tests.support.users import alive, eventually
 
 SUBMIT = """
@@ -39,14 +42,10 @@ def sleepers(user: Account) -> list[psutil.Process]:
     return []
 
 
-def test_a_live_run_holds_off_idleness_and_upgrades_and_goes_on_after_down(account: Account) -> None:
+def test_a_live_run_holds_off_idleness_and_goes_on_after_down(account: Account) -> None:
     start_endless_run(account, RSI_IDLE_SECONDS="2")
     eventually(lambda: sleepers(account))
-    before = account.cluster("status")
-
-    newer = account.with_modules({"rsi-99.dist-info/METADATA": "Name: rsi\nVersion: 99\n"})
-    assert account.cluster("up", PYTHONPATH=newer)["services"] == before["services"]
-    supervisor = processes(before)["supervisor"]
+    supervisor = processes(account.cluster("status"))["supervisor"]
     psutil.wait_procs([supervisor], timeout=4)
     assert alive(supervisor)
 
@@ -54,3 +53,34 @@ def test_a_live_run_holds_off_idleness_and_upgrades_and_goes_on_after_down(accou
     assert not account.survivors()
     account.cluster("up")
     eventually(lambda: sleepers(account))
+
+
+def test_an_upgrade_that_keeps_the_version_serves_at_once_and_the_run_and_its_follower_go_on(account):
+    source, installed = Path(__file__).parents[2], account.root / "installed"
+    for folder in (*source.glob("rsi_*"), source / "alembic"):
+        shutil.copytree(folder, installed / folder.name)
+    account.environment["PYTHONPATH"] = str(installed)
+    start_endless_run(account)
+    (first,) = eventually(lambda: sleepers(account))
+    follower = account.spawn(MAIN, "watch", "1")
+    assert follower.stderr.readline()
+
+    route = installed / "rsi_api/routes/identity.py"
+    route.write_text(route.read_text().replace('"/me"', '"/upgraded"'))
+    ask = "from rsi_cli.client import Client; print(Client.if_running().get('/upgraded')['role'])"
+
+    assert account.python(ask) == "admin"
+    assert not alive(first)
+    eventually(lambda: sleepers(account))
+    assert account.sql("SELECT failures FROM steps") == 0
+    account.python(MAIN, "stop", "1")
+    assert "aborted" in "".join(follower.communicate())
+
+
+def test_another_installation_of_the_same_release_leaves_a_busy_cluster_alone(account):
+    start_endless_run(account)
+    before = account.cluster("status")["services"]
+    elsewhere = f"import sys, rsi_cli.main; sys.prefix = {sys.prefix + '-other'!r}; {MAIN}"
+
+    assert "stays on" in account.run(elsewhere, "cluster", "up").stderr
+    assert account.cluster("status")["services"] == before

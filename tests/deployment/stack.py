@@ -15,7 +15,7 @@ from tests.support.shared import Service, Shared, free_port
 from tests.support.users import eventually
 
 ROOT = Path(__file__).parents[2]
-REQUIRED = ("POSTGRES_PASSWORD", "REDIS_PASSWORD", "RSI_ADMIN_TOKEN")
+REQUIRED = ("POSTGRES_PASSWORD", "WORKER_PASSWORD", "REDIS_PASSWORD", "RSI_ADMIN_TOKEN")
 
 
 def configure(folder, values):

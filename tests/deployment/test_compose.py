@@ -40,6 +40,7 @@ def test_each_secret_port_and_privilege_goes_only_to_the_services_that_need_it(t
     assert having("private/read") == {"probe"}
     assert having("a-model-key") == having("private/pi") == having("unconfined") == {"probe", "edit"}
     assert having(values["RSI_ADMIN_TOKEN"]) == {"migrate"}
+    assert having(values["POSTGRES_PASSWORD"]) == {"postgres", "migrate", "api"}
     assert having("published") == {"api"}
     assert services["api"]["ports"][0]["host_ip"] == "127.0.0.1"
     assert having("privileged") == having("cap_add") == having("container_name") == set()

@@ -47,9 +47,11 @@ def test_a_restored_dump_shows_the_same_history_can_revert_and_is_left_once_its_
 
     programs = tools.postgres_bin()
     dump = subprocess.check_output([programs / "pg_dump", "-Fc", shared.database_url], env=shared.plain)
-    restore = [programs / "pg_restore", "--single-transaction", "--no-owner", f"--dbname={empty}"]
-    subprocess.run(restore, input=dump, env=shared.plain, check=True)
-    worker, api = shared.worker("new", RSI_DATABASE_URL=empty), shared.serve(RSI_DATABASE_URL=empty)
+    restore = [programs / "pg_restore", "--single-transaction", "--no-owner", "--no-privileges"]
+    subprocess.run([*restore, f"--dbname={empty}"], input=dump, env=shared.plain, check=True)
+    subprocess.run([*RSI, "admin", "migrate"], env=shared.plain | {"RSI_DATABASE_URL": empty}, check=True)
+    worker = shared.worker("new", RSI_DATABASE_URL=shared.worker_url.removesuffix("postgres") + "empty")
+    api = shared.serve(RSI_DATABASE_URL=empty)
     restored = Submitter(Client(api.url, submitter.client.token, local=False))
 
     for path in ("/adoptions", "/library", f"/runs/{run['run']}", f"/runs/{run['run']}/evidence/ref0"):

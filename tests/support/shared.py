@@ -16,6 +16,8 @@ from rsi_cli.client import Client
 from rsi_cli.cluster import disguise
 from tests.support.users import RSI, alive, eventually, fetch_servers
 
+_WORKER_PASSWORD = secrets.token_hex(8)
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as taken:
@@ -71,6 +73,7 @@ class Shared:
             secrets.token_hex(8),
         )
         self.database_url = f"postgresql://rsi:{self._password}@{host}:{self._ports['postgres']}/postgres"
+        self.worker_url = self.database_url.replace(f"rsi:{self._password}", f"rsi_worker:{_WORKER_PASSWORD}")
         self.redis_url = f"redis://:{self._password}@{host}:{self._ports['redis']}/0"
         self.plain = {"PATH": path, "HOME": str(folder / "home"), "LANG": "C.UTF-8"}
         stores = {"RSI_DATABASE_URL": self.database_url, "RSI_REDIS_URL": self.redis_url}
@@ -86,7 +89,10 @@ class Shared:
         try:
             self.postgres, self.redis = self._postgres(), self._redis()
             self.postgres.ready()
-            env = self.service_env | {"RSI_ADMIN_TOKEN": self.admin_token}
+            env = self.service_env | {
+                "RSI_ADMIN_TOKEN": self.admin_token,
+                "RSI_WORKER_PASSWORD": _WORKER_PASSWORD,
+            }
             subprocess.run([*RSI, "admin", "migrate"], env=env, check=True, capture_output=True)
             self.api = self.serve()
         except BaseException:
@@ -137,18 +143,19 @@ class Shared:
     def _redis(self):
         address = (self._host, self._ports["redis"])
         options = ["--bind", address[0], "--port", address[1], "--requirepass", self._password, "--save", ""]
-        return self._start("redis", [tools.redis_server(), *options], self.plain, lambda _: _listens(address))
+        return self._start("redis", [tools.redis_server(), *options], self.plain, lambda _: listens(address))
 
     def serve(self, **settings):
         port = free_port()
         argv, name = [*RSI, "serve", "--port", port], f"api-{len(self.services)}"
-        api = self._start(name, argv, self.service_env | settings, lambda _: _listens(("127.0.0.1", port)))
+        api = self._start(name, argv, self.service_env | settings, lambda _: listens(("127.0.0.1", port)))
         api.url = f"http://127.0.0.1:{port}"
         return api.ready()
 
     def worker(self, name="worker", slots=4, queues="probe,edit,adopt", prefix=(), **settings):
         """Starts it. Call `ready` to wait until the ledger knows it."""
         env = self.service_env | {
+            "RSI_DATABASE_URL": self.worker_url,
             "RSI_WORKER_NAME": name,
             "RSI_WORKER_DIR": str(self.folder / "workers" / name),
             "RSI_SECRETS_DIR": str(self.secrets),
@@ -180,6 +187,6 @@ class Shared:
             return cursor.fetchall() if cursor.description else None
 
 
-def _listens(address):
+def listens(address):
     with suppress(OSError), socket.create_connection(address, timeout=1):
         return True

@@ -208,3 +208,11 @@ def test_each_command_that_spend_prints_stops_the_spender(shared, team, admin, p
         assert "is paused" in team.client().get(f"/runs/{run['run']}")["waiting"]
         team.client().post(f"/runs/{run['run']}/stop")
         shared.admin.post("/admin/queues/resume")
+
+
+def test_a_member_cannot_spend_from_a_colleagues_batch(team):
+    batch = team.client("member", "ann").post("/batches", {"max_usd": 5})["batch"]
+
+    with pytest.raises(Forbidden, match=f"Batch {batch} is ann's"):
+        team.person("member", "bob").submit(batch=batch)
+    assert team.person("member", "ann").submit(batch=batch)["batch"] == batch

@@ -1,0 +1,16 @@
+"""This machine's name in the keys of projects and checkouts."""
+
+import os
+from contextlib import suppress
+from functools import cache
+
+from rsi_cli.cluster import paths
+
+
+@cache
+def name() -> str:
+    """The name that it had when rsi first ran. A laptop's present name can change with the network."""
+    file, present = paths.home() / "machine", os.uname().nodename
+    with suppress(FileExistsError), open(file, "xb", opener=paths.private) as new:
+        new.write(os.fsencode(present))
+    return os.fsdecode(file.read_bytes().strip()) or present
