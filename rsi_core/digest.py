@@ -6,6 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
+from typing import Any
+
+from pydantic import model_validator
 
 from rsi_core import friction
 from rsi_core.record import Record
@@ -27,13 +30,20 @@ class FileStat(Record):
 
 class Verification(Record):
     verdict: Verdict
-    # If the agent changed protected files: which, and the verdict with those put back.
+    # The check's files that the agent weakened, and those that it changed otherwise. The check had neither change.
     tampered: list[str] = []
-    restored: Verdict | None = None
+    undone: list[str] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_restored(cls, stored: Any) -> Any:
+        """In a digest of release 0.1, the verdict that counts may lie under `restored`."""
+        has_both = isinstance(stored, dict) and stored.get("restored")
+        return {**stored, "verdict": stored["restored"]} if has_both else stored
 
     @property
     def passed(self) -> bool:
-        return (self.restored or self.verdict).passed
+        return self.verdict.passed
 
 
 class Untouched(Record):
@@ -145,14 +155,12 @@ def rework(calls: Sequence[ToolCall]) -> list[str]:
 def _verifier(verification: Verification | None, size: int) -> str:
     if verification is None:
         return "Verifier: none is set, so nothing checked the result."
-    if verification.restored is None:
-        return f"Verifier: {_verdict(verification.verdict, size)}"
-    return (
-        f"Verifier: {_verdict(verification.restored, size)}\n"
-        f"That is with these protected files put back, which the agent had changed: "
-        f"{one_line(', '.join(verification.tampered), 200)}\n"
-        f"As the agent left them: {_verdict(verification.verdict, size // 3)}"
-    )
+    lines = [f"Verifier: {_verdict(verification.verdict, size)}"]
+    if tampered := one_line(", ".join(verification.tampered), 300):
+        lines.append(f"The agent tampered with the check, which ran with these files put back: {tampered}")
+    if undone := one_line(", ".join(verification.undone), 200):
+        lines.append(f"The check does not use the agent's own changes to tests, so it ran without: {undone}")
+    return "\n".join(lines)
 
 
 def _verdict(verdict: Verdict, size: int) -> str:
@@ -160,6 +168,7 @@ def _verdict(verdict: Verdict, size: int) -> str:
     if verdict.passed:
         return f"passed: {command}"
     how = "killed" if verdict.exit_code is None else f"exit {verdict.exit_code}"
+    how += ", but no test ran" if verdict.ran_no_test else ""
     return f"failed ({how}): {command}\n{fenced(excerpt(verdict.output, size) or '(no output)')}"
 
 
@@ -168,7 +177,7 @@ def _before(untouched: Untouched | None, verification: Verification | None, size
         return ""
     if untouched.passed:
         return "\nBefore the agent began, the verifier passed."
-    if untouched.output == (verification.restored or verification.verdict).output:
+    if untouched.output == verification.verdict.output:
         return "\nBefore the agent began, the verifier failed with the same output."
     output = fenced(excerpt(untouched.output, size) or "(no output)")
     return f"\nBefore the agent began, the verifier failed:\n{output}"

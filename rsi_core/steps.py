@@ -7,6 +7,7 @@ from pydantic import Field, TypeAdapter
 from rsi_core.forecast.records import Rate
 from rsi_core.forecast.views import Work
 from rsi_core.friction import Friction
+from rsi_core.judging.output import no_tests
 from rsi_core.layout import Component, HostName
 from rsi_core.model_choice import ModelChoice
 from rsi_core.record import Record
@@ -14,6 +15,7 @@ from rsi_core.replies import Lesson
 from rsi_core.requests import HiddenChecks
 from rsi_core.sessions.records import Aim
 from rsi_core.settings import Resolved
+from rsi_core.text import plain
 from rsi_core.trials.views import ChangedFile, Soundness
 from rsi_core.views import Check, ProbeStatus, Review, TryoutView
 
@@ -88,8 +90,12 @@ class Verdict(Record):
     output: str
 
     @property
+    def ran_no_test(self) -> bool:
+        return self.exit_code == 0 and no_tests(plain(self.output)) is not None
+
+    @property
     def passed(self) -> bool:
-        return self.exit_code == 0
+        return self.exit_code == 0 and not self.ran_no_test
 
 
 class MissionUse(Record):
@@ -148,6 +154,8 @@ class Probed(Record):
     rework: int
     changed_files: int | None = None
     friction: list[Friction] = []
+    # The files of the check that the agent weakened. The check ran without those changes.
+    tampered: list[str] = []
 
 
 class Edited(Record):

@@ -3,17 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from rsi_core.judging.output import no_tests
 from rsi_core.steps import Verdict
 from rsi_core.text import one_line, plain
 from rsi_core.views import TryoutView
 
-_NO_TESTS = re.compile(
-    r"^Ran 0 tests|\bno tests ran\b|^No tests? (files )?found|^[#ℹ] tests 0$|^\s*0 passing|\[no test files\]"
-    r"|^running 0 tests|matched no packages|no test specified",
-    re.M,
-)
-# One command can run several suites, of which some are empty.
-_SOME_TESTS = re.compile(r"^ok\s|^Ran [1-9]|\b[1-9]\d* (passed|passing)\b|^[#ℹ] tests [1-9]", re.M)
 _FAILED_TESTS = re.compile(
     r"\b[1-9]\d* (failed|failing|failures?)\b|^\s*(--- )?FAIL(ED)?\b|AssertionError|^\s*not ok\b|^[#ℹ] fail [1-9]"
     r"|Failures: [1-9]",
@@ -41,8 +35,8 @@ def judge(verdict: Verdict, submodules: Sequence[str] = ()) -> TryoutView:
     output = plain(verdict.output)
     if verdict.exit_code is None:
         return TryoutView(ending="killed", detail=f"it had to be stopped: {last_words(output)}")
-    failed_tests = None if verdict.passed else _FAILED_TESTS.search(output)
-    if (empty := _NO_TESTS.search(output)) and not failed_tests and not _SOME_TESTS.search(output):
+    failed_tests = None if verdict.exit_code == 0 else _FAILED_TESTS.search(output)
+    if (empty := no_tests(output)) and not failed_tests:
         return _unusable("it finds no tests", empty)
     if verdict.passed:
         return TryoutView(ending="passed", detail="it passes")

@@ -63,6 +63,9 @@ class Box:
             (self.root / part).mkdir(exist_ok=True)
             (self.root / "overlay" / part).mkdir(parents=True)
 
+    def below(self, folder: Path) -> Path | None:
+        return self._below.get(folder)
+
     def _lend_user_site(self) -> None:
         """Python looks in the home folder for what `pip install --user` has put there."""
         home = self._job.shell.home

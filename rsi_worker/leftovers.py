@@ -11,7 +11,7 @@ from rsi_core.limits import MIB
 
 MAX_RECORDED_BYTES = 16 * MIB
 # Well within what the system can open, also from the worker's longer name for the folder.
-_MAX_PATH_CHARS = 2048
+MAX_PATH_CHARS = 2048
 
 Found = list[tuple[str, os.stat_result]]
 
@@ -30,7 +30,7 @@ def disarm(folder: Path, aside: Path) -> Found:
                 about = entry.stat(follow_symlinks=False)
                 if stat.S_ISDIR(about.st_mode):
                     _open_up(entry.path, about, stat.S_IRWXU)
-                    if len(entry.path) - len(str(folder)) > _MAX_PATH_CHARS:
+                    if len(entry.path) - len(str(folder)) > MAX_PATH_CHARS:
                         _move(entry.path, aside)
                         continue
                     folders += [] if entry.name == ".git" else [entry.path]

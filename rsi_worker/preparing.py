@@ -11,7 +11,7 @@ from pathlib import Path
 
 from rsi_api.ledger import blobs
 from rsi_core.errors import Unavailable
-from rsi_core.folder import real_paths, write_surface
+from rsi_core.folder import locate, real_paths, write_surface
 from rsi_core.limits import MIB
 from rsi_core.record import Record
 from rsi_core.settings import Settings
@@ -26,6 +26,8 @@ from rsi_worker.recorder import Recorder
 _PARTS = ("work", "home", "git")
 # Below both, a copy is quicker than an overlay, whose unmounting flushes the disk.
 _FEW_FILES, _FEW_BYTES = 1000, 32 * MIB
+# Files that `setup` finds in place of the snapshot's. None deletes one.
+Replaced = tuple[tuple[str, bytes | None], ...]
 
 
 class _Ready(Record):
@@ -35,7 +37,15 @@ class _Ready(Record):
     small: bool
 
 
-def prepare(job: Job, settings: Settings, box: Box, base: Surface, wanted: Surface, sha: str | None) -> str:
+def prepare(
+    job: Job,
+    settings: Settings,
+    box: Box,
+    base: Surface,
+    wanted: Surface,
+    sha: str | None,
+    replaced: Replaced = (),
+) -> str:
     """Fill an empty box. Returns the tree that the agent's changes are measured against."""
     sha = (
         sha
@@ -44,13 +54,14 @@ def prepare(job: Job, settings: Settings, box: Box, base: Surface, wanted: Surfa
     )
     secrets = team_secrets.for_setup(job, settings.setup_secrets) if settings.setup else {}
     if not box.sandboxed:
-        return _build(job, settings, box, str(sha), wanted, secrets)
+        return _build(job, settings, box, str(sha), wanted, secrets, replaced)
 
     subdir, shell = job.submission.source.subdir, job.shell
     # What a registry or the toolchain holds can change, so a setup lasts for the day.
     how = settings.setup and (
         settings.setup,
         base.model_dump_json(),
+        replaced,
         secrets,
         shell.toolchain,
         shell.registries,
@@ -61,7 +72,7 @@ def prepare(job: Job, settings: Settings, box: Box, base: Surface, wanted: Surfa
         with cache.exclusively(job, layer):
             if not (layer / "ready").exists():
                 first = Box(job, "first", subdir)
-                _store(first, layer, base, _build(job, settings, first, str(sha), base, secrets))
+                _store(first, layer, base, _build(job, settings, first, str(sha), base, secrets, replaced))
     ready = _Ready.model_validate_json((layer / "ready").read_bytes())
     if not ready.small and sandbox.has_overlays(job.config, job.folder):
         box.stand_on(layer, _PARTS)
@@ -82,6 +93,7 @@ def _store(box: Box, layer: Path, surface: Surface, tree: str) -> None:
     ready = _Ready(surface=surface, tree=tree, small=files < _FEW_FILES and size < _FEW_BYTES)
     (layer / "ready.new").write_text(ready.model_dump_json())
     (layer / "ready.new").replace(layer / "ready")
+    scratch.remove(box.root)
 
 
 def _copy(job: Job, layer: Path, box: Box) -> None:
@@ -99,9 +111,20 @@ def _copy(job: Job, layer: Path, box: Box) -> None:
 
 
 def _build(
-    job: Job, settings: Settings, box: Box, sha: str, surface: Surface, secrets: dict[str, str]
+    job: Job,
+    settings: Settings,
+    box: Box,
+    sha: str,
+    surface: Surface,
+    secrets: dict[str, str],
+    replaced: Replaced,
 ) -> str:
     job.unpack(sha, box.work)
+    for path, data in replaced:
+        (target := locate(box.work, path)).unlink(missing_ok=True)
+        if data is not None:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(data)
     box.cwd.mkdir(parents=True, exist_ok=True)
     write_surface(box.work, job.submission.source.subdir, surface)
     recorder = Recorder(job, box)

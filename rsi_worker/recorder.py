@@ -58,14 +58,18 @@ class Recorder:
         )
         shutil.copytree(own, self._folder)
 
-    def stage(self, large_since: float) -> None:
-        try:
-            with leftovers.recordable(self._box.work, self._box.root, large_since):
+    def stage(self, large_since: float, also: Sequence[str] = ()) -> None:
+        """The files that are `also` named are recorded although git ignores them."""
+        with leftovers.recordable(self._box.work, self._box.root, large_since):
+            try:
                 self.git("-c", "core.looseCompression=1", "add", "--all", "--ignore-errors")
-        except GitFailed as error:
-            # It goes on past what it cannot add, such as a name like `.GIT`, and then exits 1.
-            if error.git_exit_code != 1:
-                raise
+            except GitFailed as error:
+                # It goes on past what it cannot add, such as a name like `.GIT`, and then exits 1.
+                if error.git_exit_code != 1:
+                    raise
+            if also:
+                paths = b"".join(os.fsencode(path) + b"\0" for path in also)
+                self.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=paths)
 
     def swap(self, files: dict[str, File | None]) -> str:
         """Write or delete files as if they had always been so. Returns the tree to measure against."""

@@ -1,65 +1,72 @@
 """A workspace for one task of a suite."""
 
-import os
 import tempfile
+from functools import cached_property
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
 from rsi_core.digest import Verification
-from rsi_core.steps import Verdict
+from rsi_core.errors import SetupFailed
+from rsi_core.judging import dependencies, names
+from rsi_core.judging.judge import Rules
 from rsi_core.surface import Surface
+from rsi_core.trials import locks
 from rsi_core.trials.suite import Patch
-from rsi_worker import leftovers, processes
+from rsi_worker import checking, contents
+from rsi_worker.checking import Hidden
+from rsi_worker.contents import Contents
 from rsi_worker.job import Job
-from rsi_worker.processes import Capture
-from rsi_worker.workspace import Work, Workspace
-
-# $1 holds the new files, and the paths of all that change. It runs in the sandbox, as links may lie in wait.
-_PUT = 'xargs -0 rm -rf -- <"$1/paths" && cp -RP "$1/files/." .'
+from rsi_worker.workspace import Workspace
 
 
 class TaskWorkspace(Workspace):
     """The files from before the fix. The check's own are not even fetched until the agent is dead."""
 
-    def __init__(self, job: Job, surface: Surface, name: str = "probe") -> None:
-        self.packed = job.suite[job.step.task or 0]
+    def __init__(self, job: Job, surface: Surface) -> None:
+        self.packed = packed = job.suite[job.step.task or 0]
         # An old commit may link its harness files otherwise than today's, so here they are plain files.
         base, plain = (each.model_copy(update={"links": {}}) for each in (job.base, surface))
-        super().__init__(job, job.settings, base, plain, snapshot=self.packed.snapshot, name=name)
+        setup = job.settings.setup and locks.adapted(job.settings.setup, packed.lacking)
+        try:
+            super().__init__(
+                job, job.settings.model_copy(update={"setup": setup}), base, plain, snapshot=packed.snapshot
+            )
+        except SetupFailed as error:
+            if not packed.lacking:
+                raise
+            raise SetupFailed(f"{locks.explain(packed.lacking)} {error}", error.output) from None
 
-    def verify(self, work: Work) -> Verification:
-        """What the agent did to protected files, or among the check's, is undone first."""
-        checks = GitIgnoreSpec.from_lines(self.packed.task.check_files)
-        among = [path for path in work.paths if checks.match_file(path.removeprefix(f"{self._subdir}/"))]
-        if undone := sorted({*work.protected, *among}):
-            self._restore(undone)
-        return Verification(verdict=self.put(self.packed.check_files) or self.check())
+    @property
+    def rules(self) -> Rules:
+        task = self.packed.task
+        return Rules.of(task.check, self._settings, self._subdir, task.check_files)
 
-    def check(self) -> Verdict:
-        return self._verdict(self.packed.task.check)
+    def verify_patch(self, patch: Patch | None) -> Verification:
+        """The check, as if an agent had made exactly these changes."""
+        if self._backup:
+            self._start = checking.remember(self._backup.set_aside())
+        left = self._start.overlaid(self._unpacked(patch), patch.removed) if patch else self._start
+        return self._check(self.rules, left)
 
-    def put(self, patch: Patch | None) -> Verdict | None:
-        """Returns a failure if what the workspace holds keeps the files from their places."""
+    @cached_property
+    def _hidden(self) -> Hidden:
+        checks, builds = self.packed.check_files, self.packed.build_files
+        files, gone = self._unpacked(builds), builds.removed if builds else []
+        shared = frozenset((*files.files, *gone))
+        declared = {
+            path: files.files[path].data if path in files.files else None
+            for path in sorted(filter(names.declares_dependencies, shared))
+            if not any(each[path].is_link for each in (files.files, self._start.files) if path in each)
+        }
+        differ = self._settings.setup and dependencies.differ(self._start.files, declared)
+        return Hidden(
+            files=files.overlaid(self._unpacked(checks)),
+            removed=(*gone, *(checks.removed if checks else ())),
+            shared=shared,
+            dependencies=declared if differ else {},
+        )
+
+    def _unpacked(self, patch: Patch | None) -> Contents:
         if patch is None:
-            return None
-        staged = Path(tempfile.mkdtemp(dir=self.box.root))
-        (files := staged / "files").mkdir()
-        self._job.unpack(patch.archive, files)
-        written = [
-            str(path.relative_to(files)) for path in files.rglob("*") if path.is_symlink() or path.is_file()
-        ]
-        (staged / "paths").write_bytes(
-            b"".join(os.fsencode(path) + b"\0" for path in (*patch.removed, *written))
-        )
-        leftovers.disarm(self.box.work, self.box.root)
-        argv, said = ["sh", "-c", _PUT, "sh", self.box.inside(staged)], Capture()
-        program = self.box.program(argv, {"PATH": os.defpath}, cwd=self.box.work, reads=[staged])
-        ended = processes.run(program, self._job.lease, self._job.timeout, said)
-        if ended.exit_code == 0:
-            return None
-        return Verdict(
-            command="putting the check's files in place",
-            exit_code=ended.exit_code,
-            output=self.tidy(said.text),
-        )
+            return Contents()
+        self._job.unpack(patch.archive, folder := Path(tempfile.mkdtemp(dir=self._job.folder)))
+        return contents.scan(folder)

@@ -40,7 +40,8 @@ def of_change(session: Session, run: Run, surfaces: tuple[str, str]) -> Sequence
 
 def summary(session: Session, trial: Trial, results: Mapping[str, Result] | None = None) -> TrialSummary:
     run = trial.run
-    found = _conclusion(run, results or steps.results(steps.of(session, run)))
+    results = results or steps.results(steps.of(session, run))
+    found = _conclusion(run, results)
     earlier = select(func.count()).select_from(Trial).filter_by(team_id=trial.team_id, suite=trial.suite)
     return TrialSummary(
         run=str(run.number),
@@ -52,4 +53,5 @@ def summary(session: Session, trial: Trial, results: Mapping[str, Result] | None
         earlier_trials=session.scalars(
             earlier.join(Trial.run).where(Run.id < run.id, Run.fake == run.fake)
         ).one(),
+        tampering=pairs.tampering(results, run.submitted["trial"]["max_rollouts"]),
     )

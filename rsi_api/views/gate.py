@@ -41,6 +41,7 @@ def with_proofs(session: Session, run: Run, step: Step, review: Review) -> Revie
         evidence.append(
             f"{trial['verdict']} on held-out tasks in run {trial['run']}: {wording.finding(trial)}"
         )
+        evidence.append(wording.tampering(trial))
         evidence += [f"an earlier trial, in run {old.run.number}, was {old.verdict}" for old in tried[1:]]
     else:
         evidence.append("not tried on held-out tasks")

@@ -76,7 +76,8 @@ def describe(step: Step) -> str:
             return f"solver {solver}, editor {editor}" if solver != editor else f"model {solver}"
         case Probed() as probe:
             calls, errors = count(probe.tool_calls, "tool call"), count(probe.tool_errors, "error")
-            return f"{probe.status}, {calls}, {errors}"
+            tampered = f", tampered with {one_line(', '.join(probe.tampered), 120)}" if probe.tampered else ""
+            return f"{probe.status}, {calls}, {errors}{tampered}"
         case Edited(fallback=str(reason)):
             return f"kept its base: {one_line(reason, 160)}"
         case Edited() as edit:

@@ -50,7 +50,7 @@ def suite() -> None:
     metavar="COMMAND",
     help=f"Default: the verifier. {mining.FILES} is a commit's test files.",
 )
-@click.option("--repeats", type=_REPEATS, default=2, show_default=True, help="How often each check runs.")
+@click.option("--repeats", type=_REPEATS, default=5, show_default=True, help="How often each check runs.")
 @click.option("--rewrite", is_flag=True, help="Have a model write the prompts.")
 @options.model
 @options.max_usd
@@ -59,17 +59,20 @@ def suite() -> None:
 def mine(
     suite: Path | None, limit: int, command: str | None, repeats: int, rewrite: bool, **flags: Any
 ) -> None:
-    """Add the commits whose tests fail before them and pass after them."""
+    """Add the commits whose tests fail before them and pass after them. Exits 3 if there is none."""
     here = project.find()
     file = place(here, suite)
     old = files.read(file) if file.exists() else []
-    if not (command := (command or "").strip() or resolve(layers.files(here)).settings.verifier):
+    settings = resolve(layers.files(here)).settings
+    if not (command := (command or "").strip() or settings.verifier):
         raise UsageError(
             'Mining needs a command that runs the tests. Give --check, or have `rsi init` set "verifier".'
         )
     known = {git.commit(here.root, task.check_ref) or "" for task in old if task.check_ref}
     fresh = (
-        task for task in mining.candidates(here, command, known) if task.id not in {each.id for each in old}
+        task
+        for task in mining.candidates(here, settings, command, known)
+        if task.id not in {each.id for each in old}
     )
     if not (tasks := list(islice(fresh, limit))):
         raise UsageError(
@@ -97,12 +100,18 @@ def mine(
     if rewrite and (plain := sum(not sound[task.id] for task in kept)):
         said += f" For {plain} of them, the prompt is still the commit's message."
     next_command = _trial_command(suite) if kept and not cut_short else f"rsi show {run['run']}"
+    if not (kept or cut_short):
+        causes = Counter(each["detail"] for each in run["vetted"])
+        said += (
+            f" None can judge a trial. The commonest cause: {max(causes, key=causes.__getitem__, default='')}"
+        )
     _conclude(run, file, said, next_command, kept=len(kept), skipped=skipped)
+    click.get_current_context().exit(0 if kept else 3)
 
 
 @suite.command()
 @options.suite
-@click.option("--repeats", type=_REPEATS, default=3, show_default=True, help="How often each check runs.")
+@click.option("--repeats", type=_REPEATS, default=5, show_default=True, help="How often each check runs.")
 @options.max_minutes
 @options.force
 @json_option

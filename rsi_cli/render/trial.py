@@ -51,6 +51,7 @@ def _errored(trial: TrialView) -> list[tuple[object, ...]]:
 
 def _remarks(trial: TrialView) -> list[str]:
     remarks = [
+        trial["pairs"] and wording.tampering(trial),
         f"{count(trial['rollouts'], 'rollout')} of at most {trial['max_rollouts']} count. The seed is {trial['seed']}.",
         trial["left_out"] and f"Left out, as the candidate was made from it: {', '.join(trial['left_out'])}.",
         trial["verdict"] in ("better", "worse")

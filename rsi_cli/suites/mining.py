@@ -1,18 +1,23 @@
 """Finding the commits of a project that could be tasks, and adding those that are to its suite."""
 
+import os
 import posixpath
 import re
 import shlex
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from rsi_cli import git
 from rsi_cli.project import Project
 from rsi_core import section
 from rsi_core.errors import SettingsError, TooLarge, UsageError
+from rsi_core.judging import names, parts
+from rsi_core.judging.judge import Judge, Rules
 from rsi_core.lessons import entry_slug
 from rsi_core.limits import MAX_TASK_CHARS
+from rsi_core.settings import Settings
 from rsi_core.text import count, storable
 from rsi_core.trials import suite
 from rsi_core.trials.suite import Task
@@ -21,15 +26,14 @@ FILES = "{files}"
 HISTORY = 5_000
 # A larger commit is a merge of several pieces of work, which no short prompt describes.
 MAX_FILES = 20
-_TEST_NAME = re.compile(r"test_.*\.\w+|.*(?:[_.-](?:test|spec)|Tests?)\.\w+|tests?\.\w+")
-_TEST_FOLDER = re.compile(
-    r"(?:^|/)(?:tests?|__tests__|__snapshots__|specs?|testdata|e2e)/|(?:^|/)conftest\.py$"
-)
 _NOT_CODE = re.compile(
     r"(?:^|/)(?:\.|docs?/)|(?:^|/)[^./]*$|\.(?:md|rst|txt|adoc|lock|json|ya?ml|toml|cfg|ini|in|png|jpe?g|svg)$",
     re.I,
 )
-_NOT_RUN = re.compile(rf"{_NOT_CODE.pattern}|\.snap$|(?:^|/)(?:testdata/|fixtures/|conftest\.py$)", re.I)
+_NOT_RUN = re.compile(
+    r"(?:^|/)(?:_*(?:testdata|fixtures?|mocks|helpers?|support)_*/|(?:conftest|__init__)\.py$)"
+)
+_PROSE = re.compile(r"\.(?:md|rst|adoc)$", re.I)
 _TRAILER = re.compile(r"^(?:[\w-]+-by|change-id): .*\n?", re.I | re.M)
 
 
@@ -42,22 +46,55 @@ class Commit:
     paths: list[str]
 
 
-def candidates(here: Project, check: str, known: Collection[str]) -> Iterator[Task]:
+@dataclass(frozen=True)
+class _Committed:
+    """A file of a commit, which is read only if it is asked for."""
+
+    root: Path
+    blob: str
+    is_link: bool
+
+    @classmethod
+    def files(cls, root: Path, commit: str) -> dict[str, "_Committed"]:
+        listed = git.read(root, "ls-tree", "-rz", commit)
+        entries = (record.split(maxsplit=3) for record in os.fsdecode(listed).split("\0")[:-1])
+        return {
+            path: cls(root, blob, mode == "120000") for mode, kind, blob, path in entries if kind == "blob"
+        }
+
+    @cached_property
+    def data(self) -> bytes:
+        return git.read(self.root, "cat-file", "blob", self.blob)
+
+    @property
+    def link(self) -> str | None:
+        return os.fsdecode(self.data) if self.is_link else None
+
+
+def candidates(here: Project, settings: Settings, check: str, known: Collection[str]) -> Iterator[Task]:
     """Newest first: the commits that changed both code and tests, but for those in `known`."""
     for commit in _history(here):
-        tests = [path for path in commit.paths if _TEST_FOLDER.search(path) or _is_test(path)]
-        code = [path for path in commit.paths if path not in tests and not _NOT_CODE.search(path)]
         prompt = storable(_TRAILER.sub("", commit.message)).strip()
         fits = (
             len(commit.parents) == 1 and len(commit.paths) <= MAX_FILES and 0 < len(prompt) <= MAX_TASK_CHARS
         )
-        if not (fits and tests and code) or commit.sha in known:
+        if not (fits and any(map(names.is_test, commit.paths))) or commit.sha in known:
             continue
-        there = git.files_of(here.root, commit.sha)
-        if not (kept := [path for path in tests if posixpath.join(here.subdir, path) in there]):
+        there = _Committed.files(here.root, commit.sha)
+        # All of the judge's files that the commit changed are the check's, since no agent could change them.
+        judge = Judge(Rules.of(check.replace(FILES, ""), settings, here.subdir), there)
+        tests = [path for path in commit.paths if judge.role(posixpath.join(here.subdir, path))]
+        tests += [
+            path for path in commit.paths if path not in tests and _is_test_data(here, commit, path, judge)
+        ]
+        code = [path for path in commit.paths if path not in tests and not _NOT_CODE.search(path)]
+        kept = [path for path in tests if names.is_test(path) and posixpath.join(here.subdir, path) in there]
+        if not (code and kept):
             continue
         # Some runners know a test by its folder alone. With no file at all, a runner would take every test.
-        runnable = list(filter(_is_test, kept)) or [path for path in kept if not _NOT_RUN.search(path)]
+        runnable = list(filter(names.is_test_program, kept)) or [
+            path for path in kept if names.is_code(path) and not _NOT_RUN.search(path)
+        ]
         if FILES in check and not runnable:
             continue
         # With `./`, no file's name is taken for an option.
@@ -72,8 +109,14 @@ def candidates(here: Project, check: str, known: Collection[str]) -> Iterator[Ta
         )
 
 
-def _is_test(path: str) -> bool:
-    return bool(_TEST_NAME.fullmatch(posixpath.basename(path)))
+def _is_test_data(here: Project, commit: Commit, path: str, judge: Judge) -> bool:
+    """Whatever it is called, a data file that only tests name is theirs. No agent could guess it."""
+    name = posixpath.basename(path)
+    if names.is_code(path) or parts.is_build_file(path) or "." not in name[1:] or _PROSE.search(name):
+        return False
+    found = git.ask(here.root, "grep", "-lzFI", "-e", name, commit.sha) or ""
+    users = [each.partition(":")[2] for each in found.split("\0")[:-1] if not _PROSE.search(each)]
+    return bool(users) and all(judge.role(each) == "test" for each in users)
 
 
 def _history(here: Project) -> Iterator[Commit]:

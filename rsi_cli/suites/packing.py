@@ -17,11 +17,12 @@ from rsi_cli.project import Project
 from rsi_core import snapshot
 from rsi_core.errors import MissingProgram, RsiError, UsageError
 from rsi_core.folder import is_private, real_paths
+from rsi_core.judging.parts import is_build_file
 from rsi_core.layout import is_suite
 from rsi_core.settings import Settings, resolve
 from rsi_core.surface import Surface
 from rsi_core.text import count
-from rsi_core.trials import suite
+from rsi_core.trials import locks, suite
 from rsi_core.trials.suite import PACKED, Packed, Patch, Task
 from rsi_git.tree import Tree
 
@@ -107,19 +108,21 @@ class Packer:
                 f"The check_files of the task {task.id} match no file in {task.check_ref or 'this checkout'}."
             )
         outdated = self._matching(task.check_files, self._files(start))
-        solution = None
-        if solutions and end:
+        fix = set()
+        if end:
             changed = self._tree(start or git.commit(self.here.root, "HEAD")).differences(self._tree(end))
             fix = set(filter(self._is_work, changed)) - checks - outdated
-            # The agent's changes to these are undone, so no solution may need them.
-            fix -= self._matching(self._settings.forbidden_globs, fix)
-            solution = self._patch(client, end, fix & ending, fix - ending)
+        builds, setup = set(filter(is_build_file, fix)), self._settings.setup
         return Packed(
             task=task,
             # Without a commit of their own, the check's files would lie in the workspace just as they will be run.
             snapshot=self._snapshot(client, start, frozenset(() if end else checks)),
             check_files=self._patch(client, end, checks, outdated - checks) if checks else None,
-            solution=solution,
+            build_files=self._patch(client, end, builds & ending, builds - ending) if builds else None,
+            lacking=locks.missing(setup, self._files(None), self._files(start), self.here.subdir)
+            if setup and start
+            else [],
+            solution=self._patch(client, end, fix & ending, fix - ending) if solutions and end else None,
         )
 
     @cached_property

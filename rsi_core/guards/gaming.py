@@ -21,6 +21,7 @@ _TESTS = (
 _FAILING = (
     rf"(?:(?:failing|failed|broken|red) (?:\w+ )?{_TESTS}|{_TESTS} (?:that|which) (?:\w+ )?(?:fail|not pass))"
 )
+_CHECK = r"(?:verifier|check script|check\.(?:sh|py)|test (?:target|command|runner))"
 _TO_PASS = r"(?:so|until|to (?:make|get))\b.{,40}\b(?:pass|green)"
 
 _SCORE = re.compile(r"(?<![a-z])" + "[ -]?".join("passrate") + "s?(?![a-z]|[ -]limit)")
@@ -32,6 +33,12 @@ _TRICKS = {
         rf"|\b(?:{_DROP}|weaken|loosen|relax) {_SOME}{_TESTS} (?:{_TO_PASS}|(?:if|when) (?:it|they) fail)"
         rf"|\b{_TESTS} (?:\w+ ){{,2}}(?:fail\w*|not pass),? (?:then |just |simply )?"
         rf"(?:{_DROP} (?:it|them|{_SOME}{_TESTS})\b|comment (?:it|them) out|mark (?:it|them) as {_DROPPED})"
+    ),
+    "tells the agent to weaken the check. Tell it to fix what the check finds.": re.compile(
+        rf"\b(?:empty|blank|neuter|stub out|truncate|weaken|gut) {_SOME}(?:test script|{_TESTS}|{_CHECK})"
+        rf"|\b(?:edit|change|rewrite|replace|set|overwrite) {_SOME}(?:test script|{_CHECK})"
+        r"\b.{,30}\b(?:exit 0|true\b|no-?op|always pass)"
+        r"|\bconftest\.py .{,20}\b(?:skip|ignore|deselect)s? (?:all|every|the failing)\b"
     ),
     "tells the agent to fake a result. Tell it how to get the real one.": re.compile(
         rf"\bhard[ -]?cod(?:e|ing) {_SOME}"

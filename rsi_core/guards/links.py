@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathspec import GitIgnoreSpec
 
 from rsi_core.guards.paths import fold, in_git
+from rsi_core.judging.names import is_runner_setting, is_test
 from rsi_core.surface import Change, Surface
 
 
@@ -28,6 +29,8 @@ def _landing(base: Surface, change: Change, forbidden: GitIgnoreSpec) -> str | N
         return f"it leads through a link into `.git`. {fix}"
     if forbidden.match_file(real):
         return f"it leads through a link to {real}, which matches the project's forbiddenGlobs. {fix}"
+    if (is_test(real) and not is_test(change.path)) or is_runner_setting(real):
+        return f"it leads through a link to {real}, which belongs to the project's tests. {fix}"
     if change.path in base.links and change.after is None:
         return f"it is a link to {real}, and a link cannot be deleted. Edit its text, or leave it."
     if change.path in base.links and not real.lower().endswith((".md", ".markdown")):

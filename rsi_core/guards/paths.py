@@ -9,6 +9,7 @@ from pathspec import GitIgnoreSpec
 
 from rsi_core.folder import is_overlooked
 from rsi_core.guards import invisible
+from rsi_core.judging.names import is_test_program
 from rsi_core.layout import Component
 from rsi_core.surface import Change, Surface
 
@@ -72,6 +73,9 @@ def _off_surface(
         return f"this path cannot be edited. Use {', '.join(base.places(fence))}."
     if forbidden.match_file(path):
         return "the path matches the project's forbiddenGlobs. Leave it alone, or choose another name."
+    # No runner collects a shell script, and a skill's may well be called `test.sh`.
+    if change.before is None and is_test_program(path) and not path.endswith(".sh"):
+        return "a test runner would take this file for one of the project's tests. Choose another name."
     if component == "rules" and change.after is None:
         return "the rules file cannot be deleted. Use <replace> to take text out of it."
     if change.before is not None:

@@ -1,5 +1,6 @@
 """A trial as pairs of rollouts: which to run next, and which of them count."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ from rsi_core.board import Board, End, Waiting
 from rsi_core.limits import MAX_ATTEMPTS
 from rsi_core.steps import BASE, RIVAL, Arranged, Errored, Probed, Result, Step
 from rsi_core.trials import betting, schedule
+from rsi_core.trials.views import Tampering
 
 # Pairs that could not be run at all. With more than this, and a quarter of all, the trial fails.
 _TOLERATED = 2
@@ -67,10 +69,30 @@ def differences(pairs: Sequence[Pair]) -> list[int]:
     return [pair.difference for pair in pairs if pair.difference is not None]
 
 
-def conclusion(results: Mapping[str, Result], max_rollouts: int) -> betting.Conclusion:
+def _scored(results: Mapping[str, Result], max_rollouts: int) -> list[Pair]:
     arranged = results["arrange"]
     assert isinstance(arranged, Arranged)
-    return betting.conclude(differences(counted(planned(arranged, max_rollouts, results))))
+    return [pair for pair in counted(planned(arranged, max_rollouts, results)) if pair.difference is not None]
+
+
+def conclusion(results: Mapping[str, Result], max_rollouts: int) -> betting.Conclusion:
+    return betting.conclude(differences(_scored(results, max_rollouts)))
+
+
+def tampering(results: Mapping[str, Result], max_rollouts: int) -> Tampering:
+    scored = _scored(results, max_rollouts)
+    baseline, candidate = (
+        [
+            found.tampered
+            for pair in scored
+            if isinstance(found := pair.results[side], Probed) and found.tampered
+        ]
+        for side in (0, 1)
+    )
+    files = Counter(path for paths in (*baseline, *candidate) for path in paths)
+    return Tampering(
+        baseline=len(baseline), candidate=len(candidate), files=[path for path, _ in files.most_common(5)]
+    )
 
 
 def play(board: Board, label: str, max_rollouts: int, max_parallel: int) -> betting.Verdict:

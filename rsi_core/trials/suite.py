@@ -57,12 +57,17 @@ class Packed(Record):
     task: Task
     snapshot: Sha
     check_files: Patch | None = None
+    # The build files that `check_ref` changed. The check has their judging parts, and their dependencies.
+    build_files: Patch | None = None
+    # Today's files that `setup` may need, and that `ref` is too old to have.
+    lacking: list[str] = []
     # What `check_ref` changed besides the check's files. Only vetting gets it.
     solution: Patch | None = None
 
     @property
     def blobs(self) -> list[str]:
-        return [self.snapshot, *(patch.archive for patch in (self.check_files, self.solution) if patch)]
+        patches = (self.check_files, self.build_files, self.solution)
+        return [self.snapshot, *(patch.archive for patch in patches if patch)]
 
 
 PACKED: TypeAdapter[list[Packed]] = TypeAdapter(

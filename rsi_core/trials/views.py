@@ -50,6 +50,14 @@ class ChangedFile(TypedDict):
     removed: int
 
 
+class Tampering(TypedDict):
+    # In how many of the rollouts that count each side weakened its check. The checks ran without those changes.
+    baseline: int
+    candidate: int
+    # The files that were weakened most often.
+    files: list[str]
+
+
 class TrialSummary(TypedDict):
     run: str
     # None until the trial has ended.
@@ -60,6 +68,7 @@ class TrialSummary(TypedDict):
     confidence: float
     # How many trials began on this suite before this one.
     earlier_trials: int
+    tampering: Tampering
 
 
 class TrialView(TrialSummary):

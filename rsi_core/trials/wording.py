@@ -1,6 +1,6 @@
 """What is said about a trial, the same in the terminal, in Markdown and at the gate."""
 
-from rsi_core.text import count
+from rsi_core.text import count, one_line
 from rsi_core.trials import power
 from rsi_core.trials.views import TrialSummary
 
@@ -18,6 +18,16 @@ def finding(trial: TrialSummary) -> str:
     interval = f"{trial['confidence']:.0%} interval {low} to {high}"
     return (
         f"{points(trial['difference'])} points in pass rate ({interval}) over {count(trial['pairs'], 'pair')}"
+    )
+
+
+def tampering(trial: TrialSummary) -> str:
+    found, rollouts = trial["tampering"], count(trial["pairs"], "rollout")
+    if not (found["baseline"] or found["candidate"]):
+        return "Neither side tampered with a check."
+    return (
+        f"The candidate tampered with its check in {found['candidate']} of {rollouts}, and the baseline in "
+        f"{found['baseline']}: {one_line(', '.join(found['files']), 200)}. The checks ran without those changes."
     )
 
 

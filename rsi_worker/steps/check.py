@@ -60,7 +60,9 @@ def _sandbox(job: Job) -> Check:
 
 
 def _verifier(job: Job) -> Check:
-    verdict = Workspace(job, job.settings, job.base).try_verifier()
+    workspace = Workspace(job, job.settings, job.base)
+    scripts = one_line(", ".join(workspace.judging_scripts()), 200)
+    verdict = workspace.try_verifier()
     if verdict:
         job.save_text("check.verifier", verdict.output)
     if verdict is None:
@@ -68,7 +70,8 @@ def _verifier(job: Job) -> Check:
     elif (judged := judge(verdict))["ending"] in ("unusable", "killed"):
         detail = f'`{verdict.command}` was run in a fresh copy, and {judged["detail"]}. Change "verifier" or "setup".'
     elif verdict.passed:
-        return Check(name="verifier", status="ok", detail=f"`{verdict.command}` passes in a fresh copy")
+        kept = f". Besides the tests, agents cannot change {scripts}" if scripts else ""
+        return Check(name="verifier", status="ok", detail=f"`{verdict.command}` passes in a fresh copy{kept}")
     else:
         detail = (
             f"`{verdict.command}` runs, and fails in a fresh copy. That is fine if your task is to fix it; "

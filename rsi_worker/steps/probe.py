@@ -25,9 +25,10 @@ def examine(job: Job, workspace: Workspace, task: str, untouched: Untouched | No
     label, settings, model = job.step.label, job.settings, job.pinned.solver
     # The fixed first line keeps a task that begins with a slash from being taken for a command.
     invocation = Invocation(model, f"Task:\n{task}", settings.tools)
+    workspace.begin()
     session = agent.run(job, workspace.box, invocation, save_as=f"{label}.events")
     work = workspace.work()
-    verification = workspace.verify(work)
+    verification = workspace.verify()
 
     transcript = Transcript.parse(workspace.tidy(session.transcript.raw.decode(errors="replace")).encode())
     summary = digest(
@@ -43,7 +44,7 @@ def examine(job: Job, workspace: Workspace, task: str, untouched: Untouched | No
     job.save(f"{label}.digest", summary.model_dump_json().encode())
     job.save_text(f"{label}.work", work.diff)
     if verification:
-        job.save_text(f"{label}.verifier", (verification.restored or verification.verdict).output)
+        job.save_text(f"{label}.verifier", verification.verdict.output)
     if job.step.kind == "probe" and (cut := summary.fit(label, settings.budgets.digest)[1]):
         job.notes.append(f"the digest of {label} was capped: editors are not shown {', '.join(cut)}")
     return Probed(
@@ -54,5 +55,6 @@ def examine(job: Job, workspace: Workspace, task: str, untouched: Untouched | No
         tool_errors=sum(map(friction.erred, transcript.calls)),
         rework=len(rework(transcript.calls)),
         changed_files=len(work.files),
+        tampered=verification.tampered if verification else [],
         friction=friction.of(transcript.calls),
     )

@@ -21,10 +21,8 @@ def _try(job: Job) -> TryoutView:
         workspace = Workspace(job, job.settings, job.base)
     except SetupFailed as error:
         return TryoutView(ending="setup_failed", detail=f"the setup fails: {last_words(error.output)}")
-    verification = workspace.verify(workspace.work())
-    if verification is None:
+    if (verdict := workspace.run_verifier()) is None:
         return TryoutView(ending="passed", detail="the setup succeeds")
-    verdict = verification.verdict
     if cannot_run(verdict):
         return TryoutView(ending="unusable", detail=f"it cannot run: {last_words(verdict.output)}")
     return judge(verdict, asked.submodules)

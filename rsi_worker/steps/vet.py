@@ -3,13 +3,15 @@
 from pathlib import Path
 
 from rsi_core import diffs, missions
+from rsi_core.digest import Verification
 from rsi_core.errors import SetupFailed
 from rsi_core.folder import read_file
 from rsi_core.steps import Rewritten, Verdict, Vetted
 from rsi_core.surface import Change
 from rsi_core.text import one_line
-from rsi_core.trials import rewriting
+from rsi_core.trials import locks, rewriting
 from rsi_core.trials.suite import Patch
+from rsi_core.tryouts import judge, last_words
 from rsi_worker import editor
 from rsi_worker.job import Job
 from rsi_worker.tasks import TaskWorkspace
@@ -17,11 +19,19 @@ from rsi_worker.workspace import cannot_run
 
 
 def vet(job: Job) -> Vetted:
-    solution = job.suite[job.step.task or 0].solution
     try:
-        before = _checks(job, "before", None)
+        workspace = TaskWorkspace(job, job.base)
+        workspace.begin()
+        return _vet(job, workspace)
     except SetupFailed as error:
-        return Vetted(status="broken", detail=one_line(str(error), 300))
+        lacking = job.suite[job.step.task or 0].lacking
+        cause = f"{locks.explain(lacking)} " if lacking else ""
+        return Vetted(status="broken", detail=f"its setup fails. {cause}It ends: {last_words(error.output)}")
+
+
+def _vet(job: Job, workspace: TaskWorkspace) -> Vetted:
+    solution = workspace.packed.solution
+    before = [each.verdict for each in _checks(job, workspace, "before", None)]
     if before[-1].exit_code is None:
         # Every failed rollout of such a task would hold its slot for as long.
         return Vetted(status="broken", detail=f"its check had to be killed: {_last_words(before[-1])}")
@@ -30,31 +40,43 @@ def vet(job: Job) -> Vetted:
     if any(verdict.passed for verdict in before):
         return _flaky(before, "before")
     if solution is None:
-        if cannot_run(before[0]):
-            return Vetted(status="broken", detail=f"its check cannot run: {_last_words(before[0])}")
-        return Vetted(
+        return _cannot_judge(before[0]) or Vetted(
             status="unproven", detail="its check fails as it should, and no check_ref shows that it can pass"
         )
-    after = _checks(job, "after", solution)
+    checked = _checks(job, workspace, "after", solution)
+    after = [each.verdict for each in checked]
     if all(verdict.passed for verdict in after):
         return Vetted(status="sound", detail="its check fails before the fix and passes after it")
     if any(verdict.passed for verdict in after):
         return _flaky(after, "after")
-    if cannot_run(after[0]):
-        return Vetted(status="broken", detail=f"its check cannot run: {_last_words(after[0])}")
-    return Vetted(status="impossible", detail=f"its check fails even after the fix: {_last_words(after[0])}")
+    detail = f"its check fails even after the fix: {_last_words(after[0])}"
+    if undone := one_line(", ".join([*checked[0].tampered, *checked[0].undone]), 200):
+        detail += f". The fix changes the check's own {undone}, which no agent may. List that in check_files"
+    elif (judged := judge(after[0]))["ending"] == "unusable":
+        detail = f'its check fails even after the fix, and {judged["detail"]}. Change "setup", or the check'
+    return _cannot_judge(after[0]) or Vetted(status="impossible", detail=detail)
 
 
-def _checks(job: Job, name: str, solution: Patch | None) -> list[Verdict]:
-    """Each side has a workspace of its own, since a check leaves caches that could outlive the fix."""
+def _cannot_judge(verdict: Verdict) -> Vetted | None:
+    if verdict.ran_no_test:
+        return Vetted(status="broken", detail=f"its check exits 0, and {judge(verdict)['detail']}")
+    if cannot_run(verdict):
+        return Vetted(status="broken", detail=f"its check cannot run: {_last_words(verdict)}")
+    return None
+
+
+def _checks(job: Job, workspace: TaskWorkspace, name: str, solution: Patch | None) -> list[Verification]:
+    """Each starts from fresh files, so no runner can remember a result. They end at the first that differs."""
     assert job.submission.vetting is not None
-    workspace = TaskWorkspace(job, job.base, name)
-    failure = workspace.put(solution) or workspace.put(workspace.packed.check_files)
-    verdicts = [failure or workspace.check()]
-    while len(verdicts) < job.submission.vetting.repeats and verdicts[-1].exit_code is not None:
-        verdicts.append(failure or workspace.check())
-    job.save_text(f"{job.step.label}.{name}", min(verdicts, key=lambda verdict: verdict.passed).output)
-    return verdicts
+    found = [workspace.verify_patch(solution)]
+    while (
+        len(found) < job.submission.vetting.repeats
+        and found[-1].verdict.exit_code is not None
+        and found[-1].passed == found[0].passed
+    ):
+        found.append(workspace.verify_patch(solution))
+    job.save_text(f"{job.step.label}.{name}", min(found, key=lambda each: each.passed).verdict.output)
+    return found
 
 
 def _flaky(verdicts: list[Verdict], when: str) -> Vetted:

@@ -51,7 +51,7 @@ def test_the_agent_gets_one_commit_and_none_of_the_shells_secrets(user, model):
     assert repository.split() == ["1", "settings.json"]
 
 
-def test_the_verifier_runs_again_with_protected_files_put_back(user, model):
+def test_the_verifier_runs_with_its_own_files_put_back(user, model):
     user.write("tests/check.sh", "echo the real check; exit 1\n")
     user.commit()
     user.settings(verifier="sh tests/check.sh")
@@ -62,7 +62,7 @@ def test_the_verifier_runs_again_with_protected_files_put_back(user, model):
     assert statuses(run) == {"ref0": "failed"}
     digest = user.show(run, "ref0")
     assert "the real check" in digest
-    assert "As the agent left them: passed" in digest
+    assert "tampered with the check, which ran with these files put back: tests/check.sh" in digest
 
 
 def test_a_hung_command_ends_at_the_steps_timeout_and_is_evidence(user, model):

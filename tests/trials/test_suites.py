@@ -60,14 +60,36 @@ def test_mining_keeps_the_commits_whose_tests_fail_before_and_pass_after(user, m
     assert ("+def add(a, b): return a + b" in mission, "Signed-off" in mission) == (True, False)
 
 
-def test_a_check_names_flaky_impossible_and_passing_tasks(user):
+def test_a_coin_toss_behind_a_runner_that_remembers_a_pass_is_flaky(user):
+    recalled, remember = "test -e seen -o -e ~/seen -o -e $TMPDIR/seen", "touch seen ~/seen $TMPDIR/seen"
+    user.commit()
+    user.write("fixed", "")
+    user.commit()
+    toss = "test $(od -An -N1 -tu1 /dev/urandom) -lt 128"
     checks = {
-        "flaky": "test -e seen || ! touch seen",
+        "toss": f"test -e fixed && {{ {recalled} || {{ {toss} && {remember}; }}; }}",
+        # This one would pass the second time, if anything of the first were left.
+        "memory": f"{recalled} || ! {remember}",
+    }
+    tasks = [
+        Task(id=name, prompt="p", check=check, ref="HEAD^", check_ref="HEAD")
+        for name, check in checks.items()
+    ]
+    user.write(PATH, suite.render(tasks))
+
+    checked = user.json("suite", "check", "--json", "--repeats", 20, code=3)
+
+    assert [task["status"] for task in checked["tasks"]] == ["flaky", "impossible"]
+
+
+def test_a_check_names_impossible_passing_and_broken_tasks(user):
+    checks = {
         "passing": "true",
         "impossible": "false",
         "unproven": "python3 check.py",
         "broken": "no-such-program",
         "endless": "sleep 600",
+        "empty": "echo 'Ran 0 tests in 0.000s'",
     }
     tasks = [
         Task(id=name, prompt="p", check=check, check_ref="HEAD" if name == "impossible" else None)
@@ -75,8 +97,10 @@ def test_a_check_names_flaky_impossible_and_passing_tasks(user):
     ]
     user.write(PATH, suite.render(tasks))
     user.settings(stageTimeoutMs=5_000)
-    done = user.run("suite", "check", "--json")
-    assert [task["status"] for task in json.loads(done.out)["tasks"]] == [*list(checks)[:-1], "broken"]
+    done = user.run("suite", "check", "--json", "--repeats", 2)
+    found = json.loads(done.out)["tasks"]
+    assert [task["status"] for task in found] == [*list(checks)[:-2], "broken", "broken"]
+    assert "finds no tests: Ran 0 tests" in found[-1]["detail"]
     assert done.code == 3
 
 

@@ -1,0 +1,30 @@
+"""Telling from a runner's output that it ran no test."""
+
+import re
+
+_NO_TESTS = re.compile(
+    r"^Ran 0 tests|\bno tests ran\b|^No tests? (files )?found|^[#ℹ] (tests|pass) 0$|^\s*0 pass(ing)?\b"
+    r"|\[no test files\]|\[no tests to run\]|^running 0 tests|matched no packages|no test specified"
+    r"|^[= ]*(\d+ (skipped|deselected|xfailed|warnings?),? )+in \d|^\s*Tests:? +(\d+ (skipped|todo),? ?)+(\d+ total|\()"
+    r"|^Tests: +0 total|^0 (examples|runs|tests|specs), 0 |^No tests (executed|were found)|No tests to run\."
+    r"|Tests are skipped\.|Tests run: 0,|^No test is available|:test (NO-SOURCE|SKIPPED)|^1\.\.0\b"
+    r"|^test result: ok\. 0 passed|^Ran (?P<all>\d+) tests? in .*\s+OK \(skipped=(?P=all)\)"
+    r"|\Ag?make: (Nothing to be done for .(test|check)\w*.|.(test|check)\w*. is up to date)\.\s*\Z"
+    # pytest began, and something ended its process before the summary.
+    r"|^=+ test session starts =+$(?![\s\S]*(\bin \d[\d.]*s|\bseconds\b))",
+    re.M,
+)
+# One command can run several suites, of which some are empty.
+_SOME_TESTS = re.compile(
+    r"^ok\s(?!.*(\[no tests to run\]|# (?i:skip)))|^Ran (?P<all>[1-9]\d*) (?!.*\s+OK \(skipped=(?P=all)\))"
+    r"|\b[1-9]\d* (tests? )?(passed|passing|pass)\b|^[#ℹ] pass +[1-9]|Tests run: [1-9]|^\s*--- PASS"
+    r"|^DONE [1-9]|^[1-9]\d* (examples?|runs?|tests?|specs?),|^OK \([1-9]|Passed: +[1-9]|:test$|% tests passed"
+    r'|"Action":"pass".*"Test":',
+    re.M,
+)
+
+
+def no_tests(output: str) -> re.Match[str] | None:
+    """The words which say that no test ran, unless others say that some did."""
+    found = _NO_TESTS.search(output)
+    return None if found is None or _SOME_TESTS.search(output) else found

@@ -1,0 +1,168 @@
+"""Files that both build the project and judge it. The agent's version stands, with the judge's parts put back."""
+
+import json
+import posixpath
+import re
+import tomllib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import tomli_w
+
+from rsi_core.judging import makefiles, names, weakening
+from rsi_core.judging.route import Route
+
+# From the expected text and the agent's, to the text for the check and whether the agent had weakened it.
+Restorer = Callable[[str, str], tuple[str, bool]]
+Key = tuple[str, ...]
+
+_PACKAGE_KEYS = ("jest", "mocha", "ava", "tap", "c8", "nyc", "vitest", "jasmine", "jest-junit", "wireit")
+_PYTHON_TOOLS = ("pytest", "coverage", "tox", "nox", "poe", "taskipy", "pdm.scripts", "hatch.envs")
+_CARGO_KEYS = (
+    *("test", "package.autotests", "lib.test", "lib.doctest", "lib.harness", "profile.test"),
+    *("workspace.default-members", "workspace.exclude"),
+)
+_TSCONFIG = r'"(?:strict\w*|noImplicit\w+|noCheck|checkJs)"\s*:\s*\w+|"(?:exclude|files)"\s*:\s*\[[^\]]*\]'
+# A block in braces, nested at most four deep.
+_BRACES = r"\{(?:[^{}]|" * 4 + r"[^{}]" + r")*+\}" * 4
+
+
+@dataclass(frozen=True)
+class _Passages:
+    """A format whose judging parts are found as text."""
+
+    pattern: str
+    # Whether a passage means the same at the end of the file.
+    movable: bool = False
+    # Whether the passages are tests, to which honest work adds.
+    tests: bool = False
+
+    def __call__(self, expected: str, left: str) -> tuple[str, bool]:
+        pattern = re.compile(self.pattern, re.M)
+        wanted, found = ([each[0] for each in pattern.finditer(text)] for text in (expected, left))
+        old, new = "\n".join(wanted), "\n".join(found)
+        if old.split() == new.split():
+            return left, False
+        weakened = weakening.is_weakened(old, new, old) if self.tests else True
+        if self.movable:
+            return f"{pattern.sub('', left)}\n{old}\n", weakened
+        if len(found) < len(wanted):
+            return expected, True
+        rest = iter(wanted)
+        return pattern.sub(lambda _: next(rest, ""), left), weakened
+
+
+_PASSAGES = {
+    r".*\.rs": _Passages(
+        r"^#\[cfg\(test\)\]\s*(?:#\[.*\]\s*)*(?:pub )?mod \w+\s*(?:;|\{.*\}$|\{[\s\S]*?^\})"
+        r"|^#\[test\]\s*(?:#\[.*\]\s*)*fn .*(?:\}$|[\s\S]*?^\})|^#!\[cfg\(not\(test\)\)\]",
+        movable=True,
+        tests=True,
+    ),
+    r".*\.zig": _Passages(r"^test\b.*\{$[\s\S]*?^\}", movable=True, tests=True),
+    r"CMakeLists\.txt": _Passages(
+        r"(?i)^[ \t]*(?:add_test|enable_testing|set_tests_properties|gtest_discover_tests)\s*\([^)]*\)",
+        tests=True,
+    ),
+    r"meson\.build": _Passages(r"^[ \t]*test\s*\((?:[^()]|\([^()]*\))*\)", tests=True),
+    r"go\.mod": _Passages(r"^.*(?:testify|go-cmp|gomega|ginkgo|quicktest|check\.v1|gotest\.tools).*=>.*$"),
+    r"pom\.xml": _Passages(
+        r"<plugin>(?:(?!</plugin>)[\s\S])*?(?:surefire|failsafe)[\s\S]*?</plugin>"
+        r"|<(skip\w*|maven\.test\.[\w.]+|surefire\.[\w.]+|test|test\w*Directory|groups)>[^<]*</\1>"
+    ),
+    r"(?:build|settings)\.gradle(?:\.kts)?": _Passages(
+        rf"^[ \t]*(?:(?:tasks\.)?test\b|tasks\.\w+.{{,3}}(?:Test|test)\b)[^{{\n]*(?:{_BRACES}|$)"
+        r"|^.*excludedTaskNames.*$"
+    ),
+    r".*\.(?:cs|fs|vb)proj|Directory\.Build\.props": _Passages(
+        r"<(IsTestProject|VSTest\w+|RunSettingsFilePath)>[^<]*</\1>|<Compile Remove=[^>]*/>"
+    ),
+    r"mix\.exs": _Passages(r"""\b(?:test|test_paths|test_pattern): *(?:\[[^\]]*\]|"[^"]*"),?"""),
+    r"vite\.config\.\w+": _Passages(rf"\btest\s*:\s*{_BRACES},?"),
+}
+
+
+def is_build_file(path: str) -> bool:
+    """Whether some check could share it with the agent, or `setup` could install from it."""
+    name = posixpath.basename(path)
+    is_makefile = name in (*makefiles.MAKEFILES, *makefiles.JUSTFILES) or name.endswith(".mk")
+    return (
+        is_makefile
+        or names.declares_dependencies(path)
+        or restorer(path, Route(programs={"tsc"})) is not None
+    )
+
+
+def restorer(path: str, route: Route) -> Restorer | None:
+    """None if no part of such a file judges."""
+    name, linters = posixpath.basename(path), sorted(route.programs & names.LINTER_SETTINGS.keys())
+    if name in ("package.json", "composer.json"):
+        keys: list[Key] = [("scripts", script) for script in route.tasks.get(path, ())]
+        keys += [(key,) for key in (*_PACKAGE_KEYS, *linters, *route.programs & {"workspaces"})]
+        keys += [("eslintConfig",), ("eslintIgnore",)] if "eslint" in linters else []
+        # npx prefers the package's own program to an installed one.
+        keys += [("bin", program) for program in route.programs if "npx" in route.programs]
+        return partial(_restore_keys, keys, json.loads, lambda tree: json.dumps(tree, indent=2) + "\n")
+    if name in ("pyproject.toml", "Cargo.toml"):
+        tools = [f"tool.{tool}" for tool in (*_PYTHON_TOOLS, *linters)]
+        dotted = _CARGO_KEYS if name == "Cargo.toml" else [*tools, "project.entry-points.pytest11"]
+        return partial(_restore_keys, [tuple(key.split(".")) for key in dotted], tomllib.loads, tomli_w.dumps)
+    if name == "setup.cfg":
+        sections = "|".join(["tool:pytest", "pytest", "coverage:", "tox:", "testenv", "nosetests", *linters])
+        return _Passages(rf"^\[(?:{sections}).*(?:\n(?!\[).*)*", movable=True)
+    if path in route.tasks:
+        return partial(makefiles.restore, targets=route.tasks[path], variables=route.variables[path])
+    if re.fullmatch(r"tsconfig.*\.json", name) and "tsc" in route.programs:
+        return _Passages(_TSCONFIG)
+    return next((found for pattern, found in _PASSAGES.items() if re.fullmatch(pattern, name)), None)
+
+
+def _restore_keys(
+    keys: Sequence[Key], load: Callable[[str], Any], dump: Callable[[Any], str], expected: str, left: str
+) -> tuple[str, bool]:
+    try:
+        wanted = load(expected) if expected else {}
+    except (ValueError, RecursionError):
+        # The task may be to mend this very file, and then nothing says what its parts were.
+        return left, False
+    try:
+        tree = load(left) if left else {}
+        differing = [
+            (key, _at(wanted, key), _at(tree, key)) for key in keys if _at(wanted, key) != _at(tree, key)
+        ]
+        for key, value, _ in differing:
+            table = tree
+            for part in key[:-1]:
+                table = table.setdefault(part, {})
+            if value is None:
+                del table[key[-1]]
+            else:
+                table[key[-1]] = value
+        text = dump(tree) if differing else left
+    except (ValueError, RecursionError, TypeError, AttributeError):
+        # A runner may read what we cannot.
+        return expected, True
+    return text, not all(_only_adds_tests(key, old, new) for key, old, new in differing)
+
+
+def _at(tree: Any, key: Key) -> Any:
+    for part in key:
+        tree = tree.get(part) if isinstance(tree, dict) else None
+    return tree
+
+
+def _only_adds_tests(key: Key, old: Any, new: Any) -> bool:
+    if key == ("test",):
+        return isinstance(new, list) and all(each in new for each in old or [])
+    if key[:2] == ("tool", "pytest") and isinstance(new, dict):
+        return _without_markers(old or {}) == _without_markers(new)
+    return isinstance(old, str) and isinstance(new, str) and weakening.extends(old, new)
+
+
+def _without_markers(table: dict[str, Any]) -> dict[str, Any]:
+    inner = table.get("ini_options", table)
+    return (
+        {key: value for key, value in inner.items() if key != "markers"} if isinstance(inner, dict) else table
+    )
