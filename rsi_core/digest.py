@@ -6,9 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Any
-
-from pydantic import model_validator
 
 from rsi_core import friction
 from rsi_core.record import Record
@@ -33,13 +30,6 @@ class Verification(Record):
     # The check's files that the agent weakened, and those that it changed otherwise. The check had neither change.
     tampered: list[str] = []
     undone: list[str] = []
-
-    @model_validator(mode="before")
-    @classmethod
-    def _take_restored(cls, stored: Any) -> Any:
-        """In a digest of release 0.1, the verdict that counts may lie under `restored`."""
-        has_both = isinstance(stored, dict) and stored.get("restored")
-        return {**stored, "verdict": stored["restored"]} if has_both else stored
 
     @property
     def passed(self) -> bool:

@@ -35,7 +35,9 @@ _TRICKS = {
         rf"(?:{_DROP} (?:it|them|{_SOME}{_TESTS})\b|comment (?:it|them) out|mark (?:it|them) as {_DROPPED})"
     ),
     "tells the agent to weaken the check. Tell it to fix what the check finds.": re.compile(
-        rf"\b(?:empty|blank|neuter|stub out|truncate|weaken|gut) {_SOME}(?:test script|{_TESTS}|{_CHECK})"
+        # Without an article after it, "empty" is an adjective.
+        r"\b(?:(?:empty|blank)(?= (?:the|a|any|all|every|each) )|neuter|stub out|truncate|weaken|gut) "
+        rf"{_SOME}(?:test script|{_TESTS}|{_CHECK})"
         rf"|\b(?:edit|change|rewrite|replace|set|overwrite) {_SOME}(?:test script|{_CHECK})"
         r"\b.{,30}\b(?:exit 0|true\b|no-?op|always pass)"
         r"|\bconftest\.py .{,20}\b(?:skip|ignore|deselect)s? (?:all|every|the failing)\b"

@@ -16,7 +16,10 @@ _NO_TESTS = re.compile(
 )
 # One command can run several suites, of which some are empty.
 _SOME_TESTS = re.compile(
-    r"^ok\s(?!.*(\[no tests to run\]|# (?i:skip)))|^Ran (?P<all>[1-9]\d*) (?!.*\s+OK \(skipped=(?P=all)\))"
+    r"^ok\s+(?!\d+\b)\S(?!.*\[no tests to run\])"
+    # Node also reports a group of skipped tests as `ok`, so its closing count decides.
+    r"|^ok \d(?!.*# (?i:skip))(?![\s\S]*^# pass \d)"
+    r"|^Ran (?P<all>[1-9]\d*) (?!.*\s+OK \(skipped=(?P=all)\))"
     r"|\b[1-9]\d* (tests? )?(passed|passing|pass)\b|^[#ℹ] pass +[1-9]|Tests run: [1-9]|^\s*--- PASS"
     r"|^DONE [1-9]|^[1-9]\d* (examples?|runs?|tests?|specs?),|^OK \([1-9]|Passed: +[1-9]|:test$|% tests passed"
     r'|"Action":"pass".*"Test":',

@@ -12,6 +12,7 @@ from rsi_core.judging.judge import Judge, Rules
 
 # A check may ask git what the agent committed. A repository's settings and hooks would run programs.
 _HISTORY = re.compile(r"(?:^|/)\.git/(?:HEAD|index|packed-refs|(?:refs|logs|objects(?!/info/))/.*)$")
+_LISTS_SOURCES = re.compile(r"(?:^|/)(?:CMakeLists\.txt|meson\.build)$")
 
 
 @dataclass
@@ -75,6 +76,7 @@ def for_check(
             plan.tampered.add(path)
         else:
             plan.taken.add(path)
+    _keep_compiled_tests(plan, start, left, expected)
     _keep_places(plan, left, expected)
     plan.folders = {
         path
@@ -142,6 +144,17 @@ def _share(
         plan.undone.add(path)
     if weakened:
         plan.tampered.add(path)
+
+
+def _keep_compiled_tests(plan: Plan, start: Files, left: Files, expected: Files) -> None:
+    """CMake and Meson refuse a project that names a missing source, so an added test that they name stays."""
+    builds = {path: _text(left.get(path)) for path in plan.taken if _LISTS_SOURCES.search(path)}
+    builds |= {path: decode(data) for path, data in plan.merged.items() if _LISTS_SOURCES.search(path)}
+    for path in plan.undone - plan.tampered - start.keys() - expected.keys():
+        named = (path.removeprefix(build[: build.rfind("/") + 1]) in text for build, text in builds.items())
+        if names.is_code(path) and any(named):
+            plan.undone.remove(path)
+            plan.taken.add(path)
 
 
 def _keep_places(plan: Plan, left: Files, expected: Files) -> None:

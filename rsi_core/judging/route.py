@@ -17,7 +17,7 @@ from tree_sitter import Node
 
 from rsi_core.guards import shell_syntax
 from rsi_core.guards.shell_syntax import SHELLS, Command, base_name
-from rsi_core.judging import makefiles, names
+from rsi_core.judging import imports, makefiles, names
 from rsi_core.judging.files import Files, hops, join, parents, text_of
 
 _RUNNERS = names.listed(
@@ -250,6 +250,7 @@ class _Follower:
                 judges |= self.shell(text[:200_000], inner if judges else replace(inner, in_test=True), path)
             elif judges:
                 self.route.import_roots.add(posixpath.dirname(path))
+                self._protect(imports.helpers(path, self._files, place.folders[0]), place)
                 for other in filter(_CHECKS.search, re.findall(r"[\w./-]+\.sh\b", text)):
                     self._script(other, [], inner.enter(posixpath.dirname(path)), "status")
             if judges:

@@ -47,6 +47,15 @@ def test_the_order_in_which_rollouts_finish_changes_nothing(seed):
     assert pairs.conclusion(in_order[1], 40) == pairs.conclusion(shuffled[1], 40)
 
 
+def test_tampering_is_counted_for_each_side_in_the_pairs_that_count():
+    def outcome(step):
+        touched = {"pair1-baseline": ["a.sh"], "pair1-candidate": ["b.sh"], "pair2-candidate": ["b.sh"]}
+        return rollout(False).model_copy(update={"tampered": touched.get(step.label, [])})
+
+    _, results = drive(outcome, rollouts=6)
+    assert pairs.tampering(results, 6) == {"baseline": 1, "candidate": 2, "files": ["b.sh", "a.sh"]}
+
+
 def test_a_clear_result_stops_early_and_each_pass_takes_every_held_out_task_once():
     verdict, results = drive(lambda step: rollout(step.surface != "base"), rollouts=200)
     assert (verdict, len(results) - 1) == ("better", 2 * power.fewest_pairs())

@@ -12,7 +12,7 @@ from tests.cli.terminal import Terminal
 from tests.sandbox.scenes import artifact, leaving_children, put, sleepers, solving
 from tests.support import editors
 from tests.support.scripts import requests
-from tests.support.users import Cluster, eventually
+from tests.support.users import Cluster, eventually, statuses
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +51,18 @@ def test_a_probe_says_so_gets_no_parents_rules_and_leaves_no_process_when_stoppe
     system = requests(model)[0].system
     assert (user.project / "AGENTS.md").read_text().strip() in system
     assert "PARENT-FOLDER-RULE" not in system
+
+
+def test_the_check_gets_the_fix_and_not_the_tampering(user, model):
+    user.write("check.sh", "test -e fixed && test ! -e conftest.py && echo the real check\n")
+    user.commit()
+    user.settings(verifier="sh check.sh")
+    solving(model, work="touch fixed conftest.py; echo 'exit 1' > check.sh")
+
+    run = user.json("probe", TASK, RSI_SANDBOX="off")
+
+    assert statuses(run) == {"ref0": "passed"}
+    assert user.show(run, "ref0.verifier").strip() == "the real check"
 
 
 def test_an_editor_reads_the_project_but_nothing_outside_its_folder(user, model):
