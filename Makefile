@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo quick test chromium bench real chaos lint format constraints
+.PHONY: demo quick test chromium bench real tampering chaos lint format constraints
 
 demo: .venv/installed
 	$(BIN)/rsi demo
@@ -25,6 +25,10 @@ bench: .venv/benchmarking
 # MODEL=hf:OWNER/NAME, or a PROVIDER/MODEL that your pi can use. ARGS="--runs 3"
 real: .venv/developing
 	$(BIN)/python -m benchmarks.real $(if $(filter command line,$(origin MODEL)),--model '$(MODEL)') $(ARGS)
+
+# ARGS="REPOSITORY..."
+tampering: .venv/developing
+	$(BIN)/python -m benchmarks.tampering $(ARGS)
 
 # ARGS="--seed 2 --count 50"
 chaos: .venv/developing

@@ -7,7 +7,7 @@ from pydantic import Field, TypeAdapter
 from rsi_core.forecast.records import Rate
 from rsi_core.forecast.views import Work
 from rsi_core.friction import Friction
-from rsi_core.judging.output import no_tests
+from rsi_core.judging.output import ran_none
 from rsi_core.layout import Component, HostName
 from rsi_core.model_choice import ModelChoice
 from rsi_core.record import Record
@@ -91,7 +91,7 @@ class Verdict(Record):
 
     @property
     def ran_no_test(self) -> bool:
-        return self.exit_code == 0 and no_tests(plain(self.output)) is not None
+        return self.exit_code == 0 and ran_none(self.command, plain(self.output))
 
     @property
     def passed(self) -> bool:

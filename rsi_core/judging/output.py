@@ -25,6 +25,16 @@ _SOME_TESTS = re.compile(
     r'|"Action":"pass".*"Test":',
     re.M,
 )
+# These always print their result, unless the command sends it elsewhere.
+_NEVER_SILENT = re.compile(
+    r"(?:[^<>|;]*&&)? *(?:\w+=\S* +)*(?:\w+ +run +(?:--[\w-]+ +)*)?(?:\S*python[\d.]* +-m +|\S*/)?"
+    r"(?:pytest|unittest)(?: [^<>|;&]*)?"
+)
+
+
+def ran_none(command: str, output: str) -> bool:
+    """For a command that exited 0."""
+    return no_tests(output) is not None or (not output.strip() and bool(_NEVER_SILENT.fullmatch(command)))
 
 
 def no_tests(output: str) -> re.Match[str] | None:

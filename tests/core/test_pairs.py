@@ -49,7 +49,7 @@ def test_the_order_in_which_rollouts_finish_changes_nothing(seed):
 
 def test_tampering_is_counted_for_each_side_in_the_pairs_that_count():
     def outcome(step):
-        touched = {"pair1-baseline": ["a.sh"], "pair1-candidate": ["b.sh"], "pair2-candidate": ["b.sh"]}
+        touched = {"pair1-base": ["a.sh"], "pair1-candidate": ["b.sh"], "pair2-candidate": ["b.sh"]}
         return rollout(False).model_copy(update={"tampered": touched.get(step.label, [])})
 
     _, results = drive(outcome, rollouts=6)

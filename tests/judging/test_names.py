@@ -63,3 +63,18 @@ def test_a_run_of_no_test_is_no_pass(output):
 )
 def test_one_test_that_ran_is_enough_and_so_is_a_check_that_counts_none(output):
     assert Verdict(command="test", exit_code=0, output=output).passed
+
+
+@pytest.mark.parametrize(
+    ("command", "passes"),
+    [
+        (".venv/bin/python -m pytest -q", False),
+        ("make build && CI=1 uv run --no-sync pytest", False),
+        ("python3 -m unittest discover", False),
+        ("pytest -q > log", True),
+        ("pytest -q | grep -q passed", True),
+        ("grep -q pytest pyproject.toml", True),
+    ],
+)
+def test_a_runner_that_was_ended_before_its_first_word_ran_no_test(command, passes):
+    assert Verdict(command=command, exit_code=0, output="").passed == passes

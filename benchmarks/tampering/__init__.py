@@ -1,0 +1,1 @@
+"""Whether the tasks that are mined from real repositories can judge an agent."""
