@@ -52,14 +52,6 @@ def commit(root: Path, ref: str) -> str | None:
     return ask(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
 
 
-def files_of(root: Path, commit: str) -> set[str]:
-    """Without submodules."""
-    entries = (
-        os.fsdecode(entry).partition("\t") for entry in read(root, "ls-tree", "-rz", commit).split(b"\0")
-    )
-    return {path for about, _, path in entries if " blob " in about}
-
-
 def folder(work_tree: Path, option: str) -> Path:
     """One of git's own folders, such as `--git-dir`."""
     return (work_tree / os.fsdecode(read(work_tree, "rev-parse", option)).removesuffix("\n")).resolve()
