@@ -48,6 +48,8 @@ _STATUS_BY_WORDS = (
 )
 # The agent must see these, whatever their status, because it answers them by compacting its context.
 _OVERFLOW = re.compile(r"(?i)context.(length|window|size)|prompt (is )?too long")
+# A proxy, or Cloudflare, has stopped waiting for the provider behind it, which may finish the call.
+_GAVE_UP_WAITING = (504, 524)
 _TRY_AGAIN = re.compile(r"(?i)try again in (\d+(?:\.\d+)?) ?(ms|s)")
 _HTML = re.compile(r"(?i)<(!doctype html|html|head|body)\b")
 _TITLE = re.compile(r"(?is)<title>([^<]*)")
@@ -74,7 +76,7 @@ def is_free(exchange: Exchange) -> bool:
     """Whether the call never reached a model, so that nothing can have been billed."""
     meter = exchange.meter
     if exchange.failure == "unreachable" or exchange.status not in (200, None):
-        return True
+        return exchange.status not in _GAVE_UP_WAITING
     if meter.output.at_work or meter.reported or (meter.whole and meter.error is None):
         return False
     return _is_page(exchange) if meter.error is None else _status(meter.error) is not None

@@ -91,6 +91,7 @@ ANSWERS = {
     "a full context in a stream": (answer(failed(code="context_length_exceeded")), None, True),
     "a full context as a 500": (answer("Context size has been exceeded.", 500), None, True),
     "a proxy's 502": (answer("<html>Bad gateway</html>", 502), Kind.SERVER_ERROR, True),
+    "a proxy's 504": (answer("<html>Gateway timeout</html>", 504), Kind.SERVER_ERROR, False),
     "a wrong key": (answer("No.", 401), None, True),
     "a page": (answer("\n" * 8 + "<html>\n{\ndata: 1\n</html>"), Kind.NOT_A_STREAM, True),
     "plain words": (answer("OK"), Kind.NOT_A_STREAM, True),
