@@ -4,7 +4,8 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 
 from rsi_api.ledger import spend
-from rsi_core.errors import RsiError, Unavailable
+from rsi_core import trust
+from rsi_core.errors import Refused, RsiError, Unavailable
 from rsi_core.limits import MAX_TRANSCRIPT_BYTES, MIB
 from rsi_core.text import one_line
 from rsi_core.transcript import BYTES_PER_TOKEN, Transcript, Usage
@@ -100,11 +101,22 @@ def _is_empty(usage: Usage) -> bool:
     return usage == Usage(estimated=usage.estimated)
 
 
+def require_gateway(job: Job, solver: Model) -> None:
+    if job.stranger and not job.run.fake and solver.route is None:
+        raise Refused(
+            f"The repository is a stranger's, and {solver.name} cannot pass the gateway, so its code would get the "
+            f"network and your access key. Choose a model with an API key by --model. {trust.REMEDY}"
+        )
+
+
 def run(job: Job, box: Box, invocation: Invocation, save_as: str) -> Session:
     """Returns once the agent's whole process tree is dead. Raises if what happened is evidence for nothing."""
     host = hosts.of(job)
     with job.lease.off_the_clock():
         model = host.model(invocation.model)
+    # The user's login can change during a run. An editor, which has a system prompt, runs none of the project's code.
+    if not invocation.system_prompt:
+        require_gateway(job, model)
     reader, stderr, started = _Reader(job, model), Capture(), job.lease.worked
     transcript = reader.transcript
     try:

@@ -15,7 +15,7 @@ from rsi_worker import editable, identity
 from rsi_worker.environment import IN_PROBE
 from rsi_worker.job import Job
 from rsi_worker.processes import Program
-from rsi_worker.sandbox import BARE_PYTHON, EXPENDABLE, entry, mounts, toolchain
+from rsi_worker.sandbox import BARE_PYTHON, EXPENDABLE, entry, mounts, seccomp, toolchain
 from rsi_worker.watch import Limits
 
 # Paths are the same in every sandbox, so that the agent's system prompt is too.
@@ -108,6 +108,7 @@ class Box:
             output=config.max_output_mb * MIB,
             processes=config.max_processes,
             folder=self.root,
+            caches=[path for path in writes if not path.is_relative_to(self.root)],
         )
         if not self.sandboxed:
             return Program(argv, env | self._python_path(env), cwd or self.cwd, stdin, limits)
@@ -126,7 +127,8 @@ class Box:
             "--chdir",
             "/",
         ]
-        return Program([*bwrap, "--", *start], env, self.root, stdin, limits, sandboxed=True)
+        rules = seccomp.program(os.uname().machine) if self._job.stranger else b""
+        return Program([*bwrap, "--", *start], env, self.root, stdin, limits, sandboxed=True, seccomp=rules)
 
     @property
     def _checkout(self) -> Path | None:
@@ -178,6 +180,9 @@ class Box:
             own[Path(self.inside(place))] = ["--ro-bind", str(folder), self.inside(place)]
         hidden = [config.worker_dir, shell.home, *map(shell.agent_folder, LAYOUTS), Path.cwd()]
         hidden += [config.secrets_dir] if config.secrets_dir else []
+        hidden += mounts.activation_files(read) if self._job.stranger else []
+        # The user may stand in one project, with its top on PATH, and start a run on another.
+        hidden += [top for top in read & {shell.checkout} if top and os.path.exists(top / ".git")]
         checkout = self._checkout
         alias = (
             mounts.Alias(checkout, [self.work, *filter(None, [self._below.get(self.work)])], INSIDE / "work")

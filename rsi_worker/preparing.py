@@ -59,6 +59,8 @@ def prepare(
     subdir, shell = job.submission.source.subdir, job.shell
     # What a registry or the toolchain holds can change, so a setup lasts for the day.
     how = settings.setup and (
+        # A fork has the same files, but its downloads are its own.
+        setup_command.owner(job),
         settings.setup,
         base.model_dump_json(),
         replaced,

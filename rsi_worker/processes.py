@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,6 +45,8 @@ class Program:
     listen_on: Callable[[socket.socket], None] | None = None
     # It takes one for the gateway's port, and one for each of these.
     more_ports: Sequence[int] = ()
+    # The sandbox's filter on system calls.
+    seccomp: bytes = b""
 
 
 class Capture:
@@ -82,6 +84,14 @@ class Ended:
     timed_out: bool = False
 
 
+def _holding(data: bytes, files: ExitStack) -> int:
+    """A descriptor from which `data` can be read."""
+    file = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    file.write(data)
+    file.seek(0)
+    return file.fileno()
+
+
 def run(
     program: Program,
     lease: Lease,
@@ -95,10 +105,13 @@ def run(
     lease.check()
     control, theirs = socket.socketpair()
     channel, inside = socket.socketpair()
-    with control, theirs, channel, inside, tempfile.TemporaryFile() as stdin:
-        stdin.write(program.stdin)
-        stdin.seek(0)
+    with control, theirs, channel, inside, ExitStack() as files:
+        argv, stdin = list(program.argv), _holding(program.stdin, files)
         env, inherits = dict(program.env), [inside.fileno()] if program.sandboxed else []
+        if program.seccomp:
+            inherits.append(rules := _holding(program.seccomp, files))
+            end = argv.index("--")
+            argv[end:end] = ["--seccomp", str(rules)]
         if program.sandboxed:
             env = {entry.INNER + name: value for name, value in env.items()}
             env |= {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
@@ -117,7 +130,7 @@ def run(
         ) as process:
             theirs.close()
             inside.close()
-            spec = {"argv": list(program.argv), "env": env, "cwd": str(program.cwd), "path": sys.path}
+            spec = {"argv": argv, "env": env, "cwd": str(program.cwd), "path": sys.path}
             described = marshal.dumps(spec | {"deadline": lease.deadline, "adopt_orphans": adopt_orphans})
             following = _Following(program, process, control, lease)
             try:

@@ -32,6 +32,10 @@ _CREDENTIAL = re.compile(r"(?i).*(TOKEN|PASSWORD|_AUTH|_AUTH_IDENT)")
 _LOGIN = re.compile(r"://([^/\s]*)@")
 # Go separates its proxies by commas and bars, which a password may hold too.
 _URL = re.compile(r"https?://(?:[^/\s]*@)?[^\s,|]*", re.I)
+# Cloudsmith, Gemfury, MyGet and others put a token into the path: a UUID, or a long run that is not made of words.
+_UUID = re.compile(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_LONG_RUN = re.compile(r"[A-Za-z0-9]{14,}")
+_WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,}+)++[0-9]*")
 
 
 class Registries:
@@ -64,8 +68,13 @@ class Registries:
     @cached_property
     def hosts(self) -> set[tuple[str, int]]:
         """The name and the port of each registry."""
-        values = (value for name, value in self._settings if _ADDRESS.fullmatch(name))
-        return set(filter(None, (_endpoint(url) for value in values for url in _URL.findall(value))))
+        return set(filter(None, map(_endpoint, self._addresses)))
+
+    @property
+    def withheld(self) -> list[str]:
+        """The hosts of the addresses that a stranger does not get."""
+        secret = (_endpoint(url) for url in self._addresses if not self._anonymous(url))
+        return sorted({host for host, _ in filter(None, secret)})
 
     @property
     def proxy(self) -> str | None:
@@ -87,18 +96,29 @@ class Registries:
         return variables, [folder, *certificates]
 
     def _public(self, settings: Mapping[str, str]) -> dict[str, str]:
-        """A value that holds a secret even without its logins, as in its path, is left out."""
-        secrets = [*self._shell.secrets, *self.credentials]
+        """A value that holds a secret even without its logins is left out."""
         kept = {
-            name: _URL.sub(lambda found: _anonymous(found[0]), value).strip()
+            name: _URL.sub(lambda found: self._anonymous(found[0]), value).strip()
             for name, value in settings.items()
             if _ADDRESS.fullmatch(name) or _MANNER.fullmatch(name)
         }
-        return {
-            name: value
-            for name, value in kept.items()
-            if value and mask(value, secrets) == value and not _LOGIN.search(value)
-        }
+        return {name: value for name, value in kept.items() if value and not self._has_secret(value)}
+
+    def _anonymous(self, url: str) -> str:
+        """An address without its login and its query. One that cannot be read, or holds a token, is dropped."""
+        if not _endpoint(url):
+            return ""
+        parts = urlsplit(url)
+        bare = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+        return "" if _has_token(parts.path) or self._has_secret(bare) else bare
+
+    def _has_secret(self, value: str) -> bool:
+        return mask(value, [*self._shell.secrets, *self.credentials]) != value or bool(_LOGIN.search(value))
+
+    @cached_property
+    def _addresses(self) -> list[str]:
+        values = (value for name, value in self._settings if _ADDRESS.fullmatch(name))
+        return [url for value in values for url in _URL.findall(value)]
 
     @cached_property
     def _settings(self) -> list[tuple[str, str]]:
@@ -195,9 +215,5 @@ def _endpoint(url: str) -> tuple[str, int] | None:
     return None
 
 
-def _anonymous(url: str) -> str:
-    """An address without its login and its query. One that cannot be read is dropped."""
-    if not _endpoint(url):
-        return ""
-    parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+def _has_token(path: str) -> bool:
+    return bool(_UUID.search(path)) or not all(map(_WORDS.fullmatch, _LONG_RUN.findall(path)))

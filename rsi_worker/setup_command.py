@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from rsi_core import networks, trust
 from rsi_core.errors import SetupFailed
+from rsi_core.requests import Remote
 from rsi_core.text import one_line, window
 from rsi_worker import cache, processes, scratch, setup_secrets
 from rsi_worker.box import Box
@@ -21,12 +22,17 @@ SETUP_SECONDS = 1800
 _DOWNLOAD_CACHES = {"PIP_CACHE_DIR": "pip", "UV_CACHE_DIR": "uv", "npm_config_cache": "npm"}
 
 
+def owner(job: Job) -> tuple[int, str | None]:
+    """Who may reuse what a `setup` leaves. One project can be a checkout and several strangers' addresses."""
+    source = job.submission.source
+    return job.run.project_id, source.url if isinstance(source, Remote) and job.stranger else None
+
+
 def run(job: Job, box: Box, command: str, secrets: Mapping[str, str]) -> None:
     """It keeps its downloads for the next time. `secrets` are the team's, which a stranger never has."""
     registries = Registries(job.shell)
     job.secrets += registries.credentials
-    # A checkout and its URL are one project, and neither may leave a package for the other.
-    downloads = cache.entry(job, "downloads", job.run.project_id, job.stranger)
+    downloads = cache.entry(job, "downloads", owner(job))
     (files := downloads / "files").mkdir(exist_ok=True)
     if job.stranger:
         env, reads = registries.without_credentials(
@@ -58,12 +64,12 @@ def run(job: Job, box: Box, command: str, secrets: Mapping[str, str]) -> None:
         raise SetupFailed(
             f"The setup command `{command}` failed: {ended.killed or f'exit {ended.exit_code}'}. It runs in "
             f'a fresh copy of the project, without ignored files. Fix "setup" in the settings.\n'
-            + (f"{_limits(job, proxy)}\n" if proxy else "")
+            + (f"{_limits(job, proxy, registries)}\n" if proxy else "")
             + window(said, 1500),
             f"{said}\n[{ended.killed}]" if ended.killed else said,
         )
-    if proxy and proxy.refused:
-        job.notes.append(f"setup succeeded without all of the network. {_limits(job, proxy)}")
+    if proxy and (proxy.refused or (job.stranger and registries.withheld)):
+        job.notes.append(f"setup succeeded without all of the network. {_limits(job, proxy, registries)}")
     if not job.stranger:
         setup_secrets.sweep(box, job.lease, secrets.values(), registries.credentials, began)
 
@@ -77,11 +83,15 @@ def _proxy(job: Job, registries: Registries) -> Proxy | None:
     return Proxy(Routes(allowed, job.shell.proxies, registries.proxy), authorities(job.shell))
 
 
-def _limits(job: Job, proxy: Proxy) -> str:
+def _limits(job: Job, proxy: Proxy, registries: Registries) -> str:
     refused = f" It was refused {one_line(', '.join(proxy.refused), 300)}." if proxy.refused else ""
     rule = f"reaches only public hosts and the configured registries, through an HTTP proxy.{refused}"
     if not job.stranger:
         return f"On this worker, setup {rule} An admin can allow more with RSI_SETUP_ALLOW."
+    if hosts := registries.withheld:
+        rule += (
+            f" It was not told of your registry at {', '.join(hosts)}, whose address seems to hold a token."
+        )
     also = (
         ""
         if job.config.setup_allows == networks.ALL

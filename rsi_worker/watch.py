@@ -3,7 +3,7 @@
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +29,8 @@ class Limits:
     processes: int
     # Where all its files go.
     folder: Path
+    # Folders that outlast it. Only what it writes there counts.
+    caches: Sequence[Path] = ()
 
     @property
     def threads(self) -> int:
@@ -42,7 +44,7 @@ class Watch:
     def __init__(self, limits: Limits, pid: int, spool: str | None, keep_alive: Callable[[], None]) -> None:
         """`spool` matches the temporary files in which the program collects its commands' output."""
         self._limits, self._pid, self._spool, self._keep_alive = limits, pid, spool, keep_alive
-        self._looked, self.printed = time.monotonic(), 0
+        self._looked, self.printed, self._began = time.monotonic(), 0, time.time()
         # Adding up files is slow, so it is done only when the whole disk has lost enough space.
         self._measure_below = self._free() - limits.disk // 8
         self._reserve = min(_RESERVE, self._free() // 2)
@@ -85,14 +87,17 @@ class Watch:
             # Space that others have freed must not hide what this one writes.
             self._measure_below = max(self._measure_below, free - limit // 8)
             return False
-        used, folders = 0, [str(self._limits.folder)]
+        used, folders = 0, [(str(self._limits.folder), 0.0)]
+        folders += [(str(cache), self._began) for cache in self._limits.caches]
         while folders and used <= limit:
             self._keep_alive()
-            with suppress(OSError), os.scandir(folders.pop()) as entries:
+            folder, since = folders.pop()
+            with suppress(OSError), os.scandir(folder) as entries:
                 for entry in entries:
                     with suppress(OSError):
-                        used += entry.stat(follow_symlinks=False).st_blocks * 512
-                        folders += [entry.path] if entry.is_dir(follow_symlinks=False) else []
+                        about = entry.stat(follow_symlinks=False)
+                        used += about.st_blocks * 512 if about.st_ctime >= since else 0
+                        folders += [(entry.path, since)] if entry.is_dir(follow_symlinks=False) else []
         self._measure_below = free - limit // 8
         return used > limit
 

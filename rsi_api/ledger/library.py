@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import Select, select, update
+from sqlalchemy import ColumnElement, Select, and_, exists, select, update
 from sqlalchemy.orm import Session, selectinload
 
-from rsi_api.ledger.tables import Adoption, Lesson, Run
+from rsi_api.ledger.tables import Adoption, Lesson, Run, Step
 from rsi_core import replies
 from rsi_core.lessons import MAX_ACTIVE, best_matches
 from rsi_core.text import storable
@@ -83,9 +83,20 @@ def for_diagnosis(session: Session, run: Run, friction: str) -> list[LessonView]
     return _matching(session, run, friction, ("earned", "unverified", "candidate", "retired"))
 
 
+def _stays_apart() -> ColumnElement[bool]:
+    """A stranger chooses its repository's name, and so its domain. It shares lessons only where a user named one."""
+    pinned = (Step.run_id == Run.id) & (Step.name == "snapshot")
+    stranger = exists().where(pinned, Step.recorded.contains({"stranger": True}))
+    return and_(stranger, Run.submitted["domain"].astext.is_(None))
+
+
 def _matching(session: Session, run: Run, text: str, standings: tuple[Standing, ...]) -> list[LessonView]:
     """Fake lessons stay with fake runs."""
     query = select(Lesson).filter_by(team_id=run.team_id, domain=run.domain, fake=run.fake)
     query = query.where(Lesson.standing.in_(standings), _ACTIVE | (Lesson.basis == _REVERTED))
+    query = query.join(Run, Run.id == Lesson.run_id)
+    own = Run.project_id == run.project_id
+    apart = session.scalar(select(_stays_apart()).select_from(Run).where(Run.id == run.id))
+    query = query.where(own if apart else own | ~_stays_apart())
     query = query.options(selectinload(Lesson.adoption)).order_by(Lesson.created_at.desc(), Lesson.id.desc())
     return best_matches(text, [view(lesson) for lesson in session.scalars(query)])

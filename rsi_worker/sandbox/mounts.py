@@ -39,9 +39,14 @@ _ETC = (
     *("maven/m2.conf", "maven/logging", "shells", "inputrc", "lsb-release", "magic*", "xml", "ImageMagick*"),
 )
 # What may lie in a toolchain's folder, or beside its `bin`, and is no part of it.
-_PRIVATE = re.compile(r"\.git|\.(npm|net|pypi|conda)rc|pip\.conf|(\.env|credentials)(\..*)?")
+_PRIVATE = re.compile(
+    r"\.git(-credentials)?|\.(npm|net|pypi|conda|env)rc|pip\.conf|(\.env|\.yarnrc|credentials)(\..*)?"
+)
 # The global settings of npm and pip, under an installation or a version manager's folder.
 _PRIVATE_BELOW = ("etc/npmrc", "versions/node/*/etc/npmrc", "versions/*/pip.conf")
+# Where people keep the variables of a virtual environment or of conda's, keys among them.
+_ACTIVATION = ("bin/*activate*", "etc/conda/*activate.d", "conda-meta/state", "conda-meta/history")
+_ENVIRONMENTS = ("", "envs/*/", "versions/*/", "versions/*/envs/*/")
 _MEMORY_FOLDER_BYTES = 512 * MIB
 _MAX_LINKS = 1000
 
@@ -127,6 +132,21 @@ def _private(read: Collection[Path]) -> Iterator[Path]:
                 for path in folder.glob(each)
             ]
             yield from (path for path in found if path not in read and not path.is_symlink())
+
+
+def activation_files(read: Collection[Path]) -> list[Path]:
+    """Those of the environments that lie in or around these folders."""
+    prefixes = {*read, *(path.parent for path in read if path.name == "bin")}
+    found = []
+    for prefix in (place for top in prefixes for each in _ENVIRONMENTS for place in _folders(top, each)):
+        if any(os.path.exists(prefix / mark) for mark in ("pyvenv.cfg", "conda-meta")):
+            found += [path for each in _ACTIVATION for path in prefix.glob(each)]
+    return found
+
+
+def _folders(top: Path, pattern: str) -> Iterator[Path]:
+    with suppress(OSError):
+        yield from top.glob(pattern) if pattern else [top]
 
 
 def _blank(path: Path) -> list[str]:

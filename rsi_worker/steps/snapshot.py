@@ -5,7 +5,7 @@ from pathlib import Path, PurePath
 
 from rsi_api.ledger import blobs, teams
 from rsi_core import missions, model_choice, skills, snapshot, trust
-from rsi_core.errors import Refused, SettingsError
+from rsi_core.errors import SettingsError
 from rsi_core.folder import read_surface, real_paths
 from rsi_core.layout import LAYOUTS, HostName, host_of, is_suite
 from rsi_core.model_choice import ModelChoice
@@ -15,7 +15,7 @@ from rsi_core.settings_file import read_rsi_object
 from rsi_core.steps import Pinned
 from rsi_core.surface import Surface
 from rsi_core.trials.withheld import checks_of_default_suites
-from rsi_worker import caveats, hosts, inventory, mirror, routing
+from rsi_worker import agent, caveats, hosts, inventory, mirror, routing
 from rsi_worker.box import require_sandbox
 from rsi_worker.job import Job
 from rsi_worker.steps.forecast import as_forecast
@@ -38,11 +38,7 @@ def run(job: Job) -> Pinned:
         editor = as_forecast(job, host, "editor", settings.editor_model) if edits else solver
     for model in () if job.run.fake else (solver, editor):
         teams.require_model(job.claim.team, model.name)
-    if job.stranger and not job.run.fake and solver.route is None:
-        raise Refused(
-            f"The repository is a stranger's, and {solver.name} cannot pass the gateway, so its code would get the "
-            f"network and your access key. Choose a model with an API key by --model. {trust.REMEDY}"
-        )
+    agent.require_gateway(job, solver)
     job.notes += caveats.of(job, resolved, [solver, editor])
 
     pinned = Pinned(

@@ -1,12 +1,16 @@
 """No probe takes its worker down, and none outlives it."""
 
+import math
+import os
 import subprocess
 import sys
+import time
 
 import pytest
 
 from rsi_cli.demo import TASK
 from rsi_cli.demo.messages import Call, Reply
+from rsi_worker.watch import LOOK_SECONDS, Limits, Watch
 from tests.sandbox.scenes import artifact, leaving_children, sleepers, worker_above
 from tests.support.users import eventually, statuses
 
@@ -60,6 +64,23 @@ def test_a_disk_that_is_smaller_than_the_limit_is_not_filled(tmp_path):
     )
 
     assert b"DiskFull" in done.stderr
+
+
+def test_what_a_program_adds_to_a_download_cache_counts_as_its_files_and_what_was_there_does_not(tmp_path):
+    (work := tmp_path / "work").mkdir()
+    (cache := tmp_path / "cache").mkdir()
+    (cache / "earlier").write_bytes(os.urandom(2**22))
+    watch = Watch(Limits(2**40, 2**21, 2**40, 1000, work, [cache]), os.getpid(), None, lambda: None)
+
+    def after_writing(name, size):
+        time.sleep(LOOK_SECONDS)
+        (cache / name).write_bytes(os.urandom(size))
+        # Other programs free space on the same disk, and then the files would not be added up.
+        watch._measure_below = math.inf
+        return watch.excess()
+
+    assert after_writing("small", 2**20) is None
+    assert after_writing("large", 2**21) == "its files passed the limit of 2 MiB"
 
 
 def test_the_sandbox_dies_with_a_killed_worker(confined, mark):

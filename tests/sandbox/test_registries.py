@@ -1,5 +1,7 @@
 """A stranger's `setup` learns where the registries are, and none of their credentials."""
 
+import pytest
+
 from rsi_worker.environment import Shell
 from rsi_worker.registries import Registries
 from tests.sandbox.scenes import put
@@ -80,3 +82,26 @@ def test_addresses_pass_from_files_and_variables_and_no_credential_does(tmp_path
     } <= registries.hosts
     assert ("proxy.example.test", 3128) not in registries.hosts
     assert {"s3cret-npm-token", "s3cret@pip", "s3cret-as-user", "s3cret-cargo"} <= {*registries.credentials}
+
+
+@pytest.mark.parametrize(
+    ("path", "withheld"),
+    [
+        ("/Xk3vP9qLm2ZtB7aw/acme/shop/python/simple/", True),
+        ("/4fJq2a-Hn8sLw0RtYcVb3MzKp6eD/acme/", True),
+        ("/F/acme/auth/3f2b8c1e-7a4d-4e09-b6c5-91d0e8f7a2b3/npm/", True),
+        ("/t/9f86d081884c7d659a2f/simple", True),
+        ("/artifactory/api/pypi/pypi-remote-eu-west-1/simple", False),
+        ("/acme/_packaging/InternalPackageFeed2/npm/registry/", False),
+        ("/api/v4/projects/48151623/packages/pypi/simple", False),
+        ("/repository/thirdpartypackages/", False),
+    ],
+)
+def test_an_address_with_a_token_in_its_path_is_withheld_and_the_others_still_pass(tmp_path, path, withheld):
+    urls = [f"https://feed.example.test{path}", "https://open.example.test/simple"]
+    registries = Registries(Shell({"HOME": str(tmp_path), "PIP_EXTRA_INDEX_URL": " ".join(urls)}))
+
+    variables, _ = registries.without_credentials(tmp_path / "given", "/given")
+
+    assert variables["PIP_EXTRA_INDEX_URL"].split() == (urls[1:] if withheld else urls)
+    assert ("feed.example.test" in registries.withheld) == withheld

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from rsi_cli.demo.messages import Reply
+from tests.adoption.scenes import fake_run
 from tests.bulk.fleet import bulk, by_name, listed, remote, repository
 from tests.sandbox.scenes import artifact, fetch, listening, put, script
 
@@ -26,7 +28,15 @@ for url in sys.argv[1:]:
         except OSError as error:
             print(error)
 """
-CREDENTIALS = {"in-npmrc", "in-variable", "of-the-team", "in-pip-conf", "in-global-npmrc"}
+# It asks for a keyring of its own process and for a vsock, and uses neither.
+KERNEL = """
+import ctypes, errno, os
+libc = ctypes.CDLL(None, use_errno=True)
+keyctl = {"x86_64": 250, "aarch64": 219}[os.uname().machine]
+for call in (lambda: libc.syscall(keyctl, 0, -2, 1), lambda: libc.socket(40, 1, 0)):
+    print("filtered" if call() < 0 and ctypes.get_errno() == errno.ENOSYS else "answered")
+"""
+CREDENTIALS = {"in-npmrc", "in-variable", "of-the-team", "in-pip-conf", "in-global-npmrc", "in-activate"}
 
 
 def secret(name):
@@ -42,13 +52,16 @@ def test_a_listed_repositorys_setup_gets_no_credential_and_cannot_reach_loopback
     put(user.cluster.home / f"secrets/{team}/setup/PACKAGES", secret("of-the-team"))
     tools = script(user.folder / "tools/bin/tool", "").parents[1]
     in_toolchain = put(tools / "etc/npmrc", f"_auth={secret('in-global-npmrc')}\n")
+    venv = put(user.folder / "venv/pyvenv.cfg", "").parent
+    activate = put(venv / "bin/activate", f"export SHOP={secret('in-activate')}\n")
     with listening() as private, listening() as registry:
         npmrc = put(user.home / ".npmrc", f"registry={registry.url}\n_authToken={secret('in-npmrc')}\n")
         index = f"http://ann:{secret('in-pip-conf')}@{registry.host}/simple"
         pip_conf = put(user.home / ".config/pip/pip.conf", f"[global]\nindex-url = {index}\n")
-        user.env |= {"NPM_TOKEN": secret("in-variable"), "NVM_DIR": str(tools)}
+        user.env |= {"NPM_TOKEN": secret("in-variable"), "NVM_DIR": str(tools), "VIRTUAL_ENV": str(venv)}
         user.env["NPM_CONFIG_GLOBALCONFIG"] = str(in_toolchain)
-        report = {"report.py": REPORT.format(files=[str(each) for each in (npmrc, pip_conf, in_toolchain)])}
+        files = [str(each) for each in (npmrc, pip_conf, in_toolchain, activate)]
+        report = {"report.py": REPORT.format(files=files)}
         npm = "npm config get registry --offline --no-update-notifier"
         setup = f'echo "npm uses $({npm})" | python3 report.py {private.url} {registry.url}'
         file = listed(
@@ -107,6 +120,36 @@ def test_a_copy_that_a_trusted_setup_makes_of_a_registrys_credential_does_not_re
     assert ".npmrc holds one of setupSecrets or a registry's credential" in failed["reason"]["message"]
 
 
+def test_a_stranger_gets_no_keyring_no_vsock_no_other_checkout_and_nothing_that_its_twin_set_up(user):
+    user.env["PATH"] += f":{user.project}"
+    setup = f"(echo $PIP_CACHE_DIR; python3 kernel.py; ls {user.project}) > ~/seen; true"
+    twins = [remote(user, name, {"kernel.py": KERNEL, "AGENTS.md": ""}, setup=setup) for name in "ab"]
+
+    def seen(*options):
+        bulk(user, "probe", "--fake", "--verifier", "cat ~/seen", *options, "tidy up")
+        runs = by_name(bulk(user, "report"), "run").values()
+        return [user.show({"run": run}, "ref0.verifier").split() for run in runs]
+
+    one, other = seen(listed(user, *twins))
+    [trusted] = seen("--trust", listed(user, twins[0]))
+
+    assert one[1:] == other[1:] == ["filtered", "filtered"]
+    assert trusted[2:] == ["answered"]
+    assert len({one[0], other[0], trusted[0]}) == 3
+
+
+def test_a_strangers_repository_shares_no_lesson_with_its_namesake_unless_a_domain_is_named(user):
+    user.settings(verifier=None)
+    url, lesson = remote(user, user.project.name), "A fake lesson"
+    fake_run(user, "--yes")
+
+    def proposing(*options):
+        return user.show(fake_run(user, *options), "inv0.mission")
+
+    assert lesson not in proposing("--repo", url)
+    assert lesson in proposing("--repo", url, "--domain", user.project.name)
+
+
 def test_a_stranger_is_refused_a_model_whose_key_the_agent_would_hold(user, model):
     user.models(other=model.provider() | {"api": "mistral-conversations", "baseUrl": model.url})
 
@@ -115,3 +158,16 @@ def test_a_stranger_is_refused_a_model_whose_key_the_agent_would_hold(user, mode
     assert "other/model cannot pass the gateway" in failed["reason"]["message"]
     assert "--trust" in failed["reason"]["message"]
     assert model.calls == []
+
+
+def test_a_stranger_is_refused_such_a_model_too_if_it_becomes_one_during_the_run(user, model):
+    def change_dialect(_request):
+        user.models(local=model.provider() | {"api": "mistral-conversations"})
+        return Reply("Done.")
+
+    model.script = change_dialect
+
+    run = user.json("probe", "--k", 2, "--repo", remote(user, "shop", maxParallel=1), "tidy up")
+
+    assert "ref1 errored: The repository is a stranger's, and local/model cannot pass" in str(run["notes"])
+    assert len(model.calls) == 1
