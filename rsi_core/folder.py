@@ -4,13 +4,15 @@ import os
 import posixpath
 import stat
 from collections.abc import Callable, Iterator
+from itertools import count
 from pathlib import Path
 
 from rsi_core.errors import Conflict, TooLarge
 from rsi_core.layout import LAYOUTS, HostName
-from rsi_core.limits import MAX_SURFACE_BYTES, MIB
+from rsi_core.limits import MAX_REPEATED_PATHS, MAX_SURFACE_BYTES, MIB
 from rsi_core.snapshot import check_relative, inside
 from rsi_core.surface import File, Surface
+from rsi_core.text import one_line
 
 # What tools leave behind in a folder. Outside git's ignore rules, this is never the project's own.
 GENERATED = frozenset({".git", ".venv", "node_modules", "__pycache__", ".DS_Store"})
@@ -40,9 +42,16 @@ def read_surface(root: Path, subdir: str, host: HostName = "pi") -> Surface:
         layout.default_rules,
     )
     links: dict[str, str | None] = {}
+    reached: set[Path | None] = set()
+    visits = count(1)
 
     def follow(path: str) -> Path | None:
-        real = inside(root, folder / path)
+        reached.add(real := inside(root, folder / path))
+        if next(visits) - len(reached) > MAX_REPEATED_PATHS:
+            raise TooLarge(
+                f"The harness's links lead to the same files more than {MAX_REPEATED_PATHS:,} times, as in "
+                f"{one_line(path, 200)}. Remove links that lead to each other's folders."
+            )
         if (folder / path).is_symlink():
             links[path] = os.path.relpath(real, folder) if real else None
         return real

@@ -38,12 +38,26 @@ def read_yaml(path: Path) -> dict[str, Any]:
     import yaml
 
     try:
-        values = yaml.safe_load(path.read_bytes())
+        data = path.read_bytes()
+        if _expanded_size(yaml.compose(data, yaml.SafeLoader), {}) > 2 * MAX_SETTINGS_BYTES:
+            raise SettingsError(
+                f"{path} is larger than the limit for settings, once its aliases are written out."
+            )
+        values = yaml.safe_load(data)
     except (OSError, RecursionError, yaml.YAMLError) as error:
         # YAML's own message quotes the line, which can hold a key.
         mark = getattr(error, "problem_mark", None)
         raise SettingsError(f"{path} cannot be read{f' at line {mark.line + 1}' if mark else ''}.") from None
     return values if isinstance(values, dict) else {}
+
+
+def _expanded_size(node: Any, known: dict[int, int]) -> int:
+    """The nodes and characters of a YAML document, with each alias counted as what it stands for."""
+    if id(node) not in known:
+        value = node if isinstance(node, tuple) else getattr(node, "value", "")
+        inner = len(value) if isinstance(value, str) else sum(_expanded_size(each, known) for each in value)
+        known[id(node)] = 1 + inner
+    return known[id(node)]
 
 
 def _require_small(path: Path) -> None:

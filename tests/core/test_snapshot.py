@@ -83,6 +83,17 @@ def test_a_surface_holds_no_secret_nothing_from_outside_and_no_loop(root, copy):
     assert surface.real(".pi/skills/outside/SKILL.md") is None
 
 
+def test_links_that_repeat_each_other_are_refused_before_they_fill_a_workers_memory(root):
+    (root / ".pi/skills").mkdir(parents=True)
+    (root / "shared").mkdir()
+    for number in range(101):
+        (root / f"shared/{number}").touch()
+        (root / f".pi/skills/{number}").symlink_to("../../shared")
+
+    with pytest.raises(TooLarge, match="links lead to the same files more than 10,000 times"):
+        read_surface(root, "")
+
+
 @pytest.mark.parametrize("name", [".env.sh", "node_modules/a.js", "a.rsi-new"])
 def test_a_delta_cannot_add_a_file_that_a_revert_would_not_see(name):
     base = Surface(files={".pi/skills/a/SKILL.md": File(data=b"text")})

@@ -3,8 +3,10 @@
 import pytest
 
 from rsi_core import trust
+from rsi_core.errors import SettingsError
 from rsi_core.model_choice import ModelChoice, ModelKeys
 from rsi_core.settings import Layer, Settings, resolve
+from rsi_core.settings_file import read_yaml
 
 USERS = {"maxUsd": 1, "network": False, "k": 2, "requireBetter": True, "tools": ["read", "edit"]}
 WIDER = {
@@ -116,3 +118,14 @@ def test_a_teams_list_matches_every_spelling_of_a_repository_and_no_other(url, l
 def test_an_entry_needs_a_host_and_a_path(entry):
     with pytest.raises(ValueError, match="HOST/PATH"):
         trust.check_pattern(entry)
+
+
+def test_aliases_cannot_make_a_small_file_of_settings_fill_a_workers_memory(tmp_path):
+    def with_levels(levels):
+        lines = ["a0: &a0 [word]", *(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]" for n in range(levels))]
+        (file := tmp_path / "config.yml").write_text("\n".join(lines))
+        return read_yaml(file)
+
+    assert with_levels(1) == {"a0": ["word"], "a1": [["word"], ["word"]]}
+    with pytest.raises(SettingsError, match="once its aliases are written out"):
+        with_levels(40)
