@@ -1,4 +1,4 @@
-"""Repairs what crashes leave behind: lapsed leases and reservations, and locks and blobs that nothing needs."""
+"""Repairs what crashes leave: lapsed leases and reservations, pushes in doubt, and needless locks and blobs."""
 
 import logging
 import threading
@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import attempts, batches, blobs, locks, runs, spend, workers
+from rsi_api.ledger import attempts, batches, blobs, locks, pushes, runs, spend, workers
 from rsi_api.ledger.database import Database
 from rsi_api.ledger.tables import Attempt, Lock, Run, Team
 from rsi_api.service import logging_about
@@ -18,6 +18,7 @@ from rsi_core.errors import Unreachable
 TICK_SECONDS = 1
 # A longer gap between ticks means that the cluster was away: asleep, restarted, or without its database.
 ABSENCE = timedelta(seconds=5)
+LOOK_EVERY = timedelta(seconds=3)
 SWEEP_EVERY = timedelta(minutes=10)
 _NEVER = datetime.min.replace(tzinfo=UTC)
 log = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ class Reconciler:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._last_tick = self._back_since = self._last_sweep = _NEVER
+        self._last_tick = self._back_since = self._last_look = self._last_sweep = _NEVER
 
     def tick(self) -> None:
         try:
@@ -71,11 +72,21 @@ class Reconciler:
         for run_id in [*ended, *unserved]:
             with self._repairing(f"the lock of the run with id {run_id}") as session:
                 runs.pass_lock_on(session, locks.lock_run(session, run_id).project_id)
+        if now - self._last_look > LOOK_EVERY:
+            self._last_look = now
+            self._follow_pushes(now)
         if now - self._last_sweep > SWEEP_EVERY:
             self._last_sweep = now
             with self._repairing("unused blobs and silent workers") as session:
                 blobs.sweep(session)
                 workers.forget_silent(session)
+
+    def _follow_pushes(self, now: datetime) -> None:
+        with self._database.transaction() as session:
+            due = pushes.due(session, now)
+        for adoption_id in due:
+            with self._repairing(f"the push of the adoption with id {adoption_id}") as session:
+                pushes.look_if_due(session, adoption_id, now)
 
     @contextmanager
     def _repairing(self, what: str) -> Iterator[Session]:

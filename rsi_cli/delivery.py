@@ -1,36 +1,48 @@
-"""Writing an issued adoption into the user's checkout: all of its files, or none."""
+"""Delivering an issued adoption into the user's checkout: all of its files, or none."""
 
 import fcntl
 import os
-import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
-from rsi_cli import output
+from rsi_cli import output, working_tree
 from rsi_cli.client import Client
 from rsi_cli.extension import events
 from rsi_cli.project import Project
 from rsi_core.diffs import CHANGES
-from rsi_core.errors import Conflict
-from rsi_core.folder import STAGED_SUFFIX, locate, read_file
-from rsi_core.surface import Change, File
-from rsi_core.views import AdoptionView
+from rsi_core.errors import Conflict, Refused
+from rsi_core.surface import Change
+from rsi_core.views import AdoptionView, Remembered, Unfinished, Waiting
+
+
+def waiting(client: Client, project: Project) -> list[Waiting]:
+    """What is approved for this checkout and not delivered, oldest first."""
+    found: Unfinished = client.get("/adoptions/unfinished", checkout=project.location)
+    return found["waiting"]
 
 
 def deliver(client: Client, project: Project, number: str) -> AdoptionView:
     """Safe to repeat: a file that already holds its new bytes is left alone."""
-    with _alone_in(project.folder):
+    with alone_in(project):
         adoption: AdoptionView = client.get(f"/adoptions/{number}")
         if adoption["state"] == "abandoned":
             raise Conflict(f"Another command gave up adoption {number}, so nothing was written. Try again.")
-        return _deliver(client, project, number) if adoption["state"] == "issued" else adoption
+        if adoption["state"] == "withdrawn":
+            raise Refused(f"The approval of adoption {number} was withdrawn, so nothing was written.")
+        return _deliver(client, project, adoption) if adoption["state"] == "issued" else adoption
+
+
+def restore(client: Client, project: Project, number: str) -> None:
+    """Take back what an interrupted delivery wrote. The caller is alone in the checkout."""
+    changes = _changes(client, number)
+    working_tree.restore(project, changes, _begin(client, project, number, changes))
+    events.written()
 
 
 @contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
+def alone_in(project: Project) -> Iterator[None]:
     """To a second command, a delivery under way looks interrupted. Locking the folder itself leaves no file."""
-    descriptor = os.open(folder, os.O_RDONLY)
+    descriptor = os.open(project.folder, os.O_RDONLY)
     try:
         # Some network file systems cannot lock a folder.
         with suppress(OSError):
@@ -44,92 +56,47 @@ def _alone_in(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _deliver(client: Client, project: Project, number: str) -> AdoptionView:
-    changes = CHANGES.validate_json(client.read(f"/adoptions/{number}/changes"))
+def _changes(client: Client, number: str) -> list[Change]:
+    return CHANGES.validate_json(client.read(f"/adoptions/{number}/changes"))
+
+
+def _begin(client: Client, project: Project, number: str, changes: Sequence[Change]) -> Remembered:
+    found = working_tree.survey(project.folder, changes).model_dump()
+    past: Remembered = client.post(f"/adoptions/{number}/delivery", found, repeatable=True)
+    return past
+
+
+def _deliver(client: Client, project: Project, adoption: AdoptionView) -> AdoptionView:
+    number = adoption["adoption"]
+    changes, own = _changes(client, number), [w for w in waiting(client, project) if w["adoption"] == number]
 
     def report(event: str) -> AdoptionView:
         body = {"event": event, "handoff": client.handoff()}
-        adoption: AdoptionView = client.post(f"/adoptions/{number}/events", body, repeatable=True)
-        return adoption
+        reported: AdoptionView = client.post(f"/adoptions/{number}/events", body, repeatable=True)
+        return reported
 
+    # The approval stays, since the user can remove these obstacles without changing the harness.
+    working_tree.require_ordinary(project, [change.real for change in changes if change.after])
+    past = _begin(client, project, number, changes) if any(each["begun"] for each in own) else None
     try:
-        if edited := [
-            c.real for c in changes if not any(_holds(project.folder, c, f) for f in (c.before, c.after))
-        ]:
-            raise Conflict(
-                f"{', '.join(edited)} changed after the approval, so nothing was written. Try again."
-            )
-        _write(project.folder, changes)
+        if edited := working_tree.edited(project.folder, changes):
+            again = f"`{own[0]['command']}` reviews the files as they are now." if own else "Try again."
+            raise Conflict(f"{', '.join(edited)} changed after the approval, so nothing was written. {again}")
+        past = past or _begin(client, project, number, changes)
+        working_tree.write(project, changes, past)
     except (Conflict, OSError):
-        _write(
-            project.folder, [change.inverse() for change in changes if _was_written(project.folder, change)]
-        )
-        for change in changes:
-            with suppress(Conflict):
-                _tidy(project.folder.resolve(), locate(project.folder, change.real))
+        # Before a delivery has begun, a file that holds the new bytes is the user's own work.
+        if past:
+            working_tree.restore(project, changes, past)
         report("abandoned")
         raise
     events.written()
-    return report("delivered")
-
-
-def _holds(folder: Path, change: Change, file: File | None) -> bool:
-    return read_file(locate(folder, change.real)) == file
-
-
-def _was_written(folder: Path, change: Change) -> bool:
-    with suppress(Conflict, OSError):
-        return _holds(folder, change, change.after)
-    return False
-
-
-def _write(folder: Path, changes: Sequence[Change]) -> None:
-    """Stage every file beside its place first, so that a full disk is met before any file is replaced."""
-    todo = {
-        locate(folder, change.real): change.after
-        for change in changes
-        if not _holds(folder, change, change.after)
-    }
     try:
-        for target, file in todo.items():
-            if file:
-                _stage(target, file)
-        for target, file in todo.items():
-            if file:
-                _staged(target).replace(target)
-            else:
-                target.unlink()
-    finally:
-        for change in changes:
-            _tidy(folder, folder / change.real)
-
-
-def _staged(target: Path) -> Path:
-    return target.with_name(f".{target.name}{STAGED_SUFFIX}")
-
-
-def _stage(target: Path, file: File) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    staged = _staged(target)
-    staged.unlink(missing_ok=True)
-    with staged.open("xb") as out:
-        out.write(file.data)
-        out.flush()
-        os.fsync(out.fileno())
-    mode = stat.S_IMODE((target if target.exists() else staged).stat().st_mode)
-    if file.executable != bool(mode & stat.S_IXUSR):
-        mode = mode | (mode & 0o444) >> 2 if file.executable else mode & ~0o111
-    staged.chmod(mode)
-
-
-def _tidy(folder: Path, target: Path) -> None:
-    """Remove what was staged for a file, and the folders that are empty without it."""
-    with suppress(OSError):
-        _staged(target).unlink()
-    # A link such as `.pi/skills` must not be left pointing at nothing.
-    linked = {path.resolve() for path in folder.glob(".*/*") if path.is_symlink()}
-    for parent in target.parents:
-        if parent == folder or parent in linked:
-            break
-        with suppress(OSError):
-            parent.rmdir()
+        delivered = report("delivered")
+    except Refused:
+        if client.get(f"/adoptions/{number}")["state"] == "withdrawn":
+            working_tree.restore(project, changes, past)
+        raise
+    for submodule in working_tree.submodules_among(project, adoption["files"]):
+        output.progress(f"note: {submodule} is a submodule, so commit its files there first.")
+    return delivered

@@ -8,20 +8,19 @@ from typing import TypeVar
 
 import click
 
-from rsi_cli import checkout, layers, output, project
+from rsi_cli import approved, checkout, layers, output, project, working_tree
 from rsi_cli.client import Client
 from rsi_cli.delivery import deliver
 from rsi_cli.extension import events
 from rsi_cli.render.benefit import no_sign
 from rsi_cli.render.review import show_review
 from rsi_cli.render.run import show_delivered
-from rsi_core.errors import Conflict, Forbidden, Locked, Refused, RsiError
+from rsi_cli.steps import wait
+from rsi_core.errors import Conflict, Forbidden, Locked, Refused
 from rsi_core.settings import Settings, resolve
-from rsi_core.views import AdoptionView, Delivery, GateStep, Review, RunView
+from rsi_core.views import AdoptionView, Review, RunView
 
 T = TypeVar("T")
-_POLL_SECONDS = 0.1
-_SLOW_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -56,8 +55,10 @@ def pass_through(
             raise Refused(
                 f"Run {run['run']} belongs to {run['project']}. Go into a checkout of that project."
             )
-        if may_write:
-            finish_interrupted(client)
+        # Only `rsi start` and the like meet half a delivery here, and there may be nobody to ask.
+        finished = approved.deliver(client, approved.was_interrupted) if may_write else []
+        if finished and not output.wants_json():
+            show_delivered(finished[-1])
         surface = checkout.surface_of(here, run["host"])
         # Settings that cannot be read must not stand in the way of a forced revert.
         settings = Settings() if force and "revert" in what else resolve(layers.files(here)).settings
@@ -79,6 +80,8 @@ def pass_through(
         raise Forbidden(opened["not_yours"])
     if review["blocked"] and may_write:
         raise Refused(review["blocked"])
+    if may_write and run["repo"] is None:
+        working_tree.require_ordinary(here, [file["real"] for file in review["files"] if file["after"]])
     if expect and review["digest"] not in expect:
         raise Conflict(
             "This is no longer the change that was shown, so nothing was written. Review it again."
@@ -116,37 +119,6 @@ def _confirmed(question: str) -> bool | None:
     except click.Abort:
         output.progress("")
         return None
-
-
-def finish_interrupted(client: Client) -> AdoptionView | None:
-    """Deliver what was approved for this checkout, in the dashboard or before a command was cut off."""
-    here, last = project.find(), None
-    while True:
-        left: Delivery = client.get("/adoptions/unfinished", checkout=here.location)
-        if left["run"] is None:
-            return last
-        if last and not output.wants_json():
-            show_delivered(last)
-        output.progress(f"Finishing the delivery that was approved for run {left['run']}.")
-        last = deliver(
-            client, here, str(left["adoption"] or wait(client, left["run"], str(left["step"]))["adoption"])
-        )
-
-
-def wait(client: Client, run: str, name: str) -> GateStep:
-    """Wait for a step on the adoption queue, and raise its error if it has one."""
-    slow_at = time.monotonic() + _SLOW_SECONDS
-    while True:
-        step: GateStep = client.get(f"/runs/{run}/steps/{name}")
-        if error := step["error"]:
-            raise RsiError.from_code(error["code"], error["message"])
-        if step["state"] == "done":
-            return step
-        if time.monotonic() > slow_at or (step["waiting"] and slow_at < float("inf")):
-            awaited = "the load check" if step["review"] else "a worker"
-            output.progress(f"The gate is {step['waiting'] or f'waiting for {awaited}'}.")
-            slow_at = float("inf")
-        client.pause(_POLL_SECONDS if slow_at < float("inf") else 1)
 
 
 def in_turn(attempt: Callable[[], T], queue: bool) -> T:

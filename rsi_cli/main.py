@@ -27,6 +27,7 @@ COMMANDS = {
     "resume": "control",
     "adopt": "adopt",
     "decline": "adopt",
+    "withdraw": "withdraw",
     "revert": "adopt",
     "library": "library",
     "ledger": "library",

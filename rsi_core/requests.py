@@ -222,6 +222,24 @@ class Approval(Record):
     files: list[FileHashes]
 
 
+class Withdrawal(Record):
+    """Take back a run's undelivered approvals: all, or that of one candidate or of one adoption's revert."""
+
+    label: Name | None = None
+    revert: Annotated[int, Field(ge=1, lt=2**63)] | None = None
+    # The checkout holds no part of it, although a command had begun to write it.
+    restored: bool = False
+
+
+class Found(Record):
+    """How a checkout was just before a delivery, in the respects that a diff does not show."""
+
+    # The folders above the files that it creates. An empty one may hold other empty folders.
+    folders: dict[Name, Literal["missing", "empty", "filled"]] = {}
+    # The permissions of the files that it deletes, and of the folders above those.
+    modes: dict[Name, Annotated[int, Field(ge=0, le=0o7777)]] = {}
+
+
 class DeliveryReport(Record):
     event: Literal["delivered", "abandoned"]
     handoff: Handoff = None
@@ -248,6 +266,8 @@ class Judgements(Record):
 
 class Tracking(Record):
     project: Name
+    # Whether to look for merges too, and not only for pushes whose arrival is in doubt.
+    merges: bool = True
     handoff: Handoff = None
 
 

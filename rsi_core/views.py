@@ -29,7 +29,9 @@ Mode = Literal["review", "auto"]
 Effect = Literal["improved", "neutral", "regressed"]
 # `unverified` is earned too, by a person's adoption in a project that has no verifier.
 Standing = Literal["candidate", "earned", "unverified", "retired"]
-AdoptionEvent = Literal["issued", "delivered", "abandoned", "live"]
+AdoptionEvent = Literal["issued", "delivered", "abandoned", "withdrawn", "live"]
+# An adoption in one of these states changed nothing, and stands in the way of no other.
+GIVEN_UP: tuple[AdoptionEvent, ...] = ("abandoned", "withdrawn")
 
 
 class Problem(TypedDict):
@@ -290,11 +292,47 @@ class ProjectView(TypedDict):
 
 
 class Delivery(TypedDict):
-    """What an interrupted `rsi adopt` or `rsi revert` left: a step still at work, or an issued adoption."""
+    """A step that is at work on an adoption, or an adoption that is issued."""
 
     run: str | None
     step: str | None
     adoption: str | None
+
+
+class Waiting(TypedDict):
+    """An approval that is not delivered yet."""
+
+    run: str
+    label: str
+    reverts: str | None
+    # The step of the adoption task, and the adoption once that step has issued it.
+    step: str
+    adoption: str | None
+    digest: str
+    # Whether a command has begun to write it.
+    begun: bool
+    # The command that delivers it, and that of an approval which has to be delivered before it.
+    command: str
+    first: str | None
+
+
+class Unfinished(Delivery):
+    """All that is approved for a checkout and not delivered, oldest first. The other fields are of the oldest."""
+
+    waiting: list[Waiting]
+
+
+class Withdrawn(TypedDict):
+    withdrawn: list[Waiting]
+
+
+class Remembered(TypedDict):
+    """What a delivery must know of the checkout's past, since no diff shows it."""
+
+    # The folders that stay even if they become empty.
+    keep: list[str]
+    # The permissions of files and folders that were deleted, in case it brings them back.
+    modes: dict[str, int]
 
 
 class LessonView(TypedDict):

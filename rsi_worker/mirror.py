@@ -11,8 +11,8 @@ from rsi_core.errors import EmptyRepository, Refused, Unavailable, UsageError
 from rsi_core.folder import read_surface
 from rsi_core.layout import HostName
 from rsi_core.requests import Remote
-from rsi_core.surface import Change, Surface
-from rsi_git import harness, storing
+from rsi_core.surface import Surface
+from rsi_git import harness
 from rsi_git.submodules import BRANCHES_AND_TAGS
 from rsi_git.tree import Tree
 from rsi_worker import cache
@@ -76,11 +76,6 @@ class Mirror:
         """As a clone of the commit has it on disk."""
         folder = harness.write(Tree.of_commit(self.repository, commit), self.scratch, "", self.host)
         return read_surface(folder, "", self.host)
-
-    def store(self, change: Change, parent: str) -> str:
-        """Store a change's new bytes as a commit on top of `parent` must hold them. Returns the blob's name."""
-        with tempfile.TemporaryDirectory(dir=self.scratch) as scratch:
-            return storing.store(self.git, parent, change, Path(scratch))
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """The record of adoptions, and of what became of each."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Select, select
@@ -14,10 +14,10 @@ from rsi_core.diffs import CHANGES
 from rsi_core.errors import NotFound, Refused
 from rsi_core.lessons import entry_slug
 from rsi_core.masking import mask
-from rsi_core.requests import DeliveryReport, Tracking
+from rsi_core.requests import DeliveryReport
 from rsi_core.steps import Step
 from rsi_core.surface import Change, Surface
-from rsi_core.views import AdoptionEvent, Delivery
+from rsi_core.views import AdoptionEvent
 
 # An import adds rows that are older than those before them.
 NEWEST_FIRST = (Adoption.created_at.desc(), Adoption.id.desc())
@@ -73,13 +73,16 @@ def revertible(session: Session, run: Run, number: int) -> Adoption:
     if undoing := adoption.reverted_by:
         raise Refused(f"Adoption {number} was reverted already, by adoption {undoing.number}.")
     if not adoption.delivered:
+        withdraw = f" `rsi withdraw {number}` takes back its approval." if adoption.state == "issued" else ""
         raise Refused(
-            f"Adoption {number} is {adoption.state} and was not delivered, so it cannot be reverted."
+            f"Adoption {number} is {adoption.state} and was not delivered, so it cannot be reverted.{withdraw}"
         )
     return adoption
 
 
-def later_on_file(session: Session, adoption: Adoption, path: str) -> list[tuple[Adoption, Change]]:
+def later_on_file(
+    session: Session, adoption: Adoption, names: Collection[str]
+) -> list[tuple[Adoption, Change]]:
     """The later adoptions in effect that changed a file, newest first, each with what it did to the file."""
     later = select(Adoption).filter_by(project_id=adoption.project_id)
     later = later.where(Adoption.created_at > adoption.created_at)
@@ -88,7 +91,7 @@ def later_on_file(session: Session, adoption: Adoption, path: str) -> list[tuple
         for found in session.scalars(later.order_by(*NEWEST_FIRST))
         if found.in_effect
         for change in CHANGES.validate_json(found.changes)
-        if change.path == path
+        if change.path in names
     ]
 
 
@@ -149,13 +152,15 @@ def append(session: Session, run: Run, adoption: Adoption, event: AdoptionEvent)
     """Record what became of an adoption. The caller holds the run's row. A repeat adds nothing."""
     if any(earlier.kind == event for earlier in adoption.events):
         return
-    if adoption.state != ("delivered" if event == "live" else "issued"):
+    # The remote has the last word on a push.
+    arrived_late = event == "delivered" and adoption.branch and adoption.given_up
+    if adoption.state != ("delivered" if event == "live" else "issued") and not arrived_late:
         raise Refused(f"Adoption {adoption.number} is {adoption.state}, so it cannot become {event}.")
     adoption.events.append(Event(team_id=run.team_id, kind=event))
     if event != "delivered":
         return
     if adoption.reverts:
-        library.retire(session, [adoption.reverts.id])
+        library.retire(session, [each.id for each in adoption.reverts.namesakes if each.reverted_by])
         return
     # A reflection's other candidates stay open.
     taken = {found.label for found in of_run(session, run) if found.delivered}
@@ -165,8 +170,8 @@ def append(session: Session, run: Run, adoption: Adoption, event: AdoptionEvent)
     retention.prune(session, run)
 
 
-def report(session: Session, caller: Caller, number: int, outcome: DeliveryReport) -> Adoption:
-    """The CLI's word on whether it wrote an adoption into its checkout."""
+def lock_for_delivery(session: Session, caller: Caller, number: int) -> tuple[Run, Adoption]:
+    """An adoption that the caller may write into its checkout, with its run locked."""
     adoption = get(session, caller.team_id, number)
     run = locks.lock_run(session, adoption.run_id)
     session.refresh(adoption, ["events"])
@@ -177,14 +182,22 @@ def report(session: Session, caller: Caller, number: int, outcome: DeliveryRepor
         caller.require("maintainer")
     if adoption.checkout is None:
         raise Refused(f"Adoption {number} goes to a remote, and only the adoption task delivers those.")
+    return run, adoption
+
+
+def report(session: Session, caller: Caller, number: int, outcome: DeliveryReport) -> Adoption:
+    """The CLI's word on whether it wrote an adoption into its checkout."""
+    run, adoption = lock_for_delivery(session, caller, number)
     run.handoff = outcome.handoff
     append(session, run, adoption, outcome.event)
     return adoption
 
 
 def abandon_undelivered(session: Session, run: Run, step: tables.Step) -> None:
+    """For a step that has failed for good. A push may have arrived all the same, so it is left to `pushes`."""
     approval = approval_for(session, run, step)
-    if approval and (adoption := issued_for(session, approval)) and adoption.state == "issued":
+    adoption = issued_for(session, approval) if approval else None
+    if adoption and adoption.state == "issued" and adoption.branch is None:
         append(session, run, adoption, "abandoned")
 
 
@@ -192,30 +205,3 @@ def issued(team_id: int) -> Select[Adoption]:
     """Those that are neither delivered nor given up, oldest first: a later one may build on an earlier."""
     settled = Adoption.events.any(Event.kind != "issued")
     return select(Adoption).where(Adoption.team_id == team_id, ~settled).order_by(Adoption.id)
-
-
-def unfinished(session: Session, caller: Caller, checkout: str) -> Delivery:
-    """What the dashboard or an interrupted command left for this checkout."""
-    if adoption := session.scalar(issued(caller.team_id).where(Adoption.checkout == checkout).limit(1)):
-        return Delivery(run=str(adoption.run.number), step=None, adoption=str(adoption.number))
-    at_work = select(Run.number, tables.Step.name).join(tables.Step, tables.Step.run_id == Run.id)
-    at_work = at_work.where(Run.team_id == caller.team_id, tables.Step.kind == "adopt", steps.ACTIVE)
-    if row := session.execute(at_work.where(tables.Step.given["checkout"].astext == checkout)).first():
-        return Delivery(run=str(row.number), step=row.name, adoption=None)
-    return Delivery(run=None, step=None, adoption=None)
-
-
-def track(session: Session, caller: Caller, request: Tracking) -> list[Delivery]:
-    """Have a worker look whether the pushed adoptions of a project have reached their target branch."""
-    started = []
-    pushed = near(caller.team_id, request.project).where(Adoption.branch.is_not(None))
-    for adoption in sorted(session.scalars(pushed), key=lambda found: (found.project_id, found.run_id)):
-        # A revert on the adoption's own, unmerged branch has nowhere to arrive.
-        unmerged_revert = adoption.reverts and adoption.reverts.branch == adoption.branch
-        if adoption.state == "delivered" and not adoption.reverted_by and not unmerged_revert:
-            run = locks.lock_run(session, adoption.run_id)
-            run.handoff = request.handoff
-            spec = Step(kind="track", label=steps.next_label(session, run, "track"), adoption=adoption.number)
-            step = steps.active(session, run, "track") or steps.add(session, run, spec)
-            started.append(Delivery(run=str(run.number), step=step.name, adoption=str(adoption.number)))
-    return started

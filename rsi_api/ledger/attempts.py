@@ -148,6 +148,13 @@ def route(session: Session, attempt_id: int, host: HostName, needed: list[str], 
         release(session, attempt_id)
 
 
+def cancel(session: Session, run: Run, step: Step, error: RsiError) -> None:
+    """End a step that waits or works, for good. The caller holds the run's row."""
+    if attempt := session.scalar(select(Attempt).where(Attempt.step_id == step.id, Attempt.ending.is_(None))):
+        _close(attempt, "cancelled")
+    _record(session, run, step, Errored(code=error.code, message=str(error)))
+
+
 def overdue(session: Session) -> Sequence[int]:
     expired = select(Attempt.id).where(Attempt.ending.is_(None), Attempt.lease_until < func.now())
     return session.scalars(expired).all()
@@ -183,13 +190,14 @@ def _note_retry(session: Session, run: Run, step: Step, why: str) -> None:
 
 def _count_failure(session: Session, run: Run, step: Step, error: RsiError) -> None:
     step.failures += 1
-    if isinstance(error, Unavailable) and step.failures < MAX_ATTEMPTS:
+    # The reconciler decides when to look at a remote again.
+    if isinstance(error, Unavailable) and step.failures < MAX_ATTEMPTS and step.kind != "track":
         step.state, step.not_before = "ready", func.now() + RETRY_DELAY * step.failures
         _note_retry(session, run, step, str(error))
         return
     if step.kind == "adopt":
         adoptions.abandon_undelivered(session, run, step)
-    if step.kind not in ("review", "load", "adopt"):
+    if step.kind not in ("review", "load", "adopt", "track"):
         steps.note(session, run, f"{step.name} errored: {error}")
     _record(session, run, step, Errored(code=error.code, message=str(error)))
 

@@ -31,16 +31,9 @@ def destination(session: Session, run: Run, revert: int | None) -> str | None:
     return location
 
 
-def require_no_rival(session: Session, run: Run, label: str | None) -> None:
-    """To the gate, only a delivered adoption stands. From afar, a delivery can be days away."""
-    for waiting in session.scalars(adoptions.issued(run.team_id).where(Adoption.run_id == run.id)):
-        if run.kind != "reflect" or waiting.label == label:
-            raise Refused(f"Adoption {waiting.number} from this run is approved, and waits for `rsi adopt`.")
-
-
 def open_review(session: Session, caller: Caller, number: int, request: ReviewRequest) -> Step:
     run = locks.lock_run(session, runs.get(session, caller, number).id)
-    require_no_rival(session, run, gate.check_open(session, run, request.label, request.revert))
+    gate.check_open(session, run, request.label, request.revert)
     if (location := destination(session, run, request.revert)) is None:
         return gate.open_review(session, caller, number, request)
     sha = blobs.put_bytes(session, run.team_id, _newest(session, run, location).model_dump_json().encode())
@@ -56,9 +49,14 @@ def _newest(session: Session, run: Run, location: str) -> Surface:
     seen_at, holder, name = _last_sent(session, run, location)
     surface = Surface.model_validate_json(blobs.read(session, holder, name))
     addressed = select(Adoption).filter_by(project_id=run.project_id, checkout=location).order_by(Adoption.id)
-    for adoption in session.scalars(addressed):
-        if adoption.state == "issued" or (adoption.delivered and adoption.events[-1].created_at > seen_at):
+    made = session.scalars(addressed).all()
+    for adoption in made:
+        if adoption.delivered and adoption.events[-1].created_at > seen_at:
             surface = surface.apply(CHANGES.validate_json(adoption.changes))
+    for changes in (CHANGES.validate_json(each.changes) for each in made if each.state == "issued"):
+        # One that no longer fits the files will not be written.
+        if all(surface.files.get(change.path) in (change.before, change.after) for change in changes):
+            surface = surface.apply(changes)
     return surface
 
 

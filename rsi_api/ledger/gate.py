@@ -1,16 +1,31 @@
 """The gate: opening a review, approving it, or declining a run. Only the adoption task acts on an approval."""
 
+from collections.abc import Iterable
+
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import adoptions, audit, benefits, blobs, holds, locks, retention, runs, steps, tables
-from rsi_api.ledger.tables import Run
+from rsi_api.ledger import (
+    adoptions,
+    audit,
+    benefits,
+    blobs,
+    deliveries,
+    holds,
+    locks,
+    retention,
+    runs,
+    steps,
+    tables,
+    withdrawals,
+)
+from rsi_api.ledger.tables import Adoption, Run
 from rsi_api.ledger.tokens import Caller
 from rsi_core import candidates
 from rsi_core.errors import Forbidden, Refused, UsageError
-from rsi_core.requests import Approval, Checkout, ReviewRequest
+from rsi_core.requests import Approval, Checkout, ReviewRequest, Withdrawal
 from rsi_core.steps import Reviewed, Step
-from rsi_core.views import UNFINISHED
+from rsi_core.views import UNFINISHED, FileHashes
 
 
 def open_review(session: Session, caller: Caller, number: int, request: ReviewRequest) -> tables.Step:
@@ -41,15 +56,20 @@ def open_review(session: Session, caller: Caller, number: int, request: ReviewRe
 def check_open(session: Session, run: Run, label: str | None, revert: int | None) -> str:
     """Refuse what cannot be adopted or reverted now. Returns the label of the candidate in question."""
     if revert is not None:
-        return adoptions.revertible(session, run, revert).label
+        undone = adoptions.revertible(session, run, revert)
+        _require_none_issued(
+            [undoing for each in undone.namesakes if each.in_effect for undoing in each.undoings]
+        )
+        return undone.label
     if run.imported:
         raise Refused(f"Run {run.number} was imported, so it has no candidate to adopt. Start a new run.")
     # The loop's finals are alternatives, while each of a reflection's candidates stands alone.
-    rivals = (
+    rivals = [
         a
         for a in adoptions.of_run(session, run)
-        if run.kind != "reflect" or a.label == (label or run.selected)
-    )
+        if a.reverts_id is None and (run.kind != "reflect" or a.label == (label or run.selected))
+    ]
+    _require_none_issued(rivals)
     if standing := next((found for found in rivals if found.in_effect), None):
         other = f" To take another of its candidates, first run `rsi revert {standing.number}`." * (
             run.kind == "loop"
@@ -75,6 +95,21 @@ def check_open(session: Session, run: Run, label: str | None, revert: int | None
         problem = f'has no {noun} "{label}" that changes anything' if label else "chose no change"
         raise Refused(f"Run {run.number} {problem}. {choice}")
     return wanted
+
+
+def _require_none_issued(rivals: Iterable[Adoption]) -> None:
+    for rival in (each for each in rivals if each.state == "issued"):
+        if rival.checkout:
+            command = deliveries.command(
+                rival.run, rival.label, rival.reverts.number if rival.reverts else None
+            )
+            standing = f"waits for `{command}` in {rival.checkout}"
+        else:
+            standing = "the remote has not said yet whether its push arrived"
+        raise Refused(
+            f"Adoption {rival.number} from this run is approved, and {standing}. "
+            f"`rsi withdraw {rival.number}` takes that approval back."
+        )
 
 
 def not_yours(session: Session, caller: Caller, run: Run, spec: Step) -> str | None:
@@ -122,6 +157,8 @@ def approve(
     spec = review.spec.model_copy(update={"kind": "adopt"})
     if session.scalar(select(tables.Approval).where(tables.Approval.review_id == review.id)):
         return steps.named(session, run, spec.name)
+    if earlier := _approved_elsewhere(session, run, spec, approval.files):
+        return earlier
     check_open(session, run, spec.surface, spec.adoption)
     locks.require_free(session, run)
     if steps.active(session, run, "adopt"):
@@ -134,12 +171,33 @@ def approve(
     return steps.add(session, run, spec)
 
 
+def _approved_elsewhere(
+    session: Session, run: Run, spec: Step, files: list[FileHashes]
+) -> tables.Step | None:
+    """The step of a standing approval of the same bytes for the same place, as from a browser during the question."""
+    for step in steps.of(session, run):
+        if step.kind != "adopt" or step.state == "errored":
+            continue
+        other, approval = step.spec, adoptions.approval_for(session, run, step)
+        is_alike = (other.surface, other.adoption, other.checkout) == (
+            spec.surface,
+            spec.adoption,
+            spec.checkout,
+        )
+        if is_alike and approval and approval.files == files:
+            adoption = adoptions.issued_for(session, approval)
+            if adoption is None or not (adoption.given_up or adoption.reverted_by):
+                return step
+    return None
+
+
 def decline(session: Session, caller: Caller, number: int) -> Run:
     run = runs.lock_own(session, caller, number)
     if run.outcome not in ("pending", "declined"):
         raise Refused(f"Run {number} is {run.outcome or run.state}. Only a pending run can be declined.")
-    if adoptions.is_under_way(session, run):
-        raise Refused(f"Run {number} is approved and half delivered. Finish with `rsi adopt --run {number}`.")
+    for waiting in deliveries.of_run(session, run):
+        if waiting.revert is None:
+            withdrawals.take_back(session, caller, run, Withdrawal(label=waiting.label))
     if run.outcome == "pending":
         audit.record(session, caller, "decline", {"run": number, "project": run.project.key})
     runs.close(session, run)

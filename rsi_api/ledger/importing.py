@@ -5,6 +5,7 @@ a revert from elsewhere takes effect. Everything new hangs on a run of the kind 
 checkout: so no address or branch from an export ever reaches a worker.
 """
 
+from collections import Counter
 from uuid import UUID
 
 from sqlalchemy import func, select
@@ -199,10 +200,19 @@ class Load:
         # Whatever an export says of their lessons, and whichever cluster reverted them.
         undone = select(Adoption.reverts_id).filter_by(project_id=self.project.id)
         library.retire(self.session, undone.where(Adoption.events.any(Event.kind == "delivered")))
+        self._retire_twins()
         imported = [row for row in self.lessons.values() if row.imported]
         for domain, fake in sorted({(row.domain, row.fake) for row in imported}):
             library.cap(self.session, self.team.id, domain, fake)
         self.added["domains"] = sorted({past.domain for past in history.adoptions})
+
+    def _retire_twins(self) -> None:
+        """Of a change that release 0.1.0 recorded twice, one revert takes out both records."""
+        made = [row for row in self.adoptions.values() if row.reverts_id is None]
+        times = Counter((row.run_id, row.label) for row in made)
+        library.retire(
+            self.session, [row.id for row in made if times[row.run_id, row.label] > 1 and row.reverted_by]
+        )
 
     def _lesson(self, past: PastLesson, run_uid: UUID, adoption: Adoption | None) -> None:
         if (row := self.lessons.get(past.id)) is None:

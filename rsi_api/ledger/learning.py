@@ -15,6 +15,8 @@ def begin(session: Session, run: Run, adoption: Adoption) -> None:
         if suggestion.label.startswith("diag"):
             library.tie_to(session, adoption)
         learn(session, run, adoption, suggestion.lesson)
+    elif run.pruned:
+        steps.note(session, run, "no lesson was written, because the run's evidence was pruned")
     elif run.capped_usd < run.settings.max_usd:
         label = steps.next_label(session, run, "reflect")
         steps.add(

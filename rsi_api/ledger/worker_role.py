@@ -27,6 +27,7 @@ RIGHTS = {
     "cluster": "SELECT, UPDATE (id)",
     "connections": "SELECT, INSERT (name, resting_until), UPDATE (resting_until)",
     "daily_spend": "SELECT, INSERT, UPDATE (usd)",
+    "deliveries": None,
     "drains": "SELECT",
     "holds": "SELECT",
     "lessons": "SELECT, INSERT, UPDATE",

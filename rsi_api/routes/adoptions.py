@@ -3,14 +3,14 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from sqlalchemy import select
 
-from rsi_api.ledger import adoptions, gate, runs, steps
+from rsi_api.ledger import adoptions, deliveries, gate, pushes, runs, steps, withdrawals
 from rsi_api.ledger.tables import Adoption
 from rsi_api.routes.context import Db, Maintainer, Member, Number, Viewer
 from rsi_api.views.gate import gate_step
 from rsi_api.views.library import adoption_view, entries, loose_lessons
 from rsi_core.lessons import slug
-from rsi_core.requests import Approval, DeliveryReport, Name, ReviewRequest, Tracking
-from rsi_core.views import AdoptionView, Delivery, GateStep, LibraryView
+from rsi_core.requests import Approval, DeliveryReport, Found, Name, ReviewRequest, Tracking, Withdrawal
+from rsi_core.views import AdoptionView, Delivery, GateStep, LibraryView, Remembered, Unfinished, Withdrawn
 
 router = APIRouter(tags=["adoption"])
 
@@ -34,6 +34,13 @@ def approve_in_auto_mode(db: Db, who: Member, number: Number, approval: Approval
         return gate_step(session, who, gate.approve(session, who, number, approval, auto=True))
 
 
+@router.post("/runs/{number}/withdrawals")
+def withdraw(db: Db, who: Member, number: Number, request: Withdrawal) -> Withdrawn:
+    """Take back approvals that are not delivered, and those that build on them."""
+    with db.transaction() as session:
+        return Withdrawn(withdrawn=withdrawals.withdraw(session, who, number, request))
+
+
 @router.get("/runs/{number}/steps/{name}")
 def step(db: Db, who: Viewer, number: Number, name: Name) -> GateStep:
     with db.transaction() as session:
@@ -51,15 +58,15 @@ def ledger(
 
 
 @router.get("/adoptions/unfinished")
-def unfinished(db: Db, who: Viewer, checkout: Name) -> Delivery:
+def unfinished(db: Db, who: Viewer, checkout: Name) -> Unfinished:
     with db.transaction() as session:
-        return adoptions.unfinished(session, who, checkout)
+        return deliveries.unfinished(session, who, checkout)
 
 
 @router.post("/adoptions/tracking")
 def track(db: Db, who: Viewer, request: Tracking) -> dict[str, list[Delivery]]:
     with db.transaction() as session:
-        return {"steps": adoptions.track(session, who, request)}
+        return {"steps": pushes.track(session, who, request)}
 
 
 @router.get("/adoptions/{number}")
@@ -73,6 +80,13 @@ def changes(db: Db, who: Viewer, number: Number) -> Response:
     """Each file's bytes before and after."""
     with db.transaction() as session:
         return Response(adoptions.get(session, who.team_id, number).changes, media_type="application/json")
+
+
+@router.post("/adoptions/{number}/delivery")
+def begin_delivery(db: Db, who: Member, number: Number, found: Found) -> Remembered:
+    """Said before the first byte is written. From then on, only that checkout can withdraw the approval."""
+    with db.transaction() as session:
+        return deliveries.begin(session, who, number, found)
 
 
 @router.post("/adoptions/{number}/events")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import adoptions, blobs, checkouts, gate, steps, surfaces
+from rsi_api.ledger import adoptions, blobs, checkouts, deliveries, gate, steps, surfaces
 from rsi_api.ledger.tables import Adoption, Run, Step
 from rsi_api.ledger.tokens import Caller
 from rsi_api.views.gate import gate_step, with_proofs
@@ -35,6 +35,8 @@ class Decision:
     closed: str | None
     not_yours: str | None
     checkout: str | None
+    # The command that writes it into a checkout.
+    command: str
 
     @property
     def adopting(self) -> bool:
@@ -54,8 +56,9 @@ def decision(session: Session, caller: Caller, run: Run, label: str | None, reve
         for step in rows
         if step.kind in ("review", "adopt") and (step.spec.surface, step.spec.adoption) == (label, revert)
     ]
-    last = next((found for found in reversed(made) if found.label == label and found.reverts is undone), None)
-    settled = last is not None and last.state != "abandoned" and not last.reverted_by
+    came = [found for found in reversed(made) if found.label == label and found.reverts is undone]
+    standing = [found for found in came if not (found.given_up or found.reverted_by)]
+    last, settled = next(iter(standing or came), None), bool(standing)
 
     finished = [step for step in own if isinstance(step.result, specs.Reviewed)]
     approved = [step for step in finished if last and settled and step.id == last.approval.review_id]
@@ -64,7 +67,7 @@ def decision(session: Session, caller: Caller, run: Run, label: str | None, reve
     else:
         review = _preview(session, run, rows, spec, undone or (last if run.imported else None))
     try:
-        checkouts.require_no_rival(session, run, gate.check_open(session, run, label, revert))
+        gate.check_open(session, run, label, revert)
         closed, checkout = None, checkouts.destination(session, run, revert)
     except Refused as refusal:
         closed, checkout = str(refusal), None
@@ -79,6 +82,7 @@ def decision(session: Session, caller: Caller, run: Run, label: str | None, reve
         closed=closed,
         not_yours=gate.not_yours(session, caller, run, spec),
         checkout=checkout,
+        command=deliveries.command(run, label, revert),
     )
 
 
@@ -89,7 +93,7 @@ def _label(run: Run, rows: Sequence[Step], made: Sequence[Adoption], wanted: str
     if not offered or (wanted and wanted not in offered):
         raise NotFound(f"Run {run.number} has no {'such ' * bool(offered)}candidate to review.")
     # Of a reflection's candidates, the first that still waits for a decision.
-    taken = {adoption.label for adoption in made if adoption.state != "abandoned"}
+    taken = {adoption.label for adoption in made if not adoption.given_up}
     return wanted or min(
         offered, key=lambda label: (run.kind == "reflect" and label in taken, label != run.selected)
     )

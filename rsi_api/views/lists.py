@@ -25,6 +25,7 @@ _WHOLE_ADOPTION = (
     joinedload(Adoption.approval),
     joinedload(Adoption.reverts),
     selectinload(Adoption.undoings),
+    selectinload(Adoption.namesakes),
     selectinload(Adoption.outcomes),
 )
 

@@ -13,6 +13,8 @@ SAID = {
     "changed": "Nothing is approved yet. The check found other files, or a warning that you had not seen. "
     "This is what would be written now.",
     "declined": "Declined. Nothing was changed.",
+    "withdrawn": "The approval is withdrawn.",
+    "withdrawn-several": "The approval is withdrawn, and so are the later ones that built on it.",
     "stopped": "Stopped. Finished steps and their evidence stay.",
     "pause": "Paused. Running steps go on to their end.",
     "drain": "Draining. New runs are refused, and accepted ones finish.",

@@ -2,18 +2,19 @@
 
 import shlex
 from collections.abc import Callable
+from contextlib import suppress
 
 import click
 
-from rsi_cli import following, gate, lookup, output, project
+from rsi_cli import approved, delivery, following, gate, lookup, output, project, tracking
 from rsi_cli.bulk.following import standing
 from rsi_cli.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import json_option, say
 from rsi_cli.render.benefit import no_sign
 from rsi_cli.render.run import show_delivered
-from rsi_core.errors import DirtyTree, Draining, Forbidden, Locked, Refused
-from rsi_core.views import AdoptionView, RunView
+from rsi_core.errors import DirtyTree, Draining, Forbidden, Locked, NotFound, Refused
+from rsi_core.views import AdoptionView, RunView, Waiting
 
 
 @click.command()
@@ -34,10 +35,23 @@ def adopt(
 ) -> None:
     """Review a run's candidate at the gate, and adopt it. Default: the selected one of the latest run."""
     client = Client.connect()
-    finished = gate.finish_interrupted(client)
-    if finished and run is None and label is None:
-        return _conclude(client, finished)
+    is_bare = run is None and label is None and not expect
+    if is_bare and (finished := _deliver_approved(client)):
+        return _conclude(client, finished[-1])
     found = lookup.run(client, run, prefer="loop")
+
+    def is_meant(waiting: Waiting) -> bool:
+        is_named = label in (None, "all", waiting["label"]) and not waiting["reverts"]
+        return waiting["run"] == found["run"] and is_named and (not expect or waiting["digest"] in expect)
+
+    delivered = []
+    if found["repo"] is None:
+        approved.pass_over(client, is_meant)
+        delivered = approved.deliver(client, is_meant)
+        if delivered and not (label == "all" and found["offers"]):
+            return _conclude(client, delivered[-1])
+    if delivered or (found["repo"] and tracking.catch_up(client, found["project"], merges=False)):
+        found = lookup.run(client, int(found["run"]))
 
     def decide(wanted: str | None) -> gate.Decision:
         what = {"label": wanted}
@@ -46,7 +60,7 @@ def adopt(
         )
 
     if label == "all" and found["offers"]:
-        return _adopt_all(found, decide)
+        return _adopt_all(found, decide, delivered)
     # The loop's finals are alternatives, so all of them means the selected one.
     label = None if label == "all" else label
     taken = {offer["label"]: offer["adoption"] for offer in found["offers"]}
@@ -74,9 +88,25 @@ def adopt(
     return output.result(data, lambda: say("Nothing was changed."))
 
 
-def _adopt_all(run: RunView, decide: Callable[[str], gate.Decision]) -> None:
+def _deliver_approved(client: Client) -> list[AdoptionView]:
+    """`rsi adopt` alone writes all that is approved, unless it may mean a newer run's candidate instead."""
+    waiting = delivery.waiting(client, project.find())
+    if any(map(approved.was_interrupted, waiting)):
+        return approved.deliver(client, approved.was_interrupted)
+    if not waiting:
+        return []
+    with suppress(NotFound):
+        latest = lookup.run(client, None, prefer="loop")
+        if latest["outcome"] in (None, "pending") and all(each["run"] != latest["run"] for each in waiting):
+            return []
+    return approved.deliver(client, lambda _: True)
+
+
+def _adopt_all(run: RunView, decide: Callable[[str], gate.Decision], delivered: list[AdoptionView]) -> None:
     """One that is refused does not hold up the rest."""
-    adoptions, reviews, rejected = [], [], []
+    adoptions, reviews, rejected = list(delivered), [], []
+    if delivered and not output.wants_json():
+        show_delivered(delivered[-1])
     for label in (offer["label"] for offer in run["offers"] if not offer["adoption"]):
         try:
             decision = decide(label)
@@ -137,15 +167,16 @@ def decline(target: str | None) -> None:
 def revert(target: str, yes: bool, gone: bool, force: bool, queue: bool) -> None:
     """Undo an adoption, and keep the edits that came after it."""
     client = Client.connect()
-    finished = gate.finish_interrupted(client)
-    if finished and finished["reverts"] and target in (finished["reverts"], finished["entry"]):
-        return _conclude(client, finished)
-    adoption: AdoptionView
-    if target.isascii() and target.isdigit():
-        adoption = client.get(f"/adoptions/{target}")
-    else:
-        adoption = client.get("/library/adoption", project=project.find().key, entry=target)
+    adoption = _to_revert(client, target)
     run, what = lookup.run(client, int(adoption["run"])), {"revert": int(adoption["adoption"]), "gone": gone}
+
+    def is_meant(waiting: Waiting) -> bool:
+        return waiting["reverts"] == adoption["adoption"]
+
+    if run["repo"] is None:
+        approved.pass_over(client, is_meant)
+        if delivered := approved.deliver(client, is_meant):
+            return _conclude(client, delivered[-1])
     yes = yes or not adoption["imported_by"]
     decision = gate.in_turn(lambda: gate.pass_through(client, run, what, yes=yes, force=force), queue)
     if decision.adoption is None:
@@ -156,6 +187,18 @@ def revert(target: str, yes: bool, gone: bool, force: bool, queue: bool) -> None
             f"{'; '.join(decision.review['warnings'])}. Read the diff, then add --yes."
         )
     return _conclude(client, decision.adoption)
+
+
+def _to_revert(client: Client, target: str) -> AdoptionView:
+    """A push that the ledger has given up, or knows nothing certain of, may have arrived."""
+    if target.isascii() and target.isdigit():
+        adoption: AdoptionView = client.get(f"/adoptions/{target}")
+        if adoption["branch"]:
+            tracking.catch_up(client, adoption["project"], merges=False)
+    else:
+        tracking.catch_up(client, key := project.find().key, merges=False)
+        adoption = client.get("/library/adoption", project=key, entry=target)
+    return adoption
 
 
 def _conclude(client: Client, adoption: AdoptionView) -> None:

@@ -1,17 +1,13 @@
 """`rsi library` and `rsi ledger`."""
 
-import time
-
 import click
 
-from rsi_cli import lookup, output, project
+from rsi_cli import lookup, output, project, tracking
 from rsi_cli.client import Client
 from rsi_cli.output import json_option, say
 from rsi_cli.render.run import when
 from rsi_cli.render.table import paint, show_table
 from rsi_core.views import AdoptionView, LessonView, LibraryView
-
-_TRACKING_SECONDS = 15
 
 
 @click.command()
@@ -63,7 +59,7 @@ def _moment(adoption: AdoptionView) -> str:
 def ledger(everywhere: bool, limit: int) -> None:
     """List this project's adoptions and reverts."""
     client, key = Client.connect(), project.find().key
-    _look_for_merges(client, key)
+    tracking.catch_up(client, key, merges=True)
     found: list[AdoptionView] = client.get("/adoptions", project=None if everywhere else key, limit=limit)[
         "adoptions"
     ]
@@ -92,14 +88,3 @@ def _remarks(adoption: AdoptionView) -> str:
         adoption["branch"] and f"branch {adoption['branch']}",
     )
     return ", ".join(str(remark) for remark in remarks if remark)
-
-
-def _look_for_merges(client: Client, key: str) -> None:
-    """A pushed adoption is live once its content is on the target branch, which only a fetch can tell."""
-    deadline = time.monotonic() + _TRACKING_SECONDS
-    for look in client.post("/adoptions/tracking", {"project": key, "handoff": client.handoff()})["steps"]:
-        path = f"/runs/{look['run']}/steps/{look['step']}"
-        while (state := client.get(path)["state"]) in ("ready", "running") and time.monotonic() < deadline:
-            client.pause(0.1)
-        if state != "done":
-            output.progress(f"note: could not find out whether adoption {look['adoption']} has been merged")

@@ -9,7 +9,7 @@ from rsi_cli.render.benefit import no_sign_for, show_no_sign
 from rsi_cli.render.table import paint, show_table
 from rsi_core.forecast import wording as forecasts
 from rsi_core.text import dollars, one_line
-from rsi_core.views import UNFINISHED, AdoptionView, RunSummary, RunView, Spent
+from rsi_core.views import UNFINISHED, AdoptionView, RunSummary, RunView, Spent, Waiting
 
 _SHARED_CAPS = {
     "monthly_usd": "It can go on next month, or after an admin's `rsi admin team set TEAM --monthly-usd N`.",
@@ -182,6 +182,12 @@ def _show_probes(run: RunView) -> None:
 
 def when(timestamp: str) -> str:
     return f"{datetime.fromisoformat(timestamp).astimezone():%Y-%m-%d %H:%M}"
+
+
+def describe_approval(waiting: Waiting) -> str:
+    if waiting["reverts"]:
+        return f"the revert of adoption {waiting['reverts']}"
+    return f"{waiting['label']} of run {waiting['run']}"
 
 
 def show_delivered(adoption: AdoptionView) -> None:

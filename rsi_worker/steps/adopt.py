@@ -9,11 +9,12 @@ from rsi_api.ledger import adoptions, attempts, gate, locks, proofs, teams
 from rsi_api.ledger.adoptions import Push
 from rsi_api.ledger.tables import Adoption, Approval
 from rsi_core import candidates, diffs
-from rsi_core.errors import Conflict, Refused
+from rsi_core.errors import Conflict, Refused, Unavailable
+from rsi_core.limits import MAX_ATTEMPTS
 from rsi_core.steps import Issued, Reviewed
 from rsi_core.surface import Change, Surface
 from rsi_core.text import one_line
-from rsi_worker import mirror, pushing
+from rsi_worker import committing, mirror, pushing
 from rsi_worker.job import Job
 from rsi_worker.steps.review import validate
 
@@ -29,6 +30,7 @@ def run(job: Job) -> Issued:
         adoption = _push(job, approval, adoption, changes)
     elif adoption is None:
         current = Surface.model_validate_json(job.read(f"review-{step.label}.current"))
+        _require_unchanged(current, changes)
         adoption = _issue(job, approval, current, changes, None)
     number = adoption.number
     # Only the command that stands in a checkout can deliver there.
@@ -38,19 +40,41 @@ def run(job: Job) -> Issued:
 
 
 def _push(job: Job, approval: Approval, adoption: Adoption | None, changes: list[Change]) -> Adoption:
-    with mirror.fetched(job) as remote:
-        if adoption is None:
-            push = _plan_push(job, remote)
-            adoption = _issue(job, approval, remote.surface(push.parent), changes, push)
-        pushing.push(
-            remote,
-            changes,
-            str(adoption.parent),
-            str(adoption.branch),
-            _message(job, adoption),
-            adoption.created_at,
-        )
+    try:
+        with mirror.fetched(job) as remote:
+            if adoption is None:
+                push = _plan_push(job, remote)
+                current = remote.surface(push.parent)
+                _require_unchanged(current, changes)
+                tree = committing.tree_with(remote.git, job.folder, push.parent, changes)
+                adoption = _issue(job, approval, current, changes, push)
+            elif pushing.has_arrived(remote, adoption):
+                return adoption
+            else:
+                tree = committing.tree_with(remote.git, job.folder, str(adoption.parent), changes)
+            pushing.push(remote, adoption, tree, _message(job, adoption))
+    except Unavailable as error:
+        is_last_attempt = job.claim.step.failures + 1 >= MAX_ATTEMPTS
+        if adoption is None or not is_last_attempt or not _has_arrived_anyway(job, adoption, error):
+            raise
     return adoption
+
+
+def _has_arrived_anyway(job: Job, adoption: Adoption, error: Unavailable) -> bool:
+    """A remote can store a push and then fail. So an adoption is given up only if the remote is seen to lack it."""
+    try:
+        with mirror.fetched(job) as remote:
+            if pushing.has_arrived(remote, adoption):
+                return True
+    except Unavailable:
+        raise Unavailable(
+            f"It is not known whether the push of adoption {adoption.number} arrived. The cluster keeps asking "
+            f"the remote, and `rsi ledger` shows what it finds. {error}"
+        ) from None
+    job.ledger(
+        lambda session: attempts.record_event(session, job.claim.attempt_id, adoption.number, "abandoned")
+    )
+    return False
 
 
 def _begin(session: Session, job: Job) -> tuple[Approval, Adoption | None]:
@@ -65,12 +89,15 @@ def _begin(session: Session, job: Job) -> tuple[Approval, Adoption | None]:
     return approval, adoption
 
 
-def _issue(
-    job: Job, approval: Approval, current: Surface, changes: list[Change], push: Push | None
-) -> Adoption:
+def _require_unchanged(current: Surface, changes: list[Change]) -> None:
     for change in changes:
         if current.files.get(change.path) != change.before or current.real(change.path) != change.real:
             raise Conflict(f"{change.path} has changed since it was approved. Run the command again.")
+
+
+def _issue(
+    job: Job, approval: Approval, current: Surface, changes: list[Change], push: Push | None
+) -> Adoption:
     # No guard or budget stands in the way of a revert.
     if not job.step.adoption:
         validate(job, current, changes)
@@ -80,6 +107,7 @@ def _issue(
         run, _ = attempts.hold(session, job.claim.attempt_id)
         if found := adoptions.issued_for(session, approval):
             return found
+        gate.check_open(session, run, job.step.surface, job.step.adoption)
         proofs.require(session, run, job.step, (current.sha, current.apply(changes).sha))
         return adoptions.issue(session, run, job.step, approval, current, changes, push)
 

@@ -14,7 +14,7 @@ from rsi_core.sessions import admission
 from rsi_core.steps import Reviewed
 from rsi_core.surface import Change, File, Surface
 from rsi_core.text import count
-from rsi_worker import mirror, pushing
+from rsi_worker import committing, mirror, pushing
 from rsi_worker.job import Job
 from rsi_worker.merge import merger
 
@@ -31,12 +31,10 @@ class Adopted:
 
 def run(job: Job) -> Reviewed:
     step = job.step
-    current, branch = _current(job)
+    current, changes, branch = _work_out(job)
     if step.adoption:
-        changes = _undo(job, current)
         warnings = trust.revert_warnings(current, changes, job.settings) if job.run.imported else []
     else:
-        changes = _redo(job, current)
         warnings = validate(job, current, changes) + job.run.warnings(step.surface)
         # The run's hold may have said this already.
         if (doubt := candidates.doubt(job.results, step.surface)) and doubt not in " ".join(warnings):
@@ -64,18 +62,28 @@ def _origin(job: Job) -> str:
     return "no session and no probe"
 
 
-def _current(job: Job) -> tuple[Surface, str | None]:
-    """The surface to change, and for a remote the branch that holds it."""
+def _work_out(job: Job) -> tuple[Surface, list[Change], str | None]:
+    """The surface to change, the changes, and for a remote the branch that holds that surface."""
+    carry = _undo if job.step.adoption else _redo
     if job.step.checkout:
-        return Surface.model_validate_json(job.read(f"review-{job.step.label}.current")), None
-    branch = str(job.pinned.branch)
+        current = Surface.model_validate_json(job.read(f"review-{job.step.label}.current"))
+        return current, carry(job, current), None
     with mirror.fetched(job) as remote:
-        old = adopted(job) if job.step.adoption else None
-        # An adoption that was never merged is undone on its own branch.
-        if old and old.branch in remote.branches() and not old.live:
-            merged = any(pushing.ever_held(remote, change, str(old.parent), branch) for change in old.changes)
-            branch = branch if merged else str(old.branch)
-        return remote.surface(remote.head(branch)), branch
+        branch = _branch(job, remote)
+        current = remote.surface(head := remote.head(branch))
+        # Nobody is asked about a change that no commit can hold.
+        if changes := carry(job, current):
+            committing.tree_with(remote.git, job.folder, head, changes)
+        return current, changes, branch
+
+
+def _branch(job: Job, remote: mirror.Mirror) -> str:
+    """An adoption that was never merged is undone on its own branch."""
+    target, old = str(job.pinned.branch), adopted(job) if job.step.adoption else None
+    if old is None or old.live or old.branch not in remote.branches():
+        return target
+    merged = any(pushing.ever_held(remote, change, str(old.parent), target) for change in old.changes)
+    return target if merged else str(old.branch)
 
 
 def adopted(job: Job) -> Adopted:
@@ -108,7 +116,7 @@ def _undo(job: Job, current: Surface) -> list[Change]:
         changes = rebase.undo(made, current, merger(job))
     except Conflict as error:
         fix = "Undo that edit, or remove the change by hand."
-        if isinstance(error, FileConflict) and (later := _culprit(job, made, error.path)):
+        if isinstance(error, FileConflict) and (later := _culprit(job, current, made, error.path)):
             fix = f"Adoption {later.number} ({later.entry}) changed it later: revert that first."
         raise Conflict(f"Adoption {number} cannot be reverted: {error}. {fix}") from None
     if not (changes or job.step.gone):
@@ -119,16 +127,18 @@ def _undo(job: Job, current: Surface) -> list[Change]:
     return changes
 
 
-def _culprit(job: Job, made: list[Change], path: str) -> Adoption | None:
+def _culprit(job: Job, current: Surface, made: list[Change], path: str) -> Adoption | None:
     """The later adoption before which `made` could still be taken out of a file, and after which it could not."""
-    own, number = [change for change in made if change.path == path], job.step.adoption or 0
+    # The rules file may have had another of its names then.
+    names = current.layout.rules_names if path in current.layout.rules_names else (path,)
+    own, number = [change for change in made if change.path in names], job.step.adoption or 0
 
     def conflicts(file: File | None) -> bool:
         try:
-            rebase.undo(own, Surface(files={path: file} if file else {}), merger(job))
+            rebase.undo(own, current.model_copy(update={"files": {path: file} if file else {}}), merger(job))
         except FileConflict:
             return True
         return False
 
-    later = job.ledger(lambda s: adoptions.later_on_file(s, adoptions.get(s, job.run.team_id, number), path))
+    later = job.ledger(lambda s: adoptions.later_on_file(s, adoptions.get(s, job.run.team_id, number), names))
     return next((found for found, did in later if conflicts(did.after) and not conflicts(did.before)), None)

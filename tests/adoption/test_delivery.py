@@ -6,7 +6,9 @@ import sys
 from pathlib import Path
 
 import psutil
+import pytest
 
+from rsi_core.errors import Refused
 from tests.adoption.scenes import FAKE_SKILL, fake_run, read, states
 from tests.support.users import eventually
 
@@ -60,3 +62,18 @@ def test_a_cut_off_delivery_gives_way_to_an_edit_and_is_made_once_when_two_comma
     assert is_killed(user, 2, "revert", user.json("status")["entry"])
     fake_run(user, "--yes")
     assert states(user) == ["abandoned", "delivered", "delivered", "delivered"]
+
+
+def test_half_a_delivery_holds_up_other_commands_until_it_is_withdrawn_in_its_checkout(user, cluster):
+    user.settings(verifier=None)
+    older = fake_run(user, "--yes", task="older")
+    run, before = fake_run(user), user.tree()
+    assert is_killed(user, 3, "adopt", "--yes")
+    half = user.tree()
+
+    assert "is not finished" in user.error("revert", older["adoption"], code=3)
+    with pytest.raises(Refused, match="has begun to write"):
+        cluster.client().post(f"/runs/{run['run']}/withdrawals")
+    assert before != half == user.tree()
+    user.json("withdraw")
+    assert (states(user), user.tree()) == (["delivered", "withdrawn"], before)

@@ -1,6 +1,7 @@
 """Adopting into a repository that is given by its URL."""
 
 from tests.adoption.scenes import FAKE_RULE, FAKE_SKILL, Remote, fake_run, read, states
+from tests.support.users import eventually
 
 
 def test_an_adoption_is_one_commit_on_its_own_branch_and_is_reverted_after_a_squash_merge(user):
@@ -78,3 +79,54 @@ def test_nobody_elses_branch_is_overwritten_and_an_unmerged_adoption_is_undone_o
     user.write("CLAUDE.md", read(user).replace("follow the", "always follow the"))
     remote.publish()
     assert states(user)[-1] == "live"
+
+
+def test_a_push_that_arrived_while_the_remote_went_away_is_found_without_anyone_asking(user, cluster):
+    user.settings(verifier=None)
+    user.commit()
+    remote, before, away = Remote(user), user.tree(), user.folder / "away.git"
+    run, client = fake_run(user, "--repo", remote.path), cluster.client()
+    remote.hook(
+        "reference-transaction",
+        f'[ "$1" != committed ] || {{ rm "$0"; mv {remote.path} {away}; kill $PPID; }}',
+    )
+
+    assert "not known whether the push" in user.error("adopt", "--yes", code=1)
+    assert "has not said yet" in user.error("adopt", "--yes", code=3)
+    ((number, state),) = [(a["adoption"], a["state"]) for a in user.json("ledger")["adoptions"]]
+    assert state == "issued"
+
+    # By the time the remote answers, the branch has been squashed into main and deleted.
+    remote.path, home = away, remote.path
+    remote.merge(f"rsi/{run['run']}", "--squash")
+    remote.git("branch", "-D", f"rsi/{run['run']}")
+    remote.path = away.rename(home)
+    eventually(lambda: client.get(f"/adoptions/{number}")["state"] == "live")
+    assert user.json("adopt", "--yes")["adoption"] == number
+    remote.merge(user.json("revert", number)["branch"], "--no-ff")
+    assert user.tree() == before
+
+
+def test_a_new_skill_is_refused_where_the_skills_are_a_submodule(user):
+    user.settings(verifier=None)
+    user.commit()
+    remote = Remote(user)
+    there, here = fake_run(user, "--repo", remote.path), fake_run(user)
+    skills = user.folder / "skills"
+    user.git("init", skills)
+    user.git("commit", "--allow-empty", "--message=Begin", cwd=skills)
+    user.git("-c", "protocol.file.allow=always", "submodule", "add", skills, ".pi/skills")
+    remote.publish()
+
+    assert ".pi/skills is a submodule" in user.error("adopt", "--yes", "--run", there["run"], code=3)
+    assert (remote.branches(), states(user)) == (["main"], [])
+
+    before = user.tree()
+    done = user.run("adopt", "--yes", "--run", here["run"])
+    assert "commit its files there" in done.err
+    assert (user.project / FAKE_SKILL).exists()
+    user.json("revert", user.json("status", here["run"])["adoption"])
+    assert user.tree() == before
+
+    user.git("submodule", "deinit", ".pi/skills")
+    assert "is not checked out" in user.error("adopt", "--yes", "--run", here["run"], code=3)

@@ -1,6 +1,10 @@
 """Reverting when the files have moved on."""
 
+import stat
+from datetime import timedelta
+
 from tests.adoption.scenes import FAKE_RULE, TASK, adopt_anyway, composing, fake_run, read
+from tests.history.scenes import THEN, change, history, load
 
 
 def test_two_appends_revert_in_either_order_and_a_conflict_names_the_adoption_that_caused_it(user, model):
@@ -69,3 +73,44 @@ def test_an_adoption_that_was_discarded_by_hand_is_recorded_as_gone_and_can_come
     assert user.json("library", run["domain"])["entries"][0]["lesson"]["standing"] == "retired"
     user.json("adopt", "--yes")
     assert user.tree() == after
+
+
+def test_an_empty_folder_and_the_permissions_of_what_was_deleted_survive_adoptions_and_their_reverts(
+    user, model
+):
+    user.settings(verifier=None)
+    (user.project / ".pi/prompts").mkdir()
+    user.write(".pi/skills/old/SKILL.md", "---\nname: old\ndescription: Old.\n---\nGo.\n").chmod(0o600)
+    (user.project / ".pi/skills/old").chmod(0o700)
+    before, adopted = user.tree(), []
+    for name, more in (("one", '<delete path=".pi/skills/old/SKILL.md"/>'), ("two", "")):
+        model.script = composing(f'<write path=".pi/prompts/{name}.md">Check the {name} price.</write>{more}')
+        user.json("start", f"task {name}")
+        adopted.append(adopt_anyway(user))
+    assert not (user.project / ".pi/skills").exists()
+
+    for adoption in adopted:
+        user.json("revert", adoption["adoption"])
+    assert user.tree() == before
+    assert (user.project / ".pi/prompts").is_dir()
+    assert stat.S_IMODE((user.project / ".pi/skills/old").stat().st_mode) == 0o700
+
+
+def test_a_conflict_in_a_rules_file_that_omp_reads_names_the_adoption_that_caused_it(user, cluster):
+    path, texts = (
+        ".omp/AGENTS.md",
+        [None, b"Weigh it.\n", b"Weigh it.\n\nPack it.\n", b"Weigh all.\n\nPack it.\n"],
+    )
+    steps = [
+        {
+            "slug": slug,
+            "created": THEN + timedelta(days=day),
+            "changes": [change(path, *texts[day : day + 2])],
+        }
+        for day, slug in enumerate(("create", "extend", "reword"))
+    ]
+    key = user.json("probe", "--fake", TASK)["project"]
+    user.write(path, texts[-1])
+    load(cluster.client(), key, history(*steps, host="omp"))
+
+    assert "(shop/reword) changed it later" in user.error("revert", "shop/create", "--yes", "--force", code=3)

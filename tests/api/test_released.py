@@ -6,10 +6,8 @@ ran out of budget, a pending fake loop and a fake trial. The ledger has the rows
 
 import gzip
 import json
-from pathlib import Path
 
-from alembic import command
-from sqlalchemy import select, text
+from sqlalchemy import select
 
 from rsi_api.ledger import runs as ledger
 from rsi_api.ledger import schema, steps
@@ -19,20 +17,9 @@ from rsi_api.views import evidence, gate, history, runs
 from rsi_cli.history.reading import history_at
 from rsi_core.requests import Resumption
 from rsi_core.settings import Layer
+from tests.api.scenes import RELEASED, restore
 
-RELEASED = Path(__file__).with_name("released")
 KEPT = ("task", "outcome", "usd", "usd_by_role", "rollouts", "proposals", "retries", "candidates", "notes")
-
-
-def restore(session, tables):
-    settings = schema.config()
-    settings.attributes["connection"] = session.connection()
-    command.upgrade(settings, "0001")
-    # Tables refer to each other in circles, so no order of rows satisfies the foreign keys.
-    session.execute(text("SET LOCAL session_replication_role = replica"))
-    for table, rows in tables.items():
-        insert = f"INSERT INTO {table} SELECT * FROM jsonb_populate_recordset(NULL::{table}, :rows)"
-        session.execute(text(insert), {"rows": json.dumps(rows)})
 
 
 def test_a_ledger_of_schema_0001_keeps_its_runs_evidence_and_adoptions(empty):

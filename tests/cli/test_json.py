@@ -66,6 +66,7 @@ def test_an_error_is_one_object_too_and_its_kind_decides_the_exit_code(user):
         ("status --no-such-option", 2, "usage"),
         ("stpo", 2, "usage"),
         ("start", 2, "usage"),
+        ("withdraw the old prices", 2, "usage"),
         ("start --k 9 fix it", 2, "settings"),
         ("status 987654321", 2, "not_found"),
         ("probe fix it", 3, "dirty_tree"),

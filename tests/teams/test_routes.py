@@ -69,6 +69,8 @@ def table(submission, approval, spare_team):
         "POST /v1/runs/{number}/decline": Route("member", status=409),
         "POST /v1/runs/{number}/reviews": Route("member", status=400),
         "POST /v1/runs/{number}/approvals": Route("maintainer", approval),
+        "POST /v1/runs/{number}/withdrawals": Route("member", status=409),
+        "POST /v1/adoptions/{number}/delivery": Route("maintainer", status=409),
         "POST /v1/adoptions/{number}/events": Route("maintainer", {"event": "delivered"}),
         "GET /v1/batches/latest": Route("viewer"),
         "GET /v1/batches/{number}": Route("viewer"),

@@ -57,7 +57,7 @@ def test_a_maintainer_follows_a_run_live_and_approves_it_and_a_viewer_cannot(sit
     expect(page.get_by_text("the adopt queue is paused")).to_be_visible()
     expect(page.get_by_role("link", name="Cancel")).to_be_focused()
     site.admin.post("/admin/queues/resume", {"team": team.name})
-    expect(page.locator("#deliver code")).to_have_text("cd '/home/my shop' && rsi adopt")
+    expect(page.locator("#deliver code")).to_have_text("cd '/home/my shop' && rsi adopt final0 --run 1")
     (adoption,) = team.client().get("/adoptions")["adoptions"]
     assert (adoption["state"], adoption["user"], adoption["checkout"]) == ("issued", "maintainer", CHECKOUT)
 

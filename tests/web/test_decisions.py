@@ -5,6 +5,7 @@ from urllib.parse import quote, urlsplit
 
 import pytest
 
+from tests.adoption.scenes import states
 from tests.history.scenes import SCRIPT, change, history, lesson, load
 from tests.reflection.scenes import RULE, corrected, failing
 from tests.support.recording import write_trouble
@@ -32,10 +33,12 @@ def test_a_member_delivers_with_one_command_all_that_a_maintainer_approved(team,
         if label == "rule0":
             assert "Nothing is approved yet" in page.text
             page = lead.approve(page)
-        assert f"cd {member.project} && rsi adopt" in page.text
+        assert f"cd {member.project} && rsi adopt {label} --run 1" in page.text
     assert "Approved, not yet delivered" in lead.get("").text
     assert member.tree() == untouched
 
+    assert "`rsi adopt skill0 --run 1`" in member.error("adopt", "rule0", code=3)
+    assert member.tree() == untouched
     assert member.json("adopt")["adoption"] == "2"
     rules = (member.project / "AGENTS.md").read_text()
     assert (RULE in rules, "build_prices.py" in rules) == (True, True)
@@ -54,11 +57,43 @@ def test_a_member_delivers_with_one_command_all_that_a_maintainer_approved(team,
     assert "Later sessions2 regressed" in undoing.text
     again = lead.approve(undoing)
     assert "Nothing is approved yet" in again.text
-    assert "rsi adopt" in lead.approve(again).text
+    assert "&& rsi revert 1" in lead.approve(again).text
     assert member.json("adopt")["reverts"] == "1"
     rules = (member.project / "AGENTS.md").read_text()
     assert (RULE in rules, "build_prices.py" in rules) == (True, False)
     assert "Regressed" not in lead.get("").text
+
+
+def test_a_withdrawal_takes_with_it_what_builds_on_it_and_stops_a_step_that_waits(site, team, member):
+    write_trouble(member), corrected(member)
+    member.json("reflect", "--no-model")
+    lead, untouched = Reader(link(team.client())), member.tree()
+    first = lead.approve(lead.get("runs/1/review?label=skill0"))
+    lead.approve(lead.approve(lead.get("runs/1/review?label=rule0")))
+    stranger = Reader(link(team.client("member", "other")))
+    assert 'id="withdraw"' not in stranger.get(first.url).source
+    assert stranger.post(first.form("withdraw")[0]).status == 403
+
+    page = lead.submit(first, "withdraw")
+    assert ("so are the later ones" in page.text, 'id="approve"' in page.source) == (True, True)
+    assert states(member) == ["withdrawn", "withdrawn"]
+    assert "not yet delivered" not in lead.get("").text
+
+    run = team.status({"run": 1})
+    review = team.review(run, label="rule0", checkout=member.json("ledger")["adoptions"][0]["checkout"])
+    site.admin.post("/admin/queues/pause", {"team": team.name, "queue": "adopt"})
+    approval = {"review": review["name"], "files": review["review"]["files"]}
+    step = team.client().post("/runs/1/approvals", approval)["name"]
+    assert 'id="withdraw"' in lead.get("runs/1/review?label=rule0").source
+    (taken,) = member.json("withdraw")["withdrawn"]
+    assert (taken["label"], taken["adoption"]) == ("rule0", None)
+    assert team.client().get(f"/runs/1/steps/{step}")["error"]["message"] == "member withdrew the approval."
+    site.admin.post("/admin/queues/resume", {"team": team.name})
+    assert (len(states(member)), member.tree()) == (2, untouched)
+    logged = [
+        each["action"] for each in site.admin.get("/admin/audit")["entries"] if each["team"] == team.name
+    ]
+    assert logged.count("withdraw") == 3
 
 
 def test_an_approval_holds_only_for_the_hashes_and_warnings_shown_and_only_once(site, team):
@@ -76,7 +111,7 @@ def test_an_approval_holds_only_for_the_hashes_and_warnings_shown_and_only_once(
     assert team.client().get("/adoptions")["adoptions"] == []
 
     assert "Approved by maintainer" in lead.approve(shown).text
-    assert "waits for rsi adopt" in lead.submit(shown, "approve").text
+    assert "waits for rsi adopt final0 --run 1" in lead.submit(shown, "approve").text
     (entry,) = [each for each in site.admin.get("/admin/audit")["entries"] if each["team"] == team.name]
     assert (entry["action"], entry["detail"]["files"]) == ("approve", files)
 

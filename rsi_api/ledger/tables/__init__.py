@@ -3,7 +3,7 @@
 from rsi_api.ledger.tables.access import AuditEntry, Token, WebSession
 from rsi_api.ledger.tables.base import Base, Team
 from rsi_api.ledger.tables.control import Drain, Hold, HoldMode, Worker
-from rsi_api.ledger.tables.history import Adoption, Approval, Event, Lesson, Outcome, Trial
+from rsi_api.ledger.tables.history import Adoption, Approval, Delivery, Event, Lesson, Outcome, Trial
 from rsi_api.ledger.tables.money import Alert, Call, Cluster, Connection, DailySpend
 from rsi_api.ledger.tables.storage import Artifact, Blob, Chunk
 from rsi_api.ledger.tables.work import Attempt, Batch, Ending, Lock, Note, Project, Run, Step
@@ -23,6 +23,7 @@ __all__ = [
     "Cluster",
     "Connection",
     "DailySpend",
+    "Delivery",
     "Drain",
     "Ending",
     "Event",

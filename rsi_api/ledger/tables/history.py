@@ -13,7 +13,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from rsi_api.ledger.tables.base import Id, Now, ProjectId, RunId, TeamRow, Uid
 from rsi_api.ledger.tables.work import Run
 from rsi_core.trials.betting import Verdict
-from rsi_core.views import AdoptionEvent, Effect, FileHashes, Standing
+from rsi_core.views import GIVEN_UP, AdoptionEvent, Effect, FileHashes, Standing
 
 
 class Approval(TeamRow):
@@ -42,6 +42,16 @@ class Event(TeamRow):
     created_at: Mapped[Now]
 
 
+class Delivery(TeamRow):
+    """A command has begun to write an adoption into its checkout."""
+
+    __tablename__ = "deliveries"
+
+    adoption_id: Mapped[int] = mapped_column(ForeignKey("adoptions.id"), primary_key=True)
+    found: Mapped[dict[str, Any]]
+    created_at: Mapped[Now]
+
+
 class Outcome(TeamRow):
     """What one later session says about an adoption."""
 
@@ -56,7 +66,10 @@ class Outcome(TeamRow):
 
 
 class Adoption(TeamRow):
-    """Append-only. A library entry is the adoptions that share a project, a domain and a slug."""
+    """Append-only. A library entry is the adoptions that share a project, a domain and a slug.
+
+    A trigger refuses a second adoption of a run, or a second revert, while the first one stands.
+    """
 
     __tablename__ = "adoptions"
     __table_args__ = (UniqueConstraint("team_id", "number"),)
@@ -91,6 +104,12 @@ class Adoption(TeamRow):
     approval: Mapped[Approval] = relationship()
     reverts: Mapped["Adoption | None"] = relationship(remote_side="Adoption.id", back_populates="undoings")
     undoings: Mapped[list["Adoption"]] = relationship(back_populates="reverts")
+    # All adoptions of the same candidate, this one included.
+    namesakes: Mapped[list["Adoption"]] = relationship(
+        primaryjoin="and_(foreign(remote(Adoption.run_id)) == Adoption.run_id,"
+        " foreign(remote(Adoption.label)) == Adoption.label, remote(Adoption.reverts_id).is_(None))",
+        viewonly=True,
+    )
     events: Mapped[list[Event]] = relationship(order_by=Event.id, lazy="selectin")
     outcomes: Mapped[list[Outcome]] = relationship(order_by=Outcome.started)
 
@@ -107,8 +126,26 @@ class Adoption(TeamRow):
         return self.state in ("delivered", "live")
 
     @property
+    def given_up(self) -> bool:
+        return self.state in GIVEN_UP
+
+    @property
     def reverted_by(self) -> "Adoption | None":
-        return next((undoing for undoing in self.undoings if undoing.delivered), None)
+        """Release 0.1.0 could record one change twice. The revert of either record takes it out."""
+        if (own := self._undoing) or self.reverts_id or not self.delivered:
+            return own
+        undoings = (twin._undoing for twin in self.namesakes if twin is not self and self._repeats(twin))
+        return next((found for found in undoings if found and found.created_at > self.created_at), None)
+
+    @property
+    def _undoing(self) -> "Adoption | None":
+        delivered = (undoing for undoing in self.undoings if undoing.delivered)
+        return min(delivered, key=lambda undoing: undoing.created_at, default=None)
+
+    def _repeats(self, other: "Adoption") -> bool:
+        """Whether both wrote the same bytes to the same place. Two branches are one place once both are merged."""
+        merged = self.branch is None or self.state == other.state == "live"
+        return merged and (self.checkout, self.approval.files) == (other.checkout, other.approval.files)
 
     @property
     def in_effect(self) -> bool:

@@ -5,7 +5,7 @@ import time
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Json
 
-from rsi_api.ledger import checkouts, gate, locks, runs, steps
+from rsi_api.ledger import checkouts, gate, runs, steps, withdrawals
 from rsi_api.routes.context import Number
 from rsi_api.views.decisions import decision
 from rsi_api.views.gate import gate_step
@@ -13,7 +13,7 @@ from rsi_api.views.runs import view
 from rsi_api.web.visits import Form, Key, Poster, Visit, Visitor, read
 from rsi_core import candidates
 from rsi_core.errors import Forbidden, Refused
-from rsi_core.requests import Approval, Name, ReviewRequest
+from rsi_core.requests import Approval, Name, ReviewRequest, Withdrawal
 from rsi_core.steps import Step
 from rsi_core.views import FileHashes, GateStep
 
@@ -60,10 +60,18 @@ def approve(
         raise Refused(found["blocked"])
 
     with visit.db.transaction() as session:
-        checkouts.require_no_rival(session, locks.lock_run(session, run.id), found["label"])
         name = gate.approve(session, who, number, Approval(review=name, files=shown.files)).name
     _awaited(visit, number, name)
     return visit.go(back, label=label, revert=revert)
+
+
+@router.post("/withdraw")
+def withdraw(visit: Poster, number: Number, label: Name | None = None, revert: Key = None) -> Response:
+    visit.who.require("member")
+    with visit.db.transaction() as session:
+        taken = withdrawals.withdraw(session, visit.who, number, Withdrawal(label=label, revert=revert))
+    said = "withdrawn" if len(taken) == 1 else "withdrawn-several"
+    return visit.go(f"runs/{number}/review", label=label, revert=revert, said=said)
 
 
 def _awaited(visit: Visit, number: int, name: str) -> GateStep:
