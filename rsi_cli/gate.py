@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import click
 
-from rsi_cli import approved, checkout, layers, output, project, working_tree
+from rsi_cli import approved, checkout, host_files, layers, output, project, working_tree
 from rsi_cli.client import Client
 from rsi_cli.delivery import deliver
 from rsi_cli.extension import events
@@ -66,6 +66,8 @@ def pass_through(
             checkout.require_clean(here, surface, settings)
         request["require_better"] = settings.require_better
         request |= {"checkout": here.location, "current": checkout.upload_surface(client, surface)}
+        if "revert" not in what:
+            request["host_files"] = host_files.upload(client, here, host_files.find(here, surface))
 
     opened = wait(
         client, run["run"], client.post(f"/runs/{run['run']}/reviews", request, repeatable=True)["name"]

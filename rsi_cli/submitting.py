@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from rsi_cli import checkout, forecasting, host, layers, output, project
+from rsi_cli import checkout, forecasting, host, host_files, layers, output, project
 from rsi_cli.client import Client
 from rsi_cli.sessions import efforts
 from rsi_core import projects
@@ -77,6 +77,7 @@ def submit(request: Request) -> tuple[Client, RunView]:
             source = checkout.upload_bare(client, here, request.surface or surface)
         else:
             source = checkout.upload(client, here, surface, settings, request.hidden)
+        source = host_files.added_to(source, client, here, surface, notes=request.kind != "reflect")
 
     if not (fake or request.scripted or request.calls_no_model or request.kind == "check"):
         client.require_sandbox()

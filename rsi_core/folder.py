@@ -94,6 +94,17 @@ def real_paths(surface: Surface, subdir: str) -> dict[str, File]:
     }
 
 
+def real_links(surface: Surface, subdir: str) -> dict[str, str]:
+    """Where the surface's links lie and where they lead, relative to the repository's root."""
+    return {
+        posixpath.normpath(posixpath.join(subdir, folder, posixpath.basename(path))): posixpath.normpath(
+            posixpath.join(subdir, target)
+        )
+        for path, target in surface.links.items()
+        if target and (folder := surface.real(posixpath.dirname(path))) is not None
+    }
+
+
 def locate(root: Path, path: str) -> Path:
     """`root/path`, provided that no link lies on the way there."""
     target = root.resolve() / check_relative(path)
@@ -109,3 +120,10 @@ def write_surface(root: Path, subdir: str, surface: Surface) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_bytes(file.data)
         target.chmod(0o755 if file.executable else 0o644)
+
+
+def write_links(root: Path, subdir: str, surface: Surface) -> None:
+    """Put a surface's links into a folder that has none of the project's own files."""
+    for path, target in real_links(surface, subdir).items():
+        (link := locate(root, path)).parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(os.path.relpath(root.resolve() / target, link.parent))

@@ -126,6 +126,10 @@ def _is_in_use(folder: Path) -> bool:
         return False
 
 
+def binary_variable(host: HostName) -> str:
+    return f"PI_RSI_{host.upper()}_BIN"
+
+
 def omp_profile(variables: Mapping[str, str]) -> str:
     """The profile's folder within omp's own. It is empty for the default profile."""
     name = variables.get("OMP_PROFILE", variables.get("PI_PROFILE", "")).strip()

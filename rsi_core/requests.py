@@ -72,6 +72,8 @@ class Checkout(Record):
     # The checks of the suites that the snapshot leaves out. Editors do not get those files.
     hidden_checks: list[HiddenChecks] = []
     choice: ModelChoice = ModelChoice()
+    # The archive of the files outside the surface that decide what the host loads.
+    host_files: Sha | None = None
 
 
 class Remote(Record):
@@ -212,6 +214,7 @@ class ReviewRequest(Record):
     gone: bool = False
     checkout: Name | None = None
     current: Sha | None = None
+    host_files: Sha | None = None
     # The checkout's settings ask for that now, whatever they said when the run began.
     require_better: bool = False
     handoff: Handoff = None

@@ -252,6 +252,10 @@ class Loaded(Record):
     surface: str
     # How many new rules and skill descriptions were seen to reach the model.
     reached: int
+    # The archive of host files that it ran with.
+    host_files: str | None = None
+    # Why the project's extensions were not loaded, if it has any.
+    without_extensions: str | None = None
 
 
 class Reviewed(Record):

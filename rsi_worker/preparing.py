@@ -17,7 +17,7 @@ from rsi_core.record import Record
 from rsi_core.settings import Settings
 from rsi_core.surface import Surface
 from rsi_core.text import window
-from rsi_worker import cache, processes, sandbox, scratch, setup_command, team_secrets
+from rsi_worker import cache, host_files, processes, sandbox, scratch, setup_command, team_secrets
 from rsi_worker.box import Box
 from rsi_worker.job import Job
 from rsi_worker.processes import Capture, Program
@@ -69,7 +69,7 @@ def prepare(
         shell.registries,
         datetime.now(UTC).date(),
     )
-    layer = cache.entry(job, "workspace", sha, subdir, job.stranger, how)
+    layer = cache.entry(job, "workspace", sha, subdir, job.stranger, how, host_files.identity(job))
     if not (layer / "ready").exists():
         with cache.exclusively(job, layer):
             if not (layer / "ready").exists():
@@ -129,6 +129,7 @@ def _build(
             target.write_bytes(data)
     box.cwd.mkdir(parents=True, exist_ok=True)
     write_surface(box.work, job.submission.source.subdir, surface)
+    host_files.add(job, box.work, surface)
     recorder = Recorder(job, box)
     recorder.begin()
     if not settings.setup:

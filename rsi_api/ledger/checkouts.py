@@ -10,6 +10,7 @@ from rsi_api.ledger.tables import Adoption, Artifact, Run, Step
 from rsi_api.ledger.tokens import Caller
 from rsi_core.diffs import CHANGES
 from rsi_core.errors import Refused
+from rsi_core.loading import host_files
 from rsi_core.requests import Checkout, ReviewRequest
 from rsi_core.surface import Surface
 
@@ -37,9 +38,8 @@ def open_review(session: Session, caller: Caller, number: int, request: ReviewRe
     if (location := destination(session, run, request.revert)) is None:
         return gate.open_review(session, caller, number, request)
     sha = blobs.put_bytes(session, run.team_id, _newest(session, run, location).model_dump_json().encode())
-    step = gate.open_review(
-        session, caller, number, request.model_copy(update={"checkout": location, "current": sha})
-    )
+    seen = {"checkout": location, "current": sha, "host_files": _host_files(session, run, location)}
+    step = gate.open_review(session, caller, number, request.model_copy(update=seen))
     blobs.attach(session, run, f"review-{step.spec.label}{_INFERRED}", sha)
     return step
 
@@ -58,6 +58,17 @@ def _newest(session: Session, run: Run, location: str) -> Surface:
         if all(surface.files.get(change.path) in (change.before, change.after) for change in changes):
             surface = surface.apply(changes)
     return surface
+
+
+def _host_files(session: Session, run: Run, location: str) -> str | None:
+    """Those that came with the last surface, or else with the run."""
+    _, holder, name = _last_sent(session, run, location)
+    beside = (
+        name.replace(".current", f".{host_files.ARTIFACT}")
+        if name.endswith(".current")
+        else host_files.ARTIFACT
+    )
+    return blobs.find(session, holder, beside) or blobs.find(session, run, host_files.ARTIFACT)
 
 
 def _last_sent(session: Session, run: Run, location: str) -> tuple[datetime, Run, str]:

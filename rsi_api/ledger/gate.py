@@ -23,6 +23,7 @@ from rsi_api.ledger.tables import Adoption, Run
 from rsi_api.ledger.tokens import Caller
 from rsi_core import candidates
 from rsi_core.errors import Forbidden, Refused, UsageError
+from rsi_core.loading import host_files
 from rsi_core.requests import Approval, Checkout, ReviewRequest, Withdrawal
 from rsi_core.steps import Reviewed, Step
 from rsi_core.views import UNFINISHED, FileHashes
@@ -41,6 +42,8 @@ def open_review(session: Session, caller: Caller, number: int, request: ReviewRe
     label = steps.next_label(session, run, "review")
     if request.current:
         blobs.attach(session, run, f"review-{label}.current", request.current)
+    if request.current and request.host_files:
+        blobs.attach(session, run, host_files.of_review(label), request.host_files)
     spec = Step(
         kind="review",
         label=label,

@@ -13,6 +13,7 @@ from rsi_api.ledger.tables import Adoption, Artifact, Run
 from rsi_core import candidates
 from rsi_core.diffs import CHANGES, signs
 from rsi_core.errors import NotFound, UsageError
+from rsi_core.loading import host_files
 from rsi_core.requests import Checkout, HiddenChecks, Trial
 from rsi_core.sessions.records import Findings
 from rsi_core.trials import suite
@@ -41,6 +42,8 @@ def attach_checkout(session: Session, run: Run, source: Checkout) -> None:
     if source.snapshot:
         blobs.attach(session, run, "snapshot", source.snapshot)
     blobs.attach(session, run, "surface", source.surface)
+    if source.host_files:
+        blobs.attach(session, run, host_files.ARTIFACT, source.host_files)
     for warning in source.warnings:
         steps.note(session, run, warning)
 

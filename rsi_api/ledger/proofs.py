@@ -4,9 +4,10 @@ from datetime import timedelta
 
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import locks, steps, trials
+from rsi_api.ledger import blobs, locks, steps, trials
 from rsi_api.ledger.tables import Run, Team
 from rsi_core.errors import Refused
+from rsi_core.loading import host_files
 from rsi_core.steps import Loaded, Step
 from rsi_core.views import Review
 
@@ -19,15 +20,18 @@ def needs_load_check(run: Run, spec: Step) -> bool:
     return not (spec.adoption or run.fake_candidates)
 
 
-def load_check(session: Session, run: Run, surface: str) -> Loaded | None:
+def load_check(session: Session, run: Run, spec: Step, surface: str) -> Loaded | None:
+    """The check that has passed for this surface, with the host files of the review that `spec` belongs to."""
+    wanted = surface, blobs.find(session, run, host_files.of_review(spec.label))
     found = (step.result for step in steps.of(session, run) if step.kind == "load")
     return next(
-        (result for result in found if isinstance(result, Loaded) and result.surface == surface), None
+        (each for each in found if isinstance(each, Loaded) and (each.surface, each.host_files) == wanted),
+        None,
     )
 
 
 def ask_for_load_check(session: Session, run: Run, spec: Step, review: Review) -> None:
-    if needs_load_check(run, spec) and not load_check(session, run, review["surfaces"][1]):
+    if needs_load_check(run, spec) and not load_check(session, run, spec, review["surfaces"][1]):
         steps.add(session, run, Step(kind="load", label=spec.label))
         locks.keep(session, run, KEPT_FOR_LOAD_CHECK)
 
@@ -54,5 +58,5 @@ def lacking_trial(session: Session, run: Run, spec: Step, surfaces: tuple[str, s
 def require(session: Session, run: Run, spec: Step, surfaces: tuple[str, str]) -> None:
     if lacking := lacking_trial(session, run, spec, surfaces):
         raise Refused(lacking)
-    if needs_load_check(run, spec) and not load_check(session, run, surfaces[1]):
+    if needs_load_check(run, spec) and not load_check(session, run, spec, surfaces[1]):
         raise Refused("No load check has passed for the surface that this would make. Run the command again.")

@@ -45,9 +45,11 @@ def with_proofs(session: Session, run: Run, step: Step, review: Review) -> Revie
         evidence += [f"an earlier trial, in run {old.run.number}, was {old.verdict}" for old in tried[1:]]
     else:
         evidence.append("not tried on held-out tasks")
-    if loaded := proofs.load_check(session, run, review["surfaces"][1]):
+    if loaded := proofs.load_check(session, run, step.spec, review["surfaces"][1]):
         seen = f", and sends {count(loaded.reached, 'new line')} of it to the model" if loaded.reached else ""
         evidence.append(f"{run.host} starts on the resulting harness{seen}")
+        if loaded.without_extensions:
+            evidence.append(f"that was without the project's extensions: {loaded.without_extensions}")
     blocked = proofs.lacking_trial(session, run, step.spec, review["surfaces"])
     results = steps.results(steps.of(session, run))
     benefit = benefits.of(session, run, results, step.spec.surface, review["surfaces"])

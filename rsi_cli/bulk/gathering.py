@@ -7,7 +7,7 @@ from contextlib import chdir
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rsi_cli import checkout, git, host, layers, output, project
+from rsi_cli import checkout, git, host, host_files, layers, output, project
 from rsi_cli.client import Client
 from rsi_core import missions, repository_list
 from rsi_core.batches import Member
@@ -113,7 +113,8 @@ class Gathering:
             missions.check_budgets(settings)
         if not self.force:
             checkout.require_clean(here, surface, settings)
-        return checkout.upload(self.client, here, surface, settings)
+        source = checkout.upload(self.client, here, surface, settings)
+        return host_files.added_to(source, self.client, here, surface, notes=True)
 
 
 def _is_bare(folder: Path) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from rsi_cli import checkout, extension, git, layers, output, project
+from rsi_cli import checkout, extension, git, host_files, layers, output, project
 from rsi_cli.client import Client
 from rsi_cli.commands.status import START
 from rsi_cli.errands import await_errand
@@ -65,6 +65,8 @@ def _checks(call_model: bool) -> Iterator[Check]:
             yield Check(name=name, status="ok", detail=str(here.folder))
         except DirtyTree as error:
             yield Check(name=name, status="warning", detail=str(error))
+        notes = host_files.find(here, checkout.surface_of(here)).notes
+        yield from (Check(name=name, status="warning", detail=note) for note in notes)
         output.progress(
             f"Trying {here.host}, the model and the verifier on a worker, in a fresh copy of the project."
         )

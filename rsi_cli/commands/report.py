@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from rsi_cli import checkout, layers, output, project
+from rsi_cli import asking, checkout, layers, output, project
 from rsi_cli.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import json_option, say
@@ -95,9 +95,19 @@ def _gather(here: Project, file: Path | None) -> dict[str, Any]:
     # The report is of use even while the settings hold a mistake.
     with suppress(RsiError):
         budgets = resolve(layers.files(here)).settings.budgets
-    skills = health.dropped(surface) | dict.fromkeys(
-        health.untriggered(surface, budgets), f"{surface.rules} has no trigger for it"
-    )
+    loads = asking.what_loads(here, surface)
+    loaded = set(loads.commands.values())
+    # The host has the last word on which skills it can read.
+    mendable = {
+        path: why for path, why in health.dropped(surface).items() if surface.real(path) not in loaded
+    }
+    mendable |= {
+        path: f"{surface.rules} has no trigger for it"
+        for path in health.untriggered(surface, budgets)
+        if path not in loads.problems
+    }
+    hidden = {path: why for path, why in loads.problems.items() if surface.component(path) == "skill"}
+    own = set(map(surface.real, surface.files))
     return {
         "project": here.key,
         "host": here.host,
@@ -123,10 +133,18 @@ def _gather(here: Project, file: Path | None) -> dict[str, Any]:
         "adoptions": [
             each for each in adoptions if not each["reverts"] and each["state"] in ("delivered", "live")
         ],
-        "skills": [{"path": path, "problem": problem} for path, problem in skills.items()],
-        "warnings": list(health.warnings(surface)),
+        "skills": [{"path": path, "problem": problem} for path, problem in (hidden | mendable).items()],
+        "also_loaded": [
+            {"command": name, "path": path} for name, path in loads.commands.items() if path not in own
+        ],
+        "host_not_asked": loads.failure,
+        "warnings": [
+            *health.warnings(surface),
+            *(f"{path}: {why}." for path, why in loads.problems.items() if path not in hidden),
+            *(f"{note}." for note in loads.notes),
+        ],
         "news": news.collect(here),
-        "next": "rsi reflect" if findings.troubles else "rsi reflect --no-model" if skills else None,
+        "next": "rsi reflect" if findings.troubles else "rsi reflect --no-model" if mendable else None,
     }
 
 
@@ -183,8 +201,13 @@ def _sections(data: dict[str, Any]) -> Iterator[Section]:
         ],
     )
     if data["skills"]:
-        title = "Skills to mend (`rsi reflect` offers the fixes)"
+        title = "Skills to mend (`rsi reflect` offers triggers and repairs frontmatter)"
         yield title, ("skill", "problem"), [(each["path"], each["problem"]) for each in data["skills"]]
+    if data["also_loaded"]:
+        rows: list[Sequence[object]] = [(each["command"], each["path"]) for each in data["also_loaded"]]
+        yield f"What {data['host']} also loads", ("command", "path"), rows
+    if data["host_not_asked"]:
+        yield f"{data['host']} could not be asked what it loads", ("",), [(data["host_not_asked"],)]
     for title in ("warnings", "news"):
         if data[title]:
             yield title.capitalize(), ("",), [(line,) for line in data[title]]

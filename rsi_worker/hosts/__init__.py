@@ -3,9 +3,8 @@
 import os
 import shutil
 
-from rsi_core.layout import LAYOUTS, HostName
+from rsi_core.layout import LAYOUTS, HostName, binary_variable
 from rsi_worker.config import WorkerConfig
-from rsi_worker.hosts.account import binary_variable
 from rsi_worker.hosts.fake import Fake
 from rsi_worker.hosts.omp import Omp
 from rsi_worker.hosts.pi import Pi

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from rsi_core.errors import MissingProgram, SettingsError
-from rsi_core.layout import HostName
+from rsi_core.layout import HostName, binary_variable
 from rsi_core.limits import MIB
 from rsi_core.metering.calls import PATHS
 from rsi_core.text import one_line
@@ -65,10 +65,6 @@ def _known(
     _host: HostName, _handoff: str | None, _choice: str, _files: tuple[int, ...], _period: float
 ) -> _Known:
     return _Known()
-
-
-def binary_variable(host: HostName) -> str:
-    return f"PI_RSI_{host.upper()}_BIN"
 
 
 class Account(ABC):

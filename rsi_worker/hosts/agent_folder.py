@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from rsi_core.loading import listing
 from rsi_core.metering.calls import CHAT
 from rsi_core.metering.prices import Prices
 from rsi_core.settings import TOOLS
@@ -15,6 +16,7 @@ from rsi_worker.hosts.protocol import Door, Invocation, Model
 STAND_IN = Model("rehearsal", "model", Prices(), context_window=1_000_000, max_tokens=8192)
 # The extension that keeps an editor's tools inside its working folder, in either host.
 OWN_FOLDER = Path(__file__).with_name("own_folder.js")
+EXTENSIONS = (OWN_FOLDER, listing.EXTENSION)
 REHEARSAL = Invocation(STAND_IN.name, "Task:\nReply with the word OK.", TOOLS)
 
 
@@ -34,6 +36,10 @@ def stand_in(door: Door) -> dict[str, Any]:
     model = {"id": STAND_IN.id, "contextWindow": STAND_IN.context_window, "maxTokens": STAND_IN.max_tokens}
     entry = {"baseUrl": door.url, "api": CHAT, "apiKey": door.token, "models": [model]}
     return {"providers": {STAND_IN.provider: entry}}
+
+
+def rehearsal_flags(extensions: bool) -> list[str]:
+    return ["--extension", str(listing.EXTENSION), *([] if extensions else ["--no-extensions"])]
 
 
 def rewritten(value: Any, without: set[str], header: Callable[[str], str] = str) -> Any:

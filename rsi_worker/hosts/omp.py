@@ -1,15 +1,17 @@
 """oh-my-pi as a host."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from rsi_core.loading import listing
+from rsi_core.loading.omp_quiet import NO_EXTRAS, OFFLINE, QUIET, offline
 from rsi_core.settings import TOOLS
 from rsi_worker.box import Box
 from rsi_worker.hosts import agent_folder
 from rsi_worker.hosts.account import Connection
-from rsi_worker.hosts.omp_account import NO_EXTRAS, NO_HARNESS, OFFLINE, QUIET, SOURCES, OmpAccount, offline
+from rsi_worker.hosts.omp_account import NO_HARNESS, SOURCES, OmpAccount
 from rsi_worker.hosts.omp_choice import LOCAL_SERVERS
 from rsi_worker.hosts.protocol import Door, Invocation, Model
 from rsi_worker.job import Job
@@ -48,9 +50,10 @@ class Omp:
         }
         return self._start(invocation, model, box, door, models, config)
 
-    def rehearsal(self, box: Box, door: Door) -> Program:
-        models, config = agent_folder.stand_in(door), {"retry": {"enabled": False}}
-        return self._start(agent_folder.REHEARSAL, agent_folder.STAND_IN, box, door, models, config)
+    def rehearsal(self, box: Box, door: Door, *, extensions: bool) -> Program:
+        models, config = agent_folder.stand_in(door), {"retry": {"enabled": False}, **listing.OMP_SETTINGS}
+        flags = agent_folder.rehearsal_flags(extensions)
+        return self._start(agent_folder.REHEARSAL, agent_folder.STAND_IN, box, door, models, config, flags)
 
     def _start(
         self,
@@ -60,13 +63,14 @@ class Omp:
         door: Door | None,
         models: Mapping[str, object],
         config: Mapping[str, object],
+        flags: Sequence[str] = (),
     ) -> Program:
         account, folder = self._account, agent_folder.of(box)
         unused = [name for name in LOCAL_SERVERS if name != model.provider]
         overlay = {**_overlay(model, door), **config}
         tools = [_TOOLS.get(name, name) for name in invocation.tools]
         argv = [account.binary, "--print", "--mode", "json", *NO_EXTRAS, "--model", model.name]
-        argv += ["--config", box.inside(folder / "overlay.yml")]
+        argv += ["--config", box.inside(folder / "overlay.yml"), *flags]
         env = {"PI_CODING_AGENT_DIR": box.inside(folder)}
         if door:
             origin = "{0.scheme}://{0.netloc}".format(urlsplit(door.url))
@@ -89,7 +93,7 @@ class Omp:
             stdin=invocation.prompt.encode(),
             online=door is None,
             writes=[folder],
-            reads=[OFFLINE, _EDITOR, agent_folder.OWN_FOLDER, *agent_folder.named_files(env)],
+            reads=[OFFLINE, _EDITOR, *agent_folder.EXTENSIONS, *agent_folder.named_files(env)],
         )
 
 

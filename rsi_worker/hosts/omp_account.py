@@ -7,6 +7,7 @@ from typing import Any
 from rsi_core import model_choice
 from rsi_core.errors import MissingProgram, ProviderRefused, SettingsError
 from rsi_core.limits import OLDEST_OMP
+from rsi_core.loading.omp_quiet import NO_EXTRAS, QUIET, offline
 from rsi_core.settings_file import read_yaml
 from rsi_core.text import one_line
 from rsi_worker.hosts import omp_choice
@@ -14,19 +15,6 @@ from rsi_worker.hosts.account import Account, Connection, objects, refuse_level
 from rsi_worker.hosts.described import Described
 
 NO_HARNESS = ["--no-extensions", "--no-skills", "--no-rules"]
-NO_EXTRAS = ["--no-session", "--no-title", "--no-lsp"]
-OFFLINE = Path(__file__).with_name("omp_offline.js")
-# Laid over the user's settings and the project's. Each would start a program, or make a call, that no task asked for.
-QUIET = {
-    "startup": {"checkUpdate": False},
-    "marketplace": {"autoUpdate": "off"},
-    "dev": {"autoqa": False},
-    "mcp": {"enableProjectConfig": False},
-    "advisor": {"enabled": False},
-    "prewalk": {"enabled": False},
-    "memory": {"backend": "off"},
-    "autolearn": {"enabled": False},
-}
 # omp takes these for files of a harness, by the program that they were written for.
 SOURCES = [
     *(
@@ -55,11 +43,6 @@ SOURCES = [
 _DESCRIBE = Path(__file__).with_name("omp_describe.js")
 # What omp assumes of a model in models.yml that states none.
 _LIMITS: dict[str, Any] = {"contextWindow": 128_000, "maxTokens": 16_384}
-
-
-def offline() -> dict[str, str]:
-    escaped = str(OFFLINE).replace("\\", "\\\\").replace(" ", "\\ ")
-    return {"BUN_OPTIONS": f"--preload={escaped}", "AWS_EC2_METADATA_DISABLED": "true"}
 
 
 class OmpAccount(Account):

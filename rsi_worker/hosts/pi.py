@@ -1,6 +1,7 @@
 """pi as a host."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -30,11 +31,14 @@ class Pi:
         env = pi_folder.furnish(box, self._account, connection, door)
         return self._start(invocation, connection.model, thinking, box, env, online=door is None)
 
-    def rehearsal(self, box: Box, door: Door) -> Program:
+    def rehearsal(self, box: Box, door: Door, *, extensions: bool) -> Program:
         settings = {"retry": {"enabled": False}, "cacheWarming": "off"}
         agent_folder.write(box, {"models.json": agent_folder.stand_in(door), "settings.json": settings})
         env = {"no_proxy": self._account.no_proxy}
-        return self._start(agent_folder.REHEARSAL, agent_folder.STAND_IN, "off", box, env, online=False)
+        flags = agent_folder.rehearsal_flags(extensions)
+        return self._start(
+            agent_folder.REHEARSAL, agent_folder.STAND_IN, "off", box, env, online=False, flags=flags
+        )
 
     def _start(
         self,
@@ -45,13 +49,14 @@ class Pi:
         env: dict[str, str],
         *,
         online: bool,
+        flags: Sequence[str] = (),
     ) -> Program:
         account, folder = self._account, agent_folder.of(box)
         env["PI_CODING_AGENT_DIR"] = box.inside(folder)
         # Only a sandbox can keep one agent from writing what the next one runs.
         if box.sandboxed:
             env["NODE_COMPILE_CACHE"] = box.inside(account.compile_cache)
-        argv = [account.binary, "--mode", "json", "--offline", "--no-mcp", "--no-session"]
+        argv = [account.binary, "--mode", "json", "--offline", "--no-mcp", "--no-session", *flags]
         argv += ["--provider", model.provider, "--model", model.id, "--thinking", thinking]
         argv += ["--tools", ",".join(invocation.tools)] if invocation.tools else ["--no-tools"]
         if invocation.system_prompt:
@@ -70,6 +75,6 @@ class Pi:
             stdin=invocation.prompt.encode(),
             online=online,
             writes=[folder],
-            reads=[account.compile_cache, agent_folder.OWN_FOLDER, *agent_folder.named_files(env)],
+            reads=[account.compile_cache, *agent_folder.EXTENSIONS, *agent_folder.named_files(env)],
         )
         return replace(program, spool="pi-bash-*")

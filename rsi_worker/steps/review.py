@@ -14,7 +14,7 @@ from rsi_core.sessions import admission
 from rsi_core.steps import Reviewed
 from rsi_core.surface import Change, File, Surface
 from rsi_core.text import count
-from rsi_worker import committing, mirror, pushing
+from rsi_worker import committing, host_files, mirror, pushing
 from rsi_worker.job import Job
 from rsi_worker.merge import merger
 
@@ -74,6 +74,8 @@ def _work_out(job: Job) -> tuple[Surface, list[Change], str | None]:
         # Nobody is asked about a change that no commit can hold.
         if changes := carry(job, current):
             committing.tree_with(remote.git, job.folder, head, changes)
+        if not job.step.adoption:
+            host_files.save_for_review(job, remote.export(head).folder, current)
         return current, changes, branch
 
 

@@ -8,6 +8,7 @@ from rsi_core import missions, model_choice, skills, snapshot, trust
 from rsi_core.errors import SettingsError
 from rsi_core.folder import read_surface, real_paths
 from rsi_core.layout import LAYOUTS, HostName, host_of, is_suite
+from rsi_core.loading import host_files
 from rsi_core.model_choice import ModelChoice
 from rsi_core.requests import Checkout, HiddenChecks, Remote
 from rsi_core.settings import Layer, Resolved, resolve
@@ -88,6 +89,7 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str, list[
     surface = read_surface(root, "", host)
     if job.run.kind == "access":
         return resolved, surface, commit, branch, []
+    job.notes += host_files.find(root, "", surface).notes
     paths = export.paths - real_paths(surface, "").keys()
     paths = {path for path in paths if not is_suite(path)}
     paths = {

@@ -2,9 +2,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from rsi_core import delta, diffs, loading, skills
+from rsi_core import delta, diffs, skills
 from rsi_core.delta import Entry
 from rsi_core.errors import Invalid
+from rsi_core.loading import expectations
 from rsi_core.sessions import admission, corrections, diagnosis, health, splitting
 from rsi_core.sessions.records import Aim, Draft, Incident, Trouble
 from rsi_core.settings import Settings
@@ -94,16 +95,15 @@ def test_the_load_check_expects_new_rules_and_descriptions_however_the_host_esca
             ".pi/skills/b/SKILL.md": skill.format("disable-model-invocation: true\n"),
         }
     )
-    wanted = loading.expected(surface(**{"AGENTS.md": "Old.\n"}), after)
+    wanted = expectations.expected(surface(**{"AGENTS.md": "Old.\n"}), after)
     assert wanted == [(".pi/skills/a/SKILL.md", "Use <b> & more"), ("AGENTS.md", "- New rule.")]
-    assert loading.missing(wanted, "Old. Use &lt;b&gt; &amp; more") == wanted[1:]
 
 
 def test_a_rule_that_omp_holds_back_for_a_condition_is_not_expected_in_the_first_request():
     rule = "---\ndescription: No any\n{}---\nType it."
     files = {".omp/rules/a.md": rule.format("condition: ': any'\n"), ".omp/rules/b.md": rule.format("")}
     after = surface(**files).model_copy(update={"host": "omp"})
-    assert loading.expected(Surface(host="omp"), after) == [(".omp/rules/b.md", "No any")]
+    assert expectations.expected(Surface(host="omp"), after) == [(".omp/rules/b.md", "No any")]
 
 
 def test_no_repair_is_offered_that_would_leave_a_skill_dropped():

@@ -1,12 +1,10 @@
 """A user of oh-my-pi."""
 
 import json
-from pathlib import Path
 
-from rsi_worker import hosts
+from rsi_core.loading.omp_quiet import OFFLINE
 from tests.support.users import User
 
-OFFLINE = Path(hosts.__file__).with_name("omp_offline.js")
 CONFIG = {
     "startup": {"checkUpdate": False, "setupWizard": False},
     "marketplace": {"autoUpdate": "off"},
