@@ -94,7 +94,7 @@ class Files:
         missing += [
             path
             for path, file in found.files.items()
-            if whole.files.get(path, file) != file and lfs.size_of(project.folder / path) is not None
+            if whole.files.get(path, file) != file and lfs.pointer_in(project.folder / path)
         ]
         if missing:
             raise UsageError(

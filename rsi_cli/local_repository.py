@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ from rsi_cli import git, output
 from rsi_core.errors import RsiError, UsageError
 from rsi_core.text import one_line
 from rsi_git import submodules
-from rsi_git.repository import Git, Submodule, settings
+from rsi_git.repository import Git, Pointer, Submodule, settings
 
 
 @dataclass
@@ -92,7 +92,7 @@ class LocalRepository:
                 else f"The repository in {module.path} lacks the commit {module.commit[:12]}. Fetch it there."
             ) from None
 
-    def lfs(self, url: str | None) -> Git:
+    def lfs(self, url: str | None, pointers: Collection[Pointer]) -> Git:
         """The checkout is the user's own, so Git LFS finds its server as it always does there."""
         return self.git
 

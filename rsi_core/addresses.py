@@ -31,6 +31,10 @@ class Address:
     host: str
 
     @property
+    def name(self) -> str:
+        return self.host.partition(":")[0]
+
+    @property
     def port(self) -> str:
         return self.host.partition(":")[2] or _DEFAULT_PORTS[self.scheme]
 

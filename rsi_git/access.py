@@ -5,10 +5,7 @@ from dataclasses import dataclass
 
 from rsi_core import addresses, trust
 from rsi_core.errors import Forbidden
-from rsi_git.submodules import folder_of, host_of
-
-# A server may read `..` or an escape as a way out of the folder.
-_PLAIN_PATH = re.compile(r"[\w~][\w.~+-]*(/[\w~.][\w.~+-]*)*/?", re.ASCII)
+from rsi_git.submodules import host_of
 
 
 @dataclass(frozen=True)
@@ -24,45 +21,32 @@ def is_folder(url: str) -> bool:
     return url.startswith(("/", "file://"))
 
 
-def decide(url: str, parent: str, top: str, *, stranger: bool, folders_allowed: bool) -> Access:
+def decide(url: str, parent: str, top: str, *, stranger: bool) -> Access:
     """`url` is named by the repository at `parent`, which is the run's repository, `top`, or a submodule of it.
 
-    A stranger's repository could name a private one of the user's, and have its own code read that. So only what
-    lies beside it, with the same owner on the same host, is fetched with a login.
+    A stranger's repository could name a private one of the user's, and have its own code read that. So it gets no
+    login and no folder.
     """
     if is_folder(url):
         if not is_folder(parent):
             raise Forbidden("A repository on another machine may not name a folder of this one.")
-        if stranger and not folders_allowed:
-            raise Forbidden(
-                f"Git refuses a folder there unless protocol.file.allow is always. {trust.REMEDY}"
-            )
+        if stranger:
+            raise Forbidden(f"A stranger's repository may not name a folder of this machine. {trust.REMEDY}")
         return Access(url, login=True, own_host=True)
-    if _is_beside(url, top):
+    if not stranger and host_of(url) == host_of(top) != "":
         return Access(url, login=True, own_host=True)
 
     url = re.sub(r"^git://(?=[^/:]+/)", "https://", url)
     if (address := addresses.parse(url)) is None:
         raise Forbidden("Only https://host/path, ssh://host/path and user@host:path are fetched.")
     home, path = addresses.parse(top), url.removeprefix(host_of(url)).lstrip("/")
-    if home and address.scheme != home.scheme and address.host == home.host.partition(":")[0]:
+    if home and address.scheme != home.scheme and address.host == home.name:
         # The user's login is for the protocol by which they named the repository.
         url, address = host_of(top) + path, home
-    own_host = home is not None and address.host == home.host
-    if _is_beside(url, top) or not stranger:
-        return Access(url, login=True, own_host=own_host)
-    if address.scheme == "ssh":
+    if stranger and address.scheme == "ssh":
         # SSH has no anonymous access.
-        host = address.host.partition(":")[0]
-        return Access(f"https://{host}/{path}", login=False, own_host=home is not None and host == home.host)
-    return Access(url, login=False, own_host=own_host)
-
-
-def _is_beside(url: str, top: str) -> bool:
-    folder = folder_of(top)
-    rest = url.removeprefix(folder)
-    is_plain = bool(_PLAIN_PATH.fullmatch(rest)) and ".." not in rest.split("/")
-    return not is_folder(top) and url.startswith(folder) and is_plain
+        url = f"https://{address.name}/{path}"
+    return Access(url, login=not stranger, own_host=home is not None and address.host == home.host)
 
 
 def lfs_server(url: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from rsi_core.errors import MissingProgram, RsiError
-from rsi_git.repository import Git
+from rsi_git.repository import Git, Pointer
 
 # This holds whether or not the user has run `git lfs install`. `wanted` has chosen the files already.
 FILTER = {
@@ -19,16 +19,15 @@ FILTER = {
 }
 _POINTER = re.compile(
     rb"version https://(?:git-lfs|hawser)\.github\.com/spec/v1\r?\n(?:ext-.*\n)*"
-    rb"oid sha256:[0-9a-f]{64}\r?\nsize (\d+)\s*"
+    rb"oid sha256:([0-9a-f]{64})\r?\nsize (\d+)\s*"
 )
 _LONGEST_POINTER = 1024
 
 
-def size_of(file: Path) -> int | None:
-    """The size of the object that a file points to. None if the file is no pointer."""
+def pointer_in(file: Path) -> Pointer | None:
     with file.open("rb") as content:
         found = _POINTER.fullmatch(content.read(_LONGEST_POINTER))
-    return int(found[1]) if found else None
+    return Pointer(found[1].decode(), int(found[2])) if found else None
 
 
 def wanted(paths: Iterable[str], settings: Mapping[str, str]) -> list[str]:
@@ -48,7 +47,4 @@ def failure(git: Git, names: str, error: RsiError) -> RsiError:
             f"These files are in Git LFS, and git-lfs is not on PATH: {names}. "
             f"Install it from https://git-lfs.com. {remedy}"
         )
-    return RsiError.from_code(
-        error.code,
-        f"Git LFS cannot download all of {names}. Check that they were pushed, and the login. {remedy} {error}",
-    )
+    return RsiError.from_code(error.code, f"Git LFS cannot download all of {names}. {error}\n{remedy}")

@@ -1,7 +1,7 @@
 """What the CLI and the workers each supply: a way to run git, and their rules for what it may reach."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -24,6 +24,15 @@ class Submodule:
     optional: bool
 
 
+@dataclass(frozen=True)
+class Pointer:
+    """What git stores in place of a file that is in Git LFS."""
+
+    # The SHA-256 of the file.
+    oid: str
+    size: int
+
+
 class Repository(Protocol):
     @property
     def git(self) -> Git: ...
@@ -31,8 +40,8 @@ class Repository(Protocol):
     def submodule(self, module: Submodule) -> "Repository | None":
         """A repository that holds the submodule's commit. None leaves an optional submodule out."""
 
-    def lfs(self, url: str | None) -> Git:
-        """A git that may download LFS objects. `url` is the server that `.lfsconfig` names."""
+    def lfs(self, url: str | None, pointers: Collection[Pointer]) -> Git:
+        """A git that has these LFS objects or may download them. `url` is the server that `.lfsconfig` names."""
 
     def check_filter(self, name: str, path: str) -> None:
         """Raise unless a filter from the user's git settings may run on this repository's files."""

@@ -17,11 +17,11 @@ def absolute(url: str, parent: str) -> str:
     while url.startswith(("./", "../")):
         step, _, url = url.partition("/")
         if step == "..":
-            base = folder_of(base)
+            base = _folder_of(base)
     return (base + url).rstrip("/")
 
 
-def folder_of(url: str) -> str:
+def _folder_of(url: str) -> str:
     """An address without the last part of its path. The host always stays."""
     host = host_of(url)
     return host + re.sub(r"[^/]+/*$", "", url.removeprefix(host))

@@ -14,7 +14,7 @@ from rsi_core.snapshot import check_relative
 from rsi_core.text import one_line
 from rsi_git import lfs
 from rsi_git.entries import Listing
-from rsi_git.repository import Git, joined, options, settings
+from rsi_git.repository import Git, Pointer, joined, options, settings
 
 _OWN_INDEX = {
     "core.sparseCheckout": "false",
@@ -53,7 +53,7 @@ class Writer:
         self._indexed = {path: self._entries[path] for path in (*self._tracked, *attributes)}
         self._env = {"GIT_INDEX_FILE": str(scratch / "index")}
         self._filtered: dict[str, list[str]] = defaultdict(list)
-        self._pointers: dict[str, int] = {}
+        self._pointers: dict[str, Pointer] = {}
 
     def sizes(self) -> dict[str, int]:
         self._download_missing()
@@ -86,15 +86,15 @@ class Writer:
 
     def lfs_sizes(self) -> dict[str, int]:
         """Of the LFS objects that `run_filters` will download."""
-        found = {path: lfs.size_of(self._folder / path) for path in self._filtered.get("lfs", [])}
-        self._pointers = {path: size for path, size in found.items() if size is not None}
-        return {self._listing.prefix + path: self._pointers[path] for path in self._downloads}
+        found = {path: lfs.pointer_in(self._folder / path) for path in self._filtered.get("lfs", [])}
+        self._pointers = {path: pointer for path, pointer in found.items() if pointer}
+        return {self._listing.prefix + path: self._pointers[path].size for path in self._downloads}
 
     def run_filters(self) -> list[str]:
         notes = []
         if self._downloads:
             self._run_lfs()
-        if left := [path for path in self._pointers if lfs.size_of(self._folder / path) is not None]:
+        if left := [path for path in self._pointers if lfs.pointer_in(self._folder / path)]:
             notes.append(
                 f"probes get Git LFS pointers for what the LFS settings exclude: {self._named(left)}"
             )
@@ -203,10 +203,11 @@ class Writer:
 
     def _run_lfs(self) -> None:
         own = self._lfs_settings
-        git = self._listing.repository.lfs(own.get("lfs.url") or own.get("remote.origin.lfsurl"))
+        url = own.get("lfs.url") or own.get("remote.origin.lfsurl")
         # Git LFS installs its hooks wherever it runs.
         values = lfs.FILTER | {"core.hooksPath": str(self._scratch / "hooks")}
         try:
+            git = self._listing.repository.lfs(url, {self._pointers[path] for path in self._downloads})
             self._check_out_again(git, self._downloads, values)
         except RsiError as error:
             raise lfs.failure(self._git, self._named(self._downloads), error) from None

@@ -3,13 +3,10 @@
 import base64
 import os
 import shlex
-import socket
 from collections.abc import Mapping
-from ipaddress import ip_address
 
-from rsi_core import addresses, trust
-from rsi_core.addresses import Address
-from rsi_core.errors import Forbidden, SettingsError, Unavailable
+from rsi_core import addresses
+from rsi_core.errors import SettingsError
 from rsi_git.access import Access
 from rsi_worker import team_secrets
 from rsi_worker.job import Job
@@ -24,21 +21,15 @@ def environment(job: Job, access: Access, values: Mapping[str, str]) -> dict[str
     `values` are further settings for git.
     """
     settings = dict(values)
-    if job.config.local and access.login:
+    if job.config.local:
         own = {key: value for key, value in job.shell.variables.items() if key not in _LOCATING}
         if not access.own_host:
             # This drops a header that the user's settings send to every host.
             settings["http.extraHeader"] = ""
         return _with(own | {"GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file"}, settings)
 
-    if job.config.local:
-        address = addresses.parse(access.url)
-        assert address is not None
-        if not access.own_host:
-            settings["http.curloptResolve"] = _public(address)
-    else:
-        address = addresses.allowed(access.url, job.claim.team.git_hosts)
-    secret = team_secrets.for_git(job, address.host) if access.login else None
+    address = addresses.allowed(access.url, job.claim.team.git_hosts)
+    secret = team_secrets.for_git(job, address.host)
     is_key = secret is not None and team_secrets.is_key(secret)
     if secret and is_key != (address.scheme == "ssh"):
         has, form = ("an SSH key", "user@host:path") if is_key else ("a token", "https://host/path")
@@ -51,14 +42,28 @@ def environment(job: Job, access: Access, values: Mapping[str, str]) -> dict[str
         settings[f"http.{address.scheme}://{address.host}/.extraHeader"] = f"Authorization: Basic {login}"
         job.secrets.append(login)
     env = {
-        **job.shell.toolchain,
+        **_bare(job),
         **job.shell.proxies,
-        "HOME": os.devnull,
-        "GIT_CONFIG_NOSYSTEM": "1",
         "GIT_ALLOW_PROTOCOL": address.scheme,
         "GIT_SSH_COMMAND": _ssh(job, address.host, secret if is_key else None),
     }
     return _with(env, settings)
+
+
+def offline(job: Job, values: Mapping[str, str]) -> dict[str, str]:
+    """No login, none of the user's settings, and no remote."""
+    return _with(_bare(job) | {"GIT_ALLOW_PROTOCOL": ""}, values)
+
+
+def anonymous(job: Job, proxy: str) -> dict[str, str]:
+    """No login and none of the user's settings. Every request, redirected or not, goes to `proxy`."""
+    # On a shared cluster, a redirect could lead to a host that was not allowed.
+    settings = {"http.proxy": proxy, "http.followRedirects": "initial" if job.config.local else "false"}
+    return offline(job, settings) | {"GIT_ALLOW_PROTOCOL": "https:http"}
+
+
+def _bare(job: Job) -> dict[str, str]:
+    return {**job.shell.toolchain, "HOME": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 
 
 def _with(env: dict[str, str], settings: Mapping[str, str]) -> dict[str, str]:
@@ -66,18 +71,6 @@ def _with(env: dict[str, str], settings: Mapping[str, str]) -> dict[str, str]:
     for number, (key, value) in enumerate(settings.items(), first):
         env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
     return env | {"GIT_CONFIG_COUNT": str(first + len(settings))}
-
-
-def _public(address: Address) -> str:
-    """The host's addresses in the form that pins git to them, so that a second look-up cannot give others."""
-    name = address.host.partition(":")[0]
-    try:
-        found = {ip_address(each[4][0]) for each in socket.getaddrinfo(name, None, type=socket.SOCK_STREAM)}
-    except (OSError, UnicodeError) as error:
-        raise Unavailable(f"The host {name} cannot be found: {error}.") from None
-    if not all((getattr(ip, "ipv4_mapped", None) or ip).is_global for ip in found):
-        raise Forbidden(f"{name} is not a public host. {trust.REMEDY}")
-    return f"{name}:{address.port}:{','.join(f'[{ip}]' if ip.version == 6 else str(ip) for ip in found)}"
 
 
 def _ssh(job: Job, host: str, key: str | None) -> str:

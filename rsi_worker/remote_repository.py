@@ -1,18 +1,19 @@
 """A repository that a worker has fetched, and what its submodules and its LFS settings may make the worker reach."""
 
 import hashlib
-from collections.abc import Mapping
+import os
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from rsi_core import trust
+from rsi_core import addresses, trust
 from rsi_core.errors import Forbidden, RsiError
 from rsi_core.text import one_line
 from rsi_git import access, submodules
 from rsi_git.access import Access
-from rsi_git.repository import Submodule, settings
-from rsi_worker import git_login
+from rsi_git.repository import Pointer, Submodule
+from rsi_worker import anonymous, git_login, lfs_download
 from rsi_worker.git import Git
 from rsi_worker.job import Job
 
@@ -32,7 +33,10 @@ class RemoteRepository:
 
     @cached_property
     def git(self) -> Git:
-        return self._git(self.access, {})
+        job, allowed = self.job, self.access
+        return self._git(
+            git_login.environment(job, allowed, {}) if allowed.login else git_login.offline(job, {})
+        )
 
     def prepare(self) -> bool:
         """Whether the mirror has been made. Nothing else works in it, so a lock is from a git that was killed."""
@@ -44,36 +48,38 @@ class RemoteRepository:
     def submodule(self, module: Submodule) -> "RemoteRepository | None":
         if module.optional:
             return None
-        url, allowed = submodules.absolute(module.url, self.access.url), None
+        url = submodules.absolute(module.url, self.access.url)
         try:
             allowed = self._decide(url)
             # What was fetched with a login must not serve a run that gets none.
             name = hashlib.sha256(repr(allowed).encode()).hexdigest()[:24]
             found = RemoteRepository(self.job, self.top, self.entry, allowed, self.entry / "modules" / name)
-            if not found.prepare():
-                submodules.create(found.git, module.commit)
             with self.job.lease.off_the_clock():
-                submodules.fetch(found.git, allowed.url, module.commit)
+                found._fetch(module.commit)
         except RsiError as error:
             said = f"Cannot fetch the submodule {module.path} from {one_line(url, 200)}. {error}"
-            if allowed and not allowed.login and trust.REMEDY not in said:
-                said += f"\nA stranger's submodule gets no login and no redirect. {trust.REMEDY}"
             remedy = "If no task needs the submodule, give it `update = none` in .gitmodules."
-            raise RsiError.from_code(error.code, self.job.masked(f"{said} {remedy}")) from None
+            raise RsiError.from_code(error.code, self.job.masked(f"{said}\n{remedy}")) from None
         return found
 
-    def lfs(self, url: str | None) -> Git:
+    def lfs(self, url: str | None, pointers: Collection[Pointer]) -> Git:
+        job = self.job
         try:
-            allowed = self._decide(url) if url else self.access
-            # Git LFS goes wherever its server sends it, so the user or an admin must have named that host.
-            if self.job.config.local and self.job.stranger and not allowed.own_host:
-                raise Forbidden(f"It lies on another host than the repository. {trust.REMEDY}")
-            server = allowed.url if url else access.lfs_server(allowed.url)
-            # These outrank whatever else `.lfsconfig` names.
-            return self._git(allowed, {"lfs.url": server, "remote.origin.url": self.access.url})
+            if not job.stranger:
+                allowed = self._decide(url) if url else self.access
+                server = allowed.url if url else access.lfs_server(allowed.url)
+                return self._git(git_login.environment(job, allowed, self._lfs_at(server)))
+            # Git LFS goes wherever its server sends it, with the logins that it finds. So it stays offline.
+            if not url and access.is_folder(self.access.url):
+                return self._git(git_login.offline(job, self._lfs_at(access.lfs_server(self.access.url))))
+            server = self._decide(url).url if url else access.lfs_server(self._decide(self.access.url).url)
+            store = self.folder / "anonymous-lfs"
+            lfs_download.download(job, self.top, server, pointers, store / "objects")
+            values = self._lfs_at(f"file://{os.devnull}") | {"lfs.storage": str(store)}
+            return self._git(git_login.offline(job, values))
         except RsiError as error:
-            said = f"Cannot use the Git LFS server at {one_line(url or self.access.url, 200)}. {error}"
-            raise RsiError.from_code(error.code, self.job.masked(said)) from None
+            said = f"Its server is that of {one_line(url or self.access.url, 200)}. {error}"
+            raise RsiError.from_code(error.code, job.masked(said)) from None
 
     def check_filter(self, name: str, path: str) -> None:
         if self.job.stranger:
@@ -82,14 +88,25 @@ class RemoteRepository:
                 f"{trust.REMEDY}"
             )
 
-    def _decide(self, url: str) -> Access:
-        folders = access.is_folder(url) and settings(self.git).get("protocol.file.allow") == "always"
-        return access.decide(
-            url, self.access.url, self.top, stranger=self.job.stranger, folders_allowed=folders
-        )
+    def _fetch(self, commit: str) -> None:
+        if not self.prepare():
+            submodules.create(self.git, commit)
+        if self.access.login:
+            submodules.fetch(self.git, self.access.url, commit)
+            return
+        with anonymous.proxy(self.job, self.top) as proxy:
+            submodules.fetch(self._git(git_login.anonymous(self.job, proxy)), self.access.url, commit)
 
-    def _git(self, allowed: Access, values: Mapping[str, str]) -> Git:
+    def _decide(self, url: str) -> Access:
+        allowed = access.decide(url, self.access.url, self.top, stranger=self.job.stranger)
+        if not self.job.config.local:
+            addresses.allowed(allowed.url, self.job.claim.team.git_hosts)
+        return allowed
+
+    def _lfs_at(self, server: str) -> dict[str, str]:
+        """These settings outrank whatever else `.lfsconfig` names."""
+        return {"lfs.url": server, "remote.origin.url": self.access.url}
+
+    def _git(self, env: Mapping[str, str]) -> Git:
         place = {"GIT_DIR": str(self.folder), "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
-        return Git.at(
-            self.job.lease, self.job.folder, git_login.environment(self.job, allowed, values) | place
-        )
+        return Git.at(self.job.lease, self.job.folder, {**env, **place})

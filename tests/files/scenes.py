@@ -20,6 +20,7 @@ from rsi_worker.job import Job
 from rsi_worker.lease import Lease
 
 SKILL = "---\nname: lore\ndescription: What the project knows.\n---\nRead me.\n"
+LFS = "*.bin filter=lfs diff=lfs merge=lfs -text"
 
 
 def contents(folder):

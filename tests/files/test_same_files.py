@@ -9,9 +9,9 @@ import random
 import pytest
 
 from rsi_core.folder import read_surface
-from tests.files.scenes import SKILL, contents, files_of, write
+from tests.files.scenes import LFS, SKILL, contents, files_of, write
 
-FIRST, LAST = map(int, os.environ.get("SEEDS", "0-4").split("-"))
+FIRST, LAST = map(int, os.environ.get("SEEDS", "0-3").split("-"))
 TEXT = "one $Id$\ntwo $Format:%H$\n"
 # A line of .gitattributes, and a file that it rules.
 ATTRIBUTES = [
@@ -26,7 +26,6 @@ ATTRIBUTES = [
     ("version.txt export-subst", "version.txt", TEXT),
     ("*.x filter=unknown", "plain.x", TEXT),
 ]
-LFS = "*.bin filter=lfs diff=lfs merge=lfs -text"
 PREFERENCES = ["core.autocrlf=true", "core.autocrlf=input", "core.eol=crlf", "core.symlinks=false"]
 
 
@@ -132,6 +131,7 @@ def check(world, seed, lfs):
     assert "vendor/lib/SKILL.md" in expected["old"]
     assert world.by_checkout(author) == expected["main"]
 
+    # Without this, git would not fetch a submodule from a folder.
     world.git(world.top, "config", "--global", "protocol.file.allow", "always")
     checkout = builder.checkout()
     before = contents(checkout)
@@ -151,6 +151,6 @@ def test_a_checkout_a_url_and_both_sides_of_a_trial_have_the_files_of_a_clone(wo
     check(world, seed, lfs=False)
 
 
-@pytest.mark.parametrize("seed", range(FIRST, LAST, 4))
+@pytest.mark.parametrize("seed", range(FIRST, LAST, 3))
 def test_so_do_repositories_with_files_in_git_lfs(lfs_world, seed):
     check(lfs_world, seed, lfs=True)

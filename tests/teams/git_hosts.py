@@ -20,21 +20,31 @@ class HttpHost(Listener):
     """Serves the bare repositories in `folder`, or redirects to the host `moved_to`."""
 
     def __init__(self, folder, moved_to=None):
-        super().__init__(_Git)
+        super().__init__(GitHandler)
         self.folder, self.moved_to = folder, moved_to
         # The token of each request, and whether it was part of a push.
         self.requests = []
+        # The repositories that anyone may read, such as `shop.git`.
+        self.public = set()
+
+    def admits(self, token, path):
+        if "git-receive-pack" in path:
+            return token == PUSH
+        return token in (READ, PUSH) or path.split("/")[1] in self.public
 
 
-class _Git(Handler):
+class GitHandler(Handler):
     def do_GET(self):  # noqa: N802
         login = base64.b64decode(self.headers.get("Authorization", "").removeprefix("Basic ")).decode()
-        token, pushing = login.partition(":")[2], "git-receive-pack" in self.path
-        self.server.requests.append((token, pushing))
+        token = login.partition(":")[2]
+        self.server.requests.append((token, "git-receive-pack" in self.path))
         if self.server.moved_to:
             return self.answer(302, headers=[("Location", self.server.moved_to.url + self.path)])
-        if token not in ([PUSH] if pushing else [READ, PUSH]):
+        if not self.server.admits(token, self.path):
             return self.answer(401, headers=[("WWW-Authenticate", 'Basic realm="git"')])
+        return self.serve(token)
+
+    def serve(self, _token):
         path, _, query = self.path.partition("?")
         env = {
             "PATH": os.environ["PATH"],
