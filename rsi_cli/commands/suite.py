@@ -59,7 +59,7 @@ def suite() -> None:
 def mine(
     suite: Path | None, limit: int, command: str | None, repeats: int, rewrite: bool, **flags: Any
 ) -> None:
-    """Add the commits whose tests fail before them and pass after them. Exits 3 if there is none."""
+    """Add the commits whose tests fail before them and pass after them. Exits 3 if the suite stays empty."""
     here = project.find()
     file = place(here, suite)
     old = files.read(file) if file.exists() else []
@@ -106,7 +106,7 @@ def mine(
             f" None can judge a trial. The commonest cause: {max(causes, key=causes.__getitem__, default='')}"
         )
     _conclude(run, file, said, next_command, kept=len(kept), skipped=skipped)
-    click.get_current_context().exit(0 if kept else 3)
+    click.get_current_context().exit(0 if kept or old else 3)
 
 
 @suite.command()
