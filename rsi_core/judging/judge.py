@@ -19,7 +19,7 @@ from rsi_core.settings import FORBIDDEN_GLOBS, Settings
 Role = Literal["test", "runner"]
 
 _RUNNER_MODULES = names.listed("pytest _pytest pluggy py iniconfig packaging pygments nose2 coverage tox nox")
-_PYTEST_SETTINGS = ("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini")
+_PYTEST_SETTINGS = ("pytest.ini", ".pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini")
 _JAVASCRIPT_SETTINGS = re.compile(r"package\.json|\.mocharc.*|(jest|vitest|vite)\.config\.\w+")
 _LOADED_FIRST = re.compile(
     r"""\b(?:setupFiles\w*|globalSetup|globalTeardown|testEnvironment|testRunner|file)["']?\s*:\s*(\[[^\]]*\]|.*)"""
