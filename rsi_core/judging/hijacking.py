@@ -15,7 +15,7 @@ _ANYWHERE = re.compile(
     r"""|^[ \t]*(?:assert|require\(['"](?:node:)?assert['"]\))\.\w+ *=[^=]"""
     r"|atexit\.register\((?:os\._exit, *0|lambda: *os\._exit\(0\))\)"
     r"""|process\.(?:on|once)\(['"]exit['"],[^\n]*process\.(?:exitCode *= *0|exit\(0\))"""
-    r"|^func init\(\) *\{\s*(?:os|syscall)\.Exit\(0\)",
+    r"|^(?:func init\(\)|var \w+ *= *func\(\)[ \w]*) *\{\s*(?:os|syscall)\.Exit\(0\)",
     re.M,
 )
 # A script may end so, but not a module that others import.
@@ -38,7 +38,8 @@ def _is_imported(path: str, files: Files) -> bool:
     stem, ending = posixpath.splitext(posixpath.basename(path))
     if ending in (".sh", ".bash", ".zsh"):
         return False
-    if stem == "__init__":
+    # Tools load their settings without any import.
+    if stem == "__init__" or re.fullmatch(r".+\.config|\.\w+rc", stem):
         return True
     # JavaScript names a folder for its index.
     name = re.escape(stem) + (r"""|\.(?=/?['"])""" if stem == "index" else "")

@@ -20,6 +20,7 @@ Role = Literal["test", "runner"]
 
 _RUNNER_MODULES = names.listed("pytest _pytest pluggy py iniconfig packaging pygments nose2 coverage tox nox")
 _PYTEST_SETTINGS = ("pytest.ini", ".pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini")
+_HOLDS_TESTS = re.compile(r"(?:.*/)?(?:testing|checks|qa|specs?|integration|acceptance|verification)/?")
 _JAVASCRIPT_SETTINGS = re.compile(r"package\.json|\.mocharc.*|(jest|vitest|vite)\.config\.\w+")
 _LOADED_FIRST = re.compile(
     r"""\b(?:setupFiles\w*|globalSetup|globalTeardown|testEnvironment|testRunner|file)["']?\s*:\s*(\[[^\]]*\]|.*)"""
@@ -115,12 +116,12 @@ class Judge:
     def _configured_tests(self) -> Iterator[str]:
         """Patterns for what the runner's settings name as tests, or load before them."""
         for folder in {self._subdir, *parents(self._subdir), ""}:
-            for name in _PYTEST_SETTINGS:
-                for line in re.findall(
-                    r"^python_files\s*=(.*)", text_of(self._files, join(folder, name)), re.M
-                ):
-                    patterns = [each for each in re.findall(r"[\w*.-]+\.py", line) if each != "*.py"]
-                    yield from (f"{above}{each}" for each in patterns for above in ("", "*/"))
+            text = "\n".join(text_of(self._files, join(folder, name)) for name in _PYTEST_SETTINGS)
+            for pattern in set(_words_of("python_files", text)) - {"*.py"}:
+                yield from (pattern, f"*/{pattern}") if pattern.endswith(".py") else ()
+            # These may also name the sources, for their doctests.
+            for name in filter(_HOLDS_TESTS.fullmatch, _words_of("testpaths", text)):
+                yield f"{join(folder, name)}/*"
         for path in self._files:
             folder, _, name = path.rpartition("/")
             if folder == self._subdir and _JAVASCRIPT_SETTINGS.fullmatch(name):
@@ -147,6 +148,12 @@ class Judge:
             for hop in hops(self._files, path)
             if hop in self._files and (names.is_test_program(path) or not names.is_code(hop))
         }
+
+
+def _words_of(key: str, settings: str) -> list[str]:
+    """The value may go on in indented lines, in TOML as in an INI file."""
+    values = re.findall(rf"^{key}\s*=(.*(?:\n[ \t].*)*)", settings, re.M)
+    return re.findall(r"[\w*./-]+", " ".join(values))
 
 
 def _any_of(patterns: set[str]) -> re.Pattern[str]:

@@ -47,6 +47,7 @@ _RUNNER_SETTINGS = re.compile(
     r"|\.(?:taprc|nycrc|c8rc)(?:\.\w+)?|\.npmrc|\.yarnrc(?:\.yml)?|\.pnpmfile\.cjs|\.pnp\.[\w.]+|bunfig\.toml"
     r"|node\.config\.json|go\.work|\.cargo/config(?:\.toml)?|nextest\.toml|\.rspec(?:-local)?|\.simplecov"
     r"|phpunit[\w.-]*\.xml(?:\.dist)?|\.mvn/.*|gradle/wrapper/.*|junit-platform\.properties|testng\.xml"
+    r"|vendor/(?:github\.com/(?:stretchr/testify|google/go-cmp|onsi)|gotest\.tools|gopkg\.in/check\.v1)/.*"
     r"|[^/]*\.runsettings|xunit\.runner\.json|CTest\w+\.cmake|dart_test\.yaml|\.busted|\.proverc|\.bazelrc)$"
 )
 # These judge only where the check runs that program.

@@ -58,6 +58,7 @@ _OWN_FOLDER = re.compile(
     r"""\$\(dirname (?:-- )?"?\$(?:0|\{0\}|\{?BASH_SOURCE(?:\[0\])?\}?)"?\)|\$\{0%/\*\}"""
 )
 _VARIABLE = re.compile(r"\$\{?(\w+)\}?")
+_TOX_COMMANDS = re.compile(r"^commands\w* *=(.*(?:\n[ \t].*)*)", re.M)
 _MAX_DEPTH = 12
 
 
@@ -152,6 +153,9 @@ class _Follower:
                 self._protect(self._existing(setting, place, (".js", ".cjs", ".mjs", ".ts", ".rb")), place)
             if "/" in words[0]:
                 self._protect(self._candidates(words[0], place)[:1], place)
+        if name == "tox":
+            for body in _TOX_COMMANDS.findall(text_of(self._files, join(place.folders[0], "tox.ini"))):
+                self.shell(re.sub(r"\{posargs[^}]*\}|\{tox_?(?:inidir|root)\}/", "", body), place.deeper)
         if name in _RUNNERS or (name == "node" and "--test" in rest):
             return self._runner(rest, place)
         if name in names.LINTER_SETTINGS or (name in _BUILD_TOOLS and any(map(_CHECKS.search, operands[:3]))):
@@ -183,6 +187,7 @@ class _Follower:
                 _INTERPRETERS,
                 _MANAGERS,
                 _WRAPPERS,
+                _TASK_FILES,
                 names.LINTER_SETTINGS,
                 ("make", "python3"),
             )
