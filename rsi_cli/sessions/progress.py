@@ -15,7 +15,7 @@ from rsi_core.layout import HostName
 from rsi_core.sessions.records import Session
 
 # Raise it whenever what is kept, or what counts as friction, changes: every file is then read again.
-VERSION = 6
+VERSION = 7
 
 
 class Progress(msgspec.Struct, array_like=True, gc=False):
@@ -27,7 +27,7 @@ class Progress(msgspec.Struct, array_like=True, gc=False):
     moved: bool = False
     # Zero for a file of which only the header has been read.
     offset: int = 0
-    # Of the header and of the bytes just before `offset`.
+    # Of the header and of all the entries before `offset`.
     checksum: int = 0
     tracker: bytes = b""
     origin: datetime | None = None

@@ -15,7 +15,7 @@ from rsi_core.sessions import entries
 from rsi_core.sessions.excerpts import Excerpts
 from rsi_core.sessions.tracker import Tracker
 
-_CHECKED_BYTES, _BUFFER_BYTES = 4096, 1 << 16
+_BUFFER_BYTES = 1 << 16
 _TRACKER = msgspec.msgpack.Decoder(Tracker)
 
 Wanted = Callable[[Progress], bool]
@@ -73,8 +73,10 @@ def _continues(file: BinaryIO, header: entries.Header, body: int, earlier: Progr
 
 def _checksum(file: BinaryIO, header: entries.Header, body: int, offset: int) -> int:
     """It leaves out the title, which omp rewrites in place."""
-    start = file.seek(max(body, offset - _CHECKED_BYTES))
-    return zlib.crc32(msgspec.json.encode(header) + file.read(offset - start))
+    checksum = zlib.crc32(msgspec.json.encode(header))
+    for start in range(file.seek(body), offset, _BUFFER_BYTES):
+        checksum = zlib.crc32(file.read(min(_BUFFER_BYTES, offset - start)), checksum)
+    return checksum
 
 
 def _follow(file: BinaryIO, offset: int, tracker: Tracker, excerpts: Excerpts) -> int:

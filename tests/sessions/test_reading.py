@@ -142,6 +142,16 @@ def test_a_replaced_file_is_read_afresh(laptop, calls, in_place):
     assert laptop.counts() == (calls, 0)
 
 
+def test_text_that_is_blanked_out_in_the_middle_of_a_file_is_forgotten(laptop):
+    written = laptop.session().user("Deploy.").fails("deploy hunter22", "error: no such region", 1)
+    for _ in range(40):
+        written.bash("ls")
+    path = written.save()
+    assert "hunter22" in repr(laptop.read())
+    path.write_bytes(path.read_bytes().replace(b"hunter22", b"xxxxxxxx"))
+    assert "hunter22" not in repr(laptop.read())
+
+
 def test_a_deleted_session_is_forgotten(laptop):
     path = troubled(laptop.session()).save()
     assert laptop.counts() == (2, 1)
