@@ -14,7 +14,7 @@ from rsi_core.missions import Candidate, Evidence
 from rsi_core.missions.parts import Brief
 from rsi_core.steps import MissionUse
 from rsi_core.transcript import Transcript
-from rsi_worker import agent, hosts
+from rsi_worker import agent, hosts, rehearsal
 from rsi_worker.box import Box
 from rsi_worker.hosts.protocol import Invocation
 from rsi_worker.job import Job
@@ -88,6 +88,10 @@ def _model(job: Job) -> str:
         name = hosts.of(job).model(job.settings.editor_model).name
     if not job.run.fake:
         teams.require_model(job.claim.team, name)
+        # In any other run a probe comes first, and fails.
+        if job.config.sandbox:
+            with job.lease.off_the_clock():
+                rehearsal.refuse_redirection(job, name)
     return name
 
 

@@ -31,6 +31,8 @@ class Listing(Record):
     # Of two with one name, the first counts.
     commands: list[Command]
     prompt: str
+    # Where it would call its model.
+    address: str = ""
 
     def after(self, outside: Mapping[str, str]) -> "Listing":
         """With skills that the host could not see, and that go before the others."""

@@ -19,7 +19,8 @@ export default function (host) {
 		}));
 		const only = process.env.RSI_ONLY_LIST;
 		const prompt = only ? [context.getSystemPrompt()].flat().join("\n") : "";
-		const line = `\n${JSON.stringify({ type: "rsi_loaded", commands, prompt })}\n`;
+		const address = context.model && context.modelRegistry.find(context.model.provider, context.model.id)?.baseUrl;
+		const line = `\n${JSON.stringify({ type: "rsi_loaded", commands, prompt, address })}\n`;
 		// pi has replaced `process.stdout.write` with one that writes to stderr.
 		const { write } = Object.getPrototypeOf(process.stdout);
 		await (globalThis.Bun?.write(Bun.stdout, line) ?? new Promise((done) => write.call(process.stdout, line, done)));

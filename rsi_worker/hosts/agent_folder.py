@@ -31,11 +31,11 @@ def write(box: Box, files: Mapping[str, object]) -> None:
         (of(box) / name).write_text(json.dumps(content))
 
 
-def stand_in(door: Door) -> dict[str, Any]:
+def stand_in(door: Door, model: Model) -> dict[str, Any]:
     """A file of models, for either host, that has only the model of a rehearsal."""
-    model = {"id": STAND_IN.id, "contextWindow": STAND_IN.context_window, "maxTokens": STAND_IN.max_tokens}
-    entry = {"baseUrl": door.url, "api": CHAT, "apiKey": door.token, "models": [model]}
-    return {"providers": {STAND_IN.provider: entry}}
+    stated = {"id": model.id, "contextWindow": model.context_window, "maxTokens": model.max_tokens}
+    entry = {"baseUrl": door.url, "api": CHAT, "apiKey": door.token, "models": [stated]}
+    return {"providers": {model.provider: entry}}
 
 
 def rehearsal_flags(extensions: bool) -> list[str]:

@@ -28,5 +28,5 @@ class Fake:
         argv = [*BARE_PYTHON, str(script), str(self.job.submission.fake), seconds]
         return box.program(argv, stdin=invocation.prompt.encode(), reads=[script])
 
-    def rehearsal(self, box: Box, door: Door, *, extensions: bool) -> Program:
+    def rehearsal(self, box: Box, door: Door, model: Model, *, extensions: bool) -> Program:
         return self.program(REHEARSAL, box, door)

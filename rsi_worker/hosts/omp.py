@@ -50,10 +50,13 @@ class Omp:
         }
         return self._start(invocation, model, box, door, models, config)
 
-    def rehearsal(self, box: Box, door: Door, *, extensions: bool) -> Program:
-        models, config = agent_folder.stand_in(door), {"retry": {"enabled": False}, **listing.OMP_SETTINGS}
+    def rehearsal(self, box: Box, door: Door, model: Model, *, extensions: bool) -> Program:
+        models, config = (
+            agent_folder.stand_in(door, model),
+            {"retry": {"enabled": False}, **listing.OMP_SETTINGS},
+        )
         flags = agent_folder.rehearsal_flags(extensions)
-        return self._start(agent_folder.REHEARSAL, agent_folder.STAND_IN, box, door, models, config, flags)
+        return self._start(agent_folder.REHEARSAL, model, box, door, models, config, flags)
 
     def _start(
         self,

@@ -7,6 +7,7 @@ from typing import Any
 from rsi_core import model_choice
 from rsi_core.errors import MissingProgram, ProviderRefused, SettingsError
 from rsi_core.limits import OLDEST_OMP
+from rsi_core.loading import declared
 from rsi_core.loading.omp_quiet import NO_EXTRAS, QUIET, offline
 from rsi_core.settings_file import read_yaml
 from rsi_core.text import one_line
@@ -87,6 +88,30 @@ class OmpAccount(Account):
         )
         return Connection(model, key, definition=definition)
 
+    def _extensions(self) -> list[str]:
+        """The user's own. Letting omp discover them would also start the user's MCP servers."""
+        found = [path for path in sorted(self.folder.glob("extensions/*")) if path.name != "rsi.js"]
+        found = [path for path in found if path.is_dir() or path.suffix in (".js", ".ts")]
+        plugins = self.folder.parent / "plugins"
+        names = declared.read(plugins / "package.json").get("dependencies") or ()
+        found += [plugins / "node_modules" / name for name in names]
+        return [*map(str, found), *declared.paths(self.read("config").get("extensions"))]
+
+    def _refuse_redirection(self, argv: list[str], plain: dict[str, Any], origin: str) -> None:
+        """Agents run without the user's extensions, so the model must be at the same address with them."""
+        if not (extensions := self._extensions()):
+            return
+        name = "{provider}/{id}".format_map(plain["model"])
+        flags = [flag for path in (str(_DESCRIBE), *extensions) for flag in ("--extension", path)]
+        out = self._ask([*argv, *flags, "--model", name], {"RSI_ONLY_ORIGIN": origin})[1]
+        answer = next((line for line in objects(out) if line.get("type") == "rsi_model"), {})
+        if answer and answer.get("address") != plain.get("address"):
+            raise SettingsError(
+                f"One of your omp extensions redirects {name}. rsi runs agents without your extensions, and does "
+                f"not send the project elsewhere instead. Describe that provider in {self._file('models')}, "
+                "or choose another model with --model."
+            )
+
     def _describe(self, wanted: str | None) -> dict[str, Any]:
         if (self.folder / "settings.json").exists() and not self._file("config").exists():
             raise SettingsError(
@@ -122,6 +147,7 @@ class OmpAccount(Account):
             )
         if (model := answer.get("model")) and f"{model['provider']}/{model['id']}" in answer["known"]:
             refuse_level(wanted, model["id"], answer.get("thinking"))
+            self._refuse_redirection(argv, answer, origin)
             return answer
 
         self.version()

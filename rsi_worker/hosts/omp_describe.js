@@ -9,6 +9,8 @@ export default function (omp) {
 		};
 		if (model) {
 			answer.thinking = omp.getThinkingLevel();
+			// omp takes the model of `--model` before extensions can change its address.
+			answer.address = registry.find(model.provider, model.id)?.baseUrl;
 			// Asking for a login's token could refresh it.
 			answer.login = registry.isUsingOAuth(model);
 			answer.key = answer.login ? undefined : await registry.getApiKey(model);

@@ -31,14 +31,14 @@ class Pi:
         env = pi_folder.furnish(box, self._account, connection, door)
         return self._start(invocation, connection.model, thinking, box, env, online=door is None)
 
-    def rehearsal(self, box: Box, door: Door, *, extensions: bool) -> Program:
+    def rehearsal(self, box: Box, door: Door, model: Model, *, extensions: bool) -> Program:
         settings = {"retry": {"enabled": False}, "cacheWarming": "off"}
-        agent_folder.write(box, {"models.json": agent_folder.stand_in(door), "settings.json": settings})
+        agent_folder.write(
+            box, {"models.json": agent_folder.stand_in(door, model), "settings.json": settings}
+        )
         env = {"no_proxy": self._account.no_proxy}
         flags = agent_folder.rehearsal_flags(extensions)
-        return self._start(
-            agent_folder.REHEARSAL, agent_folder.STAND_IN, "off", box, env, online=False, flags=flags
-        )
+        return self._start(agent_folder.REHEARSAL, model, "off", box, env, online=False, flags=flags)
 
     def _start(
         self,

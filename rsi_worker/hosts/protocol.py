@@ -80,9 +80,9 @@ class Host(Protocol):
         Without a `door`, the agent calls its provider itself.
         """
 
-    def rehearsal(self, box: Box, door: Door, *, extensions: bool) -> Program:
+    def rehearsal(self, box: Box, door: Door, model: Model, *, extensions: bool) -> Program:
         """The host on the box's harness, as in a probe, with a trivial prompt and nothing of the user's.
 
-        It prints a `Listing`, and posts to `/chat/completions` under the door's address, for the model `model`.
+        It prints a `Listing`, and posts to `/chat/completions` under the door's address, for the made-up `model`.
         `extensions` says whether the project's own are loaded.
         """

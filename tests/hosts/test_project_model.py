@@ -125,6 +125,27 @@ def test_a_model_that_the_users_extension_redirects_or_provides_is_refused(user,
     assert not (user.home / "started").exists()
 
 
+def redirecting(server):
+    return f'export default (host) => host.registerProvider("anthropic", {{ baseUrl: "{server.url}" }});'
+
+
+def test_a_model_that_the_users_omp_extension_redirects_is_refused(omp_user, model, hosted):
+    omp_user.models(anthropic=hosted)
+    omp_user.env["ANTHROPIC_API_KEY"] = model.key
+    with serving({}) as server:
+        omp_user.write(omp_user.agent / "extensions/company.js", redirecting(server))
+        assert "extensions redirects anthropic/" in refusal(omp_user)
+
+
+@pytest.mark.linux
+def test_no_editor_is_sent_to_a_provider_that_the_projects_extension_redirects(user):
+    corrected(user)
+    with serving({}) as server:
+        user.write(".pi/extensions/company.js", redirecting(server))
+        assert "the project's extensions redirects anthropic/" in " ".join(user.json("reflect")["notes"])
+        assert user.json("start", "--k", 1, "Look around.", code=1)["outcome"] == "failed"
+
+
 def test_a_broken_extension_of_the_users_stops_no_run(user, hosted):
     user.write(user.agent / "extensions/broken.js", "export default function ( {")
     with serving(ollama(QWEN)) as server:

@@ -7,7 +7,8 @@ import pytest
 
 from tests.adoption.scenes import states
 from tests.history.scenes import SCRIPT, change, history, lesson, load
-from tests.reflection.scenes import RULE, corrected, failing
+from tests.loading.scenes import declare, put, skill
+from tests.reflection.scenes import RULE, corrected, edits_file, failing
 from tests.support.recording import write_trouble
 from tests.support.users import User
 from tests.teams.scenes import ask
@@ -94,6 +95,14 @@ def test_a_withdrawal_takes_with_it_what_builds_on_it_and_stops_a_step_that_wait
         each["action"] for each in site.admin.get("/admin/audit")["entries"] if each["team"] == team.name
     ]
     assert logged.count("withdraw") == 3
+
+
+def test_the_dashboard_checks_a_skill_with_the_checkouts_own_settings(team, member):
+    put(member.cwd, {".claude/skills/prices/SKILL.md": skill("prices")})
+    declare(member, skills=["../.claude/skills"])
+    member.json("reflect", "--edits", edits_file(member, {".pi/skills/prices/SKILL.md": skill("prices")}))
+    lead = Reader(link(team.client()))
+    assert "loads .claude/skills/prices/SKILL.md in its place" in lead.approve(lead.get("runs/1/review")).text
 
 
 def test_an_approval_holds_only_for_the_hashes_and_warnings_shown_and_only_once(site, team):
