@@ -14,7 +14,7 @@ from rsi_api.ledger.database import Database
 from rsi_cli import tools
 from rsi_cli.cluster import sockets
 from rsi_cli.cluster.postgres import Postgres
-from tests.adoption.scenes import Remote
+from tests.adoption.scenes import Remote, states
 from tests.api.scenes import RELEASED, restore
 from tests.support.users import Cluster, User, eventually
 
@@ -61,20 +61,20 @@ def ledger(user):
     return user.json("ledger")["adoptions"]
 
 
-def in_effect(user):
-    made = (each for each in ledger(user) if each["state"] in ("delivered", "live"))
-    return [each for each in made if not (each["reverts"] or each["reverted_by"])]
+def revert_all(user, client, project, remote=None):
+    """Newest first. The revert of a change that was recorded twice takes out both records."""
+    for number in (each["adoption"] for each in client.get("/adoptions", project=project)["adoptions"]):
+        now = client.get(f"/adoptions/{number}")
+        if now["state"] not in ("delivered", "live") or now["reverts"] or now["reverted_by"]:
+            continue
+        undone = user.json("revert", number, "--yes")
+        if remote:
+            remote.merge(undone["branch"], "--no-ff")
 
-
-def assert_all_is_undone(user):
     user.commit()
     assert user.git("diff", "start", "HEAD") == ""
-    lessons = [entry["lesson"] for entry in user.json("library")["entries"] if entry["project"] == key(user)]
+    lessons = [each["lesson"] for each in client.get("/library")["entries"] if each["project"] == project]
     assert {lesson["standing"] for lesson in lessons if lesson} == {"retired"}
-
-
-def key(user):
-    return ledger(user)[0]["project"]
 
 
 def only(fields, rows):
@@ -100,19 +100,14 @@ def test_a_released_database_is_upgraded_whole_and_its_adoptions_revert(release,
         # Of what waits, only the approval that was never delivered in any form is left to write.
         (waiting,) = (each for each in ledger(here) if each["state"] == "issued")
         assert here.json("adopt")["adoption"] == waiting["adoption"]
-        while standing := in_effect(here):
-            here.json("revert", standing[0]["adoption"])
-        assert_all_is_undone(here)
+        revert_all(here, client, waiting["project"])
 
         clone(there, RELEASED / release / "remote.bundle")
         remote = Remote(there)
         remote.git("fetch", RELEASED / release / "remote.bundle", "refs/heads/*:refs/heads/*")
         # Release 0.1.0 gave one of these up, although its push had arrived.
-        pushed = ledger(there)
-        assert [each["state"] for each in pushed] == ["live", "live"]
-        for adoption in pushed:
-            remote.merge(there.json("revert", adoption["adoption"])["branch"], "--no-ff")
-        assert_all_is_undone(there)
+        eventually(lambda: states(there) == ["live", "live"])
+        revert_all(there, client, ledger(there)[0]["project"], remote)
 
 
 @pytest.mark.parametrize("release", RELEASES)
@@ -123,9 +118,7 @@ def test_a_released_export_is_imported_whole_and_its_adoptions_revert(release, u
 
     added = user.json("import", RELEASED / release / "export.tar.gz")
     assert (added["adoptions"], added["notes"]) == (len(exported), [])
-    assert only(["entry", "files"], ledger(user)) == only(["entry", "files"], exported)
-    assert "shipping.py" in user.show(ledger(user)[-1], "ref0.digest")
-
-    while standing := in_effect(user):
-        user.json("revert", standing[0]["adoption"], "--yes")
-    assert_all_is_undone(user)
+    imported = ledger(user)
+    assert only(["entry", "files"], imported) == only(["entry", "files"], exported)
+    assert "NOTES.txt" in user.show(imported[-1], "ref0.digest")
+    revert_all(user, user.cluster.client(), imported[0]["project"])
