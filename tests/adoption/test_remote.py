@@ -111,11 +111,12 @@ def test_a_new_skill_is_refused_where_the_skills_are_a_submodule(user):
     user.settings(verifier=None)
     user.commit()
     remote = Remote(user)
-    there, here = fake_run(user, "--repo", remote.path), fake_run(user)
+    there, here = fake_run(user, "--trust", "--repo", remote.path), fake_run(user)
+    user.git("config", "--global", "protocol.file.allow", "always")
     skills = user.folder / "skills"
     user.git("init", skills)
     user.git("commit", "--allow-empty", "--message=Begin", cwd=skills)
-    user.git("-c", "protocol.file.allow=always", "submodule", "add", skills, ".pi/skills")
+    user.git("submodule", "add", skills, ".pi/skills")
     remote.publish()
 
     assert ".pi/skills is a submodule" in user.error("adopt", "--yes", "--run", there["run"], code=3)
