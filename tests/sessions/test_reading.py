@@ -82,24 +82,31 @@ def test_the_host_last_used_is_the_one_with_the_newest_session(laptop):
     assert places.last_used(laptop.project) == "omp"
 
 
-def test_bytes_that_were_read_are_not_read_again(laptop):
-    session = troubled(laptop.session()).bash("cat data", "x" * 5_000)
+def mark_what_is_kept(laptop, host):
+    """The mark is in no session file, so it lasts only while the file is read on from where it was left."""
+    known = progress.load(place := progress.place(laptop.project, host))
+    for found in known.values():
+        found.tracker = found.tracker.replace(b"make test", b"make MARK")
+    progress.save(place, known)
+
+
+def test_entries_that_were_read_are_not_parsed_again(laptop):
+    session = troubled(laptop.session())
     session.save()
-    assert laptop.counts() == (3, 1)
-    overwrite(session.path, b'"isError":true', b'"isError":null')
+    assert laptop.counts() == (2, 1)
+    mark_what_is_kept(laptop, "pi")
     troubled(session).save()
-    assert laptop.counts() == (5, 2)
+    assert (laptop.counts(), "make MARK" in repr(laptop.read())) == ((4, 2), True)
     progress.place(laptop.project, "pi").unlink()
-    assert laptop.counts() == (5, 1)
+    assert (laptop.counts(), "make MARK" in repr(laptop.read())) == ((4, 2), False)
 
 
 def test_a_title_that_omp_rewrites_does_not_start_the_file_again(laptop):
-    session = troubled(laptop.session("omp")).bash("cat data", "x" * 5_000)
-    session.save()
-    assert laptop.counts("omp") == (3, 1)
-    overwrite(session.path, b'"isError":true', b'"isError":null')
-    overwrite(session.path, b'"title":"","pad":"   ', b'"title":"Fix","pad":"')
-    assert laptop.counts("omp") == (3, 1)
+    path = troubled(laptop.session("omp")).save()
+    assert laptop.counts("omp") == (2, 1)
+    mark_what_is_kept(laptop, "omp")
+    overwrite(path, b'"title":"","pad":"   ', b'"title":"Fix","pad":"')
+    assert (laptop.counts("omp"), "make MARK" in repr(laptop.read("omp"))) == ((2, 1), True)
 
 
 def test_reading_in_pieces_cut_anywhere_gives_what_reading_at_once_gives(laptop):
