@@ -50,8 +50,9 @@ def test_the_readmes_make_targets_start_the_demo_and_the_tests():
             ["make", "--dry-run", *words], cwd=ROOT, capture_output=True, text=True, check=True
         )
 
-    demo, tests = (recipe(words).stdout for words in commands(ROOT / "README.md", "make"))
-    assert ("rsi demo" in demo, "pytest" in tests) == (True, True)
+    recipes = {words[0]: recipe(words).stdout for words in commands(ROOT / "README.md", "make")}
+    programs = {"demo": "rsi demo", "quick": "pytest", "test": "pytest", "real": "benchmarks.real"}
+    assert [target for target, program in programs.items() if program not in recipes[target]] == []
 
 
 def test_every_command_in_the_docs_has_options_that_exist():

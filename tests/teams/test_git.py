@@ -45,7 +45,8 @@ def test_probes_read_with_one_token_and_only_the_adoption_worker_can_push(shared
     assert "Fake rule 1" in admin.git("show", f"{adoption['branch']}:AGENTS.md", cwd=bare)
     assert {token for token, pushing in host.requests if pushing} == {PUSH}
 
-    mirrors = [path.read_bytes() for path in shared.folder.glob("workers/*/mirrors/*/*/config")]
+    mirrors = [path.read_bytes() for path in shared.folder.glob("workers/*/cache/**/config")]
+    assert mirrors
     logs = [path.read_bytes() for path in shared.folder.glob("*.log")]
     kept = b"".join([everything(shared, team), *mirrors, *logs])
     assert [word for word in ("shop.git", READ, PUSH) if word.encode() in kept] == ["shop.git"]
