@@ -55,5 +55,5 @@ def test_a_refusal_to_work_is_in_the_mission_and_a_copy_of_the_format_is_not_acc
     first, retry = (request.prompt for request in requests(model, "propose DOM"))
     assert "The agent called no tool" in first
     assert "I cannot edit files." in first
-    assert '"…" is a placeholder' in retry
+    assert '"- Always …" is a placeholder' in retry
     assert re.findall(r"^\+(?!\+)(.+)", user.show(run, "final0.changes"), re.M) == ["Use your tools."]
