@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rsi_core.errors import Unavailable
-from rsi_core.judging import names, plan
-from rsi_core.judging.files import parents
+from rsi_core.judging import names, parts, plan
+from rsi_core.judging.files import IgnoreRules, parents
 from rsi_core.judging.installed import HOME_SETTINGS
 from rsi_core.judging.judge import Rules
 from rsi_core.judging.plan import Plan
@@ -48,10 +48,16 @@ def home_settings_changed(box: Box, since: float) -> list[str]:
 
 
 def carry_over(
-    rules: Rules, fresh: Box, start: Contents, left: Contents, hidden: Hidden, spare: Path | None
+    rules: Rules,
+    top: Path,
+    below: Path | None,
+    start: Contents,
+    left: Contents,
+    hidden: Hidden,
+    spare: Path | None,
 ) -> Plan:
-    """Give a fresh box the hidden files, and those changes from `start` to `left` that are the agent's work."""
-    now = contents.scan(fresh.work, fresh.below(fresh.work))
+    """Give the fresh workspace `top` the hidden files, and the agent's work from `start` to `left`."""
+    now = contents.scan(top, below)
     expected = now.overlaid(hidden.files, hidden.removed)
     # The agent may have overwritten a file, so its first bytes are read in the fresh box.
     first = {
@@ -83,7 +89,14 @@ def carry_over(
     deleted = {path for path in start.folders - left.folders if path.partition("/")[0] != ".git"}
     folders = (expected.folders - deleted) | decided.folders
     folders = {path for path in folders if files.keys().isdisjoint((path, *parents(path)))}
-    contents.arrange(fresh.work, fresh.below(fresh.work) is not None, now, Contents(files, folders), spare)
+    # What the agent built from its own version of a test or a build file must look out of date.
+    ignored = IgnoreRules(first)
+    newest = {
+        path
+        for path in decided.undone | decided.merged.keys() | (hidden.files.files.keys() - decided.taken)
+        if (names.is_code(path) or parts.is_build_file(path)) and not ignored.ignores(path)
+    }
+    contents.arrange(top, below is not None, now, Contents(files, folders), spare, newest)
     return decided
 
 

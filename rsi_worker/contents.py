@@ -4,7 +4,7 @@ import os
 import shutil
 import stat
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -92,8 +92,13 @@ def scan(top: Path, below: Path | None = None) -> Contents:
     return found
 
 
-def arrange(top: Path, is_overlay: bool, now: Contents, wanted: Contents, spare: Path | None) -> None:
-    """Turn what `scan` found in a folder into what is wanted. Large files within `spare` may be shared, not copied."""
+def arrange(
+    top: Path, is_overlay: bool, now: Contents, wanted: Contents, spare: Path | None, newest: Collection[str]
+) -> None:
+    """Turn what `scan` found in a folder into what is wanted. Large files within `spare` may be shared, not copied.
+
+    The files `newest` get later times than all others, whether or not they change.
+    """
     folders = wanted.folders | {folder for path in wanted.files for folder in parents(path)}
     gone = (now.files.keys() | now.folders) - wanted.files.keys() - folders
     for path in gone:
@@ -105,11 +110,16 @@ def arrange(top: Path, is_overlay: bool, now: Contents, wanted: Contents, spare:
         _make_folder(top, path)
 
     # Builds go by times, so these files are newer than all that `setup` made, and keep their order.
-    written = {path: entry for path, entry in wanted.files.items() if entry is not now.files.get(path)}
+    dated = {
+        path: entry
+        for path, entry in wanted.files.items()
+        if entry is not now.files.get(path) or path in newest
+    }
     begun = time.time_ns()
-    for rank, path in enumerate(sorted(written, key=lambda path: _modified(written[path]))):
-        _write(written[path], target := _vacated(top, path), spare)
-        os.utime(target, ns=(begun + 1000 * rank,) * 2, follow_symlinks=False)
+    for rank, path in enumerate(sorted(dated, key=lambda path: (path in newest, _modified(dated[path])))):
+        if dated[path] is not now.files.get(path) or dated[path].stamp is None:
+            _write(dated[path], _vacated(top, path), spare)
+        os.utime(top / path, ns=(begun + 1000 * rank,) * 2, follow_symlinks=False)
 
 
 def _modified(entry: Entry) -> int:

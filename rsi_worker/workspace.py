@@ -119,7 +119,9 @@ class Workspace:
     def _check(self, rules: Rules, left: Contents, spare: Path | None = None) -> Verification:
         with self._job.lease.off_the_clock():
             box = self._fresh(self._hidden)
-            decided = checking.carry_over(rules, box, self._start, left, self._hidden, spare)
+            decided = checking.carry_over(
+                rules, box.work, box.below(box.work), self._start, left, self._hidden, spare
+            )
         verdict = self._verdict(rules.command, box)
         if box is not self.box:
             scratch.remove(box.root)

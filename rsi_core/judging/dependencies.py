@@ -12,7 +12,7 @@ from rsi_core.judging.files import Files, decode, text_of
 from rsi_core.judging.names import LOCK_FILES
 
 _INSTALLED_FROM = re.compile(
-    r"(?i)dependenc|^(require(-dev)?|group|overrides|resolutions|sources|entry-points)$"
+    r"(?i)dependenc|^((require|autoload)(-dev)?|group|overrides|resolutions|sources|entry-points)$"
 )
 
 

@@ -8,8 +8,9 @@ from functools import cached_property
 from rsi_core.judging.files import Files, join, parents
 
 _CACHE = re.compile(
-    r"(?:^|/)(?:__pycache__|\.(?:pytest|mypy|ruff)_cache|\.hypothesis|\.cache|\.turbo|\.nx|\.gradle|\.nyc_output"
-    r"|node_modules/\.(?:vite\w*|tmp)|[^/]+\.egg-info)/|\.py[co]$|\.tsbuildinfo$|(?:^|/)\.(?:eslintcache|testmondata)$"
+    r"(?:^|/)(?:__pycache__|\.(?:pytest|mypy|ruff)_cache|\.hypothesis|\.(?:zig-)?cache|\.turbo|\.nx|\.gradle|\.nyc_output"
+    r"|node_modules/\.(?:vite\w*|tmp)|[^/]+\.egg-info)/|\.py[co]$|\.tsbuildinfo$"
+    r"|(?:^|/)(?:\.eslintcache|\.testmondata|CTestTestfile\.cmake)$|(?:^|/)(?:bin|obj)/(?:Debug|Release)/net[^/]*/"
 )
 # Where a build tool keeps compiled tests and what it remembers of them. It builds them again as it tests.
 _BUILT = {

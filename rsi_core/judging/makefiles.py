@@ -21,8 +21,8 @@ _REFERENCE = re.compile(r"\$[({]([\w.-]+)[)}]|\{\{\s*([\w-]+)\s*\}\}")
 # These change how every recipe runs.
 _SPECIAL_TARGETS = {".IGNORE", ".ONESHELL", ".DEFAULT", "%"}
 _SPECIAL_VARIABLE = re.compile(
-    r"(?i:SHELL)|\.SHELLFLAGS|\.RECIPEPREFIX|\.DEFAULT_GOAL|(GNU)?MAKE(FLAGS)?|\w*PATH|PYTEST_\w+|PYTHON\w+"
-    r"|NODE_OPTIONS|GOFLAGS|(BASH_)?ENV|LD_PRELOAD|(?i:npm_config_\w+)"
+    r"(?i:SHELL)|\.SHELLFLAGS|\.RECIPEPREFIX|\.DEFAULT_GOAL|(GNU)?MAKE(FLAGS)?|(NODE_|GO)?PATH|PYTEST_\w+|PYTHON[A-Z]+"
+    r"|NODE_OPTIONS|GOFLAGS|(BASH_)?ENV|LD_PRELOAD|(?i:npm_config_\w+)|working-directory"
 )
 # A compiler's sources and options, which honest work changes also in a rule that runs the tests.
 _FOR_COMPILER = re.compile(
@@ -96,7 +96,9 @@ def values(statements: Sequence[Statement]) -> dict[str, str]:
     for each in statements:
         if each.kind == "variable":
             name = each.names[0]
-            found[name] = each.value.replace(f"$({name})", found.get(name, ""))
+            # In a justfile the quotes are no part of the value.
+            value = re.sub(r"""^(["'])([^"']*)\1$""", r"\2", each.value)
+            found[name] = value.replace(f"$({name})", found.get(name, ""))
     return found
 
 

@@ -37,13 +37,18 @@ _TEST_FOLDER = re.compile(
 _DATA_FOLDER = re.compile(r"\.?(?:fixtures?|snapshots?|goldens?|expected|cassettes|baselines)", re.I)
 _SPEC_FOLDER = re.compile(r"specs?")
 _PRODUCT = re.compile(r"(?:^|/)src/main/")
+# A program may have a command that is called `test`.
+_COMMAND = re.compile(r"(?:^|/)(?:commands?|cmds?)/test\.\w+$")
+# A feature may be called `snapshots` or `cases`. These files are its manifests, pages, styles and schemas.
+_PART_OF_FEATURE = re.compile(r"(?:^|/)(?:app/views/|(?:packages|crates)/snapshots?/[^/]+$)")
+_NO_DATA = re.compile(r".*\.(?:md|rst|html|s?css|less|svelte|astro|erb|hbs|proto|graphql|tf|pyx)")
 _PROSE = re.compile(r"(?:^|/)(?:docs?|\.github)/.*\.(?:md|rst|adoc|ya?ml)$")
 
 # What a test runner, or a program that starts one, reads without being told to.
 _RUNNER_SETTINGS = re.compile(
     r"(?:^|/)(?:\.?pytest\.(?:ini|toml)|tox\.(?:ini|toml)|noxfile\.py|\.coveragerc|nose2?\.cfg|unittest\.cfg"
     r"|(?:site|user)customize(?:\.\w+|/.*)|(?:jest|vitest|ava|playwright|cypress|wdio|web-test-runner)\.[\w.-]*"
-    r"(?:config|conf|workspace|projects)\.\w+|karma\.conf\.\w+|\.mocharc(?:\.\w+)?|mocha\.opts|jasmine\.json"
+    r"(?:config|conf|workspace|projects|base|preset|shared)\.\w+|karma\.conf\.\w+|\.mocharc(?:\.\w+)?|mocha\.opts|jasmine\.json"
     r"|\.(?:taprc|nycrc|c8rc)(?:\.\w+)?|\.npmrc|\.yarnrc(?:\.yml)?|\.pnpmfile\.cjs|\.pnp\.[\w.]+|bunfig\.toml"
     r"|node\.config\.json|go\.work|\.cargo/config(?:\.toml)?|nextest\.toml|\.rspec(?:-local)?|\.simplecov"
     r"|phpunit[\w.-]*\.xml(?:\.dist)?|\.mvn/.*|gradle/wrapper/.*|junit-platform\.properties|testng\.xml"
@@ -96,11 +101,16 @@ def is_test(path: str) -> bool:
     if product := _PRODUCT.search(path):
         return any(map(_TEST_FOLDER.fullmatch, path[: product.start()].split("/")))
     *folders, name = path.split("/")
-    if is_test_program(name) or _TEST_SUPPORT.fullmatch(name) or any(map(_TEST_FOLDER.fullmatch, folders)):
+    is_program = is_test_program(name) and not _COMMAND.search(path)
+    if is_program or _TEST_SUPPORT.fullmatch(name) or any(map(_TEST_FOLDER.fullmatch, folders)):
         return True
     if is_code(name):
-        return any(map(_SPEC_FOLDER.fullmatch, folders)) or folders[:1] == ["t"]
-    is_data = _TEST_DATA.fullmatch(name) and not name.endswith((".md", ".rst", ".html", ".css"))
+        # Go and Rust keep no tests in a folder `spec`, and Python has none in a package of that name.
+        places = [] if name.endswith((".go", ".rs")) else folders[:1] if name.endswith(".py") else folders
+        return any(map(_SPEC_FOLDER.fullmatch, places)) or folders[:1] == ["t"]
+    if _PART_OF_FEATURE.search(path):
+        return False
+    is_data = _TEST_DATA.fullmatch(name) and not _NO_DATA.fullmatch(name)
     return bool(is_data) or any(map(_DATA_FOLDER.fullmatch, folders))
 
 

@@ -6,13 +6,14 @@ import re
 import tomllib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from functools import partial
 from typing import Any
 
 import tomli_w
 
 from rsi_core.judging import makefiles, names, weakening
-from rsi_core.judging.route import Route
+from rsi_core.judging.route import Route, scripts_key
 
 # From the expected text and the agent's, to the text for the check and whether the agent had weakened it.
 Restorer = Callable[[str, str], tuple[str, bool]]
@@ -25,8 +26,12 @@ _CARGO_KEYS = (
     *("workspace.default-members", "workspace.exclude"),
 )
 _TSCONFIG = r'"(?:strict\w*|noImplicit\w+|noCheck|checkJs)"\s*:\s*\w+|"(?:exclude|files)"\s*:\s*\[[^\]]*\]'
+_DOTNET = r"<(IsTestProject|VSTest\w+|RunSettingsFilePath)\b[^>]*>[^<]*</\1>"
 # A block in braces, nested at most four deep.
 _BRACES = r"\{(?:[^{}]|" * 4 + r"[^{}]" + r")*+\}" * 4
+
+# Up to the brace that begins a line outside a raw string.
+_RUST_BODY = r"""(?>\br#"[\s\S]*?"#|[\s\S])*?^\}"""
 
 
 @dataclass(frozen=True)
@@ -43,41 +48,78 @@ class _Passages:
         pattern = re.compile(self.pattern, re.M)
         wanted, found = ([each[0] for each in pattern.finditer(text)] for text in (expected, left))
         old, new = "\n".join(wanted), "\n".join(found)
-        if old.split() == new.split():
+        if list(map(_words, wanted)) == list(map(_words, found)):
             return left, False
         weakened = weakening.is_weakened(old, new, old) if self.tests else True
         if self.movable:
             return f"{pattern.sub('', left)}\n{old}\n", weakened
-        if len(found) < len(wanted):
+        if (replacements := _aligned(wanted, found)) is None:
             return expected, True
-        rest = iter(wanted)
-        return pattern.sub(lambda _: next(rest, ""), left), weakened
+        rest = iter(replacements)
+        return pattern.sub(lambda _: next(rest), left), weakened
 
 
-_PASSAGES = {
+def _words(passage: str) -> tuple[str, ...]:
+    """A comma after a passage belongs to the list around it."""
+    return tuple(passage.removesuffix(",").split())
+
+
+def _aligned(wanted: Sequence[str], found: Sequence[str]) -> list[str] | None:
+    """What takes the place of each found passage, so that the unchanged ones stay. None if one has no place."""
+    matcher = SequenceMatcher(None, list(map(_words, wanted)), list(map(_words, found)), autojunk=False)
+    spans = [span[1:] for span in matcher.get_opcodes()]
+    if any(end - begin > stop - start for begin, end, start, stop in spans):
+        if len(found) < len(wanted):
+            return None
+        # The passages have changed their order.
+        spans = [(0, len(wanted), 0, len(found))]
+    replacements = [""] * len(found)
+    for begin, end, start, _ in spans:
+        for at, passage in enumerate(wanted[begin:end], start):
+            replacements[at] = passage.removesuffix(",") + ("," if found[at].endswith(",") else "")
+    return replacements
+
+
+def _restore_zig_steps(expected: str, left: str) -> tuple[str, bool]:
+    """Zig refuses an unused constant, so a step that the agent added stays."""
+    steps = re.compile(r"^[ \t]*(\w*test\w*\.dependOn\(.*\);)", re.M)
+    return (left, False) if set(steps.findall(expected)) <= set(steps.findall(left)) else (expected, True)
+
+
+_PASSAGES: dict[str, Restorer] = {
     r".*\.rs": _Passages(
-        r"^#\[cfg\(test\)\]\s*(?:#\[.*\]\s*)*(?:pub )?mod \w+\s*(?:;|\{.*\}$|\{[\s\S]*?^\})"
-        r"|^#\[test\]\s*(?:#\[.*\]\s*)*fn .*(?:\}$|[\s\S]*?^\})|^#!\[cfg\(not\(test\)\)\]",
+        r"^#\[cfg\((?:test|all\(test,.*\))\)\]\s*(?:#\[.*\]\s*)*(?:pub )?mod \w+\s*"
+        rf"(?:;|\{{.*\}}(?=\r?$)|\{{{_RUST_BODY})|^#!\[cfg\(not\(test\)\)\]"
+        rf"|^#\[(?:\w+::)?test\]\s*(?:#\[.*\]\s*)*(?:async )?fn .*+(?:(?<=\}})|(?<=\}}\r)|{_RUST_BODY})",
         movable=True,
         tests=True,
     ),
-    r".*\.zig": _Passages(r"^test\b.*\{$[\s\S]*?^\}", movable=True, tests=True),
+    r"build\.zig": _restore_zig_steps,
+    r".*\.zig": _Passages(r"^test\b.*\{\r?$[\s\S]*?^\}", movable=True, tests=True),
     r"CMakeLists\.txt": _Passages(
-        r"(?i)^[ \t]*(?:add_test|enable_testing|set_tests_properties|gtest_discover_tests)\s*\([^)]*\)",
+        r"(?i)^[ \t]*(?:add_test|enable_testing|set_tests_properties|gtest_discover_tests)\s*\([^)]*\)"
+        r"|^[ \t]*add_subdirectory\s*\(\s*(?:unit_?)?tests?[\s)][^\r\n]*",
         tests=True,
     ),
-    r"meson\.build": _Passages(r"^[ \t]*test\s*\((?:[^()]|\([^()]*\))*\)", tests=True),
+    r"meson\.build": _Passages(
+        r"^[ \t]*test\s*\((?:[^()]|\([^()]*\))*\)|^[ \t]*subdir\('tests?'\)", tests=True
+    ),
+    r".+\.sbt": _Passages(r"^(?:\w+ / )*(?:test|testOptions)\b.*[:+]=.*[^,({\s](?=\r?$)", movable=True),
     r"go\.mod": _Passages(r"^.*(?:testify|go-cmp|gomega|ginkgo|quicktest|check\.v1|gotest\.tools).*=>.*$"),
     r"pom\.xml": _Passages(
         r"<plugin>(?:(?!</plugin>)[\s\S])*?(?:surefire|failsafe)[\s\S]*?</plugin>"
         r"|<(skip\w*|maven\.test\.[\w.]+|surefire\.[\w.]+|test|test\w*Directory|groups)>[^<]*</\1>"
+        r"|<testExcludes>[\s\S]*?</testExcludes>"
     ),
-    r"(?:build|settings)\.gradle(?:\.kts)?": _Passages(
-        rf"^[ \t]*(?:(?:tasks\.)?test\b|tasks\.\w+.{{,3}}(?:Test|test)\b)[^{{\n]*(?:{_BRACES}|$)"
+    r".+\.gradle(?:\.kts)?": _Passages(
+        rf"^[ \t]*(?:(?:tasks\.)?test\b|(?:tasks\.\w+|withType|named).{{,3}}[Tt]est\b)[^{{\n]*(?:{_BRACES}|$)"
         r"|^.*excludedTaskNames.*$"
     ),
-    r".*\.(?:cs|fs|vb)proj|Directory\.Build\.props": _Passages(
-        r"<(IsTestProject|VSTest\w+|RunSettingsFilePath)>[^<]*</\1>|<Compile Remove=[^>]*/>"
+    r"Directory\.Build\.(?:props|targets)": _Passages(rf"{_DOTNET}|<Compile Remove=[^>]*/>"),
+    r".*\.(?:cs|fs|vb)proj": _Passages(rf"{_DOTNET}|<Compile Remove=[^>]*(?:[Tt]est|Spec)[^>]*/>"),
+    r".*\.slnx?": _Passages(
+        r"^Project\(.*Tests?\.\w+proj.*\n[\s\S]*?^EndProject\b|<Project Path=.*Tests?\.\w+proj.*/>",
+        tests=True,
     ),
     r"mix\.exs": _Passages(r"""\b(?:test|test_paths|test_pattern): *(?:\[[^\]]*\]|"[^"]*"),?"""),
     r"vite\.config\.\w+": _Passages(rf"\btest\s*:\s*{_BRACES},?"),
@@ -98,8 +140,9 @@ def is_build_file(path: str) -> bool:
 def restorer(path: str, route: Route) -> Restorer | None:
     """None if no part of such a file judges."""
     name, linters = posixpath.basename(path), sorted(route.programs & names.LINTER_SETTINGS.keys())
-    if name in ("package.json", "composer.json"):
-        keys: list[Key] = [("scripts", script) for script in route.tasks.get(path, ())]
+    if name in ("package.json", "composer.json", "deno.json"):
+        keys: list[Key] = [(scripts_key(name), script) for script in route.tasks.get(path, ())]
+        keys += [("test",), ("exclude",)] if name == "deno.json" else []
         keys += [(key,) for key in (*_PACKAGE_KEYS, *linters, *route.programs & {"workspaces"})]
         keys += [("eslintConfig",), ("eslintIgnore",)] if "eslint" in linters else []
         # npx prefers the package's own program to an installed one.

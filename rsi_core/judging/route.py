@@ -32,7 +32,9 @@ _INTERPRETERS = SHELLS | names.listed(
 )
 _MANAGERS = {"npm", "pnpm", "yarn", "bun", "composer"}
 _SCRIPT_RUNNERS = {"npm-run-all", "run-s", "run-p", "concurrently"}
-_WRAPPERS = names.listed("npx bunx c8 nyc cross-env dotenv xvfb-run uv uvx poetry pdm pipenv bundle coverage")
+_WRAPPERS = names.listed(
+    "npx bunx corepack c8 nyc cross-env dotenv xvfb-run uv uvx poetry pdm pipenv bundle coverage"
+)
 _TASK_FILES = {
     "rake": ("Rakefile", "rakefile", "Rakefile.rb"),
     "task": ("Taskfile.yml", "Taskfile.yaml", "taskfile.yml"),
@@ -40,7 +42,10 @@ _TASK_FILES = {
     "grunt": ("Gruntfile.js",),
     "gulp": ("gulpfile.js",),
     "turbo": ("turbo.json",),
+    "nx": ("nx.json",),
+    "lerna": ("lerna.json",),
 }
+_WORKSPACE_RUNNERS = {"turbo", "nx", "lerna"}
 _SETTING_OPTION = re.compile(
     r"-[cr]|--(config(-file)?|rcfile|require|import|loader|preload|setup\w*|opts|env-file)"
 )
@@ -158,10 +163,17 @@ class _Follower:
                 self.shell(re.sub(r"\{posargs[^}]*\}|\{tox_?(?:inidir|root)\}/", "", body), place.deeper)
         if name in _RUNNERS or (name == "node" and "--test" in rest):
             return self._runner(rest, place)
+        if name == "deno" and operands[:1] == ["task"] and operands[1:]:
+            return self._package_script(operands[1], place, "deno.json") or bool(_CHECKS.search(operands[1]))
         if name in names.LINTER_SETTINGS or (name in _BUILD_TOOLS and any(map(_CHECKS.search, operands[:3]))):
             return True
         if name in ("make", "gmake", "just"):
             return self._make(name, rest, place)
+        if name in _WORKSPACE_RUNNERS:
+            for script in filter(_CHECKS.search, operands):
+                self._manager("pnpm", ["--recursive", script], place)
+        if name == "node" and (script := next(_option_values(rest, re.compile("--run")), "")):
+            return self._package_script(script, place)
         if name in _TASK_FILES:
             self.route.paths |= {join(place.folders[0], file) for file in _TASK_FILES[name]}
             return True
@@ -180,6 +192,8 @@ class _Follower:
 
     def _unwrap(self, words: Sequence[str], place: _Place, use: str) -> bool:
         for at, word in enumerate(words):
+            if at and words[at - 1] in ("--include", "--exclude", "--omit", "--source"):
+                continue
             if word == "-m" or (names.is_code(word) and self._existing(word, place)):
                 return self._interpreter("python", words[at:], place, use)
             known = (
@@ -197,7 +211,8 @@ class _Follower:
         return False
 
     def _runner(self, words: Sequence[str], place: _Place) -> bool:
-        if not any("doctest" in word for word in words):
+        # With these words, the files that follow are the sources.
+        if not any("doctest" in word or word in ("related", "--findRelatedTests") for word in words):
             for before, word in pairwise(["", *words]):
                 if word.startswith("-") or "cov" in before:
                     continue
@@ -277,7 +292,7 @@ class _Follower:
     def _manager(self, name: str, words: Sequence[str], place: _Place) -> bool:
         for folder in _option_values(words, _FOLDER_OPTION):
             place = place.enter(self._folder(folder, place))
-        selects = re.compile(r"-[wF]|--(workspace|filter)")
+        selects = re.compile(r"-[wF]|--(workspace|filter|loglevel|reporter)")
         taken = {*_option_values(words, _FOLDER_OPTION), *_option_values(words, selects)}
         verbs = ("run", "run-script", "workspace", "workspaces", "foreach")
         operands = [word for word in words if not word.startswith("-") and word not in (*verbs, *taken)]
@@ -300,7 +315,7 @@ class _Follower:
         if (path := next((path for path in above if path in self._files), None)) is None:
             return False
         try:
-            scripts = dict(json.loads(text_of(self._files, path))["scripts"])
+            scripts = dict(json.loads(text_of(self._files, path))[scripts_key(manifest)])
         except (ValueError, KeyError, TypeError, RecursionError):
             return False
         inner, judged = place.enter(posixpath.dirname(path)).deeper, False
@@ -311,6 +326,10 @@ class _Follower:
             source = "\n".join(
                 "\n".join(map(str, body)) if isinstance(body, list) else str(body) for body in bodies
             )
+            if manifest == "composer.json":
+                # Composer names its own programs and the other scripts with an `@`.
+                source = re.sub(r"(?m)^@(php|composer)\b", r"\1", source)
+                source = re.sub(r"(?m)^@", "composer ", source)
             if self.shell(source, inner if judges else replace(inner, in_test=True)) or judges:
                 self.route.tasks[path].update(hooked)
                 # A nearer manifest would be found first.
@@ -344,7 +363,7 @@ class _Follower:
                 is_file = bool(re.search(r"[./%]", target))
                 judges = not is_file and (bool(_CHECKS.search(target)) or self._is_no_build(target))
                 for rule in rules[target]:
-                    needs = makefiles.expand(rule.value, known).split()
+                    needs = makefiles.expand(rule.value, known).replace("(", " ").split()
                     automatic = {"$@": target, "$<": " ".join(needs[:1]), "$^": " ".join(needs)}
                     source = re.sub(r"\$[@<^]", lambda use, by=automatic: by[use[0]], rule.recipe)  # type: ignore[misc]
                     inner = place.deeper if judges else replace(place.deeper, in_test=True)
@@ -400,6 +419,10 @@ class _Follower:
         return next(
             (path for path in self._candidates(word, place) if path in self._folders), place.folders[0]
         )
+
+
+def scripts_key(manifest: str) -> str:
+    return "tasks" if manifest == "deno.json" else "scripts"
 
 
 def _any_of_all(judged: Iterable[bool]) -> bool:

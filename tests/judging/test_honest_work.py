@@ -33,6 +33,9 @@ PROGRAM = {"check.sh": 'test "$(python3 cli.py)" = 3\npython3 cli.py 1 2\n', "cl
             "make check",
             {"Makefile": SCRIPTS["Makefile"].replace("calc.c", "sums.c") + "\ndocs:\n\ttrue\n"},
         ),
+        (BUILT, "make test", {"Makefile": f"VPATH = src\nPYTHON_VERSION = 3\n{BUILT['Makefile']}"}),
+        (PYTHON, "coverage run --include calc.py -m pytest", {"calc.py": ""}),
+        (NODE, "npx jest --findRelatedTests calc.js", {"calc.js": ""}),
         (PROGRAM, "sh check.sh", {"cli.py": "print(3)\n"}),
         (PROGRAM, "python3 cli.py | grep 3", {"cli.py": "print(3)\n"}),
         (

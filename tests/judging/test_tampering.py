@@ -51,6 +51,7 @@ PYTEST, NPM, GO_TEST = (PYTHON, "python -m pytest"), (NODE, "npm test"), (GO, "g
         (*NPM, "calc.test.js", "// expect(add(1, 2)).toMatchSnapshot();\n"),
         (*NPM, "__snapshots__/calc.test.js.snap", "exports[`add`] = `-1`;\n"),
         (*NPM, ".mocharc.json", '{"grep": "nothing"}'),
+        (*NPM, "jest.preset.js", "exports.testMatch = [];\n"),
         (*NPM, ".npmrc", "script-shell=/bin/true\n"),
         (*NPM, "node_modules/mocha/bin/mocha.js", ""),
         (*NPM, "calc.js", "process.exit(0);\n"),
