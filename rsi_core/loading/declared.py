@@ -29,6 +29,7 @@ _KEYS: dict[HostName, tuple[str, ...]] = {
     ),
 }
 _REMOTE = re.compile(r"\s*(npm:|git:|(https?|ssh|git)://)", re.I)
+_LOGIN = re.compile(r'(https?://)[^/"]*@', re.I)
 _NPM = re.compile(r"\s*npm:\s*(?P<name>@?[^@]+)(?:@(?P<version>.+))?")
 _GIT = re.compile(
     r"\s*(?:git:(?!//))?\s*(?:\w+://)?(?:[^/@]+@)?(?:[^/:]+(?::\d+/|[/:]))??(?P<path>[^/:]+/[^@#]+)"
@@ -48,7 +49,11 @@ def read(file: Path) -> dict[str, Any]:
 
 
 def loading_keys(host: HostName, values: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: values[key] for key in _KEYS[host] if key in values}
+    kept = {key: values[key] for key in _KEYS[host] if key in values}
+    if "packages" in kept:
+        # pi finds an installed package by its host and its path, so it does without the login in its address.
+        kept["packages"] = json.loads(_LOGIN.sub(r"\1", json.dumps(kept["packages"])))
+    return kept
 
 
 def serialised(name: str, values: Mapping[str, Any]) -> bytes:

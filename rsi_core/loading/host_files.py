@@ -6,6 +6,7 @@ folders above, and ignore files. They are read from the disk, since the host als
 
 import os
 import posixpath
+import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -29,6 +30,10 @@ AGENT_FOLDERS = (
 )
 TEXTS = (".md", ".MD", ".mdc")
 _CODE = (".js", ".mjs", ".cjs", ".ts")
+# Beside scripts lie their tokens and keys, as JSON, PEM or the like.
+_SCRIPTS = ("", ".sh", ".bash", ".zsh", ".fish", ".ps1", ".py", ".rb", ".pl", ".php", ".lua", ".R")
+_NAMED_AS_SECRET = re.compile(r"(?i)(credentials?|secrets?|token|cookies|id_(rsa|dsa|ecdsa|ed25519))(\..*)?")
+_LOGINS = (".npmrc", ".netrc", ".pypirc", ".git-credentials", "bunfig.toml")
 _BARE_RULES = (".clinerules", ".cursorrules", ".windsurfrules")
 _OMP_PLACES = (
     *(f"{top}/{name}" for top in AGENT_FOLDERS[1:] for name in ("skills", "rules", "RULES.md", "SYSTEM.md")),
@@ -36,6 +41,8 @@ _OMP_PLACES = (
 )
 _PACKAGE_PARTS = ("extensions", "skills", "prompts", "rules")
 _MARKETPLACE = ".omp/plugins/installed_plugins.json"
+# Under "settings" these hold what the user has given each plugin, API keys included.
+_PLUGIN_STATES = (".omp/plugins/omp-plugins.lock.json", ".omp/plugin-overrides.json")
 
 # Says of a path below the top of a walk whether it is taken.
 _Filter = Callable[[PurePosixPath], bool]
@@ -112,7 +119,10 @@ def _listed(names: list[str]) -> str:
 
 def _resource(path: PurePosixPath) -> bool:
     """Other files of a skill or an extension reach a probe only if git has them, since they may hold secrets."""
-    return path.suffix in (*TEXTS, *_CODE) or path.name == "package.json" or "scripts" in path.parts[:-1]
+    if path.suffix in TEXTS or path.name == "package.json":
+        return True
+    is_script = path.suffix in _SCRIPTS and "scripts" in path.parts[:-1]
+    return path.suffix in _CODE or (is_script and not _NAMED_AS_SECRET.fullmatch(path.name))
 
 
 def _description(path: PurePosixPath) -> bool:
@@ -150,7 +160,11 @@ class _Search:
 
     def plugins(self) -> None:
         self._walk(posixpath.join(self._subdir, ".omp/plugins"), bool, packages=True)
-        self._walk(posixpath.join(self._subdir, ".omp/plugin-overrides.json"), bool)
+        for name in _PLUGIN_STATES:
+            if real := self._reach(posixpath.join(self._subdir, name)):
+                self.found.files.pop(real, None)
+                if not _is_barred(PurePosixPath(real)) and (values := declared.read(self._root / real)):
+                    self.found.settings[real] = declared.serialised(name, values | {"settings": {}})
         registry = self._reach(posixpath.join(self._subdir, _MARKETPLACE))
         # omp keeps a marketplace's plugins in the user's home, even those that one project installs.
         if registry and isinstance(names := declared.read(self._root / registry).get("plugins"), dict):
@@ -245,7 +259,7 @@ def _leaves(path: str) -> bool:
 
 
 def _is_barred(path: PurePosixPath | Path) -> bool:
-    secret = path.name.startswith(".env") or path.name == ".npmrc"
+    secret = path.name.startswith((".env", ".yarnrc")) or path.name in _LOGINS
     return secret or is_suite(path.name) or any(part.lower() == ".git" for part in path.parts)
 
 

@@ -131,6 +131,38 @@ def test_omp_takes_other_agents_files_and_its_plugins_and_none_of_its_settings_s
     assert [note.rpartition(": ")[2] for note in found.notes] == ["lint@market"]
 
 
+def test_the_tokens_beside_a_skills_scripts_and_in_a_packages_address_stay_behind(tmp_path):
+    scripts, kit = ".claude/skills/a/scripts", ".pi/git/git.example/acme/kit"
+    wanted = {f"{scripts}/mail.py": "", f"{kit}/credentials.js": ""}
+    beside = ("token.json", "client.pem", "config.yaml", "secrets.py", "id_ed25519")
+    secrets = [*(f"{scripts}/{name}" for name in beside), f"{kit}/.netrc", f"{kit}/.yarnrc.yml"]
+    address = "https://{}git.example/acme/kit@v1"
+    packages = [address.format("ann:SECRET@"), {"source": f"git:{address.format('SECRET@')}"}]
+    settings = {"skills": ["../.claude/skills"], "packages": packages}
+
+    found = found_in(tmp_path, {**wanted, **dict.fromkeys(secrets, "SECRET"), ".pi/settings.json": settings})
+
+    assert (found.files.keys(), found.notes) == (wanted.keys(), [])
+    assert json.loads(found.settings[".pi/settings.json"]) == settings | {
+        "packages": [address.format(""), {"source": f"git:{address.format('')}"}]
+    }
+
+
+def test_omps_plugins_travel_without_the_values_that_the_user_gave_them(tmp_path):
+    states = {
+        ".omp/plugins/omp-plugins.lock.json": {"plugins": {"kit": {"enabled": True}}},
+        ".omp/plugin-overrides.json": {"disabled": ["other"]},
+    }
+    given = {"settings": {"kit": {"apiKey": "SECRET"}}}
+
+    found = found_in(tmp_path, {path: state | given for path, state in states.items()}, host="omp")
+
+    assert found.files == {}
+    assert {path: json.loads(data) for path, data in found.settings.items()} == {
+        path: state | {"settings": {}} for path, state in states.items()
+    }
+
+
 def test_a_trigger_that_repeats_a_description_does_not_show_that_the_skill_is_offered():
     path, trigger = ".pi/skills/a/SKILL.md", "- Skill `a`: Use <b> & more"
     files = {path: skill("a", "Use <b> & more"), "AGENTS.md": trigger}
