@@ -54,7 +54,7 @@ def test_the_cache_is_held_to_its_size_and_keeps_what_was_used_last(tmp_path, ag
             user.json("probe", "--fake", "tidy up")
 
         def kept():
-            return {path.name for path in (cluster.home / "worker/cache").glob("workspace-*/home/*")}
+            return {path.name for path in (cluster.home / "worker/cache").glob("workspace-*/home/[!.]*")}
 
         eventually(lambda: "first" not in kept())
         assert kept() == {"second", "third"}

@@ -55,9 +55,9 @@ def test_every_command_prints_one_object_with_its_promised_fields(user):
     printed("init", fields={"settings", "next"})
     printed("help", "start", fields={"help"})
     printed("completion", "zsh", fields={"script"})
-    # These need real pi, a shared cluster, a list or a suite, and have tests of their own.
+    # These need real pi, a shared cluster, a list, a suite or a waiting approval, and have tests of their own.
     elsewhere = {"doctor", "demo", "login", "logout", "serve", "worker", "admin", "bulk", "suite", "trial"}
-    assert set(COMMANDS) - tried == elsewhere
+    assert set(COMMANDS) - tried == {*elsewhere, "withdraw"}
 
 
 def test_an_error_is_one_object_too_and_its_kind_decides_the_exit_code(user):

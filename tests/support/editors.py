@@ -55,5 +55,7 @@ def assert_saw_only_the_project(model):
     assert sum("MARK-makefile" in result for result in results) == 2
     assert "MARK-" not in "".join(results).replace("MARK-makefile", "")
     assert sum("only your working folder" in result for result in results) == 3
-    for text in ("NESTED-RULE", "PROJECT-SYSTEM-PROMPT", "PROJECT-EXTENSION"):
+    # The mission quotes the agent's system prompt as evidence, but the editor does not run under it.
+    assert "PROJECT-SYSTEM-PROMPT" not in request.system
+    for text in ("NESTED-RULE", "PROJECT-EXTENSION"):
         assert text not in str(request.body)
