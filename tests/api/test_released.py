@@ -2,7 +2,6 @@
 
 That release wrote both files in `released/`, after four runs in the demo's project: an adopted loop, a probe that
 ran out of budget, a pending fake loop and a fake trial. The ledger has the rows of each table, and each status.
-Their dates were then moved two years back, so that they are in the past on any machine.
 """
 
 import gzip

@@ -1,7 +1,6 @@
 """What each release stored opens whole on a running cluster, and its adoptions revert.
 
-`record_release.py` wrote the folders in `released/`, each with the code of that release. The dates of 0.1.0, those of
-its commits too, were then moved two years back, so that they are in the past on any machine.
+`record_release.py` wrote the folders in `released/`, each with the code of that release.
 """
 
 import gzip
