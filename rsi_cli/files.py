@@ -13,7 +13,7 @@ from rsi_cli import git
 from rsi_cli.local_repository import LocalRepository, Stores, is_checked_out
 from rsi_cli.project import Project
 from rsi_core.errors import UsageError
-from rsi_core.folder import is_overlooked, read_surface
+from rsi_core.folder import is_off_surface, read_surface
 from rsi_core.snapshot import inside, is_reachable, leaves
 from rsi_core.surface import Surface
 from rsi_core.text import one_line
@@ -156,7 +156,7 @@ class Files:
 def _on_disk(root: Path, folder: str, is_wanted: Callable[[str], bool]) -> Iterator[str]:
     for name in os.listdir(root / folder):
         path = folder + name
-        if is_overlooked(name) or not is_wanted(path):
+        if is_off_surface(name) or not is_wanted(path):
             continue
         if (root / path).is_symlink() or (root / path).is_file():
             yield path

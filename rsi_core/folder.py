@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import stat
 from collections.abc import Callable, Iterator
 from itertools import count
@@ -17,6 +18,11 @@ from rsi_core.text import one_line
 # What tools leave behind in a folder. Outside git's ignore rules, this is never the project's own.
 GENERATED = frozenset({".git", ".venv", "node_modules", "__pycache__", ".DS_Store"})
 STAGED_SUFFIX = ".rsi-new"
+# What a skill's scripts keep beside them in order to log in.
+_CREDENTIALS = re.compile(
+    r"(?i)(.*[._-])?(credentials?|secrets?|token|cookies|service.account)([._-].*)?\.(json|ya?ml|toml|ini|txt|pickle)"
+    r"|.*\.(pem|key|p12|pfx)|id_(rsa|dsa|ecdsa|ed25519)|\.(npmrc|netrc|pypirc|git-credentials|token)"
+)
 
 
 def is_private(path: str) -> bool:
@@ -24,8 +30,13 @@ def is_private(path: str) -> bool:
 
 
 def is_overlooked(name: str) -> bool:
-    """Whether a file or folder of this name is no part of any surface."""
+    """Whether a file or folder of this name is one that tools leave behind, or holds a machine's own settings."""
     return name in GENERATED or is_private(name) or name.endswith(STAGED_SUFFIX)
+
+
+def is_off_surface(name: str) -> bool:
+    """Whether a file or folder of this name is no part of any surface, which is uploaded and shown to editors."""
+    return is_overlooked(name) or bool(_CREDENTIALS.fullmatch(name))
 
 
 def read_file(path: Path) -> File | None:
@@ -81,7 +92,7 @@ def _walk(path: str, follow: Callable[[str], Path | None], above: tuple[Path, ..
         yield path
     elif real.is_dir():
         for name in sorted(os.listdir(real)):
-            if not is_overlooked(name):
+            if not is_off_surface(name):
                 yield from _walk(f"{path}/{name}", follow, (*above, real))
 
 

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
-from rsi_core.folder import is_overlooked
+from rsi_core.folder import is_off_surface
 from rsi_core.guards import invisible
 from rsi_core.judging.names import is_test_program
 from rsi_core.layout import Component
@@ -55,7 +55,7 @@ def malformed(path: str, new: bool) -> str | None:
         return "nothing may be written in or as `.git`. Choose another name."
     if not new:
         return None
-    if any(map(is_overlooked, names)):
+    if any(map(is_off_surface, names)):
         return "secrets and generated files have such names, so it could not be reverted. Choose another."
     if "\n" in path or "\t" in path or any(invisible.scan(path)):
         return "the path has a control or invisible character. Use letters, digits, `-`, `_` and `.`."

@@ -74,12 +74,14 @@ def test_a_project_over_the_limit_is_refused_with_its_largest_folder(root):
 def test_a_surface_holds_no_secret_nothing_from_outside_and_no_loop(root, copy):
     skill = root / ".pi/skills/a"
     skill.mkdir(parents=True)
-    for path in (skill / "SKILL.md", skill / ".env", copy / "SKILL.md"):
+    logins = (".env", "token.json", "client_secret_12.json", "Credentials.yaml", "a.pem", "id_rsa", ".netrc")
+    kept = ("SKILL.md", "credentials.py", "secrets.md", "tokenizer.json", "tokens.json")
+    for path in (*(skill / name for name in (*kept, *logins)), copy / "SKILL.md"):
         path.write_text("text")
     (skill / "loop").symlink_to("..")
     (skill.parent / "outside").symlink_to(copy)
     surface = read_surface(root, "")
-    assert list(surface.files) == [".pi/skills/a/SKILL.md"]
+    assert list(surface.files) == [f".pi/skills/a/{name}" for name in kept]
     assert surface.real(".pi/skills/outside/SKILL.md") is None
 
 
@@ -94,7 +96,7 @@ def test_links_that_repeat_each_other_are_refused_before_they_fill_a_workers_mem
         read_surface(root, "")
 
 
-@pytest.mark.parametrize("name", [".env.sh", "node_modules/a.js", "a.rsi-new"])
+@pytest.mark.parametrize("name", [".env.sh", "node_modules/a.js", "a.rsi-new", "token.json"])
 def test_a_delta_cannot_add_a_file_that_a_revert_would_not_see(name):
     base = Surface(files={".pi/skills/a/SKILL.md": File(data=b"text")})
     after = apply(base, [Write(f".pi/skills/a/scripts/{name}", "true")])
