@@ -6,7 +6,7 @@ They may do anything to its `.git`, so changes are measured by a second reposito
 import os
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,10 +22,12 @@ _CONFIG = (
     "[user]\n\tname = rsi\n\temail = rsi@localhost\n[gc]\n\tauto = 0\n[core]\n\tlogAllRefUpdates = false\n"
 )
 _GENERATED = "node_modules/\n.venv/\n__pycache__/\n"
-# $1 holds the new files, and the paths of all that change. The agent's repository keeps its one commit.
+# $1 holds the new files, the paths of all that change, and the folders that may be left empty.
+# The agent's repository keeps its one commit.
 _SWAP = """
 set -e
 xargs -0 rm -f -- <"$1/paths"
+xargs -0 rmdir -- <"$1/folders" 2>/dev/null || :
 cp -R "$1/files/." .
 update() { git -c core.fsmonitor=false update-index --add --remove --replace -z --stdin <"$1/paths"; }
 update "$1"
@@ -35,6 +37,10 @@ update "$1"
 git update-ref --no-deref refs/heads/main "$(git commit-tree -m "$2" "$(git write-tree)")"
 """
 _MESSAGE = "The project as it stands"
+
+
+def _listed(paths: Iterable[str | Path]) -> bytes:
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)
 
 
 class Recorder:
@@ -68,14 +74,18 @@ class Recorder:
                 if error.git_exit_code != 1:
                     raise
             if also:
-                paths = b"".join(os.fsencode(path) + b"\0" for path in also)
+                paths = _listed(also)
                 self.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=paths)
 
     def swap(self, files: dict[str, File | None]) -> str:
         """Write or delete files as if they had always been so. Returns the tree to measure against."""
         staged = self._box.root / "swap"
         (staged / "files").mkdir(parents=True)
-        (staged / "paths").write_bytes(b"".join(os.fsencode(path) + b"\0" for path in files))
+        project = self._box.cwd.relative_to(self._box.work)
+        above = {folder for path, file in files.items() if not file for folder in Path(path).parents}
+        folders = sorted(above - {project, *project.parents}, reverse=True)
+        (staged / "paths").write_bytes(_listed(files))
+        (staged / "folders").write_bytes(_listed(folders))
         for path, file in files.items():
             if file:
                 (target := locate(staged / "files", path)).parent.mkdir(parents=True, exist_ok=True)

@@ -9,8 +9,8 @@ from tests.support.users import Cluster, User, eventually, statuses
 
 pytestmark = pytest.mark.linux
 LOOK = (
-    "cat built ~/built; ls data | wc -l; git log --oneline | wc -l; git status --short; ls .pi/prompts;"
-    "tail -n1 AGENTS.md; stat -fc %T ."
+    "cat built ~/built; ls data | wc -l; git log --oneline | wc -l; git status --short;"
+    "find .pi -path '*/prompts*'; tail -n1 AGENTS.md; stat -fc %T ."
 )
 SPOIL = "rm -r data; mkdir data; echo x > data/0; rm PRICES.md; echo spoilt | tee built ~/built $NODE_COMPILE_CACHE/x"
 DELTA = '<edits><append path="AGENTS.md">\nA new rule.\n</append><delete path=".pi/prompts/old.md"/></edits>'
@@ -35,7 +35,7 @@ def test_every_probe_starts_from_one_setup_and_its_own_surface(user, model, file
     ref, inv, dom, final = (turns[0].result.splitlines() for turns in seen)
     stamp = ref[0]
     assert (ref, inv) == (final, dom)
-    assert ref[:-2] == [stamp, stamp, str(files), "1", "old.md"]
+    assert ref[:-2] == [stamp, stamp, str(files), "1", ".pi/prompts", ".pi/prompts/old.md"]
     assert inv[:-1] == [stamp, stamp, str(files), "1", "A new rule."]
     assert ("overlay" in ref[-1]) == overlay
     assert "Read-only file system" in seen[0][1].result

@@ -75,7 +75,7 @@ def test_the_agent_editors_setup_and_the_verifier_reach_nothing_of_the_user_or_t
             lambda: [call for call in model.calls if mission(call.request) and call.request.turns]
         )
 
-    assert "ENOENT" in editors[0].request.turns[0].result
+    assert "only your working folder" in editors[0].request.turns[0].result
     seen = outputs()
     assert "HOME=/rsi/home" in seen["environment"].splitlines()
     for secret in (model.key, "hunter2", "RSI_DATABASE_URL", "RSI_LOCAL_TOKEN"):
