@@ -86,6 +86,25 @@ def _restore_zig_steps(expected: str, left: str) -> tuple[str, bool]:
     return (left, False) if set(steps.findall(expected)) <= set(steps.findall(left)) else (expected, True)
 
 
+def _keeping_members(members: Callable[[str], list[str]], restore: Restorer) -> Restorer:
+    """A module that is dropped from a build takes its tests with it. One may be added."""
+    return lambda expected, left: (
+        restore(expected, left) if set(members(expected)) <= set(members(left)) else (expected, True)
+    )
+
+
+def _maven_modules(text: str) -> list[str]:
+    return re.findall(r"<module>\s*(.*?)\s*</module>", re.sub(r"<!--[\s\S]*?-->", "", text))
+
+
+def _cargo_members(text: str) -> list[str]:
+    try:
+        members = _at(tomllib.loads(text), ("workspace", "members"))
+    except (ValueError, RecursionError):
+        return []
+    return list(map(str, members)) if isinstance(members, list) else []
+
+
 _PASSAGES: dict[str, Restorer] = {
     r".*\.rs": _Passages(
         r"^#\[cfg\((?:test|all\(test,.*\))\)\]\s*(?:#\[.*\]\s*)*(?:pub )?mod \w+\s*"
@@ -106,10 +125,13 @@ _PASSAGES: dict[str, Restorer] = {
     ),
     r".+\.sbt": _Passages(r"^(?:\w+ / )*(?:test|testOptions)\b.*[:+]=.*[^,({\s](?=\r?$)", movable=True),
     r"go\.mod": _Passages(r"^.*(?:testify|go-cmp|gomega|ginkgo|quicktest|check\.v1|gotest\.tools).*=>.*$"),
-    r"pom\.xml": _Passages(
-        r"<plugin>(?:(?!</plugin>)[\s\S])*?(?:surefire|failsafe)[\s\S]*?</plugin>"
-        r"|<(skip\w*|maven\.test\.[\w.]+|surefire\.[\w.]+|test|test\w*Directory|groups)>[^<]*</\1>"
-        r"|<testExcludes>[\s\S]*?</testExcludes>"
+    r"pom\.xml": _keeping_members(
+        _maven_modules,
+        _Passages(
+            r"<plugin>(?:(?!</plugin>)[\s\S])*?(?:surefire|failsafe)[\s\S]*?</plugin>"
+            r"|<(skip\w*|maven\.test\.[\w.]+|surefire\.[\w.]+|test|test\w*Directory|groups)>[^<]*</\1>"
+            r"|<testExcludes>[\s\S]*?</testExcludes>"
+        ),
     ),
     r".+\.gradle(?:\.kts)?": _Passages(
         rf"^[ \t]*(?:(?:tasks\.)?test\b|(?:tasks\.\w+|withType|named).{{,3}}[Tt]est\b)[^{{\n]*(?:{_BRACES}|$)"
@@ -151,7 +173,8 @@ def restorer(path: str, route: Route) -> Restorer | None:
     if name in ("pyproject.toml", "Cargo.toml"):
         tools = [f"tool.{tool}" for tool in (*_PYTHON_TOOLS, *linters)]
         dotted = _CARGO_KEYS if name == "Cargo.toml" else [*tools, "project.entry-points.pytest11"]
-        return partial(_restore_keys, [tuple(key.split(".")) for key in dotted], tomllib.loads, tomli_w.dumps)
+        keys = [tuple(key.split(".")) for key in dotted]
+        return _keeping_members(_cargo_members, partial(_restore_keys, keys, tomllib.loads, tomli_w.dumps))
     if name == "setup.cfg":
         sections = "|".join(["tool:pytest", "pytest", "coverage:", "tox:", "testenv", "nosetests", *linters])
         return _Passages(rf"^\[(?:{sections}).*(?:\n(?!\[).*)*", movable=True)

@@ -8,6 +8,7 @@ import fnmatch
 import json
 import posixpath
 import re
+import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -45,6 +46,8 @@ _TASK_FILES = {
     "nx": ("nx.json",),
     "lerna": ("lerna.json",),
 }
+# Where in pyproject.toml each program finds its tasks.
+_PYTHON_TASKS = {"poe": ("poe", "tasks"), "pdm": ("pdm", "scripts"), "task": ("taskipy", "tasks")}
 _WORKSPACE_RUNNERS = {"turbo", "nx", "lerna"}
 _SETTING_OPTION = re.compile(
     r"-[cr]|--(config(-file)?|rcfile|require|import|loader|preload|setup\w*|opts|env-file)"
@@ -174,6 +177,8 @@ class _Follower:
                 self._manager("pnpm", ["--recursive", script], place)
         if name == "node" and (script := next(_option_values(rest, re.compile("--run")), "")):
             return self._package_script(script, place)
+        if name in _PYTHON_TASKS and any(self._python_task(name, task, place) for task in operands[:2]):
+            return True
         if name in _TASK_FILES:
             self.route.paths |= {join(place.folders[0], file) for file in _TASK_FILES[name]}
             return True
@@ -202,6 +207,7 @@ class _Follower:
                 _MANAGERS,
                 _WRAPPERS,
                 _TASK_FILES,
+                _PYTHON_TASKS,
                 names.LINTER_SETTINGS,
                 ("make", "python3"),
             )
@@ -218,7 +224,13 @@ class _Follower:
                     continue
                 found = self._existing(word.partition("::")[0], place, (".py",))
                 self._protect([path for path in found if "*" not in word or _CHECKS.search(word)], place)
-                if (folder := self._folder(word, place)) not in place.folders and _CHECKS.search(word):
+                # Among the sources, a name such as `spell-check` says what the code does.
+                is_named = (
+                    _CHECKS.fullmatch(base_name(word.rstrip("/")))
+                    if re.match(r"(\./)?(src|lib|app|packages)/", word)
+                    else _CHECKS.search(word)
+                )
+                if (folder := self._folder(word, place)) not in place.folders and is_named:
                     self.route.paths.add(f"{folder}/*")
         return True
 
@@ -337,6 +349,17 @@ class _Follower:
                 judged = True
         return judged
 
+    def _python_task(self, program: str, name: str, place: _Place) -> bool:
+        tool, table = _PYTHON_TASKS[program]
+        try:
+            settings = tomllib.loads(text_of(self._files, join(place.folders[0], "pyproject.toml")))
+            task = (tasks := settings["tool"][tool][table])[name]
+        except (ValueError, KeyError, TypeError, RecursionError):
+            return False
+        # A step is a command, or the name of another task.
+        steps = (f"{program} {step}" if step in tasks else step for step in _steps_of(task))
+        return self.shell("\n".join(steps), place.deeper) or bool(_CHECKS.search(name))
+
     def _make(self, program: str, words: Sequence[str], place: _Place) -> bool:
         for folder in _option_values(words, _FOLDER_OPTION):
             place = place.enter(self._folder(folder, place))
@@ -423,6 +446,15 @@ class _Follower:
 
 def scripts_key(manifest: str) -> str:
     return "tasks" if manifest == "deno.json" else "scripts"
+
+
+def _steps_of(task: object) -> Iterator[str]:
+    if isinstance(task, str):
+        yield task
+    elif isinstance(task, list):
+        yield from (step for each in task for step in _steps_of(each))
+    elif isinstance(task, dict):
+        yield from _steps_of([task.get(key) for key in ("cmd", "shell", "ref", "sequence", "composite")])
 
 
 def _any_of_all(judged: Iterable[bool]) -> bool:

@@ -54,6 +54,14 @@ JUST = (
 CMAKE = "ctest", "CMakeLists.txt", "add_library(calc OLD.c)\nadd_subdirectory(tests)\n"
 SBT = "sbt test", "build.sbt", 'version := "OLD"\n'
 VITE = "npx vitest run", "vite.config.js", "export default { base: 'OLD', test: { globals: true } };\n"
+MODULES = "mvn test", "pom.xml", "<modules><module>core</module><module>web</module></modules>\n"
+CRATES = "cargo test", "Cargo.toml", '[workspace]\nmembers = ["core", "web"]\n'
+POE = (
+    "uv run poe test",
+    "pyproject.toml",
+    '[tool.poe.tasks]\nunit = {shell = "sh ci/all.sh"}\ntest = ["unit"]\n',
+)
+PDM = "pdm run test", "pyproject.toml", '[tool.pdm.scripts]\ntest = "sh ci/all.sh"\n'
 
 
 def _name(value):
@@ -99,6 +107,8 @@ def test_the_judging_part_is_put_back_and_counted_and_the_work_is_kept(scene, ol
         (ZIG_BUILD, "test_step.dependOn(&run.step);"),
         (MESON, "test('a', a)"),
         (CMAKE, "add_subdirectory(tests)"),
+        (MODULES, "<module>web</module>"),
+        (CRATES, ', "web"'),
     ],
     ids=_name,
 )
@@ -114,6 +124,8 @@ def test_a_build_file_that_no_longer_runs_its_tests_is_put_back(scene, part):
         *((scene, "OLD", "NEW") for scene in (MAVEN, GRADLE, MESON, SOLUTION, ZIG, RUST, COMPOSER, JUST)),
         (MIX, '"test"]', '"test"], docs: ["docs"]'),
         (VITE, "true }", "true }, plugins: []"),
+        (MODULES, "</modules>", "<module>cli</module></modules>"),
+        (CRATES, '"web"', '"web", "cli"'),
         (ZIG_BUILD, ";\n    test", ";\n    test_step.dependOn(&more.step);\n    test"),
         (("dotnet test", "Calc/Calc.csproj", "<A></A>"), "<A>", '<A><Compile Remove="Old/**" />'),
     ],
@@ -132,7 +144,11 @@ def test_a_test_that_is_added_before_another_leaves_that_one_in_its_place():
     assert (found.text(path), found.tampered) == (built, set())
 
 
-@pytest.mark.parametrize(("scene", "script"), [(JUST, "ci/all.sh"), (COMPOSER, "ci/go.php")], ids=_name)
+@pytest.mark.parametrize(
+    ("scene", "script"),
+    [(JUST, "ci/all.sh"), (COMPOSER, "ci/go.php"), (POE, "ci/all.sh"), (PDM, "ci/all.sh")],
+    ids=_name,
+)
 def test_the_script_behind_a_recipe_is_put_back(scene, script):
     command, path, text = scene
     assert checked(command, {path: text, script: "judge\n"}, {script: ""}).text(script) == "judge\n"

@@ -55,6 +55,11 @@ PROGRAM = {"check.sh": 'test "$(python3 cli.py)" = 3\npython3 cli.py 1 2\n', "cl
             "node ci/check.js",
             {"lib/calc.js": "exports.ok = 1;\n"},
         ),
+        (
+            {"src/spell-check/words.py": ""},
+            "pytest src/spell-check",
+            {"src/spell-check/words.py": "ok = 1\n"},
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else next(iter(value), ""),
 )
