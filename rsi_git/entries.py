@@ -59,10 +59,15 @@ def of_working_tree(
         about, _, path = record.partition("\t")
         mode, oid, _ = about.split()
         entries[path] = Entry(mode, oid)
-    for path in set(records(git("diff-files", "-z", "--name-only", "--ignore-submodules=dirty"))):
+    changed = set(records(git("diff-files", "-z", "--name-only", "--ignore-submodules=dirty")))
+    mixed = _stored_with_mixed_endings(git) if changed else set()
+    for path in changed:
         entry, file = entries.pop(path), folder / path
         if _is_file(folder, path):
-            entries[path] = entry if _is_unconverted(file, entry) else replace(entry, state="edited")
+            untouched = _has_mode(file, entry) and (
+                _is_unconverted(file, entry) or (path in mixed and _is_as_checked_out(git, path, file, entry))
+            )
+            entries[path] = entry if untouched else replace(entry, state="edited")
         elif entry.mode == GITLINK and is_reachable(folder, path):
             entries[path] = entry
 
@@ -81,11 +86,23 @@ def _is_file(folder: Path, path: str) -> bool:
     return is_reachable(folder, path) and ((folder / path).is_symlink() or (folder / path).is_file())
 
 
+def _has_mode(file: Path, entry: Entry) -> bool:
+    mode = os.lstat(file).st_mode
+    return stat.S_ISREG(mode) and entry.mode == ("100755" if mode & 0o100 else "100644")
+
+
 def _is_unconverted(file: Path, entry: Entry) -> bool:
     """Git calls a file changed if it was committed with line endings that its attributes now forbid."""
-    about = os.lstat(file)
-    if not stat.S_ISREG(about.st_mode) or entry.mode != ("100755" if about.st_mode & 0o100 else "100644"):
-        return False
-    start = hashlib.new("sha1" if len(entry.oid) == 40 else "sha256", b"blob %d\0" % about.st_size)
+    start = hashlib.new("sha1" if len(entry.oid) == 40 else "sha256", b"blob %d\0" % file.stat().st_size)
     with file.open("rb") as content:
         return hashlib.file_digest(content, lambda: start).hexdigest() == entry.oid
+
+
+def _stored_with_mixed_endings(git: Git) -> set[str]:
+    listed = records(git("ls-files", "-z", "--modified", "--eol"))
+    return {record.partition("\t")[2] for record in listed if record.startswith("i/mixed")}
+
+
+def _is_as_checked_out(git: Git, path: str, file: Path, entry: Entry) -> bool:
+    """Git converts mixed line endings as it writes a file, and cannot convert them back."""
+    return git("cat-file", "--filters", f"--path={path}", entry.oid) == file.read_bytes()

@@ -118,6 +118,10 @@ class Builder:
                 "word.txt",
             )
             write(folder, {"word.txt": "my password\n"})
+        # Git compares the contents of a file whose time has changed, and may then call an untouched one modified.
+        for path in folder.rglob("*"):
+            if path.is_file() and ".git" not in path.parts:
+                os.utime(path, (1, 1))
         return folder
 
 
