@@ -59,7 +59,8 @@ def test_mined_tasks_get_their_submodule_or_the_cause_and_the_remedy(user):
     lost = add_submodule(user, "vendor/lost", {"numbers.py": "ONE = 1\n"})
     unavailable = fix("old", "lost")
     user.git("rm", "--force", "vendor/lost")
-    add_submodule(user, "vendor/kept", {"numbers.py": "ONE = 1\n"})
+    # With the same files, two commits of one second would be the same commit.
+    add_submodule(user, "vendor/kept", {"numbers.py": "ONE = 1\nTWO = 2\n"})
     available = fix("new", "kept")
     for folder in (lost, user.project / ".git/modules/vendor/lost"):
         shutil.rmtree(folder)
