@@ -14,7 +14,7 @@ from rsi_cli.local_repository import LocalRepository, Stores, is_checked_out
 from rsi_cli.project import Project
 from rsi_core.errors import UsageError
 from rsi_core.folder import is_off_surface, read_surface
-from rsi_core.snapshot import inside, is_reachable, leaves
+from rsi_core.snapshot import inside, is_reachable, is_vacant, leaves
 from rsi_core.surface import Surface
 from rsi_core.text import one_line
 from rsi_git import entries, harness, lfs
@@ -60,10 +60,7 @@ class Files:
         root = self.project.root
         for path in paths:
             target, source = folder / path, root / path
-            if os.path.lexists(target) or not is_reachable(root, path):
-                continue
-            above = next(parent for parent in target.parents if os.path.lexists(parent))
-            if above.is_dir() and above.resolve() == above and (source.is_symlink() or source.is_file()):
+            if is_vacant(target) and is_reachable(root, path) and (source.is_symlink() or source.is_file()):
                 target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(source, target, follow_symlinks=False)
         self._bring_links_in(folder)

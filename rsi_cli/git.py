@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 from rsi_core.errors import MissingProgram, UsageError
-from rsi_git.repository import command_of
+from rsi_git import repository
 
 
 def _run(folder: Path, *args: str, stdin: bytes = b"", **env: str) -> subprocess.CompletedProcess[bytes]:
@@ -24,7 +24,9 @@ def _run(folder: Path, *args: str, stdin: bytes = b"", **env: str) -> subprocess
 def read(folder: Path, *args: str, stdin: bytes = b"", **env: str) -> bytes:
     done = _run(folder, *args, stdin=stdin, **env)
     if done.returncode:
-        raise UsageError(f"git {command_of(args)} failed in {folder}: {os.fsdecode(done.stderr).strip()}")
+        raise UsageError(
+            f"git {repository.command_of(args)} failed in {folder}: {os.fsdecode(done.stderr).strip()}"
+        )
     return done.stdout
 
 
@@ -35,7 +37,7 @@ def ask(folder: Path, *args: str) -> str | None:
 
 
 def records(folder: Path, *args: str) -> list[str]:
-    return [os.fsdecode(record) for record in read(folder, *args, "-z").split(b"\0") if record]
+    return repository.records(read(folder, *args, "-z"))
 
 
 def toplevel(folder: Path) -> Path | None:

@@ -37,6 +37,12 @@ def inside(root: Path, path: Path) -> Path | None:
     return real if real.is_relative_to(os.path.realpath(root)) else None
 
 
+def is_vacant(target: Path) -> bool:
+    """Whether nothing lies at a path, and no file or link on the way to it."""
+    above = next(parent for parent in target.parents if os.path.lexists(parent))
+    return not os.path.lexists(target) and above.is_dir() and above.resolve() == above
+
+
 def leaves(link: str, text: str) -> bool:
     """Whether the link at a path of the project spells its target by way of a folder outside the project."""
     return posixpath.normpath(posixpath.join(posixpath.dirname(link), text)).split("/")[0] in ("", "..")

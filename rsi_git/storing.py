@@ -8,7 +8,7 @@ from rsi_core.errors import Refused
 from rsi_core.folder import locate
 from rsi_core.surface import Change
 from rsi_git.repository import Git, options
-from rsi_git.writing import DEFAULTS
+from rsi_git.writing import DEFAULTS, NO_FILTER
 
 
 def store(git: Git, parent: str, change: Change, scratch: Path) -> str:
@@ -29,7 +29,7 @@ def store(git: Git, parent: str, change: Change, scratch: Path) -> str:
     (file := locate(folder, path)).parent.mkdir(parents=True)
     run("read-tree", parent)
     answers = run("check-attr", "--cached", "-z", "filter", "--", path).split("\0")
-    if (name := answers[2]) not in ("unspecified", "unset", "set", ""):
+    if (name := answers[2]) not in NO_FILTER:
         raise Refused(
             f'The project\'s .gitattributes passes {path} through the filter "{name}", which rsi does not run for a '
             "push. Start the run in a checkout, adopt there, and commit the change yourself."

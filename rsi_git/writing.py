@@ -23,6 +23,8 @@ _OWN_INDEX = {
     "core.ignoreStat": "false",
     "index.sparse": "false",
 }
+# What `git check-attr` says of a file that passes through no filter.
+NO_FILTER = ("unspecified", "unset", "set", "")
 # The project's attributes decide how a file is written, and the user's preferences do not.
 DEFAULTS = _OWN_INDEX | {
     "core.autocrlf": "false",
@@ -186,7 +188,7 @@ class Writer:
         ask = ("check-attr", "--cached", "-z", "--stdin", "filter")
         answers = self._in_folder(self._git, {}, *ask, stdin=joined(self._tracked)).split(b"\0")
         for path, name in zip(self._tracked, map(os.fsdecode, answers[2::3]), strict=True):
-            if name not in ("unspecified", "unset", "set", "") and not (self._folder / path).is_symlink():
+            if name not in NO_FILTER and not (self._folder / path).is_symlink():
                 self._filtered[name].append(path)
 
     @cached_property

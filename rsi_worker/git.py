@@ -8,7 +8,7 @@ from pathlib import Path
 from rsi_core.errors import MissingProgram, Unavailable
 from rsi_core.limits import MIB
 from rsi_core.text import window
-from rsi_git.repository import command_of
+from rsi_git.repository import command_of, records
 from rsi_worker import processes, scratch
 from rsi_worker.lease import Lease
 from rsi_worker.processes import Capture, Program
@@ -59,4 +59,4 @@ class Git:
         return os.fsdecode(self(*args, stdin=stdin, env=env)).strip()
 
     def records(self, command: str, *args: str) -> list[str]:
-        return [os.fsdecode(record) for record in self(command, "-z", *args).split(b"\0") if record]
+        return records(self(command, "-z", *args))

@@ -46,7 +46,6 @@ def add(job: Job, root: Path, surface: Surface) -> None:
             or checks.match_file(own)
         ):
             continue
-        above = next(parent for parent in target.parents if os.path.lexists(parent))
-        if not os.path.lexists(target) and above.is_dir() and above.resolve() == above:
+        if snapshot.is_vacant(target):
             target.parent.mkdir(parents=True, exist_ok=True)
             source.rename(target)

@@ -6,12 +6,13 @@ They may do anything to its `.git`, so changes are measured by a second reposito
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from rsi_core.folder import locate
 from rsi_core.surface import File
+from rsi_git.repository import joined
 from rsi_worker import leftovers, processes
 from rsi_worker.box import Box
 from rsi_worker.git import IDENTITY, RAW_ATTRIBUTES, TIMEOUT_SECONDS, Git, GitFailed
@@ -37,10 +38,6 @@ update "$1"
 git update-ref --no-deref refs/heads/main "$(git commit-tree -m "$2" "$(git write-tree)")"
 """
 _MESSAGE = "The project as it stands"
-
-
-def _listed(paths: Iterable[str | Path]) -> bytes:
-    return b"".join(os.fsencode(path) + b"\0" for path in paths)
 
 
 class Recorder:
@@ -74,7 +71,7 @@ class Recorder:
                 if error.git_exit_code != 1:
                     raise
             if also:
-                paths = _listed(also)
+                paths = joined(also)
                 self.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=paths)
 
     def swap(self, files: dict[str, File | None]) -> str:
@@ -84,8 +81,8 @@ class Recorder:
         project = self._box.cwd.relative_to(self._box.work)
         above = {folder for path, file in files.items() if not file for folder in Path(path).parents}
         folders = sorted(above - {project, *project.parents}, reverse=True)
-        (staged / "paths").write_bytes(_listed(files))
-        (staged / "folders").write_bytes(_listed(folders))
+        (staged / "paths").write_bytes(joined(files))
+        (staged / "folders").write_bytes(joined(map(str, folders)))
         for path, file in files.items():
             if file:
                 (target := locate(staged / "files", path)).parent.mkdir(parents=True, exist_ok=True)
