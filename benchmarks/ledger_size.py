@@ -8,10 +8,10 @@ from functools import cache
 from statistics import median
 
 from benchmarks import rig
-from rsi_api.ledger import claims
+from rsi_api.ledger.control.workers import Profile
 from rsi_api.ledger.database import Database
+from rsi_api.ledger.runs import claims
 from rsi_api.ledger.tables import Base
-from rsi_api.ledger.workers import Profile
 from tests.support.shared import Shared
 from tests.support.submitter import Submitter
 from tests.support.users import RSI

@@ -13,7 +13,7 @@ import psycopg
 from celery import Celery
 from sqlalchemy.orm import SessionTransaction
 
-from rsi_api.ledger import attempts, claims, runs
+from rsi_api.ledger.runs import attempts, claims, lifecycle
 from tests.support.shared import Service
 from tests.support.users import eventually
 
@@ -21,7 +21,7 @@ _FILE = "parts.json"
 _TIMED = {
     "claiming": (claims, "claim"),
     "recording": (attempts, "finish"),
-    "planning": (runs, "plan"),
+    "planning": (lifecycle, "plan"),
     "committing": (SessionTransaction, "commit"),
     "waking": (Celery, "send_task"),
 }

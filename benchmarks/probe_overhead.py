@@ -9,7 +9,7 @@ from statistics import median
 from benchmarks import rig
 from rsi_cli.demo.messages import Call, Reply, Request
 from rsi_cli.demo.server import ModelServer
-from rsi_core.settings import TOOLS
+from rsi_core.settings.schema import TOOLS
 from tests.support.users import Cluster, User
 
 TURNS, CALL_SECONDS, TARGET = 5, 1, 1.10

@@ -10,12 +10,12 @@ import time
 from collections.abc import Callable
 
 from benchmarks import parts
-from rsi_core.steps import Chosen, Edited, MissionUse, Pinned, Probed, Result
-from rsi_core.surface import File
-from rsi_worker import processes
-from rsi_worker.job import Job
+from rsi_core.harness.surface import File
+from rsi_core.runs.steps import Chosen, Edited, MissionUse, Pinned, Probed, Result
+from rsi_worker.process import processes
+from rsi_worker.runtime.job import Job
 from rsi_worker.steps import BY_KIND
-from rsi_worker.workspace import Workspace
+from rsi_worker.workspaces.workspace import Workspace
 
 _MISSION = MissionUse(size=0, budget=1, dropped=[])
 _EDITED = Edited(differs=True, notes="", retried=False, fallback=None, mission=_MISSION, words=[])

@@ -19,12 +19,13 @@ import uvicorn
 from rsi_api.app import create_app
 from rsi_api.config import ApiConfig, MigrationConfig
 from rsi_api.dispatch import Dispatcher, celery_app
-from rsi_api.ledger import audit, schema, tokens, worker_role
+from rsi_api.ledger import schema
+from rsi_api.ledger.access import audit, tokens, worker_role
 from rsi_api.ledger.database import Database
 from rsi_api.reconciler import repeat
 from rsi_api.service import json_option, service
-from rsi_core.administration import TOKEN_DAYS
 from rsi_core.errors import SettingsError
+from rsi_core.wire.administration import TOKEN_DAYS
 
 log = logging.getLogger("rsi_api")
 

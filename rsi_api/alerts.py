@@ -12,8 +12,8 @@ from sqlalchemy import ColumnElement, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import quotas
 from rsi_api.ledger.database import Database
+from rsi_api.ledger.money import quotas
 from rsi_api.ledger.tables import Alert, Team
 from rsi_core.text import dollars
 

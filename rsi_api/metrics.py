@@ -11,12 +11,12 @@ from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rsi_api.ledger import quotas
 from rsi_api.ledger.database import Database
+from rsi_api.ledger.money import quotas
 from rsi_api.ledger.tables import Attempt, DailySpend, Run, Team
 from rsi_api.views import cluster
-from rsi_core import administration
-from rsi_core.steps import QUEUES
+from rsi_core.runs.steps import QUEUES
+from rsi_core.wire import administration
 
 
 class Ledger(Collector):

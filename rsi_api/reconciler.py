@@ -9,8 +9,12 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import attempts, batches, blobs, locks, pushes, runs, spend, workers
+from rsi_api.ledger import blobs
+from rsi_api.ledger.adoption import pushes
+from rsi_api.ledger.control import workers
 from rsi_api.ledger.database import Database
+from rsi_api.ledger.money import spend
+from rsi_api.ledger.runs import attempts, batches, lifecycle, locks
 from rsi_api.ledger.tables import Attempt, Lock, Run, Team
 from rsi_api.service import logging_about
 from rsi_core.errors import Unreachable
@@ -71,7 +75,7 @@ class Reconciler:
                 batches.end_unaffordable(session, unaffordable)
         for run_id in [*ended, *unserved]:
             with self._repairing(f"the lock of the run with id {run_id}") as session:
-                runs.pass_lock_on(session, locks.lock_run(session, run_id).project_id)
+                lifecycle.pass_lock_on(session, locks.lock_run(session, run_id).project_id)
         if now - self._last_look > LOOK_EVERY:
             self._last_look = now
             self._follow_pushes(now)

@@ -71,9 +71,9 @@ class Root(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in COMMANDS and not ctx.resilient_parsing:
-            from rsi_cli import slips
+            from rsi_cli import typos
 
-            slips.refuse_slip(args, COMMANDS)
+            typos.refuse_slip(args, COMMANDS)
             args = ["start", "--", *args]
         return super().resolve_command(ctx, args)
 

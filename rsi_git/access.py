@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from rsi_core import addresses, trust
 from rsi_core.errors import Forbidden
+from rsi_core.repositories import addresses
+from rsi_core.settings import trust
 from rsi_git.submodules import host_of
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from rsi_core.folder import GENERATED, is_private
-from rsi_core.snapshot import is_reachable
+from rsi_core.harness.folder import GENERATED, is_private
+from rsi_core.repositories.snapshot import is_reachable
 from rsi_git.repository import Git, Repository, records
 
 GITLINK = "160000"

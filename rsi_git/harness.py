@@ -6,8 +6,8 @@ import tempfile
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from rsi_core.layout import LAYOUTS, HostName
-from rsi_core.snapshot import inside
+from rsi_core.harness.layout import LAYOUTS, HostName
+from rsi_core.repositories.snapshot import inside
 from rsi_git.tree import Tree, is_within
 
 Amend = Callable[[Path, Collection[str]], None]

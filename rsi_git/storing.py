@@ -5,8 +5,8 @@ import posixpath
 from pathlib import Path
 
 from rsi_core.errors import Refused
-from rsi_core.folder import locate
-from rsi_core.surface import Change
+from rsi_core.harness.folder import locate
+from rsi_core.harness.surface import Change
 from rsi_git.repository import Git, options
 from rsi_git.writing import DEFAULTS, NO_FILTER
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from rsi_core import snapshot
 from rsi_core.errors import RsiError, TooLarge, UsageError
 from rsi_core.limits import MAX_SUBMODULES
+from rsi_core.repositories import snapshot
 from rsi_core.text import one_line
 from rsi_git import entries
 from rsi_git.entries import GITLINK, Entry, Listing

@@ -9,8 +9,8 @@ from functools import cached_property
 from pathlib import Path
 
 from rsi_core.errors import RsiError
-from rsi_core.folder import locate
-from rsi_core.snapshot import check_relative
+from rsi_core.harness.folder import locate
+from rsi_core.repositories.snapshot import check_relative
 from rsi_core.text import one_line
 from rsi_git import lfs
 from rsi_git.entries import Listing

@@ -9,9 +9,9 @@ import click
 
 from rsi_api.service import json_option, service
 from rsi_core.errors import UsageError
-from rsi_core.steps import QUEUES
-from rsi_worker.app import serve
+from rsi_core.runs.steps import QUEUES
 from rsi_worker.config import WorkerConfig
+from rsi_worker.runtime.app import serve
 
 
 @click.command()

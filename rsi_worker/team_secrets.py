@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from rsi_core.errors import SettingsError
-from rsi_worker.job import Job
+from rsi_worker.runtime.job import Job
 
 
 def _read(job: Job, kind: str, name: str) -> str | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from rsi_cli.main import cli
-from rsi_core.settings import Budgets, Settings
+from rsi_core.settings.schema import Budgets, Settings
 
 ROOT = Path(__file__).parents[1]
 EVERYWHERE = {"--json"}

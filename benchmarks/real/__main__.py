@@ -18,7 +18,7 @@ from benchmarks import rig
 from benchmarks.real import serving
 from benchmarks.real.examples import EXAMPLES, VERIFIER, Example
 from rsi_core.trials import suite
-from rsi_core.views import RunView
+from rsi_core.wire.views import RunView
 from tests.support.users import RSI, Cluster
 
 OPEN = "hf:"

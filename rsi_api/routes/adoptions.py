@@ -3,14 +3,23 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from sqlalchemy import select
 
-from rsi_api.ledger import adoptions, deliveries, gate, pushes, runs, steps, withdrawals
+from rsi_api.ledger.adoption import adoptions, deliveries, gate, pushes, withdrawals
+from rsi_api.ledger.runs import lifecycle, steps
 from rsi_api.ledger.tables import Adoption
 from rsi_api.routes.context import Db, Maintainer, Member, Number, Viewer
 from rsi_api.views.gate import gate_step
 from rsi_api.views.library import adoption_view, entries, loose_lessons
-from rsi_core.lessons import slug
-from rsi_core.requests import Approval, DeliveryReport, Found, Name, ReviewRequest, Tracking, Withdrawal
-from rsi_core.views import AdoptionView, Delivery, GateStep, LibraryView, Remembered, Unfinished, Withdrawn
+from rsi_core.evidence.lessons import slug
+from rsi_core.wire.requests import Approval, DeliveryReport, Found, Name, ReviewRequest, Tracking, Withdrawal
+from rsi_core.wire.views import (
+    AdoptionView,
+    Delivery,
+    GateStep,
+    LibraryView,
+    Remembered,
+    Unfinished,
+    Withdrawn,
+)
 
 router = APIRouter(tags=["adoption"])
 
@@ -44,7 +53,7 @@ def withdraw(db: Db, who: Member, number: Number, request: Withdrawal) -> Withdr
 @router.get("/runs/{number}/steps/{name}")
 def step(db: Db, who: Viewer, number: Number, name: Name) -> GateStep:
     with db.transaction() as session:
-        return gate_step(session, who, steps.named(session, runs.get(session, who, number), name))
+        return gate_step(session, who, steps.named(session, lifecycle.get(session, who, number), name))
 
 
 @router.get("/adoptions")

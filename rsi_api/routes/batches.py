@@ -1,11 +1,12 @@
 from fastapi import APIRouter
 
-from rsi_api.ledger import batches, runs, teams
+from rsi_api.ledger.access import teams
+from rsi_api.ledger.runs import batches, lifecycle
 from rsi_api.routes.context import Config, Db, Member, Viewer
 from rsi_api.views.batches import report, view
-from rsi_core.batches import BatchView, NewBatch, Report, Retry
 from rsi_core.errors import Forbidden
-from rsi_core.requests import BatchNumber, Resumption
+from rsi_core.wire.batches import BatchView, NewBatch, Report, Retry
+from rsi_core.wire.requests import BatchNumber, Resumption
 
 router = APIRouter(prefix="/batches", tags=["batches"])
 
@@ -56,7 +57,7 @@ def retry(db: Db, who: Member, number: BatchNumber, request: Retry) -> Retried:
         numbers = batches.to_retry(session, who, number, request)
     for run_number in numbers:
         with db.transaction() as session:
-            runs.resume(session, who, run_number, Resumption(handoff=request.handoff, queue=True))
+            lifecycle.resume(session, who, run_number, Resumption(handoff=request.handoff, queue=True))
     with db.transaction() as session:
         return Retried(**view(session, teams.batch(session, who.team_id, number)), retried=len(numbers))
 

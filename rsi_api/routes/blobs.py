@@ -7,8 +7,8 @@ from fastapi.concurrency import run_in_threadpool
 from rsi_api.ledger import blobs
 from rsi_api.routes.context import Db, Member
 from rsi_core.errors import UsageError
-from rsi_core.requests import Sha
-from rsi_core.snapshot import sha_of
+from rsi_core.repositories.snapshot import sha_of
+from rsi_core.wire.requests import Sha
 
 router = APIRouter(prefix="/blobs", tags=["blobs"])
 

@@ -8,11 +8,11 @@ from fastapi import Depends, Path, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from rsi_api.config import ApiConfig
-from rsi_api.ledger import tokens
+from rsi_api.ledger.access import tokens
+from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.database import Database
-from rsi_api.ledger.tokens import Caller
 from rsi_core.errors import Unauthorized
-from rsi_core.views import Role
+from rsi_core.wire.views import Role
 
 
 def _database(request: Request) -> Database:

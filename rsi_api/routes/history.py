@@ -1,11 +1,11 @@
 from fastapi import APIRouter, Response
 from sqlalchemy import text
 
-from rsi_api.ledger import arrivals, importing
+from rsi_api.ledger.history import importing, uploads
 from rsi_api.routes.context import Db, Maintainer, Viewer
 from rsi_api.views.history import of_project
-from rsi_core.requests import Import, Name
-from rsi_core.views import Imported
+from rsi_core.wire.requests import Import, Name
+from rsi_core.wire.views import Imported
 
 router = APIRouter(tags=["history"])
 # Near the limits, masking files or building rows can take longer than a transaction may otherwise stand idle.
@@ -26,11 +26,11 @@ def export(db: Db, who: Viewer, project: Name, evidence: bool = False) -> Respon
 def load(db: Db, who: Maintainer, request: Import) -> Imported:
     """All that is slow comes first, so that the one transaction which adds rows holds its locks briefly."""
     with db.transaction() as session:
-        uploaded = arrivals.fetch(session, who, request)
-    history, notes = arrivals.admit(uploaded)
+        uploaded = uploads.fetch(session, who, request)
+    history, notes = uploads.admit(uploaded)
     with db.transaction() as session:
         session.execute(_PATIENCE)
-        evidence = arrivals.store_evidence(session, who, history)
+        evidence = uploads.store_evidence(session, who, history)
     with db.transaction() as session:
         session.execute(_PATIENCE)
         return importing.Load(session, who, request).all(history, evidence, notes)

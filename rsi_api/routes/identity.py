@@ -1,9 +1,9 @@
 from fastapi import APIRouter
 
-from rsi_api.ledger import tokens
+from rsi_api.ledger.access import tokens
 from rsi_api.routes.context import Db, Viewer
 from rsi_api.views.cluster import token_view
-from rsi_core.administration import TokenView
+from rsi_core.wire.administration import TokenView
 
 router = APIRouter(tags=["identity"])
 

@@ -1,10 +1,10 @@
 from fastapi import APIRouter
 from typing_extensions import TypedDict
 
-from rsi_api.ledger import web_sessions
+from rsi_api.ledger.access import web_sessions
 from rsi_api.routes.context import Config, Db, Viewer
 from rsi_api.web.address import prefix
-from rsi_core.requests import NewLink
+from rsi_core.wire.requests import NewLink
 
 router = APIRouter(tags=["identity"])
 

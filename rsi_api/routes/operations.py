@@ -7,7 +7,8 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy import exists, select
 
-from rsi_api.ledger import schema, steps
+from rsi_api.ledger import schema
+from rsi_api.ledger.runs import steps
 from rsi_api.ledger.tables import Run
 from rsi_api.routes.context import Bearer, Config, Db, authenticate
 from rsi_core.errors import SettingsError, Unreachable

@@ -1,10 +1,10 @@
 from fastapi import APIRouter
 
-from rsi_api.ledger import outcomes
+from rsi_api.ledger.adoption import outcomes
 from rsi_api.routes.context import Db, Member, Viewer
 from rsi_api.views.library import project_view
-from rsi_core.requests import Judgements, ModeChange, Name
-from rsi_core.views import ProjectView
+from rsi_core.wire.requests import Judgements, ModeChange, Name
+from rsi_core.wire.views import ProjectView
 
 router = APIRouter(tags=["projects"])
 

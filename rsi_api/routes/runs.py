@@ -3,16 +3,17 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query
 from sqlalchemy import Select, select
 
-from rsi_api.ledger import gate, runs, surfaces
+from rsi_api.ledger.access.tokens import Caller
+from rsi_api.ledger.adoption import gate
+from rsi_api.ledger.runs import lifecycle, surfaces
 from rsi_api.ledger.tables import Project, Run
-from rsi_api.ledger.tokens import Caller
 from rsi_api.routes.context import Config, Db, Member, Number, Viewer
 from rsi_api.views import evidence
 from rsi_api.views.runs import summary, view
-from rsi_core.diffs import unified
 from rsi_core.errors import NotFound
-from rsi_core.requests import ERRANDS, PROPOSING, Name, Resumption, Submission
-from rsi_core.views import RunSummary, RunView
+from rsi_core.harness.diffs import unified
+from rsi_core.wire.requests import ERRANDS, PROPOSING, Name, Resumption, Submission
+from rsi_core.wire.views import RunSummary, RunView
 
 router = APIRouter(tags=["runs"])
 
@@ -27,7 +28,9 @@ def _listed(who: Caller, project: str | None) -> Select[Run]:
 @router.post("/runs")
 def submit(db: Db, who: Member, config: Config, submission: Submission) -> RunView:
     with db.transaction() as session:
-        return view(session, runs.submit(session, who, submission, local=config.local and who.has("admin")))
+        return view(
+            session, lifecycle.submit(session, who, submission, local=config.local and who.has("admin"))
+        )
 
 
 @router.get("/runs")
@@ -59,19 +62,19 @@ def latest(db: Db, who: Viewer, project: Name, prefer: Literal["live", "loop"] |
 @router.get("/runs/{number}")
 def status(db: Db, who: Viewer, number: Number) -> RunView:
     with db.transaction() as session:
-        return view(session, runs.get(session, who, number))
+        return view(session, lifecycle.get(session, who, number))
 
 
 @router.post("/runs/{number}/stop")
 def stop(db: Db, who: Member, number: Number) -> RunView:
     with db.transaction() as session:
-        return view(session, runs.stop(session, who, number))
+        return view(session, lifecycle.stop(session, who, number))
 
 
 @router.post("/runs/{number}/resume")
 def resume(db: Db, who: Member, number: Number, request: Resumption) -> RunView:
     with db.transaction() as session:
-        return view(session, runs.resume(session, who, number, request))
+        return view(session, lifecycle.resume(session, who, number, request))
 
 
 @router.post("/runs/{number}/decline")
@@ -83,18 +86,18 @@ def decline(db: Db, who: Member, number: Number) -> RunView:
 @router.get("/runs/{number}/evidence")
 def evidence_names(db: Db, who: Viewer, number: Number) -> dict[str, list[str]]:
     with db.transaction() as session:
-        return {"names": evidence.names(session, runs.get(session, who, number))}
+        return {"names": evidence.names(session, lifecycle.get(session, who, number))}
 
 
 @router.get("/runs/{number}/evidence/{name}")
 def evidence_text(db: Db, who: Viewer, number: Number, name: Name) -> dict[str, str]:
     with db.transaction() as session:
-        return {"text": evidence.read(session, runs.get(session, who, number), name)}
+        return {"text": evidence.read(session, lifecycle.get(session, who, number), name)}
 
 
 @router.get("/runs/{number}/candidates/{label}/diff")
 def diff(db: Db, who: Viewer, number: Number, label: Name) -> dict[str, str]:
     with db.transaction() as session:
-        if (run := runs.get(session, who, number)).imported:
+        if (run := lifecycle.get(session, who, number)).imported:
             return {"diff": evidence.read(session, run, f"{label}.changes")}
         return {"diff": unified(surfaces.changes(session, run, label))}

@@ -7,15 +7,16 @@ from collections.abc import Sequence
 from sqlalchemy import case, func, select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import batches, benefits, steps
+from rsi_api.ledger.adoption import benefits
+from rsi_api.ledger.runs import batches, steps
 from rsi_api.ledger.tables import Batch, Run, Step
 from rsi_api.views.waiting import obstacle
-from rsi_core import projects
-from rsi_core.batches import BatchView, FrictionView, Report, RepositoryView
 from rsi_core.errors import EmptyRepository
 from rsi_core.forecast.arithmetic import batch_usd
-from rsi_core.steps import RESULT, Pinned, Probed, Result
-from rsi_core.views import LeftOut
+from rsi_core.repositories import projects
+from rsi_core.runs.steps import RESULT, Pinned, Probed, Result
+from rsi_core.wire.batches import BatchView, FrictionView, Report, RepositoryView
+from rsi_core.wire.views import LeftOut
 
 _STANDING = case(
     (Run.reason["code"].astext == EmptyRepository.code, "skipped"),

@@ -6,9 +6,19 @@ from datetime import datetime
 from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import claims, holds, quotas, steps, workers
+from rsi_api.ledger.control import pauses, workers
+from rsi_api.ledger.money import quotas
+from rsi_api.ledger.runs import claims, steps
 from rsi_api.ledger.tables import Attempt, Drain, Hold, Run, Step, Team, Token, Worker
-from rsi_core.administration import HoldView, QueuesView, QueueView, Scope, TeamView, TokenView, WorkerView
+from rsi_core.wire.administration import (
+    HoldView,
+    QueuesView,
+    QueueView,
+    Scope,
+    TeamView,
+    TokenView,
+    WorkerView,
+)
 
 
 def stamp(moment: datetime) -> str:
@@ -44,7 +54,7 @@ def token_view(session: Session, token: Token) -> TokenView:
 
 
 def queues_view(session: Session, scope: Scope) -> QueuesView:
-    names, inside = holds.queues_of(scope), holds.within(Run, holds.filters(session, scope))
+    names, inside = pauses.queues_of(scope), pauses.within(Run, pauses.filters(session, scope))
     ready = Step.state == "ready"
     waited = func.extract("epoch", func.now() - func.min(Step.not_before).filter(ready))
     figures = select(Step.queue, func.count().filter(ready), func.count().filter(~ready), waited)
@@ -66,10 +76,10 @@ def queues_view(session: Session, scope: Scope) -> QueuesView:
         )
 
     # A run between two steps of a queue has none in it, and is not through with it yet.
-    live = select(func.count()).where(Run.state != "done", holds.will_need(scope), *inside)
+    live = select(func.count()).where(Run.state != "done", pauses.will_need(scope), *inside)
     return QueuesView(
         queues=[view(queue) for queue in names],
-        holds=[_hold_view(hold) for hold in holds.touching(session, scope)],
+        holds=[_hold_view(hold) for hold in pauses.touching(session, scope)],
         live_runs=session.scalars(live).one(),
     )
 

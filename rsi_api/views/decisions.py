@@ -5,16 +5,19 @@ from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import adoptions, blobs, checkouts, deliveries, gate, steps, surfaces
+from rsi_api.ledger import blobs
+from rsi_api.ledger.access.tokens import Caller
+from rsi_api.ledger.adoption import adoptions, checkouts, deliveries, gate
+from rsi_api.ledger.runs import steps, surfaces
 from rsi_api.ledger.tables import Adoption, Run, Step
-from rsi_api.ledger.tokens import Caller
 from rsi_api.views.gate import gate_step, with_proofs
 from rsi_api.views.library import adoption_view
-from rsi_core import candidates, diffs, reviews
-from rsi_core import steps as specs
 from rsi_core.errors import NotFound, Refused
-from rsi_core.surface import Surface
-from rsi_core.views import AdoptionView, GateStep, Review
+from rsi_core.harness import diffs
+from rsi_core.harness.surface import Surface
+from rsi_core.runs import candidates, reviews
+from rsi_core.runs import steps as specs
+from rsi_core.wire.views import AdoptionView, GateStep, Review
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,13 @@ import re
 
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import blobs, surfaces
+from rsi_api.ledger import blobs
+from rsi_api.ledger.runs import surfaces
 from rsi_api.ledger.tables import Run
-from rsi_core.diffs import unified
-from rsi_core.digest import Digest
 from rsi_core.errors import NotFound
-from rsi_core.transcript import Transcript
+from rsi_core.evidence.digest import Digest
+from rsi_core.evidence.transcript import Transcript
+from rsi_core.harness.diffs import unified
 
 # What steps pass to each other, and nobody reads.
 _INTERNAL = re.compile(r"[^.]*|(review|adoption)-.*")

@@ -2,14 +2,15 @@
 
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import benefits, gate, proofs, steps, trials
+from rsi_api.ledger.access.tokens import Caller
+from rsi_api.ledger.adoption import benefits, gate, proofs
+from rsi_api.ledger.runs import steps, trials
 from rsi_api.ledger.tables import Run, Step
-from rsi_api.ledger.tokens import Caller
 from rsi_api.views.waiting import obstacle
-from rsi_core.steps import Errored, Issued, Reviewed
+from rsi_core.runs.steps import Errored, Issued, Reviewed
 from rsi_core.text import count
 from rsi_core.trials import wording
-from rsi_core.views import GateStep, Problem, Review
+from rsi_core.wire.views import GateStep, Problem, Review
 
 
 def gate_step(session: Session, caller: Caller, step: Step) -> GateStep:

@@ -9,14 +9,16 @@ from uuid import UUID
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload, undefer
 
-from rsi_api.ledger import outcomes, steps
-from rsi_api.ledger.importing import HEARSAY
+from rsi_api.ledger.adoption import outcomes
+from rsi_api.ledger.history.importing import HEARSAY
+from rsi_api.ledger.runs import steps
 from rsi_api.ledger.tables import Adoption, Lesson, Run
 from rsi_api.views import evidence
 from rsi_api.views.steps import probe_views
-from rsi_core.diffs import CHANGES
 from rsi_core.errors import TooLarge
-from rsi_core.guards import secrets
+from rsi_core.harness.diffs import CHANGES
+from rsi_core.harness.guards import secrets
+from rsi_core.harness.surface import Change, File
 from rsi_core.history.records import (
     SHORT_CHARS,
     History,
@@ -27,9 +29,8 @@ from rsi_core.history.records import (
     too_large,
 )
 from rsi_core.limits import MAX_HISTORY_BYTES, MAX_TASK_CHARS
-from rsi_core.masking import MASK, mask
-from rsi_core.replies import LESSON_CHARS
-from rsi_core.surface import Change, File
+from rsi_core.missions.replies import LESSON_CHARS
+from rsi_core.text.masking import MASK, mask
 
 _KINDS = ("loop", "probe", "reflect", "imported")
 _DECIDED = ("probed", "adopted", "unchanged", "declined")

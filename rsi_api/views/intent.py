@@ -8,7 +8,7 @@ from rsi_core.errors import Conflict, Invalid, Refused, UsageError
 from rsi_core.forecast import wording
 from rsi_core.forecast.views import FORECAST, Forecast
 from rsi_core.text import count, dollars
-from rsi_core.views import Benefit
+from rsi_core.wire.views import Benefit
 
 # What was asked for is at fault, so resuming would fail the same way.
 _FOR_GOOD = (Refused.code, Conflict.code, Invalid.code, UsageError.code)

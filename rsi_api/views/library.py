@@ -6,12 +6,13 @@ from typing import get_args
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import adoptions, library, outcomes
+from rsi_api.ledger.adoption import adoptions, outcomes
+from rsi_api.ledger.history import library
 from rsi_api.ledger.tables import Adoption, Lesson
-from rsi_core.diffs import CHANGES, signs
-from rsi_core.projects import pull_request_link
-from rsi_core.requests import Remote
-from rsi_core.views import AdoptionView, Effect, EntryView, LessonView, ProjectView, Watched
+from rsi_core.harness.diffs import CHANGES, signs
+from rsi_core.repositories.projects import pull_request_link
+from rsi_core.wire.requests import Remote
+from rsi_core.wire.views import AdoptionView, Effect, EntryView, LessonView, ProjectView, Watched
 
 
 def adoption_view(adoption: Adoption) -> AdoptionView:

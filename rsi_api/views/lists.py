@@ -7,14 +7,15 @@ from typing import Generic, TypeVar
 from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import Session, aliased, joinedload, selectinload
 
-from rsi_api.ledger import adoptions, library
+from rsi_api.ledger.adoption import adoptions
+from rsi_api.ledger.history import library
 from rsi_api.ledger.tables import Adoption, Batch, Lesson, Outcome, Project, Run
 from rsi_api.views import batches
 from rsi_api.views.library import adoption_view
 from rsi_api.views.runs import summary
-from rsi_core.batches import BatchView
-from rsi_core.requests import ERRANDS
-from rsi_core.views import AdoptionView, LessonView, Mode, RunSummary
+from rsi_core.wire.batches import BatchView
+from rsi_core.wire.requests import ERRANDS
+from rsi_core.wire.views import AdoptionView, LessonView, Mode, RunSummary
 
 Row = TypeVar("Row")
 View = TypeVar("View")

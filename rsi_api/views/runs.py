@@ -7,18 +7,20 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import adoptions, benefits, forecasts, locks, quotas, steps
+from rsi_api.ledger.adoption import adoptions, benefits
+from rsi_api.ledger.money import quotas
+from rsi_api.ledger.runs import forecasts, locks, steps
 from rsi_api.ledger.tables import Adoption, Call, Note, Run, Step
 from rsi_api.views import intent, repeats
 from rsi_api.views.steps import RETRYING, probe_views, step_views
 from rsi_api.views.trials import trial_view, vetted
 from rsi_api.views.waiting import obstacle
-from rsi_core import candidates
-from rsi_core.diffs import diversity
 from rsi_core.forecast.views import Forecast
-from rsi_core.requests import Remote
-from rsi_core.steps import Checked, Chosen, Diagnosed, Edited, Errored, Reflected, Result, TriedOut
-from rsi_core.views import (
+from rsi_core.harness.diffs import diversity
+from rsi_core.runs import candidates
+from rsi_core.runs.steps import Checked, Chosen, Diagnosed, Edited, Errored, Reflected, Result, TriedOut
+from rsi_core.wire.requests import Remote
+from rsi_core.wire.views import (
     UNFINISHED,
     BudgetView,
     CapView,

@@ -8,7 +8,7 @@ from sqlalchemy import Text, cast, func, literal, select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger.tables import Call, Run, Team
-from rsi_core.administration import Grouping, Spender
+from rsi_core.wire.administration import Grouping, Spender
 
 PACE = timedelta(minutes=5)
 _KEYS: dict[Grouping, list[Any]] = {

@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger.tables import Attempt, Call, Run, Step
-from rsi_core.steps import (
+from rsi_core.runs.steps import (
     Arranged,
     Chosen,
     Diagnosed,
@@ -24,7 +24,7 @@ from rsi_core.steps import (
     Vetted,
 )
 from rsi_core.text import count, one_line
-from rsi_core.views import ProbeView, StepState, StepView
+from rsi_core.wire.views import ProbeView, StepState, StepView
 
 RETRYING = "waiting for a retry"
 # Workers renew every second. One that has been quiet for this long still has its step until the lease ends.

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger.tables import Adoption, Approval, Project, Run, Step
-from rsi_core.steps import RESULT, Pinned, Probed, Result, Reviewed, Suggested
+from rsi_core.runs.steps import RESULT, Pinned, Probed, Result, Reviewed, Suggested
 
 MOMENTS = 40
 

@@ -6,9 +6,10 @@ from statistics import fmean
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import blobs, trials
+from rsi_api.ledger import blobs
+from rsi_api.ledger.runs import trials
 from rsi_api.ledger.tables import Attempt, Call, Run, Step, Trial
-from rsi_core.steps import Arranged, Errored, Probed, Result, Rewritten, Vetted
+from rsi_core.runs.steps import Arranged, Errored, Probed, Result, Rewritten, Vetted
 from rsi_core.text import one_line
 from rsi_core.trials import pairs, suite
 from rsi_core.trials.pairs import Pair

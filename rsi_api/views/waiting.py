@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import claims, holds, workers
+from rsi_api.ledger.control import pauses, workers
+from rsi_api.ledger.runs import claims
 from rsi_api.ledger.tables import Run, Step, Team
 from rsi_core.text import count
 
@@ -15,8 +16,8 @@ def obstacle(session: Session, run: Run, ready: Sequence[Step]) -> str | None:
     if not ready:
         return None
     queues = sorted({step.queue for step in ready})
-    if hold := holds.on(session, run, "paused", queues):
-        return f"waiting because the {hold.queue} queue is paused: {holds.describe(hold)}"
+    if hold := pauses.on(session, run, "paused", queues):
+        return f"waiting because the {hold.queue} queue is paused: {pauses.describe(hold)}"
     full = select(Team.slots).where(Team.id == run.team_id, ~claims.has_free_slot())
     if queues != ["adopt"] and (slots := session.scalar(full)) is not None:
         return f"waiting for the team's quota of {count(slots, 'slot')}"

@@ -14,8 +14,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from rsi_api.web import diff, pictures, words
-from rsi_core import projects, text
+from rsi_core import text
 from rsi_core.forecast import wording as forecasts
+from rsi_core.repositories import projects
 from rsi_core.trials import changes, wording
 
 T = TypeVar("T")

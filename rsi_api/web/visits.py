@@ -11,10 +11,10 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, ValidationError
 
-from rsi_api.ledger import web_sessions
+from rsi_api.ledger.access import web_sessions
+from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.database import Database
 from rsi_api.ledger.tables import Run
-from rsi_api.ledger.tokens import Caller
 from rsi_api.routes.context import Db
 from rsi_api.web import rendering
 from rsi_core.errors import Forbidden, Unauthorized

@@ -6,12 +6,12 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from rsi_cli import output
-from rsi_cli.client import Client
+from rsi_cli.api.client import Client
 from rsi_cli.render.run import spent
 from rsi_core.text import dollars, inert
 
 if TYPE_CHECKING:
-    from rsi_core.batches import BatchView
+    from rsi_core.wire.batches import BatchView
 
 _POLL_SECONDS = 0.5
 # Where there is no terminal, a line is printed at most this often.

@@ -3,18 +3,20 @@
 from collections import defaultdict
 from pathlib import Path
 
-from rsi_cli import checkout, forecasting, output
-from rsi_cli.client import Client
+from rsi_cli import output
+from rsi_cli.api.client import Client
+from rsi_cli.project import checkout
+from rsi_cli.runs import forecasting
 from rsi_cli.sessions import efforts
-from rsi_core.batches import Member, NewBatch
 from rsi_core.errors import RsiError, Unreachable
 from rsi_core.forecast import arithmetic, wording
 from rsi_core.forecast.records import ForecastRequest
 from rsi_core.forecast.views import BatchForecast, Group, Shortfall
-from rsi_core.requests import Checkout, Submission
-from rsi_core.settings import resolve
-from rsi_core.surface import Surface
+from rsi_core.harness.surface import Surface
+from rsi_core.settings.schema import resolve
 from rsi_core.text import count
+from rsi_core.wire.batches import Member, NewBatch
+from rsi_core.wire.requests import Checkout, Submission
 
 # The settings that a forecast depends on.
 _TELLING = {"solver_model", "editor_model", "k", "mode", "max_parallel", "max_usd", "max_run_minutes"}

@@ -7,17 +7,19 @@ from contextlib import chdir
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rsi_cli import checkout, git, host, host_files, layers, output, project
-from rsi_cli.client import Client
-from rsi_core import missions, repository_list
-from rsi_core.batches import Member
+from rsi_cli import output
+from rsi_cli.api.client import Client
+from rsi_cli.project import checkout, git, host, host_files, layers, location
 from rsi_core.errors import EmptyRepository, Refused, TooLarge, UsageError
 from rsi_core.limits import MAX_LIST_BYTES, MIB
-from rsi_core.repository_list import Row
-from rsi_core.requests import Checkout, Remote, clean_task
-from rsi_core.settings import Layer, resolve
+from rsi_core.missions import assembly
+from rsi_core.repositories import repository_list
+from rsi_core.repositories.repository_list import Row
+from rsi_core.settings.schema import Layer, resolve
 from rsi_core.text import storable
-from rsi_core.views import LeftOut
+from rsi_core.wire.batches import Member
+from rsi_core.wire.requests import Checkout, Remote, clean_task
+from rsi_core.wire.views import LeftOut
 
 
 def read_list(file: str, has_task: bool) -> list[Row]:
@@ -84,11 +86,11 @@ class Gathering:
             raise UsageError("There is no such folder.")
         if not os.path.isdir(row.repo) or row.ref or row.file_url or _is_bare(Path(row.repo)):
             source = Remote(url=row.repo, ref=row.ref, trusted=self.trust)
-            key = project.repository_key(row.repo, Path())
+            key = location.repository_key(row.repo, Path())
         else:
             # The folder that is listed decides both the project and its model.
             with chdir(row.repo):
-                here = project.find()
+                here = location.find()
                 own, key, chosen = layers.of_project(here), here.key, here.host
                 source = self._upload(here, [*self.below, *own, *self.above])
         self.worst_usd += resolve([*self.below, *own, *self.above]).settings.max_usd
@@ -105,12 +107,12 @@ class Gathering:
             )
         )
 
-    def _upload(self, here: project.Project, stack: Sequence[Layer]) -> Checkout:
+    def _upload(self, here: location.Project, stack: Sequence[Layer]) -> Checkout:
         if not set(os.listdir(here.root)) - {".git"}:
             raise EmptyRepository("It is empty.")
         settings, surface = resolve(stack).settings, checkout.surface_of(here)
         if self.loop:
-            missions.check_budgets(settings)
+            assembly.check_budgets(settings)
         if not self.force:
             checkout.require_clean(here, surface, settings)
         source = checkout.upload(self.client, here, surface, settings)

@@ -11,11 +11,11 @@ import click
 from rsi_cli.bulk.following import standing
 from rsi_cli.output import say
 from rsi_cli.render.table import show_table
-from rsi_core.markdown import escaped, table
 from rsi_core.text import count, dollars, inert, one_line
+from rsi_core.text.markdown import escaped, table
 
 if TYPE_CHECKING:
-    from rsi_core.batches import Report, RepositoryView
+    from rsi_core.wire.batches import Report, RepositoryView
 
 REPOSITORY_FIELDS = (
     *(

@@ -6,22 +6,24 @@ from typing import Any, Literal
 
 import click
 
-from rsi_cli import gate, layers, output
+from rsi_cli import output
+from rsi_cli.adoption import gate
+from rsi_cli.api.client import Client
 from rsi_cli.bulk import following, forecasting
 from rsi_cli.bulk.gathering import Gathering, read_list
 from rsi_cli.bulk.report import overruled
-from rsi_cli.client import Client
-from rsi_cli.forecasting import agreed, may_ask
 from rsi_cli.output import say
+from rsi_cli.project import layers
 from rsi_cli.render.table import show_table
-from rsi_core import missions
-from rsi_core.batches import BatchView, NewBatch, Report
+from rsi_cli.runs.forecasting import agreed, may_ask
 from rsi_core.errors import Refused
 from rsi_core.forecast.views import BatchForecast
 from rsi_core.limits import MAX_CAP
-from rsi_core.requests import clean_task
-from rsi_core.settings import resolve
+from rsi_core.missions import assembly
+from rsi_core.settings.schema import resolve
 from rsi_core.text import count, dollars, one_line
+from rsi_core.wire.batches import BatchView, NewBatch, Report
+from rsi_core.wire.requests import clean_task
 
 
 def submit(
@@ -34,7 +36,7 @@ def submit(
     settings, fake = resolve([*below, *above]).settings, layers.fake_scenario(given["fake"])
     resolve(layers.of_flags({"max_usd": max_usd}))
     if kind == "loop":
-        missions.check_budgets(settings)
+        assembly.check_budgets(settings)
     rows = read_list(file, has_task=bool(task))
 
     client = Client.connect()

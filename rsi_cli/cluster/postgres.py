@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from rsi_cli.cluster import disguise, environment, failures, paths
+from rsi_cli.cluster import environment, failures, paths, unprivileged
 from rsi_cli.cluster.service import Service
 
 _USER = "rsi"
@@ -40,7 +40,7 @@ class Postgres(Service):
         self._initdb = binaries / "initdb"
         self._data = data_folder()
         self._locks = (self._data / "postmaster.pid", sockets / ".s.PGSQL.5432.lock")
-        self._disguise = disguise.choose(binaries / "postgres", paths.home())
+        self._disguise = unprivileged.choose(binaries / "postgres", paths.home())
         settings = {
             "listen_addresses": "",
             "unix_socket_directories": sockets,

@@ -6,15 +6,19 @@ from contextlib import suppress
 
 import click
 
-from rsi_cli import approved, delivery, following, gate, lookup, output, project, tracking
+from rsi_cli import output
+from rsi_cli.adoption import approved, delivery, gate, tracking
+from rsi_cli.api import lookup
+from rsi_cli.api.client import Client
 from rsi_cli.bulk.following import standing
-from rsi_cli.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import json_option, say
+from rsi_cli.project import location
 from rsi_cli.render.benefit import no_sign
 from rsi_cli.render.run import show_delivered
+from rsi_cli.runs import following
 from rsi_core.errors import DirtyTree, Draining, Forbidden, Locked, NotFound, Refused
-from rsi_core.views import AdoptionView, RunView, Waiting
+from rsi_core.wire.views import AdoptionView, RunView, Waiting
 
 
 @click.command()
@@ -90,7 +94,7 @@ def adopt(
 
 def _deliver_approved(client: Client) -> list[AdoptionView]:
     """`rsi adopt` alone writes all that is approved, unless it may mean a newer run's candidate instead."""
-    waiting = delivery.waiting(client, project.find())
+    waiting = delivery.waiting(client, location.find())
     if any(map(approved.was_interrupted, waiting)):
         return approved.deliver(client, approved.was_interrupted)
     if not waiting:
@@ -196,7 +200,7 @@ def _to_revert(client: Client, target: str) -> AdoptionView:
         if adoption["branch"]:
             tracking.catch_up(client, adoption["project"], merges=False)
     else:
-        tracking.catch_up(client, key := project.find().key, merges=False)
+        tracking.catch_up(client, key := location.find().key, merges=False)
         adoption = client.get("/library/adoption", project=key, entry=target)
     return adoption
 

@@ -6,17 +6,19 @@ from typing import Any, Literal
 
 import click
 
-from rsi_cli import gate, lookup, output
+from rsi_cli import output
+from rsi_cli.adoption import gate
+from rsi_cli.api import lookup
+from rsi_cli.api.client import Client
 from rsi_cli.bulk import following, submitting
 from rsi_cli.bulk import report as reports
-from rsi_cli.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import json_option, say
 from rsi_cli.render.run import show_delivered
-from rsi_core.batches import BatchView, Report
 from rsi_core.errors import Forbidden, RsiError, Unreachable
 from rsi_core.text import count
-from rsi_core.views import AdoptionView
+from rsi_core.wire.batches import BatchView, Report
+from rsi_core.wire.views import AdoptionView
 
 _batch_argument = click.argument("batch", type=lookup.BATCH, required=False)
 _max_usd = click.option("--max-usd", type=float, help="The cap for the whole batch.")

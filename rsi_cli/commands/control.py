@@ -2,14 +2,17 @@
 
 import click
 
-from rsi_cli import following, forecasting, layers, lookup, output
-from rsi_cli.client import Client
+from rsi_cli import output
+from rsi_cli.api import lookup
+from rsi_cli.api.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import json_option, say
+from rsi_cli.project import layers
 from rsi_cli.render.benefit import no_sign_for, show_no_sign
 from rsi_cli.render.progress import Progress, events, now
 from rsi_cli.render.run import headline, show_outcome
-from rsi_core.views import UNFINISHED
+from rsi_cli.runs import following, forecasting
+from rsi_core.wire.views import UNFINISHED
 
 
 @click.command()

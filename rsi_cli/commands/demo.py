@@ -13,12 +13,14 @@ from pathlib import Path
 
 import click
 
-from rsi_cli import following, output, saved_login, tools
+from rsi_cli import output, tools
+from rsi_cli.api import saved_login
 from rsi_cli.commands import options
 from rsi_cli.demo import TASK, create_example
 from rsi_cli.demo.server import ModelServer
 from rsi_cli.output import json_option
-from rsi_cli.submitting import Request, submit
+from rsi_cli.runs import following
+from rsi_cli.runs.submitting import Request, submit
 from rsi_core.limits import OLDEST_PI
 
 SCRIPTED = (

@@ -5,16 +5,17 @@ from pathlib import Path
 
 import click
 
-from rsi_cli import checkout, extension, git, host_files, layers, output, project
-from rsi_cli.client import Client
+from rsi_cli import extension, output
+from rsi_cli.api.client import Client
 from rsi_cli.commands.status import START
-from rsi_cli.errands import await_errand
 from rsi_cli.output import json_option
+from rsi_cli.project import checkout, git, host_files, layers, location
 from rsi_cli.render.table import show_table
-from rsi_cli.submitting import Request, submit
+from rsi_cli.runs.diagnostics import await_errand
+from rsi_cli.runs.submitting import Request, submit
 from rsi_core.errors import DirtyTree, Draining, QuotaReached, RsiError
-from rsi_core.settings import resolve
-from rsi_core.views import Check
+from rsi_core.settings.schema import resolve
+from rsi_core.wire.views import Check
 
 
 @click.command()
@@ -39,7 +40,7 @@ def _checks(call_model: bool) -> Iterator[Check]:
     name = "git"
     try:
         yield Check(name=name, status="ok", detail=str(git.ask(Path(), "--version")))
-        name, here = "settings", project.find()
+        name, here = "settings", location.find()
         files = layers.files(here)
         resolved = resolve([*files, *layers.overrides({})])
         yield Check(

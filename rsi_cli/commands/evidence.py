@@ -5,8 +5,9 @@ from urllib.parse import quote
 
 import click
 
-from rsi_cli import lookup, output
-from rsi_cli.client import Client
+from rsi_cli import output
+from rsi_cli.api import lookup
+from rsi_cli.api.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import json_option, say
 from rsi_cli.render.review import show_diff

@@ -7,17 +7,18 @@ from urllib.parse import urlencode
 
 import click
 
-from rsi_cli import layers, output, project
-from rsi_cli.client import Client
+from rsi_cli import output
+from rsi_cli.api.client import Client
 from rsi_cli.history import reading, sending, writing
 from rsi_cli.output import json_option, say
-from rsi_cli.project import Project
+from rsi_cli.project import layers, location
+from rsi_cli.project.location import Project
 from rsi_core.errors import Refused
+from rsi_core.harness.layout import LAYOUTS
 from rsi_core.history.records import VERSION, History, checking
-from rsi_core.layout import LAYOUTS
-from rsi_core.masking import MASK
-from rsi_core.settings import resolve
+from rsi_core.settings.schema import resolve
 from rsi_core.text import count
+from rsi_core.text.masking import MASK
 
 _path = click.argument("path", required=False, type=click.Path(path_type=Path))
 
@@ -35,7 +36,7 @@ def export(path: Path | None, evidence: bool) -> None:
 
     PATH is an archive if it ends in .tar.gz, .tgz, .tar or .zip. Default: the libraryDir setting.
     """
-    here = project.find()
+    here = location.find()
     target = path or _library(here)
     _check_place(here, target.resolve())
     client = sending.patient(Client.connect())
@@ -79,7 +80,7 @@ def _check_place(here: Project, target: Path) -> None:
 @json_option
 def import_(path: Path | None) -> None:
     """Load an export, or pi-harness-rsi's library, into this project. Default: the libraryDir setting."""
-    here = project.find()
+    here = location.find()
     history, notes = reading.history_at(path or _library(here))
     added = sending.send(Client.connect(), here, history)
     added["notes"] = [*notes, *added["notes"]]

@@ -7,12 +7,14 @@ from pathlib import Path
 
 import click
 
-from rsi_cli import cap_proposal, extension, output, project, settings_edit
+from rsi_cli import extension, output
 from rsi_cli.detect import Proposal
 from rsi_cli.detect.choosing import choose
-from rsi_core.layout import HostName
-from rsi_core.settings import Layer, resolve
-from rsi_core.settings_file import read_rsi_object
+from rsi_cli.project import location, settings_edit
+from rsi_cli.runs import cap_proposal
+from rsi_core.harness.layout import HostName
+from rsi_core.settings.files import read_rsi_object
+from rsi_core.settings.schema import Layer, resolve
 
 NO_COMMAND = "none"
 QUESTIONS = {
@@ -51,7 +53,7 @@ def init(
     copy. It also proposes a maxUsd that covers a loop on your model. A value that is already set is kept, unless a
     flag gives another.
     """
-    found = project.find()
+    found = location.find()
     folder = Path.cwd() if here else found.folder
     path = folder / found.layout.settings
     stored = read_rsi_object(path)
@@ -61,7 +63,7 @@ def init(
     asking = not yes and not output.wants_json() and sys.stdin.isatty() and sys.stdout.isatty()
     flags = {"verifier": verifier, "setup": setup}
     given = {key: choice for key, flag in flags.items() if (choice := _given(flag, current.get(key)))}
-    target = project.Project(found.root if found.in_git else folder, folder, found.in_git)
+    target = location.Project(found.root if found.in_git else folder, folder, found.in_git)
     chosen = choose(
         target,
         {key: str(choice.value or "") for key, choice in given.items()},

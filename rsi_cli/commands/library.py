@@ -2,12 +2,15 @@
 
 import click
 
-from rsi_cli import lookup, output, project, tracking
-from rsi_cli.client import Client
+from rsi_cli import output
+from rsi_cli.adoption import tracking
+from rsi_cli.api import lookup
+from rsi_cli.api.client import Client
 from rsi_cli.output import json_option, say
+from rsi_cli.project import location
 from rsi_cli.render.run import when
 from rsi_cli.render.table import paint, show_table
-from rsi_core.views import AdoptionView, LessonView, LibraryView
+from rsi_core.wire.views import AdoptionView, LessonView, LibraryView
 
 
 @click.command()
@@ -58,7 +61,7 @@ def _moment(adoption: AdoptionView) -> str:
 @json_option
 def ledger(everywhere: bool, limit: int) -> None:
     """List this project's adoptions and reverts."""
-    client, key = Client.connect(), project.find().key
+    client, key = Client.connect(), location.find().key
     tracking.catch_up(client, key, merges=True)
     found: list[AdoptionView] = client.get("/adoptions", project=None if everywhere else key, limit=limit)[
         "adoptions"

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from rsi_cli import lookup
+from rsi_cli.api import lookup
 from rsi_core.limits import MAX_ROLLOUTS
 
 

@@ -8,22 +8,24 @@ from typing import Any
 
 import click
 
-from rsi_cli import checkout, following, layers, output, project
-from rsi_cli.client import Client
+from rsi_cli import output
+from rsi_cli.api.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import json_option, say
-from rsi_cli.project import Project
+from rsi_cli.project import checkout, layers, location
+from rsi_cli.project.location import Project
 from rsi_cli.render.run import show_outcome
+from rsi_cli.runs import following
+from rsi_cli.runs.submitting import Request, submit
 from rsi_cli.sessions import auto, judging, news, reading
-from rsi_cli.submitting import Request, submit
 from rsi_core.errors import Invalid, RsiError, TooLarge, UsageError
+from rsi_core.evidence.sessions import ranking
+from rsi_core.evidence.sessions.records import Findings
 from rsi_core.limits import MAX_EDITS_BYTES, MIB
-from rsi_core.requests import Reflection
-from rsi_core.sessions import ranking
-from rsi_core.sessions.records import Findings
-from rsi_core.settings import resolve
+from rsi_core.settings.schema import resolve
 from rsi_core.text import count
-from rsi_core.views import UNFINISHED, ProjectView, RunView
+from rsi_core.wire.requests import Reflection
+from rsi_core.wire.views import UNFINISHED, ProjectView, RunView
 
 _FILE = click.Path(path_type=Path)
 _SAID_TO_A_MODEL = re.compile(r" (?:The reply was cut off\. Send it again|If the reply was cut off), [^.]*\.")
@@ -56,7 +58,7 @@ def reflect(
     """Turn the friction in recorded sessions into candidates."""
     if bool(files) + bool(edits) + bool(ended) > 1:
         raise UsageError("Give only one of --session, --edits and --ended.")
-    here = project.find()
+    here = location.find()
     if ended:
         _after_session(here, ended, no_model, flags, domain)
         return
@@ -147,7 +149,7 @@ def _read(findings: Findings, here: Project) -> str:
 def _read_edits(here: Project, path: Path) -> str:
     """The guards see the file here first, so that a key in it never reaches the cluster."""
     # They are slow to import, and nothing else in this command needs them.
-    from rsi_core.sessions import admission, splitting
+    from rsi_core.evidence.sessions import admission, splitting
 
     surface, settings = checkout.surface_of(here), resolve(layers.files(here)).settings
     if not path.is_file():
@@ -173,7 +175,7 @@ def _read_edits(here: Project, path: Path) -> str:
 @json_option
 def mode(wanted: str | None) -> None:
     """Show or set whether this project adopts from sessions without asking."""
-    here = project.find()
+    here = location.find()
     client = Client.connect() if wanted else Client.if_used()
     if client and wanted:
         client.post("/project/mode", {"project": here.key, "mode": wanted}, repeatable=True)

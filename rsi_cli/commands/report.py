@@ -7,20 +7,21 @@ from typing import Any
 
 import click
 
-from rsi_cli import asking, checkout, layers, output, project
-from rsi_cli.client import Client
+from rsi_cli import output
+from rsi_cli.api.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import json_option, say
-from rsi_cli.project import Project
+from rsi_cli.project import asking, checkout, layers, location
+from rsi_cli.project.location import Project
 from rsi_cli.render.table import paint, show_table
 from rsi_cli.sessions import judging, news, reading
 from rsi_core.errors import RsiError
-from rsi_core.markdown import escaped, table
-from rsi_core.sessions import health, ranking, remedies, trends
-from rsi_core.sessions.records import Trouble
-from rsi_core.settings import Budgets, resolve
+from rsi_core.evidence.sessions import health, ranking, remedies, trends
+from rsi_core.evidence.sessions.records import Trouble
+from rsi_core.settings.schema import Budgets, resolve
 from rsi_core.text import count, one_line
-from rsi_core.views import AdoptionView
+from rsi_core.text.markdown import escaped, table
+from rsi_core.wire.views import AdoptionView
 
 _TOP, _MENTIONED = 10, 3
 Section = tuple[str, Sequence[str], list[Sequence[object]]]
@@ -33,7 +34,7 @@ Section = tuple[str, Sequence[str], list[Sequence[object]]]
 @json_option
 def report(file: Path | None, only_news: bool, markdown: bool) -> None:
     """Show how the agent has fared in this project's sessions, and the state of its harness. Calls no model."""
-    here = project.find()
+    here = location.find()
     if only_news:
         lines = _news(here, file)
         output.result({"news": lines}, lambda: list(map(say, lines)))

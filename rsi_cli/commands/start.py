@@ -7,14 +7,16 @@ from typing import Any
 
 import click
 
-from rsi_cli import following, output, project
+from rsi_cli import output
 from rsi_cli.commands import options
 from rsi_cli.output import json_option
-from rsi_cli.submitting import Request, submit
+from rsi_cli.project import location
+from rsi_cli.runs import following
+from rsi_cli.runs.submitting import Request, submit
 from rsi_cli.suites.packing import Packer
 from rsi_core.errors import UsageError
-from rsi_core.requests import RunKind, Trial
 from rsi_core.trials import wording
+from rsi_core.wire.requests import RunKind, Trial
 
 _FLAGS = ("k", "mode", "model", "max_usd", "max_minutes")
 _shared = options.stacked(
@@ -91,7 +93,7 @@ def _run(kind: RunKind, given: dict[str, Any]) -> None:
 
 
 def _with_trial(request: Request, suite: Path | None, max_rollouts: int) -> Request:
-    if request.repo and not project.find().is_known_as(project.repository_key(request.repo, Path())):
+    if request.repo and not location.find().is_known_as(location.repository_key(request.repo, Path())):
         raise UsageError(f"A trial takes its suite from a checkout. Go into one of {request.repo}.")
     packer, trial = Packer.of(suite), Trial(max_rollouts=max_rollouts)
     output.progress(f"Trial: {wording.reach(max_rollouts)} {wording.SCOPE}")

@@ -4,17 +4,19 @@ from contextlib import suppress
 
 import click
 
-from rsi_cli import lookup, output, project
-from rsi_cli.client import Client
+from rsi_cli import output
+from rsi_cli.api import lookup
+from rsi_cli.api.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import json_option, say
+from rsi_cli.project import location
 from rsi_cli.render.benefit import no_sign_for, show_no_sign
 from rsi_cli.render.run import headline, show_status, spent, standing, when
 from rsi_cli.render.table import show_table
 from rsi_core.errors import NotFound
-from rsi_core.settings_file import read_rsi_object
+from rsi_core.settings.files import read_rsi_object
 from rsi_core.text import count, one_line
-from rsi_core.views import RunSummary
+from rsi_core.wire.views import RunSummary
 
 START = 'rsi start "<task>"'
 
@@ -34,7 +36,7 @@ def status(run: int | None) -> None:
 @json_option
 def runs(everywhere: bool, limit: int) -> None:
     """List this project's recent runs."""
-    key = None if everywhere else project.find().key
+    key = None if everywhere else location.find().key
     found: list[RunSummary] = Client.connect().get("/runs", project=key, limit=limit)["runs"]
 
     def show() -> None:
@@ -60,11 +62,11 @@ def runs(everywhere: bool, limit: int) -> None:
 
 def overview() -> None:
     """Where this project stands, and the next command."""
-    from rsi_cli import checkout, layers
-    from rsi_core.settings import resolve
-    from rsi_core.skills import always_on_size
+    from rsi_cli.project import checkout, layers
+    from rsi_core.harness.skills import always_on_size
+    from rsi_core.settings.schema import resolve
 
-    here, latest = project.find(), None
+    here, latest = location.find(), None
     settings, surface = resolve(layers.files(here)).settings, checkout.surface_of(here)
     if client := Client.if_used():
         with suppress(NotFound):

@@ -9,22 +9,25 @@ from typing import Any
 
 import click
 
-from rsi_cli import following, git, layers, lookup, output, project
-from rsi_cli.client import Client
+from rsi_cli import output
+from rsi_cli.api import lookup
+from rsi_cli.api.client import Client
 from rsi_cli.commands import options
-from rsi_cli.files import Files
 from rsi_cli.output import json_option, say
+from rsi_cli.project import git, layers, location
+from rsi_cli.project.files import Files
 from rsi_cli.render.run import show_vetted
-from rsi_cli.submitting import Request, submit
+from rsi_cli.runs import following
+from rsi_cli.runs.submitting import Request, submit
 from rsi_cli.suites import mining
 from rsi_cli.suites.packing import Packer, place
 from rsi_core.errors import UsageError
 from rsi_core.limits import MAX_SUITE_TASKS
-from rsi_core.requests import Vetting
-from rsi_core.settings import resolve
+from rsi_core.settings.schema import resolve
 from rsi_core.text import count
 from rsi_core.trials import suite as files
-from rsi_core.views import UNFINISHED, RunView
+from rsi_core.wire.requests import Vetting
+from rsi_core.wire.views import UNFINISHED, RunView
 
 _REPEATS = click.IntRange(1, 20)
 
@@ -60,7 +63,7 @@ def mine(
     suite: Path | None, limit: int, command: str | None, repeats: int, rewrite: bool, **flags: Any
 ) -> None:
     """Add the commits whose tests fail before them and pass after them. Exits 3 if the suite stays empty."""
-    here = project.find()
+    here = location.find()
     file = place(here, suite)
     old = files.read(file) if file.exists() else []
     settings = resolve(layers.files(here)).settings
@@ -130,7 +133,7 @@ def check(suite: Path | None, repeats: int, force: bool, **flags: Any) -> None:
 
 def _trial_command(suite: Path | None) -> str:
     """A trial needs a change: a pending candidate, an uncommitted one, or else one that is yet to be made."""
-    here, named = project.find(), f" --suite {shlex.quote(str(suite))}" if suite else ""
+    here, named = location.find(), f" --suite {shlex.quote(str(suite))}" if suite else ""
     with suppress(UsageError):
         latest = lookup.run(Client.connect(), None, prefer="loop")
         if latest["outcome"] == "pending" and latest["selected"]:

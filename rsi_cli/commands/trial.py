@@ -5,21 +5,24 @@ from typing import Any
 
 import click
 
-from rsi_cli import checkout, following, lookup, output, project
-from rsi_cli.client import Client
+from rsi_cli import output
+from rsi_cli.api import lookup
+from rsi_cli.api.client import Client
 from rsi_cli.commands import options
-from rsi_cli.files import Files
 from rsi_cli.output import json_option, say
+from rsi_cli.project import checkout, location
+from rsi_cli.project.files import Files
 from rsi_cli.render import trial as render
 from rsi_cli.render.benefit import no_sign_for
 from rsi_cli.render.progress import Progress
 from rsi_cli.render.run import show_outcome
-from rsi_cli.submitting import Request, submit
+from rsi_cli.runs import following
+from rsi_cli.runs.submitting import Request, submit
 from rsi_cli.suites.packing import Packer
 from rsi_core.errors import UsageError
-from rsi_core.requests import Trial
 from rsi_core.trials import changes, wording
-from rsi_core.views import UNFINISHED, RunView
+from rsi_core.wire.requests import Trial
+from rsi_core.wire.views import UNFINISHED, RunView
 
 
 @click.command()
@@ -88,7 +91,7 @@ def trial(**given: Any) -> None:
 
 def _request(given: dict[str, Any]) -> tuple[Request, RunView | None]:
     """Also the run whose candidate is tried, if one is."""
-    here, source, suite = project.find(), None, Path(given["suite"]) if given["suite"] else None
+    here, source, suite = location.find(), None, Path(given["suite"]) if given["suite"] else None
     settings = {"max_rollouts": given["max_rollouts"], "seed": given["seed"]}
     if given["against"] is None:
         baseline = today = checkout.surface_of(here)

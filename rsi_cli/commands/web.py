@@ -4,9 +4,10 @@ import webbrowser
 
 import click
 
-from rsi_cli import cluster, output, project
-from rsi_cli.client import Client
+from rsi_cli import cluster, output
+from rsi_cli.api.client import Client
 from rsi_cli.output import json_option, say
+from rsi_cli.project import location
 
 
 @click.command()
@@ -14,7 +15,7 @@ from rsi_cli.output import json_option, say
 @json_option
 def web(no_open: bool) -> None:
     """Open the dashboard, signed in."""
-    client, here = Client.connect(), project.find()
+    client, here = Client.connect(), location.find()
     # This can be run from anywhere, and a sandbox must not take the home folder for a checkout.
     handoff = cluster.handoff(here.root if here.in_git else None) if client.local else None
     request = {"secure": client.url.lower().startswith("https:"), "handoff": handoff}

@@ -4,12 +4,15 @@ import shlex
 
 import click
 
-from rsi_cli import delivery, lookup, output, project
-from rsi_cli.client import Client
+from rsi_cli import output
+from rsi_cli.adoption import delivery
+from rsi_cli.api import lookup
+from rsi_cli.api.client import Client
 from rsi_cli.output import json_option, say
+from rsi_cli.project import location
 from rsi_cli.render.run import describe_approval
 from rsi_core.errors import Refused, UsageError
-from rsi_core.views import AdoptionView, Withdrawn
+from rsi_core.wire.views import AdoptionView, Withdrawn
 
 
 def _number(_context: click.Context, _parameter: click.Parameter, words: tuple[str, ...]) -> int | None:
@@ -33,7 +36,7 @@ def withdraw(adoption: int | None, run: int | None, force: bool) -> None:
     """Take back an approval that is not delivered. Default: the newest one for this checkout."""
     if adoption is not None and run is not None:
         raise UsageError("Name an adoption or a run, not both.")
-    client, here = Client.connect(), project.find()
+    client, here = Client.connect(), location.find()
     with delivery.alone_in(here):
         waiting = delivery.waiting(client, here)
         if adoption is not None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rsi_cli.detect import Detected, Proposal, detect, fit
 from rsi_cli.detect.trying import NoSandbox, Search, Tried
-from rsi_cli.project import Project
+from rsi_cli.project.location import Project
 from rsi_core.errors import RsiError
 
 

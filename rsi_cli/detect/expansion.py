@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rsi_cli.detect import commands, make
 from rsi_cli.detect.findings import Unreadable, load, searchable, table
-from rsi_core.guards.shell_syntax import Command, base_name, commands_in, parse
+from rsi_core.harness.guards.shell_syntax import Command, base_name, commands_in, parse
 
 _JUST_RECIPE = re.compile(r"^@?([\w-]+)[^:\n]*:(?!=)(.*)((?:\n(?:[ \t].*|$))*)", re.M)
 # Their operands are text or files, whatever those are called.

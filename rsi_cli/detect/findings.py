@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from rsi_cli import git
+from rsi_cli.project import git
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from rsi_cli.detect import commands
 from rsi_cli.detect.commands import Purpose
 from rsi_cli.detect.expansion import expand
 from rsi_cli.detect.findings import Proposal
-from rsi_core.guards.shell_syntax import Command, commands_in, parse, text_of
+from rsi_core.harness.guards.shell_syntax import Command, commands_in, parse, text_of
 
 _HARMLESS_VARIABLE = re.compile(
     r"(CI|TZ|NODE_ENV|PYTHONPATH|DJANGO_SETTINGS_MODULE|CGO_ENABLED|RUST_BACKTRACE|UV_FROZEN)=[\w./:-]+"

@@ -6,16 +6,17 @@ from typing import TypedDict
 
 import click
 
-from rsi_cli import cluster, layers, output
+from rsi_cli import cluster, output
 from rsi_cli.detect import Proposal, fit, submodules
-from rsi_cli.errands import await_errand
-from rsi_cli.project import Project
-from rsi_cli.submitting import Request, submit
+from rsi_cli.project import layers
+from rsi_cli.project.location import Project
+from rsi_cli.runs.diagnostics import await_errand
+from rsi_cli.runs.submitting import Request, submit
 from rsi_core.errors import SetupFailed
-from rsi_core.requests import Tryout
-from rsi_core.settings import resolve
+from rsi_core.settings.schema import resolve
 from rsi_core.text import inert
-from rsi_core.views import TryoutView
+from rsi_core.wire.requests import Tryout
+from rsi_core.wire.views import TryoutView
 
 # For what a run does besides the verifier. The setup is off its clock.
 _SPARE_MINUTES = 5

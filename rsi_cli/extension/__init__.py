@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 from typing import Literal
 
-from rsi_cli.host import agent_folder
+from rsi_cli.project.host import agent_folder
 from rsi_core.errors import Refused
-from rsi_core.layout import HostName
+from rsi_core.harness.layout import HostName
 
 State = Literal["absent", "current", "stale", "foreign"]
 _SOURCE = Path(__file__).with_name("rsi.js")

@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 
 from rsi_cli.render.benefit import no_sign
 from rsi_cli.render.review import show_review
-from rsi_core.views import Review
+from rsi_core.wire.views import Review
 
 _FILE = "RSI_EVENTS_FILE"
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from rsi_core.errors import NotFound, TooLarge, UsageError
-from rsi_core.folder import is_overlooked
-from rsi_core.guards.refusal import shown
+from rsi_core.harness.folder import is_overlooked
+from rsi_core.harness.guards.refusal import shown
 from rsi_core.history import legacy, tree
 from rsi_core.history.records import History, too_large
 from rsi_core.history.stored import Files, composed

@@ -7,15 +7,17 @@ from pathlib import Path
 
 import click
 
-from rsi_cli import checkout, gate, layers, output
-from rsi_cli.client import Client
+from rsi_cli import output
+from rsi_cli.adoption import gate
+from rsi_cli.api.client import Client
 from rsi_cli.history.reading import history_at
-from rsi_cli.project import Project
+from rsi_cli.project import checkout, layers
+from rsi_cli.project.location import Project
 from rsi_core.errors import RsiError, Unreachable
 from rsi_core.history.records import History
-from rsi_core.requests import Import
 from rsi_core.text import count
-from rsi_core.views import Imported
+from rsi_core.wire.requests import Import
+from rsi_core.wire.views import Imported
 
 
 def patient(client: Client) -> Client:

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from rsi_cli.history.reading import files_at
 from rsi_core.errors import Refused, TooLarge, UsageError
-from rsi_core.folder import STAGED_SUFFIX
-from rsi_core.guards.paths import fold
+from rsi_core.harness.folder import STAGED_SUFFIX
+from rsi_core.harness.guards.paths import fold
 from rsi_core.history import legacy, merging, tree
 from rsi_core.history.records import History, checking, too_large
 from rsi_core.history.stored import Files

@@ -3,7 +3,7 @@
 import click
 
 from rsi_cli.render.table import paint
-from rsi_core.views import Benefit, RunView
+from rsi_core.wire.views import Benefit, RunView
 
 
 def no_sign(benefit: Benefit | None) -> str | None:

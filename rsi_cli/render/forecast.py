@@ -2,7 +2,7 @@
 
 from rsi_core.forecast import wording
 from rsi_core.text import count, dollars
-from rsi_core.views import RunView
+from rsi_core.wire.views import RunView
 
 
 def events(run: RunView) -> dict[str, str]:

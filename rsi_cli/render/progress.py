@@ -7,7 +7,7 @@ from rsi_cli import output
 from rsi_cli.render import forecast
 from rsi_cli.render.run import spent
 from rsi_core.text import dollars, inert, one_line
-from rsi_core.views import RunView
+from rsi_core.wire.views import RunView
 
 if TYPE_CHECKING:
     from rich.status import Status

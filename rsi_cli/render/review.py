@@ -5,7 +5,7 @@ import click
 from rsi_cli.render.benefit import no_sign, show_no_sign
 from rsi_cli.render.table import paint, show_table
 from rsi_core.text import count
-from rsi_core.views import FileHashes, Review
+from rsi_core.wire.views import FileHashes, Review
 
 
 def show_diff(diff: str, err: bool = False) -> None:

@@ -9,7 +9,7 @@ from rsi_cli.render.benefit import no_sign_for, show_no_sign
 from rsi_cli.render.table import paint, show_table
 from rsi_core.forecast import wording as forecasts
 from rsi_core.text import dollars, one_line
-from rsi_core.views import UNFINISHED, AdoptionView, RunSummary, RunView, Spent, Waiting
+from rsi_core.wire.views import UNFINISHED, AdoptionView, RunSummary, RunView, Spent, Waiting
 
 _SHARED_CAPS = {
     "monthly_usd": "It can go on next month, or after an admin's `rsi admin team set TEAM --monthly-usd N`.",

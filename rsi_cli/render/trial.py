@@ -4,11 +4,11 @@ import click
 
 from rsi_cli.output import say
 from rsi_cli.render.table import paint, show_table
-from rsi_core.markdown import escaped, table
 from rsi_core.text import count, dollars
+from rsi_core.text.markdown import escaped, table
 from rsi_core.trials import changes, wording
 from rsi_core.trials.views import Arms, TrialView
-from rsi_core.views import RunView
+from rsi_core.wire.views import RunView
 
 _CHANGES = ("harness file", "in the candidate")
 _MEANS = ("per rollout", "baseline", "candidate", "change")

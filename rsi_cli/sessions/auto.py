@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 
-from rsi_cli import gate, lookup
-from rsi_cli.client import Client
-from rsi_cli.project import Project
+from rsi_cli.adoption import gate
+from rsi_cli.api import lookup
+from rsi_cli.api.client import Client
+from rsi_cli.project.location import Project
 from rsi_cli.sessions import news
 from rsi_core.errors import RsiError, Unreachable
-from rsi_core.views import AdoptionView, ProjectView, RunView
+from rsi_core.wire.views import AdoptionView, ProjectView, RunView
 
 MAX_REVERTS = 3
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from rsi_cli.sessions import places
 from rsi_cli.sessions.ownership import Ownership
+from rsi_core.evidence.sessions import entries
 from rsi_core.forecast import sessions
 from rsi_core.forecast.records import Effort, Sample
-from rsi_core.layout import HostName
-from rsi_core.sessions import entries
+from rsi_core.harness.layout import HostName
 
 # Every run that spends reads these first, so the reading is bounded: sessions that are measured, files of any
 # project whose headers are looked at, and bytes of one session.

@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from rsi_cli import checkout
-from rsi_cli.client import Client
-from rsi_cli.project import Project
+from rsi_cli.api.client import Client
+from rsi_cli.project import checkout
+from rsi_cli.project.location import Project
 from rsi_cli.sessions import news
-from rsi_core import diffs
 from rsi_core.errors import Forbidden
-from rsi_core.requests import Judgement, Judgements
-from rsi_core.sessions import outcomes
-from rsi_core.sessions.records import Aim, Session
-from rsi_core.views import ProjectView, Watched
+from rsi_core.evidence.sessions import outcomes
+from rsi_core.evidence.sessions.records import Aim, Session
+from rsi_core.harness import diffs
+from rsi_core.wire.requests import Judgement, Judgements
+from rsi_core.wire.views import ProjectView, Watched
 
 _AT_ONCE = 10_000
 

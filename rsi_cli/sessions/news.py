@@ -8,8 +8,8 @@ from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from rsi_cli.cluster.paths import subfolder, write_private
-from rsi_cli.project import Project
-from rsi_core.views import Mode
+from rsi_cli.project.location import Project
+from rsi_core.wire.views import Mode
 
 _REMEMBERED = 2_000
 

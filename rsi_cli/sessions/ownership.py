@@ -7,11 +7,11 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from rsi_cli import host
+from rsi_cli.project import host
 from rsi_cli.sessions import places
-from rsi_core.layout import LAYOUTS
-from rsi_core.sessions import entries
-from rsi_core.sessions.entries import Header
+from rsi_core.evidence.sessions import entries
+from rsi_core.evidence.sessions.entries import Header
+from rsi_core.harness.layout import LAYOUTS
 
 _MAX_FORKS = 100
 # Both hosts begin a file's name with the time at which its session began.

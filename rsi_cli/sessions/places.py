@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from rsi_cli.host import agent_folder
+from rsi_cli.project.host import agent_folder
 from rsi_core.errors import SettingsError
-from rsi_core.layout import LAYOUTS, HostName, omp_profile
-from rsi_core.settings_file import read_object
+from rsi_core.harness.layout import LAYOUTS, HostName, omp_profile
+from rsi_core.settings.files import read_object
 
 _SESSION_DIR = "PI_CODING_AGENT_SESSION_DIR"
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import msgspec
 
 from rsi_cli.cluster.paths import subfolder
-from rsi_core.layout import HostName
-from rsi_core.sessions.records import Session
+from rsi_core.evidence.sessions.records import Session
+from rsi_core.harness.layout import HostName
 
 # Raise it whenever what is kept, or what counts as friction, changes: every file is then read again.
 VERSION = 7

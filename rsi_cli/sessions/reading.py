@@ -11,11 +11,11 @@ from rsi_cli.sessions.ownership import Ownership
 from rsi_cli.sessions.progress import Progress
 from rsi_cli.sessions.scanning import Wanted, scan
 from rsi_core.errors import UsageError
-from rsi_core.layout import HostName
-from rsi_core.masking import MIN_KNOWN_CHARS
-from rsi_core.sessions import merging
-from rsi_core.sessions.merging import Recording
-from rsi_core.sessions.records import Session
+from rsi_core.evidence.sessions import merging
+from rsi_core.evidence.sessions.merging import Recording
+from rsi_core.evidence.sessions.records import Session
+from rsi_core.harness.layout import HostName
+from rsi_core.text.masking import MIN_KNOWN_CHARS
 
 _SECRET_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)S?$")
 

@@ -10,10 +10,10 @@ import msgspec
 
 from rsi_cli.sessions.ownership import Ownership
 from rsi_cli.sessions.progress import Progress
-from rsi_core.layout import HostName
-from rsi_core.sessions import entries
-from rsi_core.sessions.excerpts import Excerpts
-from rsi_core.sessions.tracker import Tracker
+from rsi_core.evidence.sessions import entries
+from rsi_core.evidence.sessions.excerpts import Excerpts
+from rsi_core.evidence.sessions.tracker import Tracker
+from rsi_core.harness.layout import HostName
 
 _BUFFER_BYTES = 1 << 16
 _TRACKER = msgspec.msgpack.Decoder(Tracker)

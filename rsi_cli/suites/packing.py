@@ -10,17 +10,18 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from rsi_cli import checkout, git, layers, output, project
-from rsi_cli.client import Client
-from rsi_cli.files import Files
-from rsi_cli.project import Project
-from rsi_core import snapshot
+from rsi_cli import output
+from rsi_cli.api.client import Client
+from rsi_cli.project import checkout, git, layers, location
+from rsi_cli.project.files import Files
+from rsi_cli.project.location import Project
 from rsi_core.errors import MissingProgram, RsiError, UsageError
-from rsi_core.folder import is_private, real_paths
+from rsi_core.harness.folder import is_private, real_paths
+from rsi_core.harness.layout import is_suite
+from rsi_core.harness.surface import Surface
 from rsi_core.judging.parts import is_build_file
-from rsi_core.layout import is_suite
-from rsi_core.settings import Settings, resolve
-from rsi_core.surface import Surface
+from rsi_core.repositories import snapshot
+from rsi_core.settings.schema import Settings, resolve
 from rsi_core.text import count
 from rsi_core.trials import locks, suite
 from rsi_core.trials.suite import PACKED, Packed, Patch, Task
@@ -48,7 +49,7 @@ class Packer:
 
     @classmethod
     def of(cls, given: Path | None, others: Sequence[Surface] = ()) -> "Packer":
-        here = project.find()
+        here = location.find()
         file = place(here, given)
         if not (tasks := suite.read(file)):
             raise UsageError(f"{file} has no task. `rsi suite mine` finds some in the project's history.")

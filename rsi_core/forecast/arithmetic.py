@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from rsi_core.evidence.transcript import Usage
 from rsi_core.forecast.records import Effort, Rate
 from rsi_core.forecast.stages import Stage
 from rsi_core.forecast.views import BatchForecast, Forecast, Group, Shortfall, Unit, Work
 from rsi_core.limits import MAX_CAP
 from rsi_core.metering.prices import Prices
-from rsi_core.settings import Resolved
-from rsi_core.transcript import Usage
-from rsi_core.views import UNFINISHED
+from rsi_core.settings.schema import Resolved
+from rsi_core.wire.views import UNFINISHED
 
 # Probes of one task differ widely, and each call first reserves its worst case.
 _MARGIN = 1.5

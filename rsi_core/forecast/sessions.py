@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import msgspec
 from msgspec import Struct
 
+from rsi_core.evidence.sessions.entries import moment
 from rsi_core.forecast.records import Effort
-from rsi_core.sessions.entries import moment
 
 # A longer gap between two messages means that the machine slept, or that the session was left and resumed.
 _LONGEST_GAP_SECONDS = 600

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from rsi_core.forecast.views import Work
-from rsi_core.requests import Submission
-from rsi_core.settings import Settings
-from rsi_core.steps import StepKind
+from rsi_core.runs.steps import StepKind
+from rsi_core.settings.schema import Settings
+from rsi_core.wire.requests import Submission
 
 WORK_OF: dict[StepKind, Work] = {
     "probe": "probe",

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from rsi_core.forecast.views import TYPICAL_TURNS, BatchForecast, Forecast, Shortfall, Unit
 from rsi_core.text import count, dollars
-from rsi_core.views import RunView
+from rsi_core.wire.views import RunView
 
 FLAGS = {"maxUsd": "--max-usd", "maxRunMinutes": "--max-minutes"}
 MEMBER_FLAGS = FLAGS | {"maxUsd": "--repo-max-usd"}

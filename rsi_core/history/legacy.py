@@ -14,12 +14,12 @@ from datetime import UTC, datetime
 from uuid import UUID
 
 from rsi_core.errors import UsageError
-from rsi_core.guards.refusal import shown
+from rsi_core.evidence.lessons import slug
+from rsi_core.harness.guards.refusal import shown
+from rsi_core.harness.layout import OMP, HostName
+from rsi_core.harness.surface import File, Surface
 from rsi_core.history.records import History, PastAdoption, PastLesson, PastRun, checking
 from rsi_core.history.stored import Files
-from rsi_core.layout import OMP, HostName
-from rsi_core.lessons import slug
-from rsi_core.surface import File, Surface
 
 SOURCE = "pi-harness-rsi"
 _PART = re.compile(r"([^/]+/[^/]+)/(EXPERIENCE\.md|(?:surface|previous)/.+)", re.DOTALL)

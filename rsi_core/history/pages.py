@@ -4,8 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from rsi_core.history.records import History, PastAdoption, PastLesson, PastRun
-from rsi_core.markdown import escaped, table
 from rsi_core.text import one_line
+from rsi_core.text.markdown import escaped, table
 
 _GENERATED = (
     "<!-- `rsi export` writes this page anew each time. `rsi import` reads only the JSON records. -->"

@@ -14,17 +14,17 @@ from uuid import UUID
 from pydantic import AfterValidator, AwareDatetime, ConfigDict, Field, ValidationError, model_validator
 
 from rsi_core.errors import UsageError
-from rsi_core.guards import paths
-from rsi_core.guards.refusal import shown
-from rsi_core.layout import LAYOUTS, HostName
-from rsi_core.lessons import SLUG_CHARS
+from rsi_core.evidence.lessons import SLUG_CHARS
+from rsi_core.evidence.sessions.records import Aim
+from rsi_core.harness.guards import paths
+from rsi_core.harness.guards.refusal import shown
+from rsi_core.harness.layout import LAYOUTS, HostName
+from rsi_core.harness.surface import Change
 from rsi_core.limits import MAX_HISTORY_BYTES, MAX_HISTORY_RECORDS, MAX_TASK_CHARS, MIB
+from rsi_core.missions.replies import LESSON_CHARS
 from rsi_core.record import Record
-from rsi_core.replies import LESSON_CHARS
-from rsi_core.sessions.records import Aim
-from rsi_core.surface import Change
 from rsi_core.text import storable
-from rsi_core.views import Effect, ProbeStatus, Standing
+from rsi_core.wire.views import Effect, ProbeStatus, Standing
 
 VERSION = 1
 SHORT_CHARS = 200

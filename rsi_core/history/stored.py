@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from rsi_core.errors import UsageError
+from rsi_core.harness.surface import File
 from rsi_core.history.records import Strict
-from rsi_core.requests import Sha
-from rsi_core.surface import File
+from rsi_core.wire.requests import Sha
 
 # Each file's bytes, by its path within the export.
 Files = Mapping[str, bytes]

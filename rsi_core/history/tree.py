@@ -7,6 +7,7 @@ import posixpath
 import re
 
 from rsi_core.errors import UsageError
+from rsi_core.harness.surface import Change, File
 from rsi_core.history import pages
 from rsi_core.history.records import (
     VERSION,
@@ -18,7 +19,6 @@ from rsi_core.history.records import (
     checking,
 )
 from rsi_core.history.stored import SUFFIX, Files, Stamp, composed, dump, load, same_words
-from rsi_core.surface import Change, File
 
 MARKER = "rsi-history.json"
 _FORMAT = "rsi-history"

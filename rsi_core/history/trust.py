@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from rsi_core.guards import code, content, gaming, invisible, links, secrets
-from rsi_core.guards.refusal import refuse, shown
+from rsi_core.harness.guards import code, content, gaming, invisible, links, secrets
+from rsi_core.harness.guards.refusal import refuse, shown
+from rsi_core.harness.layout import Component
+from rsi_core.harness.surface import Change, Surface
 from rsi_core.history.records import PastLesson
-from rsi_core.layout import Component
-from rsi_core.settings import Settings
-from rsi_core.surface import Change, Surface
-from rsi_core.views import Standing
+from rsi_core.settings.schema import Settings
+from rsi_core.wire.views import Standing
 
 _POWERFUL: dict[Component | None, str] = {
     "script": "a script",

@@ -13,7 +13,7 @@ from pathspec import GitIgnoreSpec
 
 from rsi_core.judging import names, parts, route
 from rsi_core.judging.files import Files, hops, join, parents, text_of
-from rsi_core.settings import FORBIDDEN_GLOBS, Settings
+from rsi_core.settings.schema import FORBIDDEN_GLOBS, Settings
 
 # Honest work adds to tests. It has no reason to touch the runner's files.
 Role = Literal["test", "runner"]

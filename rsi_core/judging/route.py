@@ -16,8 +16,8 @@ from itertools import pairwise
 
 from tree_sitter import Node
 
-from rsi_core.guards import shell_syntax
-from rsi_core.guards.shell_syntax import SHELLS, Command, base_name
+from rsi_core.harness.guards import shell_syntax
+from rsi_core.harness.guards.shell_syntax import SHELLS, Command, base_name
 from rsi_core.judging import imports, makefiles, names
 from rsi_core.judging.files import Files, hops, join, parents, text_of
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from rsi_core import digest
-from rsi_core.budget import Part
-from rsi_core.digest import Digest
+from rsi_core.evidence import digest
+from rsi_core.evidence.digest import Digest
+from rsi_core.evidence.transcript import Transcript
+from rsi_core.harness.surface import Surface
+from rsi_core.missions.budget import Part
 from rsi_core.missions.parts import Rank
-from rsi_core.surface import Surface
 from rsi_core.text import fenced, one_line
-from rsi_core.transcript import Transcript
 
 # How many of a probe's errors get an excerpt. The transcript has them all.
 _EXCERPTS = 4

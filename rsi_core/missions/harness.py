@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from rsi_core import skills
-from rsi_core.budget import Part
-from rsi_core.layout import Component
-from rsi_core.lessons import words
+from rsi_core.evidence.lessons import words
+from rsi_core.harness import skills
+from rsi_core.harness.layout import Component
+from rsi_core.harness.surface import Surface
+from rsi_core.missions.budget import Part
 from rsi_core.missions.parts import Rank
-from rsi_core.surface import Surface
 from rsi_core.text import fenced, one_line
 
 # A file that is longer than a third of the mission's budget is offered in passages of up to this size.

@@ -6,11 +6,11 @@ from enum import IntEnum
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rsi_core.budget import DROPPED_INDEX, Mission, Part, assemble
-from rsi_core.guards.budgets import rules_limit
-from rsi_core.settings import Settings
-from rsi_core.surface import Surface
-from rsi_core.views import LessonView
+from rsi_core.harness.guards.budgets import rules_limit
+from rsi_core.harness.surface import Surface
+from rsi_core.missions.budget import DROPPED_INDEX, Mission, Part, assemble
+from rsi_core.settings.schema import Settings
+from rsi_core.wire.views import LessonView
 
 _TEMPLATES = Environment(
     loader=PackageLoader("rsi_core", "missions"), undefined=StrictUndefined, trim_blocks=True

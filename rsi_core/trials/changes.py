@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable, Sequence
 
-from rsi_core.surface import Change
+from rsi_core.harness.surface import Change
 from rsi_core.text import count, storable
 from rsi_core.trials.views import ChangedFile
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from rsi_core.board import Board, End, Waiting
 from rsi_core.limits import MAX_ATTEMPTS
-from rsi_core.steps import BASE, RIVAL, Arranged, Errored, Probed, Result, Step
+from rsi_core.runs.board import Board, End, Waiting
+from rsi_core.runs.steps import BASE, RIVAL, Arranged, Errored, Probed, Result, Step
 from rsi_core.trials import betting, schedule
 from rsi_core.trials.views import Tampering
 

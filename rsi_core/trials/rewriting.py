@@ -3,7 +3,7 @@
 import re
 
 from rsi_core.errors import Invalid
-from rsi_core.guards.refusal import shown
+from rsi_core.harness.guards.refusal import shown
 
 MAX_PROMPT_CHARS = 2_000
 # A shorter line, such as a name or a signature, is what a task may have to state.

@@ -14,12 +14,12 @@ from pathlib import Path, PurePosixPath
 from pathspec import GitIgnoreSpec
 from pydantic import ValidationError
 
-from rsi_core.folder import is_private
+from rsi_core.harness.folder import is_private
+from rsi_core.harness.layout import is_suite
 from rsi_core.history.tree import MARKER
-from rsi_core.layout import is_suite
 from rsi_core.limits import MAX_SUITE_BYTES
-from rsi_core.requests import HiddenChecks
-from rsi_core.snapshot import inside
+from rsi_core.repositories.snapshot import inside
+from rsi_core.wire.requests import HiddenChecks
 
 _TASK_KEYS = [re.compile(rf"\b{key}[\"']?[ \t]*=".encode()) for key in ("prompt", "check")]
 _OPENS_WITH_TASK = re.compile(r"(?:\s|#.*\n)*+\[\[\s*task\s*\]\]", re.I)

@@ -19,7 +19,7 @@ from rsi_worker.gateway.downstream import error_reply, kept_alive
 from rsi_worker.gateway.relay import Relay
 from rsi_worker.gateway.upstream import KEY_HEADERS, Upstream
 from rsi_worker.hosts.protocol import Door, Model, Route
-from rsi_worker.job import Job
+from rsi_worker.runtime.job import Job
 from rsi_worker.sandbox.entry import GATEWAY_PORT
 
 # After the agent's death, a call in flight has this long to report its usage. Then its cost is estimated.

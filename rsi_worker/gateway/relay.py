@@ -11,14 +11,14 @@ from typing import TypeVar
 from aiohttp import web
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import connections, spend, steps
-from rsi_api.ledger.spend import OverBudget, Reservation
+from rsi_api.ledger.money import connections, spend
+from rsi_api.ledger.money.spend import OverBudget, Reservation
+from rsi_api.ledger.runs import steps
 from rsi_core.errors import OutOfBudget
-from rsi_core.masking import mask
+from rsi_core.evidence.transcript import Usage
 from rsi_core.metering.allowance import Ask
 from rsi_core.metering.calls import Baseline, ModelCall
-from rsi_core.transcript import Usage
-from rsi_worker.clock import agents_share
+from rsi_core.text.masking import mask
 from rsi_worker.gateway import faults
 from rsi_worker.gateway.downstream import error_reply
 from rsi_worker.gateway.exchange import Exchange
@@ -26,7 +26,8 @@ from rsi_worker.gateway.faults import Fault, Kind
 from rsi_worker.gateway.retries import Retries
 from rsi_worker.gateway.upstream import Upstream
 from rsi_worker.hosts.protocol import Model, Route
-from rsi_worker.job import Job
+from rsi_worker.runtime.clock import agents_share
+from rsi_worker.runtime.job import Job
 
 T = TypeVar("T")
 _POLL_SECONDS = 0.2

@@ -15,8 +15,8 @@ import truststore
 from aiohttp import web
 
 from rsi_core.metering.calls import PATHS
-from rsi_worker.environment import Shell
 from rsi_worker.hosts.protocol import Route
+from rsi_worker.process.environment import Shell
 
 KEY_HEADERS = ("authorization", "x-api-key")
 # These describe one hop, or the bytes on it.

@@ -3,13 +3,13 @@
 import os
 import shutil
 
-from rsi_core.layout import LAYOUTS, HostName, binary_variable
+from rsi_core.harness.layout import LAYOUTS, HostName, binary_variable
 from rsi_worker.config import WorkerConfig
 from rsi_worker.hosts.fake import Fake
 from rsi_worker.hosts.omp import Omp
 from rsi_worker.hosts.pi import Pi
 from rsi_worker.hosts.protocol import Host
-from rsi_worker.job import Job
+from rsi_worker.runtime.job import Job
 
 
 def of(job: Job, name: HostName | None = None) -> Host:

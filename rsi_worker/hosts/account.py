@@ -16,16 +16,16 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from rsi_core.errors import MissingProgram, SettingsError
-from rsi_core.layout import HostName, binary_variable
+from rsi_core.harness.layout import HostName, binary_variable
 from rsi_core.limits import MIB
 from rsi_core.metering.calls import PATHS
 from rsi_core.text import one_line
-from rsi_worker import processes
-from rsi_worker.environment import IN_PROBE, Shell
 from rsi_worker.hosts.described import Described
 from rsi_worker.hosts.protocol import Model, Route
-from rsi_worker.job import Job
-from rsi_worker.processes import Capture, Program
+from rsi_worker.process import processes
+from rsi_worker.process.environment import IN_PROBE, Shell
+from rsi_worker.process.processes import Capture, Program
+from rsi_worker.runtime.job import Job
 
 _ASK_SECONDS = 120
 # Providers that read more than a key from the environment.

@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from rsi_core.loading import listing
+from rsi_core.harness.loading import listing
 from rsi_core.metering.calls import CHAT
 from rsi_core.metering.prices import Prices
-from rsi_core.settings import TOOLS
-from rsi_worker.box import Box
+from rsi_core.settings.schema import TOOLS
 from rsi_worker.hosts.protocol import Door, Invocation, Model
+from rsi_worker.sandbox.box import Box
 
 STAND_IN = Model("rehearsal", "model", Prices(), context_window=1_000_000, max_tokens=8192)
 # The extension that keeps an editor's tools inside its working folder, in either host.

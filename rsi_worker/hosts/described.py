@@ -8,7 +8,7 @@ from typing import Any
 
 from rsi_core.errors import SettingsError, Unavailable
 from rsi_core.metering.prices import Prices, complete
-from rsi_worker import price_list
+from rsi_worker.agents import price_list
 from rsi_worker.hosts import local_server
 from rsi_worker.hosts.protocol import Route
 

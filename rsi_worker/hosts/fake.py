@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rsi_core.metering.prices import Prices
-from rsi_worker.box import Box
 from rsi_worker.hosts.agent_folder import REHEARSAL
 from rsi_worker.hosts.protocol import Door, Invocation, Model
-from rsi_worker.job import Job
-from rsi_worker.processes import Program
+from rsi_worker.process.processes import Program
+from rsi_worker.runtime.job import Job
 from rsi_worker.sandbox import BARE_PYTHON
+from rsi_worker.sandbox.box import Box
 
 
 @dataclass(frozen=True)

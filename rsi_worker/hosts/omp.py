@@ -5,17 +5,17 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from rsi_core.loading import listing
-from rsi_core.loading.omp_quiet import NO_EXTRAS, OFFLINE, QUIET, offline
-from rsi_core.settings import TOOLS
-from rsi_worker.box import Box
+from rsi_core.harness.loading import listing
+from rsi_core.harness.loading.omp_quiet import NO_EXTRAS, OFFLINE, QUIET, offline
+from rsi_core.settings.schema import TOOLS
 from rsi_worker.hosts import agent_folder
 from rsi_worker.hosts.account import Connection
 from rsi_worker.hosts.omp_account import NO_HARNESS, SOURCES, OmpAccount
 from rsi_worker.hosts.omp_choice import LOCAL_SERVERS
 from rsi_worker.hosts.protocol import Door, Invocation, Model
-from rsi_worker.job import Job
-from rsi_worker.processes import Program
+from rsi_worker.process.processes import Program
+from rsi_worker.runtime.job import Job
+from rsi_worker.sandbox.box import Box
 
 _EDITOR = Path(__file__).with_name("omp_editor.js")
 # Settings name tools as pi does. omp's `read` lists a folder.

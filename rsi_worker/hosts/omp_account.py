@@ -4,12 +4,12 @@ import json
 from pathlib import Path
 from typing import Any
 
-from rsi_core import model_choice
 from rsi_core.errors import MissingProgram, ProviderRefused, SettingsError
+from rsi_core.harness.loading import declared
+from rsi_core.harness.loading.omp_quiet import NO_EXTRAS, QUIET, offline
 from rsi_core.limits import OLDEST_OMP
-from rsi_core.loading import declared
-from rsi_core.loading.omp_quiet import NO_EXTRAS, QUIET, offline
-from rsi_core.settings_file import read_yaml
+from rsi_core.settings import model_choice
+from rsi_core.settings.files import read_yaml
 from rsi_core.text import one_line
 from rsi_worker.hosts import omp_choice
 from rsi_worker.hosts.account import Account, Connection, objects, refuse_level

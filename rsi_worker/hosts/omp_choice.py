@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from rsi_core import model_choice
-from rsi_core.model_choice import ModelChoice, ModelKeys
+from rsi_core.settings import model_choice
+from rsi_core.settings.model_choice import ModelChoice, ModelKeys
 
 # The servers that omp finds by itself: the variables that can name each, and its usual address.
 LOCAL_SERVERS = {

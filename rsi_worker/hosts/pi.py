@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from rsi_core.layout import PI
-from rsi_worker.box import Box
+from rsi_core.harness.layout import PI
 from rsi_worker.hosts import agent_folder, pi_folder
 from rsi_worker.hosts.pi_account import NO_EXTENSIONS, NO_TEXTS, PiAccount
 from rsi_worker.hosts.protocol import Door, Invocation, Model
-from rsi_worker.job import Job
-from rsi_worker.processes import Program
+from rsi_worker.process.processes import Program
+from rsi_worker.runtime.job import Job
+from rsi_worker.sandbox.box import Box
 
 _OWN_CONTEXT = Path(__file__).with_name("own_context.js")
 

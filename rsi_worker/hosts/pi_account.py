@@ -6,10 +6,10 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from rsi_core import model_choice
 from rsi_core.errors import ProviderRefused, SettingsError
 from rsi_core.limits import OLDEST_PI
-from rsi_core.settings_file import read_object
+from rsi_core.settings import model_choice
+from rsi_core.settings.files import read_object
 from rsi_core.text import one_line
 from rsi_worker.hosts import pi_choice
 from rsi_worker.hosts.account import Account, Connection, objects, refuse_level

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rsi_core import model_choice
 from rsi_core.errors import SettingsError
-from rsi_core.layout import PI
-from rsi_core.model_choice import ModelChoice, ModelKeys
+from rsi_core.harness.layout import PI
+from rsi_core.settings import model_choice
+from rsi_core.settings.model_choice import ModelChoice, ModelKeys
 from rsi_core.text import one_line
 from rsi_worker.hosts.account import objects
 

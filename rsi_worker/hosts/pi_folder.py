@@ -6,11 +6,11 @@ from contextlib import suppress
 from typing import Any
 
 from rsi_core.metering.calls import ANTHROPIC
-from rsi_worker.box import Box
 from rsi_worker.hosts import agent_folder
 from rsi_worker.hosts.account import Connection
 from rsi_worker.hosts.pi_account import BEARER_VARIABLE, LLAMA, LLAMA_VARIABLE, PiAccount
 from rsi_worker.hosts.protocol import Door
+from rsi_worker.sandbox.box import Box
 
 # The user's settings that say how to reach a provider. The others would be a harness from outside.
 _DIRECT_SETTINGS = ("retry", "transport", "httpProxy", "httpIdleTimeoutMs")

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from rsi_core.metering.prices import Prices
-from rsi_worker.box import Box
-from rsi_worker.processes import Program
+from rsi_worker.process.processes import Program
+from rsi_worker.sandbox.box import Box
 
 
 @dataclass(frozen=True)

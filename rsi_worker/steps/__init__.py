@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from rsi_core.steps import Result, StepKind
-from rsi_worker.job import Job
+from rsi_core.runs.steps import Result, StepKind
+from rsi_worker.runtime.job import Job
 from rsi_worker.steps import (
     adopt,
     check,

@@ -5,17 +5,20 @@ from collections.abc import Collection
 
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import adoptions, attempts, gate, locks, proofs, teams
-from rsi_api.ledger.adoptions import Push
+from rsi_api.ledger.access import teams
+from rsi_api.ledger.adoption import adoptions, gate, proofs
+from rsi_api.ledger.adoption.adoptions import Push
+from rsi_api.ledger.runs import attempts, locks
 from rsi_api.ledger.tables import Adoption, Approval
-from rsi_core import candidates, diffs
 from rsi_core.errors import Conflict, Refused, Unavailable
+from rsi_core.harness import diffs
+from rsi_core.harness.surface import Change, Surface
 from rsi_core.limits import MAX_ATTEMPTS
-from rsi_core.steps import Issued, Reviewed
-from rsi_core.surface import Change, Surface
+from rsi_core.runs import candidates
+from rsi_core.runs.steps import Issued, Reviewed
 from rsi_core.text import one_line
-from rsi_worker import committing, mirror, pushing
-from rsi_worker.job import Job
+from rsi_worker.repositories import committing, mirror, pushing
+from rsi_worker.runtime.job import Job
 from rsi_worker.steps.review import validate
 
 

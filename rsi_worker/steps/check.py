@@ -3,18 +3,19 @@
 from collections.abc import Callable
 from functools import partial
 
-from rsi_api.ledger import teams
+from rsi_api.ledger.access import teams
 from rsi_core import isolation
 from rsi_core.errors import RsiError
-from rsi_core.steps import Checked
+from rsi_core.runs.steps import Checked
+from rsi_core.runs.tryouts import judge
 from rsi_core.text import dollars, one_line
-from rsi_core.tryouts import judge
-from rsi_core.views import Check
-from rsi_worker import agent, hosts
-from rsi_worker.box import Box
+from rsi_core.wire.views import Check
+from rsi_worker import hosts
+from rsi_worker.agents import agent
 from rsi_worker.hosts.protocol import Invocation
-from rsi_worker.job import Job
-from rsi_worker.workspace import Workspace
+from rsi_worker.runtime.job import Job
+from rsi_worker.sandbox.box import Box
+from rsi_worker.workspaces.workspace import Workspace
 
 
 def run(job: Job) -> Checked:

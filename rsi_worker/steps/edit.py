@@ -1,26 +1,29 @@
 """Have an editor propose a delta, or compose one from the proposals."""
 
-from rsi_api.ledger import library
-from rsi_core import candidates, delta, diffs, guards, missions, proposals
-from rsi_core.guards import references
-from rsi_core.missions import Editing
+from rsi_api.ledger.history import library
+from rsi_core.harness import delta, diffs, guards
+from rsi_core.harness.guards import references
+from rsi_core.harness.surface import Surface
+from rsi_core.missions import assembly, proposals
+from rsi_core.missions.assembly import Editing
 from rsi_core.missions.parts import Brief
-from rsi_core.steps import Edited
-from rsi_core.surface import Surface
-from rsi_worker import editor, inventory, project_files
-from rsi_worker.job import Job
+from rsi_core.runs import candidates
+from rsi_core.runs.steps import Edited
+from rsi_worker.agents import editor
+from rsi_worker.runtime.job import Job
+from rsi_worker.workspaces import inventory, project_files
 
 
 def propose(job: Job) -> Edited:
     editing = _editing(job)
     lessons = job.ledger(lambda session: library.for_mission(session, job.run))
-    return _edit(job, editing.surface, missions.propose(editing, job.step.label[:3].upper(), lessons))
+    return _edit(job, editing.surface, assembly.propose(editing, job.step.label[:3].upper(), lessons))
 
 
 def compose(job: Job) -> Edited:
     editing = _editing(job)
     proposals = [editor.candidate(job, label) for label in job.step.proposals]
-    return _edit(job, editing.surface, missions.compose(editing, proposals))
+    return _edit(job, editing.surface, assembly.compose(editing, proposals))
 
 
 def _editing(job: Job) -> Editing:

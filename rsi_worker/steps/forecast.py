@@ -1,14 +1,15 @@
 """Find the models, prices and expected effort of a run's work, before any of it is paid for."""
 
-from rsi_api.ledger import forecasts, teams
+from rsi_api.ledger.access import teams
+from rsi_api.ledger.runs import forecasts
 from rsi_core.forecast import stages
 from rsi_core.forecast.records import Rate
 from rsi_core.forecast.typical import TYPICAL
 from rsi_core.forecast.views import FORECAST, Work
-from rsi_core.steps import Rated
+from rsi_core.runs.steps import Rated
 from rsi_worker import hosts
 from rsi_worker.hosts.protocol import Host, Model
-from rsi_worker.job import Job
+from rsi_worker.runtime.job import Job
 
 
 def run(job: Job) -> Rated:

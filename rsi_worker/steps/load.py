@@ -1,14 +1,14 @@
 """The load check: start the real host on the surface that a review would make, and see what reaches the model."""
 
 from rsi_api.ledger import blobs
-from rsi_core import diffs
 from rsi_core.errors import Invalid, Unavailable
-from rsi_core.loading import expectations, host_files
-from rsi_core.steps import Loaded
-from rsi_core.surface import Surface
+from rsi_core.harness import diffs
+from rsi_core.harness.loading import expectations, host_files
+from rsi_core.harness.surface import Surface
+from rsi_core.runs.steps import Loaded
 from rsi_core.text import one_line
-from rsi_worker.job import Job
-from rsi_worker.rehearsal import NotStarted, rehearse
+from rsi_worker.agents.rehearsal import NotStarted, rehearse
+from rsi_worker.runtime.job import Job
 
 
 def run(job: Job) -> Loaded:

@@ -1,13 +1,13 @@
 """Run the agent on the task with one surface, verify its work, and digest what happened."""
 
-from rsi_core import friction
-from rsi_core.digest import Untouched, digest, rework
-from rsi_core.steps import Probed
-from rsi_core.transcript import Transcript
-from rsi_worker import agent
+from rsi_core.evidence import friction
+from rsi_core.evidence.digest import Untouched, digest, rework
+from rsi_core.evidence.transcript import Transcript
+from rsi_core.runs.steps import Probed
+from rsi_worker.agents import agent
 from rsi_worker.hosts.protocol import Invocation
-from rsi_worker.job import Job
-from rsi_worker.workspace import Workspace
+from rsi_worker.runtime.job import Job
+from rsi_worker.workspaces.workspace import Workspace
 
 
 def run(job: Job) -> Probed:

@@ -1,10 +1,10 @@
 """Have the reflector write one lesson about an adoption."""
 
-from rsi_core import missions, replies
 from rsi_core.errors import Invalid
-from rsi_core.steps import Probed, Reflected
-from rsi_worker import editor
-from rsi_worker.job import Job
+from rsi_core.missions import assembly, replies
+from rsi_core.runs.steps import Probed, Reflected
+from rsi_worker.agents import editor
+from rsi_worker.runtime.job import Job
 
 
 def run(job: Job) -> Reflected:
@@ -13,7 +13,7 @@ def run(job: Job) -> Reflected:
     if not isinstance(job.results[f"probe:{job.step.surface}"], Probed):
         raise Invalid(f"The probe of {job.step.surface} errored, so there is no evidence to learn from.")
     adopted = editor.candidate(job, job.step.surface)
-    brief = missions.reflect(
+    brief = assembly.reflect(
         job.submission.task, job.base, editor.evidence(job, before), adopted, job.settings
     )
     answer = editor.ask(job, f"reflect{job.step.label}", brief, replies.parse_lesson)

@@ -4,19 +4,21 @@ from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import adoptions
+from rsi_api.ledger.adoption import adoptions
 from rsi_api.ledger.tables import Adoption
-from rsi_core import candidates, diffs, guards, rebase, reviews
 from rsi_core.errors import Conflict, Refused
+from rsi_core.evidence.sessions import admission
+from rsi_core.harness import diffs, guards, rebase
+from rsi_core.harness.rebase import FileConflict
+from rsi_core.harness.surface import Change, File, Surface
 from rsi_core.history import trust
-from rsi_core.rebase import FileConflict
-from rsi_core.sessions import admission
-from rsi_core.steps import Reviewed
-from rsi_core.surface import Change, File, Surface
+from rsi_core.runs import candidates, reviews
+from rsi_core.runs.steps import Reviewed
 from rsi_core.text import count
-from rsi_worker import committing, host_files, mirror, pushing
-from rsi_worker.job import Job
-from rsi_worker.merge import merger
+from rsi_worker.repositories import committing, mirror, pushing
+from rsi_worker.repositories.merge import merger
+from rsi_worker.runtime.job import Job
+from rsi_worker.workspaces import host_files
 
 
 @dataclass(frozen=True)

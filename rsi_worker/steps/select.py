@@ -3,10 +3,10 @@
 import random
 from dataclasses import replace
 
-from rsi_core import missions, replies
-from rsi_core.steps import Chosen
-from rsi_worker import editor
-from rsi_worker.job import Job
+from rsi_core.missions import assembly, replies
+from rsi_core.runs.steps import Chosen
+from rsi_worker.agents import editor
+from rsi_worker.runtime.job import Job
 
 
 def run(job: Job) -> Chosen:
@@ -14,7 +14,7 @@ def run(job: Job) -> Chosen:
     shuffled = random.Random(seed).sample(job.step.probes, len(job.step.probes))
     ids = {f"c{position}": label for position, label in enumerate(shuffled)}
     attempts = [replace(editor.evidence(job, label), label=name) for name, label in ids.items()]
-    brief = missions.select(job.submission.task, attempts, job.settings)
+    brief = assembly.select(job.submission.task, attempts, job.settings)
     answer = editor.ask(job, "select", brief, lambda reply: replies.parse_choice(reply, list(ids)))
     if answer.refusal:
         job.notes.append(f"the judge gave no valid answer, so the first final stands: {answer.refusal}")

@@ -3,24 +3,32 @@
 import tempfile
 from pathlib import Path, PurePath
 
-from rsi_api.ledger import blobs, teams
-from rsi_core import missions, model_choice, skills, snapshot, trust
+from rsi_api.ledger import blobs
+from rsi_api.ledger.access import teams
 from rsi_core.errors import SettingsError
-from rsi_core.folder import read_surface, real_paths
-from rsi_core.layout import LAYOUTS, HostName, host_of, is_suite
-from rsi_core.loading import host_files
-from rsi_core.model_choice import ModelChoice
-from rsi_core.requests import Checkout, HiddenChecks, Remote
-from rsi_core.settings import Layer, Resolved, resolve
-from rsi_core.settings_file import read_rsi_object
-from rsi_core.steps import Pinned
-from rsi_core.surface import Surface
+from rsi_core.harness import skills
+from rsi_core.harness.folder import read_surface, real_paths
+from rsi_core.harness.layout import LAYOUTS, HostName, host_of, is_suite
+from rsi_core.harness.loading import host_files
+from rsi_core.harness.surface import Surface
+from rsi_core.missions import assembly
+from rsi_core.repositories import snapshot
+from rsi_core.runs.steps import Pinned
+from rsi_core.settings import model_choice, trust
+from rsi_core.settings.files import read_rsi_object
+from rsi_core.settings.model_choice import ModelChoice
+from rsi_core.settings.schema import Layer, Resolved, resolve
 from rsi_core.trials.withheld import checks_of_default_suites
-from rsi_worker import agent, caveats, hosts, inventory, mirror, routing
-from rsi_worker.box import require_sandbox
-from rsi_worker.job import Job
+from rsi_core.wire.requests import Checkout, HiddenChecks, Remote
+from rsi_worker import hosts
+from rsi_worker.agents import agent, caveats
+from rsi_worker.repositories import mirror
+from rsi_worker.runtime import routing
+from rsi_worker.runtime.job import Job
+from rsi_worker.sandbox.box import require_sandbox
 from rsi_worker.steps.forecast import as_forecast
-from rsi_worker.workspace import Workspace
+from rsi_worker.workspaces import inventory
+from rsi_worker.workspaces.workspace import Workspace
 
 
 def run(job: Job) -> Pinned:
@@ -83,7 +91,7 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str, list[
     host = job.submission.host or _host_of(root, source)
     resolved, job.choice = _settings(job, root, source, host)
     if "loop" in (job.run.kind, job.submission.intent):
-        missions.check_budgets(resolved.settings)
+        assembly.check_budgets(resolved.settings)
     routing.require_able(job, host, resolved.settings)
 
     surface = read_surface(root, "", host)

@@ -3,17 +3,18 @@
 from collections import Counter
 from collections.abc import Collection
 
-from rsi_api.ledger import library, outcomes
-from rsi_core import diffs, skills
+from rsi_api.ledger.adoption import outcomes
+from rsi_api.ledger.history import library
 from rsi_core.errors import Invalid
-from rsi_core.replies import Lesson
-from rsi_core.sessions import admission, diagnosis, drafts, health, remedies, splitting
-from rsi_core.sessions.records import Draft, Findings, Trouble
-from rsi_core.steps import Diagnosed, Suggested, Suggestion
-from rsi_core.surface import Change
+from rsi_core.evidence.sessions import admission, diagnosis, drafts, health, remedies, splitting
+from rsi_core.evidence.sessions.records import Draft, Findings, Trouble
+from rsi_core.harness import diffs, skills
+from rsi_core.harness.surface import Change
+from rsi_core.missions.replies import Lesson
+from rsi_core.runs.steps import Diagnosed, Suggested, Suggestion
 from rsi_core.text import count
-from rsi_worker import editor
-from rsi_worker.job import Job
+from rsi_worker.agents import editor
+from rsi_worker.runtime.job import Job
 
 _NAMES = {"rules": "rule"}
 _NOTED = 3

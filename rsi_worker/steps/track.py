@@ -2,15 +2,16 @@
 
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import adoptions, attempts, pushes
+from rsi_api.ledger.adoption import adoptions, pushes
+from rsi_api.ledger.runs import attempts
 from rsi_api.ledger.tables import Adoption
-from rsi_core import rebase
 from rsi_core.errors import Conflict, SettingsError
-from rsi_core.steps import Tracked
-from rsi_worker import mirror, pushing
-from rsi_worker.environment import Shell
-from rsi_worker.job import Job
-from rsi_worker.merge import merger
+from rsi_core.harness import rebase
+from rsi_core.runs.steps import Tracked
+from rsi_worker.process.environment import Shell
+from rsi_worker.repositories import mirror, pushing
+from rsi_worker.repositories.merge import merger
+from rsi_worker.runtime.job import Job
 from rsi_worker.steps.review import adopted
 
 

@@ -2,17 +2,17 @@
 
 import random
 
-from rsi_api.ledger import inputs
-from rsi_core import diffs, rebase
+from rsi_api.ledger.runs import inputs
 from rsi_core.errors import Conflict, Refused
-from rsi_core.steps import RIVAL, Arranged, Probed
-from rsi_core.surface import Surface
+from rsi_core.harness import diffs, rebase
+from rsi_core.harness.surface import Surface
+from rsi_core.runs.steps import RIVAL, Arranged, Probed
 from rsi_core.trials import changes as harness_changes
 from rsi_core.trials import suite
-from rsi_worker.job import Job
-from rsi_worker.merge import merger
+from rsi_worker.repositories.merge import merger
+from rsi_worker.runtime.job import Job
 from rsi_worker.steps.probe import examine
-from rsi_worker.tasks import TaskWorkspace
+from rsi_worker.workspaces.task_workspace import TaskWorkspace
 
 
 def arrange(job: Job) -> Arranged:

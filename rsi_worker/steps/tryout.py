@@ -1,11 +1,11 @@
 """For `rsi init`: run one `setup` and one verifier as a probe would, without an agent."""
 
 from rsi_core.errors import SetupFailed
-from rsi_core.steps import TriedOut
-from rsi_core.tryouts import judge, last_words
-from rsi_core.views import TryoutView
-from rsi_worker.job import Job
-from rsi_worker.workspace import Workspace, cannot_run
+from rsi_core.runs.steps import TriedOut
+from rsi_core.runs.tryouts import judge, last_words
+from rsi_core.wire.views import TryoutView
+from rsi_worker.runtime.job import Job
+from rsi_worker.workspaces.workspace import Workspace, cannot_run
 
 
 def run(job: Job) -> TriedOut:

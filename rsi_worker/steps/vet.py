@@ -2,20 +2,21 @@
 
 from pathlib import Path
 
-from rsi_core import diffs, missions
-from rsi_core.digest import Verification
 from rsi_core.errors import SetupFailed
-from rsi_core.folder import read_file
-from rsi_core.steps import Rewritten, Verdict, Vetted
-from rsi_core.surface import Change
+from rsi_core.evidence.digest import Verification
+from rsi_core.harness import diffs
+from rsi_core.harness.folder import read_file
+from rsi_core.harness.surface import Change
+from rsi_core.missions import assembly
+from rsi_core.runs.steps import Rewritten, Verdict, Vetted
+from rsi_core.runs.tryouts import judge, last_words
 from rsi_core.text import one_line
 from rsi_core.trials import locks, rewriting
 from rsi_core.trials.suite import Patch
-from rsi_core.tryouts import judge, last_words
-from rsi_worker import editor
-from rsi_worker.job import Job
-from rsi_worker.tasks import TaskWorkspace
-from rsi_worker.workspace import cannot_run
+from rsi_worker.agents import editor
+from rsi_worker.runtime.job import Job
+from rsi_worker.workspaces.task_workspace import TaskWorkspace
+from rsi_worker.workspaces.workspace import cannot_run
 
 
 def vet(job: Job) -> Vetted:
@@ -92,7 +93,7 @@ def rewrite(job: Job) -> Rewritten:
     packed = job.suite[job.step.task or 0]
     job.unpack(packed.snapshot, start := job.folder / "start")
     fix, tests = _diff(job, start, packed.solution, "fix"), _diff(job, start, packed.check_files, "tests")
-    brief = missions.rewrite(packed.task.prompt, fix, tests, job.settings)
+    brief = assembly.rewrite(packed.task.prompt, fix, tests, job.settings)
     answer = editor.ask(job, job.step.label, brief, lambda reply: rewriting.accept(reply, fix))
     if answer.refusal:
         job.notes.append(f"{packed.task.id} keeps its commit's message: {answer.refusal}")

@@ -6,13 +6,13 @@ import time
 
 import pytest
 
-from rsi_cli import working_tree
-from rsi_cli.project import Project
+from rsi_cli.adoption import working_tree
+from rsi_cli.project.location import Project
 from rsi_core.errors import Refused
-from rsi_core.surface import Change, File
-from rsi_worker.committing import tree_with
-from rsi_worker.git import Git
-from rsi_worker.lease import Lease
+from rsi_core.harness.surface import Change, File
+from rsi_worker.repositories.committing import tree_with
+from rsi_worker.repositories.git import Git
+from rsi_worker.runtime.lease import Lease
 from tests.history.scenes import change
 from tests.support.users import GIT_IDENTITY
 

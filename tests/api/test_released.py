@@ -9,14 +9,15 @@ import json
 
 from sqlalchemy import select
 
-from rsi_api.ledger import runs as ledger
-from rsi_api.ledger import schema, steps
+from rsi_api.ledger import schema
+from rsi_api.ledger.access.tokens import Caller
+from rsi_api.ledger.runs import lifecycle as ledger
+from rsi_api.ledger.runs import steps
 from rsi_api.ledger.tables import Run
-from rsi_api.ledger.tokens import Caller
 from rsi_api.views import evidence, gate, history, runs
 from rsi_cli.history.reading import history_at
-from rsi_core.requests import Resumption
-from rsi_core.settings import Layer
+from rsi_core.settings.schema import Layer
+from rsi_core.wire.requests import Resumption
 from tests.api.scenes import RELEASED, restore
 
 KEPT = ("task", "outcome", "usd", "usd_by_role", "rollouts", "proposals", "retries", "candidates", "notes")

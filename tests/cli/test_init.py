@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rsi_cli.detect import detect, fit
-from rsi_cli.settings_edit import edit
+from rsi_cli.project.settings_edit import edit
 
 RSI = Path(sys.executable).with_name("rsi")
 SETTINGS = ".pi/settings.json"

@@ -7,8 +7,8 @@ ASK = """
 import os, sys
 real = os.uname()
 os.uname = lambda: os.uname_result((real[0], sys.argv[1], *real[2:]))
-from rsi_cli import project
-print(project.find().key, project.find().location)
+from rsi_cli.project import location
+print(location.find().key, location.find().location)
 """
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from rsi_cli.main import COMMANDS
-from rsi_cli.slips import refuse_slip
+from rsi_cli.typos import refuse_slip
 from rsi_core.errors import UsageError
 
 

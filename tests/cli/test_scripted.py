@@ -14,10 +14,10 @@ from rsi_cli.demo import TASK, create_example
 from rsi_cli.demo.dialects import DIALECTS
 from rsi_cli.demo.script import respond
 from rsi_cli.demo.server import Call, ModelServer, Reply, Request, Turn
-from rsi_core import missions
-from rsi_core.digest import Digest
-from rsi_core.settings import Settings
-from rsi_core.surface import File, Surface
+from rsi_core.evidence.digest import Digest
+from rsi_core.harness.surface import File, Surface
+from rsi_core.missions import assembly
+from rsi_core.settings.schema import Settings
 from rsi_core.text import fenced
 
 every_dialect = pytest.mark.parametrize("api", DIALECTS)
@@ -170,7 +170,7 @@ def test_a_call_whose_client_hangs_up_is_billed_but_never_above_its_limit(server
 def evidence(label, failure=None):
     verdict = f"failed (exit 1): `check`\n{fenced(failure)}" if failure else "passed: `check`"
     sections = {"verifier": f"Verifier: {verdict}", "tools": "Tools: 3 calls"}
-    return missions.Evidence(label, Digest(facts="local/model", sections=sections, answer=""))
+    return assembly.Evidence(label, Digest(facts="local/model", sections=sections, answer=""))
 
 
 def verify(example):
@@ -184,11 +184,11 @@ def ask(brief):
 
 
 def editing(surface, probe):
-    return missions.Editing(TASK, surface, surface, [probe], Settings())
+    return assembly.Editing(TASK, surface, surface, [probe], Settings())
 
 
 def propose(lever, probe, **surface):
-    return ask(missions.propose(editing(Surface(**surface), probe), lever, []))
+    return ask(assembly.propose(editing(Surface(**surface), probe), lever, []))
 
 
 def files_in(reply):
@@ -232,10 +232,10 @@ def test_a_convention_goes_to_the_rules_file_that_the_mission_names():
 def test_the_composer_writes_both_proposals_unless_the_surface_has_them():
     both = files_in(propose("INV", STALE)) | files_in(propose("DOM", STALE))
     improved = Surface(files={path: File(data=text.encode()) for path, text in both.items()})
-    candidates = [missions.Candidate(evidence("inv0"), improved, "")]
+    candidates = [assembly.Candidate(evidence("inv0"), improved, "")]
 
     def compose(base):
-        return files_in(ask(missions.compose(editing(base, STALE), candidates)))
+        return files_in(ask(assembly.compose(editing(base, STALE), candidates)))
 
     assert len(both) == 2
     assert compose(Surface()) == both
@@ -245,13 +245,13 @@ def test_the_composer_writes_both_proposals_unless_the_surface_has_them():
 def test_the_judge_picks_a_candidate_that_passed():
     attempts = [evidence("c0", "No."), evidence("c1"), evidence("c2", "No.")]
 
-    assert ask(missions.select(TASK, attempts, Settings())) == "<choice>c1</choice>"
+    assert ask(assembly.select(TASK, attempts, Settings())) == "<choice>c1</choice>"
 
 
 def test_the_reflector_names_the_command_from_the_evidence():
-    adopted = missions.Candidate(evidence("final0"), Surface(), "")
+    adopted = assembly.Candidate(evidence("final0"), Surface(), "")
 
-    assert "`make docs`" in ask(missions.reflect(TASK, Surface(), STALE, adopted, Settings()))
+    assert "`make docs`" in ask(assembly.reflect(TASK, Surface(), STALE, adopted, Settings()))
 
 
 def test_the_example_is_committed_whatever_the_users_git_configuration(tmp_path, monkeypatch):

@@ -67,7 +67,7 @@ def test_an_upgrade_that_keeps_the_version_serves_at_once_and_the_run_and_its_fo
 
     route = installed / "rsi_api/routes/identity.py"
     route.write_text(route.read_text().replace('"/me"', '"/upgraded"'))
-    ask = "from rsi_cli.client import Client; print(Client.if_running().get('/upgraded')['role'])"
+    ask = "from rsi_cli.api.client import Client; print(Client.if_running().get('/upgraded')['role'])"
 
     assert account.python(ask) == "admin"
     assert not alive(first)

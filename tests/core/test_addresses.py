@@ -2,8 +2,8 @@
 
 import pytest
 
-from rsi_core.addresses import Address, allowed, check_host
 from rsi_core.errors import Forbidden
+from rsi_core.repositories.addresses import Address, allowed, check_host
 
 HOSTS = ["git.example.test", "example.test:8443", "http://plain.test"]
 

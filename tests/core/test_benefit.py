@@ -2,11 +2,11 @@ import random
 
 import pytest
 
-from rsi_core import benefit
-from rsi_core.plan import plan
-from rsi_core.requests import Submission
-from rsi_core.settings import Settings
-from rsi_core.steps import RESULT, Chosen, Edited, Errored, MissionUse, Probed
+from rsi_core.runs import benefit
+from rsi_core.runs.plan import plan
+from rsi_core.runs.steps import RESULT, Chosen, Edited, Errored, MissionUse, Probed
+from rsi_core.settings.schema import Settings
+from rsi_core.wire.requests import Submission
 
 USE = MissionUse(size=0, budget=1, dropped=[])
 ERRORED = Errored(code="unavailable", message="The provider is away.")

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rsi_core.budget import DROPPED_HEADING, DROPPED_INDEX, LIST_ROOM, Part, assemble
 from rsi_core.errors import BudgetError
+from rsi_core.missions.budget import DROPPED_HEADING, DROPPED_INDEX, LIST_ROOM, Part, assemble
 
 shapes = st.lists(st.tuples(st.integers(1, 900), st.sampled_from(["must", "may", "a", "b"])), max_size=40)
 

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from rsi_core.delta import Append, Delete, Replace, Write, apply
 from rsi_core.errors import Invalid
-from rsi_core.surface import File, Surface
+from rsi_core.harness.delta import Append, Delete, Replace, Write, apply
+from rsi_core.harness.surface import File, Surface
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 RULES = "AGENTS.md"

@@ -2,14 +2,14 @@ from datetime import UTC, datetime
 
 import pytest
 
-from rsi_core import delta, diffs, skills
-from rsi_core.delta import Entry
 from rsi_core.errors import Invalid
-from rsi_core.loading import expectations
-from rsi_core.sessions import admission, corrections, diagnosis, health, splitting
-from rsi_core.sessions.records import Aim, Draft, Incident, Trouble
-from rsi_core.settings import Settings
-from rsi_core.surface import File, Surface
+from rsi_core.evidence.sessions import admission, corrections, diagnosis, health, splitting
+from rsi_core.evidence.sessions.records import Aim, Draft, Incident, Trouble
+from rsi_core.harness import delta, diffs, skills
+from rsi_core.harness.delta import Entry
+from rsi_core.harness.loading import expectations
+from rsi_core.harness.surface import File, Surface
+from rsi_core.settings.schema import Settings
 
 RULE = '<edits><append path="AGENTS.md">\n- Use pnpm.\n\n- Never npm.\n</append></edits>'
 

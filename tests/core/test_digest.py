@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from rsi_core.digest import Digest, FileStat, Untouched, Verification, digest
-from rsi_core.steps import Verdict
-from rsi_core.transcript import ToolCall, Transcript
+from rsi_core.evidence.digest import Digest, FileStat, Untouched, Verification, digest
+from rsi_core.evidence.transcript import ToolCall, Transcript
+from rsi_core.runs.steps import Verdict
 
 BUDGET = 6_000
 

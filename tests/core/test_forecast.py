@@ -6,14 +6,14 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
-from rsi_cli import cap_proposal
+from rsi_cli.runs import cap_proposal
 from rsi_core.forecast import arithmetic, sessions, stages, wording
 from rsi_core.forecast.arithmetic import Begun, SoFar
 from rsi_core.forecast.records import Effort, ForecastRequest, Rate, Sample
 from rsi_core.forecast.typical import TYPICAL
 from rsi_core.metering.prices import Prices
-from rsi_core.requests import Checkout, Submission, Trial
-from rsi_core.settings import Layer, resolve
+from rsi_core.settings.schema import Layer, resolve
+from rsi_core.wire.requests import Checkout, Submission, Trial
 
 OPUS = Prices.model_validate({"input": 4, "output": 20, "cacheRead": 0.2, "cacheWrite": 5})
 SHA = "0" * 64

@@ -1,7 +1,7 @@
 import pytest
 
-from rsi_core import friction
-from rsi_core.transcript import ToolCall
+from rsi_core.evidence import friction
+from rsi_core.evidence.transcript import ToolCall
 
 
 def error(output, command="make", tool="bash"):

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rsi_core.delta import Append, Delete, Replace, Write, apply
 from rsi_core.errors import Invalid
-from rsi_core.guards import validate
+from rsi_core.harness.delta import Append, Delete, Replace, Write, apply
+from rsi_core.harness.guards import validate
+from rsi_core.harness.surface import File, Surface
 from rsi_core.limits import MAX_REFUSAL_CHARS
-from rsi_core.settings import Settings
-from rsi_core.surface import File, Surface
+from rsi_core.settings.schema import Settings
 
 RULES = "AGENTS.md"
 SKILL = ".pi/skills/build/SKILL.md"

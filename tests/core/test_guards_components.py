@@ -4,13 +4,13 @@ from typing import get_args
 
 import pytest
 
-from rsi_core import section
-from rsi_core.delta import Append, Entry, Write, apply
 from rsi_core.errors import Invalid
-from rsi_core.guards import validate
-from rsi_core.layout import Component
-from rsi_core.settings import Settings
-from rsi_core.surface import File, Surface
+from rsi_core.harness import section
+from rsi_core.harness.delta import Append, Entry, Write, apply
+from rsi_core.harness.guards import validate
+from rsi_core.harness.layout import Component
+from rsi_core.harness.surface import File, Surface
+from rsi_core.settings.schema import Settings
 
 COMPONENTS = get_args(Component)
 AGENT = "---\nname: review\ndescription: Reviews a change.\n---\nRead the diff.\n"

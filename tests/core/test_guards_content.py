@@ -3,9 +3,9 @@
 import pytest
 
 from rsi_core.errors import Invalid
-from rsi_core.guards import dangers, validate
-from rsi_core.settings import Settings
-from rsi_core.surface import File, Surface
+from rsi_core.harness.guards import dangers, validate
+from rsi_core.harness.surface import File, Surface
+from rsi_core.settings.schema import Settings
 
 RULES = "AGENTS.md"
 SKILL = ".pi/skills/a/SKILL.md"

@@ -1,6 +1,6 @@
 import pytest
 
-from rsi_core.lessons import best_matches, entry_slug
+from rsi_core.evidence.lessons import best_matches, entry_slug
 
 
 def lesson(cue, text=""):

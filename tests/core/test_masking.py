@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rsi_core.masking import mask
+from rsi_core.text.masking import mask
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 NOISE = "a1B2c3D4e5" * 4

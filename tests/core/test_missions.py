@@ -4,15 +4,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rsi_core import missions, proposals
-from rsi_core.digest import Digest, Verification, digest
 from rsi_core.errors import BudgetError, Invalid
+from rsi_core.evidence.digest import Digest, Verification, digest
+from rsi_core.evidence.transcript import ToolCall, Transcript
+from rsi_core.harness.surface import File, Surface
 from rsi_core.limits import MAX_K, MAX_REFUSAL_CHARS, MAX_TASK_CHARS
-from rsi_core.missions import Candidate, Editing, Evidence
-from rsi_core.settings import Budgets, Settings
-from rsi_core.steps import Verdict
-from rsi_core.surface import File, Surface
-from rsi_core.transcript import ToolCall, Transcript
+from rsi_core.missions import assembly, proposals
+from rsi_core.missions.assembly import Candidate, Editing, Evidence
+from rsi_core.runs.steps import Verdict
+from rsi_core.settings.schema import Budgets, Settings
 
 SECTIONS = ("verifier", "tools", "steps", "errors", "last message", "changed files", "rework", "skills")
 
@@ -62,10 +62,10 @@ def briefs(draw, k):
     editing = Editing(task, base, base, [probe(f"ref{i}") for i in range(k)], chosen)
     lessons = [lesson("cue", text(f"lesson {i}", draw(sizes(1_000)))) for i in range(5)]
     return [
-        missions.propose(editing, draw(st.sampled_from(["INV", "DOM"])), lessons),
-        missions.compose(editing, [candidate(f"{lever}{i}") for i in range(k) for lever in ("inv", "dom")]),
-        missions.select(task, [probe(f"c{i}") for i in range(k + 1)], chosen),
-        missions.reflect(task, base, editing.probes[0], candidate("final0"), chosen),
+        assembly.propose(editing, draw(st.sampled_from(["INV", "DOM"])), lessons),
+        assembly.compose(editing, [candidate(f"{lever}{i}") for i in range(k) for lever in ("inv", "dom")]),
+        assembly.select(task, [probe(f"c{i}") for i in range(k + 1)], chosen),
+        assembly.reflect(task, base, editing.probes[0], candidate("final0"), chosen),
     ]
 
 
@@ -90,13 +90,13 @@ def test_with_default_budgets_every_mission_and_its_retry_fit_and_hold_only_whol
 
 
 def test_a_budget_that_an_editor_could_meet_later_is_refused_before_the_run():
-    missions.check_budgets(Settings())
+    assembly.check_budgets(Settings())
     with pytest.raises(BudgetError, match=r"budgets\.propose"):
-        missions.check_budgets(Settings(budgets=Budgets(digest=14_000)))
+        assembly.check_budgets(Settings(budgets=Budgets(digest=14_000)))
 
 
 def test_the_judge_is_not_told_which_skills_an_attempt_loaded():
-    brief = missions.select("task", [evidence("c0", 5), evidence("c1", 5)], Settings())
+    brief = assembly.select("task", [evidence("c0", 5), evidence("c1", 5)], Settings())
     mission = brief.mission()
     everything = mission.text + b"".join(brief.files(mission).values()).decode()
     assert "c1 verifier" in everything
@@ -122,7 +122,7 @@ def probed(*calls, verifier=""):
 
 def proposing(files, probe, **chosen):
     surface = Surface(files={path: File(data=content.encode()) for path, content in files.items()})
-    brief = missions.propose(
+    brief = assembly.propose(
         Editing("Add a coupon.", surface, surface, [probe], Settings(**chosen)), "INV", []
     )
     return brief, brief.mission()

@@ -4,12 +4,12 @@ import random
 
 import pytest
 
-from rsi_core.board import Board, Waiting
-from rsi_core.plan import plan
-from rsi_core.requests import Submission, Trial
-from rsi_core.settings import Settings
-from rsi_core.steps import Arranged, Edited, Errored, MissionUse, Probed
+from rsi_core.runs.board import Board, Waiting
+from rsi_core.runs.plan import plan
+from rsi_core.runs.steps import Arranged, Edited, Errored, MissionUse, Probed
+from rsi_core.settings.schema import Settings
 from rsi_core.trials import pairs, power
+from rsi_core.wire.requests import Submission, Trial
 
 ARRANGED = Arranged(seed=7, suite="", tasks={0: "a", 2: "b", 3: "c"}, left_out=["x"], surfaces=("", ""))
 ERROR = Errored(code="unavailable", message="down")

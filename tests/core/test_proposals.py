@@ -1,7 +1,7 @@
 import pytest
 
-from rsi_core import proposals
 from rsi_core.errors import Invalid
+from rsi_core.missions import proposals
 
 RULE = "- Run `make docs` after you change a page.\n"
 SKILL = ".pi/skills/docs/SKILL.md"

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rsi_core.delta import Append, Delete, Entry, Replace, Write, apply
 from rsi_core.errors import Conflict
-from rsi_core.rebase import redo, undo
-from rsi_core.surface import File, Surface
+from rsi_core.harness.delta import Append, Delete, Entry, Replace, Write, apply
+from rsi_core.harness.rebase import redo, undo
+from rsi_core.harness.surface import File, Surface
 
 RULES, PROMPT = "AGENTS.md", ".pi/prompts/a.md"
 LINES = "one\ntwo\nthree\nfour\nfive\n"

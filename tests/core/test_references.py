@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 
 from rsi_core.errors import Invalid
-from rsi_core.guards import references
-from rsi_core.guards.references import observed
-from rsi_core.guards.references.project import Project
-from rsi_core.surface import File, Surface
-from rsi_core.transcript import ToolCall
+from rsi_core.evidence.transcript import ToolCall
+from rsi_core.harness.guards import references
+from rsi_core.harness.guards.references import observed
+from rsi_core.harness.guards.references.project import Project
+from rsi_core.harness.surface import File, Surface
 
 FILES = {
     "Makefile": "BIN := parcels\nA ?= b:c\ncheck lint: deps\n\techo fake: x\nprices:\ntest-%:\n$(BIN): x\n",

@@ -4,7 +4,7 @@ import pytest
 
 from rsi_core.errors import TooLarge, UsageError
 from rsi_core.limits import MAX_BATCH_ROWS
-from rsi_core.repository_list import Row, parse
+from rsi_core.repositories.repository_list import Row, parse
 
 ONE, TWO = "https://git.example/acme/one", "git@git.example:acme/two.git"
 TABLE = [Row(ONE, ref="1.10", task='fix "a, b"; twice'), Row(TWO, verifier="make test")]

@@ -3,12 +3,12 @@ import re
 
 import pytest
 
-from rsi_cli import layers
-from rsi_cli.project import Project
+from rsi_cli.project import layers
+from rsi_cli.project.location import Project
 from rsi_core.errors import SettingsError
 from rsi_core.limits import MAX_SETTINGS_BYTES
-from rsi_core.settings import FORBIDDEN_GLOBS, Layer, Settings, resolve
-from rsi_core.settings_file import read_rsi_object
+from rsi_core.settings.files import read_rsi_object
+from rsi_core.settings.schema import FORBIDDEN_GLOBS, Layer, Settings, resolve
 
 PLAIN = '{\n  "theme": "dark",\n  "rsi": {\n    "k": 2,\n    "verifier": "make // café /* 検査 */"\n  }\n}\n'
 

@@ -1,7 +1,7 @@
 import pytest
 
-from rsi_core import skills
-from rsi_core.surface import File, Surface
+from rsi_core.harness import skills
+from rsi_core.harness.surface import File, Surface
 
 
 def skill(frontmatter):

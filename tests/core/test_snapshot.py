@@ -4,13 +4,14 @@ import tarfile
 
 import pytest
 
-from rsi_core import guards, snapshot
-from rsi_core.delta import Write, apply
 from rsi_core.errors import Invalid, TooLarge, UsageError
-from rsi_core.folder import read_surface
+from rsi_core.harness import guards
+from rsi_core.harness.delta import Write, apply
+from rsi_core.harness.folder import read_surface
+from rsi_core.harness.surface import File, Surface
 from rsi_core.limits import MAX_SNAPSHOT_BYTES
-from rsi_core.settings import Settings
-from rsi_core.surface import File, Surface
+from rsi_core.repositories import snapshot
+from rsi_core.settings.schema import Settings
 
 
 @pytest.fixture

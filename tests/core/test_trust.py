@@ -2,11 +2,11 @@
 
 import pytest
 
-from rsi_core import trust
 from rsi_core.errors import SettingsError
-from rsi_core.model_choice import ModelChoice, ModelKeys
-from rsi_core.settings import Layer, Settings, resolve
-from rsi_core.settings_file import read_yaml
+from rsi_core.settings import trust
+from rsi_core.settings.files import read_yaml
+from rsi_core.settings.model_choice import ModelChoice, ModelKeys
+from rsi_core.settings.schema import Layer, Settings, resolve
 
 USERS = {"maxUsd": 1, "network": False, "k": 2, "requireBetter": True, "tools": ["read", "edit"]}
 WIDER = {

@@ -2,8 +2,8 @@
 
 import pytest
 
-from rsi_core.steps import Verdict
-from rsi_core.tryouts import judge
+from rsi_core.runs.steps import Verdict
+from rsi_core.runs.tryouts import judge
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import pytest
 
 from rsi_cli.history.writing import export
 from rsi_core.history.records import History
-from rsi_core.requests import HiddenChecks
 from rsi_core.trials.withheld import checks_of_default_suites, withheld
+from rsi_core.wire.requests import HiddenChecks
 
 SUITE = '[[task]]\nid = "a"\nprompt = "p"\ncheck = "true"\ncheck_files = [\n  "/checks/", # it\'s hidden\n]\n'
 

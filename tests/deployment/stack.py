@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from rsi_cli import tools
-from rsi_cli.cluster import disguise
+from rsi_cli.cluster import unprivileged
 from rsi_cli.tools.cache import from_conda
 from tests.support.shared import Service, Shared, free_port
 from tests.support.users import eventually
@@ -110,7 +110,7 @@ class Stack:
     def _create_database(self, env):
         """As the image's entry point does. Returns what goes before the server's command."""
         env |= {"PGDATA": self._translate("postgres", "/var/lib/postgresql/data"), "LC_ALL": "C"}
-        prefix = disguise.choose(tools.postgres_bin() / "postgres", self.folder).prefix
+        prefix = unprivileged.choose(tools.postgres_bin() / "postgres", self.folder).prefix
         (password := self.folder / "password").write_text(env["POSTGRES_PASSWORD"])
         options = [f"-U{env['POSTGRES_USER']}", "-EUTF8", "--no-sync", "--auth=scram-sha-256"]
         for argv, given in (

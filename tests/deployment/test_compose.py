@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from rsi_cli.client import Client
+from rsi_cli.api.client import Client
 from rsi_cli.tools.agent import BUN_VERSION, OMP_VERSION, PI_VERSION
 from tests.deployment.stack import REQUIRED, ROOT, Stack, configure, filled
 from tests.faults.remotes import Remotes

@@ -9,7 +9,7 @@ from http.client import HTTPConnection
 import psycopg
 import pytest
 
-from rsi_cli.client import Client
+from rsi_cli.api.client import Client
 from rsi_core.errors import TooLarge
 from tests.support.users import eventually
 

@@ -6,9 +6,9 @@ import psycopg
 import pytest
 
 from rsi_cli import tools
-from rsi_cli.client import Client
-from rsi_core.diffs import CHANGES
-from rsi_core.surface import Surface
+from rsi_cli.api.client import Client
+from rsi_core.harness.diffs import CHANGES
+from rsi_core.harness.surface import Surface
 from tests.faults.scenes import adopt, ended, logged
 from tests.support.submitter import Submitter
 from tests.support.users import RSI, eventually

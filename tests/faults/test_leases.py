@@ -8,13 +8,13 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import func, select
 
-from rsi_api.ledger import attempts as ledger
-from rsi_api.ledger import claims
+from rsi_api.ledger.control.workers import Profile
 from rsi_api.ledger.database import Database
-from rsi_api.ledger.workers import Profile
+from rsi_api.ledger.runs import attempts as ledger
+from rsi_api.ledger.runs import claims
 from rsi_core.errors import Unreachable
-from rsi_worker import processes
-from rsi_worker.lease import Interrupted, Lease
+from rsi_worker.process import processes
+from rsi_worker.runtime.lease import Interrupted, Lease
 from tests.faults.scenes import attempts
 from tests.support.users import eventually
 

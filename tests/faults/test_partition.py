@@ -5,9 +5,9 @@ import signal
 
 import pytest
 
-from rsi_api.ledger import attempts as ledger
 from rsi_api.ledger.database import Database
-from rsi_core.steps import Probed
+from rsi_api.ledger.runs import attempts as ledger
+from rsi_core.runs.steps import Probed
 from tests.faults.networks import STORES, Machine, private_network
 from tests.faults.scenes import ENDLESS, agents, attempts, die, ended, logged
 from tests.support.shared import Shared

@@ -8,16 +8,16 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from rsi_api.ledger.claims import Claim
+from rsi_api.ledger.runs.claims import Claim
 from rsi_api.ledger.tables import Run, Team
-from rsi_cli.files import Files
-from rsi_cli.project import Project
-from rsi_core import snapshot
-from rsi_core.requests import Remote, Submission
-from rsi_worker import mirror
+from rsi_cli.project.files import Files
+from rsi_cli.project.location import Project
+from rsi_core.repositories import snapshot
+from rsi_core.wire.requests import Remote, Submission
 from rsi_worker.config import WorkerConfig
-from rsi_worker.job import Job
-from rsi_worker.lease import Lease
+from rsi_worker.repositories import mirror
+from rsi_worker.runtime.job import Job
+from rsi_worker.runtime.lease import Lease
 
 SKILL = "---\nname: lore\ndescription: What the project knows.\n---\nRead me.\n"
 LFS = "*.bin filter=lfs diff=lfs merge=lfs -text"

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from rsi_core.errors import MissingProgram, NotFound, UsageError
-from rsi_core.folder import read_surface
+from rsi_core.harness.folder import read_surface
 from tests.files.scenes import LFS, SKILL, files_of, write
 
 POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 12345\n"

@@ -8,7 +8,7 @@ import random
 
 import pytest
 
-from rsi_core.folder import read_surface
+from rsi_core.harness.folder import read_surface
 from tests.files.scenes import LFS, SKILL, contents, files_of, write
 
 FIRST, LAST = map(int, os.environ.get("SEEDS", "0-3").split("-"))

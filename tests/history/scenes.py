@@ -4,9 +4,9 @@ import io
 from datetime import UTC, datetime
 from uuid import uuid4
 
-from rsi_cli import checkout
+from rsi_cli.project import checkout
+from rsi_core.harness.surface import Change, File
 from rsi_core.history.records import History, PastAdoption, PastLesson, PastRun
-from rsi_core.surface import Change, File
 
 THEN = datetime(2025, 3, 4, 5, 6, 7, tzinfo=UTC)
 SCRIPT = ".pi/skills/pack/scripts/pack.sh"

@@ -6,7 +6,7 @@ from uuid import uuid4
 
 import pytest
 
-from rsi_cli import gate
+from rsi_cli.adoption import gate
 from rsi_cli.history.writing import export
 from rsi_core.errors import Conflict, Forbidden, UsageError
 from rsi_core.history.records import History

@@ -1,6 +1,6 @@
 import pytest
 
-from rsi_core.layout import LAYOUTS
+from rsi_core.harness.layout import LAYOUTS
 
 
 @pytest.fixture(params=LAYOUTS)

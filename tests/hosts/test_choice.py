@@ -2,9 +2,9 @@
 
 import pytest
 
-from rsi_cli import host
+from rsi_cli.project import host
 from rsi_core.errors import SettingsError
-from rsi_core.layout import agent_folder
+from rsi_core.harness.layout import agent_folder
 
 
 def test_the_override_beats_the_running_host_the_folder_and_the_sessions(tmp_path, monkeypatch):

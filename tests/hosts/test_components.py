@@ -1,7 +1,7 @@
 """Each place that the layout names is one that the real host loads."""
 
 from rsi_cli.demo.messages import Call, Reply
-from rsi_core.layout import LAYOUTS, POINTED_TO
+from rsi_core.harness.layout import LAYOUTS, POINTED_TO
 from tests.hosts.programs import printing
 from tests.support.recording import host_of
 

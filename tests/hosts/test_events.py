@@ -2,7 +2,7 @@
 
 import json
 
-from rsi_core.transcript import Transcript, Usage
+from rsi_core.evidence.transcript import Transcript, Usage
 
 
 def fed(*events):

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from rsi_cli import model_choice as in_checkout
-from rsi_cli.project import Project
-from rsi_core import model_choice
+from rsi_cli.project import model_choice as in_checkout
+from rsi_cli.project.location import Project
 from rsi_core.errors import SettingsError
-from rsi_core.model_choice import ModelChoice, ModelKeys
+from rsi_core.settings import model_choice
+from rsi_core.settings.model_choice import ModelChoice, ModelKeys
 from rsi_worker.hosts import omp_choice, pi_choice
 from rsi_worker.hosts.pi_choice import Answer
 

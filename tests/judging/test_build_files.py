@@ -7,7 +7,7 @@ import pytest
 
 from rsi_core.judging import dependencies
 from rsi_core.judging.judge import Rules
-from rsi_worker import checking, contents
+from rsi_worker.workspaces import checking, contents
 from tests.judging.scenes import as_files, checked, package
 
 # Each is a command, a path and its text. Honest work changes the word OLD.

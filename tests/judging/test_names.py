@@ -3,7 +3,7 @@
 import pytest
 
 from rsi_core.judging.names import is_test, listed
-from rsi_core.steps import Verdict
+from rsi_core.runs.steps import Verdict
 
 TESTS = listed("""
 test/calc.js calc.test.js src/calc.spec.tsx pkg/tests/data/one.txt flag_test.go testdata/in.bin test_calc.py

@@ -2,7 +2,7 @@
 
 import json
 
-from rsi_core.layout import LAYOUTS
+from rsi_core.harness.layout import LAYOUTS
 
 
 def skill(name, description=None):

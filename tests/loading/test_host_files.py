@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from rsi_core.folder import read_surface
-from rsi_core.loading import expectations, host_files
-from rsi_core.loading.listing import Command, Listing
-from rsi_core.surface import File, Surface
+from rsi_core.harness.folder import read_surface
+from rsi_core.harness.loading import expectations, host_files
+from rsi_core.harness.loading.listing import Command, Listing
+from rsi_core.harness.surface import File, Surface
 from tests.loading.scenes import put, skill
 
 

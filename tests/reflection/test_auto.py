@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from rsi_cli import gate
+from rsi_cli.adoption import gate
 from rsi_core.errors import Forbidden
 from tests.reflection.scenes import RULE, corrected, failing, offers, session, standings
 from tests.support import recording

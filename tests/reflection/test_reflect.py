@@ -5,8 +5,8 @@ import html
 import pytest
 
 from rsi_cli.demo.messages import Reply
-from rsi_core import skills
-from rsi_core.folder import read_file
+from rsi_core.harness import skills
+from rsi_core.harness.folder import read_file
 from tests.reflection.scenes import RULE, corrected, edits_file, offers, standings
 from tests.support import recording
 from tests.support.scripts import requests

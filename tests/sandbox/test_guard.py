@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 import rsi_worker
-from rsi_worker import processes
-from rsi_worker.lease import Lease
-from rsi_worker.processes import Capture, Ended, Program
-from rsi_worker.watch import Limits
+from rsi_worker.process import processes
+from rsi_worker.process.processes import Capture, Ended, Program
+from rsi_worker.process.resources import Limits
+from rsi_worker.runtime.lease import Lease
 from tests.sandbox.scenes import sleepers
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from rsi_cli.demo import TASK
 from rsi_cli.demo.messages import Call, Reply
-from rsi_worker.watch import LOOK_SECONDS, Limits, Watch
+from rsi_worker.process.resources import LOOK_SECONDS, Limits, Watch
 from tests.sandbox.scenes import artifact, leaving_children, sleepers, worker_above
 from tests.support.users import eventually, statuses
 
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.linux
 
 FILL_A_SMALL_DISK = """
 import pathlib, sys
-from rsi_worker.watch import Limits, Watch
+from rsi_worker.process.resources import Limits, Watch
 folder = pathlib.Path(sys.argv[1])
 watch = Watch(Limits(2**40, 2**40, 2**40, 1000, folder), 0, None, lambda: None)
 with open(folder / "file", "wb", buffering=0) as file:

@@ -2,8 +2,8 @@
 
 import pytest
 
-from rsi_worker.environment import Shell
-from rsi_worker.registries import Registries
+from rsi_worker.process.environment import Shell
+from rsi_worker.workspaces.registries import Registries
 from tests.sandbox.scenes import put
 
 NPMRC = """

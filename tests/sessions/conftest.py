@@ -3,8 +3,8 @@ import os
 import pytest
 
 from rsi_cli.sessions.reading import read
-from rsi_core.sessions import drafts, ranking
-from rsi_core.surface import Surface
+from rsi_core.evidence.sessions import drafts, ranking
+from rsi_core.harness.surface import Surface
 from tests.support.recording import Written
 
 

@@ -7,11 +7,11 @@ from typing import get_args
 
 import pytest
 
-from rsi_core import delta, section, skills
-from rsi_core.guards import validate
-from rsi_core.layout import Component
-from rsi_core.settings import Settings
-from rsi_core.surface import File, Surface
+from rsi_core.harness import delta, section, skills
+from rsi_core.harness.guards import validate
+from rsi_core.harness.layout import Component
+from rsi_core.harness.surface import File, Surface
+from rsi_core.settings.schema import Settings
 
 NO_TARGET = "make: *** No rule to make target 'test'.  Stop."
 REFUSED = "[Line 1 is 97.7KB, exceeds 50.0KB limit. Use bash: sed -n '1p' a]"

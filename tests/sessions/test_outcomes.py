@@ -1,6 +1,6 @@
 import pytest
 
-from rsi_core.sessions.outcomes import effect
+from rsi_core.evidence.sessions.outcomes import effect
 
 
 def working(laptop, failures, results):

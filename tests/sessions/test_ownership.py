@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from rsi_cli.sessions.reading import with_named
-from rsi_core.sessions import drafts, ranking
-from rsi_core.surface import Surface
+from rsi_core.evidence.sessions import drafts, ranking
+from rsi_core.harness.surface import Surface
 
 THEIRS, OURS = "never run npm install", "never edit PRICES.md"
 

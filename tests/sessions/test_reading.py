@@ -7,7 +7,7 @@ import pytest
 
 from rsi_cli.sessions import places, progress
 from rsi_core.errors import UsageError
-from rsi_core.sessions.records import Tally
+from rsi_core.evidence.sessions.records import Tally
 
 NO_TARGET = "make: *** No rule to make target 'test'.  Stop."
 

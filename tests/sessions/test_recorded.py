@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from rsi_core.sessions import drafts, ranking
-from rsi_core.surface import Surface
+from rsi_core.evidence.sessions import drafts, ranking
+from rsi_core.harness.surface import Surface
 from tests.support.recording import RIGHT, WRONG, record_trouble, write_trouble
 from tests.support.users import User
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rsi_core.sessions import remedies
+from rsi_core.evidence.sessions import remedies
 
 NO_PYTEST = "/bin/bash: line 1: pytest: command not found"
 NO_YAML = "ModuleNotFoundError: No module named 'yaml'"

@@ -12,8 +12,8 @@ import psutil
 import psycopg
 
 from rsi_cli import tools
-from rsi_cli.client import Client
-from rsi_cli.cluster import disguise
+from rsi_cli.api.client import Client
+from rsi_cli.cluster import unprivileged
 from tests.support.users import RSI, alive, eventually, fetch_servers
 
 _WORKER_PASSWORD = secrets.token_hex(8)
@@ -123,7 +123,7 @@ class Shared:
 
     def _postgres(self):
         binaries, data, env = tools.postgres_bin(), self.folder / "postgres", {**self.plain, "LC_ALL": "C"}
-        prefix = disguise.choose(binaries / "postgres", self.folder).prefix
+        prefix = unprivileged.choose(binaries / "postgres", self.folder).prefix
         (self.folder / "password").write_text(self._password)
         options = ["-Ursi", "-EUTF8", "--no-sync", "--auth=password", f"--pwfile={self.folder / 'password'}"]
         subprocess.run(

@@ -6,8 +6,8 @@ import secrets
 import tempfile
 from pathlib import Path
 
-from rsi_core import snapshot
-from rsi_core.folder import read_surface
+from rsi_core.harness.folder import read_surface
+from rsi_core.repositories import snapshot
 from tests.support.users import eventually
 
 

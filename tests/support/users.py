@@ -13,7 +13,7 @@ import psutil
 import psycopg
 
 from rsi_cli import tools
-from rsi_cli.client import Client
+from rsi_cli.api.client import Client
 from rsi_cli.demo import create_example
 
 RSI = [sys.executable, "-P", "-m", "rsi_cli"]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from urllib.parse import urlsplit
 
-from rsi_cli import gate
+from rsi_cli.adoption import gate
 from tests.support.submitter import Submitter
 from tests.support.users import eventually
 

@@ -8,12 +8,13 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import create_engine
 
-from rsi_api.ledger import claims, spend
+from rsi_api.ledger.control.workers import Profile
 from rsi_api.ledger.database import Database
-from rsi_api.ledger.workers import Profile
+from rsi_api.ledger.money import spend
+from rsi_api.ledger.runs import claims
 from rsi_core.errors import Forbidden, QuotaReached
+from rsi_core.evidence.transcript import Usage
 from rsi_core.metering.allowance import Ask
-from rsi_core.transcript import Usage
 from tests.support.scripts import never_stopping
 from tests.support.users import eventually
 from tests.teams.scenes import PAID

@@ -5,7 +5,7 @@ import json
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from rsi_cli.client import Client
+from rsi_cli.api.client import Client
 from rsi_core.errors import TooLarge
 from rsi_core.limits import MAX_REQUEST_BYTES, MAX_SNAPSHOT_BYTES
 from tests.support.users import eventually

@@ -2,12 +2,12 @@
 
 import pytest
 
-from rsi_api.ledger import library
 from rsi_api.ledger.database import Database
+from rsi_api.ledger.history import library
 from rsi_api.ledger.tables import Lesson, Run, Team
-from rsi_cli import gate
-from rsi_core import replies
+from rsi_cli.adoption import gate
 from rsi_core.errors import Forbidden, Refused
+from rsi_core.missions import replies
 from tests.support.users import eventually
 from tests.teams.scenes import audited
 

@@ -11,7 +11,7 @@ from rsi_api.app import create_app
 from rsi_api.config import ApiConfig
 from rsi_api.ledger.database import Database
 from rsi_core.errors import NotFound
-from rsi_core.views import ROLES
+from rsi_core.wire.views import ROLES
 from tests.teams.scenes import Team, ask
 
 UPLOAD, PROJECT = b"an upload", "example.test/shop"

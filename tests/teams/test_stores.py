@@ -6,8 +6,8 @@ import psycopg
 import pytest
 
 from rsi_api.dispatch import celery_app
+from rsi_api.ledger.access.worker_role import RIGHTS
 from rsi_api.ledger.tables import Base
-from rsi_api.ledger.worker_role import RIGHTS
 from rsi_cli import tools
 from rsi_core.errors import SettingsError
 from tests.support.shared import Service, free_port, listens

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rsi_cli import gate
+from rsi_cli.adoption import gate
 from rsi_core.errors import Refused
 from tests.trials.scenes import HAS_FAKE_RULE, PATH, add_rule, write_suite
 

@@ -6,9 +6,9 @@ import io
 import pytest
 from playwright.sync_api import expect
 
-from rsi_core import snapshot
 from rsi_core.errors import Draining
-from rsi_core.surface import File, Surface
+from rsi_core.harness.surface import File, Surface
+from rsi_core.repositories import snapshot
 from tests.support.users import eventually
 from tests.web.scenes import CHECKOUT
 

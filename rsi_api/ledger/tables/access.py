@@ -10,7 +10,7 @@ from sqlalchemy import (
 from sqlalchemy.orm import Mapped, column_property, mapped_column, relationship
 
 from rsi_api.ledger.tables.base import Base, Id, Now, Team, TeamRow
-from rsi_core.views import Role
+from rsi_core.wire.views import Role
 
 
 class Token(TeamRow):

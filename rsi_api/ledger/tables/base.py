@@ -19,7 +19,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from rsi_core.views import FileHashes, LeftOut, Problem
+from rsi_core.wire.views import FileHashes, LeftOut, Problem
 
 Id = Annotated[int, mapped_column(primary_key=True)]
 Now = Annotated[datetime, mapped_column(server_default=func.now())]

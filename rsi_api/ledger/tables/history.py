@@ -13,7 +13,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from rsi_api.ledger.tables.base import Id, Now, ProjectId, RunId, TeamRow, Uid
 from rsi_api.ledger.tables.work import Run
 from rsi_core.trials.betting import Verdict
-from rsi_core.views import GIVEN_UP, AdoptionEvent, Effect, FileHashes, Standing
+from rsi_core.wire.views import GIVEN_UP, AdoptionEvent, Effect, FileHashes, Standing
 
 
 class Approval(TeamRow):

@@ -14,12 +14,12 @@ from sqlalchemy import (
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from rsi_api.ledger.tables.base import Base, Id, Now, ProjectId, RunId, TeamRow, Uid
-from rsi_core import steps
-from rsi_core.benefit import NO_SIGN
-from rsi_core.layout import HostName
-from rsi_core.requests import Submission
-from rsi_core.settings import Resolved, Settings
-from rsi_core.views import LeftOut, Mode, Outcome, Problem, State, StepState
+from rsi_core.harness.layout import HostName
+from rsi_core.runs import steps
+from rsi_core.runs.benefit import NO_SIGN
+from rsi_core.settings.schema import Resolved, Settings
+from rsi_core.wire.requests import Submission
+from rsi_core.wire.views import LeftOut, Mode, Outcome, Problem, State, StepState
 
 Ending = Literal["done", "errored", "lost", "released", "cancelled"]
 

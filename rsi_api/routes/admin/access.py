@@ -3,12 +3,21 @@
 from fastapi import APIRouter
 from sqlalchemy import func, select
 
-from rsi_api.ledger import audit, stopping, teams, tokens
+from rsi_api.ledger.access import audit, teams, tokens
+from rsi_api.ledger.control import stopping
 from rsi_api.ledger.tables import Run, Team, Token
 from rsi_api.routes.context import Admin, Config, Db, Number
 from rsi_api.views.cluster import team_view, token_view
-from rsi_core.administration import IssuedToken, NewTeam, NewToken, TeamName, TeamPolicy, TeamView, TokenView
 from rsi_core.errors import Refused
+from rsi_core.wire.administration import (
+    IssuedToken,
+    NewTeam,
+    NewToken,
+    TeamName,
+    TeamPolicy,
+    TeamView,
+    TokenView,
+)
 
 router = APIRouter()
 

@@ -7,12 +7,13 @@ from fastapi import APIRouter, Query
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import audit, connections, quotas
+from rsi_api.ledger.access import audit
+from rsi_api.ledger.money import connections, quotas
 from rsi_api.ledger.tables import AuditEntry, Call, Connection, Team
 from rsi_api.routes.context import Admin, Db
 from rsi_api.views.cluster import stamp
 from rsi_api.views.spenders import spenders
-from rsi_core.administration import (
+from rsi_core.wire.administration import (
     AuditView,
     ClusterPolicy,
     ClusterView,

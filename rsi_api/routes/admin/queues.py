@@ -4,13 +4,23 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from rsi_api.ledger import audit, holds, locks, runs, stopping, teams, workers
+from rsi_api.ledger.access import audit, teams
+from rsi_api.ledger.control import pauses, stopping, workers
 from rsi_api.ledger.database import wake_after_commit
+from rsi_api.ledger.runs import lifecycle, locks
 from rsi_api.routes.context import Admin, Db, Number
 from rsi_api.views.cluster import queues_view, worker_views
 from rsi_api.views.runs import summary
-from rsi_core.administration import QueuesView, Scope, Stopped, Stopping, TeamName, WorkerName, WorkerView
-from rsi_core.views import RunSummary
+from rsi_core.wire.administration import (
+    QueuesView,
+    Scope,
+    Stopped,
+    Stopping,
+    TeamName,
+    WorkerName,
+    WorkerView,
+)
+from rsi_core.wire.views import RunSummary
 
 router = APIRouter()
 
@@ -25,7 +35,7 @@ def list_queues(db: Db, scope: Annotated[Scope, Query()]) -> QueuesView:
 def pause(db: Db, who: Admin, scope: Scope) -> QueuesView:
     """Nothing new starts, and submissions wait."""
     with db.transaction() as session:
-        holds.place(session, scope, "paused", who.user)
+        pauses.place(session, scope, "paused", who.user)
         audit.record(session, who, "queue pause", scope.model_dump(exclude_none=True))
         return queues_view(session, scope)
 
@@ -34,7 +44,7 @@ def pause(db: Db, who: Admin, scope: Scope) -> QueuesView:
 def drain(db: Db, who: Admin, scope: Scope) -> QueuesView:
     """New runs are refused, and accepted ones finish."""
     with db.transaction() as session:
-        holds.place(session, scope, "draining", who.user)
+        pauses.place(session, scope, "draining", who.user)
         audit.record(session, who, "queue drain", scope.model_dump(exclude_none=True))
         return queues_view(session, scope)
 
@@ -52,9 +62,9 @@ def stop(db: Db, who: Admin, request: Stopping) -> Stopped:
 @router.post("/queues/resume")
 def resume(db: Db, who: Admin, scope: Scope) -> QueuesView:
     with db.transaction() as session:
-        holds.lift(session, scope)
+        pauses.lift(session, scope)
         audit.record(session, who, "queue resume", scope.model_dump(exclude_none=True))
-        for queue in holds.queues_of(scope):
+        for queue in pauses.queues_of(scope):
             wake_after_commit(session, queue)
         return queues_view(session, scope)
 
@@ -62,8 +72,8 @@ def resume(db: Db, who: Admin, scope: Scope) -> QueuesView:
 @router.post("/teams/{team}/runs/{number}/abort")
 def abort(db: Db, who: Admin, team: TeamName, number: Number) -> RunSummary:
     with db.transaction() as session:
-        run = locks.lock_run(session, runs.of_team(session, teams.named(session, team).id, number).id)
-        runs.abort(session, run, who.user)
+        run = locks.lock_run(session, lifecycle.of_team(session, teams.named(session, team).id, number).id)
+        lifecycle.abort(session, run, who.user)
         audit.record(session, who, "abort", {"team": team, "run": number})
         return summary(run)
 

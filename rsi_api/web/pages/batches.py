@@ -9,7 +9,7 @@ from rsi_api.routes import batches
 from rsi_api.views import lists
 from rsi_api.web.rendering import leaf
 from rsi_api.web.visits import Key, PageNumber, Poster, Visitor
-from rsi_core.requests import BatchNumber
+from rsi_core.wire.requests import BatchNumber
 
 router = APIRouter(prefix="/batches")
 Column = Literal["repo", "result", "outcome", "tool_errors", "turns", "always_on", "usd"]

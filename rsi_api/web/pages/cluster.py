@@ -4,12 +4,12 @@ from typing import Literal
 
 from fastapi import APIRouter, Response
 
-from rsi_api.ledger import teams
+from rsi_api.ledger.access import teams
 from rsi_api.routes.admin import access, oversight, queues
 from rsi_api.views.cluster import queues_view, team_view
 from rsi_api.views.lists import PAGE, Page
 from rsi_api.web.visits import Form, Key, Poster, Visitor, read
-from rsi_core.administration import Scope, Stopping, WorkerName
+from rsi_core.wire.administration import Scope, Stopping, WorkerName
 
 router = APIRouter(prefix="/cluster")
 Action = Literal["pause", "drain", "stop", "resume"]

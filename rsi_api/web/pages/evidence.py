@@ -5,14 +5,15 @@ import re
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 
-from rsi_api.ledger import blobs, runs
+from rsi_api.ledger import blobs
+from rsi_api.ledger.runs import lifecycle
 from rsi_api.routes.context import Number
 from rsi_api.views import evidence
 from rsi_api.views.runs import summary
 from rsi_api.web.rendering import leaf
 from rsi_api.web.visits import PageNumber, Visitor
-from rsi_core.requests import Name
-from rsi_core.transcript import Transcript
+from rsi_core.evidence.transcript import Transcript
+from rsi_core.wire.requests import Name
 
 router = APIRouter(prefix="/runs/{number}/evidence")
 _CALLS_A_PAGE, _CHARACTERS_A_PAGE, _LABELS_A_PAGE = 40, 200_000, 50
@@ -22,7 +23,7 @@ _STAGES = ("untouched", "ref", "inv", "dom", "final")
 @router.get("")
 def index(visit: Visitor, number: Number, page: PageNumber = 1) -> Response:
     with visit.db.transaction() as session:
-        run = runs.get(session, visit.who, number)
+        run = lifecycle.get(session, visit.who, number)
         shown, names = summary(run), evidence.names(session, run)
     groups: dict[str, list[str]] = {}
     for label, _, kind in (name.partition(".") for name in sorted(names, key=_place)):
@@ -45,7 +46,7 @@ def _place(name: str) -> tuple[int, str]:
 def item(visit: Visitor, number: Number, name: Name, page: PageNumber = 1, raw: bool = False) -> Response:
     label, _, kind = name.partition(".")
     with visit.db.transaction() as session:
-        run = runs.get(session, visit.who, number)
+        run = lifecycle.get(session, visit.who, number)
         shown, names = summary(run), evidence.names(session, run)
         is_session = kind.endswith("transcript") and name in names and not (raw or run.imported)
         events = blobs.read(session, run, name.replace("transcript", "events")) if is_session else b""

@@ -3,14 +3,14 @@
 from fastapi import APIRouter, Response
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import outcomes
+from rsi_api.ledger.adoption import outcomes
 from rsi_api.ledger.tables import Project
 from rsi_api.views import lists, trends
 from rsi_api.web.visits import Key, Poster, Visit, Visitor
 from rsi_core.errors import NotFound
-from rsi_core.requests import ModeChange, Name
 from rsi_core.text import storable
-from rsi_core.views import Mode
+from rsi_core.wire.requests import ModeChange, Name
+from rsi_core.wire.views import Mode
 
 router = APIRouter()
 

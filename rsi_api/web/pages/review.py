@@ -5,17 +5,18 @@ import time
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Json
 
-from rsi_api.ledger import checkouts, gate, runs, steps, withdrawals
+from rsi_api.ledger.adoption import checkouts, gate, withdrawals
+from rsi_api.ledger.runs import lifecycle, steps
 from rsi_api.routes.context import Number
 from rsi_api.views.decisions import decision
 from rsi_api.views.gate import gate_step
 from rsi_api.views.runs import view
 from rsi_api.web.visits import Form, Key, Poster, Visit, Visitor, read
-from rsi_core import candidates
 from rsi_core.errors import Forbidden, Refused
-from rsi_core.requests import Approval, Name, ReviewRequest, Withdrawal
-from rsi_core.steps import Step
-from rsi_core.views import FileHashes, GateStep
+from rsi_core.runs import candidates
+from rsi_core.runs.steps import Step
+from rsi_core.wire.requests import Approval, Name, ReviewRequest, Withdrawal
+from rsi_core.wire.views import FileHashes, GateStep
 
 router = APIRouter(prefix="/runs/{number}/review")
 _PATIENCE_SECONDS, _POLL_SECONDS = 3, 0.15
@@ -31,7 +32,7 @@ class _Shown(BaseModel):
 @router.get("")
 def review(visit: Visitor, number: Number, label: Name | None = None, revert: Key = None) -> Response:
     with visit.db.transaction() as session:
-        run = runs.get(session, visit.who, number)
+        run = lifecycle.get(session, visit.who, number)
         found, shown = decision(session, visit.who, run, label, revert), view(session, run)
         suggestion = candidates.suggestions(steps.results(steps.of(session, run))).get(found.label)
     return visit.page("review", run=shown, decision=found, revert=revert, suggestion=suggestion)
@@ -43,7 +44,7 @@ def approve(
 ) -> Response:
     shown, who, back = read(_Shown, form), visit.who, f"runs/{number}/review"
     with visit.db.transaction() as session:
-        run = runs.get(session, who, number)
+        run = lifecycle.get(session, who, number)
         if refusal := gate.not_yours(session, who, run, Step(kind="review", adoption=revert)):
             raise Forbidden(refusal)
         request = ReviewRequest(label=label, revert=revert, handoff=visit.handoff(run))
@@ -81,7 +82,7 @@ def _awaited(visit: Visit, number: int, name: str) -> GateStep:
         time.sleep(_POLL_SECONDS)
         with visit.db.transaction() as session:
             step = gate_step(
-                session, visit.who, steps.named(session, runs.get(session, visit.who, number), name)
+                session, visit.who, steps.named(session, lifecycle.get(session, visit.who, number), name)
             )
         if step["state"] not in ("ready", "running") or step["waiting"] or time.monotonic() > deadline:
             return step

@@ -5,7 +5,9 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel
 
-from rsi_api.ledger import adoptions, blobs, gate, runs
+from rsi_api.ledger import blobs
+from rsi_api.ledger.adoption import adoptions, gate
+from rsi_api.ledger.runs import lifecycle
 from rsi_api.ledger.tables import Run
 from rsi_api.routes.context import Number
 from rsi_api.views import evidence, lists, timeline
@@ -13,10 +15,10 @@ from rsi_api.views.library import adoption_view
 from rsi_api.views.runs import summary, view
 from rsi_api.web.rendering import leaf
 from rsi_api.web.visits import Form, Key, PageNumber, Poster, Visitor, read
-from rsi_core.digest import Digest
-from rsi_core.requests import Resumption
-from rsi_core.settings import Cap, Layer
-from rsi_core.views import UNFINISHED, Outcome, RunView
+from rsi_core.evidence.digest import Digest
+from rsi_core.settings.schema import Cap, Layer
+from rsi_core.wire.requests import Resumption
+from rsi_core.wire.views import UNFINISHED, Outcome, RunView
 
 router = APIRouter(prefix="/runs")
 _STEPS_A_PAGE, _SIDE_BY_SIDE = 80, 4
@@ -44,7 +46,7 @@ def one(
     visit: Visitor, number: Number, page: PageNumber = 1, compare: Annotated[list[str] | None, Query()] = None
 ) -> Response:
     with visit.db.transaction() as session:
-        run = runs.get(session, visit.who, number)
+        run = lifecycle.get(session, visit.who, number)
         shown, names = view(session, run), evidence.names(session, run)
         digested = [probe["label"] for probe in shown["probes"] if f"{probe['label']}.digest" in names]
         chosen = [label for label in digested if label in (compare or _telling(shown, digested))]
@@ -79,7 +81,7 @@ def _telling(run: RunView, digested: list[str]) -> list[str]:
 def stop(visit: Poster, number: Number) -> Response:
     visit.who.require("member")
     with visit.db.transaction() as session:
-        runs.stop(session, visit.who, number)
+        lifecycle.stop(session, visit.who, number)
     return visit.go(f"runs/{number}")
 
 
@@ -88,10 +90,10 @@ def resume(visit: Poster, form: Form, number: Number) -> Response:
     visit.who.require("member")
     caps = read(_Caps, form)
     with visit.db.transaction() as session:
-        run = runs.get(session, visit.who, number)
+        run = lifecycle.get(session, visit.who, number)
         raised = {"maxUsd": caps.max_usd, "maxRunMinutes": caps.max_minutes}
         layer = Layer(source="the dashboard", values={key: cap for key, cap in raised.items() if cap})
-        runs.resume(
+        lifecycle.resume(
             session, visit.who, number, Resumption(overrides=[layer], handoff=visit.handoff(run), queue=True)
         )
     return visit.go(f"runs/{number}")
@@ -101,7 +103,7 @@ def resume(visit: Poster, form: Form, number: Number) -> Response:
 def confirm_decline(visit: Visitor, number: Number) -> Response:
     visit.who.require("member")
     with visit.db.transaction() as session:
-        run = summary(runs.get(session, visit.who, number))
+        run = summary(lifecycle.get(session, visit.who, number))
     return visit.page("confirm/decline", run=run)
 
 

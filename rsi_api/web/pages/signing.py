@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from rsi_api.ledger import tokens, web_sessions
+from rsi_api.ledger.access import tokens, web_sessions
 from rsi_api.routes.context import Db
 from rsi_api.web import rendering
 from rsi_api.web.visits import COOKIE, Form, Poster, Visitor, count_stranger

@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
-from rsi_cli import lookup, output
-from rsi_cli.client import Client
+from rsi_cli import output
+from rsi_cli.api import lookup
+from rsi_cli.api.client import Client
 from rsi_cli.commands.admin.values import DURATION, Limit, stated
 from rsi_cli.output import json_option, say
 from rsi_cli.render.run import spent, when

@@ -8,8 +8,9 @@ from urllib.parse import quote
 
 import click
 
-from rsi_cli import lookup, output
-from rsi_cli.client import Client
+from rsi_cli import output
+from rsi_cli.api import lookup
+from rsi_cli.api.client import Client
 from rsi_cli.commands import options
 from rsi_cli.commands.admin.values import TIMEOUT, stated
 from rsi_cli.output import json_option, say
@@ -18,7 +19,7 @@ from rsi_cli.render.table import show_table
 from rsi_core.text import count
 
 if TYPE_CHECKING:
-    from rsi_core.administration import QueuesView
+    from rsi_core.wire.administration import QueuesView
 
 _POLL_SECONDS = 0.5
 _scope = options.stacked(

@@ -6,7 +6,7 @@ from urllib.parse import quote
 import click
 
 from rsi_cli import output
-from rsi_cli.client import Client
+from rsi_cli.api.client import Client
 from rsi_cli.commands import options
 from rsi_cli.commands.admin.values import NAMES, Limit, stated
 from rsi_cli.output import json_option

@@ -2,14 +2,16 @@
 
 import click
 
-from rsi_cli import gate, lookup, output
-from rsi_cli.client import Client
+from rsi_cli import output
+from rsi_cli.adoption import gate
+from rsi_cli.api import lookup
+from rsi_cli.api.client import Client
 from rsi_cli.commands.admin.values import DURATION
 from rsi_cli.output import json_option, say
 from rsi_cli.render.run import when
 from rsi_cli.render.table import show_table
 from rsi_core.text import count
-from rsi_core.views import ROLES
+from rsi_core.wire.views import ROLES
 
 
 @click.group()

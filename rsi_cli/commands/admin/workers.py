@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from rsi_cli import output
-from rsi_cli.client import Client
+from rsi_cli.api.client import Client
 from rsi_cli.output import json_option, say
 from rsi_cli.render.table import show_table
 

@@ -1,0 +1,211 @@
+"""The record of adoptions, and of what became of each."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger import blobs, tables
+from rsi_api.ledger.access import teams
+from rsi_api.ledger.access.tokens import Caller
+from rsi_api.ledger.adoption import learning
+from rsi_api.ledger.history import library
+from rsi_api.ledger.runs import locks, retention, steps
+from rsi_api.ledger.tables import Adoption, Approval, Event, Project, Run
+from rsi_core.errors import NotFound, Refused
+from rsi_core.evidence.lessons import entry_slug
+from rsi_core.harness.diffs import CHANGES
+from rsi_core.harness.surface import Change, Surface
+from rsi_core.runs import candidates
+from rsi_core.runs.steps import Step
+from rsi_core.text.masking import mask
+from rsi_core.wire.requests import DeliveryReport
+from rsi_core.wire.views import AdoptionEvent
+
+# An import adds rows that are older than those before them.
+NEWEST_FIRST = (Adoption.created_at.desc(), Adoption.id.desc())
+
+
+@dataclass(frozen=True)
+class Push:
+    """One commit on top of `parent`, pushed to `branch`, that is meant to reach the branch `target`."""
+
+    branch: str
+    parent: str
+    target: str
+
+
+def get(session: Session, team_id: int, number: int) -> Adoption:
+    found = session.scalar(select(Adoption).where(Adoption.team_id == team_id, Adoption.number == number))
+    if found is None:
+        raise NotFound(f"There is no adoption {number}. `rsi ledger` lists them.")
+    return found
+
+
+def of_run(session: Session, run: Run) -> Sequence[Adoption]:
+    return session.scalars(select(Adoption).where(Adoption.run_id == run.id).order_by(Adoption.id)).all()
+
+
+def is_under_way(session: Session, run: Run) -> bool:
+    return bool(steps.active(session, run, "adopt")) or any(a.state == "issued" for a in of_run(session, run))
+
+
+def near(team_id: int, project: str) -> Select[Adoption]:
+    """The adoptions of a project, and of the remotes that were run from within it. Newest first."""
+    query = select(Adoption).join(Adoption.run).join(Run.project).where(Adoption.team_id == team_id)
+    return query.where((Project.key == project) | (Run.origin == project)).order_by(*NEWEST_FIRST)
+
+
+def for_entry(session: Session, caller: Caller, project: str, entry: str) -> Adoption:
+    """The newest adoption of a library entry that is still in effect, or else its newest."""
+    domain, _, name = entry.partition("/")
+    query = near(caller.team_id, project).where(Adoption.domain == domain, Adoption.slug == name)
+    found = [a for a in session.scalars(query) if a.delivered and a.reverts_id is None]
+    if not found:
+        raise NotFound(f'This project has no library entry "{entry}". `rsi library` lists them.')
+    return next((adoption for adoption in found if adoption.in_effect), found[0])
+
+
+def revertible(session: Session, run: Run, number: int) -> Adoption:
+    adoption = get(session, run.team_id, number)
+    if adoption.run_id != run.id:
+        raise NotFound(f"Adoption {number} does not come from run {run.number}.")
+    if adoption.reverts:
+        again = f" `rsi adopt {adoption.label} --run {run.number}` brings the change back."
+        raise Refused(f"Adoption {number} is a revert.{'' if run.imported else again}")
+    if undoing := adoption.reverted_by:
+        raise Refused(f"Adoption {number} was reverted already, by adoption {undoing.number}.")
+    if not adoption.delivered:
+        withdraw = f" `rsi withdraw {number}` takes back its approval." if adoption.state == "issued" else ""
+        raise Refused(
+            f"Adoption {number} is {adoption.state} and was not delivered, so it cannot be reverted.{withdraw}"
+        )
+    return adoption
+
+
+def later_on_file(
+    session: Session, adoption: Adoption, names: Collection[str]
+) -> list[tuple[Adoption, Change]]:
+    """The later adoptions in effect that changed a file, newest first, each with what it did to the file."""
+    later = select(Adoption).filter_by(project_id=adoption.project_id)
+    later = later.where(Adoption.created_at > adoption.created_at)
+    return [
+        (found, change)
+        for found in session.scalars(later.order_by(*NEWEST_FIRST))
+        if found.in_effect
+        for change in CHANGES.validate_json(found.changes)
+        if change.path in names
+    ]
+
+
+def approval_for(session: Session, run: Run, step: tables.Step) -> Approval | None:
+    review = (
+        select(tables.Step.id).filter_by(run_id=run.id, name=f"review:{step.spec.label}").scalar_subquery()
+    )
+    return session.scalar(select(Approval).where(Approval.review_id == review))
+
+
+def issued_for(session: Session, approval: Approval) -> Adoption | None:
+    return session.scalar(select(Adoption).where(Adoption.approval_id == approval.id))
+
+
+def issue(
+    session: Session,
+    run: Run,
+    spec: Step,
+    approval: Approval,
+    previous: Surface,
+    changes: list[Change],
+    push: Push | None,
+) -> Adoption:
+    """The caller holds the rows of the team and the run."""
+    team = teams.lock(session, run.team_id)
+    team.last_adoption += 1
+    suggestion = candidates.suggestions(steps.results(steps.of(session, run))).get(spec.surface)
+    aim = suggestion.aim if suggestion and not spec.adoption else None
+    reverts = get(session, team.id, spec.adoption) if spec.adoption else None
+    title = suggestion.title if suggestion else run.submission.task
+    adoption = Adoption(
+        team_id=team.id,
+        number=team.last_adoption,
+        project_id=run.project_id,
+        run_id=run.id,
+        approval_id=approval.id,
+        reverts_id=reverts.id if reverts else None,
+        label=spec.surface,
+        domain=(reverts or run).domain,
+        slug=reverts.slug if reverts else entry_slug(mask(title), f"run-{run.number}"),
+        surface_before=previous.sha,
+        surface_after=previous.apply(changes).sha,
+        aim=aim.model_dump() if aim else None,
+        changes=CHANGES.dump_json(changes),
+        checkout=spec.checkout,
+        branch=push and push.branch,
+        parent=push and push.parent,
+        target=push and push.target,
+        events=[Event(team_id=team.id, kind="issued")],
+    )
+    session.add(adoption)
+    sha = blobs.put_bytes(session, team.id, previous.model_dump_json().encode())
+    blobs.attach(session, run, f"adoption-{adoption.number}.previous", sha, keep=True)
+    return adoption
+
+
+def append(session: Session, run: Run, adoption: Adoption, event: AdoptionEvent) -> None:
+    """Record what became of an adoption. The caller holds the run's row. A repeat adds nothing."""
+    if any(earlier.kind == event for earlier in adoption.events):
+        return
+    # The remote has the last word on a push.
+    arrived_late = event == "delivered" and adoption.branch and adoption.given_up
+    if adoption.state != ("delivered" if event == "live" else "issued") and not arrived_late:
+        raise Refused(f"Adoption {adoption.number} is {adoption.state}, so it cannot become {event}.")
+    adoption.events.append(Event(team_id=run.team_id, kind=event))
+    if event != "delivered":
+        return
+    if adoption.reverts:
+        library.retire(session, [each.id for each in adoption.reverts.namesakes if each.reverted_by])
+        return
+    # A reflection's other candidates stay open.
+    taken = {found.label for found in of_run(session, run) if found.delivered}
+    if taken >= candidates.suggestions(steps.results(steps.of(session, run))).keys():
+        run.outcome = "adopted"
+    learning.begin(session, run, adoption)
+    retention.prune(session, run)
+
+
+def lock_for_delivery(session: Session, caller: Caller, number: int) -> tuple[Run, Adoption]:
+    """An adoption that the caller may write into its checkout, with its run locked."""
+    adoption = get(session, caller.team_id, number)
+    run = locks.lock_run(session, adoption.run_id)
+    session.refresh(adoption, ["events"])
+    automatic = adoption.approval.auto and adoption.approval.user_name == caller.user
+    # A maintainer can approve for the checkout that a member submitted from, and only the member can write there.
+    own = run.user_name == caller.user and run.submitted["source"].get("location") == adoption.checkout
+    if not (automatic or (own and adoption.checkout)):
+        caller.require("maintainer")
+    if adoption.checkout is None:
+        raise Refused(f"Adoption {number} goes to a remote, and only the adoption task delivers those.")
+    return run, adoption
+
+
+def report(session: Session, caller: Caller, number: int, outcome: DeliveryReport) -> Adoption:
+    """The CLI's word on whether it wrote an adoption into its checkout."""
+    run, adoption = lock_for_delivery(session, caller, number)
+    run.handoff = outcome.handoff
+    append(session, run, adoption, outcome.event)
+    return adoption
+
+
+def abandon_undelivered(session: Session, run: Run, step: tables.Step) -> None:
+    """For a step that has failed for good. A push may have arrived all the same, so it is left to `pushes`."""
+    approval = approval_for(session, run, step)
+    adoption = issued_for(session, approval) if approval else None
+    if adoption and adoption.state == "issued" and adoption.branch is None:
+        append(session, run, adoption, "abandoned")
+
+
+def issued(team_id: int) -> Select[Adoption]:
+    """Those that are neither delivered nor given up, oldest first: a later one may build on an earlier."""
+    settled = Adoption.events.any(Event.kind != "issued")
+    return select(Adoption).where(Adoption.team_id == team_id, ~settled).order_by(Adoption.id)

@@ -1,0 +1,68 @@
+"""What speaks for a run's candidates today. A trial can come after the run, so this is worked out each time."""
+
+from collections.abc import Mapping
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session, contains_eager
+
+from rsi_api.ledger.runs import surfaces
+from rsi_api.ledger.tables import Run, Trial
+from rsi_core.runs import benefit, candidates
+from rsi_core.runs.steps import Result
+from rsi_core.trials.betting import Verdict
+from rsi_core.wire.views import Benefit
+
+
+def of(
+    session: Session,
+    run: Run,
+    results: Mapping[str, Result],
+    label: str,
+    reviewed: tuple[str, str] | None = None,
+) -> Benefit | None:
+    """`reviewed` are the surfaces before and after, as the gate found them. The fake loop's text is not judged."""
+    if run.fake_candidates or run.imported:
+        return None
+    return benefit.assess(results, label, _verdict(session, run, label, reviewed))
+
+
+def of_open(session: Session, run: Run, results: Mapping[str, Result]) -> dict[str, Benefit]:
+    """By label, while the run's candidates await a decision."""
+    if run.outcome not in ("pending", "unchanged") or run.pruned:
+        return {}
+    return {
+        label: found for label in candidates.labels(results) if (found := of(session, run, results, label))
+    }
+
+
+def hold(session: Session, run: Run, results: Mapping[str, Result]) -> str | None:
+    """Why the selected candidate needs a person. `run.hold` says so only as of the run's end."""
+    if run.outcome != "pending" or not run.selected or not (found := of(session, run, results, run.selected)):
+        return run.hold
+    if not found["shown"]:
+        return run.hold or benefit.NO_SIGN
+    won = _verdict(session, run, run.selected) == "better"
+    return benefit.regression(results, run.selected) if won else run.hold
+
+
+def _verdict(
+    session: Session, run: Run, label: str, reviewed: tuple[str, str] | None = None
+) -> Verdict | None:
+    """That of the newest real trial that decided on this candidate, or on the same change from elsewhere."""
+    query = (
+        select(Trial).filter_by(project_id=run.project_id).join(Trial.run).options(contains_eager(Trial.run))
+    )
+    query = query.where(Trial.verdict.in_(("better", "worse")), ~Run.fake).order_by(Trial.run_id.desc())
+    if not (decided := session.scalars(query).all()):
+        return None
+    same = [reviewed]
+    if not run.pruned:
+        base = surfaces.base(session, run)
+        same.append((base.sha, base.apply(surfaces.changes(session, run, label)).sha))
+
+    def is_about_it(trial: Trial) -> bool:
+        asked = trial.run.submitted["trial"]
+        named = (asked["run"] or trial.run.number, asked["label"] or run.selected)
+        return named == (run.number, label) or (trial.baseline, trial.candidate) in same
+
+    return next((trial.verdict for trial in decided if is_about_it(trial)), None)

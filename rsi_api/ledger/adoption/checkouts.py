@@ -1,0 +1,109 @@
+"""The gate for someone who does not stand in the checkout: it goes by what the cluster last saw of that."""
+
+from datetime import datetime
+
+from sqlalchemy import Select, exists, select
+from sqlalchemy.orm import Session, aliased
+
+from rsi_api.ledger import blobs
+from rsi_api.ledger.access.tokens import Caller
+from rsi_api.ledger.adoption import adoptions, gate
+from rsi_api.ledger.runs import lifecycle, locks
+from rsi_api.ledger.tables import Adoption, Artifact, Run, Step
+from rsi_core.errors import Refused
+from rsi_core.harness.diffs import CHANGES
+from rsi_core.harness.loading import host_files
+from rsi_core.harness.surface import Surface
+from rsi_core.wire.requests import Checkout, ReviewRequest
+
+# Marks a review whose surface was worked out here, and is therefore no news of the checkout.
+_INFERRED = ".inferred"
+# The surface of a trial may be that of some commit.
+_FROM_THE_FILES = ("loop", "probe", "reflect")
+
+
+def destination(session: Session, run: Run, revert: int | None) -> str | None:
+    """The checkout that a change goes to. None if it is pushed to a remote."""
+    source = run.submission.source
+    if not isinstance(source, Checkout):
+        return None
+    location = adoptions.get(session, run.team_id, revert).checkout if revert else source.location
+    if location is None:
+        command = f"rsi revert {revert}" if revert else f"rsi adopt --run {run.number}"
+        raise Refused(f"The cluster does not know which checkout this is for. Run `{command}` there.")
+    return location
+
+
+def open_review(session: Session, caller: Caller, number: int, request: ReviewRequest) -> Step:
+    run = locks.lock_run(session, lifecycle.get(session, caller, number).id)
+    gate.check_open(session, run, request.label, request.revert)
+    if (location := destination(session, run, request.revert)) is None:
+        return gate.open_review(session, caller, number, request)
+    sha = blobs.put_bytes(session, run.team_id, _newest(session, run, location).model_dump_json().encode())
+    seen = {"checkout": location, "current": sha, "host_files": _host_files(session, run, location)}
+    step = gate.open_review(session, caller, number, request.model_copy(update=seen))
+    blobs.attach(session, run, f"review-{step.spec.label}{_INFERRED}", sha)
+    return step
+
+
+def _newest(session: Session, run: Run, location: str) -> Surface:
+    """The last surface that the checkout sent, with the adoptions that it has got since or is about to."""
+    seen_at, holder, name = _last_sent(session, run, location)
+    surface = Surface.model_validate_json(blobs.read(session, holder, name))
+    addressed = select(Adoption).filter_by(project_id=run.project_id, checkout=location).order_by(Adoption.id)
+    made = session.scalars(addressed).all()
+    for adoption in made:
+        if adoption.delivered and adoption.events[-1].created_at > seen_at:
+            surface = surface.apply(CHANGES.validate_json(adoption.changes))
+    for changes in (CHANGES.validate_json(each.changes) for each in made if each.state == "issued"):
+        # One that no longer fits the files will not be written.
+        if all(surface.files.get(change.path) in (change.before, change.after) for change in changes):
+            surface = surface.apply(changes)
+    return surface
+
+
+def _host_files(session: Session, run: Run, location: str) -> str | None:
+    """Those that came with the last surface, or else with the run."""
+    _, holder, name = _last_sent(session, run, location)
+    beside = (
+        name.replace(".current", f".{host_files.ARTIFACT}")
+        if name.endswith(".current")
+        else host_files.ARTIFACT
+    )
+    return blobs.find(session, holder, beside) or blobs.find(session, run, host_files.ARTIFACT)
+
+
+def _last_sent(session: Session, run: Run, location: str) -> tuple[datetime, Run, str]:
+    alike = (Run.project_id == run.project_id) & (Run.host == run.host) & (Artifact.run_id == Run.id)
+    submitted = select(Run.created_at, Run, Artifact.name).where(
+        alike,
+        Artifact.name == "surface",
+        Run.kind.in_(_FROM_THE_FILES),
+        Run.submitted["source"]["location"].astext == location,
+    )
+    review, mark = "review-" + Step.given["label"].astext, aliased(Artifact)
+    reviewed = select(Step.not_before, Run, Artifact.name).where(
+        alike,
+        Artifact.name == review + ".current",
+        Step.run_id == Run.id,
+        Step.kind == "review",
+        Step.given["checkout"].astext == location,
+        ~exists().where(mark.run_id == Run.id, mark.name == review + _INFERRED),
+    )
+    kept = select(Adoption.created_at, Run, Artifact.name).where(
+        alike,
+        Artifact.name == "adoption-" + Adoption.number.cast(Artifact.name.type) + ".previous",
+        Adoption.run_id == Run.id,
+        Adoption.checkout == location,
+    )
+
+    def newest(query: Select[datetime, Run, str]) -> list[tuple[datetime, Run, str]]:
+        return [
+            (at, of, name)
+            for at, of, name in session.execute(query.order_by(query.selected_columns[0].desc()).limit(1))
+        ]
+
+    # Pruning spares only what an adoption was made on.
+    if sent := [*newest(submitted), *newest(reviewed)] or newest(kept):
+        return max(sent, key=lambda found: found[0])
+    raise Refused("The cluster no longer has that checkout's harness. Use `rsi` in the checkout.")

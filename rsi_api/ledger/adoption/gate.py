@@ -1,0 +1,200 @@
+"""The gate: opening a review, approving it, or declining a run. Only the adoption task acts on an approval."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger import blobs, tables
+from rsi_api.ledger.access import audit
+from rsi_api.ledger.access.tokens import Caller
+from rsi_api.ledger.adoption import adoptions, benefits, deliveries, withdrawals
+from rsi_api.ledger.control import pauses
+from rsi_api.ledger.runs import lifecycle, locks, retention, steps
+from rsi_api.ledger.tables import Adoption, Run
+from rsi_core.errors import Forbidden, Refused, UsageError
+from rsi_core.harness.loading import host_files
+from rsi_core.runs import candidates
+from rsi_core.runs.steps import Reviewed, Step
+from rsi_core.wire.requests import Approval, Checkout, ReviewRequest, Withdrawal
+from rsi_core.wire.views import UNFINISHED, FileHashes
+
+
+def open_review(session: Session, caller: Caller, number: int, request: ReviewRequest) -> tables.Step:
+    run = locks.lock_run(session, lifecycle.get(session, caller, number).id)
+    if isinstance(run.submission.source, Checkout) != bool(request.checkout and request.current):
+        raise UsageError("A review names a checkout and its surface if, and only if, the run came from one.")
+    surface = check_open(session, run, request.label, request.revert)
+    if request.revert is None:
+        pauses.require_open(session, run, ["adopt"])
+    lifecycle.pass_lock_on(session, run.project_id)
+    locks.require_free(session, run)
+    run.handoff = request.handoff
+    label = steps.next_label(session, run, "review")
+    if request.current:
+        blobs.attach(session, run, f"review-{label}.current", request.current)
+    if request.current and request.host_files:
+        blobs.attach(session, run, host_files.of_review(label), request.host_files)
+    spec = Step(
+        kind="review",
+        label=label,
+        surface=surface,
+        adoption=request.revert,
+        gone=request.gone,
+        checkout=request.checkout,
+        require_better=request.require_better,
+    )
+    return steps.add(session, run, spec)
+
+
+def check_open(session: Session, run: Run, label: str | None, revert: int | None) -> str:
+    """Refuse what cannot be adopted or reverted now. Returns the label of the candidate in question."""
+    if revert is not None:
+        undone = adoptions.revertible(session, run, revert)
+        _require_none_issued(
+            [undoing for each in undone.namesakes if each.in_effect for undoing in each.undoings]
+        )
+        return undone.label
+    if run.imported:
+        raise Refused(f"Run {run.number} was imported, so it has no candidate to adopt. Start a new run.")
+    # The loop's finals are alternatives, while each of a reflection's candidates stands alone.
+    rivals = [
+        a
+        for a in adoptions.of_run(session, run)
+        if a.reverts_id is None and (run.kind != "reflect" or a.label == (label or run.selected))
+    ]
+    _require_none_issued(rivals)
+    if standing := next((found for found in rivals if found.in_effect), None):
+        other = f" To take another of its candidates, first run `rsi revert {standing.number}`." * (
+            run.kind == "loop"
+        )
+        raise Refused(f"Run {run.number} is adopted already, as {standing.entry}.{other}")
+    if run.state != "done":
+        raise Refused(f"Run {run.number} has not ended. Follow it with `rsi watch {run.number}`.")
+    if run.outcome in UNFINISHED:
+        raise Refused(f"Run {run.number} ended {run.outcome}. `rsi resume {run.number}` goes on with it.")
+    if run.kind == "reflect" and (run.outcome == "declined" or run.pruned):
+        raise Refused(
+            f"Run {run.number} was declined, or a later reflection took its place. "
+            "`rsi reflect` offers again what still holds."
+        )
+    if run.outcome == "declined" or run.pruned:
+        raise Refused(f"Run {run.number} was {'pruned' if run.pruned else 'declined'}. Start a new run.")
+    offered = candidates.labels(steps.results(steps.of(session, run)))
+    wanted, noun = label or run.selected, "candidate" if run.kind == "reflect" else "final"
+    if wanted is None and offered and run.kind == "reflect":
+        raise Refused(f"Run {run.number} has several candidates: {', '.join(offered)}. Name one, or all.")
+    if wanted is None or wanted not in offered:
+        choice = f"Name one of its {noun}s: {', '.join(offered)}." if offered else "It has no candidate."
+        problem = f'has no {noun} "{label}" that changes anything' if label else "chose no change"
+        raise Refused(f"Run {run.number} {problem}. {choice}")
+    return wanted
+
+
+def _require_none_issued(rivals: Iterable[Adoption]) -> None:
+    for rival in (each for each in rivals if each.state == "issued"):
+        if rival.checkout:
+            command = deliveries.command(
+                rival.run, rival.label, rival.reverts.number if rival.reverts else None
+            )
+            standing = f"waits for `{command}` in {rival.checkout}"
+        else:
+            standing = "the remote has not said yet whether its push arrived"
+        raise Refused(
+            f"Adoption {rival.number} from this run is approved, and {standing}. "
+            f"`rsi withdraw {rival.number}` takes that approval back."
+        )
+
+
+def not_yours(session: Session, caller: Caller, run: Run, spec: Step) -> str | None:
+    """Why the caller may not approve a review. No second person stands in the way of a revert."""
+    if not caller.has("maintainer"):
+        return f"Adopting and reverting need the role maintainer, and your token has the role {caller.role}."
+    own = run.user_name == caller.user and spec.adoption is None
+    if own and session.get_one(tables.Team, run.team_id).second_person:
+        return "Your team requires that someone other than a run's submitter approves it."
+    return None
+
+
+def _not_automatic(session: Session, caller: Caller, run: Run, spec: Step) -> str | None:
+    """Why auto mode may not approve a review."""
+    if run.project.mode != "auto" or session.get_one(tables.Team, run.team_id).second_person:
+        return "The project is not in auto mode, or its team requires a second person."
+    if run.imported:
+        return "Only a person can revert an imported adoption."
+    if spec.adoption:
+        regressed = adoptions.get(session, run.team_id, spec.adoption).regressed
+        return None if regressed else f"Adoption {spec.adoption} has not regressed."
+    results = steps.results(steps.of(session, run))
+    suggestion = candidates.suggestions(results).get(spec.surface)
+    if suggestion is None or run.user_name != caller.user:
+        return "Auto mode adopts only from your own reflections."
+    if any(
+        earlier.label == spec.surface and earlier.reverted_by for earlier in adoptions.of_run(session, run)
+    ):
+        return f"{spec.surface} was reverted, so only a person can bring it back."
+    if (found := benefits.of(session, run, results, spec.surface)) and not found["shown"]:
+        return found["text"]
+    return suggestion.held and f"{spec.surface} is held for a person, because {suggestion.held}."
+
+
+def approve(
+    session: Session, caller: Caller, number: int, approval: Approval, auto: bool = False
+) -> tables.Step:
+    """Record an approval and hand it to the adoption task. Repeating it adds nothing."""
+    run = locks.lock_run(session, lifecycle.get(session, caller, number).id)
+    review = steps.named(session, run, approval.review)
+    if refusal := (_not_automatic if auto else not_yours)(session, caller, run, review.spec):
+        raise Forbidden(refusal)
+    if not isinstance(review.result, Reviewed) or review.result.review["files"] != approval.files:
+        raise Refused("The approval does not name the files and hashes that the gate showed.")
+    spec = review.spec.model_copy(update={"kind": "adopt"})
+    if session.scalar(select(tables.Approval).where(tables.Approval.review_id == review.id)):
+        return steps.named(session, run, spec.name)
+    if earlier := _approved_elsewhere(session, run, spec, approval.files):
+        return earlier
+    check_open(session, run, spec.surface, spec.adoption)
+    locks.require_free(session, run)
+    if steps.active(session, run, "adopt"):
+        raise Refused(f"An adoption from run {number} is under way. Wait for it, then look at `rsi ledger`.")
+    given = {"user_name": caller.user, "files": approval.files, "auto": auto}
+    session.add(tables.Approval(team_id=run.team_id, review_id=review.id, **given))
+    what = {"reverts": spec.adoption} if spec.adoption else {"label": spec.surface}
+    detail = {"run": number, "project": run.project.key, **what, "files": approval.files}
+    audit.record(session, caller, "auto-approve" if auto else "approve", detail)
+    return steps.add(session, run, spec)
+
+
+def _approved_elsewhere(
+    session: Session, run: Run, spec: Step, files: list[FileHashes]
+) -> tables.Step | None:
+    """The step of a standing approval of the same bytes for the same place, as from a browser during the question."""
+    for step in steps.of(session, run):
+        if step.kind != "adopt" or step.state == "errored":
+            continue
+        other, approval = step.spec, adoptions.approval_for(session, run, step)
+        is_alike = (other.surface, other.adoption, other.checkout) == (
+            spec.surface,
+            spec.adoption,
+            spec.checkout,
+        )
+        if is_alike and approval and approval.files == files:
+            adoption = adoptions.issued_for(session, approval)
+            if adoption is None or not (adoption.given_up or adoption.reverted_by):
+                return step
+    return None
+
+
+def decline(session: Session, caller: Caller, number: int) -> Run:
+    run = lifecycle.lock_own(session, caller, number)
+    if run.outcome not in ("pending", "declined"):
+        raise Refused(f"Run {number} is {run.outcome or run.state}. Only a pending run can be declined.")
+    for waiting in deliveries.of_run(session, run):
+        if waiting.revert is None:
+            withdrawals.take_back(session, caller, run, Withdrawal(label=waiting.label))
+    if run.outcome == "pending":
+        audit.record(session, caller, "decline", {"run": number, "project": run.project.key})
+    lifecycle.close(session, run)
+    lifecycle.pass_lock_on(session, run.project_id)
+    retention.prune(session, run)
+    return run

@@ -1,0 +1,42 @@
+"""What follows an adoption's delivery: its lessons, and how far they are believed."""
+
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger.history import library
+from rsi_api.ledger.runs import steps, trials
+from rsi_api.ledger.tables import Adoption, Run
+from rsi_core.missions.replies import Lesson
+from rsi_core.runs import candidates
+from rsi_core.runs.steps import Probed, Step
+
+
+def begin(session: Session, run: Run, adoption: Adoption) -> None:
+    """A candidate from sessions brings its lesson. For one from the loop, the reflector writes it."""
+    if suggestion := candidates.suggestions(steps.results(steps.of(session, run))).get(adoption.label):
+        if suggestion.label.startswith("diag"):
+            library.tie_to(session, adoption)
+        learn(session, run, adoption, suggestion.lesson)
+    elif run.pruned:
+        steps.note(session, run, "no lesson was written, because the run's evidence was pruned")
+    elif run.capped_usd < run.settings.max_usd:
+        label = steps.next_label(session, run, "reflect")
+        steps.add(
+            session, run, Step(kind="reflect", label=label, surface=adoption.label, adoption=adoption.number)
+        )
+    else:
+        steps.note(session, run, "no lesson was written, because the run has reached its dollar cap")
+
+
+def learn(session: Session, run: Run, adoption: Adoption, lesson: Lesson | None) -> None:
+    library.write(session, run, [lesson] if lesson else [], adoption)
+    probe = steps.results(steps.of(session, run)).get(f"probe:{adoption.label}")
+    tried = trials.of_change(session, run, (adoption.surface_before, adoption.surface_after))
+    verdict = tried[0].verdict if tried else None
+    if verdict == "better":
+        library.earn(session, adoption, library.WON_A_TRIAL)
+    elif verdict == "worse":
+        return
+    elif isinstance(probe, Probed) and probe.status == "passed":
+        library.earn(session, adoption, "its adoption passed the verifier")
+    elif not (run.settings.verifier or adoption.approval.auto):
+        library.earn(session, adoption, "a person adopted it, and the project has no verifier", "unverified")

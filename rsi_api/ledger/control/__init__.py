@@ -1,0 +1,1 @@
+"""What admins pause, drain and stop."""

@@ -1,0 +1,102 @@
+"""Pauses and drains. They are rows, so they outlast every restart."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, and_, delete, exists, false, or_, select, true
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger.access import teams
+from rsi_api.ledger.tables import Hold, HoldMode, Run, Step, Team, Token
+from rsi_core.errors import Draining, NotFound, UsageError
+from rsi_core.runs.steps import QUEUES
+from rsi_core.wire.administration import Scope
+from rsi_core.wire.requests import PROPOSING
+
+
+def queues_of(scope: Scope) -> Sequence[str]:
+    return [scope.queue] if scope.queue else QUEUES
+
+
+def filters(session: Session, scope: Scope) -> dict[str, Any]:
+    """A scope's values, by the names that the columns of runs and holds share."""
+    team_id = teams.named(session, scope.team).id if scope.team else None
+    if scope.user:
+        # A stop for a misspelt name would look as if it had worked.
+        in_team = [Token.team_id == team_id] if scope.team else []
+        if not session.scalar(select(exists().where(Token.user_name == scope.user, *in_team))):
+            where = f" in the team {scope.team}" if scope.team else ""
+            raise NotFound(f'There is no user "{scope.user}"{where}. `rsi admin token list` shows them.')
+    if scope.batch is not None:
+        if team_id is None:
+            raise UsageError("Each team counts its own batches, so --batch needs --team.")
+        teams.batch(session, team_id, scope.batch)
+    return {"team_id": team_id, "user_name": scope.user, "batch": scope.batch}
+
+
+def will_need(scope: Scope) -> ColumnElement[bool]:
+    """Whether the run of the enclosing query, if it is live, may yet have a step in the scope's queues."""
+    return {"edit": Run.kind.in_(PROPOSING), "adopt": false()}.get(scope.queue or "", true())
+
+
+def within(table: type[Run] | type[Hold], values: dict[str, Any]) -> list[ColumnElement[bool]]:
+    return [getattr(table, name) == value for name, value in values.items() if value is not None]
+
+
+def _covers(team_id: Any, user_name: Any, batch: Any) -> ColumnElement[bool]:
+    pairs = ((Hold.team_id, team_id), (Hold.user_name, user_name), (Hold.batch, batch))
+    return and_(*(or_(column.is_(None), column == value) for column, value in pairs))
+
+
+def paused() -> ColumnElement[bool]:
+    """Whether the step and run of the enclosing query are paused."""
+    covered = _covers(Run.team_id, Run.user_name, Run.batch)
+    return exists().where(Hold.mode == "paused", Hold.queue == Step.queue, covered).correlate(Run, Step)
+
+
+def on(session: Session, run: Run, mode: HoldMode, queues: Collection[str]) -> Hold | None:
+    covered = _covers(run.team_id, run.user_name, run.batch)
+    return session.scalar(select(Hold).where(Hold.mode == mode, Hold.queue.in_(queues), covered).limit(1))
+
+
+def require_open(session: Session, run: Run, queues: Collection[str]) -> None:
+    if hold := on(session, run, "draining", queues):
+        raise Draining(f"The {hold.queue} queue takes no new work: {describe(hold)}. Try again later.")
+
+
+def describe(hold: Hold) -> str:
+    verb = "paused" if hold.mode == "paused" else "began to drain"
+    return f"{hold.placed_by} {verb} it at {hold.since:%Y-%m-%d %H:%M:%S} UTC"
+
+
+def place(session: Session, scope: Scope, mode: HoldMode, user: str) -> None:
+    """Once this commits, no claim or submission can still be under way that has not seen it."""
+    values = filters(session, scope)
+    affected = select(Team.id).where(*([Team.id == values["team_id"]] if scope.team else []))
+    session.execute(affected.order_by(Team.id).with_for_update(key_share=True))
+    same = delete(Hold).filter_by(**values).where(Hold.queue.in_(queues_of(scope)))
+    # A drain could never end under a pause, so it takes that one's place.
+    session.execute(same if mode == "draining" else same.where(Hold.mode == mode))
+    # The runs that a drain has accepted may still be adopted, unless it names that queue.
+    spared = {"adopt"} if mode == "draining" and scope.queue is None else set()
+    session.add_all(
+        Hold(queue=queue, mode=mode, placed_by=user, **values)
+        for queue in queues_of(scope)
+        if queue not in spared
+    )
+
+
+def lift(session: Session, scope: Scope) -> None:
+    """Lift the holds that lie wholly within a scope."""
+    inside = within(Hold, filters(session, scope))
+    session.execute(delete(Hold).where(Hold.queue.in_(queues_of(scope)), *inside))
+
+
+def touching(session: Session, scope: Scope) -> Sequence[Hold]:
+    stated = {
+        getattr(Hold, name): value for name, value in filters(session, scope).items() if value is not None
+    }
+    overlap = (or_(column.is_(None), column == value) for column, value in stated.items())
+    return session.scalars(
+        select(Hold).where(Hold.queue.in_(queues_of(scope)), *overlap).order_by(Hold.id)
+    ).all()

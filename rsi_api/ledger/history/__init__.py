@@ -1,0 +1,1 @@
+"""The library of lessons, and histories that are imported."""

@@ -1,0 +1,1 @@
+"""Spend, quotas and the limits of model connections."""

@@ -1,0 +1,219 @@
+"""Leases: keeping a step, and recording its result once. All times are the database's."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+
+from sqlalchemy import bindparam, func, select
+from sqlalchemy.orm import Session, joinedload
+
+from rsi_api.ledger import blobs
+from rsi_api.ledger.adoption import adoptions, learning, proofs
+from rsi_api.ledger.database import wake_after_commit
+from rsi_api.ledger.history import library
+from rsi_api.ledger.money import connections
+from rsi_api.ledger.runs import lifecycle, locks, steps, trials
+from rsi_api.ledger.tables import Attempt, Ending, Project, Run, Step
+from rsi_core.errors import Exhausted, RsiError, Unavailable
+from rsi_core.harness.layout import HostName
+from rsi_core.limits import MAX_ATTEMPTS
+from rsi_core.missions.replies import Lesson
+from rsi_core.runs.steps import (
+    AFTERMATH,
+    Arranged,
+    Diagnosed,
+    Errored,
+    Pinned,
+    Rated,
+    Reflected,
+    Result,
+    Reviewed,
+)
+from rsi_core.text import storable
+from rsi_core.wire.views import AdoptionEvent, Problem
+
+RETRY_DELAY = timedelta(seconds=1)
+
+
+class LeaseLost(Exception):
+    """The attempt was stopped, or its step was given to another. It may record nothing more."""
+
+
+_ATTEMPT = Attempt.id == bindparam("attempt")
+_LOCK_PROJECT = (
+    select(Project.id).join(Run).join(Attempt).where(_ATTEMPT).with_for_update(of=Project, key_share=True)
+)
+_LOCK_RUN = (
+    select(Run, Attempt).join(Attempt).where(_ATTEMPT).options(joinedload(Attempt.step, innerjoin=True))
+)
+_LOCK_RUN = _LOCK_RUN.with_for_update(of=Run, key_share=True).execution_options(populate_existing=True)
+_CLOCK = select(func.clock_timestamp())
+
+
+def hold(session: Session, attempt_id: int) -> tuple[Run, Attempt]:
+    """Lock the attempt's project and run, and make sure that the attempt still has its step."""
+    session.connection().execute(_LOCK_PROJECT, {"attempt": attempt_id})
+    run, attempt = session.execute(_LOCK_RUN, {"attempt": attempt_id}).one()
+    if attempt.ending is not None:
+        raise LeaseLost
+    return run, attempt
+
+
+def renew(session: Session, attempt_id: int, lease: timedelta, worked: float) -> bool:
+    """Extend the lease, and put `worked` seconds on the run's clock. False if that reaches its cap."""
+    run, attempt = hold(session, attempt_id)
+    # Not counted from `now()`, the start of a transaction that may since have waited long for its rows.
+    attempt.lease_until, attempt.seen_at = func.clock_timestamp() + lease, func.clock_timestamp()
+    if attempt.step.kind in AFTERMATH:
+        return True
+    _clock(session, run, worked)
+    return not enforce_caps(session, run)
+
+
+def enforce_caps(session: Session, run: Run) -> bool:
+    if run.state == "done" or not (reached := lifecycle.cap_reached(run)):
+        return False
+    lifecycle.end(session, run, *reached)
+    return True
+
+
+def _clock(session: Session, run: Run, worked: float) -> None:
+    """Steps that work side by side count once, since none can add more than has passed since the last did."""
+    if worked:
+        now = session.connection().execute(_CLOCK).scalar_one()
+        run.seconds += max(0, min(worked, (now - run.clocked_at).total_seconds()))
+        run.clocked_at = now
+
+
+def finish(
+    session: Session,
+    attempt_id: int,
+    result: Result,
+    artifacts: Mapping[str, str],
+    notes: Sequence[str],
+    worked: float,
+) -> None:
+    run, attempt = hold(session, attempt_id)
+    for name, sha in artifacts.items():
+        blobs.attach(session, run, name, sha)
+    for text in notes:
+        steps.note(session, run, text)
+    if isinstance(result, Pinned):
+        run.resolved, run.connections = result.resolved, connections.of_models(result.solver, result.editor)
+        run.host = result.host
+    elif isinstance(result, Rated):
+        named = connections.of_models(*(rate.model for rate in result.rates.values()))
+        run.connections = sorted({*run.connections, *named})
+    elif isinstance(result, Reflected):
+        adoption = adoptions.get(session, run.team_id, attempt.step.spec.adoption or 0)
+        learning.learn(session, run, adoption, Lesson.model_validate(result.model_dump()))
+    elif isinstance(result, Diagnosed):
+        library.write(session, run, result.lessons)
+    elif isinstance(result, Arranged):
+        trials.begin(session, run, result)
+    elif isinstance(result, Reviewed):
+        proofs.ask_for_load_check(session, run, attempt.step.spec, result.review)
+    if attempt.step.kind not in AFTERMATH:
+        _clock(session, run, worked)
+    _close(attempt, "done")
+    _record(session, run, attempt.step, result)
+
+
+def record_event(session: Session, attempt_id: int, adoption: int, event: AdoptionEvent) -> None:
+    run, _ = hold(session, attempt_id)
+    adoptions.append(session, run, adoptions.get(session, run.team_id, adoption), event)
+
+
+def fail(session: Session, attempt_id: int, error: RsiError) -> None:
+    run, attempt = hold(session, attempt_id)
+    _close(attempt, "errored", str(error))
+    if isinstance(error, Exhausted) and attempt.step.kind not in AFTERMATH:
+        # No other step would fare better, and this one is as good as new when the run resumes.
+        lifecycle.end(session, run, "failed", Problem(code=error.code, message=str(error)))
+    else:
+        _count_failure(session, run, attempt.step, error)
+
+
+def release(session: Session, attempt_id: int, why: str | None = None) -> None:
+    """Put a step back through no fault of its own. That uses up no attempt. An admin's stop has no `why`."""
+    run, attempt = hold(session, attempt_id)
+    _close(attempt, "released", why)
+    if why:
+        _note_retry(session, run, attempt.step, why)
+    _make_ready(session, attempt.step)
+
+
+def route(session: Session, attempt_id: int, host: HostName, needed: list[str], able: bool) -> None:
+    """Record the host and the model connections that a run needs. Its step goes back unless this worker is `able`."""
+    run, attempt = hold(session, attempt_id)
+    run.host, run.connections = host, needed
+    if not able:
+        attempt.step.host = host
+        release(session, attempt_id)
+
+
+def cancel(session: Session, run: Run, step: Step, error: RsiError) -> None:
+    """End a step that waits or works, for good. The caller holds the run's row."""
+    if attempt := session.scalar(select(Attempt).where(Attempt.step_id == step.id, Attempt.ending.is_(None))):
+        _close(attempt, "cancelled")
+    _record(session, run, step, Errored(code=error.code, message=str(error)))
+
+
+def overdue(session: Session) -> Sequence[int]:
+    expired = select(Attempt.id).where(Attempt.ending.is_(None), Attempt.lease_until < func.now())
+    return session.scalars(expired).all()
+
+
+def expire(session: Session, attempt_id: int, excused_until: datetime) -> Attempt | None:
+    """Take back a lapsed lease. One last renewed before `excused_until` was cut off by the cluster's own absence."""
+    run, attempt = hold(session, attempt_id)
+    if attempt.lease_until >= session.scalars(select(func.now())).one():
+        return None
+    error = Unavailable(f"The worker {attempt.worker} vanished while it ran {attempt.step.name}.")
+    attempt.ending, attempt.error = "lost", str(error)
+    if attempt.seen_at < excused_until:
+        _note_retry(session, run, attempt.step, "Its lease ran out while the cluster was away.")
+        _make_ready(session, attempt.step)
+    else:
+        _count_failure(session, run, attempt.step, error)
+    return attempt
+
+
+def _close(attempt: Attempt, ending: Ending, error: str | None = None) -> None:
+    attempt.ending, attempt.error, attempt.seen_at = ending, error and storable(error), func.now()
+
+
+def _make_ready(session: Session, step: Step) -> None:
+    step.state, step.not_before = "ready", func.now()
+    wake_after_commit(session, step.queue)
+
+
+def _note_retry(session: Session, run: Run, step: Step, why: str) -> None:
+    steps.note(session, run, f"{step.name} will be tried again: {why}")
+
+
+def _count_failure(session: Session, run: Run, step: Step, error: RsiError) -> None:
+    step.failures += 1
+    # The reconciler decides when to look at a remote again.
+    if isinstance(error, Unavailable) and step.failures < MAX_ATTEMPTS and step.kind != "track":
+        step.state, step.not_before = "ready", func.now() + RETRY_DELAY * step.failures
+        _note_retry(session, run, step, str(error))
+        return
+    if step.kind == "adopt":
+        adoptions.abandon_undelivered(session, run, step)
+    if step.kind not in ("review", "load", "adopt", "track"):
+        steps.note(session, run, f"{step.name} errored: {error}")
+    _record(session, run, step, Errored(code=error.code, message=str(error)))
+
+
+def _record(session: Session, run: Run, step: Step, result: Result) -> None:
+    step.state = "errored" if isinstance(result, Errored) else "done"
+    step.recorded = result.model_dump(mode="json")
+    if step.kind not in AFTERMATH:
+        lifecycle.advance(session, run)
+        enforce_caps(session, run)
+    elif step.kind == "load":
+        locks.keep(session, run, lifecycle.KEPT_FOR_ADOPTION)
+    elif step.kind == "adopt":
+        if (lock := locks.of(session, run.project_id)) and lock.run_id == run.id:
+            lock.kept_until = None
+        lifecycle.pass_lock_on(session, run.project_id)

@@ -1,0 +1,191 @@
+"""Batches: submitted whole, stopped and retried together, and held to one cap."""
+
+from collections.abc import Iterator, Sequence
+
+from sqlalchemy import ColumnElement, exists, func, literal_column, select
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger.access import teams
+from rsi_api.ledger.access.tokens import Caller
+from rsi_api.ledger.adoption import gate
+from rsi_api.ledger.control import pauses, stopping
+from rsi_api.ledger.money import quotas
+from rsi_api.ledger.runs import inputs, lifecycle, steps
+from rsi_api.ledger.tables import Batch, Call, Lock, Project, Run, Step
+from rsi_core.errors import EmptyRepository, NotFound, Refused, UsageError
+from rsi_core.metering.allowance import Room
+from rsi_core.runs import steps as specs
+from rsi_core.text import dollars, storable
+from rsi_core.wire.batches import Member, NewBatch, Retry
+from rsi_core.wire.requests import Checkout, Submission
+from rsi_core.wire.views import Problem
+
+CAP = "batch_usd"
+# How many runs one transaction may start or end. Claims wait for it meanwhile.
+_AT_ONCE = 100
+# The reconciler asks these every second. They read only the index of live runs.
+_LIVE = select(Run.id).where(Run.state != literal_column("'done'")).limit(_AT_ONCE)
+_SPENT_OUT = exists().where(Batch.team_id == Run.team_id, Batch.number == Run.batch, Batch.spent_out)
+_UNAFFORDABLE = _LIVE.where(Run.state == "queued", _SPENT_OUT)
+_UNSERVED = _LIVE.where(Run.in_line, ~exists().where(Lock.project_id == Run.project_id))
+
+
+def members(batch: Batch) -> ColumnElement[bool]:
+    return (Run.team_id == batch.team_id) & (Run.batch == batch.number)
+
+
+def latest(session: Session, caller: Caller) -> Batch:
+    """The caller's own newest batch, else the team's."""
+    real = select(Batch).where(Batch.team_id == caller.team_id, Batch.kind != "access")
+    if found := session.scalar(real.order_by(Batch.user_name != caller.user, Batch.number.desc()).limit(1)):
+        return found
+    raise NotFound("There is no batch yet. `rsi bulk probe FILE TASK` begins one.")
+
+
+def submit(session: Session, caller: Caller, new: NewBatch) -> Batch:
+    """All or nothing. A repository that cannot be reached, or may not be, fails later and alone."""
+    drafts = [lifecycle.draft(caller, _submission(new, member)) for member in new.members]
+    kind = "access" if new.dry_run else new.kind
+    team = teams.lock(session, caller.team_id)
+    if new.key and (earlier := session.scalar(select(Batch).filter_by(team_id=team.id, key=new.key))):
+        return earlier
+    team.last_batch += 1
+    batch = Batch(
+        team_id=team.id,
+        number=team.last_batch,
+        user_name=caller.user,
+        key=new.key,
+        kind=kind,
+        task=storable(new.task),
+        fake=new.fake is not None,
+        max_usd=new.max_usd,
+        left_out=new.left_out,
+    )
+    session.add(batch)
+    if not drafts:
+        return batch
+    pauses.require_open(session, drafts[0], ["probe", "edit"] if new.kind == "loop" else ["probe"])
+    if not new.fake and not new.dry_run:
+        quotas.require_left(session, team)
+
+    keys = sorted({member.project for member in new.members})
+    session.execute(
+        insert(Project).on_conflict_do_nothing(), [{"team_id": team.id, "key": key} for key in keys]
+    )
+    known = select(Project.key, Project.id).where(Project.team_id == team.id, Project.key.in_(keys))
+    project_ids = dict(session.execute(known).all())
+    for run, member in zip(drafts, new.members, strict=True):
+        team.last_run += 1
+        run.number, run.batch, run.project_id = team.last_run, batch.number, project_ids[member.project]
+        # A loop needs its project's lock, which the reconciler takes for it.
+        run.in_line = kind == "loop"
+    session.add_all(drafts)
+    session.flush()
+    for run, member in zip(drafts, new.members, strict=True):
+        if isinstance(member.source, Checkout):
+            inputs.attach_checkout(session, run, member.source)
+    for run in () if kind == "loop" else drafts:
+        steps.add(session, run, specs.Step(kind="snapshot"))
+    return batch
+
+
+def _submission(new: NewBatch, member: Member) -> Submission:
+    return Submission(
+        kind="access" if new.dry_run else new.kind,
+        intent=new.kind if new.dry_run else None,
+        task=member.task or new.task,
+        domain=member.domain,
+        project=member.project,
+        origin=member.project,
+        listed_as=member.repo,
+        source=member.source,
+        host=member.host,
+        layers=[*new.layers, *member.layers],
+        overrides=[*member.overrides, *new.overrides],
+        fake=new.fake,
+        handoff=new.handoff,
+        queue=True,
+    )
+
+
+def stop_some(session: Session, caller: Caller, number: int) -> bool:
+    """Abort some of a batch's runs, those that have not begun first. Says whether there were any."""
+    live = select(Run.id).where(members(lifecycle.own_batch(session, caller, number)), Run.state != "done")
+    teams.lock(session, caller.team_id)
+    ids = session.scalars(live.order_by(Run.state != "queued", Run.id).limit(_AT_ONCE)).all()
+    stopping.abort_all(session, caller.user, Run.id.in_(ids))
+    return bool(ids)
+
+
+def decline(session: Session, caller: Caller, number: int) -> Batch:
+    batch = lifecycle.own_batch(session, caller, number)
+    for run_number in _numbers(session, batch, Run.outcome == "pending"):
+        gate.decline(session, caller, run_number)
+    return batch
+
+
+def to_retry(session: Session, caller: Caller, number: int, request: Retry) -> Sequence[int]:
+    """Raise the cap if that is asked for. Returns the runs to resume."""
+    batch = lifecycle.own_batch(session, caller, number)
+    teams.lock(session, caller.team_id)
+    code = Run.reason["code"].astext
+    again = (Run.outcome == "failed") & (code != EmptyRepository.code)
+    if request.stopped:
+        again |= Run.outcome == "aborted"
+    if request.max_usd:
+        if request.max_usd <= (so_far := reserved(session, batch) + spent(session, batch)):
+            raise UsageError(
+                f"Batch b{number} has spent or reserved {dollars(so_far)}. Give a higher --max-usd."
+            )
+        batch.max_usd, batch.spent_out = request.max_usd, False
+        again |= code == CAP
+    elif batch.spent_out:
+        raise Refused(f"Batch b{number} has reached its cap. Retry it with a higher --max-usd.")
+    return _numbers(session, batch, again & ~Run.pruned)
+
+
+def _numbers(session: Session, batch: Batch, which: ColumnElement[bool]) -> Sequence[int]:
+    return session.scalars(
+        select(Run.number).where(members(batch), which).order_by(Run.project_id, Run.id)
+    ).all()
+
+
+def spent(session: Session, batch: Batch) -> float:
+    return float(session.scalar(select(func.sum(Run.usd)).where(members(batch))) or 0)
+
+
+def reserved(session: Session, batch: Batch) -> float:
+    return quotas.reserved(session, exists().where(Run.id == Call.run_id, members(batch)))
+
+
+def rooms(session: Session, run: Run) -> Iterator[Room]:
+    """What the cap of a run's batch leaves. The batch's row stays locked."""
+    capped = select(Batch).filter_by(team_id=run.team_id, number=run.batch).where(Batch.max_usd.is_not(None))
+    if run.batch and (batch := session.scalar(capped.with_for_update(key_share=True))) and batch.max_usd:
+        running = select(func.count()).where(Step.run_id == Run.id, Step.state == "running", members(batch))
+        held, name = reserved(session, batch), f"its batch's cap of {dollars(batch.max_usd)}"
+        yield Room(
+            CAP, name, batch.max_usd - spent(session, batch), held, max(1, session.scalars(running).one())
+        )
+
+
+def mark_spent_out(session: Session, run: Run) -> None:
+    teams.batch(session, run.team_id, run.batch or 0).spent_out = True
+
+
+def unaffordable(session: Session) -> Sequence[int]:
+    """Once a batch's cap has refused a call, its runs that have not begun would only be refused too."""
+    return session.scalars(_UNAFFORDABLE).all()
+
+
+def end_unaffordable(session: Session, run_ids: Sequence[int]) -> None:
+    for run in stopping.locked(session, Run.id.in_(run_ids), _SPENT_OUT):
+        if run.state == "queued":
+            problem = Problem(code=CAP, message="The batch reached its cap before this run began.")
+            lifecycle.end(session, run, "aborted_budget", problem)
+
+
+def waiting_for_no_one(session: Session) -> Sequence[int]:
+    """Runs that are in line for a project which nobody holds."""
+    return session.scalars(_UNSERVED).all()

@@ -1,0 +1,78 @@
+"""What the ledger knows for a forecast: the effort of earlier steps, and what a run has used so far."""
+
+from collections.abc import Mapping
+
+from sqlalchemy import ColumnElement, Float, cast, exists, extract, func, select
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger.control import workers
+from rsi_api.ledger.tables import Attempt, Call, Run, Step, Team, Worker
+from rsi_core.forecast import arithmetic, stages, wording
+from rsi_core.forecast.arithmetic import NOT_BEGUN, Begun, SoFar
+from rsi_core.forecast.records import Effort, Sample
+from rsi_core.forecast.stages import WORK_OF
+from rsi_core.forecast.views import FORECAST, Forecast, Work
+from rsi_core.runs.steps import Rated, Result
+from rsi_core.wire.views import Outcome, Problem
+
+# A project changes, so only its latest runs and steps are measured.
+_RUNS, _STEPS = 20, 50
+_SECONDS: ColumnElement[float] = cast(extract("epoch", Attempt.seen_at - Attempt.started_at), Float)
+
+
+def earlier(session: Session, run: Run, work: Work, model: str) -> Sample | None:
+    """The project's finished steps of that work: those on `model`, or else those on any other."""
+    paid = select(Run.id).where(Run.project_id == run.project_id, ~Run.fake, Run.id != run.id)
+    paid = paid.where(exists().where(Call.run_id == Run.id)).order_by(Run.id.desc()).limit(_RUNS)
+    kinds = [kind for kind, its_work in WORK_OF.items() if its_work == work]
+    done = select(Attempt.id).join(Attempt.step).where(Attempt.run_id.in_(paid), Step.kind.in_(kinds))
+    done = done.where(Attempt.ending == "done").order_by(Attempt.id.desc()).limit(_STEPS)
+
+    def efforts(*where: ColumnElement[bool]) -> list[Effort]:
+        called = exists().where(Call.attempt_id == Attempt.id, *where)
+        tokens = (Call.input, Call.output, Call.cache_read, Call.cache_write)
+        sums = [func.sum(column).label(column.key) for column in tokens]
+        query = select(func.count().label("calls"), *sums, _SECONDS.label("seconds"))
+        query = query.join_from(Call, Attempt).where(Call.attempt_id.in_(done.where(called).correlate(None)))
+        return [Effort(**row) for row in session.execute(query.group_by(Attempt.id)).mappings()]
+
+    return Sample.of("earlier_runs", efforts(Call.model == model)) or Sample.of("other_models", efforts())
+
+
+def slots(session: Session, run: Run) -> int:
+    """How many of the team's agents the cluster can run at once."""
+    offered = session.scalars(select(Worker.slots).where(workers.available()))
+    total = max(1, sum(each.get(run.submission.queues[0], 0) for each in offered))
+    return min(total, session.get_one(Team, run.team_id).slots or total)
+
+
+def of(run: Run, results: Mapping[str, Result], so_far: SoFar = NOT_BEGUN) -> Forecast | None:
+    if not isinstance(rated := results.get(FORECAST), Rated):
+        return None
+    resolved = run.resolved
+    planned = stages.of(run.submission, resolved.settings)
+    return arithmetic.forecast(planned, rated.rates, resolved, rated.slots, so_far)
+
+
+def corrected(session: Session, run: Run, results: Mapping[str, Result]) -> Forecast | None:
+    """None until one of the run's own steps has been measured."""
+    if FORECAST not in results:
+        return None
+    usd = select(func.sum(Call.usd)).where(Call.attempt_id == Attempt.id, ~Call.in_flight).scalar_subquery()
+    begun = select(Step.kind, Attempt.ending, usd, _SECONDS).join_from(Attempt, Step)
+    begun = begun.where(Attempt.run_id == run.id, Step.kind.in_(WORK_OF))
+    rows = session.execute(begun.where(Attempt.ending.is_(None) | (Attempt.ending == "done")))
+    steps = [Begun(WORK_OF[kind], bool(ending), float(paid or 0), time) for kind, ending, paid, time in rows]
+    if not any(step.finished for step in steps):
+        return None
+    return of(run, results, SoFar(float(run.usd), float(run.notional_usd), run.seconds, steps))
+
+
+def objection(run: Run, results: Mapping[str, Result]) -> tuple[Outcome, Problem] | None:
+    """How the run ends if a cap cannot cover its forecast and its submitter wants to be asked."""
+    request = run.submission.forecast
+    if not (request and request.ask and (found := of(run, results)) and (short := found["shortfalls"])):
+        return None
+    outcome: Outcome = "aborted_budget" if short[0]["cap"] == "maxUsd" else "aborted_timeout"
+    message = f"The run stopped before its first model call. {wording.uncovered(short)}"
+    return outcome, Problem(code=FORECAST, message=message)

@@ -1,0 +1,109 @@
+"""What a submission has uploaded: checked, and named as the run's own."""
+
+import io
+from collections.abc import Callable
+from typing import TypeVar
+
+from pydantic import ValidationError
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger import blobs
+from rsi_api.ledger.runs import steps, surfaces
+from rsi_api.ledger.tables import Adoption, Artifact, Run
+from rsi_core.errors import NotFound, UsageError
+from rsi_core.evidence.sessions.records import Findings
+from rsi_core.harness.diffs import CHANGES, signs
+from rsi_core.harness.loading import host_files
+from rsi_core.runs import candidates
+from rsi_core.trials import suite
+from rsi_core.wire.requests import Checkout, HiddenChecks, Trial
+
+T = TypeVar("T")
+
+
+def attach(session: Session, run: Run) -> None:
+    submission = run.submission
+    if isinstance(submission.source, Checkout):
+        attach_checkout(session, run, submission.source)
+    if submission.reflection:
+        _attach_parsed(session, run, "findings", submission.reflection.findings, Findings.model_validate_json)
+    if submission.suite:
+        tasks = _attach_parsed(session, run, "suite", submission.suite, suite.PACKED.validate_json)
+        for sha in {sha for task in tasks for sha in task.blobs}:
+            blobs.attach(session, run, f"suite-{sha}", sha)
+        if submission.vetting and submission.vetting.tasks != len(tasks):
+            raise UsageError(f"The suite has {len(tasks)} tasks, not {submission.vetting.tasks}.")
+        if submission.trial:
+            _attach_rival(session, run, submission.trial)
+            suite.held_out(tasks, origin_task(session, run))
+
+
+def attach_checkout(session: Session, run: Run, source: Checkout) -> None:
+    if source.snapshot:
+        blobs.attach(session, run, "snapshot", source.snapshot)
+    blobs.attach(session, run, "surface", source.surface)
+    if source.host_files:
+        blobs.attach(session, run, host_files.ARTIFACT, source.host_files)
+    for warning in source.warnings:
+        steps.note(session, run, warning)
+
+
+def _attach_parsed(session: Session, run: Run, name: str, sha: str, parse: Callable[[bytes], T]) -> T:
+    blobs.attach(session, run, name, sha)
+    try:
+        return parse(blobs.read(session, run, name))
+    except ValidationError as error:
+        raise UsageError(f"The uploaded {name} cannot be read: {error.errors()[0]['msg']}") from None
+
+
+def _attach_rival(session: Session, run: Run, trial: Trial) -> None:
+    if trial.surface:
+        blobs.attach(session, run, "rival", trial.surface)
+    elif trial.run:
+        source = _source(session, run, trial.run)
+        offered = candidates.labels(steps.results(steps.of(session, source)))
+        if (label := trial.label or source.selected) not in offered:
+            choice = f"Name one of these: {', '.join(offered)}." if offered else "It has none."
+            raise UsageError(f"Which candidate of run {source.number} is to be tried? {choice}")
+        changes = CHANGES.dump_json(surfaces.changes(session, source, str(label)))
+        blobs.attach(session, run, "rival", blobs.put_bytes(session, run.team_id, changes))
+
+
+def _source(session: Session, run: Run, number: int) -> Run:
+    found = session.scalar(select(Run).filter_by(project_id=run.project_id, number=number))
+    if found is None:
+        raise NotFound(f"This project has no run {number}. Go into a checkout of the run's project.")
+    return found
+
+
+def origin_task(session: Session, run: Run) -> str:
+    """The task that a trial's candidate was made from, if it was made from one."""
+    trial = run.submission.trial
+    source = _source(session, run, trial.run) if trial and trial.run else run
+    return source.submission.task if source.kind == "loop" else ""
+
+
+def adopted_tasks(session: Session, run: Run) -> list[tuple[str, dict[str, str]]]:
+    """The task that each of the project's adoptions from the loop was made from, and the signs of its change."""
+    query = select(Run.submitted["task"].astext, Adoption.changes).join(Adoption.run)
+    query = query.where(
+        Adoption.project_id == run.project_id, Adoption.reverts_id.is_(None), Run.kind == "loop"
+    )
+    return [(task, signs(CHANGES.validate_json(changes))) for task, changes in session.execute(query)]
+
+
+def hidden_checks(session: Session, run: Run) -> list[HiddenChecks]:
+    """The checks of every suite that the project's runs have used, wherever its file is kept."""
+    used = (
+        select(Artifact.sha)
+        .join(Run, Run.id == Artifact.run_id)
+        .where(Run.project_id == run.project_id, Artifact.name == "suite")
+        .distinct()
+    )
+    lists = set()
+    for sha in session.scalars(used).all():
+        blobs.copy(session, run.team_id, sha, packed := io.BytesIO())
+        lists |= {tuple(each.task.check_files) for each in suite.PACKED.validate_json(packed.getvalue())}
+    folder = run.submission.source.subdir
+    return [HiddenChecks(folder=folder, patterns=list(patterns)) for patterns in sorted(lists) if patterns]

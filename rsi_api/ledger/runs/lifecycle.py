@@ -1,0 +1,276 @@
+"""The life of a run: submitted, advanced by its plan, ended, stopped and resumed."""
+
+from datetime import timedelta
+
+from sqlalchemy import func, select, update
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger import blobs
+from rsi_api.ledger.access import teams
+from rsi_api.ledger.access.tokens import Caller
+from rsi_api.ledger.adoption import adoptions
+from rsi_api.ledger.control import pauses
+from rsi_api.ledger.database import wake_after_commit
+from rsi_api.ledger.money import connections, quotas
+from rsi_api.ledger.runs import forecasts, inputs, locks, retention, steps, trials
+from rsi_api.ledger.tables import Attempt, Batch, Project, Run, Team
+from rsi_core.errors import NotFound, Refused, UsageError
+from rsi_core.evidence.lessons import slug
+from rsi_core.forecast.views import FORECAST
+from rsi_core.missions import assembly
+from rsi_core.repositories import addresses, projects
+from rsi_core.runs.plan import plan, reflected
+from rsi_core.runs.steps import AFTERMATH, Suggested
+from rsi_core.settings.schema import resolve
+from rsi_core.text import dollars
+from rsi_core.wire.requests import ERRANDS, Checkout, Resumption, Submission, clean_task
+from rsi_core.wire.views import UNFINISHED, Outcome, Problem
+
+KEPT_FOR_ADOPTION = timedelta(seconds=30)
+CAPS = ("maxUsd", "maxRunMinutes")
+
+
+def get(session: Session, caller: Caller, number: int) -> Run:
+    return of_team(session, caller.team_id, number)
+
+
+def lock_own(session: Session, caller: Caller, number: int) -> Run:
+    """Lock a run that the caller may stop, resume or decline."""
+    run = locks.lock_run(session, get(session, caller, number).id)
+    if run.user_name != caller.user:
+        caller.require("maintainer", f"Run {number} is {run.user_name}'s. Acting on another's run")
+    return run
+
+
+def own_batch(session: Session, caller: Caller, number: int) -> Batch:
+    """A batch that the caller may add to, stop, retry or decline."""
+    batch = teams.batch(session, caller.team_id, number)
+    if batch.user_name != caller.user:
+        caller.require("maintainer", f"Batch b{number} is {batch.user_name}'s. Acting on another's batch")
+    return batch
+
+
+def of_team(session: Session, team_id: int, number: int) -> Run:
+    run = session.scalar(select(Run).where(Run.team_id == team_id, Run.number == number))
+    if run is None:
+        raise NotFound(f"There is no run {number}. `rsi runs` lists them.")
+    return run
+
+
+def draft(caller: Caller, submission: Submission) -> Run:
+    """A run that still lacks its number and its project. Raises for a submission that cannot become one."""
+    if submission.kind == "imported":
+        raise UsageError("Only `rsi import` makes a run of the kind imported.")
+    submission = submission.model_copy(update={"task": clean_task(submission.task)})
+    source = submission.source
+    resolved = resolve([*submission.layers, *submission.overrides])
+    if not isinstance(source, Checkout):
+        projects.check_address(source.url, source.ref)
+    elif submission.kind == "loop":
+        assembly.check_budgets(resolved.settings)
+    return Run(
+        team_id=caller.team_id,
+        origin=submission.origin,
+        user_name=caller.user,
+        token_id=caller.token_id,
+        key=submission.key,
+        batch=submission.batch,
+        connections=connections.of_models(resolved.settings.solver_model, resolved.settings.editor_model),
+        host=submission.host or "pi",
+        kind=submission.kind,
+        domain=slug(submission.domain or projects.name(submission.project), "project"),
+        fake=submission.fake is not None,
+        submitted=submission.model_dump(),
+        resolved=resolved,
+        handoff=submission.handoff,
+    )
+
+
+def submit(session: Session, caller: Caller, submission: Submission, *, local: bool) -> Run:
+    run, source = draft(caller, submission), submission.source
+    team = teams.lock(session, caller.team_id)
+    repeated = select(Run).where(Run.token_id == caller.token_id, Run.key == submission.key)
+    if submission.key and (earlier := session.scalar(repeated)):
+        return earlier
+    if not (local or isinstance(source, Checkout)):
+        addresses.allowed(source.url, team.git_hosts)
+    if submission.batch is not None:
+        own_batch(session, caller, submission.batch)
+    if not caller.has("maintainer") or team.second_person:
+        run.submitted["adopting"] = False
+    team.last_run += 1
+    session.execute(insert(Project).values(team_id=team.id, key=submission.project).on_conflict_do_nothing())
+    project = select(Project.id).where(Project.team_id == team.id, Project.key == submission.project)
+    run.number, run.project_id = team.last_run, session.scalars(project.with_for_update(key_share=True)).one()
+    session.add(run)
+    session.flush()
+    inputs.attach(session, run)
+    if submission.reflection and submission.reflection.edits is None:
+        _supersede(session, run)
+    _enter(session, team, run, submission.queue)
+    return run
+
+
+def _supersede(session: Session, run: Run) -> None:
+    """A new reflection offers again whatever still holds of the user's earlier ones."""
+    earlier = select(Run).filter_by(project_id=run.project_id, kind="reflect", outcome="pending")
+    for old in session.scalars(earlier.filter_by(user_name=run.user_name).with_for_update(key_share=True)):
+        if old.submitted["reflection"]["edits"] is None and not adoptions.is_under_way(session, old):
+            close(session, old)
+            steps.note(session, old, f"run {run.number} has taken its place")
+
+
+def close(session: Session, run: Run) -> None:
+    """Give up a pending run's candidates."""
+    adopted = any(adoption.delivered for adoption in adoptions.of_run(session, run))
+    run.outcome = "adopted" if adopted else "declined"
+
+
+def _enter(session: Session, team: Team, run: Run, queue: bool) -> None:
+    submission = run.submission
+    pauses.require_open(session, run, submission.queues)
+    # Without dollars, a reflection still has its drafts, and vetting and tryouts need none.
+    if not (run.fake or submission.reflection or submission.vetting or submission.tryout):
+        quotas.require_left(session, team)
+    run.state = "queued"
+    # These change nothing by themselves, and nobody waits to adopt from them.
+    if run.kind not in ("loop", "probe") or (run.kind == "probe" and run.batch):
+        _start(session, run)
+        return
+    pass_lock_on(session, run.project_id)
+    if not queue:
+        locks.require_free(session, run)
+    run.in_line = True
+    pass_lock_on(session, run.project_id)
+
+
+def pass_lock_on(session: Session, project_id: int) -> None:
+    """Drop the project's lock if nothing needs it, and start the run that has waited longest."""
+    if lock := locks.of(session, project_id):
+        if locks.is_needed(session, lock):
+            return
+        session.delete(lock)
+    waiting = select(Run).where(Run.project_id == project_id, Run.state != "done", Run.in_line)
+    if run := session.scalar(waiting.order_by(Run.id).limit(1).with_for_update(key_share=True)):
+        locks.take(session, run, run.user_name)
+        run.in_line = False
+        _start(session, run)
+
+
+def _start(session: Session, run: Run) -> None:
+    for step in steps.of(session, run):
+        if step.state == "held":
+            step.state, step.not_before = "ready", func.now()
+            wake_after_commit(session, step.queue)
+    advance(session, run)
+
+
+def advance(session: Session, run: Run) -> None:
+    """Add the steps whose inputs are done, or end the run. The caller holds the run's row."""
+    known = steps.so_far(session, run)
+    results = {name: result for name, result in known.items() if result}
+    board = plan(run.submission, run.settings, results)
+    if ending := board.end:
+        if "arrange" in results and not ending.error:
+            trials.conclude(session, run, results)
+        run.selected, run.hold, run.blamed = ending.selected, ending.hold, list(ending.blamed)
+        error = ending.error
+        end(session, run, ending.outcome, Problem(code=error.code, message=error.message) if error else None)
+        return
+    just_forecast = next(reversed(known), None) == FORECAST
+    if just_forecast and (objection := forecasts.objection(run, results)):
+        end(session, run, *objection)
+        return
+    for spec in board.steps:
+        if spec.name not in known:
+            steps.add(session, run, spec)
+
+
+def end(session: Session, run: Run, outcome: Outcome, reason: Problem | None = None) -> None:
+    """Unfinished steps are put on hold. Their workers learn of it at their next heartbeat, and kill the agents."""
+    if run.kind == "reflect" and reason and outcome != "aborted":
+        outcome, reason = _fall_back_on_drafts(session, run, outcome, reason)
+    run.state, run.outcome, run.reason, run.in_line, run.ended_at = "done", outcome, reason, False, func.now()
+    for step in steps.of(session, run):
+        if step.state in ("ready", "running") and step.kind not in AFTERMATH:
+            step.state = "held"
+            cancel = update(Attempt).where(Attempt.step_id == step.id, Attempt.ending.is_(None))
+            session.execute(cancel.values(ending="cancelled"))
+    lock = locks.of(session, run.project_id)
+    if lock and lock.run_id == run.id and run.submission.adopting and not run.hold:
+        lock.kept_until = session.scalars(select(func.now())).one() + KEPT_FOR_ADOPTION
+    pass_lock_on(session, run.project_id)
+    # A remote's own keepRuns is known only once it has been fetched.
+    if run.kind not in ERRANDS and (
+        run.submitted["source"]["type"] == "checkout" or blobs.find(session, run, "snapshot")
+    ):
+        retention.prune(session, run)
+
+
+def _fall_back_on_drafts(
+    session: Session, run: Run, outcome: Outcome, reason: Problem
+) -> tuple[Outcome, Problem | None]:
+    results = steps.results(steps.of(session, run))
+    if not isinstance(results.get("suggest"), Suggested):
+        return outcome, reason
+    steps.note(session, run, f"the model's diagnosis was cut short: {reason['message']}")
+    ending = reflected(results)
+    run.selected = ending.selected
+    return ending.outcome, None
+
+
+def cap_reached(run: Run) -> tuple[Outcome, Problem] | None:
+    settings = run.settings
+    if run.capped_usd >= settings.max_usd:
+        message = f"The run has spent {dollars(float(run.usd))}, and its cap is {dollars(settings.max_usd)}."
+        return "aborted_budget", Problem(code="max_usd", message=message)
+    if run.seconds >= settings.max_run_minutes * 60:
+        message = f"The run has worked for the {settings.max_run_minutes:g} minutes that its cap allows."
+        return "aborted_timeout", Problem(code="max_run_minutes", message=message)
+    return None
+
+
+def stop(session: Session, caller: Caller, number: int) -> Run:
+    run = lock_own(session, caller, number)
+    abort(session, run, caller.user)
+    return run
+
+
+def abort(session: Session, run: Run, user: str) -> bool:
+    """Says whether the run was still going."""
+    if going := run.state != "done":
+        end(session, run, "aborted", Problem(code="stopped", message=f"Stopped by {user}."))
+    return going
+
+
+def resume(session: Session, caller: Caller, number: int, request: Resumption) -> Run:
+    team = teams.lock(session, caller.team_id)
+    run = lock_own(session, caller, number)
+    if run.outcome not in UNFINISHED:
+        raise Refused(f"Run {number} is {run.outcome or run.state}, so there is nothing to resume.")
+    if run.pruned:
+        raise Refused(f"The evidence of run {number} was pruned, as keepRuns asks. Start a new run.")
+    if any(key not in CAPS for layer in request.overrides for key in layer.values):
+        raise UsageError("Only a run's caps can change when it is resumed.")
+
+    stopped_at = run.settings.max_usd if run.reason and run.reason["code"] == "max_usd" else 0
+    submission, run.resolved = run.submission, run.resolved.override(request.overrides)
+    overrides = [*submission.overrides, *request.overrides]
+    forecast = submission.forecast and submission.forecast.model_copy(update={"ask": request.ask})
+    changed = {"overrides": overrides, "adopting": False, "forecast": forecast}
+    run.submitted = submission.model_copy(update=changed).model_dump()
+    if reached := cap_reached(run):
+        flag = "--max-usd" if reached[0] == "aborted_budget" else "--max-minutes"
+        raise UsageError(f"{reached[1]['message']} Resume it with a higher {flag}.")
+
+    if run.reason and run.settings.max_usd <= stopped_at:
+        raise UsageError(f"{run.reason['message']} Resume it with a higher --max-usd.")
+
+    for step in steps.of(session, run):
+        if step.name in run.blamed:
+            step.state, step.recorded, step.failures = "held", None, 0
+    run.outcome, run.reason, run.blamed, run.ended_at, run.handoff = None, None, [], None, request.handoff
+    run.token_id = caller.token_id
+    _enter(session, team, run, request.queue)
+    return run

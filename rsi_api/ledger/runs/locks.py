@@ -1,0 +1,60 @@
+"""One run at a time per project. Change a lock only while holding its project's row."""
+
+from datetime import timedelta
+
+from sqlalchemy import bindparam, func, select
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger.runs import steps
+from rsi_api.ledger.tables import Lock, Project, Run
+from rsi_core.errors import Locked
+
+_OF_PROJECT = select(Lock).where(Lock.project_id == bindparam("project"))
+
+
+def lock_run(session: Session, run_id: int) -> Run:
+    """Lock a run's row, after its project's, since ending a run can start the next one in line."""
+    project_id = select(Run.project_id).where(Run.id == run_id).scalar_subquery()
+    session.execute(select(Project.id).where(Project.id == project_id).with_for_update(key_share=True))
+    return session.get_one(Run, run_id, with_for_update={"key_share": True}, populate_existing=True)
+
+
+def of(session: Session, project_id: int) -> Lock | None:
+    return session.scalar(_OF_PROJECT, {"project": project_id})
+
+
+def describe(lock: Lock) -> str:
+    doing = "adopting from" if lock.run.state == "done" else "with"
+    return f"{lock.user_name} has held it since {lock.since:%Y-%m-%d %H:%M:%S} UTC, {doing} run {lock.run.number}"
+
+
+def require_free(session: Session, run: Run) -> None:
+    """A run's own adoption shares its lock."""
+    lock = of(session, run.project_id)
+    if lock and lock.run_id != run.id:
+        raise Locked(
+            f"The project is locked: {describe(lock)}. "
+            f"Add --queue to wait for it, or follow it with `rsi watch {lock.run.number}`."
+        )
+
+
+def take(session: Session, run: Run, user: str) -> None:
+    require_free(session, run)
+    if lock := of(session, run.project_id):
+        lock.kept_until = None
+    else:
+        session.add(Lock(team_id=run.team_id, project_id=run.project_id, run_id=run.id, user_name=user))
+
+
+def keep(session: Session, run: Run, more: timedelta) -> None:
+    """Move the end of a lock that is being kept for the run's adoption."""
+    if (lock := of(session, run.project_id)) and lock.run_id == run.id and lock.kept_until:
+        lock.kept_until = session.scalars(select(func.now())).one() + more
+
+
+def is_needed(session: Session, lock: Lock) -> bool:
+    """Decided from the state of its run alone, so that no crash can leave a project locked."""
+    if lock.run.state != "done" or steps.active(session, lock.run, "adopt"):
+        return True
+    now = session.scalars(select(func.now())).one()
+    return lock.run.outcome == "pending" and lock.kept_until is not None and lock.kept_until > now

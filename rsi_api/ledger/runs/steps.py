@@ -1,0 +1,81 @@
+"""Reading and adding a run's steps and notes."""
+
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import ColumnElement, Text, bindparam, exists, literal_column, select
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger.database import wake_after_commit
+from rsi_api.ledger.tables import Note, Run, Step
+from rsi_core.errors import NotFound
+from rsi_core.runs import steps
+from rsi_core.text import storable
+
+# Spelled out in the SQL, or a prepared statement could not use the indexes that hold only such steps.
+READY, RUNNING = literal_column("'ready'", Text), literal_column("'running'", Text)
+ACTIVE = (Step.state == READY) | (Step.state == RUNNING)
+_OF_RUN = select(Step).where(Step.run_id == bindparam("run")).order_by(Step.id)
+_RECORDED = _OF_RUN.with_only_columns(Step.name, Step.recorded)
+
+
+def of(session: Session, run: Run) -> Sequence[Step]:
+    return session.scalars(_OF_RUN, {"run": run.id}).all()
+
+
+def so_far(session: Session, run: Run) -> dict[str, steps.Result | None]:
+    """Each step by name, with its result if it has one. Every completion asks, so no whole row is loaded."""
+    rows = session.execute(_RECORDED, {"run": run.id})
+    return {name: steps.RESULT.validate_python(recorded) if recorded else None for name, recorded in rows}
+
+
+def named(session: Session, run: Run, name: str) -> Step:
+    step = session.scalar(select(Step).where(Step.run_id == run.id, Step.name == name))
+    if step is None:
+        raise NotFound(f"Run {run.number} has no step {name}.")
+    return step
+
+
+def results(rows: Iterable[Step]) -> dict[str, steps.Result]:
+    return {step.name: result for step in rows if (result := step.result)}
+
+
+def active(session: Session, run: Run, kind: steps.StepKind) -> Step | None:
+    return session.scalar(select(Step).where(Step.run_id == run.id, Step.kind == kind, ACTIVE).limit(1))
+
+
+def any_active() -> ColumnElement[bool]:
+    """Whether the run in the enclosing query has a step that waits or works."""
+    return exists().where(Step.run_id == Run.id, ACTIVE)
+
+
+def add(session: Session, run: Run, spec: steps.Step) -> Step:
+    queue = run.submission.queues[0] if spec.kind == "forecast" else steps.QUEUE_OF[spec.kind]
+    hostless = spec.kind in steps.HOSTLESS or (run.fake and spec.kind != "load")
+    # A remote's host is known only once it has been fetched, which any worker can do.
+    unknown = (
+        spec.kind == "snapshot" and run.submission.host is None and run.submission.source.type == "remote"
+    )
+    step = Step(
+        team_id=run.team_id,
+        run_id=run.id,
+        name=spec.name,
+        kind=spec.kind,
+        queue=queue,
+        bulk=run.batch is not None,
+        host=None if hostless or unknown else run.host,
+        given=spec.model_dump(exclude_defaults=True),
+        state="ready",
+    )
+    session.add(step)
+    wake_after_commit(session, queue)
+    return step
+
+
+def next_label(session: Session, run: Run, kind: steps.StepKind) -> str:
+    return str(1 + sum(step.kind == kind for step in of(session, run)))
+
+
+def note(session: Session, run: Run, text: str) -> None:
+    text = storable(text)
+    if not session.scalar(select(exists().where(Note.run_id == run.id, Note.text == text))):
+        session.add(Note(team_id=run.team_id, run_id=run.id, text=text))

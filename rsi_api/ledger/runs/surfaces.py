@@ -1,0 +1,35 @@
+"""A run's stored surfaces: its base, and each candidate as the changes to that."""
+
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger import blobs
+from rsi_api.ledger.runs import steps
+from rsi_api.ledger.tables import Run
+from rsi_core.errors import NotFound
+from rsi_core.harness.diffs import CHANGES
+from rsi_core.harness.surface import Change, Surface
+from rsi_core.runs import candidates
+from rsi_core.runs.steps import BASE, Errored
+
+
+def base(session: Session, run: Run) -> Surface:
+    return Surface.model_validate_json(blobs.read(session, run, "surface"))
+
+
+def changes(session: Session, run: Run, label: str) -> list[Change]:
+    if label == BASE:
+        return []
+    if blobs.find(session, run, f"{label}.changes"):
+        return CHANGES.validate_json(blobs.read(session, run, f"{label}.changes"))
+    rows = steps.of(session, run)
+    editors = {
+        step.spec.label: step for step in rows if step.kind in ("propose", "compose") and step.recorded
+    }
+    known = [*editors, *candidates.suggestions(steps.results(rows))]
+    if label not in known:
+        raise NotFound(
+            f'Run {run.number} has no candidate "{label}". Its candidates: {", ".join(known) or "none"}.'
+        )
+    if label in editors and isinstance(editors[label].result, Errored):
+        return changes(session, run, editors[label].spec.surface)
+    raise NotFound(f"Run {run.number} has no {label}.changes. Its evidence was pruned, as keepRuns asks.")

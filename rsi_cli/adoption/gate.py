@@ -1,0 +1,140 @@
+"""The gate: show exactly what would change, take the approval, and see it delivered."""
+
+import sys
+import time
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+import click
+
+from rsi_cli import output
+from rsi_cli.adoption import approved, working_tree
+from rsi_cli.adoption.delivery import deliver
+from rsi_cli.adoption.steps import wait
+from rsi_cli.api.client import Client
+from rsi_cli.extension import events
+from rsi_cli.project import checkout, host_files, layers, location
+from rsi_cli.render.benefit import no_sign
+from rsi_cli.render.review import show_review
+from rsi_cli.render.run import show_delivered
+from rsi_core.errors import Conflict, Forbidden, Locked, Refused
+from rsi_core.settings.schema import Settings, resolve
+from rsi_core.wire.views import AdoptionView, Review, RunView
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Decision:
+    review: Review
+    # None if nobody approved.
+    adoption: AdoptionView | None
+    # The question was answered with Ctrl-C or Ctrl-D.
+    interrupted: bool = False
+
+
+def has_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def pass_through(
+    client: Client,
+    run: RunView,
+    what: Mapping[str, object],
+    *,
+    yes: bool,
+    force: bool,
+    auto: bool = False,
+    expect: Collection[str] = (),
+) -> Decision:
+    """`what` names a candidate's label, or the adoption to revert. `expect` are the digests that were agreed to."""
+    here, request = location.find(), {**what, "handoff": client.handoff()}
+    asking = not yes and has_terminal()
+    may_write = yes or asking or "revert" in what
+    if run["repo"] is None:
+        if not here.is_known_as(run["project"]):
+            raise Refused(
+                f"Run {run['run']} belongs to {run['project']}. Go into a checkout of that project."
+            )
+        # Only `rsi start` and the like meet half a delivery here, and there may be nobody to ask.
+        finished = approved.deliver(client, approved.was_interrupted) if may_write else []
+        if finished and not output.wants_json():
+            show_delivered(finished[-1])
+        surface = checkout.surface_of(here, run["host"])
+        # Settings that cannot be read must not stand in the way of a forced revert.
+        settings = Settings() if force and "revert" in what else resolve(layers.files(here)).settings
+        if may_write and not force:
+            checkout.require_clean(here, surface, settings)
+        request["require_better"] = settings.require_better
+        request |= {"checkout": here.location, "current": checkout.upload_surface(client, surface)}
+        if "revert" not in what:
+            request["host_files"] = host_files.upload(client, here, host_files.find(here, surface))
+
+    opened = wait(
+        client, run["run"], client.post(f"/runs/{run['run']}/reviews", request, repeatable=True)["name"]
+    )
+    review = opened["review"]
+    assert review is not None
+    if asking or not output.wants_json():
+        # Whoever is asked must see the diff, even if stdout goes to a file.
+        to_stderr = output.wants_json() or (asking and not sys.stdout.isatty())
+        show_review(review, reverting="revert" in what, to_stderr=to_stderr)
+    if opened["not_yours"] and not auto:
+        raise Forbidden(opened["not_yours"])
+    if review["blocked"] and may_write:
+        raise Refused(review["blocked"])
+    if may_write and run["repo"] is None:
+        working_tree.require_ordinary(here, [file["real"] for file in review["files"] if file["after"]])
+    if expect and review["digest"] not in expect:
+        raise Conflict(
+            "This is no longer the change that was shown, so nothing was written. Review it again."
+        )
+    warning = no_sign(review.get("benefit"))
+    # Whoever names the digest has had this review in hand. The cluster itself refuses auto mode.
+    if warning and yes and not (expect or auto):
+        raise Refused(
+            f"{warning} --yes alone does not adopt it. `rsi trial {review['label']} --run {run['run']}` tries it "
+            f"on held-out tasks. To take it anyway, run `rsi adopt {review['label']} --run {run['run']}` on a "
+            f"terminal, or with `--yes --expect {review['digest']}`."
+        )
+    question = f"{'Revert' if 'revert' in what else 'Adopt'} this change?"
+    if warning:
+        # The diff may have pushed the warning off the screen.
+        question = f"There is no sign that it helps. {question}"
+    # Without a terminal, an imported adoption is reverted like any other, unless the review warns of something.
+    routine = "revert" in what and not asking and not review["warnings"]
+    if not (answer := yes or routine or (asking and _confirmed(question))):
+        if "revert" not in what:
+            events.question(run["run"], review)
+        return Decision(review, None, interrupted=answer is None)
+
+    approval = {"review": opened["name"], "files": review["files"]}
+    step = client.post(f"/runs/{run['run']}/{'auto-' * auto}approvals", approval, repeatable=True)
+    number = str(wait(client, run["run"], step["name"])["adoption"])
+    return Decision(
+        review, client.get(f"/adoptions/{number}") if run["repo"] else deliver(client, here, number)
+    )
+
+
+def _confirmed(question: str) -> bool | None:
+    try:
+        return click.confirm(question, err=True)
+    except click.Abort:
+        output.progress("")
+        return None
+
+
+def in_turn(attempt: Callable[[], T], queue: bool) -> T:
+    """With `queue`, wait for the project's lock instead of being refused."""
+    told = False
+    while True:
+        try:
+            return attempt()
+        except Locked as error:
+            if not queue:
+                raise
+            if not told:
+                output.progress(f"Waiting. {str(error).partition(' Add --queue')[0]}")
+            told = True
+            time.sleep(1)

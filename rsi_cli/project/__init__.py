@@ -1,0 +1,1 @@
+"""The project that the user stands in: its files, its settings and its host."""

@@ -1,0 +1,65 @@
+"""The project that the user stands in."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from rsi_cli.project import git, host, machine
+from rsi_core.harness.layout import LAYOUTS, HostName, Layout
+from rsi_core.repositories import projects
+from rsi_core.text import storable
+
+
+@dataclass(frozen=True)
+class Project:
+    # The repository's root, and the project's folder: the root, or a part of a monorepo.
+    root: Path
+    folder: Path
+    in_git: bool
+
+    @property
+    def subdir(self) -> str:
+        return "/".join(self.folder.relative_to(self.root).parts)
+
+    @cached_property
+    def host(self) -> HostName:
+        return host.choose(self.folder)
+
+    @property
+    def layout(self) -> Layout:
+        return LAYOUTS[self.host]
+
+    @cached_property
+    def key(self) -> str:
+        url = git.ask(self.root, "ls-remote", "--get-url", "origin") if self.in_git else None
+        remote = url if url != "origin" else None
+        return projects.key(repository_key(remote or ".", self.root), self.subdir)
+
+    def is_known_as(self, key: str) -> bool:
+        """A project was known by its path for as long as it had no remote."""
+        return key in (self.key, projects.key(repository_key(".", self.root), self.subdir))
+
+    @property
+    def location(self) -> str:
+        """Tells this checkout from the project's others."""
+        return repository_key(".", self.folder)
+
+
+def repository_key(address: str, start: Path) -> str:
+    path = (start / address.removeprefix("file://")).resolve()
+    return storable(projects.normalise(address) or f"{machine.name()}:{path}")
+
+
+def find() -> Project:
+    """The nearest folder with `rsi` settings of its own, else the repository's root."""
+    here = Path.cwd()
+    root = git.toplevel(here)
+    # Outside git, the search ends below the home folder, whose `.pi` is the host's own.
+    limit = root or Path.home()
+    between = [folder for folder in (here, *here.parents) if not limit.is_relative_to(folder)]
+    folder = next(filter(_has_settings, between), root or here)
+    return Project(root or folder, folder, in_git=root is not None)
+
+
+def _has_settings(folder: Path) -> bool:
+    return any(host.has_settings(folder, name) for name in LAYOUTS)

@@ -1,0 +1,1 @@
+"""Submitting a run and following it."""

@@ -1,0 +1,82 @@
+"""Getting a forecast from the cluster, and asking whether to go on if a cap cannot cover it."""
+
+import os
+import time
+from collections.abc import Sequence
+
+import click
+
+from rsi_cli import output
+from rsi_cli.adoption import gate
+from rsi_cli.api.client import Client
+from rsi_core.errors import Refused, RsiError
+from rsi_core.forecast import arithmetic, wording
+from rsi_core.forecast.views import FORECAST, Forecast
+from rsi_core.settings.schema import Layer, resolve
+from rsi_core.wire.requests import Submission
+from rsi_core.wire.views import RunView
+
+# How long a command that nobody attends waits for a worker to begin a forecast, and to finish it.
+_BEGIN_SECONDS, _FINISH_SECONDS = 5, 60
+_POLL_SECONDS = 0.2
+
+
+def may_ask(*, yes: bool = False, detach: bool = False) -> bool:
+    return not (yes or detach or output.wants_json()) and gate.has_terminal()
+
+
+def agreed() -> bool:
+    """Ctrl-C and Ctrl-D mean no."""
+    try:
+        return click.confirm("Go on anyway?", err=True)
+    except click.Abort:
+        output.progress("")
+        return False
+
+
+def awaited(client: Client, run: RunView, *, patient: bool = False) -> RunView:
+    """The run once it has its forecast or has ended. Unless `patient`, a busy cluster is not waited for."""
+    began, told = time.monotonic(), None
+    while not run["forecast"] and run["state"] != "done":
+        working = any(step["name"] == FORECAST and step["state"] == "running" for step in run["steps"])
+        if time.monotonic() - began > (_FINISH_SECONDS if working else _BEGIN_SECONDS):
+            if not patient:
+                break
+            if run["waiting"] and run["waiting"] != told:
+                output.progress(f"The forecast is {(told := run['waiting'])}.")
+        elif not patient and run["waiting"] not in (None, "waiting for a worker"):
+            break
+        client.pause(_POLL_SECONDS)
+        run = client.get(f"/runs/{run['run']}")
+    return run
+
+
+def ahead_of(client: Client, errand: Submission, *, patient: bool) -> Forecast:
+    """Submit a run of the kind `forecast`, and return its forecast. Raises with the reason if it makes none."""
+    run: RunView = client.post("/runs", errand.model_dump() | {"key": os.urandom(16).hex()}, repeatable=True)
+    try:
+        run = awaited(client, run, patient=patient)
+    finally:
+        if run["state"] != "done":
+            client.post(f"/runs/{run['run']}/stop", repeatable=True)
+    if run["reason"]:
+        raise RsiError(run["reason"]["message"])
+    if not run["forecast"]:
+        raise RsiError(f"It is still {run['waiting'] or 'being made'}.")
+    return run["forecast"]
+
+
+def confirm_resuming(run: RunView, overrides: Sequence[Layer]) -> None:
+    """Raises unless the run's new caps cover its forecast, or the user wants to go on without that."""
+    if not (forecast := wording.latest(run)):
+        return
+    caps = [
+        Layer(source=cap["source"], values={key: cap["value"]})
+        for key, cap in run["caps"].items()
+        if cap["source"] != "default"
+    ]
+    totals = forecast["usd"], forecast["notional_usd"], forecast["minutes"]
+    if short := arithmetic.shortfalls(*totals, resolve([*caps, *overrides])):
+        output.progress(f"Forecast: {wording.summary(forecast)}\nwarning: {wording.warning(short)}")
+        if not agreed():
+            raise Refused(f"Run {run['run']} was not resumed.")

@@ -1,0 +1,131 @@
+"""Turning what the user asked for into a run. All that can be refused here is, before the cluster starts."""
+
+import os
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from rsi_cli import output
+from rsi_cli.api.client import Client
+from rsi_cli.project import checkout, host, host_files, layers, location
+from rsi_cli.runs import forecasting
+from rsi_cli.sessions import efforts
+from rsi_core.forecast.records import ForecastRequest
+from rsi_core.harness.surface import Surface
+from rsi_core.repositories import projects
+from rsi_core.settings.schema import Layer, resolve
+from rsi_core.wire.requests import ERRANDS, Checkout, Remote, RunKind, Submission, clean_task
+from rsi_core.wire.views import RunView
+
+# The usual default suits one loop. This one also fits 100 typical rollouts after it, two at a time.
+_LONGER = Layer(source="the default for suites", values={"maxRunMinutes": 360})
+
+
+@dataclass(frozen=True)
+class Request:
+    kind: RunKind
+    task: str
+    flags: Mapping[str, object] = field(default_factory=dict)
+    domain: str | None = None
+    repo: str | None = None
+    ref: str | None = None
+    trust: bool = False
+    fake: bool = False
+    force: bool = False
+    queue: bool = False
+    attached: bool = True
+    yes: bool = False
+    call_model: bool = False
+    # The model is our own script, whose commands are known.
+    scripted: bool = False
+    calls_no_model: bool = False
+    # Whether a loop ends in a trial.
+    with_trial: bool = False
+    # In place of the project that the user stands in.
+    here: location.Project | None = None
+    # In place of the working tree's.
+    surface: Surface | None = None
+    # Files of the repository that no workspace may hold.
+    hidden: Collection[str] = ()
+    # Uploads what else the run needs, and returns the submission's fields for it.
+    extras: Callable[[Client], Mapping[str, Any]] = lambda _client: {}
+
+
+def submit(request: Request) -> tuple[Client, RunView]:
+    task, here = clean_task(request.task), request.here or location.find()
+    files, overrides = layers.files(None if request.repo else here), layers.overrides(request.flags)
+    if request.kind in ("trial", "suite") or request.with_trial:
+        files.insert(0, _LONGER)
+    settings, fake = resolve([*files, *overrides]).settings, layers.fake_scenario(request.fake)
+
+    source: Checkout | Remote
+    if request.repo:
+        url = _address(request.repo)
+        projects.check_address(url, request.ref)
+        client, source, key = (
+            Client.connect(),
+            Remote(url=url, ref=request.ref, trusted=request.trust),
+            location.repository_key(url, Path()),
+        )
+    else:
+        surface = checkout.surface_of(here)
+        if not request.force:
+            checkout.require_clean(here, surface, settings)
+        client, key = Client.connect(), here.key
+        if request.kind in ("loop", "probe"):
+            _offer_library(client, here, here.folder / settings.library_dir, request)
+        if request.kind in ("reflect", "trial", "suite"):
+            source = checkout.upload_bare(client, here, request.surface or surface)
+        else:
+            source = checkout.upload(client, here, surface, settings, request.hidden)
+        source = host_files.added_to(source, client, here, surface, notes=request.kind != "reflect")
+
+    if not (fake or request.scripted or request.calls_no_model or request.kind == "check"):
+        client.require_sandbox()
+    submission = Submission(
+        kind=request.kind,
+        task=task,
+        domain=request.domain or None,
+        project=key,
+        origin=here.key,
+        source=source,
+        host=host.named() if request.repo else here.host,
+        layers=files,
+        overrides=overrides,
+        fake=fake,
+        handoff=client.handoff(),
+        queue=request.queue,
+        adopting=request.attached and (request.yes or not settings.confirm_adopt),
+        call_model=request.call_model,
+        forecast=None if fake else _forecast_request(request, here),
+        key=os.urandom(16).hex(),
+        **request.extras(client),
+    )
+    return client, client.post("/runs", submission.model_dump(), repeatable=True)
+
+
+def _forecast_request(request: Request, here: location.Project) -> ForecastRequest | None:
+    if request.scripted or request.calls_no_model or request.kind in ERRANDS:
+        return None
+    probes_here = request.kind in ("loop", "probe", "trial") and not request.repo
+    return ForecastRequest(
+        ask=forecasting.may_ask(yes=request.yes, detach=not request.attached),
+        sessions=efforts.sample(here.folder, here.host) if probes_here else None,
+    )
+
+
+def _offer_library(client: Client, here: location.Project, library: Path, request: Request) -> None:
+    if (
+        not here.folder.is_relative_to(library.resolve())
+        and os.path.isdir(library)
+        and not client.get("/runs", project=here.key, limit=1)["runs"]
+    ):
+        from rsi_cli.history.sending import offer
+
+        offer(client, here, library, ask=not (request.yes or output.wants_json()))
+
+
+def _address(repo: str) -> str:
+    folder = Path(repo.removeprefix("file://")).expanduser()
+    return str(folder.resolve()) if folder.is_dir() else repo

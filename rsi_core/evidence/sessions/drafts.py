@@ -1,0 +1,163 @@
+"""Candidates that teach a remedy which the sessions show. Their wording is in the templates beside this file."""
+
+import json
+import re
+import unicodedata
+from itertools import islice
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from rsi_core.errors import Invalid
+from rsi_core.evidence.lessons import slug
+from rsi_core.evidence.sessions import corrections, failures, remedies, words
+from rsi_core.evidence.sessions.records import Draft, Findings, Incident, Trouble
+from rsi_core.evidence.sessions.remedies import Remedy
+from rsi_core.harness import delta, skills
+from rsi_core.harness.delta import Edit, Entry, Write
+from rsi_core.harness.guards import content
+from rsi_core.harness.layout import CODE, Component
+from rsi_core.harness.surface import File, Surface
+from rsi_core.missions.replies import Lesson
+from rsi_core.text import count, one_line
+from rsi_core.text.masking import MASK
+
+MAX_DRAFTS = 5
+_CHUNKS = "read-large-output"
+# A line of the rules says what a correction said if it has this share of its words.
+_COVERED = 0.8
+
+
+def _line(text: str, size: int = 200) -> str:
+    """Text that can neither end a code span, nor open a comment or a tag, nor hide from its reader."""
+    seen = "".join(
+        letter
+        for letter in one_line(text, size)
+        if letter.isprintable() and not re.search("VARIATION|FILLER|JOINER", unicodedata.name(letter, ""))
+    )
+    return re.sub(r"<(?=!--|/?[a-zA-Z][\w-]*>)", "‹", seen)
+
+
+def _code(text: str, size: int = 200) -> str:
+    return "`" + _line(text, size).replace("`", "'") + "`"
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("rsi_core.evidence.sessions"),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {
+    "code": _code,
+    "counted": count,
+    "yaml": lambda text: json.dumps(one_line(text, 280), ensure_ascii=False),
+}
+
+
+def _render(template: str, **values: object) -> str:
+    return _TEMPLATES.get_template(f"{template}.jinja").render(**values).strip()
+
+
+def drafts(findings: Findings, surface: Surface) -> list[Draft]:
+    found: dict[str, Draft] = {}
+    makers = {"error": _skill, "size": _script, "correction": _rule}
+    for trouble in (trouble for trouble in findings.troubles if trouble.aim.kind in makers):
+        draft = makers[trouble.aim.kind](trouble, surface)
+        if draft and _harmless(draft, surface):
+            found.setdefault(draft.title, draft)
+    return list(islice(found.values(), MAX_DRAFTS))
+
+
+def _harmless(draft: Draft, surface: Surface) -> bool:
+    """What worked in a session may be nothing to teach, such as a download that is piped to a shell."""
+    try:
+        return not any(content.problems(surface, surface.changes_to(delta.apply(surface, draft.edits))))
+    except Invalid:
+        return False
+
+
+def _draft(
+    trouble: Trouble, example: Incident, title: str, component: Component, edits: list[Edit], advice: str
+) -> Draft:
+    notes = _render("notes", trouble=trouble, example=example)
+    lesson = Lesson(
+        cue=_line(trouble.aim.title),
+        text=one_line(advice, 400),
+        evidence=one_line(notes, 400),
+        confidence=min(0.9, round(0.3 + 0.1 * trouble.spread + 0.1 * (trouble.times > 1), 1)),
+    )
+    return Draft(title, component, edits, notes, trouble.aim, lesson)
+
+
+def _place(surface: Surface, component: Component, name: str) -> str:
+    return surface.layout.places[component][0].replace("NAME", name)
+
+
+def _has(surface: Surface, name: str) -> bool:
+    return any(path.endswith(f"/{name}/SKILL.md") for path in surface.files)
+
+
+def _prose(surface: Surface) -> list[str]:
+    return [
+        file.text
+        for path, file in surface.files.items()
+        if surface.component(path) not in (None, *CODE) and not file.binary
+    ]
+
+
+def _name(trouble: Trouble, remedy: Remedy) -> str:
+    """It says what the skill is about, and stays the same while the evidence grows."""
+    if remedy.kind == "edit" or failures.comes_back(trouble.aim.key):
+        return slug(trouble.aim.key.removeprefix("bash: "), "error")
+    subject = re.sub(r"^(?:cd \S+ && )+", "", remedy.wrong)
+    return slug(f"find {subject}" if remedy.kind == "path" else f"run {subject}", "error")
+
+
+def _skill(trouble: Trouble, surface: Surface) -> Draft | None:
+    if not (found := remedies.shown(trouble)):
+        return None
+    example, remedy = found
+    name = _name(trouble, remedy)
+    signs = [[example.said]] if len(example.said) > 20 else []
+    signs += [[f"`{remedy.wrong}`", f"`{remedy.right}`"]] if remedy.right else []
+    told = any(all(part in text for part in sign) for text in _prose(surface) for sign in signs)
+    if told or _has(surface, name):
+        return None
+    values = {"name": name, "trouble": trouble, "example": example, "remedy": remedy}
+    summary, _, steps = _render("advice", cause=trouble.aim.key.partition(": ")[2], **values).partition("\n")
+    text = _render("skill", summary=summary, steps=steps.strip(), **values)
+    return _draft(trouble, example, name, "skill", [Write(_place(surface, "skill", name), text)], summary)
+
+
+def _script(trouble: Trouble, surface: Surface) -> Draft | None:
+    if not (found := remedies.shown(trouble)) or _has(surface, _CHUNKS):
+        return None
+    example, path = found[0], _place(surface, "script", _CHUNKS).replace("FILE", "chunk.sh")
+    skill = Write(
+        _place(surface, "skill", _CHUNKS), _render("chunks", name=_CHUNKS, script=path, example=example)
+    )
+    edits: list[Edit] = [skill, Write(path, _render("chunk.sh"))]
+    return _draft(trouble, example, _CHUNKS, "script", edits, _summary(skill))
+
+
+def _summary(file: Write) -> str:
+    return skills.description(File(data=file.text.encode())) or ""
+
+
+def _rule(trouble: Trouble, surface: Surface) -> Draft | None:
+    worded = [example.rule for example in trouble.examples]
+    if not any(worded) and trouble.spread > 1:
+        # What had to be said in several sessions is meant to last, however it was put.
+        worded = [corrections.order(example.said) for example in trouble.examples]
+    if not (rules := [rule for rule in worded if rule and MASK not in rule]):
+        return None
+    lines = [
+        corrections.stems(corrections.key(line)) for text in _prose(surface) for line in text.split("\n")
+    ]
+    said = [corrections.stems(key) for key in (trouble.aim.key, *map(corrections.key, rules))]
+    if any(words.share(stems, line) >= _COVERED for stems in said for line in lines):
+        return None
+    # The earliest wording, which later sessions do not change.
+    rule = _line(rules[-1])
+    title = slug(rule.replace("'", ""), "rule")
+    return _draft(trouble, trouble.examples[0], title, "rules", [Entry(f"- {rule}")], rule)

@@ -1,0 +1,56 @@
+"""Putting files together as sessions, so that nothing counts twice."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from msgspec import Struct, structs
+
+from rsi_core.evidence.sessions.records import Session, Tally
+
+
+class Recording(Struct, frozen=True, gc=False):
+    """One file, and the files of its subagents."""
+
+    own: Session
+    size: int
+    subagents: Sequence[Session] = ()
+    origin: datetime | None = None
+    # For a fork, its copy of the parent.
+    history: Session | None = None
+
+
+def sessions(recordings: Iterable[Recording]) -> list[Session]:
+    """Oldest first. Of the copies of one session, the longest counts."""
+    longest = {found.own.id: found for found in sorted(recordings, key=lambda found: found.size)}
+    ordered = sorted(longest.values(), key=lambda found: (found.own.started, found.own.id))
+    counted, merged = set(longest), []
+    # A fork's history counts only when the original is gone, and then for one fork.
+    origins = {found.origin for found in ordered if not found.history}
+    for found in ordered:
+        if found.history and found.origin not in origins and found.history.id not in counted:
+            merged.append(found.history)
+            counted.add(found.history.id)
+        origins.add(found.origin)
+        # A fork gets copies of the subagents' files too.
+        children = {child.id: child for child in found.subagents if child.id not in counted}
+        counted.update(children)
+        merged.append(_with(found.own, list(children.values())) if children else found.own)
+    return sorted(merged, key=lambda session: (session.started, session.id))
+
+
+def _with(parent: Session, children: list[Session]) -> Session:
+    tools, incidents = dict(parent.tools), list(parent.incidents)
+    for child in children:
+        for tool, tally in child.tools.items():
+            known = tools.get(tool, Tally())
+            tools[tool] = Tally(results=known.results + tally.results, errors=known.errors + tally.errors)
+        # It is the parent that prompts a subagent, and not the user.
+        incidents += [
+            replace(incident, session=parent.id)
+            for incident in child.incidents
+            if incident.kind != "correction"
+        ]
+    incidents.sort(key=lambda incident: incident.at)
+    turns = parent.turns + sum(child.turns for child in children)
+    return structs.replace(parent, tools=tools, incidents=incidents, turns=turns)

@@ -1,0 +1,54 @@
+"""Turning one reply's edits into candidates that can each be adopted alone."""
+
+from pathlib import PurePosixPath
+
+from rsi_core.evidence.sessions.records import Draft
+from rsi_core.harness import section
+from rsi_core.harness.delta import Append, Edit, Entry
+from rsi_core.harness.layout import Component
+from rsi_core.harness.surface import Surface
+from rsi_core.missions.replies import Proposal, parse_proposal
+from rsi_core.text import one_line
+
+
+def drafts(proposal: Proposal, surface: Surface, *, generated: bool = True) -> list[Draft]:
+    """A skill goes together with its scripts, as do an extension's files. Every other file is a candidate alone.
+
+    What a person wrote, and so is not `generated`, stays exactly as it is.
+    """
+    groups: dict[str, list[Edit]] = {}
+    for edit in proposal.edits:
+        path = _path(edit, surface)
+        top = "/".join(path.split("/")[:3])
+        together = surface.component(path) in ("skill", "script") or "/extensions/" in top
+        marked = _marked(edit) if generated and path == surface.rules else [edit]
+        groups.setdefault(top if together else path, []).extend(marked)
+    return [_draft(place, edits, proposal.notes, surface) for place, edits in groups.items() if edits]
+
+
+def written(text: str, surface: Surface) -> list[Draft]:
+    return drafts(parse_proposal(text, len(text)), surface, generated=False)
+
+
+def _path(edit: Edit, surface: Surface) -> str:
+    path = edit.path.removeprefix("./")
+    return surface.rules if path == "AGENTS.md" else path
+
+
+def _draft(place: str, edits: list[Edit], notes: str, surface: Surface) -> Draft:
+    components = [surface.component(_path(edit, surface)) for edit in edits]
+    # A path that is no component's is for the guards to refuse.
+    component: Component = "script" if "script" in components else components[0] or "rules"
+    if place != surface.rules:
+        return Draft(PurePosixPath(place).stem, component, edits, notes)
+    added = (edit.text for edit in edits if isinstance(edit, Entry | Append))
+    lines = (line.lstrip("#-* ") for text in added for line in text.split("\n"))
+    return Draft(one_line(next(filter(None, lines), "rules"), 60), component, edits, notes)
+
+
+def _marked(edit: Edit) -> list[Edit]:
+    """Generated rules go into the marked section, a line each. A code block stays whole, and so outside."""
+    if not isinstance(edit, Append) or "```" in edit.text or not edit.text.strip():
+        return [edit]
+    # A model that has seen the section's marks may write them itself.
+    return [Entry(line) for line in edit.text.split("\n") if line.strip() not in ("", *section.MARKS)]

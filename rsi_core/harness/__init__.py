@@ -1,0 +1,1 @@
+"""A harness as a value: reading it, changing it and validating a change."""

@@ -1,0 +1,123 @@
+"""Which paths a delta may touch."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import PurePosixPath
+
+from pathspec import GitIgnoreSpec
+
+from rsi_core.harness.folder import is_off_surface
+from rsi_core.harness.guards import invisible
+from rsi_core.harness.layout import Component
+from rsi_core.harness.surface import Change, Surface
+from rsi_core.judging.names import is_test_program
+
+MAX_NAME_BYTES = 200
+MAX_PATH_BYTES = 800
+
+
+def problems(
+    base: Surface,
+    after: Surface,
+    changes: list[Change],
+    forbidden: GitIgnoreSpec,
+    fence: Collection[Component],
+) -> Iterator[tuple[str, str]]:
+    """Each refused path, with the first thing that is wrong with it."""
+    # Deleted files count too: delivery would have to order its writes to reuse their names.
+    names = _Names({*base.files, *after.files}, base.links)
+    for change in changes:
+        path, new = change.path, change.before is None
+        problem = (
+            malformed(path, new)
+            or _off_surface(base, after, change, forbidden, fence)
+            or (names.clash(path) if new else None)
+        )
+        if problem:
+            yield path, problem
+
+
+def in_git(path: str) -> bool:
+    """Some file systems ignore case, and dots or spaces at the end of a name."""
+    return any(name.lower().rstrip(". ") in (".git", "git~1") for name in path.split("/"))
+
+
+def malformed(path: str, new: bool) -> str | None:
+    names = path.split("/")
+    if path.startswith(("/", "~")) or path[1:2] == ":":
+        return "the path is absolute. Give it relative to the project's folder."
+    if "\\" in path:
+        return "the path has a backslash. Separate folders with /."
+    if {"", ".", ".."} & set(names):
+        return "the path has `..`, `.` or an empty part. Give the plain path from the project's folder."
+    if in_git(path):
+        return "nothing may be written in or as `.git`. Choose another name."
+    if not new:
+        return None
+    if any(map(is_off_surface, names)):
+        return "secrets and generated files have such names, so it could not be reverted. Choose another."
+    if "\n" in path or "\t" in path or any(invisible.scan(path)):
+        return "the path has a control or invisible character. Use letters, digits, `-`, `_` and `.`."
+    if len(path.encode()) > MAX_PATH_BYTES or any(len(name.encode()) > MAX_NAME_BYTES for name in names):
+        return f"the path is too long. Keep it to {MAX_PATH_BYTES} bytes, and each name to {MAX_NAME_BYTES}."
+    return None
+
+
+def _off_surface(
+    base: Surface, after: Surface, change: Change, forbidden: GitIgnoreSpec, fence: Collection[Component]
+) -> str | None:
+    path, layout = change.path, base.layout
+    component = base.component(path)
+    if component not in fence:
+        return f"this path cannot be edited. Use {', '.join(base.places(fence))}."
+    if forbidden.match_file(path):
+        return "the path matches the project's forbiddenGlobs. Leave it alone, or choose another name."
+    # No runner collects a shell script, and a skill's may well be called `test.sh`.
+    if change.before is None and is_test_program(path) and not path.endswith(".sh"):
+        return "a test runner would take this file for one of the project's tests. Choose another name."
+    if component == "rules" and change.after is None:
+        return "the rules file cannot be deleted. Use <replace> to take text out of it."
+    if change.before is not None:
+        return None
+    if component == "skill" and not path.startswith(f"{layout.skills}/"):
+        return f"a new skill belongs in {layout.skills}/<name>/SKILL.md. Write it there."
+    if component == "system" and path != (appended := layout.places["system"][0]):
+        return f"this file would replace the host's own system prompt. Use {appended}."
+    if component == "script" and (skill := "/".join([*path.split("/")[:3], "SKILL.md"])) not in after.files:
+        return f"a script needs its skill. Also write {skill}, and say there when to run the script."
+    return None
+
+
+class _Names:
+    """Every file and folder, as a file system that ignores case and Unicode normalisation sees them."""
+
+    def __init__(self, files: set[str], links: Iterable[str]) -> None:
+        self._files = files
+        self._folders = {folder for path in (*files, *links) for folder in _folders_of(path)}
+        self._spellings: dict[str, set[str]] = defaultdict(set)
+        for path in (*files, *links, *self._folders):
+            self._spellings[fold(path)].add(path)
+
+    def clash(self, path: str) -> str | None:
+        if path in self._folders:
+            return "this is a folder. Give the file another name."
+        for folder in _folders_of(path):
+            if folder in self._files:
+                return f"{folder} is a file, so it cannot hold others. Choose another folder."
+        for name in (path, *_folders_of(path)):
+            if twins := self._spellings[fold(name)] - {name}:
+                return (
+                    f"{name} differs from {min(twins)} only by case or Unicode form, and some file systems "
+                    "cannot hold both. Use that exact spelling, or another name."
+                )
+        return None
+
+
+def fold(path: str) -> str:
+    return unicodedata.normalize("NFD", unicodedata.normalize("NFD", path).casefold())
+
+
+def _folders_of(path: str) -> list[str]:
+    # No deeper folder can clash with an acceptable path, and listing them all would take quadratic time.
+    return [str(folder) for folder in PurePosixPath(path[: MAX_PATH_BYTES + 2]).parents[:-1]]

@@ -1,0 +1,162 @@
+"""Carrying changes over to files that have moved on since the changes were made.
+
+Git calls two appends to one file a conflict. So what a change appends goes in and comes out as an exact
+block, as does each line of the marked section, and only the rest is merged three ways.
+"""
+
+import difflib
+import re
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from rsi_core.errors import Conflict
+from rsi_core.harness import section
+from rsi_core.harness.surface import Change, File, Surface
+
+# (current, base, other) -> the merged bytes, or None if they conflict.
+Merge = Callable[[bytes, bytes, bytes], bytes | None]
+
+
+class FileConflict(Conflict):
+    def __init__(self, path: str) -> None:
+        super().__init__(f"{path} has been edited where this change touches it")
+        self.path = path
+
+
+def redo(changes: Iterable[Change], current: Surface, merge: Merge) -> list[Change]:
+    """What it takes to make `changes` on `current`. Empty if they are there already."""
+    return _carry(changes, current, merge, undoing=False)
+
+
+def undo(changes: Iterable[Change], current: Surface, merge: Merge) -> list[Change]:
+    """What it takes to remove `changes` from `current`, keeping later edits. Empty if they are gone."""
+    return _carry(changes, current, merge, undoing=True)
+
+
+def _carry(changes: Iterable[Change], current: Surface, merge: Merge, undoing: bool) -> list[Change]:
+    carried = []
+    for change in changes:
+        is_rules = change.path in current.layout.rules_names
+        # The rules may have been renamed since, as from CLAUDE.md to AGENTS.md.
+        path = current.rules if is_rules and current.rules in current.files else change.path
+        now, real = current.files.get(path), current.real(path)
+        if real is None or real.startswith("../"):
+            raise Conflict(f"{path} is a link that leaves the project, so it cannot be written")
+        moved = change.model_copy(update={"path": path})
+        if (wanted := _carry_file(moved, now, merge, undoing, is_rules)) != now:
+            carried.append(Change(path=path, real=real, before=now, after=wanted))
+    return carried
+
+
+def _carry_file(change: Change, now: File | None, merge: Merge, undoing: bool, is_rules: bool) -> File | None:
+    old, new = (change.after, change.before) if undoing else (change.before, change.after)
+    if now == old:
+        return new
+    if now == new:
+        return now
+    if now is None:
+        raise FileConflict(change.path)
+
+    before, after = (
+        _in_style_of(now.data, file.data if file else b"") for file in (change.before, change.after)
+    )
+    data: bytes | None
+    if now.data == (after if undoing else before):
+        data = before if undoing else after
+    elif change.after is None or (change.before is None and not is_rules):
+        # A whole file comes or goes, and what is there now is someone else's work.
+        data = now.data if new and now.data == (before if undoing else after) else None
+    else:
+        data = _carry_text(now.data, before, after, merge, undoing)
+    if data is None:
+        raise FileConflict(change.path)
+    if not data and (new is None or new.data):
+        return None
+    mode_changes = old and new and old.executable != new.executable
+    return File(data=data, executable=now.executable if not (new and mode_changes) else new.executable)
+
+
+def _carry_text(now: bytes, before: bytes, after: bytes, merge: Merge, undoing: bool) -> bytes | None:
+    """The marked section goes line by line, and the text around it as if there were no section."""
+    here, old, new = map(section.part, (now, before, after))
+    rest: bytes | None = here.rest
+    if old.rest != new.rest:
+        rest = (_take_out if undoing else _put_in)(
+            here.rest, old.rest, new.rest, partial(_merge_above, merge)
+        )
+    source, target = (new, old) if undoing else (old, new)
+    return (
+        None if rest is None else here.rejoined(rest, section.carry(here.lines, source.lines, target.lines))
+    )
+
+
+def _merge_above(merge: Merge, now: bytes, base: bytes, other: bytes) -> bytes | None:
+    """To git, what was appended later also conflicts with an edit of the line that was the last."""
+    if (merged := merge(now, base, other)) is not None:
+        return merged
+    body, later = _split(base, now)
+    merged = merge(body, base, other) if later else None
+    return None if merged is None else _appended(merged, later)
+
+
+def _appended(data: bytes, block: bytes) -> bytes:
+    if _ends_in_mid_line(data) and not block.startswith((b"\n", b"\r\n")):
+        data += b"\r\n" if b"\r\n" in block else b"\n"
+    return data + block
+
+
+def _put_in(now: bytes, before: bytes, after: bytes, merge: Merge) -> bytes | None:
+    body, block = _split(before, after)
+    merged = now if body == before else merge(now, before, body)
+    if merged is None or not block or _find(merged, body, block) >= 0:
+        return merged
+    return _appended(merged, block)
+
+
+def _take_out(now: bytes, before: bytes, after: bytes, merge: Merge) -> bytes | None:
+    body, block = _split(before, after)
+    if (at := _find(now, body, block)) < 0:
+        return merge(now, after, before)
+    head, tail = now[:at], now[at + len(block) :]
+    if _ends_in_mid_line(head) and tail and not tail.startswith((b"\n", b"\r\n")):
+        head += b"\r\n" if b"\r\n" in block else b"\n"
+    return head + tail if body == before else merge(head + tail, body, before)
+
+
+def _find(data: bytes, body: bytes, block: bytes) -> int:
+    """Where `block` is in `data`, not counting the copies that `body` had by itself. -1 if it is not."""
+    line_start = b"" if block.startswith((b"\n", b"\r\n")) else b"(?:^|(?<=^%b))" % BOM_UTF8
+    copies = re.compile(line_start + re.escape(block), re.MULTILINE)
+    found = [copy.start() for copy in copies.finditer(data)]
+    return found[-1] if block.strip() and len(found) > len(copies.findall(body)) else -1
+
+
+def _ends_in_mid_line(data: bytes) -> bool:
+    return data not in (b"", BOM_UTF8) and not data.endswith(b"\n")
+
+
+def _split(before: bytes, after: bytes) -> tuple[bytes, bytes]:
+    """`after` as its edited body and the block of whole lines that was appended to that."""
+    if before == BOM_UTF8 and after.startswith(before):
+        return before, after.removeprefix(before)
+    lines = after.splitlines(keepends=True)
+    old, new = before.splitlines(), after.splitlines()
+    if new[: len(old)] == old:
+        start = len(old)
+    else:
+        tag, _, _, start, _ = difflib.SequenceMatcher(None, old, new).get_opcodes()[-1]
+        if tag != "insert":
+            return after, b""
+    body = b"".join(lines[:start])
+    if not before.endswith(b"\n"):
+        body = body.removesuffix(b"\n").removesuffix(b"\r")
+    return body, after[len(body) :]
+
+
+def _in_style_of(model: bytes, data: bytes) -> bytes:
+    """Git may convert line ends on the way through a commit."""
+    lines, crlf = model.count(b"\n"), model.count(b"\r\n")
+    if not lines or 0 < crlf < lines:
+        return data
+    return data.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n" if crlf else b"\n")

@@ -1,0 +1,95 @@
+"""A project's harness files as a value, and the changes that turn one such value into another."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+from rsi_core.harness.layout import LAYOUTS, Component, HostName, Layout
+from rsi_core.record import Record
+
+
+class File(Record):
+    data: bytes
+    executable: bool = False
+
+    @property
+    def sha(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
+
+    @property
+    def text(self) -> str:
+        """For reading and measuring only: edits work on `data`, so that untouched bytes stay."""
+        return self.data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+    @property
+    def binary(self) -> bool:
+        return b"\0" in self.data
+
+
+class Change(Record):
+    """One file before and after. None means that the file does not exist."""
+
+    path: str
+    # Where the bytes land: `path`, unless that leads through a link.
+    real: str
+    before: File | None
+    after: File | None
+
+    def inverse(self) -> "Change":
+        return Change(path=self.path, real=self.real, before=self.after, after=self.before)
+
+
+class Surface(Record):
+    """Paths are relative to the project's folder, as the host sees them."""
+
+    host: HostName = "pi"
+    rules: str = "AGENTS.md"
+    # The rules file and all that the folders of the other components hold, assets included.
+    files: dict[str, File] = {}
+    # Each linked file or folder, and where it finally leads. That starts with `..` for another folder
+    # of the same repository, and is None for a link that leaves the repository.
+    links: dict[str, str | None] = {}
+
+    @property
+    def layout(self) -> Layout:
+        return LAYOUTS[self.host]
+
+    def component(self, path: str) -> Component | None:
+        return self.layout.component(path, self.rules)
+
+    def places(self, components: Iterable[Component]) -> list[str]:
+        """Where new files of these components go, for those that the host has."""
+        places = self.layout.places | {"rules": (self.rules,)}
+        return [places[component][0] for component in components if component in places]
+
+    def real(self, path: str) -> str | None:
+        """Where the bytes of `path` are, or would be."""
+        wanted = PurePosixPath(path)
+        for prefix in (wanted, *wanted.parents):
+            if str(prefix) in self.links:
+                target = self.links[str(prefix)]
+                return None if target is None else str(target / wanted.relative_to(prefix))
+        return path
+
+    @property
+    def size(self) -> int:
+        """In characters, without binary assets."""
+        return sum(len(file.text) for file in self.files.values() if not file.binary)
+
+    @property
+    def sha(self) -> str:
+        """What a trial or a load check is valid for."""
+        listing = [(path, file.sha, file.executable) for path, file in sorted(self.files.items())]
+        return hashlib.sha256(json.dumps([self.host, listing]).encode()).hexdigest()
+
+    def apply(self, changes: Iterable[Change]) -> "Surface":
+        after = self.files | {change.path: change.after for change in changes}
+        return self.model_copy(update={"files": {path: file for path, file in after.items() if file}})
+
+    def changes_to(self, other: "Surface") -> list[Change]:
+        return [
+            Change(path=path, real=self.real(path) or path, before=before, after=after)
+            for path in sorted(self.files.keys() | other.files.keys())
+            if (before := self.files.get(path)) != (after := other.files.get(path))
+        ]

@@ -1,0 +1,1 @@
+"""Naming, listing and packing repositories."""

@@ -1,0 +1,1 @@
+"""Runs, their steps and the plans that order them."""

@@ -1,0 +1,123 @@
+"""Whether anything that was measured speaks for a candidate. docs/loop.md states these rules for users."""
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+from rsi_core.runs import candidates
+from rsi_core.runs.steps import Edited, Probed, Result
+from rsi_core.text import count
+from rsi_core.trials.betting import Verdict
+from rsi_core.wire.views import Benefit
+
+# A run's `hold`, when its selected candidate has nothing else against it.
+NO_SIGN = "there is no sign that this helps"
+# The counts of a probe that a better harness lowers, by their fields.
+_COUNTS = {"tool_errors": "tool errors", "rework": "rework", "turns": "turns"}
+
+
+def assess(results: Mapping[str, Result], label: str, trial: Verdict | None = None) -> Benefit | None:
+    """`trial` is the verdict of a trial of the candidate. None means that it was neither probed nor judged."""
+    if trial == "better":
+        return _sign(f"a trial found {label} better on held-out tasks")
+    if trial == "worse":
+        return _no_sign(f"a trial found {label} worse on held-out tasks")
+    if f"probe:{label}" not in results:
+        return None
+    probes = {
+        name.removeprefix("probe:"): result
+        for name, result in results.items()
+        if name.startswith("probe:") and isinstance(result, Probed)
+    }
+    if (own := probes.pop(label, None)) is None:
+        return _no_sign(f"the probe of {label} errored, so nothing was measured")
+
+    references = [probe for name, probe in probes.items() if _is_reference(results, name)]
+    passes = sum(probe.status == "passed" for probe in references)
+    if own.status == "failed":
+        alike = f"{label} failed the verifier, as the present harness did in {_share(references, passes)}"
+        return _no_sign(regression(results, label) or alike)
+
+    # One pass beside a harness that sometimes passes too may be luck, unless the other finals bear it out.
+    finals = [probes[name] for name in candidates.differing(results) if name in probes]
+    borne_out = 4 * passes <= len(references) and all(probe.status == "passed" for probe in finals)
+    if own.status == "passed" and (not passes or borne_out):
+        return _sign(
+            f"{label} passed the verifier, which the present harness failed in {_share(references, passes)}"
+        )
+
+    return _compare_effort(
+        label,
+        own,
+        [probe for probe in references if probe.status == own.status],
+        [
+            probe
+            for name, probe in probes.items()
+            if probe.status == own.status and not _is_reference(results, name)
+        ],
+    )
+
+
+def regression(results: Mapping[str, Result], label: str) -> str | None:
+    """Says so if only the references passed the verifier. No trial lifts a run's hold for that."""
+    statuses = {name: result.status for name, result in results.items() if isinstance(result, Probed)}
+    before = {status for name, status in statuses.items() if name.startswith("probe:ref")}
+    if before == {"passed"} and statuses.get(f"probe:{label}") != "passed":
+        return f"every reference probe passed the verifier, and {label} did not"
+    return None
+
+
+def _is_reference(results: Mapping[str, Result], label: str) -> bool:
+    """An editor that changed nothing has had the present harness probed once more."""
+    edited = results.get(f"propose:{label}") or results.get(f"compose:{label}")
+    return edited is None or (isinstance(edited, Edited) and not edited.differs)
+
+
+def _compare_effort(
+    label: str, own: Probed, references: Sequence[Probed], others: Sequence[Probed]
+) -> Benefit:
+    """For probes that the verifier cannot tell apart. `others` are those of the other candidates."""
+    tie = "the present harness passed the verifier too" if own.status == "passed" else "no verifier is set"
+    if not own.tool_calls or (own.changed_files == 0 and all(probe.changed_files for probe in references)):
+        return _no_sign(f"{tie}, and the agent did no work with {label}")
+
+    drops = []
+    for field, name in _COUNTS.items():
+        after, before = getattr(own, field), [getattr(probe, field) for probe in references]
+        if _clearly_above(after, max(before)):
+            return _no_sign(f"{tie}, and {name} rose from {max(before)} to {after} with {label}")
+        noise = _noise(before, after, [getattr(probe, field) for probe in others])
+        if _clearly_above(min(before), after) and min(before) - after > noise:
+            drops.append(f"{name} fell from {min(before)} to {after}")
+    if drops:
+        return _sign(f"{' and '.join(drops)} with {label}")
+    return _no_sign(f"{tie}, and {label} did not clearly lower tool errors, rework or turns")
+
+
+def _noise(before: Sequence[int], after: int, others: Sequence[int]) -> float:
+    """The fall in a count that chance could explain, going by the run's other probes.
+
+    Another candidate either has what helped or lacks it, so its count should be near one side's. What remains is noise.
+    """
+    strays = [min(abs(other - side) for side in (*before, after)) for other in others]
+    return max(max(before) - min(before), 5 * fmean(strays or [0]))
+
+
+def _clearly_above(high: int, low: int) -> bool:
+    """Two Poisson counts with one mean differ with a variance of their sum. This asks for 1.7 standard deviations.
+
+    Long runs vary more than that model says, so the lower count must also be a third below the higher.
+    """
+    gap = high - low
+    return gap > 0 and gap**2 >= 3 * (high + low) and 3 * gap >= high
+
+
+def _share(references: Sequence[Probed], passes: int) -> str:
+    return f"{len(references) - passes} of {count(len(references), 'probe')}"
+
+
+def _sign(reason: str) -> Benefit:
+    return Benefit(shown=True, text=f"A sign that this helps: {reason}.")
+
+
+def _no_sign(reason: str) -> Benefit:
+    return Benefit(shown=False, text=f"No sign that this helps: {reason}.")

@@ -1,0 +1,61 @@
+"""What a plan works on: the results so far, and the steps that it asks for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from rsi_core.errors import BudgetError
+from rsi_core.runs.steps import Errored, Result, Step
+from rsi_core.wire.views import Outcome
+
+
+@dataclass(frozen=True)
+class End:
+    outcome: Outcome
+    selected: str | None = None
+    # Why the selected candidate must be looked at by a person.
+    hold: str | None = None
+    error: Errored | None = None
+    # The errored steps that ended the run. Resuming it tries them again.
+    blamed: Sequence[str] = ()
+
+
+@dataclass
+class Board:
+    results: Mapping[str, Result]
+    # Every step whose inputs are done, finished or not.
+    steps: list[Step] = field(default_factory=list)
+    end: End | None = None
+
+    def run(self, steps: Sequence[Step]) -> None:
+        self.steps += steps
+
+    def succeeded(self, step: Step) -> bool:
+        return step.name in self.results and not isinstance(self.results[step.name], Errored)
+
+    def result(self, step: Step) -> Result:
+        """Run one step, and go on only when it is finished. It may have errored."""
+        self.run([step])
+        if step.name not in self.results:
+            raise Waiting
+        return self.results[step.name]
+
+    def require(self, step: Step) -> Result:
+        """Run one step, without whose result the run fails."""
+        self.run([step])
+        self.wait([step])
+        return self.results[step.name]
+
+    def wait(self, steps: Sequence[Step]) -> list[str]:
+        """Go on only when all are finished and one has a result. Returns the labels of those that have."""
+        errors = {s.name: error for s in steps if isinstance(error := self.results.get(s.name), Errored)}
+        blamed = [name for name, error in errors.items() if error.code == BudgetError.code]
+        if blamed or len(errors) == len(steps):
+            blamed = blamed or list(errors)
+            self.end = End("failed", error=errors[blamed[0]], blamed=blamed)
+        if self.end or any(step.name not in self.results for step in steps):
+            raise Waiting
+        return [step.label for step in steps if step.name not in errors]
+
+
+class Waiting(Exception):
+    """Nothing further can be planned yet."""

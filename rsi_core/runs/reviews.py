@@ -1,0 +1,39 @@
+"""What the gate shows of a change."""
+
+from collections.abc import Mapping, Sequence
+
+from rsi_core.harness import diffs, skills
+from rsi_core.harness.layout import CODE
+from rsi_core.harness.surface import Change, Surface
+from rsi_core.runs import candidates
+from rsi_core.runs.steps import Probed, Result
+from rsi_core.wire.views import ProbeStatus, Review
+
+
+def of(
+    label: str, current: Surface, changes: Sequence[Change], results: Mapping[str, Result], references: int
+) -> Review:
+    """All that follows from the files and the run's results. Only a loop has `references`."""
+
+    def status(probed: str) -> ProbeStatus:
+        return found.status if isinstance(found := results.get(f"probe:{probed}"), Probed) else "errored"
+
+    after, files = current.apply(changes), diffs.hashes(changes)
+    return Review(
+        label=label,
+        branch=None,
+        files=files,
+        scripts=[change.path for change in changes if change.after and after.component(change.path) in CODE],
+        diff=diffs.unified(changes),
+        always_on=(skills.always_on_size(current), skills.always_on_size(after)),
+        total=(current.size, after.size),
+        verifier_before=[status(f"ref{i}") for i in range(references)],
+        verifier_after=status(label) if references else "unverified",
+        notes=candidates.notes(results, label),
+        warnings=[],
+        digest=diffs.digest(files),
+        surfaces=(current.sha, after.sha),
+        evidence=[],
+        trial=None,
+        blocked=None,
+    )

@@ -1,0 +1,118 @@
+"""Which repositories are a stranger's, and how far a stranger's settings count."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+from rsi_core.repositories import projects
+from rsi_core.settings.model_choice import ModelChoice
+from rsi_core.settings.schema import Layer, Resolved, resolve, stated_in
+
+REMEDY = "If you trust the repository, start the run again with --trust."
+
+# From what the repository asks for and what the user allows, a rule makes the value that counts.
+Rule = Callable[[Any, Any], Any]
+
+
+def _as_asked(asked: Any, _allowed: Any) -> Any:
+    return asked
+
+
+def _as_allowed(_asked: Any, allowed: Any) -> Any:
+    return allowed
+
+
+def _smaller_profile(asked: str, allowed: str) -> str:
+    return asked if asked == "small" else allowed
+
+
+def _each_lower(asked: dict[str, int], allowed: dict[str, int]) -> dict[str, int]:
+    return {key: min(size, allowed[key]) for key, size in asked.items()}
+
+
+def _fewer(asked: list[str], allowed: list[str]) -> list[str]:
+    return [name for name in asked if name in allowed]
+
+
+def _more_patterns(asked: list[str], allowed: list[str]) -> list[str]:
+    """A pattern that begins with `!` would take files off the user's list."""
+    return [*(each for each in asked if each not in allowed and not each.startswith("!")), *allowed]
+
+
+RULES: dict[str, Rule] = {
+    # These describe the repository itself. Its commands run in the sandbox, and its paths name only its own files.
+    "verifier": _as_asked,
+    "setup": _as_asked,
+    "include": _as_asked,
+    "libraryDir": _as_asked,
+    "worktreeRoot": _as_asked,
+    "mode": _as_asked,
+    # These spend the user's dollars, time and slots.
+    "maxUsd": min,
+    "maxRunMinutes": min,
+    "stageTimeoutMs": min,
+    "maxParallel": min,
+    "k": min,
+    "profile": _smaller_profile,
+    "budgets": _each_lower,
+    # These grant something. False is less than true.
+    "network": min,
+    "tools": _fewer,
+    "editorTools": _fewer,
+    "components": _fewer,
+    # These are safeguards.
+    "confirmAdopt": max,
+    "requireClean": max,
+    "requireBetter": max,
+    "forbiddenGlobs": _more_patterns,
+    # No other model is a narrower one, and a lower keepRuns would delete the user's evidence.
+    "solverModel": _as_allowed,
+    "editorModel": _as_allowed,
+    "thinking": _as_allowed,
+    "keepRuns": _as_allowed,
+    # A stranger's setup gets no secret, not even one that the user's own settings name.
+    "setupSecrets": lambda _asked, _allowed: [],
+}
+
+
+def narrowed(below: Sequence[Layer], own: Layer, above: Sequence[Layer], choice: ModelChoice) -> Resolved:
+    """A run's settings, with a stranger's `own` between the user's. Its `choice` of a model never counts."""
+    allowed, asked = resolve(below).settings.model_dump(), stated_in(own)
+    granted = {key: RULES[key](value, allowed[key]) for key, value in asked.items()}
+    # A value that is the user's anyway keeps the user's file as its source.
+    changed = {key: value for key, value in granted.items() if value != allowed[key] or key == "budgets"}
+    resolved = resolve([*below, Layer(source=own.source, values=changed), *above])
+    settings = resolved.settings.model_copy(update={"setup_secrets": []})
+    in_force, if_trusted = settings.model_dump(), resolve([*below, own, *above]).settings.model_dump()
+    overruled = [
+        key
+        for key in RULES
+        if (key in asked or key == "setupSecrets") and not _is_same(in_force[key], if_trusted[key])
+    ]
+    overruled += choice.keys.stated
+    notes = list(resolved.notes)
+    if overruled:
+        notes.append(
+            f"the repository is a stranger's, so these settings were overruled: {', '.join(overruled)}; "
+            "--trust lifts that"
+        )
+    return Resolved(settings=settings, sources=resolved.sources, notes=notes, overruled=overruled)
+
+
+def _is_same(one: Any, other: Any) -> bool:
+    return set(one) == set(other) if isinstance(one, list) else bool(one == other)
+
+
+def check_pattern(entry: str) -> str:
+    """An entry of a team's trusted repositories, as `host/path`."""
+    pattern = projects.normalise(entry) or entry.lower().rstrip("/").removesuffix(".git")
+    if not re.fullmatch(r"[a-z0-9][a-z0-9.-]*(/[\w.~+*-]+)+", pattern, re.ASCII):
+        raise ValueError(f"{entry!r} should be HOST/PATH, such as github.com/acme/shop or github.com/acme/*")
+    return pattern
+
+
+def is_listed(url: str, patterns: Collection[str]) -> bool:
+    # A server would read `acme/../other` as another owner's repository.
+    name = None if re.search(r"\.\.|[%?#\\]", url) else projects.normalise(url)
+    return name is not None and any(fnmatchcase(name, pattern) for pattern in patterns)

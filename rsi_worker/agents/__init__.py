@@ -1,0 +1,1 @@
+"""Running agents and editors, on any host."""

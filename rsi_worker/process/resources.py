@@ -1,0 +1,121 @@
+"""Limits on what one program's tree may use. bubblewrap sets none, so the worker looks and kills."""
+
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from rsi_core.errors import DiskFull
+from rsi_core.limits import MIB
+from rsi_worker.process.descendants import Census
+
+LOOK_SECONDS = 0.25
+_THREADS_PER_PROCESS = 8
+# What is kept free for the worker and a local database, whatever the limit on files.
+_RESERVE = 1024 * MIB
+
+
+@dataclass(frozen=True)
+class Limits:
+    # In bytes.
+    memory: int
+    disk: int
+    output: int
+    processes: int
+    # Where all its files go.
+    folder: Path
+    # Folders that outlast it. Only what it writes there counts.
+    caches: Sequence[Path] = ()
+
+    @property
+    def threads(self) -> int:
+        return self.processes * _THREADS_PER_PROCESS
+
+
+_census = Census(lasts=LOOK_SECONDS / 2)
+
+
+class Watch:
+    def __init__(self, limits: Limits, pid: int, spool: str | None, keep_alive: Callable[[], None]) -> None:
+        """`spool` matches the temporary files in which the program collects its commands' output."""
+        self._limits, self._pid, self._spool, self._keep_alive = limits, pid, spool, keep_alive
+        self._looked, self.printed, self._began = time.monotonic(), 0, time.time()
+        # Adding up files is slow, so it is done only when the whole disk has lost enough space.
+        self._measure_below = self._free() - limits.disk // 8
+        self._reserve = min(_RESERVE, self._free() // 2)
+
+    def excess(self) -> str | None:
+        """Which limit has been passed, as a reason to kill. A disk that is nearly full is an error instead."""
+        limits = self._limits
+        flood = f"its output passed the limit of {limits.output // MIB:,} MiB"
+        if self.printed > limits.output:
+            return flood
+        if time.monotonic() - self._looked < LOOK_SECONDS:
+            return None
+        self._looked, family = time.monotonic(), _census.below(self._pid)
+        if len(family) > limits.processes:
+            return f"it passed the limit of {limits.processes:,} processes"
+        if sum(map(_threads, family)) > limits.threads:
+            return f"it passed the limit of {limits.threads:,} threads"
+        # The quick sum counts shared pages more than once.
+        if all(sum(map(measure, family)) > limits.memory for measure in (_resident, _proportional)):
+            return f"its memory passed the limit of {limits.memory // MIB:,} MiB"
+        if any(size > limits.output for size in self._spooled()):
+            return flood
+        if self._fills_disk():
+            return f"its files passed the limit of {limits.disk // MIB:,} MiB"
+        if self._free() < self._reserve:
+            raise DiskFull("The worker's disk is nearly full. Free some space, then resume the run.")
+        return None
+
+    def _spooled(self) -> Iterator[int]:
+        for file in (self._limits.folder / "tmp").glob(self._spool) if self._spool else ():
+            with suppress(OSError):
+                yield file.lstat().st_size
+
+    def _free(self) -> int:
+        return shutil.disk_usage(self._limits.folder).free
+
+    def _fills_disk(self) -> bool:
+        limit, free = self._limits.disk, self._free()
+        if free > self._measure_below:
+            # Space that others have freed must not hide what this one writes.
+            self._measure_below = max(self._measure_below, free - limit // 8)
+            return False
+        used, folders = 0, [(str(self._limits.folder), 0.0)]
+        folders += [(str(cache), self._began) for cache in self._limits.caches]
+        while folders and used <= limit:
+            self._keep_alive()
+            folder, since = folders.pop()
+            with suppress(OSError), os.scandir(folder) as entries:
+                for entry in entries:
+                    with suppress(OSError):
+                        about = entry.stat(follow_symlinks=False)
+                        used += about.st_blocks * 512 if about.st_ctime >= since else 0
+                        folders += [(entry.path, since)] if entry.is_dir(follow_symlinks=False) else []
+        self._measure_below = free - limit // 8
+        return used > limit
+
+
+def _threads(process: psutil.Process) -> int:
+    with suppress(psutil.Error):
+        return process.num_threads()
+    return 0
+
+
+def _resident(process: psutil.Process) -> int:
+    with suppress(psutil.Error):
+        return process.memory_info().rss
+    return 0
+
+
+def _proportional(process: psutil.Process) -> int:
+    with suppress(psutil.Error):
+        full = process.memory_full_info()
+        return int(getattr(full, "pss", full.uss))
+    return _resident(process)

@@ -1,0 +1,1 @@
+"""Fetching from remote repositories, and committing and pushing to them."""

@@ -1,0 +1,101 @@
+"""A worker's copy of a remote repository."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from rsi_core.errors import EmptyRepository, Refused, Unavailable, UsageError
+from rsi_core.harness.folder import read_surface
+from rsi_core.harness.layout import HostName
+from rsi_core.harness.surface import Surface
+from rsi_core.repositories import projects
+from rsi_core.wire.requests import Remote
+from rsi_git import harness
+from rsi_git.submodules import BRANCHES_AND_TAGS
+from rsi_git.tree import Tree
+from rsi_worker.repositories.git import Git, GitFailed
+from rsi_worker.repositories.remote_repository import RemoteRepository
+from rsi_worker.runtime import cache
+from rsi_worker.runtime.job import Job
+
+
+@dataclass(frozen=True)
+class Export:
+    """A new folder with all of a commit's files."""
+
+    folder: Path
+    paths: set[str]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Mirror:
+    repository: RemoteRepository
+    url: str
+    scratch: Path
+    host: HostName
+
+    @property
+    def git(self) -> Git:
+        return self.repository.git
+
+    def resolve(self, ref: str | None) -> tuple[str, str]:
+        """The commit that `ref` names, and the branch that an adoption would aim at."""
+        # The mirror's own HEAD says nothing about the remote's.
+        branches, ref = self.branches(), None if ref == "HEAD" else ref
+        if ref in branches:
+            return branches[ref], ref
+        head = self.git.line("ls-remote", "--symref", "--", self.url, "HEAD")
+        default = head.split("\t")[0].removeprefix("ref: refs/heads/")
+        if not branches:
+            raise EmptyRepository(f"{self.url} has no commit yet. Push one first.")
+        if default not in branches:
+            raise UsageError(f"{self.url} has no default branch. Name one with --ref.")
+        try:
+            return self.git.line("rev-parse", "--verify", f"{ref or branches[default]}^{{commit}}"), default
+        except GitFailed:
+            raise UsageError(f'{self.url} has no branch, tag or commit "{ref}".') from None
+
+    def branches(self) -> dict[str, str]:
+        listed = self.git.line("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
+        return dict(line.split(" ") for line in listed.split("\n") if line)
+
+    def head(self, branch: str) -> str:
+        if commit := self.branches().get(branch):
+            return commit
+        raise Refused(f"{self.url} no longer has the branch {branch}.")
+
+    def export(self, commit: str) -> Export:
+        tree, folder = Tree.of_commit(self.repository, commit), Path(tempfile.mkdtemp(dir=self.scratch))
+        notes = tree.write(folder, paths := set(tree.files()))
+        return Export(folder, paths, tree.left_out() + notes)
+
+    def surface(self, commit: str) -> Surface:
+        """As a clone of the commit has it on disk."""
+        folder = harness.write(Tree.of_commit(self.repository, commit), self.scratch, "", self.host)
+        return read_surface(folder, "", self.host)
+
+
+@contextmanager
+def fetched(job: Job) -> Iterator[Mirror]:
+    """The run's remote, up to date, and closed to this worker's other steps for now."""
+    source = job.submission.source
+    assert isinstance(source, Remote)
+    projects.check_address(source.url, source.ref)
+    entry = cache.entry(job, "remote", source.url)
+    repository = RemoteRepository.of_run(job, source.url, entry)
+    git = repository.git
+    with cache.exclusively(job, entry):
+        if not repository.prepare():
+            git("init", "--bare", "--template=")
+        try:
+            with job.lease.off_the_clock():
+                git("fetch", "--prune", "--", source.url, *BRANCHES_AND_TAGS)
+        except GitFailed as error:
+            login = (
+                "your git login" if job.config.local else "your team's credential; no redirect is followed"
+            )
+            raise Unavailable(f"Cannot fetch {source.url}. Check the address and {login}. {error}") from None
+        yield Mirror(repository, source.url, job.folder, job.run.host)

@@ -1,0 +1,1 @@
+"""The worker's process: claiming a step, holding its lease and recording its result."""

@@ -1,0 +1,134 @@
+"""What a worker keeps between steps, held to a size. The entry that was used longest ago goes first."""
+
+import fcntl
+import hashlib
+import logging
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from rsi_core.limits import MIB
+from rsi_worker.config import WorkerConfig
+from rsi_worker.runtime import scratch
+from rsi_worker.runtime.job import Job
+
+_SIZE = "size"
+_PAUSE_SECONDS = 5
+# By name and time of change, which moves when `grown` deletes the file with the size.
+_Sizes = dict[tuple[str, int], int]
+_grown = threading.Event()
+_keeper = threading.Lock()
+log = logging.getLogger(__name__)
+
+
+def entry(job: Job, kind: str, *key: object) -> Path:
+    """A folder of the team's, made if need be. No worker deletes it before the attempt ends."""
+    name = hashlib.sha256(repr(key).encode()).hexdigest()[:24]
+    folder = job.config.worker_dir / "cache" / f"{kind}-{job.run.team_id}-{name}"
+    while True:
+        folder.mkdir(parents=True, exist_ok=True)
+        with suppress(FileNotFoundError):
+            job.cleanup.callback(os.close, held := os.open(folder, os.O_RDONLY))
+            fcntl.flock(held, fcntl.LOCK_SH)
+            # It may have been thrown out while this waited.
+            if os.path.samestat(os.fstat(held), folder.stat()):
+                os.utime(held)
+                return folder
+
+
+@contextmanager
+def exclusively(job: Job, folder: Path) -> Iterator[None]:
+    """Change an entry while no other step does."""
+    lock = FileLock(folder / "lock")
+    with job.lease.off_the_clock():
+        while not lock.is_locked:
+            job.lease.check()
+            with suppress(Timeout):
+                lock.acquire(timeout=0.2, poll_interval=0.02)
+    try:
+        yield
+    finally:
+        lock.release()
+        grown(job, folder)
+
+
+def grown(job: Job, folder: Path) -> None:
+    (folder / _SIZE).unlink(missing_ok=True)
+    if _keeper.acquire(blocking=False):
+        threading.Thread(target=_keep, args=[job.config], name="cache", daemon=True).start()
+    # An entry that is in use cannot go, so the look comes when this attempt has let go of its own.
+    job.cleanup.callback(_grown.set)
+
+
+def _keep(config: WorkerConfig) -> None:
+    sizes: _Sizes = {}
+    while _grown.wait():
+        time.sleep(_PAUSE_SECONDS)
+        _grown.clear()
+        try:
+            sizes = _trim(config.worker_dir / "cache", config.cache_mb * MIB, sizes)
+        except OSError as error:
+            log.warning("could not trim the cache: %s", error)
+
+
+def _trim(top: Path, limit: int, known: _Sizes) -> _Sizes:
+    """A batch leaves thousands of entries, so only those that have changed since the last look are opened."""
+    entries, sizes = [], {}
+    with os.scandir(top) as folders:
+        for folder in folders:
+            with suppress(FileNotFoundError):
+                about = folder.stat()
+                key = folder.name, about.st_ctime_ns
+                sizes[key] = known[key] if key in known else _size(Path(folder))
+                entries.append((about.st_mtime, sizes[key], folder.name))
+    excess = sum(sizes.values()) - limit
+    for _, size, name in sorted(entries):
+        if excess > 0 or name.startswith("discarded"):
+            excess -= size if _discard(top / name) else 0
+    if excess > 0:
+        _grown.set()
+    return sizes
+
+
+def _size(folder: Path) -> int:
+    with suppress(FileNotFoundError, ValueError):
+        return int((folder / _SIZE).read_text())
+    about, size = folder.stat(), measure(folder)[1]
+    (folder / _SIZE).write_text(str(size))
+    os.utime(folder, (about.st_atime, about.st_mtime))
+    return size
+
+
+def measure(folder: Path) -> tuple[int, int]:
+    """How many files and folders lie in a tree, and the bytes of disk that they take."""
+    files = size = 0
+    folders = [str(folder)]
+    while folders:
+        with suppress(OSError), os.scandir(folders.pop()) as found:
+            for each in found:
+                files, size = files + 1, size + each.stat(follow_symlinks=False).st_blocks * 512
+                folders += [each.path] if each.is_dir(follow_symlinks=False) else []
+    return files, size
+
+
+def _discard(folder: Path) -> bool:
+    try:
+        held = os.open(folder, os.O_RDONLY)
+    except FileNotFoundError:
+        return True
+    try:
+        fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        # Renamed first, so that a crash leaves no half of an entry under its name.
+        aside = folder.rename(tempfile.mkdtemp(prefix="discarded-", dir=folder.parent))
+    except BlockingIOError:
+        return False
+    finally:
+        os.close(held)
+    scratch.remove(aside)
+    return True

@@ -1,0 +1,65 @@
+"""One attempt at a step, from its claim to the record of how it ended."""
+
+import logging
+from contextlib import suppress
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger import blobs
+from rsi_api.ledger.runs import attempts
+from rsi_api.ledger.tables import Attempt
+from rsi_core.errors import RsiError, explain
+from rsi_core.runs.steps import Result
+from rsi_worker.runtime.job import Job
+from rsi_worker.runtime.lease import Interrupted
+from rsi_worker.steps import BY_KIND
+
+log = logging.getLogger(__name__)
+
+
+def execute(job: Job) -> None:
+    log.info("begins")
+    try:
+        job.folder.mkdir()
+        with job.cleanup:
+            _finish(job, BY_KIND[job.step.kind](job))
+        log.info("done")
+    except (Interrupted, attempts.LeaseLost):
+        log.info("interrupted")
+        _give_up(job, None)
+    except Exception as raised:
+        error = explain(raised)
+        error = RsiError.from_code(error.code, job.masked(str(error)))
+        log.warning("errored: %s", error, exc_info=not isinstance(raised, RsiError | OSError))
+        _give_up(job, error)
+
+
+def _finish(job: Job, result: Result) -> None:
+    notes, worked = [job.masked(note) for note in job.notes], job.lease.unreported()
+    job.ledger(
+        lambda session: attempts.finish(session, job.claim.attempt_id, result, job.artifacts, notes, worked)
+    )
+
+
+def _give_up(job: Job, error: RsiError | None) -> None:
+    """Keep the evidence under the attempt's own names, where no step reads it."""
+    attempt_id = job.claim.attempt_id
+
+    def keep_evidence(session: Session) -> None:
+        # The id counts every team's attempts, so it would tell one how busy the others are.
+        so_far = select(func.count()).where(Attempt.step_id == job.claim.step.id, Attempt.id <= attempt_id)
+        number = session.scalar(so_far)
+        for name, sha in job.artifacts.items():
+            label, _, kind = name.partition(".")
+            if kind.endswith(("events", "mission", "reply", "log")):
+                blobs.attach(session, job.run, f"{label}.attempt{number}-{kind}", sha)
+
+    with suppress(Interrupted, RsiError):
+        job.ledger(keep_evidence)
+    with suppress(Interrupted, attempts.LeaseLost):
+        if error:
+            job.ledger(lambda session: attempts.fail(session, attempt_id, error))
+        else:
+            why = "Its worker was stopped, or could not renew its lease in time."
+            job.ledger(lambda session: attempts.release(session, attempt_id, why))

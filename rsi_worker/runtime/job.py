@@ -1,0 +1,149 @@
+"""What a step works with during one attempt."""
+
+import logging
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from sqlalchemy.orm import Session
+
+from rsi_api.ledger import blobs
+from rsi_api.ledger.database import Database
+from rsi_api.ledger.runs import steps, surfaces
+from rsi_api.ledger.runs.claims import Claim
+from rsi_api.ledger.tables import Run
+from rsi_core.errors import Unreachable
+from rsi_core.harness.surface import Surface
+from rsi_core.repositories import snapshot
+from rsi_core.runs.steps import Pinned, Result, Step
+from rsi_core.settings import trust
+from rsi_core.settings.model_choice import ModelChoice
+from rsi_core.settings.schema import Settings
+from rsi_core.text import storable
+from rsi_core.text.masking import mask
+from rsi_core.trials.suite import PACKED, Packed
+from rsi_core.wire.requests import Checkout, Submission
+from rsi_worker.config import WorkerConfig
+from rsi_worker.process.environment import Shell
+from rsi_worker.runtime.lease import Interrupted, Lease
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Job:
+    claim: Claim
+    config: WorkerConfig
+    database: Database
+    lease: Lease
+    # Empty at the start, and deleted at the end.
+    folder: Path
+    # These reach the run together with the step's result.
+    artifacts: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    # Values that must be masked, besides the shell's own secrets.
+    secrets: list[str] = field(default_factory=list)
+    # Unwound when the attempt ends.
+    cleanup: ExitStack = field(default_factory=ExitStack)
+
+    @property
+    def run(self) -> Run:
+        return self.claim.run
+
+    @cached_property
+    def step(self) -> Step:
+        return self.claim.step.spec
+
+    @cached_property
+    def submission(self) -> Submission:
+        return self.run.submission
+
+    @cached_property
+    def settings(self) -> Settings:
+        return self.run.settings
+
+    @cached_property
+    def shell(self) -> Shell:
+        shell = Shell.load(self.config, self.run.handoff)
+        self.secrets += shell.secrets
+        return shell
+
+    @property
+    def timeout(self) -> float:
+        return self.settings.stage_timeout_ms / 1000
+
+    def ledger(self, transaction: Callable[[Session], T]) -> T:
+        """Run a transaction, and wait out a database that is away: what a step has done was paid for."""
+        while True:
+            try:
+                with self.database.transaction() as session:
+                    return transaction(session)
+            except Unreachable as error:
+                log.warning("attempt %s waits for the database: %s", self.claim.attempt_id, error)
+                if self.lease.lost.wait(0.5):
+                    raise Interrupted from error
+
+    @cached_property
+    def results(self) -> dict[str, Result]:
+        return self.ledger(lambda session: steps.results(steps.of(session, self.run)))
+
+    @property
+    def pinned(self) -> Pinned:
+        result = self.results["snapshot"]
+        assert isinstance(result, Pinned)
+        return result
+
+    @cached_property
+    def choice(self) -> ModelChoice:
+        """The step that fetches a remote sets this itself, since it has pinned nothing yet."""
+        source = self.submission.source
+        return source.choice if isinstance(source, Checkout) else self.pinned.choice
+
+    @cached_property
+    def stranger(self) -> bool:
+        """Whether the repository is a stranger's. The step that fetches it decides that for the whole run."""
+        source = self.submission.source
+        if isinstance(source, Checkout) or source.trusted:
+            return False
+        if isinstance(pinned := self.results.get("snapshot"), Pinned):
+            return pinned.stranger
+        return not trust.is_listed(source.url, self.claim.team.trusted_repos)
+
+    @cached_property
+    def base(self) -> Surface:
+        return self.ledger(lambda session: surfaces.base(session, self.run))
+
+    def surface(self, label: str) -> Surface:
+        return self.base.apply(self.ledger(lambda session: surfaces.changes(session, self.run, label)))
+
+    def read(self, name: str) -> bytes:
+        return self.ledger(lambda session: blobs.read(session, self.run, name))
+
+    @cached_property
+    def suite(self) -> list[Packed]:
+        return PACKED.validate_json(self.read("suite"))
+
+    def unpack(self, sha: str, folder: Path) -> None:
+        with tempfile.TemporaryFile(dir=self.folder) as archive:
+
+            def download(session: Session) -> None:
+                archive.seek(0)
+                blobs.copy(session, self.run.team_id, sha, archive)
+
+            self.ledger(download)
+            archive.seek(0)
+            snapshot.unpack(archive, folder)
+
+    def save(self, name: str, data: bytes) -> None:
+        self.artifacts[name] = self.ledger(lambda session: blobs.put_bytes(session, self.run.team_id, data))
+
+    def save_text(self, name: str, text: str) -> None:
+        self.save(name, self.masked(text).encode())
+
+    def masked(self, text: str) -> str:
+        return storable(mask(text, self.secrets))

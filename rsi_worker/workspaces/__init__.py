@@ -1,0 +1,1 @@
+"""The private copies of a project in which agents and checks run."""

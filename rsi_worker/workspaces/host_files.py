@@ -1,0 +1,51 @@
+"""The host files on a worker: taking them from a remote's commit, and giving them to a workspace."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from rsi_api.ledger import blobs
+from rsi_core.harness.loading import host_files
+from rsi_core.harness.surface import Surface
+from rsi_core.repositories import snapshot
+from rsi_worker.runtime.job import Job
+
+
+def save_for_review(job: Job, root: Path, surface: Surface) -> None:
+    folder = Path(tempfile.mkdtemp(dir=job.folder)).resolve()
+    paths = host_files.find(root, "", surface).write(folder)
+    with tempfile.TemporaryFile(dir=job.folder) as archive:
+        snapshot.pack(folder, paths, archive)
+        sha = job.artifacts[host_files.of_review(job.step.label)] = snapshot.sha_of(archive)
+        job.ledger(lambda session: blobs.put(session, job.run.team_id, sha, archive))
+
+
+def identity(job: Job) -> tuple[str | None, list[str]]:
+    """The run's archive, and the patterns of its suite's hidden checks. A remote's snapshot needs no archive."""
+    sha = job.ledger(lambda session: blobs.find(session, job.run, host_files.ARTIFACT))
+    tasks = job.suite if job.submission.suite else []
+    return sha, sorted({each for packed in tasks for each in packed.task.check_files if each[:1] != "!"})
+
+
+def add(job: Job, root: Path, surface: Surface) -> None:
+    """Add what the snapshot lacks because git ignores it, or because its commit is older. Nothing is replaced."""
+    sha, patterns = identity(job)
+    if sha is None:
+        return
+    job.unpack(sha, folder := Path(tempfile.mkdtemp(dir=job.folder)))
+    subdir, checks, root = job.submission.source.subdir, GitIgnoreSpec.from_lines(patterns), root.resolve()
+    for source in [each for each in folder.rglob("*") if each.is_symlink() or each.is_file()]:
+        path = str(source.relative_to(folder))
+        own, target = os.path.relpath(path, subdir or "."), root / path
+        # Each side of a trial brings its own rules file.
+        if (
+            not host_files.is_carried(path, surface)
+            or own in surface.layout.rules_names
+            or checks.match_file(own)
+        ):
+            continue
+        if snapshot.is_vacant(target):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            source.rename(target)

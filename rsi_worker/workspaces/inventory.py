@@ -1,0 +1,77 @@
+"""What a probe has besides the project's files. An editor may run on a worker with other programs, so it is stored."""
+
+import posixpath
+from collections.abc import Callable
+
+from rsi_api.ledger import blobs
+from rsi_core.evidence.transcript import Transcript
+from rsi_core.harness.folder import real_paths
+from rsi_core.harness.guards.references import commands, observed
+from rsi_core.harness.guards.references.project import Project
+from rsi_core.harness.surface import Surface
+from rsi_core.limits import MIB
+from rsi_core.record import Record
+from rsi_worker.process import processes
+from rsi_worker.runtime.job import Job
+from rsi_worker.sandbox.box import Box
+from rsi_worker.workspaces.project_files import ProjectFiles
+
+_NAME = "inventory"
+# It prints the programs, a line with a slash alone, and the files that git neither tracks nor ignores.
+_LIST = """
+IFS=:
+for folder in $PATH "$HOME"/.local/bin "$HOME"/*/bin "$HOME"/.*/bin .*/bin */bin \\
+    node_modules/.bin */node_modules/.bin; do ls "$folder/"; done 2>/dev/null
+echo /
+git -c core.quotePath=false ls-files --others --exclude-standard --full-name :/
+"""
+_MAX_BYTES = 16 * MIB
+
+
+class Inventory(Record):
+    # None if they could not be listed.
+    programs: list[str] | None = None
+    # What `setup` and the verifier have made, from the repository's root.
+    files: list[str] = []
+
+
+def take(job: Job, box: Box) -> None:
+    """`box` holds a workspace after `setup`."""
+    output = bytearray()
+
+    def collect(piece: bytes) -> None:
+        output.extend(piece[: max(0, _MAX_BYTES - len(output))])
+
+    processes.run(box.program(["sh", "-c", _LIST]), job.lease, job.timeout, collect, processes.Capture())
+    programs, whole, files = output.decode(errors="replace").partition("\n/\n")
+    if whole:
+        found = Inventory(programs=sorted(set(programs.splitlines())), files=files.splitlines())
+        job.save(_NAME, found.model_dump_json().encode())
+
+
+def projects(job: Job, files: ProjectFiles) -> Callable[[Surface], Project]:
+    """A function from a harness to all that an agent would find in the project with that harness."""
+    stored = job.ledger(lambda session: blobs.find(session, job.run, _NAME))
+    inventory = Inventory.model_validate_json(job.read(_NAME)) if stored else Inventory()
+    subdir, listing, settings = job.submission.source.subdir, files.listing, job.settings
+    unlisted = {*listing.withheld, *inventory.files}
+    seen = [each for own in (settings.setup, settings.verifier) for each in commands.references(own or "")]
+    for label in (*job.step.probes, *job.step.proposals):
+        seen += observed.ran(Transcript.parse(job.read(f"{label}.events")).calls)
+        unlisted |= observed.changed(job.read(f"{label}.work").decode())
+    others = set(listing.paths) - set(listing.withheld) - real_paths(job.base, subdir).keys()
+
+    def with_harness(surface: Surface) -> Project:
+        # A file that is reached through a link has two paths.
+        own = {posixpath.join(subdir, path) for path in surface.files} | real_paths(surface, subdir).keys()
+        return Project(
+            paths=others | own,
+            # The harness is no witness to its own names.
+            read=lambda path: files.text(path) if path in others else "",
+            subdir=subdir,
+            unlisted=unlisted,
+            programs=inventory.programs,
+            seen=seen,
+        )
+
+    return with_harness

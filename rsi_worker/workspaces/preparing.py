@@ -1,0 +1,142 @@
+"""Making a workspace ready: the snapshot, one commit, and `setup`.
+
+In a sandbox every workspace has the same path, so that is done once and then reused. Anywhere else an editable
+install would go on naming the first workspace, and test the wrong code.
+"""
+
+import math
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+
+from rsi_api.ledger import blobs
+from rsi_core.errors import Unavailable
+from rsi_core.harness.folder import locate, real_paths, write_surface
+from rsi_core.harness.surface import Surface
+from rsi_core.limits import MIB
+from rsi_core.record import Record
+from rsi_core.settings.schema import Settings
+from rsi_core.text import window
+from rsi_worker import sandbox, team_secrets
+from rsi_worker.process import processes
+from rsi_worker.process.processes import Capture, Program
+from rsi_worker.runtime import cache, scratch
+from rsi_worker.runtime.job import Job
+from rsi_worker.sandbox.box import Box
+from rsi_worker.workspaces import host_files, setup_command
+from rsi_worker.workspaces.recorder import Recorder
+
+_PARTS = ("work", "home", "git")
+# Below both, a copy is quicker than an overlay, whose unmounting flushes the disk.
+_FEW_FILES, _FEW_BYTES = 1000, 32 * MIB
+# Files that `setup` finds in place of the snapshot's. None deletes one.
+Replaced = tuple[tuple[str, bytes | None], ...]
+
+
+class _Ready(Record):
+    surface: Surface
+    # The tree that changes are measured against.
+    tree: str
+    small: bool
+
+
+def prepare(
+    job: Job,
+    settings: Settings,
+    box: Box,
+    base: Surface,
+    wanted: Surface,
+    sha: str | None,
+    replaced: Replaced = (),
+) -> str:
+    """Fill an empty box. Returns the tree that the agent's changes are measured against."""
+    sha = (
+        sha
+        or job.artifacts.get("snapshot")
+        or job.ledger(lambda session: blobs.find(session, job.run, "snapshot"))
+    )
+    secrets = team_secrets.for_setup(job, settings.setup_secrets) if settings.setup else {}
+    if not box.sandboxed:
+        return _build(job, settings, box, str(sha), wanted, secrets, replaced)
+
+    subdir, shell = job.submission.source.subdir, job.shell
+    # What a registry or the toolchain holds can change, so a setup lasts for the day.
+    how = settings.setup and (
+        # A fork has the same files, but its downloads are its own.
+        setup_command.owner(job),
+        settings.setup,
+        base.model_dump_json(),
+        replaced,
+        secrets,
+        shell.toolchain,
+        shell.registries,
+        datetime.now(UTC).date(),
+    )
+    layer = cache.entry(job, "workspace", sha, subdir, job.stranger, how, host_files.identity(job))
+    if not (layer / "ready").exists():
+        with cache.exclusively(job, layer):
+            if not (layer / "ready").exists():
+                first = Box(job, "first", subdir)
+                _store(first, layer, base, _build(job, settings, first, str(sha), base, secrets, replaced))
+    ready = _Ready.model_validate_json((layer / "ready").read_bytes())
+    if not ready.small and sandbox.has_overlays(job.config, job.folder):
+        box.stand_on(layer, _PARTS)
+    else:
+        _copy(job, layer, box)
+    had, has = real_paths(ready.surface, subdir), real_paths(wanted, subdir)
+    changed = {
+        path: has.get(path) for path in sorted(had.keys() | has.keys()) if had.get(path) != has.get(path)
+    }
+    return Recorder(job, box).swap(changed) if changed else ready.tree
+
+
+def _store(box: Box, layer: Path, surface: Surface, tree: str) -> None:
+    files, size = cache.measure(box.root)
+    for part in _PARTS:
+        scratch.remove(layer / part)
+        (box.root / part).rename(layer / part)
+    ready = _Ready(surface=surface, tree=tree, small=files < _FEW_FILES and size < _FEW_BYTES)
+    (layer / "ready.new").write_text(ready.model_dump_json())
+    (layer / "ready.new").replace(layer / "ready")
+    scratch.remove(box.root)
+
+
+def _copy(job: Job, layer: Path, box: Box) -> None:
+    scratch.remove(box.home)
+    said, argv = Capture(), ["cp", "-a", *(str(layer / part) for part in _PARTS), str(box.root)]
+    ended = processes.run(
+        Program(argv, {"PATH": os.defpath, "LC_ALL": "C"}, box.root),
+        job.lease,
+        setup_command.SETUP_SECONDS,
+        said,
+    )
+    scratch.require_space(said.text)
+    if ended.exit_code != 0:
+        raise Unavailable(f"The workspace could not be copied: {ended.killed or window(said.text, 500)}")
+
+
+def _build(
+    job: Job,
+    settings: Settings,
+    box: Box,
+    sha: str,
+    surface: Surface,
+    secrets: dict[str, str],
+    replaced: Replaced,
+) -> str:
+    job.unpack(sha, box.work)
+    for path, data in replaced:
+        (target := locate(box.work, path)).unlink(missing_ok=True)
+        if data is not None:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(data)
+    box.cwd.mkdir(parents=True, exist_ok=True)
+    write_surface(box.work, job.submission.source.subdir, surface)
+    host_files.add(job, box.work, surface)
+    recorder = Recorder(job, box)
+    recorder.begin()
+    if not settings.setup:
+        return "HEAD"
+    setup_command.run(job, box, settings.setup, secrets)
+    recorder.stage(large_since=math.inf)
+    return recorder.git.line("write-tree")

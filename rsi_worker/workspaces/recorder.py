@@ -1,0 +1,127 @@
+"""Measuring what programs change in a workspace.
+
+They may do anything to its `.git`, so changes are measured by a second repository that lies outside.
+"""
+
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from rsi_core.harness.folder import locate
+from rsi_core.harness.surface import File
+from rsi_git.repository import joined
+from rsi_worker.process import processes
+from rsi_worker.process.processes import Capture, Program
+from rsi_worker.repositories.git import IDENTITY, RAW_ATTRIBUTES, TIMEOUT_SECONDS, Git, GitFailed
+from rsi_worker.runtime.job import Job
+from rsi_worker.sandbox.box import Box
+from rsi_worker.workspaces import sanitizing
+
+_CONFIG = (
+    "[user]\n\tname = rsi\n\temail = rsi@localhost\n[gc]\n\tauto = 0\n[core]\n\tlogAllRefUpdates = false\n"
+)
+_GENERATED = "node_modules/\n.venv/\n__pycache__/\n"
+# $1 holds the new files, the paths of all that change, and the folders that may be left empty.
+# The agent's repository keeps its one commit.
+_SWAP = """
+set -e
+xargs -0 rm -f -- <"$1/paths"
+xargs -0 rmdir -- <"$1/folders" 2>/dev/null || :
+cp -R "$1/files/." .
+update() { git -c core.fsmonitor=false update-index --add --remove --replace -z --stdin <"$1/paths"; }
+update "$1"
+git write-tree
+unset GIT_DIR GIT_WORK_TREE
+update "$1"
+git update-ref --no-deref refs/heads/main "$(git commit-tree -m "$2" "$(git write-tree)")"
+"""
+_MESSAGE = "The project as it stands"
+
+
+class Recorder:
+    def __init__(self, job: Job, box: Box) -> None:
+        self._job, self._box, self._folder = job, box, box.root / "git"
+        self.git = Git(job.lease, self._program)
+
+    def begin(self) -> None:
+        """Make both repositories, before any program of the project's has run."""
+        own = self._box.work / ".git"
+        git = Git.at(self._job.lease, self._box.work, self._env)
+        git("init", "--template=", "--initial-branch=main")
+        (own / "info").mkdir()
+        (own / "info/attributes").write_text(RAW_ATTRIBUTES)
+        (own / "info/exclude").write_text(_GENERATED)
+        with (own / "config").open("a") as config:
+            config.write(_CONFIG)
+        git("-c", "core.looseCompression=1", "add", "--all", "--force")
+        git(
+            "-c", "core.logAllRefUpdates=false", "commit", "--allow-empty", "--quiet", f"--message={_MESSAGE}"
+        )
+        shutil.copytree(own, self._folder)
+
+    def stage(self, large_since: float, also: Sequence[str] = ()) -> None:
+        """The files that are `also` named are recorded although git ignores them."""
+        with sanitizing.recordable(self._box.work, self._box.root, large_since):
+            try:
+                self.git("-c", "core.looseCompression=1", "add", "--all", "--ignore-errors")
+            except GitFailed as error:
+                # It goes on past what it cannot add, such as a name like `.GIT`, and then exits 1.
+                if error.git_exit_code != 1:
+                    raise
+            if also:
+                paths = joined(also)
+                self.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=paths)
+
+    def swap(self, files: dict[str, File | None]) -> str:
+        """Write or delete files as if they had always been so. Returns the tree to measure against."""
+        staged = self._box.root / "swap"
+        (staged / "files").mkdir(parents=True)
+        project = self._box.cwd.relative_to(self._box.work)
+        above = {folder for path, file in files.items() if not file for folder in Path(path).parents}
+        folders = sorted(above - {project, *project.parents}, reverse=True)
+        (staged / "paths").write_bytes(joined(files))
+        (staged / "folders").write_bytes(joined(map(str, folders)))
+        for path, file in files.items():
+            if file:
+                (target := locate(staged / "files", path)).parent.mkdir(parents=True, exist_ok=True)
+                target.write_bytes(file.data)
+                target.chmod(0o755 if file.executable else 0o644)
+        argv = ["sh", "-c", _SWAP, "sh", self._box.inside(staged), _MESSAGE]
+        hookless = {"GIT_CONFIG_PARAMETERS": "'core.hooksPath=/dev/null'"}
+        program, out, errors = self._program(argv, [staged]), Capture(), Capture()
+        ended = processes.run(
+            replace(program, env={**program.env, **hookless}), self._job.lease, TIMEOUT_SECONDS, out, errors
+        )
+        if ended.exit_code != 0:
+            raise GitFailed(
+                f"The surface could not be put in place: {ended.killed or errors.text}", ended.exit_code
+            )
+        return out.text.strip()
+
+    @property
+    def _env(self) -> dict[str, str]:
+        """A relative folder in a search path would let the project supply git, or its libraries."""
+        searched = {
+            name: os.pathsep.join(filter(os.path.isabs, value.split(os.pathsep)))
+            for name, value in self._job.shell.toolchain.items()
+            if name.endswith("PATH")
+        }
+        return self._job.shell.toolchain | searched | {"GIT_CONFIG_NOSYSTEM": "1", "HOME": os.devnull}
+
+    def _program(self, argv: Sequence[str], reads: Sequence[Path] = ()) -> Program:
+        """Git on what the agent has left, and so in the sandbox and without the settings in its home."""
+        box = self._box
+        env = {
+            "GIT_DIR": box.inside(self._folder),
+            "GIT_WORK_TREE": box.inside(box.work),
+            "GIT_LITERAL_PATHSPECS": "1",
+        }
+        program = box.program(
+            argv, self._env | IDENTITY | env, cwd=box.work, reads=reads, writes=[self._folder]
+        )
+        # The work of an agent that was ended for its files must still be measured.
+        limits = program.limits and replace(program.limits, disk=sys.maxsize, output=sys.maxsize)
+        return replace(program, limits=limits)

@@ -1,0 +1,72 @@
+"""A workspace for one task of a suite."""
+
+import tempfile
+from functools import cached_property
+from pathlib import Path
+
+from rsi_core.errors import SetupFailed
+from rsi_core.evidence.digest import Verification
+from rsi_core.harness.surface import Surface
+from rsi_core.judging import dependencies, names
+from rsi_core.judging.judge import Rules
+from rsi_core.trials import locks
+from rsi_core.trials.suite import Patch
+from rsi_worker.runtime.job import Job
+from rsi_worker.workspaces import checking, contents
+from rsi_worker.workspaces.checking import Hidden
+from rsi_worker.workspaces.contents import Contents
+from rsi_worker.workspaces.workspace import Workspace
+
+
+class TaskWorkspace(Workspace):
+    """The files from before the fix. The check's own are not even fetched until the agent is dead."""
+
+    def __init__(self, job: Job, surface: Surface) -> None:
+        self.packed = packed = job.suite[job.step.task or 0]
+        # An old commit may link its harness files otherwise than today's, so here they are plain files.
+        base, plain = (each.model_copy(update={"links": {}}) for each in (job.base, surface))
+        setup = job.settings.setup and locks.adapted(job.settings.setup, packed.lacking)
+        try:
+            super().__init__(
+                job, job.settings.model_copy(update={"setup": setup}), base, plain, snapshot=packed.snapshot
+            )
+        except SetupFailed as error:
+            if not packed.lacking:
+                raise
+            raise SetupFailed(f"{locks.explain(packed.lacking)} {error}", error.output) from None
+
+    @property
+    def rules(self) -> Rules:
+        task = self.packed.task
+        return Rules.of(task.check, self._settings, self._subdir, task.check_files)
+
+    def verify_patch(self, patch: Patch | None) -> Verification:
+        """The check, as if an agent had made exactly these changes."""
+        if self._backup:
+            self._start = checking.remember(self._backup.set_aside())
+        left = self._start.overlaid(self._unpacked(patch), patch.removed) if patch else self._start
+        return self._check(self.rules, left)
+
+    @cached_property
+    def _hidden(self) -> Hidden:
+        checks, builds = self.packed.check_files, self.packed.build_files
+        files, gone = self._unpacked(builds), builds.removed if builds else []
+        shared = frozenset((*files.files, *gone))
+        declared = {
+            path: files.files[path].data if path in files.files else None
+            for path in sorted(filter(names.declares_dependencies, shared))
+            if not any(each[path].is_link for each in (files.files, self._start.files) if path in each)
+        }
+        differ = self._settings.setup and dependencies.differ(self._start.files, declared)
+        return Hidden(
+            files=files.overlaid(self._unpacked(checks)),
+            removed=(*gone, *(checks.removed if checks else ())),
+            shared=shared,
+            dependencies=declared if differ else {},
+        )
+
+    def _unpacked(self, patch: Patch | None) -> Contents:
+        if patch is None:
+            return Contents()
+        self._job.unpack(patch.archive, folder := Path(tempfile.mkdtemp(dir=self._job.folder)))
+        return contents.scan(folder)
