@@ -1,4 +1,4 @@
-"""Hard limits on input. docs/settings.md states them for users."""
+"""Hard limits on input. docs/reference/settings.md states them for users."""
 
 MIB = 1024 * 1024
 

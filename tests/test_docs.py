@@ -29,7 +29,9 @@ def commands(group=cli, path="rsi"):
 def test_every_command_has_a_section_that_names_all_its_options():
     sections = {
         name: body
-        for heading, body in re.findall(r"^### (.*)\n((?:(?!#).*\n)*)", page("commands.md"), re.MULTILINE)
+        for heading, body in re.findall(
+            r"^### (.*)\n((?:(?!#).*\n)*)", page("reference/commands.md"), re.MULTILINE
+        )
         for name in re.findall(r"`(rsi(?: [a-z]+\b(?!\|))+)", heading)
     }
     found = dict(commands())
@@ -40,14 +42,14 @@ def test_every_command_has_a_section_that_names_all_its_options():
 
 
 def test_every_setting_and_budget_has_a_row():
-    rows = dict(re.findall(r"^\| `([a-z]\w*)` \| (.*?) \|", page("settings.md"), re.MULTILINE))
+    rows = dict(re.findall(r"^\| `([a-z]\w*)` \| (.*?) \|", page("reference/settings.md"), re.MULTILINE))
     budgets = Budgets().model_dump()
     assert rows.keys() == Settings().model_dump().keys() | budgets.keys()
     assert {key: rows[key] for key in budgets} == {key: f"{size:,}" for key, size in budgets.items()}
 
 
 def test_links_between_pages_lead_somewhere():
-    for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
         for file, anchor in re.findall(r"\]\((?!https:)([^#)]*)#?([^)]*)\)", path.read_text()):
             target = path.parent / (file or path.name)
             assert target.exists(), path

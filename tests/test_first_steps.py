@@ -37,7 +37,7 @@ def test_the_readmes_commands_take_a_project_to_an_adoption_and_the_guides_take_
 
     # The guide's number is an example, and this cluster has had other users.
     (adoption,) = user.json("ledger")["adoptions"]
-    guide = commands(ROOT / "docs/getting-started.md", "rsi")
+    guide = commands(ROOT / "docs/start/getting-started.md", "rsi")
     for verb, *rest in guide[guide.index(["status"]) :]:
         typed([verb, *(adoption["adoption"] if word.isdigit() else word for word in rest)])
     assert (user.cwd / "AGENTS.md").read_text() == rules
@@ -56,7 +56,7 @@ def test_the_readmes_make_targets_start_the_demo_and_the_tests():
 
 
 def test_every_command_in_the_docs_has_options_that_exist():
-    found = [(page.stem, words) for page in ROOT.glob("docs/*.md") for words in commands(page, "rsi")]
+    found = [(page.stem, words) for page in ROOT.glob("docs/**/*.md") for words in commands(page, "rsi")]
     # The page on commands shows what becomes of a first word that is none.
     meant = [words for page, words in found if page != "commands" or words[0] in COMMANDS]
     assert len(meant) > 20

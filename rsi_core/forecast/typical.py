@@ -4,7 +4,7 @@ from rsi_core.forecast.records import Effort, Sample
 from rsi_core.forecast.views import TYPICAL_TURNS, Work
 
 _EFFORTS: dict[Work, Effort] = {
-    # The rounded mean of the first 25 turns of two public pi sessions, which docs/spending.md names.
+    # The rounded mean of the first 25 turns of two public pi sessions, which docs/reference/spending.md names.
     "probe": Effort(
         calls=TYPICAL_TURNS, cache_write=120_000, cache_read=1_000_000, output=20_000, seconds=360
     ),
