@@ -1,4 +1,4 @@
-# A shared cluster on one machine. Copy .env.example to .env first; docs/how-to/operations.md has the rest.
+# A shared cluster on one machine. Copy .env.example to .env first; docs/how-to/deploy.md has the rest.
 name: rsi
 
 x-stores: &stores

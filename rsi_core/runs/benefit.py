@@ -1,4 +1,4 @@
-"""Whether anything that was measured speaks for a candidate. docs/explanation/loop.md states these rules for users."""
+"""Whether anything that was measured speaks for a candidate. docs/reference/adoption.md states these rules."""
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean

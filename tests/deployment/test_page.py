@@ -5,7 +5,7 @@ from tests.deployment.stack import ROOT
 
 def test_every_variable_of_a_service_is_in_the_table():
     table = (
-        (ROOT / "docs/how-to/operations.md").read_text().partition("## Variables")[2].partition("\n## ")[0]
+        (ROOT / "docs/reference/services.md").read_text().partition("## Variables")[2].partition("\n## ")[0]
     )
     names = {name for config in (ApiConfig, MigrationConfig, WorkerConfig) for name in config.model_fields}
 
