@@ -9,7 +9,7 @@ from rsi_api.ledger.runs import surfaces
 from rsi_api.ledger.tables import Run
 from rsi_core.errors import NotFound
 from rsi_core.evidence.digest import Digest
-from rsi_core.evidence.transcript import Transcript
+from rsi_core.evidence.trajectory import Trajectory
 from rsi_core.harness.diffs import unified
 
 # What steps pass to each other, and nobody reads.
@@ -44,4 +44,4 @@ def read(session: Session, run: Run, name: str) -> str:
     data = blobs.read(session, run, name.replace("transcript", "events"))
     if kind == "digest":
         return Digest.model_validate_json(data).render(label, 2**31)
-    return Transcript.parse(data).markdown() if kind.endswith("transcript") else data.decode(errors="replace")
+    return Trajectory.parse(data).markdown() if kind.endswith("transcript") else data.decode(errors="replace")

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from rsi_core.evidence import friction
-from rsi_core.evidence.transcript import ToolCall, Transcript
+from rsi_core.evidence.trajectory import ToolCall, Trajectory
 from rsi_core.record import Record
 from rsi_core.runs.steps import Verdict
 from rsi_core.text import count, dollars, fenced, one_line, window
@@ -68,7 +68,7 @@ class Digest(Record):
 
 
 def digest(
-    transcript: Transcript,
+    transcript: Trajectory,
     *,
     model: str,
     seconds: float,

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from rsi_core.evidence import shell, symptoms
-from rsi_core.evidence.transcript import ToolCall
+from rsi_core.evidence.trajectory import ToolCall
 from rsi_core.record import Record
 from rsi_core.text import one_line, plain, window
 

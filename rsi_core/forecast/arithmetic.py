@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from rsi_core.evidence.transcript import Usage
+from rsi_core.evidence.trajectory import Usage
 from rsi_core.forecast.records import Effort, Rate
 from rsi_core.forecast.stages import Stage
 from rsi_core.forecast.views import BatchForecast, Forecast, Group, Shortfall, Unit, Work

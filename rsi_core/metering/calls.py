@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rsi_core.errors import Invalid
-from rsi_core.evidence.transcript import Usage
+from rsi_core.evidence.trajectory import Usage
 from rsi_core.metering.allowance import Ask
 from rsi_core.metering.prices import Prices
 

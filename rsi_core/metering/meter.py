@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from rsi_core.evidence.transcript import Usage
+from rsi_core.evidence.trajectory import Usage
 from rsi_core.metering.calls import MAX_TOKENS
 from rsi_core.metering.output import Output, as_object, first_choice
 from rsi_core.metering.prices import Prices

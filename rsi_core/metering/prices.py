@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import ConfigDict, NonNegativeFloat
 from pydantic.alias_generators import to_camel
 
-from rsi_core.evidence.transcript import Usage
+from rsi_core.evidence.trajectory import Usage
 from rsi_core.record import Record
 
 _MILLION = 1_000_000

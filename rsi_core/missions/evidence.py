@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from rsi_core.evidence import digest
 from rsi_core.evidence.digest import Digest
-from rsi_core.evidence.transcript import Transcript
+from rsi_core.evidence.trajectory import Trajectory
 from rsi_core.harness.surface import Surface
 from rsi_core.missions.budget import Part
 from rsi_core.missions.parts import Rank
@@ -21,7 +21,7 @@ class Evidence:
 
     label: str
     digest: Digest
-    transcript: Transcript = field(default_factory=Transcript)
+    transcript: Trajectory = field(default_factory=Trajectory)
     work: str = ""
     verifier: str = ""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from rsi_api.ledger.money import spend
 from rsi_core.errors import Refused, RsiError, Unavailable
-from rsi_core.evidence.transcript import BYTES_PER_TOKEN, Transcript, Usage
+from rsi_core.evidence.trajectory import BYTES_PER_TOKEN, Trajectory, Usage
 from rsi_core.limits import MAX_TRANSCRIPT_BYTES, MIB
 from rsi_core.settings import trust
 from rsi_core.text import one_line
@@ -27,7 +27,7 @@ _TOLERATED_LOSS = 0.1
 
 @dataclass(frozen=True)
 class Session:
-    transcript: Transcript
+    transcript: Trajectory
     seconds: float
     # Why the agent was killed, if its own doing led to that.
     killed: str | None
@@ -38,7 +38,7 @@ class _Reader:
 
     def __init__(self, job: Job, model: Model) -> None:
         self._job, self._model, self._line = job, model, bytearray()
-        self.transcript = Transcript()
+        self.transcript = Trajectory()
         self._last_event = job.lease.worked
         # Seconds spent on the present model call, and seconds lost to the provider in earlier ones.
         self._waited = self._lost = 0.0
@@ -142,7 +142,7 @@ def run(job: Job, box: Box, invocation: Invocation, save_as: str) -> Session:
     return Session(transcript, job.lease.worked - started, None if transcript.settled else ended.killed)
 
 
-def _error(transcript: Transcript, ended: Ended, model: Model, stderr: str, delayed: bool) -> RsiError | None:
+def _error(transcript: Trajectory, ended: Ended, model: Model, stderr: str, delayed: bool) -> RsiError | None:
     """pi exits 0 when its provider fails, so only its last message says how the run went."""
     if transcript.stop_reason in ("error", "aborted"):
         return refusals.explain(

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 from rsi_api.ledger.access import teams
 from rsi_core.errors import Invalid, Unavailable
 from rsi_core.evidence.digest import Digest
-from rsi_core.evidence.transcript import Transcript
+from rsi_core.evidence.trajectory import Trajectory
 from rsi_core.harness.folder import locate
 from rsi_core.missions import assembly
 from rsi_core.missions.assembly import Candidate, Evidence
@@ -102,7 +102,7 @@ def evidence(job: Job, label: str) -> Evidence:
     return Evidence(
         label,
         digest,
-        Transcript.parse(job.read(f"{label}.events")),
+        Trajectory.parse(job.read(f"{label}.events")),
         job.read(f"{label}.work").decode(),
         job.read(f"{label}.verifier").decode() if digest.failed else "",
     )

@@ -15,7 +15,7 @@ from rsi_api.ledger.money import connections, spend
 from rsi_api.ledger.money.spend import OverBudget, Reservation
 from rsi_api.ledger.runs import steps
 from rsi_core.errors import OutOfBudget
-from rsi_core.evidence.transcript import Usage
+from rsi_core.evidence.trajectory import Usage
 from rsi_core.metering.allowance import Ask
 from rsi_core.metering.calls import Baseline, ModelCall
 from rsi_core.text.masking import mask

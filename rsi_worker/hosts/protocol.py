@@ -75,7 +75,7 @@ class Host(Protocol):
         """The model that a name stands for, or the default one. Raises if it cannot be called."""
 
     def program(self, invocation: Invocation, box: Box, door: Door | None) -> Program:
-        """The program that runs the agent in `box`, and prints events that `Transcript` reads.
+        """The program that runs the agent in `box`, and prints events that `Trajectory` reads.
 
         Without a `door`, the agent calls its provider itself.
         """

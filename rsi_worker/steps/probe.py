@@ -2,7 +2,7 @@
 
 from rsi_core.evidence import friction
 from rsi_core.evidence.digest import Untouched, digest, rework
-from rsi_core.evidence.transcript import Transcript
+from rsi_core.evidence.trajectory import Trajectory
 from rsi_core.runs.steps import Probed
 from rsi_worker.agents import agent
 from rsi_worker.hosts.protocol import Invocation
@@ -30,7 +30,7 @@ def examine(job: Job, workspace: Workspace, task: str, untouched: Untouched | No
     work = workspace.work()
     verification = workspace.verify()
 
-    transcript = Transcript.parse(workspace.tidy(session.transcript.raw.decode(errors="replace")).encode())
+    transcript = Trajectory.parse(workspace.tidy(session.transcript.raw.decode(errors="replace")).encode())
     summary = digest(
         transcript,
         model=model,

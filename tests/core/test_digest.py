@@ -3,7 +3,7 @@ import re
 import pytest
 
 from rsi_core.evidence.digest import Digest, FileStat, Untouched, Verification, digest
-from rsi_core.evidence.transcript import ToolCall, Transcript
+from rsi_core.evidence.trajectory import ToolCall, Trajectory
 from rsi_core.runs.steps import Verdict
 
 BUDGET = 6_000
@@ -14,7 +14,7 @@ def bash(command, output="", failed=False):
 
 
 def digested(*calls, answer="Done.", verifier="1 failed", untouched=None, changed=()):
-    transcript = Transcript([ToolCall(step, *call) for step, call in enumerate(calls, 1)], answer=answer)
+    transcript = Trajectory([ToolCall(step, *call) for step, call in enumerate(calls, 1)], answer=answer)
     verification = Verification(verdict=Verdict(command="make check", exit_code=1, output=verifier))
     return digest(
         transcript,

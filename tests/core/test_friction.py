@@ -1,7 +1,7 @@
 import pytest
 
 from rsi_core.evidence import friction
-from rsi_core.evidence.transcript import ToolCall
+from rsi_core.evidence.trajectory import ToolCall
 
 
 def error(output, command="make", tool="bash"):

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rsi_core.evidence.transcript import Usage
+from rsi_core.evidence.trajectory import Usage
 from rsi_core.metering.prices import Prices, complete
 
 NONE = {"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0}

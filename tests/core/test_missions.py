@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from rsi_core.errors import BudgetError, Invalid
 from rsi_core.evidence.digest import Digest, Verification, digest
-from rsi_core.evidence.transcript import ToolCall, Transcript
+from rsi_core.evidence.trajectory import ToolCall, Trajectory
 from rsi_core.harness.surface import File, Surface
 from rsi_core.limits import MAX_K, MAX_REFUSAL_CHARS, MAX_TASK_CHARS
 from rsi_core.missions import assembly, proposals
@@ -105,7 +105,7 @@ def test_the_judge_is_not_told_which_skills_an_attempt_loaded():
 
 
 def probed(*calls, verifier=""):
-    transcript = Transcript(calls=[ToolCall(step, *call) for step, call in enumerate(calls, 1)])
+    transcript = Trajectory(calls=[ToolCall(step, *call) for step, call in enumerate(calls, 1)])
     verification = Verification(verdict=Verdict(command="make check", exit_code=1, output=verifier))
     summary = digest(
         transcript,

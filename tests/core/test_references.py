@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from rsi_core.errors import Invalid
-from rsi_core.evidence.transcript import ToolCall
+from rsi_core.evidence.trajectory import ToolCall
 from rsi_core.harness.guards import references
 from rsi_core.harness.guards.references import observed
 from rsi_core.harness.guards.references.project import Project

@@ -2,11 +2,11 @@
 
 import json
 
-from rsi_core.evidence.transcript import Transcript, Usage
+from rsi_core.evidence.trajectory import Trajectory, Usage
 
 
 def fed(*events):
-    transcript = Transcript()
+    transcript = Trajectory()
     return [usage for event in events if (usage := transcript.feed(json.dumps(event).encode()))], transcript
 
 

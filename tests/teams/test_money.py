@@ -13,7 +13,7 @@ from rsi_api.ledger.database import Database
 from rsi_api.ledger.money import spend
 from rsi_api.ledger.runs import claims
 from rsi_core.errors import Forbidden, QuotaReached
-from rsi_core.evidence.transcript import Usage
+from rsi_core.evidence.trajectory import Usage
 from rsi_core.metering.allowance import Ask
 from tests.support.scripts import never_stopping
 from tests.support.users import eventually

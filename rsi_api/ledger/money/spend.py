@@ -13,7 +13,7 @@ from rsi_api.ledger.runs import attempts, batches, lifecycle, locks
 from rsi_api.ledger.runs.claims import Claim
 from rsi_api.ledger.tables import Attempt, Call, Run, Step, Team
 from rsi_core.errors import QuotaReached
-from rsi_core.evidence.transcript import Usage
+from rsi_core.evidence.trajectory import Usage
 from rsi_core.metering.allowance import Ask, Room, allow
 from rsi_core.metering.output import TOKENS_PER_SECOND
 from rsi_core.text import dollars

@@ -12,7 +12,7 @@ from rsi_api.views import evidence
 from rsi_api.views.runs import summary
 from rsi_api.web.rendering import leaf
 from rsi_api.web.visits import PageNumber, Visitor
-from rsi_core.evidence.transcript import Transcript
+from rsi_core.evidence.trajectory import Trajectory
 from rsi_core.wire.requests import Name
 
 router = APIRouter(prefix="/runs/{number}/evidence")
@@ -56,7 +56,7 @@ def item(visit: Visitor, number: Number, name: Name, page: PageNumber = 1, raw: 
     kinds = [other.partition(".")[2] for other in names if other.startswith(f"{label}.")]
     about = {"run": shown, "label": label, "kind": kind, "kinds": kinds}
     if is_session:
-        transcript = Transcript.parse(events)
+        transcript = Trajectory.parse(events)
         return visit.page(
             "transcript",
             200,

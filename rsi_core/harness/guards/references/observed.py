@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from rsi_core.evidence.transcript import ToolCall
+from rsi_core.evidence.trajectory import ToolCall
 from rsi_core.harness.guards.references import commands
 from rsi_core.harness.guards.references.reference import Reference
 

@@ -64,7 +64,7 @@ class ToolCall:
 
 
 @dataclass
-class Transcript:
+class Trajectory:
     calls: list[ToolCall] = field(default_factory=list)
     turns: int = 0
     usd: float = 0
@@ -134,7 +134,7 @@ class Transcript:
         return None
 
     @classmethod
-    def parse(cls, raw: bytes) -> "Transcript":
+    def parse(cls, raw: bytes) -> "Trajectory":
         transcript = cls()
         for line in raw.split(b"\n"):
             transcript.feed(line + b"\n")
