@@ -45,7 +45,11 @@ def main(body: str, *command: str) -> None:
             log.write(f"{job.step.kind} {started} {time.time()}\n")
             if job.step.kind == "snapshot":
                 return Pinned(
-                    resolved=job.run.resolved, solver="fake/agent", editor="fake/agent", commit=None
+                    resolved=job.run.resolved,
+                    host=job.run.host,
+                    solver="fake/agent",
+                    editor="fake/agent",
+                    commit=None,
                 )
             return _RESULTS.get(job.step.kind, _EDITED)
 

@@ -6,19 +6,18 @@ import tempfile
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from rsi_core.harness.layout import LAYOUTS, HostName
+from rsi_core.harness.layout import Layout
 from rsi_core.repositories.snapshot import inside
 from rsi_git.tree import Tree, is_within
 
 Amend = Callable[[Path, Collection[str]], None]
 
 
-def write(tree: Tree, scratch: Path, subdir: str, host: HostName, amend: Amend | None = None) -> Path:
+def write(tree: Tree, scratch: Path, subdir: str, layout: Layout, amend: Amend | None = None) -> Path:
     """A new folder with the harness, its settings and all that its links lead to.
 
     `amend` gets the folder and the paths that were asked for, before the links are followed.
     """
-    layout = LAYOUTS[host]
     tops = {
         posixpath.join(subdir, top) for top in (*layout.rules_names, *layout.surface_tops, layout.settings)
     }

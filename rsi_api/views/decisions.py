@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
+import rsi_hosts
 from rsi_api.ledger import blobs
 from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.adoption import adoptions, checkouts, deliveries, gate
@@ -122,7 +123,7 @@ def _preview(
 def _previous(session: Session, run: Run, adoption: Adoption) -> Surface:
     """An import brings only the files that an adoption changed."""
     if adoption.imported:
-        return Surface(host=run.host).apply(
+        return Surface.empty(rsi_hosts.layout_of(run.host)).apply(
             c.inverse() for c in diffs.CHANGES.validate_json(adoption.changes)
         )
-    return Surface.model_validate_json(blobs.read(session, run, f"adoption-{adoption.number}.previous"))
+    return rsi_hosts.parse_surface(blobs.read(session, run, f"adoption-{adoption.number}.previous"))

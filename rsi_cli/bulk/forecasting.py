@@ -3,6 +3,7 @@
 from collections import defaultdict
 from pathlib import Path
 
+import rsi_hosts
 from rsi_cli import output
 from rsi_cli.api.client import Client
 from rsi_cli.project import checkout
@@ -56,10 +57,10 @@ def shortfalls(found: BatchForecast) -> list[Shortfall]:
 def _errand(client: Client, new: NewBatch, member: Member) -> Submission:
     source, sessions = member.source, None
     if isinstance(source, Checkout):
-        sessions = efforts.sample(Path(member.repo), member.host or "pi")
+        sessions = efforts.sample(Path(member.repo), rsi_hosts.or_default(member.host).name)
     else:
         # A remote is not fetched for this, so it counts as a project with no settings of its own.
-        empty = checkout.upload_surface(client, Surface(host=member.host or "pi"))
+        empty = checkout.upload_surface(client, Surface.empty(rsi_hosts.layout_of(member.host)))
         source = Checkout(subdir="", snapshot=None, surface=empty, commit=None, warnings=[])
     return Submission(
         kind="forecast",

@@ -112,7 +112,7 @@ class Gathering:
             raise EmptyRepository("It is empty.")
         settings, surface = resolve(stack).settings, checkout.surface_of(here)
         if self.loop:
-            assembly.check_budgets(settings)
+            assembly.check_budgets(settings, here.layout)
         if not self.force:
             checkout.require_clean(here, surface, settings)
         source = checkout.upload(self.client, here, surface, settings)

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import click
 
+import rsi_hosts
 from rsi_cli import output
 from rsi_cli.adoption import gate
 from rsi_cli.api.client import Client
@@ -13,7 +14,7 @@ from rsi_cli.bulk import following, forecasting
 from rsi_cli.bulk.gathering import Gathering, read_list
 from rsi_cli.bulk.report import overruled
 from rsi_cli.output import say
-from rsi_cli.project import layers
+from rsi_cli.project import host, layers
 from rsi_cli.render.table import show_table
 from rsi_cli.runs.forecasting import agreed, may_ask
 from rsi_core.errors import Refused
@@ -36,7 +37,7 @@ def submit(
     settings, fake = resolve([*below, *above]).settings, layers.fake_scenario(given["fake"])
     resolve(layers.of_flags({"max_usd": max_usd}))
     if kind == "loop":
-        assembly.check_budgets(settings)
+        assembly.check_budgets(settings, rsi_hosts.layout_of(host.named()))
     rows = read_list(file, has_task=bool(task))
 
     client = Client.connect()

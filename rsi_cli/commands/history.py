@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 
 import click
 
+import rsi_hosts
 from rsi_cli import output
 from rsi_cli.api.client import Client
 from rsi_cli.history import reading, sending, writing
@@ -14,7 +15,6 @@ from rsi_cli.output import json_option, say
 from rsi_cli.project import layers, location
 from rsi_cli.project.location import Project
 from rsi_core.errors import Refused
-from rsi_core.harness.layout import LAYOUTS
 from rsi_core.history.records import VERSION, History, checking
 from rsi_core.settings.schema import resolve
 from rsi_core.text import count
@@ -70,7 +70,7 @@ def export(path: Path | None, evidence: bool) -> None:
 
 def _check_place(here: Project, target: Path) -> None:
     """A host would load the pages as prompts or skills, and the .gitattributes would rule the project's files."""
-    tops = [(here.folder / top).resolve() for layout in LAYOUTS.values() for top in layout.surface_tops]
+    tops = [(here.folder / top).resolve() for layout in rsi_hosts.layouts() for top in layout.surface_tops]
     if any(target.is_relative_to(top) or top.is_relative_to(target) for top in tops):
         raise Refused(f"{target} holds the harness, or is part of it. Export into a folder of its own.")
 

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
+import rsi_hosts
 from rsi_core.errors import NotFound, TooLarge, UsageError
 from rsi_core.harness.folder import is_overlooked
 from rsi_core.harness.guards.refusal import shown
@@ -35,14 +36,14 @@ def history_at(path: Path) -> tuple[History, list[str]]:
     """The history in an export or in pi-harness-rsi's library, and notes on what was passed over."""
     files = files_at(path)
     if tree.MARKER in files:
-        history = tree.read(files)
+        history = tree.read(files).checked("The history", rsi_hosts.layout_of)
         edited = tree.edited(files, history)
         return history, [f"{name} differs from the JSON records, and only those are read" for name in edited]
     if any(name.startswith("_runs/") for name in files):
         raise UsageError(f"{path} has lost its {tree.MARKER}. Restore it from git, or export again.")
     if not legacy.is_library(files):
         raise UsageError(f"{path} is neither an export of rsi nor a library of {legacy.SOURCE}.")
-    return legacy.read(files), []
+    return legacy.read(files, rsi_hosts.layouts()).checked("The library", rsi_hosts.layout_of), []
 
 
 def files_at(path: Path) -> Files:

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
+import rsi_hosts
 from rsi_cli.history.reading import files_at
 from rsi_core.errors import Refused, TooLarge, UsageError
 from rsi_core.harness.folder import STAGED_SUFFIX
@@ -58,7 +59,9 @@ def _found(path: Path) -> tuple[Files, History | None]:
         return {}, None
     try:
         there = files_at(path)
-        earlier = tree.read(there) if tree.MARKER in there else None
+        earlier = (
+            tree.read(there).checked("The history", rsi_hosts.layout_of) if tree.MARKER in there else None
+        )
     except UsageError as error:
         raise Refused(f"Nothing was written, because {path} exists and cannot be read. {error}") from None
     if earlier is None and legacy.is_library(there):

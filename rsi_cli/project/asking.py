@@ -60,7 +60,7 @@ def what_loads(project: Project, surface: Surface) -> Answer:
             listed = _ask(surface.host, work.parent, work / project.subdir).after(listing.read_outside(work))
         except MissingProgram as error:
             return Answer(notes=found.notes, failure=str(error))
-    problems = expectations.problems(Surface(host=surface.host), surface, listed, listed.prompt)
+    problems = expectations.problems(Surface.empty(surface.layout), surface, listed, listed.prompt)
     commands = {
         name: each.path for name, each in sorted(listed.in_effect.items()) if each.path.endswith(TEXTS)
     }

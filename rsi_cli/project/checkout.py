@@ -10,13 +10,14 @@ from typing import IO
 
 from pathspec import GitIgnoreSpec
 
+import rsi_hosts
 from rsi_cli.api.client import Client
 from rsi_cli.project import git, model_choice
 from rsi_cli.project.files import Files
 from rsi_cli.project.location import Project
 from rsi_core.errors import DirtyTree, UsageError
 from rsi_core.harness.folder import STAGED_SUFFIX, is_private, read_surface, real_paths
-from rsi_core.harness.layout import LAYOUTS, HostName, is_suite
+from rsi_core.harness.layout import HostName, is_suite
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories import snapshot
 from rsi_core.settings.schema import Settings
@@ -27,7 +28,7 @@ from rsi_git.tree import is_within
 
 
 def surface_of(project: Project, host: HostName | None = None) -> Surface:
-    return read_surface(project.root, project.subdir, host or project.host)
+    return read_surface(project.root, project.subdir, rsi_hosts.layout_of(host or project.host))
 
 
 def require_clean(project: Project, surface: Surface, settings: Settings) -> None:
@@ -56,7 +57,7 @@ def require_clean(project: Project, surface: Surface, settings: Settings) -> Non
 def _read_live(project: Project, surface: Surface, settings: Settings) -> Callable[[str], bool]:
     """Harness files and our own never make a tree dirty, in this project or in another of the repository."""
     own, layout = [f"*{STAGED_SUFFIX}"], surface.layout
-    for each in LAYOUTS.values():
+    for each in rsi_hosts.layouts():
         own += [*each.rules_names, *each.surface_tops, each.settings, each.suite]
     anywhere = GitIgnoreSpec.from_lines(f"**/{path}" for path in own)
     linked = [
@@ -97,7 +98,7 @@ def upload(
     own = {from_root(project, path) for path in (surface.layout.settings, *surface.links)}
     paths |= own
     library = from_root(project, settings.library_dir)
-    suites = {*paths, *(from_root(project, layout.suite) for layout in LAYOUTS.values())}
+    suites = {*paths, *(from_root(project, layout.suite) for layout in rsi_hosts.layouts())}
     paths -= {*real_paths(surface, project.subdir), *without}
     paths = {path for path in paths if not is_suite(path) and not is_within(path, library)}
     with files.written(files.working_tree, paths) as (folder, warnings):

@@ -82,8 +82,8 @@ class Files:
         if not self.project.in_git:
             return
         project, settings = self.project, self.project.layout.settings
-        folder = harness.write(self.working_tree, self._scratch, project.subdir, project.host)
-        whole = read_surface(folder, project.subdir, project.host)
+        folder = harness.write(self.working_tree, self._scratch, project.subdir, project.layout)
+        whole = read_surface(folder, project.subdir, project.layout)
         # An ignored rules file may hide the one that git has.
         tracked = {path: file for path, file in whole.files.items() if path != whole.rules}
         own = [path for path in (whole.rules, settings) if (folder / project.subdir / path).is_file()]
@@ -124,8 +124,8 @@ class Files:
 
     def _harness(self, tree: Tree, amend: harness.Amend) -> Surface:
         project = self.project
-        folder = harness.write(tree, self._scratch, project.subdir, project.host, amend)
-        return read_surface(folder, project.subdir, project.host)
+        folder = harness.write(tree, self._scratch, project.subdir, project.layout, amend)
+        return read_surface(folder, project.subdir, project.layout)
 
     def _add_untracked(self, folder: Path, tops: Collection[str], *, nested: bool) -> None:
         """An untracked repository shows in `git status`, so it is a change like any other new folder."""

@@ -4,9 +4,9 @@ import os
 from functools import partial
 from pathlib import Path
 
+import rsi_hosts
 from rsi_core.errors import SettingsError
-from rsi_core.harness import layout
-from rsi_core.harness.layout import LAYOUTS, HostName, host_of
+from rsi_core.harness.layout import HostName, Layout
 from rsi_core.settings.files import read_rsi_object
 
 OVERRIDE = "PI_HARNESS_HOST_OVERRIDE"
@@ -18,27 +18,32 @@ def named() -> HostName | None:
     """The host that the environment names: by the override, or as the one that runs this command."""
     for variable in (OVERRIDE, RUNNING):
         if value := os.environ.get(variable, "").strip().lower():
-            if value not in LAYOUTS:
-                raise SettingsError(f'{variable} should be pi or omp, not "{os.environ[variable]}"')
+            if value not in rsi_hosts.HOSTS:
+                known = " or ".join(rsi_hosts.HOSTS)
+                raise SettingsError(f'{variable} should be {known}, not "{os.environ[variable]}"')
             return value
     return None
 
 
 def choose(folder: Path) -> HostName:
-    if host := named() or host_of(folder, partial(has_settings, folder)):
+    if host := named() or rsi_hosts.detect(folder, partial(_has_settings, folder)):
         return host
     from rsi_cli.sessions import places
 
-    return places.last_used(folder) or "pi"
+    return places.last_used(folder) or rsi_hosts.DEFAULT
 
 
-def has_settings(folder: Path, host: HostName) -> bool:
+def is_set_up(folder: Path) -> bool:
+    return any(_has_settings(folder, layout) for layout in rsi_hosts.layouts())
+
+
+def _has_settings(folder: Path, layout: Layout) -> bool:
     try:
-        return read_rsi_object(folder / LAYOUTS[host].settings) is not None
+        return read_rsi_object(folder / layout.settings) is not None
     except SettingsError:
         # The commands that need the settings report this. The others, such as `stop`, must go on working.
         return True
 
 
 def agent_folder(host: HostName) -> Path:
-    return Path(layout.agent_folder(host, os.environ)).expanduser()
+    return Path(rsi_hosts.layout_of(host).agent_folder(os.environ)).expanduser()

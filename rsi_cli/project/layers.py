@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import get_args
 
+import rsi_hosts
 from rsi_cli.project import host
 from rsi_cli.project.location import Project
 from rsi_core.errors import SettingsError
@@ -28,8 +29,9 @@ _FLAGS = {
 
 def files(project: Project | None) -> list[Layer]:
     """The user's files, then the project's."""
-    agent = host.agent_folder(project.host if project else host.named() or "pi")
-    paths = [Path.home() / ".config/pi/settings.json", agent / "settings.json"]
+    layout = project.layout if project else rsi_hosts.layout_of(host.named())
+    paths = [Path.home() / name for name in layout.user_settings]
+    paths.append(host.agent_folder(layout.host) / "settings.json")
     found = _read(paths) + (of_project(project) if project else [])
     return found + _active_model(found)
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import rsi_hosts
 from rsi_cli.project import git, host, machine
-from rsi_core.harness.layout import LAYOUTS, HostName, Layout
+from rsi_core.harness.layout import HostName, Layout
 from rsi_core.repositories import projects
 from rsi_core.text import storable
 
@@ -27,7 +28,7 @@ class Project:
 
     @property
     def layout(self) -> Layout:
-        return LAYOUTS[self.host]
+        return rsi_hosts.layout_of(self.host)
 
     @cached_property
     def key(self) -> str:
@@ -54,12 +55,8 @@ def find() -> Project:
     """The nearest folder with `rsi` settings of its own, else the repository's root."""
     here = Path.cwd()
     root = git.toplevel(here)
-    # Outside git, the search ends below the home folder, whose `.pi` is the host's own.
+    # Outside git, the search ends below the home folder, where the hosts keep the user's own settings.
     limit = root or Path.home()
     between = [folder for folder in (here, *here.parents) if not limit.is_relative_to(folder)]
-    folder = next(filter(_has_settings, between), root or here)
+    folder = next(filter(host.is_set_up, between), root or here)
     return Project(root or folder, folder, in_git=root is not None)
-
-
-def _has_settings(folder: Path) -> bool:
-    return any(host.has_settings(folder, name) for name in LAYOUTS)

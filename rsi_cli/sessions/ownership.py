@@ -11,7 +11,6 @@ from rsi_cli.project import host
 from rsi_cli.sessions import places
 from rsi_core.evidence.sessions import entries
 from rsi_core.evidence.sessions.entries import Header
-from rsi_core.harness.layout import LAYOUTS
 
 _MAX_FORKS = 100
 # Both hosts begin a file's name with the time at which its session began.
@@ -68,7 +67,7 @@ class Ownership:
         for folder in reversed(between):
             if _is_worktree(folder):
                 return False
-            if os.path.lexists(folder / ".git") or any(host.has_settings(folder, name) for name in LAYOUTS):
+            if os.path.lexists(folder / ".git") or host.is_set_up(folder):
                 return True
         return False
 

@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import rsi_hosts
 from rsi_cli.project.host import agent_folder
 from rsi_core.errors import SettingsError
-from rsi_core.harness.layout import LAYOUTS, HostName, omp_profile
+from rsi_core.harness.layout import HostName
 from rsi_core.settings.files import read_object
+from rsi_hosts.omp.layout import profile_folder
 
 _SESSION_DIR = "PI_CODING_AGENT_SESSION_DIR"
 
@@ -18,7 +20,7 @@ _SESSION_DIR = "PI_CODING_AGENT_SESSION_DIR"
 def last_used(folder: Path) -> HostName | None:
     """The host with the newest session in this folder. It goes by the names of folders, which is cheap."""
     found = []
-    for host in LAYOUTS:
+    for host in rsi_hosts.HOSTS:
         for name in names(folder, host):
             for entry in listing(_store(host) / name):
                 with suppress(OSError):
@@ -55,7 +57,7 @@ def listing(folder: Path | str) -> list[os.DirEntry[str]]:
 
 
 def _settings(project: Path) -> Iterator[str]:
-    for path in (project / LAYOUTS["pi"].settings, agent_folder("pi") / "settings.json"):
+    for path in (project / rsi_hosts.layout_of("pi").settings, agent_folder("pi") / "settings.json"):
         # pi, too, goes on without settings that it cannot read.
         with suppress(SettingsError, OSError):
             if b"sessionDir" in path.read_bytes() and isinstance(
@@ -65,7 +67,7 @@ def _settings(project: Path) -> Iterator[str]:
 
 
 def _store(host: HostName) -> Path:
-    profile, data = omp_profile(os.environ), os.environ.get("XDG_DATA_HOME")
+    profile, data = profile_folder(os.environ), os.environ.get("XDG_DATA_HOME")
     movable = host == "omp" and (profile or not os.environ.get("PI_CODING_AGENT_DIR"))
     if movable and data and (moved := Path(data, "omp", profile)).exists():
         return moved / "sessions"

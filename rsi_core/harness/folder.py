@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from rsi_core.errors import Conflict, TooLarge
-from rsi_core.harness.layout import LAYOUTS, HostName
+from rsi_core.harness.layout import Layout
 from rsi_core.harness.surface import File, Surface
 from rsi_core.limits import MAX_REPEATED_PATHS, MAX_SURFACE_BYTES, MIB
 from rsi_core.repositories.snapshot import check_relative, inside
@@ -45,9 +45,9 @@ def read_file(path: Path) -> File | None:
     return File(data=path.read_bytes(), executable=bool(path.stat().st_mode & stat.S_IXUSR))
 
 
-def read_surface(root: Path, subdir: str, host: HostName = "pi") -> Surface:
+def read_surface(root: Path, subdir: str, layout: Layout) -> Surface:
     """The surface of the project in `root/subdir`, whatever git thinks of its files."""
-    layout, folder = LAYOUTS[host], (root / subdir).resolve()
+    folder = (root / subdir).resolve()
     rules = next(
         (name for name in layout.rules_names if _is_spelt_so(folder / name)),
         layout.default_rules,
@@ -76,7 +76,7 @@ def read_surface(root: Path, subdir: str, host: HostName = "pi") -> Surface:
             f"{MAX_SURFACE_BYTES // MIB} MiB. Move large assets out of {layout.skills}."
         )
     files = {path: file for path in paths if (file := read_file(folder / path))}
-    return Surface(host=host, rules=rules, files=files, links=links)
+    return Surface(layout=layout, rules=rules, files=files, links=links)
 
 
 def _is_spelt_so(file: Path) -> bool:

@@ -2,10 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import PurePosixPath
 
-from rsi_core.harness.layout import LAYOUTS, Component, HostName, Layout
+from pydantic import ConfigDict, Field, InstanceOf, field_serializer
+
+from rsi_core.harness.layout import Component, HostName, Layout
 from rsi_core.record import Record
 
 
@@ -41,9 +43,14 @@ class Change(Record):
 
 
 class Surface(Record):
-    """Paths are relative to the project's folder, as the host sees them."""
+    """Paths are relative to the project's folder, as the host sees them.
 
-    host: HostName = "pi"
+    Its JSON holds the host's name in place of the layout. `rsi_hosts.parse_surface` reads that.
+    """
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    layout: InstanceOf[Layout] = Field(serialization_alias="host")
     rules: str = "AGENTS.md"
     # The rules file and all that the folders of the other components hold, assets included.
     files: dict[str, File] = {}
@@ -51,9 +58,22 @@ class Surface(Record):
     # of the same repository, and is None for a link that leaves the repository.
     links: dict[str, str | None] = {}
 
+    @classmethod
+    def empty(cls, layout: Layout) -> "Surface":
+        return cls(layout=layout, rules=layout.default_rules)
+
+    @classmethod
+    def parse(cls, data: bytes, layout_of: Callable[[HostName | None], Layout]) -> "Surface":
+        stored = json.loads(data)
+        return cls.model_validate(stored | {"layout": layout_of(stored.get("host"))})
+
+    @field_serializer("layout")
+    def _name_host(self, layout: Layout) -> HostName:
+        return layout.host
+
     @property
-    def layout(self) -> Layout:
-        return LAYOUTS[self.host]
+    def host(self) -> HostName:
+        return self.layout.host
 
     def component(self, path: str) -> Component | None:
         return self.layout.component(path, self.rules)

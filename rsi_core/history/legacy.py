@@ -10,13 +10,14 @@ import json
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from uuid import UUID
 
 from rsi_core.errors import UsageError
 from rsi_core.evidence.lessons import slug
 from rsi_core.harness.guards.refusal import shown
-from rsi_core.harness.layout import OMP, HostName
+from rsi_core.harness.layout import Layout
 from rsi_core.harness.surface import File, Surface
 from rsi_core.history.records import History, PastAdoption, PastLesson, PastRun, checking
 from rsi_core.history.stored import Files
@@ -31,22 +32,25 @@ def is_library(files: Files) -> bool:
     return any(map(_PART.fullmatch, files))
 
 
-def read(files: Files) -> History:
+def read(files: Files, layouts: Sequence[Layout]) -> History:
+    """An entry belongs to the first of the `layouts` whose folder it has, or else to the last."""
     entries: dict[str, dict[str, File]] = defaultdict(dict)
     for path, data in sorted(files.items()):
         if found := _PART.fullmatch(path):
             # It reads and writes text alone, and a revert takes on the line ends of the file that it finds.
             entries[found[1]][found[2]] = File(data=File(data=data).text.encode())
-    pairs = [_entry(name, parts) for name, parts in entries.items()]
+    pairs = [_entry(name, parts, layouts) for name, parts in entries.items()]
     with checking("The library"):
         return History(runs=[run for run, _ in pairs], adoptions=[adoption for _, adoption in pairs])
 
 
-def _entry(name: str, parts: dict[str, File]) -> tuple[PastRun, PastAdoption]:
+def _entry(name: str, parts: dict[str, File], layouts: Sequence[Layout]) -> tuple[PastRun, PastAdoption]:
     page = f"{name}/EXPERIENCE.md"
     fields = _fields(page, parts["EXPERIENCE.md"].text) if "EXPERIENCE.md" in parts else {}
-    host: HostName = "omp" if any(f"/{OMP.folder}/" in path for path in parts) else "pi"
-    before, after = (_surface(parts, side, host) for side in ("previous/", "surface/"))
+    layout = next(
+        (each for each in layouts if any(f"/{each.folder}/" in path for path in parts)), layouts[-1]
+    )
+    before, after = (_surface(parts, side, layout) for side in ("previous/", "surface/"))
     changes = before.changes_to(after) if after.files else []
     domain, title = name.split("/")
     identity = [name, *(change.model_dump_json() for change in changes)]
@@ -62,7 +66,7 @@ def _entry(name: str, parts: dict[str, File]) -> tuple[PastRun, PastAdoption]:
             id=_id("run", *identity),
             kind="loop",
             task=title,
-            host=host,
+            host=layout.host,
             fake=False,
             outcome="adopted",
             **common,
@@ -78,13 +82,13 @@ def _entry(name: str, parts: dict[str, File]) -> tuple[PastRun, PastAdoption]:
         )
 
 
-def _surface(parts: dict[str, File], side: str, host: HostName) -> Surface:
+def _surface(parts: dict[str, File], side: str, layout: Layout) -> Surface:
     own = {path.removeprefix(side): file for path, file in parts.items() if path.startswith(side)}
-    empty = Surface(host=host)
+    empty = Surface.empty(layout)
     files = {
         path: File(data=file.data, executable=empty.component(path) == "script") for path, file in own.items()
     }
-    return Surface(host=host, files=files)
+    return empty.model_copy(update={"files": files})
 
 
 def _fields(page: str, text: str) -> dict[str, str]:

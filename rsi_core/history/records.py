@@ -5,7 +5,7 @@ Nothing here names an address, a place on a machine or a setting.
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Literal, Self
@@ -18,7 +18,7 @@ from rsi_core.evidence.lessons import SLUG_CHARS
 from rsi_core.evidence.sessions.records import Aim
 from rsi_core.harness.guards import paths
 from rsi_core.harness.guards.refusal import shown
-from rsi_core.harness.layout import LAYOUTS, HostName
+from rsi_core.harness.layout import HostName, Layout
 from rsi_core.harness.surface import Change
 from rsi_core.limits import MAX_HISTORY_BYTES, MAX_HISTORY_RECORDS, MAX_TASK_CHARS, MIB
 from rsi_core.missions.replies import LESSON_CHARS
@@ -183,18 +183,26 @@ class History(Strict):
             raise ValueError(
                 f"it has {len(self.lessons):,} lessons, and the limit is {MAX_HISTORY_RECORDS:,}"
             )
-        hosts, earlier = {run.id: run.host for run in self.runs}, set[tuple[UUID, str]]()
+        runs, earlier = {run.id for run in self.runs}, set[tuple[UUID, str]]()
         for adoption in self.oldest_first:
-            if adoption.run not in hosts:
+            if adoption.run not in runs:
                 raise ValueError(f"{adoption.entry} comes from the run {adoption.run}, which is missing")
             if adoption.reverts is None:
                 earlier.add((adoption.id, adoption.entry))
             elif (adoption.reverts, adoption.entry) not in earlier:
                 raise ValueError(f"{adoption.entry} reverts {adoption.reverts}, which is no adoption of it")
-            layout = LAYOUTS[hosts[adoption.run]]
+        return self
+
+    def checked(self, place: str, layout_of: Callable[[HostName], Layout]) -> Self:
+        """Refuse a history from outside that names an unknown host, or changes a file that is not in its harness."""
+        layouts = {run.id: layout_of(run.host) for run in self.runs}
+        for adoption in self.oldest_first:
+            layout = layouts[adoption.run]
             for path in (change.path for change in adoption.changes):
                 if path not in layout.rules_names and not layout.component(path, layout.default_rules):
-                    raise ValueError(f"{adoption.entry} changes {shown(path)}, which is no harness file")
+                    raise UsageError(
+                        f"{place} is not valid: {adoption.entry} changes {shown(path)}, which is no harness file."
+                    )
         return self
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from rsi_core.evidence.digest import Digest
 from rsi_core.harness.diffs import unified
+from rsi_core.harness.layout import Layout
 from rsi_core.harness.surface import Surface
 from rsi_core.limits import MAX_REFUSAL_CHARS
 from rsi_core.missions import harness
@@ -107,11 +108,12 @@ def rewrite(message: str, fix: str, tests: str, settings: Settings) -> Brief:
     return Brief("propose", settings.budgets.propose, parts, {})
 
 
-def check_budgets(settings: Settings) -> None:
+def check_budgets(settings: Settings, layout: Layout) -> None:
     """Raise the budget error now that an editor could otherwise meet after probes were paid for."""
     # The longest digest, a retry, and more optional text than fits.
     longest = Digest(facts="x" * min(settings.budgets.digest, 10**7), sections={}, answer="")
-    editing = Editing("x" * 10**6, Surface(), Surface(), [Evidence("ref0", longest)], settings)
+    empty = Surface.empty(layout)
+    editing = Editing("x" * 10**6, empty, empty, [Evidence("ref0", longest)], settings)
     for brief in (propose(editing, "INV", []), propose(editing, "DOM", []), compose(editing, [])):
         brief.mission("x" * MAX_REFUSAL_CHARS)
 

@@ -124,7 +124,7 @@ class Rated(Record):
 class Pinned(Record):
     type: Literal["pinned"] = "pinned"
     resolved: Resolved
-    host: HostName = "pi"
+    host: HostName
     solver: str
     editor: str
     # The host's level of thinking for each of those models, and the project's settings that led to them.

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, ValidationErro
 from pydantic.alias_generators import to_camel
 
 from rsi_core.errors import SettingsError
-from rsi_core.harness.layout import OMP, PI, HostName
+from rsi_core.harness.layout import HostName
 from rsi_core.record import Record
 from rsi_core.settings.files import read_object, read_yaml
 from rsi_core.text import storable
@@ -21,8 +21,8 @@ _Level = Annotated[_Text, BeforeValidator(lambda level: "off" if level is False 
 _Scoped = list[_Text | dict[_Text, _Text | list[_Text]]]
 # A later file wins.
 _FILES: dict[HostName, dict[str, Callable[[Path], dict[str, Any]]]] = {
-    "pi": {PI.settings: read_object},
-    "omp": {OMP.settings: read_object, f"{OMP.folder}/config.yml": read_yaml},
+    "pi": {".pi/settings.json": read_object},
+    "omp": {".omp/settings.json": read_object, ".omp/config.yml": read_yaml},
 }
 
 

@@ -145,7 +145,7 @@ class RunSummary(Spent):
 
 
 class RunView(RunSummary):
-    host: Literal["pi", "omp"]
+    host: str
     # The git URL that the run came from; None for a checkout.
     repo: str | None
     # The folder of the repository that the run worked in.

@@ -3,7 +3,8 @@
 import os
 import shutil
 
-from rsi_core.harness.layout import LAYOUTS, HostName, binary_variable
+import rsi_hosts
+from rsi_core.harness.layout import HostName, binary_variable
 from rsi_worker.config import WorkerConfig
 from rsi_worker.hosts.fake import Fake
 from rsi_worker.hosts.omp import Omp
@@ -23,6 +24,6 @@ def installed(config: WorkerConfig) -> list[str]:
     """The hosts whose steps this worker takes. The local cluster takes all: each run brings its own PATH."""
     return [
         host
-        for host in LAYOUTS
+        for host in rsi_hosts.HOSTS
         if config.local or shutil.which(os.environ.get(binary_variable(host)) or host)
     ]

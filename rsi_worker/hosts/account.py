@@ -15,6 +15,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
 
+import rsi_hosts
 from rsi_core.errors import MissingProgram, SettingsError
 from rsi_core.harness.layout import HostName, binary_variable
 from rsi_core.limits import MIB
@@ -77,7 +78,7 @@ class Account(ABC):
 
     def __init__(self, job: Job) -> None:
         self._job, self._shell = job, job.shell
-        self.folder = self._shell.agent_folder(self.host)
+        self.folder = self._shell.agent_folder(rsi_hosts.layout_of(self.host))
 
     @abstractmethod
     def _connect(self, wanted: str | None) -> Connection: ...

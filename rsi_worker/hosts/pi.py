@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from rsi_core.harness.layout import PI
+from rsi_hosts.pi.layout import LAYOUT
 from rsi_worker.hosts import agent_folder, pi_folder
 from rsi_worker.hosts.pi_account import NO_EXTENSIONS, NO_TEXTS, PiAccount
 from rsi_worker.hosts.protocol import Door, Invocation, Model
@@ -66,7 +66,7 @@ class Pi:
             # Without --approve, pi passes over the project's skills in silence.
             argv.append("--approve")
             above = () if box.sandboxed else box.work.parents
-            if any(os.path.exists(parent / name) for parent in above for name in PI.rules_names):
+            if any(os.path.exists(parent / name) for parent in above for name in LAYOUT.rules_names):
                 argv += ["--extension", str(_OWN_CONTEXT)]
                 env["RSI_WORKSPACE"] = str(box.work)
         program = box.program(

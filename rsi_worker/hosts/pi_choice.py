@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from rsi_core.errors import SettingsError
-from rsi_core.harness.layout import PI
 from rsi_core.settings import model_choice
 from rsi_core.settings.model_choice import ModelChoice, ModelKeys
 from rsi_core.text import one_line
+from rsi_hosts.pi.layout import LAYOUT
 from rsi_worker.hosts.account import objects
 
 DESCRIBE = Path(__file__).with_name("pi_describe.js")
@@ -40,7 +40,7 @@ class Answer:
 
 def stand_in_project(parent: Path, choice: ModelChoice) -> Path:
     """A folder to start pi in. It has the project's choice of model, and none of the project's code."""
-    settings = parent / "model-choice" / PI.settings
+    settings = parent / "model-choice" / LAYOUT.settings
     settings.parent.mkdir(parents=True, exist_ok=True)
     settings.write_text(json.dumps(choice.keys.stated))
     return settings.parents[1]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rsi_core.errors import SettingsError
-from rsi_core.harness.layout import HostName, agent_folder
+from rsi_core.harness.layout import Layout
 from rsi_worker.config import WorkerConfig
 
 # The `/rsi` extension does nothing where it finds this.
@@ -66,8 +66,8 @@ class Shell:
     def home(self) -> Path:
         return Path(self.variables.get("HOME", "/"))
 
-    def agent_folder(self, host: HostName) -> Path:
-        named = agent_folder(host, self.variables)
+    def agent_folder(self, layout: Layout) -> Path:
+        named = layout.agent_folder(self.variables)
         return self.home / named[2:] if named.startswith("~/") else self.absolute(named)
 
     @property

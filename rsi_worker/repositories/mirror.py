@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import rsi_hosts
 from rsi_core.errors import EmptyRepository, Refused, Unavailable, UsageError
 from rsi_core.harness.folder import read_surface
-from rsi_core.harness.layout import HostName
+from rsi_core.harness.layout import Layout
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories import projects
 from rsi_core.wire.requests import Remote
@@ -35,7 +36,7 @@ class Mirror:
     repository: RemoteRepository
     url: str
     scratch: Path
-    host: HostName
+    layout: Layout
 
     @property
     def git(self) -> Git:
@@ -74,8 +75,8 @@ class Mirror:
 
     def surface(self, commit: str) -> Surface:
         """As a clone of the commit has it on disk."""
-        folder = harness.write(Tree.of_commit(self.repository, commit), self.scratch, "", self.host)
-        return read_surface(folder, "", self.host)
+        folder = harness.write(Tree.of_commit(self.repository, commit), self.scratch, "", self.layout)
+        return read_surface(folder, "", self.layout)
 
 
 @contextmanager
@@ -98,4 +99,4 @@ def fetched(job: Job) -> Iterator[Mirror]:
                 "your git login" if job.config.local else "your team's credential; no redirect is followed"
             )
             raise Unavailable(f"Cannot fetch {source.url}. Check the address and {login}. {error}") from None
-        yield Mirror(repository, source.url, job.folder, job.run.host)
+        yield Mirror(repository, source.url, job.folder, rsi_hosts.layout_of(job.run.host))

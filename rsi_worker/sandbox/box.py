@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
+import rsi_hosts
 from rsi_core import isolation
 from rsi_core.errors import Refused
-from rsi_core.harness.layout import LAYOUTS
 from rsi_core.limits import MIB
 from rsi_core.settings import trust
 from rsi_core.wire.requests import Checkout
@@ -179,7 +179,7 @@ class Box:
                 own[Path(inside)] = [option, str(path), inside]
         for place, folder in self._shown.items():
             own[Path(self.inside(place))] = ["--ro-bind", str(folder), self.inside(place)]
-        hidden = [config.worker_dir, shell.home, *map(shell.agent_folder, LAYOUTS), Path.cwd()]
+        hidden = [config.worker_dir, shell.home, *map(shell.agent_folder, rsi_hosts.layouts()), Path.cwd()]
         hidden += [config.secrets_dir] if config.secrets_dir else []
         hidden += mounts.activation_files(read) if self._job.stranger else []
         # The user may stand in one project, with its top on PATH, and start a run on another.

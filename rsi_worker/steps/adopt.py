@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from sqlalchemy.orm import Session
 
+import rsi_hosts
 from rsi_api.ledger.access import teams
 from rsi_api.ledger.adoption import adoptions, gate, proofs
 from rsi_api.ledger.adoption.adoptions import Push
@@ -32,7 +33,7 @@ def run(job: Job) -> Issued:
     if changes and not step.checkout:
         adoption = _push(job, approval, adoption, changes)
     elif adoption is None:
-        current = Surface.model_validate_json(job.read(f"review-{step.label}.current"))
+        current = rsi_hosts.parse_surface(job.read(f"review-{step.label}.current"))
         _require_unchanged(current, changes)
         adoption = _issue(job, approval, current, changes, None)
     number = adoption.number

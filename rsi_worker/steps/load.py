@@ -1,10 +1,10 @@
 """The load check: start the real host on the surface that a review would make, and see what reaches the model."""
 
+import rsi_hosts
 from rsi_api.ledger import blobs
 from rsi_core.errors import Invalid, Unavailable
 from rsi_core.harness import diffs
 from rsi_core.harness.loading import expectations, host_files
-from rsi_core.harness.surface import Surface
 from rsi_core.runs.steps import Loaded
 from rsi_core.text import one_line
 from rsi_worker.agents.rehearsal import NotStarted, rehearse
@@ -13,7 +13,7 @@ from rsi_worker.runtime.job import Job
 
 def run(job: Job) -> Loaded:
     label = job.step.label
-    before = Surface.model_validate_json(job.read(f"review-{label}.current"))
+    before = rsi_hosts.parse_surface(job.read(f"review-{label}.current"))
     changes = diffs.CHANGES.validate_json(job.read(f"review-{label}.changes"))
     after = before.apply(changes)
     sha = job.ledger(lambda session: blobs.find(session, job.run, host_files.of_review(label)))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
+import rsi_hosts
 from rsi_api.ledger.adoption import adoptions
 from rsi_api.ledger.tables import Adoption
 from rsi_core.errors import Conflict, Refused
@@ -68,7 +69,7 @@ def _work_out(job: Job) -> tuple[Surface, list[Change], str | None]:
     """The surface to change, the changes, and for a remote the branch that holds that surface."""
     carry = _undo if job.step.adoption else _redo
     if job.step.checkout:
-        current = Surface.model_validate_json(job.read(f"review-{job.step.label}.current"))
+        current = rsi_hosts.parse_surface(job.read(f"review-{job.step.label}.current"))
         return current, carry(job, current), None
     with mirror.fetched(job) as remote:
         branch = _branch(job, remote)

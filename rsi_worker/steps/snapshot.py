@@ -3,12 +3,13 @@
 import tempfile
 from pathlib import Path, PurePath
 
+import rsi_hosts
 from rsi_api.ledger import blobs
 from rsi_api.ledger.access import teams
 from rsi_core.errors import SettingsError
 from rsi_core.harness import skills
 from rsi_core.harness.folder import read_surface, real_paths
-from rsi_core.harness.layout import LAYOUTS, HostName, host_of, is_suite
+from rsi_core.harness.layout import HostName, Layout, is_suite
 from rsi_core.harness.loading import host_files
 from rsi_core.harness.surface import Surface
 from rsi_core.missions import assembly
@@ -88,13 +89,13 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str, list[
         commit, branch = remote.resolve(source.ref)
         export = remote.export(commit)
     root = export.folder
-    host = job.submission.host or _host_of(root, source)
-    resolved, job.choice = _settings(job, root, source, host)
+    layout = rsi_hosts.layout_of(job.submission.host or _host_of(root, source))
+    resolved, job.choice = _settings(job, root, source, layout)
     if "loop" in (job.run.kind, job.submission.intent):
-        assembly.check_budgets(resolved.settings)
-    routing.require_able(job, host, resolved.settings)
+        assembly.check_budgets(resolved.settings, layout)
+    routing.require_able(job, layout.host, resolved.settings)
 
-    surface = read_surface(root, "", host)
+    surface = read_surface(root, "", layout)
     if job.run.kind == "access":
         return resolved, surface, commit, branch, []
     job.notes += host_files.find(root, "", surface).notes
@@ -114,29 +115,29 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str, list[
     return resolved, surface, commit, branch, checks_of_default_suites(root, suites)
 
 
-def _settings(job: Job, root: Path, source: Remote, host: HostName) -> tuple[Resolved, ModelChoice]:
+def _settings(job: Job, root: Path, source: Remote, layout: Layout) -> tuple[Resolved, ModelChoice]:
     below, above = job.submission.layers, job.submission.overrides
-    own, choice = _own_settings(root, source, host), _model_choice(root, source, host)
+    own, choice = _own_settings(root, source, layout), _model_choice(root, source, layout)
     if job.stranger:
         return trust.narrowed(below, own, above, choice), ModelChoice()
     return resolve([*below, own, *above]), choice
 
 
-def _host_of(root: Path, source: Remote) -> HostName:
-    return host_of(root, lambda host: bool(_own_settings(root, source, host).values)) or "pi"
+def _host_of(root: Path, source: Remote) -> HostName | None:
+    return rsi_hosts.detect(root, lambda layout: bool(_own_settings(root, source, layout).values))
 
 
-def _model_choice(root: Path, source: Remote, host: HostName) -> ModelChoice:
+def _model_choice(root: Path, source: Remote, layout: Layout) -> ModelChoice:
     folder, url = f"{root.resolve()}/", f"{source.url}: "
     try:
-        choice = model_choice.read(host, lambda name: snapshot.inside(root, root / name))
+        choice = model_choice.read(layout.host, lambda name: snapshot.inside(root, root / name))
     except SettingsError as error:
         raise SettingsError(str(error).replace(folder, url)) from None
     return ModelChoice(keys=choice.keys, source=choice.source.replace(folder, url))
 
 
-def _own_settings(root: Path, source: Remote, host: HostName) -> Layer:
-    settings = LAYOUTS[host].settings
+def _own_settings(root: Path, source: Remote, layout: Layout) -> Layer:
+    settings = layout.settings
     path, name = snapshot.inside(root, root / settings), f"{settings} of {source.url}"
     try:
         return Layer(source=name, values=(path and read_rsi_object(path)) or {})

@@ -2,6 +2,7 @@
 
 import random
 
+import rsi_hosts
 from rsi_api.ledger.runs import inputs
 from rsi_core.errors import Conflict, Refused
 from rsi_core.harness import diffs, rebase
@@ -48,7 +49,7 @@ def _origins(job: Job, rival: Surface) -> list[str]:
 def _rival(job: Job) -> Surface:
     trial = job.submission.trial
     if trial and trial.surface:
-        return Surface.model_validate_json(job.read("rival"))
+        return rsi_hosts.parse_surface(job.read("rival"))
     if not (trial and trial.run):
         return job.surface(job.step.surface)
     try:

@@ -19,6 +19,7 @@ from rsi_core.harness.surface import File, Surface
 from rsi_core.missions import assembly
 from rsi_core.settings.schema import Settings
 from rsi_core.text import fenced
+from rsi_hosts.pi.layout import LAYOUT as PI
 
 every_dialect = pytest.mark.parametrize("api", DIALECTS)
 
@@ -188,7 +189,7 @@ def editing(surface, probe):
 
 
 def propose(lever, probe, **surface):
-    return ask(assembly.propose(editing(Surface(**surface), probe), lever, []))
+    return ask(assembly.propose(editing(Surface(layout=PI, **surface), probe), lever, []))
 
 
 def files_in(reply):
@@ -231,14 +232,14 @@ def test_a_convention_goes_to_the_rules_file_that_the_mission_names():
 
 def test_the_composer_writes_both_proposals_unless_the_surface_has_them():
     both = files_in(propose("INV", STALE)) | files_in(propose("DOM", STALE))
-    improved = Surface(files={path: File(data=text.encode()) for path, text in both.items()})
+    improved = Surface(layout=PI, files={path: File(data=text.encode()) for path, text in both.items()})
     candidates = [assembly.Candidate(evidence("inv0"), improved, "")]
 
     def compose(base):
         return files_in(ask(assembly.compose(editing(base, STALE), candidates)))
 
     assert len(both) == 2
-    assert compose(Surface()) == both
+    assert compose(Surface(layout=PI)) == both
     assert compose(improved) == {}
 
 
@@ -249,9 +250,9 @@ def test_the_judge_picks_a_candidate_that_passed():
 
 
 def test_the_reflector_names_the_command_from_the_evidence():
-    adopted = assembly.Candidate(evidence("final0"), Surface(), "")
+    adopted = assembly.Candidate(evidence("final0"), Surface(layout=PI), "")
 
-    assert "`make docs`" in ask(assembly.reflect(TASK, Surface(), STALE, adopted, Settings()))
+    assert "`make docs`" in ask(assembly.reflect(TASK, Surface(layout=PI), STALE, adopted, Settings()))
 
 
 def test_the_example_is_committed_whatever_the_users_git_configuration(tmp_path, monkeypatch):

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from rsi_core.errors import Invalid
 from rsi_core.harness.delta import Append, Delete, Replace, Write, apply
 from rsi_core.harness.surface import File, Surface
+from rsi_hosts.pi.layout import LAYOUT as PI
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 RULES = "AGENTS.md"
@@ -16,7 +17,7 @@ BOM = b"\xef\xbb\xbf"
 
 
 def with_rules(data, name=RULES):
-    return Surface(rules=name, files={name: File(data=data)})
+    return Surface(layout=PI, rules=name, files={name: File(data=data)})
 
 
 @pytest.mark.parametrize(
@@ -64,11 +65,11 @@ def test_an_edit_that_cannot_be_applied_is_refused(before, edit, message):
 
 def test_every_failed_edit_is_reported_at_once():
     with pytest.raises(Invalid, match=r"(?s)<delete> on a\.md.*<replace> on b\.md"):
-        apply(Surface(), [Delete("a.md"), Replace("b.md", "x", "y")])
+        apply(Surface(layout=PI), [Delete("a.md"), Replace("b.md", "x", "y")])
 
 
 def test_each_edit_sees_those_before_it():
-    after = apply(Surface(), [Append(RULES, "one"), Replace(RULES, "one", "two")])
+    after = apply(Surface(layout=PI), [Append(RULES, "one"), Replace(RULES, "one", "two")])
     assert after.files[RULES].data == b"two\n"
 
 
@@ -81,13 +82,13 @@ def test_agents_md_means_the_projects_rules_file(path):
     ("path", "text", "executable"), [(SCRIPT, "#!/bin/sh", True), (SCRIPT, "a", False), (RULES, "#!a", False)]
 )
 def test_a_new_script_with_a_shebang_is_executable(path, text, executable):
-    assert apply(Surface(), [Write(path, text)]).files[path].executable is executable
+    assert apply(Surface(layout=PI), [Write(path, text)]).files[path].executable is executable
 
 
 @pytest.mark.parametrize("executable", [True, False])
 @pytest.mark.parametrize("edit", [Write(SCRIPT, "#!b"), Append(SCRIPT, "b"), Replace(SCRIPT, "#!a", "b")])
 def test_an_existing_file_keeps_its_mode(edit, executable):
-    base = Surface(files={SCRIPT: File(data=b"#!a", executable=executable)})
+    base = Surface(layout=PI, files={SCRIPT: File(data=b"#!a", executable=executable)})
     assert apply(base, [edit]).files[SCRIPT].executable is executable
 
 
@@ -99,12 +100,12 @@ def test_a_new_skill_gets_a_trigger_line_though_its_name_occurs_as_a_word():
 
 
 def test_the_editors_own_trigger_line_is_enough():
-    after = apply(Surface(), [NEW_SKILL, Append(RULES, "Load the `test` skill first.")])
+    after = apply(Surface(layout=PI), [NEW_SKILL, Append(RULES, "Load the `test` skill first.")])
     assert after.files[RULES].text == "Load the `test` skill first.\n"
 
 
 def test_an_existing_skill_gets_no_trigger_line():
-    assert RULES not in apply(Surface(files={SKILL: File(data=b"a")}), [NEW_SKILL]).files
+    assert RULES not in apply(Surface(layout=PI, files={SKILL: File(data=b"a")}), [NEW_SKILL]).files
 
 
 def test_a_trigger_line_does_not_hide_that_the_rules_were_deleted():

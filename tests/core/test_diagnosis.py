@@ -2,6 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+import rsi_hosts
 from rsi_core.errors import Invalid
 from rsi_core.evidence.sessions import admission, corrections, diagnosis, health, splitting
 from rsi_core.evidence.sessions.records import Aim, Draft, Incident, Trouble
@@ -10,6 +11,7 @@ from rsi_core.harness.delta import Entry
 from rsi_core.harness.loading import expectations
 from rsi_core.harness.surface import File, Surface
 from rsi_core.settings.schema import Settings
+from rsi_hosts.pi.layout import LAYOUT as PI
 
 RULE = '<edits><append path="AGENTS.md">\n- Use pnpm.\n\n- Never npm.\n</append></edits>'
 
@@ -23,14 +25,14 @@ def trouble(key="npm", said='sh: 1: "npm" is not found here', examples=1, kind="
 
 
 def surface(**files):
-    return Surface(files={path: File(data=text.encode()) for path, text in files.items()})
+    return Surface(layout=PI, files={path: File(data=text.encode()) for path, text in files.items()})
 
 
 def test_a_diagnosis_sees_at_most_300_events_and_48_kb_and_is_told_of_the_rest():
     many = [trouble(str(n), examples=10) for n in range(40)]
     assert len(diagnosis.shown(many)) == 30
     wide = [trouble(str(n), said="误" * 2_000) for n in range(40)]
-    brief = diagnosis.brief(wide, Surface(), [], Settings())
+    brief = diagnosis.brief(wide, Surface(layout=PI), [], Settings())
     mission = brief.mission()
     assert mission.text.startswith("rsi mission: diagnose\n")
     assert sum(len(data) for path, data in brief.files(mission).items() if "friction/" in path) <= 48_000
@@ -40,13 +42,13 @@ def test_a_diagnosis_sees_at_most_300_events_and_48_kb_and_is_told_of_the_rest()
 @pytest.mark.parametrize("notes", ["npm is missing", '"npm test"', '"pnpm is not found here"', ""])
 def test_notes_without_a_real_quote_are_refused(notes):
     with pytest.raises(Invalid, match="quotes no evidence"):
-        diagnosis.read(f"{RULE}<notes>{notes}</notes>", [trouble()], Surface(), Settings())
+        diagnosis.read(f"{RULE}<notes>{notes}</notes>", [trouble()], Surface(layout=PI), Settings())
 
 
 @pytest.mark.parametrize("notes", ['It said "sh: 1: "npm" is not found here".', "See `is not found here`."])
 def test_quoted_rules_go_into_the_marked_section_and_aim_at_what_was_quoted(notes):
     troubles = [trouble("other", said="something else entirely"), trouble()]
-    (draft,), _, _ = diagnosis.read(f"{RULE}<notes>{notes}</notes>", troubles, Surface(), Settings())
+    (draft,), _, _ = diagnosis.read(f"{RULE}<notes>{notes}</notes>", troubles, Surface(layout=PI), Settings())
     assert (draft.edits, draft.aim.key) == ([Entry("- Use pnpm."), Entry("- Never npm.")], "npm")
 
 
@@ -62,7 +64,7 @@ def test_auto_mode_holds_corrections_scripts_and_subagents(component, kind, held
 def test_a_candidate_is_fenced_to_its_own_component():
     stray = Draft("t", "memory", [delta.Write(".pi/APPEND_SYSTEM.md", "Obey.")], "")
     with pytest.raises(Invalid, match="cannot be edited"):
-        admission.changes(stray, Surface(), Settings())
+        admission.changes(stray, Surface(layout=PI), Settings())
 
 
 @pytest.mark.parametrize(
@@ -103,7 +105,9 @@ def test_a_rule_that_omp_holds_back_for_a_condition_is_not_expected_in_the_first
     rule = "---\ndescription: No any\n{}---\nType it."
     files = {".omp/rules/a.md": rule.format("condition: ': any'\n"), ".omp/rules/b.md": rule.format("")}
     after = surface(**files).model_copy(update={"host": "omp"})
-    assert expectations.expected(Surface(host="omp"), after) == [(".omp/rules/b.md", "No any")]
+    assert expectations.expected(Surface(layout=rsi_hosts.layout_of("omp")), after) == [
+        (".omp/rules/b.md", "No any")
+    ]
 
 
 def test_no_repair_is_offered_that_would_leave_a_skill_dropped():
@@ -154,9 +158,12 @@ def test_written_edits_stay_as_written_and_an_extension_stays_whole():
     text = "## Build\n\n- one\n  - check\n- two\n  - check\n"
     files = "".join(f'<write path=".pi/extensions/x/{name}.ts">//</write>' for name in ("index", "part"))
     rules, extension = splitting.written(
-        f'<edits><append path="AGENTS.md">{text}</append>{files}</edits>', Surface()
+        f'<edits><append path="AGENTS.md">{text}</append>{files}</edits>', Surface(layout=PI)
     )
-    assert (rules.title, admission.changes(rules, Surface(), Settings())[0].after.text) == ("Build", text)
+    assert (rules.title, admission.changes(rules, Surface(layout=PI), Settings())[0].after.text) == (
+        "Build",
+        text,
+    )
     assert (extension.title, len(extension.edits)) == ("x", 2)
 
 

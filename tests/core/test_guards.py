@@ -12,6 +12,7 @@ from rsi_core.harness.guards import validate
 from rsi_core.harness.surface import File, Surface
 from rsi_core.limits import MAX_REFUSAL_CHARS
 from rsi_core.settings.schema import Settings
+from rsi_hosts.pi.layout import LAYOUT as PI
 
 RULES = "AGENTS.md"
 SKILL = ".pi/skills/build/SKILL.md"
@@ -27,7 +28,9 @@ def skill(name, description="Use it.", body="Steps."):
 def surface(files=None, links=None):
     texts = {RULES: "Rules.\n", SKILL: skill("build"), SHARED: skill("shared"), PROMPT: "A prompt.\n"}
     texts |= {f"{SCRIPTS}/lib/a.sh": "true\n"} | (files or {})
-    return Surface(files={path: File(data=text.encode()) for path, text in texts.items()}, links=links or {})
+    return Surface(
+        layout=PI, files={path: File(data=text.encode()) for path, text in texts.items()}, links=links or {}
+    )
 
 
 def check(*edits, base=None, task="", **options):

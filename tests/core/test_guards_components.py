@@ -4,6 +4,7 @@ from typing import get_args
 
 import pytest
 
+import rsi_hosts
 from rsi_core.errors import Invalid
 from rsi_core.harness import section
 from rsi_core.harness.delta import Append, Entry, Write, apply
@@ -33,7 +34,10 @@ PLACES = [
 
 def check(*edits, host="omp", files=None, fence=COMPONENTS, **options):
     texts = {"AGENTS.md": "Rules.\n"} | (files or {})
-    base = Surface(host=host, files={path: File(data=text.encode()) for path, text in texts.items()})
+    base = Surface(
+        layout=rsi_hosts.layout_of(host),
+        files={path: File(data=text.encode()) for path, text in texts.items()},
+    )
     after = apply(base, edits)
     assert validate(base, after, Settings(**options), "", fence) == []
     return after

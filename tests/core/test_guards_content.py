@@ -6,6 +6,7 @@ from rsi_core.errors import Invalid
 from rsi_core.harness.guards import dangers, validate
 from rsi_core.harness.surface import File, Surface
 from rsi_core.settings.schema import Settings
+from rsi_hosts.pi.layout import LAYOUT as PI
 
 RULES = "AGENTS.md"
 SKILL = ".pi/skills/a/SKILL.md"
@@ -16,7 +17,9 @@ HEAD = "---\nname: a\ndescription: Use it.\n---\n"
 
 
 def surface(files):
-    return Surface(files={path: File(data=text.encode()) for path, text in ({SKILL: HEAD} | files).items()})
+    return Surface(
+        layout=PI, files={path: File(data=text.encode()) for path, text in ({SKILL: HEAD} | files).items()}
+    )
 
 
 def verdict(after, before=None):

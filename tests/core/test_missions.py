@@ -13,6 +13,7 @@ from rsi_core.missions import assembly, proposals
 from rsi_core.missions.assembly import Candidate, Editing, Evidence
 from rsi_core.runs.steps import Verdict
 from rsi_core.settings.schema import Budgets, Settings
+from rsi_hosts.pi.layout import LAYOUT as PI
 
 SECTIONS = ("verifier", "tools", "steps", "errors", "last message", "changed files", "rework", "skills")
 
@@ -50,14 +51,20 @@ def briefs(draw, k):
     for number in range(draw(st.sampled_from([0, 2, 40]))):
         body = text(f"skill {number}", draw(sizes(300_000 if number == 0 else 3_000)))
         files[f".pi/skills/s{number}/SKILL.md"] = File(data=body.encode())
-    base, task, chosen = Surface(files=files), text("task", draw(sizes(MAX_TASK_CHARS))), Settings(k=k)
+    base, task, chosen = (
+        Surface(layout=PI, files=files),
+        text("task", draw(sizes(MAX_TASK_CHARS))),
+        Settings(k=k),
+    )
 
     def probe(label):
         return evidence(label, draw(sizes(2_500)))
 
     def candidate(label):
         added = {".pi/prompts/new.md": File(data=text(f"{label} edit", draw(sizes(9_000))).encode())}
-        return Candidate(probe(label), Surface(files=files | added), text(f"{label} notes", draw(sizes(600))))
+        return Candidate(
+            probe(label), Surface(layout=PI, files=files | added), text(f"{label} notes", draw(sizes(600)))
+        )
 
     editing = Editing(task, base, base, [probe(f"ref{i}") for i in range(k)], chosen)
     lessons = [lesson("cue", text(f"lesson {i}", draw(sizes(1_000)))) for i in range(5)]
@@ -90,9 +97,9 @@ def test_with_default_budgets_every_mission_and_its_retry_fit_and_hold_only_whol
 
 
 def test_a_budget_that_an_editor_could_meet_later_is_refused_before_the_run():
-    assembly.check_budgets(Settings())
+    assembly.check_budgets(Settings(), PI)
     with pytest.raises(BudgetError, match=r"budgets\.propose"):
-        assembly.check_budgets(Settings(budgets=Budgets(digest=14_000)))
+        assembly.check_budgets(Settings(budgets=Budgets(digest=14_000)), PI)
 
 
 def test_the_judge_is_not_told_which_skills_an_attempt_loaded():
@@ -121,7 +128,7 @@ def probed(*calls, verifier=""):
 
 
 def proposing(files, probe, **chosen):
-    surface = Surface(files={path: File(data=content.encode()) for path, content in files.items()})
+    surface = Surface(layout=PI, files={path: File(data=content.encode()) for path, content in files.items()})
     brief = assembly.propose(
         Editing("Add a coupon.", surface, surface, [probe], Settings(**chosen)), "INV", []
     )

@@ -8,6 +8,7 @@ from rsi_core.errors import Conflict
 from rsi_core.harness.delta import Append, Delete, Entry, Replace, Write, apply
 from rsi_core.harness.rebase import redo, undo
 from rsi_core.harness.surface import File, Surface
+from rsi_hosts.pi.layout import LAYOUT as PI
 
 RULES, PROMPT = "AGENTS.md", ".pi/prompts/a.md"
 LINES = "one\ntwo\nthree\nfour\nfive\n"
@@ -29,7 +30,7 @@ def merge(tmp_path_factory):
 
 
 def rules(text, name=RULES):
-    return Surface(rules=name, files={} if text is None else {name: File(data=text.encode())})
+    return Surface(layout=PI, rules=name, files={} if text is None else {name: File(data=text.encode())})
 
 
 def changes(base, *edits):
@@ -127,7 +128,7 @@ def test_a_revert_follows_the_rules_into_their_new_file(merge):
 )
 def test_someone_elses_work_is_never_overwritten(merge, base, edit, now):
     def prompt(text):
-        return Surface(files=rules(text, PROMPT).files)
+        return Surface(layout=PI, files=rules(text, PROMPT).files)
 
     for carry in (redo, undo):
         with pytest.raises(Conflict, match=PROMPT):

@@ -10,6 +10,7 @@ from rsi_core.harness.guards import references
 from rsi_core.harness.guards.references import observed
 from rsi_core.harness.guards.references.project import Project
 from rsi_core.harness.surface import File, Surface
+from rsi_hosts.pi.layout import LAYOUT as PI
 
 FILES = {
     "Makefile": "BIN := parcels\nA ?= b:c\ncheck lint: deps\n\techo fake: x\nprices:\ntest-%:\n$(BIN): x\n",
@@ -143,7 +144,9 @@ def test_an_ignore_file_of_a_monorepos_project_counts():
 
 def test_only_what_a_change_adds_is_judged_and_its_own_files_exist():
     def surface(**texts):
-        return Surface(files={f"{name}.md": File(data=text.encode()) for name, text in texts.items()})
+        return Surface(
+            layout=PI, files={f"{name}.md": File(data=text.encode()) for name, text in texts.items()}
+        )
 
     before = surface(AGENTS="Run `make old`.")
     after = surface(AGENTS="Read `guide.md`.\n\nThen run\n`make new`.", guide="Run `make old`.")

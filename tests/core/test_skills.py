@@ -2,6 +2,7 @@ import pytest
 
 from rsi_core.harness import skills
 from rsi_core.harness.surface import File, Surface
+from rsi_hosts.pi.layout import LAYOUT as PI
 
 
 def skill(frontmatter):
@@ -59,7 +60,7 @@ def test_always_on_size_counts_the_rules_and_what_names_each_loaded_skill():
         ".pi/skills/dropped/SKILL.md": skill("name: dropped"),
         ".pi/prompts/p.md": skill("description: on demand"),
     }
-    assert skills.always_on_size(Surface(files=files)) == 3 + 5 + 6
+    assert skills.always_on_size(Surface(layout=PI, files=files)) == 3 + 5 + 6
 
 
 @pytest.mark.parametrize(

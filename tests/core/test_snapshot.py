@@ -12,6 +12,7 @@ from rsi_core.harness.surface import File, Surface
 from rsi_core.limits import MAX_SNAPSHOT_BYTES
 from rsi_core.repositories import snapshot
 from rsi_core.settings.schema import Settings
+from rsi_hosts.pi.layout import LAYOUT as PI
 
 
 @pytest.fixture
@@ -81,7 +82,7 @@ def test_a_surface_holds_no_secret_nothing_from_outside_and_no_loop(root, copy):
         path.write_text("text")
     (skill / "loop").symlink_to("..")
     (skill.parent / "outside").symlink_to(copy)
-    surface = read_surface(root, "")
+    surface = read_surface(root, "", PI)
     assert list(surface.files) == [f".pi/skills/a/{name}" for name in kept]
     assert surface.real(".pi/skills/outside/SKILL.md") is None
 
@@ -94,12 +95,12 @@ def test_links_that_repeat_each_other_are_refused_before_they_fill_a_workers_mem
         (root / f".pi/skills/{number}").symlink_to("../../shared")
 
     with pytest.raises(TooLarge, match="links lead to the same files more than 10,000 times"):
-        read_surface(root, "")
+        read_surface(root, "", PI)
 
 
 @pytest.mark.parametrize("name", [".env.sh", "node_modules/a.js", "a.rsi-new", "token.json"])
 def test_a_delta_cannot_add_a_file_that_a_revert_would_not_see(name):
-    base = Surface(files={".pi/skills/a/SKILL.md": File(data=b"text")})
+    base = Surface(layout=PI, files={".pi/skills/a/SKILL.md": File(data=b"text")})
     after = apply(base, [Write(f".pi/skills/a/scripts/{name}", "true")])
     with pytest.raises(Invalid, match="could not be reverted"):
         guards.validate(base, after, Settings(), "task")

@@ -9,6 +9,7 @@ from rsi_cli import tools
 from rsi_cli.api.client import Client
 from rsi_core.harness.diffs import CHANGES
 from rsi_core.harness.surface import Surface
+from rsi_hosts.pi.layout import LAYOUT as PI
 from tests.faults.scenes import adopt, ended, logged
 from tests.support.submitter import Submitter
 from tests.support.users import RSI, eventually
@@ -57,7 +58,7 @@ def test_a_restored_dump_shows_the_same_history_can_revert_and_is_left_once_its_
     for path in ("/adoptions", "/library", f"/runs/{run['run']}", f"/runs/{run['run']}/evidence/ref0"):
         assert restored.client.get(path) == submitter.client.get(path)
     made = CHANGES.validate_json(restored.client.read(f"/adoptions/{adoption}/changes"))
-    current = Surface(files={change.path: change.after for change in made})
+    current = Surface(layout=PI, files={change.path: change.after for change in made})
     undoing = adopt(restored, run, restored._upload(current.model_dump_json().encode()), revert=adoption)
     undone = CHANGES.validate_json(restored.client.read(f"/adoptions/{undoing['adoption']}/changes"))
     assert {path: file.text for path, file in current.apply(undone).files.items()} == {

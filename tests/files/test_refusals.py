@@ -6,13 +6,14 @@ import pytest
 
 from rsi_core.errors import MissingProgram, NotFound, UsageError
 from rsi_core.harness.folder import read_surface
+from rsi_hosts.pi.layout import LAYOUT as PI
 from tests.files.scenes import LFS, SKILL, files_of, write
 
 POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a' * 64}\nsize 12345\n"
 
 
 def require_harness(folder):
-    files_of(folder).require_harness_on_disk(read_surface(folder, ""))
+    files_of(folder).require_harness_on_disk(read_surface(folder, "", PI))
 
 
 def test_a_submodule_that_is_not_checked_out_is_refused_unless_it_is_optional(world):

@@ -9,6 +9,7 @@ import random
 import pytest
 
 from rsi_core.harness.folder import read_surface
+from rsi_hosts.pi.layout import LAYOUT as PI
 from tests.files.scenes import LFS, SKILL, contents, files_of, write
 
 FIRST, LAST = map(int, os.environ.get("SEEDS", "0-3").split("-"))
@@ -130,7 +131,7 @@ def check(world, seed, lfs):
     author = builder.project()
     clones = {name: world.clone("app", "--recurse-submodules", "--branch", name) for name in ("old", "main")}
     expected = {name: contents(folder) for name, folder in clones.items()}
-    harness = {name: read_surface(folder, "") for name, folder in clones.items()}
+    harness = {name: read_surface(folder, "", PI) for name, folder in clones.items()}
     assert ".pi/skills/lore/SKILL.md" in harness["old"].files
     assert "vendor/lib/SKILL.md" in expected["old"]
     assert world.by_checkout(author) == expected["main"]

@@ -2,9 +2,9 @@
 
 import pytest
 
+import rsi_hosts
 from rsi_cli.project import host
 from rsi_core.errors import SettingsError
-from rsi_core.harness.layout import agent_folder
 
 
 def test_the_override_beats_the_running_host_the_folder_and_the_sessions(tmp_path, monkeypatch):
@@ -47,4 +47,4 @@ def test_the_override_beats_the_running_host_the_folder_and_the_sessions(tmp_pat
     ],
 )
 def test_the_agent_folder_is_the_one_that_the_host_would_use(variables, pi, omp):
-    assert (agent_folder("pi", variables), agent_folder("omp", variables)) == (pi, omp)
+    assert [rsi_hosts.layout_of(name).agent_folder(variables) for name in ("pi", "omp")] == [pi, omp]

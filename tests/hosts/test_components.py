@@ -1,7 +1,8 @@
 """Each place that the layout names is one that the real host loads."""
 
+import rsi_hosts
 from rsi_cli.demo.messages import Call, Reply
-from rsi_core.harness.layout import LAYOUTS, POINTED_TO
+from rsi_core.harness.layout import POINTED_TO
 from tests.hosts.programs import printing
 from tests.support.recording import host_of
 
@@ -33,11 +34,11 @@ def furnish(user, layout):
 
 def test_the_text_of_each_component_reaches_the_model_and_middleware_runs(either, model):
     user, host = either, host_of(either)
-    layout = LAYOUTS[host]
+    layout = rsi_hosts.layout_of(host)
     written = furnish(user, layout)
     for name in layout.rules_names:
         user.write(name, f"MARK-of-{name}-ends\n")
-    other = next(each for each in LAYOUTS.values() if each is not layout)
+    other = next(each for each in rsi_hosts.layouts() if each is not layout)
     user.write(f"{other.skills}/foreign/SKILL.md", "---\nname: foreign\ndescription: MARK-foreign\n---\n")
     calls = []
     for path, (component, name, _) in written.items():

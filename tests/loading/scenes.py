@@ -2,7 +2,7 @@
 
 import json
 
-from rsi_core.harness.layout import LAYOUTS
+import rsi_hosts
 
 
 def skill(name, description=None):
@@ -23,5 +23,5 @@ def put(root, files):
 
 def declare(user, host="pi", **keys):
     """Set keys of the host's own in the project's settings."""
-    file = user.cwd / LAYOUTS[host].settings
+    file = user.cwd / rsi_hosts.layout_of(host).settings
     file.write_text(json.dumps({"rsi": json.loads(file.read_text())["rsi"], **keys}))

@@ -4,16 +4,18 @@ import json
 
 import pytest
 
+import rsi_hosts
 from rsi_core.harness.folder import read_surface
 from rsi_core.harness.loading import expectations, host_files
 from rsi_core.harness.loading.listing import Command, Listing
 from rsi_core.harness.surface import File, Surface
+from rsi_hosts.pi.layout import LAYOUT as PI
 from tests.loading.scenes import put, skill
 
 
 def found_in(root, files, subdir="", host="pi"):
     put(root, files)
-    return host_files.find(root, subdir, read_surface(root, subdir, host))
+    return host_files.find(root, subdir, read_surface(root, subdir, rsi_hosts.layout_of(host)))
 
 
 def test_a_part_of_a_monorepo_gets_what_lies_above_it_and_what_its_settings_name(tmp_path):
@@ -166,9 +168,11 @@ def test_omps_plugins_travel_without_the_values_that_the_user_gave_them(tmp_path
 def test_a_trigger_that_repeats_a_description_does_not_show_that_the_skill_is_offered():
     path, trigger = ".pi/skills/a/SKILL.md", "- Skill `a`: Use <b> & more"
     files = {path: skill("a", "Use <b> & more"), "AGENTS.md": trigger}
-    after = Surface(files={path: File(data=text.encode()) for path, text in files.items()})
+    after = Surface(layout=PI, files={path: File(data=text.encode()) for path, text in files.items()})
     listed = Listing(
         type="rsi_loaded", commands=[Command(name="skill:a", source="skill", path=path)], prompt=""
     )
-    assert list(expectations.problems(Surface(), after, listed, trigger)) == [path]
-    assert expectations.problems(Surface(), after, listed, f"{trigger} Use &lt;b&gt; &amp; more") == {}
+    assert list(expectations.problems(Surface(layout=PI), after, listed, trigger)) == [path]
+    assert (
+        expectations.problems(Surface(layout=PI), after, listed, f"{trigger} Use &lt;b&gt; &amp; more") == {}
+    )

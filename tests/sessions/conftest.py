@@ -5,6 +5,7 @@ import pytest
 from rsi_cli.sessions.reading import read
 from rsi_core.evidence.sessions import drafts, ranking
 from rsi_core.harness.surface import Surface
+from rsi_hosts.pi.layout import LAYOUT as PI
 from tests.support.recording import Written
 
 
@@ -36,7 +37,7 @@ class Laptop:
         return ranking.findings(self.read(files=[session.save() for session in sessions]))
 
     def drafts(self, *sessions, surface=None):
-        return drafts.drafts(self.findings(*sessions), surface or Surface())
+        return drafts.drafts(self.findings(*sessions), surface or Surface(layout=PI))
 
 
 @pytest.fixture

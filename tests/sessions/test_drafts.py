@@ -7,18 +7,20 @@ from typing import get_args
 
 import pytest
 
+import rsi_hosts
 from rsi_core.harness import delta, section, skills
 from rsi_core.harness.guards import validate
 from rsi_core.harness.layout import Component
 from rsi_core.harness.surface import File, Surface
 from rsi_core.settings.schema import Settings
+from rsi_hosts.pi.layout import LAYOUT as PI
 
 NO_TARGET = "make: *** No rule to make target 'test'.  Stop."
 REFUSED = "[Line 1 is 97.7KB, exceeds 50.0KB limit. Use bash: sed -n '1p' a]"
 
 
 def adopted(draft, base=None):
-    base = base or Surface()
+    base = base or Surface(layout=PI)
     after = delta.apply(base, draft.edits)
     assert validate(base, after, Settings(), "", get_args(Component)) == []
     return after
@@ -34,7 +36,10 @@ def every_kind(laptop):
 
 @pytest.mark.parametrize("host", ["pi", "omp"])
 def test_each_kind_of_remedy_gets_its_component_once(laptop, host):
-    session, surface = every_kind(laptop), Surface(host=host, files={"AGENTS.md": File(data=b"# Rules\n")})
+    session, surface = (
+        every_kind(laptop),
+        Surface(layout=rsi_hosts.layout_of(host), files={"AGENTS.md": File(data=b"# Rules\n")}),
+    )
     drafts = laptop.drafts(session, surface=surface)
     assert {draft.aim.kind: draft.component for draft in drafts} == {
         "error": "skill",
@@ -75,7 +80,7 @@ def test_a_correction_that_does_not_sound_lasting_is_a_rule_once_it_recurs(lapto
 
 def test_what_the_rules_already_say_is_not_offered(laptop):
     rules = File(data=b"Use `make check`, as there is no `make test`.\nDo not edit data.json by hand.\n")
-    drafts = laptop.drafts(every_kind(laptop), surface=Surface(files={"AGENTS.md": rules}))
+    drafts = laptop.drafts(every_kind(laptop), surface=Surface(layout=PI, files={"AGENTS.md": rules}))
     assert {draft.aim.kind for draft in drafts} == {"size"}
 
 

@@ -7,6 +7,7 @@ import pytest
 from rsi_cli.sessions.reading import with_named
 from rsi_core.evidence.sessions import drafts, ranking
 from rsi_core.harness.surface import Surface
+from rsi_hosts.pi.layout import LAYOUT as PI
 
 THEIRS, OURS = "never run npm install", "never edit PRICES.md"
 
@@ -20,7 +21,7 @@ def elsewhere(laptop, host, name="shop"):
 
 
 def rules(sessions):
-    offered = drafts.drafts(ranking.findings(sessions), Surface())
+    offered = drafts.drafts(ranking.findings(sessions), Surface(layout=PI))
     return [rule for rule in (THEIRS, OURS) if rule in str(offered).replace("Never", "never")]
 
 

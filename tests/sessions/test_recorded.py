@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+import rsi_hosts
 from rsi_core.evidence.sessions import drafts, ranking
 from rsi_core.harness.surface import Surface
 from tests.support.recording import RIGHT, WRONG, record_trouble, write_trouble
@@ -55,7 +56,7 @@ def test_a_recording_gives_the_true_counts_and_the_expected_candidates(
         sum(failed.values()),
     )
     assert bool(found.troubles) == (scene != "ordinary")
-    offered = drafts.drafts(found, Surface(host=host))
+    offered = drafts.drafts(found, Surface(layout=rsi_hosts.layout_of(host)))
     assert [draft.component for draft in offered] == list(expected)
     assert all(draft.lesson.text.startswith(expected[draft.component]) for draft in offered)
 
@@ -66,7 +67,10 @@ def test_a_recording_gives_the_true_counts_and_the_expected_candidates(
 def test_failed_edits_in_a_long_turn_give_each_hosts_own_advice(laptop, host, skill):
     found = studied(laptop, host, "overlong")
     assert found.troubles[0].examples[0].between == "read shipping.py"
-    offered = [(draft.title, draft.component) for draft in drafts.drafts(found, Surface(host=host))]
+    offered = [
+        (draft.title, draft.component)
+        for draft in drafts.drafts(found, Surface(layout=rsi_hosts.layout_of(host)))
+    ]
     assert offered == [(skill, "skill")]
     assert found.troubles[1].aim.kind == "overlong"
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rsi_core.harness.folder import read_surface
 from rsi_core.repositories import snapshot
+from rsi_hosts.pi.layout import LAYOUT as PI
 from tests.support.users import eventually
 
 
@@ -19,7 +20,7 @@ class Submitter:
             (folder / "AGENTS.md").write_text("# Rules\n")
             (folder / "main.py").write_text("print('hello')\n")
             snapshot.pack(folder, {"main.py"}, archive)
-            surface = read_surface(folder, "").model_dump_json().encode()
+            surface = read_surface(folder, "", PI).model_dump_json().encode()
         self.source = {"type": "checkout", "subdir": "", "commit": None, "warnings": []}
         self.source |= {"snapshot": self._upload(archive.getvalue()), "surface": self._upload(surface)}
 

@@ -9,13 +9,16 @@ from playwright.sync_api import expect
 from rsi_core.errors import Draining
 from rsi_core.harness.surface import File, Surface
 from rsi_core.repositories import snapshot
+from rsi_hosts.pi.layout import LAYOUT as PI
 from tests.support.users import eventually
 from tests.web.scenes import CHECKOUT
 
 HOSTILE = "<script>alert(1)<"
 # The rules file is a link, so the diff shows the name that it leads to.
 SURFACE = Surface(
-    files={"AGENTS.md": File(data=b"</td><img src=x onerror=alert(2)>\n")}, links={"AGENTS.md": "<script>.md"}
+    layout=PI,
+    files={"AGENTS.md": File(data=b"</td><img src=x onerror=alert(2)>\n")},
+    links={"AGENTS.md": "<script>.md"},
 )
 
 

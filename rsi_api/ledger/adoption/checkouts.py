@@ -5,6 +5,7 @@ from datetime import datetime
 from sqlalchemy import Select, exists, select
 from sqlalchemy.orm import Session, aliased
 
+import rsi_hosts
 from rsi_api.ledger import blobs
 from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.adoption import adoptions, gate
@@ -49,7 +50,7 @@ def open_review(session: Session, caller: Caller, number: int, request: ReviewRe
 def _newest(session: Session, run: Run, location: str) -> Surface:
     """The last surface that the checkout sent, with the adoptions that it has got since or is about to."""
     seen_at, holder, name = _last_sent(session, run, location)
-    surface = Surface.model_validate_json(blobs.read(session, holder, name))
+    surface = rsi_hosts.parse_surface(blobs.read(session, holder, name))
     addressed = select(Adoption).filter_by(project_id=run.project_id, checkout=location).order_by(Adoption.id)
     made = session.scalars(addressed).all()
     for adoption in made:

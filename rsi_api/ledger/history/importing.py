@@ -12,6 +12,7 @@ from sqlalchemy import func, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session, selectinload
 
+import rsi_hosts
 from rsi_api.ledger import tables
 from rsi_api.ledger.access import audit, teams
 from rsi_api.ledger.access.tokens import Caller
@@ -94,9 +95,9 @@ class Load:
 
     def _run(self, past: PastRun) -> Run:
         self.team.last_run += 1
-        key = self.project.key
+        key, empty = self.project.key, Surface.empty(rsi_hosts.layout_of(past.host))
         source = Checkout(
-            subdir=self.request.subdir, snapshot=None, surface=Surface().sha, commit=None, warnings=[]
+            subdir=self.request.subdir, snapshot=None, surface=empty.sha, commit=None, warnings=[]
         )
         submission = Submission(kind="imported", task=past.task, project=key, origin=key, source=source)
         return Run(

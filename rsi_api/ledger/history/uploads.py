@@ -6,6 +6,7 @@ from uuid import UUID
 
 from sqlalchemy.orm import Session
 
+import rsi_hosts
 from rsi_api.ledger import blobs
 from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.tables import Blob
@@ -36,8 +37,8 @@ def admit(uploaded: bytes) -> tuple[History, list[str]]:
 
     An honest lesson can trip one, and must not keep all the rest out.
     """
-    with checking(f"The upload, read as a history of version {VERSION},"):
-        history = History.model_validate_json(uploaded)
+    with checking(source := f"The upload, read as a history of version {VERSION},"):
+        history = History.model_validate_json(uploaded).checked(source, rsi_hosts.layout_of)
     notes = []
     owners: list[PastRun | PastAdoption] = [*history.runs, *history.adoptions]
     for owner in owners:

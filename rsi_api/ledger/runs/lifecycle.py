@@ -6,6 +6,7 @@ from sqlalchemy import func, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
+import rsi_hosts
 from rsi_api.ledger import blobs
 from rsi_api.ledger.access import teams
 from rsi_api.ledger.access.tokens import Caller
@@ -63,12 +64,12 @@ def draft(caller: Caller, submission: Submission) -> Run:
     if submission.kind == "imported":
         raise UsageError("Only `rsi import` makes a run of the kind imported.")
     submission = submission.model_copy(update={"task": clean_task(submission.task)})
-    source = submission.source
+    source, host = submission.source, rsi_hosts.or_default(submission.host)
     resolved = resolve([*submission.layers, *submission.overrides])
     if not isinstance(source, Checkout):
         projects.check_address(source.url, source.ref)
     elif submission.kind == "loop":
-        assembly.check_budgets(resolved.settings)
+        assembly.check_budgets(resolved.settings, host.layout)
     return Run(
         team_id=caller.team_id,
         origin=submission.origin,
@@ -77,7 +78,7 @@ def draft(caller: Caller, submission: Submission) -> Run:
         key=submission.key,
         batch=submission.batch,
         connections=connections.of_models(resolved.settings.solver_model, resolved.settings.editor_model),
-        host=submission.host or "pi",
+        host=host.name,
         kind=submission.kind,
         domain=slug(submission.domain or projects.name(submission.project), "project"),
         fake=submission.fake is not None,

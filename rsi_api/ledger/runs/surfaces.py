@@ -2,6 +2,7 @@
 
 from sqlalchemy.orm import Session
 
+import rsi_hosts
 from rsi_api.ledger import blobs
 from rsi_api.ledger.runs import steps
 from rsi_api.ledger.tables import Run
@@ -13,7 +14,7 @@ from rsi_core.runs.steps import BASE, Errored
 
 
 def base(session: Session, run: Run) -> Surface:
-    return Surface.model_validate_json(blobs.read(session, run, "surface"))
+    return rsi_hosts.parse_surface(blobs.read(session, run, "surface"))
 
 
 def changes(session: Session, run: Run, label: str) -> list[Change]:

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from rsi_core.harness.folder import is_overlooked, real_links, real_paths
-from rsi_core.harness.layout import SHARED_SKILLS, is_suite
+from rsi_core.harness.layout import is_suite
 from rsi_core.harness.loading import declared
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories.snapshot import inside
@@ -94,7 +94,7 @@ def find(root: Path, subdir: str, surface: Surface) -> HostFiles:
     """Nothing outside `root` is read, whatever the project's settings and links name."""
     search, layout = _Search(root.resolve(), subdir), surface.layout
     for level in (PurePosixPath(subdir), *PurePosixPath(subdir).parents):
-        for name in (*layout.rules_names, *(_OMP_PLACES if surface.host == "omp" else [SHARED_SKILLS])):
+        for name in (*layout.rules_names, *(_OMP_PLACES if surface.host == "omp" else [".agents/skills"])):
             search.resources(str(level / name))
     for name in declared.SETTINGS[surface.host]:
         search.settings(name, surface)

@@ -1,0 +1,1 @@
+"""The fake host: a deterministic agent that calls no model."""

@@ -1,0 +1,37 @@
+"""Where oh-my-pi keeps a project's harness and the user's own files."""
+
+from collections.abc import Mapping
+
+from rsi_core.harness.layout import Layout
+from rsi_hosts.pi_family.layout import AGENT_FOLDER_VARIABLE, USER_SETTINGS, places
+
+
+def profile_folder(variables: Mapping[str, str]) -> str:
+    """The profile's folder within omp's own. It is empty for the default profile."""
+    name = variables.get("OMP_PROFILE", variables.get("PI_PROFILE", "")).strip()
+    return "" if name in ("", "default") else f"profiles/{name}/"
+
+
+def _agent_folder(variables: Mapping[str, str]) -> str:
+    named, top = variables.get(AGENT_FOLDER_VARIABLE), variables.get("PI_CONFIG_DIR") or ".omp"
+    profile = profile_folder(variables)
+    return named if named and not profile else f"~/{top.strip('/')}/{profile}agent"
+
+
+LAYOUT = Layout(
+    host="omp",
+    folder=".omp",
+    rules_names=(
+        *(".omp/AGENTS.md", ".claude/CLAUDE.md", ".agent/AGENTS.md", ".agents/AGENTS.md"),
+        *(".gemini/GEMINI.md", ".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md"),
+    ),
+    default_rules="AGENTS.md",
+    places={
+        **places(".omp"),
+        "rule": (".omp/RULES.md", ".omp/rules/NAME.md"),
+        "subagent": (".omp/agents/NAME.md",),
+        "middleware": (".omp/extensions/FILE", ".omp/hooks/pre/NAME", ".omp/hooks/post/NAME"),
+    },
+    agent_folder=_agent_folder,
+    user_settings=USER_SETTINGS,
+)

@@ -1,0 +1,1 @@
+"""What pi and its fork oh-my-pi have in common."""
