@@ -14,6 +14,8 @@ from rsi_core.harness.layout import HostName, Layout
 
 if TYPE_CHECKING:
     from rsi_core.harness.surface import Surface
+    from rsi_hosts.events import Events
+    from rsi_hosts.sessions import Sessions
 
 HOSTS = {
     "pi": "rsi_hosts.pi",
@@ -32,6 +34,14 @@ class Host:
     def layout(self) -> Layout:
         return cast("Layout", self._module("layout").LAYOUT)
 
+    @property
+    def events(self) -> "type[Events]":
+        return cast("type[Events]", self._module("events").EVENTS)
+
+    @property
+    def sessions(self) -> "Callable[[Path], Sessions]":
+        return cast("Callable[[Path], Sessions]", self._module("sessions").SESSIONS)
+
     def _module(self, name: str) -> Any:
         return import_module(f"{self.package}.{name}")
 
@@ -48,6 +58,11 @@ def get(name: HostName) -> Host:
 
 def or_default(name: HostName | None) -> Host:
     return get(DEFAULT if name is None else name)
+
+
+def events_of(name: HostName, fake: bool) -> "type[Events]":
+    """The adapter for the events that a run's agents print."""
+    return (FAKE if fake else get(name)).events
 
 
 def every() -> list[Host]:

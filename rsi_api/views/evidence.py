@@ -4,6 +4,7 @@ import re
 
 from sqlalchemy.orm import Session
 
+import rsi_hosts
 from rsi_api.ledger import blobs
 from rsi_api.ledger.runs import surfaces
 from rsi_api.ledger.tables import Run
@@ -12,12 +13,12 @@ from rsi_core.evidence.digest import Digest
 from rsi_core.evidence.trajectory import Trajectory
 from rsi_core.harness.diffs import unified
 
-# What steps pass to each other, and nobody reads.
+# Data that steps pass to each other. It is not listed.
 _INTERNAL = re.compile(r"[^.]*|(review|adoption)-.*")
 
 
 def names(session: Session, run: Run) -> list[str]:
-    """Each `events` is the host's own output, and `transcript` is the same for reading."""
+    """Each `events` is the host's own output, and the `transcript` beside it is rendered from that."""
     stored = [name for name in blobs.names(session, run) if not _INTERNAL.fullmatch(name)]
     if run.imported:
         return stored
@@ -41,7 +42,14 @@ def read(session: Session, run: Run, name: str) -> str:
         return blobs.read(session, run, name).decode()
     if kind == "changes":
         return unified(surfaces.changes(session, run, label))
-    data = blobs.read(session, run, name.replace("transcript", "events"))
+    if kind.endswith("transcript"):
+        return trajectory(session, run, name).transcript()
+    data = blobs.read(session, run, name)
     if kind == "digest":
         return Digest.model_validate_json(data).render(label, 2**31)
-    return Trajectory.parse(data).markdown() if kind.endswith("transcript") else data.decode(errors="replace")
+    return data.decode(errors="replace")
+
+
+def trajectory(session: Session, run: Run, transcript: str) -> Trajectory:
+    stored = blobs.read(session, run, transcript.replace("transcript", "events"))
+    return rsi_hosts.events_of(run.host, run.fake).parse(stored)

@@ -1,15 +1,15 @@
 """How much effort a task takes in this project, from its latest recorded sessions."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from rsi_cli.sessions import places
+import rsi_hosts
 from rsi_cli.sessions.ownership import Ownership
-from rsi_core.evidence.sessions import entries
-from rsi_core.forecast import sessions
 from rsi_core.forecast.records import Effort, Sample
+from rsi_core.forecast.sessions import effort
 from rsi_core.harness.layout import HostName
 
 # Every run that spends reads these first, so the reading is bounded: sessions that are measured, files of any
@@ -22,22 +22,24 @@ def sample(folder: Path, host: HostName) -> Sample | None:
 
 
 def _efforts(project: Path, host: HostName) -> Iterator[Effort]:
-    owner = Ownership(project)
-    for path in _newest(project, host):
+    owner, sessions = Ownership(project), rsi_hosts.get(host).sessions(project)
+    for path in _newest(sessions.files()):
         # A file may be deleted at any moment, or be someone else's.
         with suppress(OSError, ValueError), open(path, "rb") as file:
-            header, _ = entries.read_header(file)
+            header = sessions.header(path, file)
             # A fork repeats the beginning of its parent.
-            if not header or header.parent or owner.was_moved_here(header):
+            if not header or header.parent or header.moved or not owner.has_folder(header.cwd):
                 continue
-            if owner.has_folder(header.cwd) and (effort := sessions.effort(file.read(_BYTES).split(b"\n"))):
-                yield effort
+            lines = file.read(_BYTES).split(b"\n")
+            if found := effort(
+                (entry, sessions.usage(line)) for line in lines if (entry := sessions.entry(line))
+            ):
+                yield found
 
 
-def _newest(project: Path, host: HostName) -> list[str]:
+def _newest(paths: Iterable[str]) -> list[str]:
     found = []
-    for entry in (entry for folder in places.folders(project, host) for entry in places.listing(folder)):
+    for path in paths:
         with suppress(OSError):
-            if entry.name.endswith(".jsonl") and entry.is_file():
-                found.append((entry.stat().st_mtime, entry.path))
+            found.append((os.stat(path).st_mtime, path))
     return [path for _, path in sorted(found, reverse=True)[:_FILES]]

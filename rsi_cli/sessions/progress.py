@@ -15,19 +15,19 @@ from rsi_core.evidence.sessions.records import Session
 from rsi_core.harness.layout import HostName
 
 # Raise it whenever what is kept, or what counts as friction, changes: every file is then read again.
-VERSION = 7
+VERSION = 8
 
 
 class Progress(msgspec.Struct, array_like=True, gc=False):
     # The inode, the size and the time of the last change.
     stamp: tuple[int, int, int]
     cwd: str
-    host: HostName
+    host: str
     # Whether it was moved here from another project.
     moved: bool = False
     # Zero for a file of which only the header has been read.
     offset: int = 0
-    # Of the header and of all the entries before `offset`.
+    # Only a long file has these: a checksum of the header and the entries before `offset`, and the state there.
     checksum: int = 0
     tracker: bytes = b""
     origin: datetime | None = None
@@ -54,7 +54,7 @@ def load(path: Path) -> Known:
 
 
 def save(path: Path, known: Known) -> None:
-    """In one step. Of two commands the later wins, and either's account is true.
+    """The file is replaced atomically. If two commands save at once, the progress of either is valid.
 
     On a full disk nothing is kept, which only costs the next command time.
     """

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from rsi_core.evidence import friction
-from rsi_core.evidence.trajectory import ToolCall, Trajectory
+from rsi_core.evidence.trajectory import Action, Trajectory
 from rsi_core.record import Record
 from rsi_core.runs.steps import Verdict
 from rsi_core.text import count, dollars, fenced, one_line, window
 
-_SKILL = re.compile(r"[^/\s]+(?=/SKILL\.md)|(?<=skill://)[^/\s:]+")
+_SKILL = re.compile(r"[^/\s]+(?=/SKILL\.md)")
 _LISTED = 12
 # The characters that a step's command and its output get, from the most generous to the tightest.
 _STEP_WIDTHS = ((400, 160), (160, 60), (80, 0))
@@ -27,7 +27,7 @@ class FileStat(Record):
 
 class Verification(Record):
     verdict: Verdict
-    # The check's files that the agent weakened, and those that it changed otherwise. The check had neither change.
+    # The verifier's files that the agent weakened, and those that it changed otherwise. Both were restored first.
     tampered: list[str] = []
     undone: list[str] = []
 
@@ -49,14 +49,14 @@ class Digest(Record):
     sections: dict[str, str]
     # The agent's last message.
     answer: str
-    # Whether a verifier judged the work, and refused it.
+    # Whether there is a verifier, and it failed.
     failed: bool = False
 
     def render(self, label: str, budget: int, hide: Sequence[str] = ()) -> str:
         return self.fit(label, budget, hide)[0]
 
     def fit(self, label: str, budget: int, hide: Sequence[str] = ()) -> tuple[str, list[str]]:
-        """The digest within a budget, and the sections that had to go, which it names."""
+        """The digest within a budget, and the names of the sections that did not fit."""
         names = [name for name in self.sections if name not in hide]
         for kept in range(len(names), -1, -1):
             blocks = [f"### Probe {label}\n{self.facts}", *(self.sections[name] for name in names[:kept])]
@@ -68,7 +68,7 @@ class Digest(Record):
 
 
 def digest(
-    transcript: Trajectory,
+    trajectory: Trajectory,
     *,
     model: str,
     seconds: float,
@@ -79,35 +79,38 @@ def digest(
     budget: int,
 ) -> Digest:
     """`ended` says why the agent was killed, if it was. The budget sizes the excerpts of output."""
-    calls = transcript.calls
-    facts = f"{model}, {seconds:.0f} s, {count(transcript.turns, 'turn')}, {dollars(transcript.usd)}"
-    if ended or transcript.stop_reason == "length":
+    actions = trajectory.actions
+    facts = f"{model}, {seconds:.0f} s, {count(trajectory.turns, 'turn')}, {dollars(trajectory.usd)}"
+    if ended or trajectory.stop_reason == "length":
         facts += f"\nThe agent did not finish: {ended or 'its reply hit the token limit'}."
     sections = {
-        "verifier": _verifier(verification, budget // 6) + _before(untouched, verification, budget // 15),
-        "tools": _tools(calls),
-        "steps": _steps(calls, budget // 5),
-        "errors": _errors(errors(calls), budget // 3),
-        "last message": _last_message(transcript.answer, budget // 12 if calls else budget // 3),
+        "verifier": _verifier(verification, budget // 6)
+        + _verifier_before(untouched, verification, budget // 15),
+        "tools": _tools(actions),
+        "steps": _steps(actions, budget // 5),
+        "errors": _errors(errors(actions), budget // 3),
+        "last message": _last_message(trajectory.answer, budget // 12 if actions else budget // 3),
         "changed files": _listing("Changed files", [f"{f.path} +{f.added} -{f.removed}" for f in changed]),
-        "rework": _listing("Rework", rework(calls)),
-        "skills": f"Skills loaded: {', '.join(skills_loaded(calls)) or 'none'}",
+        "rework": _listing("Rework", rework(actions)),
+        "skills": f"Skills loaded: {', '.join(skills_loaded(actions)) or 'none'}",
     }
     failed = verification is not None and not verification.passed
-    return Digest(facts=facts, sections=sections, answer=transcript.answer, failed=failed)
+    return Digest(facts=facts, sections=sections, answer=trajectory.answer, failed=failed)
 
 
-def errors(calls: Sequence[ToolCall]) -> list[list[ToolCall]]:
-    """The calls that went wrong, with identical ones grouped."""
-    groups: dict[tuple[str, str, str | None], list[ToolCall]] = {}
-    for call in calls:
-        if call.output is None or friction.erred(call):
-            groups.setdefault((call.tool, call.summary, call.output), []).append(call)
+def errors(actions: Sequence[Action]) -> list[list[Action]]:
+    """The actions that failed or never returned, with identical ones grouped."""
+    groups: dict[tuple[str, str, str | None], list[Action]] = {}
+    for action in actions:
+        if not action.result or friction.is_error(action):
+            output = action.output if action.result else None
+            groups.setdefault((action.call.tool, action.call.summary, output), []).append(action)
     return list(groups.values())
 
 
-def skills_loaded(calls: Sequence[ToolCall]) -> list[str]:
-    names = (name for call in calls if not call.failed for name in _SKILL.findall(call.summary))
+def skills_loaded(actions: Sequence[Action]) -> list[str]:
+    calls = (action.call for action in actions if not action.failed)
+    names = (name for call in calls for name in (*call.skills, *_SKILL.findall(call.summary)))
     return list(dict.fromkeys(names))
 
 
@@ -120,21 +123,22 @@ def excerpt(output: str, size: int) -> str:
     return f"{window(output.strip(), size - len(cause))}\n[among the lines left out: {cause}]"
 
 
-def rework(calls: Sequence[ToolCall]) -> list[str]:
+def rework(actions: Sequence[Action]) -> list[str]:
     """Calls repeated with no edit between them, and files edited without having been read."""
     repeats: Counter[str] = Counter()
     since_edit: set[str] = set()
     known, unread = "", {}
-    for call in calls:
+    for action in actions:
+        call = action.call
         signature = json.dumps([call.tool, call.args], sort_keys=True)
         if signature in since_edit:
             repeats[f"{call.tool} `{one_line(call.summary, 80)}`"] += 1
-        if call.tool in ("edit", "write") and not call.failed:
+        if call.kind in ("edit", "write") and not action.failed:
             since_edit.clear()
         since_edit.add(signature)
-        if call.tool != "edit":
+        if call.kind != "edit":
             known += f"\n{call.summary}"
-        elif any(posixpath.basename(path) not in known for path in call.summary.split(", ")):
+        elif any(posixpath.basename(path) not in known for path in call.paths or [call.summary]):
             unread[call.summary] = f"{one_line(call.summary, 120)} was edited without being read first"
     return [
         *(f"{call} was repeated {count(times, 'time')}" for call, times in repeats.items()),
@@ -162,7 +166,7 @@ def _verdict(verdict: Verdict, size: int) -> str:
     return f"failed ({how}): {command}\n{fenced(excerpt(verdict.output, size) or '(no output)')}"
 
 
-def _before(untouched: Untouched | None, verification: Verification | None, size: int) -> str:
+def _verifier_before(untouched: Untouched | None, verification: Verification | None, size: int) -> str:
     if untouched is None or verification is None:
         return ""
     if untouched.passed:
@@ -173,19 +177,21 @@ def _before(untouched: Untouched | None, verification: Verification | None, size
     return f"\nBefore the agent began, the verifier failed:\n{output}"
 
 
-def _tools(calls: Sequence[ToolCall]) -> str:
-    used = Counter(call.tool for call in calls)
-    failed = Counter(call.tool for call in calls if friction.erred(call))
+def _tools(actions: Sequence[Action]) -> str:
+    used = Counter(action.call.tool for action in actions)
+    failed = Counter(action.call.tool for action in actions if friction.is_error(action))
     each = [f"{one_line(tool, 40)} {n} ({failed[tool]} failed)" for tool, n in used.most_common()]
-    return f"Tools: {count(len(calls), 'call')}, {count(failed.total(), 'error')}. {', '.join(each)}".rstrip()
+    return (
+        f"Tools: {count(len(actions), 'call')}, {count(failed.total(), 'error')}. {', '.join(each)}".rstrip()
+    )
 
 
-def _steps(calls: Sequence[ToolCall], size: int) -> str:
-    """Every call in order. Of a session that is too long for that, the first calls and the last."""
-    if not calls:
+def _steps(actions: Sequence[Action], size: int) -> str:
+    """Every action in order, or the first and the last ones if they do not all fit."""
+    if not actions:
         return "Steps: none. The agent called no tool, and only wrote the message below."
     for widths in _STEP_WIDTHS:
-        lines = [_step(call, *widths) for call in calls]
+        lines = [_step(action, *widths) for action in actions]
         if len("\n".join(lines)) <= size:
             return "\n".join(["Steps:", *lines])
     head, tail = _fitting(lines, size // 3), _fitting(lines[::-1], size * 2 // 3)
@@ -197,41 +203,43 @@ def _fitting(lines: Sequence[str], size: int) -> int:
     return sum(total <= size for total in accumulate(len(line) + 1 for line in lines))
 
 
-def _step(call: ToolCall, command_width: int, output_width: int) -> str:
-    line = f"{call.step}. {one_line(call.tool, 40)} `{one_line(call.summary, command_width)}`"
-    if call.output is None or friction.erred(call):
-        return f"{line}: {_ending(call)}"
-    if output_width and call.tool == "bash" and call.output.strip() not in ("", "(no output)"):
-        return f"{line}: ok, printed `{one_line(call.output, output_width)}`"
+def _step(action: Action, command_width: int, output_width: int) -> str:
+    line = (
+        f"{action.number}. {one_line(action.call.tool, 40)} `{one_line(action.call.summary, command_width)}`"
+    )
+    if not action.result or friction.is_error(action):
+        return f"{line}: {_ending(action)}"
+    if output_width and action.call.kind == "shell" and action.output.strip() not in ("", "(no output)"):
+        return f"{line}: ok, printed `{one_line(action.output, output_width)}`"
     return f"{line}: ok"
 
 
-def _ending(call: ToolCall) -> str:
-    if call.output is None:
+def _ending(action: Action) -> str:
+    if not action.result:
         return "never returned"
-    if not call.failed:
+    if not action.failed:
         return "failed, though the shell reported exit 0"
-    return f"exit {call.exit_code}" if call.exit_code else "failed"
+    return f"exit {action.result.exit_code}" if action.result.exit_code else "failed"
 
 
-def _errors(groups: Sequence[Sequence[ToolCall]], size: int) -> str:
-    """The errors share the room, and those that would get too little are only named."""
+def _errors(groups: Sequence[Sequence[Action]], size: int) -> str:
+    """The errors share `size` characters. Those that would get too few are only named."""
     shown = groups[: max(1, size // 300)]
     lines = ["Errors:" if groups else "Errors: none"]
     for same in shown:
-        call = same[0]
-        lines.append(f"- {_numbers(same)}, {call.tool} `{one_line(call.summary, 100)}`: {_ending(call)}")
-        if call.output:
-            lines.append(fenced(excerpt(call.output, max(100, min(900, size // len(shown) - 180)))))
-    if rest := [call for same in groups[len(shown) :] for call in same]:
+        action, call = same[0], same[0].call
+        lines.append(f"- {_numbers(same)}, {call.tool} `{one_line(call.summary, 100)}`: {_ending(action)}")
+        if action.output:
+            lines.append(fenced(excerpt(action.output, max(100, min(900, size // len(shown) - 180)))))
+    if rest := [action for same in groups[len(shown) :] for action in same]:
         lines.append(f"- {count(len(rest), 'more error')}, shown in the transcript: {_numbers(rest)}")
     return "\n".join(lines)
 
 
-def _numbers(calls: Sequence[ToolCall]) -> str:
-    numbers = ", ".join(str(call.step) for call in calls[:_LISTED])
-    more = f" and {len(calls) - _LISTED} more" if len(calls) > _LISTED else ""
-    return f"step{'s' if len(calls) > 1 else ''} {numbers}{more}"
+def _numbers(actions: Sequence[Action]) -> str:
+    numbers = ", ".join(str(action.number) for action in actions[:_LISTED])
+    more = f" and {len(actions) - _LISTED} more" if len(actions) > _LISTED else ""
+    return f"step{'s' if len(actions) > 1 else ''} {numbers}{more}"
 
 
 def _last_message(answer: str, size: int) -> str:

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from rsi_core.evidence import shell, symptoms
-from rsi_core.evidence.trajectory import ToolCall
+from rsi_core.evidence.trajectory import Action, ToolKind
 from rsi_core.record import Record
 from rsi_core.text import one_line, plain, window
 
 MAX_PER_PROBE = 20
-# Each shell and runtime has its own words for these.
+# Each shell and runtime has its own words for a missing program or module.
 _MISSING = [
     (re.compile(pattern), what)
     for pattern, what in (
@@ -23,10 +23,10 @@ _MISSING = [
         (r"Cannot find (?:module|package) '(?![@~]/)([^./'][^']*)'", "no such Node package"),
     )
 ]
-# These exit 1 to say "nothing found" or "they differ", which is an answer.
-_ASKING = re.compile(r"\s*(git |xargs (-\S+ )*)?([efp]?grep|rg|diff|cmp|test|\[|which|command -v)\s")
+# These commands exit 1 to say "nothing found" or "they differ", which is not an error.
+_QUERY = re.compile(r"\s*(git |xargs (-\S+ )*)?([efp]?grep|rg|diff|cmp|test|\[|which|command -v)\s")
 _QUOTED = re.compile(r"""'[^']*+'|"(?:[^"\\]++|\\.)*+["]""")
-_SHELL_REFUSES = re.compile(
+_CANNOT_EXECUTE = re.compile(
     r"^(?:\S*sh|env|timeout|xargs|error): (?:.*[: ])?['‘]?([^\s:'’]+)['’]?: "
     r"(?:(?:command )?not found|No such file or directory|Permission denied)$|command not found: (\S+)$",
     re.M,
@@ -59,7 +59,7 @@ _VARYING = [
 class Friction(Record):
     error: str
     times: int
-    # The first call that met it, and what that call was told.
+    # The first call that had this error, and the line of its output that names the cause.
     call: str
     said: str
 
@@ -73,10 +73,11 @@ def normalise(line: str) -> str:
     return one_line(line, 160)
 
 
-def erred(call: ToolCall) -> bool:
-    """Whether the call failed, openly or behind a pipe or the like."""
-    command = call.args.get("command") if call.tool == "bash" else None
-    return call.failed or (isinstance(command, str) and hidden_failure(command, call.output or ""))
+def is_error(action: Action) -> bool:
+    """Whether the call failed, even if a pipe or a later command hid the exit code."""
+    return action.failed or (
+        action.call.kind == "shell" and hidden_failure(action.call.command, action.output)
+    )
 
 
 def hidden_failure(command: str, output: str) -> bool:
@@ -104,7 +105,7 @@ def _could_not_start(unchecked: list[shell.Command], output: str) -> bool:
     if not any(hint in output for hint in ("not found", "No such file", "Permission denied")):
         return False
     return any(
-        "".join(names).rpartition("/")[2] in programs for names in _SHELL_REFUSES.findall(output)
+        "".join(names).rpartition("/")[2] in programs for names in _CANNOT_EXECUTE.findall(output)
     ) or any(
         one.program == program and operand in one.text
         for program, operand in _NO_OPERAND.findall(output)
@@ -136,14 +137,15 @@ def _prints_old_text(chain: list[shell.Command]) -> bool:
     )
 
 
-def of(calls: Iterable[ToolCall]) -> list[Friction]:
+def of(actions: Iterable[Action]) -> list[Friction]:
     times: Counter[str] = Counter()
     first: dict[str, tuple[str, str]] = {}
-    for call in filter(erred, calls):
-        said, last = cause(call.output or "", call.summary, call.tool), last_command(call.summary)
-        if not said and call.exit_code == 1 and asks(last):
+    for action in filter(is_error, actions):
+        call = action.call
+        said, last = cause(action.output, call.summary, call.kind), last_command(call.summary)
+        if not said and action.result and action.result.exit_code == 1 and is_query(last):
             continue
-        program = next(iter(last.split()), "") if call.tool == "bash" else "it"
+        program = next(iter(last.split()), "") if call.kind == "shell" else "it"
         error = f"{one_line(call.tool, 40)}: {normalise(said or f'{program} failed and printed nothing')}"
         times[error] += 1
         first.setdefault(error, (one_line(call.summary, 160), said))
@@ -154,17 +156,17 @@ def of(calls: Iterable[ToolCall]) -> list[Friction]:
 
 
 def last_command(chain: str) -> str:
-    """The one whose exit code is most often the chain's, with its quoted arguments emptied."""
+    """The last command of a chain, which usually decides the exit code, with its quoted arguments emptied."""
     return re.split(r"&&|\|\|?|[;\n]", _QUOTED.sub("''", chain.strip()))[-1].strip()
 
 
-def asks(command: str) -> bool:
-    return bool(_ASKING.match(command))
+def is_query(command: str) -> bool:
+    return bool(_QUERY.match(command))
 
 
-def cause(output: str, command: str = "", tool: str = "bash") -> str:
+def cause(output: str, command: str = "", kind: ToolKind = "shell") -> str:
     """The line that best says why a call failed. A banner that the command echoed is never taken for it."""
-    if tool != "bash" and not output.startswith("Exit code"):
+    if kind != "shell" and not output.startswith("Exit code"):
         # Tools that run no command state the cause first, and then repeat their arguments or quote the file.
         first, _, rest = output.strip().partition("\n")
         detail = rest.strip().partition("\n")[0] if first.endswith(":") else ""

@@ -10,11 +10,11 @@ from collections.abc import Sequence
 from rsi_core.wire.views import LessonView
 
 MAX_LESSONS = 5
-# In one domain.
+# The most lessons that one domain keeps active.
 MAX_ACTIVE = 100
 SLUG_CHARS = 48
 # A slug that is cut shorter than this says too little.
-_TELLING_CHARS = 16
+_MIN_SLUG_CHARS = 16
 _SLUG_SOURCE_CHARS = 500
 _CLAUSE_END = re.compile(r"[.,;:!?]\s|[\n。，；！？]")
 # Scripts that put no spaces between words: Thai, kana, Han and Hangul.
@@ -40,7 +40,7 @@ def slug(text: str, fallback: str) -> str:
     if len(whole) <= SLUG_CHARS:
         return whole or fallback
     whole_words = whole[: SLUG_CHARS + 1].rpartition("-")[0]
-    return whole_words if len(whole_words) >= _TELLING_CHARS else whole[:SLUG_CHARS]
+    return whole_words if len(whole_words) >= _MIN_SLUG_CHARS else whole[:SLUG_CHARS]
 
 
 def entry_slug(task: str, fallback: str) -> str:
@@ -49,7 +49,7 @@ def entry_slug(task: str, fallback: str) -> str:
     if len(_hyphenated(task)) <= SLUG_CHARS:
         return slug(task, fallback)
     clauses = (_hyphenated(task[: end.start()]) for end in _CLAUSE_END.finditer(task))
-    fitting = [clause for clause in clauses if _TELLING_CHARS <= len(clause) <= SLUG_CHARS]
+    fitting = [clause for clause in clauses if _MIN_SLUG_CHARS <= len(clause) <= SLUG_CHARS]
     return fitting[-1] if fitting else re.sub(f"(?:-(?:{_FILLER.pattern}))+$", "", slug(task, fallback))
 
 

@@ -30,7 +30,7 @@ _INCIDENTAL = re.compile(
     r"|for|done|fi|[)}]|git (?:status|branch|ls-files|rev-parse))(?!\S)|\S+ --(?:version|help)\b|$"
 )
 
-# A command runs the project's code or tools, prints text that already exists, or does neither.
+# `runs` executes the project's code or tools, `reads` prints text that already exists, and `incidental` does neither.
 Role = Literal["runs", "reads", "incidental"]
 
 

@@ -10,7 +10,7 @@ def _lines(*patterns: str) -> re.Pattern[str]:
     return re.compile(f"^(?:{'|'.join(patterns)})", re.M)
 
 
-# A test runner's, a compiler's or a build tool's own verdict. Each is a line's whole shape, which prose lacks.
+# The verdict of a test runner, a compiler or a build tool. Each pattern starts a line, so that prose rarely matches.
 _VERDICT = _lines(
     # pytest, Jest, Vitest, Mocha, Bun, Cargo, RSpec, Minitest, ExUnit
     r"[= \t]*(?:(?:Tests?|Test (?:Suites|Files)):? +|test result: FAILED\. )?(?:\d+ [a-z ]{3,20}[,;|] )*"
@@ -25,8 +25,8 @@ _VERDICT = _lines(
     r"g?make(?:\[\d+\])?: \*\*\* (?!.*\(ignored\))|npm (?:ERR!|error) | ?(?:ELIFECYCLE|ERR_PNPM_\w+) ",
     r"error Command (?:failed|\".*\" not found)|Failed to (?:compile|type check)\.|error during build:",
 )
-# A crash, or a complaint. Tests that pass can print these too.
-_COMPLAINT = _lines(
+# A crash or an error message. Tests that pass can print these too.
+_ERROR_MESSAGE = _lines(
     r"Traceback \(most recent call last\):|panic: |thread '.*' (?:\(\d+\) )?panicked at|Exception in thread ",
     r"(?:E +|Uncaught |\[)?(?:[\w.]+\.)?(?:[A-Z]\w*)?(?:Error|Exception)(?: \[\w+\])?: ",
     r"(?:fatal(?: error)?|error|ERROR|(?:PHP )?(?:Fatal|Parse) error): |\S+:\d+:in .*\(\w*Error\)$",
@@ -39,8 +39,8 @@ _PASSED = _lines(
     r"test result: ok\.|\d+ (?:examples?|tests?), 0 failures|(?:\[INFO\] )?BUILD SUCCESS",
 )
 
-# The line that names a cause, by how surely it does.
-_TELLING = [
+# Lines that name a cause, the most reliable first.
+_CAUSES = [
     re.compile(pattern, re.I)
     for pattern in (
         r"not found|no such file|no module named|cannot find (module|package)|missing script|permission denied"
@@ -51,8 +51,8 @@ _TELLING = [
         r"^usage:",
     )
 ]
-_BESIDE_THE_POINT = re.compile(
-    # The host's own remarks, tests that passed, and quoted source
+_NOISE = re.compile(
+    # Exit codes and other notices around the output, tests that passed, and quoted source
     r"(Command exited with|Exit) code:? \d+|Wall time: .*|\(no output\)|\[Showing lines .*|</?system-reminder>"
     r"|(✓|✔|√|ok |PASS|>? ?\d+ [|│]|[|│]|raise |throw ).*|.* PASSED\b.*|\S*sh: .*\d: `.*'"
     # Banners, a runner's echo of its script, and lines without a word
@@ -71,7 +71,7 @@ _TRACEBACK_END = re.compile(r"^Traceback \(most recent call last\):\n(?:[ \t].*\
 def failed(output: str) -> bool:
     if _VERDICT.search(output):
         return True
-    last = max((found.end() for found in _COMPLAINT.finditer(output)), default=None)
+    last = max((found.end() for found in _ERROR_MESSAGE.finditer(output)), default=None)
     return last is not None and not _PASSED.search(output, last)
 
 
@@ -80,10 +80,10 @@ def cause(output: str, banners: Collection[str] = ()) -> str:
     # A traceback quotes source before it names its exception.
     output = _TRACEBACK_END.sub(r"\1", output)
     lines = [one_line(line, 300) for line in output.split("\n")]
-    lines = [line for line in lines if line not in banners and not _BESIDE_THE_POINT.fullmatch(line)]
+    lines = [line for line in lines if line not in banners and not _NOISE.fullmatch(line)]
     inner = [line for line in lines if not _WRAPPER.match(line)] or lines
-    telling = (at for pattern in _TELLING for at, line in enumerate(inner) if pattern.search(line))
-    if (at := next(telling, None)) is None:
+    causes = (at for pattern in _CAUSES for at, line in enumerate(inner) if pattern.search(line))
+    if (at := next(causes, None)) is None:
         # A program prints its progress first, and why it gave up last.
         return inner[-1] if inner else ""
     line, after = inner[at], inner[at + 1 : at + 3]

@@ -21,7 +21,7 @@ class Evidence:
 
     label: str
     digest: Digest
-    transcript: Trajectory = field(default_factory=Trajectory)
+    trajectory: Trajectory = field(default_factory=Trajectory)
     work: str = ""
     verifier: str = ""
 
@@ -32,7 +32,7 @@ class Evidence:
     def files(self) -> dict[str, bytes]:
         texts = {
             "digest.md": self.digest.render(self.label, 2**31),
-            "transcript.md": self.transcript.markdown(),
+            "transcript.md": self.trajectory.transcript(),
             "work.diff": self.work,
             "verifier.txt": self.verifier,
         }
@@ -40,9 +40,9 @@ class Evidence:
 
     def opened(self, surface: Surface) -> set[str]:
         """The harness files that the agent read or ran."""
-        calls = [call for call in self.transcript.calls if not call.failed]
-        named = "\n".join(call.summary for call in calls)
-        loaded = tuple(f"/{name}/SKILL.md" for name in digest.skills_loaded(calls))
+        actions = [action for action in self.trajectory.actions if not action.failed]
+        named = "\n".join(action.call.summary for action in actions)
+        loaded = tuple(f"/{name}/SKILL.md" for name in digest.skills_loaded(actions))
         return {path for path in surface.files if path in named or path.endswith(loaded)}
 
     def excerpts(self, size: int) -> Iterator[Part]:
@@ -50,8 +50,8 @@ class Evidence:
         summary = self.digest.render(self.label, 2**31)
         outputs = [("the verifier", self.verifier, "verifier.txt")]
         outputs += [
-            (f"step {call.step}, `{one_line(call.summary, 100)}`", call.output or "", "transcript.md")
-            for call, *_ in digest.errors(self.transcript.calls)
+            (f"step {action.number}, `{one_line(action.call.summary, 100)}`", action.output, "transcript.md")
+            for action, *_ in digest.errors(self.trajectory.actions)
         ]
         shortened = [each for each in outputs if each[1].strip() not in summary]
         for what, output, name in shortened[:_EXCERPTS]:

@@ -121,7 +121,8 @@ def _lesson(tags: list[_Tag]) -> Lesson:
         for name in _LESSON.children
         if names.count(name) != 1
     )
-    fields = {tag.name: tag.body.strip() for tag in tags}
+    # A small model may copy the `…` of the mission's example, and write its own words after it.
+    fields = {tag.name: re.sub(r"\A(?:…\s*|\.\.\.\s+)+", "", tag.body.strip()) for tag in tags}
     confidence = fields.pop("confidence")
     problems = [f"<{name}> is empty. Fill it in." for name, text in fields.items() if not text.strip("…. ")]
     problems += [

@@ -27,7 +27,9 @@ _TOLERATED_LOSS = 0.1
 
 @dataclass(frozen=True)
 class Session:
-    transcript: Trajectory
+    trajectory: Trajectory
+    # The host's events, as they are stored.
+    events: str
     seconds: float
     # Why the agent was killed, if its own doing led to that.
     killed: str | None
@@ -38,7 +40,8 @@ class _Reader:
 
     def __init__(self, job: Job, model: Model) -> None:
         self._job, self._model, self._line = job, model, bytearray()
-        self.transcript = Trajectory()
+        self.events = job.events()
+        self.trajectory = self.events.trajectory
         self._last_event = job.lease.worked
         # Seconds spent on the present model call, and seconds lost to the provider in earlier ones.
         self._waited = self._lost = 0.0
@@ -49,22 +52,22 @@ class _Reader:
         may_spend = True
         for end in whole:
             line, self._line = bytes(self._line + end + b"\n"), bytearray()
-            if usage := self.transcript.feed(line):
-                failed = self.transcript.stop_reason == "error"
+            if usage := self.events.feed(line):
+                failed = self.trajectory.stop_reason == "error"
                 self._end_call(None if failed else usage.output)
                 may_spend &= self.charge(usage if failed else self.or_estimate(usage, len(line)))
         self._line += rest
-        if not may_spend and not (self._job.step.kind == "reflect" and self.transcript.stop_reason == "stop"):
+        if not may_spend and not (self._job.step.kind == "reflect" and self.trajectory.stop_reason == "stop"):
             raise Kill("the run reached its dollar cap")
         # The host can linger after its last event.
-        if self.transcript.settled:
+        if self.trajectory.settled:
             raise Kill
-        if len(self.transcript.raw) + len(self._line) > MAX_TRANSCRIPT_BYTES:
+        if len(self.events.kept) + len(self._line) > MAX_TRANSCRIPT_BYTES:
             raise Kill(f"its transcript passed the limit of {MAX_TRANSCRIPT_BYTES // MIB} MiB")
 
     def _tally(self) -> None:
         before, self._last_event = self._last_event, self._job.lease.worked
-        if self.transcript.raw and not self.transcript.in_tool:
+        if self.events.kept and not self.trajectory.running:
             self._waited += self._last_event - before
 
     def _end_call(self, output_tokens: int | None) -> None:
@@ -86,7 +89,7 @@ class _Reader:
                 if usage.estimated and not usage.usd
                 else usage
             )
-        prompt = min(len(self.transcript.raw) // BYTES_PER_TOKEN, self._model.context_window)
+        prompt = min(len(self.events.kept) // BYTES_PER_TOKEN, self._model.context_window)
         guess = Usage(prompt, min(reply_bytes // BYTES_PER_TOKEN, self._model.max_tokens), estimated=True)
         return replace(guess, usd=self._model.prices.usd(guess))
 
@@ -121,7 +124,7 @@ def run(job: Job, box: Box, invocation: Invocation, save_as: str) -> Session:
     if not invocation.system_prompt:
         require_gateway(job, model)
     reader, stderr, started = _Reader(job, model), Capture(), job.lease.worked
-    transcript = reader.transcript
+    trajectory = reader.trajectory
     try:
         with (
             Gateway(job, model, model.route, isolated=box.isolated)
@@ -132,27 +135,28 @@ def run(job: Job, box: Box, invocation: Invocation, save_as: str) -> Session:
             program = replace(host.program(invocation, box, door), listen_on=door.listen_on if door else None)
             ended = processes.run(program, job.lease, job.timeout, reader, stderr)
     finally:
+        events = reader.events.kept.decode(errors="replace")
         with suppress(Interrupted):
-            if transcript.streaming:
-                reader.charge(reader.or_estimate(transcript.streaming, 0))
-            job.save_text(save_as, transcript.raw.decode(errors="replace"))
+            if trajectory.streaming:
+                reader.charge(reader.or_estimate(trajectory.streaming, 0))
+            job.save_text(save_as, events)
     delayed = reader.lost_seconds() > _TOLERATED_LOSS * job.timeout
-    if error := _error(transcript, ended, model, job.masked(stderr.text), delayed):
+    if error := _error(trajectory, ended, model, job.masked(stderr.text), delayed):
         raise error
-    return Session(transcript, job.lease.worked - started, None if transcript.settled else ended.killed)
+    return Session(
+        trajectory, events, job.lease.worked - started, None if trajectory.settled else ended.killed
+    )
 
 
-def _error(transcript: Trajectory, ended: Ended, model: Model, stderr: str, delayed: bool) -> RsiError | None:
-    """pi exits 0 when its provider fails, so only its last message says how the run went."""
-    if transcript.stop_reason in ("error", "aborted"):
-        return refusals.explain(
-            model.name, str(transcript.error or "no reason was given"), model.subscription
-        )
-    if transcript.settled and transcript.turns:
+def _error(trajectory: Trajectory, ended: Ended, model: Model, stderr: str, delayed: bool) -> RsiError | None:
+    """A host may exit 0 when its provider fails, so only the last message says how the run went."""
+    if trajectory.stop_reason in ("error", "aborted"):
+        return refusals.explain(model.name, trajectory.error or "no reason was given", model.subscription)
+    if trajectory.settled and trajectory.turns:
         return None
-    if ended.timed_out and (delayed or not transcript.turns):
+    if ended.timed_out and (delayed or not trajectory.turns):
         return Unavailable(f"{model.name} gave no answer in time: {ended.killed} (stageTimeoutMs).")
-    if ended.killed and not transcript.turns:
+    if ended.killed and not trajectory.turns:
         return Unavailable(f"The agent was ended before it had begun: {ended.killed}.")
     if ended.killed:
         return None

@@ -8,7 +8,6 @@ from typing import Generic, TypeVar
 from rsi_api.ledger.access import teams
 from rsi_core.errors import Invalid, Unavailable
 from rsi_core.evidence.digest import Digest
-from rsi_core.evidence.trajectory import Trajectory
 from rsi_core.harness.folder import locate
 from rsi_core.missions import assembly
 from rsi_core.missions.assembly import Candidate, Evidence
@@ -65,10 +64,10 @@ def ask(
         session = agent.run(job, box, invocation, save_as=f"{label}.{prefix}editor-events")
         if session.killed:
             raise Unavailable(f"The editor did not finish: {session.killed}.")
-        reply = session.transcript.answer
+        reply = session.trajectory.answer
         job.save_text(f"{label}.{prefix}reply", reply)
         try:
-            if session.transcript.stop_reason == "length":
+            if session.trajectory.stop_reason == "length":
                 raise Invalid(CUT_OFF)
             value = accept(reply)
             if question and not prefix:
@@ -102,7 +101,7 @@ def evidence(job: Job, label: str) -> Evidence:
     return Evidence(
         label,
         digest,
-        Trajectory.parse(job.read(f"{label}.events")),
+        job.trajectory(label),
         job.read(f"{label}.work").decode(),
         job.read(f"{label}.verifier").decode() if digest.failed else "",
     )

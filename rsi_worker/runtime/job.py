@@ -11,12 +11,14 @@ from typing import TypeVar
 
 from sqlalchemy.orm import Session
 
+import rsi_hosts
 from rsi_api.ledger import blobs
 from rsi_api.ledger.database import Database
 from rsi_api.ledger.runs import steps, surfaces
 from rsi_api.ledger.runs.claims import Claim
 from rsi_api.ledger.tables import Run
 from rsi_core.errors import Unreachable
+from rsi_core.evidence.trajectory import Trajectory
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories import snapshot
 from rsi_core.runs.steps import Pinned, Result, Step
@@ -27,6 +29,7 @@ from rsi_core.text import storable
 from rsi_core.text.masking import mask
 from rsi_core.trials.suite import PACKED, Packed
 from rsi_core.wire.requests import Checkout, Submission
+from rsi_hosts.events import Events
 from rsi_worker.config import WorkerConfig
 from rsi_worker.process.environment import Shell
 from rsi_worker.runtime.lease import Interrupted, Lease
@@ -120,6 +123,13 @@ class Job:
 
     def surface(self, label: str) -> Surface:
         return self.base.apply(self.ledger(lambda session: surfaces.changes(session, self.run, label)))
+
+    @property
+    def events(self) -> type[Events]:
+        return rsi_hosts.events_of(self.run.host, self.run.fake)
+
+    def trajectory(self, label: str) -> Trajectory:
+        return self.events.parse(self.read(f"{label}.events"))
 
     def read(self, name: str) -> bytes:
         return self.ledger(lambda session: blobs.read(session, self.run, name))

@@ -45,7 +45,7 @@ def _model(job: Job, wanted: str | None, label: str) -> Check:
             model.name, "Reply with the word OK.", [], "This is a test of the connection."
         )
         session = agent.run(job, Box(job, label), invocation, save_as=f"{label}.events")
-        detail = f"{model.name} answered one short call, for {dollars(session.transcript.usd)}"
+        detail = f"{model.name} answered one short call, for {dollars(session.trajectory.usd)}"
     if model.route or job.run.fake:
         return Check(name="model", status="ok", detail=detail)
     return Check(

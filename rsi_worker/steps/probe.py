@@ -2,7 +2,6 @@
 
 from rsi_core.evidence import friction
 from rsi_core.evidence.digest import Untouched, digest, rework
-from rsi_core.evidence.trajectory import Trajectory
 from rsi_core.runs.steps import Probed
 from rsi_worker.agents import agent
 from rsi_worker.hosts.protocol import Invocation
@@ -30,9 +29,9 @@ def examine(job: Job, workspace: Workspace, task: str, untouched: Untouched | No
     work = workspace.work()
     verification = workspace.verify()
 
-    transcript = Trajectory.parse(workspace.tidy(session.transcript.raw.decode(errors="replace")).encode())
+    trajectory = job.events.parse(workspace.tidy(session.events).encode())
     summary = digest(
-        transcript,
+        trajectory,
         model=model,
         seconds=session.seconds,
         ended=session.killed,
@@ -49,12 +48,12 @@ def examine(job: Job, workspace: Workspace, task: str, untouched: Untouched | No
         job.notes.append(f"the digest of {label} was capped: editors are not shown {', '.join(cut)}")
     return Probed(
         status="unverified" if verification is None else "passed" if verification.passed else "failed",
-        turns=transcript.turns,
+        turns=trajectory.turns,
         seconds=round(session.seconds, 1),
-        tool_calls=len(transcript.calls),
-        tool_errors=sum(map(friction.erred, transcript.calls)),
-        rework=len(rework(transcript.calls)),
+        tool_calls=len(trajectory.actions),
+        tool_errors=sum(map(friction.is_error, trajectory.actions)),
+        rework=len(rework(trajectory.actions)),
         changed_files=len(work.files),
         tampered=verification.tampered if verification else [],
-        friction=friction.of(transcript.calls),
+        friction=friction.of(trajectory.actions),
     )

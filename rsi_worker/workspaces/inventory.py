@@ -4,7 +4,6 @@ import posixpath
 from collections.abc import Callable
 
 from rsi_api.ledger import blobs
-from rsi_core.evidence.trajectory import Trajectory
 from rsi_core.harness.folder import real_paths
 from rsi_core.harness.guards.references import commands, observed
 from rsi_core.harness.guards.references.project import Project
@@ -57,7 +56,7 @@ def projects(job: Job, files: ProjectFiles) -> Callable[[Surface], Project]:
     unlisted = {*listing.withheld, *inventory.files}
     seen = [each for own in (settings.setup, settings.verifier) for each in commands.references(own or "")]
     for label in (*job.step.probes, *job.step.proposals):
-        seen += observed.ran(Trajectory.parse(job.read(f"{label}.events")).calls)
+        seen += observed.ran(job.trajectory(label).actions)
         unlisted |= observed.changed(job.read(f"{label}.work").decode())
     others = set(listing.paths) - set(listing.withheld) - real_paths(job.base, subdir).keys()
 

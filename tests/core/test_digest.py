@@ -3,18 +3,19 @@ import re
 import pytest
 
 from rsi_core.evidence.digest import Digest, FileStat, Untouched, Verification, digest
-from rsi_core.evidence.trajectory import ToolCall, Trajectory
+from rsi_core.evidence.trajectory import Trajectory
 from rsi_core.runs.steps import Verdict
+from tests.support.trajectories import actions
 
 BUDGET = 6_000
 
 
 def bash(command, output="", failed=False):
-    return "bash", {"command": command}, "", output, failed
+    return "bash", {"command": command}, output, failed
 
 
 def digested(*calls, answer="Done.", verifier="1 failed", untouched=None, changed=()):
-    transcript = Trajectory([ToolCall(step, *call) for step, call in enumerate(calls, 1)], answer=answer)
+    transcript = Trajectory(actions(*calls), answer=answer)
     verification = Verification(verdict=Verdict(command="make check", exit_code=1, output=verifier))
     return digest(
         transcript,
@@ -31,7 +32,7 @@ def digested(*calls, answer="Done.", verifier="1 failed", untouched=None, change
 def test_every_call_is_listed_in_order_with_how_it_ended():
     summary = digested(
         bash("make check", "1 failed\nCommand exited with code 2", failed=True),
-        ("edit", {"path": "a.py"}, "", "Replaced."),
+        ("edit", {"path": "a.py"}, "Replaced."),
         bash("git status --short", "M a.py"),
         bash("pytest -q 2>&1 | tail -20", "bash: line 1: pytest: command not found"),
         bash("sleep 999", None),

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
+import rsi_hosts
 from rsi_cli.runs import cap_proposal
 from rsi_core.forecast import arithmetic, sessions, stages, wording
 from rsi_core.forecast.arithmetic import Begun, SoFar
@@ -160,6 +161,11 @@ def test_a_forecast_of_nothing_is_refused(fields):
         submission(**fields)
 
 
+def effort(lines, host="pi"):
+    adapter = rsi_hosts.get(host).sessions(Path())
+    return sessions.effort((entry, adapter.usage(line)) for line in lines if (entry := adapter.entry(line)))
+
+
 def session(*prompts):
     """Each prompt is the tools that it used. A message takes 10 seconds, and the user an hour."""
     for hour, tools in enumerate(prompts):
@@ -182,14 +188,14 @@ def session(*prompts):
     ],
 )
 def test_a_session_counts_up_to_its_first_change_without_the_users_time(prompts, calls, seconds):
-    assert sessions.effort(session(*prompts)) == Effort(
+    assert effort(session(*prompts)) == Effort(
         calls=calls, input=100 * calls, output=10 * calls, cache_read=1000 * calls, seconds=seconds
     )
 
 
 def test_a_chat_is_no_probe_and_both_hosts_sessions_are_understood():
-    assert sessions.effort(session([], [])) is None
+    assert effort(session([], [])) is None
     files = [next(RECORDED.glob(f"{host}/ordinary/*.jsonl")) for host in ("pi", "omp")]
-    efforts = [sessions.effort(file.read_bytes().split(b"\n")) for file in files]
+    efforts = [effort(file.read_bytes().split(b"\n"), file.parts[-3]) for file in files]
     assert all(each.calls > 1 and each.input > 1000 and each.seconds > 0 for each in efforts)
     assert Sample.of("sessions", efforts).effort.input == (efforts[0].input + efforts[1].input) / 2

@@ -1,11 +1,11 @@
 import pytest
 
 from rsi_core.evidence import friction
-from rsi_core.evidence.trajectory import ToolCall
+from tests.support.trajectories import action
 
 
 def error(output, command="make", tool="bash"):
-    found = friction.of([ToolCall(1, tool, {"command": command}, "", output, failed=True)])
+    found = friction.of([action(tool, {"command": command}, output, failed=True)])
     return found[0].error if found else None
 
 
@@ -186,10 +186,10 @@ def test_the_output_must_show_that_a_command_of_this_call_failed(command, output
 
 def test_a_hidden_failure_is_the_same_friction_as_an_open_one():
     calls = [
-        ToolCall(1, "bash", {"command": "pytest"}, "", NO_PYTEST, failed=True),
-        ToolCall(2, "bash", {"command": "pytest -q 2>&1 | tail -20"}, "", NO_PYTEST),
-        ToolCall(3, "read", {"path": "a|b.log"}, "", NO_PYTEST),
-        ToolCall(4, "bash", {"command": "pytest | tail"}, ""),
+        action("bash", {"command": "pytest"}, NO_PYTEST, failed=True),
+        action("bash", {"command": "pytest -q 2>&1 | tail -20"}, NO_PYTEST),
+        action("read", {"path": "a|b.log"}, NO_PYTEST),
+        action("bash", {"command": "pytest | tail"}, None),
     ]
-    assert [friction.erred(call) for call in calls] == [True, True, False, False]
+    assert [friction.is_error(call) for call in calls] == [True, True, False, False]
     assert [(one.error, one.times) for one in friction.of(calls)] == [("bash: no such program: pytest", 2)]

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from rsi_core.errors import BudgetError, Invalid
 from rsi_core.evidence.digest import Digest, Verification, digest
-from rsi_core.evidence.trajectory import ToolCall, Trajectory
+from rsi_core.evidence.trajectory import Trajectory
 from rsi_core.harness.surface import File, Surface
 from rsi_core.limits import MAX_K, MAX_REFUSAL_CHARS, MAX_TASK_CHARS
 from rsi_core.missions import assembly, proposals
@@ -14,6 +14,7 @@ from rsi_core.missions.assembly import Candidate, Editing, Evidence
 from rsi_core.runs.steps import Verdict
 from rsi_core.settings.schema import Budgets, Settings
 from rsi_hosts.pi.layout import LAYOUT as PI
+from tests.support.trajectories import actions
 
 SECTIONS = ("verifier", "tools", "steps", "errors", "last message", "changed files", "rework", "skills")
 
@@ -112,7 +113,7 @@ def test_the_judge_is_not_told_which_skills_an_attempt_loaded():
 
 
 def probed(*calls, verifier=""):
-    transcript = Trajectory(calls=[ToolCall(step, *call) for step, call in enumerate(calls, 1)])
+    transcript = Trajectory(actions(*calls))
     verification = Verification(verdict=Verdict(command="make check", exit_code=1, output=verifier))
     summary = digest(
         transcript,
@@ -144,7 +145,7 @@ def test_of_long_rules_a_mission_shows_what_bears_on_the_failure_and_names_the_r
     skills = {
         f".pi/skills/s{n}/SKILL.md": f"---\ndescription: d\n---\n{f'BODY-{n} ' * 200}" for n in range(14)
     }
-    read = ("read", {"path": "/rsi/work/.pi/skills/s9/SKILL.md"}, "", "ok")
+    read = ("read", {"path": "/rsi/work/.pi/skills/s9/SKILL.md"}, "ok")
     rules = "".join(topics)
     assert len(rules) > 32_000
 
@@ -159,7 +160,7 @@ def test_of_long_rules_a_mission_shows_what_bears_on_the_failure_and_names_the_r
 
 def test_a_mission_quotes_more_of_an_error_than_the_digest_has_room_for():
     output = "".join(f"frame {number} of the trace\n" for number in range(100))
-    probe = probed(("bash", {"command": "make"}, "", output, True), verifier="short")
+    probe = probed(("bash", {"command": "make"}, output, True), verifier="short")
     assert "frame 50 " not in probe.digest.render("ref0", 6000)
 
     text = proposing({}, probe)[1].text

@@ -5,12 +5,12 @@ from dataclasses import replace
 import pytest
 
 from rsi_core.errors import Invalid
-from rsi_core.evidence.trajectory import ToolCall
 from rsi_core.harness.guards import references
 from rsi_core.harness.guards.references import observed
 from rsi_core.harness.guards.references.project import Project
 from rsi_core.harness.surface import File, Surface
 from rsi_hosts.pi.layout import LAYOUT as PI
+from tests.support.trajectories import action
 
 FILES = {
     "Makefile": "BIN := parcels\nA ?= b:c\ncheck lint: deps\n\techo fake: x\nprices:\ntest-%:\n$(BIN): x\n",
@@ -165,7 +165,7 @@ def test_only_what_a_change_adds_is_judged_and_its_own_files_exist():
     ],
 )
 def test_a_command_exists_if_a_probe_really_ran_it(command, output, failed, exists):
-    seen = list(observed.ran([ToolCall(1, "bash", {"command": command}, "", output, failed)]))
+    seen = list(observed.ran([action("bash", {"command": command}, output, failed)]))
     assert (found("Run `tox`.", project(seen=seen)) == []) == exists
 
 

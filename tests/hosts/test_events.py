@@ -2,23 +2,26 @@
 
 import json
 
-from rsi_core.evidence.trajectory import Trajectory, Usage
+import rsi_hosts
+from rsi_core.evidence.trajectory import Usage
 
 
 def fed(*events):
-    transcript = Trajectory()
-    return [usage for event in events if (usage := transcript.feed(json.dumps(event).encode()))], transcript
+    reader = rsi_hosts.get("omp").events()
+    return [
+        usage for event in events if (usage := reader.feed(json.dumps(event).encode()))
+    ], reader.trajectory
 
 
 def test_a_subagent_that_omp_reports_twice_is_counted_once():
     usage = {"input": 100, "output": 5, "cost": {"total": 0.25}}
     result = {"content": [], "details": {"results": [{"usage": usage}], "usage": usage}}
-    spent, transcript = fed(
+    spent, trajectory = fed(
         {"type": "tool_execution_start", "toolCallId": "a", "toolName": "task", "args": {}},
         {"type": "tool_execution_end", "toolCallId": "a", "result": result},
         {"type": "message_end", "message": {"role": "toolResult", **result}},
     )
-    assert (spent, transcript.usd) == ([Usage(100, 5, usd=0.25)], 0.25)
+    assert (spent, trajectory.usd) == ([Usage(100, 5, usd=0.25)], 0.25)
 
 
 def test_a_compaction_that_omp_reports_nothing_for_is_estimated():

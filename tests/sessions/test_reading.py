@@ -2,10 +2,11 @@
 
 import os
 import shutil
+from itertools import pairwise
 
 import pytest
 
-from rsi_cli.sessions import places, progress
+from rsi_cli.sessions import places, progress, scanning
 from rsi_core.errors import UsageError
 from rsi_core.evidence.sessions.records import Tally
 
@@ -14,6 +15,11 @@ NO_TARGET = "make: *** No rule to make target 'test'.  Stop."
 
 def troubled(session):
     return session.fails("make test", NO_TARGET, 2).bash("make check")
+
+
+def long(session):
+    """Only a long file is read on from where it was left."""
+    return session.says("." * scanning.RESUMED_BYTES)
 
 
 def overwrite(path, old, new):
@@ -91,7 +97,7 @@ def mark_what_is_kept(laptop, host):
 
 
 def test_entries_that_were_read_are_not_parsed_again(laptop):
-    session = troubled(laptop.session())
+    session = troubled(long(laptop.session()))
     session.save()
     assert laptop.counts() == (2, 1)
     mark_what_is_kept(laptop, "pi")
@@ -102,7 +108,7 @@ def test_entries_that_were_read_are_not_parsed_again(laptop):
 
 
 def test_a_title_that_omp_rewrites_does_not_start_the_file_again(laptop):
-    path = troubled(laptop.session("omp")).save()
+    path = troubled(long(laptop.session("omp"))).save()
     assert laptop.counts("omp") == (2, 1)
     mark_what_is_kept(laptop, "omp")
     overwrite(path, b'"title":"","pad":"   ', b'"title":"Fix","pad":"')
@@ -110,7 +116,7 @@ def test_a_title_that_omp_rewrites_does_not_start_the_file_again(laptop):
 
 
 def test_reading_in_pieces_cut_anywhere_gives_what_reading_at_once_gives(laptop):
-    parent = laptop.session().fails("pytest", "bash: pytest: command not found", 127)
+    parent = long(laptop.session()).fails("pytest", "bash: pytest: command not found", 127)
     session = troubled(parent.fork().user("Again, für mich.")).bash("pip install requests")
     session.user("No, never use pip. Use uv.").fails("python3 a.py", "No module named yaml")
     data = session.bash("uv sync").bash("python3 a.py").save().read_bytes()
@@ -118,15 +124,16 @@ def test_reading_in_pieces_cut_anywhere_gives_what_reading_at_once_gives(laptop)
     assert sum(len(found.incidents) for found in whole) == 4
     session.path.unlink()
     assert laptop.read() == []
-    for start in range(0, len(data), 97):
+    cuts = [*range(0, 1_000, 97), *range(scanning.RESUMED_BYTES, len(data), 97), len(data)]
+    for start, end in pairwise(cuts):
         with open(session.path, "ab") as file:
-            file.write(data[start : start + 97])
+            file.write(data[start:end])
         in_pieces = laptop.read()
     assert in_pieces == whole
 
 
 def test_a_half_written_line_counts_once_when_it_is_whole(laptop):
-    path = troubled(laptop.session()).save()
+    path = troubled(long(laptop.session())).save()
     data = path.read_bytes()
     path.write_bytes(data[:-20])
     assert laptop.counts() == (1, 1)
@@ -139,9 +146,9 @@ def test_a_half_written_line_counts_once_when_it_is_whole(laptop):
 @pytest.mark.parametrize("calls", [1, 2, 5])
 @pytest.mark.parametrize("in_place", [True, False])
 def test_a_replaced_file_is_read_afresh(laptop, calls, in_place):
-    path = troubled(laptop.session()).save()
+    path = troubled(long(laptop.session())).save()
     assert laptop.counts() == (2, 1)
-    other = laptop.session()
+    other = long(laptop.session())
     for _ in range(calls):
         other.bash("ls")
     (shutil.copyfile if in_place else os.replace)(other.save(), path)
@@ -150,7 +157,7 @@ def test_a_replaced_file_is_read_afresh(laptop, calls, in_place):
 
 
 def test_text_that_is_blanked_out_in_the_middle_of_a_file_is_forgotten(laptop):
-    written = laptop.session().user("Deploy.").fails("deploy hunter22", "error: no such region", 1)
+    written = long(laptop.session()).user("Deploy.").fails("deploy hunter22", "error: no such region", 1)
     for _ in range(40):
         written.bash("ls")
     path = written.save()
@@ -301,12 +308,15 @@ def test_what_is_kept_of_a_session_is_bounded_and_still_counts_everything(laptop
 def test_secrets_and_the_users_folders_reach_neither_the_findings_nor_the_disk(laptop, monkeypatch):
     shaped, shapeless = "ghp_" + "a1B2" * 9, "correct horse " + "battery" * 20
     monkeypatch.setenv("DEPLOY_TOKEN", shapeless)
-    session = laptop.session()
+    session = long(laptop.session())
     for _ in range(2):
         session.fails(f"deploy {laptop.project}/a /home/dev/b --with {shaped}", f"denied: {shapeless}")
         # Each of the cuts goes through a secret.
         session.fails("upload", f"error: {'.' * 200} {shapeless}").fails(f"send {'.' * 220} {shaped}", "no")
     session.user(f"No, never deploy with {shaped}.").says(f"I will keep {shaped}.").bash("env", shapeless)
+    # This call never returns.
+    arguments = {"path": f"{shaped}.txt", "pattern": shaped}
+    session.message("assistant", [{"type": "toolCall", "id": "last", "name": "grep", "arguments": arguments}])
     found = laptop.findings(session).model_dump_json()
     assert "deploy a ~/b --with [masked]" in found
     assert str(laptop.project) not in found

@@ -5,14 +5,12 @@ import re
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 
-from rsi_api.ledger import blobs
 from rsi_api.ledger.runs import lifecycle
 from rsi_api.routes.context import Number
 from rsi_api.views import evidence
 from rsi_api.views.runs import summary
 from rsi_api.web.rendering import leaf
 from rsi_api.web.visits import PageNumber, Visitor
-from rsi_core.evidence.trajectory import Trajectory
 from rsi_core.wire.requests import Name
 
 router = APIRouter(prefix="/runs/{number}/evidence")
@@ -48,20 +46,14 @@ def item(visit: Visitor, number: Number, name: Name, page: PageNumber = 1, raw: 
     with visit.db.transaction() as session:
         run = lifecycle.get(session, visit.who, number)
         shown, names = summary(run), evidence.names(session, run)
-        is_session = kind.endswith("transcript") and name in names and not (raw or run.imported)
-        events = blobs.read(session, run, name.replace("transcript", "events")) if is_session else b""
-        text = "" if is_session else evidence.read(session, run, name)
+        is_transcript = kind.endswith("transcript") and name in names and not (raw or run.imported)
+        trajectory = evidence.trajectory(session, run, name) if is_transcript else None
+        text = "" if is_transcript else evidence.read(session, run, name)
     if raw:
         return PlainTextResponse(text)
     kinds = [other.partition(".")[2] for other in names if other.startswith(f"{label}.")]
     about = {"run": shown, "label": label, "kind": kind, "kinds": kinds}
-    if is_session:
-        transcript = Trajectory.parse(events)
-        return visit.page(
-            "transcript",
-            200,
-            transcript=transcript,
-            calls=leaf(transcript.calls, page, _CALLS_A_PAGE),
-            **about,
-        )
+    if trajectory:
+        actions = leaf(trajectory.actions, page, _CALLS_A_PAGE)
+        return visit.page("transcript", 200, trajectory=trajectory, actions=actions, **about)
     return visit.page("evidence", 200, text=leaf(text, page, _CHARACTERS_A_PAGE), **about)

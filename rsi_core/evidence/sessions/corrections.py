@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from rsi_core.evidence.sessions import words
-from rsi_core.evidence.sessions.excerpts import Call
+from rsi_core.evidence.trajectory import ToolCall
 
 _PREFIX = "correction: "
 _MAX_RULE_CHARS = 200
@@ -17,8 +17,8 @@ _OBJECTS = re.compile(
     r"|why (?:did|do|are) you|you (?:broke|forgot|should))\b|, no[t ]",
     re.I,
 )
-# The signs of a standing instruction that does not object.
-_CALMLY = re.compile("in this |stop |rather than|not")
+# A quick test for a standing instruction that is not worded as an objection.
+_MAY_INSTRUCT = re.compile("in this |stop |rather than|not")
 _STANDING = re.compile(
     r"^(?:always|never(?! ?mind))\b|\b(?:must|should|you|we) (?:always|never)\b(?! \w+ed\b)|\bfrom now on\b"
     r"|\bin this (?:repo|project|codebase)|^(?:don['’]?t|do not) (?:ever|use|run|call|commit|push|edit|install)\b"
@@ -27,12 +27,10 @@ _STANDING = re.compile(
     re.I,
 )
 _REFUSAL = re.compile(r"(?:no+|nope|wrong|that['’]?s (?:not right|wrong))[,:!.]", re.I)
-_IN_ITS_PLACE = re.compile(r"(?:(?:you|we) (?:should|must|have to) |we )?(?:use|run|prefer) ", re.I)
-_ORDER = re.compile(
-    rf"{_IN_ITS_PLACE.pattern}|(?:don['’]?t|do not|you (?:should|must)|keep|put|write) ", re.I
-)
+_ALTERNATIVE = re.compile(r"(?:(?:you|we) (?:should|must|have to) |we )?(?:use|run|prefer) ", re.I)
+_ORDER = re.compile(rf"{_ALTERNATIVE.pattern}|(?:don['’]?t|do not|you (?:should|must)|keep|put|write) ", re.I)
 # These make sense only to someone who saw the conversation.
-_OF_THE_MOMENT = re.compile(
+_NEEDS_CONTEXT = re.compile(
     r"\b(?:for now|this time|right now|yet|today)\b"
     r"|^(?:\S+ ){1,2}(?:it|that|this|those|them)\b(?! (?:repo|project|codebase))"
     r"|\b(?:i|you) (?:(?!need)\w+ed|was|were|got)\b|\bnever happen\b|^stop doing\b|\?$",
@@ -59,27 +57,27 @@ def objection(prompt: str) -> str | None:
     own = prompt[:600].strip().partition("\n\n")[0].partition("```")[0]
     if own.startswith(("/", "<")):
         return None
-    return own if _OBJECTS.search(own) or (_CALMLY.search(own.lower()) and rule(own)) else None
+    return own if _OBJECTS.search(own) or (_MAY_INSTRUCT.search(own.lower()) and rule(own)) else None
 
 
 def rule(said: str) -> str | None:
     """The sentences that would hold in another session too."""
-    sentences = _lasting(said)
+    sentences = _self_contained(said)
     refused = _REFUSAL.match(said) and "`" in said
     if not refused and not any(map(_STANDING.search, sentences)):
         return None
-    return _joined([one for one in sentences if _STANDING.search(one) or _IN_ITS_PLACE.match(one)])
+    return _joined([one for one in sentences if _STANDING.search(one) or _ALTERNATIVE.match(one)])
 
 
 def order(said: str) -> str | None:
     """What the user asked for, in words that do not say whether it is meant to last."""
-    return _joined([one for one in _lasting(said) if _ORDER.match(one)])
+    return _joined([one for one in _self_contained(said) if _ORDER.match(one)])
 
 
-def _lasting(said: str) -> list[str]:
+def _self_contained(said: str) -> list[str]:
     written = re.split(r"(?<=[.!?])\s+| ⏎ |\n", _NOTE_IT.sub("", _SWEARING.sub("", said)))
     sentences = (_OPENING.sub("", one.strip()) for one in written)
-    return [one for one in sentences if not _OF_THE_MOMENT.search(one) and "…" not in one]
+    return [one for one in sentences if not _NEEDS_CONTEXT.search(one) and "…" not in one]
 
 
 def _joined(sentences: list[str]) -> str | None:
@@ -87,20 +85,20 @@ def _joined(sentences: list[str]) -> str | None:
     return text if words.uncommon(text) and len(text) <= _MAX_RULE_CHARS else None
 
 
-def respelled(text: str, recent: Sequence[Call]) -> str:
-    """People correct in haste. Two swapped letters are put right where the agent has just used the word."""
+def respelled(text: str, recent: Sequence[ToolCall]) -> str:
+    """Corrects two swapped letters in a word, if the agent has just used the right spelling."""
     seen = set(_LONG_WORD.findall(" ".join(map(_seen, recent))))
 
-    def right(found: re.Match[str]) -> str:
+    def corrected(found: re.Match[str]) -> str:
         word = found[0]
         swaps = (word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in range(1, len(word) - 1))
         return next((one for one in (word, *swaps) if one in seen), word)
 
-    # Code may differ from the agent's by just such a swap, on purpose.
-    return text if "`" in text else _LONG_WORD.sub(right, text)
+    # In code, the user may have swapped the letters on purpose.
+    return text if "`" in text else _LONG_WORD.sub(corrected, text)
 
 
-def quoted(said: str, recent: Sequence[Call]) -> Call | None:
+def quoted(said: str, recent: Sequence[ToolCall]) -> ToolCall | None:
     """The agent's latest call or text from which the user repeats code, a phrase or a command's name."""
     code = {"".join(found).lower() for found in _CODE.findall(said)}
     own = words.sequence(said)
@@ -109,12 +107,12 @@ def quoted(said: str, recent: Sequence[Call]) -> Call | None:
         seen = _seen(call)
         if any(piece in seen for piece in code | phrases):
             return call
-        if call.tool == "bash" and _names(seen).intersection(own):
+        if call.kind == "shell" and _names(seen).intersection(own):
             return call
     return None
 
 
-def _seen(call: Call) -> str:
+def _seen(call: ToolCall) -> str:
     """Arguments are JSON, in which an escaped tab or line end would run into the next word."""
     return call.text[:_SEEN_CHARS].lower().replace("\\n", " ").replace("\\t", " ")
 
@@ -134,6 +132,6 @@ def stems(its_key: str) -> set[str]:
 
 
 def alike(one: str, other: str) -> bool:
-    """Whether two keys say the same. People seldom repeat themselves to the letter."""
+    """Whether two keys share enough words to be the same correction."""
     fewer, more = sorted((stems(one), stems(other)), key=len)
     return words.share(fewer, more) >= words.REUSE and (len(fewer) > 1 or len(more) <= 3)

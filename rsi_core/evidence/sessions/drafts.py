@@ -23,7 +23,7 @@ from rsi_core.text.masking import MASK
 
 MAX_DRAFTS = 5
 _CHUNKS = "read-large-output"
-# A line of the rules says what a correction said if it has this share of its words.
+# A line of the rules already covers a correction if it has this share of the correction's words.
 _COVERED = 0.8
 
 
@@ -69,7 +69,7 @@ def drafts(findings: Findings, surface: Surface) -> list[Draft]:
 
 
 def _harmless(draft: Draft, surface: Surface) -> bool:
-    """What worked in a session may be nothing to teach, such as a download that is piped to a shell."""
+    """A command that worked in a session may be unsafe to teach, such as a download that is piped to a shell."""
     try:
         return not any(content.problems(surface, surface.changes_to(delta.apply(surface, draft.edits))))
     except Invalid:
@@ -93,7 +93,7 @@ def _place(surface: Surface, component: Component, name: str) -> str:
     return surface.layout.places[component][0].replace("NAME", name)
 
 
-def _has(surface: Surface, name: str) -> bool:
+def _has_skill(surface: Surface, name: str) -> bool:
     return any(path.endswith(f"/{name}/SKILL.md") for path in surface.files)
 
 
@@ -105,32 +105,32 @@ def _prose(surface: Surface) -> list[str]:
     ]
 
 
-def _name(trouble: Trouble, remedy: Remedy) -> str:
-    """It says what the skill is about, and stays the same while the evidence grows."""
-    if remedy.kind == "edit" or failures.comes_back(trouble.aim.key):
-        return slug(trouble.aim.key.removeprefix("bash: "), "error")
+def _skill_name(example: Incident, remedy: Remedy) -> str:
+    """The name says what the skill is about, and stays the same as more sessions are read."""
+    if remedy.kind == "edit" or failures.will_recur(example):
+        return slug(example.key if remedy.kind == "edit" else example.cause, "error")
     subject = re.sub(r"^(?:cd \S+ && )+", "", remedy.wrong)
     return slug(f"find {subject}" if remedy.kind == "path" else f"run {subject}", "error")
 
 
 def _skill(trouble: Trouble, surface: Surface) -> Draft | None:
-    if not (found := remedies.shown(trouble)):
+    if not (found := remedies.best(trouble)):
         return None
     example, remedy = found
-    name = _name(trouble, remedy)
-    signs = [[example.said]] if len(example.said) > 20 else []
-    signs += [[f"`{remedy.wrong}`", f"`{remedy.right}`"]] if remedy.right else []
-    told = any(all(part in text for part in sign) for text in _prose(surface) for sign in signs)
-    if told or _has(surface, name):
+    name = _skill_name(example, remedy)
+    phrases = [[example.said]] if len(example.said) > 20 else []
+    phrases += [[f"`{remedy.wrong}`", f"`{remedy.right}`"]] if remedy.right else []
+    already_said = any(all(part in text for part in phrase) for text in _prose(surface) for phrase in phrases)
+    if already_said or _has_skill(surface, name):
         return None
     values = {"name": name, "trouble": trouble, "example": example, "remedy": remedy}
-    summary, _, steps = _render("advice", cause=trouble.aim.key.partition(": ")[2], **values).partition("\n")
+    summary, _, steps = _render("advice", cause=example.cause, **values).partition("\n")
     text = _render("skill", summary=summary, steps=steps.strip(), **values)
     return _draft(trouble, example, name, "skill", [Write(_place(surface, "skill", name), text)], summary)
 
 
 def _script(trouble: Trouble, surface: Surface) -> Draft | None:
-    if not (found := remedies.shown(trouble)) or _has(surface, _CHUNKS):
+    if not (found := remedies.best(trouble)) or _has_skill(surface, _CHUNKS):
         return None
     example, path = found[0], _place(surface, "script", _CHUNKS).replace("FILE", "chunk.sh")
     skill = Write(
@@ -147,7 +147,7 @@ def _summary(file: Write) -> str:
 def _rule(trouble: Trouble, surface: Surface) -> Draft | None:
     worded = [example.rule for example in trouble.examples]
     if not any(worded) and trouble.spread > 1:
-        # What had to be said in several sessions is meant to last, however it was put.
+        # An order that was given in several sessions is a standing instruction, whatever its wording.
         worded = [corrections.order(example.said) for example in trouble.examples]
     if not (rules := [rule for rule in worded if rule and MASK not in rule]):
         return None

@@ -1,11 +1,8 @@
 """Cutting a session's text down to what may be kept."""
 
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-from msgspec import Struct
 
 from rsi_core.text import inert, plain, storable
 from rsi_core.text.masking import MIN_KNOWN_CHARS, mask
@@ -14,7 +11,7 @@ LINE_BREAK = " ⏎ "
 # Masking sees this much beyond the cut, so that the cut leaves no half of a secret unrecognised.
 _MARGIN = 600
 _HOME = re.compile(r"(?<![\w.~-])/(?:(?:Users|home)/[\w.-]+|root)(?![\w.-])")
-_STAYING = re.compile(r"""^cd ["']?\.["']? *(?:&&|;) *""")
+_CD_HERE = re.compile(r"""^cd ["']?\.["']? *(?:&&|;) *""")
 
 
 @dataclass(frozen=True)
@@ -31,7 +28,7 @@ class Excerpts:
         return line if len(line) <= size else line[: size - 1] + "…"
 
     def name(self, text: str) -> str:
-        # Too short for a secret.
+        # Most names of tools are too short to be secrets, and skip the masking.
         return text if len(text) < MIN_KNOWN_CHARS and text.isalpha() else self.of(text)
 
     def starts(self, texts: list[str], size: int) -> list[str]:
@@ -47,32 +44,4 @@ class Excerpts:
         if len(self.cwd) > 1 and self.cwd in text:
             here = rf"(?<![\w.~-]){re.escape(self.cwd)}"
             text = re.sub(rf"{here}/?(?![\w.-])", ".", re.sub(rf"{here}/(?=[\w.])", "", text))
-        return _STAYING.sub("", _HOME.sub("~", text)).split("\n")
-
-
-class Call(Struct, gc=False):
-    """A tool call, or with no tool, what the agent wrote. Most are never looked at, so they are read late."""
-
-    tool: str
-    at: str = ""
-    arguments: bytes = b""
-    words: str = ""
-
-    @property
-    def text(self) -> str:
-        if self.arguments:
-            self.words, self.arguments = _summary(self.arguments), b""
-        return self.words
-
-
-def _summary(raw: bytes) -> str:
-    try:
-        arguments = json.loads(raw.decode(errors="replace"))
-    except (ValueError, RecursionError):
-        return ""
-    if not isinstance(arguments, dict):
-        return str(arguments)
-    if isinstance(command := arguments.get("command") or arguments.get("input"), str):
-        return command
-    path = arguments.pop("path", "")
-    return f"{path} {json.dumps(arguments, ensure_ascii=False) if arguments else ''}".strip()
+        return _CD_HERE.sub("", _HOME.sub("~", text)).split("\n")

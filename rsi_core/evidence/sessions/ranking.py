@@ -25,7 +25,7 @@ def findings(sessions: Sequence[Session]) -> Findings:
 
 def _grouped(sessions: Sequence[Session]) -> Iterable[list[Incident]]:
     groups: dict[str, list[Incident]] = {}
-    # The keys of corrections by each of their words, so that one is compared with few others.
+    # The keys of corrections by each of their words, so that each is compared with only a few others.
     by_word: dict[str, list[str]] = {}
     for incident in sorted(
         (one for session in sessions for one in session.incidents), key=lambda one: one.at
@@ -55,9 +55,9 @@ def _is_trouble(group: list[Incident]) -> bool:
     if _times(group) > 1 or first.kind in ("correction", "overlong"):
         return True
     if first.kind == "size":
-        # One long output that was cut is no loss worth a script.
-        return not first.said.startswith("Showing")
-    return bool(first.fix) and not failures.is_guess(first.tool, first.call, first.said)
+        # One truncated output of a command does not justify a script.
+        return first.failed or first.tool_kind != "shell"
+    return bool(first.fix) and not failures.is_wrong_path(first)
 
 
 def _rank(group: list[Incident]) -> tuple[object, ...]:

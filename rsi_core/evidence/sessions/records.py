@@ -1,26 +1,30 @@
 """What is kept of recorded sessions. Every text in these is a short, masked excerpt."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Annotated, Literal
 
 from msgspec import Struct
-from pydantic import AwareDatetime
+from pydantic import AfterValidator, AwareDatetime
 
+from rsi_core.evidence.trajectory import ToolKind
 from rsi_core.harness.delta import Edit
-from rsi_core.harness.layout import Component, HostName
+from rsi_core.harness.layout import Component
 from rsi_core.missions.replies import Lesson
 from rsi_core.record import Record
 
 Kind = Literal["error", "size", "overlong", "correction"]
+# Findings from the first release name each tool but not its kind.
+_RELEASED_KINDS: dict[str, ToolKind] = {"bash": "shell", "read": "read", "edit": "edit", "write": "write"}
+_RELEASED_KINDS |= dict.fromkeys(("grep", "find", "glob", "ls"), "search")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Incident:
-    """One moment at which a session went badly. Both msgspec and pydantic can store a dataclass."""
+    """One moment at which a session went badly. It is a dataclass so that both msgspec and pydantic can store it."""
 
     kind: Kind
-    # The same for the same trouble in any session.
+    # Incidents of the same trouble have the same key, in any session.
     key: str
     tool: str
     session: str
@@ -33,10 +37,26 @@ class Incident:
     seconds: float = 0
     # The call that prepared the fix: a read before an edit, or an install before the same command.
     between: str | None = None
-    # For a correction, the part that holds beyond the moment, if any does.
+    # For a correction, the part that is a standing instruction, if any is.
     rule: str | None = None
-    # A session keeps a few incidents of each key. The last of them also stands for the rest.
+    # A session keeps a few incidents of each key. The last of them also counts the rest.
     times: int = 1
+    tool_kind: ToolKind = "other"
+    # The file that the call named.
+    path: str = ""
+    # False where the call succeeded, and only its output was truncated.
+    failed: bool = True
+
+    @property
+    def cause(self) -> str:
+        """An error's key, without the name of the tool."""
+        return self.key.partition(": ")[2]
+
+
+def _upgraded(incident: Incident) -> Incident:
+    if incident.tool_kind != "other" or incident.tool not in _RELEASED_KINDS:
+        return incident
+    return replace(incident, tool_kind=_RELEASED_KINDS[incident.tool], path=incident.call.partition(" {")[0])
 
 
 class Tally(Struct, frozen=True, array_like=True, gc=False):
@@ -45,28 +65,28 @@ class Tally(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Session(Struct, frozen=True, array_like=True, gc=False):
-    """It stays on the user's machine, where every command loads all of a project's."""
+    """One session's summary. It stays on the user's machine, and is compact because commands load all of them."""
 
     id: str
-    host: HostName
+    host: str
     started: datetime
     tools: dict[str, Tally]
     incidents: list[Incident]
-    # The prompts that the agent used a tool for.
+    # How many prompts led the agent to use a tool.
     turns: int = 0
-    # The key of each standing instruction that the user gave after the agent had acted, backed or not.
+    # The key of each standing instruction that the user gave after the agent had acted, even if it is no incident.
     instructions: list[str] = []
 
 
 class Aim(Record):
-    """The trouble that a change is meant to end, and how often it came before."""
+    """The trouble that a change is meant to end, and how often it occurred before."""
 
     kind: Kind
     key: str
     tool: str
     title: str
     sessions: list[str]
-    # For each result of `tool`, or for each turn where `tool` is empty.
+    # Incidents per result of `tool`, or per turn if `tool` is empty.
     rate: float
 
 
@@ -75,15 +95,15 @@ class Trouble(Record):
 
     aim: Aim
     times: int
-    examples: list[Incident]
-    # In how many sessions. The aim names only the newest.
+    examples: list[Annotated[Incident, AfterValidator(_upgraded)]]
+    # The number of sessions that had it. The aim names only the newest.
     spread: int = 1
-    # Whether it came again and again, and took long each time.
+    # Whether it recurred, and the failed calls were slow on average.
     slow: bool = False
 
 
 class Findings(Record):
-    """All that a cluster is told of sessions."""
+    """Everything that the CLI sends to a cluster about sessions."""
 
     sessions: int
     tool_results: int

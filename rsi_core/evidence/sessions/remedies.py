@@ -1,4 +1,4 @@
-"""What the sessions show to end a trouble. Nothing is drafted for a trouble that has no remedy.
+"""The remedies that the sessions show for a trouble. Nothing is drafted for a trouble that has no remedy.
 
 A later call that succeeds proves little, since an agent changes many things between two tries. It is a remedy only
 if it differs from the failed call in one small way that answers the error.
@@ -8,17 +8,16 @@ import posixpath
 import re
 from collections import Counter
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from rsi_core.evidence import shell
 from rsi_core.evidence.sessions import failures
 from rsi_core.evidence.sessions.excerpts import LINE_BREAK
-from rsi_core.evidence.sessions.notes import Note
 from rsi_core.evidence.sessions.records import Incident, Trouble
+from rsi_core.evidence.trajectory import EditProblem
 from rsi_core.text.masking import MASK
 
 _MAX_CHARS, _MAX_CHANGED_WORDS = 160, 4
-_EDIT_CAUSES = ("old text does not match", "old text is not unique", "file tag is stale")
 _LAUNCHER = (
     r"(?:\w+=\S+ )*(?:(?:uv|poetry|pipenv|pdm|hatch|pixi) run |uvx? |npx |bunx |pnpm (?:exec )?|yarn |bundle exec "
     r"|mise exec -- |\S*python[\d.]* -m )*"
@@ -35,14 +34,14 @@ _SETS_UP = re.compile(
     r"(?:npm|pnpm|yarn|bun|bundle|composer|poetry|pipenv|pdm) (?:ci|install)(?: -\S+)*$|uv sync|pip3? install -[er] "
     r"|go mod download|git submodule|compose up|\b(?:build|generate|codegen|migrate|setup|bootstrap|deps)\b"
 )
-# It was cut or masked, will be gone by the next session, or gets round a safeguard.
+# A command is not taught if it was cut or masked, names a temporary file, or bypasses a safeguard.
 _UNTEACHABLE = re.compile(
     rf"…|`|<<|{re.escape(MASK)}|/tmp/|/var/folders/|(?<!-)\b(?:sudo|kill|pkill|rm)\b|\b(?:SKIP|HUSKY)\w*="
     r"|--(?:force|no-verify|admin|insecure|break-system-packages|ignore|skip|deselect)"
 )
 # Only a search path decides whether a program or a module is found.
 _OTHER_VARIABLE = re.compile(r"(?<!\S)(?!\w*PATH=)\w+=\S+ ")
-_MISSING_MODULE = re.compile(r"bash: no such (?:Python module|Node package)")
+_MISSING_MODULE = re.compile(r"no such (?:Python module|Node package)")
 _SILENCED = re.compile(r"\|\||2> ?/dev/null|(?<![&>])&(?![&>])")
 
 Kind = Literal["program", "command", "preparation", "path", "edit", "parts"]
@@ -60,7 +59,7 @@ class Remedy:
     lasting: bool = False
 
 
-def shown(trouble: Trouble) -> tuple[Incident, Remedy] | None:
+def best(trouble: Trouble) -> tuple[Incident, Remedy] | None:
     """The remedy that worked most often, if the trouble recurs or is bound to."""
     found = [(example, remedy) for example in trouble.examples if (remedy := of(example))]
     times = Counter(remedy for _, remedy in found)
@@ -75,29 +74,28 @@ def shown(trouble: Trouble) -> tuple[Incident, Remedy] | None:
 
 def is_lacking(trouble: Trouble) -> bool:
     """A correction never lacks a remedy, since the user has said what to do."""
-    return trouble.aim.kind != "correction" and not shown(trouble)
+    return trouble.aim.kind != "correction" and not best(trouble)
 
 
-def of(failure: Incident | Note) -> Remedy | None:
-    cause, fix = failure.key.partition(": ")[2], failure.fix
-    if not fix:
+def of(failure: Incident) -> Remedy | None:
+    if not (fix := failure.fix):
         return None
     if failure.kind == "size":
         path = large_file(failure)
         return Remedy("parts", lasting=True) if path and path in fix else None
-    if failure.tool == "edit":
-        helped = cause in _EDIT_CAUSES and (failure.between or cause == "old text is not unique")
-        return Remedy("edit") if helped else None
-    if failures.is_guess(failure.tool, failure.call, failure.said):
+    if failure.tool_kind == "edit":
+        helped = failure.between or failure.cause == "old text is not unique"
+        return Remedy("edit") if helped and failure.cause in get_args(EditProblem) else None
+    if failures.is_wrong_path(failure):
         return _path(failure, fix)
-    if failure.tool != "bash":
-        return None
-    return stand_in(failure, fix) or _command(failure, fix)
+    return (substitute(failure, fix) or _command(failure, fix)) if failure.tool_kind == "shell" else None
 
 
-def stand_in(failure: Incident | Note, later: str) -> Remedy | None:
+def substitute(failure: Incident, later: str) -> Remedy | None:
     """Another way to start a program that is missing, or an interpreter that has the missing module."""
-    what, _, name = failure.key.removeprefix("bash: ").partition(": ")
+    if failure.tool_kind != "shell":
+        return None
+    what, _, name = failure.cause.partition(": ")
     failed = _commands(failure.call)
     if what == "no such program":
         wrong, spelling = name, rf"g?{re.escape(posixpath.basename(name))}[\d.]*"
@@ -117,7 +115,7 @@ def stand_in(failure: Incident | Note, later: str) -> Remedy | None:
         return None
     for one in _commands(later):
         head = re.match(rf"{_LAUNCHER}(?:\S*/)?(?:{spelling})(?!\S)", one.text)
-        # A filter at the end of a pipe stands in for nothing.
+        # A program that only filters piped output is no substitute.
         if head and one.then not in ("||", "&") and not one.piped:
             right = _OTHER_VARIABLE.sub("", head[0])
             if right != _OTHER_VARIABLE.sub("", wrong) and not _UNTEACHABLE.search(right):
@@ -125,15 +123,15 @@ def stand_in(failure: Incident | Note, later: str) -> Remedy | None:
     return None
 
 
-def large_file(failure: Incident | Note) -> str:
-    """The file that met a size limit. It is empty where that was some other output."""
-    if failure.tool == "read":
-        return failure.call.partition(" {")[0]
+def large_file(failure: Incident) -> str:
+    """The file that exceeded a size limit, or an empty string if the output was not a file's."""
+    if failure.tool_kind == "read":
+        return failure.path
     printed = re.fullmatch(r"cat (\S+)", failure.call)
     return printed[1] if printed else ""
 
 
-def _path(failure: Incident | Note, fix: str) -> Remedy | None:
+def _path(failure: Incident, fix: str) -> Remedy | None:
     """The file of the same name in another folder."""
     before, after = (set(text.replace('"', " ").split()) for text in (failure.call, fix))
     for wrong in sorted(word for word in before - after if word in failure.said):
@@ -143,13 +141,13 @@ def _path(failure: Incident | Note, fix: str) -> Remedy | None:
     return None
 
 
-def _command(failure: Incident | Note, fix: str) -> Remedy | None:
-    wrong, right = _essence(failure.call), _essence(fix)
+def _command(failure: Incident, fix: str) -> Remedy | None:
+    wrong, right = _core_command(failure.call), _core_command(fix)
     if not wrong or not right:
         return None
     if wrong == right:
-        step = _essence(failure.between or "")
-        # An install of one named package is for good, and is worth teaching only if it was needed again.
+        step = _core_command(failure.between or "")
+        # One named package stays installed, so its install is worth teaching only if it was needed again.
         lasting = bool(_SETS_UP.search(step))
         return Remedy("preparation", wrong, step, explained=lasting, lasting=lasting) if step else None
     if right.endswith(f" {wrong}"):
@@ -158,20 +156,20 @@ def _command(failure: Incident | Note, fix: str) -> Remedy | None:
         )
         return Remedy("command", wrong, right, explained=lasting, lasting=lasting)
     removed, added = set(wrong.split()) - set(right.split()), set(right.split()) - set(wrong.split())
-    if _moved(wrong, removed, added):
+    if _is_other_copy(wrong, removed, added):
         return Remedy("command", wrong, right, lasting=True)
-    # A command that no longer imports the missing module has gone round the trouble.
-    if max(len(removed), len(added)) > _MAX_CHANGED_WORDS or _MISSING_MODULE.match(failure.key):
+    # A command that no longer imports the missing module avoids the trouble without fixing it.
+    if max(len(removed), len(added)) > _MAX_CHANGED_WORDS or _MISSING_MODULE.match(failure.cause):
         return None
     explained = any(re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", failure.said) for word in removed)
-    # To leave out a step or an option for no stated reason is to do less, and mends nothing.
+    # A command that only drops a step or an option, which the error did not name, does less and fixes nothing.
     if not explained and not added:
         return None
-    lasting = explained and bool(added) and failures.comes_back(failure.key)
+    lasting = explained and bool(added) and failures.will_recur(failure)
     return Remedy("command", wrong, right, explained, lasting)
 
 
-def _moved(call: str, removed: set[str], added: set[str]) -> bool:
+def _is_other_copy(call: str, removed: set[str], added: set[str]) -> bool:
     """Whether all that changed is which copy of a program runs, as from `pip` to `.venv/bin/pip`."""
     programs = {one.program for one in _commands(call)}
     return len(removed) == 1 and removed <= programs and set(map(posixpath.basename, added)) == removed
@@ -181,8 +179,8 @@ def _commands(call: str) -> list[shell.Command]:
     return shell.commands(call.replace(LINE_BREAK, "\n"))
 
 
-def _essence(call: str) -> str:
-    """A call without its banners and its filters of output. It is empty if the call is none to repeat."""
+def _core_command(call: str) -> str:
+    """A call without its banners and its filters of output. It is empty if the call should not be taught."""
     chain = [one for one in _commands(call) if not (one.piped and one.role == "reads")]
     text = " && ".join(one.text.replace(" 2>&1", "") for one in chain if one.program not in ("echo", "sleep"))
     unfit = "…" in call or _SILENCED.search(call) or _UNTEACHABLE.search(text)

@@ -1,4 +1,4 @@
-"""Following one session file entry by entry. It can be put away after any entry, and taken up again."""
+"""Reading one session entry by entry. A tracker can be saved after any entry, and go on from there later."""
 
 from datetime import datetime
 
@@ -6,153 +6,159 @@ from msgspec import Struct, field
 
 from rsi_core.evidence import friction
 from rsi_core.evidence.sessions import corrections, failures
-from rsi_core.evidence.sessions.entries import Entry, Message, moment
-from rsi_core.evidence.sessions.excerpts import Call, Excerpts
-from rsi_core.evidence.sessions.notes import Note, Notes
-from rsi_core.evidence.sessions.records import Session
+from rsi_core.evidence.sessions.counts import Counts
+from rsi_core.evidence.sessions.entries import Entry, moment
+from rsi_core.evidence.sessions.excerpts import Excerpts
+from rsi_core.evidence.sessions.records import Incident, Kind, Session
 from rsi_core.evidence.sessions.turn import Turn
-from rsi_core.harness.layout import HostName
+from rsi_core.evidence.trajectory import ToolCall, ToolResult
 
 _MAX_RECENT, _MAX_PENDING, _MAX_TOOLS = 12, 200, 200
-_KEPT_CHARS = 1_500
+_KEPT_CHARS, _NAME_CHARS = 1_500, 60
 
 
 class Tracker(Struct):
     id: str
-    host: HostName
+    host: str
     started: datetime
-    # The session that this one was forked from. A fork starts with a copy of its history.
+    # The session that this one was forked from, and what was counted in the fork's copy of it.
     parent: str | None = None
-    inherited: Notes | None = None
-    # Whether that history may be another project's. Then none of it counts.
+    inherited: Counts | None = None
+    # Whether that copy may come from another project. Then none of it counts.
     foreign: bool = False
     # When the first message was written, which all forks of a session have in common.
     origin: datetime | None = None
-    notes: Notes = field(default_factory=Notes)
+    counts: Counts = field(default_factory=Counts)
     turn: Turn = field(default_factory=Turn)
-    leaf: str | None = None
-    pending: dict[str, Call] = {}
-    # What the user has last seen of the agent.
-    recent: list[Call] = []
+    last_entry: str | None = None
+    # The calls that have not returned yet, each with its timestamp.
+    pending: dict[str, tuple[ToolCall, str]] = {}
+    # The agent's latest calls, which the user may object to. Its words are among them, as calls of no tool.
+    recent: list[ToolCall] = []
 
     def follow(self, entry: Entry, excerpts: Excerpts) -> None:
         if entry.id:
-            if entry.parent_id != self.leaf:
-                # On another branch, nothing mends what failed on this one.
+            if entry.parent_id != self.last_entry:
+                # A call on another branch cannot fix what failed on this one.
                 self._end_turn()
-            self.leaf = entry.id
-        if entry.type != "message" or not (message := entry.message):
+            self.last_entry = entry.id
+        if not entry.role:
             return
-        self.origin = self.origin or self.written(entry, message)
-        if self.parent and self.inherited is None and self.written(entry, message) >= self.started:
-            self._leave_history()
-        if message.role == "toolResult":
-            self._result(entry, message, excerpts)
-        elif message.role == "assistant":
-            self._reply(entry, message)
-        elif message.role == "user" and message.attribution != "agent":
-            self._prompt(entry, message, excerpts)
+        self.origin = self.origin or entry.written_at(self.started)
+        if self.parent and self.inherited is None and entry.written_at(self.started) >= self.started:
+            self._end_copied_history()
+        for part in entry.parts:
+            if isinstance(part, ToolResult):
+                self._result(entry, part, excerpts)
+            elif isinstance(part, ToolCall):
+                self._call(entry, part)
+            elif entry.role == "agent":
+                self.recent.append(ToolCall("", "", body=part))
+            elif entry.role == "user":
+                self._prompt(entry, part, excerpts)
+        del self.recent[:-_MAX_RECENT]
 
-    def put_away(self, excerpts: Excerpts) -> None:
-        """Mask the little that is still held as it was written."""
-        held = [call for call in (*self.recent, *self.pending.values(), self.turn.failed) if call]
+    def mask(self, excerpts: Excerpts) -> None:
+        """Reduces each call that the tracker holds to the masked start of its text, so that it may be saved."""
+        pending = [call for call, _ in self.pending.values()]
+        held = [call for call in (*self.recent, *pending, self.turn.failed) if call]
         for call, text in zip(held, excerpts.starts([call.text for call in held], _KEPT_CHARS), strict=True):
-            call.words = text
+            call.paths = excerpts.starts([*call.paths[:1]], _KEPT_CHARS) if call in pending else ()
+            call.args, call.command, call.pattern, call.body, call.options, call.skills = (
+                {},
+                "",
+                "",
+                text,
+                None,
+                (),
+            )
 
     def own(self) -> Session:
         if self.parent and self.inherited is None:
-            return Notes().session(self.id, self.host, self.started, [])
-        return self.notes.session(self.id, self.host, self.started, self.turn.unsettled())
+            return Counts().session(self.id, self.host, self.started, [])
+        return self.counts.session(self.id, self.host, self.started, self.turn.unsettled())
 
     def history(self) -> Session | None:
         """A fork's copy of its parent."""
         if not self.parent or not self.origin or self.foreign:
             return None
-        notes, unsettled = (self.inherited, []) if self.inherited else (self.notes, self.turn.unsettled())
-        return notes.session(self.parent, self.host, self.origin, unsettled) if notes.results else None
+        counts, unsettled = (self.inherited, []) if self.inherited else (self.counts, self.turn.unsettled())
+        return counts.session(self.parent, self.host, self.origin, unsettled) if counts.results else None
 
-    def _at(self, entry: Entry) -> datetime:
-        return moment(entry.timestamp) or self.started
-
-    def written(self, entry: Entry, message: Message) -> datetime:
-        if isinstance(message.timestamp, float) and 0 < message.timestamp < 1e14:
-            return datetime.fromtimestamp(message.timestamp / 1000, self.started.tzinfo)
-        return self._at(entry)
-
-    def _leave_history(self) -> None:
+    def _end_copied_history(self) -> None:
         failed = None if self.foreign else self.turn.failed
         if self.foreign:
             self.recent.clear()
         self._end_turn()
-        self.inherited, self.notes, self.turn = self.notes, Notes(), Turn(failed=failed)
+        self.inherited, self.counts, self.turn = self.counts, Counts(), Turn(failed=failed)
 
     def _end_turn(self) -> None:
-        for note in self.turn.unsettled():
-            self.notes.add(note)
+        for incident in self.turn.unsettled():
+            self.counts.add(incident)
         self.turn = Turn()
 
-    def _reply(self, entry: Entry, message: Message) -> None:
-        if isinstance(message.content, str):
-            self.recent.append(Call("", words=message.content))
-        else:
-            for block in message.content or ():
-                if block.type == "toolCall":
-                    call = self.pending[block.id] = Call(
-                        block.name[:60], entry.timestamp, bytes(block.arguments)
-                    )
-                    self.recent.append(call)
-                elif block.text:
-                    self.recent.append(Call("", words=block.text))
-        del self.recent[:-_MAX_RECENT]
-        while len(self.pending) > _MAX_PENDING:
+    def _incident(
+        self, entry: Entry, kind: Kind, key: str, call: ToolCall, said: str, excerpts: Excerpts
+    ) -> Incident:
+        at, text = moment(entry.timestamp) or self.started, excerpts.of(call.text)
+        path = excerpts.of(call.paths[0]) if call.paths and kind != "correction" else ""
+        return Incident(kind, key, call.tool, self.id, at, text, said, tool_kind=call.kind, path=path)
+
+    def _call(self, entry: Entry, call: ToolCall) -> None:
+        call.tool = call.tool[:_NAME_CHARS]
+        self.recent.append(call)
+        self.pending[call.id] = call, entry.timestamp
+        if len(self.pending) > _MAX_PENDING:
             del self.pending[next(iter(self.pending))]
 
-    def _result(self, entry: Entry, message: Message, excerpts: Excerpts) -> None:
-        notes, turn, output = self.notes, self.turn, message.text
-        call = self.pending.pop(message.tool_call_id, None) or Call(message.tool_name[:60])
-        tool = call.tool
-        if tool not in notes.results:
-            tool = call.tool = (len(notes.results) < _MAX_TOOLS and excerpts.name(tool)) or "other"
-        notes.results[tool] = notes.results.get(tool, 0) + 1
-        notes.turns += not turn.results
+    def _result(self, entry: Entry, result: ToolResult, excerpts: Excerpts) -> None:
+        counts, turn, pending = self.counts, self.turn, self.pending.pop(result.call_id, None)
+        call, called_at = pending or (ToolCall("", result.tool[:_NAME_CHARS], result.kind), "")
+        if call.tool not in counts.results:
+            call.tool = (len(counts.results) < _MAX_TOOLS and excerpts.name(call.tool)) or "other"
+        counts.results[call.tool] = counts.results.get(call.tool, 0) + 1
+        counts.turns += not turn.results
         turn.results += 1
-        if message.is_error or (tool == "bash" and friction.hidden_failure(call.text, output)):
-            notes.errors[tool] = notes.errors.get(tool, 0) + 1
-            self._failure(entry, message, call, excerpts)
-        elif notice := failures.cut_short(tool, output):
-            said = excerpts.of(notice)
-            turn.cut_short(Note("size", f"size: {tool}", tool, self._at(entry), excerpts.of(call.text), said))
+        if result.failed or (call.kind == "shell" and friction.hidden_failure(call.text, result.output)):
+            counts.errors[call.tool] = counts.errors.get(call.tool, 0) + 1
+            self._failure(entry, call, called_at, result, excerpts)
+        elif result.truncation:
+            said = excerpts.of(result.truncation)
+            incident = self._incident(entry, "size", f"size: {call.tool}", call, said, excerpts)
+            incident.failed = False
+            turn.add_incident(incident)
         elif turn.open:
-            turn.succeed(call, output, excerpts)
+            turn.add_success(call, result.output, excerpts)
         if turn.open:
-            for note in turn.settled():
-                notes.add(note)
+            for incident in turn.settled():
+                counts.add(incident)
 
-    def _failure(self, entry: Entry, message: Message, call: Call, excerpts: Excerpts) -> None:
-        text, output = call.text[:_KEPT_CHARS], message.text
-        if failures.is_answer(call.tool, text, output):
+    def _failure(
+        self, entry: Entry, call: ToolCall, called_at: str, result: ToolResult, excerpts: Excerpts
+    ) -> None:
+        if failures.is_harmless(call, text := call.text[:_KEPT_CHARS], result):
             return
         self.turn.failed = call
-        if found := failures.failure(call.tool, text, output, excerpts):
-            at = self._at(entry)
-            waited = (at - (moment(call.at) or at)).total_seconds()
-            seconds = max(0, waited if message.duration_ms is None else message.duration_ms / 1000)
-            note = Note(found.kind, found.key, call.tool, at, excerpts.of(text), found.said, seconds=seconds)
-            self.turn.fail(note, found.doubtful)
+        if found := failures.failure(call, text, result, excerpts):
+            incident = self._incident(entry, found.kind, found.key, call, found.said, excerpts)
+            waited = (incident.at - (moment(called_at) or incident.at)).total_seconds()
+            incident.seconds = max(0, waited if result.seconds is None else result.seconds)
+            self.turn.add_incident(incident, found.doubtful)
         else:
-            self.turn.start(call, excerpts)
+            self.turn.add_failed_check(call, excerpts)
 
-    def _prompt(self, entry: Entry, message: Message, excerpts: Excerpts) -> None:
+    def _prompt(self, entry: Entry, prompt: str, excerpts: Excerpts) -> None:
         failed = self.turn.failed
         self._end_turn()
-        if self.recent and (objection := corrections.objection(message.text)):
+        if self.recent and (objection := corrections.objection(prompt)):
             said = excerpts.of(objection, 300)
             rule = (written := corrections.rule(said)) and corrections.respelled(written, self.recent)
             key = corrections.key(rule or said)
             if rule:
-                self.notes.instruct(key)
-            backing = corrections.quoted(said, self.recent) or failed
-            if backing and corrections.stems(key):
-                call = excerpts.of(backing.text)
-                self.notes.add(Note("correction", key, backing.tool, self._at(entry), call, said, rule=rule))
+                self.counts.add_instruction(key)
+            corrected = corrections.quoted(said, self.recent) or failed
+            if corrected and corrections.stems(key):
+                incident = self._incident(entry, "correction", key, corrected, said, excerpts)
+                incident.rule = rule
+                self.counts.add(incident)
         self.recent.clear()

@@ -1,32 +1,34 @@
-"""One prompt's tool results: its failures, what mended them, and whether it ran too long."""
+"""The tool results of one prompt: which calls failed, what fixed them, and whether the turn ran too long."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from rsi_core.evidence.sessions import failures, remedies
-from rsi_core.evidence.sessions.excerpts import Call, Excerpts
-from rsi_core.evidence.sessions.notes import Note
+from rsi_core.evidence.sessions.excerpts import Excerpts
+from rsi_core.evidence.sessions.records import Incident
+from rsi_core.evidence.trajectory import ToolCall
 
 OVERLONG_RESULTS, OVERLONG_ERRORS = 12, 2
-# How many results after a failure its fix is looked for.
-_REACH = 10
+# A failure's fix is looked for among this many later results.
+_SEARCHED_RESULTS = 10
 
 
 class Open(Struct, gc=False):
-    note: Note
+    """An incident whose fix may still come."""
+
+    incident: Incident
     until: int
     doubtful: bool
     # Whether the agent has changed a file since.
     edited: bool = False
     # Whether the search for a remedy is over.
     answered: bool = False
-    # False for output that was only cut short.
-    is_error: bool = True
 
     @property
     def counts(self) -> bool:
-        return not self.doubtful or bool(self.note.fix)
+        return not self.doubtful or bool(self.incident.fix)
 
 
 class Turn(Struct):
@@ -34,91 +36,92 @@ class Turn(Struct):
     open: list[Open] = []
     # How many failures have been settled as friction, and the latest of them.
     errors: int = 0
-    last: Note | None = None
+    last: Incident | None = None
     # The latest call that failed, even if that was ordinary work.
-    failed: Call | None = None
+    failed: ToolCall | None = None
 
-    def fail(self, note: Note, doubtful: bool) -> None:
-        self.open.append(Open(note, self.results + _REACH, doubtful))
+    def add_incident(self, incident: Incident, doubtful: bool = False) -> None:
+        self.open.append(Open(incident, self.results + _SEARCHED_RESULTS, doubtful))
 
-    def cut_short(self, note: Note) -> None:
-        self.open.append(Open(note, self.results + _REACH, doubtful=False, is_error=False))
-
-    def start(self, call: Call, excerpts: Excerpts) -> None:
-        """A check that found fault with the code did start, so it can stand in for one that could not."""
+    def add_failed_check(self, call: ToolCall, excerpts: Excerpts) -> None:
+        """A check that found fault with the code did start, so it can replace one that could not start."""
         for waiting in self.open:
-            if not waiting.answered and remedies.stand_in(waiting.note, text := excerpts.of(call.text)):
-                waiting.note.fix, waiting.answered = text, True
+            if not waiting.answered and remedies.substitute(waiting.incident, text := excerpts.of(call.text)):
+                waiting.incident.fix, waiting.answered = text, True
 
-    def succeed(self, call: Call, output: str, excerpts: Excerpts) -> None:
-        text = None
-        for waiting in [waiting for waiting in self.open if not waiting.answered]:
-            note = waiting.note
-            waiting.edited |= failures.edits(call.tool, call.text)
-            if waiting.edited and waiting.doubtful and not note.fix:
+    def add_success(self, call: ToolCall, output: str, excerpts: Excerpts) -> None:
+        unanswered = [waiting for waiting in self.open if not waiting.answered]
+        text, later = call.text if unanswered else "", None
+        for waiting in unanswered:
+            incident = waiting.incident
+            waiting.edited |= failures.edits(call.kind, text)
+            if waiting.edited and waiting.doubtful and not incident.fix:
                 self.open.remove(waiting)
-            elif note.kind == "size" and failures.reads(remedies.large_file(note), call.tool, call.text):
-                note.fix, waiting.answered = excerpts.of(call.text), True
-            elif note.tool == "edit":
-                text = text or excerpts.of(call.text)
-                self._try_edit(waiting, call.tool, text)
-            elif call.tool == note.tool:
-                text = text or excerpts.of(call.text)
-                self._try(waiting, text, output)
+            elif incident.kind == "size" and failures.reads(remedies.large_file(incident), call.kind, text):
+                incident.fix, waiting.answered = excerpts.of(text), True
+            elif incident.tool_kind == "edit":
+                later = later or excerpts.of(text)
+                self._after_failed_edit(waiting, call, later, excerpts)
+            elif call.tool == incident.tool:
+                later = later or excerpts.of(text)
+                self._after_failed_call(waiting, later, output)
 
-    def _try_edit(self, waiting: Open, tool: str, later: str) -> None:
-        """A failed edit is mended by a later one of the same file, which the agent may first have read again."""
-        note, path = waiting.note, failures.edited_file(waiting.note.call)
-        if tool == "edit" and failures.edited_file(later) == path:
-            if note.between or failures.mends(tool, note.call, later):
-                note.fix, waiting.answered = later, True
-        elif failures.reads(path, tool, later):
-            note.between = f"read {path}"
+    def _after_failed_edit(self, waiting: Open, call: ToolCall, later: str, excerpts: Excerpts) -> None:
+        """A failed edit is fixed by a later one of the same file, which the agent may first have read again."""
+        incident = waiting.incident
+        if call.kind == "edit" and call.paths and excerpts.of(call.paths[0]) == incident.path:
+            if incident.between or failures.is_retry(call.kind, incident.call, later):
+                incident.fix, waiting.answered = later, True
+        elif failures.reads(incident.path, call.kind, later):
+            incident.between = f"read {incident.path}"
 
-    def _try(self, waiting: Open, later: str, output: str) -> None:
-        note = waiting.note
-        if note.said and note.said in output:
+    def _after_failed_call(self, waiting: Open, later: str, output: str) -> None:
+        incident = waiting.incident
+        if incident.said and incident.said in output:
             return
-        if note.tool == "bash" and failures.unfiltered(later) == failures.unfiltered(note.call):
-            if note.between and not waiting.edited:
-                self._mend(waiting, later)
-            elif waiting.edited and not note.fix:
-                # The code was at fault and has been mended, which is ordinary work.
+        before, after = failures.unfiltered(incident.call), failures.unfiltered(later)
+        if incident.tool_kind == "shell" and after == before:
+            if incident.between and not waiting.edited:
+                self._record_fix(waiting, later)
+            elif waiting.edited and not incident.fix:
+                # The code was at fault and has been fixed, which is ordinary work.
                 self.open.remove(waiting)
             else:
-                # It now passes as it is, so no other command can be said to work in its place.
+                # The command now passes unchanged, so no other command can be said to work in its place.
                 waiting.answered = True
-        elif waiting.edited and not failures.is_missing(note.key, note.said):
-            # The edit may be what mended it.
+        elif waiting.edited and not failures.is_missing(incident):
+            # The edit may be the reason for the success.
             return
-        elif (note.tool == "bash" and remedies.stand_in(note, later)) or (
-            # Of a check, a narrower one passes for other reasons.
-            (not waiting.doubtful or failures.unfiltered(later).endswith(failures.unfiltered(note.call)))
-            and failures.mends(note.tool, note.call, later)
+        elif remedies.substitute(incident, later) or (
+            # A narrower check than the one that failed may pass for other reasons.
+            (not waiting.doubtful or after.endswith(before))
+            and failures.is_retry(incident.tool_kind, incident.call, later)
         ):
-            self._mend(waiting, later)
-        elif note.tool == "bash" and failures.prepares(later) and not note.fix:
-            note.between = later
+            self._record_fix(waiting, later)
+        elif incident.tool_kind == "shell" and failures.prepares(later) and not incident.fix:
+            incident.between = later
 
-    def _mend(self, waiting: Open, later: str) -> None:
+    def _record_fix(self, waiting: Open, later: str) -> None:
         """The first success is kept, unless a later one is a remedy."""
-        waiting.answered = bool(remedies.of(structs.replace(waiting.note, fix=later)))
-        if waiting.answered or not waiting.note.fix:
-            waiting.note.fix = later
+        waiting.answered = bool(remedies.of(replace(waiting.incident, fix=later)))
+        if waiting.answered or not waiting.incident.fix:
+            waiting.incident.fix = later
 
-    def settled(self) -> Iterator[Note]:
+    def settled(self) -> Iterator[Incident]:
         while self.open and self.open[0].until <= self.results:
             if (waiting := self.open.pop(0)).counts:
-                if waiting.is_error:
-                    self.errors, self.last = self.errors + 1, waiting.note
-                yield waiting.note
+                if waiting.incident.failed:
+                    self.errors, self.last = self.errors + 1, waiting.incident
+                yield waiting.incident
 
-    def unsettled(self) -> list[Note]:
-        """What the turn leaves, if it ends here."""
-        notes = [waiting.note for waiting in self.open if waiting.counts]
-        failed = [waiting.note for waiting in self.open if waiting.counts and waiting.is_error]
+    def unsettled(self) -> list[Incident]:
+        """The further incidents that count if the turn ends here."""
+        incidents = [waiting.incident for waiting in self.open if waiting.counts]
+        failed = [incident for incident in incidents if incident.failed]
         errors, last = self.errors + len(failed), failed[-1] if failed else self.last
         if last and self.results >= OVERLONG_RESULTS and errors >= OVERLONG_ERRORS:
             size = f"{self.results} tool results and {errors} errors in one turn"
-            notes.append(Note("overlong", "overlong turn", "", last.at, size, last.said))
-        return notes
+            incidents.append(
+                Incident("overlong", "overlong turn", "", last.session, last.at, size, last.said)
+            )
+        return incidents

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from rsi_core.evidence.trajectory import ToolCall
+from rsi_core.evidence.trajectory import Action
 from rsi_core.harness.guards.references import commands
 from rsi_core.harness.guards.references.reference import Reference
 
@@ -14,14 +14,13 @@ _NOT_THERE = re.compile(
 )
 
 
-def ran(calls: Iterable[ToolCall]) -> Iterator[Reference]:
+def ran(actions: Iterable[Action]) -> Iterator[Reference]:
     """What the agent ran. A pipe can hide the exit code, so the output must not say that something is missing."""
-    for call in calls:
-        source = call.args.get("command")
-        if not isinstance(source, str) or call.output is None or _NOT_THERE.search(call.output):
+    for action in actions:
+        if not (source := action.call.command) or not action.result or _NOT_THERE.search(action.output):
             continue
         # After a failure, the rest of a chain has not run. Discarded errors hide whether anything has.
-        if not (call.failed and "&&" in source) and not re.search(r"[2&]> */dev/null|\|\|", source):
+        if not (action.failed and "&&" in source) and not re.search(r"[2&]> */dev/null|\|\|", source):
             yield from commands.references(source)
 
 

@@ -1,0 +1,3 @@
+from rsi_hosts.pi_family.events import PiEvents
+
+EVENTS = PiEvents

@@ -1,0 +1,136 @@
+"""The lines of a session file, in every version of pi and omp. Fields that nothing needs are never decoded."""
+
+import json
+from codecs import BOM_UTF8
+from typing import Any, BinaryIO, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from rsi_core.evidence.sessions.entries import Entry
+from rsi_core.evidence.trajectory import ToolCall, Usage
+from rsi_core.text import storable
+from rsi_hosts.pi_family import tools
+
+_T = TypeVar("_T")
+_HEADER_BYTES = 1 << 20
+
+
+class HeaderLine(Struct, rename="camel"):
+    type: str
+    id: str = ""
+    timestamp: str = ""
+    cwd: str = ""
+    # For a fork, the original's path in pi and its id in omp. Version 1 calls it `branchedFrom`.
+    parent_session: str | None = None
+    branched_from: str | None = None
+    # Where the file lay before omp moved its session to another working folder.
+    previous_session_files: list[str] = []
+
+
+class _Block(Struct, gc=False):
+    type: str = ""
+    text: str = ""
+    id: str = ""
+    name: str = ""
+    arguments: Any = {}
+
+
+class _Message(Struct, rename="camel", gc=False):
+    role: str = ""
+    content: str | list[_Block] | None = None
+    # In milliseconds. Unlike the line's own, it survives every kind of fork.
+    timestamp: float | str | None = None
+    attribution: str | None = None
+    tool_call_id: str = ""
+    tool_name: str = ""
+    is_error: bool | None = None
+    duration_ms: float | None = None
+
+
+class _Line(Struct, rename="camel", gc=False):
+    type: str
+    id: str | None = None
+    parent_id: str | None = None
+    timestamp: str = ""
+    message: _Message | None = None
+
+
+class _Link(Struct, rename="camel", gc=False):
+    id: str
+    parent_id: str | None
+
+
+_LINE = msgspec.json.Decoder(_Line, strict=False)
+_HEADER, _LINK = msgspec.json.Decoder(HeaderLine), msgspec.json.Decoder(_Link)
+
+
+def header(file: BinaryIO) -> tuple[HeaderLine | None, bool]:
+    """The header, and whether omp's title came before it."""
+    titled = False
+    for _ in range(5):
+        line = file.readline(_HEADER_BYTES)
+        found = _decode(_HEADER, line.removeprefix(BOM_UTF8))
+        if found and found.type == "title":
+            titled = True
+        elif found or line.strip():
+            return found if found and found.type == "session" and found.id else None, titled
+    return None, titled
+
+
+def entry(line: bytes) -> Entry | None:
+    if not (decoded := _decode(_LINE, line)):
+        # A line of an unknown shape keeps its place in the tree.
+        link = _decode(_LINK, line)
+        return Entry(link.id, link.parent_id) if link else None
+    if decoded.type != "message" or not (message := decoded.message):
+        return Entry(decoded.id, decoded.parent_id)
+    found, content = Entry(decoded.id, decoded.parent_id, decoded.timestamp, "host"), message.content or ""
+    if isinstance(message.timestamp, float) and 0 < message.timestamp < 1e14:
+        found.written = message.timestamp / 1000
+    if message.role == "assistant":
+        found.role, found.parts = "agent", [content] if isinstance(content, str) else _parts(content)
+    elif message.role == "toolResult":
+        result = tools.result(message.tool_call_id, message.tool_name, _text(content), bool(message.is_error))
+        result.seconds = message.duration_ms and message.duration_ms / 1000
+        found.role, found.parts = "tool", [result]
+    elif message.role == "user":
+        # A prompt that omp wrote holds none of the user's words.
+        found.role, found.parts = "user", [] if message.attribution == "agent" else [_text(content)]
+    return found
+
+
+def usage(line: bytes) -> Usage | None:
+    try:
+        message = msgspec.json.decode(line)["message"]
+        return tools.usage(message["usage"]) if message["role"] == "assistant" else None
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
+        return None
+
+
+def _text(content: str | list[_Block]) -> str:
+    return content if isinstance(content, str) else "\n".join([block.text for block in content if block.text])
+
+
+def _parts(blocks: list[_Block]) -> list[str | ToolCall]:
+    parts: list[str | ToolCall] = []
+    for block in blocks:
+        if block.type == "toolCall":
+            args = block.arguments if isinstance(block.arguments, dict) else {"input": str(block.arguments)}
+            parts.append(tools.call(block.id, block.name, args))
+        elif block.text:
+            parts.append(block.text)
+    return parts
+
+
+def _decode(decoder: msgspec.json.Decoder[_T], line: bytes) -> _T | None:
+    try:
+        return decoder.decode(line)
+    except (ValueError, RecursionError):
+        pass
+    # A host that cuts a text can leave half a surrogate pair, which only the lenient parser takes.
+    try:
+        lenient = json.loads(line.decode(errors="replace"), strict=False, parse_constant=lambda _name: None)
+        return decoder.decode(storable(json.dumps(lenient, ensure_ascii=False)))
+    except (ValueError, RecursionError):
+        return None

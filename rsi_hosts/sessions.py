@@ -1,0 +1,54 @@
+"""The base of each host's `sessions` adapter, which finds the host's session files and translates their lines."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from pathlib import Path
+from typing import BinaryIO
+
+from rsi_core.evidence.sessions.entries import Entry, Header
+from rsi_core.evidence.trajectory import Usage
+
+
+class Sessions(ABC):
+    def __init__(self, project: Path) -> None:
+        self.project = project
+
+    @abstractmethod
+    def files(self) -> Iterable[str]:
+        """Every file that may hold a session of the project, without those of subagents. The header decides."""
+
+    def files_begun_here(self) -> Iterable[str]:
+        """The sessions that began in the project's own folder, as far as their paths show. It reads no file."""
+        return ()
+
+    def subagent_files(self, path: str) -> Iterable[str]:
+        return ()
+
+    @abstractmethod
+    def header(self, path: str, file: BinaryIO) -> Header | None:
+        """None if the file is not a session in this host's format. Otherwise `file` is left at the first entry."""
+
+    @abstractmethod
+    def entry(self, line: bytes) -> Entry | None:
+        """None for a line that is blank or cut off. A line of an unknown kind gives an entry with no role."""
+
+    @abstractmethod
+    def usage(self, line: bytes) -> Usage | None:
+        """The model call that the line records. Only forecasts need it, so it is no part of `entry`."""
+
+    def has_own_history(self, path: str, origin: datetime | None, is_own: Callable[[str], bool]) -> bool:
+        """Whether all that a fork has copied is known to come from this project, or from the fork's own folder.
+
+        `origin` is the time of the first copied message. `is_own` says whether a working folder is the project's.
+        """
+        return False
+
+
+def listing(folder: Path | str) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            return list(entries)
+    except OSError:
+        return []
