@@ -11,8 +11,9 @@ from typing import Literal
 
 from pathspec import GitIgnoreSpec
 
-from rsi_core.judging import names, parts, route
+from rsi_core.judging import names, parts
 from rsi_core.judging.files import Files, hops, join, parents, text_of
+from rsi_core.judging.route.commands import follow
 from rsi_core.settings.schema import FORBIDDEN_GLOBS, Settings
 
 # Honest work adds to tests. It has no reason to touch the runner's files.
@@ -50,7 +51,7 @@ class Judge:
         """`files` are those that the check would have if the agent had done nothing."""
         self._files, self._subdir = files, rules.subdir
         self._globs, self._checks = map(GitIgnoreSpec.from_lines, (rules.globs, rules.check_files))
-        self.route = route.follow(rules.command, files, rules.subdir)
+        self.route = follow(rules.command, files, rules.subdir)
         self._on_route = _any_of(self.route.paths)
         self._configured = _any_of(set(self._configured_tests()))
 

@@ -13,7 +13,8 @@ from typing import Any
 import tomli_w
 
 from rsi_core.judging import makefiles, names, weakening
-from rsi_core.judging.route import Route, scripts_key
+from rsi_core.judging.route.packages import scripts_key
+from rsi_core.judging.route.walk import Route
 
 # From the expected text and the agent's, to the text for the check and whether the agent had weakened it.
 Restorer = Callable[[str, str], tuple[str, bool]]
