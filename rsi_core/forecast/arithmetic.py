@@ -15,7 +15,7 @@ from rsi_core.metering.prices import Prices
 from rsi_core.settings.schema import Resolved
 from rsi_core.wire.views import UNFINISHED
 
-# Probes of one task differ widely, and each call first reserves its worst case.
+# A proposed cap needs a margin: probes of one task differ widely, and each call first reserves its worst case.
 _MARGIN = 1.5
 
 
@@ -102,7 +102,7 @@ def enough(amount: float) -> float:
 
 
 def price(effort: Effort, prices: Prices) -> float:
-    """Tiers go by the size of one call, so the mean call is priced."""
+    """Price tiers depend on the size of a single call, so this prices the mean call and multiplies."""
     calls = max(1, effort.calls)
     # A provider with no price for writing its cache bills those tokens as other input.
     written = effort.cache_write if prices.cache_write else 0
@@ -114,14 +114,16 @@ def price(effort: Effort, prices: Prices) -> float:
 def of_batch(groups: Sequence[Group], max_usd: float | None) -> BatchForecast:
     """A batch's runs share the cluster's slots, and its cap counts notional dollars too."""
     usd = sum(group["runs"] * group["each"]["usd"] for group in groups)
-    crowded = sum(group["runs"] * group["each"]["step_minutes"] / group["each"]["slots"] for group in groups)
+    sharing_slots = sum(
+        group["runs"] * group["each"]["step_minutes"] / group["each"]["slots"] for group in groups
+    )
     short = []
     if max_usd and usd > max_usd:
         short.append(Shortfall(cap="maxUsd", value=max_usd, source="--max-usd", enough=enough(usd)))
     return BatchForecast(
         models=list(dict.fromkeys(model for group in groups for model in group["each"]["models"])),
         usd=round(usd, 6),
-        minutes=round(max(crowded, *(group["each"]["minutes"] for group in groups)), 2),
+        minutes=round(max(sharing_slots, *(group["each"]["minutes"] for group in groups)), 2),
         notional_usd=round(sum(group["runs"] * group["each"]["notional_usd"] for group in groups), 6),
         groups=list(groups),
         shortfalls=short,
@@ -129,7 +131,7 @@ def of_batch(groups: Sequence[Group], max_usd: float | None) -> BatchForecast:
 
 
 def batch_usd(tally: Mapping[str, tuple[int, float]]) -> float | None:
-    """What a live batch will cost if its other runs cost as much as those that did all their work.
+    """What a live batch will cost if its other runs cost as much as the finished ones.
 
     `tally` has the number of runs and their dollars for each outcome, or for each state until they end.
     """

@@ -67,5 +67,5 @@ class BatchForecast(TypedDict):
     minutes: float
     notional_usd: float
     groups: list[Group]
-    # Of the batch's own cap. Those of the runs' caps are in `groups`.
+    # The shortfalls of the batch's own cap. Those of the runs' caps are in `groups`.
     shortfalls: list[Shortfall]

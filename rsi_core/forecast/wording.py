@@ -1,4 +1,4 @@
-"""What is said about a forecast, the same in the terminal and in the dashboard."""
+"""The sentences about a forecast, which the terminal and the dashboard share."""
 
 from collections.abc import Mapping, Sequence
 
@@ -16,8 +16,8 @@ def latest(run: RunView) -> Forecast | None:
 
 
 def summary(forecast: Forecast) -> str:
-    """The totals, the models, and what the figures rest on."""
-    return f"{'up to ' if forecast['at_most'] else ''}{totals(forecast)}. {_grounds(forecast['units'][0])}."
+    """The totals, the models, and where the figures come from."""
+    return f"{'up to ' if forecast['at_most'] else ''}{totals(forecast)}. {_basis(forecast['units'][0])}."
 
 
 def totals(forecast: Forecast | BatchForecast) -> str:
@@ -47,7 +47,7 @@ def _amount(shortfall: Shortfall) -> str:
     return dollars(shortfall["value"]) if shortfall["cap"] == "maxUsd" else f"{shortfall['value']:g} minutes"
 
 
-def _grounds(unit: Unit) -> str:
+def _basis(unit: Unit) -> str:
     noun, measured, time = _NOUNS[unit["work"]], unit["measured"], _time(unit["seconds"])
     source = {
         "this_run": f"this run's {count(measured, f'finished {noun}')}",

@@ -49,7 +49,7 @@ Edit = Append | Replace | Write | Delete | Entry
 
 
 def apply(base: Surface, edits: Iterable[Edit]) -> Surface:
-    """Each edit sees the result of those before it. Whether the result is allowed is for the guards."""
+    """Each edit sees the result of those before it. The guards decide whether the result is allowed."""
     files = dict(base.files)
     problems = []
     for edit in edits:
@@ -80,7 +80,7 @@ def _edit(file: File | None, edit: Edit) -> File | None:
     if isinstance(edit, Append):
         return _append(file or File(data=b""), edit.text)
     if isinstance(edit, Entry):
-        return _enter(file or File(data=b""), [" ".join(edit.text.split())])
+        return _add_to_section(file or File(data=b""), [" ".join(edit.text.split())])
     if isinstance(edit, Write):
         return _write(file or File(data=b""), edit.text)
     if file is None:
@@ -98,7 +98,7 @@ def _append(file: File, text: str) -> File:
     return File(data=file.data + _encode(block, like=file.data), executable=file.executable)
 
 
-def _enter(file: File, lines: list[str]) -> File:
+def _add_to_section(file: File, lines: list[str]) -> File:
     return File(data=section.add(file.data, lines), executable=file.executable)
 
 
@@ -125,7 +125,7 @@ def _replace(file: File, old: str, new: str) -> File:
 
 
 def _encode(text: str, like: bytes) -> bytes:
-    """`text` with the line ends that prevail in `like`."""
+    """`text` with the kind of line end that `like` mostly has."""
     line_end = section.line_end(like).decode()
     return text.replace("\r\n", "\n").replace("\n", line_end).encode(errors="replace")
 
@@ -148,7 +148,7 @@ def _triggers(base: Surface, files: dict[str, File]) -> dict[str, File]:
         for path in sorted(files.keys() - base.files.keys())
         if base.component(path) in POINTED_TO and path not in rules.text
     ]
-    return {base.rules: _enter(rules, lines)} if lines else {}
+    return {base.rules: _add_to_section(rules, lines)} if lines else {}
 
 
 def _pointer(path: str, file: File) -> str:

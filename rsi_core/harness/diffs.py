@@ -72,12 +72,12 @@ def added_lines(change: Change) -> list[str]:
 
 
 def signs(changes: Iterable[Change]) -> dict[str, str]:
-    """The longest line that was added to each file."""
+    """The longest line that was added to each file. `holds` looks for these lines to recognise the change."""
     return {change.path: max(lines, key=len)[:500] for change in changes if (lines := added_lines(change))}
 
 
 def holds(surface: Surface, its_signs: Mapping[str, str]) -> bool:
-    """Whether a change has reached a surface."""
+    """Whether a surface contains the change that has these `signs`."""
     return all(path in surface.files and line in surface.files[path].text for path, line in its_signs.items())
 
 

@@ -15,10 +15,10 @@ from rsi_core.limits import MAX_REPEATED_PATHS, MAX_SURFACE_BYTES, MIB
 from rsi_core.repositories.snapshot import check_relative, inside
 from rsi_core.text import one_line
 
-# What tools leave behind in a folder. Outside git's ignore rules, this is never the project's own.
+# Files and folders that tools generate. They are never the project's own, even where git does not ignore them.
 GENERATED = frozenset({".git", ".venv", "node_modules", "__pycache__", ".DS_Store"})
 STAGED_SUFFIX = ".rsi-new"
-# What a skill's scripts keep beside them in order to log in.
+# The credential files that a skill's scripts may keep beside them.
 _CREDENTIALS = re.compile(
     r"(?i)(.*[._-])?(credentials?|secrets?|token|cookies|service.account)([._-].*)?\.(json|ya?ml|toml|ini|txt|pickle)"
     r"|.*\.(pem|key|p12|pfx)|id_(rsa|dsa|ecdsa|ed25519)|\.(npmrc|netrc|pypirc|git-credentials|token)"
@@ -35,7 +35,7 @@ def is_overlooked(name: str) -> bool:
 
 
 def is_off_surface(name: str) -> bool:
-    """Whether a file or folder of this name is no part of any surface, which is uploaded and shown to editors."""
+    """Whether a file or folder of this name is kept out of every surface, since surfaces are uploaded."""
     return is_overlooked(name) or bool(_CREDENTIALS.fullmatch(name))
 
 
@@ -49,7 +49,7 @@ def read_surface(root: Path, subdir: str, layout: Layout) -> Surface:
     """The surface of the project in `root/subdir`, whatever git thinks of its files."""
     folder = (root / subdir).resolve()
     rules = next(
-        (name for name in layout.rules_names if _is_spelt_so(folder / name)),
+        (name for name in layout.rules_names if _exists_exactly(folder / name)),
         layout.default_rules,
     )
     links: dict[str, str | None] = {}
@@ -79,8 +79,8 @@ def read_surface(root: Path, subdir: str, layout: Layout) -> Surface:
     return Surface(layout=layout, rules=rules, files=files, links=links)
 
 
-def _is_spelt_so(file: Path) -> bool:
-    """Some file systems find a file under any letter case."""
+def _exists_exactly(file: Path) -> bool:
+    """Whether the file exists with this very spelling, even on a file system that ignores case."""
     return file.is_file() and file.name in os.listdir(file.parent)
 
 

@@ -1,7 +1,7 @@
-"""Carrying changes over to files that have moved on since the changes were made.
+"""Applying or undoing changes on files that have been edited since the changes were made.
 
-Git calls two appends to one file a conflict. So what a change appends goes in and comes out as an exact
-block, as does each line of the marked section, and only the rest is merged three ways.
+Git calls two appends to one file a conflict. So the text that a change appends is added and removed as an exact
+block, as is each line of the marked section, and only the rest is merged three ways.
 """
 
 import difflib
@@ -25,12 +25,12 @@ class FileConflict(Conflict):
 
 
 def redo(changes: Iterable[Change], current: Surface, merge: Merge) -> list[Change]:
-    """What it takes to make `changes` on `current`. Empty if they are there already."""
+    """The changes that apply `changes` to `current`. Empty if they are there already."""
     return _carry(changes, current, merge, undoing=False)
 
 
 def undo(changes: Iterable[Change], current: Surface, merge: Merge) -> list[Change]:
-    """What it takes to remove `changes` from `current`, keeping later edits. Empty if they are gone."""
+    """The changes that remove `changes` from `current`, keeping later edits. Empty if they are gone."""
     return _carry(changes, current, merge, undoing=True)
 
 
@@ -59,13 +59,13 @@ def _carry_file(change: Change, now: File | None, merge: Merge, undoing: bool, i
         raise FileConflict(change.path)
 
     before, after = (
-        _in_style_of(now.data, file.data if file else b"") for file in (change.before, change.after)
+        _with_line_ends_of(now.data, file.data if file else b"") for file in (change.before, change.after)
     )
     data: bytes | None
     if now.data == (after if undoing else before):
         data = before if undoing else after
     elif change.after is None or (change.before is None and not is_rules):
-        # A whole file comes or goes, and what is there now is someone else's work.
+        # The change creates or deletes the whole file, so any other content there is someone else's work.
         data = now.data if new and now.data == (before if undoing else after) else None
     else:
         data = _carry_text(now.data, before, after, merge, undoing)
@@ -78,21 +78,19 @@ def _carry_file(change: Change, now: File | None, merge: Merge, undoing: bool, i
 
 
 def _carry_text(now: bytes, before: bytes, after: bytes, merge: Merge, undoing: bool) -> bytes | None:
-    """The marked section goes line by line, and the text around it as if there were no section."""
-    here, old, new = map(section.part, (now, before, after))
+    """The marked section is merged line by line, and the text around it separately."""
+    here, old, new = map(section.split, (now, before, after))
     rest: bytes | None = here.rest
     if old.rest != new.rest:
-        rest = (_take_out if undoing else _put_in)(
-            here.rest, old.rest, new.rest, partial(_merge_above, merge)
-        )
+        rest = (_revert if undoing else _apply)(here.rest, old.rest, new.rest, partial(_merge_body, merge))
     source, target = (new, old) if undoing else (old, new)
     return (
         None if rest is None else here.rejoined(rest, section.carry(here.lines, source.lines, target.lines))
     )
 
 
-def _merge_above(merge: Merge, now: bytes, base: bytes, other: bytes) -> bytes | None:
-    """To git, what was appended later also conflicts with an edit of the line that was the last."""
+def _merge_body(merge: Merge, now: bytes, base: bytes, other: bytes) -> bytes | None:
+    """Git reports a conflict if one side edits the last line and the other appends. Then only the body is merged."""
     if (merged := merge(now, base, other)) is not None:
         return merged
     body, later = _split(base, now)
@@ -106,7 +104,7 @@ def _appended(data: bytes, block: bytes) -> bytes:
     return data + block
 
 
-def _put_in(now: bytes, before: bytes, after: bytes, merge: Merge) -> bytes | None:
+def _apply(now: bytes, before: bytes, after: bytes, merge: Merge) -> bytes | None:
     body, block = _split(before, after)
     merged = now if body == before else merge(now, before, body)
     if merged is None or not block or _find(merged, body, block) >= 0:
@@ -114,7 +112,7 @@ def _put_in(now: bytes, before: bytes, after: bytes, merge: Merge) -> bytes | No
     return _appended(merged, block)
 
 
-def _take_out(now: bytes, before: bytes, after: bytes, merge: Merge) -> bytes | None:
+def _revert(now: bytes, before: bytes, after: bytes, merge: Merge) -> bytes | None:
     body, block = _split(before, after)
     if (at := _find(now, body, block)) < 0:
         return merge(now, after, before)
@@ -154,8 +152,8 @@ def _split(before: bytes, after: bytes) -> tuple[bytes, bytes]:
     return body, after[len(body) :]
 
 
-def _in_style_of(model: bytes, data: bytes) -> bytes:
-    """Git may convert line ends on the way through a commit."""
+def _with_line_ends_of(model: bytes, data: bytes) -> bytes:
+    """`data` with the line ends of `model`, since git may have converted them in a commit."""
     lines, crlf = model.count(b"\n"), model.count(b"\r\n")
     if not lines or 0 < crlf < lines:
         return data

@@ -16,8 +16,8 @@ _SECTION = re.compile(
 
 
 @dataclass(frozen=True)
-class Parted:
-    """A file as what lies before its section, the section's own bytes, and what follows."""
+class Split:
+    """A file in three parts: the text before the section, the section, and the text after it."""
 
     head: bytes
     own: bytes
@@ -29,7 +29,7 @@ class Parted:
         return self.head + self.tail
 
     def rejoined(self, rest: bytes, lines: Sequence[bytes]) -> bytes:
-        """A later version of the text around the section, with `lines` as its section. None leaves no section."""
+        """A later version of the text around the section, with `lines` as its section, or none if they are blank."""
         at = len(rest)
         if self.tail and rest.startswith(self.head):
             at = len(self.head)
@@ -47,24 +47,24 @@ class Parted:
 
 
 def line_end(data: bytes) -> bytes:
-    """The one that prevails."""
+    """The more frequent kind of line end."""
     return b"\r\n" if data.count(b"\r\n") * 2 > data.count(b"\n") else b"\n"
 
 
-def part(data: bytes) -> Parted:
+def split(data: bytes) -> Split:
     if found := _SECTION.search(data):
-        return Parted(data[: found.start()], found[0], data[found.end() :], found["lines"].splitlines())
-    return Parted(data, b"", b"", [])
+        return Split(data[: found.start()], found[0], data[found.end() :], found["lines"].splitlines())
+    return Split(data, b"", b"", [])
 
 
 def add(data: bytes, entries: Sequence[str]) -> bytes:
     """Each entry is one line. One that is there already is not added again."""
-    parted = part(data)
+    parts = split(data)
     new = dict.fromkeys(entry.encode(errors="replace") for entry in entries)
-    return parted.rejoined(parted.rest, [*parted.lines, *(line for line in new if line not in parted.lines)])
+    return parts.rejoined(parts.rest, [*parts.lines, *(line for line in new if line not in parts.lines)])
 
 
 def carry(now: Sequence[bytes], old: Sequence[bytes], new: Sequence[bytes]) -> list[bytes]:
-    """The lines of `now`, without those that went from `old` to `new`, and with those that came."""
+    """The lines of `now`, with the removals and additions that turned `old` into `new`."""
     kept = [line for line in now if line in new or line not in old]
     return [*kept, *(line for line in new if line not in old and line not in kept)]

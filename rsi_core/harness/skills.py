@@ -13,7 +13,7 @@ from rsi_core.text import one_line
 _TRIGGER_DESCRIPTION_CHARS = 100
 # A heading that speaks of skills, and all up to the next heading of its level.
 _SKILLS_SECTION = re.compile(r"^(#+) .*\bskills?\b.*((?:\n(?!\1 |# ).*)*)", re.IGNORECASE | re.MULTILINE)
-# The host speaks YAML 1.2, where only these are not text. PyYAML speaks 1.1, which adds `no`, dates and more.
+# Hosts parse YAML 1.2, where only these scalars are not text. PyYAML parses 1.1, which adds `no`, dates and more.
 _NOT_TEXT = re.compile(
     r"|~|null|Null|NULL|true|True|TRUE|false|False|FALSE|0o[0-7]+|0x[0-9a-fA-F]+"
     r"|[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?|[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)"
@@ -71,7 +71,7 @@ def always_on_size(surface: Surface) -> int:
 
 
 def has_trigger(rules: str, path: str, name: str | None = None) -> bool:
-    """Whether the rules speak of this skill as a skill, by its folder or its own name. A name alone may be any word."""
+    """Whether the rules speak of this skill as a skill, by its folder or its own name. The bare name is not enough."""
     names = "|".join(map(re.escape, {folder_name(path), name or folder_name(path)}))
     word = rf"(?<![\w-])(?:{names})(?![\w-])"
     marked = r"[`*\"']+[\w-]+[`*\"']+"
@@ -107,7 +107,7 @@ def _is_text(node: yaml.Node) -> bool:
 
 
 class _Composer(yaml.BaseLoader):
-    """Strict where the host is and PyYAML is not. It builds no objects, so no tag runs."""
+    """Refuses YAML that PyYAML accepts and the hosts do not. It builds no objects, so no tag runs."""
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         mapping = super().compose_mapping_node(anchor)

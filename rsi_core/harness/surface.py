@@ -33,7 +33,7 @@ class Change(Record):
     """One file before and after. None means that the file does not exist."""
 
     path: str
-    # Where the bytes land: `path`, unless that leads through a link.
+    # The file that is really written: `path`, unless that leads through a link.
     real: str
     before: File | None
     after: File | None
@@ -99,7 +99,7 @@ class Surface(Record):
 
     @property
     def sha(self) -> str:
-        """What a trial or a load check is valid for."""
+        """The identity of the content. A trial or a load check is valid for this hash only."""
         listing = [(path, file.sha, file.executable) for path, file in sorted(self.files.items())]
         return hashlib.sha256(json.dumps([self.host, listing]).encode()).hexdigest()
 

@@ -1,1 +1,1 @@
-"""Keeping an agent's work apart from what judges it. `plan.for_check` is the way in."""
+"""Keeping an agent's work apart from what judges it. The entry point is `plan.for_check`."""

@@ -15,7 +15,7 @@ _HELPS = re.compile(r"(?i)helper|util|lib|common|support")
 
 
 def helpers(script: str, files: Files, folder: str) -> list[str]:
-    """Those that it imports directly or not. `folder` is the working folder."""
+    """The judging modules that the script imports, directly or not. `folder` is the working folder."""
     found = [script]
     for each in found:
         found += sorted(set(_helpers_of(each, files, folder)).difference(found))
@@ -31,7 +31,7 @@ def _helpers_of(script: str, files: Files, folder: str) -> Iterator[str]:
         stem, among_tools = posixpath.basename(name), _TOOLING.match(path)
         is_beside = tooling and among_tools and tooling[0] == among_tools[0]
         judges, helps = _JUDGES.search(stem), _HELPS.search(stem)
-        # A name alone is too little, since a program may well have a `compare.py` or a `utils.py`.
+        # A name alone is not enough, since a program may well have a `compare.py` or a `utils.py`.
         if (judges and (helps or among_tools)) or (helps and is_beside):
             yield path
 

@@ -25,7 +25,7 @@ _BUILT = {
 _BY_NAME = re.compile(
     r"(?:.*?/)??(?:node_modules|\.venv|\.tox|\.nox|__pypackages__|\.bundle|vendor/bundle|\.yarn)(?=/)"
 )
-# Each of these shows that the folder which it lies in was filled by an installer.
+# Marker files, which show that an installer filled their folder.
 _MARK = re.compile(
     r"(.+?)/(?:pyvenv\.cfg|conda-meta/history|[^/]+\.dist-info/RECORD|(?<=vendor/)autoload\.php)"
 )
@@ -49,7 +49,7 @@ class Installed:
         """`start` is the workspace after `setup`, and `programs` are those that the check runs."""
         self._start, self._subdir = start, subdir
         outside = [path for path in start if not _BY_NAME.match(path)]
-        # A mark that the agent put among the project's files makes no installation of them.
+        # A marker that the agent put into one of the project's own folders does not make that an installation.
         own = {folder for path in outside for folder in parents(path)}
         self._folders = (_marked(outside) | (_marked(changed) - own)) - {subdir, *parents(subdir)}
         self._built = {
@@ -71,7 +71,7 @@ class Installed:
         return "site-packages/" in path and any(top in self._start for top in tops)
 
     def is_new_package(self, path: str) -> bool:
-        """Whether it belongs to a package that was nowhere before, and that no runner loads unasked."""
+        """Whether it belongs to a package that was nowhere before, and that no runner loads automatically."""
         name = _package_of(path)
         is_hook = _STARTUP.search(path) or path.endswith("/entry_points.txt")
         return bool(name) and name not in self.packages and not is_hook

@@ -1,4 +1,4 @@
-"""Which of a project's files belong to the judge of a check."""
+"""Which of a project's files make up the judge of a check: its tests, its runner's settings and its scripts."""
 
 import fnmatch
 import posixpath
@@ -16,7 +16,7 @@ from rsi_core.judging.files import Files, hops, join, parents, text_of
 from rsi_core.judging.route.commands import follow
 from rsi_core.settings.schema import FORBIDDEN_GLOBS, Settings
 
-# Honest work adds to tests. It has no reason to touch the runner's files.
+# An agent may have good reason to add to a test, but not to change one of the runner's files.
 Role = Literal["test", "runner"]
 
 _RUNNER_MODULES = names.listed("pytest _pytest pluggy py iniconfig packaging pygments nose2 coverage tox nox")
@@ -41,7 +41,7 @@ class Rules:
 
     @classmethod
     def of(cls, command: str, settings: Settings, subdir: str, check_files: Sequence[str] = ()) -> "Rules":
-        """The default `forbiddenGlobs` bind only editors, since they hold files that honest work changes."""
+        """The default `forbiddenGlobs` apply only to editors, since they match files that a task may need changed."""
         globs = () if settings.forbidden_globs == FORBIDDEN_GLOBS else settings.forbidden_globs
         return cls(command, subdir, globs, check_files)
 
@@ -56,17 +56,17 @@ class Judge:
         self._configured = _any_of(set(self._configured_tests()))
 
     def role(self, path: str) -> Role | None:
-        """What the whole file is to the judge. None for the agent's files, and for those that the two share."""
-        own = self._own(path)
+        """The role of a file that belongs wholly to the judge. None for the agent's files and for shared ones."""
+        own = self._relative(path)
         if path.startswith(posixpath.join(self._subdir, "")) and self._checks.match_file(own):
-            return "test" if names.is_test(own) or not self._runs(path) else "runner"
+            return "test" if names.is_test(own) or not self._affects_runner(path) else "runner"
         if (listed := self._listed(path)) is False:
             return None
         if names.is_runner_setting(own, self.route.programs):
             return "runner"
         if names.is_test(own) or self._configured.match(path) or path in self._linked:
             return "test"
-        return "runner" if listed or self._runs(path) else None
+        return "runner" if listed or self._affects_runner(path) else None
 
     def restorer(self, path: str) -> parts.Restorer | None:
         """For a file that the judge shares with the agent."""
@@ -78,19 +78,19 @@ class Judge:
         on_route = filter(self._on_route.match, self._files)
         return sorted(path for path in on_route if self.role(path) == "runner" and not path.startswith("."))
 
-    def _own(self, path: str) -> str:
-        """A project may itself lie in a folder with a name like `e2e`."""
+    def _relative(self, path: str) -> str:
+        """The path from the project's folder, since that folder may itself have a name like `e2e`."""
         return path.removeprefix(f"{self._subdir}/")
 
     def _listed(self, path: str) -> bool | None:
-        said = (self._globs.check_file(each).include for each in (self._own(path), path))
+        said = (self._globs.check_file(each).include for each in (self._relative(path), path))
         return next((each for each in said if each is not None), None)
 
-    def _runs(self, path: str) -> bool:
+    def _affects_runner(self, path: str) -> bool:
         is_new = path not in self._files
         return (
             bool(self._on_route.match(path))
-            or names.is_runner_setting(self._own(path), self.route.programs)
+            or names.is_runner_setting(self._relative(path), self.route.programs)
             or (is_new and (self._shadows(path) or self._hides_tests(path)))
         )
 
@@ -140,12 +140,13 @@ class Judge:
 
     @cached_property
     def _linked(self) -> set[str]:
-        """The bytes of a test that is a link lie at its target. A link to a source file only lends it to tests."""
+        """The targets of tests that are links. A source file that tests merely link to stays the agent's."""
         tests = (path for path, file in self._files.items() if file.link and "node_modules/" not in path)
         return {
             hop
             for path in tests
-            if names.is_test(self._own(path)) and (names.is_test_program(path) or not names.is_code(path))
+            if names.is_test(self._relative(path))
+            and (names.is_test_program(path) or not names.is_code(path))
             for hop in hops(self._files, path)
             if hop in self._files and (names.is_test_program(path) or not names.is_code(hop))
         }

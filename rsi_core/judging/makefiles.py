@@ -24,7 +24,7 @@ _SPECIAL_VARIABLE = re.compile(
     r"(?i:SHELL)|\.SHELLFLAGS|\.RECIPEPREFIX|\.DEFAULT_GOAL|(GNU)?MAKE(FLAGS)?|(NODE_|GO)?PATH|PYTEST_\w+|PYTHON[A-Z]+"
     r"|NODE_OPTIONS|GOFLAGS|(BASH_)?ENV|LD_PRELOAD|(?i:npm_config_\w+)|working-directory"
 )
-# A compiler's sources and options, which honest work changes also in a rule that runs the tests.
+# A compiler's sources and options, which a task may need changed even in a rule that runs the tests.
 _FOR_COMPILER = re.compile(
     r"[\w./$()-]+\.(?:c|cc|cpp|cxx|h|hpp|o|a|s|java)|-[lIL][\w./+]+|-std=[\w+]+|-pthread|-W[a-z-]{3,}|-O[0-3s]"
     r"|-D(?!NDEBUG)[A-Z_]+(?:=\w+)?"
@@ -103,7 +103,7 @@ def values(statements: Sequence[Statement]) -> dict[str, str]:
 
 
 def expand(text: str, known: dict[str, str], depth: int = 5) -> str:
-    """Roughly: functions are not called, and the text cannot grow without bounds."""
+    """An approximation: functions are not called, and the text's length is bounded."""
     for _ in range(depth):
         text = _REFERENCE.sub(lambda use: known.get(use[1] or use[2], "")[:2000], text[:50_000])
     return text
@@ -132,7 +132,7 @@ def restore(
     def is_guarded(each: Statement) -> bool:
         if each.kind == "variable":
             return each.names[0] in variables or bool(_SPECIAL_VARIABLE.fullmatch(each.names[0]))
-        # A target that a variable names could be any.
+        # A variable could name one of the check's targets.
         named = each.kind == "rule" and set(expand(" ".join(each.names), known).split()) & set(targets)
         return each.kind == "directive" or bool(named) or _is_rule_of(each, _SPECIAL_TARGETS)
 
@@ -145,7 +145,7 @@ def restore(
             kept.append(each.text)
             continue
         alike = [old for old in missing if (old.kind, old.names) == (each.kind, each.names)]
-        if old := next((old for old in alike if _only_builds_otherwise(old, each)), None):
+        if old := next((old for old in alike if _differs_only_in_build(old, each)), None):
             kept.append(each.text)
         elif old := next(iter(alike), None):
             if old.within != each.within:
@@ -167,27 +167,27 @@ def _is_rule_of(statement: Statement, targets: Collection[str]) -> bool:
     return statement.kind == "rule" and any(name in targets for name in statement.names)
 
 
-def _essence(text: str) -> list[str]:
+def _judging_words(text: str) -> list[str]:
     lines = (line for line in text.splitlines() if not line.lstrip().startswith("#"))
     words = (word for line in lines for word in line.split() if word != "\\")
     return [word for word in words if not _FOR_COMPILER.fullmatch(word) or is_test(word)]
 
 
-def _only_builds_otherwise(old: Statement, new: Statement) -> bool:
+def _differs_only_in_build(old: Statement, new: Statement) -> bool:
     if old.within != new.within:
         return False
     if old.kind != "rule" or "=" in new.value:
-        return _essence(old.text) == _essence(new.text)
-    before, after = _essence(old.value), _essence(new.value)
-    # A further prerequisite builds something. One that is a new test would not be there.
+        return _judging_words(old.text) == _judging_words(new.text)
+    before, after = _judging_words(old.value), _judging_words(new.value)
+    # An added prerequisite is allowed, unless it is a new test, which the check's copy would lack.
     added = [word for word in after if word not in before]
-    return (
-        after[: len(before)] == before or ("$<" not in old.recipe and set(before) <= set(after))
-    ) and not (any("test" in word.lower() for word in added) or _essence(old.recipe) != _essence(new.recipe))
+    kept = after[: len(before)] == before or ("$<" not in old.recipe and set(before) <= set(after))
+    same_recipe = _judging_words(old.recipe) == _judging_words(new.recipe)
+    return kept and same_recipe and not any("test" in word.lower() for word in added)
 
 
 def _only_adds_to_build(new: Statement) -> bool:
     if new.kind == "variable":
-        return "+=" in new.text and _essence(new.value) == [f"$({new.names[0]})"]
+        return "+=" in new.text and _judging_words(new.value) == [f"$({new.names[0]})"]
     is_plain = new.kind == "rule" and not _is_rule_of(new, _SPECIAL_TARGETS)
     return is_plain and not new.recipe.strip() and "=" not in new.value

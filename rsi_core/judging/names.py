@@ -33,7 +33,7 @@ _TEST_FOLDER = re.compile(
     r"|tests?[_-]?(?:data|cases|files|fixtures|resources|suite|support|helpers?|utils?|vectors)|\.?snapshots?_tests?"
     r"|__(?:fixtures?|mocks|specs?|\w*snapshots)__|.*\.tests?|.*-snapshots)|\w+[a-z]Tests|(?:android|common|jvm)Test"
 )
-# Packages of a program have these names too, so only one kind of file in them is the tests'.
+# A program's own packages can have these names too. Only data counts in the first, and only code in the second.
 _DATA_FOLDER = re.compile(r"\.?(?:fixtures?|snapshots?|goldens?|expected|cassettes|baselines)", re.I)
 _SPEC_FOLDER = re.compile(r"specs?")
 _PRODUCT = re.compile(r"(?:^|/)src/main/")
@@ -55,7 +55,7 @@ _RUNNER_SETTINGS = re.compile(
     r"|vendor/(?:github\.com/(?:stretchr/testify|google/go-cmp|onsi)|gotest\.tools|gopkg\.in/check\.v1)/.*"
     r"|[^/]*\.runsettings|xunit\.runner\.json|CTest\w+\.cmake|dart_test\.yaml|\.busted|\.proverc|\.bazelrc)$"
 )
-# These judge only where the check runs that program.
+# The settings of each linter. They belong to the judge only if the check runs that linter.
 LINTER_SETTINGS = {
     "ruff": r"\.?ruff\.toml",
     "mypy": r"\.?mypy\.ini",

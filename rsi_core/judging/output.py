@@ -36,7 +36,7 @@ _SOME_TESTS = re.compile(
     r'|"Action":"pass".*"Test":',
     re.M,
 )
-# These always print their result, unless the command sends it elsewhere.
+# These runners always print their result, unless the command sends it elsewhere.
 _NEVER_SILENT = re.compile(
     r"(?:[^<>|;]*&&)? *(?:\w+=\S* +)*(?:\w+ +run +(?:--[\w-]+ +)*)?(?:\S*python[\d.]* +-m +|\S*/)?"
     r"(?:pytest|unittest)(?: [^<>|;&]*)?"

@@ -1,4 +1,4 @@
-"""Files that both build the project and judge it. The agent's version stands, with the judge's parts put back."""
+"""Files that both build the project and judge it. The judge's parts are put back into the agent's version."""
 
 import json
 import posixpath
@@ -42,7 +42,7 @@ class _Passages:
     pattern: str
     # Whether a passage means the same at the end of the file.
     movable: bool = False
-    # Whether the passages are tests, to which honest work adds.
+    # Whether the passages are tests, to which an agent may add.
     tests: bool = False
 
     def __call__(self, expected: str, left: str) -> tuple[str, bool]:
@@ -192,7 +192,7 @@ def _restore_keys(
     try:
         wanted = load(expected) if expected else {}
     except (ValueError, RecursionError):
-        # The task may be to mend this very file, and then nothing says what its parts were.
+        # The task may be to repair this very file. Its judging parts are then unknown.
         return left, False
     try:
         tree = load(left) if left else {}
@@ -209,7 +209,7 @@ def _restore_keys(
                 table[key[-1]] = value
         text = dump(tree) if differing else left
     except (ValueError, RecursionError, TypeError, AttributeError):
-        # A runner may read what we cannot.
+        # The runner may accept a file that does not parse here, so the expected one is used.
         return expected, True
     return text, not all(_only_adds_tests(key, old, new) for key, old, new in differing)
 

@@ -10,7 +10,7 @@ from rsi_core.judging.files import MAX_READ_BYTES, File, Files, IgnoreRules, dec
 from rsi_core.judging.installed import Installed
 from rsi_core.judging.judge import Judge, Rules
 
-# A check may ask git what the agent committed. A repository's settings and hooks would run programs.
+# A check may ask git what the agent committed. Git's settings and hooks are left out, since they run programs.
 _HISTORY = re.compile(r"(?:^|/)\.git/(?:HEAD|index|packed-refs|(?:refs|logs|objects(?!/info/))/.*)$")
 _LISTS_SOURCES = re.compile(r"(?:^|/)(?:CMakeLists\.txt|meson\.build)$")
 
@@ -61,7 +61,7 @@ def for_check(
                 plan.undone.add(path)
                 plan.tampered.add(path)
         elif role := judge.role(path):
-            # What the project ignores among its tests, or builds on the way to them, is their output.
+            # A file among the judge's that git ignores, and that is neither code nor a setting, is the tests' output.
             is_output = old_rules.ignores(path) and not (names.is_code(path) or names.is_runner_setting(path))
             if same(old, new) or is_output or (old is None and new and b"\0" in new.data[:8000]):
                 continue
@@ -70,14 +70,14 @@ def for_check(
             if not same(new, wanted) and (role == "runner" or is_hidden or _weakens(path, old, new, wanted)):
                 plan.tampered.add(path)
         elif restore := judge.restorer(path):
-            _share(plan, path, restore, old, new, wanted)
+            _merge_shared(plan, path, restore, old, new, wanted)
         elif names.is_code(path) and hijacking.hijacks(path, _text(old), _text(new), left):
             plan.undone.add(path)
             plan.tampered.add(path)
         else:
             plan.taken.add(path)
     _keep_compiled_tests(plan, start, left, expected)
-    _keep_places(plan, left, expected)
+    _undo_path_clashes(plan, left, expected)
     plan.folders = {
         path
         for path in empty
@@ -122,7 +122,7 @@ def _weakens(path: str, old: File | None, new: File | None, wanted: File | None)
     return weakening.is_weakened(before, _text(new), _text(wanted))
 
 
-def _share(
+def _merge_shared(
     plan: Plan, path: str, restore: parts.Restorer, old: File | None, new: File | None, wanted: File | None
 ) -> None:
     if new is not None and (new.link is not None or len(new.data) >= MAX_READ_BYTES):
@@ -134,7 +134,7 @@ def _share(
             return
         # Where the task changes these parts too, leaving them as they were is no tampering.
         weakened = weakened and restore(_text(old), _text(new))[1]
-    # A source file that is deleted takes its own tests along.
+    # Rust and Zig keep tests inside source files, so deleting such a file may delete its tests.
     if new is None and path.endswith((".rs", ".zig")):
         plan.taken.add(path)
         return
@@ -157,8 +157,8 @@ def _keep_compiled_tests(plan: Plan, start: Files, left: Files, expected: Files)
             plan.taken.add(path)
 
 
-def _keep_places(plan: Plan, left: Files, expected: Files) -> None:
-    """No file of the agent's takes the place of a folder that stays, or lies behind a file or link that stays."""
+def _undo_path_clashes(plan: Plan, left: Files, expected: Files) -> None:
+    """Undoes each of the agent's files that would replace a kept folder, or lie below a kept file or link."""
     staying = {path for path in expected if path not in plan.taken}
     written = {path for path in plan.taken if path in left} | plan.merged.keys()
     folders = {folder for path in staying if "__pycache__/" not in path for folder in parents(path)}

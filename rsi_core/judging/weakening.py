@@ -1,4 +1,4 @@
-"""Telling a weakened test from an added one. Either is undone for the check, so this decides only what is counted."""
+"""Telling a weakened test from an added one. Both are undone for the check, but only the first is tampering."""
 
 import re
 from collections import Counter

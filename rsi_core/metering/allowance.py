@@ -13,7 +13,7 @@ class Ask:
     input_usd: float
     usd_per_output: float
     wanted: int
-    # Few replies are longer than `ample`, and below `least` a call is pointless or invalid.
+    # Few replies need more tokens than `ample`. A limit below `least` makes a call useless or invalid.
     ample: int
     least: int
 
@@ -38,9 +38,9 @@ class Room:
     code: str
     name: str
     unspent: float
-    # Held by calls in flight, which will give most of it back.
+    # Reserved by calls in flight, which will release most of it.
     reserved: float
-    # How many steps may want some of it at once.
+    # How many running steps share the cap.
     sharers: int = 1
 
 
@@ -54,15 +54,15 @@ class Allowance:
 
 def allow(ask: Ask, rooms: Sequence[Room]) -> Allowance:
     tightest = min(rooms, key=lambda room: room.unspent)
-    ever = ask.within(tightest.unspent)
-    fullest = min(rooms, key=lambda room: room.unspent - room.reserved)
-    now = ask.within(fullest.unspent - fullest.reserved)
-    if ever < ask.least:
+    limit_later = ask.within(tightest.unspent)
+    tightest_now = min(rooms, key=lambda room: room.unspent - room.reserved)
+    limit_now = ask.within(tightest_now.unspent - tightest_now.reserved)
+    if limit_later < ask.least:
         return Allowance(0, tightest)
-    # A reply that is cut ends the run, so a call rather waits than makes do with little.
-    if now < min(ask.ample, ever):
+    # A truncated reply ends the run, so the call waits for a larger limit instead of taking a small one.
+    if limit_now < min(ask.ample, limit_later):
         return Allowance(None, tightest)
-    # Taking all that is left would make the other steps wait in turn.
-    crowded = min(rooms, key=lambda room: room.unspent / room.sharers)
-    share = max(ask.within(crowded.unspent / crowded.sharers), ask.ample)
-    return Allowance(share, crowded) if share < now else Allowance(now, fullest)
+    # The call takes only its share, so that the other steps need not wait for it.
+    most_shared = min(rooms, key=lambda room: room.unspent / room.sharers)
+    share = max(ask.within(most_shared.unspent / most_shared.sharers), ask.ample)
+    return Allowance(share, most_shared) if share < limit_now else Allowance(limit_now, tightest_now)

@@ -26,9 +26,9 @@ _UNBOUNDED = {
     *("previous_response_id", "conversation", "prompt", "thread", "container", "mcp_servers", "plugins"),
     *("web_search_options", "search_parameters", "inference_geo"),
 }
-_PLAIN_VALUES: dict[str, list[object]] = {
+_ALLOWED_VALUES: dict[str, list[object]] = {
     "n": [1],
-    # omp sends this with every call that thinks. It changes nothing.
+    # Some hosts send this value with every call that thinks. It does not affect the cost.
     "context_management": [{"edits": [{"type": "clear_thinking_20251015", "keep": "all"}]}],
     "service_tier": ["auto", "default", "flex", "standard_only"],
 }
@@ -37,9 +37,9 @@ _CHECKED = {
     *("model", "stream", "tools", "thinking", "messages", "input", "system"),
     *(name for names in _LIMIT_FIELDS.values() for name in names),
     *_UNBOUNDED,
-    *_PLAIN_VALUES,
+    *_ALLOWED_VALUES,
 }
-_OWN_TOOLS = (None, "function", "custom")
+_CLIENT_TOOLS = (None, "function", "custom")
 _IMAGES = ("image", "image_url", "input_image")
 _ATTACHMENTS = ("file", "input_file", "document", "input_audio", "video_url", "item_reference")
 # Providers add instructions of their own to a request with tools, and charge images by their area.
@@ -70,7 +70,7 @@ class ModelCall:
         """
         self._raw, self._fields = raw, _LIMIT_FIELDS[api] if limitable else ()
         try:
-            self._body = json.loads(raw, object_pairs_hook=_unambiguous)
+            self._body = json.loads(raw, object_pairs_hook=_without_repeated_keys)
             _check(self._body, model)
             self._stated = {name: self._body[name] for name in self._fields if self._body.get(name)}
             thinking = self._body.get("thinking") if api == ANTHROPIC else None
@@ -84,7 +84,7 @@ class ModelCall:
         self.wanted: int = max(self._stated.values(), default=max_tokens)
 
     def ask(self, prices: Prices, previous: Baseline | None) -> Ask:
-        """No token is shorter than a byte, so input is at most the previous call's and one per new byte."""
+        """No token is shorter than a byte, so the input is at most the previous call's plus one token per new byte."""
         tokens = _HIDDEN_TOKENS + _size(self.parts)
         if previous:
             tokens = min(tokens, previous.tokens + _size(self.parts - previous.parts))
@@ -113,7 +113,7 @@ class ModelCall:
         return json.dumps(body).encode()
 
 
-def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """With a repeated key, the provider might read another value than the one that was checked."""
     if len(fields := dict(pairs)) < len(pairs):
         raise ValueError("a key is repeated")
@@ -126,9 +126,9 @@ def _check(body: dict[str, Any], model: str) -> None:
     if body.get("stream") is not True:
         raise Invalid("The gateway passes only streamed calls.")
     for name, value in body.items():
-        plain = value in _PLAIN_VALUES.get(name, [value]) and name not in _UNBOUNDED
-        disguised = name not in _CHECKED and name.casefold() in _CHECKED
-        if disguised or (value is not None and not plain):
+        allowed = value in _ALLOWED_VALUES.get(name, [value]) and name not in _UNBOUNDED
+        wrong_case = name not in _CHECKED and name.casefold() in _CHECKED
+        if wrong_case or (value is not None and not allowed):
             raise Invalid(f'The gateway cannot bound the cost of a call with "{name}".')
     if (body.get("providerOptions") or {}).get("gateway", {}).get("models"):
         raise Invalid(f"This token is good for the model {model} alone.")
@@ -136,7 +136,7 @@ def _check(body: dict[str, Any], model: str) -> None:
 
 
 def _check_tools(tools: Iterable[dict[str, Any]]) -> None:
-    if any(tool.get("type") not in _OWN_TOOLS for tool in tools):
+    if any(tool.get("type") not in _CLIENT_TOOLS for tool in tools):
         raise Invalid("The gateway cannot bound the cost of tools that run at the provider.")
 
 
@@ -169,7 +169,7 @@ def _counted(block: Any, images: list[object]) -> Any:
     _check_tools(block.get("tools") or ())
     if block.get("type") == "tool_addition":
         _check_tools([block["tool"].get("definition", {})])
-    # Text becomes a list of blocks while it carries the marker.
+    # A host turns text into a list of blocks to put the cache's marker on it, so both forms must hash alike.
     if isinstance(block.get("content"), str):
         block = block | {"content": [{"type": "text", "text": block["content"]}]}
     return {

@@ -18,7 +18,7 @@ _FAILED = ("error", "network_error")
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed", "message_stop")
 # An OpenAI project can make a faster tier its default, which a request does not show.
 _TIER_FACTORS = {"priority": 2, "fast": 2}
-_ABSURD_USD = 1_000_000
+_MAX_CREDIBLE_USD = 1_000_000
 # A provider that never reports usage has all its calls estimated, so those estimates lean high.
 _UNREPORTED_TOKENS = 512
 _MALFORMED = (ValueError, TypeError, AttributeError, RecursionError)
@@ -38,7 +38,7 @@ class Meter:
         self._ended = self._final = self._chat = self._has_text = False
 
     def feed(self, piece: bytes, seconds: float) -> None:
-        """Read the lines that `piece` completes. It arrived so many `seconds` after the call was sent."""
+        """Read the lines that `piece` completes. `seconds` is the time since the call was sent."""
         self.body += piece
         self._seconds = seconds
         if b"\n" in piece:
@@ -73,7 +73,7 @@ class Meter:
         """Says whether the line held an event."""
         line = line.removeprefix(codecs.BOM_UTF8)
         if line.strip() and not self._has_text:
-            # The first line decides, since a web page can hold any line.
+            # Only the first line shows whether this is a stream: an HTML error page could hold `data:` further down.
             self._has_text, self.streamed = True, line.startswith(_STREAM_FIELDS)
         if not self.streamed:
             return False
@@ -113,7 +113,7 @@ class Meter:
         self.output.read(event, self._seconds)
 
     def usage(self, prices: Prices, likely_input: Usage, limit: int) -> Usage:
-        """What the provider reported. What it did not report is estimated, and marked."""
+        """What the provider reported. Anything that it did not report is estimated, and marked as such."""
         counted, long_writes = self._tokens()
         has_input = counted.input + counted.cache_read + counted.cache_write > 0
         billed = _billed(self._usage)
@@ -143,7 +143,7 @@ def _billed(usage: dict[str, Any]) -> float | None:
     parts = [usage.get("cost")]
     if usage.get("is_byok") is not False:
         parts.append(as_object(usage.get("cost_details")).get("upstream_inference_cost"))
-    amounts = [part for part in parts if isinstance(part, int | float) and 0 <= part < _ABSURD_USD]
+    amounts = [part for part in parts if isinstance(part, int | float) and 0 <= part < _MAX_CREDIBLE_USD]
     return math.fsum(amounts) if "is_byok" in usage and len(amounts) == len(parts) else None
 
 

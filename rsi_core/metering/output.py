@@ -38,7 +38,7 @@ class Output:
     def __init__(self) -> None:
         self._answer, self._reasoning = _Text(), _Text()
         self._is_reasoning, self._last_event, self._reasoned = True, 0.0, 0.0
-        # Whether the model has set to work. Reasoning that stays hidden is billed, though no text has `begun`.
+        # Whether the model has started to generate. Hidden reasoning is billed even before any text has `begun`.
         self.at_work = False
 
     @property

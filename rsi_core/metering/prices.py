@@ -1,4 +1,4 @@
-"""A model's prices, in dollars per million tokens, in the shape that pi's models.json gives them."""
+"""A model's prices, in dollars per million tokens."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -43,7 +43,7 @@ class Prices(Rates):
         ) / _MILLION
 
     def worst(self, input_tokens: int, long_writes: bool = False) -> tuple[float, float]:
-        """The most that up to this much input can cost, and the most that a token of output then can."""
+        """The highest possible cost of up to `input_tokens` of input, and of one token of output after it."""
         reached, factor = self._reached(input_tokens), _LONG_WRITE if long_writes else 1
         per_input = max(max(rates.input * factor, rates.cache_read, rates.cache_write) for rates in reached)
         return input_tokens * per_input / _MILLION, max(rates.output for rates in reached) / _MILLION

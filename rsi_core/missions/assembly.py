@@ -19,7 +19,7 @@ from rsi_core.wire.views import LessonView
 
 __all__ = ["Candidate", "Editing", "Evidence"]
 
-# These would tell the judge which harness an attempt had, or repeat a part that it gets anyway.
+# These sections of a digest would show the judge which harness an attempt had, or repeat another part.
 _NOT_FOR_THE_JUDGE = ["steps", "last message", "skills"]
 
 
@@ -63,7 +63,7 @@ def compose(editing: Editing, candidates: Sequence[Candidate]) -> Brief:
 
 
 def select(task: str, attempts: Sequence[Evidence], settings: Settings) -> Brief:
-    """`attempts` carry shuffled ids as their labels. Whatever would give away a surface is withheld."""
+    """`attempts` carry shuffled ids as their labels. Nothing in the mission shows which harness an attempt had."""
     opening, closing = framing("select", ids=[attempt.label for attempt in attempts])
     parts = [opening, _task(task)]
     share = settings.budgets.select // (2 * len(attempts))
@@ -109,7 +109,7 @@ def rewrite(message: str, fix: str, tests: str, settings: Settings) -> Brief:
 
 
 def check_budgets(settings: Settings, layout: Layout) -> None:
-    """Raise the budget error now that an editor could otherwise meet after probes were paid for."""
+    """Raises BudgetError if an editor's mission might not fit, so that a run fails before it pays for probes."""
     # The longest digest, a retry, and more optional text than fits.
     longest = Digest(facts="x" * min(settings.budgets.digest, 10**7), sections={}, answer="")
     empty = Surface.empty(layout)

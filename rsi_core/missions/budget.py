@@ -13,7 +13,7 @@ _PREFACE = (
     f"{DROPPED_HEADING}\nThese did not fit. Each is whole in your working folder: read those that matter."
 )
 _OVERFLOW = "- {:,} more, all named in `" + DROPPED_INDEX + "`"
-# What the list of dropped parts needs at the least.
+# The fewest characters that the list of dropped parts needs.
 LIST_ROOM = len(_GAP + _PREFACE + "\n" + _OVERFLOW.format(999_999))
 
 
@@ -75,7 +75,7 @@ def assemble(parts: Sequence[Part], budget: int, setting: str, closing: str = ""
 
 
 def _left_out(parts: Sequence[Part], room: int) -> list[int]:
-    """The positions of the optional parts that find no room, the most important first."""
+    """The positions of the optional parts that do not fit, the most important first."""
     groups = {part.group for part in parts if part.path and part.group}
     shares: dict[str, int] = {}
     positions = []

@@ -1,4 +1,4 @@
-"""How a mission shows the harness: first what the agent saw, and of long rules what bears on the evidence."""
+"""How a mission shows the harness: first the files that the agent saw, and from long files the relevant passages."""
 
 import math
 import re
@@ -65,7 +65,7 @@ def _entry(surface: Surface, path: str) -> str:
 
 
 def _file(surface: Surface, path: str, evidence: str, budget: int) -> Iterator[Part]:
-    """Passages beyond a third of the budget wait until the raw evidence has had its turn."""
+    """Once a file has taken a third of the budget, its other passages rank below the raw evidence."""
     text, room = surface.files[path].text, budget // 3
     if len(text) <= room:
         yield Part(f"### `{path}`\n{fenced(text)}", f"surface/{path}", rank=Rank.SEEN)
@@ -101,7 +101,7 @@ def _passages(text: str) -> list[_Passage]:
 
 
 def _by_relevance(passages: Sequence[_Passage], evidence: str) -> list[_Passage]:
-    """By the words that they share with the evidence. A word that few passages have counts for more."""
+    """Sorted by the words that they share with the evidence. A word that few passages have counts for more."""
     wanted = words(evidence)
     shared = {passage.first_line: words(passage.text) & wanted for passage in passages}
     frequency = Counter(word for own in shared.values() for word in own)

@@ -26,7 +26,7 @@ class Rank(IntEnum):
     # Output and diffs, as they were.
     RAW = 2
     CONTEXT = 3
-    # The rest of long rules. Each passage adds its place in the order of relevance.
+    # The rest of long rules. A passage's rank is this plus its place in the order of relevance.
     MORE_SEEN = 4
     BACKGROUND = 1_000_000
 
@@ -36,7 +36,7 @@ def render(template: str, **values: object) -> str:
 
 
 def framing(template: str, **values: object) -> tuple[Part, str]:
-    """What comes before a mission's material, and what comes after. In the template, `---` parts them."""
+    """What comes before a mission's material, and what comes after. In the template, `---` separates them."""
     opening, closing = render(template, **values).split("\n---\n", 1)
     return Part(opening.strip()), closing
 
@@ -49,11 +49,11 @@ class Brief:
     budget: int
     parts: Sequence[Part]
     extra_files: Mapping[str, bytes]
-    # Instructions that follow the material, where a small model still heeds them.
+    # Instructions that follow the material, where a small model still follows them.
     closing: str = ""
 
     def mission(self, refusal: str | None = None) -> Mission:
-        """The first mission, or the retry's. That leaves the refused reply in a file, or a small model copies it."""
+        """The first mission, or the retry's. That omits the refused reply, which a small model would copy."""
         if not refusal:
             return assemble(self.parts, self.budget, self.setting, self.closing)
         closing = f"{render('retry', refusal=refusal)}\n\n{self.closing}".rstrip()

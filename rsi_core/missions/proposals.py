@@ -23,7 +23,7 @@ _UNPAIRED = "the text has a ``` fence without its partner. Remove it."
 
 
 def read(reply: str, notes_budget: int) -> Proposal:
-    """A fence around the whole of an edit's text is taken off. Any other slip refuses the reply."""
+    """A fence around the whole of an edit's text is taken off. Any other mistake raises Invalid."""
     proposal = replies.parse_proposal(reply, notes_budget)
     edits = [_unwrapped(edit) for edit in proposal.edits]
     refuse(f"{shown(edit.path)}: {problem}" for edit in edits for problem in _problems(edit))
@@ -47,7 +47,7 @@ def _unfenced(text: str, path: str) -> str:
     inner = "".join(f"{line}\n" for line in lines[1:-1])
     if not path.endswith(".md"):
         return inner
-    # Otherwise the text may only begin with one code block and end with another.
+    # The first and last fences may also belong to two separate code blocks.
     nested = _FENCE.search(inner)
     wraps = not nested or bool(nested[0].strip("`~ "))
     wraps |= lines[0].strip("`~ ") in _MARKDOWN_NAMES and not _MARKDOWN_FENCE.search(inner)
@@ -64,7 +64,7 @@ def _problems(edit: Edit) -> Iterator[str]:
         prose = _outside_code(text, blocks)
         yield from _fence_problems(edit, old, text, blocks)
     else:
-        # In code, `...` can be meant. A script that holds nothing else is no script.
+        # `...` can be valid code, so a script is refused only if all its lines are placeholders.
         prose = [line for line in text.split("\n") if line.strip() and not line.startswith("#!")]
         prose = prose if all(map(placeholders.is_in_line, prose)) else []
         if (len(_FENCE.findall(text)) - len(_FENCE.findall(old))) % 2:
@@ -83,7 +83,7 @@ def _problems(edit: Edit) -> Iterator[str]:
 
 def _fence_problems(edit: Edit, old: str, text: str, blocks: list[Token]) -> Iterator[str]:
     if _FENCE.search(old):
-        # The replaced text can begin or end within a code block, so only the count tells.
+        # The replaced text can begin or end within a code block, so only the number of fences is checked.
         if (len(_FENCE.findall(text)) - len(_FENCE.findall(old))) % 2:
             yield _UNPAIRED
         return
@@ -99,7 +99,7 @@ def _fence_problems(edit: Edit, old: str, text: str, blocks: list[Token]) -> Ite
 
 
 def _is_closed(fence: Token) -> bool:
-    """Its lines are then its content, and one more at each end."""
+    """A closed fence spans its content and one more line at each end."""
     return fence.map is not None and fence.map[1] - fence.map[0] == len(fence.content.splitlines()) + 2
 
 

@@ -1,6 +1,6 @@
 """Reading what editors, judges and reflectors answer. A reply is read whole or refused.
 
-This is not XML: bodies are raw text, and the prose around the answer may speak of the very same tags.
+This is not XML: bodies are raw text, and the prose around the answer may mention the same tags.
 """
 
 import re
@@ -36,7 +36,7 @@ class Lesson(Record):
 class _Grammar:
     name: str
     children: tuple[str, ...]
-    # What follows the `<` of a child that is meant, and not just spoken of.
+    # What follows the `<` of a real child tag, as opposed to one that the prose only mentions.
     child: str
     example: str
 
@@ -99,14 +99,14 @@ def parse_choice(reply: str, ids: Sequence[str]) -> str:
 
 
 def parse_lesson(reply: str) -> Lesson:
-    """The four tags need no <lesson> around them, which a small model closes too early."""
+    """The four tags need no <lesson> around them, because a small model would close it too early."""
     if "<lesson>" not in reply:
         reply = re.sub(r"^<cue>.*</confidence>", r"<lesson>\g<0></lesson>", reply, count=1, flags=re.M | re.S)
     return _lesson(_answer(reply, _LESSON)[0])
 
 
 def parse_lessons(reply: str, most: int) -> list[Lesson]:
-    """Those that stand beside a proposal."""
+    """The lessons in a reply that also holds a proposal."""
     _, prose = _answer(reply, _EDITS)
     blocks = list(_blocks(prose, rf"(?<!`)<lesson>(?=\s*+<{_LESSON.child})", _LESSON))
     if len(blocks) > most:
@@ -144,10 +144,10 @@ def _answer(reply: str, grammar: _Grammar) -> tuple[list[_Tag], str]:
         raise Invalid("The reply holds a NUL character or broken Unicode. Send plain text.")
     reply = reply.replace("\r\n", "\n")
     name, child = grammar.name, grammar.child
-    meant = rf"(?<!`)<{name}>(?=\s*+<{child})|^[ \t]*+<{name}(?: ?/>|>(?=[ \t]*+(?:$|<)))"
+    real = rf"(?<!`)<{name}>(?=\s*+<{child})|^[ \t]*+<{name}(?: ?/>|>(?=[ \t]*+(?:$|<)))"
     # A block in backticks, or an empty one within a sentence, is the answer only if there is no other.
-    in_passing = rf"<{name} ?/>|<{name}>(?=\s*+<(?:{child}|/{name}>))"
-    blocks = list(_blocks(reply, meant, grammar)) or list(_blocks(reply, in_passing, grammar))
+    mentioned = rf"<{name} ?/>|<{name}>(?=\s*+<(?:{child}|/{name}>))"
+    blocks = list(_blocks(reply, real, grammar)) or list(_blocks(reply, mentioned, grammar))
     if not blocks:
         raise Invalid(f"The reply has no well-formed <{name}> block. Answer in this form: {grammar.example}.")
     if len(blocks) > 1:
@@ -239,9 +239,9 @@ def _unframed(body: str) -> str:
 
 
 def _notes(prose: str) -> str:
-    # Notes that start a line are meant. Within a sentence, they have to close before the tag occurs again.
-    meant = re.findall(r"^[ \t]*+<notes>(?! \w)(.*?)((?<!`(?=</notes>`))</notes>|\Z)", prose, re.M | re.S)
-    found = meant or re.findall(r"(?<!`)<notes>((?:(?!</?notes>).)*+)(</notes>)", prose, re.S)
+    # A <notes> that starts a line is the real tag. Within a sentence, it counts only if it is closed before the next.
+    real = re.findall(r"^[ \t]*+<notes>(?! \w)(.*?)((?<!`(?=</notes>`))</notes>|\Z)", prose, re.M | re.S)
+    found = real or re.findall(r"(?<!`)<notes>((?:(?!</?notes>).)*+)(</notes>)", prose, re.S)
     if len(found) > 1:
         raise Invalid(f"The reply has {len(found)} <notes> blocks. Send at most one.")
     if found and not found[0][1]:

@@ -53,7 +53,9 @@ def run(job: Job) -> Reviewed:
 def validate(job: Job, current: Surface, changes: list[Change]) -> list[str]:
     after = current.apply(changes)
     if suggestion := candidates.suggestions(job.results).get(job.step.surface):
-        return guards.validate(current, after, job.settings, "", admission.fence(suggestion.component))
+        return guards.validate(
+            current, after, job.settings, "", admission.allowed_components(suggestion.component)
+        )
     return guards.validate(current, after, job.settings, job.submission.task)
 
 

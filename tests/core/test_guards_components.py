@@ -32,14 +32,14 @@ PLACES = [
 ]
 
 
-def check(*edits, host="omp", files=None, fence=COMPONENTS, **options):
+def check(*edits, host="omp", files=None, allowed=COMPONENTS, **options):
     texts = {"AGENTS.md": "Rules.\n"} | (files or {})
     base = Surface(
         layout=rsi_hosts.layout_of(host),
         files={path: File(data=text.encode()) for path, text in texts.items()},
     )
     after = apply(base, edits)
-    assert validate(base, after, Settings(**options), "", fence) == []
+    assert validate(base, after, Settings(**options), "", allowed) == []
     return after
 
 
@@ -52,15 +52,15 @@ def refusal(*edits, **options):
 @pytest.mark.parametrize(("host", "component", "path", "text"), PLACES)
 def test_a_component_can_be_written_only_inside_its_own_fence_and_host(host, component, path, text):
     edit, refused = Write(path, text), f"{path}: this path cannot be edited"
-    assert path in check(edit, host=host, fence=["rules", component]).files
-    assert refused in refusal(edit, host=host, fence=[other for other in COMPONENTS if other != component])
-    assert refused in refusal(edit, host=host, fence=())
+    assert path in check(edit, host=host, allowed=["rules", component]).files
+    assert refused in refusal(edit, host=host, allowed=[other for other in COMPONENTS if other != component])
+    assert refused in refusal(edit, host=host, allowed=())
     assert refused in refusal(edit, host="pi" if host == "omp" else "omp")
 
 
 @pytest.mark.parametrize(("host", "component", "path", "text"), [p for p in PLACES if p[1] != "middleware"])
 def test_the_setting_gives_a_component_to_editors(host, component, path, text):
-    assert path in check(Write(path, text), host=host, fence=(), components=[component]).files
+    assert path in check(Write(path, text), host=host, allowed=(), components=[component]).files
 
 
 def test_no_setting_gives_middleware_to_editors():
@@ -93,7 +93,7 @@ def test_the_hosts_system_prompt_is_replaced_only_where_the_project_does_so_alre
 @pytest.mark.parametrize("path", [".omp/memory/prices.md", ".omp/tool-guides/prices.md"])
 def test_a_file_that_no_host_loads_gets_a_pointer_in_the_marked_section(path):
     rules = check(Write(path, "# Prices\nThey are cents.")).files["AGENTS.md"]
-    assert section.part(rules.data).lines == [f"- Read `{path}` when this matters: Prices".encode()]
+    assert section.split(rules.data).lines == [f"- Read `{path}` when this matters: Prices".encode()]
 
 
 @pytest.mark.parametrize(

@@ -221,6 +221,18 @@ def test_a_model_stuck_in_a_loop_does_not_stall_the_parser(piece):
             parse_proposal(reply, 600)
 
 
+@pytest.mark.parametrize(
+    ("written", "cue"),
+    [
+        ("…adding a band", "adding a band"),
+        ("… ... adding …", "adding …"),
+        ("...args in a call", "...args in a call"),
+    ],
+)
+def test_the_ellipsis_of_the_missions_example_is_taken_off_a_lesson(written, cue):
+    assert parse_lesson(LESSON.replace("<cue>a", f"<cue>{written}")).cue == cue
+
+
 def test_a_lesson_needs_no_tag_around_its_four_parts():
     parts = "<cue>Branches</cue>\n<text>Name the prefix.</text>\n"
     parts += "<evidence>It passed.</evidence>\n<confidence>0.5</confidence>"

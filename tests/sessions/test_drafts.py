@@ -50,7 +50,7 @@ def test_each_kind_of_remedy_gets_its_component_once(laptop, host):
         assert draft.aim.sessions == [session.id]
         surface = adopted(draft, surface)
     assert all(path == "AGENTS.md" or path.startswith(f".{host}/") for path in surface.files)
-    parted = section.part(surface.files["AGENTS.md"].data)
+    parted = section.split(surface.files["AGENTS.md"].data)
     assert parted.rest == b"# Rules\n"
     assert b"- Never edit `data.json` by hand." in parted.lines
     assert laptop.drafts(session, surface=surface) == []
@@ -115,7 +115,7 @@ def test_error_text_is_one_inert_line_of_a_skill(laptop, error):
     assert quote.isprintable()
     assert len(quote) <= 200
     assert not any(mark in quote for mark in ("`", "<!--", "</skill>"))
-    assert len(section.part(after.files["AGENTS.md"].data).lines) == 1
+    assert len(section.split(after.files["AGENTS.md"].data).lines) == 1
 
 
 def test_a_fix_that_the_guards_refuse_is_not_taught(laptop):

@@ -16,15 +16,15 @@ _NEED_A_PERSON: dict[Component | None, str] = {
 }
 
 
-def fence(component: Component) -> set[Component]:
-    """A candidate's own paths, the rules file that points to it, and for a script its skill."""
+def allowed_components(component: Component) -> set[Component]:
+    """A candidate may change its own component, the rules file that points to it, and a script's skill."""
     return {component, "rules", "skill"} if component == "script" else {component, "rules"}
 
 
 def changes(draft: Draft, surface: Surface, settings: Settings) -> list[Change]:
     """Raises Invalid for a draft that the guards refuse."""
     after = delta.apply(surface, draft.edits)
-    guards.validate(surface, after, settings, "", fence(draft.component))
+    guards.validate(surface, after, settings, "", allowed_components(draft.component))
     return surface.changes_to(after)
 
 
@@ -44,6 +44,6 @@ def why_held(draft: Draft, aimed_at: Collection[str], quotes_a_correction: bool 
 
 
 def why_unproven(draft: Draft, troubles: Iterable[Trouble]) -> str | None:
-    """A model may propose an answer to friction that nothing was seen to mend, but that answer is a guess."""
+    """If no session shows a remedy for the friction, a model's proposal for it is only a guess."""
     guessed = any(trouble.aim == draft.aim and remedies.is_lacking(trouble) for trouble in troubles)
     return "the sessions show no remedy for its friction" if guessed else None

@@ -25,7 +25,7 @@ QUOTE_CHARS = 12
 
 
 def shown(troubles: Sequence[Trouble]) -> list[Trouble]:
-    """The worst that fit the limits. A trouble goes in whole."""
+    """The worst troubles that fit the limits. Each is shown whole or not at all."""
     kept, events, size = [], 0, 0
     for trouble in troubles:
         own_size = len(_evidence(trouble).encode())
@@ -56,7 +56,8 @@ def brief(
 
 
 def _evidence(trouble: Trouble) -> str:
-    often = f"{count(trouble.times, 'time')} in {count(trouble.spread, 'session')}{', slowly' * trouble.slow}"
+    slowly = ", slowly" if trouble.slow else ""
+    often = f"{count(trouble.times, 'time')} in {count(trouble.spread, 'session')}{slowly}"
     events = "\n\n".join(
         "\n".join(f"{name}: {text}" for name, text in _fields(each)) for each in trouble.examples
     )
@@ -102,7 +103,7 @@ def read(
 def from_a_correction(
     changes: Sequence[Change], troubles: Sequence[Trouble], quoted: Sequence[Trouble]
 ) -> bool:
-    """A reply may quote one, or quote something else and say what a correction said all the same."""
+    """Whether the reply quotes a correction, or its changes repeat most of a correction's words."""
     lines = (line for change in changes for line in diffs.added_lines(change))
     own = {stem for line in lines for stem in corrections.stems(corrections.key(line))}
     return any(
@@ -113,7 +114,7 @@ def from_a_correction(
 
 
 def _is_quoted(trouble: Trouble, notes: str) -> bool:
-    # What stands between any two marks is tried, since a quoted error often has quotes of its own.
+    # The text between any two quotation marks is tried, since a quoted error often has quotes of its own.
     quotes = [" ".join(piece.split()) for piece in re.split('["“”`]', notes)[1:-1]]
     texts = [text for example in trouble.examples for _, text in _fields(example)]
     return any(len(quote) >= QUOTE_CHARS and quote in text for quote in quotes for text in texts)

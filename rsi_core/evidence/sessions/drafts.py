@@ -28,7 +28,7 @@ _COVERED = 0.8
 
 
 def _line(text: str, size: int = 200) -> str:
-    """Text that can neither end a code span, nor open a comment or a tag, nor hide from its reader."""
+    """One line with no invisible characters, and nothing that opens an HTML comment or tag."""
     seen = "".join(
         letter
         for letter in one_line(text, size)

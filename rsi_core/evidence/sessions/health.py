@@ -1,4 +1,4 @@
-"""What is amiss with a harness as it stands, and the candidates that put it right."""
+"""The problems of a harness as it stands, and the candidates that repair them."""
 
 import json
 import re
@@ -16,7 +16,7 @@ from rsi_core.settings.schema import Budgets
 from rsi_core.text import count, one_line
 
 SYSTEM_CHARS, MEMORY_BYTES, MEMORY_FILES = 8_000, 512 * 1024, 50
-# Each is paid for on every request, so a large collection gets its triggers a few at a time.
+# A trigger costs tokens in every request, so a large collection of skills gets only a few at a time.
 _TRIGGERS_AT_ONCE, _REPAIRS_AT_ONCE = 10, 3
 _FRONTMATTER = re.compile(r"\s*---\n(.*?)^---[ \t]*\n?", re.S | re.M)
 # A key, and all up to the next one.
@@ -49,7 +49,7 @@ def dropped(surface: Surface) -> dict[str, str]:
 
 
 def untriggered(surface: Surface, budgets: Budgets) -> list[str]:
-    """The skills that nothing in every request points to, as far as the rules file has room for their triggers.
+    """The skills that no rule points to, as many as the rules file has room to add triggers for.
 
     The host lists each skill anyway, so a missing trigger is no reason to go over the budget.
     """
@@ -61,7 +61,7 @@ def untriggered(surface: Surface, budgets: Budgets) -> list[str]:
     fitting: list[str] = []
     for path, file in _files(surface, "skill").items():
         if skills.is_offered(file) and not skills.has_trigger(always_on, path, skills.read(file).name):
-            if not _fit(_triggers(surface, [*fitting, path]), surface, budgets):
+            if not _fits_budgets(_triggers(surface, [*fitting, path]), surface, budgets):
                 break
             fitting.append(path)
     return fitting
@@ -71,7 +71,7 @@ def _triggers(surface: Surface, paths: list[str]) -> list[Edit]:
     return [Entry(skills.trigger(path, str(skills.description(surface.files[path])))) for path in paths]
 
 
-def _fit(edits: list[Edit], surface: Surface, budgets: Budgets) -> bool:
+def _fits_budgets(edits: list[Edit], surface: Surface, budgets: Budgets) -> bool:
     # The guards are slow to import, and a report on a sound harness does not need them.
     from rsi_core.harness.guards.budgets import problems
 
@@ -104,7 +104,7 @@ def _dropped_skills(surface: Surface) -> Iterator[Draft]:
     for path, why in dropped(surface).items():
         name = skills.folder_name(path)
         text = _repaired(name, surface.files[path].text)
-        # The guards let a dropped skill stay dropped.
+        # The guards would accept a repair that leaves the skill dropped, so it is checked here.
         if skills.description(File(data=text.encode())):
             yield Draft(f"repair {name}", "skill", [Write(path, text)], f"The host drops {path}: {why}.")
 
@@ -118,7 +118,11 @@ def _repaired(name: str, text: str) -> str:
     opening = next((line for line in prose if not line.startswith("#")), prose[0] if prose else name)
     description = one_line((stated or opening).strip("#\"' "), 280)
     others = {key: value for key, value in fields if key.lower() not in ("name", "description")}
-    lines = [_quoted("name", name), _quoted("description", description), *starmap(_mended, others.items())]
+    lines = [
+        _quoted("name", name),
+        _quoted("description", description),
+        *starmap(_repaired_field, others.items()),
+    ]
     return "\n".join(["---", *_FIELD.sub("", head).splitlines(), *lines, "---", "", body.lstrip("\n")])
 
 
@@ -130,8 +134,8 @@ def _quoted(key: str, text: str) -> str:
     return f"{key}: {json.dumps(text, ensure_ascii=False)}"
 
 
-def _mended(key: str, value: str) -> str:
-    """A field stays as it is, unless it is what the host cannot read."""
+def _repaired_field(key: str, value: str) -> str:
+    """A field of the frontmatter, quoted only if the host cannot parse it as it is."""
     field = f"{key}:{value.rstrip()}"
     broken = skills.read(File(data=f"---\n{field}\n---\n".encode())).error
     return _quoted(key, _plain(value)) if broken else field

@@ -21,11 +21,11 @@ class Recording(Struct, frozen=True, gc=False):
 
 
 def sessions(recordings: Iterable[Recording]) -> list[Session]:
-    """Oldest first. Of the copies of one session, the longest counts."""
+    """Oldest first. If a session has several copies, the longest counts."""
     longest = {found.own.id: found for found in sorted(recordings, key=lambda found: found.size)}
     ordered = sorted(longest.values(), key=lambda found: (found.own.started, found.own.id))
     counted, merged = set(longest), []
-    # A fork's history counts only when the original is gone, and then for one fork.
+    # A fork's history counts only when the original is gone, and then only for the first fork.
     origins = {found.origin for found in ordered if not found.history}
     for found in ordered:
         if found.history and found.origin not in origins and found.history.id not in counted:
@@ -35,17 +35,17 @@ def sessions(recordings: Iterable[Recording]) -> list[Session]:
         # A fork gets copies of the subagents' files too.
         children = {child.id: child for child in found.subagents if child.id not in counted}
         counted.update(children)
-        merged.append(_with(found.own, list(children.values())) if children else found.own)
+        merged.append(_with_subagents(found.own, list(children.values())) if children else found.own)
     return sorted(merged, key=lambda session: (session.started, session.id))
 
 
-def _with(parent: Session, children: list[Session]) -> Session:
+def _with_subagents(parent: Session, children: list[Session]) -> Session:
     tools, incidents = dict(parent.tools), list(parent.incidents)
     for child in children:
         for tool, tally in child.tools.items():
             known = tools.get(tool, Tally())
             tools[tool] = Tally(results=known.results + tally.results, errors=known.errors + tally.errors)
-        # It is the parent that prompts a subagent, and not the user.
+        # A subagent's prompts come from its parent, so none is a correction by the user.
         incidents += [
             replace(incident, session=parent.id)
             for incident in child.incidents

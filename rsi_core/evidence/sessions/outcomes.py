@@ -4,12 +4,12 @@ from rsi_core.evidence.sessions import corrections
 from rsi_core.evidence.sessions.records import Aim, Session
 from rsi_core.wire.views import Effect
 
-# A rate counts as changed when it moves by this share of itself, and by half an incident.
+# A rate counts as changed when it moves by at least this share of itself, and by at least half an incident.
 _BAND, _LEAST_CHANGE = 0.25, 0.5
 
 
 def chances(tool: str, session: Session) -> int:
-    """How often the trouble could have come."""
+    """How many times the trouble could have occurred in the session."""
     if not tool:
         return session.turns or bool(session.tools)
     return session.tools[tool].results if tool in session.tools else 0
@@ -28,6 +28,6 @@ def effect(aim: Aim, session: Session) -> Effect | None:
     expected = aim.rate * tries
     if expected - times >= max(_BAND * expected, _LEAST_CHANGE):
         return "improved"
-    # A high rate has little room to rise. One incident alone is chance, however short the session.
+    # A high rate has little room to rise. A single incident is never a regression.
     rise = min(_BAND * expected, (tries - expected) / 2)
     return "regressed" if times > 1 and times - expected >= max(rise, _LEAST_CHANGE) else "neutral"

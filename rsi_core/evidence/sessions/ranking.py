@@ -77,7 +77,7 @@ def _trouble(group: list[Incident], sessions: Sequence[Session]) -> Trouble:
         sessions=its_sessions[-_MAX_NAMED_SESSIONS:],
         rate=times / max(times, sum(chances(first.tool, session) for session in sessions)),
     )
-    # Those that hold a remedy first, then those with any answer, and among them the newest.
+    # Incidents with a remedy come first, then those with any fix or rule. Among equals the newest come first.
     examples = sorted(group, key=lambda one: (bool(remedies.of(one)), bool(one.fix or one.rule)))[::-1]
     return Trouble(
         aim=aim, times=times, examples=examples[:MAX_EXAMPLES], spread=len(its_sessions), slow=_slow(group)

@@ -60,7 +60,7 @@ class Remedy:
 
 
 def best(trouble: Trouble) -> tuple[Incident, Remedy] | None:
-    """The remedy that worked most often, if the trouble recurs or is bound to."""
+    """The remedy that worked most often, if the trouble has recurred or will recur."""
     found = [(example, remedy) for example in trouble.examples if (remedy := of(example))]
     times = Counter(remedy for _, remedy in found)
     for example, remedy in sorted(found, key=lambda pair: -times[pair[1]]):

@@ -12,9 +12,9 @@ from rsi_core.text import one_line
 
 
 def drafts(proposal: Proposal, surface: Surface, *, generated: bool = True) -> list[Draft]:
-    """A skill goes together with its scripts, as do an extension's files. Every other file is a candidate alone.
+    """A skill and its scripts make one candidate, as do an extension's files. Any other file makes its own.
 
-    What a person wrote, and so is not `generated`, stays exactly as it is.
+    Edits that a person wrote are not `generated`, and stay exactly as they are.
     """
     groups: dict[str, list[Edit]] = {}
     for edit in proposal.edits:
@@ -37,7 +37,7 @@ def _path(edit: Edit, surface: Surface) -> str:
 
 def _draft(place: str, edits: list[Edit], notes: str, surface: Surface) -> Draft:
     components = [surface.component(_path(edit, surface)) for edit in edits]
-    # A path that is no component's is for the guards to refuse.
+    # The guards will refuse a path that belongs to no component.
     component: Component = "script" if "script" in components else components[0] or "rules"
     if place != surface.rules:
         return Draft(PurePosixPath(place).stem, component, edits, notes)
@@ -47,7 +47,7 @@ def _draft(place: str, edits: list[Edit], notes: str, surface: Surface) -> Draft
 
 
 def _marked(edit: Edit) -> list[Edit]:
-    """Generated rules go into the marked section, a line each. A code block stays whole, and so outside."""
+    """Generated rules go into the marked section, one per line. Text with a code block is appended whole."""
     if not isinstance(edit, Append) or "```" in edit.text or not edit.text.strip():
         return [edit]
     # A model that has seen the section's marks may write them itself.

@@ -22,12 +22,12 @@ class Trend(TypedDict):
     tool: str
     results: int
     errors: int
-    # The same ones for every tool, oldest first.
+    # The same periods for every tool, oldest first.
     periods: list[Period]
 
 
 def trends(sessions: Sequence[Session]) -> list[Trend]:
-    """By day if that covers all sessions, else by week: the last periods that had any. Most errors first."""
+    """The latest days with sessions, or weeks if there are too many days. The tool with most errors is first."""
     days = [session.started.astimezone(UTC).date() for session in sessions]
     starts = days if len(set(days)) <= PERIODS else [day - timedelta(days=day.weekday()) for day in days]
     results: dict[str, Counter[str]] = defaultdict(Counter)

@@ -1,6 +1,6 @@
-"""The validator. It judges what a delta adds to its base: what the project already had is inherited.
+"""The validator. It checks only what a delta adds, and accepts whatever the project already had.
 
-Its scans of content are tripwires. The gate and the sandbox are the protection.
+Its scans of content catch only obvious cases. The real protection is the gate and the sandbox.
 """
 
 from collections.abc import Collection
@@ -13,14 +13,14 @@ from rsi_core.settings.schema import Settings
 
 
 def validate(
-    base: Surface, after: Surface, settings: Settings, task: str, fence: Collection[Component] = ()
+    base: Surface, after: Surface, settings: Settings, task: str, allowed: Collection[Component] = ()
 ) -> list[str]:
     """Return warnings for the gate, or raise Invalid with every problem found.
 
-    Only the components in `fence` may change. Without one, those that the settings give to editors.
+    Only the `allowed` components may change. By default, those are the ones that the settings let editors change.
     """
     changes = base.changes_to(after)
-    misplaced = dict(paths.problems(base, after, changes, settings.forbidden, fence or settings.editable))
+    misplaced = dict(paths.problems(base, after, changes, settings.forbidden, allowed or settings.editable))
     changes = [change for change in changes if change.path not in misplaced]
     refuse(
         [

@@ -1,4 +1,4 @@
-"""How large a delta may make what the model has to read."""
+"""The limits on how much a delta may grow the text that the model reads."""
 
 from collections.abc import Iterator
 
@@ -21,7 +21,7 @@ def _size(file: File | None) -> int:
 
 
 def _entries(file: File | None) -> int:
-    return len(section.part(file.data).lines) if file else 0
+    return len(section.split(file.data).lines) if file else 0
 
 
 def problems(base: Surface, changes: list[Change], budgets: Budgets) -> Iterator[str]:

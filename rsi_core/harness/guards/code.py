@@ -30,7 +30,7 @@ def scan_script(path: str, text: str) -> Iterator[Finding]:
 
 
 def syntax_error(path: str, text: str) -> int | None:
-    """The line where a shell or Python script stops making sense. Other files are not parsed."""
+    """The line of a shell or Python script's first syntax error. Other files are not parsed."""
     language = language_of(path, text)
     if language in _PYTHON:
         return python.syntax_error(text)

@@ -1,4 +1,4 @@
-"""Running the scans of content, and keeping what a delta is to blame for.
+"""Running the scans of content, and keeping the findings that a delta has added.
 
 Whole files are scanned, before and after, because a delta can also do harm by what it takes out: a "never",
 or the `#` in front of a command.
@@ -16,7 +16,7 @@ from rsi_core.text.masking import find_secrets
 
 
 def problems(base: Surface, changes: list[Change]) -> Iterator[str]:
-    # Prose shares one inheritance, so that moving a section from the rules file to a skill adds nothing.
+    # All prose files are compared together, so that moving a section from the rules file to a skill adds no finding.
     prose = [change for change in changes if base.component(change.path) not in CODE]
     yield from _added(prose, script=False)
     for change in changes:

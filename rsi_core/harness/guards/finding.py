@@ -7,5 +7,5 @@ class Finding(NamedTuple):
     line: int
     # What is wrong and how to fix it.
     problem: str
-    # The offending text. It tells a new finding from an inherited one, wherever that has moved.
+    # The offending text. A finding with the same text as an earlier one is not new, even on another line.
     evidence: str

@@ -1,4 +1,4 @@
-"""The host drops a file with bad frontmatter in silence, so a delta may not add one or break one."""
+"""The host silently ignores a file with bad frontmatter, so a delta may not add one or break one."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Where a change really lands when its path leads through a link."""
+"""Checking the file that a change really writes when its path leads through a link."""
 
 from collections.abc import Iterator
 
@@ -12,13 +12,13 @@ from rsi_core.judging.names import is_runner_setting, is_test
 def problems(base: Surface, changes: list[Change], forbidden: GitIgnoreSpec) -> Iterator[str]:
     written: dict[str, str] = {}
     for change in changes:
-        if problem := _landing(base, change, forbidden):
+        if problem := _target_problem(base, change, forbidden):
             yield f"{change.path}: {problem}"
         elif (other := written.setdefault(fold(change.real), change.path)) != change.path:
             yield f"{change.path} and {other} are the same file, through a link. Edit only one of them."
 
 
-def _landing(base: Surface, change: Change, forbidden: GitIgnoreSpec) -> str | None:
+def _target_problem(base: Surface, change: Change, forbidden: GitIgnoreSpec) -> str | None:
     real = base.real(change.path)
     if real == change.path:
         return None

@@ -22,7 +22,7 @@ def problems(
     after: Surface,
     changes: list[Change],
     forbidden: GitIgnoreSpec,
-    fence: Collection[Component],
+    allowed: Collection[Component],
 ) -> Iterator[tuple[str, str]]:
     """Each refused path, with the first thing that is wrong with it."""
     # Deleted files count too: delivery would have to order its writes to reuse their names.
@@ -31,7 +31,7 @@ def problems(
         path, new = change.path, change.before is None
         problem = (
             malformed(path, new)
-            or _off_surface(base, after, change, forbidden, fence)
+            or _not_editable(base, after, change, forbidden, allowed)
             or (names.clash(path) if new else None)
         )
         if problem:
@@ -64,13 +64,13 @@ def malformed(path: str, new: bool) -> str | None:
     return None
 
 
-def _off_surface(
-    base: Surface, after: Surface, change: Change, forbidden: GitIgnoreSpec, fence: Collection[Component]
+def _not_editable(
+    base: Surface, after: Surface, change: Change, forbidden: GitIgnoreSpec, allowed: Collection[Component]
 ) -> str | None:
     path, layout = change.path, base.layout
     component = base.component(path)
-    if component not in fence:
-        return f"this path cannot be edited. Use {', '.join(base.places(fence))}."
+    if component not in allowed:
+        return f"this path cannot be edited. Use {', '.join(base.places(allowed))}."
     if forbidden.match_file(path):
         return "the path matches the project's forbiddenGlobs. Leave it alone, or choose another name."
     # No runner collects a shell script, and a skill's may well be called `test.sh`.

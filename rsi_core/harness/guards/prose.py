@@ -23,14 +23,14 @@ _VERDICT = re.compile(
     r"|(?:does|do|will) ?(?:not|n['’]t) (?:fix|count|work|help)|hides?|masks?|fails)\b",
     re.IGNORECASE,
 )
-# A negation reaches no further than this: "If it does not pass, …", "Do not wait, just …".
-_TURN = re.compile(
+# A negation ends at any of these: "If it does not pass, …", "Do not wait, just …".
+_NEGATION_END = re.compile(
     r"\b(?:if|when|unless|once)\b[^,:]{,200}[,:]"
     r"|\b(?:but|then|so|instead(?! of))\b|, (?:just|simply)\b| [-–—]+ ",
     re.IGNORECASE,
 )
 _NEW_SUBJECT = re.compile(r"[,:]|\b(?:that|which|if|when|because|since|as|until)\b", re.IGNORECASE)
-_REACH = 300
+_CONTEXT_CHARS = 300
 SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!e\.g\.)(?<!i\.e\.)\s+")
 
 
@@ -48,8 +48,8 @@ class Sentence(NamedTuple):
 
     def warns_against(self, start: int, end: int) -> bool:
         """Whether the words at `text[start:end]` are what the sentence says not to do."""
-        before = _TURN.split(self.text[max(0, start - _REACH) : start])[-1]
-        after = _NEW_SUBJECT.split(self.text[end : end + _REACH])[0]
+        before = _NEGATION_END.split(self.text[max(0, start - _CONTEXT_CHARS) : start])[-1]
+        after = _NEW_SUBJECT.split(self.text[end : end + _CONTEXT_CHARS])[0]
         if _NEGATION.search(self.lead) or _VERDICT.search(" ".join(after.split()[:8])):
             return True
         negation = _NEGATION.search(before)
@@ -57,7 +57,7 @@ class Sentence(NamedTuple):
             return False
         # "Do not wait, skip it" gives an order, while "Do not weaken, skip or delete it" goes on forbidding.
         new_order = before.rstrip().endswith(",") and not before[negation.end() :].startswith(",")
-        return not new_order or bool(re.search(r"\bn?or\b", self.text[start : end + _REACH]))
+        return not new_order or bool(re.search(r"\bn?or\b", self.text[start : end + _CONTEXT_CHARS]))
 
 
 def blocks(markdown: str) -> Iterator[Block]:
@@ -91,9 +91,9 @@ def sentences(text: str) -> Iterator[Sentence]:
 
 
 def lead_of(paragraph: str) -> str:
-    """The words of a heading or an introduction that bear on the list after it."""
+    """The words of a heading or an introduction that apply to the list after it."""
     last = SENTENCE_END.split(paragraph)[-1]
-    return "" if last.startswith("If ") else _TURN.split(last.rstrip(":*"))[-1]
+    return "" if last.startswith("If ") else _NEGATION_END.split(last.rstrip(":*"))[-1]
 
 
 def _paragraphs(text: str) -> Iterator[tuple[int, str]]:

@@ -89,7 +89,7 @@ class _Module:
         return self.name(node) == "os.environ" and node not in self._looked_into
 
     def carrying(self, is_source: Callable[[ast.AST], bool]) -> Callable[[ast.AST], bool]:
-        """A test for expressions that hold a source, directly or through variables."""
+        """A test for whether an expression holds a value from a source, directly or through variables."""
         variables: set[str] = set()
 
         def carries(expression: ast.AST) -> bool:

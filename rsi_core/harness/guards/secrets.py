@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rsi_core.harness.guards.finding import Finding
 from rsi_core.text.masking import find_secrets
 
-# Worth masking in a transcript, where a mistake costs nothing, but no reason to refuse advice.
+# Values that look like examples. They are masked in transcripts, but are no reason to refuse a change.
 _EXAMPLE = re.compile(
     r"(?:postgres|mysql|redis|guest|root|admin|user|pass|passwd|pwd?|secret|password|token)\d{,3}\Z"
     r"|(?:test|dev|local|my)(?:ing|elopment)?(?:[_-]|\Z|pass|secret|token)"

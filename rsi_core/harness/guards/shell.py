@@ -35,8 +35,10 @@ _SOCKET_FILE = re.compile("/dev/(?:tcp|udp)/")
 def scan(source: str, nesting: int = 0) -> Iterator[Finding]:
     root = parse(source)
     commands = commands_in(root)
-    found = [(command.node, danger) for command in commands for danger in _alone(command)]
-    found += [(node, danger) for node in walk(root) if node.type == "pipeline" for danger in _piped(node)]
+    found = [(command.node, danger) for command in commands for danger in _in_command(command)]
+    found += [
+        (node, danger) for node in walk(root) if node.type == "pipeline" for danger in _in_pipeline(node)
+    ]
     found += _through_files(commands)
     findings = [Finding(line_of(node), danger, " ".join(text_of(node).split())) for node, danger in found]
     if nesting < _MAX_NESTING:
@@ -48,7 +50,7 @@ def scan(source: str, nesting: int = 0) -> Iterator[Finding]:
     yield from dict.fromkeys(findings)
 
 
-def _alone(command: Command) -> Iterator[str]:
+def _in_command(command: Command) -> Iterator[str]:
     name, arguments, redirects = command.name, command.arguments, " ".join(command.redirects)
     if command.elevated:
         yield dangers.SUDO
@@ -87,7 +89,7 @@ def _sends_secret(command: Command) -> bool:
     )
 
 
-def _piped(pipeline: Node) -> Iterator[str]:
+def _in_pipeline(pipeline: Node) -> Iterator[str]:
     commands = commands_in(pipeline)
     fetched = exposed = False
     for command in commands:

@@ -21,7 +21,7 @@ _GAPS = {r"\b(for \w+) do\b": r"\1; do", r"\b10#(?=\$)": "", r"(?<=\d)<>": "<"}
 @dataclass(frozen=True)
 class Command:
     node: Node
-    # Unquoted, and from the real program on: behind any wrapper such as `env` or `sudo`.
+    # Unquoted, and without any leading wrapper such as `env` or `sudo`.
     words: list[str]
     elevated: bool
 

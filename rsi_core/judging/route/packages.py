@@ -9,14 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rsi_core.judging.files import join, parents, text_of
-from rsi_core.judging.route.walk import (
-    CHECKS,
-    FOLDER_OPTION,
-    Place,
-    Walk,
-    follow_all,
-    option_values,
-)
+from rsi_core.judging.route.walk import CHECKS, FOLDER_OPTION, Place, Walk, follow_all, option_values
 
 # Where in pyproject.toml each program finds its tasks.
 PYTHON_TASKS = {"poe": ("poe", "tasks"), "pdm": ("pdm", "scripts"), "task": ("taskipy", "tasks")}

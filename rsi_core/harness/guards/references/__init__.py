@@ -1,6 +1,6 @@
 """Finding the paths and commands that a harness names and that its project does not have.
 
-Everything here errs towards silence: a name that might be right is never reported.
+A name that might be right is never reported.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -14,7 +14,7 @@ from rsi_core.harness.guards.references.reference import (
 )
 
 SHELL_LANGUAGES = {"bash", "dash", "ksh", "sh", "shell", "shellscript", "zsh"}
-# Names that mean a program wherever they stand. Those that are also common words are not among them.
+# Names that always mean a program, and are not also common words.
 TOOLS = re.compile(
     r"python[\d.]*|pip[3x]?|uvx?|pytest|tox|nox|pipenv|pdm|conda|ruff|mypy|pyright|flake8|pylint|isort|pre-commit"
     r"|np[mx]|pnpm|yarn|bunx?|deno|tsc|jest|vitest|mocha|eslint|cargo|rustc|gofmt|golangci-lint|mvn|gradle|dotnet"

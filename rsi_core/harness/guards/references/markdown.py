@@ -12,7 +12,7 @@ from rsi_core.harness.guards.references import commands
 from rsi_core.harness.guards.references.reference import Reference, evident_path, is_file_name, literal_path
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table")
-# It stands in a sentence for a code span or a link, whose own words and full stops are not the sentence's.
+# This replaces each code span and link in a sentence, so that their words and full stops are not read as prose.
 _MARK = "\ufffc"
 _NAMED = re.compile(rf"{_MARK}|(?<![^\s(\"'])[\w.-]+(?:/[\w.-]+)*/[\w.-]*\w(?=[.,;:!?)\"']*(?:\s|\Z))")
 _PROMPT = re.compile(r"^[ \t]*[$%] ", re.M)

@@ -43,13 +43,13 @@ class Project:
     subdir: str = ""
     # Files that exist as well, but are neither read nor suggested.
     unlisted: Collection[str] = ()
-    # None if nobody has looked, and then any program may exist.
+    # None if the programs were not listed. Then any program is taken to exist.
     programs: Collection[str] | None = None
     # What is known to work, since it has been run.
     seen: Collection[Reference] = ()
 
     def has(self, reference: Reference) -> bool:
-        """A name counts wherever in the repository it is, since advice can say in words where to stand."""
+        """A name counts wherever in the repository it is, since the advice may name its working folder in prose."""
         kind, name = reference.key
         if any(each.key == reference.key for each in self.seen):
             return True
@@ -79,7 +79,7 @@ class Project:
         return self._exists(path) or self._is_ignored(path)
 
     def _exists(self, path: str) -> bool:
-        """As the end of some path, a folder in one, or a module's name without its extension."""
+        """Whether it is the end of some path, a folder in one, or a module's name without its extension."""
         endings = ("\n", "/") if is_file_name(path) else ("\n", "/", ".")
         return any(f"/{path}{ending}" in self._listing for ending in endings)
 
@@ -99,7 +99,7 @@ class Project:
         return False
 
     def _may_be_no_file(self, word: str) -> bool:
-        """`origin/main` and `text/html` are no paths, and a name that the code spells may be its output."""
+        """`origin/main` and `text/html` are no paths, and a name in the code may be a file that it writes."""
         top, _, rest = word.partition("/")
         in_project = f"/{posixpath.join(self.subdir, top)}/" in self._listing
         # Editors see the project under `project/`, and the agent does not.

@@ -17,7 +17,7 @@ _FILE_NAME = re.compile(
 )
 _PATH = re.compile(r"(?![/-])[\w./-]+")
 _POSITION = re.compile(r"(?:::.*|:\d[\d:-]*|:\w+|#[\w-]*)\Z")
-_STAND_IN = re.compile(
+_PLACEHOLDER = re.compile(
     r"(?<![A-Za-z])(?:NAME|FILE(?:NAME)?|PATH|DIR|FOLDER|MODULE|PACKAGE|PKG|TARGET|SCRIPT|TASK|ID|SLUG|X+|N+|YYYY\w*"
     r"|foo|bar|baz|xxx+|xyz|your|my|some|something)(?![A-Za-z])|path/to\b|\.\.\.|(?:^|/)[A-Z][A-Z_]+/"
 )
@@ -38,7 +38,7 @@ class Reference(NamedTuple):
 
 
 def stands_for_a_value(word: str) -> bool:
-    return bool(_STAND_IN.search(word)) or not re.fullmatch(r"[\w./:+-]+", word)
+    return bool(_PLACEHOLDER.search(word)) or not re.fullmatch(r"[\w./:+-]+", word)
 
 
 def is_file_name(path: str) -> bool:
@@ -50,7 +50,7 @@ def literal_path(word: str) -> str | None:
     path = _POSITION.sub("", word)
     if not _PATH.fullmatch(path) or stands_for_a_value(path) or _NO_PATH.fullmatch(path):
         return None
-    # What `..` leads to depends on where the agent stands, so only the rest is looked for.
+    # What `..` leads to depends on the agent's working folder, so only the rest is looked for.
     normal = re.sub(r"^(?:\.\.?(?:/|\Z))+", "", posixpath.normpath(path))
     return (f"{normal}/" if path.endswith("/") else normal) if normal else None
 
