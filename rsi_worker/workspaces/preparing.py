@@ -4,11 +4,15 @@ In a sandbox every workspace has the same path, so that is done once and then re
 install would go on naming the first workspace, and test the wrong code.
 """
 
+import json
 import math
 import os
 from datetime import UTC, datetime
 from pathlib import Path
 
+from pydantic import field_validator
+
+import rsi_hosts
 from rsi_api.ledger import blobs
 from rsi_core.errors import Unavailable
 from rsi_core.harness.folder import locate, real_paths, write_surface
@@ -38,6 +42,11 @@ class _Ready(Record):
     # The tree that changes are measured against.
     tree: str
     small: bool
+
+    @field_validator("surface", mode="before")
+    @classmethod
+    def _with_layout(cls, surface: object) -> object:
+        return rsi_hosts.parse_surface(json.dumps(surface).encode()) if isinstance(surface, dict) else surface
 
 
 def prepare(

@@ -104,7 +104,7 @@ def test_the_load_check_expects_new_rules_and_descriptions_however_the_host_esca
 def test_a_rule_that_omp_holds_back_for_a_condition_is_not_expected_in_the_first_request():
     rule = "---\ndescription: No any\n{}---\nType it."
     files = {".omp/rules/a.md": rule.format("condition: ': any'\n"), ".omp/rules/b.md": rule.format("")}
-    after = surface(**files).model_copy(update={"host": "omp"})
+    after = surface(**files).model_copy(update={"layout": rsi_hosts.layout_of("omp")})
     assert expectations.expected(Surface(layout=rsi_hosts.layout_of("omp")), after) == [
         (".omp/rules/b.md", "No any")
     ]
