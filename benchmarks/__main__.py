@@ -13,6 +13,7 @@ from benchmarks import (
     ledger_size,
     pages,
     probe_overhead,
+    repetition,
     scheduling,
     sessions,
     verdicts,
@@ -33,6 +34,7 @@ ALL = {
     "status": footprint.status,
     "idle-worker": footprint.idle_worker,
     "sessions": sessions.measure,
+    "repetition": repetition.measure,
     "verdicts": verdicts.measure,
     # Only this one needs the `bench` extra.
     "gepa": lambda rounds: import_module("benchmarks.against_gepa").measure(rounds),

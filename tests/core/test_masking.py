@@ -121,12 +121,3 @@ def test_a_line_of_json_stays_json_whatever_is_known(value, compact, data):
     line = json.dumps(value, separators=(",", ":") if compact else None)
     start = data.draw(st.integers(0, len(line)))
     json.loads(mask(line, [line[start : start + 9]]))
-
-
-@pytest.mark.timeout(10)
-@pytest.mark.parametrize(
-    "piece", ["eyJ-", "sk-", "://a:", "TOKEN=", "a", " ", "\\", f"-----BEGIN {KEY_LABEL}\n"], ids=repr
-)
-def test_repetitive_text_takes_linear_time(piece):
-    for start in ("", "TOKEN=", f"-----BEGIN {KEY_LABEL}"):
-        mask(start + piece * (300_000 // len(piece)), [NOISE])

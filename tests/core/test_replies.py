@@ -1,5 +1,3 @@
-from contextlib import suppress
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -211,14 +209,6 @@ def test_the_parsers_raise_nothing_but_a_short_refusal(reply):
             messages.append(str(error))
     assert max(len(message) for message in messages) <= MAX_REFUSAL_CHARS
     "".join(messages).encode()
-
-
-@pytest.mark.timeout(10)
-@pytest.mark.parametrize("piece", ["<edits>", " ", "\n", "<notes>", '<write path="a">', "</write> x", "<a"])
-def test_a_model_stuck_in_a_loop_does_not_stall_the_parser(piece):
-    for reply in (EDITS + piece * 50_000, '<edits><write path="a">' + piece * 50_000):
-        with suppress(Invalid):
-            parse_proposal(reply, 600)
 
 
 @pytest.mark.parametrize(
