@@ -3,6 +3,7 @@
 import socket
 
 from rsi_cli.main import COMMANDS
+from tests.support.users import RSI
 
 RUN = {"run", "state", "outcome", "rollouts", "proposals", "fallbacks", "usd", "selected", "next", "probes"}
 PROBE = {"label", "status", "tool_calls", "tool_errors"}
@@ -14,7 +15,8 @@ def test_every_command_prints_one_object_with_its_promised_fields(user):
 
     def printed(verb, *args, fields, **env):
         tried.add(verb)
-        found = user.json(verb, *args, **env)
+        # Each command starts afresh here, so it has only the modules that it imports itself.
+        found = user.json(verb, *args, program=RSI, **env)
         assert fields <= found.keys(), verb
         return found
 

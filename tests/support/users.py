@@ -15,8 +15,9 @@ import psycopg
 from rsi_cli import tools
 from rsi_cli.api.client import Client
 from rsi_cli.demo import create_example
+from tests.support import preloaded
+from tests.support.preloaded import RSI
 
-RSI = [sys.executable, "-P", "-m", "rsi_cli"]
 GIT_IDENTITY = {
     f"GIT_{role}_{key}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -79,9 +80,7 @@ class Cluster:
         self.command("down")
 
     def command(self, verb):
-        done = subprocess.run(
-            [*RSI, "cluster", verb, "--json"], env=self.env, capture_output=True, check=False
-        )
+        done = preloaded.run(["cluster", verb, "--json"], self.env)
         assert done.returncode == 0, done
         return json.loads(done.stdout)
 
@@ -187,7 +186,12 @@ class User:
         return Done(child.returncode, out, err)
 
     def run(self, *args, **env):
-        return self.finish(self.spawn(*args, **env))
+        """Runs rsi with its imports done, unless `spawn`'s options are given. `program=RSI` starts it afresh."""
+        if env.keys() & {"program", "stdin", "stderr"}:
+            return self.finish(self.spawn(*args, **env))
+        done = preloaded.run(args, self.env | env, self.cwd)
+        assert "Traceback" not in done.stderr
+        return Done(done.returncode, done.stdout, done.stderr)
 
     def json(self, verb, *args, code=0, **env):
         done = self.run(verb, "--json", *args, **env)
