@@ -6,7 +6,7 @@ from statistics import median
 from benchmarks import rig
 from rsi_api.ledger.tables import Base
 from tests.support.shared import Shared
-from tests.teams.scenes import Team
+from tests.support.teams import Team
 from tests.web.scenes import Reader, link
 
 FEW, MANY = 100, 10_000

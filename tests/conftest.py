@@ -11,6 +11,7 @@ from tests.support.omp import OmpUser
 from tests.support.users import Cluster, User
 
 pytest_plugins = ["pytester", "tests.support.tiers"]
+SYSTEM_FOLDERS = ["/usr/local/bin", "/usr/bin", "/bin", str(Path(sys.executable).parent)]
 
 
 def pytest_configure():
@@ -28,7 +29,7 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def agent_path(services):
     """A PATH with pi, Node and the system's programs."""
-    folders = [*tools.agent_bin(), "/usr/local/bin", "/usr/bin", "/bin", Path(sys.executable).parent]
+    folders = [*tools.agent_bin(), *SYSTEM_FOLDERS]
     return os.pathsep.join(map(str, folders))
 
 
@@ -43,6 +44,28 @@ def cluster(tmp_path_factory, agent_path):
     """One local cluster for all the tests that do it no harm."""
     with Cluster(tmp_path_factory.mktemp("cluster"), agent_path) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def standing_ledger(tmp_path_factory, services):
+    # Imported here, so that a run of a few quick tests loads neither the API nor the worker.
+    from tests.support.ledger import Ledger
+
+    with Ledger(tmp_path_factory.mktemp("ledger"), os.pathsep.join(SYSTEM_FOLDERS)) as running:
+        yield running
+
+
+@pytest.fixture
+def ledger(standing_ledger):
+    """An empty ledger behind the real API. `tests/ledger/conftest.py` adds teams to it."""
+    return standing_ledger.reset()
+
+
+@pytest.fixture
+def worker(ledger):
+    from tests.support.worker import Worker
+
+    return Worker(ledger)
 
 
 @pytest.fixture

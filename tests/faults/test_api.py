@@ -1,16 +1,13 @@
 """API processes that are many, or die."""
 
 import json
-import secrets
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection
 
 import psycopg
-import pytest
 
 from rsi_cli.api.client import Client
-from rsi_core.errors import TooLarge
 from tests.support.users import eventually
 
 
@@ -40,10 +37,3 @@ def test_several_apis_make_one_run_of_a_submission_even_if_one_dies_with_it(shar
     again = [submitter.client.post("/runs", body)["run"] for body in (recorded, cut_off, cut_off)]
     assert again == ["5", "6", "6"]
     assert len(submitter.client.get("/runs")["runs"]) == 6
-
-
-def test_a_name_too_long_for_an_index_is_refused_and_not_taken_for_an_outage(submitter):
-    name = "".join(chr(0x4E00 + secrets.randbelow(20_000)) for _ in range(2000))
-
-    with pytest.raises(TooLarge):
-        submitter.client.post("/runs", submitter.body(project=name))

@@ -16,7 +16,7 @@ from rsi_cli.api.client import Client
 from rsi_cli.cluster import unprivileged
 from tests.support.users import RSI, alive, eventually, fetch_servers
 
-_WORKER_PASSWORD = secrets.token_hex(8)
+WORKER_PASSWORD = secrets.token_hex(8)
 
 
 def free_port():
@@ -59,50 +59,27 @@ class Service:
         self.child.wait()
 
 
-class Shared:
-    """`host` is where the stores listen. The workers' pi knows `model` as `local/model`."""
+class Site:
+    """Postgres on a port of `host`, and clients of the API at `url`, which a subclass starts."""
 
     fsync = "off"
 
-    def __init__(self, folder, path, model=None, host="127.0.0.1", **settings):
-        fetch_servers()
+    def __init__(self, folder, path, host="127.0.0.1"):
         self.folder, self.services, self._host = folder, [], host
         self.secrets, self.admin_token = folder / "secrets", f"rsi_{secrets.token_hex(16)}"
-        self._ports, self._password = (
-            {name: free_port() for name in ("postgres", "redis")},
-            secrets.token_hex(8),
-        )
+        self._ports = {name: free_port() for name in ("postgres", "redis")}
+        self._password = secrets.token_hex(8)
         self.database_url = f"postgresql://rsi:{self._password}@{host}:{self._ports['postgres']}/postgres"
-        self.worker_url = self.database_url.replace(f"rsi:{self._password}", f"rsi_worker:{_WORKER_PASSWORD}")
-        self.redis_url = f"redis://:{self._password}@{host}:{self._ports['redis']}/0"
         self.plain = {"PATH": path, "HOME": str(folder / "home"), "LANG": "C.UTF-8"}
-        stores = {"RSI_DATABASE_URL": self.database_url, "RSI_REDIS_URL": self.redis_url}
-        self.service_env = self.plain | stores | settings
-        (folder / "home/.pi/agent").mkdir(parents=True)
-        (folder / "home/.pi/agent/settings.json").write_text(json.dumps({"retry": {"enabled": False}}))
-        if model:
-            (folder / "home/.pi/agent/models.json").write_text(
-                json.dumps({"providers": {"local": model.provider()}})
-            )
 
-    def __enter__(self):
-        try:
-            self.postgres, self.redis = self._postgres(), self._redis()
-            self.postgres.ready()
-            env = self.service_env | {
-                "RSI_ADMIN_TOKEN": self.admin_token,
-                "RSI_WORKER_PASSWORD": _WORKER_PASSWORD,
-            }
-            subprocess.run([*RSI, "admin", "migrate"], env=env, check=True, capture_output=True)
-            self.api = self.serve()
-        except BaseException:
-            self.__exit__()
-            raise
-        self.url = self.api.url
-        self.admin = self.client()
-        # What `User` starts from.
-        self.env = self.plain | {"RSI_URL": self.url, "RSI_TOKEN": self.admin_token}
-        return self
+    @property
+    def worker_url(self):
+        return self.database_url.replace(f"rsi:{self._password}", f"rsi_worker:{WORKER_PASSWORD}")
+
+    @property
+    def env(self):
+        """What a `User` starts from."""
+        return self.plain | {"RSI_URL": self.url, "RSI_TOKEN": self.admin_token}
 
     def __exit__(self, *_error):
         for service in reversed(self.services):
@@ -140,6 +117,54 @@ class Shared:
             "postgres", [*argv, "-k", "", "-c", f"fsync={self.fsync}", "-N", "200"], env, answers
         )
 
+    def client(self, token=None):
+        return Client(self.url, token or self.admin_token, local=False)
+
+    def team(self, **policy):
+        return self.admin.post("/admin/teams", {"name": f"team-{secrets.token_hex(3)}", **policy})["team"]
+
+    def token(self, team, user="someone", role="maintainer"):
+        return self.admin.post("/admin/tokens", {"team": team, "user": user, "role": role})["token"]
+
+    def sql(self, statement, *values):
+        with psycopg.connect(self.database_url, autocommit=True, connect_timeout=10) as connection:
+            cursor = connection.execute(statement, values or None)
+            return cursor.fetchall() if cursor.description else None
+
+
+class Shared(Site):
+    """The workers' pi knows `model` as `local/model`."""
+
+    def __init__(self, folder, path, model=None, host="127.0.0.1", **settings):
+        fetch_servers()
+        super().__init__(folder, path, host)
+        self.redis_url = f"redis://:{self._password}@{host}:{self._ports['redis']}/0"
+        stores = {"RSI_DATABASE_URL": self.database_url, "RSI_REDIS_URL": self.redis_url}
+        self.service_env = self.plain | stores | settings
+        (folder / "home/.pi/agent").mkdir(parents=True)
+        (folder / "home/.pi/agent/settings.json").write_text(json.dumps({"retry": {"enabled": False}}))
+        if model:
+            (folder / "home/.pi/agent/models.json").write_text(
+                json.dumps({"providers": {"local": model.provider()}})
+            )
+
+    def __enter__(self):
+        try:
+            self.postgres, self.redis = self._postgres(), self._redis()
+            self.postgres.ready()
+            env = self.service_env | {
+                "RSI_ADMIN_TOKEN": self.admin_token,
+                "RSI_WORKER_PASSWORD": WORKER_PASSWORD,
+            }
+            subprocess.run([*RSI, "admin", "migrate"], env=env, check=True, capture_output=True)
+            self.api = self.serve()
+        except BaseException:
+            self.__exit__()
+            raise
+        self.url = self.api.url
+        self.admin = self.client()
+        return self
+
     def _redis(self):
         address = (self._host, self._ports["redis"])
         options = ["--bind", address[0], "--port", address[1], "--requirepass", self._password, "--save", ""]
@@ -171,20 +196,6 @@ class Shared:
             return self.sql("SELECT 1 FROM workers WHERE process LIKE %s", f"{name}:{service.child.pid}:%")
 
         return self._start(name, [*prefix, *RSI, "worker", "--slots", slots, "--queues", queues], env, known)
-
-    def client(self, token=None):
-        return Client(self.url, token or self.admin_token, local=False)
-
-    def team(self, **policy):
-        return self.admin.post("/admin/teams", {"name": f"team-{secrets.token_hex(3)}", **policy})["team"]
-
-    def token(self, team, user="someone", role="maintainer"):
-        return self.admin.post("/admin/tokens", {"team": team, "user": user, "role": role})["token"]
-
-    def sql(self, statement, *values):
-        with psycopg.connect(self.database_url, autocommit=True, connect_timeout=10) as connection:
-            cursor = connection.execute(statement, values or None)
-            return cursor.fetchall() if cursor.description else None
 
 
 def listens(address):

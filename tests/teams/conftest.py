@@ -6,10 +6,11 @@ import pytest
 from rsi_cli.demo.script import respond
 from rsi_cli.demo.server import ModelServer
 from rsi_cli.tools import cache
+from tests.support.ledger import METRICS_TOKEN
 from tests.support.shared import Shared
+from tests.support.teams import SLOTS, Team
 from tests.support.users import User
 from tests.teams.listeners import Turnstile, Webhook
-from tests.teams.scenes import METRICS_TOKEN, SLOTS, Team
 
 
 @pytest.fixture(scope="package")

@@ -5,9 +5,9 @@ import textwrap
 import pytest
 
 from rsi_core.errors import Forbidden, UsageError
+from tests.support.teams import remote
 from tests.support.users import eventually
 from tests.teams.git_hosts import PUSH, READ, HttpHost, ssh_host
-from tests.teams.scenes import remote
 from tests.teams.stored import everything
 
 

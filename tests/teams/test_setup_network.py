@@ -3,7 +3,7 @@
 import pytest
 
 from tests.sandbox.scenes import listening
-from tests.teams.scenes import PAID
+from tests.support.teams import PAID
 
 pytestmark = pytest.mark.linux
 

@@ -5,7 +5,7 @@ import hashlib
 import pytest
 
 from tests.support.scripts import running_commands
-from tests.teams.scenes import PAID
+from tests.support.teams import PAID
 from tests.teams.stored import everything
 
 SECRET = "opens-the-private-packages"

@@ -1,4 +1,4 @@
-"""Draining a worker, and which worker takes what."""
+"""Which worker takes what."""
 
 import signal
 
@@ -7,25 +7,6 @@ from tests.support.users import eventually
 
 def states(shared):
     return {worker["name"]: worker["state"] for worker in shared.admin.get("/admin/workers")["workers"]}
-
-
-def test_a_drained_worker_finishes_its_step_and_takes_no_more_until_it_is_resumed(
-    shared, team, admin, turnstile
-):
-    run = team.submit(settings=turnstile.settings("step"))
-    turnstile.await_holding("step")
-    try:
-        assert admin.json("admin", "worker", "drain", "main")["next"] == "rsi admin worker list"
-        listed = {each["name"]: each for each in admin.json("admin", "worker", "list")["workers"]}
-        assert (listed["main"]["state"], listed["main"]["running"]) == ("draining", 1)
-        turnstile.open()
-        eventually(lambda: states(shared)["main"] == "drained")
-        assert team.status(run)["waiting"] == "waiting because no worker takes the probe queue"
-    finally:
-        endings = team.endings()
-        admin.json("admin", "worker", "resume", "main")
-    assert endings == ["done"]
-    assert team.ended(run)["outcome"] == "probed"
 
 
 def test_only_a_worker_with_the_connection_takes_a_run_and_on_sigterm_it_finishes_the_step(

@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.shared import Shared
-from tests.teams.scenes import Team
+from tests.support.teams import Team
 from tests.web.scenes import launch, link
 
 PATIENCE_MS = 90_000

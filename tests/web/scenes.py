@@ -42,7 +42,7 @@ def link(client):
 def pending(team, *who, **fields):
     """A fake loop from CHECKOUT that waits for a decision."""
     person = team.person(*who)
-    run = person.ended(person.submit("loop", source=person.source | {"location": CHECKOUT}, **fields))
+    run = team.ended(person.submit("loop", source=person.source | {"location": CHECKOUT}, **fields))
     assert run["outcome"] == "pending", run
     return run
 

@@ -9,17 +9,17 @@ from urllib.parse import urlsplit
 
 from rsi_cli.adoption import gate
 from tests.support.submitter import Submitter
-from tests.support.users import eventually
 
 SLOTS = 3
-METRICS_TOKEN = "only-for-reading-the-metrics"
 # Real pi, on the scripted model.
 PAID = {"solverModel": "local/model", "editorModel": "local/model"}
 
 
 class Team:
-    def __init__(self, shared, **policy):
-        self.shared, self.name = shared, shared.team(**policy)
+    """`meanwhile` is called whenever the team waits for steps. At the ledger tier it takes them."""
+
+    def __init__(self, shared, meanwhile=lambda: None, **policy):
+        self.shared, self.name, self.meanwhile = shared, shared.team(**policy), meanwhile
         # Each is made once, when it is first asked for.
         self.token, self.person = cache(self._token), cache(self._person)
 
@@ -47,7 +47,8 @@ class Team:
         return self.person().status(run)
 
     def until(self, run, condition):
-        return eventually(lambda: condition(status := self.status(run)) and status, 200, pause=0.3)
+        self.meanwhile()
+        return self.person().until(run, condition)
 
     def ended(self, run):
         return self.until(run, lambda status: status["state"] == "done" and not status["reserved_usd"])
@@ -56,14 +57,18 @@ class Team:
         """The gate's step, once it has worked out what would be written."""
         client = self.client(*who)
         here = {} if run["repo"] else {"checkout": "laptop:/shop", "current": self.person().source["surface"]}
-        return gate.wait(client, run["run"], client.post(f"/runs/{run['run']}/reviews", here | what)["name"])
+        return self._step(client, run, client.post(f"/runs/{run['run']}/reviews", here | what))
 
     def approve(self, run, review, *who):
         client, approval = self.client(*who), {"review": review["name"], "files": review["review"]["files"]}
-        step = gate.wait(client, run["run"], client.post(f"/runs/{run['run']}/approvals", approval)["name"])
+        step = self._step(client, run, client.post(f"/runs/{run['run']}/approvals", approval))
         if not run["repo"]:
             client.post(f"/adoptions/{step['adoption']}/events", {"event": "delivered"})
         return client.get(f"/adoptions/{step['adoption']}")
+
+    def _step(self, client, run, step):
+        self.meanwhile()
+        return gate.wait(client, run["run"], step["name"])
 
     def keep_secret(self, name, content, folder=None):
         path = (folder or self.shared.secrets) / self.name / name
@@ -78,6 +83,14 @@ class Team:
 
 def remote(url):
     return {"source": {"type": "remote", "url": url, "ref": None}}
+
+
+def control(shared, verb, **scope):
+    return shared.admin.post(f"/admin/queues/{verb}", scope)
+
+
+def paused(team, run):
+    return "is paused" in (team.status(run)["waiting"] or "")
 
 
 def audited(shared):

@@ -21,9 +21,9 @@ def log_in(user, url, pasted):
     return done.code, json.loads(done.out)
 
 
-def test_a_login_is_private_lasts_until_logout_and_goes_to_no_other_address(shared, team, newcomer):
-    code, me = log_in(newcomer, f"{shared.url}/", f"\ufeff{team.token('viewer')}\r\n")
-    assert (code, me["url"], me["team"], me["role"]) == (0, shared.url, team.name, "viewer")
+def test_a_login_is_private_lasts_until_logout_and_goes_to_no_other_address(ledger, team, newcomer):
+    code, me = log_in(newcomer, f"{ledger.url}/", f"\ufeff{team.token('viewer')}\r\n")
+    assert (code, me["url"], me["team"], me["role"]) == (0, ledger.url, team.name, "viewer")
     assert newcomer.saved.stat().st_mode & 0o777 == 0o600
     assert newcomer.json("runs")["runs"] == []
 
@@ -32,7 +32,7 @@ def test_a_login_is_private_lasts_until_logout_and_goes_to_no_other_address(shar
     class Stranger(Handler):
         def do_GET(self):  # noqa: N802
             offered.append(self.headers["Authorization"])
-            self.answer(307, headers=[("Location", shared.url + self.path)])
+            self.answer(307, headers=[("Location", ledger.url + self.path)])
 
     with Listener(Stranger) as stranger:
         assert "does not answer like" in newcomer.error("runs", code=4, RSI_URL=stranger.url)
@@ -42,12 +42,12 @@ def test_a_login_is_private_lasts_until_logout_and_goes_to_no_other_address(shar
     assert not newcomer.saved.exists()
 
 
-def test_a_login_that_fails_says_why_and_saves_nothing(shared, team, newcomer):
+def test_a_login_that_fails_says_why_and_saves_nothing(ledger, team, newcomer):
     for url, pasted, code, reason in [
-        (shared.url, "rsi_never_issued", 3, "does not know this token. An admin makes one"),
-        (shared.url.removeprefix("http://"), team.token(), 4, "begin the address with http://"),
-        (f"{shared.url}/docs", team.token(), 2, "Leave out the end"),
-        (shared.url.replace("//", "//me:secret@"), team.token(), 2, "should look like"),
+        (ledger.url, "rsi_never_issued", 3, "does not know this token. An admin makes one"),
+        (ledger.url.removeprefix("http://"), team.token(), 4, "begin the address with http://"),
+        (f"{ledger.url}/docs", team.token(), 2, "Leave out the end"),
+        (ledger.url.replace("//", "//me:secret@"), team.token(), 2, "should look like"),
     ]:
         exit_code, printed = log_in(newcomer, url, pasted)
         assert (exit_code, reason in printed["error"]["message"]) == (code, True), printed

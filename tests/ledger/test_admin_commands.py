@@ -6,7 +6,7 @@ from rsi_cli.commands.admin import admin as group
 from tests.test_docs import commands
 
 
-def test_every_admin_command_prints_one_object(shared, admin):
+def test_every_admin_command_prints_one_object(ledger, admin):
     name, tried = f"shop-{secrets.token_hex(3)}", set()
 
     def printed(command, rest="", **env):
@@ -22,7 +22,7 @@ def test_every_admin_command_prints_one_object(shared, admin):
     assert name in [each["team"] for each in printed("team list")["teams"]]
 
     token = printed("token create", f"{name} reader --role viewer --expires 1h")
-    assert shared.client(token["token"]).get("/me")["role"] == "viewer"
+    assert ledger.client(token["token"]).get("/me")["role"] == "viewer"
     assert [each["id"] for each in printed("token list", f"--team {name}")["tokens"]] == [token["id"]]
     assert admin.json("admin", "audit", code=3, RSI_TOKEN=token["token"])["error"]["code"] == "forbidden"
 
@@ -31,7 +31,7 @@ def test_every_admin_command_prints_one_object(shared, admin):
     assert {each["name"]: each["max_calls"] for each in limited}["local"] == 7
     assert printed("model list")["connections"] == limited
     assert [entry["action"] for entry in printed("audit", "--limit 2")["entries"]] == ["model limit", "cap"]
-    assert printed("migrate", RSI_DATABASE_URL=shared.database_url)["schema"]
+    assert printed("migrate", RSI_DATABASE_URL=ledger.database_url)["schema"]
 
     # The tests of tokens, queues, workers and spend read these as JSON.
     elsewhere = [
@@ -44,8 +44,8 @@ def test_every_admin_command_prints_one_object(shared, admin):
     assert dict(commands(group, "admin")).keys() - tried == {f"admin {command}" for command in elsewhere}
 
 
-def test_a_slip_changes_nothing_and_names_the_fix(shared, team, admin):
-    before = shared.admin.get("/admin/audit")
+def test_a_slip_changes_nothing_and_names_the_fix(ledger, team, admin):
+    before = ledger.admin.get("/admin/audit")
     for words, fix in [
         ("queue stop", "Did you mean `rsi admin queue"),
         ("admin queue stpo", "stop"),
@@ -56,4 +56,4 @@ def test_a_slip_changes_nothing_and_names_the_fix(shared, team, admin):
     ]:
         assert fix in admin.error(*words.split(), code=2), words
     assert admin.run("admin", "queue").err.startswith("Usage: rsi admin queue")
-    assert shared.admin.get("/admin/audit") == before
+    assert ledger.admin.get("/admin/audit") == before

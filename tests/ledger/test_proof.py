@@ -2,24 +2,21 @@
 
 import pytest
 
-from rsi_api.ledger.database import Database
 from rsi_api.ledger.history import library
 from rsi_api.ledger.tables import Lesson, Run, Team
-from rsi_cli.adoption import gate
 from rsi_core.errors import Forbidden, Refused
 from rsi_core.missions import replies
-from tests.support.users import eventually
-from tests.teams.scenes import audited
+from tests.support.teams import audited
 
 
-def test_only_a_maintainer_turns_auto_mode_on_and_any_member_turns_it_off(shared, team):
+def test_only_a_maintainer_turns_auto_mode_on_and_any_member_turns_it_off(ledger, team):
     def change(role, mode):
         return team.client(role).post("/project/mode", {"project": "shop", "mode": mode})["mode"]
 
     with pytest.raises(Forbidden, match="maintainer"):
         change("member", "auto")
     assert (change("maintainer", "auto"), change("member", "review")) == ("auto", "review")
-    assert [entry["action"] for entry in audited(shared)[:2]] == ["mode", "mode"]
+    assert [entry["action"] for entry in audited(ledger)[:2]] == ["mode", "mode"]
     team.set(second_person=True)
     with pytest.raises(Refused, match="second person"):
         change("maintainer", "auto")
@@ -37,27 +34,9 @@ def test_a_team_can_require_a_trial_and_auto_mode_takes_nothing_from_the_loop(te
         team.approve(run, review)
 
 
-def test_a_load_check_needs_no_model_connection_and_the_lock_is_kept_while_it_waits(shared, team):
-    run = team.ended(team.submit("loop", adopting=True))
-    ours = "team_id = (SELECT id FROM teams WHERE name = %s)"
-    shared.sql(f"UPDATE runs SET fake = false, connections = '[\"gone\"]' WHERE {ours}", team.name)
-    shared.admin.post("/admin/queues/pause", {"queue": "probe", "team": team.name})
-
-    def kept_for_minutes():
-        return shared.sql(f"SELECT kept_until > now() + '1 minute' FROM locks WHERE {ours}", team.name)
-
-    client, here = team.client(), {"checkout": "laptop:/shop", "current": team.person().source["surface"]}
-    name = client.post(f"/runs/{run['run']}/reviews", here)["name"]
-    eventually(lambda: kept_for_minutes() == [(True,)])
-    shared.admin.post("/admin/queues/resume")
-    assert "pi starts on" in gate.wait(client, run["run"], name)["review"]["evidence"][-1]
-    assert kept_for_minutes() == [(False,)]
-
-
-def test_a_domain_keeps_100_lessons_and_only_earned_ones_enter_a_mission(shared, team):
-    team.ended(team.submit())
-    database = Database(shared.database_url, print)
-    with database.transaction() as session:
+def test_a_domain_keeps_100_lessons_and_only_earned_ones_enter_a_mission(ledger, team):
+    team.submit()
+    with ledger.database.transaction() as session:
         run = session.query(Run).join(Team).filter(Team.name == team.name).one()
         confidences = [0.5, 0.2, *[0.5] * 100]
         lessons = [
@@ -69,4 +48,3 @@ def test_a_domain_keeps_100_lessons_and_only_earned_ones_enter_a_mission(shared,
         assert sorted(cue for (cue,) in retired) == ["tidy 0", "tidy 1"]
         assert library.for_mission(session, run) == []
         assert {lesson["standing"] for lesson in library.for_diagnosis(session, run, "tidy")} == {"candidate"}
-    database.engine.dispose()

@@ -7,35 +7,32 @@ import pytest
 
 from rsi_core.errors import Forbidden, Refused, Unauthorized
 from tests.cli.terminal import Terminal
-from tests.teams.scenes import audited
+from tests.support.teams import audited
 
 
-def test_a_token_is_stored_only_as_its_hash(shared, team):
+def test_a_token_is_stored_only_as_its_hash(ledger, team):
     token = team.token()
-    assert shared.sql("SELECT 1 FROM tokens WHERE sha = %s", hashlib.sha256(token.encode()).hexdigest())
-    stored = shared.sql("SELECT t::text FROM tokens t UNION SELECT a::text FROM audit a")
-    assert token not in f"{stored} {shared.admin.get('/admin/tokens')} {shared.api.log.read_text()}"
+    assert ledger.sql("SELECT 1 FROM tokens WHERE sha = %s", hashlib.sha256(token.encode()).hexdigest())
+    stored = ledger.sql("SELECT t::text FROM tokens t UNION SELECT a::text FROM audit a")
+    assert token not in f"{stored} {ledger.admin.get('/admin/tokens')}"
 
 
-def test_a_token_expires(shared, team):
-    made = shared.admin.post("/admin/tokens", {"team": team.name, "user": "visitor", "days": 1e-9})
+def test_a_token_expires(ledger, team):
+    made = ledger.admin.post("/admin/tokens", {"team": team.name, "user": "visitor", "days": 1e-9})
     with pytest.raises(Unauthorized, match="expired"):
-        shared.client(made["token"]).get("/me")
+        ledger.client(made["token"]).get("/me")
 
 
-def test_an_admin_cannot_revoke_the_token_in_hand(shared):
+def test_an_admin_cannot_revoke_the_token_in_hand(ledger):
     with pytest.raises(Refused, match="the one that you are using"):
-        shared.admin.post(f"/admin/tokens/{shared.admin.get('/me')['id']}/revoke")
+        ledger.admin.post(f"/admin/tokens/{ledger.admin.get('/me')['id']}/revoke")
 
 
-def test_revoking_a_token_offers_to_stop_its_runs_and_only_those(team, admin, turnstile):
+def test_revoking_a_token_offers_to_stop_its_runs_and_only_those(team, admin, worker):
     leaver = team.person("member")
     number = leaver.client.get("/me")["id"]
-    theirs, other = (
-        leaver.submit(settings=turnstile.settings("a")),
-        team.submit(settings=turnstile.settings("b")),
-    )
-    turnstile.await_holding("a", "b")
+    theirs, other = leaver.submit(), team.submit()
+    claims = worker.claim_all()
 
     unasked = admin.json("admin", "token", "revoke", number)
     assert unasked["live_runs"] == [theirs["run"]]
@@ -47,7 +44,7 @@ def test_revoking_a_token_offers_to_stop_its_runs_and_only_those(team, admin, tu
         terminal.expect(r"Stop its 1 live run\?")
         terminal.type("y\n")
         assert terminal.finish() == 0
-    turnstile.await_holding("b")
+    assert [worker.renew(claim) for claim in claims] == [False, True]
     assert [team.status(run)["outcome"] for run in (theirs, other)] == ["aborted", None]
 
 
@@ -62,14 +59,15 @@ def test_a_member_stops_and_resumes_only_their_own_runs_and_a_maintainer_anyones
     assert team.client().post(f"/runs/{second}/stop")["reason"]["message"] == "Stopped by maintainer."
 
 
-def test_a_member_sees_the_diff_at_the_gate_and_a_second_person_adopts_it(shared, team, admin):
+def test_a_member_sees_the_diff_at_the_gate_and_a_second_person_adopts_it(ledger, team, admin, worker):
     team.set(second_person=True)
     admin.settings(verifier=None)
     admin.commit()
     before = admin.tree()
 
     def rsi(words, *who):
-        return admin.run(*words.split(), RSI_TOKEN=team.token(*who))
+        with worker.working():
+            return admin.run(*words.split(), RSI_TOKEN=team.token(*who))
 
     started = rsi("start --fake tidy up", "member", "author")
     assert (started.code, "+Fake rule 1" in started.out) == (0, True)
@@ -86,7 +84,7 @@ def test_a_member_sees_the_diff_at_the_gate_and_a_second_person_adopts_it(shared
     assert admin.tree() != before
     assert rsi("revert 1", "maintainer", "Author").code == 0
     assert admin.tree() == before
-    reverted, adopted = (entry for entry in audited(shared) if entry["team"] == team.name)
+    reverted, adopted = (entry for entry in audited(ledger) if entry["team"] == team.name)
     assert (adopted["user"], adopted["action"], adopted["detail"]["label"]) == (
         "approver",
         "approve",
@@ -97,6 +95,6 @@ def test_a_member_sees_the_diff_at_the_gate_and_a_second_person_adopts_it(shared
 
 
 @pytest.mark.parametrize("statement", ["UPDATE audit SET action = ''", "DELETE FROM audit", "TRUNCATE audit"])
-def test_the_database_keeps_the_audit_log_append_only(shared, statement):
+def test_the_database_keeps_the_audit_log_append_only(ledger, statement):
     with pytest.raises(psycopg.Error, match="append-only"):
-        shared.sql(statement)
+        ledger.sql(statement)

@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from rsi_api.web.app import PAGES
-from tests.teams.scenes import Team, ask
+from tests.support.teams import Team, ask
+from tests.support.worker import Worker
 from tests.web.scenes import Reader, link, pending
 
 PROJECT = "example.test/shop"
@@ -25,15 +26,21 @@ def addresses(method):
     ]
 
 
-def state(site):
+def state(ledger):
     tables = ("runs", "steps", "approvals", "adoptions", "audit", "holds", "drains", "projects", "artifacts")
-    return [site.sql(f"SELECT t::text FROM {table} t ORDER BY 1") for table in tables]
+    return [ledger.sql(f"SELECT t::text FROM {table} t ORDER BY 1") for table in tables]
 
 
 @pytest.fixture(scope="module")
-def busy(site):
+def ledger(standing_ledger):
+    """All tests here share one busy team."""
+    return standing_ledger.reset()
+
+
+@pytest.fixture(scope="module")
+def busy(ledger):
     """A team with a pending run, and a batch that has ended."""
-    team = Team(site, monthly_usd=5)
+    team = Team(ledger, Worker(ledger, "worker").work, monthly_usd=5)
     pending(team, project=PROJECT, task="the secret plan")
     members = [{"repo": name, "project": name, "source": team.person().source} for name in ("cart", "mail")]
     left_out = [{"repo": "attic", "outcome": "skipped", "reason": "It is empty."}]
@@ -45,61 +52,61 @@ def busy(site):
     return team
 
 
-def test_a_link_signs_in_once_and_only_its_hash_is_stored(site, team):
+def test_a_link_signs_in_once_and_only_its_hash_is_stored(ledger, team):
     url = link(team.client())
     key = url.partition("key=")[2]
-    assert ask(site.url, "GET", "/web/", Cookie=f"rsi_session={key}").status == 401
-    stored = str(site.sql("SELECT * FROM web_sessions"))
+    assert ask(ledger.url, "GET", "/web/", Cookie=f"rsi_session={key}").status == 401
+    stored = str(ledger.sql("SELECT * FROM web_sessions"))
     reader = Reader(url)
-    assert (reader.first.status, reader.first.url) == (200, f"{site.url}/web/")
+    assert (reader.first.status, reader.first.url) == (200, f"{ledger.url}/web/")
     assert "Your team has no runs yet" in reader.first.text
     (cookie,) = reader.cookies
     assert (cookie.path, cookie.secure, cookie.get_nonstandard_attr("SameSite")) == ("/web", False, "lax")
     assert cookie.has_nonstandard_attr("HttpOnly")
-    stored += str(site.sql("SELECT * FROM web_sessions"))
+    stored += str(ledger.sql("SELECT * FROM web_sessions"))
     assert (key in stored, cookie.value in stored) == (False, False)
 
     for again in (url, url.replace(key, cookie.value)):
         second = Reader(again)
         assert (second.first.status, list(second.cookies)) == (401, [])
         assert "has been used, or has expired" in second.first.text
-    assert ask(site.url, "GET", "/v1/me", cookie.value, Cookie=f"rsi_session={cookie.value}").status == 401
+    assert ask(ledger.url, "GET", "/v1/me", cookie.value, Cookie=f"rsi_session={cookie.value}").status == 401
 
 
-def test_a_link_expires_within_minutes(site, team):
+def test_a_link_expires_within_minutes(ledger, team):
     url = link(team.client())
-    site.sql("UPDATE web_sessions SET expires_at = expires_at - interval '5 minutes' WHERE is_link")
+    ledger.sql("UPDATE web_sessions SET expires_at = expires_at - interval '5 minutes' WHERE is_link")
     assert Reader(url).first.status == 401
 
 
-def test_a_link_for_tls_sets_a_cookie_that_plain_http_never_gets(site, team):
-    reader = Reader(site.url + team.client().post("/web/links", {"secure": True})["path"])
+def test_a_link_for_tls_sets_a_cookie_that_plain_http_never_gets(ledger, team):
+    reader = Reader(ledger.url + team.client().post("/web/links", {"secure": True})["path"])
     assert ([cookie.secure for cookie in reader.cookies], reader.first.status) == ([True], 401)
 
 
 @pytest.mark.parametrize("ending", ["revoked", "expired", "too old", "signed out"])
-def test_a_session_ends_with_its_token_with_time_and_by_signing_out(site, team, ending):
+def test_a_session_ends_with_its_token_with_time_and_by_signing_out(ledger, team, ending):
     reader, token = Reader(link(team.client())), int(team.client().get("/me")["id"])
     cookie = f"rsi_session={next(iter(reader.cookies)).value}"
-    assert ask(site.url, "GET", "/web/", Cookie=cookie).status == 200
+    assert ask(ledger.url, "GET", "/web/", Cookie=cookie).status == 200
     match ending:
         case "revoked":
-            site.admin.post(f"/admin/tokens/{token}/revoke")
+            ledger.admin.post(f"/admin/tokens/{token}/revoke")
         case "expired":
-            site.sql("UPDATE tokens SET expires_at = now() WHERE id = %s", token)
+            ledger.sql("UPDATE tokens SET expires_at = now() WHERE id = %s", token)
         case "too old":
-            site.sql(
+            ledger.sql(
                 "UPDATE web_sessions SET expires_at = expires_at - interval '7 days' WHERE token_id = %s",
                 token,
             )
         case "signed out":
             reader.submit(reader.first, "sign-out")
             assert list(reader.cookies) == []
-    assert ask(site.url, "GET", "/web/", Cookie=cookie).status == 401
+    assert ask(ledger.url, "GET", "/web/", Cookie=cookie).status == 401
 
 
-def test_a_pasted_token_signs_in_and_leads_to_the_page_that_was_asked_for(site, team):
-    reader = Reader(f"{site.url}/")
+def test_a_pasted_token_signs_in_and_leads_to_the_page_that_was_asked_for(ledger, team):
+    reader = Reader(f"{ledger.url}/")
     door = reader.get("web/runs?show=pending")
     assert "does not know this token" in (again := reader.submit(door, "sign-in", token="rsi_wrong")).text
     action, fields = door.form("sign-in")
@@ -107,21 +114,22 @@ def test_a_pasted_token_signs_in_and_leads_to_the_page_that_was_asked_for(site, 
     assert reader.submit(again, "sign-in", token=f" {team.token()}\r\n").url == door.url
     for elsewhere in ("//other.test", "https://other.test", "../v1/me", "runs/../../v1/me"):
         assert (
-            reader.post(f"web/sign-in?onward={elsewhere}", {"token": team.token()}).url == f"{site.url}/web/"
+            reader.post(f"web/sign-in?onward={elsewhere}", {"token": team.token()}).url
+            == f"{ledger.url}/web/"
         )
 
 
-def test_nothing_answers_without_a_session(site, busy):
-    stranger = Reader(f"{site.url}/web/")
+def test_nothing_answers_without_a_session(ledger, busy):
+    stranger = Reader(f"{ledger.url}/web/")
     assert {stranger.get(path).status for path in addresses("GET")} == {401}
     assert {stranger.post(path, {}).status for path in addresses("POST")} == {401}
 
 
-def test_no_form_is_taken_from_another_site_or_session_or_from_a_viewer(site, busy):
+def test_no_form_is_taken_from_another_site_or_session_or_from_a_viewer(ledger, busy):
     admin, other, viewer = (Reader(link(busy.client(role))) for role in ("admin", "admin", "viewer"))
     approval = admin.get("runs/1/review").form("approve")[1]
     own, others, viewers = (approval | each.first.form("sign-out")[1] for each in (admin, other, viewer))
-    before, neighbour = state(site), f"http://127.0.0.1:{urlsplit(site.url).port + 1}"
+    before, neighbour = state(ledger), f"http://127.0.0.1:{urlsplit(ledger.url).port + 1}"
     for path in addresses("POST"):
         tries = [
             admin.post(path, own | {"csrf": ""}),
@@ -131,18 +139,18 @@ def test_no_form_is_taken_from_another_site_or_session_or_from_a_viewer(site, bu
             *([] if path == "sign-out" else [viewer.post(path, viewers)]),
         ]
         assert {page.status for page in tries} == {403}, path
-    assert state(site) == before
+    assert state(ledger) == before
 
 
-def test_only_an_admin_steers_the_cluster_or_sees_other_teams(site, busy, team):
+def test_only_an_admin_steers_the_cluster_or_sees_other_teams(ledger, busy, team):
     maintainer = Reader(link(team.client()))
     busy.token("member", "outsider")
-    site.admin.post("/admin/queues/pause", {"team": busy.name})
-    site.admin.post("/admin/queues/pause", {"user": "outsider"})
+    ledger.admin.post("/admin/queues/pause", {"team": busy.name})
+    ledger.admin.post("/admin/queues/pause", {"user": "outsider"})
     try:
         own, whole = maintainer.get("cluster").text, Reader(link(team.client("admin"))).get("cluster").text
     finally:
-        site.admin.post("/admin/queues/resume")
+        ledger.admin.post("/admin/queues/resume")
     assert [name in own for name in (team.name, busy.name, "outsider", "Workers")] == [
         True,
         False,
@@ -167,8 +175,8 @@ def test_another_team_finds_nothing(busy, team):
     } == {404}
 
 
-def test_every_link_leads_to_a_page_of_our_own_and_following_them_changes_nothing(site, busy):
-    reader, before = Reader(link(busy.client("admin"))), state(site)
+def test_every_link_leads_to_a_page_of_our_own_and_following_them_changes_nothing(ledger, busy):
+    reader, before = Reader(link(busy.client("admin"))), state(ledger)
     seen, ahead = set(), {reader.home}
     while ahead:
         url = ahead.pop()
@@ -182,10 +190,10 @@ def test_every_link_leads_to_a_page_of_our_own_and_following_them_changes_nothin
             assert not re.search(r"<style|<[^>]* (style|on\w+)=|<script(?![^>]* src=)", page.source), url
             ahead |= page.links
     assert len(seen) > 30
-    assert state(site) == before
+    assert state(ledger) == before
 
 
-def test_a_bad_address_gets_a_page_that_says_so_and_the_api_keeps_its_own_errors(site, busy):
+def test_a_bad_address_gets_a_page_that_says_so_and_the_api_keeps_its_own_errors(ledger, busy):
     reader = Reader(link(busy.client()))
     for path, status, said in [
         ("nowhere/at/all", 404, "leads nowhere"),
@@ -200,7 +208,7 @@ def test_a_bad_address_gets_a_page_that_says_so_and_the_api_keeps_its_own_errors
     ]:
         page = reader.get(path)
         assert (page.status, said in page.text) == (status, True), (path, page.text)
-    assert ask(site.url, "GET", "/v1/runs/99", busy.token()).json["error"]["code"] == "not_found"
+    assert ask(ledger.url, "GET", "/v1/runs/99", busy.token()).json["error"]["code"] == "not_found"
 
 
 def test_a_batch_shows_its_friction_and_its_table_sorts_and_filters(busy):
@@ -216,14 +224,12 @@ def test_a_batch_shows_its_friction_and_its_table_sorts_and_filters(busy):
     assert (listed("search=MA"), listed("result=skipped")) == (["mail"], ["attic"])
 
 
-def test_a_long_list_is_paged_with_no_run_lost_or_repeated(site, team):
-    site.admin.post("/admin/queues/pause", {"team": team.name})
+def test_a_long_list_is_paged_with_no_run_lost_or_repeated(ledger, team):
     members = [{"repo": "one", "project": "one", "source": team.person().source}] * 41
     team.client().post("/batches", {"task": "look", "fake": "valid", "members": members})
     reader = Reader(link(team.client()))
     assert "This aborts 41 runs" in (asked := reader.get("batches/b1/stop")).text
     assert "41 of 41" in reader.submit(asked, "dialog").text
-    site.admin.post("/admin/queues/resume", {"team": team.name})
     for start in ("runs", "runs?show=aborted", "project/runs?key=one"):
         pages = [reader.get(start)]
         while older := [url for url in pages[-1].links if "before=" in url]:

@@ -7,12 +7,10 @@ from dataclasses import dataclass, field
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from rsi_api.app import create_app
-from rsi_api.config import ApiConfig
-from rsi_api.ledger.database import Database
 from rsi_core.errors import NotFound
 from rsi_core.wire.views import ROLES
-from tests.teams.scenes import Team, ask
+from tests.support.teams import Team, ask
+from tests.support.worker import Worker
 
 UPLOAD, PROJECT = b"an upload", "example.test/shop"
 ABOUT_THE_CALLER = ("GET /v1/me", "POST /v1/web/links")
@@ -108,18 +106,18 @@ def table(submission, approval, spare_team):
 class Scene:
     """A team with an adopted run and its lesson, and what a stranger was told before it had either."""
 
-    def __init__(self, shared):
-        self.shared, self.team, spare = shared, Team(shared), Team(shared)
+    def __init__(self, ledger):
+        self.ledger, self.team, spare = ledger, Team(ledger, Worker(ledger, "adopter").work), Team(ledger)
         self._spare_token = spare.client().get("/me")["id"]
         member, approval = self.team.person("member"), {"review": "review:1", "files": []}
         self.routes = table(member.body(project=PROJECT, queue=True), approval, spare.name)
         self.told_before = self.told_to_a_stranger()
         member.client.post("/batches")
-        run = member.ended(member.submit("loop", project=PROJECT))
+        run = self.team.ended(member.submit("loop", project=PROJECT))
         review = self.team.review(run)
         approval["files"] = review["review"]["files"]
         self.team.approve(run, review)
-        member.until(run, lambda status: (status["reflector"] or "").startswith("wrote a lesson"))
+        self.team.until(run, lambda status: (status["reflector"] or "").startswith("wrote a lesson"))
 
     def call(self, name, token):
         method, path = name.split()
@@ -132,11 +130,11 @@ class Scene:
             team=self.team.name,
         )
         body = None if method == "GET" else route.body
-        return ask(self.shared.url, method, f"{path}?{route.query}", token, body)
+        return ask(self.ledger.url, method, f"{path}?{route.query}", token, body)
 
     def told_to_a_stranger(self):
         """The stranger has the same name and role as the team's maintainer."""
-        token = Team(self.shared).token()
+        token = Team(self.ledger).token()
         return {
             name: self.call(name, token)
             for name in self.routes
@@ -145,19 +143,23 @@ class Scene:
 
 
 @pytest.fixture(scope="module")
-def scene(shared):
-    return Scene(shared)
+def ledger(standing_ledger):
+    """All tests here share one scene."""
+    return standing_ledger.reset()
 
 
-def test_the_table_has_every_route_of_the_app(shared, scene):
-    config = ApiConfig(database_url=shared.database_url, redis_url=shared.redis_url)
-    app = create_app(Database(shared.database_url, wake=print), config)
+@pytest.fixture(scope="module")
+def scene(ledger):
+    return Scene(ledger)
+
+
+def test_the_table_has_every_route_of_the_app(ledger, scene):
     served = {
         f"{method} {route.path}" if route.methods else f"GET {route.path}/swagger-ui.css"
-        for route in iter_route_contexts(app.routes)
+        for route in iter_route_contexts(ledger.app.routes)
         for method in (route.methods or {"GET"}) - {"HEAD"}
     }
-    # The dashboard is mounted at /web, and tests/web goes through its routes.
+    # The dashboard is mounted at /web, and test_pages.py goes through its routes.
     assert served - {"GET /web/swagger-ui.css"} == scene.routes.keys()
 
 
@@ -176,11 +178,11 @@ def test_each_role_may_call_its_routes_and_no_others(scene, role):
     }
 
 
-def test_every_change_by_an_admin_is_in_the_audit_log_and_no_refused_one_is(shared, scene):
+def test_every_change_by_an_admin_is_in_the_audit_log_and_no_refused_one_is(ledger, scene):
     def entries():
-        return shared.sql("SELECT user_name, action, detail FROM audit ORDER BY id")
+        return ledger.sql("SELECT user_name, action, detail FROM audit ORDER BY id")
 
-    admin, maintainer = shared.token(scene.team.name, "auditee", "admin"), scene.team.token()
+    admin, maintainer = ledger.token(scene.team.name, "auditee", "admin"), scene.team.token()
     scene.routes["POST /v1/admin/teams"].body["name"] += "-2"
     for name in (name for name in scene.routes if re.match("(?!GET).* /v1/admin/", name)):
         before = entries()
@@ -199,13 +201,13 @@ def test_another_team_is_told_just_what_it_was_told_before_the_work_existed(scen
     assert "lesson" in scene.call("GET /v1/library", scene.team.token()).text
 
 
-def test_the_same_project_and_upload_in_two_teams_share_no_lock_number_or_lesson(scene, rival, turnstile):
+def test_the_same_project_and_upload_in_two_teams_share_no_lock_number_or_lesson(scene, rival, worker):
     def lessons(team, run):
         return "A fake lesson" in team.client().get(f"/runs/{run['run']}/evidence/inv0.mission")["text"]
 
-    own = scene.team.ended(scene.team.submit("loop", project=PROJECT))
-    held = scene.team.submit(project=PROJECT, settings=turnstile.settings("held"))
-    turnstile.await_holding("held")
+    own = scene.team.ended(scene.team.submit("loop", project=PROJECT, queue=True))
+    held = scene.team.submit(project=PROJECT)
+    worker.claim()
     assert rival.person().source == scene.team.person().source
     run = rival.ended(rival.submit("loop", project=PROJECT))
     assert (run["run"], run["outcome"], run["comparison"]) == ("1", "pending", None)
@@ -213,6 +215,7 @@ def test_the_same_project_and_upload_in_two_teams_share_no_lock_number_or_lesson
     with pytest.raises(NotFound):
         rival.client().post(f"/runs/{held['run']}/stop")
     assert scene.team.status(held)["state"] == "running"
+    scene.team.client().post(f"/runs/{held['run']}/stop")
 
 
 def test_the_names_of_evidence_do_not_count_other_teams_attempts(scene, rival):

@@ -1,0 +1,92 @@
+"""Approving, declining, stopping and resuming from the dashboard."""
+
+import json
+
+import pytest
+
+from tests.history.scenes import SCRIPT, change, history, lesson, load
+from tests.support.teams import ask
+from tests.web.scenes import Reader, link, pending
+
+
+@pytest.fixture
+def working(worker):
+    """The worker takes the steps that pages wait for."""
+    with worker.working():
+        yield
+
+
+@pytest.mark.usefixtures("working")
+def test_an_approval_holds_only_for_the_hashes_and_warnings_shown_and_only_once(ledger, team):
+    pending(team, "maintainer", "author")
+    team.set(second_person=True)
+    author, lead = Reader(link(team.client("maintainer", "author"))), Reader(link(team.client()))
+    shown = lead.get("runs/1/review")
+    action, fields = shown.form("approve")
+    assert "needs a second person" in author.first.text
+    assert author.post(action, fields | author.first.form("sign-out")[1]).status == 403
+
+    files = json.loads(fields["files"])
+    for altered in ({"files": json.dumps(files[:1])}, {"warnings": "[]"}):
+        assert "said=changed" in lead.approve(shown, **altered).url
+    assert team.client().get("/adoptions")["adoptions"] == []
+
+    assert "Approved by maintainer" in lead.approve(shown).text
+    assert "waits for rsi adopt final0 --run 1" in lead.submit(shown, "approve").text
+    (entry,) = [each for each in ledger.admin.get("/admin/audit")["entries"] if each["team"] == team.name]
+    assert (entry["action"], entry["detail"]["files"]) == ("approve", files)
+
+    # Another member's checkout is not theirs to report on.
+    assert (
+        ask(ledger.url, "POST", "/v1/adoptions/1/events", team.token("member"), {"event": "delivered"}).status
+        == 403
+    )
+    team.client().post("/adoptions/1/events", {"event": "abandoned"})
+    assert "rsi adopt final0 --run 1" in (after := lead.get("runs/1/review")).text
+    team.set(require_better=True)
+    assert "requires that a trial" in lead.approve(after).text
+    assert "Declined" in lead.submit(lead.get("runs/1/decline"), "dialog").text
+    assert team.status({"run": 1})["outcome"] == "declined"
+
+
+def test_an_imported_adoption_is_shown_as_hearsay_and_reverted_only_in_a_checkout(team):
+    lessons = [lesson(cue=f"parcel {number}") for number in range(21)]
+    load(team.client(), "shop", history({"changes": [change(SCRIPT, None, b"weigh\n")], "lessons": lessons}))
+    lead = Reader(link(team.client()))
+    assert "This run was imported by maintainer" in lead.get("runs/1").text
+    adopted, undoing = lead.get("runs/1/review"), lead.get("runs/1/review?revert=1")
+    assert ("+weigh" in adopted.text, "what its export says" in adopted.text) == (True, True)
+    assert ("\N{MINUS SIGN}weigh" in undoing.text, "Run rsi revert 1 there" in undoing.text) == (True, True)
+    assert 'id="approve"' not in adopted.source + undoing.source
+    forged = lead.first.form("sign-out")[1] | {"files": "[]", "warnings": "[]"}
+    assert {lead.post(page.url, forged).status for page in (adopted, undoing)} == {409}
+
+    load(team.client(), "shop", history({"changes": [], "lessons": [lesson(cue="a later run")]}))
+    newest = lead.get("project/library?key=shop")
+    oldest = lead.get(*(url for url in newest.links if "before=" in url))
+    assert [page.text.count("Weigh it first") for page in (newest, oldest)] == [20, 2]
+
+
+def test_a_member_stops_and_resumes_only_their_own_run(team):
+    run = team.person("member").submit()
+    owner, other = Reader(link(team.client("member"))), Reader(link(team.client("member", "other")))
+    assert other.post("runs/1/stop").status == 403
+    stopped = owner.submit(owner.get("runs/1"), 'id="stop"')
+    assert "Stopped by member" in stopped.text
+    assert other.post("runs/1/resume").status == 403
+    assert "max_usd" in owner.submit(stopped, "resume", max_usd="-1").text
+    owner.submit(stopped, "resume", max_usd="7.5", max_minutes="")
+    ended = team.ended(run)
+    assert (ended["outcome"], ended["caps"]["maxUsd"]) == (
+        "probed",
+        {"value": 7.5, "source": "the dashboard"},
+    )
+
+
+def test_auto_mode_is_turned_on_by_a_maintainer_and_off_by_any_member(team):
+    team.client().post("/project/mode", {"project": "shop", "mode": "review"})
+    lead, member = Reader(link(team.client())), Reader(link(team.client("member")))
+    assert member.post("project/mode?key=shop&mode=auto").status == 403
+    lead.submit(lead.get("project/mode?key=shop"), "dialog")
+    assert team.client().get("/project", project="shop")["mode"] == "auto"
+    assert "review mode" in member.submit(member.get("project?key=shop"), "mode=review").text
