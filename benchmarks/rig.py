@@ -16,7 +16,7 @@ from tests.support.users import GIT_IDENTITY
 
 
 def search_path() -> str:
-    return os.pathsep.join(map(str, [*tools.agent_bin(), "/usr/local/bin", "/usr/bin", "/bin"]))
+    return os.pathsep.join(map(str, [*tools.host_bin("pi"), "/usr/local/bin", "/usr/bin", "/bin"]))
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """The registry of hosts: the agent programs whose harness rsi improves. Other packages reach a host only from here.
 
-A host is a folder with one module for each property of `Host`. A module is imported when it is first used.
+A host is a folder with one module for each member of `Host`. A module is imported when it is first used.
 """
 
 from collections.abc import Callable
@@ -15,6 +15,7 @@ from rsi_core.harness.layout import HostName, Layout
 if TYPE_CHECKING:
     from rsi_core.harness.surface import Surface
     from rsi_hosts.events import Events
+    from rsi_hosts.protocol import Install, Launcher, Loading, Login, Worker
     from rsi_hosts.sessions import Sessions
 
 HOSTS = {
@@ -42,11 +43,25 @@ class Host:
     def sessions(self) -> "Callable[[Path], Sessions]":
         return cast("Callable[[Path], Sessions]", self._module("sessions").SESSIONS)
 
+    @property
+    def install(self) -> "Install":
+        return cast("Install", self._module("install").INSTALL)
+
+    @property
+    def loading(self) -> "Loading":
+        return cast("Loading", self._module("loading").LOADING)
+
+    def login(self, worker: "Worker") -> "Login":
+        return cast("Login", self._module("login").Login(worker))
+
+    def launcher(self, worker: "Worker") -> "Launcher":
+        return cast("Launcher", self._module("launch").Launcher(worker))
+
     def _module(self, name: str) -> Any:
         return import_module(f"{self.package}.{name}")
 
 
-# In a run with --fake, this agent takes the place of the run's host. No project can choose it, so it has no layout.
+# In a run with --fake, this agent takes the place of the run's host. No project can choose it, and it is not installed.
 FAKE = Host("fake", "rsi_hosts.fake")
 
 

@@ -29,14 +29,14 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def agent_path(services):
     """A PATH with pi, Node and the system's programs."""
-    folders = [*tools.agent_bin(), *SYSTEM_FOLDERS]
+    folders = [*tools.host_bin("pi"), *SYSTEM_FOLDERS]
     return os.pathsep.join(map(str, folders))
 
 
 @pytest.fixture(scope="session")
 def omp_path(agent_path):
     """The same, with oh-my-pi and bun."""
-    return os.pathsep.join([*map(str, tools.omp_bin()), agent_path])
+    return os.pathsep.join([*map(str, tools.host_bin("omp")), agent_path])
 
 
 @pytest.fixture(scope="session")

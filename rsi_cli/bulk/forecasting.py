@@ -28,7 +28,7 @@ def tell(client: Client, new: NewBatch, *, patient: bool) -> BatchForecast | Non
     alike: dict[str, list[Member]] = defaultdict(list)
     for member in new.members:
         settings = resolve([*new.layers, *member.layers, *new.overrides]).settings
-        chosen = member.source.choice.keys.stated if isinstance(member.source, Checkout) else {}
+        chosen = member.source.choice.keys if isinstance(member.source, Checkout) else {}
         alike[f"{member.host} {settings.model_dump_json(include=_TELLING)} {chosen}"].append(member)
     groups = []
     for members in alike.values():

@@ -1,8 +1,6 @@
 """`rsi demo`."""
 
-import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -13,28 +11,33 @@ from pathlib import Path
 
 import click
 
+import rsi_hosts
 from rsi_cli import output, tools
 from rsi_cli.api import saved_login
 from rsi_cli.commands import options
 from rsi_cli.demo import TASK, create_example
+from rsi_cli.demo.billing import PRICES
+from rsi_cli.demo.dialects import chat
 from rsi_cli.demo.server import ModelServer
 from rsi_cli.output import json_option
 from rsi_cli.runs import following
 from rsi_cli.runs.submitting import Request, submit
-from rsi_core.limits import OLDEST_PI
+from rsi_core.metering.prices import Prices
+from rsi_hosts.protocol import Endpoint, Model
 
+# The example project is set up for this host.
+_HOST = rsi_hosts.DEFAULT
 SCRIPTED = (
     "The model in this demo is scripted: no real model is called, and the dollars are make-believe.\n"
-    "pi, the cluster and the verifier are real. `rsi demo --model PROVIDER/MODEL` uses a real model."
+    f"{_HOST}, the cluster and the verifier are real. `rsi demo --model PROVIDER/MODEL` uses a real model."
 )
 
 
-@click.command()
-@click.option("--model", metavar="P/M", help="Use a real model that your pi has, at your cost.")
+@click.command(help=f"Run the loop on a bundled example. {_HOST} is real, and the model is scripted.")
+@click.option("--model", metavar="P/M", help=f"Use a real model that your {_HOST} has, at your cost.")
 @options.yes
 @json_option
 def demo(model: str | None, yes: bool) -> None:
-    """Run the loop on a bundled example. pi is real, and the model is scripted."""
     program = Path(sys.argv[0]).absolute()
     scratch = Path(tempfile.mkdtemp(prefix="rsi-demo-")).resolve()
     folder = scratch / "parcels"
@@ -63,19 +66,20 @@ def demo(model: str | None, yes: bool) -> None:
 
 
 def _provide_programs() -> None:
-    """Put pi on PATH, fetching it and Node unless the user has one that works, and python3 for the example."""
+    """Put the host on PATH, fetching it unless the user has one that works, and python3 for the example."""
     path = [os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)]
-    if not _has_pi():
-        path[:0] = map(str, tools.agent_bin())
-        os.environ.pop("PI_RSI_PI_BIN", None)
+    if not _has_host():
+        path[:0] = map(str, tools.host_bin(_HOST))
+        os.environ.pop(rsi_hosts.get(_HOST).install.variable, None)
     os.environ["PATH"] = os.pathsep.join(path)
 
 
-def _has_pi() -> bool:
-    if not (binary := shutil.which(os.environ.get("PI_RSI_PI_BIN") or "pi")):
+def _has_host() -> bool:
+    install = rsi_hosts.get(_HOST).install
+    if not (binary := shutil.which(install.wanted(os.environ))):
         return False
     done = subprocess.run([binary, "--version"], capture_output=True, check=False, stdin=subprocess.DEVNULL)
-    return done.returncode == 0 and tuple(map(int, re.findall(rb"\d+", done.stdout))) >= OLDEST_PI
+    return done.returncode == 0 and not install.is_too_old(done.stdout.decode(errors="replace"))
 
 
 @contextmanager
@@ -83,7 +87,10 @@ def _scripted_model(agent_folder: Path) -> Iterator[str]:
     output.progress(SCRIPTED)
     with ModelServer() as server:
         agent_folder.mkdir()
-        (agent_folder / "models.json").write_text(json.dumps({"providers": {"scripted": server.provider()}}))
-        os.environ["PI_CODING_AGENT_DIR"] = str(agent_folder)
+        model = Model(
+            "scripted", "model", Prices.model_validate(PRICES), context_window=128_000, max_tokens=8192
+        )
+        endpoint = Endpoint(server.url + chat.BASE, server.key)
+        os.environ.update(rsi_hosts.get(_HOST).install.configure(agent_folder, model, endpoint))
         os.environ["no_proxy"] = os.environ["NO_PROXY"] = "127.0.0.1"
-        yield "scripted/model"
+        yield model.name

@@ -50,8 +50,8 @@ def _checks(call_model: bool) -> Iterator[Check]:
         )
         yield from (Check(name=name, status="warning", detail=note) for note in resolved.notes)
 
-        if extension.state(here.host) == "stale":
-            detail = f"{extension.path(here.host)} is from another installation of rsi. `rsi init` renews it."
+        if (copy := extension.of(here.host)) and copy.state == "stale":
+            detail = f"{copy.path} is from another installation of rsi. `rsi init` renews it."
             yield Check(name="/rsi", status="warning", detail=detail)
 
         name = "cluster"

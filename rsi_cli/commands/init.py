@@ -104,7 +104,9 @@ def init(
         "reasons": {key: choice.reason for key, choice in choices.items()},
         "tried": chosen.tried,
         "notes": notes,
-        "extension": str(extension.path(found.host)) if extension.state(found.host) == "current" else None,
+        "extension": str(copy.path)
+        if (copy := extension.of(found.host)) and copy.state == "current"
+        else None,
         "next": "rsi doctor",
     }
     headline = f"Wrote {path}" if written else f"Nothing to change in {path}"
@@ -134,12 +136,14 @@ def _ask(key: str, choice: Choice) -> Choice:
 
 def _extend(host: HostName, wanted: bool | None, asking: bool) -> list[str]:
     """The agent folder is outside the project, so --yes is no consent to write there. An earlier copy is."""
-    state, path = extension.state(host), extension.path(host)
+    if (copy := extension.of(host)) is None:
+        return [f"rsi has no /rsi command for {host}."] if wanted else []
+    state, path = copy.state, copy.path
     if wanted is False or state == "current":
         return []
     question = f"Add the /rsi command to {host}, for all your projects? That writes {path}"
     if wanted or state == "stale" or (asking and state == "absent" and click.confirm(question)):
-        extension.install(host)
+        copy.install()
         return [f"Wrote {path}: {host} has /rsi from its next start."]
     return [] if asking else [f"`rsi init --extension` adds the /rsi command to {host}."]
 

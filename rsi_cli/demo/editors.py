@@ -63,7 +63,8 @@ def _propose(mission: str, *edits: Callable[[str, str], str]) -> str:
 
 
 def _skill(mission: str, command: str) -> str:
-    path = f".pi/skills/{SKILL}/SKILL.md"
+    skills = re.findall(r"A skill is a folder in `(.+?)/`", mission)[-1]
+    path = f"{skills}/{SKILL}/SKILL.md"
     if f"\n- `{path}`" in mission:
         return ""
     return (

@@ -60,9 +60,8 @@ def _read_live(project: Project, surface: Surface, settings: Settings) -> Callab
     for each in rsi_hosts.layouts():
         own += [*each.rules_names, *each.surface_tops, each.settings, each.suite]
     anywhere = GitIgnoreSpec.from_lines(f"**/{path}" for path in own)
-    linked = [
-        target for path, target in surface.links.items() if target and path not in (layout.folder, ".agents")
-    ]
+    whole = {top.partition("/")[0] for top in layout.surface_tops}
+    linked = [target for path, target in surface.links.items() if target and path not in whole]
     real_folders = filter(None, map(surface.real, (*layout.surface_tops, layout.settings)))
     here = [from_root(project, path) for path in (settings.library_dir, *linked, *real_folders)]
     here.append(real_suite(project))

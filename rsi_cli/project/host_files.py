@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import rsi_hosts
 from rsi_cli.api.client import Client
 from rsi_cli.project import checkout, git
 from rsi_cli.project.location import Project
@@ -24,11 +25,10 @@ _MAX_ASKED = 200
 
 
 def find(project: Project, surface: Surface) -> HostFiles:
-    found = host_files.find(project.root, project.subdir, surface)
+    loading = rsi_hosts.get(surface.host).loading
+    found = host_files.find(loading, project.root, project.subdir, surface)
     # Probes get these from the snapshot alone.
-    elsewhere = sorted(
-        path for path in found.files if path.endswith(".md") and not host_files.is_carried(path, surface)
-    )
+    elsewhere = sorted(path for path in found.files if path.endswith(".md") and not loading.is_carried(path))
     if (
         elsewhere
         and project.in_git

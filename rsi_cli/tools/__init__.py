@@ -1,7 +1,7 @@
 """The programs that rsi needs and the machine may lack, fetched into the user's cache folder."""
 
-from rsi_cli.tools.agent import agent_bin, omp_bin
+from rsi_cli.tools.agent import host_bin
 from rsi_cli.tools.bubblewrap import bubblewrap
 from rsi_cli.tools.servers import postgres_bin, redis_server
 
-__all__ = ["agent_bin", "bubblewrap", "omp_bin", "postgres_bin", "redis_server"]
+__all__ = ["bubblewrap", "host_bin", "postgres_bin", "redis_server"]

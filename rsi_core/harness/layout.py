@@ -81,10 +81,6 @@ class Layout:
             return False
 
 
-def binary_variable(host: HostName) -> str:
-    return f"PI_RSI_{host.upper()}_BIN"
-
-
 def is_suite(path: str) -> bool:
     """By its name alone, since a host's folder may be a link to any other."""
     return path.rpartition("/")[2] == _SUITE

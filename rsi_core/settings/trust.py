@@ -90,7 +90,7 @@ def narrowed(below: Sequence[Layer], own: Layer, above: Sequence[Layer], choice:
         for key in RULES
         if (key in asked or key == "setupSecrets") and not _is_same(in_force[key], if_trusted[key])
     ]
-    overruled += choice.keys.stated
+    overruled += choice.keys
     notes = list(resolved.notes)
     if overruled:
         notes.append(

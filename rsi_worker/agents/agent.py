@@ -9,10 +9,9 @@ from rsi_core.evidence.trajectory import BYTES_PER_TOKEN, Trajectory, Usage
 from rsi_core.limits import MAX_TRANSCRIPT_BYTES, MIB
 from rsi_core.settings import trust
 from rsi_core.text import one_line
-from rsi_worker import hosts
-from rsi_worker.agents import refusals
+from rsi_hosts.protocol import Invocation, Model
+from rsi_worker.agents import hosts, refusals
 from rsi_worker.gateway import Gateway
-from rsi_worker.hosts.protocol import Invocation, Model
 from rsi_worker.process import processes
 from rsi_worker.process.processes import Capture, Ended, Kill
 from rsi_worker.runtime import scratch
@@ -117,9 +116,8 @@ def require_gateway(job: Job, solver: Model) -> None:
 
 def run(job: Job, box: Box, invocation: Invocation, save_as: str) -> Session:
     """Returns once the agent's whole process tree is dead. Raises if what happened is evidence for nothing."""
-    host = hosts.of(job)
     with job.lease.off_the_clock():
-        model = host.model(invocation.model)
+        model = hosts.login(job).model(invocation.model)
     # The user's login can change during a run. An editor, which has a system prompt, runs none of the project's code.
     if not invocation.system_prompt:
         require_gateway(job, model)
@@ -131,8 +129,8 @@ def run(job: Job, box: Box, invocation: Invocation, save_as: str) -> Session:
             if model.route
             else nullcontext() as gateway
         ):
-            door = gateway.door if gateway else None
-            program = replace(host.program(invocation, box, door), listen_on=door.listen_on if door else None)
+            endpoint = gateway.endpoint if gateway else None
+            program = hosts.program(hosts.launcher(job).agent(invocation, box, endpoint), box, endpoint)
             ended = processes.run(program, job.lease, job.timeout, reader, stderr)
     finally:
         events = reader.events.kept.decode(errors="replace")

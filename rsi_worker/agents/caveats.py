@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from rsi_core import isolation
 from rsi_core.settings.schema import Resolved
 from rsi_core.text import dollars
-from rsi_worker.hosts.protocol import Model
+from rsi_hosts.protocol import Model
 from rsi_worker.runtime.job import Job
 
 

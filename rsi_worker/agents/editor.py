@@ -14,9 +14,8 @@ from rsi_core.missions.assembly import Candidate, Evidence
 from rsi_core.missions.parts import Brief
 from rsi_core.runs import candidates
 from rsi_core.runs.steps import MissionUse
-from rsi_worker import hosts
-from rsi_worker.agents import agent, rehearsal
-from rsi_worker.hosts.protocol import Invocation
+from rsi_hosts.protocol import Invocation
+from rsi_worker.agents import agent, hosts, rehearsal
 from rsi_worker.runtime.job import Job
 from rsi_worker.sandbox.box import Box
 
@@ -86,7 +85,7 @@ def _model(job: Job) -> str:
     if "snapshot" in job.results:
         return job.pinned.editor
     with job.lease.off_the_clock():
-        name = hosts.of(job).model(job.settings.editor_model).name
+        name = hosts.login(job).model(job.settings.editor_model).name
     if not job.run.fake:
         teams.require_model(job.claim.team, name)
         # In any other run a probe comes first, and fails.

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from typing import Any, Self
 
 from rsi_core.limits import MAX_TRANSCRIPT_BYTES
-from rsi_worker.hosts.protocol import Door
+from rsi_hosts.protocol import Endpoint
 from rsi_worker.sandbox.entry import GATEWAY_PORT
 
 _CHUNK = {
@@ -28,7 +28,7 @@ class StubModel:
         if not isolated:
             self._listen_on(listener := socket.create_server(("127.0.0.1", 0)))
             port = listener.getsockname()[1]
-        self.door = Door(
+        self.endpoint = Endpoint(
             f"http://127.0.0.1:{port}", secrets.token_hex(16), self._listen_on if isolated else None
         )
 
@@ -55,7 +55,7 @@ class StubModel:
                 with suppress(ValueError, RecursionError, OSError):
                     size = int(self.headers.get("Content-Length", ""))
                     body = self.rfile.read(max(0, min(size, MAX_TRANSCRIPT_BYTES)))
-                    if not stub.sent and self.headers.get("Authorization") == f"Bearer {stub.door.token}":
+                    if not stub.sent and self.headers.get("Authorization") == f"Bearer {stub.endpoint.token}":
                         stub.sent.append("\n".join(_texts(json.loads(body))))
                     self.send_response(200)
                     self.send_header("Content-Type", "text/event-stream")

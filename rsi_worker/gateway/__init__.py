@@ -15,10 +15,10 @@ from aiohttp.http import HttpProcessingError
 from rsi_core.errors import Exhausted, Invalid, Unavailable
 from rsi_core.limits import MAX_TRANSCRIPT_BYTES
 from rsi_core.metering.calls import PATHS
+from rsi_hosts.protocol import Endpoint, Model, Route
 from rsi_worker.gateway.downstream import error_reply, kept_alive
 from rsi_worker.gateway.relay import Relay
 from rsi_worker.gateway.upstream import KEY_HEADERS, Upstream
-from rsi_worker.hosts.protocol import Door, Model, Route
 from rsi_worker.runtime.job import Job
 from rsi_worker.sandbox.entry import GATEWAY_PORT
 
@@ -44,8 +44,10 @@ class Gateway:
             port = listener.getsockname()[1]
         # pi picks a provider's quirks by looking for its host name anywhere in the address.
         address = f"http://127.0.0.1:{port}/{urlsplit(route.base_url).hostname}"
-        self.door = Door(address, f"rsi-{secrets.token_hex(24)}", self.listen_on if isolated else None)
-        job.secrets.append(self.door.token)
+        self.endpoint = Endpoint(
+            address, f"rsi-{secrets.token_hex(24)}", self.listen_on if isolated else None
+        )
+        job.secrets.append(self.endpoint.token)
 
     def listen_on(self, listener: socket.socket) -> None:
         self._listener.set_result(listener)
@@ -89,7 +91,7 @@ class Gateway:
 
     async def _answer(self, request: web.Request) -> web.StreamResponse:
         offered = (request.headers.get(name, "").removeprefix("Bearer ") for name in KEY_HEADERS)
-        token = self.door.token.encode()
+        token = self.endpoint.token.encode()
         if not any(hmac.compare_digest(each.encode(errors="replace"), token) for each in offered):
             return error_reply(401, "The gateway does not know this token.")
         return await kept_alive(request, self._reply(request))

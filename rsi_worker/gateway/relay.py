@@ -19,13 +19,13 @@ from rsi_core.evidence.trajectory import Usage
 from rsi_core.metering.allowance import Ask
 from rsi_core.metering.calls import Baseline, ModelCall
 from rsi_core.text.masking import mask
+from rsi_hosts.protocol import Model, Route
 from rsi_worker.gateway import faults
 from rsi_worker.gateway.downstream import error_reply
 from rsi_worker.gateway.exchange import Exchange
 from rsi_worker.gateway.faults import Fault, Kind
 from rsi_worker.gateway.retries import Retries
 from rsi_worker.gateway.upstream import Upstream
-from rsi_worker.hosts.protocol import Model, Route
 from rsi_worker.runtime.clock import agents_share
 from rsi_worker.runtime.job import Job
 

@@ -15,7 +15,7 @@ import truststore
 from aiohttp import web
 
 from rsi_core.metering.calls import PATHS
-from rsi_worker.hosts.protocol import Route
+from rsi_hosts.protocol import Route
 from rsi_worker.process.environment import Shell
 
 KEY_HEADERS = ("authorization", "x-api-key")

@@ -35,7 +35,7 @@ class Program:
     argv: Sequence[str]
     env: Mapping[str, str]
     cwd: Path
-    # Closed once it is read: pi waits for the end of its input.
+    # Closed once it is read: a host waits for the end of its input.
     stdin: bytes = b""
     limits: Limits | None = None
     # Matches the temporary files in which the program collects the output of its own commands.

@@ -4,7 +4,7 @@ from rsi_api.ledger.money import connections
 from rsi_api.ledger.runs import attempts
 from rsi_core.harness.layout import HostName
 from rsi_core.settings.schema import Settings
-from rsi_worker import hosts
+from rsi_worker.agents import hosts
 from rsi_worker.runtime.job import Job
 
 

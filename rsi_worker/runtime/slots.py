@@ -14,7 +14,7 @@ from rsi_api.ledger.database import Database
 from rsi_api.ledger.runs import claims
 from rsi_api.service import logging_about
 from rsi_core.errors import Unreachable
-from rsi_worker import hosts
+from rsi_worker.agents import hosts
 from rsi_worker.config import WorkerConfig
 from rsi_worker.runtime import scratch
 from rsi_worker.runtime.execution import execute

@@ -10,9 +10,8 @@ from rsi_core.runs.steps import Checked
 from rsi_core.runs.tryouts import judge
 from rsi_core.text import dollars, one_line
 from rsi_core.wire.views import Check
-from rsi_worker import hosts
-from rsi_worker.agents import agent
-from rsi_worker.hosts.protocol import Invocation
+from rsi_hosts.protocol import Invocation
+from rsi_worker.agents import agent, hosts
 from rsi_worker.runtime.job import Job
 from rsi_worker.sandbox.box import Box
 from rsi_worker.workspaces.workspace import Workspace
@@ -21,7 +20,7 @@ from rsi_worker.workspaces.workspace import Workspace
 def run(job: Job) -> Checked:
     settings = job.settings
     host = job.run.host
-    checks = [_try(job, host, lambda: Check(name=host, status="ok", detail=hosts.of(job).version()))]
+    checks = [_try(job, host, lambda: Check(name=host, status="ok", detail=hosts.login(job).version()))]
     if checks[0]["status"] == "ok":
         for wanted in dict.fromkeys([settings.solver_model, settings.editor_model]):
             checks.append(_try(job, "model", partial(_model, job, wanted, f"model{len(checks)}")))
@@ -36,7 +35,7 @@ def _try(job: Job, name: str, check: Callable[[], Check]) -> Check:
 
 
 def _model(job: Job, wanted: str | None, label: str) -> Check:
-    model = hosts.of(job).model(wanted)
+    model = hosts.login(job).model(wanted)
     if not job.run.fake:
         teams.require_model(job.claim.team, model.name)
     detail = f"{model.name} has a key or a login, and was not called"

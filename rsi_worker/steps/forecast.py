@@ -7,8 +7,8 @@ from rsi_core.forecast.records import Rate
 from rsi_core.forecast.typical import TYPICAL
 from rsi_core.forecast.views import FORECAST, Work
 from rsi_core.runs.steps import Rated
-from rsi_worker import hosts
-from rsi_worker.hosts.protocol import Host, Model
+from rsi_hosts.protocol import Login, Model
+from rsi_worker.agents import hosts
 from rsi_worker.runtime.job import Job
 
 
@@ -23,7 +23,7 @@ def _rate(job: Job, work: Work) -> Rate:
     solver, editor = job.settings.solver_model, job.settings.editor_model
     if "snapshot" in job.results:
         solver, editor = job.pinned.solver, job.pinned.editor
-    model = hosts.of(job).model(solver if work == "probe" else editor)
+    model = hosts.login(job).model(solver if work == "probe" else editor)
     teams.require_model(job.claim.team, model.name)
     request = job.submission.forecast
     sample = (
@@ -34,8 +34,8 @@ def _rate(job: Job, work: Work) -> Rate:
     return Rate(model=model.name, prices=model.prices, notional=model.subscription, sample=sample)
 
 
-def as_forecast(job: Job, host: Host, work: Work, wanted: str | None) -> Model:
+def as_forecast(job: Job, login: Login, work: Work, wanted: str | None) -> Model:
     """The model for that work. If this worker's default is not the one that the forecast named, that one wins."""
-    model, rated = host.model(wanted), job.results.get(FORECAST)
+    model, rated = login.model(wanted), job.results.get(FORECAST)
     named = rated.rates[work].model if isinstance(rated, Rated) else model.name
-    return model if named == model.name else host.model(named)
+    return model if named == model.name else login.model(named)

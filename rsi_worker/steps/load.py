@@ -33,7 +33,8 @@ def run(job: Job) -> Loaded:
         raise error(
             f"The load check failed: {job.run.host} does not start on the resulting harness: {outcome.why}"
         )
-    for path, problem in expectations.problems(before, after, outcome.listing, outcome.request).items():
+    host = rsi_hosts.get(after.host).loading
+    for path, problem in expectations.problems(host, before, after, outcome.listing, outcome.request).items():
         raise Invalid(f"The load check failed for {path}: {one_line(job.masked(problem), 500)}.")
-    reached = len(expectations.expected(before, after))
+    reached = len(expectations.expected(host, before, after))
     return Loaded(surface=after.sha, reached=reached, host_files=sha, without_extensions=without)

@@ -3,8 +3,8 @@
 from rsi_core.evidence import friction
 from rsi_core.evidence.digest import Untouched, digest, rework
 from rsi_core.runs.steps import Probed
+from rsi_hosts.protocol import Invocation
 from rsi_worker.agents import agent
-from rsi_worker.hosts.protocol import Invocation
 from rsi_worker.runtime.job import Job
 from rsi_worker.workspaces.workspace import Workspace
 

@@ -15,14 +15,13 @@ from rsi_core.harness.surface import Surface
 from rsi_core.missions import assembly
 from rsi_core.repositories import snapshot
 from rsi_core.runs.steps import Pinned
-from rsi_core.settings import model_choice, trust
+from rsi_core.settings import trust
 from rsi_core.settings.files import read_rsi_object
 from rsi_core.settings.model_choice import ModelChoice
 from rsi_core.settings.schema import Layer, Resolved, resolve
 from rsi_core.trials.withheld import checks_of_default_suites
 from rsi_core.wire.requests import Checkout, HiddenChecks, Remote
-from rsi_worker import hosts
-from rsi_worker.agents import agent, caveats
+from rsi_worker.agents import agent, caveats, hosts
 from rsi_worker.repositories import mirror
 from rsi_worker.runtime import routing
 from rsi_worker.runtime.job import Job
@@ -40,12 +39,12 @@ def run(job: Job) -> Pinned:
     else:
         require_sandbox(job)
         resolved, surface, commit, branch, checks = _fetch(job, source)
-    settings, host = resolved.settings, hosts.of(job, surface.host)
+    settings, login = resolved.settings, hosts.login(job, surface.host)
 
     with job.lease.off_the_clock():
-        solver = as_forecast(job, host, "probe", settings.solver_model)
+        solver = as_forecast(job, login, "probe", settings.solver_model)
         edits = "loop" in (job.run.kind, job.submission.intent)
-        editor = as_forecast(job, host, "editor", settings.editor_model) if edits else solver
+        editor = as_forecast(job, login, "editor", settings.editor_model) if edits else solver
     for model in () if job.run.fake else (solver, editor):
         teams.require_model(job.claim.team, model.name)
     agent.require_gateway(job, solver)
@@ -98,7 +97,7 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str, list[
     surface = read_surface(root, "", layout)
     if job.run.kind == "access":
         return resolved, surface, commit, branch, []
-    job.notes += host_files.find(root, "", surface).notes
+    job.notes += host_files.find(rsi_hosts.get(layout.host).loading, root, "", surface).notes
     paths = export.paths - real_paths(surface, "").keys()
     paths = {path for path in paths if not is_suite(path)}
     paths = {
@@ -130,7 +129,9 @@ def _host_of(root: Path, source: Remote) -> HostName | None:
 def _model_choice(root: Path, source: Remote, layout: Layout) -> ModelChoice:
     folder, url = f"{root.resolve()}/", f"{source.url}: "
     try:
-        choice = model_choice.read(layout.host, lambda name: snapshot.inside(root, root / name))
+        choice = rsi_hosts.get(layout.host).loading.model_choice(
+            lambda name: snapshot.inside(root, root / name)
+        )
     except SettingsError as error:
         raise SettingsError(str(error).replace(folder, url)) from None
     return ModelChoice(keys=choice.keys, source=choice.source.replace(folder, url))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+import rsi_hosts
 from rsi_api.ledger import blobs
 from rsi_core.harness.loading import host_files
 from rsi_core.harness.surface import Surface
@@ -15,7 +16,7 @@ from rsi_worker.runtime.job import Job
 
 def save_for_review(job: Job, root: Path, surface: Surface) -> None:
     folder = Path(tempfile.mkdtemp(dir=job.folder)).resolve()
-    paths = host_files.find(root, "", surface).write(folder)
+    paths = host_files.find(rsi_hosts.get(surface.host).loading, root, "", surface).write(folder)
     with tempfile.TemporaryFile(dir=job.folder) as archive:
         snapshot.pack(folder, paths, archive)
         sha = job.artifacts[host_files.of_review(job.step.label)] = snapshot.sha_of(archive)
@@ -36,15 +37,12 @@ def add(job: Job, root: Path, surface: Surface) -> None:
         return
     job.unpack(sha, folder := Path(tempfile.mkdtemp(dir=job.folder)))
     subdir, checks, root = job.submission.source.subdir, GitIgnoreSpec.from_lines(patterns), root.resolve()
+    loading = rsi_hosts.get(surface.host).loading
     for source in [each for each in folder.rglob("*") if each.is_symlink() or each.is_file()]:
         path = str(source.relative_to(folder))
         own, target = os.path.relpath(path, subdir or "."), root / path
         # Each side of a trial brings its own rules file.
-        if (
-            not host_files.is_carried(path, surface)
-            or own in surface.layout.rules_names
-            or checks.match_file(own)
-        ):
+        if not loading.is_carried(path) or own in surface.layout.rules_names or checks.match_file(own):
             continue
         if snapshot.is_vacant(target):
             target.parent.mkdir(parents=True, exist_ok=True)

@@ -94,7 +94,7 @@ def anonymous(stored):
 
 
 def record(target):
-    path = os.pathsep.join(map(str, [*tools.agent_bin(), "/usr/bin", "/bin", Path(sys.executable).parent]))
+    path = os.pathsep.join(map(str, [*tools.host_bin("pi"), "/usr/bin", "/bin", Path(sys.executable).parent]))
     (FOLDER / "cluster").mkdir()
     with Cluster(FOLDER / "cluster", path) as cluster, ModelServer() as model:
         cluster.sql("UPDATE tokens SET user_name = 'someone'")

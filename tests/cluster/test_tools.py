@@ -43,7 +43,7 @@ def queue_behind_install(user: Account, mark: str) -> str:
 
 
 def test_the_agents_folders_hold_everything_that_pi_needs(account: Account) -> None:
-    environment = {"PATH": os.pathsep.join(map(str, tools.agent_bin())), "HOME": str(account.root)}
+    environment = {"PATH": os.pathsep.join(map(str, tools.host_bin("pi"))), "HOME": str(account.root)}
     expected = {"pi": "1.10.0", "node": "v22.", "rg": "ripgrep", "fd": "fd"}
     for program, banner in expected.items():
         assert subprocess.check_output([program, "--version"], env=environment, text=True).startswith(banner)

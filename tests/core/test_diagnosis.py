@@ -97,7 +97,7 @@ def test_the_load_check_expects_new_rules_and_descriptions_however_the_host_esca
             ".pi/skills/b/SKILL.md": skill.format("disable-model-invocation: true\n"),
         }
     )
-    wanted = expectations.expected(surface(**{"AGENTS.md": "Old.\n"}), after)
+    wanted = expectations.expected(rsi_hosts.get("pi").loading, surface(**{"AGENTS.md": "Old.\n"}), after)
     assert wanted == [(".pi/skills/a/SKILL.md", "Use <b> & more"), ("AGENTS.md", "- New rule.")]
 
 
@@ -105,9 +105,9 @@ def test_a_rule_that_omp_holds_back_for_a_condition_is_not_expected_in_the_first
     rule = "---\ndescription: No any\n{}---\nType it."
     files = {".omp/rules/a.md": rule.format("condition: ': any'\n"), ".omp/rules/b.md": rule.format("")}
     after = surface(**files).model_copy(update={"layout": rsi_hosts.layout_of("omp")})
-    assert expectations.expected(Surface(layout=rsi_hosts.layout_of("omp")), after) == [
-        (".omp/rules/b.md", "No any")
-    ]
+    assert expectations.expected(
+        rsi_hosts.get("omp").loading, Surface(layout=rsi_hosts.layout_of("omp")), after
+    ) == [(".omp/rules/b.md", "No any")]
 
 
 def test_no_repair_is_offered_that_would_leave_a_skill_dropped():

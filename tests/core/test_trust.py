@@ -5,7 +5,7 @@ import pytest
 from rsi_core.errors import SettingsError
 from rsi_core.settings import trust
 from rsi_core.settings.files import read_yaml
-from rsi_core.settings.model_choice import ModelChoice, ModelKeys
+from rsi_core.settings.model_choice import ModelChoice
 from rsi_core.settings.schema import Layer, Settings, resolve
 
 USERS = {"maxUsd": 1, "network": False, "k": 2, "requireBetter": True, "tools": ["read", "edit"]}
@@ -38,7 +38,7 @@ def layers(*values):
 
 def narrowed(users, own, flags=None, **keys):
     below, repository, above = layers(users, own, flags or {})
-    return trust.narrowed([below], repository, [above], ModelChoice(keys=ModelKeys(**keys)))
+    return trust.narrowed([below], repository, [above], ModelChoice(keys=keys))
 
 
 def test_every_setting_has_a_rule():

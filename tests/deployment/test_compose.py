@@ -8,7 +8,8 @@ import signal
 import pytest
 
 from rsi_cli.api.client import Client
-from rsi_cli.tools.agent import BUN_VERSION, OMP_VERSION, PI_VERSION
+from rsi_hosts.omp import install as omp
+from rsi_hosts.pi import install as pi
 from tests.deployment.stack import REQUIRED, ROOT, Stack, configure, filled
 from tests.faults.remotes import Remotes
 from tests.faults.scenes import adopt, ended
@@ -50,8 +51,8 @@ def test_each_secret_port_and_privilege_goes_only_to_the_services_that_need_it(t
 def test_the_image_has_the_hosts_that_are_tested_and_an_ordinary_user():
     recipe = (ROOT / "Dockerfile").read_text()
 
-    assert f"pi-coding-agent@{PI_VERSION}\n" in recipe
-    assert re.findall(r"(?:oh-my-pi/\S+|bun)@([\d.]+)", recipe) == [OMP_VERSION, OMP_VERSION, BUN_VERSION]
+    assert f"pi-coding-agent@{pi.VERSION}\n" in recipe
+    assert re.findall(r"(?:oh-my-pi/\S+|bun)@([\d.]+)", recipe) == [omp.VERSION, omp.VERSION, omp.BUN_VERSION]
     assert re.findall(r"^USER (.*)", recipe, re.MULTILINE) == ["rsi"]
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from rsi_core.errors import SettingsError, Unavailable
 from rsi_core.metering.prices import Prices
-from rsi_worker.hosts.described import Described
-from rsi_worker.hosts.local_server import is_private
+from rsi_hosts.local_server import is_private
+from rsi_hosts.pi_family.described import Described
 from tests.support.local_servers import LocalServer, litellm, llama_cpp, lm_studio, ollama, openai_list, vllm
 
 NONE = {"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0}

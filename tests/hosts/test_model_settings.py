@@ -5,13 +5,15 @@ from pathlib import Path
 
 import pytest
 
+import rsi_hosts
 from rsi_cli.project import model_choice as in_checkout
 from rsi_cli.project.location import Project
 from rsi_core.errors import SettingsError
-from rsi_core.settings import model_choice
-from rsi_core.settings.model_choice import ModelChoice, ModelKeys
-from rsi_worker.hosts import omp_choice, pi_choice
-from rsi_worker.hosts.pi_choice import Answer
+from rsi_core.settings.model_choice import ModelChoice
+from rsi_hosts.omp import choice as omp_choice
+from rsi_hosts.pi import choice as pi_choice
+from rsi_hosts.pi.choice import Answer
+from rsi_hosts.pi_family.model_keys import ModelKeys
 
 LOCAL = {"defaultProvider": "ollama", "defaultModel": "small"}
 
@@ -30,7 +32,7 @@ def chosen(tmp_path, monkeypatch):
 
     def standing_in(folder, project="repo"):
         monkeypatch.chdir(tmp_path / folder)
-        return in_checkout.of(Project(tmp_path / "repo", tmp_path / project, in_git=True)).keys.stated
+        return in_checkout.of(Project(tmp_path / "repo", tmp_path / project, in_git=True)).keys
 
     return standing_in
 
@@ -78,7 +80,7 @@ def test_a_setting_of_the_wrong_type_is_named_with_its_file(tmp_path):
     write(tmp_path / ".pi/settings.json", {"enabledModels": "ollama/*"})
 
     with pytest.raises(SettingsError, match=r'settings\.json: "enabledModels" cannot be "ollama/\*"'):
-        model_choice.read("pi", tmp_path.joinpath)
+        rsi_hosts.get("pi").loading.model_choice(tmp_path.joinpath)
 
 
 def test_omps_yaml_goes_over_its_json_role_by_role(tmp_path):
@@ -88,7 +90,7 @@ def test_omps_yaml_goes_over_its_json_role_by_role(tmp_path):
         "\ufeffmodelRoles:\r\n  default: b/three\r\ndefaultThinkingLevel: off\r\n",
     )
 
-    assert model_choice.read("omp", tmp_path.joinpath).keys.stated == {
+    assert rsi_hosts.get("omp").loading.model_choice(tmp_path.joinpath).keys == {
         "modelRoles": {"default": "b/three", "smol": "a/two"},
         "defaultThinkingLevel": "off",
     }
@@ -120,7 +122,7 @@ def test_pi_may_start_on_a_hosted_model_only_where_its_settings_allow(
 ):
     fields = {"model": {"provider": "hosted", "id": "big"}, "known": ["hosted/big", *also_known]}
     answer = Answer(fields, f'Warning: No models match pattern "{unmatched}"\n' if unmatched else "")
-    choice = ModelChoice(keys=ModelKeys(**project), source="project")
+    choice = ModelChoice(keys=project, source="project")
 
     error = pi_choice.passed_over(answer, ModelKeys(**own), Path("own"), choice)
 

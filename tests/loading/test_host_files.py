@@ -15,7 +15,9 @@ from tests.loading.scenes import put, skill
 
 def found_in(root, files, subdir="", host="pi"):
     put(root, files)
-    return host_files.find(root, subdir, read_surface(root, subdir, rsi_hosts.layout_of(host)))
+    return host_files.find(
+        rsi_hosts.get(host).loading, root, subdir, read_surface(root, subdir, rsi_hosts.layout_of(host))
+    )
 
 
 def test_a_part_of_a_monorepo_gets_what_lies_above_it_and_what_its_settings_name(tmp_path):
@@ -169,10 +171,10 @@ def test_a_trigger_that_repeats_a_description_does_not_show_that_the_skill_is_of
     path, trigger = ".pi/skills/a/SKILL.md", "- Skill `a`: Use <b> & more"
     files = {path: skill("a", "Use <b> & more"), "AGENTS.md": trigger}
     after = Surface(layout=PI, files={path: File(data=text.encode()) for path, text in files.items()})
-    listed = Listing(
-        type="rsi_loaded", commands=[Command(name="skill:a", source="skill", path=path)], prompt=""
-    )
-    assert list(expectations.problems(Surface(layout=PI), after, listed, trigger)) == [path]
+    listed = Listing(commands=[Command(name="skill:a", path=path)], prompt="")
+    pi = rsi_hosts.get("pi").loading
+    assert list(expectations.problems(pi, Surface(layout=PI), after, listed, trigger)) == [path]
     assert (
-        expectations.problems(Surface(layout=PI), after, listed, f"{trigger} Use &lt;b&gt; &amp; more") == {}
+        expectations.problems(pi, Surface(layout=PI), after, listed, f"{trigger} Use &lt;b&gt; &amp; more")
+        == {}
     )

@@ -137,7 +137,12 @@ def _shortened(fields):
 
 def main(hosts):
     for host in hosts:
-        programs = [*(tools.omp_bin() if host == "omp" else ()), *tools.agent_bin(), "/usr/bin", "/bin"]
+        programs = [
+            *(tools.host_bin("omp") if host == "omp" else ()),
+            *tools.host_bin("pi"),
+            "/usr/bin",
+            "/bin",
+        ]
         path = os.pathsep.join(map(str, programs))
         no_cluster = SimpleNamespace(env={"PATH": path, "LANG": "C.UTF-8"})
         for scene in (recurring, overlong, correction, size, ordinary, tree, *[subagent] * (host == "omp")):

@@ -2,7 +2,7 @@
 
 import json
 
-from rsi_core.harness.loading.omp_quiet import OFFLINE
+from rsi_hosts.omp.quiet import OFFLINE
 from tests.support.users import User
 
 CONFIG = {

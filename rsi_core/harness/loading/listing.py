@@ -3,16 +3,11 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
 from rsi_core.record import Record
 
-# The extension that prints it, in either host.
-EXTENSION = Path(__file__).with_name("loaded.js")
-# omp lists its skills only while it offers them as commands.
-OMP_SETTINGS = {"skills": {"enableSkillCommands": True}}
 # Goes with the host files. It holds the names of the skills that lie outside the repository, with their places.
 OUTSIDE = ".rsi-outside.json"
 _OUTSIDE = TypeAdapter(dict[str, str])
@@ -21,34 +16,25 @@ _OUTSIDE = TypeAdapter(dict[str, str])
 class Command(Record):
     # A skill's begins with `skill:`.
     name: str
-    source: str
     # The file's real path, from the project's folder.
     path: str
 
 
 class Listing(Record):
-    type: Literal["rsi_loaded"]
-    # Of two with one name, the first counts.
+    # Of two commands with one name, the first counts.
     commands: list[Command]
     prompt: str
-    # Where it would call its model.
+    # The address at which the host would call its model.
     address: str = ""
 
     def after(self, outside: Mapping[str, str]) -> "Listing":
         """With skills that the host could not see, and that go before the others."""
-        first = [Command(name=f"skill:{name}", source="skill", path=path) for name, path in outside.items()]
+        first = [Command(name=f"skill:{name}", path=path) for name, path in outside.items()]
         return self.model_copy(update={"commands": [*first, *self.commands]})
 
     @property
     def in_effect(self) -> dict[str, Command]:
         return {command.name: command for command in reversed(self.commands)}
-
-
-def parse(output: bytes) -> Listing | None:
-    for line in output.split(b"\n"):
-        with suppress(ValidationError):
-            return Listing.model_validate_json(line)
-    return None
 
 
 def read_outside(folder: Path) -> dict[str, str]:

@@ -19,7 +19,7 @@ from tests.faults import chaos
 @click.option("--count", type=click.IntRange(1), default=200, show_default=True, help="How many fake runs.")
 def main(seed, count):
     """Run a shared cluster while its services are killed and frozen, then audit it."""
-    path = os.pathsep.join(map(str, [*tools.agent_bin(), "/usr/local/bin", "/usr/bin", "/bin"]))
+    path = os.pathsep.join(map(str, [*tools.host_bin("pi"), "/usr/local/bin", "/usr/bin", "/bin"]))
     folder, started = Path(tempfile.mkdtemp(prefix="rsi-chaos-")).resolve(), time.monotonic()
     click.echo(f"Logs and data are in {folder}, and stay there if a rule is broken.")
     figures, broken = chaos.run(folder, path, seed, count, 1.5 * chaos.LEASE_SECONDS, click.echo)

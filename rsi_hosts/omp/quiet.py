@@ -3,7 +3,7 @@
 from pathlib import Path
 
 NO_EXTRAS = ["--no-session", "--no-title", "--no-lsp"]
-OFFLINE = Path(__file__).with_name("omp_offline.js")
+OFFLINE = Path(__file__).with_name("offline.js")
 # Laid over the user's settings and the project's. Each would start a program, or make a call, that no task asked for.
 QUIET = {
     "startup": {"checkUpdate": False},

@@ -1,10 +1,8 @@
-"""The models, prices and logins that the user's own host has. The host is asked, so that none is second-guessed."""
+"""The models, prices and logins that the user's own host has. rsi asks the host for them, and does not guess."""
 
 import difflib
 import json
-import os
 import re
-import shutil
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -15,20 +13,14 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
 
-import rsi_hosts
 from rsi_core.errors import MissingProgram, SettingsError
-from rsi_core.harness.layout import HostName, binary_variable
-from rsi_core.limits import MIB
+from rsi_core.harness.layout import HostName, Layout
 from rsi_core.metering.calls import PATHS
 from rsi_core.text import one_line
-from rsi_worker.hosts.described import Described
-from rsi_worker.hosts.protocol import Model, Route
-from rsi_worker.process import processes
-from rsi_worker.process.environment import IN_PROBE, Shell
-from rsi_worker.process.processes import Capture, Program
-from rsi_worker.runtime.job import Job
+from rsi_hosts.pi_family.described import Described
+from rsi_hosts.pi_family.layout import AGENT_FOLDER_VARIABLE
+from rsi_hosts.protocol import Install, Login, Model, Output, Route, Worker
 
-_ASK_SECONDS = 120
 # Providers that read more than a key from the environment.
 _AMBIENT = {
     "amazon-bedrock": "AWS",
@@ -53,8 +45,8 @@ class Connection:
 
 
 @dataclass
-class _Known:
-    """What the host has answered, since asking means starting it."""
+class _Answers:
+    """A cache of the host's answers, since each question starts the host."""
 
     # By the model that was asked for: its connection, or why there is none.
     answers: dict[str | None, Connection | str] = field(default_factory=dict)
@@ -62,23 +54,21 @@ class _Known:
 
 
 @lru_cache(maxsize=256)
-def _known(
-    _host: HostName, _handoff: str | None, _choice: str, _files: tuple[int, ...], _period: float
-) -> _Known:
-    return _Known()
+def _answers(
+    _host: HostName, _shell_id: str | None, _choice: str, _files: tuple[int, ...], _period: float
+) -> _Answers:
+    return _Answers()
 
 
-class Account(ABC):
-    host: ClassVar[HostName]
-    install: ClassVar[str]
-    oldest: ClassVar[tuple[int, ...]]
-    runtime: ClassVar[str]
-    # Those of the agent folder that can change an answer.
+class Account(Login, ABC):
+    layout: ClassVar[Layout]
+    install: ClassVar[Install]
+    # The files of the agent folder that can change an answer.
     files: ClassVar[tuple[str, ...]]
 
-    def __init__(self, job: Job) -> None:
-        self._job, self._shell = job, job.shell
-        self.folder = self._shell.agent_folder(rsi_hosts.layout_of(self.host))
+    def __init__(self, worker: Worker) -> None:
+        self._worker, self._shell, self.host = worker, worker.shell, self.layout.host
+        self.folder = self._shell.agent_folder(self.layout)
 
     @abstractmethod
     def _connect(self, wanted: str | None) -> Connection: ...
@@ -94,34 +84,34 @@ class Account(ABC):
 
     @cached_property
     def binary(self) -> str:
-        host, variable = self.host, binary_variable(self.host)
-        named = self._shell.variables.get(variable)
-        wanted = str(self._shell.absolute(named)) if named and os.sep in named else named or host
-        if found := shutil.which(wanted, path=self._shell.toolchain["PATH"]):
-            return found
-        problem = f"{variable} names {named}, which is not a program" if named else f"{host} is not on PATH"
-        raise MissingProgram(f"{problem}. Install {host} with `{self.install}`, or point {variable} at it.")
+        return self.install.locate(self._shell)
 
     def version(self) -> str:
         code, out, errors = self._ask([self.binary, "--version"])
         if code != 0:
+            said = one_line(errors[-400:], 400)
             raise MissingProgram(
-                f"{self.binary} does not start. It needs {self.runtime}. It said: {one_line(errors[-400:], 400)}"
+                f"{self.binary} does not start. It needs {self.install.runtime}. It said: {said}"
             )
         version = out.strip().removeprefix(f"{self.host}/")
-        if tuple(map(int, re.findall(r"\d+", version))) < self.oldest:
-            oldest = ".".join(map(str, self.oldest))
+        if self.install.is_too_old(version):
+            oldest = ".".join(map(str, self.install.oldest))
             raise MissingProgram(
-                f"{self.host} {version} is too old: rsi needs {oldest} or later. Run `{self.install}`."
+                f"{self.host} {version} is too old: rsi needs {oldest} or later. Run `{self.install.command}`."
             )
         return f"{self.host} {version} at {self.binary}"
+
+    def model(self, wanted: str | None) -> Model:
+        return self.connect(wanted).model
 
     def connect(self, wanted: str | None) -> Connection:
         changed, period = tuple(map(self._changed_at, self.files)), time.monotonic() // _REMEMBERED_SECONDS
         # The runs of a batch share their shell, and so do all runs on a shared worker.
-        known = _known(self.host, self._job.run.handoff, self._job.choice.model_dump_json(), changed, period)
+        known = _answers(
+            self.host, self._worker.shell_id, self._worker.choice().model_dump_json(), changed, period
+        )
         while not known.asking.acquire(timeout=0.2):
-            self._job.lease.check()
+            self._worker.check_lease()
         try:
             if wanted not in known.answers:
                 try:
@@ -136,7 +126,7 @@ class Account(ABC):
             known.asking.release()
         route = connection.model.route
         headers = route.headers if route else connection.definition.get("headers", {})
-        self._job.secrets += filter(None, [connection.key, *Shell(headers).secrets])
+        self._worker.mask(connection.key, headers=headers)
         return connection
 
     def for_agent(self, name: str) -> tuple[Connection, str]:
@@ -149,8 +139,7 @@ class Account(ABC):
                 "instead. Bring the model back and resume the run, or start a new one."
             )
         # A level that came with the default, as in `MODEL:high`, is lost when the model is asked for by name.
-        pinned = self._job.pinned.thinking if "snapshot" in self._job.results else {}
-        return connection, self._job.settings.thinking or pinned.get(name) or connection.model.thinking
+        return connection, self._worker.thinking(name) or connection.model.thinking
 
     def ambient(self, provider: str) -> dict[str, str]:
         prefixes = "|".join(prefix for name, prefix in _AMBIENT.items() if provider.startswith(name))
@@ -186,7 +175,7 @@ class Account(ABC):
             way,
             thinking,
         )
-        if model.route is None and not self._job.config.local:
+        if model.route is None and not self._worker.is_local:
             raise SettingsError(
                 f"{model.name} cannot pass the gateway, so its key would be in the agent's hands. A shared cluster "
                 "needs an API key and one of OpenAI's or Anthropic's dialects."
@@ -204,15 +193,10 @@ class Account(ABC):
 
     def _ask(
         self, argv: Sequence[str], variables: Mapping[str, str] | None = None, cwd: Path | None = None
-    ) -> tuple[int | None, str, str]:
+    ) -> Output:
         """Run a program as the user would, with their agent folder, but outside any project."""
-        env = {**self._shell.variables, "PI_CODING_AGENT_DIR": str(self.folder), **IN_PROBE, **self._quiet()}
-        env |= variables or {}
-        out, errors = Capture(64 * MIB), Capture()
-        ended = processes.run(
-            Program(argv, env, cwd or self._job.folder), self._job.lease, _ASK_SECONDS, out, errors
-        )
-        return ended.exit_code, out.text, ended.killed or errors.text
+        env = {**self._shell.variables, AGENT_FOLDER_VARIABLE: str(self.folder), **self._quiet()}
+        return self._worker.run(argv, env | dict(variables or {}), cwd or self._worker.scratch)
 
 
 def refuse_level(wanted: str | None, model_id: str, thinking: str | None) -> None:

@@ -5,52 +5,31 @@ from pathlib import Path
 from typing import Any
 
 from rsi_core.errors import MissingProgram, ProviderRefused, SettingsError
-from rsi_core.harness.loading import declared
-from rsi_core.harness.loading.omp_quiet import NO_EXTRAS, QUIET, offline
-from rsi_core.limits import OLDEST_OMP
-from rsi_core.settings import model_choice
 from rsi_core.settings.files import read_yaml
 from rsi_core.text import one_line
-from rsi_worker.hosts import omp_choice
-from rsi_worker.hosts.account import Account, Connection, objects, refuse_level
-from rsi_worker.hosts.described import Described
+from rsi_hosts.omp import choice
+from rsi_hosts.omp.install import INSTALL
+from rsi_hosts.omp.layout import LAYOUT
+from rsi_hosts.omp.quiet import NO_EXTRAS, QUIET, offline
+from rsi_hosts.pi_family import declared, model_keys
+from rsi_hosts.pi_family.account import Account, Connection, objects, refuse_level
+from rsi_hosts.pi_family.described import Described
 
 NO_HARNESS = ["--no-extensions", "--no-skills", "--no-rules"]
-# omp takes these for files of a harness, by the program that they were written for.
+# The sources from which omp loads a harness. Most are named after another agent, whose files omp reads too.
 SOURCES = [
-    *(
-        "native",
-        "agents",
-        "agents-md",
-        "agent-plugins",
-        "omp-plugins",
-        "claude",
-        "claude-md",
-        "claude-plugins",
-    ),
-    *(
-        "cline",
-        "codex",
-        "cursor",
-        "gemini",
-        "github",
-        "mcp-json",
-        "opencode",
-        "ssh-json",
-        "vscode",
-        "windsurf",
-    ),
+    *("native", "agents", "agents-md", "agent-plugins", "omp-plugins"),
+    *("claude", "claude-md", "claude-plugins", "cline", "codex", "cursor", "gemini"),
+    *("github", "mcp-json", "opencode", "ssh-json", "vscode", "windsurf"),
 ]
-_DESCRIBE = Path(__file__).with_name("omp_describe.js")
+_DESCRIBE = Path(__file__).with_name("describe.js")
 # What omp assumes of a model in models.yml that states none.
 _LIMITS: dict[str, Any] = {"contextWindow": 128_000, "maxTokens": 16_384}
 
 
-class OmpAccount(Account):
-    host = "omp"
-    install = "bun install -g @oh-my-pi/pi-coding-agent"
-    oldest = OLDEST_OMP
-    runtime = "bun 1.3.14 or later on PATH: check `bun --version`"
+class Login(Account):
+    layout = LAYOUT
+    install = INSTALL
     files = ("models.yml", "models.yaml", "config.yml", "config.yaml")
 
     def read(self, stem: str) -> dict[str, Any]:
@@ -120,15 +99,15 @@ class OmpAccount(Account):
             )
         # omp moves a file of settings aside if it cannot parse it, so both are read first.
         self.read("models")
-        overlay = self._job.folder / "omp.yml"
-        own, project = model_choice.parse(self.read("config"), self._file("config")), self._job.choice
-        chosen = omp_choice.settings(own, project, self._shell.home)
+        overlay = self._worker.scratch / "omp.yml"
+        own, project = model_keys.parse(self.read("config"), self._file("config")), self._worker.choice()
+        chosen = choice.settings(own, project, self._shell.home)
         disabled = [*chosen.get("disabledProviders", []), *SOURCES]
         overlay.write_text(json.dumps(chosen | QUIET | {"disabledProviders": disabled}))
-        default = omp_choice.default_role(chosen)
+        default = choice.default_role(chosen)
         # omp may ask the one local server that was named for its models, and nothing else.
         provider = (wanted or default or next(iter(chosen.get("enabledModels", [])), "")).partition("/")[0]
-        origin = omp_choice.listing_origin(provider, self.entry(provider), self._shell.variables)
+        origin = choice.listing_origin(provider, self.entry(provider), self._shell.variables)
         argv = [self.binary, "--mode", "rpc", *NO_EXTRAS, *NO_HARNESS, "--no-tools", "--config", str(overlay)]
         _, out, errors = self._ask(
             [*argv, "--extension", str(_DESCRIBE), *(["--model", wanted] if wanted else [])],
@@ -139,7 +118,7 @@ class OmpAccount(Account):
             raise SettingsError(f"omp cannot use {self._file('models')}: {one_line(broken, 300)}")
         if answer and default and not wanted and not answer["hasDefault"]:
             # omp would take any model that has a key, which may be a hosted one.
-            source = project.source if omp_choice.default_role(project.keys.stated) else self._file("config")
+            source = project.source if choice.default_role(project.keys) else self._file("config")
             raise SettingsError(
                 f'{source} asks for the model "{default}", but omp does not have it, has no key for it, or gets it '
                 "from an extension. rsi does not send the project to another model instead. Start its server if it "

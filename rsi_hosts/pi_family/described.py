@@ -8,9 +8,8 @@ from typing import Any
 
 from rsi_core.errors import SettingsError, Unavailable
 from rsi_core.metering.prices import Prices, complete
-from rsi_worker.agents import price_list
-from rsi_worker.hosts import local_server
-from rsi_worker.hosts.protocol import Route
+from rsi_hosts import local_server, price_list
+from rsi_hosts.protocol import Route
 
 _EXAMPLE_COST = {"input": 3, "output": 15, "cacheRead": 0.3, "cacheWrite": 3.75}
 

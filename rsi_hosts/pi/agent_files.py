@@ -6,11 +6,10 @@ from contextlib import suppress
 from typing import Any
 
 from rsi_core.metering.calls import ANTHROPIC
-from rsi_worker.hosts import agent_folder
-from rsi_worker.hosts.account import Connection
-from rsi_worker.hosts.pi_account import BEARER_VARIABLE, LLAMA, LLAMA_VARIABLE, PiAccount
-from rsi_worker.hosts.protocol import Door
-from rsi_worker.sandbox.box import Box
+from rsi_hosts.pi.login import BEARER_VARIABLE, LLAMA, LLAMA_VARIABLE, Login
+from rsi_hosts.pi_family import agent_folder
+from rsi_hosts.pi_family.account import Connection
+from rsi_hosts.protocol import Box, Endpoint
 
 # The user's settings that say how to reach a provider. The others would be a harness from outside.
 _DIRECT_SETTINGS = ("retry", "transport", "httpProxy", "httpIdleTimeoutMs")
@@ -18,16 +17,18 @@ _DIRECT_SETTINGS = ("retry", "transport", "httpProxy", "httpIdleTimeoutMs")
 _NO_TIMEOUT_MS = 2**31 - 1
 
 
-def furnish(box: Box, account: PiAccount, connection: Connection, door: Door | None) -> dict[str, str]:
-    """Returns the variables that the connection needs too."""
+def write(box: Box, login: Login, connection: Connection, endpoint: Endpoint | None) -> dict[str, str]:
+    """Write the files for one connection, and return the variables that it needs besides."""
     provider = connection.model.provider
-    credential, entry, settings = _gated(account, connection, door) if door else _direct(account, connection)
-    variables = {"no_proxy": account.no_proxy} if door else account.ambient(provider)
-    if provider == LLAMA and door:
+    credential, entry, settings = (
+        _gated(login, connection, endpoint) if endpoint else _direct(login, connection)
+    )
+    variables = {"no_proxy": login.no_proxy} if endpoint else login.ambient(provider)
+    if provider == LLAMA and endpoint:
         # pi takes this provider's address only from here, and adds /v1. The gateway accepts that in place of a host.
-        variables[LLAMA_VARIABLE] = door.url.rpartition("/")[0]
+        variables[LLAMA_VARIABLE] = endpoint.url.rpartition("/")[0]
     if connection.bearer:
-        credential, variables[BEARER_VARIABLE] = None, door.token if door else str(connection.key)
+        credential, variables[BEARER_VARIABLE] = None, endpoint.token if endpoint else str(connection.key)
     overrides = entry.setdefault("modelOverrides", {}).setdefault(connection.model.id, {})
     overrides["cost"] = connection.model.prices.model_dump()
     files = {
@@ -38,39 +39,39 @@ def furnish(box: Box, account: PiAccount, connection: Connection, door: Door | N
     }
     agent_folder.write(box, files)
     with suppress(FileNotFoundError):
-        shutil.copyfile(account.folder / "models-store.json", agent_folder.of(box) / "models-store.json")
+        shutil.copyfile(login.folder / "models-store.json", agent_folder.of(box) / "models-store.json")
     return variables
 
 
 Files = tuple[dict[str, Any] | None, dict[str, Any], dict[str, Any]]
 
 
-def _gated(account: PiAccount, connection: Connection, door: Door) -> Files:
+def _gated(login: Login, connection: Connection, endpoint: Endpoint) -> Files:
     model = connection.model
     # The gateway adds the headers, which can hold secrets.
-    entry = agent_folder.rewritten(account.entry(model.provider), {"apiKey", "baseUrl", "headers", "oauth"})
-    entry["baseUrl"] = door.url
+    entry = agent_folder.rewritten(login.entry(model.provider), {"apiKey", "baseUrl", "headers", "oauth"})
+    entry["baseUrl"] = endpoint.url
     if model.route and model.route.api == ANTHROPIC:
         # Threads keep input at the provider, and fallbacks are other models.
         overrides = entry.setdefault("modelOverrides", {}).setdefault(model.id, {})
         overrides.setdefault("compat", {}).update(supportsMessageThreads=False, allowedFallbackModels=[])
     # A call may wait in the gateway for any length of time.
-    retry = account.read("settings.json").get("retry", {}) | {"provider": {"timeoutMs": _NO_TIMEOUT_MS}}
+    retry = login.read("settings.json").get("retry", {}) | {"provider": {"timeoutMs": _NO_TIMEOUT_MS}}
     settings = {"retry": retry, "transport": "sse", "httpIdleTimeoutMs": 0}
-    return {"type": "api_key", "key": door.token}, entry, settings
+    return {"type": "api_key", "key": endpoint.token}, entry, settings
 
 
-def _direct(account: PiAccount, connection: Connection) -> Files:
+def _direct(login: Login, connection: Connection) -> Files:
     provider, credential = connection.model.provider, None
     if connection.refreshed:
-        credential = account.access_only(provider)
+        credential = login.access_only(provider)
     elif connection.key:
-        stored = account.read("auth.json").get(provider, {})
+        stored = login.read("auth.json").get(provider, {})
         credential = {**stored, "type": "api_key", "key": _literal(connection.key)}
     entry = agent_folder.rewritten(
-        account.entry(provider), {"apiKey"}, lambda text: _literal(account.expand(text))
+        login.entry(provider), {"apiKey"}, lambda text: _literal(login.expand(text))
     )
-    settings = account.read("settings.json")
+    settings = login.read("settings.json")
     return credential, entry, {key: settings[key] for key in _DIRECT_SETTINGS if key in settings}
 
 

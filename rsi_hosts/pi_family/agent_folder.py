@@ -6,18 +6,15 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from rsi_core.harness.loading import listing
 from rsi_core.metering.calls import CHAT
-from rsi_core.metering.prices import Prices
 from rsi_core.settings.schema import TOOLS
-from rsi_worker.hosts.protocol import Door, Invocation, Model
-from rsi_worker.sandbox.box import Box
+from rsi_hosts.protocol import Box, Endpoint, Invocation, Model
 
-STAND_IN = Model("rehearsal", "model", Prices(), context_window=1_000_000, max_tokens=8192)
 # The extension that keeps an editor's tools inside its working folder, in either host.
 OWN_FOLDER = Path(__file__).with_name("own_folder.js")
-EXTENSIONS = (OWN_FOLDER, listing.EXTENSION)
-REHEARSAL = Invocation(STAND_IN.name, "Task:\nReply with the word OK.", TOOLS)
+# The extension that prints what the host has loaded.
+LISTING = Path(__file__).with_name("loaded.js")
+EXTENSIONS = (OWN_FOLDER, LISTING)
 
 
 def of(box: Box) -> Path:
@@ -31,15 +28,24 @@ def write(box: Box, files: Mapping[str, object]) -> None:
         (of(box) / name).write_text(json.dumps(content))
 
 
-def stand_in(door: Door, model: Model) -> dict[str, Any]:
-    """A file of models, for either host, that has only the model of a rehearsal."""
-    stated = {"id": model.id, "contextWindow": model.context_window, "maxTokens": model.max_tokens}
-    entry = {"baseUrl": door.url, "api": CHAT, "apiKey": door.token, "models": [stated]}
+def one_model(model: Model, endpoint: Endpoint) -> dict[str, Any]:
+    """A file of models, for either host, that has only this one."""
+    stated = {
+        "id": model.id,
+        "contextWindow": model.context_window,
+        "maxTokens": model.max_tokens,
+        "cost": model.prices.model_dump(exclude={"tiers"}),
+    }
+    entry = {"baseUrl": endpoint.url, "api": CHAT, "apiKey": endpoint.token, "models": [stated]}
     return {"providers": {model.provider: entry}}
 
 
-def rehearsal_flags(extensions: bool) -> list[str]:
-    return ["--extension", str(listing.EXTENSION), *([] if extensions else ["--no-extensions"])]
+def trivial_task(model: Model) -> Invocation:
+    return Invocation(model.name, "Task:\nReply with the word OK.", TOOLS)
+
+
+def listing_flags(extensions: bool) -> list[str]:
+    return ["--extension", str(LISTING), *([] if extensions else ["--no-extensions"])]
 
 
 def rewritten(value: Any, without: set[str], header: Callable[[str], str] = str) -> Any:

@@ -1,4 +1,4 @@
-"""The models, prices and logins that the user's own pi has. pi itself is asked, so that none is second-guessed."""
+"""The models, prices and logins that the user's own pi has."""
 
 import re
 from functools import cached_property
@@ -7,14 +7,15 @@ from string import Template
 from typing import Any
 
 from rsi_core.errors import ProviderRefused, SettingsError
-from rsi_core.limits import OLDEST_PI
-from rsi_core.settings import model_choice
 from rsi_core.settings.files import read_object
 from rsi_core.text import one_line
-from rsi_worker.hosts import pi_choice
-from rsi_worker.hosts.account import Account, Connection, objects, refuse_level
-from rsi_worker.hosts.described import Described
-from rsi_worker.hosts.pi_choice import Answer
+from rsi_hosts.pi import choice
+from rsi_hosts.pi.choice import Answer
+from rsi_hosts.pi.install import INSTALL
+from rsi_hosts.pi.layout import LAYOUT
+from rsi_hosts.pi_family import model_keys
+from rsi_hosts.pi_family.account import Account, Connection, objects, refuse_level
+from rsi_hosts.pi_family.described import Described
 
 LLAMA, LLAMA_VARIABLE = "llama.cpp", "LLAMA_BASE_URL"
 NO_TEXTS = ["--no-skills", "--no-prompt-templates", "--no-context-files"]
@@ -30,17 +31,15 @@ BEARER_VARIABLE = "ANTHROPIC_AUTH_TOKEN"
 _NEVER = 2**53 - 1
 
 
-class PiAccount(Account):
-    host = "pi"
-    install = "npm install -g @earendil-works/pi-coding-agent"
-    oldest = OLDEST_PI
-    runtime = "Node 22.19 or later on PATH: check `node --version`"
+class Login(Account):
+    layout = LAYOUT
+    install = INSTALL
     files = ("auth.json", "models.json", "models-store.json", "settings.json")
 
     @cached_property
     def compile_cache(self) -> Path:
         """Asking pi warms it, and no agent can write to it."""
-        folder = self._job.config.worker_dir / "compile-cache"
+        folder = self._worker.cache / "compile-cache"
         folder.mkdir(exist_ok=True)
         return folder
 
@@ -77,16 +76,16 @@ class PiAccount(Account):
 
     def _start(self, wanted: str | None, flags: list[str], variables: dict[str, str] | None = None) -> Answer:
         argv = [self.binary, "--mode", "rpc", "--offline", "--no-mcp", "--no-session", "--approve", *NO_TEXTS]
-        argv += ["--extension", str(pi_choice.DESCRIBE), *flags, *(["--model", wanted] if wanted else [])]
-        project = pi_choice.stand_in_project(self._job.folder, self._job.choice)
+        argv += ["--extension", str(choice.DESCRIBE), *flags, *(["--model", wanted] if wanted else [])]
+        project = choice.stand_in_project(self._worker.scratch, self._worker.choice())
         return Answer.parse(*self._ask(argv, variables, project)[1:])
 
     def _refusal(self, wanted: str | None, answer: Answer) -> SettingsError | None:
         if not answer.name:
             self.version()
         file = self.folder / "settings.json"
-        own = model_choice.parse(read_object(file), file)
-        passed_over = None if wanted else pi_choice.passed_over(answer, own, file, self._job.choice)
+        own = model_keys.parse(read_object(file), file)
+        passed_over = None if wanted else choice.passed_over(answer, own, file, self._worker.choice())
         if answer.name and not passed_over:
             return None
         self.read("models.json")
@@ -158,11 +157,11 @@ class PiAccount(Account):
         """
         ask = [self.binary, "auth", "print-bearer-token", "--provider", provider, "--min-expiry"]
         # Some providers issue no token that lasts as long as a step may.
-        for minutes in (round(self._job.timeout / 60) + 1, 1):
+        for minutes in (round(self._worker.timeout / 60) + 1, 1):
             code, _, errors = self._ask([*ask, f"{minutes}m"])
             if code == 0:
                 stored = self.read("auth.json")[provider]
-                self._job.secrets += [stored["access"], stored["refresh"]]
+                self._worker.mask(stored["access"], stored["refresh"])
                 return {**stored, "refresh": "", "expires": _NEVER}
         raise ProviderRefused(
             f"The login for {provider} could not be refreshed: {one_line(errors, 300)} Run `pi auth login {provider}`."
@@ -173,7 +172,8 @@ class PiAccount(Account):
             value = self._ask(["sh", "-c", text[1:]])[1].strip()
         else:
             value = Template(text.replace("$!", "!")).safe_substitute(self._shell.variables)
-        self._job.secrets += [value] if value != text else []
+        if value != text:
+            self._worker.mask(value)
         return value
 
     def _quiet(self) -> dict[str, str]:

@@ -7,18 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from rsi_core.errors import SettingsError
-from rsi_core.settings import model_choice
-from rsi_core.settings.model_choice import ModelChoice, ModelKeys
+from rsi_core.settings.model_choice import ModelChoice
 from rsi_core.text import one_line
 from rsi_hosts.pi.layout import LAYOUT
-from rsi_worker.hosts.account import objects
+from rsi_hosts.pi_family import model_keys
+from rsi_hosts.pi_family.account import objects
+from rsi_hosts.pi_family.model_keys import ModelKeys
 
-DESCRIBE = Path(__file__).with_name("pi_describe.js")
+DESCRIBE = Path(__file__).with_name("describe.js")
 
 
 @dataclass(frozen=True)
 class Answer:
-    """What pi_describe.js printed, and what pi wrote to stderr."""
+    """What describe.js printed, and what pi wrote to stderr."""
 
     fields: dict[str, Any]
     errors: str
@@ -42,13 +43,13 @@ def stand_in_project(parent: Path, choice: ModelChoice) -> Path:
     """A folder to start pi in. It has the project's choice of model, and none of the project's code."""
     settings = parent / "model-choice" / LAYOUT.settings
     settings.parent.mkdir(parents=True, exist_ok=True)
-    settings.write_text(json.dumps(choice.keys.stated))
+    settings.write_text(json.dumps(model_keys.of(choice).stated))
     return settings.parents[1]
 
 
 def passed_over(answer: Answer, own: ModelKeys, own_file: Path, project: ModelChoice) -> SettingsError | None:
     """pi replaces a default that it cannot use by any model that has a key, which may be a hosted one."""
-    values = model_choice.merged([own, project.keys])
+    values = model_keys.merged([own, model_keys.of(project)])
     provider, model, patterns = (
         values.get(key) for key in ("defaultProvider", "defaultModel", "enabledModels")
     )
@@ -61,7 +62,7 @@ def passed_over(answer: Answer, own: ModelKeys, own_file: Path, project: ModelCh
         asked, keys = patterns[0], {"enabledModels"}
     else:
         return None
-    source = project.source if keys & project.keys.stated.keys() else own_file
+    source = project.source if keys & project.keys.keys() else own_file
     warning = re.search(r"(?m)^(?:Warning|Error): (?!No models match)(.+)", answer.errors)
     return SettingsError(
         f'{source} asks for the model "{asked}", but pi does not have it, has no key or login for it, or gets it '

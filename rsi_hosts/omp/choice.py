@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from rsi_core.settings import model_choice
-from rsi_core.settings.model_choice import ModelChoice, ModelKeys
+from rsi_core.settings.model_choice import ModelChoice
+from rsi_hosts.pi_family import model_keys
+from rsi_hosts.pi_family.model_keys import ModelKeys
 
 # The servers that omp finds by itself: the variables that can name each, and its usual address.
 LOCAL_SERVERS = {
@@ -22,7 +23,7 @@ _SCOPED = {"enabledModels": "models", "disabledProviders": "providers"}
 
 def settings(own: ModelKeys, project: ModelChoice, home: Path) -> dict[str, Any]:
     """omp is asked outside the project, so entries that apply only under certain paths are decided here."""
-    values = model_choice.merged([own, project.keys])
+    values = model_keys.merged([own, model_keys.of(project)])
 
     def applies(entry: Mapping[str, Any]) -> bool:
         paths = (re.sub(r"^~(?=/|$)", lambda _: str(home), path) for path in _strings(entry, *_PATHS))

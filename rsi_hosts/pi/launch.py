@@ -1,0 +1,75 @@
+"""Starting pi as an agent."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from rsi_hosts import protocol
+from rsi_hosts.pi import agent_files
+from rsi_hosts.pi.layout import LAYOUT
+from rsi_hosts.pi.login import NO_EXTENSIONS, NO_TEXTS, Login
+from rsi_hosts.pi_family import agent_folder
+from rsi_hosts.pi_family.layout import AGENT_FOLDER_VARIABLE
+from rsi_hosts.protocol import Box, Endpoint, Invocation, Launch, Model, Worker
+
+_OWN_CONTEXT = Path(__file__).with_name("own_context.js")
+
+
+class Launcher(protocol.Launcher):
+    def __init__(self, worker: Worker) -> None:
+        self._login = Login(worker)
+
+    def agent(self, invocation: Invocation, box: Box, endpoint: Endpoint | None) -> Launch:
+        connection, thinking = self._login.for_agent(invocation.model)
+        env = agent_files.write(box, self._login, connection, endpoint)
+        return self._start(invocation, connection.model, thinking, box, env, online=endpoint is None)
+
+    def load_check(self, box: Box, endpoint: Endpoint, model: Model, *, extensions: bool) -> Launch:
+        settings = {"retry": {"enabled": False}, "cacheWarming": "off"}
+        agent_folder.write(
+            box, {"models.json": agent_folder.one_model(model, endpoint), "settings.json": settings}
+        )
+        env = {"no_proxy": self._login.no_proxy}
+        flags = agent_folder.listing_flags(extensions)
+        return self._start(
+            agent_folder.trivial_task(model), model, "off", box, env, online=False, flags=flags
+        )
+
+    def _start(
+        self,
+        invocation: Invocation,
+        model: Model,
+        thinking: str,
+        box: Box,
+        env: dict[str, str],
+        *,
+        online: bool,
+        flags: Sequence[str] = (),
+    ) -> Launch:
+        login, folder = self._login, agent_folder.of(box)
+        env[AGENT_FOLDER_VARIABLE] = box.inside(folder)
+        # Only a sandbox can keep one agent from writing what the next one runs.
+        if box.sandboxed:
+            env["NODE_COMPILE_CACHE"] = box.inside(login.compile_cache)
+        argv = [login.binary, "--mode", "json", "--offline", "--no-mcp", "--no-session", *flags]
+        argv += ["--provider", model.provider, "--model", model.id, "--thinking", thinking]
+        argv += ["--tools", ",".join(invocation.tools)] if invocation.tools else ["--no-tools"]
+        if invocation.system_prompt:
+            argv += ["--no-approve", *NO_EXTENSIONS, *NO_TEXTS, "--system-prompt", invocation.system_prompt]
+            argv += ["--extension", str(agent_folder.OWN_FOLDER)]
+        else:
+            # Without --approve, pi passes over the project's skills in silence.
+            argv.append("--approve")
+            above = () if box.sandboxed else box.work.parents
+            if any(os.path.exists(parent / name) for parent in above for name in LAYOUT.rules_names):
+                argv += ["--extension", str(_OWN_CONTEXT)]
+                env["RSI_WORKSPACE"] = str(box.work)
+        return Launch(
+            argv,
+            env,
+            stdin=invocation.prompt.encode(),
+            online=online,
+            writes=[folder],
+            reads=[login.compile_cache, *agent_folder.EXTENSIONS, *agent_folder.named_files(env)],
+            spool="pi-bash-*",
+        )
