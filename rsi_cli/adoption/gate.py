@@ -6,12 +6,11 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
-import click
-
-from rsi_cli import output
+from rsi_cli import output, terminal
 from rsi_cli.adoption import approved, working_tree
 from rsi_cli.adoption.delivery import deliver
 from rsi_cli.adoption.steps import wait
+from rsi_cli.api import uploads
 from rsi_cli.api.client import Client
 from rsi_cli.extension import events
 from rsi_cli.project import checkout, host_files, layers, location
@@ -34,10 +33,6 @@ class Decision:
     interrupted: bool = False
 
 
-def has_terminal() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
-
-
 def pass_through(
     client: Client,
     run: RunView,
@@ -50,7 +45,7 @@ def pass_through(
 ) -> Decision:
     """`what` names a candidate's label, or the adoption to revert. `expect` are the digests that were agreed to."""
     here, request = location.find(), {**what, "handoff": client.handoff()}
-    asking = not yes and has_terminal()
+    asking = not yes and terminal.is_present()
     may_write = yes or asking or "revert" in what
     if run["repo"] is None:
         if not here.is_known_as(run["project"]):
@@ -67,9 +62,9 @@ def pass_through(
         if may_write and not force:
             checkout.require_clean(here, surface, settings)
         request["require_better"] = settings.require_better
-        request |= {"checkout": here.location, "current": checkout.upload_surface(client, surface)}
+        request |= {"checkout": here.location, "current": uploads.send_surface(client, surface)}
         if "revert" not in what:
-            request["host_files"] = host_files.upload(client, here, host_files.find(here, surface))
+            request["host_files"] = uploads.send_host_files(client, here, host_files.find(here, surface))
 
     opened = wait(
         client, run["run"], client.post(f"/runs/{run['run']}/reviews", request, repeatable=True)["name"]
@@ -104,7 +99,7 @@ def pass_through(
         question = f"There is no sign that it helps. {question}"
     # Without a terminal, an imported adoption is reverted like any other, unless the review warns of something.
     routine = "revert" in what and not asking and not review["warnings"]
-    if not (answer := yes or routine or (asking and _confirmed(question))):
+    if not (answer := yes or routine or (asking and terminal.confirm(question))):
         if "revert" not in what:
             events.question(run["run"], review)
         return Decision(review, None, interrupted=answer is None)
@@ -115,14 +110,6 @@ def pass_through(
     return Decision(
         review, client.get(f"/adoptions/{number}") if run["repo"] else deliver(client, here, number)
     )
-
-
-def _confirmed(question: str) -> bool | None:
-    try:
-        return click.confirm(question, err=True)
-    except click.Abort:
-        output.progress("")
-        return None
 
 
 def in_turn(attempt: Callable[[], T], queue: bool) -> T:

@@ -1,14 +1,12 @@
 """Following a batch as it goes."""
 
-import sys
 import time
-from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
-from rsi_cli import output
+from rsi_cli import output, terminal
 from rsi_cli.api.client import Client
 from rsi_cli.render.run import spent
-from rsi_core.text import dollars, inert
+from rsi_core.text import dollars
 
 if TYPE_CHECKING:
     from rsi_core.wire.batches import BatchView
@@ -39,17 +37,12 @@ def standing(batch: "BatchView") -> str:
 
 
 def follow(client: Client, batch: "BatchView") -> "BatchView":
-    with ExitStack() as stack:
-        live, logged, last = None, 0.0, ""
-        if sys.stderr.isatty():
-            from rich.console import Console
-            from rich.text import Text
-
-            live = stack.enter_context(Console(stderr=True).status(""))
+    logged, last = 0.0, ""
+    with terminal.LiveLine() as live:
         while batch["state"] != "done" or batch["reserved_usd"]:
             line = standing(batch)
-            if live:
-                live.update(Text(inert(line)))
+            if live.status:
+                live.update(line)
             elif line != last and time.monotonic() - logged > _LOG_SECONDS:
                 logged, last = time.monotonic(), line
                 output.progress(line)

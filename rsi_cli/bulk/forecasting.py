@@ -5,8 +5,8 @@ from pathlib import Path
 
 import rsi_hosts
 from rsi_cli import output
+from rsi_cli.api import uploads
 from rsi_cli.api.client import Client
-from rsi_cli.project import checkout
 from rsi_cli.runs import forecasting
 from rsi_cli.sessions import efforts
 from rsi_core.errors import RsiError, Unreachable
@@ -60,7 +60,7 @@ def _errand(client: Client, new: NewBatch, member: Member) -> Submission:
         sessions = efforts.sample(Path(member.repo), rsi_hosts.or_default(member.host).name)
     else:
         # A remote is not fetched for this, so it counts as a project with no settings of its own.
-        empty = checkout.upload_surface(client, Surface.empty(rsi_hosts.layout_of(member.host)))
+        empty = uploads.send_surface(client, Surface.empty(rsi_hosts.layout_of(member.host)))
         source = Checkout(subdir="", snapshot=None, surface=empty, commit=None, warnings=[])
     return Submission(
         kind="forecast",

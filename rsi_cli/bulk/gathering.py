@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rsi_cli import output
+from rsi_cli.api import uploads
 from rsi_cli.api.client import Client
-from rsi_cli.project import checkout, git, host, host_files, layers, location
+from rsi_cli.project import checkout, git, host, layers, location
 from rsi_core.errors import EmptyRepository, Refused, TooLarge, UsageError
 from rsi_core.limits import MAX_LIST_BYTES, MIB
 from rsi_core.missions import assembly
@@ -115,8 +116,8 @@ class Gathering:
             assembly.check_budgets(settings, here.layout)
         if not self.force:
             checkout.require_clean(here, surface, settings)
-        source = checkout.upload(self.client, here, surface, settings)
-        return host_files.added_to(source, self.client, here, surface, notes=True)
+        source = uploads.send_checkout(self.client, here, surface, settings)
+        return uploads.with_host_files(source, self.client, here, surface, notes=True)
 
 
 def _is_bare(folder: Path) -> bool:

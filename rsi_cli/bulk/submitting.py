@@ -7,8 +7,7 @@ from typing import Any, Literal
 import click
 
 import rsi_hosts
-from rsi_cli import output
-from rsi_cli.adoption import gate
+from rsi_cli import output, terminal
 from rsi_cli.api.client import Client
 from rsi_cli.bulk import following, forecasting
 from rsi_cli.bulk.gathering import Gathering, read_list
@@ -74,7 +73,7 @@ def _agree_on(usd: float, repositories: int) -> float:
     worst = (
         f"With {count(repositories, 'run')} each at its own cap, this batch can cost up to {dollars(usd)}."
     )
-    if not gate.has_terminal():
+    if not terminal.is_present():
         raise Refused(f"{worst} Give --max-usd to say what it may cost.")
     if not click.confirm(f"{worst} Go on?", err=True):
         raise Refused("Nothing was submitted. --max-usd sets a lower cap for the whole batch.")

@@ -1,10 +1,10 @@
 """Whether the local cluster has a sandbox, and the user's consent where it has none."""
 
 import os
-import sys
 
 import click
 
+from rsi_cli import terminal
 from rsi_cli.cluster import paths
 from rsi_core.errors import MissingProgram, Refused
 from rsi_core.text import inert
@@ -42,7 +42,7 @@ def require_consent() -> None:
         f"The local cluster has no sandbox ({missing.read_text('utf-8')}). A probe works in a copy of the project, "
         "but the commands that its model chooses could reach all your files and the network."
     )
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+    if not terminal.is_present():
         raise Refused(f"{warning} To accept that, answer once on a terminal, or set RSI_SANDBOX=off.")
     if not click.confirm(f"{inert(warning)}\nRun probes without a sandbox, now and from now on?", err=True):
         raise Refused("No probe was run, since there is no sandbox.")

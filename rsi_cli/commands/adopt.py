@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import click
 
-from rsi_cli import output
+from rsi_cli import output, terminal
 from rsi_cli.adoption import approved, delivery, gate, tracking
 from rsi_cli.api import lookup
 from rsi_cli.api.client import Client
@@ -78,7 +78,7 @@ def adopt(
     if decision.adoption:
         return _conclude(client, decision.adoption)
     again = f"rsi adopt {decision.review['label']} --run {found['run']}" + (
-        "" if gate.has_terminal() else " --yes"
+        "" if terminal.is_present() else " --yes"
     )
     if no_sign(decision.review.get("benefit")):
         again = f"rsi show {found['run']}"
@@ -128,7 +128,7 @@ def _adopt_all(run: RunView, decide: Callable[[str], gate.Decision], delivered: 
                 show_delivered(decision.adoption)
         if decision.interrupted:
             break
-    again = f"rsi adopt all --run {run['run']}{'' if gate.has_terminal() else ' --yes'}"
+    again = f"rsi adopt all --run {run['run']}{'' if terminal.is_present() else ' --yes'}"
     promising = any(not no_sign(review.get("benefit")) for review in reviews)
     data = {
         "adoption": adoptions[-1]["adoption"] if adoptions else None,
@@ -184,7 +184,7 @@ def revert(target: str, yes: bool, gone: bool, force: bool, queue: bool) -> None
     yes = yes or not adoption["imported_by"]
     decision = gate.in_turn(lambda: gate.pass_through(client, run, what, yes=yes, force=force), queue)
     if decision.adoption is None:
-        if gate.has_terminal():
+        if terminal.is_present():
             raise Refused("Nothing was changed.")
         raise Refused(
             f"Adoption {adoption['adoption']} was imported, and its revert needs your consent: "

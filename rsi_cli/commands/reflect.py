@@ -1,6 +1,5 @@
 """`rsi reflect` and `rsi mode`."""
 
-import io
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 import click
 
 from rsi_cli import output
+from rsi_cli.api import uploads
 from rsi_cli.api.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import json_option, say
@@ -98,7 +98,7 @@ def _reflect(
         auto.revert_regressed(client, here, standing)
     judging.announce(here, standing)
     diagnose = bool(findings.troubles) and not no_model
-    sha = checkout.send(client, io.BytesIO(findings.model_dump_json().encode()))
+    sha = uploads.send(client, findings.model_dump_json().encode())
     task = "offer written edits" if written else f"reflect on {count(findings.sessions, 'session')}"
     extras = {"reflection": Reflection(findings=sha, diagnose=diagnose, edits=written)}
     request = Request(

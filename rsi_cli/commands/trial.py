@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from rsi_cli import output
-from rsi_cli.api import lookup
+from rsi_cli.api import lookup, uploads
 from rsi_cli.api.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import json_option, say
@@ -114,7 +114,7 @@ def _request(given: dict[str, Any]) -> tuple[Request, RunView | None]:
         if source:
             rival = Trial(**settings, run=int(source["run"]), label=given["label"])
         else:
-            rival = Trial(**settings, surface=checkout.upload_surface(client, today))
+            rival = Trial(**settings, surface=uploads.send_surface(client, today))
         return {"suite": packer.upload(client), "trial": rival}
 
     flags = {name: given[name] for name in ("model", "max_usd", "max_minutes")}

@@ -1,17 +1,16 @@
 """Sending a history to the cluster, and offering to when a project brings one along."""
 
-import io
 import os
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from rsi_cli import output
-from rsi_cli.adoption import gate
+from rsi_cli import output, terminal
+from rsi_cli.api import uploads
 from rsi_cli.api.client import Client
 from rsi_cli.history.reading import history_at
-from rsi_cli.project import checkout, layers
+from rsi_cli.project import layers
 from rsi_cli.project.location import Project
 from rsi_core.errors import RsiError, Unreachable
 from rsi_core.history.records import History
@@ -26,7 +25,7 @@ def patient(client: Client) -> Client:
 
 
 def send(client: Client, here: Project, history: History) -> Imported:
-    sha = checkout.send(client, io.BytesIO(history.model_dump_json().encode()))
+    sha = uploads.send(client, history.model_dump_json().encode())
     request = Import(project=here.key, subdir=here.subdir, history=sha, layers=layers.files(here))
     added: Imported = patient(client).post("/history", request.model_dump(), repeatable=True)
     return added
@@ -52,7 +51,7 @@ def offer(client: Client, here: Project, library: Path, ask: bool) -> None:
         if not (history.adoptions or history.lessons):
             return
         found = f"{name} holds {count(len(history.adoptions), 'adoption')} and {count(len(history.lessons), 'lesson')}"
-        if not (ask and gate.has_terminal() and client.get("/me")["role"] in ("maintainer", "admin")):
+        if not (ask and terminal.is_present() and client.get("/me")["role"] in ("maintainer", "admin")):
             output.progress(f"note: {found}, which a maintainer can load with `rsi import`")
         elif click.confirm(f"{found}. Import them before this first run?", err=True):
             added = send(client, here, history)

@@ -1,29 +1,21 @@
 """Reading the user's checkout: whether it is clean, and which of its files a run gets."""
 
-import io
 import os
 import posixpath
-import tempfile
-from collections.abc import Callable, Collection
-from pathlib import Path
-from typing import IO
+from collections.abc import Callable
 
 from pathspec import GitIgnoreSpec
 
 import rsi_hosts
-from rsi_cli.api.client import Client
-from rsi_cli.project import git, model_choice
+from rsi_cli.project import git
 from rsi_cli.project.files import Files
 from rsi_cli.project.location import Project
 from rsi_core.errors import DirtyTree, UsageError
-from rsi_core.harness.folder import STAGED_SUFFIX, is_private, read_surface, real_paths
-from rsi_core.harness.layout import HostName, is_suite
+from rsi_core.harness.folder import STAGED_SUFFIX, is_private, read_surface
+from rsi_core.harness.layout import HostName
 from rsi_core.harness.surface import Surface
-from rsi_core.repositories import snapshot
 from rsi_core.settings.schema import Settings
 from rsi_core.text import one_line
-from rsi_core.trials.withheld import checks_of_default_suites
-from rsi_core.wire.requests import Checkout
 from rsi_git.tree import is_within
 
 
@@ -34,7 +26,7 @@ def surface_of(project: Project, host: HostName | None = None) -> Surface:
 def require_clean(project: Project, surface: Surface, settings: Settings) -> None:
     if not project.in_git or not settings.require_clean:
         return
-    if git.ask(project.root, "rev-parse", "--verify", "--quiet", "HEAD") is None:
+    if git.commit(project.root, "HEAD") is None:
         raise UsageError(
             "This repository has no commit yet. Commit your files, or add --force to use them as they are."
         )
@@ -85,63 +77,3 @@ def real_suite(project: Project) -> str:
 
 def from_root(project: Project, path: str) -> str:
     return posixpath.normpath(posixpath.join(project.subdir, path))
-
-
-def upload(
-    client: Client, project: Project, surface: Surface, settings: Settings, without: Collection[str] = ()
-) -> Checkout:
-    """Send what the cluster does not have yet. The surface travels apart, so an adoption changes no snapshot."""
-    files = files_of(project, settings)
-    files.require_harness_on_disk(surface)
-    paths = files.working_tree.files().keys() - {real_suite(project)}
-    own = {from_root(project, path) for path in (surface.layout.settings, *surface.links)}
-    paths |= own
-    library = from_root(project, settings.library_dir)
-    suites = {*paths, *(from_root(project, layout.suite) for layout in rsi_hosts.layouts())}
-    paths -= {*real_paths(surface, project.subdir), *without}
-    paths = {path for path in paths if not is_suite(path) and not is_within(path, library)}
-    with files.written(files.working_tree, paths) as (folder, warnings):
-        files.add_from_disk(folder, paths & own)
-        archive_sha, leaving = send_files(client, folder, paths)
-    return Checkout(
-        subdir=project.subdir,
-        snapshot=archive_sha,
-        surface=upload_surface(client, surface),
-        commit=git.ask(project.root, "rev-parse", "--verify", "--quiet", "HEAD") if project.in_git else None,
-        warnings=files.working_tree.left_out() + warnings + leaving,
-        location=project.location,
-        hidden_checks=checks_of_default_suites(project.root, suites),
-        choice=model_choice.of(project),
-    )
-
-
-def upload_bare(client: Client, project: Project, surface: Surface) -> Checkout:
-    """For a run that needs none of the project's other files."""
-    sha = upload_surface(client, surface)
-    return Checkout(
-        subdir=project.subdir,
-        snapshot=None,
-        surface=sha,
-        commit=None,
-        warnings=[],
-        location=project.location,
-        choice=model_choice.of(project),
-    )
-
-
-def upload_surface(client: Client, surface: Surface) -> str:
-    return send(client, io.BytesIO(surface.model_dump_json().encode()))
-
-
-def send_files(client: Client, folder: Path, paths: Collection[str]) -> tuple[str, list[str]]:
-    """The archive's name, and warnings."""
-    with tempfile.TemporaryFile() as archive:
-        warnings = snapshot.pack(folder, paths, archive)
-        return send(client, archive), warnings
-
-
-def send(client: Client, content: IO[bytes]) -> str:
-    sha = snapshot.sha_of(content)
-    if not client.get(f"/blobs/{sha}/presence")["present"]:
-        client.put(f"/blobs/{sha}", content)
-    return sha

@@ -2,13 +2,11 @@
 
 import json
 import os
-import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import rsi_hosts
-from rsi_cli.api.client import Client
-from rsi_cli.project import checkout, git
+from rsi_cli.project import git
 from rsi_cli.project.location import Project
 from rsi_core.harness import skills
 from rsi_core.harness.folder import is_overlooked, read_file
@@ -17,7 +15,6 @@ from rsi_core.harness.loading.host_files import HostFiles
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories.snapshot import inside
 from rsi_core.text import one_line, storable
-from rsi_core.wire.requests import Checkout
 
 # A setting may name the whole home folder.
 _MAX_OUTSIDE_FOLDERS = 10_000
@@ -39,20 +36,6 @@ def find(project: Project, surface: Surface) -> HostFiles:
             'Probes lack them, unless "setup" installs them or "include" names them'
         )
     return found
-
-
-def added_to(
-    source: Checkout, client: Client, project: Project, surface: Surface, *, notes: bool
-) -> Checkout:
-    found = find(project, surface)
-    warnings = [*source.warnings, *(found.notes if notes else [])]
-    return source.model_copy(update={"host_files": upload(client, project, found), "warnings": warnings})
-
-
-def upload(client: Client, project: Project, found: HostFiles) -> str:
-    with tempfile.TemporaryDirectory(prefix="rsi-") as name:
-        folder = Path(name).resolve()
-        return checkout.send_files(client, folder, write(project, found, folder))[0]
 
 
 def write(

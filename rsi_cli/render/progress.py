@@ -1,16 +1,10 @@
 """A run's progress on stderr: a line for each thing that happens, and on a terminal a live line below them."""
 
-import sys
-from typing import TYPE_CHECKING
-
-from rsi_cli import output
+from rsi_cli import terminal
 from rsi_cli.render import forecast
 from rsi_cli.render.run import spent
-from rsi_core.text import dollars, inert, one_line
+from rsi_core.text import dollars, one_line
 from rsi_core.wire.views import RunView
-
-if TYPE_CHECKING:
-    from rich.status import Status
 
 
 def events(run: RunView) -> dict[str, str]:
@@ -43,26 +37,14 @@ class Progress:
         known = list(events(seen)) if seen else []
         self._told = set(known[: max(0, len(known) - lines)])
         self._plan = seen["plan"] if seen and not lines else None
-        self._status: Status | None = None
-
-    def __enter__(self) -> None:
-        if sys.stderr.isatty():
-            from rich.console import Console
-
-            self._status = Console(stderr=True).status("")
-            self._status.start()
-
-    def __exit__(self, *_error: object) -> None:
-        if self._status:
-            self._status.stop()
-            self._status = None
+        self.live = terminal.LiveLine()
 
     def announce(self, run: RunView) -> None:
         """Say what the run will do. A remote's own settings can change that once they are read."""
         if run["plan"] != self._plan:
             self._plan = run["plan"]
-            self._say(f"Run {run['run']}{' (fake)' if run['fake'] else ''}: {one_line(run['task'], 100)}")
-            self._say(f"Plan: {run['plan']}.")
+            self.live.say(f"Run {run['run']}{' (fake)' if run['fake'] else ''}: {one_line(run['task'], 100)}")
+            self.live.say(f"Plan: {run['plan']}.")
 
     def update(self, run: RunView) -> None:
         self.announce(run)
@@ -71,14 +53,5 @@ class Progress:
             news[run["waiting"]] = run["waiting"]
         for key in [key for key in news if key not in self._told]:
             self._told.add(key)
-            self._say(news[key])
-        if self._status:
-            from rich.text import Text
-
-            self._status.update(Text(inert(now(run))))
-
-    def _say(self, line: str) -> None:
-        if self._status:
-            self._status.console.out(inert(line), highlight=False)
-        else:
-            output.progress(line)
+            self.live.say(news[key])
+        self.live.update(now(run))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import click
 
 from rsi_cli import output
+from rsi_cli.api import uploads
 from rsi_cli.api.client import Client
 from rsi_cli.project import checkout, layers
 from rsi_cli.project.location import Project
@@ -74,7 +75,7 @@ def _forecast(here: Project, files: list[Layer]) -> Forecast:
         task="Forecast a loop.",
         project=here.key,
         origin=here.key,
-        source=checkout.upload_bare(client, here, checkout.surface_of(here)),
+        source=uploads.send_bare_checkout(client, here, checkout.surface_of(here)),
         host=here.host,
         layers=files,
         handoff=client.handoff(),

@@ -27,7 +27,7 @@ def _at_work(run: RunView) -> bool:
 def follow(
     client: Client, run: RunView, progress: Progress, going: Callable[[RunView], bool] = _at_work
 ) -> RunView:
-    with progress:
+    with progress.live:
         progress.update(run)
         while going(run):
             client.pause(_POLL_SECONDS)

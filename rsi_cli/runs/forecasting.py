@@ -4,10 +4,7 @@ import os
 import time
 from collections.abc import Sequence
 
-import click
-
-from rsi_cli import output
-from rsi_cli.adoption import gate
+from rsi_cli import output, terminal
 from rsi_cli.api.client import Client
 from rsi_core.errors import Refused, RsiError
 from rsi_core.forecast import arithmetic, wording
@@ -22,16 +19,11 @@ _POLL_SECONDS = 0.2
 
 
 def may_ask(*, yes: bool = False, detach: bool = False) -> bool:
-    return not (yes or detach or output.wants_json()) and gate.has_terminal()
+    return not (yes or detach or output.wants_json()) and terminal.is_present()
 
 
 def agreed() -> bool:
-    """Ctrl-C and Ctrl-D mean no."""
-    try:
-        return click.confirm("Go on anyway?", err=True)
-    except click.Abort:
-        output.progress("")
-        return False
+    return bool(terminal.confirm("Go on anyway?"))
 
 
 def awaited(client: Client, run: RunView, *, patient: bool = False) -> RunView:

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from rsi_cli import output
+from rsi_cli.api import uploads
 from rsi_cli.api.client import Client
-from rsi_cli.project import checkout, host, host_files, layers, location
+from rsi_cli.project import checkout, host, layers, location
 from rsi_cli.runs import forecasting
 from rsi_cli.sessions import efforts
 from rsi_core.forecast.records import ForecastRequest
@@ -76,10 +77,10 @@ def submit(request: Request) -> tuple[Client, RunView]:
         if request.kind in ("loop", "probe"):
             _offer_library(client, here, here.folder / settings.library_dir, request)
         if request.kind in ("reflect", "trial", "suite"):
-            source = checkout.upload_bare(client, here, request.surface or surface)
+            source = uploads.send_bare_checkout(client, here, request.surface or surface)
         else:
-            source = checkout.upload(client, here, surface, settings, request.hidden)
-        source = host_files.added_to(source, client, here, surface, notes=request.kind != "reflect")
+            source = uploads.send_checkout(client, here, surface, settings, request.hidden)
+        source = uploads.with_host_files(source, client, here, surface, notes=request.kind != "reflect")
 
     if not (fake or request.scripted or request.calls_no_model or request.kind == "check"):
         client.require_sandbox()

@@ -1,6 +1,5 @@
 """Packing a suite's tasks. Workers get files and never a commit, so no workspace can hold later history."""
 
-import io
 import posixpath
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from rsi_cli import output
+from rsi_cli.api import uploads
 from rsi_cli.api.client import Client
 from rsi_cli.project import checkout, git, layers, location
 from rsi_cli.project.files import Files
@@ -99,7 +99,7 @@ class Packer:
         if errors and not (self.skipping and packed):
             raise errors[0]
         self.tasks = [each.task for each in packed]
-        return checkout.send(client, io.BytesIO(PACKED.dump_json(packed)))
+        return uploads.send(client, PACKED.dump_json(packed))
 
     def _pack(self, client: Client, task: Task, solutions: bool) -> Packed:
         start, end = (self._commits[ref] if ref else None for ref in (task.ref, task.check_ref))
@@ -172,7 +172,7 @@ class Packer:
             paths = self._files(commit) - without - {self._settings_path}
             with self._written(commit, paths) as folder:
                 self._modernise(folder, paths)
-                sha, notes = checkout.send_files(client, folder, paths | {self._settings_path})
+                sha, notes = uploads.send_files(client, folder, paths | {self._settings_path})
             self._note(notes + self._tree(commit).left_out())
             self._snapshots[commit, without] = sha
         return self._snapshots[commit, without]
@@ -197,7 +197,7 @@ class Packer:
 
     def _patch(self, client: Client, commit: str | None, paths: set[str], removed: set[str]) -> Patch:
         with self._written(commit, paths) as folder:
-            return Patch(archive=checkout.send_files(client, folder, paths)[0], removed=sorted(removed))
+            return Patch(archive=uploads.send_files(client, folder, paths)[0], removed=sorted(removed))
 
     @contextmanager
     def _written(self, commit: str | None, paths: Collection[str]) -> Iterator[Path]:

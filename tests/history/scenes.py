@@ -1,10 +1,9 @@
 """Histories as anyone might write them, and the places that they travel to."""
 
-import io
 from datetime import UTC, datetime
 from uuid import uuid4
 
-from rsi_cli.project import checkout
+from rsi_cli.api import uploads
 from rsi_core.harness.surface import Change, File
 from rsi_core.history.records import History, PastAdoption, PastLesson, PastRun
 
@@ -49,9 +48,7 @@ def history(*adoptions, domain="shop", **run_fields):
 def load(client, project, sent):
     """Import as a program would that does without the CLI's checks."""
     data = sent if isinstance(sent, str) else sent.model_dump_json()
-    return client.post(
-        "/history", {"project": project, "history": checkout.send(client, io.BytesIO(data.encode()))}
-    )
+    return client.post("/history", {"project": project, "history": uploads.send(client, data.encode())})
 
 
 def contents(folder):

@@ -2,8 +2,7 @@
 
 import click
 
-from rsi_cli import output
-from rsi_cli.adoption import gate
+from rsi_cli import output, terminal
 from rsi_cli.api import lookup
 from rsi_cli.api.client import Client
 from rsi_cli.commands.admin.values import DURATION
@@ -66,7 +65,7 @@ def revoke(number: int, stop_runs: bool | None) -> None:
     client = Client.connect()
     revoked = client.post(f"/admin/tokens/{number}/revoke", repeatable=True)
     live, aborted = revoked["live_runs"], 0
-    if live and stop_runs is None and gate.has_terminal():
+    if live and stop_runs is None and terminal.is_present():
         stop_runs = click.confirm(f"The token is revoked. Stop its {count(len(live), 'live run')}?", err=True)
     if live and stop_runs:
         live, aborted = [], client.post(f"/admin/tokens/{number}/abort", repeatable=True)["aborted_runs"]

@@ -1,0 +1,96 @@
+"""Uploading a checkout's files. The cluster stores each upload under its SHA-256, and is sent it only once."""
+
+import io
+import tempfile
+from collections.abc import Collection
+from pathlib import Path
+from typing import IO
+
+import rsi_hosts
+from rsi_cli.api.client import Client
+from rsi_cli.project import git, host_files, model_choice
+from rsi_cli.project.checkout import files_of, from_root, real_suite
+from rsi_cli.project.location import Project
+from rsi_core.harness.folder import real_paths
+from rsi_core.harness.layout import is_suite
+from rsi_core.harness.loading.host_files import HostFiles
+from rsi_core.harness.surface import Surface
+from rsi_core.repositories import snapshot
+from rsi_core.settings.schema import Settings
+from rsi_core.trials.withheld import checks_of_default_suites
+from rsi_core.wire.requests import Checkout
+from rsi_git.tree import is_within
+
+
+def send_checkout(
+    client: Client, project: Project, surface: Surface, settings: Settings, without: Collection[str] = ()
+) -> Checkout:
+    """The harness is uploaded apart from the other files, so that an adoption changes no snapshot."""
+    files = files_of(project, settings)
+    files.require_harness_on_disk(surface)
+    paths = files.working_tree.files().keys() - {real_suite(project)}
+    own = {from_root(project, path) for path in (surface.layout.settings, *surface.links)}
+    paths |= own
+    library = from_root(project, settings.library_dir)
+    suites = {*paths, *(from_root(project, layout.suite) for layout in rsi_hosts.layouts())}
+    paths -= {*real_paths(surface, project.subdir), *without}
+    paths = {path for path in paths if not is_suite(path) and not is_within(path, library)}
+    with files.written(files.working_tree, paths) as (folder, warnings):
+        files.add_from_disk(folder, paths & own)
+        archive_sha, link_warnings = send_files(client, folder, paths)
+    return Checkout(
+        subdir=project.subdir,
+        snapshot=archive_sha,
+        surface=send_surface(client, surface),
+        commit=git.commit(project.root, "HEAD") if project.in_git else None,
+        warnings=files.working_tree.left_out() + warnings + link_warnings,
+        location=project.location,
+        hidden_checks=checks_of_default_suites(project.root, suites),
+        choice=model_choice.of(project),
+    )
+
+
+def send_bare_checkout(client: Client, project: Project, surface: Surface) -> Checkout:
+    """For a run that needs the harness and none of the project's other files."""
+    return Checkout(
+        subdir=project.subdir,
+        snapshot=None,
+        surface=send_surface(client, surface),
+        commit=None,
+        warnings=[],
+        location=project.location,
+        choice=model_choice.of(project),
+    )
+
+
+def with_host_files(
+    source: Checkout, client: Client, project: Project, surface: Surface, *, notes: bool
+) -> Checkout:
+    found = host_files.find(project, surface)
+    sha, warnings = send_host_files(client, project, found), found.notes if notes else []
+    return source.model_copy(update={"host_files": sha, "warnings": source.warnings + warnings})
+
+
+def send_host_files(client: Client, project: Project, found: HostFiles) -> str:
+    with tempfile.TemporaryDirectory(prefix="rsi-") as name:
+        folder = Path(name).resolve()
+        return send_files(client, folder, host_files.write(project, found, folder))[0]
+
+
+def send_surface(client: Client, surface: Surface) -> str:
+    return send(client, surface.model_dump_json().encode())
+
+
+def send_files(client: Client, folder: Path, paths: Collection[str]) -> tuple[str, list[str]]:
+    """Returns the archive's SHA-256, and warnings."""
+    with tempfile.TemporaryFile() as archive:
+        warnings = snapshot.pack(folder, paths, archive)
+        return send(client, archive), warnings
+
+
+def send(client: Client, content: bytes | IO[bytes]) -> str:
+    file = io.BytesIO(content) if isinstance(content, bytes) else content
+    sha = snapshot.sha_of(file)
+    if not client.get(f"/blobs/{sha}/presence")["present"]:
+        client.put(f"/blobs/{sha}", file)
+    return sha

@@ -1,0 +1,55 @@
+"""What needs a terminal: questions, and a line of progress that is redrawn in place."""
+
+import sys
+from typing import Self
+
+import click
+
+from rsi_cli import output
+from rsi_core.text import inert
+
+
+def is_present() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def confirm(question: str) -> bool | None:
+    """None if the user answers with Ctrl-C or Ctrl-D."""
+    try:
+        return click.confirm(question, err=True)
+    except click.Abort:
+        output.progress("")
+        return None
+
+
+class LiveLine:
+    """A spinner and a status below the lines on stderr. It shows nothing unless stderr is a terminal."""
+
+    def __init__(self) -> None:
+        self.status = None
+        if sys.stderr.isatty():
+            from rich.console import Console  # Slow to import.
+
+            self.status = Console(stderr=True).status("")
+
+    def __enter__(self) -> Self:
+        if self.status:
+            self.status.start()
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        if self.status:
+            self.status.stop()
+
+    def update(self, text: str) -> None:
+        if self.status:
+            from rich.text import Text
+
+            self.status.update(Text(inert(text)))
+
+    def say(self, line: str) -> None:
+        """Print a line that stays, above the status."""
+        if self.status:
+            self.status.console.out(inert(line), highlight=False)
+        else:
+            output.progress(line)
