@@ -2,8 +2,8 @@
 
 import click
 
-from rsi_cli.commands import services
 from rsi_cli.commands.admin import oversight, queues, teams, tokens, workers
+from rsi_cli.commands.setup import services
 from rsi_cli.output import json_option
 
 

@@ -1,0 +1,1 @@
+"""The commands that set up a project, a login or a cluster."""
