@@ -9,8 +9,9 @@ from typing import Literal
 
 from rsi_cli.project import git
 from rsi_cli.project.location import Project
+from rsi_core.atomic import STAGED_SUFFIX
 from rsi_core.errors import Conflict
-from rsi_core.harness.folder import STAGED_SUFFIX, locate, read_file
+from rsi_core.harness.folder import locate, read_file
 from rsi_core.harness.surface import Change, File
 from rsi_core.wire.requests import Found
 from rsi_core.wire.views import Remembered

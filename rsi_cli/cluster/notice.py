@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rsi_cli.cluster import build, paths
+from rsi_core import atomic
 
 
 class Address(NamedTuple):
@@ -46,24 +47,24 @@ class Posting:
 
     def __init__(self, address: Address) -> None:
         self._path = _path()
-        draft = self._path.with_suffix(".new")
         version, installation, files = build.current()
         fields = {**address._asdict(), "version": version, "build": installation, "files": files}
-        paths.write_private(draft, json.dumps(fields))
-        self._file = draft.open("r+b")
-        fcntl.flock(self._file, fcntl.LOCK_EX)
-        draft.replace(self._path)
+        with atomic.replacing(self._path, private=True) as file:
+            file.write(json.dumps(fields).encode())
+            # The lock comes first, or a command could find the notice unlocked and take it for a stale one.
+            self._descriptor = os.dup(file.fileno())
+            fcntl.flock(self._descriptor, fcntl.LOCK_EX)
 
     def touched(self) -> float:
-        return os.fstat(self._file.fileno()).st_mtime
+        return os.fstat(self._descriptor).st_mtime
 
     def deleted(self) -> bool:
-        return os.fstat(self._file.fileno()).st_nlink == 0
+        return os.fstat(self._descriptor).st_nlink == 0
 
     def withdraw(self) -> None:
         if not self.deleted():
             self._path.unlink(missing_ok=True)
-        self._file.close()
+        os.close(self._descriptor)
 
 
 def _path() -> Path:

@@ -37,14 +37,3 @@ def subfolder(name: str) -> Path:
 def private(path: str, flags: int) -> int:
     """An opener for files that only this user may read."""
     return os.open(path, flags, 0o600)
-
-
-def write_private(path: Path, text: str) -> None:
-    """Replace a file in one step."""
-    draft = path.with_name(f"{path.name}.new")
-    try:
-        with open(draft, "w", encoding="utf-8", opener=private) as file:
-            file.write(text)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

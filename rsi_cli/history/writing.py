@@ -10,8 +10,8 @@ from pathlib import Path
 
 import rsi_hosts
 from rsi_cli.history.reading import files_at
+from rsi_core import atomic
 from rsi_core.errors import Refused, TooLarge, UsageError
-from rsi_core.harness.folder import STAGED_SUFFIX
 from rsi_core.harness.guards.paths import fold
 from rsi_core.history import legacy, merging, tree
 from rsi_core.history.records import History, checking, too_large
@@ -47,7 +47,8 @@ def export(history: History, path: Path) -> History:
     if at_risk := [name for name in foreign if fold(name) in wanted or is_archive(path)]:
         raise Refused(f"{path} holds {at_risk[0]}, which rsi did not write. {_ELSEWHERE}")
     if is_archive(path):
-        _replace(path.resolve(), _zip(files) if path.suffix.lower() == ".zip" else _tar(files, path))
+        path.resolve().parent.mkdir(parents=True, exist_ok=True)
+        atomic.write(path.resolve(), _zip(files) if path.suffix.lower() == ".zip" else _tar(files, path))
     else:
         _write_folder(path, files, there, ours)
     return history
@@ -78,18 +79,8 @@ def _write_folder(folder: Path, files: Files, there: Files, ours: Collection[str
                     (folder / parent).rmdir()
     for name, data in files.items():
         if there.get(name) != data:
-            _replace(folder / name, data)
-
-
-def _replace(target: Path, data: bytes) -> None:
-    staged = target.with_name(f".{target.name}{STAGED_SUFFIX}")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    staged.unlink(missing_ok=True)
-    try:
-        staged.write_bytes(data)
-        staged.replace(target)
-    finally:
-        staged.unlink(missing_ok=True)
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            atomic.write(folder / name, data)
 
 
 def _tar(files: Files, path: Path) -> bytes:

@@ -10,8 +10,9 @@ import rsi_hosts
 from rsi_cli.project import git
 from rsi_cli.project.files import Files
 from rsi_cli.project.location import Project
+from rsi_core.atomic import STAGED_SUFFIX
 from rsi_core.errors import DirtyTree, UsageError
-from rsi_core.harness.folder import STAGED_SUFFIX, is_private, read_surface
+from rsi_core.harness.folder import is_private, read_surface
 from rsi_core.harness.layout import HostName
 from rsi_core.harness.surface import Surface
 from rsi_core.settings.schema import Settings

@@ -4,12 +4,11 @@ import errno
 import json
 import os
 import re
-import secrets
-import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from rsi_core import atomic
 from rsi_core.errors import DiskFull, SettingsError
 
 _TOKEN = re.compile(
@@ -46,7 +45,8 @@ def update(path: Path, values: Mapping[str, object]) -> None:
     try:
         target = Path(os.path.realpath(path))
         text = target.read_bytes().decode() if target.exists() else ""
-        _replace(target, edit(text, values).encode())
+        target.parent.mkdir(parents=True, exist_ok=True)
+        atomic.write(target, edit(text, values), durable=True)
     except OSError as error:
         kind = DiskFull if error.errno in (errno.ENOSPC, errno.EDQUOT) else SettingsError
         raise kind(f"Could not write {path}: {error.strerror} ({error.filename or path.parent})") from None
@@ -135,18 +135,3 @@ def _newline(text: str) -> str:
 def _indent(text: str, position: int) -> str:
     line = _NEWLINE.split(text[:position])[-1]
     return line.removesuffix(line.lstrip(" \t"))
-
-
-def _replace(target: Path, content: bytes) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}")
-    try:
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)

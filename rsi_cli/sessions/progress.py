@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import tempfile
 import zlib
 from contextlib import suppress
 from datetime import datetime
@@ -11,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from rsi_cli.cluster.paths import subfolder
+from rsi_core import atomic
 from rsi_core.evidence.sessions.records import Session
 from rsi_core.harness.layout import HostName
 
@@ -59,10 +59,8 @@ def save(path: Path, known: Known) -> None:
     On a full disk nothing is kept, which only costs the next command time.
     """
     data = msgspec.msgpack.encode(known)
-    with suppress(OSError), tempfile.NamedTemporaryFile(dir=path.parent, suffix=".new") as draft:
-        draft.writelines([_seal(data), data])
-        draft.flush()
-        os.replace(draft.name, path)
+    with suppress(OSError):
+        atomic.write(path, _seal(data) + data, private=True)
 
 
 def _seal(data: bytes) -> bytes:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path
 
+from rsi_core.atomic import STAGED_SUFFIX
 from rsi_core.errors import Conflict, TooLarge
 from rsi_core.harness.layout import Layout
 from rsi_core.harness.surface import File, Surface
@@ -17,7 +18,6 @@ from rsi_core.text import one_line
 
 # Files and folders that tools generate. They are never the project's own, even where git does not ignore them.
 GENERATED = frozenset({".git", ".venv", "node_modules", "__pycache__", ".DS_Store"})
-STAGED_SUFFIX = ".rsi-new"
 # The credential files that a skill's scripts may keep beside them.
 _CREDENTIALS = re.compile(
     r"(?i)(.*[._-])?(credentials?|secrets?|token|cookies|service.account)([._-].*)?\.(json|ya?ml|toml|ini|txt|pickle)"

@@ -9,6 +9,7 @@ from pathlib import Path
 import aiohttp
 from pydantic import BaseModel, ValidationError
 
+from rsi_core import atomic
 from rsi_core.errors import Forbidden, NotFound, Unavailable
 from rsi_core.limits import MIB
 from rsi_core.text import one_line
@@ -95,14 +96,12 @@ class _Client:
 
     async def save(self, action: _Action, pointer: Pointer, store: Path) -> None:
         (target := _place(store, pointer)).parent.mkdir(parents=True, exist_ok=True)
-        partial, digest = target.with_suffix(f".{pointer.size}"), hashlib.sha256()
+        digest = hashlib.sha256()
         async with self.session.get(action.href, headers=action.header, proxy=self.proxy) as response:
-            with partial.open("wb") as file:
+            with atomic.replacing(target) as file:
                 while file.tell() <= pointer.size and (piece := await response.content.readany()):
                     self.job.lease.check()
                     file.write(piece)
                     digest.update(piece)
-        if (digest.hexdigest(), partial.stat().st_size) != (pointer.oid, pointer.size):
-            partial.unlink()
-            raise Unavailable(f"It sent other content than the object {pointer.oid[:12]}.")
-        partial.rename(target)
+                if (digest.hexdigest(), file.tell()) != (pointer.oid, pointer.size):
+                    raise Unavailable(f"It sent other content than the object {pointer.oid[:12]}.")

@@ -14,6 +14,7 @@ from pydantic import field_validator
 
 import rsi_hosts
 from rsi_api.ledger import blobs
+from rsi_core import atomic
 from rsi_core.errors import Unavailable
 from rsi_core.harness.folder import locate, real_paths, write_surface
 from rsi_core.harness.surface import Surface
@@ -105,8 +106,7 @@ def _store(box: Box, layer: Path, surface: Surface, tree: str) -> None:
         scratch.remove(layer / part)
         (box.root / part).rename(layer / part)
     ready = _Ready(surface=surface, tree=tree, small=files < _FEW_FILES and size < _FEW_BYTES)
-    (layer / "ready.new").write_text(ready.model_dump_json())
-    (layer / "ready.new").replace(layer / "ready")
+    atomic.write(layer / "ready", ready.model_dump_json())
     scratch.remove(box.root)
 
 

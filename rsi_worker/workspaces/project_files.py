@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rsi_api.ledger import blobs
 from rsi_api.ledger.runs import inputs
+from rsi_core import atomic
 from rsi_core.harness.folder import write_surface
 from rsi_core.limits import MIB
 from rsi_core.record import Record
@@ -52,9 +53,7 @@ def of(job: Job) -> ProjectFiles:
     if not ready.exists():
         with cache.exclusively(job, entry), job.lease.off_the_clock():
             if not ready.exists():
-                listing = _build(job, str(sha), root, checks)
-                (entry / "ready.new").write_text(listing.model_dump_json())
-                (entry / "ready.new").replace(ready)
+                atomic.write(ready, _build(job, str(sha), root, checks).model_dump_json())
     return ProjectFiles(root, root / source.subdir, Listing.model_validate_json(ready.read_bytes()))
 
 
