@@ -1,25 +1,33 @@
-"""Speaking HTTP to the API. This uses the standard library, as a richer client would double the start-up time."""
+"""The client of the API. It uses urllib, since any richer library is slow to import, and every command pays that."""
 
-import http.client
 import json
 import os
 import time
 from collections.abc import Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from http.client import HTTPException
 from typing import IO, Any
-from urllib.parse import urlencode, urlsplit
+from urllib.error import URLError
+from urllib.parse import SplitResult, urlencode, urlsplit
+from urllib.request import HTTPHandler, HTTPSHandler, OpenerDirector, ProxyHandler, Request
 
 from rsi_cli import cluster
-from rsi_cli.api import saved_login
+from rsi_cli.api import proxies, saved_login
+from rsi_cli.project import location
 from rsi_core.errors import RsiError, SettingsError, TooFast, TooLarge, Unreachable
+from rsi_core.limits import MIB
 from rsi_core.text import storable
 
 TIMEOUT_SECONDS = 120
 # How long a cluster that has answered before may be away, as when one of its services restarts.
-PATIENCE_SECONDS = 60
+OUTAGE_SECONDS = 60
 _THROTTLED_TRIES = 30
 _LONGEST_PAUSE_SECONDS = 2
+_CHECK_PROXY = (
+    "The request went to a proxy: check http_proxy, https_proxy and no_proxy, as well as the address."
+)
 
 
 @dataclass
@@ -52,17 +60,15 @@ class Client:
 
     def handoff(self) -> str | None:
         """Hand this shell's PATH and keys to the local cluster. A shared one has its own."""
-        from rsi_cli.project import location
-
         return cluster.handoff(location.find().root) if self.local else None
 
     def require_sandbox(self) -> None:
-        """Before a model runs commands. On a shared cluster that is the admins' decision."""
+        """Call this before a model runs commands. On a shared cluster, the admins decide about the sandbox."""
         if self.local:
             cluster.require_consent()
 
     def pause(self, seconds: float) -> None:
-        """Between two polls. A cluster that is slow to answer is asked less often."""
+        """Wait between two polls. A cluster that is slow to answer is asked less often."""
         time.sleep(max(seconds, min(8 * self._last_wait, _LONGEST_PAUSE_SECONDS)))
 
     def get(self, path: str, **query: object) -> Any:
@@ -71,22 +77,22 @@ class Client:
 
     def read(self, path: str) -> bytes:
         started = time.monotonic()
-        content = self._patiently("GET", path, None)
+        content = self._send_until_reached("GET", path, None)
         self._last_wait = time.monotonic() - started
         return content
 
     def post(self, path: str, body: Mapping[str, object] | None = None, *, repeatable: bool = False) -> Any:
-        send = self._patiently if repeatable else self._in_turn
+        send = self._send_until_reached if repeatable else self._send_throttled
         return json.loads(send("POST", path, json.dumps(body or {}).encode()))
 
     def put(self, path: str, content: IO[bytes]) -> None:
-        self._patiently("PUT", path, content)
+        self._send_until_reached("PUT", path, content)
 
-    def _patiently(self, method: str, path: str, body: bytes | IO[bytes] | None) -> bytes:
-        deadline = time.monotonic() + (PATIENCE_SECONDS if self.answered or self.local else 0)
+    def _send_until_reached(self, method: str, path: str, body: bytes | IO[bytes] | None) -> bytes:
+        deadline = time.monotonic() + (OUTAGE_SECONDS if self.answered or self.local else 0)
         while True:
             try:
-                return self._in_turn(method, path, body)
+                return self._send_throttled(method, path, body)
             except Unreachable:
                 if time.monotonic() > deadline:
                     raise
@@ -95,11 +101,11 @@ class Client:
                     if (address := cluster.after_restart()) is None:
                         raise
                     if address.url != self.url:
-                        (self.url, self.token), deadline = address, time.monotonic() + PATIENCE_SECONDS
+                        (self.url, self.token), deadline = address, time.monotonic() + OUTAGE_SECONDS
                 time.sleep(0.5)
 
-    def _in_turn(self, method: str, path: str, body: bytes | IO[bytes] | None) -> bytes:
-        """A request that came too fast was not carried out, so any can be sent again."""
+    def _send_throttled(self, method: str, path: str, body: bytes | IO[bytes] | None) -> bytes:
+        """The API has not carried out a request that it throttled, so it is always safe to send that again."""
         for _ in range(_THROTTLED_TRIES):
             with suppress(TooFast):
                 return self._send(method, path, body)
@@ -109,43 +115,57 @@ class Client:
     def _send(self, method: str, path: str, body: bytes | IO[bytes] | None) -> bytes:
         if not (self.token.isascii() and self.token.isprintable()):
             raise SettingsError("The token holds characters that no token has. Copy it again, by itself.")
-        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
-        if isinstance(body, bytes):
-            headers["Content-Type"] = "application/json"
-        elif body is not None:
-            headers["Content-Length"] = str(body.seek(0, os.SEEK_END))
-            body.seek(0)
+        address = self._address()
+        proxy = None if self.local else proxies.for_address(address)
+        # With no handler for redirects, the token goes to no other address.
+        opener = OpenerDirector()
+        opener.add_handler(HTTPSHandler() if address.scheme == "https" else HTTPHandler())
+        opener.add_handler(ProxyHandler({address.scheme: proxy} if proxy else {}))
+        request = self._request(method, f"{address.scheme}://{address.netloc}{address.path}/v1{path}", body)
         try:
-            with closing(self._connection()) as connection:
-                connection.request(method, f"{urlsplit(self.url).path}/v1{path}", body, headers)
-                response = connection.getresponse()
+            with opener.open(request, timeout=self.timeout) as response:
                 content = response.read()
-        except (OSError, http.client.HTTPException) as error:
-            fix = (
-                "See `rsi cluster status` and `rsi cluster logs`."
-                if self.local
-                else "Check RSI_URL or your login."
-            )
-            if getattr(error, "reason", None) in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"):
-                fix = "It does not speak TLS on that port. For plain HTTP, begin the address with http://."
-            raise Unreachable(f"The cluster at {self.url} cannot be reached: {error}. {fix}") from None
-        if response.status == 200 and response.headers.get_content_type() == "application/json":
+        except (OSError, HTTPException) as error:
+            cause = error.reason if isinstance(error, URLError) else error
+            raise Unreachable(
+                f"The cluster at {self.url} cannot be reached: {cause}. {self._advice(cause, proxy)}"
+            ) from None
+        is_json = response.headers.get_content_type() == "application/json"
+        if response.status == 200 and is_json:
             self.answered = True
-            return content
-        if response.status == TooLarge.status and response.headers.get_content_type() != "application/json":
+            return bytes(content)
+        if response.status == TooLarge.status and not is_json:
             raise TooLarge(f"The request is larger than {self.url}, or a proxy before it, takes.")
         try:
             problem = json.loads(content)["error"]
             raise RsiError.from_code(problem["code"], problem["message"])
         except (ValueError, LookupError, TypeError):
+            advice = f" {_CHECK_PROXY}" if proxy else ""
             raise Unreachable(
-                f"{self.url} does not answer like an rsi cluster (HTTP {response.status})."
+                f"{self.url} does not answer like an rsi cluster (HTTP {response.status}).{advice}"
             ) from None
 
-    def _connection(self) -> http.client.HTTPConnection:
+    def _address(self) -> SplitResult:
         with suppress(ValueError):
             address = urlsplit(self.url)
             if address.scheme in ("http", "https") and address.hostname and address.port != 0:
-                kind = http.client.HTTPConnection if address.scheme == "http" else http.client.HTTPSConnection
-                return kind(address.netloc, timeout=self.timeout, blocksize=1 << 20)
+                return address
         raise SettingsError(f"RSI_URL should look like https://HOST or http://HOST:PORT, not {self.url}")
+
+    def _request(self, method: str, url: str, body: bytes | IO[bytes] | None) -> Request:
+        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        if body is None or isinstance(body, bytes):
+            return Request(url, body, headers | {"Content-Type": "application/json"}, method=method)
+        headers |= {
+            "Content-Type": "application/octet-stream",
+            "Content-Length": str(body.seek(0, os.SEEK_END)),
+        }
+        body.seek(0)
+        return Request(url, iter(partial(body.read, MIB), b""), headers, method=method)
+
+    def _advice(self, cause: object, proxy: str | None) -> str:
+        if getattr(cause, "reason", None) in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"):
+            return "It does not speak TLS on that port. For plain HTTP, begin the address with http://."
+        if self.local:
+            return "See `rsi cluster status` and `rsi cluster logs`."
+        return _CHECK_PROXY if proxy else "Check RSI_URL or your login."
