@@ -34,7 +34,8 @@ def start() -> Address:
             return posted.address
         environment.check()
         # Here and not in the supervisor: downloads need the shell's proxy settings, and its terminal.
-        postgres_bin, redis_server = tools.postgres_bin(postgres.major_version()), tools.redis_server()
+        postgres_bin = tools.postgres_bin(postgres.major_version(), postgres.last_program())
+        redis_server = tools.redis_server()
         variables = environment.minimal() | sandbox.choose()
         output.progress(
             "Restarting the local cluster on this release of rsi. Its runs will go on…"

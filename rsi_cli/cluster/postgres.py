@@ -9,7 +9,8 @@ from rsi_cli.cluster import environment, failures, paths, unprivileged
 from rsi_cli.cluster.service import Service
 
 _USER = "rsi"
-# Only the socket's folder guards the door, and the C locale exists everywhere and never changes its order.
+# Postgres trusts every local connection, so the socket's folder must stay private.
+# The C locale exists on every machine, and its sort order never changes.
 _INITDB = (f"--username={_USER}", "--auth=trust", "--encoding=UTF8", "--locale=C")
 
 
@@ -18,7 +19,7 @@ def data_folder() -> Path:
 
 
 def major_version() -> int | None:
-    """The version that made the data folder, and the only one that can read it."""
+    """The version that made the data folder. No other can read it."""
     if not data_folder().exists():
         return None
     try:
@@ -28,6 +29,14 @@ def major_version() -> int | None:
             f"{data_folder()} does not say which Postgres made it",
             fix="Restore that folder, or move it away to begin with an empty history.",
         ) from error
+
+
+def last_program() -> Path | None:
+    """Postgres records its own path and options in the data folder at every start."""
+    try:
+        return Path(os.fsdecode((data_folder() / "postmaster.opts").read_bytes().partition(b' "')[0]))
+    except FileNotFoundError:
+        return None
 
 
 class Postgres(Service):
@@ -40,7 +49,7 @@ class Postgres(Service):
         self._initdb = binaries / "initdb"
         self._data = data_folder()
         self._locks = (self._data / "postmaster.pid", sockets / ".s.PGSQL.5432.lock")
-        self._disguise = unprivileged.choose(binaries / "postgres", paths.home())
+        self._identity = unprivileged.choose(binaries / "postgres", paths.home())
         settings = {
             "listen_addresses": "",
             "unix_socket_directories": sockets,
@@ -50,16 +59,16 @@ class Postgres(Service):
             "log_checkpoints": "off",
         }
         options = (f"--{name}={value}" for name, value in settings.items())
-        command = [*self._disguise.prefix, str(binaries / "postgres"), "-D", str(self._data), *options]
+        command = [*self._identity.prefix, str(binaries / "postgres"), "-D", str(self._data), *options]
         super().__init__(command, environment.for_servers())
 
     def start(self) -> None:
         if not self._data.exists():
             self._create()
-        if self._data.stat().st_uid != self._disguise.owner:
+        if self._data.stat().st_uid != self._identity.owner:
             # The folder itself goes last, so that an interrupted change is made again.
             for path in (*self._data.rglob("*"), self._data):
-                os.lchown(path, self._disguise.owner, -1)
+                os.lchown(path, self._identity.owner, -1)
         # The last server is known to be dead, but Postgres would believe any process that now has its pid.
         for lock in self._locks:
             lock.unlink(missing_ok=True)
@@ -74,10 +83,10 @@ class Postgres(Service):
     def _create(self) -> None:
         for abandoned in self._data.parent.glob("postgres.new-*"):
             shutil.rmtree(abandoned, ignore_errors=True)
-        # Named apart from earlier drafts, whose initdb may have outlived its supervisor.
+        # The name is new each time, since an earlier initdb may have outlived its supervisor and still be writing.
         draft = self._data.with_name(f"postgres.new-{os.getpid()}")
         initdb = subprocess.run(
-            [*self._disguise.prefix, self._initdb, *_INITDB, draft],
+            [*self._identity.prefix, self._initdb, *_INITDB, draft],
             env=environment.for_servers(),
             capture_output=True,
             check=False,

@@ -1,4 +1,4 @@
-"""Running Postgres for root, whom it refuses, from folders that only root may enter."""
+"""Postgres refuses to run as root. This runs it as another user, who can still enter root's private folders."""
 
 import os
 import pwd
@@ -10,28 +10,28 @@ from typing import NamedTuple
 from rsi_cli.cluster import failures
 
 
-class Disguise(NamedTuple):
+class Identity(NamedTuple):
     prefix: tuple[str, ...]
     """Goes before each command."""
     owner: int
     """Who must own the data folder."""
 
 
-def choose(server: Path, folder: Path) -> Disguise:
+def choose(server: Path, folder: Path) -> Identity:
     if os.geteuid() != 0:
-        return Disguise((), os.geteuid())
+        return Identity((), os.geteuid())
     trial = ("sh", "-c", 'test -w "$0" && "$1" --version', str(folder), str(server))
-    for disguise in _for_root():
+    for identity in _for_root():
         with suppress(FileNotFoundError):
-            if subprocess.run([*disguise.prefix, *trial], capture_output=True, check=False).returncode == 0:
-                return disguise
+            if subprocess.run([*identity.prefix, *trial], capture_output=True, check=False).returncode == 0:
+                return identity
     raise failures.failure(
         "Postgres refuses root, and neither `unshare` nor `setpriv` can run it as another user here",
         fix="Run rsi as an ordinary user, or set RSI_URL to a shared cluster.",
     )
 
 
-def _for_root() -> list[Disguise]:
+def _for_root() -> list[Identity]:
     try:
         nobody = pwd.getpwnam("nobody")
     except KeyError:
@@ -45,4 +45,4 @@ def _for_root() -> list[Disguise]:
         *("--inh-caps=+dac_override", "--ambient-caps=+dac_override"),
         "--securebits=+no_setuid_fixup",  # Or access(2), which Postgres asks first, ignores the capability.
     )
-    return [Disguise(namespace, owner=0), Disguise(capability, owner=uid)]
+    return [Identity(namespace, owner=0), Identity(capability, owner=uid)]

@@ -1,4 +1,4 @@
-"""bubblewrap: the machine's own where it works, else conda-forge's."""
+"""bubblewrap: the machine's own where it works, else conda-forge's. Ubuntu lets only its own make namespaces."""
 
 import os
 import shutil
@@ -37,4 +37,4 @@ def _candidates() -> Iterator[Path]:
             "bwrap", path=os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
         ):
             yield Path(installed)
-        yield cache.from_conda("bubblewrap", "bubblewrap", ["bubblewrap >=0.7"]) / "bwrap"
+        yield cache.from_conda("bubblewrap", "bubblewrap", ["bubblewrap 0.11.*"]) / "bwrap"

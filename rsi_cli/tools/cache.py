@@ -11,11 +11,12 @@ from pathlib import Path
 
 import platformdirs
 
+from rsi_cli import output, terminal
 from rsi_cli.tools import disk
 from rsi_cli.tools.lock import locked
 from rsi_core.errors import MissingProgram, RsiError
 
-_PROGRESS = re.compile(r"(\d+)/(\d+)\n")
+_PROGRESS = re.compile(r"\d+%\n")
 
 
 def folder() -> Path:
@@ -31,7 +32,7 @@ def from_conda(name: str, title: str, specs: Sequence[str]) -> Path:
 def installed(
     name: str, title: str, command: Sequence[str], environment: Mapping[str, str] = os.environ
 ) -> Path:
-    """The tool's folder. Unless it has once succeeded, `command` is run there, and may print `done/total`."""
+    """The tool's folder. Unless it has once succeeded, `command` is run there, and may print a percentage."""
     prefix = folder() / "tools" / name
     # Installers write the folder's path into its files, so it cannot be built aside and renamed.
     whole = prefix / ".whole"
@@ -62,21 +63,20 @@ def installed(
 
 
 def _follow(installer: subprocess.Popen[str], title: str) -> None:
-    from rsi_cli.tools import display  # Slow to import, and needed once.
-
-    last_words: deque[str] = deque(maxlen=15)
-    with installer, display.fetching(title) as report:
+    output.progress(f"Fetching {title} (only this once)…")
+    last_lines: deque[str] = deque(maxlen=15)
+    with installer, terminal.LiveLine() as live:
         try:
             for line in installer.stdout or ():
-                if progress := _PROGRESS.fullmatch(line):
-                    report(int(progress[1]), int(progress[2]))
+                if _PROGRESS.fullmatch(line):
+                    live.update(line.strip())
                 else:
-                    last_words.append(line)
+                    last_lines.append(line)
         except BaseException:
             installer.kill()
             raise
     if installer.returncode:
-        raise _failure(title, "".join(last_words).strip() or f"exit status {installer.returncode}")
+        raise _failure(title, "".join(last_lines).strip() or f"exit status {installer.returncode}")
 
 
 def _failure(title: str, cause: str) -> RsiError:

@@ -25,7 +25,7 @@ async def install(cache: Path, specs: Sequence[str]) -> None:
 
 
 class _Reporter(InstallerReporter):
-    """Prints the bytes of all packages together. One that is already cached counts at once."""
+    """Prints how much of all the packages has arrived. One that is already cached counts at once."""
 
     def __init__(self, records: Sequence[rattler.RepoDataRecord]) -> None:
         self._names = [record.name.normalized for record in records]
@@ -40,7 +40,7 @@ class _Reporter(InstallerReporter):
 
     def on_download_progress(self, download_idx: int, progress: int, total: int | None) -> None:
         self._done[download_idx] = progress
-        os.write(1, f"{sum(self._done)}/{sum(self._sizes)}\n".encode())
+        os.write(1, f"{sum(self._done) / (sum(self._sizes) or 1):.0%}\n".encode())
 
     def on_populate_cache_complete(self, cache_entry: int) -> None:
         self.on_download_progress(cache_entry, self._sizes[cache_entry], None)

@@ -1,59 +1,59 @@
-"""Postgres and Redis: the machine's own where they will do, else conda-forge's."""
+"""Postgres and Redis: conda-forge's builds, unless a variable names another program."""
 
 import os
 import re
+import shutil
 import subprocess
-from collections.abc import Iterator
-from glob import glob
 from pathlib import Path
 
 from rsi_cli.tools import cache
+from rsi_core.errors import MissingProgram, SettingsError
 
-_OLDEST_POSTGRES, _FETCHED_POSTGRES = 14, 17
-_OLDEST_REDIS = 6
-# Where Debian, Red Hat, Homebrew and Postgres.app put servers without putting them on PATH.
-_OFF_PATH = (
-    "/usr/lib/postgresql/*/bin",
-    "/usr/pgsql-*/bin",
-    "/opt/homebrew/opt/postgresql*/bin",
-    "/usr/local/opt/postgresql*/bin",
-    "/Applications/Postgres.app/Contents/Versions/*/bin",
-)
+POSTGRES, REDIS = 17, 8
+_OLDEST_POSTGRES, _OLDEST_REDIS = 14, 6
 
 
-def postgres_bin(major: int | None = None) -> Path:
-    """The folder that holds `postgres` and `initdb`, of exactly this major version if one is given."""
-    for server in _installed("postgres"):
-        if _is_script(server) or not server.with_name("initdb").exists():
-            continue
-        found = _major(server)
-        if found == major or (major is None and found >= _OLDEST_POSTGRES):
-            return server.parent
-    major = major or _FETCHED_POSTGRES
-    return cache.from_conda(f"postgres-{major}", f"Postgres {major}", [f"postgresql {major}.*"])
+def postgres_bin(major: int | None = None, last_used: Path | None = None) -> Path:
+    """The folder that holds `postgres` and `initdb`.
+
+    Only the `major` version that made a data folder can open it. The program that `last_used` it needs no download.
+    """
+    if named := _named("RSI_POSTGRES_BIN", "Postgres", _OLDEST_POSTGRES):
+        if major and _major(named) != major:
+            raise SettingsError(
+                f"RSI_POSTGRES_BIN names Postgres {_major(named)}, but Postgres {major} made the local cluster's "
+                "data. Name that version, or unset the variable."
+            )
+        return named.resolve().parent
+    if last_used and _major(last_used) == major:
+        return last_used.parent
+    major = major or POSTGRES
+    return _fetched("RSI_POSTGRES_BIN", f"postgres-{major}", f"Postgres {major}", f"postgresql {major}.*")
 
 
 def redis_server() -> Path:
-    for server in (*_installed("redis-server"), *_installed("valkey-server")):
-        if _major(server) >= _OLDEST_REDIS:
-            return server
-    return cache.from_conda("redis", "Redis", ["redis-server >=7"]) / "redis-server"
+    named = _named("RSI_REDIS_BIN", "Redis", _OLDEST_REDIS)
+    return named or _fetched("RSI_REDIS_BIN", "redis", "Redis", f"redis-server {REDIS}.*") / "redis-server"
 
 
-def _installed(name: str) -> Iterator[Path]:
-    off_path = (folder for pattern in _OFF_PATH for folder in sorted(glob(pattern), reverse=True))
-    for folder in (*os.get_exec_path(), *off_path):
-        program = Path(folder, name)
-        # A relative folder on PATH would let the project in hand supply the server.
-        if program.is_absolute() and os.access(program, os.R_OK | os.X_OK) and program.is_file():
-            # Postgres lies beside its tools, but Redis acts by the name that it is called with.
-            yield program.resolve() if name == "postgres" else program
+def _fetched(variable: str, name: str, title: str, spec: str) -> Path:
+    try:
+        return cache.from_conda(name, title, [spec])
+    except MissingProgram as error:
+        raise MissingProgram(
+            f"{error} Or install {title}, and set {variable} to its server program."
+        ) from None
 
 
-def _is_script(program: Path) -> bool:
-    """A wrapper may switch user, or choose another version tomorrow."""
-    with program.open("rb") as file:
-        return file.read(2) == b"#!"
+def _named(variable: str, title: str, oldest: int) -> Path | None:
+    if not (name := os.environ.get(variable)):
+        return None
+    program = Path(shutil.which(name) or name).absolute()
+    if _major(program) < oldest:
+        raise SettingsError(
+            f"{variable} should name the server program of {title} {oldest} or later, not {name}."
+        )
+    return program
 
 
 def _major(server: Path) -> int:

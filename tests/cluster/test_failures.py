@@ -8,7 +8,8 @@ from tests.support.users import eventually
 
 def test_a_server_that_never_starts_is_named_with_its_last_words(account: Account) -> None:
     script = '[ "$1" = --version ] && exec echo "Redis server v=7.0.0"; echo "out of order"; exit 7'
-    status, code, message = account.refusal(PATH=account.with_program("redis-server", script))
+    path = account.with_program("redis-server", script)
+    status, code, message = account.refusal(PATH=path, RSI_REDIS_BIN="redis-server")
     assert (status, code) == (4, "unreachable")
     for part in ("redis failed to start", "status 7", "out of order", "rsi cluster logs redis"):
         assert part in message

@@ -1,4 +1,5 @@
 import os
+import shutil
 import socket
 import subprocess
 from pathlib import Path
@@ -6,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from rsi_cli import tools
-from tests.cluster.account import Account
+from tests.cluster.account import Account, processes
 from tests.support.users import eventually
 
 INSTALL = """
@@ -71,14 +72,46 @@ def test_a_failed_download_names_the_tool_and_the_fix(uncached: Account) -> None
     assert code == "missing_program"
     assert "Could not fetch Postgres 99" in message
     assert "Check the network" in message
+    assert "set RSI_POSTGRES_BIN" in message
 
 
-def test_wrappers_and_old_servers_are_passed_over(account: Account) -> None:
+def test_servers_on_the_path_are_not_used(account: Account) -> None:
     account.with_program("initdb", "")
     account.with_program("postgres", "echo 'postgres (PostgreSQL) 17.1'")
-    path = account.with_program("redis-server", "echo 'Redis server v=4.0.9'")
+    path = account.with_program("redis-server", "echo 'Redis server v=8.0.0'")
     code = "from rsi_cli import tools; print(tools.postgres_bin(), tools.redis_server(), sep='\\n')"
     assert [*map(Path, account.python(code, PATH=path).splitlines())] == [
         tools.postgres_bin(),
         tools.redis_server(),
     ]
+
+
+@pytest.mark.parametrize("variable", ["RSI_POSTGRES_BIN", "RSI_REDIS_BIN"])
+@pytest.mark.parametrize("program", ["old-server", "no-such-server"])
+def test_a_named_server_that_is_old_or_missing_is_refused(
+    account: Account, variable: str, program: str
+) -> None:
+    path = account.with_program("old-server", "echo 'server v=4.0.9'")
+    _, code, message = account.refusal(PATH=path, **{variable: program})
+    assert code == "settings"
+    assert variable in message
+    assert program in message
+
+
+def test_data_that_another_major_version_made_still_opens(account: Account) -> None:
+    fetched = tools.postgres_bin(15)
+    shutil.copytree(fetched.parent, system := account.root / "system", symlinks=True)
+    account.cluster("up", RSI_POSTGRES_BIN=str(system / "bin/postgres"), LC_ALL="de_DE.ISO-8859-1")
+    account.sql("CREATE TABLE kept AS SELECT 'é' AS letter")
+    account.cluster("down")
+
+    def server() -> Path:
+        program = processes(account.cluster("up"))["postgres"].cmdline()[0]
+        assert account.sql("SELECT letter FROM kept") == "é"
+        account.cluster("down")
+        return Path(program)
+
+    assert "Postgres 15 made" in account.refusal(RSI_POSTGRES_BIN=str(tools.postgres_bin() / "postgres"))[2]
+    assert server() == system / "bin/postgres"
+    shutil.rmtree(system)
+    assert server() == fetched / "postgres"

@@ -1,12 +1,10 @@
 """Postgres refuses root, and must run for root all the same."""
 
-import os
 import stat
 import sys
 
 import pytest
 
-from rsi_cli import tools
 from tests.cluster.account import Account, processes
 
 pytestmark = [pytest.mark.root, pytest.mark.skipif(sys.platform != "linux", reason="needs util-linux")]
@@ -18,9 +16,8 @@ DOCKERS_CAPABILITIES = (
 
 
 def test_root_keeps_its_data_and_a_fetched_postgres_when_it_moves_into_a_container(account: Account) -> None:
-    fetched = tools.postgres_bin(17)
     account.root.chmod(0o700)
-    account.cluster("up", PATH=f"{fetched}{os.pathsep}{account.environment['PATH']}")
+    account.cluster("up")
     account.sql("CREATE TABLE kept AS SELECT 1 AS one")
     account.cluster("down")
 
