@@ -64,7 +64,7 @@ class Root(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module = importlib.import_module(f"rsi_cli.commands.{COMMANDS[cmd_name]}")
-        command: click.Command = getattr(module, cmd_name + "_" * keyword.iskeyword(cmd_name))
+        command: click.Command = getattr(module, f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name)
         return command
 
     def resolve_command(
@@ -73,7 +73,7 @@ class Root(click.Group):
         if args[0] not in COMMANDS and not ctx.resilient_parsing:
             from rsi_cli import typos
 
-            typos.refuse_slip(args, COMMANDS)
+            typos.refuse_typo(args, COMMANDS)
             args = ["start", "--", *args]
         return super().resolve_command(ctx, args)
 

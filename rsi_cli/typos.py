@@ -1,4 +1,4 @@
-"""Telling a mistyped command from the first word of a task, so that a slip costs no money."""
+"""Telling a mistyped command from the first word of a task, so that a typo costs no money."""
 
 import difflib
 import shlex
@@ -17,11 +17,13 @@ SUBCOMMANDS = {
 }
 
 
-def refuse_slip(args: Sequence[str], commands: Collection[str]) -> None:
+def refuse_typo(args: Sequence[str], commands: Collection[str]) -> None:
     word, rest = args[0].lower(), args[1:]
     names = [*commands, *SUBCOMMANDS]
-    meant = word if word in names else next((verb for verb in commands if _one_slip(word, verb)), None)
-    # With no prose after it, a looser likeness is enough. With some, `speed up the build` is no `spend`.
+    meant = (
+        word if word in names else next((verb for verb in commands if _differs_by_one_edit(word, verb)), None)
+    )
+    # A looser match counts only if no prose follows: `speed up the build` is a task, not a typo of `spend`.
     if meant is None and all(
         other in names or other.isdigit() or other.startswith("-") for other in rest[:2]
     ):
@@ -36,7 +38,7 @@ def refuse_slip(args: Sequence[str], commands: Collection[str]) -> None:
     )
 
 
-def _one_slip(typed: str, name: str) -> bool:
+def _differs_by_one_edit(typed: str, name: str) -> bool:
     """Whether one letter was added, left out or changed, or two neighbours were swapped."""
     same = next(
         (i for i, (a, b) in enumerate(zip(typed, name, strict=False)) if a != b), min(len(typed), len(name))

@@ -39,7 +39,7 @@ def was_interrupted(waiting: Waiting) -> bool:
 
 
 def refuse_interrupted(waiting: list[Waiting], is_wanted: Choice) -> None:
-    """Nothing may be written on top of half a change."""
+    """An interrupted delivery must be finished or withdrawn before another one begins."""
     for each in waiting:
         if was_interrupted(each) and not is_wanted(each):
             raise Refused(
@@ -48,7 +48,7 @@ def refuse_interrupted(waiting: list[Waiting], is_wanted: Choice) -> None:
             )
 
 
-def pass_over(client: Client, is_wanted: Choice) -> None:
+def note_skipped(client: Client, is_wanted: Choice) -> None:
     """Say which approvals a command is about to leave waiting."""
     waiting = delivery.waiting(client, location.find())
     refuse_interrupted(waiting, is_wanted)

@@ -24,7 +24,7 @@ def waiting(client: Client, project: Project) -> list[Waiting]:
 
 def deliver(client: Client, project: Project, number: str) -> AdoptionView:
     """Safe to repeat: a file that already holds its new bytes is left alone."""
-    with alone_in(project):
+    with checkout_lock(project):
         adoption: AdoptionView = client.get(f"/adoptions/{number}")
         if adoption["state"] == "abandoned":
             raise Conflict(f"Another command gave up adoption {number}, so nothing was written. Try again.")
@@ -34,15 +34,15 @@ def deliver(client: Client, project: Project, number: str) -> AdoptionView:
 
 
 def restore(client: Client, project: Project, number: str) -> None:
-    """Take back what an interrupted delivery wrote. The caller is alone in the checkout."""
+    """Take back what an interrupted delivery wrote. The caller holds `checkout_lock`."""
     changes = _changes(client, number)
     working_tree.restore(project, changes, _begin(client, project, number, changes))
     events.written()
 
 
 @contextmanager
-def alone_in(project: Project) -> Iterator[None]:
-    """To a second command, a delivery under way looks interrupted. Locking the folder itself leaves no file."""
+def checkout_lock(project: Project) -> Iterator[None]:
+    """Without this, a second command would take a running delivery for an interrupted one. It creates no file."""
     descriptor = os.open(project.folder, os.O_RDONLY)
     try:
         # Some network file systems cannot lock a folder.
@@ -76,7 +76,7 @@ def _deliver(client: Client, project: Project, adoption: AdoptionView) -> Adopti
         reported: AdoptionView = client.post(f"/adoptions/{number}/events", body, repeatable=True)
         return reported
 
-    # The approval stays, since the user can remove these obstacles without changing the harness.
+    # A refusal here keeps the approval, since the user can fix the cause without changing the harness.
     working_tree.require_ordinary(project, [change.real for change in changes if change.after])
     past = _begin(client, project, number, changes) if any(each["begun"] for each in own) else None
     try:

@@ -33,7 +33,7 @@ class Decision:
     interrupted: bool = False
 
 
-def pass_through(
+def decide(
     client: Client,
     run: RunView,
     what: Mapping[str, object],
@@ -43,7 +43,10 @@ def pass_through(
     auto: bool = False,
     expect: Collection[str] = (),
 ) -> Decision:
-    """`what` names a candidate's label, or the adoption to revert. `expect` are the digests that were agreed to."""
+    """Show a change, and deliver it if it is approved.
+
+    `what` names a candidate's label, or the adoption to revert. `expect` lists the digests that the user approved.
+    """
     here, request = location.find(), {**what, "handoff": client.handoff()}
     asking = not yes and terminal.is_present()
     may_write = yes or asking or "revert" in what
@@ -52,7 +55,7 @@ def pass_through(
             raise Refused(
                 f"Run {run['run']} belongs to {run['project']}. Go into a checkout of that project."
             )
-        # Only `rsi start` and the like meet half a delivery here, and there may be nobody to ask.
+        # `rsi adopt` has dealt with interrupted deliveries already, but `rsi start` and the like have not.
         finished = approved.deliver(client, approved.was_interrupted) if may_write else []
         if finished and not output.wants_json():
             show_delivered(finished[-1])
@@ -86,7 +89,7 @@ def pass_through(
             "This is no longer the change that was shown, so nothing was written. Review it again."
         )
     warning = no_sign(review.get("benefit"))
-    # Whoever names the digest has had this review in hand. The cluster itself refuses auto mode.
+    # A user who gives --expect has seen this review. In auto mode, the cluster refuses such a change itself.
     if warning and yes and not (expect or auto):
         raise Refused(
             f"{warning} --yes alone does not adopt it. `rsi trial {review['label']} --run {run['run']}` tries it "
@@ -105,14 +108,15 @@ def pass_through(
         return Decision(review, None, interrupted=answer is None)
 
     approval = {"review": opened["name"], "files": review["files"]}
-    step = client.post(f"/runs/{run['run']}/{'auto-' * auto}approvals", approval, repeatable=True)
+    route = "auto-approvals" if auto else "approvals"
+    step = client.post(f"/runs/{run['run']}/{route}", approval, repeatable=True)
     number = str(wait(client, run["run"], step["name"])["adoption"])
     return Decision(
         review, client.get(f"/adoptions/{number}") if run["repo"] else deliver(client, here, number)
     )
 
 
-def in_turn(attempt: Callable[[], T], queue: bool) -> T:
+def retry_while_locked(attempt: Callable[[], T], queue: bool) -> T:
     """With `queue`, wait for the project's lock instead of being refused."""
     told = False
     while True:

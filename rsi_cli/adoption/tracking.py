@@ -5,20 +5,20 @@ import time
 from rsi_cli import output
 from rsi_cli.api.client import Client
 
-_PATIENCE_SECONDS = 15
+_TIMEOUT_SECONDS = 15
 
 
 def catch_up(client: Client, project: str, *, merges: bool) -> bool:
-    """Only a fetch can tell whether a push has arrived, or has been merged. Says whether there was any to ask about."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    """Have a worker fetch the remote, to see whether pushes arrived or were merged. False if none was in doubt."""
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
     request = {"project": project, "merges": merges, "handoff": client.handoff()}
-    looks = client.post("/adoptions/tracking", request)["steps"]
-    for look in looks:
-        path = f"/runs/{look['run']}/steps/{look['step']}"
+    checks = client.post("/adoptions/tracking", request)["steps"]
+    for check in checks:
+        path = f"/runs/{check['run']}/steps/{check['step']}"
         while (state := client.get(path)["state"]) in ("ready", "running") and time.monotonic() < deadline:
             client.pause(0.1)
         if state != "done":
             output.progress(
-                f"note: could not find out from the remote what became of adoption {look['adoption']}"
+                f"note: could not find out from the remote what became of adoption {check['adoption']}"
             )
-    return bool(looks)
+    return bool(checks)

@@ -65,7 +65,7 @@ def _folders_above(path: str) -> list[str]:
 
 
 def edited(folder: Path, changes: Sequence[Change]) -> list[str]:
-    """The files that are neither as they were approved to be before, nor after."""
+    """The files that hold neither their old content nor their approved new content."""
     return [c.real for c in changes if not (_holds(folder, c, c.before) or _holds(folder, c, c.after))]
 
 
@@ -144,7 +144,7 @@ def _stage(folder: Path, path: str, file: File, past: Remembered) -> None:
 
 
 def _tidy(project: Project, changes: Sequence[Change], past: Remembered) -> None:
-    """Remove what was staged, and the folders that are empty now and were not there for their own sake."""
+    """Remove what was staged, and the folders that are now empty, unless they were empty before the adoption."""
     folder, paths = project.folder.resolve(), [change.real for change in changes]
     # A link such as `.pi/skills` must not be left pointing at nothing, and to git a submodule is its folder.
     stay = {path.resolve() for path in folder.glob(".*/*") if path.is_symlink()}

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import platformdirs
 
-from rsi_cli.cluster import paths
-from rsi_cli.cluster.notice import Address
+from rsi_cli.cluster.address_file import Address
+from rsi_core import atomic
 from rsi_core.errors import SettingsError
 
 # As the value of RSI_URL, this chooses the local cluster in spite of a login.
@@ -20,7 +20,7 @@ def path() -> Path:
 
 def save(address: Address) -> None:
     path().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    paths.write_private(path(), json.dumps(address._asdict()))
+    atomic.write(path(), json.dumps(address._asdict()), private=True)
 
 
 def shared_cluster() -> Address | None:

@@ -20,7 +20,15 @@ from rsi_core.wire.batches import Member, NewBatch
 from rsi_core.wire.requests import Checkout, Submission
 
 # The settings that a forecast depends on.
-_TELLING = {"solver_model", "editor_model", "k", "mode", "max_parallel", "max_usd", "max_run_minutes"}
+_FORECAST_SETTINGS = {
+    "solver_model",
+    "editor_model",
+    "k",
+    "mode",
+    "max_parallel",
+    "max_usd",
+    "max_run_minutes",
+}
 
 
 def tell(client: Client, new: NewBatch, *, patient: bool) -> BatchForecast | None:
@@ -29,7 +37,7 @@ def tell(client: Client, new: NewBatch, *, patient: bool) -> BatchForecast | Non
     for member in new.members:
         settings = resolve([*new.layers, *member.layers, *new.overrides]).settings
         chosen = member.source.choice.keys if isinstance(member.source, Checkout) else {}
-        alike[f"{member.host} {settings.model_dump_json(include=_TELLING)} {chosen}"].append(member)
+        alike[f"{member.host} {settings.model_dump_json(include=_FORECAST_SETTINGS)} {chosen}"].append(member)
     groups = []
     for members in alike.values():
         try:

@@ -18,19 +18,17 @@ if TYPE_CHECKING:
     from rsi_core.wire.batches import Report, RepositoryView
 
 REPOSITORY_FIELDS = (
-    *(
-        "repo",
-        "ref",
-        "run",
-        "result",
-        "outcome",
-        "usd",
-        "turns",
-        "tool_errors",
-        "always_on",
-        "harness_size",
-        "reason",
-    ),
+    "repo",
+    "ref",
+    "run",
+    "result",
+    "outcome",
+    "usd",
+    "turns",
+    "tool_errors",
+    "always_on",
+    "harness_size",
+    "reason",
 )
 FRICTION_FIELDS = ("error", "repositories", "times", "repo", "run", "call", "said")
 _REPOSITORY_HEADER = (

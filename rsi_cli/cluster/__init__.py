@@ -1,11 +1,11 @@
 """The local cluster: a private Postgres, Redis, API and worker under one background supervisor.
 
-Every command passes through here, so what only starting and stopping need is imported only then.
+Every command imports this module, so it imports the code for starting and stopping only when that is needed.
 """
 
-from rsi_cli.cluster import build, notice
+from rsi_cli.cluster import address_file, build
+from rsi_cli.cluster.address_file import Address
 from rsi_cli.cluster.handoffs import handoff
-from rsi_cli.cluster.notice import Address
 from rsi_cli.cluster.paths import home
 from rsi_cli.cluster.sandbox import has_consent, require_consent
 
@@ -24,16 +24,16 @@ __all__ = [
 
 def running() -> Address | None:
     """Where the cluster answers, if it is up. Starts nothing."""
-    posted = notice.read()
-    return posted.address if posted else None
+    found = address_file.read()
+    return found.address if found else None
 
 
 def ensure() -> Address:
     """Where the cluster answers, after starting it if need be."""
-    notice.touch()
-    posted = notice.read()
-    if posted and posted.build == build.current():
-        return posted.address
+    address_file.touch()
+    found = address_file.read()
+    if found and found.build == build.current():
+        return found.address
 
     from rsi_cli.cluster import control
 

@@ -10,8 +10,9 @@ from http.client import HTTPConnection, HTTPException
 from typing import NamedTuple
 
 from rsi_cli.cluster import environment, handoffs, paths
-from rsi_cli.cluster.notice import Address
+from rsi_cli.cluster.address_file import Address
 from rsi_cli.cluster.service import Service
+from rsi_core import atomic
 
 
 class Health(NamedTuple):
@@ -34,7 +35,7 @@ class Api(Service):
     name = "api"
 
     def __init__(self, stores: Mapping[str, str]) -> None:
-        # While the API restarts, the port stays ours and requests wait in its queue.
+        # The supervisor owns the socket, so while the API restarts, the port stays and requests wait.
         self._listener = socket.create_server(("127.0.0.1", 0), backlog=socket.SOMAXCONN)
         self.address = Address(f"http://127.0.0.1:{self._listener.getsockname()[1]}", _token())
         super().__init__(
@@ -48,12 +49,12 @@ class Api(Service):
             inherits=[self._listener.fileno()],
         )
 
-    def answers(self) -> bool:
+    def is_ready(self) -> bool:
         return health(self.address, timeout=2) is not None
 
 
 def _token() -> str:
     file = paths.home() / "token"
     if not file.exists() or not file.stat().st_size:
-        paths.write_private(file, f"rsi_{secrets.token_urlsafe(32)}")
+        atomic.write(file, f"rsi_{secrets.token_urlsafe(32)}", private=True)
     return file.read_text().strip()

@@ -1,4 +1,4 @@
-"""Telling one state of rsi's code from another, so that the local cluster never serves outdated code."""
+"""A fingerprint of the installed code, by which a command sees that the local cluster runs outdated code."""
 
 import hashlib
 import os

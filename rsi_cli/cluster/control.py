@@ -10,36 +10,36 @@ from packaging.version import Version
 
 from rsi_cli import output, tools
 from rsi_cli.cluster import (
+    address_file,
     api,
     build,
     environment,
     failures,
-    notice,
     paths,
     postgres,
     processes,
     sandbox,
     sockets,
 )
+from rsi_cli.cluster.address_file import Address, Running
 from rsi_cli.cluster.logs import Log
-from rsi_cli.cluster.notice import Address, Notice
 from rsi_cli.tools.lock import locked
 from rsi_core.errors import RsiError
 
 
 def start() -> Address:
     with failures.explained(), start_lock() as lock:
-        posted = notice.read()
-        if posted and _will_do(posted):
-            return posted.address
+        found = address_file.read()
+        if found and _may_keep(found):
+            return found.address
         environment.check()
-        # Here and not in the supervisor: downloads need the shell's proxy settings, and its terminal.
+        # Downloads happen here and not in the supervisor, because they need the shell's proxies and terminal.
         postgres_bin = tools.postgres_bin(postgres.major_version(), postgres.last_program())
         redis_server = tools.redis_server()
         variables = environment.minimal() | sandbox.choose()
         output.progress(
             "Restarting the local cluster on this release of rsi. Its runs will go on…"
-            if posted
+            if found
             else "Starting the local cluster…"
         )
         processes.end_all()
@@ -58,14 +58,14 @@ def start_lock() -> AbstractContextManager[int]:
     return locked(paths.home() / "start.lock", holder_is="starting or stopping the local cluster")
 
 
-def _will_do(posted: Notice) -> bool:
-    """An upgrade always restarts the cluster. Two installations must not keep interrupting each other's runs."""
-    theirs, ours = posted.build, build.current()
+def _may_keep(found: Running) -> bool:
+    """Whether a running cluster stays. An upgrade restarts it, but another installation waits until it is idle."""
+    theirs, ours = found.build, build.current()
     if theirs == ours:
         return True
     if theirs.installation == ours.installation or Version(theirs.version) < Version(ours.version):
         return False
-    health = api.health(posted.address, timeout=30)
+    health = api.health(found.address, timeout=30)
     if health and health.busy:
         output.progress(
             f"The local cluster is busy, so it stays on rsi {theirs.version} in {theirs.installation}."
@@ -93,8 +93,8 @@ def _launch(lock: int, postgres_bin: Path, redis_server: Path, variables: dict[s
         error = json.loads(supervisor.stdout.readline() or "{}")
     if error:
         raise RsiError.from_code(error["code"], error["message"])
-    if posted := notice.read():
-        return posted.address
+    if found := address_file.read():
+        return found.address
     raise failures.failure(
         "its supervisor ended without saying why",
         log="\n".join(log.tail(15)),

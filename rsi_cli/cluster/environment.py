@@ -1,4 +1,4 @@
-"""The environment of the cluster's processes. They outlive the shell, so they get none of its keys."""
+"""The environment of the cluster's processes. They outlive the shell, so they get none of its API keys."""
 
 import os
 

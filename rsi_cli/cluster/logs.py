@@ -11,14 +11,14 @@ MAX_BYTES = 2 * 2**20
 
 
 class Log:
-    """Processes append to the file themselves, so none of them blocks or dies with the supervisor."""
+    """Processes append to the file themselves, so the supervisor's death cannot block or end them."""
 
     def __init__(self, name: str) -> None:
         self.path: Path = paths.subfolder("logs") / f"{name}.log"
         self._latest_start = 0
 
     def open(self) -> BinaryIO:
-        """The file for a process that is about to start."""
+        """Open the file for a process that is about to start."""
         file = open(self.path, "ab", opener=paths.private)  # noqa: SIM115
         self._latest_start = file.tell()
         return file

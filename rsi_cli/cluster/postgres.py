@@ -74,7 +74,7 @@ class Postgres(Service):
             lock.unlink(missing_ok=True)
         super().start()
 
-    def answers(self) -> bool:
+    def is_ready(self) -> bool:
         try:
             return self._locks[0].read_bytes().split()[-1:] == [b"ready"]
         except FileNotFoundError:
@@ -95,6 +95,6 @@ class Postgres(Service):
             raise failures.failure(
                 f"{self._initdb} could not create the database",
                 log=initdb.stderr.decode(errors="replace"),
-                fix="Put that right and run `rsi cluster up`.",
+                fix="Fix that, then run `rsi cluster up`.",
             )
         draft.rename(self._data)

@@ -9,11 +9,12 @@ from signal import SIGINT, SIGKILL, SIGQUIT, SIGTERM
 import psutil
 
 from rsi_cli.cluster import paths
+from rsi_core import atomic
 
 SERVICES = ("postgres", "redis", "api", "worker")
 # In the order of stopping: the signal that ends each promptly, and the seconds before it is killed instead.
 # On SIGTERM the worker would wait for its agents, and Postgres for its clients.
-_ENDINGS = {
+_STOPPING = {
     "supervisor": (SIGTERM, 60),
     "worker": (SIGQUIT, 15),
     "api": (SIGTERM, 5),
@@ -24,7 +25,7 @@ _ENDINGS = {
 
 def record(name: str, process: psutil.Process) -> None:
     entry = {"pid": process.pid, "started": _started(process)}
-    paths.write_private(_path(name), json.dumps(entry))
+    atomic.write(_path(name), json.dumps(entry), private=True)
 
 
 def find(name: str) -> psutil.Process | None:
@@ -39,11 +40,11 @@ def find(name: str) -> psutil.Process | None:
 
 
 def end(name: str, process: psutil.Process) -> None:
-    polite, patience = _ENDINGS[name]
-    for signal in (polite, SIGKILL):
+    first_signal, seconds = _STOPPING[name]
+    for signal in (first_signal, SIGKILL):
         with suppress(psutil.NoSuchProcess):
             process.send_signal(signal)
-        deadline = time.monotonic() + patience
+        deadline = time.monotonic() + seconds
         while _alive(process) and time.monotonic() < deadline:
             time.sleep(0.02)
 
@@ -51,7 +52,7 @@ def end(name: str, process: psutil.Process) -> None:
 def end_all() -> bool:
     """End the supervisor and whatever it leaves behind. Says whether anything was alive."""
     any_alive = False
-    for name in _ENDINGS:
+    for name in _STOPPING:
         if process := find(name):
             end(name, process)
             any_alive = True
@@ -60,7 +61,7 @@ def end_all() -> bool:
 
 
 def _alive(process: psutil.Process) -> bool:
-    # In a container, often nobody collects the dead.
+    # A container often has no init process to reap zombies.
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
@@ -68,7 +69,7 @@ def _alive(process: psutil.Process) -> bool:
 
 
 def _started(process: psutil.Process) -> float:
-    # Linux counts from boot, and the time of boot moves whenever the clock is set.
+    # On Linux psutil adds the time of boot, which changes whenever the clock is set.
     return round(process.create_time() - (psutil.boot_time() if psutil.LINUX else 0), 2)
 
 

@@ -16,7 +16,7 @@ class Redis(Service):
         options = ["--port", "0", "--unixsocket", self._socket, "--unixsocketperm", "700", "--save", ""]
         super().__init__([server, *options], environment.for_servers())
 
-    def answers(self) -> bool:
+    def is_ready(self) -> bool:
         return self._ask(b"PING").startswith(b"+PONG")
 
     def has_listener(self) -> bool:

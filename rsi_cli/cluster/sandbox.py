@@ -6,12 +6,13 @@ import click
 
 from rsi_cli import terminal
 from rsi_cli.cluster import paths
+from rsi_core import atomic
 from rsi_core.errors import MissingProgram, Refused
 from rsi_core.text import inert
 
 
 def choose() -> dict[str, str]:
-    """The worker's settings for the sandbox. Why there is none is kept for `require_consent`."""
+    """The worker's variables for the sandbox. If there is none, this saves the reason for `require_consent`."""
     from rsi_cli import tools
 
     reason = "it was started with RSI_SANDBOX=off"
@@ -22,9 +23,9 @@ def choose() -> dict[str, str]:
             reason = str(error)
         else:
             (paths.home() / "no-sandbox").unlink(missing_ok=True)
-            # Stated, since the worker takes more spellings for "off" than are asked about here.
+            # Set it explicitly: the worker reads more values as "off" than `_turned_off` does.
             return {"RSI_SANDBOX": "on", "RSI_BWRAP": str(binary)}
-    paths.write_private(paths.home() / "no-sandbox", reason)
+    atomic.write(paths.home() / "no-sandbox", reason, private=True)
     return {"RSI_SANDBOX": "off"}
 
 

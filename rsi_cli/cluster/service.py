@@ -35,27 +35,27 @@ class Service(ABC):
         self._command, self._environment, self._inherits = command, environment, inherits
         self._child: subprocess.Popen[bytes] | None = None
         self._started = self._not_before = -math.inf
-        self._has_worked = False
+        self._was_ever_ready = False
         self._crashes = 0
 
     @abstractmethod
-    def answers(self) -> bool:
+    def is_ready(self) -> bool:
         """Whether the process has finished starting."""
 
     @property
     def age(self) -> float:
         return time.monotonic() - self._started
 
-    def tend(self, *, may_start: bool, attempts: int) -> None:
-        """Take the next step towards being ready. Raises once `attempts` starts in a row have crashed."""
+    def poll(self, *, may_start: bool, attempts: int) -> None:
+        """Start the process, notice its exit, or check whether it is ready. Raises at `attempts` crashes in a row."""
         if self._child is None:
             if may_start and time.monotonic() >= self._not_before:
                 self.start()
         elif (status := self._child.poll()) is not None:
-            self._mourn(status, attempts)
+            self._on_exit(status, attempts)
         elif not self.ready:
-            self.ready = self.answers()
-            self._has_worked |= self.ready
+            self.ready = self.is_ready()
+            self._was_ever_ready |= self.ready
             if not self.ready and self.age > _START_SECONDS:
                 raise self._failure(f"did not answer within {_START_SECONDS} seconds")
 
@@ -73,11 +73,11 @@ class Service(ABC):
             processes.end(self.name, psutil.Process(self._child.pid))
             self._child.poll()
 
-    def _mourn(self, status: int, attempts: int) -> None:
+    def _on_exit(self, status: int, attempts: int) -> None:
         ending = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
         logger.warning("%s %s", self.name, ending)
         was_steady = self.ready and self.age > _STEADY_SECONDS
-        if was_steady or (self._has_worked and status in _ENDED_FROM_OUTSIDE):
+        if was_steady or (self._was_ever_ready and status in _ENDED_FROM_OUTSIDE):
             self._crashes = 0
         else:
             self._crashes += 1
@@ -91,5 +91,5 @@ class Service(ABC):
         return failures.failure(
             f"{self.name} {what}",
             log="\n".join(self.log.tail(15)),
-            fix=f"Put that right and run `rsi cluster up`. There is more in `rsi cluster logs {self.name}`.",
+            fix=f"Fix that, then run `rsi cluster up`. There is more in `rsi cluster logs {self.name}`.",
         )

@@ -16,7 +16,7 @@ _USABLE = re.compile(r"[A-Za-z0-9_./-]{1,70}")
 
 @contextmanager
 def private_folder() -> Iterator[Path]:
-    """A new folder, in the cluster's home if that path will do. `sockets` in the home links to it."""
+    """A new folder, in the cluster's home if that path is short and plain enough. `sockets` links to it."""
     clear()
     parent = next(filter(_USABLE.fullmatch, (str(paths.home()), tempfile.gettempdir(), "/tmp")))
     with tempfile.TemporaryDirectory(prefix="rsi-", dir=parent, ignore_cleanup_errors=True) as folder:
@@ -29,7 +29,7 @@ def clear() -> None:
     with suppress(FileNotFoundError):
         folder = _link().readlink()
         _link().unlink()
-        # After a reboot, a name in /tmp is anyone's to take.
+        # After a reboot, another user may have made a folder of this name in /tmp.
         if folder.lstat().st_uid == os.geteuid():
             shutil.rmtree(folder, ignore_errors=True)
 

@@ -17,17 +17,17 @@ from pathlib import Path
 import psutil
 
 from rsi_cli.cluster import failures, handoffs, processes, sockets
+from rsi_cli.cluster.address_file import AddressFile
 from rsi_cli.cluster.api import Api
 from rsi_cli.cluster.idleness import Idleness
 from rsi_cli.cluster.logs import Log
-from rsi_cli.cluster.notice import Posting
 from rsi_cli.cluster.postgres import Postgres
 from rsi_cli.cluster.redis import Redis
 from rsi_cli.cluster.service import Service
 from rsi_cli.cluster.worker import Worker
 from rsi_core.errors import RsiError
 
-# Someone is waiting for the first start. Later, runs are at stake and the cause may pass.
+# A user waits for the first start, so it fails fast. A restart tries longer, since live runs depend on it.
 _FIRST_ATTEMPTS, _LATER_ATTEMPTS = 3, 10
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP)
 
@@ -46,17 +46,17 @@ def supervise(start_lock: int, postgres_bin: Path, redis_server: Path) -> None:
         for service in services:
             cleanup.callback(service.stop)
 
-        while not _tend(services, _FIRST_ATTEMPTS):
+        while not _poll_all(services, _FIRST_ATTEMPTS):
             time.sleep(0.02)
-        posting = Posting(api.address)
-        cleanup.callback(posting.withdraw)
+        published = AddressFile(api.address)
+        cleanup.callback(published.remove)
         cleanup.callback(_ignore_stop_signals)
         os.close(start_lock)
         _report({})
 
-        idleness = Idleness(api.address, posting)
-        while not posting.deleted():
-            if _tend(services, _LATER_ATTEMPTS) and idleness.reached():
+        idleness = Idleness(api.address, published)
+        while not published.deleted():
+            if _poll_all(services, _LATER_ATTEMPTS) and idleness.reached():
                 logger.info("exiting because the cluster is idle")
                 handoffs.forget(older_than=0)
                 return
@@ -65,19 +65,19 @@ def supervise(start_lock: int, postgres_bin: Path, redis_server: Path) -> None:
         logger.info("exiting because the cluster's files were deleted")
 
 
-def _tend(services: Sequence[Service], attempts: int) -> bool:
-    """Tend each service once, starting none before those ahead of it are ready. Says whether all are."""
+def _poll_all(services: Sequence[Service], attempts: int) -> bool:
+    """Poll each service once, starting none before those ahead of it are ready. Says whether all are."""
     all_ready = True
     for service in services:
-        service.tend(may_start=all_ready, attempts=attempts)
+        service.poll(may_start=all_ready, attempts=attempts)
         service.log.trim()
         all_ready &= service.ready
     return all_ready
 
 
-def _report(verdict: dict[str, str]) -> None:
+def _report(result: dict[str, str]) -> None:
     with suppress(OSError):  # The command may have gone.
-        os.write(1, f"{json.dumps(verdict)}\n".encode())
+        os.write(1, f"{json.dumps(result)}\n".encode())
 
 
 def _ignore_stop_signals() -> None:
@@ -91,7 +91,7 @@ def _exit_on_signal(number: int, _frame: object) -> None:
 
 
 def main() -> None:
-    # No longer the command's descendant, the cluster survives whatever ends the command's tree.
+    # Detach from the command, so that killing the command's process tree does not kill the cluster.
     if os.fork():
         os._exit(0)
     os.setsid()

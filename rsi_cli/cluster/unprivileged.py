@@ -11,19 +11,18 @@ from rsi_cli.cluster import failures
 
 
 class Identity(NamedTuple):
+    # The words that go before each command, and the user who must own the data folder.
     prefix: tuple[str, ...]
-    """Goes before each command."""
     owner: int
-    """Who must own the data folder."""
 
 
 def choose(server: Path, folder: Path) -> Identity:
     if os.geteuid() != 0:
         return Identity((), os.geteuid())
-    trial = ("sh", "-c", 'test -w "$0" && "$1" --version', str(folder), str(server))
+    check = ("sh", "-c", 'test -w "$0" && "$1" --version', str(folder), str(server))
     for identity in _for_root():
         with suppress(FileNotFoundError):
-            if subprocess.run([*identity.prefix, *trial], capture_output=True, check=False).returncode == 0:
+            if subprocess.run([*identity.prefix, *check], capture_output=True, check=False).returncode == 0:
                 return identity
     raise failures.failure(
         "Postgres refuses root, and neither `unshare` nor `setpriv` can run it as another user here",

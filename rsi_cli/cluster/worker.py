@@ -25,6 +25,6 @@ class Worker(Service):
             {"RSI_ALLOW_NETWORK": "1", **environment.minimal(), **stores, **folders},
         )
 
-    def answers(self) -> bool:
+    def is_ready(self) -> bool:
         # A worker that fills every slot at once has no reason to listen.
         return self._redis.has_listener() or self.age > _SURELY_STARTED_SECONDS

@@ -50,7 +50,7 @@ def adopt(
 
     delivered = []
     if found["repo"] is None:
-        approved.pass_over(client, is_meant)
+        approved.note_skipped(client, is_meant)
         delivered = approved.deliver(client, is_meant)
         if delivered and not (label == "all" and found["offers"]):
             return _conclude(client, delivered[-1])
@@ -59,13 +59,13 @@ def adopt(
 
     def decide(wanted: str | None) -> gate.Decision:
         what = {"label": wanted}
-        return gate.in_turn(
-            lambda: gate.pass_through(client, found, what, yes=yes, force=force, expect=expect), queue
+        return gate.retry_while_locked(
+            lambda: gate.decide(client, found, what, yes=yes, force=force, expect=expect), queue
         )
 
     if label == "all" and found["offers"]:
         return _adopt_all(found, decide, delivered)
-    # The loop's finals are alternatives, so all of them means the selected one.
+    # A loop's final candidates are alternatives, so `all` means the selected one.
     label = None if label == "all" else label
     taken = {offer["label"]: offer["adoption"] for offer in found["offers"]}
     if number := taken.get(label or found["selected"] or "") if taken else found["adoption"]:
@@ -107,7 +107,7 @@ def _deliver_approved(client: Client) -> list[AdoptionView]:
 
 
 def _adopt_all(run: RunView, decide: Callable[[str], gate.Decision], delivered: list[AdoptionView]) -> None:
-    """One that is refused does not hold up the rest."""
+    """A refused candidate does not stop the others."""
     adoptions, reviews, rejected = list(delivered), [], []
     if delivered and not output.wants_json():
         show_delivered(delivered[-1])
@@ -178,11 +178,11 @@ def revert(target: str, yes: bool, gone: bool, force: bool, queue: bool) -> None
         return waiting["reverts"] == adoption["adoption"]
 
     if run["repo"] is None:
-        approved.pass_over(client, is_meant)
+        approved.note_skipped(client, is_meant)
         if delivered := approved.deliver(client, is_meant):
             return _conclude(client, delivered[-1])
     yes = yes or not adoption["imported_by"]
-    decision = gate.in_turn(lambda: gate.pass_through(client, run, what, yes=yes, force=force), queue)
+    decision = gate.retry_while_locked(lambda: gate.decide(client, run, what, yes=yes, force=force), queue)
     if decision.adoption is None:
         if terminal.is_present():
             raise Refused("Nothing was changed.")
@@ -194,7 +194,7 @@ def revert(target: str, yes: bool, gone: bool, force: bool, queue: bool) -> None
 
 
 def _to_revert(client: Client, target: str) -> AdoptionView:
-    """A push that the ledger has given up, or knows nothing certain of, may have arrived."""
+    """Asks the remote first, since a push that the ledger has as abandoned or in doubt may have arrived."""
     if target.isascii() and target.isdigit():
         adoption: AdoptionView = client.get(f"/adoptions/{target}")
         if adoption["branch"]:

@@ -203,7 +203,7 @@ def adopt(batch: int | None, yes: bool, force: bool) -> None:
         run = lookup.run(client, int(row["run"]))
         try:
             with nullcontext() if run["repo"] else chdir(row["repo"]):
-                decision = gate.pass_through(client, run, {}, yes=yes and not run["hold"], force=force)
+                decision = gate.decide(client, run, {}, yes=yes and not run["hold"], force=force)
         except (Forbidden, Unreachable):
             raise
         except (RsiError, OSError) as error:

@@ -36,7 +36,7 @@ def watch(run: int | None, once: bool, lines: int) -> None:
         ended = following.follow(client, found, Progress(seen=found, lines=lines))
     except KeyboardInterrupt:
         left = client.get(f"/runs/{found['run']}")
-        output.result(left, lambda: say(f"Left run {left['run']} to itself."))
+        output.result(left, lambda: say(f"Stopped watching run {left['run']}."))
         return
     if not output.wants_json():
         show_outcome(ended)

@@ -20,7 +20,7 @@ from rsi_core.errors import NotFound
 @click.argument("name", required=False, shell_complete=lookup.complete_evidence)
 @json_option
 def show(run: str | None, name: str | None) -> None:
-    """Show a run's digests, missions and transcripts.
+    """Show a run's digests, transcripts and editors' prompts.
 
     Alone it shows the reference digests and lists the rest. NAME is one from that list, such as
     ref0.transcript or inv0.mission. A probe's label alone means its digest. Default: the latest run.

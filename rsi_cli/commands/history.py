@@ -29,7 +29,9 @@ def _library(here: Project) -> Path:
 
 @click.command()
 @_path
-@click.option("--evidence", is_flag=True, help="Add the digests, missions and transcripts of finished runs.")
+@click.option(
+    "--evidence", is_flag=True, help="Add the digests, editors' prompts and transcripts of finished runs."
+)
 @json_option
 def export(path: Path | None, evidence: bool) -> None:
     """Write this project's adoptions and lessons to a folder or an archive.
@@ -39,7 +41,7 @@ def export(path: Path | None, evidence: bool) -> None:
     here = location.find()
     target = path or _library(here)
     _check_place(here, target.resolve())
-    client = sending.patient(Client.connect())
+    client = sending.with_long_timeout(Client.connect())
     answer = client.read(f"/history?{urlencode({'project': here.key, 'evidence': evidence})}")
     with checking(f"The cluster's answer, read as a history of version {VERSION},"):
         history = History.model_validate_json(answer)
@@ -69,7 +71,7 @@ def export(path: Path | None, evidence: bool) -> None:
 
 
 def _check_place(here: Project, target: Path) -> None:
-    """A host would load the pages as prompts or skills, and the .gitattributes would rule the project's files."""
+    """A host would load the pages as prompts or skills, and the .gitattributes would apply to the project's files."""
     tops = [(here.folder / top).resolve() for layout in rsi_hosts.layouts() for top in layout.surface_tops]
     if any(target.is_relative_to(top) or top.is_relative_to(target) for top in tops):
         raise Refused(f"{target} holds the harness, or is part of it. Export into a folder of its own.")

@@ -114,7 +114,7 @@ def _reflect(
 def _after_session(
     here: Project, file: Path, no_model: bool, flags: dict[str, Any], domain: str | None
 ) -> None:
-    """Nobody is listening, so all that happens goes into the news."""
+    """Nobody sees this command's output, so its results are saved as news for the next session."""
     with news.mailbox(here) as box:
         was_auto = box.mode == "auto"
     client, run = Client.connect() if was_auto else Client.if_running(), None

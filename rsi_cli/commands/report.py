@@ -64,7 +64,8 @@ def _news(here: Project, file: Path | None) -> list[str]:
                 if f"friction {t.aim.key}" not in box.told and current in (None, *t.aim.sessions)
             ]
         news.post(
-            here, {f"friction {t.aim.key}": _mention(t) * (n < _MENTIONED) for n, t in enumerate(fresh)}
+            here,
+            {f"friction {t.aim.key}": _mention(t) if n < _MENTIONED else "" for n, t in enumerate(fresh)},
         )
         with suppress(RsiError):
             if client := Client.if_running():
@@ -98,11 +99,9 @@ def _gather(here: Project, file: Path | None) -> dict[str, Any]:
         budgets = resolve(layers.files(here)).settings.budgets
     loads = asking.what_loads(here, surface)
     loaded = set(loads.commands.values())
-    # The host has the last word on which skills it can read.
-    mendable = {
-        path: why for path, why in health.dropped(surface).items() if surface.real(path) not in loaded
-    }
-    mendable |= {
+    # A skill that the host does load is fine, whatever our own reading of it says.
+    fixable = {path: why for path, why in health.dropped(surface).items() if surface.real(path) not in loaded}
+    fixable |= {
         path: f"{surface.rules} has no trigger for it"
         for path in health.untriggered(surface, budgets)
         if path not in loads.problems
@@ -134,7 +133,7 @@ def _gather(here: Project, file: Path | None) -> dict[str, Any]:
         "adoptions": [
             each for each in adoptions if not each["reverts"] and each["state"] in ("delivered", "live")
         ],
-        "skills": [{"path": path, "problem": problem} for path, problem in (hidden | mendable).items()],
+        "skills": [{"path": path, "problem": problem} for path, problem in (hidden | fixable).items()],
         "also_loaded": [
             {"command": name, "path": path} for name, path in loads.commands.items() if path not in own
         ],
@@ -145,7 +144,7 @@ def _gather(here: Project, file: Path | None) -> dict[str, Any]:
             *(f"{note}." for note in loads.notes),
         ],
         "news": news.collect(here),
-        "next": "rsi reflect" if findings.troubles else "rsi reflect --no-model" if mendable else None,
+        "next": "rsi reflect" if findings.troubles else "rsi reflect --no-model" if fixable else None,
     }
 
 
@@ -158,7 +157,7 @@ def _rate(tally: trends.Period | trends.Trend) -> str:
     return f"{tally['errors'] / tally['results']:.0%} of {tally['results']:,}" if tally["results"] else "-"
 
 
-def _fate(adoption: AdoptionView) -> str:
+def _assessment(adoption: AdoptionView) -> str:
     if adoption["reverted_by"] or adoption["regressed"]:
         return "reverted" if adoption["reverted_by"] else f"regressed: `rsi revert {adoption['adoption']}`"
     return f"aims at {adoption['aim']}" if adoption["aim"] else "aims at no session's friction"
@@ -180,7 +179,7 @@ def _sections(data: dict[str, Any]) -> Iterator[Section]:
                 f["times"],
                 f["sessions"],
                 f["title"]
-                + " (slow)" * f["slow"]
+                + (" (slow)" if f["slow"] else "")
                 + (f"; then worked: {one_line(f['fix'], 80)}" if f["fix"] and f["remedy"] else "")
                 + ("" if f["remedy"] else "; no remedy seen"),
             )
@@ -197,7 +196,7 @@ def _sections(data: dict[str, Any]) -> Iterator[Section]:
         "Outcomes of adoptions",
         ("adoption", "entry", *effects, ""),
         [
-            (a["adoption"], a["entry"], *(a["outcomes"][effect] for effect in effects), _fate(a))
+            (a["adoption"], a["entry"], *(a["outcomes"][effect] for effect in effects), _assessment(a))
             for a in data["adoptions"]
         ],
     )

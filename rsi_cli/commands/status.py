@@ -44,7 +44,7 @@ def runs(everywhere: bool, limit: int) -> None:
             (
                 r["run"],
                 when(r["created"]),
-                r["kind"] + " (fake)" * r["fake"],
+                f"{r['kind']} (fake)" if r["fake"] else r["kind"],
                 standing(r),
                 spent(r),
                 r["domain"],

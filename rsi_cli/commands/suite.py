@@ -79,7 +79,7 @@ def mine(
     )
     if not (tasks := list(islice(fresh, limit))):
         raise UsageError(
-            f"No{' further' * bool(old)} commit among the last {mining.HISTORY:,} changed both code and tests, "
+            f"No{' further' if old else ''} commit among the last {mining.HISTORY:,} changed both code and tests, "
             f"in at most {mining.MAX_FILES} files. In a shallow clone, run `git fetch --unshallow`."
         )
     mining.addition(file, tasks)
@@ -97,9 +97,7 @@ def mine(
         mining.append(file, kept)
     said = f"Kept {len(kept)} of {count(len(tasks), 'commit')}. {file} has {count(len(old) + len(kept), 'task')}."
     if skipped := packer.skipped:
-        said += (
-            f" The files of {count(len(skipped), 'commit')} could not be had. {next(iter(skipped.values()))}"
-        )
+        said += f" The files of {count(len(skipped), 'commit')} could not be fetched. {next(iter(skipped.values()))}"
     if rewrite and (plain := sum(not sound[task.id] for task in kept)):
         said += f" For {plain} of them, the prompt is still the commit's message."
     next_command = _trial_command(suite) if kept and not cut_short else f"rsi show {run['run']}"

@@ -37,7 +37,7 @@ def withdraw(adoption: int | None, run: int | None, force: bool) -> None:
     if adoption is not None and run is not None:
         raise UsageError("Name an adoption or a run, not both.")
     client, here = Client.connect(), location.find()
-    with delivery.alone_in(here):
+    with delivery.checkout_lock(here):
         waiting = delivery.waiting(client, here)
         if adoption is not None:
             found = _issued(client, adoption)

@@ -37,7 +37,7 @@ def choose(project: Project, given: Mapping[str, str], *, trying: bool, asking: 
         except RsiError as error:
             notes.append(f"The proposals are untried. {error}")
         else:
-            return Chosen(setup, verifier, search.tried, notes + _caveats(search.tried, setup, verifier))
+            return Chosen(setup, verifier, search.tried, notes + _warnings(search.tried, setup, verifier))
     setup, verifier = fit(next(iter(setups), None), next(iter(verifiers), None), project.folder)
     return Chosen(setup, verifier, search.tried, notes)
 
@@ -51,13 +51,13 @@ def _options(detected: Detected, given: Mapping[str, str]) -> tuple[list[Proposa
     return of("setup", detected.setups), of("verifier", detected.verifiers)
 
 
-def _caveats(tried: list[Tried], setup: Proposal | None, verifier: Proposal | None) -> list[str]:
+def _warnings(tried: list[Tried], setup: Proposal | None, verifier: Proposal | None) -> list[str]:
     if verifier is None:
         return ["No verifier that was tried can pass."] if any(each["verifier"] for each in tried) else []
     pair = (setup and setup.command, verifier.command)
     ending = next(each["ending"] for each in tried if (each["setup"], each["verifier"]) == pair)
     if ending == "tests_failed":
-        return ["Some tests fail today, so a probe passes only if its agent mends them."]
+        return ["Some tests fail today, so a probe passes only if its agent fixes them."]
     if ending == "failed":
         return [
             "The verifier fails today, and its output names no failing test. Check that a fix could make it pass."

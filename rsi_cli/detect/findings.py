@@ -2,7 +2,6 @@
 
 import configparser
 import os
-import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,12 +65,4 @@ def submodules(folder: Path) -> list[str]:
 
 def reaches_probes(path: Path) -> bool:
     """Whether a fresh copy of the project has this file. Libraries often have git ignore their lock file."""
-    if not path.is_file():
-        return False
-    try:
-        check = subprocess.run(
-            ["git", "check-ignore", "--quiet", path.name], cwd=path.parent, capture_output=True, check=False
-        )
-    except FileNotFoundError:
-        return True
-    return check.returncode != 0
+    return path.is_file() and git.ask(path.parent, "check-ignore", "--quiet", path.name) is None

@@ -18,7 +18,7 @@ from rsi_core.text import inert
 from rsi_core.wire.requests import Tryout
 from rsi_core.wire.views import TryoutView
 
-# For what a run does besides the verifier. The setup is off its clock.
+# Time for what a run does besides the verifier. The setup does not count towards a run's time limit.
 _SPARE_MINUTES = 5
 
 

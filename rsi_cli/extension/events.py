@@ -13,7 +13,7 @@ _FILE = "RSI_EVENTS_FILE"
 
 
 def question(run: str, review: Review) -> None:
-    """A review is left open for want of a terminal. The extension shows this text, and approves this digest."""
+    """With no terminal, the review is left open. The extension shows this text, and approves this digest."""
     if os.environ.get(_FILE) and not review["blocked"]:
         with redirect_stdout(io.StringIO()) as text:
             show_review(review, reverting=False, to_stderr=False)

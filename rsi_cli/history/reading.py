@@ -96,7 +96,9 @@ def _in_folder(folder: Path, prefix: str) -> Iterator[_Member]:
     for name in sorted(name for name in os.listdir(folder) if not is_overlooked(name)):
         info = (path := folder / name).lstat()
         kind = stat.S_IFMT(info.st_mode)
-        yield _Member(prefix + name, kind, info.st_size * (kind == stat.S_IFREG), partial(io.FileIO, path))
+        yield _Member(
+            prefix + name, kind, info.st_size if kind == stat.S_IFREG else 0, partial(io.FileIO, path)
+        )
         if kind == stat.S_IFDIR:
             yield from _in_folder(path, f"{prefix}{name}/")
 

@@ -1,4 +1,4 @@
-"""Sending a history to the cluster, and offering to when a project brings one along."""
+"""Sending a history to the cluster, and offering that when a project contains one."""
 
 import os
 from dataclasses import replace
@@ -19,15 +19,15 @@ from rsi_core.wire.requests import Import
 from rsi_core.wire.views import Imported
 
 
-def patient(client: Client) -> Client:
-    """A history near the limits takes a busy cluster minutes."""
+def with_long_timeout(client: Client) -> Client:
+    """A busy cluster needs minutes for a history that is near the size limits."""
     return replace(client, timeout=900)
 
 
 def send(client: Client, here: Project, history: History) -> Imported:
     sha = uploads.send(client, history.model_dump_json().encode())
     request = Import(project=here.key, subdir=here.subdir, history=sha, layers=layers.files(here))
-    added: Imported = patient(client).post("/history", request.model_dump(), repeatable=True)
+    added: Imported = with_long_timeout(client).post("/history", request.model_dump(), repeatable=True)
     return added
 
 
@@ -44,7 +44,7 @@ def summary(added: Imported) -> str:
 
 
 def offer(client: Client, here: Project, library: Path, ask: bool) -> None:
-    """Before a project's first run. A library that cannot be imported does not hold the run up."""
+    """Offer the import before a project's first run. A library that cannot be imported does not stop the run."""
     name = os.path.relpath(library)
     try:
         history, notes = history_at(library)

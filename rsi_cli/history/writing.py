@@ -1,4 +1,4 @@
-"""Writing an export, and losing nothing that lies where it goes."""
+"""Writing an export without overwriting any file that rsi did not write."""
 
 import gzip
 import io

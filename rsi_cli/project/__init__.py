@@ -1,1 +1,1 @@
-"""The project that the user stands in: its files, its settings and its host."""
+"""The current project: its files, its settings and its host."""

@@ -31,13 +31,13 @@ def require_clean(project: Project, surface: Surface, settings: Settings) -> Non
         raise UsageError(
             "This repository has no commit yet. Commit your files, or add --force to use them as they are."
         )
-    live, included = _read_live(project, surface, settings), _included(project, settings)
+    exempt, included = _never_dirty(project, surface, settings), _included(project, settings)
     dirty = [
         record[3:]
         for record in git.records(
             project.root, "status", "--porcelain", "--untracked-files=all", "--no-renames"
         )
-        if not live(record[3:])
+        if not exempt(record[3:])
         and not (record.startswith("??") and (is_private(record[3:]) or included(record[3:])))
     ]
     if dirty:
@@ -47,7 +47,7 @@ def require_clean(project: Project, surface: Surface, settings: Settings) -> Non
         )
 
 
-def _read_live(project: Project, surface: Surface, settings: Settings) -> Callable[[str], bool]:
+def _never_dirty(project: Project, surface: Surface, settings: Settings) -> Callable[[str], bool]:
     """Harness files and our own never make a tree dirty, in this project or in another of the repository."""
     own, layout = [f"*{STAGED_SUFFIX}"], surface.layout
     for each in rsi_hosts.layouts():

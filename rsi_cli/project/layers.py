@@ -37,7 +37,7 @@ def files(project: Project | None) -> list[Layer]:
 
 
 def _active_model(found: list[Layer]) -> list[Layer]:
-    """The model of the session in which `/rsi` was typed stands in for those that no file names."""
+    """The model of the session in which `/rsi` was typed is used where no file names a model."""
     stated = {key: value for layer in found for key, value in layer.values.items()}
     model, unnamed = os.environ.get(_ACTIVE_MODEL), [key for key in _FLAGS["model"] if not stated.get(key)]
     return [Layer(source=_ACTIVE_MODEL, values=dict.fromkeys(unnamed, model))] if model and unnamed else []

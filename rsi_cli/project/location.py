@@ -1,4 +1,4 @@
-"""The project that the user stands in."""
+"""Finding the project that contains the current folder."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -37,7 +37,7 @@ class Project:
         return projects.key(repository_key(remote or ".", self.root), self.subdir)
 
     def is_known_as(self, key: str) -> bool:
-        """A project was known by its path for as long as it had no remote."""
+        """Until a project has a remote, its key is its path, and its older runs keep that key."""
         return key in (self.key, projects.key(repository_key(".", self.root), self.subdir))
 
     @property

@@ -9,7 +9,7 @@ from rsi_cli.cluster import paths
 
 @cache
 def name() -> str:
-    """The name that it had when rsi first ran. A laptop's present name can change with the network."""
+    """The host name at the time when rsi first ran. A laptop's name can change with its network."""
     file, present = paths.home() / "machine", os.uname().nodename
     with suppress(FileExistsError), open(file, "xb", opener=paths.private) as new:
         new.write(os.fsencode(present))

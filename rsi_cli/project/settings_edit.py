@@ -70,8 +70,8 @@ def _set(text: str, parent: _Object, key: str, value: object) -> str:
     if member := parent.get(key):
         return text[: member.start] + encoded + text[member.end :]
 
-    entry = f"{json.dumps(key)}: {encoded}{',' * parent.trailing_comma}"
-    # After any comment, which so stays beside the member that it describes.
+    entry = f"{json.dumps(key)}: {encoded}{',' if parent.trailing_comma else ''}"
+    # Insert after any comment, so that the comment stays beside the member that it describes.
     at = len(text[: parent.close].rstrip())
     lead, tail = _spacing(text, parent, at)
     text = text[:at] + lead + entry + tail + text[parent.close :]

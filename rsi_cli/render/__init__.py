@@ -1,1 +1,1 @@
-"""How results and progress look in a terminal. What agents and repositories wrote is shown inert."""
+"""How results and progress look in a terminal. Control characters in untrusted text are escaped."""

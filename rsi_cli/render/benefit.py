@@ -1,4 +1,4 @@
-"""The warning that comes before all else about a candidate for which nothing speaks."""
+"""The warning that no measurement shows a benefit of a candidate. It is printed before anything else."""
 
 import click
 

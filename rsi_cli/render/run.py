@@ -61,7 +61,9 @@ def show_outcome(run: RunView) -> None:
         say("No change is offered.")
     elif run["outcome"] == "unchanged":
         others = f" These finals differ, and can be adopted by label: {', '.join(run['candidates'])}."
-        say(f"The chosen surface is the one that the project has.{others if run['candidates'] else ''}")
+        say(
+            f"The selected harness is the one that the project already has.{others if run['candidates'] else ''}"
+        )
     elif run["hold"] and run["outcome"] == "pending":
         say(f"It is not adopted unseen, because {run['hold']}.")
 
@@ -87,7 +89,7 @@ def show_status(run: RunView) -> None:
             (use["step"], f"{use['size']:,} of {use['budget']:,}", len(use["dropped"]))
             for use in run["budgets"]
         )
-        show_table(uses, ("mission", "characters", "parts left out"))
+        show_table(uses, ("prompt for", "characters", "parts left out"))
     if run["notes"]:
         say()
         show_table(("note", note) for note in run["notes"])

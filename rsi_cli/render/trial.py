@@ -80,7 +80,7 @@ def show(trial: TrialView) -> None:
 
 
 def markdown(run: RunView) -> str:
-    trial, fake = run["trial"], " (fake agent)" * run["fake"]
+    trial, fake = run["trial"], " (fake agent)" if run["fake"] else ""
     blocks = [f"### Harness trial{fake}: {(trial and trial['verdict']) or 'no verdict'}"]
     blocks += [escaped(run["reason"]["message"])] if run["reason"] else []
     if trial:

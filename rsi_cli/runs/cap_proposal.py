@@ -39,14 +39,14 @@ def propose(here: Project, *, asking: bool) -> CapProposal:
         forecast = _forecast(here, files)
     except RsiError as error:
         why = one_line(str(error), 300)
-        return CapProposal(None, f"the default of {dollars(cap)} stands, for want of a forecast: {why}")
+        return CapProposal(None, f"the default of {dollars(cap)} stays, since there is no forecast: {why}")
     proposal = fitting(forecast, cap)
     return _ask(proposal) if asking and proposal.usd and proposal.usd > cap else proposal
 
 
 def fitting(forecast: Forecast, default: float) -> CapProposal:
     loop = f"a loop takes {wording.totals(forecast)}"
-    # A cap that is written down would hold a subscription's notional dollars too.
+    # An explicit cap would also limit a subscription's notional dollars, which the default does not.
     if forecast["usd"] == forecast["notional_usd"]:
         return CapProposal(None, loop)
     # A lower cap than the default could not reserve the worst case of a long call.

@@ -19,13 +19,13 @@ from rsi_core.wire.views import UNFINISHED, RunView
 _POLL_SECONDS = 0.4
 
 
-def _at_work(run: RunView) -> bool:
+def _is_unsettled(run: RunView) -> bool:
     """A run that was cut short has its final cost only once its last calls are settled."""
     return run["state"] != "done" or run["reserved_usd"] > 0
 
 
 def follow(
-    client: Client, run: RunView, progress: Progress, going: Callable[[RunView], bool] = _at_work
+    client: Client, run: RunView, progress: Progress, going: Callable[[RunView], bool] = _is_unsettled
 ) -> RunView:
     with progress.live:
         progress.update(run)
@@ -94,12 +94,12 @@ def see_through(client: Client, run: RunView, *, yes: bool, force: bool, detach:
 
     yes = (yes or not run["confirm"]) and not run["hold"]
     try:
-        adoption = gate.pass_through(client, run, {}, yes=yes, force=force).adoption
+        adoption = gate.decide(client, run, {}, yes=yes, force=force).adoption
     except Refused as error:
         if yes:
             whose = " for a maintainer" if isinstance(error, Forbidden) else ""
             raise type(error)(f"{error} Run {run['run']} stays pending{whose}: `{run['next']}`.") from None
-        output.progress(f"The gate stays shut for now. {error}")
+        output.progress(f"It cannot be adopted yet. {error}")
         return run
     if adoption is None:
         output.progress("Nothing was changed: the run is pending.")

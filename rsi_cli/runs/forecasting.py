@@ -13,7 +13,7 @@ from rsi_core.settings.schema import Layer, resolve
 from rsi_core.wire.requests import Submission
 from rsi_core.wire.views import RunView
 
-# How long a command that nobody attends waits for a worker to begin a forecast, and to finish it.
+# How long an unattended command waits for a worker to begin a forecast, and to finish it.
 _BEGIN_SECONDS, _FINISH_SECONDS = 5, 60
 _POLL_SECONDS = 0.2
 

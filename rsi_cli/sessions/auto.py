@@ -48,7 +48,7 @@ def _act(
 ) -> AdoptionView | None:
     try:
         # A session leaves a tree dirty. The conflict check holds all the same.
-        return gate.pass_through(client, run, what, yes=True, force=True, auto=True).adoption
+        return gate.decide(client, run, what, yes=True, force=True, auto=True).adoption
     except Unreachable:
         raise
     except RsiError as error:

@@ -7,8 +7,9 @@ from contextlib import contextmanager, suppress
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
-from rsi_cli.cluster.paths import subfolder, write_private
+from rsi_cli.cluster.paths import subfolder
 from rsi_cli.project.location import Project
+from rsi_core import atomic
 from rsi_core.wire.views import Mode
 
 _REMEMBERED = 2_000
@@ -31,7 +32,7 @@ def mailbox(here: Project) -> Iterator[Mailbox]:
         before = box.model_dump_json()
         yield box
         if box.model_dump_json() != before:
-            write_private(path, box.model_dump_json())
+            atomic.write(path, box.model_dump_json(), private=True)
 
 
 def post(here: Project, lines: Mapping[str, str]) -> None:

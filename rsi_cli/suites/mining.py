@@ -21,6 +21,7 @@ from rsi_core.settings.schema import Settings
 from rsi_core.text import count, storable
 from rsi_core.trials import suite
 from rsi_core.trials.suite import Task
+from rsi_git import entries
 
 FILES = "{files}"
 HISTORY = 5_000
@@ -56,10 +57,11 @@ class _Committed:
 
     @classmethod
     def files(cls, root: Path, commit: str) -> dict[str, "_Committed"]:
-        listed = git.read(root, "ls-tree", "-rz", commit)
-        entries = (record.split(maxsplit=3) for record in os.fsdecode(listed).split("\0")[:-1])
+        listed = entries.of_commit(lambda *args, **_: git.read(root, *args), commit)
         return {
-            path: cls(root, blob, mode == "120000") for mode, kind, blob, path in entries if kind == "blob"
+            path: cls(root, entry.oid, entry.mode == "120000")
+            for path, entry in listed.items()
+            if entry.mode != entries.GITLINK
         }
 
     @cached_property
@@ -72,7 +74,7 @@ class _Committed:
 
 
 def candidates(here: Project, settings: Settings, check: str, known: Collection[str]) -> Iterator[Task]:
-    """Newest first: the commits that changed both code and tests, but for those in `known`."""
+    """Newest first: the commits that changed both code and tests, except those in `known`."""
     for commit in _history(here):
         prompt = storable(_TRAILER.sub("", commit.message)).strip()
         fits = (
@@ -81,7 +83,7 @@ def candidates(here: Project, settings: Settings, check: str, known: Collection[
         if not (fits and any(map(names.is_test, commit.paths))) or commit.sha in known:
             continue
         there = _Committed.files(here.root, commit.sha)
-        # All of the judge's files that the commit changed are the check's, since no agent could change them.
+        # The agent may not change a file that the check depends on, so all such files go into check_files.
         judge = Judge(Rules.of(check.replace(FILES, ""), settings, here.subdir), there)
         tests = [path for path in commit.paths if judge.role(posixpath.join(here.subdir, path))]
         tests += [
@@ -110,7 +112,7 @@ def candidates(here: Project, settings: Settings, check: str, known: Collection[
 
 
 def _is_test_data(here: Project, commit: Commit, path: str, judge: Judge) -> bool:
-    """Whatever it is called, a data file that only tests name is theirs. No agent could guess it."""
+    """A data file that only tests mention belongs to the check, since no agent could guess its content."""
     name = posixpath.basename(path)
     if names.is_code(path) or parts.is_build_file(path) or "." not in name[1:] or _PROSE.search(name):
         return False
@@ -144,8 +146,8 @@ def _history(here: Project) -> Iterator[Commit]:
 def addition(file: Path, tasks: Sequence[Task]) -> bytes:
     """What to append for these tasks. Raises if the file could not be read afterwards."""
     old = file.read_bytes() if file.exists() else b""
-    new = (b"\n\n" if old and not old.endswith(b"\n") else b"\n" * bool(old)) + suite.render(tasks).encode()
-    new = new.replace(b"\n", section.line_end(old))
+    gap = b"" if not old else b"\n" if old.endswith(b"\n") else b"\n\n"
+    new = (gap + suite.render(tasks).encode()).replace(b"\n", section.line_end(old))
     try:
         suite.parse(old + new, file)
     except TooLarge:

@@ -34,7 +34,7 @@ def place(here: Project, given: Path | None) -> Path:
 
 @dataclass
 class Packer:
-    """Its making checks all that can be checked without a cluster."""
+    """Creating one checks all that can be checked without a cluster."""
 
     here: Project
     file: Path
@@ -116,7 +116,7 @@ class Packer:
         builds, setup = set(filter(is_build_file, fix)), self._settings.setup
         return Packed(
             task=task,
-            # Without a commit of their own, the check's files would lie in the workspace just as they will be run.
+            # With no check_ref, the snapshot would show the agent the very files that judge it.
             snapshot=self._snapshot(client, start, frozenset(() if end else checks)),
             check_files=self._patch(client, end, checks, outdated - checks) if checks else None,
             build_files=self._patch(client, end, builds & ending, builds - ending) if builds else None,
@@ -157,7 +157,7 @@ class Packer:
     def _files(self, commit: str | None) -> set[str]:
         tree = self._tree(commit)
         paths = set(filter(self._is_work, tree.files())) - {checkout.real_suite(self.here)}
-        # History keeps the `.env` that was committed by mistake, and taken out again.
+        # An old commit may hold a `.env` that was committed by mistake and removed later.
         private = set(filter(is_private, paths)) if commit else set()
         return paths - (private - self._project.working_tree.present(private))
 
@@ -171,13 +171,13 @@ class Packer:
         if (commit, without) not in self._snapshots:
             paths = self._files(commit) - without - {self._settings_path}
             with self._written(commit, paths) as folder:
-                self._modernise(folder, paths)
+                self._use_present_settings(folder, paths)
                 sha, notes = uploads.send_files(client, folder, paths | {self._settings_path})
             self._note(notes + self._tree(commit).left_out())
             self._snapshots[commit, without] = sha
         return self._snapshots[commit, without]
 
-    def _modernise(self, folder: Path, paths: set[str]) -> None:
+    def _use_present_settings(self, folder: Path, paths: set[str]) -> None:
         """Give the files today's settings, and take away a link that stands where the harness goes."""
         for top in {posixpath.dirname(top) for top in self.here.layout.surface_tops}:
             if (link := folder / checkout.from_root(self.here, top)).is_symlink():

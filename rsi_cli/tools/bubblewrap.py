@@ -32,7 +32,7 @@ def _candidates() -> Iterator[Path]:
     if named := os.environ.get("RSI_BWRAP"):
         yield Path(shutil.which(named) or named).absolute()
     elif sys.platform == "linux":
-        # A relative folder on PATH would let the project in hand supply it.
+        # A relative folder on PATH would let the current project supply it.
         if installed := shutil.which(
             "bwrap", path=os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
         ):

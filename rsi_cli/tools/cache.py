@@ -1,4 +1,4 @@
-"""The cache folder, where each tool is installed once and is used only when whole."""
+"""The cache folder, where each tool is installed once and is used only if its installer finished."""
 
 import os
 import re

@@ -10,9 +10,9 @@ _NEARLY_FULL = 32 * 2**20
 _SIGNS = ("no space left on device", "quota exceeded")
 
 
-def full(folder: Path, complaint: str, *, variable: str) -> DiskFull | None:
-    """The error to raise if a program that failed with `complaint` lacked space in `folder`."""
-    if not any(sign in complaint.lower() for sign in _SIGNS) and not _nearly_full(folder):
+def full(folder: Path, message: str, *, variable: str) -> DiskFull | None:
+    """The error to raise if a program that failed with `message` lacked space in `folder`."""
+    if not any(sign in message.lower() for sign in _SIGNS) and not _nearly_full(folder):
         return None
     return DiskFull(
         f"The disk that holds {folder} is full. Free some space, or set {variable} to a folder elsewhere."

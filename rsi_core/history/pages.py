@@ -31,7 +31,8 @@ class Entry:
     def state(self) -> str:
         undone = {adoption.reverts for adoption in self.adoptions}
         standing = any(not each.reverts and each.id not in undone for each in self.adoptions)
-        return ("in effect" if standing else "reverted") + " (fake)" * any(run.fake for run in self.runs)
+        state = "in effect" if standing else "reverted"
+        return f"{state} (fake)" if any(run.fake for run in self.runs) else state
 
 
 def entries(history: History) -> list[Entry]:

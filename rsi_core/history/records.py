@@ -40,15 +40,15 @@ def _slug(name: str) -> str:
 
 
 def _past(moment: datetime) -> datetime:
-    """A date to come would stay the newest for good."""
+    """A record with a future date would always sort as the newest."""
     if not datetime(2000, 1, 1, tzinfo=UTC) <= moment <= datetime.now(UTC) + timedelta(days=1):
         raise ValueError("it is in the future, or before 2000")
     return moment.astimezone(UTC)
 
 
-def _not_the_gates(name: str) -> str:
+def _not_reserved(name: str) -> str:
     if name.startswith(("review-", "adoption-")):
-        raise ValueError("the gate keeps such names for itself")
+        raise ValueError("such names are reserved for reviews and adoptions")
     return name
 
 
@@ -57,7 +57,7 @@ Slug = Annotated[str, Field(min_length=1, max_length=SLUG_CHARS), AfterValidator
 Short = Annotated[str, Field(min_length=1, max_length=SHORT_CHARS), Storable]
 Label = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 EvidenceName = Annotated[
-    str, Field(pattern=r"^[a-z0-9_-]{1,64}\.[a-z0-9-]{1,64}$"), AfterValidator(_not_the_gates)
+    str, Field(pattern=r"^[a-z0-9_-]{1,64}\.[a-z0-9-]{1,64}$"), AfterValidator(_not_reserved)
 ]
 Moment = Annotated[AwareDatetime, AfterValidator(_past)]
 Tally = Annotated[int, Field(ge=0, le=10**9)]
@@ -108,7 +108,7 @@ class PastAdoption(Strict):
         return f"{self.domain}/{self.slug}"
 
     @model_validator(mode="after")
-    def _is_sound(self) -> Self:
+    def _is_valid(self) -> Self:
         if self.aim and not (0 <= self.aim.rate <= 1e9 and len(self.aim.model_dump_json()) <= MAX_AIM_CHARS):
             raise ValueError("its aim is too long, or has an impossible rate")
         for change in self.changes:
@@ -118,8 +118,8 @@ class PastAdoption(Strict):
                 raise ValueError(
                     f"{shown(change.path)} names a link's target, which only a checkout can know"
                 )
-        _once("the file", [paths.fold(change.path) for change in self.changes])
-        _once("the session", [outcome.session for outcome in self.outcomes])
+        _require_unique("the file", [paths.fold(change.path) for change in self.changes])
+        _require_unique("the session", [outcome.session for outcome in self.outcomes])
         return self
 
 
@@ -175,10 +175,10 @@ class History(Strict):
         return sorted(self.adoptions, key=place)
 
     @model_validator(mode="after")
-    def _holds_together(self) -> Self:
-        _once("the run", [run.id for run in self.runs])
-        _once("the adoption", [adoption.id for adoption in self.adoptions])
-        _once("the lesson", [lesson.id for lesson in self.lessons])
+    def _is_consistent(self) -> Self:
+        _require_unique("the run", [run.id for run in self.runs])
+        _require_unique("the adoption", [adoption.id for adoption in self.adoptions])
+        _require_unique("the lesson", [lesson.id for lesson in self.lessons])
         if len(self.lessons) > MAX_HISTORY_RECORDS:
             raise ValueError(
                 f"it has {len(self.lessons):,} lessons, and the limit is {MAX_HISTORY_RECORDS:,}"
@@ -206,7 +206,7 @@ class History(Strict):
         return self
 
 
-def _once(noun: str, names: list[str] | list[UUID]) -> None:
+def _require_unique(noun: str, names: list[str] | list[UUID]) -> None:
     if repeated := [name for name, times in Counter(map(str, names)).items() if times > 1]:
         raise ValueError(f"{noun} {shown(repeated[0])} is there twice")
 

@@ -31,7 +31,7 @@ class Stamp(Strict):
     def restore(self, files: Files, path: str) -> File:
         if path not in files:
             raise UsageError(f"{path} is missing. If git ignored it, add it with `git add --force`.")
-        for data in _as_it_may_have_been(files[path]):
+        for data in _possible_originals(files[path]):
             if hashlib.sha256(data).hexdigest() == self.sha256:
                 return File(data=data, executable=self.executable)
         raise UsageError(
@@ -40,7 +40,7 @@ class Stamp(Strict):
         )
 
 
-def _as_it_may_have_been(data: bytes) -> Iterator[bytes]:
+def _possible_originals(data: bytes) -> Iterator[bytes]:
     yield data
     bare = data.removeprefix(BOM_UTF8)
     unix = bare.replace(b"\r\n", b"\n")
@@ -50,7 +50,7 @@ def _as_it_may_have_been(data: bytes) -> Iterator[bytes]:
 
 
 def composed(path: str) -> str:
-    """Git on macOS composes the letters of names, so an export's are always so."""
+    """Git on macOS normalises file names to NFC, so an export uses NFC everywhere."""
     return unicodedata.normalize("NFC", path)
 
 

@@ -32,7 +32,7 @@ class _Changed(Strict):
     surface: Stamp | None
 
 
-class _Beside(Strict):
+class _Attachments(Strict):
     """The part of a record that stands for the files in the folder of the same name."""
 
     files: list[_Changed] = []
@@ -40,7 +40,7 @@ class _Beside(Strict):
 
 
 def write(history: History) -> dict[str, bytes]:
-    """In an order that leaves a readable export wherever the writing stops."""
+    """The files are in an order that leaves a valid export wherever the writing is interrupted."""
     files = {MARKER: dump({"format": _FORMAT, "version": VERSION}), ".gitattributes": b"* -text\n"}
     for run in sorted(history.runs, key=_name):
         folder, stamps = f"_runs/{_name(run)}", {}
@@ -62,7 +62,7 @@ def write(history: History) -> dict[str, bytes]:
         files[f"{folder}.json"] = dump(
             adoption.model_dump(mode="json", exclude={"changes"}) | {"files": changed}
         )
-    return {composed(path): data for path, data in (files | _for_reading(history)).items()}
+    return {composed(path): data for path, data in (files | _readable_copies(history)).items()}
 
 
 def _name(record: PastRun | PastAdoption) -> str:
@@ -82,7 +82,7 @@ def _place(folder: str, side: str, path: str) -> str:
     return composed(f"{folder}/{side}/{path}{SUFFIX}")
 
 
-def _for_reading(history: History) -> dict[str, bytes]:
+def _readable_copies(history: History) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
     for entry in (entries := pages.entries(history)):
         files |= _copies(entry.name, entry.newest)
@@ -99,7 +99,7 @@ def edited(files: Files, history: History) -> list[str]:
     """The files that are only for reading, and say something else than the records."""
     return [
         path
-        for path, data in _for_reading(history).items()
+        for path, data in _readable_copies(history).items()
         if path in files and not same_words(files[path], data)
     ]
 
@@ -133,7 +133,7 @@ def _check_version(files: Files) -> None:
 def _run(files: Files, path: str, has_evidence: bool) -> PastRun:
     record, folder = load(files, path), path.removesuffix(".json")
     with checking(path):
-        stamps = _Beside(evidence=record.get("evidence", {})).evidence if has_evidence else {}
+        stamps = _Attachments(evidence=record.get("evidence", {})).evidence if has_evidence else {}
         evidence = {
             name: stamp.restore(files, f"{folder}/{name}{SUFFIX}").data.decode(errors="replace")
             for name, stamp in stamps.items()
@@ -151,6 +151,6 @@ def _adoption(files: Files, path: str) -> PastAdoption:
                 before=each.previous and each.previous.restore(files, _place(folder, "previous", each.path)),
                 after=each.surface and each.surface.restore(files, _place(folder, "surface", each.path)),
             )
-            for each in _Beside(files=record.pop("files", None)).files
+            for each in _Attachments(files=record.pop("files", None)).files
         ]
         return PastAdoption.model_validate(record | {"changes": changes})

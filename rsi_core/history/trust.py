@@ -19,14 +19,14 @@ _POWERFUL: dict[Component | None, str] = {
 
 
 def standing(claimed: Standing, adopted: bool) -> Standing:
-    """No cluster can check what another says that a lesson has earned. An import counts as a person's word."""
+    """A cluster cannot verify another cluster's measurements, so no imported lesson counts as earned."""
     if claimed in ("earned", "unverified"):
         return "unverified" if adopted else "candidate"
     return claimed
 
 
 def objection(lesson: PastLesson) -> str | None:
-    """A lesson goes into missions, so it meets the scans that a harness's prose meets."""
+    """Editors read lessons, so a lesson must pass the same scans as the text of a harness."""
     text = "\n\n".join((lesson.cue, lesson.text, lesson.evidence, lesson.basis)).replace("\r\n", "\n")
     scans = (secrets.scan, invisible.scan, gaming.scan, code.scan_prose)
     return next((finding.problem.partition(". ")[0] for scan in scans for finding in scan(text)), None)
@@ -51,7 +51,7 @@ def revert_warnings(current: Surface, changes: list[Change], settings: Settings)
 def _powerful(current: Surface, changes: list[Change]) -> Iterator[str]:
     for change in changes:
         component = current.component(change.path)
-        # To lose a script is harmless, while middleware may be what holds the agent back.
+        # Deleting a script is harmless, but deleting middleware may remove a restriction on the agent.
         if component in _POWERFUL and (change.after or component == "middleware"):
             yield f"{change.path} is {_POWERFUL[component]}, and only the import vouches for this change to it"
         elif change.real != change.path and current.component(change.real) in _POWERFUL:

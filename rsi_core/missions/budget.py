@@ -63,7 +63,7 @@ def assemble(parts: Sequence[Part], budget: int, setting: str, closing: str = ""
     mandatory = sum(part.size for part in parts if not part.path) - len(_GAP) + len(ending)
     if (needed := mandatory + (LIST_ROOM if optional else 0)) > budget:
         raise BudgetError(
-            f"The {setting} mission needs at least {needed:,} characters, and its budget is {budget:,}. "
+            f"The {setting} prompt needs at least {needed:,} characters, and its budget is {budget:,}. "
             f'Raise "budgets.{setting}" in the settings, or set "profile" to "large".'
         )
     mentions = min(sum(len(part.mention) + 1 for part in optional), budget // 8)

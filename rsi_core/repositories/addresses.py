@@ -1,6 +1,6 @@
 """Repository addresses on a shared cluster.
 
-Only plain spellings pass, since git, curl and ssh each read odd ones in a way of their own.
+Only plain forms are accepted, since git, curl and ssh each parse unusual ones differently.
 """
 
 import re
@@ -40,12 +40,12 @@ class Address:
 
     @property
     def permit(self) -> str:
-        """What an admin must list for it. Plain HTTP shows a credential to the network, so it is named apart."""
+        """What an admin must list for it. Plain HTTP exposes credentials, so it needs an entry of its own."""
         return f"http://{self.host}" if self.scheme == "http" else self.host
 
 
 def check_host(entry: str) -> str:
-    """A port stays as it is written, since some hosts offer SSH on that of HTTPS."""
+    """A port stays as it is written, since some hosts offer SSH on port 443."""
     host = entry.strip().lower().removeprefix("https://").removeprefix("ssh://").rstrip("/")
     if not (found := re.fullmatch(rf"(http://)?{_HOST}{_PORT}", host)) or int(found["port"] or 0) > 65535:
         raise ValueError(f"{entry!r} should be HOST, HOST:PORT or http://HOST:PORT")

@@ -91,7 +91,7 @@ def _address(row: Row, folder: Callable[[str], str | None]) -> str:
             f'"{one_line(row.repo, 80)}" is neither a git URL nor a folder. '
             "Write https://host/path, or begin a comment with #."
         )
-    # A folder that is missing fails alone, like a remote that cannot be reached.
+    # A missing folder fails only its own row, later, as an unreachable remote does.
     projects.check_address("/" if path.startswith((".", "~")) else address, row.ref)
     return address
 
@@ -102,7 +102,7 @@ def _names_a_repository(text: str, folder: Callable[[str], str | None]) -> bool:
     return bool(folder(path) or (plain and (projects.normalise(text) or re.match(r"[.~]*/", path))))
 
 
-def _is_filler(line: str) -> bool:
+def _is_blank_or_comment(line: str) -> bool:
     return not line.strip(f'{_SEPARATORS}"\xa0\ufeff ') or line.lstrip('\ufeff\t" ').startswith("#")
 
 
@@ -115,7 +115,7 @@ def _from_lines(lines: Sequence[str], listing: Listing, folder: Callable[[str], 
     stated = [
         (number, line)
         for number, line in enumerate(lines, 1)
-        if not _is_filler(line) or _numbers_its_rows(line)
+        if not _is_blank_or_comment(line) or _numbers_its_rows(line)
     ]
     for position, (number, line) in enumerate(stated[:10]):
         if header := _header(line):
@@ -151,7 +151,7 @@ def _from_csv(
     for number, line in rest:
         # Quoted, or before the repo, a cell such as "#12 is broken" may be data.
         is_data = line.lstrip().startswith('"#') and names[0] != "repo"
-        if (_is_filler(line) and not is_data) or _header(line) == (names, separator):
+        if (_is_blank_or_comment(line) and not is_data) or _header(line) == (names, separator):
             if names[0] != "repo" and re.search(r"://|@.*:", line) and re.match(r"\s*#\w", line):
                 listing.problems.append(
                     f"line {number}: quote its first cell, or put a space after # for a comment."

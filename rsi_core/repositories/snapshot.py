@@ -44,7 +44,7 @@ def is_vacant(target: Path) -> bool:
 
 
 def leaves(link: str, text: str) -> bool:
-    """Whether the link at a path of the project spells its target by way of a folder outside the project."""
+    """Whether the link at a path of the project names its target through a folder outside the project."""
     return posixpath.normpath(posixpath.join(posixpath.dirname(link), text)).split("/")[0] in ("", "..")
 
 
@@ -95,7 +95,7 @@ def unpack(source: IO[bytes], folder: Path) -> None:
                 with target.open("xb") as file:
                     shutil.copyfileobj(content, file)
                 target.chmod(0o755 if entry.mode & stat.S_IXUSR else 0o644)
-    # Every parent is a real folder by now, so a link that stood for one fails here.
+    # Every parent is a real folder by now, so a link in place of one fails here.
     for target, destination in links.items():
         target.symlink_to(destination)
 

@@ -1,1 +1,1 @@
-"""A run's settings: their types, their files, and how far a stranger's count."""
+"""A run's settings: their types, their files, and the limits on an untrusted repository's."""

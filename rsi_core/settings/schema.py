@@ -27,7 +27,7 @@ FORBIDDEN_GLOBS = [
     "pnpm-lock.yaml",
     "go.sum",
 ]
-# The names that pi-harness-rsi gives these budgets. It has one more, which nothing here needs.
+# The names that pi-harness-rsi gives these budgets. Its UNUSED_BUDGET is accepted and ignored.
 BUDGET_ALIASES = {
     "skillBodyWarn": "skillBody",
     "proposeMission": "propose",
@@ -36,7 +36,10 @@ BUDGET_ALIASES = {
     "reflectMission": "reflect",
 }
 UNUSED_BUDGET = "deliverableExcerpt"
-_PLAINER = {"model_type": "should be an object", "string_pattern_mismatch": "should hold no NUL character"}
+_CLEARER_MESSAGES = {
+    "model_type": "should be an object",
+    "string_pattern_mismatch": "should hold no NUL character",
+}
 
 
 def _split_commas(value: Any) -> Any:
@@ -207,5 +210,5 @@ def _explain(where: Sequence[int | str], kind: str, message: str, given: object)
         valid = {name.lower(): name for name in section.model_dump()}
         nearest = difflib.get_close_matches(str(where[-1]).lower(), valid, n=1, cutoff=0)[0]
         return f'unknown setting "{key}". The nearest valid one is "{valid[nearest]}"'
-    message = _PLAINER.get(kind, message)
+    message = _CLEARER_MESSAGES.get(kind, message)
     return f'"{key}" {message.removeprefix("Input ")}, not {given!r:.80}'

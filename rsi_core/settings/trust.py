@@ -1,4 +1,4 @@
-"""Which repositories are a stranger's, and how far a stranger's settings count."""
+"""Which repositories are a stranger's. Such a repository's settings can only narrow what the user allows."""
 
 import re
 from collections.abc import Callable, Collection, Sequence
@@ -66,7 +66,7 @@ RULES: dict[str, Rule] = {
     "requireClean": max,
     "requireBetter": max,
     "forbiddenGlobs": _more_patterns,
-    # No other model is a narrower one, and a lower keepRuns would delete the user's evidence.
+    # Models cannot be ranked as narrower or wider, and a lower keepRuns would delete the user's evidence.
     "solverModel": _as_allowed,
     "editorModel": _as_allowed,
     "thinking": _as_allowed,

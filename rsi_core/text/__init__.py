@@ -22,7 +22,7 @@ def plain(output: str) -> str:
 
 
 def inert(text: str) -> str:
-    """Text that cannot drive a terminal or hide from its reader: such characters are spelled out."""
+    """Escape the characters that could control a terminal, or hide text from its reader."""
     return _UNSHOWABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 

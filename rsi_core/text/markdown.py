@@ -1,4 +1,4 @@
-"""Markdown in which text stays text."""
+"""Writing Markdown, with untrusted text escaped."""
 
 import re
 from collections.abc import Sequence

@@ -18,11 +18,11 @@ class Secret(NamedTuple):
     start: int
     end: int
     kind: str
-    # False where only the surroundings make it a secret, so that it may as well be an example.
+    # False if only its context marks it as a secret, in which case it may be an example.
     certain: bool
 
 
-class _Shape(NamedTuple):
+class _Rule(NamedTuple):
     kind: str
     pattern: re.Pattern[str]
     credible: Callable[[re.Match[str]], object] = bool
@@ -33,11 +33,11 @@ class _Shape(NamedTuple):
             yield Secret(*found.span(0 if certain else "value"), self.kind, certain)
 
 
-def _token(kind: str, prefix: str, rest: str) -> _Shape:
+def _token(kind: str, prefix: str, rest: str) -> _Rule:
     # In a transcript, a word also starts after an escaped line end, a colour code or a percent escape.
     starts = [rf"(?<![A-Za-z0-9\\]{prefix})"]
     starts += [f"(?<={before}{prefix})" for before in (r"\\[nrt]", r"[\[\d]\dm", "%[23][0-9A-F]")]
-    return _Shape(kind, re.compile(f"{prefix}(?:{'|'.join(starts)}){rest}", re.ASCII))
+    return _Rule(kind, re.compile(f"{prefix}(?:{'|'.join(starts)}){rest}", re.ASCII))
 
 
 def _is_literal(found: re.Match[str]) -> bool:
@@ -57,13 +57,13 @@ def _assigns_secret(found: re.Match[str]) -> bool:
     return not bare_in_json and len(value) >= 16 and len(re.findall(r"\d[A-Za-z]", value)) >= 2
 
 
-def _assignment(name: str, qualifiers: Iterable[str] = ("",)) -> Iterator[_Shape]:
+def _assignment(name: str, qualifiers: Iterable[str] = ("",)) -> Iterator[_Rule]:
     for spelling in (name.upper(), name.title(), name):
         after = "|".join(f"(?<=(?i:{qualifier}){spelling})" for qualifier in qualifiers)
         sign = rf"(?P<sign>{_QUOTE}?[ \t]{{0,8}}[=:][ \t]{{0,8}})(?P<quote>{_QUOTE})?"
         value = r"""(?P<value>[^\s"'`\\,;:=&)\]}][^\s"'`\\,;&]{7,})"""
         pattern = re.compile(f"(?P<name>{spelling})(?:{after}){sign}{value}")
-        yield _Shape("a secret in an assignment", pattern, _assigns_secret)
+        yield _Rule("a secret in an assignment", pattern, _assigns_secret)
 
 
 _QUOTE = r"""(?:\\{0,3}["'])"""
@@ -81,7 +81,7 @@ _KEY_BODY = (
     rf"""(?:[^"'\\-]++|\\++[nrt/]|-(?!----(?:BEGIN|END)))*+-----END {_KEY_LABEL}"""
     r"|(?:(?:\s|\\++[nr])++[A-Za-z0-9+/=]{16,}+)++"  # cut off before its end
 )
-_SHAPES = [
+_RULES = [
     _token("an API key", "sk-", r"(?:(?:ant|proj|or|svcacct|admin)-[\w-]{20,}|[A-Za-z0-9]{20}[\w-]*)"),
     _token("an API key", "AIza", r"[\w-]{35,}"),
     _token("an API key", "gsk_", "[A-Za-z0-9]{40,}"),
@@ -96,18 +96,18 @@ _SHAPES = [
     _token("an AWS key", "A[KS]IA", r"[A-Z0-9]{16}\b"),
     _token("a Slack token", "xox", "[abeprs]-[A-Za-z0-9-]{10,}"),
     _token("a JWT", "eyJ", r"[\w-]{8,512}+\.eyJ[\w-]{8,}+(?:\.[\w-]*)?"),
-    _Shape(
+    _Rule(
         "a private key",
         re.compile(f"-----BEGIN {_KEY_LABEL}(?:{_KEY_BODY})"),
         lambda found: re.search("[A-Za-z0-9+/]{16}", found[0]),
     ),
-    _Shape(
+    _Rule(
         "a password in a URL",
         re.compile(r"""://[^\s"'\\/:@]{0,128}+:(?P<value>[^\s"'\\/?#]{1,256})@"""),
         _is_literal,
     ),
     *(
-        _Shape(
+        _Rule(
             "an Authorization header",
             re.compile(
                 rf"{name}{_QUOTE}?[ \t]?[:=][ \t]?{_QUOTE}?"
@@ -127,7 +127,7 @@ _SHAPES = [
 def find_secrets(text: str) -> list[Secret]:
     """Everything with the shape of a secret, in order. Where two overlap, they count as one."""
     secrets: list[Secret] = []
-    for secret in sorted(secret for shape in _SHAPES for secret in shape.find(text)):
+    for secret in sorted(secret for rule in _RULES for secret in rule.find(text)):
         if secrets and secret.start < secrets[-1].end:
             last = secrets.pop()
             named = last if last.certain else secret

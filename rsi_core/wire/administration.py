@@ -13,7 +13,7 @@ from rsi_core.wire.requests import BatchNumber, Name
 from rsi_core.wire.views import Role
 
 
-def _spelt(pattern: str, rule: str) -> AfterValidator:
+def _matching(pattern: str, rule: str) -> AfterValidator:
     def check(given: str) -> str:
         if not re.fullmatch(pattern, name := given.strip().lower()):
             raise ValueError(f"{given[:200]!r} should be {rule}, and begin with a letter or a digit")
@@ -23,8 +23,8 @@ def _spelt(pattern: str, rule: str) -> AfterValidator:
 
 
 # It names a folder on the workers.
-TeamName = Annotated[str, _spelt(r"[a-z0-9][a-z0-9_-]{0,62}", "at most 63 of a-z, 0-9, - and _")]
-UserName = Annotated[str, _spelt(r"\w[\w.@+-]{0,127}", "at most 128 letters, digits and . @ + - _")]
+TeamName = Annotated[str, _matching(r"[a-z0-9][a-z0-9_-]{0,62}", "at most 63 of a-z, 0-9, - and _")]
+UserName = Annotated[str, _matching(r"\w[\w.@+-]{0,127}", "at most 128 letters, digits and . @ + - _")]
 Queue = Literal["probe", "edit", "adopt"]
 Dollars = Annotated[float, Field(ge=0, le=100_000_000, allow_inf_nan=False)]
 Amount = Annotated[int, Field(ge=0, lt=2**31)]

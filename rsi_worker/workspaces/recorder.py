@@ -97,7 +97,7 @@ class Recorder:
         )
         if ended.exit_code != 0:
             raise GitFailed(
-                f"The surface could not be put in place: {ended.killed or errors.text}", ended.exit_code
+                f"The harness could not be put in place: {ended.killed or errors.text}", ended.exit_code
             )
         return out.text.strip()
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from rsi_cli.main import COMMANDS
-from rsi_cli.typos import refuse_slip
+from rsi_cli.typos import refuse_typo
 from rsi_core.errors import UsageError
 
 
@@ -27,7 +27,7 @@ from rsi_core.errors import UsageError
 )
 def test_a_slip_is_answered_with_the_command_that_was_meant(typed, meant):
     with pytest.raises(UsageError, match=f"Did you mean `rsi {meant}`"):
-        refuse_slip(typed.split(), COMMANDS)
+        refuse_typo(typed.split(), COMMANDS)
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_a_slip_is_answered_with_the_command_that_was_meant(typed, meant):
     ],
 )
 def test_ordinary_tasks_are_no_slips(words):
-    refuse_slip(words, COMMANDS)
+    refuse_typo(words, COMMANDS)
 
 
 def test_slips_and_malformed_options_exit_2_before_a_cluster_or_a_model_is_touched(user, tmp_path):

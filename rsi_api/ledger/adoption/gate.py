@@ -23,7 +23,9 @@ from rsi_core.wire.views import UNFINISHED, FileHashes
 def open_review(session: Session, caller: Caller, number: int, request: ReviewRequest) -> tables.Step:
     run = locks.lock_run(session, lifecycle.get(session, caller, number).id)
     if isinstance(run.submission.source, Checkout) != bool(request.checkout and request.current):
-        raise UsageError("A review names a checkout and its surface if, and only if, the run came from one.")
+        raise UsageError(
+            "A review needs `checkout` and `current` if the run came from a checkout, and only then."
+        )
     surface = check_open(session, run, request.label, request.revert)
     if request.revert is None:
         pauses.require_open(session, run, ["adopt"])

@@ -60,4 +60,4 @@ def require(session: Session, run: Run, spec: Step, surfaces: tuple[str, str]) -
     if lacking := lacking_trial(session, run, spec, surfaces):
         raise Refused(lacking)
     if needs_load_check(run, spec) and not load_check(session, run, spec, surfaces[1]):
-        raise Refused("No load check has passed for the surface that this would make. Run the command again.")
+        raise Refused("No load check has passed for the harness that this would make. Run the command again.")

@@ -46,7 +46,7 @@ class _Names(click.ParamType[list[str]]):
         return [] if str(value).lower() == "none" else re.findall(r"[^,;\s]+", str(value))
 
 
-# Whoever types `--expires 90` does not mean seconds, and whoever types `--timeout 90` does.
+# `--timeout 90` means seconds, but `--expires 90` hardly does, so it needs a unit.
 DURATION, TIMEOUT, NAMES = _Duration(bare_seconds=False), _Duration(bare_seconds=True), _Names()
 
 

@@ -36,7 +36,7 @@ def doctor(no_call: bool) -> None:
 
 
 def _checks(call_model: bool) -> Iterator[Check]:
-    """Each of these stands on the one before, so the first that fails is the last."""
+    """Each check depends on the one before, so they stop at the first failure."""
     name = "git"
     try:
         yield Check(name=name, status="ok", detail=str(git.ask(Path(), "--version")))

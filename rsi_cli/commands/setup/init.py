@@ -27,7 +27,7 @@ QUESTIONS = {
 class Choice:
     value: object
     reason: str
-    # A guess is put to the user, where there is one to ask.
+    # On a terminal, the user is asked to confirm a guess.
     guessed: bool = False
 
 
@@ -135,7 +135,7 @@ def _ask(key: str, choice: Choice) -> Choice:
 
 
 def _extend(host: HostName, wanted: bool | None, asking: bool) -> list[str]:
-    """The agent folder is outside the project, so --yes is no consent to write there. An earlier copy is."""
+    """The agent folder is outside the project, so --yes does not allow writing there. An outdated copy is renewed."""
     if (copy := extension.of(host)) is None:
         return [f"rsi has no /rsi command for {host}."] if wanted else []
     state, path = copy.state, copy.path

@@ -9,7 +9,7 @@ import click
 from rsi_cli import output
 from rsi_cli.api import saved_login
 from rsi_cli.api.client import Client
-from rsi_cli.cluster.notice import Address
+from rsi_cli.cluster.address_file import Address
 from rsi_cli.output import json_option, say
 from rsi_core.errors import NotFound, Unauthorized, UsageError
 

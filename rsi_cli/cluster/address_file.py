@@ -1,7 +1,7 @@
-"""The file in which a supervisor says where its cluster answers.
+"""The file in which the supervisor publishes its cluster's address, token and build.
 
-The supervisor holds a lock on the file, so a notice that outlived a crash or a reboot is never believed,
-and the token is never sent to a port that someone else may have taken since.
+Commands believe the file only while the supervisor holds a lock on it. So after a crash or a reboot, they
+never send the token to a port that someone else may have taken.
 """
 
 import fcntl
@@ -20,30 +20,30 @@ class Address(NamedTuple):
     token: str
 
 
-class Notice(NamedTuple):
+class Running(NamedTuple):
     address: Address
     build: build.Build
 
 
-def read() -> Notice | None:
+def read() -> Running | None:
     with suppress(FileNotFoundError), _path().open("rb") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
             fields = json.load(file)
             serving = build.Build(fields.get("version", "0"), fields["build"], fields.get("files", ""))
-            return Notice(Address(fields["url"], fields["token"]), serving)
+            return Running(Address(fields["url"], fields["token"]), serving)
     return None
 
 
 def touch() -> None:
-    """Count as use, so that an idle cluster does not exit between a command's look and its first request."""
+    """Mark the cluster as in use, so that it does not exit as idle just before a command's first request."""
     with suppress(OSError):
         os.utime(_path())
 
 
-class Posting:
-    """The supervisor's hold on its notice."""
+class AddressFile:
+    """The file as the supervisor holds it, locked."""
 
     def __init__(self, address: Address) -> None:
         self._path = _path()
@@ -51,7 +51,7 @@ class Posting:
         fields = {**address._asdict(), "version": version, "build": installation, "files": files}
         with atomic.replacing(self._path, private=True) as file:
             file.write(json.dumps(fields).encode())
-            # The lock comes first, or a command could find the notice unlocked and take it for a stale one.
+            # The lock comes first, or a command could find the file unlocked and take it for a stale one.
             self._descriptor = os.dup(file.fileno())
             fcntl.flock(self._descriptor, fcntl.LOCK_EX)
 
@@ -61,7 +61,7 @@ class Posting:
     def deleted(self) -> bool:
         return os.fstat(self._descriptor).st_nlink == 0
 
-    def withdraw(self) -> None:
+    def remove(self) -> None:
         if not self.deleted():
             self._path.unlink(missing_ok=True)
         os.close(self._descriptor)
