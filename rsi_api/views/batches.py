@@ -14,7 +14,8 @@ from rsi_api.views.waiting import obstacle
 from rsi_core.errors import EmptyRepository
 from rsi_core.forecast.arithmetic import batch_usd
 from rsi_core.repositories import projects
-from rsi_core.runs.steps import RESULT, Pinned, Probed, Result
+from rsi_core.runs.registry import STEP_KINDS
+from rsi_core.runs.steps import Pinned, Probed, Result
 from rsi_core.wire.batches import BatchView, FrictionView, Report, RepositoryView
 from rsi_core.wire.views import LeftOut
 
@@ -78,12 +79,12 @@ def report(session: Session, batch: Batch) -> Report:
     results: dict[int, list[Result]] = defaultdict(list)
     telling = (Step.kind == "snapshot") | Step.name.startswith("probe:ref")
     recorded = (
-        select(Step.run_id, Step.recorded)
+        select(Step.run_id, Step.kind, Step.recorded)
         .join(Run)
         .where(batches.members(batch), telling, Step.state == "done")
     )
-    for run_id, result in session.execute(recorded.order_by(Step.id)):
-        results[run_id].append(RESULT.validate_python(result))
+    for run_id, kind, result in session.execute(recorded.order_by(Step.id)):
+        results[run_id].append(STEP_KINDS[kind].read(result))
 
     repositories, friction = [], _Friction()
     for run, standing in session.execute(

@@ -117,7 +117,7 @@ def _preview(
         current, changes = surfaces.base(session, run), surfaces.changes(session, run, spec.surface)
     review = reviews.of(spec.surface, current, changes, steps.results(rows), run.references)
     review["warnings"] = [] if adoption else run.warnings(spec.surface)
-    return with_proofs(session, run, Step(given=spec.model_dump()), review)
+    return with_proofs(session, run, Step(kind=spec.kind, given=spec.model_dump()), review)
 
 
 def _previous(session: Session, run: Run, adoption: Adoption) -> Surface:

@@ -32,16 +32,6 @@ from rsi_core.wire.views import (
     StepView,
 )
 
-_ROLES = {
-    "probe": "solver",
-    "propose": "editor",
-    "compose": "editor",
-    "rollout": "trial",
-    "diagnose": "editor",
-    "rewrite": "editor",
-    "select": "judge",
-    "reflect": "reflector",
-}
 _PROBE_STAGES = {"ref": "reference", "inv": "candidates", "dom": "candidates", "final": "finals"}
 
 
@@ -122,7 +112,7 @@ def view(session: Session, run: Run) -> RunView:
         estimated_usd=float(estimated or 0),
         uncertain_usd=float(uncertain or 0),
         repeated_usd=repeats.usd(session, run),
-        usd_by_role=_usd_by_role(shown),
+        usd_by_role=_usd_by_role(rows, shown),
         seconds=round(run.seconds, 1),
         caps={
             key: CapView(value=cap, source=resolved.sources.get(key, "default")) for key, cap in caps.items()
@@ -214,10 +204,11 @@ def _judge(run: Run, rows: Sequence[Step], shown: Sequence[StepView]) -> str | N
     )
 
 
-def _usd_by_role(shown: Sequence[StepView]) -> dict[str, float]:
+def _usd_by_role(rows: Sequence[Step], shown: Sequence[StepView]) -> dict[str, float]:
     totals: dict[str, float] = defaultdict(float)
+    spenders = {step.name: step.traits.spender for step in rows}
     for step in shown:
-        if role := _ROLES.get(step["name"].partition(":")[0]):
+        if role := spenders[step["name"]]:
             totals[role] += step["usd"]
     return {role: round(usd, 9) for role, usd in totals.items()}
 

@@ -8,22 +8,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger.tables import Attempt, Call, Run, Step
-from rsi_core.runs.steps import (
-    Arranged,
-    Chosen,
-    Diagnosed,
-    Edited,
-    Errored,
-    Loaded,
-    Pinned,
-    Probed,
-    Rated,
-    Reflected,
-    Suggested,
-    TriedOut,
-    Vetted,
-)
-from rsi_core.text import count, one_line
+from rsi_core.runs.steps import Probed
 from rsi_core.wire.views import ProbeView, StepState, StepView
 
 RETRYING = "waiting for a retry"
@@ -63,43 +48,9 @@ def _standing(step: Step, tries: Sequence[Attempt], now: datetime) -> tuple[Step
         return "running", "running, but its worker is silent" if silent else "running"
     if step.state == "ready":
         return "ready", RETRYING if tries and tries[-1].ending in ("lost", "errored") else "waiting"
-    return step.state, "not finished" if step.state == "held" else describe(step)
-
-
-def describe(step: Step) -> str:
-    match step.result:
-        case Errored(message=message):
-            return f"errored: {one_line(message, 160)}"
-        case Rated(rates=rates):
-            return f"priced {' and '.join(dict.fromkeys(rate.model for rate in rates.values()))}"
-        case Pinned(solver=solver, editor=editor):
-            return f"solver {solver}, editor {editor}" if solver != editor else f"model {solver}"
-        case Probed() as probe:
-            calls, errors = count(probe.tool_calls, "tool call"), count(probe.tool_errors, "error")
-            tampered = f", tampered with {one_line(', '.join(probe.tampered), 120)}" if probe.tampered else ""
-            return f"{probe.status}, {calls}, {errors}{tampered}"
-        case Edited(fallback=str(reason)):
-            return f"kept its base: {one_line(reason, 160)}"
-        case Edited() as edit:
-            what = "a change" if edit.differs else "no change"
-            return f"proposed {what}{', at the second try' if edit.retried else ''}"
-        case Chosen(label=label, seed=seed):
-            return f"chose {label} (seed {seed})" if label else f"gave no valid answer (seed {seed})"
-        case Reflected(cue=cue):
-            return f"wrote a lesson: {one_line(cue, 120)}"
-        case Diagnosed(fallback=str(reason)):
-            return f"gave no valid answer: {one_line(reason, 160)}"
-        case Suggested(suggestions=found) | Diagnosed(suggestions=found):
-            return count(len(found), "candidate")
-        case Vetted(status=status, detail=detail):
-            return f"{status}: {one_line(detail, 160)}"
-        case Arranged(tasks=tasks, seed=seed):
-            return f"{count(len(tasks), 'task')}, shuffled with seed {seed}"
-        case TriedOut(view=view):
-            return one_line(view["detail"], 160)
-        case Loaded():
-            return "the host loads the change"
-    return "done"
+    if step.state == "held":
+        return "held", "not finished"
+    return step.state, result.phrase() if (result := step.result) else "done"
 
 
 def probe_views(rows: Sequence[Step]) -> list[ProbeView]:

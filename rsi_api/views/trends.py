@@ -8,7 +8,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger.tables import Adoption, Approval, Project, Run, Step
-from rsi_core.runs.steps import RESULT, Pinned, Probed, Result, Reviewed, Suggested
+from rsi_core.runs.registry import STEP_KINDS
+from rsi_core.runs.steps import Pinned, Probed, Result, Reviewed, Suggested
 
 MOMENTS = 40
 
@@ -36,10 +37,10 @@ def _measured(session: Session, project: Project) -> list[Moment]:
     query = query.where(Run.kind.in_(("loop", "probe", "reflect"))).order_by(Run.id.desc()).limit(MOMENTS)
     runs = session.execute(query).all()
     telling = Step.kind.in_(("snapshot", "suggest")) | Step.name.startswith("probe:ref")
-    recorded = select(Step.run_id, Step.recorded).where(telling, Step.state == "done")
+    recorded = select(Step.run_id, Step.kind, Step.recorded).where(telling, Step.state == "done")
     results: dict[int, list[Result]] = defaultdict(list)
-    for run_id, stored in session.execute(recorded.where(Step.run_id.in_([run.id for run in runs]))):
-        results[run_id].append(RESULT.validate_python(stored))
+    for run_id, kind, stored in session.execute(recorded.where(Step.run_id.in_([run.id for run in runs]))):
+        results[run_id].append(STEP_KINDS[kind].read(stored))
 
     found = []
     for run in runs:

@@ -22,7 +22,8 @@ def obstacle(session: Session, run: Run, ready: Sequence[Step]) -> str | None:
     if queues != ["adopt"] and (slots := session.scalar(full)) is not None:
         return f"waiting for the team's quota of {count(slots, 'slot')}"
     if not workers.any_for(session, run, ready):
-        needs = [ready[0].host, *run.connections * (ready[0].kind != "load")] if ready[0].host else []
+        connections = [] if ready[0].traits.stub_model else run.connections
+        needs = [ready[0].host, *connections] if ready[0].host else []
         with_what = f" with {' and '.join(map(str, needs))}" if needs else ""
         return f"waiting because no worker{with_what} takes the {' or '.join(queues)} queue"
     return None

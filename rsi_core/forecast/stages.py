@@ -3,19 +3,8 @@
 from dataclasses import dataclass
 
 from rsi_core.forecast.views import Work
-from rsi_core.runs.steps import StepKind
 from rsi_core.settings.schema import Settings
 from rsi_core.wire.requests import Submission
-
-WORK_OF: dict[StepKind, Work] = {
-    "probe": "probe",
-    "rollout": "probe",
-    "propose": "editor",
-    "compose": "editor",
-    "select": "editor",
-    "diagnose": "editor",
-    "rewrite": "rewrite",
-}
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """What a step is asked to do, and what it answers."""
 
-from typing import Annotated, Literal
-
-from pydantic import Field, TypeAdapter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from rsi_core.evidence.friction import Friction
 from rsi_core.evidence.sessions.records import Aim
@@ -14,45 +14,13 @@ from rsi_core.missions.replies import Lesson
 from rsi_core.record import Record
 from rsi_core.settings.model_choice import ModelChoice
 from rsi_core.settings.schema import Resolved
-from rsi_core.text import plain
+from rsi_core.text import count, one_line, plain
 from rsi_core.trials.views import ChangedFile, Soundness
 from rsi_core.wire.requests import HiddenChecks
 from rsi_core.wire.views import Check, ProbeStatus, Review, TryoutView
 
-StepKind = Literal[
-    "forecast", "snapshot", "probe", "propose", "compose", "select", "reflect",
-    "suggest", "diagnose",
-    "vet", "rewrite", "arrange", "rollout",
-    "review", "load", "adopt", "track",
-    "check", "tryout",
-]  # fmt: skip
-QUEUES = ("probe", "edit", "adopt")
-QUEUE_OF: dict[StepKind, str] = {
-    # A run that needs only the edit queue has its forecast made there.
-    "forecast": "probe",
-    "snapshot": "probe",
-    "probe": "probe",
-    "check": "probe",
-    "tryout": "probe",
-    "vet": "probe",
-    "arrange": "probe",
-    "rollout": "probe",
-    "load": "probe",
-    "suggest": "edit",
-    "diagnose": "edit",
-    "rewrite": "edit",
-    "propose": "edit",
-    "compose": "edit",
-    "select": "edit",
-    "reflect": "edit",
-    "review": "adopt",
-    "adopt": "adopt",
-    "track": "adopt",
-}
-# These follow a decision about a run, so they run after it has ended.
-AFTERMATH: tuple[StepKind, ...] = ("review", "load", "adopt", "track", "reflect")
-# These start no agent, so a worker needs no host for them.
-HOSTLESS: tuple[StepKind, ...] = ("suggest", "vet", "arrange", "review", "adopt", "track", "tryout")
+Queue = Literal["probe", "edit", "adopt"]
+QUEUES: tuple[Queue, ...] = ("probe", "edit", "adopt")
 # The label of the surface that the project has today.
 BASE = "base"
 # The label of the surface that a trial compares with it.
@@ -60,7 +28,9 @@ RIVAL = "candidate"
 
 
 class Step(Record):
-    kind: StepKind
+    """The input of a step. A kind of step that needs more has a subclass."""
+
+    kind: str
     label: str = ""
     # The label of the surface that the step probes or starts from.
     surface: str = BASE
@@ -104,15 +74,49 @@ class MissionUse(Record):
     dropped: list[str]
 
 
-class Errored(Record):
+class Result(Record):
+    """What a step answers. It is stored as JSON, so a field that is added later needs a default."""
+
+    def phrase(self) -> str:
+        """How the step ended, for a run's list of steps."""
+        return "done"
+
+
+@dataclass(frozen=True)
+class StepKind:
+    input: type[Step]
+    result: type[Result]
+    # None stands for the first queue that the run needs.
+    queue: Queue | None
+    # It starts no agent, so a worker needs no host for it.
+    hostless: bool = False
+    # It runs the real host against a stub model, so it needs no model connection, and a fake run does not fake it.
+    stub_model: bool = False
+    # It follows a decision about a run, so it runs after the run has ended and outside its clock.
+    aftermath: bool = False
+    # Whether a passing fault gets it another attempt, and whether its failure is noted on the run.
+    retried: bool = True
+    noted: bool = True
+    # For a step that calls a model: its kind of work in forecasts, and its heading in the run's spend.
+    work: Work | None = None
+    spender: str | None = None
+
+    def read(self, recorded: Mapping[str, Any]) -> Result:
+        return (Errored if recorded.get("type") == "errored" else self.result).model_validate(recorded)
+
+
+class Errored(Result):
     """The step has no result, and is evidence for nothing."""
 
     type: Literal["errored"] = "errored"
     code: str
     message: str
 
+    def phrase(self) -> str:
+        return f"errored: {one_line(self.message, 160)}"
 
-class Rated(Record):
+
+class Rated(Result):
     """What a run's forecast is computed from."""
 
     type: Literal["rated"] = "rated"
@@ -120,8 +124,11 @@ class Rated(Record):
     # How many of the team's agents the cluster can run at once.
     slots: int
 
+    def phrase(self) -> str:
+        return f"priced {' and '.join(dict.fromkeys(rate.model for rate in self.rates.values()))}"
 
-class Pinned(Record):
+
+class Pinned(Result):
     type: Literal["pinned"] = "pinned"
     resolved: Resolved
     host: HostName
@@ -143,8 +150,13 @@ class Pinned(Record):
     # On the untouched files. None if no verifier was run.
     verifier_passed: bool | None = None
 
+    def phrase(self) -> str:
+        if self.solver == self.editor:
+            return f"model {self.solver}"
+        return f"solver {self.solver}, editor {self.editor}"
 
-class Probed(Record):
+
+class Probed(Result):
     type: Literal["probed"] = "probed"
     status: ProbeStatus
     turns: int
@@ -157,8 +169,13 @@ class Probed(Record):
     # The files of the check that the agent weakened. The check ran without those changes.
     tampered: list[str] = []
 
+    def phrase(self) -> str:
+        calls, errors = count(self.tool_calls, "tool call"), count(self.tool_errors, "error")
+        tampered = f", tampered with {one_line(', '.join(self.tampered), 120)}" if self.tampered else ""
+        return f"{self.status}, {calls}, {errors}{tampered}"
 
-class Edited(Record):
+
+class Edited(Result):
     type: Literal["edited"] = "edited"
     # Whether the surface that came out differs from the run's base.
     differs: bool
@@ -172,8 +189,14 @@ class Edited(Record):
     # What the change names and the project lacks, each as a phrase such as "the path `docs/a.md`".
     missing: list[str] = []
 
+    def phrase(self) -> str:
+        if self.fallback is not None:
+            return f"kept its base: {one_line(self.fallback, 160)}"
+        what = "a change" if self.differs else "no change"
+        return f"proposed {what}{', at the second try' if self.retried else ''}"
 
-class Chosen(Record):
+
+class Chosen(Result):
     type: Literal["chosen"] = "chosen"
     # None if the judge gave no valid answer.
     label: str | None
@@ -182,8 +205,12 @@ class Chosen(Record):
     retried: bool
     mission: MissionUse
 
+    def phrase(self) -> str:
+        what = f"chose {self.label}" if self.label else "gave no valid answer"
+        return f"{what} (seed {self.seed})"
 
-class Reflected(Record):
+
+class Reflected(Result):
     type: Literal["reflected"] = "reflected"
     cue: str
     text: str
@@ -191,6 +218,9 @@ class Reflected(Record):
     confidence: float
     retried: bool
     mission: MissionUse
+
+    def phrase(self) -> str:
+        return f"wrote a lesson: {one_line(self.cue, 120)}"
 
 
 class Suggestion(Record):
@@ -204,7 +234,7 @@ class Suggestion(Record):
     held: str | None = None
 
 
-class Suggested(Record):
+class Suggested(Result):
     type: Literal["suggested"] = "suggested"
     suggestions: list[Suggestion]
     sessions: int
@@ -214,8 +244,11 @@ class Suggested(Record):
     # Whether any friction is left that no adoption has aimed at.
     open_friction: bool
 
+    def phrase(self) -> str:
+        return count(len(self.suggestions), "candidate")
 
-class Diagnosed(Record):
+
+class Diagnosed(Result):
     type: Literal["diagnosed"] = "diagnosed"
     suggestions: list[Suggestion]
     lessons: list[Lesson]
@@ -224,19 +257,27 @@ class Diagnosed(Record):
     fallback: str | None
     mission: MissionUse
 
+    def phrase(self) -> str:
+        if self.fallback is not None:
+            return f"gave no valid answer: {one_line(self.fallback, 160)}"
+        return count(len(self.suggestions), "candidate")
 
-class Vetted(Record):
+
+class Vetted(Result):
     type: Literal["vetted"] = "vetted"
     status: Soundness
     detail: str
 
+    def phrase(self) -> str:
+        return f"{self.status}: {one_line(self.detail, 160)}"
 
-class Rewritten(Record):
+
+class Rewritten(Result):
     type: Literal["rewritten"] = "rewritten"
     prompt: str | None
 
 
-class Arranged(Record):
+class Arranged(Result):
     type: Literal["arranged"] = "arranged"
     seed: int
     suite: str
@@ -246,8 +287,11 @@ class Arranged(Record):
     surfaces: tuple[str, str]
     changes: list[ChangedFile] = []
 
+    def phrase(self) -> str:
+        return f"{count(len(self.tasks), 'task')}, shuffled with seed {self.seed}"
 
-class Loaded(Record):
+
+class Loaded(Result):
     type: Literal["loaded"] = "loaded"
     surface: str
     # How many new rules and skill descriptions were seen to reach the model.
@@ -257,37 +301,33 @@ class Loaded(Record):
     # Why the project's extensions were not loaded, if it has any.
     without_extensions: str | None = None
 
+    def phrase(self) -> str:
+        return "the host loads the change"
 
-class Reviewed(Record):
+
+class Reviewed(Result):
     type: Literal["reviewed"] = "reviewed"
     review: Review
 
 
-class Issued(Record):
+class Issued(Result):
     type: Literal["issued"] = "issued"
     adoption: int
 
 
-class Tracked(Record):
+class Tracked(Result):
     type: Literal["tracked"] = "tracked"
     live: bool
 
 
-class Checked(Record):
+class Checked(Result):
     type: Literal["checked"] = "checked"
     checks: list[Check]
 
 
-class TriedOut(Record):
+class TriedOut(Result):
     type: Literal["tried_out"] = "tried_out"
     view: TryoutView
 
-
-Result = (
-    Errored | Rated | Pinned | Probed | Edited | Chosen | Reflected
-    | Suggested | Diagnosed
-    | Vetted | Rewritten | Arranged
-    | Reviewed | Loaded | Issued | Tracked
-    | Checked | TriedOut
-)  # fmt: skip
-RESULT: TypeAdapter[Result] = TypeAdapter(Annotated[Result, Field(discriminator="type")])
+    def phrase(self) -> str:
+        return one_line(self.view["detail"], 160)

@@ -1,8 +1,8 @@
-"""One module per kind of step. Each turns a job into a result, or raises."""
+"""The body of each kind of step. It turns a job into a result, or raises."""
 
 from collections.abc import Callable
 
-from rsi_core.runs.steps import Result, StepKind
+from rsi_core.runs.steps import Result
 from rsi_worker.runtime.job import Job
 from rsi_worker.steps import (
     adopt,
@@ -22,7 +22,7 @@ from rsi_worker.steps import (
     vet,
 )
 
-BY_KIND: dict[StepKind, Callable[[Job], Result]] = {
+BY_KIND: dict[str, Callable[[Job], Result]] = {
     "forecast": forecast.run,
     "snapshot": snapshot.run,
     "probe": probe.run,

@@ -4,7 +4,7 @@ import pytest
 
 from rsi_core.runs import benefit
 from rsi_core.runs.plan import plan
-from rsi_core.runs.steps import RESULT, Chosen, Edited, Errored, MissionUse, Probed
+from rsi_core.runs.steps import Chosen, Edited, Errored, MissionUse, Probed
 from rsi_core.settings.schema import Settings
 from rsi_core.wire.requests import Submission
 
@@ -106,7 +106,7 @@ def test_a_candidate_from_sessions_is_judged_only_by_a_trial():
 
 def test_probes_that_the_first_release_stored_are_judged_too():
     stored = {"type": "probed", "status": "passed", "turns": 5, "seconds": 1, "tool_calls": 4, "rework": 0}
-    before, after = (RESULT.validate_python(stored | {"tool_errors": errors}) for errors in (4, 0))
+    before, after = (Probed.model_validate(stored | {"tool_errors": errors}) for errors in (4, 0))
     assert benefit.assess(run([before], after), "final0")["shown"]
 
 

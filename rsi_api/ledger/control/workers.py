@@ -66,7 +66,7 @@ def any_for(session: Session, run: Run, waiting: Sequence[Step]) -> bool:
         takes: ColumnElement[bool] = Worker.slots.has_key(step.queue)
         if step.host is None:
             return takes
-        needed = [] if step.kind == "load" else run.connections
+        needed = [] if step.traits.stub_model else run.connections
         connected = Worker.connections.is_(None) | Worker.connections.contains(needed)
         return takes & Worker.hosts.contains([step.host]) & connected
 

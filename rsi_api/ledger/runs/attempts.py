@@ -7,27 +7,14 @@ from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session, joinedload
 
 from rsi_api.ledger import blobs
-from rsi_api.ledger.adoption import adoptions, learning, proofs
+from rsi_api.ledger.adoption import adoptions
 from rsi_api.ledger.database import wake_after_commit
-from rsi_api.ledger.history import library
-from rsi_api.ledger.money import connections
-from rsi_api.ledger.runs import lifecycle, locks, steps, trials
+from rsi_api.ledger.runs import effects, lifecycle, steps
 from rsi_api.ledger.tables import Attempt, Ending, Project, Run, Step
 from rsi_core.errors import Exhausted, RsiError, Unavailable
 from rsi_core.harness.layout import HostName
 from rsi_core.limits import MAX_ATTEMPTS
-from rsi_core.missions.replies import Lesson
-from rsi_core.runs.steps import (
-    AFTERMATH,
-    Arranged,
-    Diagnosed,
-    Errored,
-    Pinned,
-    Rated,
-    Reflected,
-    Result,
-    Reviewed,
-)
+from rsi_core.runs.steps import Errored, Result
 from rsi_core.text import storable
 from rsi_core.wire.views import AdoptionEvent, Problem
 
@@ -63,7 +50,7 @@ def renew(session: Session, attempt_id: int, lease: timedelta, worked: float) ->
     run, attempt = hold(session, attempt_id)
     # Not counted from `now()`, the start of a transaction that may since have waited long for its rows.
     attempt.lease_until, attempt.seen_at = func.clock_timestamp() + lease, func.clock_timestamp()
-    if attempt.step.kind in AFTERMATH:
+    if attempt.step.traits.aftermath:
         return True
     _clock(session, run, worked)
     return not enforce_caps(session, run)
@@ -97,22 +84,9 @@ def finish(
         blobs.attach(session, run, name, sha)
     for text in notes:
         steps.note(session, run, text)
-    if isinstance(result, Pinned):
-        run.resolved, run.connections = result.resolved, connections.of_models(result.solver, result.editor)
-        run.host = result.host
-    elif isinstance(result, Rated):
-        named = connections.of_models(*(rate.model for rate in result.rates.values()))
-        run.connections = sorted({*run.connections, *named})
-    elif isinstance(result, Reflected):
-        adoption = adoptions.get(session, run.team_id, attempt.step.spec.adoption or 0)
-        learning.learn(session, run, adoption, Lesson.model_validate(result.model_dump()))
-    elif isinstance(result, Diagnosed):
-        library.write(session, run, result.lessons)
-    elif isinstance(result, Arranged):
-        trials.begin(session, run, result)
-    elif isinstance(result, Reviewed):
-        proofs.ask_for_load_check(session, run, attempt.step.spec, result.review)
-    if attempt.step.kind not in AFTERMATH:
+    if effect := effects.ON_RESULT.get(attempt.step.kind):
+        effect(session, run, attempt.step, result)
+    if not attempt.step.traits.aftermath:
         _clock(session, run, worked)
     _close(attempt, "done")
     _record(session, run, attempt.step, result)
@@ -126,7 +100,7 @@ def record_event(session: Session, attempt_id: int, adoption: int, event: Adopti
 def fail(session: Session, attempt_id: int, error: RsiError) -> None:
     run, attempt = hold(session, attempt_id)
     _close(attempt, "errored", str(error))
-    if isinstance(error, Exhausted) and attempt.step.kind not in AFTERMATH:
+    if isinstance(error, Exhausted) and not attempt.step.traits.aftermath:
         # No other step would fare better, and this one is as good as new when the run resumes.
         lifecycle.end(session, run, "failed", Problem(code=error.code, message=str(error)))
     else:
@@ -193,14 +167,13 @@ def _note_retry(session: Session, run: Run, step: Step, why: str) -> None:
 
 def _count_failure(session: Session, run: Run, step: Step, error: RsiError) -> None:
     step.failures += 1
-    # The reconciler decides when to look at a remote again.
-    if isinstance(error, Unavailable) and step.failures < MAX_ATTEMPTS and step.kind != "track":
+    if isinstance(error, Unavailable) and step.failures < MAX_ATTEMPTS and step.traits.retried:
         step.state, step.not_before = "ready", func.now() + RETRY_DELAY * step.failures
         _note_retry(session, run, step, str(error))
         return
-    if step.kind == "adopt":
-        adoptions.abandon_undelivered(session, run, step)
-    if step.kind not in ("review", "load", "adopt", "track"):
+    if effect := effects.ON_FAILURE.get(step.kind):
+        effect(session, run, step)
+    if step.traits.noted:
         steps.note(session, run, f"{step.name} errored: {error}")
     _record(session, run, step, Errored(code=error.code, message=str(error)))
 
@@ -208,12 +181,8 @@ def _count_failure(session: Session, run: Run, step: Step, error: RsiError) -> N
 def _record(session: Session, run: Run, step: Step, result: Result) -> None:
     step.state = "errored" if isinstance(result, Errored) else "done"
     step.recorded = result.model_dump(mode="json")
-    if step.kind not in AFTERMATH:
+    if not step.traits.aftermath:
         lifecycle.advance(session, run)
         enforce_caps(session, run)
-    elif step.kind == "load":
-        locks.keep(session, run, lifecycle.KEPT_FOR_ADOPTION)
-    elif step.kind == "adopt":
-        if (lock := locks.of(session, run.project_id)) and lock.run_id == run.id:
-            lock.kept_until = None
-        lifecycle.pass_lock_on(session, run.project_id)
+    if effect := effects.ON_END.get(step.kind):
+        effect(session, run)

@@ -28,6 +28,7 @@ from rsi_api.ledger.control import pauses
 from rsi_api.ledger.control.workers import Profile
 from rsi_api.ledger.runs import steps
 from rsi_api.ledger.tables import Attempt, Drain, Run, Step, Team
+from rsi_core.runs.registry import STEP_KINDS
 
 
 @dataclass(frozen=True)
@@ -108,8 +109,8 @@ def _claimable(queues: Collection[str], hosts: Collection[str], some_connections
     )
     able: ColumnElement[bool] = or_(false(), *(Step.host == host for host in hosts))
     if some_connections:
-        # A load check brings its own model.
-        able &= Run.connections.contained_by(bindparam("connections", type_=JSONB)) | (Step.kind == "load")
+        stubbed = or_(*(Step.kind == name for name, kind in STEP_KINDS.items() if kind.stub_model))
+        able &= Run.connections.contained_by(bindparam("connections", type_=JSONB)) | stubbed
     return (
         select(Run, Step)
         .where(

@@ -10,13 +10,14 @@ from rsi_api.ledger.tables import Attempt, Call, Run, Step, Team, Worker
 from rsi_core.forecast import arithmetic, stages, wording
 from rsi_core.forecast.arithmetic import NOT_BEGUN, Begun, SoFar
 from rsi_core.forecast.records import Effort, Sample
-from rsi_core.forecast.stages import WORK_OF
 from rsi_core.forecast.views import FORECAST, Forecast, Work
+from rsi_core.runs.registry import STEP_KINDS
 from rsi_core.runs.steps import Rated, Result
 from rsi_core.wire.views import Outcome, Problem
 
 # A project changes, so only its latest runs and steps are measured.
 _RUNS, _STEPS = 20, 50
+_WORK_OF = {name: kind.work for name, kind in STEP_KINDS.items() if kind.work}
 _SECONDS: ColumnElement[float] = cast(extract("epoch", Attempt.seen_at - Attempt.started_at), Float)
 
 
@@ -24,7 +25,7 @@ def earlier(session: Session, run: Run, work: Work, model: str) -> Sample | None
     """The project's finished steps of that work: those on `model`, or else those on any other."""
     paid = select(Run.id).where(Run.project_id == run.project_id, ~Run.fake, Run.id != run.id)
     paid = paid.where(exists().where(Call.run_id == Run.id)).order_by(Run.id.desc()).limit(_RUNS)
-    kinds = [kind for kind, its_work in WORK_OF.items() if its_work == work]
+    kinds = [kind for kind, its_work in _WORK_OF.items() if its_work == work]
     done = select(Attempt.id).join(Attempt.step).where(Attempt.run_id.in_(paid), Step.kind.in_(kinds))
     done = done.where(Attempt.ending == "done").order_by(Attempt.id.desc()).limit(_STEPS)
 
@@ -60,9 +61,9 @@ def corrected(session: Session, run: Run, results: Mapping[str, Result]) -> Fore
         return None
     usd = select(func.sum(Call.usd)).where(Call.attempt_id == Attempt.id, ~Call.in_flight).scalar_subquery()
     begun = select(Step.kind, Attempt.ending, usd, _SECONDS).join_from(Attempt, Step)
-    begun = begun.where(Attempt.run_id == run.id, Step.kind.in_(WORK_OF))
+    begun = begun.where(Attempt.run_id == run.id, Step.kind.in_(_WORK_OF))
     rows = session.execute(begun.where(Attempt.ending.is_(None) | (Attempt.ending == "done")))
-    steps = [Begun(WORK_OF[kind], bool(ending), float(paid or 0), time) for kind, ending, paid, time in rows]
+    steps = [Begun(_WORK_OF[kind], bool(ending), float(paid or 0), time) for kind, ending, paid, time in rows]
     if not any(step.finished for step in steps):
         return None
     return of(run, results, SoFar(float(run.usd), float(run.notional_usd), run.seconds, steps))

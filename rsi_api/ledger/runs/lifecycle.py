@@ -22,7 +22,7 @@ from rsi_core.forecast.views import FORECAST
 from rsi_core.missions import assembly
 from rsi_core.repositories import addresses, projects
 from rsi_core.runs.plan import plan, reflected
-from rsi_core.runs.steps import AFTERMATH, Suggested
+from rsi_core.runs.steps import Suggested
 from rsi_core.settings.schema import resolve
 from rsi_core.text import dollars
 from rsi_core.wire.requests import ERRANDS, Checkout, Resumption, Submission, clean_task
@@ -194,7 +194,7 @@ def end(session: Session, run: Run, outcome: Outcome, reason: Problem | None = N
         outcome, reason = _fall_back_on_drafts(session, run, outcome, reason)
     run.state, run.outcome, run.reason, run.in_line, run.ended_at = "done", outcome, reason, False, func.now()
     for step in steps.of(session, run):
-        if step.state in ("ready", "running") and step.kind not in AFTERMATH:
+        if step.state in ("ready", "running") and not step.traits.aftermath:
             step.state = "held"
             cancel = update(Attempt).where(Attempt.step_id == step.id, Attempt.ending.is_(None))
             session.execute(cancel.values(ending="cancelled"))

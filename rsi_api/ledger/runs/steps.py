@@ -9,13 +9,14 @@ from rsi_api.ledger.database import wake_after_commit
 from rsi_api.ledger.tables import Note, Run, Step
 from rsi_core.errors import NotFound
 from rsi_core.runs import steps
+from rsi_core.runs.registry import STEP_KINDS
 from rsi_core.text import storable
 
 # Spelled out in the SQL, or a prepared statement could not use the indexes that hold only such steps.
 READY, RUNNING = literal_column("'ready'", Text), literal_column("'running'", Text)
 ACTIVE = (Step.state == READY) | (Step.state == RUNNING)
 _OF_RUN = select(Step).where(Step.run_id == bindparam("run")).order_by(Step.id)
-_RECORDED = _OF_RUN.with_only_columns(Step.name, Step.recorded)
+_RECORDED = _OF_RUN.with_only_columns(Step.name, Step.kind, Step.recorded)
 
 
 def of(session: Session, run: Run) -> Sequence[Step]:
@@ -25,7 +26,7 @@ def of(session: Session, run: Run) -> Sequence[Step]:
 def so_far(session: Session, run: Run) -> dict[str, steps.Result | None]:
     """Each step by name, with its result if it has one. Every completion asks, so no whole row is loaded."""
     rows = session.execute(_RECORDED, {"run": run.id})
-    return {name: steps.RESULT.validate_python(recorded) if recorded else None for name, recorded in rows}
+    return {name: STEP_KINDS[kind].read(recorded) if recorded else None for name, kind, recorded in rows}
 
 
 def named(session: Session, run: Run, name: str) -> Step:
@@ -39,7 +40,7 @@ def results(rows: Iterable[Step]) -> dict[str, steps.Result]:
     return {step.name: result for step in rows if (result := step.result)}
 
 
-def active(session: Session, run: Run, kind: steps.StepKind) -> Step | None:
+def active(session: Session, run: Run, kind: str) -> Step | None:
     return session.scalar(select(Step).where(Step.run_id == run.id, Step.kind == kind, ACTIVE).limit(1))
 
 
@@ -49,8 +50,9 @@ def any_active() -> ColumnElement[bool]:
 
 
 def add(session: Session, run: Run, spec: steps.Step) -> Step:
-    queue = run.submission.queues[0] if spec.kind == "forecast" else steps.QUEUE_OF[spec.kind]
-    hostless = spec.kind in steps.HOSTLESS or (run.fake and spec.kind != "load")
+    kind = STEP_KINDS[spec.kind]
+    queue = kind.queue or run.submission.queues[0]
+    hostless = kind.hostless or (run.fake and not kind.stub_model)
     # A remote's host is known only once it has been fetched, which any worker can do.
     unknown = (
         spec.kind == "snapshot" and run.submission.host is None and run.submission.source.type == "remote"
@@ -71,7 +73,7 @@ def add(session: Session, run: Run, spec: steps.Step) -> Step:
     return step
 
 
-def next_label(session: Session, run: Run, kind: steps.StepKind) -> str:
+def next_label(session: Session, run: Run, kind: str) -> str:
     return str(1 + sum(step.kind == kind for step in of(session, run)))
 
 

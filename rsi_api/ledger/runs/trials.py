@@ -7,13 +7,13 @@ from sqlalchemy.orm import Session
 
 from rsi_api.ledger.history import library
 from rsi_api.ledger.runs import steps
-from rsi_api.ledger.tables import Adoption, Run, Trial
+from rsi_api.ledger.tables import Adoption, Run, Step, Trial
 from rsi_core.runs.steps import Arranged, Result
 from rsi_core.trials import betting, pairs
 from rsi_core.trials.views import TrialSummary
 
 
-def begin(session: Session, run: Run, arranged: Arranged) -> None:
+def begin(session: Session, run: Run, _step: Step, arranged: Arranged) -> None:
     baseline, candidate = arranged.surfaces
     about = {"suite": arranged.suite, "baseline": baseline, "candidate": candidate}
     session.add(Trial(team_id=run.team_id, run_id=run.id, project_id=run.project_id, **about))

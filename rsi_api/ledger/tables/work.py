@@ -17,6 +17,7 @@ from rsi_api.ledger.tables.base import Base, Id, Now, ProjectId, RunId, TeamRow,
 from rsi_core.harness.layout import HostName
 from rsi_core.runs import steps
 from rsi_core.runs.benefit import NO_SIGN
+from rsi_core.runs.registry import STEP_KINDS
 from rsi_core.settings.schema import Resolved, Settings
 from rsi_core.wire.requests import Submission
 from rsi_core.wire.views import LeftOut, Mode, Outcome, Problem, State, StepState
@@ -157,7 +158,7 @@ class Step(TeamRow):
     id: Mapped[Id]
     run_id: Mapped[RunId]
     name: Mapped[str]
-    kind: Mapped[steps.StepKind]
+    kind: Mapped[str]
     queue: Mapped[str]
     bulk: Mapped[bool]
     # The host that a worker must have to take the step.
@@ -170,12 +171,16 @@ class Step(TeamRow):
     recorded: Mapped[dict[str, Any] | None]
 
     @property
+    def traits(self) -> steps.StepKind:
+        return STEP_KINDS[self.kind]
+
+    @property
     def spec(self) -> steps.Step:
-        return steps.Step.model_validate(self.given)
+        return self.traits.input.model_validate(self.given)
 
     @property
     def result(self) -> steps.Result | None:
-        return steps.RESULT.validate_python(self.recorded) if self.recorded else None
+        return self.traits.read(self.recorded) if self.recorded else None
 
 
 class Attempt(TeamRow):
