@@ -1,6 +1,9 @@
+from functools import reduce
+from operator import or_
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
+from pydantic import PlainValidator
 from sqlalchemy import Select, select
 
 from rsi_api.ledger.access.tokens import Caller
@@ -9,24 +12,28 @@ from rsi_api.ledger.runs import lifecycle, surfaces
 from rsi_api.ledger.tables import Project, Run
 from rsi_api.routes.context import Config, Db, Member, Number, Viewer
 from rsi_api.views import evidence
+from rsi_api.views.lists import LISTED
 from rsi_api.views.runs import summary, view
 from rsi_core.errors import NotFound
 from rsi_core.harness.diffs import unified
-from rsi_core.wire.requests import ERRANDS, PROPOSING, Name, Resumption, Submission
+from rsi_core.runs.registry import RUN_KINDS, kinds_where, read_submission
+from rsi_core.runs.submission import Submission
+from rsi_core.wire.requests import Name, Resumption
 from rsi_core.wire.views import RunSummary, RunView
 
 router = APIRouter(tags=["runs"])
+_OF_ITS_KIND = PlainValidator(read_submission, json_schema_input_type=reduce(or_, RUN_KINDS.values()))
 
 
 def _listed(who: Caller, project: str | None) -> Select[Run]:
-    query = select(Run).join(Run.project).where(Run.team_id == who.team_id, Run.kind.not_in(ERRANDS))
+    query = select(Run).join(Run.project).where(Run.team_id == who.team_id, LISTED)
     if project is None:
         return query
     return query.where((Project.key == project) | ((Run.origin == project) & (Run.user_name == who.user)))
 
 
 @router.post("/runs")
-def submit(db: Db, who: Member, config: Config, submission: Submission) -> RunView:
+def submit(db: Db, who: Member, config: Config, submission: Annotated[Submission, _OF_ITS_KIND]) -> RunView:
     with db.transaction() as session:
         return view(
             session, lifecycle.submit(session, who, submission, local=config.local and who.has("admin"))
@@ -52,8 +59,8 @@ def latest(db: Db, who: Viewer, project: Name, prefer: Literal["live", "loop"] |
         if prefer == "live":
             run = session.scalar(query.where(Run.state != "done").order_by(Run.in_line, Run.id))
         elif prefer == "loop":
-            run = session.scalar(newest.where(Run.kind.in_(PROPOSING)))
-        run = run or session.scalar(newest.where(Run.kind != "imported"))
+            run = session.scalar(newest.where(Run.kind.in_(kinds_where(lambda traits: traits.candidates))))
+        run = run or session.scalar(newest.where(Run.imported.is_(None)))
         if (run := run or session.scalar(newest)) is None:
             raise NotFound('This project has no runs yet. Begin with `rsi start "<task>"`.')
         return view(session, run)

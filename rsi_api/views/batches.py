@@ -14,7 +14,7 @@ from rsi_api.views.waiting import obstacle
 from rsi_core.errors import EmptyRepository
 from rsi_core.forecast.arithmetic import batch_usd
 from rsi_core.repositories import projects
-from rsi_core.runs.registry import STEP_KINDS
+from rsi_core.runs.registry import RUN_KINDS
 from rsi_core.runs.steps import Pinned, Probed, Result
 from rsi_core.wire.batches import BatchView, FrictionView, Report, RepositoryView
 from rsi_core.wire.views import LeftOut
@@ -76,16 +76,7 @@ def _waiting(session: Session, batch: Batch) -> str | None:
 
 
 def report(session: Session, batch: Batch) -> Report:
-    results: dict[int, list[Result]] = defaultdict(list)
-    telling = (Step.kind == "snapshot") | Step.name.startswith("probe:ref")
-    recorded = (
-        select(Step.run_id, Step.kind, Step.recorded)
-        .join(Run)
-        .where(batches.members(batch), telling, Step.state == "done")
-    )
-    for run_id, kind, result in session.execute(recorded.order_by(Step.id)):
-        results[run_id].append(STEP_KINDS[kind].read(result))
-
+    results = steps.measurements(session, batches.members(batch))
     repositories, friction = [], _Friction()
     for run, standing in session.execute(
         select(Run, _STANDING).where(batches.members(batch)).order_by(Run.id)
@@ -98,6 +89,7 @@ def report(session: Session, batch: Batch) -> Report:
         friction.add(row, [result for result in results[run.id] if isinstance(result, Probed)])
     return Report(
         **view(session, batch),
+        has_candidates=bool(RUN_KINDS[batch.kind].traits.candidates),
         repositories=[*repositories, *map(_left_out, batch.left_out)],
         friction=friction.ranked(),
     )

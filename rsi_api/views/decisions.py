@@ -115,7 +115,7 @@ def _preview(
         return None
     else:
         current, changes = surfaces.base(session, run), surfaces.changes(session, run, spec.surface)
-    review = reviews.of(spec.surface, current, changes, steps.results(rows), run.references)
+    review = reviews.of(spec.surface, current, changes, steps.results(rows))
     review["warnings"] = [] if adoption else run.warnings(spec.surface)
     return with_proofs(session, run, Step(kind=spec.kind, given=spec.model_dump()), review)
 

@@ -29,7 +29,7 @@ def names(session: Session, run: Run) -> list[str]:
 
 def read(session: Session, run: Run, name: str) -> str:
     """A probe's bare label stands for its digest, and that of a reflection's candidate for its changes."""
-    name = name if "." in name else f"{name}.{'changes' if run.kind == 'reflect' else 'digest'}"
+    name = name if "." in name else f"{name}.{'changes' if run.traits.counts == 'candidates' else 'digest'}"
     label, _, kind = name.partition(".")
     if name not in names(session, run):
         why = (

@@ -24,15 +24,17 @@ from rsi_core.history.records import (
     History,
     PastAdoption,
     PastLesson,
+    PastProbe,
     PastRun,
     checking,
     too_large,
 )
 from rsi_core.limits import MAX_HISTORY_BYTES, MAX_TASK_CHARS
 from rsi_core.missions.replies import LESSON_CHARS
+from rsi_core.runs.registry import kinds_where
+from rsi_core.runs.steps import TaskStep
 from rsi_core.text.masking import MASK, mask
 
-_KINDS = ("loop", "probe", "reflect", "imported")
 _DECIDED = ("probed", "adopted", "unchanged", "declined")
 
 
@@ -42,7 +44,8 @@ def of_project(session: Session, team_id: int, key: str, with_evidence: bool) ->
     query = select(Adoption).filter_by(project_id=project.id).order_by(Adoption.id)
     loaded = (undefer(Adoption.changes), selectinload(Adoption.approval), selectinload(Adoption.outcomes))
     adoptions = [row for row in session.scalars(query.options(*loaded)) if row.delivered]
-    ended = select(Run).where(Run.project_id == project.id, Run.state == "done", Run.kind.in_(_KINDS))
+    exported = Run.kind.in_(kinds_where(lambda traits: traits.history)) | Run.imported.is_not(None)
+    ended = select(Run).where(Run.project_id == project.id, Run.state == "done", exported)
     runs = {run.id: run for run in session.scalars(ended.order_by(Run.id))}
     tied, loose = defaultdict[int, list[PastLesson]](list), defaultdict[UUID, list[PastLesson]](list)
     with checking("What would be exported"):
@@ -80,10 +83,11 @@ def _run(
         "kind": run.kind,
         "user": run.user_name[:SHORT_CHARS],
         "usd": float(run.usd),
-        "probes": probe_views(steps.of(session, run)),
+        "probes": probe_views(steps.results(steps.of(session, run))),
     }
+    probes = [{field: probe[field] for field in PastProbe.model_fields} for probe in told["probes"]]
     return PastRun(
-        **told,
+        **(told | {"probes": probes}),
         id=run.uid,
         created=run.created_at,
         task=mask(run.submitted["task"])[:MAX_TASK_CHARS],
@@ -101,7 +105,7 @@ def _run(
 
 def _evidence(session: Session, run: Run) -> Iterator[tuple[str, str]]:
     """A transcript stands for the host's raw events. Rollouts stay, since no editor may ever see a suite's tasks."""
-    rollouts = {step.spec.label for step in steps.of(session, run) if step.kind == "rollout"}
+    rollouts = {step.spec.label for step in steps.of(session, run) if issubclass(step.traits.input, TaskStep)}
     for name in evidence.names(session, run):
         if not name.endswith("events") and name.partition(".")[0] not in rollouts:
             yield name, mask(evidence.read(session, run, name))

@@ -7,7 +7,7 @@ from rsi_api.ledger.tables import Adoption, Run
 from rsi_core.errors import Conflict, Invalid, Refused, UsageError
 from rsi_core.forecast import wording
 from rsi_core.forecast.views import FORECAST, Forecast
-from rsi_core.text import count, dollars
+from rsi_core.text import dollars
 from rsi_core.wire.views import Benefit
 
 # What was asked for is at fault, so resuming would fail the same way.
@@ -20,30 +20,7 @@ def plan(run: Run) -> str:
         return (
             f"imported by {run.user_name}; its export says a {told['kind']} run by {told['user']}, for {cost}"
         )
-    settings, submission = run.settings, run.submission
-    if submission.tryout:
-        return "a setup and a verifier without a model, at no cost"
-    k, mode = settings.k, settings.mode
-    work, model = count(k, "probe"), settings.solver_model
-    pairs = f"up to {submission.trial.max_rollouts // 2 * 2} rollouts in pairs" if submission.trial else ""
-    if run.kind == "loop":
-        work = f"{4 * k} probes, {3 * k} editors{' and a judge' if k > 1 else ''} (k={k}, {mode})"
-        work += pairs and f", then {pairs},"
-    elif pairs:
-        work = pairs
-    elif submission.reflection:
-        work, model = "drafts from the friction found, and one diagnosis", settings.editor_model
-        if not submission.reflection.diagnose:
-            return "candidates without a model, at no cost"
-    elif vetting := submission.vetting:
-        tasks, repeats = count(vetting.tasks, "task"), count(vetting.repeats, "time")
-        work = f"the checks of {tasks}, {repeats} before and after the fix"
-        if not vetting.rewrite:
-            return f"{work}, {settings.max_parallel} at a time, within {settings.max_run_minutes:g} minutes"
-        work, model = f"{work}, then new prompts", settings.editor_model
-    agent = "the fake agent" if run.fake else f"{run.host} on {model or 'its default model'}"
-    caps = f"{dollars(settings.max_usd)} and {settings.max_run_minutes:g} minutes"
-    return f"{work} with {agent}, {settings.max_parallel} at a time, within {caps}"
+    return run.submission.describe(run.settings, run.host)
 
 
 def resume_for(run: Run, forecast: Forecast | None) -> str | None:
@@ -64,7 +41,7 @@ def next_command(run: Run, adoption: Adoption | None, benefits: Mapping[str, Ben
             return f"rsi watch {number}"
         case "pending" if (found := benefits.get(run.selected or "")) and not found["shown"]:
             return f"rsi show {number}"
-        case "pending" if run.kind == "reflect":
+        case "pending" if run.traits.candidates == "separate":
             return f"rsi adopt all --run {number}"
         case "pending":
             return f"rsi adopt --run {number}"
@@ -80,11 +57,11 @@ def next_command(run: Run, adoption: Adoption | None, benefits: Mapping[str, Ben
             return f"rsi resume {number} --max-minutes {max(2 * settings.max_run_minutes, 30):g}"
         case "failed" if run.blamed in (["snapshot"], [FORECAST]):
             return "rsi doctor"
-        case "failed" if run.kind in ("trial", "reflect") and run.reason and run.reason["code"] in _FOR_GOOD:
+        case "failed" if run.traits.refusals_stand and run.reason and run.reason["code"] in _FOR_GOOD:
             return "rsi runs"
         case "aborted" | "failed":
             return f"rsi resume {number}"
-        case "unchanged" if run.kind == "reflect":
+        case "unchanged" if run.traits.counts == "candidates":
             return "rsi report"
         case "probed" | "unchanged":
             return f"rsi show {number}"

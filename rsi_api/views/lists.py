@@ -13,14 +13,15 @@ from rsi_api.ledger.tables import Adoption, Batch, Lesson, Outcome, Project, Run
 from rsi_api.views import batches
 from rsi_api.views.library import adoption_view
 from rsi_api.views.runs import summary
+from rsi_core.runs.registry import kinds_where
 from rsi_core.wire.batches import BatchView
-from rsi_core.wire.requests import ERRANDS
 from rsi_core.wire.views import AdoptionView, LessonView, Mode, RunSummary
 
 Row = TypeVar("Row")
 View = TypeVar("View")
 PAGE = 20
-LISTED = Run.kind.not_in(ERRANDS)
+_LISTED_KINDS = kinds_where(lambda traits: traits.listed)
+LISTED = Run.kind.in_(_LISTED_KINDS)
 _WHOLE_ADOPTION = (
     joinedload(Adoption.run).joinedload(Run.project),
     joinedload(Adoption.approval),
@@ -127,7 +128,7 @@ def lessons_of(session: Session, project: Project, before: int | None) -> Page[L
 
 def projects(session: Session, team_id: int, search: str, after: str | None) -> Page[ProjectRow]:
     other = aliased(Run)
-    newest = select(other.id).where(other.project_id == Project.id, other.kind.not_in(ERRANDS))
+    newest = select(other.id).where(other.project_id == Project.id, other.kind.in_(_LISTED_KINDS))
     newest_id = newest.order_by(other.id.desc()).limit(1).scalar_subquery()
     query = select(Project, newest_id).where(Project.team_id == team_id)
     query = query.where(Project.key.icontains(search, autoescape=True)) if search else query
@@ -144,7 +145,7 @@ def projects(session: Session, team_id: int, search: str, after: str | None) -> 
 
 
 def batches_of(session: Session, team_id: int, before: int | None) -> Page[BatchView]:
-    query = select(Batch).where(Batch.team_id == team_id, Batch.kind != "access")
+    query = select(Batch).where(Batch.team_id == team_id, Batch.kind.in_(_LISTED_KINDS))
     query = query.where(Batch.number < before) if before else query
     found = session.scalars(query.order_by(Batch.number.desc()).limit(PAGE + 1)).all()
     return _page(found, PAGE, lambda batch: batches.view(session, batch), lambda batch: batch.number)

@@ -2,7 +2,7 @@
 
 import statistics
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -13,12 +13,13 @@ from rsi_api.ledger.runs import forecasts, locks, steps
 from rsi_api.ledger.tables import Adoption, Call, Note, Run, Step
 from rsi_api.views import intent, repeats
 from rsi_api.views.steps import RETRYING, probe_views, step_views
-from rsi_api.views.trials import trial_view, vetted
+from rsi_api.views.trials import trial_views, vetted
 from rsi_api.views.waiting import obstacle
 from rsi_core.forecast.views import Forecast
 from rsi_core.harness.diffs import diversity
 from rsi_core.runs import candidates
-from rsi_core.runs.steps import Checked, Chosen, Diagnosed, Edited, Errored, Reflected, Result, TriedOut
+from rsi_core.runs.results import Results
+from rsi_core.runs.steps import Checked, Chosen, Diagnosed, Edited, Errored, Reflected, TriedOut
 from rsi_core.wire.requests import Remote
 from rsi_core.wire.views import (
     UNFINISHED,
@@ -31,8 +32,6 @@ from rsi_core.wire.views import (
     RunView,
     StepView,
 )
-
-_PROBE_STAGES = {"ref": "reference", "inv": "candidates", "dom": "candidates", "final": "finals"}
 
 
 def summary(run: Run) -> RunSummary:
@@ -57,8 +56,8 @@ def view(session: Session, run: Run) -> RunView:
     rows, resolved, source = steps.of(session, run), run.resolved, run.submission.source
     results, settings = steps.results(rows), resolved.settings
     shown = step_views(session, run, [step for step in rows if step.queue != "adopt"])
-    probes = run.imported["probes"] if run.imported else probe_views(rows)
-    edits = [result for step in rows if step.kind in ("propose", "compose") and (result := step.result)]
+    probes = run.imported["probes"] if run.imported else probe_views(results)
+    edits = [result for step in rows if step.traits.result is Edited and (result := step.result)]
     asked = {
         name: result
         for name, result in results.items()
@@ -69,14 +68,15 @@ def view(session: Session, run: Run) -> RunView:
     waiting = _waiting(session, run, rows, shown)
     notes = session.scalars(select(Note.text).where(Note.run_id == run.id).order_by(Note.id))
     caps = {"maxUsd": settings.max_usd, "maxRunMinutes": settings.max_run_minutes}
-    complete = run.kind == "loop" and run.selected is not None
-    check, trial = results.get("check"), trial_view(session, run, results)
+    expected = None if run.selected is None else run.submission.expected_counts(settings)
+    check, trials = results.get("check"), trial_views(session, run, results)
     sums = select(func.sum(Call.usd), func.sum(Call.uncertain_usd))
     estimated, uncertain = session.execute(
         sums.where(Call.run_id == run.id, Call.estimated, ~Call.in_flight)
     ).one()
     assessed = benefits.of_open(session, run, results)
 
+    reflectors = {step.name for step in rows if step.traits.result is Reflected}
     forecast, corrected = _forecasts(session, run, results)
     head = summary(run)
     if waiting and run.state != "done":
@@ -87,27 +87,25 @@ def view(session: Session, run: Run) -> RunView:
         repo=source.url if isinstance(source, Remote) else None,
         subdir=source.subdir,
         plan=intent.plan(run),
+        counts=run.traits.counts,
+        alternatives=run.traits.candidates == "alternatives",
         k=settings.k,
         mode=settings.mode,
-        stage=_stage(run, shown),
+        stage=_stage(run, rows, shown),
         waiting=waiting,
         reason=run.reason,
         hold=benefits.hold(session, run, results),
         confirm=settings.confirm_adopt,
-        rollouts=trial["rollouts"] if trial and run.kind == "trial" else len(probes),
+        rollouts=sum(t["rollouts"] for t in trials) if run.traits.counts == "rollouts" else len(probes),
         proposals=len(edits),
-        identity_holds=(len(probes), len(edits)) == (4 * settings.k, 3 * settings.k) if complete else None,
+        identity_holds=(len(probes), len(edits)) == expected if expected else None,
         retries=sum(r.retried for r in asked.values()) + repeats.retries(session, run),
         fallbacks=sum(
             isinstance(edit, Errored) or (isinstance(edit, Edited) and bool(edit.fallback)) for edit in edits
         ),
         judge=_judge(run, rows, shown),
-        reflector=next(
-            (step["detail"] for step in reversed(shown) if step["name"].startswith("reflect")), None
-        ),
-        diversity=diversity(
-            [r.words for n, r in asked.items() if isinstance(r, Edited) and n.startswith("propose")]
-        ),
+        reflector=next((step["detail"] for step in reversed(shown) if step["name"] in reflectors), None),
+        diversity=diversity([r.words for r in results.of("propose").values() if isinstance(r, Edited)]),
         reserved_usd=quotas.reserved(session, Call.run_id == run.id),
         estimated_usd=float(estimated or 0),
         uncertain_usd=float(uncertain or 0),
@@ -131,7 +129,8 @@ def view(session: Session, run: Run) -> RunView:
         checks=check.checks if isinstance(check, Checked) else [],
         tryout=tried.view if isinstance(tried := results.get("tryout"), TriedOut) else None,
         offers=_offers(run, results, adopted),
-        trial=trial,
+        trial=trials[-1] if trials else None,
+        trials=trials,
         vetted=vetted(session, run, results),
         comparison=_comparison(session, run, probes) if run.state == "done" and not run.imported else None,
         notes=[*resolved.notes, *notes],
@@ -142,17 +141,15 @@ def view(session: Session, run: Run) -> RunView:
     )
 
 
-def _forecasts(
-    session: Session, run: Run, results: Mapping[str, Result]
-) -> tuple[Forecast | None, Forecast | None]:
+def _forecasts(session: Session, run: Run, results: Results) -> tuple[Forecast | None, Forecast | None]:
     """The first and the corrected one. A run that has done all its work needs no correction and no warning."""
     first = forecasts.of(run, results)
-    if first and run.kind != "forecast" and run.outcome not in (None, *UNFINISHED):
+    if first and run.traits.listed and run.outcome not in (None, *UNFINISHED):
         return {**first, "shortfalls": []}, None
     return first, forecasts.corrected(session, run, results)
 
 
-def _offers(run: Run, results: Mapping[str, Result], adopted: Sequence[Adoption]) -> list[Offer]:
+def _offers(run: Run, results: Results, adopted: Sequence[Adoption]) -> list[Offer]:
     taken = {adoption.label: str(adoption.number) for adoption in adopted if adoption.in_effect}
     return [
         Offer(
@@ -168,13 +165,9 @@ def _offers(run: Run, results: Mapping[str, Result], adopted: Sequence[Adoption]
     ]
 
 
-def _stage(run: Run, shown: Sequence[StepView]) -> str:
-    stages = []
-    for step in shown:
-        kind, _, label = step["name"].partition(":")
-        if step["state"] in ("ready", "running"):
-            stages.append(_PROBE_STAGES[label.rstrip("0123456789")] if kind == "probe" else kind)
-    return stages[0] if stages else run.state
+def _stage(run: Run, rows: Sequence[Step], shown: Sequence[StepView]) -> str:
+    at = next((step["name"] for step in shown if step["state"] in ("ready", "running")), None)
+    return next((step.spec.stage for step in rows if step.name == at), run.state)
 
 
 def _waiting(session: Session, run: Run, rows: Sequence[Step], shown: Sequence[StepView]) -> str | None:
@@ -215,14 +208,14 @@ def _usd_by_role(rows: Sequence[Step], shown: Sequence[StepView]) -> dict[str, f
 
 def _comparison(session: Session, run: Run, probes: Sequence[ProbeView]) -> Comparison | None:
     def references(views: Sequence[ProbeView]) -> list[ProbeView]:
-        return [probe for probe in views if probe["label"].startswith("ref") and probe["status"] != "errored"]
+        return [probe for probe in views if probe["role"] == "reference" and probe["status"] != "errored"]
 
-    probed = select(Step.id).where(Step.run_id == Run.id, Step.kind == "probe", Step.state == "done").exists()
+    probed = select(Step.id).where(Step.run_id == Run.id, steps.IS_REFERENCE, Step.state == "done").exists()
     earlier = select(Run).filter_by(team_id=run.team_id, domain=run.domain, fake=run.fake)
     previous = session.scalar(earlier.where(Run.id < run.id, probed).order_by(Run.id.desc()).limit(1))
     if previous is None or not (now := references(probes)):
         return None
-    before = references(probe_views(steps.of(session, previous)))
+    before = references(probe_views(steps.so_far(session, previous)[1]))
     return Comparison(
         run=str(previous.number),
         tool_errors=statistics.fmean(probe["tool_errors"] for probe in now),

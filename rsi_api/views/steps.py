@@ -8,12 +8,14 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger.tables import Attempt, Call, Run, Step
-from rsi_core.runs.steps import Probed
-from rsi_core.wire.views import ProbeView, StepState, StepView
+from rsi_core.runs.results import Results
+from rsi_core.runs.steps import Probed, ProbeStep
+from rsi_core.wire.views import PROBE_ROLES, ProbeView, StepState, StepView
 
 RETRYING = "waiting for a retry"
 # Workers renew every second. One that has been quiet for this long still has its step until the lease ends.
 SILENCE = timedelta(seconds=5)
+_ERRORED = Probed(status="errored", turns=0, seconds=0, tool_calls=0, tool_errors=0, rework=0)
 
 
 def step_views(session: Session, run: Run, rows: Sequence[Step]) -> list[StepView]:
@@ -53,15 +55,16 @@ def _standing(step: Step, tries: Sequence[Attempt], now: datetime) -> tuple[Step
     return step.state, result.phrase() if (result := step.result) else "done"
 
 
-def probe_views(rows: Sequence[Step]) -> list[ProbeView]:
+def probe_views(results: Results) -> list[ProbeView]:
     views = []
-    for step in rows:
-        if step.kind == "probe" and (result := step.result):
-            blank = Probed(status="errored", turns=0, seconds=0, tool_calls=0, tool_errors=0, rework=0)
-            probe = result if isinstance(result, Probed) else blank
+    for name, step in results.steps.items():
+        if isinstance(step, ProbeStep):
+            probe = result if isinstance(result := results[name], Probed) else _ERRORED
             views.append(
                 ProbeView(
-                    label=step.spec.label,
+                    label=step.label,
+                    role=step.role,
+                    lever=step.lever,
                     status=probe.status,
                     tool_calls=probe.tool_calls,
                     tool_errors=probe.tool_errors,
@@ -70,5 +73,4 @@ def probe_views(rows: Sequence[Step]) -> list[ProbeView]:
                     seconds=probe.seconds,
                 )
             )
-    stages = {"ref": 0, "inv": 1, "dom": 1, "final": 2}
-    return sorted(views, key=lambda view: (stages[view["label"].rstrip("0123456789")], view["label"]))
+    return sorted(views, key=lambda view: ((*PROBE_ROLES, None).index(view["role"]), view["label"]))

@@ -1,15 +1,15 @@
 """A project's friction and always-on size, as its latest runs and adoptions measured them."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from rsi_api.ledger.runs import steps
 from rsi_api.ledger.tables import Adoption, Approval, Project, Run, Step
-from rsi_core.runs.registry import STEP_KINDS
-from rsi_core.runs.steps import Pinned, Probed, Result, Reviewed, Suggested
+from rsi_core.runs.registry import kinds_where
+from rsi_core.runs.steps import Pinned, Probed, Reviewed, Suggested
 
 MOMENTS = 40
 
@@ -34,13 +34,9 @@ def moments(session: Session, project: Project) -> list[Moment]:
 
 def _measured(session: Session, project: Project) -> list[Moment]:
     query = select(Run.id, Run.number, Run.fake, Run.created_at).where(Run.project_id == project.id)
-    query = query.where(Run.kind.in_(("loop", "probe", "reflect"))).order_by(Run.id.desc()).limit(MOMENTS)
-    runs = session.execute(query).all()
-    telling = Step.kind.in_(("snapshot", "suggest")) | Step.name.startswith("probe:ref")
-    recorded = select(Step.run_id, Step.kind, Step.recorded).where(telling, Step.state == "done")
-    results: dict[int, list[Result]] = defaultdict(list)
-    for run_id, kind, stored in session.execute(recorded.where(Step.run_id.in_([run.id for run in runs]))):
-        results[run_id].append(STEP_KINDS[kind].read(stored))
+    query = query.where(Run.kind.in_(kinds_where(lambda traits: traits.history)))
+    runs = session.execute(query.order_by(Run.id.desc()).limit(MOMENTS)).all()
+    results = steps.measurements(session, Run.id.in_([run.id for run in runs]))
 
     found = []
     for run in runs:

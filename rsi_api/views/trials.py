@@ -9,21 +9,27 @@ from sqlalchemy.orm import Session
 from rsi_api.ledger import blobs
 from rsi_api.ledger.runs import trials
 from rsi_api.ledger.tables import Attempt, Call, Run, Step, Trial
-from rsi_core.runs.steps import Arranged, Errored, Probed, Result, Rewritten, Vetted
+from rsi_core.runs.results import Results
+from rsi_core.runs.steps import Arranged, Errored, Probed, Rewritten, TaskStep, Vetted
 from rsi_core.text import one_line
 from rsi_core.trials import pairs, suite
 from rsi_core.trials.pairs import Pair
 from rsi_core.trials.views import Arms, ErroredPair, TaskScore, TrialView, VettedTask
 
 
-def trial_view(session: Session, run: Run, results: Mapping[str, Result]) -> TrialView | None:
-    if not isinstance(arranged := results.get("arrange"), Arranged):
-        return None
-    max_rollouts = run.submitted["trial"]["max_rollouts"]
-    done = pairs.counted(pairs.planned(arranged, max_rollouts, results))
+def trial_views(session: Session, run: Run, results: Results) -> list[TrialView]:
+    # A trial that was arranged after the results were read is left to the next look.
+    begun = [trial for trial in trials.of_run(session, run) if trial.step.name in results]
+    spent = _spent(session, run) if begun else {}
+    return [_view(session, trial, results, spent) for trial in begun]
+
+
+def _view(
+    session: Session, trial: Trial, results: Results, spent: Mapping[str, tuple[float, int]]
+) -> TrialView:
+    spec = trial.spec
+    arranged, done = results[spec.name].expect(Arranged), pairs.counted(spec, results)
     scored = [pair for pair in done if pair.difference is not None]
-    probes = {name: result for name, result in results.items() if isinstance(result, Probed)}
-    spent = _spent(session, run)
 
     def means(measure: Callable[[str], float]) -> Arms:
         baseline, candidate = (
@@ -32,18 +38,19 @@ def trial_view(session: Session, run: Run, results: Mapping[str, Result]) -> Tri
         return Arms(baseline=baseline, candidate=candidate)
 
     return TrialView(
-        **trials.summary(session, session.get_one(Trial, run.id), results),
+        **trials.summary(session, trial, done),
+        label=spec.label,
         rollouts=2 * len(scored),
-        max_rollouts=max_rollouts,
+        max_rollouts=spec.trial.max_rollouts,
         seed=arranged.seed,
         suite=arranged.suite,
         left_out=arranged.left_out,
         surfaces=arranged.surfaces,
         changes=arranged.changes,
-        pass_rate=means(lambda name: probes[name].status == "passed"),
+        pass_rate=means(lambda name: results[name].expect(Probed).status == "passed"),
         usd=means(lambda name: spent.get(name, (0, 0))[0]),
         tokens=means(lambda name: spent.get(name, (0, 0))[1]),
-        turns=means(lambda name: probes[name].turns),
+        turns=means(lambda name: results[name].expect(Probed).turns),
         tasks=[
             _score(name, [p for p in done if p.task == task]) for task, name in sorted(arranged.tasks.items())
         ],
@@ -69,7 +76,7 @@ def _score(name: str, own: Sequence[Pair]) -> TaskScore:
     return TaskScore(id=name, pairs=len(scored), baseline=baseline, candidate=candidate, errored=errored)
 
 
-def _errored(pair: Pair, arranged: Arranged, results: Mapping[str, Result]) -> ErroredPair | None:
+def _errored(pair: Pair, arranged: Arranged, results: Results) -> ErroredPair | None:
     for step in pair.tries[0]:
         if isinstance(error := results.get(step.name), Errored):
             return ErroredPair(
@@ -82,13 +89,15 @@ def _errored(pair: Pair, arranged: Arranged, results: Mapping[str, Result]) -> E
     return None
 
 
-def vetted(session: Session, run: Run, results: Mapping[str, Result]) -> list[VettedTask]:
+def vetted(session: Session, run: Run, results: Results) -> list[VettedTask]:
     """Once the run has ended."""
-    if run.kind != "suite" or run.state != "done" or run.pruned:
+    vets = [step.expect(TaskStep) for step in results.steps.values() if step.kind == "vet"]
+    if not vets or run.state != "done" or run.pruned:
         return []
-    views = []
-    for position, packed in enumerate(suite.PACKED.validate_json(blobs.read(session, run, "suite"))):
-        result, rewritten = results.get(f"vet:task{position}"), results.get(f"rewrite:task{position}")
+    views, rewrites = [], results.of("rewrite")
+    tasks = suite.PACKED.validate_json(blobs.read(session, run, "suite"))
+    for step in vets:
+        packed, result, rewritten = tasks[step.task], results[step.name], rewrites.get(step.label)
         if isinstance(result, Errored):
             result = Vetted(status="broken", detail=one_line(result.message, 300))
         if isinstance(result, Vetted):

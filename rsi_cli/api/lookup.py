@@ -55,7 +55,7 @@ def complete_runs(client: Client, _context: click.Context) -> Iterable[str]:
 @_completion
 def complete_labels(client: Client, context: click.Context) -> Iterable[str]:
     found = run(client, context.params.get("run"), prefer="loop")
-    edited = [probe["label"] for probe in found["probes"] if not probe["label"].startswith("ref")]
+    edited = [probe["label"] for probe in found["probes"] if probe["role"] != "reference"]
     if found["offers"] and context.command.name == "adopt":
         return [*found["candidates"], "all"]
     return edited if edited and context.command.name == "diff" else found["candidates"]

@@ -14,10 +14,11 @@ from rsi_core.forecast import arithmetic, wording
 from rsi_core.forecast.records import ForecastRequest
 from rsi_core.forecast.views import BatchForecast, Group, Shortfall
 from rsi_core.harness.surface import Surface
+from rsi_core.runs.kinds.diagnostics import ForecastRun
 from rsi_core.settings.schema import resolve
 from rsi_core.text import count
 from rsi_core.wire.batches import Member, NewBatch
-from rsi_core.wire.requests import Checkout, Submission
+from rsi_core.wire.requests import Checkout
 
 # The settings that a forecast depends on.
 _FORECAST_SETTINGS = {
@@ -62,7 +63,7 @@ def shortfalls(found: BatchForecast) -> list[Shortfall]:
     ]
 
 
-def _errand(client: Client, new: NewBatch, member: Member) -> Submission:
+def _errand(client: Client, new: NewBatch, member: Member) -> ForecastRun:
     source, sessions = member.source, None
     if isinstance(source, Checkout):
         sessions = efforts.sample(Path(member.repo), rsi_hosts.or_default(member.host).name)
@@ -70,8 +71,7 @@ def _errand(client: Client, new: NewBatch, member: Member) -> Submission:
         # A remote is not fetched for this, so it counts as a project with no settings of its own.
         empty = uploads.send_surface(client, Surface.empty(rsi_hosts.layout_of(member.host)))
         source = Checkout(subdir="", snapshot=None, surface=empty, commit=None, warnings=[])
-    return Submission(
-        kind="forecast",
+    return ForecastRun(
         intent=new.kind,
         task=member.task or new.task,
         project=member.project,

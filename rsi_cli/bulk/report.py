@@ -54,7 +54,7 @@ def _repository_rows(report: "Report") -> list[list[str]]:
         return "-" if value is None else f"{value:,.1f}".removesuffix(".0")
 
     def note(row: "RepositoryView") -> str:
-        outcome = row["outcome"] if report["kind"] == "loop" else ""
+        outcome = row["outcome"] if report["has_candidates"] else ""
         return row["reason"] or "; ".join(filter(None, [outcome, overruled(row)]))
 
     return [

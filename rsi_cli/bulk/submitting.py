@@ -20,6 +20,7 @@ from rsi_core.errors import Refused
 from rsi_core.forecast.views import BatchForecast
 from rsi_core.limits import MAX_CAP
 from rsi_core.missions import assembly
+from rsi_core.runs.kinds.diagnostics import BULK_KINDS
 from rsi_core.settings.schema import resolve
 from rsi_core.text import count, dollars, one_line
 from rsi_core.wire.batches import BatchView, NewBatch, Report
@@ -35,14 +36,14 @@ def submit(
     above = layers.overrides({name: given.get(name) for name in ("k", "mode", "model")})
     settings, fake = resolve([*below, *above]).settings, layers.fake_scenario(given["fake"])
     resolve(layers.of_flags({"max_usd": max_usd}))
-    if kind == "loop":
+    if edits := BULK_KINDS[kind].traits.edits:
         assembly.check_budgets(settings, rsi_hosts.layout_of(host.named()))
     rows = read_list(file, has_task=bool(task))
 
     client = Client.connect()
     if not (fake or dry):
         client.require_sandbox()
-    gathered = Gathering(client, below, above, given["force"], given["trust"], loop=kind == "loop")
+    gathered = Gathering(client, below, above, given["force"], given["trust"], loop=edits)
     for row in rows:
         gathered.add(row)
     new = NewBatch(

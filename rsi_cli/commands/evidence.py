@@ -37,7 +37,8 @@ def show(run: str | None, name: str | None) -> None:
         output.result({"run": found["run"], "name": name, "text": text}, lambda: display(text.rstrip("\n")))
         return
     names: list[str] = client.get(path)["names"]
-    wanted = [each for each in names if each.startswith("ref") and each.endswith(".digest")]
+    references = {f"{probe['label']}.digest" for probe in found["probes"] if probe["role"] == "reference"}
+    wanted = [each for each in names if each in references]
     digests = {each: client.get(f"{path}/{each}")["text"] for each in wanted}
 
     def listing() -> None:

@@ -22,9 +22,9 @@ from rsi_core.errors import Invalid, RsiError, TooLarge, UsageError
 from rsi_core.evidence.sessions import ranking
 from rsi_core.evidence.sessions.records import Findings
 from rsi_core.limits import MAX_EDITS_BYTES, MIB
+from rsi_core.runs.kinds.reflect import Reflection, ReflectRun
 from rsi_core.settings.schema import resolve
 from rsi_core.text import count
-from rsi_core.wire.requests import Reflection
 from rsi_core.wire.views import UNFINISHED, ProjectView, RunView
 
 _FILE = click.Path(path_type=Path)
@@ -102,7 +102,7 @@ def _reflect(
     task = "offer written edits" if written else f"reflect on {count(findings.sessions, 'session')}"
     extras = {"reflection": Reflection(findings=sha, diagnose=diagnose, edits=written)}
     request = Request(
-        "reflect", task, flags, domain, force=True, calls_no_model=not diagnose, extras=lambda _: extras
+        ReflectRun, task, flags, domain, force=True, calls_no_model=not diagnose, extras=lambda _: extras
     )
     run = following.to_the_end(*submit(request))
     if acting and run["outcome"] == "pending":

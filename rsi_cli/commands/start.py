@@ -15,8 +15,11 @@ from rsi_cli.runs import following
 from rsi_cli.runs.submitting import Request, submit
 from rsi_cli.suites.packing import Packer
 from rsi_core.errors import UsageError
+from rsi_core.runs.kinds.loop import LoopRun
+from rsi_core.runs.kinds.probe import ProbeRun
+from rsi_core.runs.submission import Submission
 from rsi_core.trials import wording
-from rsi_core.wire.requests import RunKind, Trial
+from rsi_core.wire.requests import Trial
 
 _FLAGS = ("k", "mode", "model", "max_usd", "max_minutes")
 _shared = options.stacked(
@@ -52,16 +55,16 @@ def _task_command(function: Callable[..., None]) -> click.Command:
 @options.max_rollouts
 def start(**given: Any) -> None:
     """Run the whole loop on a task, up to the gate."""
-    _run("loop", given)
+    _run(LoopRun, given)
 
 
 @_task_command
 def probe(**given: Any) -> None:
     """Run only the reference probes on a task, and digest them."""
-    _run("probe", given)
+    _run(ProbeRun, given)
 
 
-def _run(kind: RunKind, given: dict[str, Any]) -> None:
+def _run(kind: type[Submission], given: dict[str, Any]) -> None:
     yes, detach = given.get("yes", False), given["detach"]
     if given["ref"] and not given["repo"]:
         raise UsageError("--ref goes with --repo. A checkout is probed as it stands.")
@@ -99,7 +102,7 @@ def _with_trial(request: Request, suite: Path | None, max_rollouts: int) -> Requ
     output.progress(f"Trial: {wording.reach(max_rollouts)} {wording.SCOPE}")
     return replace(
         request,
-        with_trial=True,
+        on_a_suite=True,
         hidden=packer.hidden,
         extras=lambda client: {"suite": packer.upload(client), "trial": trial},
     )

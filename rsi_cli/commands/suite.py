@@ -23,10 +23,10 @@ from rsi_cli.suites import mining
 from rsi_cli.suites.packing import Packer, place
 from rsi_core.errors import UsageError
 from rsi_core.limits import MAX_SUITE_TASKS
+from rsi_core.runs.kinds.suite import SuiteRun, Vetting
 from rsi_core.settings.schema import resolve
 from rsi_core.text import count
 from rsi_core.trials import suite as files
-from rsi_core.wire.requests import Vetting
 from rsi_core.wire.views import UNFINISHED, RunView
 
 _REPEATS = click.IntRange(1, 20)
@@ -154,9 +154,10 @@ def _vet(
         }
 
     request = Request(
-        "suite",
+        SuiteRun,
         task,
         flags,
+        on_a_suite=True,
         force=force or not packer.uses_working_tree,
         calls_no_model=not rewrite,
         extras=extras,

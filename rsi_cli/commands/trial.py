@@ -20,6 +20,7 @@ from rsi_cli.runs import following
 from rsi_cli.runs.submitting import Request, submit
 from rsi_cli.suites.packing import Packer
 from rsi_core.errors import UsageError
+from rsi_core.runs.kinds.trial import TrialRun
 from rsi_core.trials import changes, wording
 from rsi_core.wire.requests import Trial
 from rsi_core.wire.views import UNFINISHED, RunView
@@ -64,7 +65,7 @@ def trial(**given: Any) -> None:
     if given["attach"] is not None:
         client = Client.connect()
         run = following.follow(client, lookup.run(client, given["attach"]), Progress())
-        if not run["trial"] and run["kind"] != "trial":
+        if not run["trial"] and run["counts"] != "rollouts":
             raise UsageError(f"Run {run['run']} has no trial.")
         _conclude(run, given, run["next"])
         return
@@ -120,9 +121,10 @@ def _request(given: dict[str, Any]) -> tuple[Request, RunView | None]:
     flags = {name: given[name] for name in ("model", "max_usd", "max_minutes")}
     force = given["force"] or not packer.uses_working_tree
     return Request(
-        "trial",
+        TrialRun,
         task,
         flags,
+        on_a_suite=True,
         fake=given["fake"],
         force=force,
         attached=not given["detach"],

@@ -13,9 +13,9 @@ from rsi_cli.project.location import Project
 from rsi_cli.runs.diagnostics import await_errand
 from rsi_cli.runs.submitting import Request, submit
 from rsi_core.errors import SetupFailed
+from rsi_core.runs.kinds.diagnostics import Tryout, TryoutRun
 from rsi_core.settings.schema import resolve
 from rsi_core.text import inert
-from rsi_core.wire.requests import Tryout
 from rsi_core.wire.views import TryoutView
 
 # Time for what a run does besides the verifier. The setup does not count towards a run's time limit.
@@ -92,7 +92,7 @@ class Search:
         here = self.project
         minutes = resolve(layers.files(here)).settings.stage_timeout_ms / 60_000 + _SPARE_MINUTES
         request = Request(
-            "tryout",
+            TryoutRun,
             "Try a setup and a verifier.",
             # An empty command also overrides one in the user's own settings.
             flags={key: command or "" for key, command in commands.items()} | {"max_minutes": minutes},

@@ -23,7 +23,7 @@ def events(run: RunView) -> dict[str, str]:
 def _trial_reach(run: RunView) -> str:
     """What a trial can still detect if its dollars run out."""
     forecast, cap = wording.latest(run), run["caps"]["maxUsd"]["value"]
-    if run["kind"] != "trial" or not forecast or forecast["shortfalls"][0]["cap"] != "maxUsd":
+    if run["counts"] != "rollouts" or not forecast or forecast["shortfalls"][0]["cap"] != "maxUsd":
         return ""
     from rsi_core.trials.wording import reach
 

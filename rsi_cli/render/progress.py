@@ -10,7 +10,7 @@ from rsi_core.wire.views import RunView
 def events(run: RunView) -> dict[str, str]:
     """What has happened so far: a line for each, under a key that stays the same."""
     finished = [step for step in run["steps"] if step["state"] in ("done", "errored")]
-    width = 28 if run["trial"] or run["kind"] == "trial" else 16
+    width = 28 if run["trial"] or run["counts"] == "rollouts" else 16
     # A step's own line repeats the note of its error, unless it had to be shortened.
     repeated = {f"{s['name']} {s['detail']}" for s in finished}
     return {

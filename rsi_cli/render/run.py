@@ -57,7 +57,7 @@ def show_outcome(run: RunView) -> None:
         say(run["reason"]["message"])
         if remedy := _SHARED_CAPS.get(run["reason"]["code"]):
             say(remedy)
-    elif run["outcome"] == "unchanged" and run["kind"] == "reflect":
+    elif run["outcome"] == "unchanged" and run["counts"] == "candidates":
         say("No change is offered.")
     elif run["outcome"] == "unchanged":
         others = f" These finals differ, and can be adopted by label: {', '.join(run['candidates'])}."
@@ -121,7 +121,7 @@ def _facts(run: RunView) -> dict[str, object]:
         "forecast": run["forecast"] and forecasts.summary(run["forecast"]),
         "corrected": run["corrected_forecast"] and forecasts.summary(run["corrected_forecast"]),
         "warning": forecast and forecast["shortfalls"] and forecasts.warning(forecast["shortfalls"]),
-        "ledger": run["kind"] in ("loop", "probe")
+        "ledger": run["counts"] == "probes"
         and f"{run['rollouts']} rollouts, {run['proposals']} proposals{identity[run['identity_holds']]}; "
         f"{run['retries']} retries, {run['fallbacks']} fallbacks",
         "spend": ", ".join(f"{name} {dollars(part)}" for name, part in parts.items() if part),
@@ -148,10 +148,10 @@ def show_vetted(run: RunView) -> None:
 
 def _show_findings(run: RunView) -> None:
     show_vetted(run)
-    if run["trial"]:
+    for each in run["trials"]:
         from rsi_cli.render import trial
 
-        trial.show(run["trial"])
+        trial.show(each)
     if run["offers"]:
         say()
         rows = (

@@ -66,6 +66,8 @@ def _remarks(trial: TrialView) -> list[str]:
 
 
 def show(trial: TrialView) -> None:
+    if trial["label"]:
+        say(f"\nTrial {trial['label']}")
     if trial["changes"]:
         say()
         show_table(changes.rows(trial["changes"]), _CHANGES)

@@ -16,9 +16,9 @@ from rsi_core.forecast import arithmetic, wording
 from rsi_core.forecast.records import ForecastRequest
 from rsi_core.forecast.views import Forecast
 from rsi_core.limits import MAX_CAP
+from rsi_core.runs.kinds.diagnostics import ForecastRun
 from rsi_core.settings.schema import Layer, resolve
 from rsi_core.text import dollars, one_line
-from rsi_core.wire.requests import Submission
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,7 @@ def _as_typed(usd: float) -> float:
 
 def _forecast(here: Project, files: list[Layer]) -> Forecast:
     client = Client.connect()
-    errand = Submission(
-        kind="forecast",
+    errand = ForecastRun(
         intent="loop",
         task="Forecast a loop.",
         project=here.key,

@@ -89,7 +89,7 @@ def see_through(client: Client, run: RunView, *, yes: bool, force: bool, detach:
     run = to_the_end(client, run, progress)
     if not output.wants_json():
         show_outcome(run)
-    if run["outcome"] != "pending" or run["kind"] != "loop":
+    if run["outcome"] != "pending" or not run["alternatives"]:
         return run
 
     yes = (yes or not run["confirm"]) and not run["hold"]

@@ -9,8 +9,8 @@ from rsi_cli.api.client import Client
 from rsi_core.errors import Refused, RsiError
 from rsi_core.forecast import arithmetic, wording
 from rsi_core.forecast.views import FORECAST, Forecast
+from rsi_core.runs.kinds.diagnostics import ForecastRun
 from rsi_core.settings.schema import Layer, resolve
-from rsi_core.wire.requests import Submission
 from rsi_core.wire.views import RunView
 
 # How long an unattended command waits for a worker to begin a forecast, and to finish it.
@@ -43,7 +43,7 @@ def awaited(client: Client, run: RunView, *, patient: bool = False) -> RunView:
     return run
 
 
-def ahead_of(client: Client, errand: Submission, *, patient: bool) -> Forecast:
+def ahead_of(client: Client, errand: ForecastRun, *, patient: bool) -> Forecast:
     """Submit a run of the kind `forecast`, and return its forecast. Raises with the reason if it makes none."""
     run: RunView = client.post("/runs", errand.model_dump() | {"key": os.urandom(16).hex()}, repeatable=True)
     try:

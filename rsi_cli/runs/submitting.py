@@ -15,8 +15,9 @@ from rsi_cli.sessions import efforts
 from rsi_core.forecast.records import ForecastRequest
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories import projects
+from rsi_core.runs.submission import Submission
 from rsi_core.settings.schema import Layer, resolve
-from rsi_core.wire.requests import ERRANDS, Checkout, Remote, RunKind, Submission, clean_task
+from rsi_core.wire.requests import Checkout, Remote, clean_task
 from rsi_core.wire.views import RunView
 
 # The usual default suits one loop. This one also fits 100 typical rollouts after it, two at a time.
@@ -25,7 +26,7 @@ _LONGER = Layer(source="the default for suites", values={"maxRunMinutes": 360})
 
 @dataclass(frozen=True)
 class Request:
-    kind: RunKind
+    kind: type[Submission]
     task: str
     flags: Mapping[str, object] = field(default_factory=dict)
     domain: str | None = None
@@ -37,12 +38,11 @@ class Request:
     queue: bool = False
     attached: bool = True
     yes: bool = False
-    call_model: bool = False
+    needs_sandbox: bool = True
     # The model is our own script, whose commands are known.
     scripted: bool = False
     calls_no_model: bool = False
-    # Whether a loop ends in a trial.
-    with_trial: bool = False
+    on_a_suite: bool = False
     # In place of the project that the user stands in.
     here: location.Project | None = None
     # In place of the working tree's.
@@ -56,10 +56,11 @@ class Request:
 def submit(request: Request) -> tuple[Client, RunView]:
     task, here = clean_task(request.task), request.here or location.find()
     files, overrides = layers.files(None if request.repo else here), layers.overrides(request.flags)
-    if request.kind in ("trial", "suite") or request.with_trial:
+    if request.on_a_suite:
         files.insert(0, _LONGER)
     settings, fake = resolve([*files, *overrides]).settings, layers.fake_scenario(request.fake)
 
+    traits = request.kind.traits
     source: Checkout | Remote
     if request.repo:
         url = _address(request.repo)
@@ -74,18 +75,17 @@ def submit(request: Request) -> tuple[Client, RunView]:
         if not request.force:
             checkout.require_clean(here, surface, settings)
         client, key = Client.connect(), here.key
-        if request.kind in ("loop", "probe"):
+        if traits.counts == "probes":
             _offer_library(client, here, here.folder / settings.library_dir, request)
-        if request.kind in ("reflect", "trial", "suite"):
+        if traits.files == "surface":
             source = uploads.send_bare_checkout(client, here, request.surface or surface)
         else:
             source = uploads.send_checkout(client, here, surface, settings, request.hidden)
-        source = uploads.with_host_files(source, client, here, surface, notes=request.kind != "reflect")
+        source = uploads.with_host_files(source, client, here, surface, notes="probe" in traits.queues)
 
-    if not (fake or request.scripted or request.calls_no_model or request.kind == "check"):
+    if request.needs_sandbox and not (fake or request.scripted or request.calls_no_model):
         client.require_sandbox()
-    submission = Submission(
-        kind=request.kind,
+    submission = request.kind(
         task=task,
         domain=request.domain or None,
         project=key,
@@ -98,7 +98,6 @@ def submit(request: Request) -> tuple[Client, RunView]:
         handoff=client.handoff(),
         queue=request.queue,
         adopting=request.attached and (request.yes or not settings.confirm_adopt),
-        call_model=request.call_model,
         forecast=None if fake else _forecast_request(request, here),
         key=os.urandom(16).hex(),
         **request.extras(client),
@@ -107,9 +106,9 @@ def submit(request: Request) -> tuple[Client, RunView]:
 
 
 def _forecast_request(request: Request, here: location.Project) -> ForecastRequest | None:
-    if request.scripted or request.calls_no_model or request.kind in ERRANDS:
+    if request.scripted or request.calls_no_model or not request.kind.traits.listed:
         return None
-    probes_here = request.kind in ("loop", "probe", "trial") and not request.repo
+    probes_here = request.kind.traits.counts in ("probes", "rollouts") and not request.repo
     return ForecastRequest(
         ask=forecasting.may_ask(yes=request.yes, detach=not request.attached),
         sessions=efforts.sample(here.folder, here.host) if probes_here else None,

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from rsi_core.evidence.trajectory import Usage
-from rsi_core.forecast.records import Effort, Rate
-from rsi_core.forecast.stages import Stage
+from rsi_core.forecast.records import Effort, Rate, Stage
 from rsi_core.forecast.views import BatchForecast, Forecast, Group, Shortfall, Unit, Work
 from rsi_core.limits import MAX_CAP
 from rsi_core.metering.prices import Prices

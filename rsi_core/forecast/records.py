@@ -1,16 +1,27 @@
 """What a forecast is made from."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from statistics import fmean
 from typing import Annotated
 
 from pydantic import Field
 
-from rsi_core.forecast.views import Basis
+from rsi_core.forecast.views import Basis, Work
 from rsi_core.metering.prices import Prices
 from rsi_core.record import Record
 
 _Amount = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Steps that call a model and can run side by side. The next stage waits for them."""
+
+    work: Work
+    steps: int
+    # Whether the run may do without some of them.
+    at_most: bool = False
 
 
 class Effort(Record):

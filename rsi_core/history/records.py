@@ -23,14 +23,21 @@ from rsi_core.harness.surface import Change
 from rsi_core.limits import MAX_HISTORY_BYTES, MAX_HISTORY_RECORDS, MAX_TASK_CHARS, MIB
 from rsi_core.missions.replies import LESSON_CHARS
 from rsi_core.record import Record
+from rsi_core.runs.registry import kinds_where
 from rsi_core.text import storable
-from rsi_core.wire.views import Effect, ProbeStatus, Standing
+from rsi_core.wire.views import Effect, Lever, ProbeRole, ProbeStatus, Standing
 
 VERSION = 1
 SHORT_CHARS = 200
 MAX_AIM_CHARS = 100_000
 # The order in which a lesson's standing can move.
 PROGRESS: tuple[Standing, ...] = ("candidate", "unverified", "earned", "retired")
+_PLACES: dict[str, tuple[ProbeRole, Lever | None]] = {
+    "ref": ("reference", None),
+    "inv": ("proposal", "inv"),
+    "dom": ("proposal", "dom"),
+    "final": ("final", None),
+}
 
 
 def _slug(name: str) -> str:
@@ -44,6 +51,12 @@ def _past(moment: datetime) -> datetime:
     if not datetime(2000, 1, 1, tzinfo=UTC) <= moment <= datetime.now(UTC) + timedelta(days=1):
         raise ValueError("it is in the future, or before 2000")
     return moment.astimezone(UTC)
+
+
+def _exported(kind: str) -> str:
+    if kind not in (known := kinds_where(lambda traits: traits.history)):
+        raise ValueError(f"it must be one of {', '.join(known)}")
+    return kind
 
 
 def _not_reserved(name: str) -> str:
@@ -132,11 +145,16 @@ class PastProbe(Strict):
     turns: Tally
     seconds: Amount
 
+    def view(self) -> dict[str, object]:
+        """Format 1 has no fields for a probe's role and lever, and tells them only by the loop's labels."""
+        role, lever = _PLACES.get(self.label.rstrip("0123456789"), (None, None))
+        return {**self.model_dump(), "role": role, "lever": lever}
+
 
 class PastRun(Strict):
     id: UUID
     created: Moment
-    kind: Literal["loop", "probe", "reflect"]
+    kind: Annotated[str, AfterValidator(_exported)]
     task: Annotated[str, Field(min_length=1, max_length=MAX_TASK_CHARS), Storable]
     domain: Slug
     host: HostName

@@ -1,10 +1,11 @@
 """Whether anything that was measured speaks for a candidate. docs/reference/adoption.md states these rules."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from statistics import fmean
 
 from rsi_core.runs import candidates
-from rsi_core.runs.steps import Edited, Probed, Result
+from rsi_core.runs.results import Results
+from rsi_core.runs.steps import Edited, Probed
 from rsi_core.text import count
 from rsi_core.trials.betting import Verdict
 from rsi_core.wire.views import Benefit
@@ -15,19 +16,15 @@ NO_SIGN = "there is no sign that this helps"
 _COUNTS = {"tool_errors": "tool errors", "rework": "rework", "turns": "turns"}
 
 
-def assess(results: Mapping[str, Result], label: str, trial: Verdict | None = None) -> Benefit | None:
+def assess(results: Results, label: str, trial: Verdict | None = None) -> Benefit | None:
     """`trial` is the verdict of a trial of the candidate. None means that it was neither probed nor judged."""
     if trial == "better":
         return _sign(f"a trial found {label} better on held-out tasks")
     if trial == "worse":
         return _no_sign(f"a trial found {label} worse on held-out tasks")
-    if f"probe:{label}" not in results:
+    if label not in (probed := results.of("probe")):
         return None
-    probes = {
-        name.removeprefix("probe:"): result
-        for name, result in results.items()
-        if name.startswith("probe:") and isinstance(result, Probed)
-    }
+    probes = {name: result for name, result in probed.items() if isinstance(result, Probed)}
     if (own := probes.pop(label, None)) is None:
         return _no_sign(f"the probe of {label} errored, so nothing was measured")
 
@@ -57,19 +54,19 @@ def assess(results: Mapping[str, Result], label: str, trial: Verdict | None = No
     )
 
 
-def regression(results: Mapping[str, Result], label: str) -> str | None:
+def regression(results: Results, label: str) -> str | None:
     """Says so if only the references passed the verifier. No trial lifts a run's hold for that."""
-    statuses = {name: result.status for name, result in results.items() if isinstance(result, Probed)}
-    before = {status for name, status in statuses.items() if name.startswith("probe:ref")}
-    if before == {"passed"} and statuses.get(f"probe:{label}") != "passed":
+    before = {each.status for each in results.of("probe", "reference").values() if isinstance(each, Probed)}
+    own = results.of("probe").get(label)
+    if before == {"passed"} and not (isinstance(own, Probed) and own.status == "passed"):
         return f"every reference probe passed the verifier, and {label} did not"
     return None
 
 
-def _is_reference(results: Mapping[str, Result], label: str) -> bool:
+def _is_reference(results: Results, label: str) -> bool:
     """An editor that changed nothing has had the present harness probed once more."""
     edited = results.get(f"propose:{label}") or results.get(f"compose:{label}")
-    return edited is None or (isinstance(edited, Edited) and not edited.differs)
+    return label in results.of("probe", "reference") or (isinstance(edited, Edited) and not edited.differs)
 
 
 def _compare_effort(

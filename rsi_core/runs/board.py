@@ -1,11 +1,18 @@
 """What a plan works on: the results so far, and the steps that it asks for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from rsi_core.errors import BudgetError
+from rsi_core.record import Record
+from rsi_core.runs.results import Results
 from rsi_core.runs.steps import Errored, Result, Step
+from rsi_core.trials.betting import Verdict
 from rsi_core.wire.views import Outcome
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -19,10 +26,27 @@ class End:
     blamed: Sequence[str] = ()
 
 
+class Tally(Record):
+    """All that a plan needs of a trial's first pairs, so that it does not read their results again."""
+
+    pairs: int = 0
+    wins: int = 0
+    losses: int = 0
+    verdict: Verdict | None = None
+    # The numbers of the pairs that errored at every try, and the last such error.
+    lost: tuple[int, ...] = ()
+    error: Errored | None = None
+
+
 @dataclass
 class Board:
-    results: Mapping[str, Result]
-    # Every step whose inputs are done, finished or not.
+    # It may lack the results that `tallies` sum up.
+    results: Results
+    # By the trial's label. A plan that is given none works them out again from the results.
+    tallies: dict[str, Tally] = field(default_factory=dict)
+    # The names of the steps that this pass has added to a tally.
+    tallied: list[str] = field(default_factory=list)
+    # Every step whose inputs are done, finished or not, except those in a tally.
     steps: list[Step] = field(default_factory=list)
     end: End | None = None
 
@@ -55,6 +79,16 @@ class Board:
         if self.end or any(step.name not in self.results for step in steps):
             raise Waiting
         return [step.label for step in steps if step.name not in errors]
+
+    def together(self, parts: Sequence[Callable[[], T]]) -> list[T]:
+        """Run parts of a plan side by side, and go on only when all have their answers."""
+        answers = []
+        for part in parts:
+            with suppress(Waiting):
+                answers.append(part())
+        if len(answers) < len(parts):
+            raise Waiting
+        return answers
 
 
 class Waiting(Exception):

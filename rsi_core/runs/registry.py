@@ -1,22 +1,39 @@
-"""Every kind of step, by name."""
+"""Every kind of run and every kind of step, by name."""
+
+from collections.abc import Callable
 
 from rsi_core.runs import steps
+from rsi_core.runs.kinds import diagnostics, imported, loop, probe, reflect, suite, trial
 from rsi_core.runs.steps import Step, StepKind
+from rsi_core.runs.submission import Submission, Traits
+
+RUN_KINDS: dict[str, type[Submission]] = {
+    "loop": loop.LoopRun,
+    "probe": probe.ProbeRun,
+    "reflect": reflect.ReflectRun,
+    "trial": trial.TrialRun,
+    "suite": suite.SuiteRun,
+    "check": diagnostics.CheckRun,
+    "tryout": diagnostics.TryoutRun,
+    "access": diagnostics.AccessRun,
+    "forecast": diagnostics.ForecastRun,
+    "imported": imported.ImportedRun,
+}
 
 # `rsi_worker.steps.BY_KIND` has their bodies, and `rsi_api.ledger.runs.effects` what they change in the ledger.
 STEP_KINDS: dict[str, StepKind] = {
     "forecast": StepKind(Step, steps.Rated, None),
     "snapshot": StepKind(Step, steps.Pinned, "probe"),
-    "probe": StepKind(Step, steps.Probed, "probe", work="probe", spender="solver"),
-    "propose": StepKind(Step, steps.Edited, "edit", work="editor", spender="editor"),
-    "compose": StepKind(Step, steps.Edited, "edit", work="editor", spender="editor"),
-    "select": StepKind(Step, steps.Chosen, "edit", work="editor", spender="judge"),
+    "probe": StepKind(steps.ProbeStep, steps.Probed, "probe", work="probe", spender="solver"),
+    "propose": StepKind(steps.EditorStep, steps.Edited, "edit", work="editor", spender="editor"),
+    "compose": StepKind(steps.EditorStep, steps.Edited, "edit", work="editor", spender="editor"),
+    "select": StepKind(steps.EditorStep, steps.Chosen, "edit", work="editor", spender="judge"),
     "suggest": StepKind(Step, steps.Suggested, "edit", hostless=True),
     "diagnose": StepKind(Step, steps.Diagnosed, "edit", work="editor", spender="editor"),
-    "vet": StepKind(Step, steps.Vetted, "probe", hostless=True),
-    "rewrite": StepKind(Step, steps.Rewritten, "edit", work="rewrite", spender="editor"),
-    "arrange": StepKind(Step, steps.Arranged, "probe", hostless=True),
-    "rollout": StepKind(Step, steps.Probed, "probe", work="probe", spender="trial"),
+    "vet": StepKind(steps.TaskStep, steps.Vetted, "probe", hostless=True),
+    "rewrite": StepKind(steps.TaskStep, steps.Rewritten, "edit", work="rewrite", spender="editor"),
+    "arrange": StepKind(steps.TrialStep, steps.Arranged, "probe", hostless=True),
+    "rollout": StepKind(steps.RolloutStep, steps.Probed, "probe", work="probe", spender="trial"),
     "check": StepKind(Step, steps.Checked, "probe"),
     "tryout": StepKind(Step, steps.TriedOut, "probe", hostless=True),
     "review": StepKind(Step, steps.Reviewed, "adopt", hostless=True, aftermath=True, noted=False),
@@ -26,5 +43,21 @@ STEP_KINDS: dict[str, StepKind] = {
     "track": StepKind(
         Step, steps.Tracked, "adopt", hostless=True, aftermath=True, noted=False, retried=False
     ),
-    "reflect": StepKind(Step, steps.Reflected, "edit", aftermath=True, spender="reflector"),
+    "reflect": StepKind(steps.LessonStep, steps.Reflected, "edit", aftermath=True, spender="reflector"),
 }
+# Release 0.1.0 accepted these fields on a run of any kind.
+_IGNORED = {"call_model", "intent"}
+
+
+def kinds_where(test: Callable[[Traits], object]) -> list[str]:
+    return [name for name, kind in RUN_KINDS.items() if test(kind.traits)]
+
+
+def read_submission(body: object) -> Submission:
+    """From a request or the ledger. Release 0.1.0 wrote the fields of all kinds, and left the other kinds' empty."""
+    if not isinstance(body, dict) or (kind := RUN_KINDS.get(str(body.get("kind")))) is None:
+        raise ValueError(f"`kind` must be one of {', '.join(RUN_KINDS)}")
+    for field in sorted(body.keys() - kind.model_fields.keys() - _IGNORED):
+        if body[field] and any(field in other.model_fields for other in RUN_KINDS.values()):
+            raise ValueError(f"`{field}` does not fit a {body['kind']} run")
+    return kind.model_validate(body)

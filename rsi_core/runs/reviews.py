@@ -1,23 +1,20 @@
 """What the gate shows of a change."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from rsi_core.harness import diffs, skills
 from rsi_core.harness.layout import CODE
 from rsi_core.harness.surface import Change, Surface
 from rsi_core.runs import candidates
+from rsi_core.runs.results import Results
 from rsi_core.runs.steps import Probed, Result
 from rsi_core.wire.views import ProbeStatus, Review
 
 
-def of(
-    label: str, current: Surface, changes: Sequence[Change], results: Mapping[str, Result], references: int
-) -> Review:
-    """All that follows from the files and the run's results. Only a loop has `references`."""
+def of(label: str, current: Surface, changes: Sequence[Change], results: Results) -> Review:
+    """All that follows from the files and the run's results."""
 
-    def status(probed: str) -> ProbeStatus:
-        return found.status if isinstance(found := results.get(f"probe:{probed}"), Probed) else "errored"
-
+    references = results.of("probe", "reference").values()
     after, files = current.apply(changes), diffs.hashes(changes)
     return Review(
         label=label,
@@ -27,8 +24,8 @@ def of(
         diff=diffs.unified(changes),
         always_on=(skills.always_on_size(current), skills.always_on_size(after)),
         total=(current.size, after.size),
-        verifier_before=[status(f"ref{i}") for i in range(references)],
-        verifier_after=status(label) if references else "unverified",
+        verifier_before=[_status(probe) for probe in references],
+        verifier_after=_status(results.of("probe").get(label)) if references else "unverified",
         notes=candidates.notes(results, label),
         warnings=[],
         digest=diffs.digest(files),
@@ -37,3 +34,7 @@ def of(
         trial=None,
         blocked=None,
     )
+
+
+def _status(probe: Result | None) -> ProbeStatus:
+    return probe.status if isinstance(probe, Probed) else "errored"

@@ -16,27 +16,24 @@ from rsi_core.settings.model_choice import ModelChoice
 from rsi_core.settings.schema import Resolved
 from rsi_core.text import count, one_line, plain
 from rsi_core.trials.views import ChangedFile, Soundness
-from rsi_core.wire.requests import HiddenChecks
-from rsi_core.wire.views import Check, ProbeStatus, Review, TryoutView
+from rsi_core.wire.requests import HiddenChecks, Trial
+from rsi_core.wire.views import Check, Lever, ProbeRole, ProbeStatus, Review, TryoutView
 
 Queue = Literal["probe", "edit", "adopt"]
 QUEUES: tuple[Queue, ...] = ("probe", "edit", "adopt")
 # The label of the surface that the project has today.
 BASE = "base"
-# The label of the surface that a trial compares with it.
-RIVAL = "candidate"
+_PROBE_STAGES: dict[ProbeRole, str] = {"reference": "reference", "proposal": "candidates", "final": "finals"}
 
 
 class Step(Record):
     """The input of a step. A kind of step that needs more has a subclass."""
 
     kind: str
+    # Tells it from the run's other steps of its kind. No code reads a meaning into it.
     label: str = ""
     # The label of the surface that the step probes or starts from.
     surface: str = BASE
-    # The labels of the probes, and of the proposals, that the step is shown.
-    probes: list[str] = []
-    proposals: list[str] = []
     # The number of the adoption that the step reverts or reflects on.
     adoption: int | None = None
     # Whether a revert may find nothing left to change.
@@ -44,12 +41,69 @@ class Step(Record):
     # The checkout that a review is for.
     checkout: str | None = None
     require_better: bool = False
-    # A position in the run's suite.
-    task: int | None = None
 
     @property
     def name(self) -> str:
         return f"{self.kind}:{self.label}" if self.label else self.kind
+
+    @property
+    def stage(self) -> str:
+        """What the run is said to be at while the step works."""
+        return self.kind
+
+    @property
+    def stem(self) -> str:
+        """What the names of its evidence begin with."""
+        return self.label or self.kind
+
+
+class LoopStep(Step):
+    role: ProbeRole | None = None
+    lever: Lever | None = None
+
+
+class ProbeStep(LoopStep):
+    @property
+    def stage(self) -> str:
+        return _PROBE_STAGES[self.role] if self.role else self.kind
+
+
+class EditorStep(LoopStep):
+    # The labels of the probes, and of the proposals, that the editor is shown.
+    probes: list[str] = []
+    proposals: list[str] = []
+
+
+class LessonStep(Step):
+    @property
+    def stem(self) -> str:
+        return f"{self.kind}{self.label}"
+
+
+class TaskStep(Step):
+    # A position in the run's suite.
+    task: int
+
+
+class TrialStep(Step):
+    """Arranges a trial, which its label names. `surface` is the candidate, unless `trial` names another."""
+
+    trial: Trial
+
+    def scoped(self, label: str) -> str:
+        return f"{self.label}-{label}" if self.label else label
+
+    @property
+    def rival(self) -> str:
+        """The label under which it stores the candidate's surface."""
+        return self.scoped("candidate")
+
+
+class RolloutStep(TaskStep):
+    # The label of the step that arranged its trial.
+    trial: str = ""
+    pair: int
+    side: Literal["baseline", "candidate"]
 
 
 class Verdict(Record):

@@ -36,6 +36,13 @@ class Conclusion:
     interval: tuple[float, float]
 
 
+def verdict_at(wins: int, losses: int) -> Verdict | None:
+    """The verdict that these counts suffice for. The first one stands, so ask after every pair."""
+    if max(wins, losses) < wins_needed(min(wins, losses)):
+        return None
+    return "better" if wins > losses else "worse"
+
+
 def stop_at(differences: Sequence[int]) -> int | None:
     """The length of the first prefix that suffices for a verdict."""
     wins = losses = 0
@@ -46,7 +53,7 @@ def stop_at(differences: Sequence[int]) -> int | None:
             losses += 1
         elif difference != 0:
             raise ValueError(f"The difference of pair {pairs} must be 1, 0 or -1, not {difference!r}.")
-        if max(wins, losses) >= wins_needed(min(wins, losses)):
+        if verdict_at(wins, losses):
             return pairs
     return None
 

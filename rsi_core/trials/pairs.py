@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 
 from rsi_core.limits import MAX_ATTEMPTS
-from rsi_core.runs.board import Board, End, Waiting
-from rsi_core.runs.steps import BASE, RIVAL, Arranged, Errored, Probed, Result, Step
+from rsi_core.runs.board import Board, End, Tally, Waiting
+from rsi_core.runs.steps import BASE, Arranged, Errored, Probed, Result, RolloutStep, TrialStep
 from rsi_core.trials import betting, schedule
 from rsi_core.trials.views import Tampering
 
@@ -21,7 +23,7 @@ class Pair:
     number: int
     task: int
     # Each try's rollouts of the baseline and of the candidate. Only the last try counts.
-    tries: Sequence[tuple[Step, Step]]
+    tries: Sequence[tuple[RolloutStep, RolloutStep]]
     results: tuple[Result | None, Result | None]
 
     @property
@@ -36,51 +38,61 @@ class Pair:
         return None
 
 
-def planned(arranged: Arranged, max_rollouts: int, results: Mapping[str, Result]) -> Iterator[Pair]:
+def planned(trial: TrialStep, results: Mapping[str, Result], after: int = 0) -> Iterator[Pair]:
+    """The pairs of an arranged trial, without the first `after`."""
+    arranged = results[trial.name].expect(Arranged)
     positions = sorted(arranged.tasks)
-    for number, index in enumerate(schedule.order(len(positions), arranged.seed, max_rollouts // 2), 1):
-        tries = []
+    for index in range(after, trial.trial.rollouts // 2):
+        task, tries = positions[schedule.task_at(len(positions), arranged.seed, index)], []
         for repeat in range(MAX_ATTEMPTS):
-            name = f"pair{number}{f'r{repeat}' if repeat else ''}"
-            baseline, candidate = (
-                Step(kind="rollout", label=f"{name}-{side}", surface=side, task=positions[index])
-                for side in (BASE, RIVAL)
-            )
+            baseline, candidate = _rollouts(trial, index + 1, repeat, task)
             tries.append((baseline, candidate))
             found = results.get(baseline.name), results.get(candidate.name)
             if None in found or not any(isinstance(result, Errored) for result in found):
                 break
-        yield Pair(number, positions[index], tries, found)
+        yield Pair(index + 1, task, tries, found)
 
 
-def counted(pairs: Iterator[Pair]) -> list[Pair]:
-    """The finished pairs in their planned order, up to the first that is not finished or that decides."""
-    taken: list[Pair] = []
-    for pair in pairs:
-        if not pair.finished:
+def _rollouts(trial: TrialStep, pair: int, repeat: int, task: int) -> tuple[RolloutStep, RolloutStep]:
+    stem = trial.scoped(f"pair{pair}r{repeat}" if repeat else f"pair{pair}")
+    rollout = partial(RolloutStep, kind="rollout", trial=trial.label, pair=pair, task=task)
+    return (
+        rollout(label=f"{stem}-base", side="baseline", surface=BASE),
+        rollout(label=f"{stem}-candidate", side="candidate", surface=trial.rival),
+    )
+
+
+def _count(trial: TrialStep, results: Mapping[str, Result], tally: Tally) -> tuple[list[Pair], Tally]:
+    """Add finished pairs to a tally in their planned order, up to the first that is not finished or that decides."""
+    added: list[Pair] = []
+    for pair in planned(trial, results, tally.pairs):
+        if tally.verdict or not pair.finished:
             break
-        taken.append(pair)
-    scored = [pair for pair in taken if pair.difference is not None]
-    stop = betting.stop_at(differences(scored))
-    return taken[: scored[stop - 1].number] if stop else taken
+        added.append(pair)
+        wins, losses = tally.wins + (pair.difference == 1), tally.losses + (pair.difference == -1)
+        errors = [result for result in pair.results if isinstance(result, Errored)]
+        tally = Tally(
+            pairs=pair.number,
+            wins=wins,
+            losses=losses,
+            verdict=betting.verdict_at(wins, losses),
+            lost=(*tally.lost, pair.number) if errors else tally.lost,
+            error=errors[0] if errors else tally.error,
+        )
+    return added, tally
 
 
-def differences(pairs: Sequence[Pair]) -> list[int]:
-    return [pair.difference for pair in pairs if pair.difference is not None]
+def counted(trial: TrialStep, results: Mapping[str, Result]) -> list[Pair]:
+    """The pairs that the verdict rests on, and those among them that errored."""
+    return _count(trial, results, Tally())[0]
 
 
-def _scored(results: Mapping[str, Result], max_rollouts: int) -> list[Pair]:
-    arranged = results["arrange"]
-    assert isinstance(arranged, Arranged)
-    return [pair for pair in counted(planned(arranged, max_rollouts, results)) if pair.difference is not None]
+def conclusion(done: Sequence[Pair]) -> betting.Conclusion:
+    return betting.conclude([pair.difference for pair in done if pair.difference is not None])
 
 
-def conclusion(results: Mapping[str, Result], max_rollouts: int) -> betting.Conclusion:
-    return betting.conclude(differences(_scored(results, max_rollouts)))
-
-
-def tampering(results: Mapping[str, Result], max_rollouts: int) -> Tampering:
-    scored = _scored(results, max_rollouts)
+def tampering(done: Sequence[Pair]) -> Tampering:
+    scored = [pair for pair in done if pair.difference is not None]
     baseline, candidate = (
         [
             found.tampered
@@ -95,26 +107,29 @@ def tampering(results: Mapping[str, Result], max_rollouts: int) -> Tampering:
     )
 
 
-def play(board: Board, label: str, max_rollouts: int, max_parallel: int) -> betting.Verdict:
-    """Keep the run's slots busy with pairs until there is a verdict. `label` is the run's own candidate."""
-    arranged = board.require(Step(kind="arrange", surface=label))
-    assert isinstance(arranged, Arranged)
-    done = counted(planned(arranged, max_rollouts, board.results))
-    if verdict := betting.decide(differences(done)):
-        return verdict
-    lost = [pair for pair in done if pair.difference is None]
-    if len(lost) > max(_TOLERATED, len(done) // 4) or len(lost) == max_rollouts // 2:
-        error = next(result for result in lost[-1].results if isinstance(result, Errored))
-        board.end = End("failed", error=error, blamed=[step.name for pair in lost for step in pair.tries[-1]])
+def play(board: Board, trial: TrialStep, max_parallel: int) -> betting.Verdict:
+    """Keep the run's slots busy with pairs until there is a verdict. It reads no pair that its tally holds."""
+    board.require(trial)
+    added, tally = _count(trial, board.results, board.tallies.get(trial.label, Tally()))
+    board.tallies[trial.label] = tally
+    board.tallied += [step.name for pair in added for rollouts in pair.tries for step in rollouts]
+    if tally.verdict:
+        return tally.verdict
+    most = trial.trial.rollouts // 2
+    if len(tally.lost) > max(_TOLERATED, tally.pairs // 4) or len(tally.lost) == most:
+        last_tries = (_rollouts(trial, pair, MAX_ATTEMPTS - 1, task=0) for pair in tally.lost)
+        blamed = [step.name for rollouts in last_tries for step in rollouts]
+        board.end = End("failed", error=tally.error, blamed=blamed)
         raise Waiting
-    if len(done) == max_rollouts // 2:
+    if tally.pairs == most:
+        board.tallies[trial.label] = tally.model_copy(update={"verdict": "inconclusive"})
         return "inconclusive"
 
     width = room = max_parallel // 2 + 1
-    for pair in planned(arranged, max_rollouts, board.results):
-        if not room or pair.number > len(done) + _LOOKAHEAD * width:
-            break
+    for pair in islice(planned(trial, board.results, tally.pairs), _LOOKAHEAD * width):
         # Neither side is always the first to start.
         board.run(pair.tries[-1][:: 1 if pair.number % 2 else -1])
         room -= not pair.finished
+        if not room:
+            break
     raise Waiting

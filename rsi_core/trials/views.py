@@ -72,6 +72,8 @@ class TrialSummary(TypedDict):
 
 
 class TrialView(TrialSummary):
+    # Its name among the run's trials. A run's only trial has none.
+    label: str
     # Those that count: both sides of each pair up to the verdict.
     rollouts: int
     max_rollouts: int

@@ -102,5 +102,7 @@ class FrictionView(TypedDict):
 
 
 class Report(BatchView):
+    # Whether its kind of run makes candidates.
+    has_candidates: bool
     repositories: list[RepositoryView]
     friction: list[FrictionView]

@@ -1,13 +1,11 @@
 """What the API is asked."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field
 
 from rsi_core.errors import TooLarge, UsageError
-from rsi_core.forecast.records import ForecastRequest
-from rsi_core.harness.layout import HostName
-from rsi_core.limits import MAX_EDITS_BYTES, MAX_ROLLOUTS, MAX_SUITE_TASKS, MAX_TASK_CHARS
+from rsi_core.limits import MAX_ROLLOUTS, MAX_TASK_CHARS
 from rsi_core.record import Record
 from rsi_core.repositories.snapshot import check_relative
 from rsi_core.settings.model_choice import ModelChoice
@@ -15,13 +13,6 @@ from rsi_core.settings.schema import Globs, Layer
 from rsi_core.text import storable
 from rsi_core.wire.views import Effect, FileHashes, Mode
 
-RunKind = Literal[
-    "loop", "probe", "reflect", "trial", "suite", "check", "tryout", "access", "forecast", "imported"
-]
-# Runs that only look at a set-up. No list of runs shows them.
-ERRANDS: tuple[RunKind, ...] = ("check", "tryout", "access", "forecast")
-# Runs that end in candidates, and so have editors.
-PROPOSING: tuple[RunKind, ...] = ("loop", "reflect")
 Scenario = Literal["valid", "invalid-first", "always-invalid"]
 Sha = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Name = Annotated[str, Field(min_length=1, max_length=2048), AfterValidator(storable)]
@@ -85,14 +76,6 @@ class Remote(Record):
     trusted: bool = False
 
 
-class Reflection(Record):
-    # What the CLI found in recorded sessions.
-    findings: Sha
-    diagnose: bool = True
-    # Edits that a person wrote, in an editor's format. They take the place of all other candidates.
-    edits: Annotated[str, Field(max_length=MAX_EDITS_BYTES), AfterValidator(storable)] | None = None
-
-
 class Trial(Record):
     """What is compared with the run's surface: a surface, another run's candidate, or else what the run selects."""
 
@@ -102,99 +85,10 @@ class Trial(Record):
     run: Annotated[int, Field(ge=1, lt=2**63)] | None = None
     label: Name | None = None
 
-
-class Vetting(Record):
-    tasks: Annotated[int, Field(ge=1, le=MAX_SUITE_TASKS)]
-    repeats: Annotated[int, Field(ge=1, le=20)]
-    # Have a model write each sound task's prompt.
-    rewrite: bool = False
-
-
-class Tryout(Record):
-    """A trial run of the `setup` and the verifier in the run's settings."""
-
-    # The user agreed that they run even on a worker that has no sandbox.
-    without_sandbox: bool = False
-    # Paths from the project's folder. The tests in them are not the project's.
-    submodules: list[Name] = []
-
-
-class Submission(Record):
-    kind: RunKind
-    task: str
-    domain: Name | None = None
-    project: Name
-    # The project that the user stood in, where this run is then the latest.
-    origin: Name
-    source: Annotated[Checkout | Remote, Field(discriminator="type")]
-    # None leaves it to the folders that a remote has.
-    host: HostName | None = None
-    # Settings files, then variables and flags. A remote's own file goes between the two.
-    layers: list[Layer] = []
-    overrides: list[Layer] = []
-    fake: Scenario | None = None
-    handoff: Handoff = None
-    # Wait in line if the project is locked.
-    queue: bool = False
-    # The submitter will adopt at once, so no run that waits in line may come between.
-    adopting: bool = False
-    # For a check: whether to make one small model call.
-    call_model: bool = False
-    # Bulk work, which waits for the team's interactive runs.
-    batch: BatchNumber | None = None
-    # Submitting again under the same key gives the same run.
-    key: Key = None
-    # The repository as a batch's list named it.
-    listed_as: Name | None = None
-    # For a look at access, or for a forecast alone: the kind of run that it prepares for.
-    intent: RunKind | None = None
-    # Without this, the run makes no forecast.
-    forecast: ForecastRequest | None = None
-    reflection: Reflection | None = None
-    # The packed tasks, for a trial or for vetting.
-    suite: Sha | None = None
-    trial: Trial | None = None
-    vetting: Vetting | None = None
-    tryout: Tryout | None = None
-
-    @model_validator(mode="after")
-    def _has_what_its_kind_needs(self) -> Self:
-        kind, source, trial = self.kind, self.source, self.trial
-        rivals = bool(trial and trial.surface) + bool(trial and trial.run)
-        bare = kind in ("reflect", "trial", "suite", "imported")
-        fits = (
-            bool(self.reflection) == (kind == "reflect")
-            and bool(self.vetting) == (kind == "suite")
-            and bool(self.tryout) == (kind == "tryout")
-            and bool(self.suite) == bool(trial or self.vetting)
-            and rivals == (kind == "trial")
-            and (not trial or kind in ("loop", "trial"))
-            and (kind == "forecast" or bare == (isinstance(source, Checkout) and source.snapshot is None))
-        )
-        if not fits:
-            raise ValueError(
-                f"its source, reflection, suite, trial, vetting and tryout do not fit a {kind} run"
-            )
-        return self
-
-    @model_validator(mode="after")
-    def _forecasts_only_what_spends(self) -> Self:
-        spends = (
-            self.kind in ("loop", "probe", "trial")
-            or (self.kind == "forecast" and self.intent in ("loop", "probe"))
-            or (self.reflection and self.reflection.diagnose)
-            or (self.vetting and self.vetting.rewrite)
-        )
-        if (self.forecast or self.kind == "forecast") and (self.fake or not (spends and self.forecast)):
-            raise ValueError("a forecast needs `forecast`, and a run or an `intent` that calls a real model")
-        return self
-
     @property
-    def queues(self) -> list[str]:
-        if self.kind == "reflect":
-            return ["edit"]
-        edits = self.kind == "loop" or (self.vetting and self.vetting.rewrite)
-        return ["probe", "edit"] if edits else ["probe"]
+    def rollouts(self) -> int:
+        """The most that fit into whole pairs."""
+        return self.max_rollouts // 2 * 2
 
 
 class Resumption(Record):

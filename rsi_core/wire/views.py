@@ -21,6 +21,14 @@ Outcome = Literal[
 ]
 UNFINISHED: tuple[Outcome, ...] = ("failed", "aborted", "aborted_budget", "aborted_timeout")
 ProbeStatus = Literal["passed", "failed", "unverified", "errored"]
+# What a probe measures: today's harness, a proposer's change to it, or a composer's.
+ProbeRole = Literal["reference", "proposal", "final"]
+PROBE_ROLES: tuple[ProbeRole, ...] = ("reference", "proposal", "final")
+# What a proposer aims at: how the agent works, or what it knows of the code base.
+Lever = Literal["inv", "dom"]
+LEVERS: tuple[Lever, ...] = ("inv", "dom")
+# What a run's progress is counted in.
+Counted = Literal["probes", "rollouts", "candidates"]
 StepState = Literal["ready", "running", "held", "done", "errored"]
 Role = Literal["viewer", "member", "maintainer", "admin"]
 # Each may do all that those before it may.
@@ -69,6 +77,8 @@ class TryoutView(TypedDict):
 
 class ProbeView(TypedDict):
     label: str
+    role: ProbeRole | None
+    lever: Lever | None
     status: ProbeStatus
     tool_calls: int
     tool_errors: int
@@ -151,6 +161,9 @@ class RunView(RunSummary):
     # The folder of the repository that the run worked in.
     subdir: str
     plan: str
+    counts: Counted | None
+    # Whether the run selects one of its candidates. Otherwise each stands alone.
+    alternatives: bool
     k: int
     mode: str
     stage: str
@@ -190,7 +203,9 @@ class RunView(RunSummary):
     checks: list[Check]
     tryout: TryoutView | None
     offers: list[Offer]
+    # `trial` is the last of `trials`.
     trial: TrialView | None
+    trials: list[TrialView]
     vetted: list[VettedTask]
     comparison: Comparison | None
     notes: list[str]

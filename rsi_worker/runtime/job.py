@@ -21,14 +21,16 @@ from rsi_core.errors import Unreachable
 from rsi_core.evidence.trajectory import Trajectory
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories import snapshot
-from rsi_core.runs.steps import Pinned, Result, Step
+from rsi_core.runs.results import Results
+from rsi_core.runs.steps import Pinned, Step
+from rsi_core.runs.submission import Submission
 from rsi_core.settings import trust
 from rsi_core.settings.model_choice import ModelChoice
 from rsi_core.settings.schema import Settings
 from rsi_core.text import storable
 from rsi_core.text.masking import mask
 from rsi_core.trials.suite import PACKED, Packed
-from rsi_core.wire.requests import Checkout, Submission
+from rsi_core.wire.requests import Checkout
 from rsi_hosts.events import Events
 from rsi_worker.config import WorkerConfig
 from rsi_worker.process.environment import Shell
@@ -92,8 +94,8 @@ class Job:
                     raise Interrupted from error
 
     @cached_property
-    def results(self) -> dict[str, Result]:
-        return self.ledger(lambda session: steps.results(steps.of(session, self.run)))
+    def results(self) -> Results:
+        return self.ledger(lambda session: steps.so_far(session, self.run)[1])
 
     @property
     def pinned(self) -> Pinned:

@@ -6,6 +6,7 @@ from functools import partial
 from rsi_api.ledger.access import teams
 from rsi_core import isolation
 from rsi_core.errors import RsiError
+from rsi_core.runs.kinds.diagnostics import CheckRun
 from rsi_core.runs.steps import Checked
 from rsi_core.runs.tryouts import judge
 from rsi_core.text import dollars, one_line
@@ -39,7 +40,7 @@ def _model(job: Job, wanted: str | None, label: str) -> Check:
     if not job.run.fake:
         teams.require_model(job.claim.team, model.name)
     detail = f"{model.name} has a key or a login, and was not called"
-    if job.submission.call_model:
+    if job.submission.expect(CheckRun).call_model:
         invocation = Invocation(
             model.name, "Reply with the word OK.", [], "This is a test of the connection."
         )

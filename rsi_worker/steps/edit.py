@@ -8,7 +8,7 @@ from rsi_core.missions import assembly, proposals
 from rsi_core.missions.assembly import Editing
 from rsi_core.missions.parts import Brief
 from rsi_core.runs import candidates
-from rsi_core.runs.steps import Edited
+from rsi_core.runs.steps import Edited, EditorStep
 from rsi_worker.agents import editor
 from rsi_worker.runtime.job import Job
 from rsi_worker.workspaces import inventory, project_files
@@ -17,17 +17,18 @@ from rsi_worker.workspaces import inventory, project_files
 def propose(job: Job) -> Edited:
     editing = _editing(job)
     lessons = job.ledger(lambda session: library.for_mission(session, job.run))
-    return _edit(job, editing.surface, assembly.propose(editing, job.step.label[:3].upper(), lessons))
+    lever = str(job.step.expect(EditorStep).lever).upper()
+    return _edit(job, editing.surface, assembly.propose(editing, lever, lessons))
 
 
 def compose(job: Job) -> Edited:
     editing = _editing(job)
-    proposals = [editor.candidate(job, label) for label in job.step.proposals]
+    proposals = [editor.candidate(job, label) for label in job.step.expect(EditorStep).proposals]
     return _edit(job, editing.surface, assembly.compose(editing, proposals))
 
 
 def _editing(job: Job) -> Editing:
-    probes = [editor.evidence(job, label) for label in job.step.probes]
+    probes = [editor.evidence(job, label) for label in job.step.expect(EditorStep).probes]
     return Editing(job.submission.task, job.base, job.surface(job.step.surface), probes, job.settings)
 
 

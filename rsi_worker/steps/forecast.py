@@ -2,7 +2,6 @@
 
 from rsi_api.ledger.access import teams
 from rsi_api.ledger.runs import forecasts
-from rsi_core.forecast import stages
 from rsi_core.forecast.records import Rate
 from rsi_core.forecast.typical import TYPICAL
 from rsi_core.forecast.views import FORECAST, Work
@@ -13,7 +12,7 @@ from rsi_worker.runtime.job import Job
 
 
 def run(job: Job) -> Rated:
-    works = dict.fromkeys(stage.work for stage in stages.of(job.submission, job.settings))
+    works = dict.fromkeys(stage.work for stage in job.submission.stages(job.settings))
     with job.lease.off_the_clock():
         rates = {work: _rate(job, work) for work in works}
     return Rated(rates=rates, slots=job.ledger(lambda session: forecasts.slots(session, job.run)))

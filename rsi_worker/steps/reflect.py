@@ -8,15 +8,15 @@ from rsi_worker.runtime.job import Job
 
 
 def run(job: Job) -> Reflected:
-    references = (f"ref{i}" for i in range(job.settings.k))
-    before = next(label for label in references if isinstance(job.results[f"probe:{label}"], Probed))
-    if not isinstance(job.results[f"probe:{job.step.surface}"], Probed):
+    references = job.results.of("probe", "reference")
+    before = next(label for label, probe in references.items() if isinstance(probe, Probed))
+    if not isinstance(job.results.of("probe")[job.step.surface], Probed):
         raise Invalid(f"The probe of {job.step.surface} errored, so there is no evidence to learn from.")
     adopted = editor.candidate(job, job.step.surface)
     brief = assembly.reflect(
         job.submission.task, job.base, editor.evidence(job, before), adopted, job.settings
     )
-    answer = editor.ask(job, f"reflect{job.step.label}", brief, replies.parse_lesson)
+    answer = editor.ask(job, job.step.stem, brief, replies.parse_lesson)
     if (lesson := answer.value) is None:
         raise Invalid(f"No lesson was written: {answer.refusal}")
     return Reflected(

@@ -45,7 +45,7 @@ def run(job: Job) -> Reviewed:
     job.save(f"review-{step.label}.changes", diffs.CHANGES.dump_json(changes))
     job.save(f"review-{step.label}.current", current.model_dump_json().encode())
 
-    review = reviews.of(step.surface, current, changes, job.results, job.run.references)
+    review = reviews.of(step.surface, current, changes, job.results)
     evidence = [] if step.adoption else [_origin(job)]
     return Reviewed(review={**review, "branch": branch, "warnings": warnings, "evidence": evidence})
 

@@ -4,14 +4,14 @@ import random
 from dataclasses import replace
 
 from rsi_core.missions import assembly, replies
-from rsi_core.runs.steps import Chosen
+from rsi_core.runs.steps import Chosen, EditorStep
 from rsi_worker.agents import editor
 from rsi_worker.runtime.job import Job
 
 
 def run(job: Job) -> Chosen:
-    seed = random.randrange(2**31)
-    shuffled = random.Random(seed).sample(job.step.probes, len(job.step.probes))
+    seed, probes = random.randrange(2**31), job.step.expect(EditorStep).probes
+    shuffled = random.Random(seed).sample(probes, len(probes))
     ids = {f"c{position}": label for position, label in enumerate(shuffled)}
     attempts = [replace(editor.evidence(job, label), label=name) for name, label in ids.items()]
     brief = assembly.select(job.submission.task, attempts, job.settings)

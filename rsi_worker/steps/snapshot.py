@@ -43,7 +43,7 @@ def run(job: Job) -> Pinned:
 
     with job.lease.off_the_clock():
         solver = as_forecast(job, login, "probe", settings.solver_model)
-        edits = "loop" in (job.run.kind, job.submission.intent)
+        edits = job.submission.intended.edits
         editor = as_forecast(job, login, "editor", settings.editor_model) if edits else solver
     for model in () if job.run.fake else (solver, editor):
         teams.require_model(job.claim.team, model.name)
@@ -64,10 +64,10 @@ def run(job: Job) -> Pinned:
         hidden_checks=checks,
         stranger=job.stranger,
     )
-    if job.run.kind in ("access", "trial"):
+    if not job.run.traits.verifies:
         return pinned
 
-    verdict, has_editors = None, job.run.kind == "loop"
+    verdict, has_editors = None, job.run.traits.edits
     if settings.verifier or settings.setup or settings.network or has_editors:
         workspace = Workspace(job, settings, surface)
         verdict = workspace.try_verifier()
@@ -90,12 +90,12 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str, list[
     root = export.folder
     layout = rsi_hosts.layout_of(job.submission.host or _host_of(root, source))
     resolved, job.choice = _settings(job, root, source, layout)
-    if "loop" in (job.run.kind, job.submission.intent):
+    if job.submission.intended.edits:
         assembly.check_budgets(resolved.settings, layout)
     routing.require_able(job, layout.host, resolved.settings)
 
     surface = read_surface(root, "", layout)
-    if job.run.kind == "access":
+    if not job.run.traits.verifies:
         return resolved, surface, commit, branch, []
     job.notes += host_files.find(rsi_hosts.get(layout.host).loading, root, "", surface).notes
     paths = export.paths - real_paths(surface, "").keys()

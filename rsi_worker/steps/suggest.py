@@ -11,6 +11,7 @@ from rsi_core.evidence.sessions.records import Draft, Findings, Trouble
 from rsi_core.harness import diffs, skills
 from rsi_core.harness.surface import Change
 from rsi_core.missions.replies import Lesson
+from rsi_core.runs.kinds.reflect import ReflectRun
 from rsi_core.runs.steps import Diagnosed, Suggested, Suggestion
 from rsi_core.text import count
 from rsi_worker.agents import editor
@@ -22,7 +23,7 @@ _NOTED = 3
 
 def suggest(job: Job) -> Suggested:
     findings, aimed_at = _findings(job), _aimed_at(job)
-    written = job.submission.reflection.edits if job.submission.reflection else None
+    written = job.submission.expect(ReflectRun).reflection.edits
     if written is None:
         named = [
             (_NAMES.get(draft.component, draft.component), draft)

@@ -7,9 +7,10 @@ from rsi_api.ledger.runs import inputs
 from rsi_core.errors import Conflict, Refused
 from rsi_core.harness import diffs, rebase
 from rsi_core.harness.surface import Surface
-from rsi_core.runs.steps import RIVAL, Arranged, Probed
+from rsi_core.runs.steps import Arranged, Probed, TrialStep
 from rsi_core.trials import changes as harness_changes
 from rsi_core.trials import suite
+from rsi_core.wire.requests import Trial
 from rsi_worker.repositories.merge import merger
 from rsi_worker.runtime.job import Job
 from rsi_worker.steps.probe import examine
@@ -17,15 +18,15 @@ from rsi_worker.workspaces.task_workspace import TaskWorkspace
 
 
 def arrange(job: Job) -> Arranged:
-    trial, rival = job.submission.trial, _rival(job)
-    assert trial is not None
+    step = job.step.expect(TrialStep)
+    trial, rival = step.trial, _rival(job, step.trial)
     if not (changes := job.base.changes_to(rival)):
         raise Refused(
             "Both sides have the same harness, so there is nothing to compare. "
             "For a change that is adopted already, use `rsi trial --against REF`."
         )
-    job.save(f"{RIVAL}.changes", diffs.CHANGES.dump_json(changes))
-    tasks = suite.held_out(job.suite, *_origins(job, rival))
+    job.save(f"{step.rival}.changes", diffs.CHANGES.dump_json(changes))
+    tasks = suite.held_out(job.suite, *_origins(job, trial, rival))
     left_out = [each.task.id for position, each in enumerate(job.suite) if position not in tasks]
     if left_out:
         job.notes.append(f"the trial leaves out {', '.join(left_out)}, which the candidate was made from")
@@ -39,18 +40,17 @@ def arrange(job: Job) -> Arranged:
     )
 
 
-def _origins(job: Job, rival: Surface) -> list[str]:
+def _origins(job: Job, trial: Trial, rival: Surface) -> list[str]:
     """Two commits' harnesses may differ by adoptions, which were made from tasks too."""
     adopted = job.ledger(lambda session: inputs.adopted_tasks(session, job.run))
     between = [task for task, signs in adopted if diffs.holds(job.base, signs) != diffs.holds(rival, signs)]
-    return [job.ledger(lambda session: inputs.origin_task(session, job.run)), *between]
+    return [job.ledger(lambda session: inputs.origin_task(session, job.run, trial)), *between]
 
 
-def _rival(job: Job) -> Surface:
-    trial = job.submission.trial
-    if trial and trial.surface:
+def _rival(job: Job, trial: Trial) -> Surface:
+    if trial.surface:
         return rsi_hosts.parse_surface(job.read("rival"))
-    if not (trial and trial.run):
+    if not trial.run:
         return job.surface(job.step.surface)
     try:
         return job.base.apply(

@@ -1,6 +1,7 @@
 """For `rsi init`: run one `setup` and one verifier as a probe would, without an agent."""
 
 from rsi_core.errors import SetupFailed
+from rsi_core.runs.kinds.diagnostics import TryoutRun
 from rsi_core.runs.steps import TriedOut
 from rsi_core.runs.tryouts import judge, last_words
 from rsi_core.wire.views import TryoutView
@@ -13,8 +14,7 @@ def run(job: Job) -> TriedOut:
 
 
 def _try(job: Job) -> TryoutView:
-    asked = job.submission.tryout
-    assert asked is not None
+    asked = job.submission.expect(TryoutRun).tryout
     if not (job.config.sandbox or asked.without_sandbox):
         return TryoutView(ending="no_sandbox", detail="the worker has no sandbox")
     try:

@@ -8,7 +8,8 @@ from rsi_core.harness import diffs
 from rsi_core.harness.folder import read_file
 from rsi_core.harness.surface import Change
 from rsi_core.missions import assembly
-from rsi_core.runs.steps import Rewritten, Verdict, Vetted
+from rsi_core.runs.kinds.suite import SuiteRun
+from rsi_core.runs.steps import Rewritten, TaskStep, Verdict, Vetted
 from rsi_core.runs.tryouts import judge, last_words
 from rsi_core.text import one_line
 from rsi_core.trials import locks, rewriting
@@ -25,7 +26,7 @@ def vet(job: Job) -> Vetted:
         workspace.begin()
         return _vet(job, workspace)
     except SetupFailed as error:
-        lacking = job.suite[job.step.task or 0].lacking
+        lacking = job.suite[job.step.expect(TaskStep).task].lacking
         cause = f"{locks.explain(lacking)} " if lacking else ""
         return Vetted(status="broken", detail=f"its setup fails. {cause}It ends: {last_words(error.output)}")
 
@@ -68,10 +69,10 @@ def _cannot_judge(verdict: Verdict) -> Vetted | None:
 
 def _checks(job: Job, workspace: TaskWorkspace, name: str, solution: Patch | None) -> list[Verification]:
     """Each starts from fresh files, so no runner can remember a result. They end at the first that differs."""
-    assert job.submission.vetting is not None
+    repeats = job.submission.expect(SuiteRun).vetting.repeats
     found = [workspace.verify_patch(solution)]
     while (
-        len(found) < job.submission.vetting.repeats
+        len(found) < repeats
         and found[-1].verdict.exit_code is not None
         and found[-1].passed == found[0].passed
     ):
@@ -90,7 +91,7 @@ def _last_words(verdict: Verdict) -> str:
 
 
 def rewrite(job: Job) -> Rewritten:
-    packed = job.suite[job.step.task or 0]
+    packed = job.suite[job.step.expect(TaskStep).task]
     job.unpack(packed.snapshot, start := job.folder / "start")
     fix, tests = _diff(job, start, packed.solution, "fix"), _diff(job, start, packed.check_files, "tests")
     brief = assembly.rewrite(packed.task.prompt, fix, tests, job.settings)

@@ -11,6 +11,7 @@ from rsi_api.ledger import blobs
 from rsi_core.harness.loading import host_files
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories import snapshot
+from rsi_core.runs.kinds.suite import WithSuite
 from rsi_worker.runtime.job import Job
 
 
@@ -26,7 +27,7 @@ def save_for_review(job: Job, root: Path, surface: Surface) -> None:
 def identity(job: Job) -> tuple[str | None, list[str]]:
     """The run's archive, and the patterns of its suite's hidden checks. A remote's snapshot needs no archive."""
     sha = job.ledger(lambda session: blobs.find(session, job.run, host_files.ARTIFACT))
-    tasks = job.suite if job.submission.suite else []
+    tasks = job.suite if isinstance(job.submission, WithSuite) and job.submission.suite else []
     return sha, sorted({each for packed in tasks for each in packed.task.check_files if each[:1] != "!"})
 
 

@@ -10,6 +10,7 @@ from rsi_core.harness.guards.references.project import Project
 from rsi_core.harness.surface import Surface
 from rsi_core.limits import MIB
 from rsi_core.record import Record
+from rsi_core.runs.steps import EditorStep
 from rsi_worker.process import processes
 from rsi_worker.runtime.job import Job
 from rsi_worker.sandbox.box import Box
@@ -55,7 +56,8 @@ def projects(job: Job, files: ProjectFiles) -> Callable[[Surface], Project]:
     subdir, listing, settings = job.submission.source.subdir, files.listing, job.settings
     unlisted = {*listing.withheld, *inventory.files}
     seen = [each for own in (settings.setup, settings.verifier) for each in commands.references(own or "")]
-    for label in (*job.step.probes, *job.step.proposals):
+    step = job.step.expect(EditorStep)
+    for label in (*step.probes, *step.proposals):
         seen += observed.ran(job.trajectory(label).actions)
         unlisted |= observed.changed(job.read(f"{label}.work").decode())
     others = set(listing.paths) - set(listing.withheld) - real_paths(job.base, subdir).keys()

@@ -9,6 +9,7 @@ from rsi_core.evidence.digest import Verification
 from rsi_core.harness.surface import Surface
 from rsi_core.judging import dependencies, names
 from rsi_core.judging.judge import Rules
+from rsi_core.runs.steps import TaskStep
 from rsi_core.trials import locks
 from rsi_core.trials.suite import Patch
 from rsi_worker.runtime.job import Job
@@ -22,7 +23,7 @@ class TaskWorkspace(Workspace):
     """The files from before the fix. The check's own are not even fetched until the agent is dead."""
 
     def __init__(self, job: Job, surface: Surface) -> None:
-        self.packed = packed = job.suite[job.step.task or 0]
+        self.packed = packed = job.suite[job.step.expect(TaskStep).task]
         # An old commit may link its harness files otherwise than today's, so here they are plain files.
         base, plain = (each.model_copy(update={"links": {}}) for each in (job.base, surface))
         setup = job.settings.setup and locks.adapted(job.settings.setup, packed.lacking)

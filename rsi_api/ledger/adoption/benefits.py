@@ -1,14 +1,12 @@
 """What speaks for a run's candidates today. A trial can come after the run, so this is worked out each time."""
 
-from collections.abc import Mapping
-
 from sqlalchemy import select
 from sqlalchemy.orm import Session, contains_eager
 
-from rsi_api.ledger.runs import surfaces
+from rsi_api.ledger.runs import surfaces, trials
 from rsi_api.ledger.tables import Run, Trial
 from rsi_core.runs import benefit, candidates
-from rsi_core.runs.steps import Result
+from rsi_core.runs.results import Results
 from rsi_core.trials.betting import Verdict
 from rsi_core.wire.views import Benefit
 
@@ -16,7 +14,7 @@ from rsi_core.wire.views import Benefit
 def of(
     session: Session,
     run: Run,
-    results: Mapping[str, Result],
+    results: Results,
     label: str,
     reviewed: tuple[str, str] | None = None,
 ) -> Benefit | None:
@@ -26,7 +24,7 @@ def of(
     return benefit.assess(results, label, _verdict(session, run, label, reviewed))
 
 
-def of_open(session: Session, run: Run, results: Mapping[str, Result]) -> dict[str, Benefit]:
+def of_open(session: Session, run: Run, results: Results) -> dict[str, Benefit]:
     """By label, while the run's candidates await a decision."""
     if run.outcome not in ("pending", "unchanged") or run.pruned:
         return {}
@@ -35,7 +33,7 @@ def of_open(session: Session, run: Run, results: Mapping[str, Result]) -> dict[s
     }
 
 
-def hold(session: Session, run: Run, results: Mapping[str, Result]) -> str | None:
+def hold(session: Session, run: Run, results: Results) -> str | None:
     """Why the selected candidate needs a person. `run.hold` says so only as of the run's end."""
     if run.outcome != "pending" or not run.selected or not (found := of(session, run, results, run.selected)):
         return run.hold
@@ -52,7 +50,7 @@ def _verdict(
     query = (
         select(Trial).filter_by(project_id=run.project_id).join(Trial.run).options(contains_eager(Trial.run))
     )
-    query = query.where(Trial.verdict.in_(("better", "worse")), ~Run.fake).order_by(Trial.run_id.desc())
+    query = query.where(Trial.verdict.in_(("better", "worse")), ~Run.fake).order_by(*trials.NEWEST_FIRST)
     if not (decided := session.scalars(query).all()):
         return None
     same = [reviewed]
@@ -61,8 +59,10 @@ def _verdict(
         same.append((base.sha, base.apply(surfaces.changes(session, run, label)).sha))
 
     def is_about_it(trial: Trial) -> bool:
-        asked = trial.run.submitted["trial"]
-        named = (asked["run"] or trial.run.number, asked["label"] or run.selected)
+        asked = trial.spec.trial
+        named = (
+            (asked.run, asked.label or run.selected) if asked.run else (trial.run.number, trial.spec.surface)
+        )
         return named == (run.number, label) or (trial.baseline, trial.candidate) in same
 
     return next((trial.verdict for trial in decided if is_about_it(trial)), None)

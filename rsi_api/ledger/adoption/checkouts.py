@@ -15,12 +15,11 @@ from rsi_core.errors import Refused
 from rsi_core.harness.diffs import CHANGES
 from rsi_core.harness.loading import host_files
 from rsi_core.harness.surface import Surface
+from rsi_core.runs.registry import kinds_where
 from rsi_core.wire.requests import Checkout, ReviewRequest
 
 # Marks a review whose surface was worked out here, and is therefore no news of the checkout.
 _INFERRED = ".inferred"
-# The surface of a trial may be that of some commit.
-_FROM_THE_FILES = ("loop", "probe", "reflect")
 
 
 def destination(session: Session, run: Run, revert: int | None) -> str | None:
@@ -79,7 +78,7 @@ def _last_sent(session: Session, run: Run, location: str) -> tuple[datetime, Run
     submitted = select(Run.created_at, Run, Artifact.name).where(
         alike,
         Artifact.name == "surface",
-        Run.kind.in_(_FROM_THE_FILES),
+        Run.kind.in_(kinds_where(lambda traits: traits.history)),
         Run.submitted["source"]["location"].astext == location,
     )
     review, mark = "review-" + Step.given["label"].astext, aliased(Artifact)

@@ -7,7 +7,7 @@ from rsi_api.ledger.runs import steps, trials
 from rsi_api.ledger.tables import Adoption, Run
 from rsi_core.missions.replies import Lesson
 from rsi_core.runs import candidates
-from rsi_core.runs.steps import Probed, Step
+from rsi_core.runs.steps import LessonStep, Probed
 
 
 def begin(session: Session, run: Run, adoption: Adoption) -> None:
@@ -21,7 +21,9 @@ def begin(session: Session, run: Run, adoption: Adoption) -> None:
     elif run.capped_usd < run.settings.max_usd:
         label = steps.next_label(session, run, "reflect")
         steps.add(
-            session, run, Step(kind="reflect", label=label, surface=adoption.label, adoption=adoption.number)
+            session,
+            run,
+            LessonStep(kind="reflect", label=label, surface=adoption.label, adoption=adoption.number),
         )
     else:
         steps.note(session, run, "no lesson was written, because the run has reached its dollar cap")
@@ -29,7 +31,7 @@ def begin(session: Session, run: Run, adoption: Adoption) -> None:
 
 def learn(session: Session, run: Run, adoption: Adoption, lesson: Lesson | None) -> None:
     library.write(session, run, [lesson] if lesson else [], adoption)
-    probe = steps.results(steps.of(session, run)).get(f"probe:{adoption.label}")
+    probe = steps.results(steps.of(session, run)).of("probe").get(adoption.label)
     tried = trials.of_change(session, run, (adoption.surface_before, adoption.surface_after))
     verdict = tried[0].verdict if tried else None
     if verdict == "better":

@@ -9,9 +9,9 @@ from sqlalchemy.orm import Session
 from rsi_api.ledger.access import teams
 from rsi_api.ledger.tables import Hold, HoldMode, Run, Step, Team, Token
 from rsi_core.errors import Draining, NotFound, UsageError
+from rsi_core.runs.registry import kinds_where
 from rsi_core.runs.steps import QUEUES
 from rsi_core.wire.administration import Scope
-from rsi_core.wire.requests import PROPOSING
 
 
 def queues_of(scope: Scope) -> Sequence[str]:
@@ -36,7 +36,8 @@ def filters(session: Session, scope: Scope) -> dict[str, Any]:
 
 def will_need(scope: Scope) -> ColumnElement[bool]:
     """Whether the run of the enclosing query, if it is live, may yet have a step in the scope's queues."""
-    return {"edit": Run.kind.in_(PROPOSING), "adopt": false()}.get(scope.queue or "", true())
+    editing = Run.kind.in_(kinds_where(lambda traits: "edit" in traits.queues))
+    return {"edit": editing, "adopt": false()}.get(scope.queue or "", true())
 
 
 def within(table: type[Run] | type[Hold], values: dict[str, Any]) -> list[ColumnElement[bool]]:

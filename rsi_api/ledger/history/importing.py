@@ -25,9 +25,10 @@ from rsi_core.harness.surface import Surface
 from rsi_core.history import trust
 from rsi_core.history.records import PROGRESS, History, PastAdoption, PastLesson, PastRun
 from rsi_core.limits import MAX_HISTORY_RECORDS
+from rsi_core.runs.kinds.imported import ImportedRun
 from rsi_core.runs.steps import Step
 from rsi_core.settings.schema import resolve
-from rsi_core.wire.requests import Checkout, Import, Submission
+from rsi_core.wire.requests import Checkout, Import
 from rsi_core.wire.views import Imported
 
 # Begins the basis of a lesson that nothing in this cluster has borne out or retired.
@@ -45,7 +46,9 @@ class Load:
         known = session.execute(select(Run.id, Run.uid, Run.host, Run.fake).where(here)).all()
         self.natures = {row.uid: (row.host, row.fake) for row in known}
         self.run_uids = {row.id: row.uid for row in known}
-        self.runs = {run.uid: run for run in session.scalars(select(Run).where(here, Run.kind == "imported"))}
+        self.runs = {
+            run.uid: run for run in session.scalars(select(Run).where(here, Run.imported.is_not(None)))
+        }
         adoptions = select(Adoption).filter_by(project_id=self.project.id)
         loaded = adoptions.options(selectinload(Adoption.outcomes))
         self.adoptions = {row.uid: row for row in session.scalars(loaded)}
@@ -99,7 +102,7 @@ class Load:
         source = Checkout(
             subdir=self.request.subdir, snapshot=None, surface=empty.sha, commit=None, warnings=[]
         )
-        submission = Submission(kind="imported", task=past.task, project=key, origin=key, source=source)
+        submission = ImportedRun(task=past.task, project=key, origin=key, source=source)
         return Run(
             **past.model_dump(include={"host", "domain", "fake", "outcome", "selected", "seconds"}),
             team_id=self.team.id,
@@ -109,14 +112,15 @@ class Load:
             user_name=self.caller.user,
             token_id=self.caller.token_id,
             connections=[],
-            kind="imported",
+            kind=submission.kind,
             submitted=submission.model_dump(),
             resolved=self.resolved,
             state="done",
             created_at=past.created,
             ended_at=past.created,
             uid=past.id,
-            imported=past.model_dump(mode="json", include={"kind", "user", "usd", "probes"}),
+            imported=past.model_dump(include={"kind", "user", "usd"})
+            | {"probes": [p.view() for p in past.probes]},
         )
 
     def _add_adoptions(self, new: list[PastAdoption]) -> None:
@@ -182,7 +186,7 @@ class Load:
         named = (
             select(Artifact.run_id, Artifact.name)
             .join(Run)
-            .filter_by(project_id=self.project.id, kind="imported")
+            .where(Run.project_id == self.project.id, Run.imported.is_not(None))
         )
         there = set(map(tuple, self.session.execute(named)))
         for uid, run in self.runs.items():

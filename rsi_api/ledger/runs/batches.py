@@ -1,6 +1,7 @@
 """Batches: submitted whole, stopped and retried together, and held to one cap."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from sqlalchemy import ColumnElement, exists, func, literal_column, select
 from sqlalchemy.dialects.postgresql import insert
@@ -16,9 +17,12 @@ from rsi_api.ledger.tables import Batch, Call, Lock, Project, Run, Step
 from rsi_core.errors import EmptyRepository, NotFound, Refused, UsageError
 from rsi_core.metering.allowance import Room
 from rsi_core.runs import steps as specs
+from rsi_core.runs.kinds.diagnostics import AccessRun
+from rsi_core.runs.registry import RUN_KINDS, kinds_where
+from rsi_core.runs.submission import Submission
 from rsi_core.text import dollars, storable
 from rsi_core.wire.batches import Member, NewBatch, Retry
-from rsi_core.wire.requests import Checkout, Submission
+from rsi_core.wire.requests import Checkout
 from rsi_core.wire.views import Problem
 
 CAP = "batch_usd"
@@ -37,7 +41,9 @@ def members(batch: Batch) -> ColumnElement[bool]:
 
 def latest(session: Session, caller: Caller) -> Batch:
     """The caller's own newest batch, else the team's."""
-    real = select(Batch).where(Batch.team_id == caller.team_id, Batch.kind != "access")
+    real = select(Batch).where(
+        Batch.team_id == caller.team_id, Batch.kind.in_(kinds_where(lambda traits: traits.listed))
+    )
     if found := session.scalar(real.order_by(Batch.user_name != caller.user, Batch.number.desc()).limit(1)):
         return found
     raise NotFound("There is no batch yet. `rsi bulk probe FILE TASK` begins one.")
@@ -65,7 +71,7 @@ def submit(session: Session, caller: Caller, new: NewBatch) -> Batch:
     session.add(batch)
     if not drafts:
         return batch
-    pauses.require_open(session, drafts[0], ["probe", "edit"] if new.kind == "loop" else ["probe"])
+    pauses.require_open(session, drafts[0], RUN_KINDS[new.kind].traits.queues)
     if not new.fake and not new.dry_run:
         quotas.require_left(session, team)
 
@@ -78,22 +84,24 @@ def submit(session: Session, caller: Caller, new: NewBatch) -> Batch:
     for run, member in zip(drafts, new.members, strict=True):
         team.last_run += 1
         run.number, run.batch, run.project_id = team.last_run, batch.number, project_ids[member.project]
-        # A loop needs its project's lock, which the reconciler takes for it.
-        run.in_line = kind == "loop"
+        # The reconciler takes the project's lock for it.
+        run.in_line = run.needs_lock
     session.add_all(drafts)
     session.flush()
     for run, member in zip(drafts, new.members, strict=True):
         if isinstance(member.source, Checkout):
             inputs.attach_checkout(session, run, member.source)
-    for run in () if kind == "loop" else drafts:
-        steps.add(session, run, specs.Step(kind="snapshot"))
+    for run in drafts:
+        if not run.in_line:
+            steps.add(session, run, specs.Step(kind="snapshot"))
     return batch
 
 
 def _submission(new: NewBatch, member: Member) -> Submission:
-    return Submission(
-        kind="access" if new.dry_run else new.kind,
-        intent=new.kind if new.dry_run else None,
+    kind: Callable[..., Submission] = (
+        partial(AccessRun, intent=new.kind) if new.dry_run else RUN_KINDS[new.kind]
+    )
+    return kind(
         task=member.task or new.task,
         domain=member.domain,
         project=member.project,

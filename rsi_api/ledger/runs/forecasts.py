@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from rsi_api.ledger.control import workers
 from rsi_api.ledger.tables import Attempt, Call, Run, Step, Team, Worker
-from rsi_core.forecast import arithmetic, stages, wording
+from rsi_core.forecast import arithmetic, wording
 from rsi_core.forecast.arithmetic import NOT_BEGUN, Begun, SoFar
 from rsi_core.forecast.records import Effort, Sample
 from rsi_core.forecast.views import FORECAST, Forecast, Work
@@ -51,7 +51,7 @@ def of(run: Run, results: Mapping[str, Result], so_far: SoFar = NOT_BEGUN) -> Fo
     if not isinstance(rated := results.get(FORECAST), Rated):
         return None
     resolved = run.resolved
-    planned = stages.of(run.submission, resolved.settings)
+    planned = run.submission.stages(resolved.settings)
     return arithmetic.forecast(planned, rated.rates, resolved, rated.slots, so_far)
 
 

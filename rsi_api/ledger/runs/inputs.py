@@ -12,10 +12,12 @@ from rsi_api.ledger import blobs
 from rsi_api.ledger.runs import steps, surfaces
 from rsi_api.ledger.tables import Adoption, Artifact, Run
 from rsi_core.errors import NotFound, UsageError
-from rsi_core.evidence.sessions.records import Findings
 from rsi_core.harness.diffs import CHANGES, signs
 from rsi_core.harness.loading import host_files
 from rsi_core.runs import candidates
+from rsi_core.runs.kinds.suite import WithSuite
+from rsi_core.runs.kinds.trial import WithTrial
+from rsi_core.runs.registry import kinds_where
 from rsi_core.trials import suite
 from rsi_core.wire.requests import Checkout, HiddenChecks, Trial
 
@@ -26,17 +28,16 @@ def attach(session: Session, run: Run) -> None:
     submission = run.submission
     if isinstance(submission.source, Checkout):
         attach_checkout(session, run, submission.source)
-    if submission.reflection:
-        _attach_parsed(session, run, "findings", submission.reflection.findings, Findings.model_validate_json)
-    if submission.suite:
+    for name, upload in submission.uploads.items():
+        _attach_parsed(session, run, name, upload.sha, upload.parse)
+    if isinstance(submission, WithSuite) and submission.suite:
         tasks = _attach_parsed(session, run, "suite", submission.suite, suite.PACKED.validate_json)
         for sha in {sha for task in tasks for sha in task.blobs}:
             blobs.attach(session, run, f"suite-{sha}", sha)
-        if submission.vetting and submission.vetting.tasks != len(tasks):
-            raise UsageError(f"The suite has {len(tasks)} tasks, not {submission.vetting.tasks}.")
-        if submission.trial:
+        submission.check_suite(tasks)
+        if isinstance(submission, WithTrial) and submission.trial:
             _attach_rival(session, run, submission.trial)
-            suite.held_out(tasks, origin_task(session, run))
+            suite.held_out(tasks, origin_task(session, run, submission.trial))
 
 
 def attach_checkout(session: Session, run: Run, source: Checkout) -> None:
@@ -77,19 +78,17 @@ def _source(session: Session, run: Run, number: int) -> Run:
     return found
 
 
-def origin_task(session: Session, run: Run) -> str:
+def origin_task(session: Session, run: Run, trial: Trial) -> str:
     """The task that a trial's candidate was made from, if it was made from one."""
-    trial = run.submission.trial
-    source = _source(session, run, trial.run) if trial and trial.run else run
-    return source.submission.task if source.kind == "loop" else ""
+    source = _source(session, run, trial.run) if trial.run else run
+    return source.submission.task if source.traits.edits else ""
 
 
 def adopted_tasks(session: Session, run: Run) -> list[tuple[str, dict[str, str]]]:
     """The task that each of the project's adoptions from the loop was made from, and the signs of its change."""
     query = select(Run.submitted["task"].astext, Adoption.changes).join(Adoption.run)
-    query = query.where(
-        Adoption.project_id == run.project_id, Adoption.reverts_id.is_(None), Run.kind == "loop"
-    )
+    edited = Run.kind.in_(kinds_where(lambda traits: traits.edits))
+    query = query.where(Adoption.project_id == run.project_id, Adoption.reverts_id.is_(None), edited)
     return [(task, signs(CHANGES.validate_json(changes))) for task, changes in session.execute(query)]
 
 

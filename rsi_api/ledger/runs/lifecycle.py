@@ -21,11 +21,11 @@ from rsi_core.evidence.lessons import slug
 from rsi_core.forecast.views import FORECAST
 from rsi_core.missions import assembly
 from rsi_core.repositories import addresses, projects
-from rsi_core.runs.plan import plan, reflected
-from rsi_core.runs.steps import Suggested
+from rsi_core.runs.plan import plan
+from rsi_core.runs.submission import Submission
 from rsi_core.settings.schema import resolve
 from rsi_core.text import dollars
-from rsi_core.wire.requests import ERRANDS, Checkout, Resumption, Submission, clean_task
+from rsi_core.wire.requests import Checkout, Resumption, clean_task
 from rsi_core.wire.views import UNFINISHED, Outcome, Problem
 
 KEPT_FOR_ADOPTION = timedelta(seconds=30)
@@ -61,14 +61,14 @@ def of_team(session: Session, team_id: int, number: int) -> Run:
 
 def draft(caller: Caller, submission: Submission) -> Run:
     """A run that still lacks its number and its project. Raises for a submission that cannot become one."""
-    if submission.kind == "imported":
-        raise UsageError("Only `rsi import` makes a run of the kind imported.")
+    if command := submission.traits.made_by:
+        raise UsageError(f"Only `{command}` makes a run of the kind {submission.kind}.")
     submission = submission.model_copy(update={"task": clean_task(submission.task)})
     source, host = submission.source, rsi_hosts.or_default(submission.host)
     resolved = resolve([*submission.layers, *submission.overrides])
     if not isinstance(source, Checkout):
         projects.check_address(source.url, source.ref)
-    elif submission.kind == "loop":
+    elif submission.traits.edits:
         assembly.check_budgets(resolved.settings, host.layout)
     return Run(
         team_id=caller.team_id,
@@ -107,17 +107,16 @@ def submit(session: Session, caller: Caller, submission: Submission, *, local: b
     session.add(run)
     session.flush()
     inputs.attach(session, run)
-    if submission.reflection and submission.reflection.edits is None:
+    if submission.supersedes:
         _supersede(session, run)
     _enter(session, team, run, submission.queue)
     return run
 
 
 def _supersede(session: Session, run: Run) -> None:
-    """A new reflection offers again whatever still holds of the user's earlier ones."""
-    earlier = select(Run).filter_by(project_id=run.project_id, kind="reflect", outcome="pending")
+    earlier = select(Run).filter_by(project_id=run.project_id, kind=run.kind, outcome="pending")
     for old in session.scalars(earlier.filter_by(user_name=run.user_name).with_for_update(key_share=True)):
-        if old.submitted["reflection"]["edits"] is None and not adoptions.is_under_way(session, old):
+        if old.submission.supersedes and not adoptions.is_under_way(session, old):
             close(session, old)
             steps.note(session, old, f"run {run.number} has taken its place")
 
@@ -129,14 +128,11 @@ def close(session: Session, run: Run) -> None:
 
 
 def _enter(session: Session, team: Team, run: Run, queue: bool) -> None:
-    submission = run.submission
-    pauses.require_open(session, run, submission.queues)
-    # Without dollars, a reflection still has its drafts, and vetting and tryouts need none.
-    if not (run.fake or submission.reflection or submission.vetting or submission.tryout):
+    pauses.require_open(session, run, run.submission.queues)
+    if run.traits.needs_model and not run.fake:
         quotas.require_left(session, team)
     run.state = "queued"
-    # These change nothing by themselves, and nobody waits to adopt from them.
-    if run.kind not in ("loop", "probe") or (run.kind == "probe" and run.batch):
+    if not run.needs_lock:
         _start(session, run)
         return
     pass_lock_on(session, run.project_id)
@@ -169,12 +165,10 @@ def _start(session: Session, run: Run) -> None:
 
 def advance(session: Session, run: Run) -> None:
     """Add the steps whose inputs are done, or end the run. The caller holds the run's row."""
-    known = steps.so_far(session, run)
-    results = {name: result for name, result in known.items() if result}
-    board = plan(run.submission, run.settings, results)
+    known, results = steps.so_far(session, run)
+    board = plan(run.submission, run.settings, results, trials.tallies(run))
+    trials.record(session, run, board)
     if ending := board.end:
-        if "arrange" in results and not ending.error:
-            trials.conclude(session, run, results)
         run.selected, run.hold, run.blamed = ending.selected, ending.hold, list(ending.blamed)
         error = ending.error
         end(session, run, ending.outcome, Problem(code=error.code, message=error.message) if error else None)
@@ -190,8 +184,8 @@ def advance(session: Session, run: Run) -> None:
 
 def end(session: Session, run: Run, outcome: Outcome, reason: Problem | None = None) -> None:
     """Unfinished steps are put on hold. Their workers learn of it at their next heartbeat, and kill the agents."""
-    if run.kind == "reflect" and reason and outcome != "aborted":
-        outcome, reason = _fall_back_on_drafts(session, run, outcome, reason)
+    if reason and outcome != "aborted":
+        outcome, reason = _salvage(session, run, outcome, reason)
     run.state, run.outcome, run.reason, run.in_line, run.ended_at = "done", outcome, reason, False, func.now()
     for step in steps.of(session, run):
         if step.state in ("ready", "running") and not step.traits.aftermath:
@@ -203,20 +197,17 @@ def end(session: Session, run: Run, outcome: Outcome, reason: Problem | None = N
         lock.kept_until = session.scalars(select(func.now())).one() + KEPT_FOR_ADOPTION
     pass_lock_on(session, run.project_id)
     # A remote's own keepRuns is known only once it has been fetched.
-    if run.kind not in ERRANDS and (
+    if run.traits.listed and (
         run.submitted["source"]["type"] == "checkout" or blobs.find(session, run, "snapshot")
     ):
         retention.prune(session, run)
 
 
-def _fall_back_on_drafts(
-    session: Session, run: Run, outcome: Outcome, reason: Problem
-) -> tuple[Outcome, Problem | None]:
-    results = steps.results(steps.of(session, run))
-    if not isinstance(results.get("suggest"), Suggested):
+def _salvage(session: Session, run: Run, outcome: Outcome, reason: Problem) -> tuple[Outcome, Problem | None]:
+    if not (salvaged := run.submission.salvage(steps.so_far(session, run)[1])):
         return outcome, reason
-    steps.note(session, run, f"the model's diagnosis was cut short: {reason['message']}")
-    ending = reflected(results)
+    ending, lost = salvaged
+    steps.note(session, run, f"{lost} was cut short: {reason['message']}")
     run.selected = ending.selected
     return ending.outcome, None
 
@@ -268,7 +259,10 @@ def resume(session: Session, caller: Caller, number: int, request: Resumption) -
     if run.reason and run.settings.max_usd <= stopped_at:
         raise UsageError(f"{run.reason['message']} Resume it with a higher --max-usd.")
 
+    # Results are about to be erased, so the plan must count the trials' pairs again.
+    run.tallies = {}
     for step in steps.of(session, run):
+        step.tallied = False
         if step.name in run.blamed:
             step.state, step.recorded, step.failures = "held", None, 0
     run.outcome, run.reason, run.blamed, run.ended_at, run.handoff = None, None, [], None, request.handoff

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from rsi_api.ledger.runs import steps
 from rsi_api.ledger.tables import Artifact, Lock, Run
-from rsi_core.wire.requests import ERRANDS
+from rsi_core.runs.registry import kinds_where
 
 
 def prune(session: Session, latest: Run) -> None:
@@ -13,11 +13,10 @@ def prune(session: Session, latest: Run) -> None:
     decided = select(Run.id).where(
         Run.project_id == latest.project_id, Run.outcome != "pending", Run.state == "done", ~Run.pruned
     )
-    # What was imported neither goes nor pushes anything out.
-    decided = decided.where(Run.kind != "imported")
-    # Reflections are frequent and small. They are counted apart, so that they push out nothing that was probed.
-    decided = decided.where(Run.kind == "reflect" if latest.kind == "reflect" else Run.kind != "reflect")
-    newest = decided.where(Run.kind.not_in(ERRANDS)).order_by(Run.id.desc()).limit(latest.settings.keep_runs)
+    group = latest.traits.retention
+    decided = decided.where(Run.kind.in_(kinds_where(lambda traits: group and traits.retention == group)))
+    newest = decided.where(Run.kind.in_(kinds_where(lambda traits: traits.listed)))
+    newest = newest.order_by(Run.id.desc()).limit(latest.settings.keep_runs)
     idle = ~steps.any_active() & ~exists().where(Lock.run_id == Run.id)
     old = decided.where(Run.id.not_in(newest.correlate(None)), Run.id != latest.id, idle)
     if ids := session.scalars(old.with_for_update(key_share=True, skip_locked=True)).all():

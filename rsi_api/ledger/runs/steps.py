@@ -1,5 +1,6 @@
 """Reading and adding a run's steps and notes."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from sqlalchemy import ColumnElement, Text, bindparam, exists, literal_column, select
@@ -10,23 +11,29 @@ from rsi_api.ledger.tables import Note, Run, Step
 from rsi_core.errors import NotFound
 from rsi_core.runs import steps
 from rsi_core.runs.registry import STEP_KINDS
+from rsi_core.runs.results import Results
 from rsi_core.text import storable
 
 # Spelled out in the SQL, or a prepared statement could not use the indexes that hold only such steps.
 READY, RUNNING = literal_column("'ready'", Text), literal_column("'running'", Text)
 ACTIVE = (Step.state == READY) | (Step.state == RUNNING)
+IS_REFERENCE = Step.given["role"].astext == "reference"
 _OF_RUN = select(Step).where(Step.run_id == bindparam("run")).order_by(Step.id)
-_RECORDED = _OF_RUN.with_only_columns(Step.name, Step.kind, Step.recorded)
+_UNTALLIED = _OF_RUN.with_only_columns(Step.name, Step.kind, Step.given, Step.recorded).where(~Step.tallied)
 
 
 def of(session: Session, run: Run) -> Sequence[Step]:
     return session.scalars(_OF_RUN, {"run": run.id}).all()
 
 
-def so_far(session: Session, run: Run) -> dict[str, steps.Result | None]:
-    """Each step by name, with its result if it has one. Every completion asks, so no whole row is loaded."""
-    rows = session.execute(_RECORDED, {"run": run.id})
-    return {name: STEP_KINDS[kind].read(recorded) if recorded else None for name, kind, recorded in rows}
+def so_far(session: Session, run: Run) -> tuple[dict[str, str], Results]:
+    """The kind of each step that is in no tally, by name, and the results of those steps."""
+    rows = session.execute(_UNTALLIED, {"run": run.id}).all()
+    return {row.name: row.kind for row in rows}, Results(
+        (STEP_KINDS[kind].input.model_validate(given), STEP_KINDS[kind].read(recorded))
+        for _, kind, given, recorded in rows
+        if recorded is not None
+    )
 
 
 def named(session: Session, run: Run, name: str) -> Step:
@@ -36,8 +43,22 @@ def named(session: Session, run: Run, name: str) -> Step:
     return step
 
 
-def results(rows: Iterable[Step]) -> dict[str, steps.Result]:
-    return {step.name: result for step in rows if (result := step.result)}
+def results(rows: Iterable[Step]) -> Results:
+    return Results((step.spec, result) for step in rows if (result := step.result))
+
+
+def measurements(session: Session, which_runs: ColumnElement[bool]) -> dict[int, list[steps.Result]]:
+    """By run, the results that measure the harness as it was: snapshots, reference probes and read sessions."""
+    measures = Step.kind.in_(("snapshot", "suggest")) | IS_REFERENCE
+    query = (
+        select(Step.run_id, Step.kind, Step.recorded)
+        .join(Run)
+        .where(which_runs, measures, Step.state == "done")
+    )
+    found = defaultdict(list)
+    for run_id, kind, recorded in session.execute(query.order_by(Step.id)):
+        found[run_id].append(STEP_KINDS[kind].read(recorded or {}))
+    return found
 
 
 def active(session: Session, run: Run, kind: str) -> Step | None:

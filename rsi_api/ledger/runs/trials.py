@@ -1,48 +1,73 @@
 """The record of trials, by the surfaces that they compared."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from sqlalchemy import func, select
+from sqlalchemy import func, select, tuple_, update
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger.history import library
 from rsi_api.ledger.runs import steps
 from rsi_api.ledger.tables import Adoption, Run, Step, Trial
-from rsi_core.runs.steps import Arranged, Result
+from rsi_core.runs.board import Board, Tally
+from rsi_core.runs.steps import Arranged
 from rsi_core.trials import betting, pairs
 from rsi_core.trials.views import TrialSummary
 
+NEWEST_FIRST = (Trial.run_id.desc(), Trial.step_id.desc())
 
-def begin(session: Session, run: Run, _step: Step, arranged: Arranged) -> None:
+
+def begin(session: Session, run: Run, step: Step, arranged: Arranged) -> None:
     baseline, candidate = arranged.surfaces
     about = {"suite": arranged.suite, "baseline": baseline, "candidate": candidate}
-    session.add(Trial(team_id=run.team_id, run_id=run.id, project_id=run.project_id, **about))
+    session.add(
+        Trial(team_id=run.team_id, step_id=step.id, run_id=run.id, project_id=run.project_id, **about)
+    )
 
 
-def conclude(session: Session, run: Run, results: Mapping[str, Result]) -> None:
-    trial = session.get_one(Trial, run.id)
-    trial.verdict = _conclusion(run, results).verdict
+def of_run(session: Session, run: Run) -> Sequence[Trial]:
+    return session.scalars(select(Trial).filter_by(run_id=run.id).order_by(Trial.step_id)).all()
+
+
+def tallies(run: Run) -> dict[str, Tally]:
+    return {label: Tally.model_validate(stored) for label, stored in run.tallies.items()}
+
+
+def record(session: Session, run: Run, board: Board) -> None:
+    """Store the tallies that the plan has moved on, and the verdicts that they have reached."""
+    if not board.tallied:
+        return
+    before, run.tallies = tallies(run), {label: tally.model_dump() for label, tally in board.tallies.items()}
+    session.execute(
+        update(Step).where(Step.run_id == run.id, Step.name.in_(board.tallied)).values(tallied=True)
+    )
+    for label, tally in board.tallies.items():
+        if tally.verdict and tally != before.get(label):
+            _conclude(
+                session, run, next(t for t in of_run(session, run) if t.spec.label == label), tally.verdict
+            )
+
+
+def _conclude(session: Session, run: Run, trial: Trial, verdict: betting.Verdict) -> None:
+    trial.verdict = verdict
     if trial.verdict == "better" and not run.fake:
         same = {"surface_before": trial.baseline, "surface_after": trial.candidate}
         for adoption in session.scalars(select(Adoption).filter_by(project_id=run.project_id, **same)):
             library.earn(session, adoption, library.WON_A_TRIAL)
 
 
-def _conclusion(run: Run, results: Mapping[str, Result]) -> betting.Conclusion:
-    return pairs.conclusion(results, run.submitted["trial"]["max_rollouts"])
-
-
 def of_change(session: Session, run: Run, surfaces: tuple[str, str]) -> Sequence[Trial]:
     """The trials that reached a verdict on exactly this change, newest first. Fake ones judge only fake text."""
     query = select(Trial).filter_by(project_id=run.project_id, baseline=surfaces[0], candidate=surfaces[1])
     query = query.join(Trial.run).where(Trial.verdict.is_not(None), ~Run.fake | run.fake_candidates)
-    return session.scalars(query.order_by(Trial.run_id.desc())).all()
+    return session.scalars(query.order_by(*NEWEST_FIRST)).all()
 
 
-def summary(session: Session, trial: Trial, results: Mapping[str, Result] | None = None) -> TrialSummary:
+def summary(session: Session, trial: Trial, done: Sequence[pairs.Pair] | None = None) -> TrialSummary:
+    """`done` are its counted pairs, if the caller has them."""
     run = trial.run
-    results = results or steps.results(steps.of(session, run))
-    found = _conclusion(run, results)
+    if done is None:
+        done = pairs.counted(trial.spec, steps.results(steps.of(session, run)))
+    found, before = pairs.conclusion(done), tuple_(Trial.run_id, Trial.step_id) < (run.id, trial.step_id)
     earlier = select(func.count()).select_from(Trial).filter_by(team_id=trial.team_id, suite=trial.suite)
     return TrialSummary(
         run=str(run.number),
@@ -51,8 +76,6 @@ def summary(session: Session, trial: Trial, results: Mapping[str, Result] | None
         difference=found.difference,
         interval=found.interval,
         confidence=betting.CONFIDENCE,
-        earlier_trials=session.scalars(
-            earlier.join(Trial.run).where(Run.id < run.id, Run.fake == run.fake)
-        ).one(),
-        tampering=pairs.tampering(results, run.submitted["trial"]["max_rollouts"]),
+        earlier_trials=session.scalars(earlier.join(Trial.run).where(before, Run.fake == run.fake)).one(),
+        tampering=pairs.tampering(done),
     )

@@ -11,7 +11,8 @@ from sqlalchemy import (
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from rsi_api.ledger.tables.base import Id, Now, ProjectId, RunId, TeamRow, Uid
-from rsi_api.ledger.tables.work import Run
+from rsi_api.ledger.tables.work import Run, Step
+from rsi_core.runs.steps import TrialStep
 from rsi_core.trials.betting import Verdict
 from rsi_core.wire.views import GIVEN_UP, AdoptionEvent, Effect, FileHashes, Standing
 
@@ -183,12 +184,14 @@ class Lesson(TeamRow):
 
 
 class Trial(TeamRow):
-    """A run's trial, by what it compares. Its figures follow from the run's steps."""
+    """One of a run's trials, by what it compares. Its figures follow from the run's steps."""
 
     __tablename__ = "trials"
     __table_args__ = (Index(None, "project_id", "candidate"), Index(None, "team_id", "suite"))
 
-    run_id: Mapped[RunId] = mapped_column(primary_key=True)
+    # The step that arranged it.
+    step_id: Mapped[int] = mapped_column(ForeignKey("steps.id"), primary_key=True)
+    run_id: Mapped[RunId] = mapped_column(index=True)
     project_id: Mapped[ProjectId]
     suite: Mapped[str]
     baseline: Mapped[str]
@@ -196,3 +199,8 @@ class Trial(TeamRow):
     verdict: Mapped[Verdict | None]
 
     run: Mapped[Run] = relationship()
+    step: Mapped[Step] = relationship()
+
+    @property
+    def spec(self) -> TrialStep:
+        return self.step.spec.expect(TrialStep)

@@ -17,9 +17,9 @@ from rsi_api.ledger.tables.base import Base, Id, Now, ProjectId, RunId, TeamRow,
 from rsi_core.harness.layout import HostName
 from rsi_core.runs import steps
 from rsi_core.runs.benefit import NO_SIGN
-from rsi_core.runs.registry import STEP_KINDS
+from rsi_core.runs.registry import RUN_KINDS, STEP_KINDS, read_submission
+from rsi_core.runs.submission import Submission, Traits
 from rsi_core.settings.schema import Resolved, Settings
-from rsi_core.wire.requests import Submission
 from rsi_core.wire.views import LeftOut, Mode, Outcome, Problem, State, StepState
 
 Ending = Literal["done", "errored", "lost", "released", "cancelled"]
@@ -91,6 +91,8 @@ class Run(TeamRow):
     outcome: Mapped[Outcome | None]
     reason: Mapped[Problem | None]
     blamed: Mapped[list[str]] = mapped_column(default=list)
+    # The plan's `Tally` of each trial, by label. It follows from the steps' results.
+    tallies: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
     selected: Mapped[str | None]
     hold: Mapped[str | None]
     usd: Mapped[Decimal] = mapped_column(default=Decimal(0))
@@ -110,7 +112,15 @@ class Run(TeamRow):
 
     @property
     def submission(self) -> Submission:
-        return Submission.model_validate(self.submitted)
+        return read_submission(self.submitted)
+
+    @property
+    def traits(self) -> Traits:
+        return RUN_KINDS[self.kind].traits
+
+    @property
+    def needs_lock(self) -> bool:
+        return self.traits.lock == "always" or (self.traits.lock == "outside_batches" and not self.batch)
 
     @property
     def resolved(self) -> Resolved:
@@ -123,12 +133,7 @@ class Run(TeamRow):
     @property
     def fake_candidates(self) -> bool:
         """Whether its candidates are the fake agent's fixed text. A fake reflection still drafts real ones."""
-        return self.fake and self.kind == "loop"
-
-    @property
-    def references(self) -> int:
-        """How many probes of today's surface its candidates can be compared with."""
-        return self.settings.k if self.kind == "loop" else 0
+        return self.fake and self.traits.edits
 
     def warnings(self, label: str) -> list[str]:
         """What the gate must say of one of its candidates, whatever that changes."""
@@ -151,6 +156,7 @@ class Step(TeamRow):
     __table_args__ = (
         UniqueConstraint("run_id", "name"),
         Index("steps_ready_idx", "team_id", "bulk", "run_id", "id", postgresql_where=text("state = 'ready'")),
+        Index("steps_untallied_idx", "run_id", postgresql_where=text("NOT tallied")),
         Index("steps_running_idx", "run_id", postgresql_where=text("state = 'running'")),
         Index("steps_share_idx", "team_id", postgresql_where=text("state = 'running'")),
     )
@@ -169,6 +175,8 @@ class Step(TeamRow):
     failures: Mapped[int] = mapped_column(default=0)
     not_before: Mapped[Now]
     recorded: Mapped[dict[str, Any] | None]
+    # One of the run's tallies holds its result, so neither the plan nor another step reads it.
+    tallied: Mapped[bool] = mapped_column(default=False, server_default="false")
 
     @property
     def traits(self) -> steps.StepKind:
@@ -180,7 +188,7 @@ class Step(TeamRow):
 
     @property
     def result(self) -> steps.Result | None:
-        return self.traits.read(self.recorded) if self.recorded else None
+        return self.traits.read(self.recorded) if self.recorded is not None else None
 
 
 class Attempt(TeamRow):

@@ -35,7 +35,9 @@ def review(visit: Visitor, number: Number, label: Name | None = None, revert: Ke
         run = lifecycle.get(session, visit.who, number)
         found, shown = decision(session, visit.who, run, label, revert), view(session, run)
         suggestion = candidates.suggestions(steps.results(steps.of(session, run))).get(found.label)
-    return visit.page("review", run=shown, decision=found, revert=revert, suggestion=suggestion)
+    return visit.page(
+        "review", run=shown, decision=found, revert=revert, suggestion=suggestion, imported=bool(run.imported)
+    )
 
 
 @router.post("")

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from rsi_api.ledger import blobs
 from rsi_api.ledger.adoption import adoptions, gate
-from rsi_api.ledger.runs import lifecycle
+from rsi_api.ledger.runs import lifecycle, steps
 from rsi_api.ledger.tables import Run
 from rsi_api.routes.context import Number
 from rsi_api.views import evidence, lists, timeline
@@ -54,12 +54,15 @@ def one(
             label: Digest.model_validate_json(blobs.read(session, run, f"{label}.digest"))
             for label in chosen[:_SIDE_BY_SIDE]
         }
+        rows = {step.name: step for step in steps.of(session, run)}
         spans = timeline.spans(session, run)
         made = [adoption_view(adoption) for adoption in adoptions.of_run(session, run)]
     return visit.page(
         "run",
         run=shown,
         steps=leaf(shown["steps"], page, _STEPS_A_PAGE),
+        rows=rows,
+        imported=bool(run.imported),
         spans=spans,
         worked=max((span.end for own in spans.values() for span in own), default=0),
         names=set(names),

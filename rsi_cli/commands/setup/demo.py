@@ -23,6 +23,7 @@ from rsi_cli.output import json_option
 from rsi_cli.runs import following
 from rsi_cli.runs.submitting import Request, submit
 from rsi_core.metering.prices import Prices
+from rsi_core.runs.kinds.loop import LoopRun
 from rsi_hosts.protocol import Endpoint, Model
 
 # The example project is set up for this host.
@@ -53,7 +54,7 @@ def demo(model: str | None, yes: bool) -> None:
     output.progress(f"The example project is in {folder}")
     with nullcontext(model) if model else _scripted_model(scratch / "agent") as name:
         client, run = submit(
-            Request("loop", TASK, flags={"model": name}, domain="rsi-demo", yes=yes, scripted=not model)
+            Request(LoopRun, TASK, flags={"model": name}, domain="rsi-demo", yes=yes, scripted=not model)
         )
         run = following.see_through(client, run, yes=yes, force=False, detach=False)
     if not model:

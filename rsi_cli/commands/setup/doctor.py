@@ -14,6 +14,7 @@ from rsi_cli.render.table import show_table
 from rsi_cli.runs.diagnostics import await_errand
 from rsi_cli.runs.submitting import Request, submit
 from rsi_core.errors import DirtyTree, Draining, QuotaReached, RsiError
+from rsi_core.runs.kinds.diagnostics import CheckRun
 from rsi_core.settings.schema import resolve
 from rsi_core.wire.views import Check
 
@@ -71,7 +72,11 @@ def _checks(call_model: bool) -> Iterator[Check]:
         output.progress(
             f"Trying {here.host}, the model and the verifier on a worker, in a fresh copy of the project."
         )
-        client, run = submit(Request("check", "Check the set-up.", force=True, call_model=call_model))
+        extras = {"call_model": call_model}
+        request = Request(
+            CheckRun, "Check the set-up.", force=True, needs_sandbox=False, extras=lambda _: extras
+        )
+        client, run = submit(request)
         name = "worker"
         yield from await_errand(client, run)["checks"]
     except (Draining, QuotaReached) as error:

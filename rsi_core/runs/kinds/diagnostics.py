@@ -1,0 +1,102 @@
+"""The kinds of run that only look at a set-up: `check`, `tryout`, `access` and `forecast`."""
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from rsi_core.forecast.records import Stage
+from rsi_core.record import Record
+from rsi_core.runs.board import Board, End
+from rsi_core.runs.kinds.loop import LoopRun
+from rsi_core.runs.kinds.probe import ProbeRun
+from rsi_core.runs.steps import Step
+from rsi_core.runs.submission import Submission, Traits
+from rsi_core.settings.schema import Settings
+from rsi_core.text import count
+from rsi_core.wire.requests import Name
+
+# The kinds that a batch can run, and so that a diagnostic can prepare for.
+BULK_KINDS: dict[str, type[Submission]] = {"loop": LoopRun, "probe": ProbeRun}
+
+
+class Diagnostic(Submission):
+    # The kind of run that it prepares for.
+    intent: str | None = None
+
+    @property
+    def intended(self) -> Traits:
+        return BULK_KINDS.get(self.intent or "", type(self)).traits
+
+    def describe(self, settings: Settings, host: str) -> str:
+        """The probes whose set-up it looks at."""
+        return self.with_agent(count(settings.k, "probe"), settings.solver_model, settings, host)
+
+
+class CheckRun(Diagnostic):
+    """For `rsi doctor`: try the host, the models and the verifier."""
+
+    traits = Traits(listed=False)
+
+    kind: Literal["check"] = "check"
+    # Whether to make one small model call.
+    call_model: bool = False
+
+    def plan(self, board: Board, settings: Settings) -> End:
+        board.require(Step(kind="check"))
+        return End("probed")
+
+
+class Tryout(Record):
+    # The user agreed that the commands run even on a worker that has no sandbox.
+    without_sandbox: bool = False
+    # Paths from the project's folder. The tests in them are not the project's.
+    submodules: list[Name] = []
+
+
+class TryoutRun(Diagnostic):
+    """For `rsi init`: run the `setup` and the verifier in the run's settings."""
+
+    traits = Traits(listed=False, needs_model=False)
+
+    kind: Literal["tryout"] = "tryout"
+    tryout: Tryout
+
+    def plan(self, board: Board, settings: Settings) -> End:
+        board.require(Step(kind="tryout"))
+        return End("probed")
+
+    def describe(self, settings: Settings, host: str) -> str:
+        return "a setup and a verifier without a model, at no cost"
+
+
+class AccessRun(Diagnostic):
+    """For a batch's `--dry-run`: fetch the repository, read its settings and look up its models."""
+
+    traits = Traits(listed=False, verifies=False)
+
+    kind: Literal["access"] = "access"
+
+    def plan(self, board: Board, settings: Settings) -> End:
+        board.require(Step(kind="snapshot"))
+        return End("probed")
+
+
+class ForecastRun(Diagnostic):
+    """The forecast for a run that is not submitted yet."""
+
+    traits = Traits(listed=False, files="either")
+
+    kind: Literal["forecast"] = "forecast"
+
+    def plan(self, board: Board, settings: Settings) -> End:
+        return End("probed")
+
+    def stages(self, settings: Settings) -> list[Stage]:
+        intended = BULK_KINDS.get(self.intent or "")
+        return intended.model_construct().stages(settings) if intended else []
+
+    @model_validator(mode="after")
+    def _asks_for_a_forecast(self) -> Self:
+        if not self.forecast:
+            raise ValueError("a forecast needs `forecast`, and an `intent` that calls a real model")
+        return self
