@@ -3,12 +3,10 @@ import random
 import pytest
 
 from rsi_core.runs import benefit
-from rsi_core.runs.plan import plan
-from rsi_core.runs.steps import Chosen, Edited, Errored, MissionUse, Probed
-from rsi_core.settings.schema import Settings
-from rsi_core.wire.requests import Submission
+from rsi_core.runs.results import Results
+from rsi_core.runs.steps import Chosen, EditorStep, Errored, Probed, ProbeStep
+from tests.support.plans import PINNED, USE, drive, edited, submission
 
-USE = MissionUse(size=0, budget=1, dropped=[])
 ERRORED = Errored(code="unavailable", message="The provider is away.")
 
 
@@ -28,15 +26,15 @@ def unverified(*counts, **more):
 PASSED, FAILED = passed(), probe("failed")
 
 
-def edited(differs=True):
-    return Edited(differs=differs, notes="", retried=False, fallback=None, mission=USE, words=[])
-
-
 def run(references, final0, unchanged=(), **others):
-    results = {f"probe:ref{i}": result for i, result in enumerate(references)}
+    results = Results(
+        (ProbeStep(kind="probe", label=f"ref{i}", role="reference"), result)
+        for i, result in enumerate(references)
+    )
     for label, result in {"final0": final0, **others}.items():
-        editor = "compose" if label.startswith("final") else "propose"
-        results |= {f"probe:{label}": result, f"{editor}:{label}": edited(label not in unchanged)}
+        editor, role = ("compose", "final") if label.startswith("final") else ("propose", "proposal")
+        results.add(EditorStep(kind=editor, label=label, role=role), edited(label not in unchanged))
+        results.add(ProbeStep(kind="probe", label=label, role=role), result)
     return results
 
 
@@ -100,8 +98,14 @@ def test_a_trial_that_decides_outweighs_the_probes():
 
 
 def test_a_candidate_from_sessions_is_judged_only_by_a_trial():
-    assert benefit.assess({}, "skill0") is None
-    assert not benefit.assess({}, "skill0", "worse")["shown"]
+    assert benefit.assess(Results(), "skill0") is None
+    assert not benefit.assess(Results(), "skill0", "worse")["shown"]
+
+
+def test_a_probe_is_a_reference_by_its_role_and_not_by_its_label():
+    results = run([FAILED], PASSED)
+    results.add(ProbeStep(kind="probe", label="refactor0"), PASSED)
+    assert "failed in 1 of 1 probe" in benefit.assess(results, "final0")["text"]
 
 
 def test_probes_that_the_first_release_stored_are_judged_too():
@@ -127,12 +131,12 @@ def test_noise_alone_is_seldom_taken_for_a_sign():
 def ending(passing, fake=None, **settings):
     """How a loop ends in which these probes pass, and any judge picks final1."""
     judged = Chosen(label="final1", seed=0, ids={}, retried=False, mission=USE)
-    fixed = {"propose": edited(), "compose": edited(), "select": judged}
-    submission, results = Submission.model_construct(kind="loop", fake=fake), {}
-    while not (board := plan(submission, Settings(**settings), results)).end:
-        for step in board.steps:
-            results[step.name] = fixed.get(step.kind, PASSED if step.label in passing else FAILED)
-    return board.end
+    fixed = {"snapshot": PINNED, "propose": edited(), "compose": edited(), "select": judged}
+
+    def outcome(step):
+        return fixed.get(step.kind, PASSED if step.label in passing else FAILED)
+
+    return drive(submission("loop", fake=fake), outcome, **settings).end
 
 
 @pytest.mark.parametrize("mode", ["parallel", "sequential"])
@@ -142,4 +146,4 @@ def test_a_run_is_held_by_what_its_selected_final_showed_against_the_references(
 
 
 def test_a_fake_run_needs_no_sign():
-    assert (ending(set()).hold, ending(set(), fake="default").hold) == (benefit.NO_SIGN, None)
+    assert (ending(set()).hold, ending(set(), fake="valid").hold) == (benefit.NO_SIGN, None)

@@ -8,22 +8,17 @@ from pydantic import ValidationError
 
 import rsi_hosts
 from rsi_cli.runs import cap_proposal
-from rsi_core.forecast import arithmetic, sessions, stages, wording
+from rsi_core.forecast import arithmetic, sessions, wording
 from rsi_core.forecast.arithmetic import Begun, SoFar
 from rsi_core.forecast.records import Effort, ForecastRequest, Rate, Sample
 from rsi_core.forecast.typical import TYPICAL
 from rsi_core.metering.prices import Prices
 from rsi_core.settings.schema import Layer, resolve
-from rsi_core.wire.requests import Checkout, Submission, Trial
+from rsi_core.wire.requests import Trial
+from tests.support.plans import SHA, submission
 
 OPUS = Prices.model_validate({"input": 4, "output": 20, "cacheRead": 0.2, "cacheWrite": 5})
-SHA = "0" * 64
 RECORDED = Path(__file__).parents[1] / "sessions/recorded"
-
-
-def submission(kind, **fields):
-    source = Checkout(subdir="", snapshot=SHA, surface=SHA, commit=None, warnings=[])
-    return Submission(kind=kind, task="fix it", project="p", origin="p", source=source, **fields)
 
 
 def forecast(
@@ -35,7 +30,7 @@ def forecast(
         work: Rate(model="a/b", prices=prices, notional=notional, sample=sample)
         for work, sample in TYPICAL.items()
     }
-    return arithmetic.forecast(stages.of(asked, resolved.settings), rates, resolved, slots, so_far)
+    return arithmetic.forecast(asked.stages(resolved.settings), rates, resolved, slots, so_far)
 
 
 def short(found):

@@ -1,95 +1,123 @@
 """The plan of a trial, driven as the ledger drives it."""
 
 import random
+from operator import itemgetter
 
 import pytest
 
-from rsi_core.runs.board import Board, Waiting
 from rsi_core.runs.plan import plan
-from rsi_core.runs.steps import Arranged, Edited, Errored, MissionUse, Probed
 from rsi_core.settings.schema import Settings
-from rsi_core.trials import pairs, power
-from rsi_core.wire.requests import Submission, Trial
+from rsi_core.trials import betting, pairs, power
+from tests.support.plans import ARRANGED, ERROR, PINNED, SHA, body, drive, edited, probed, submission
+from tests.support.two_trials import TwoTrials
 
-ARRANGED = Arranged(seed=7, suite="", tasks={0: "a", 2: "b", 3: "c"}, left_out=["x"], surfaces=("", ""))
-ERROR = Errored(code="unavailable", message="down")
-
-
-def rollout(passed):
-    status = "passed" if passed else "failed"
-    return Probed(status=status, turns=1, seconds=1, tool_calls=0, tool_errors=0, rework=0)
+FIXED = {"snapshot": PINNED, "arrange": ARRANGED}
+FIRST = itemgetter(0)
 
 
-def drive(outcome, pick=lambda open_steps: open_steps[0], rollouts=40, width=4):
-    """Returns the verdict or the end, and all results."""
-    results, known = {"arrange": ARRANGED}, {}
-    while True:
-        board = Board(results)
-        try:
-            return pairs.play(board, "base", rollouts, width), results
-        except Waiting:
-            if board.end:
-                return board.end, results
-        known |= {step.name: step for step in board.steps}
-        step = pick([step for name, step in known.items() if name not in results])
-        results[step.name] = outcome(step)
+def trial(rollouts):
+    return submission("trial", suite=SHA, trial={"max_rollouts": rollouts, "surface": SHA})
+
+
+def play(outcome, pick=FIRST, rollouts=40):
+    return drive(trial(rollouts), lambda step: FIXED.get(step.kind) or outcome(step), pick, maxParallel=4)
+
+
+def counted(played, name="arrange"):
+    return pairs.counted(played.results.steps[name], played.results)
+
+
+def by_chance(seed, errors=0.0):
+    def outcome(step):
+        dice = random.Random(f"{seed} {step.name}")
+        passed = dice.random() < (0.3 if step.side == "baseline" else 0.8)
+        return ERROR if dice.random() < errors else probed(passed)
+
+    return outcome
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_the_order_in_which_rollouts_finish_changes_nothing(seed):
-    def outcome(step):
-        return rollout(
-            random.Random(f"{seed} {step.name}").random() < (0.3 if step.surface == "base" else 0.8)
-        )
+    in_order, shuffled = play(by_chance(seed)), play(by_chance(seed), random.Random(seed).choice)
+    assert in_order.tallies == shuffled.tallies
+    assert pairs.conclusion(counted(in_order)) == pairs.conclusion(counted(shuffled))
 
-    in_order, shuffled = drive(outcome), drive(outcome, random.Random(seed).choice)
-    assert in_order[0] == shuffled[0]
-    assert pairs.conclusion(in_order[1], 40) == pairs.conclusion(shuffled[1], 40)
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_tally_says_what_all_the_results_say(seed):
+    played = play(by_chance(seed, errors=0.3), random.Random(seed).choice)
+
+    afresh = plan(trial(40), Settings(maxParallel=4), played.results)
+
+    assert (afresh.end, afresh.tallies) == (played.end, played.tallies)
+    differences = [pair.difference for pair in counted(played) if pair.difference is not None]
+    if played.end.outcome != "failed":
+        assert played.tallies[""].verdict == (betting.decide(differences) or "inconclusive")
+
+
+def test_a_long_trial_reads_no_more_results_at_a_time_than_a_short_one():
+    short, long = (play(lambda _step: probed(True), rollouts=rollouts) for rollouts in (20, 400))
+    assert (len(long.results), max(long.read)) == (402, max(short.read))
 
 
 def test_tampering_is_counted_for_each_side_in_the_pairs_that_count():
     def outcome(step):
-        touched = {"pair1-base": ["a.sh"], "pair1-candidate": ["b.sh"], "pair2-candidate": ["b.sh"]}
-        return rollout(False).model_copy(update={"tampered": touched.get(step.label, [])})
+        touched = {(1, "baseline"): ["a.sh"], (1, "candidate"): ["b.sh"], (2, "candidate"): ["b.sh"]}
+        return probed(False).model_copy(update={"tampered": touched.get((step.pair, step.side), [])})
 
-    _, results = drive(outcome, rollouts=6)
-    assert pairs.tampering(results, 6) == {"baseline": 1, "candidate": 2, "files": ["b.sh", "a.sh"]}
+    done = counted(play(outcome, rollouts=6))
+    assert pairs.tampering(done) == {"baseline": 1, "candidate": 2, "files": ["b.sh", "a.sh"]}
 
 
 def test_a_clear_result_stops_early_and_each_pass_takes_every_held_out_task_once():
-    verdict, results = drive(lambda step: rollout(step.surface != "base"), rollouts=200)
-    assert (verdict, len(results) - 1) == ("better", 2 * power.fewest_pairs())
-    tasks = [pair.task for pair in pairs.planned(ARRANGED, 24, results)]
+    played = play(lambda step: probed(step.side == "candidate"), rollouts=200)
+    assert (played.tallies[""].verdict, len(played.results.of("rollout"))) == (
+        "better",
+        2 * power.fewest_pairs(),
+    )
+    tasks = [pair.task for pair in pairs.planned(played.results.steps["arrange"], played.results)]
     assert {tuple(sorted(tasks[start : start + 3])) for start in range(0, 12, 3)} == {(0, 2, 3)}
 
 
 def test_an_errored_pair_is_repeated_whole_and_is_evidence_for_nothing():
     def outcome(step):
         broken = step.label in ("pair1-candidate", "pair2-base", "pair2r1-base", "pair2r2-base")
-        return ERROR if broken else rollout(True)
+        return ERROR if broken else probed(True)
 
-    verdict, results = drive(outcome, rollouts=10)
-    assert {"rollout:pair1r1-base", "rollout:pair1r1-candidate"} < results.keys()
-    found = pairs.conclusion(results, 10)
-    assert (verdict, found.pairs, found.difference) == ("inconclusive", 4, 0)
+    played = play(outcome, rollouts=10)
+    assert {"rollout:pair1r1-base", "rollout:pair1r1-candidate"} < played.results.keys()
+    found = pairs.conclusion(counted(played))
+    assert (played.tallies[""].verdict, found.pairs, found.difference) == ("inconclusive", 4, 0)
 
 
 def test_a_trial_whose_pairs_keep_erroring_fails_and_can_be_resumed():
-    end, results = drive(lambda _step: ERROR)
-    assert (end.outcome, end.error, len(end.blamed)) == ("failed", ERROR, 6)
-    assert set(end.blamed) < results.keys()
+    played = play(lambda _step: ERROR)
+    assert (played.end.outcome, played.end.error, len(played.end.blamed)) == ("failed", ERROR, 6)
+    assert set(played.end.blamed) < played.results.keys()
+
+
+def test_two_trials_of_one_plan_run_side_by_side_and_each_reaches_its_own_verdict():
+    def outcome(step):
+        return FIXED.get(step.kind) or probed((step.side == "candidate") == (step.trial == "first"))
+
+    played = drive(TwoTrials(**body("trial", suite=SHA, trial={"max_rollouts": 40, "surface": SHA})), outcome)
+
+    assert played.waves[1] == ["arrange:first", "arrange:second"]
+    assert {"rollout:first-pair1-base", "rollout:second-pair1-base"} < set(played.waves[2])
+    assert {label: tally.verdict for label, tally in played.tallies.items()} == {
+        "first": "better",
+        "second": "worse",
+    }
+    surfaces = {step.surface for step in played.results.steps.values() if step.kind == "rollout"}
+    assert (played.end.outcome, surfaces) == ("probed", {"base", "first-candidate", "second-candidate"})
 
 
 @pytest.mark.parametrize("wins", [True, False])
 def test_no_verdict_lifts_the_hold_on_a_final_that_failed_the_verifier(wins):
-    use = MissionUse(size=0, budget=1, dropped=[])
-    edited = Edited(differs=True, notes="", retried=False, fallback=None, mission=use, words=[])
-    fixed = {"propose": edited, "compose": edited, "arrange": ARRANGED}
-    submission = Submission.model_construct(kind="loop", trial=Trial(max_rollouts=20))
-    results = {}
-    while not (board := plan(submission, Settings(), results)).end:
-        for step in board.steps:
-            passed = step.label == "ref0" or (wins and step.surface == "candidate")
-            results[step.name] = fixed.get(step.kind, rollout(passed))
-    assert "final0 did not" in board.end.hold
-    assert ("inconclusive" in board.end.hold) != wins
+    def outcome(step):
+        fixed = FIXED | {"propose": edited(), "compose": edited()}
+        return fixed.get(step.kind) or probed(step.label == "ref0" or (wins and step.surface == "candidate"))
+
+    hold = drive(submission("loop", suite=SHA, trial={"max_rollouts": 20}), outcome).end.hold
+    assert "final0 did not" in hold
+    assert ("inconclusive" in hold) != wins

@@ -13,7 +13,8 @@ from rsi_api.ledger.tables import Run, Team
 from rsi_cli.project.files import Files
 from rsi_cli.project.location import Project
 from rsi_core.repositories import snapshot
-from rsi_core.wire.requests import Remote, Submission
+from rsi_core.runs.kinds.probe import ProbeRun
+from rsi_core.wire.requests import Remote
 from rsi_worker.config import WorkerConfig
 from rsi_worker.repositories import mirror
 from rsi_worker.runtime.job import Job
@@ -106,7 +107,7 @@ class World:
     def mirror(self, url, trusted=True, git_hosts=None):
         """On the local cluster, or with `git_hosts` on a shared one. Fetching needs no database."""
         source = Remote(url=url.removeprefix("file://"), ref=None, trusted=trusted)
-        submission = Submission(kind="probe", task="look", project="p", origin="p", source=source)
+        submission = ProbeRun(task="look", project="p", origin="p", source=source)
         team = Team(name="shop", git_hosts=git_hosts or [], trusted_repos=[])
         run = Run(team_id=1, host="pi", submitted=submission.model_dump(mode="json"))
         config = WorkerConfig.model_construct(
