@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from benchmarks import parts
 from rsi_core.harness.surface import File
-from rsi_core.runs.steps import Chosen, Edited, MissionUse, Pinned, Probed, Result
+from rsi_core.runs.steps import Arranged, Chosen, Edited, MissionUse, Pinned, Probed, Result
 from rsi_worker.process import processes
 from rsi_worker.runtime.job import Job
 from rsi_worker.steps import BY_KIND
@@ -19,8 +19,13 @@ from rsi_worker.workspaces.workspace import Workspace
 
 _MISSION = MissionUse(size=0, budget=1, dropped=[])
 _EDITED = Edited(differs=True, notes="", retried=False, fallback=None, mission=_MISSION, words=[])
+_PASSED = Probed(status="passed", turns=1, seconds=0, tool_calls=0, tool_errors=0, rework=0)
 _RESULTS: dict[str, Result] = {
-    "probe": Probed(status="passed", turns=1, seconds=0, tool_calls=0, tool_errors=0, rework=0),
+    "probe": _PASSED,
+    "rollout": _PASSED,
+    "arrange": Arranged(
+        seed=0, suite="", tasks={n: f"t{n}" for n in range(20)}, left_out=[], surfaces=("", "")
+    ),
     "select": Chosen(label="final0", seed=0, ids={}, retried=False, mission=_MISSION),
 }
 
@@ -51,6 +56,9 @@ def main(body: str, *command: str) -> None:
                     editor="fake/agent",
                     commit=None,
                 )
+            if job.step.kind == "rollout":
+                # A real one reads the run's results too, to learn its model.
+                assert job.pinned.solver
             return _RESULTS.get(job.step.kind, _EDITED)
 
         parts.install()

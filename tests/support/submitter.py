@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import secrets
 import tempfile
 from pathlib import Path
@@ -40,6 +41,17 @@ class Submitter:
             "key": secrets.token_hex(16),
         }
         return about | {"source": self.source, "overrides": overrides, "fake": fake} | fields
+
+    def trial(self, max_rollouts, tasks=20):
+        """The fields that `body` needs for a trial."""
+        snapshot = self.source["snapshot"]
+        suite = [
+            {"task": {"id": f"t{n}", "prompt": f"do {n}", "check": "true"}, "snapshot": snapshot}
+            for n in range(tasks)
+        ]
+        trial = {"max_rollouts": max_rollouts, "surface": self.source["surface"]}
+        source = self.source | {"snapshot": None}
+        return {"source": source, "suite": self._upload(json.dumps(suite).encode()), "trial": trial}
 
     def submit(self, *args, **fields):
         return self.client.post("/runs", self.body(*args, **fields), repeatable=True)
