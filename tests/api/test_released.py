@@ -46,6 +46,30 @@ def test_a_ledger_of_schema_0001_keeps_its_runs_evidence_and_adoptions(empty):
     assert past.adoptions == exported.adoptions != []
 
 
+def test_released_steps_and_imported_probes_get_the_fields_that_their_labels_stood_for(empty):
+    stored = json.loads(gzip.decompress((RELEASED / "ledger-0001.json.gz").read_bytes()))
+    rows, (loop, *_, tried) = stored["tables"]["runs"], stored["statuses"]
+    told = {"kind": "loop", "user": "someone", "usd": 0, "probes": loop["probes"]}
+    rows.append(rows[0] | {"id": 99, "number": 99, "key": None, "imported": told})
+    with empty.transaction() as session:
+        restore(session, stored["tables"])
+    with empty.transaction() as session:
+        schema.migrate(session)
+
+    with empty.transaction() as session:
+        first, _, _, trial, imported = session.scalars(select(Run).order_by(Run.number))
+        probes = [runs.view(session, run)["probes"] for run in (first, imported)]
+        specs = {step.name: step.spec for run in (first, trial) for step in steps.of(session, run)}
+        shown = runs.view(session, trial)["trial"]
+
+    places = [("reference", None), ("proposal", "dom"), ("proposal", "inv"), ("final", None)]
+    assert [[(probe["role"], probe["lever"]) for probe in each] for each in probes] == [places, places]
+    assert (specs["propose:inv0"].lever, specs["compose:final0"].role) == ("inv", "final")
+    sides = [specs[f"rollout:pair2-{side}"] for side in ("base", "candidate")]
+    assert [(spec.pair, spec.side) for spec in sides] == [(2, "baseline"), (2, "candidate")]
+    assert json.loads(json.dumps({key: shown[key] for key in tried["trial"]})) == tried["trial"]
+
+
 def test_a_released_run_resumes_without_a_forecast_and_a_pending_one_keeps_its_review(empty):
     stored = json.loads(gzip.decompress((RELEASED / "ledger-0001.json.gz").read_bytes()))
     with empty.transaction() as session:
@@ -73,3 +97,5 @@ def test_an_export_of_format_1_is_read_with_its_evidence():
     assert problems == []
     assert [change.path for change in exported.adoptions[0].changes].count("AGENTS.md") == 1
     assert "shipping.py" in exported.runs[0].evidence["ref0.digest"]
+    roles = [probe.view()["role"] for probe in exported.runs[0].probes]
+    assert roles == ["reference", "proposal", "proposal", "final"]

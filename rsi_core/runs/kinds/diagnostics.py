@@ -93,7 +93,7 @@ class ForecastRun(Diagnostic):
 
     def stages(self, settings: Settings) -> list[Stage]:
         intended = BULK_KINDS.get(self.intent or "")
-        return intended.model_construct().stages(settings) if intended else []
+        return intended.model_construct(**dict(self)).stages(settings) if intended else []
 
     @model_validator(mode="after")
     def _asks_for_a_forecast(self) -> Self:
