@@ -25,6 +25,7 @@ _MISSING = [
 ]
 # These commands exit 1 to say "nothing found" or "they differ", which is not an error.
 _QUERY = re.compile(r"\s*(git |xargs (-\S+ )*)?([efp]?grep|rg|diff|cmp|test|\[|which|command -v)\s")
+_OPERATOR = re.compile(r"[|;&\n]")
 _QUOTED = re.compile(r"""'[^']*+'|"(?:[^"\\]++|\\.)*+["]""")
 _CANNOT_EXECUTE = re.compile(
     r"^(?:\S*sh|env|timeout|xargs|error): (?:.*[: ])?['‘]?([^\s:'’]+)['’]?: "
@@ -82,7 +83,7 @@ def is_error(action: Action) -> bool:
 
 def hidden_failure(command: str, output: str) -> bool:
     """Whether a shell call that exited 0 printed that one of its own commands failed."""
-    if not any(operator in command for operator in "|;\n&"):
+    if not _OPERATOR.search(command):
         return False
     chain = shell.commands(command)
     if not (unchecked := shell.unchecked(chain)):

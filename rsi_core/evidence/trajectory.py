@@ -55,8 +55,10 @@ class ToolCall(Struct, gc=False):
     @property
     def text(self) -> str:
         """All of the call's arguments."""
+        if self.command or self.body:
+            return self.command or self.body
         options = json.dumps(self.options, ensure_ascii=False) if self.options else ""
-        return self.command or self.body or " ".join([*self.paths, options]).strip()
+        return " ".join([*self.paths, options]).strip()
 
 
 class ToolResult(Struct, gc=False):
@@ -64,6 +66,9 @@ class ToolResult(Struct, gc=False):
     # As the agent saw it, with any remarks of the host.
     output: str
     failed: bool = False
+    # If the host names the tool again in the result. They are used when the call itself was not recorded.
+    tool: str = ""
+    kind: ToolKind = "other"
     # The host's notice, if a size limit kept some of the output from the agent. Paging through a file is no such case.
     truncation: str | None = None
     exit_code: int | None = None
@@ -72,10 +77,8 @@ class ToolResult(Struct, gc=False):
     # Whether a search failed only because nothing matched.
     no_match: bool = False
     edit_problem: EditProblem | None = None
-    # None where the host does not record them.
+    # None if the host does not record it.
     seconds: float | None = None
-    tool: str = ""
-    kind: ToolKind = "other"
 
 
 @dataclass

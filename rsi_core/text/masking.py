@@ -127,7 +127,8 @@ _RULES = [
 def find_secrets(text: str) -> list[Secret]:
     """Everything with the shape of a secret, in order. Where two overlap, they count as one."""
     secrets: list[Secret] = []
-    for secret in sorted(secret for rule in _RULES for secret in rule.find(text)):
+    present = [rule for rule in _RULES if rule.pattern.search(text)]
+    for secret in sorted(secret for rule in present for secret in rule.find(text)):
         if secrets and secret.start < secrets[-1].end:
             last = secrets.pop()
             named = last if last.certain else secret

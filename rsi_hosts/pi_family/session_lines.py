@@ -109,7 +109,11 @@ def usage(line: bytes) -> Usage | None:
 
 
 def _text(content: str | list[_Block]) -> str:
-    return content if isinstance(content, str) else "\n".join([block.text for block in content if block.text])
+    if isinstance(content, str):
+        return content
+    return (
+        content[0].text if len(content) == 1 else "\n".join([block.text for block in content if block.text])
+    )
 
 
 def _parts(blocks: list[_Block]) -> list[str | ToolCall]:

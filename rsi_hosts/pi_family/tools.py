@@ -28,22 +28,27 @@ _EDIT_PROBLEMS: dict[EditProblem, re.Pattern[str]] = {
 
 
 def call(call_id: str, tool: str, args: dict[str, Any]) -> ToolCall:
-    found = ToolCall(call_id, tool, _KINDS.get(tool, "other"), args)
-    found.command, found.pattern = str(args.get("command") or ""), str(args.get("pattern") or "")
-    if isinstance(body := args.get("input"), str):
-        found.body = body
-    elif not found.command:
-        found.options = {name: value for name, value in args.items() if name != "path"}
-    if path := str(args.get("path") or ""):
-        found.paths = [path]
+    found, options = ToolCall(call_id, tool, _KINDS.get(tool, "other"), args), args.copy()
+    path, command, pattern = options.pop("path", ""), args.get("command"), args.get("pattern")
+    if command:
+        found.command = str(command)
+    elif "input" in args and isinstance(args["input"], str):
+        found.body = args["input"]
+    else:
+        found.options = options
+    if pattern:
+        found.pattern = str(pattern)
+    if path:
+        found.paths = (str(path),)
     elif found.kind == "edit":
-        found.paths = list(dict.fromkeys(map("".join, _PATCHED.findall(found.body))))
-    found.skills = _SKILL.findall(found.command or found.pattern or path)
+        found.paths = tuple(dict.fromkeys(map("".join, _PATCHED.findall(found.body))))
+    if "skill://" in (subject := f"{command or pattern or path}"):
+        found.skills = _SKILL.findall(subject)
     return found
 
 
 def result(call_id: str, tool: str, output: str, failed: bool) -> ToolResult:
-    found = ToolResult(call_id, output, failed, tool=tool, kind=_KINDS.get(tool, "other"))
+    found = ToolResult(call_id, output, failed, tool, _KINDS.get(tool, "other"))
     if failed:
         # The hosts record all of these only in the text.
         ending = output[-300:].rstrip()
@@ -51,10 +56,10 @@ def result(call_id: str, tool: str, output: str, failed: bool) -> ToolResult:
         found.aborted, found.no_match = bool(_ABORTED.search(ending)), bool(_NO_MATCH.match(output))
         problems = _EDIT_PROBLEMS.items() if found.kind == "edit" else ()
         found.edit_problem = next((name for name, text in problems if text.match(output, 0, 600)), None)
-    elif found.kind == "shell":
-        found.truncation = notice[1] if (notice := _OUTPUT_CUT.search(output[-400:])) else None
-    else:
-        found.truncation = notice[1] if (notice := _LINE_TOO_LONG.search(output, 0, 400)) else None
+    elif notice := (
+        _OUTPUT_CUT.search(output[-400:]) if found.kind == "shell" else _LINE_TOO_LONG.search(output, 0, 400)
+    ):
+        found.truncation = notice[1]
     return found
 
 
