@@ -29,16 +29,16 @@ def measure(rounds: int) -> bool:
     with rig.scratch() as folder:
         os.environ |= {"RSI_HOME": str(folder / "state"), "PI_CODING_AGENT_DIR": str(folder / "agent")}
         try:
-            met = all([_speed(folder, rounds, 100, MB), _memory(folder)])
-            # For the record: at a prompt or two a session, the fixed cost of a file outweighs its lines.
+            met = [*_speed(folder, rounds, 100, MB), _memory(folder)]
             os.environ["PI_CODING_AGENT_DIR"] = str(folder / "short")
-            _speed(folder, rounds, 1_600, 8_000)
-            return met
+            # The second pass is only shown here. It costs the same for each file, however short the first pass is.
+            first_pass, _ = _speed(folder, rounds, 1_600, 8_000)
+            return all([*met, first_pass])
         finally:
             del os.environ["RSI_HOME"], os.environ["PI_CODING_AGENT_DIR"]
 
 
-def _speed(folder: Path, rounds: int, sessions: int, size: int) -> bool:
+def _speed(folder: Path, rounds: int, sessions: int, size: int) -> tuple[bool, bool]:
     project = folder.resolve() / f"{sessions}-sessions"
     paths = [_session(project, size, seed) for seed in range(sessions)]
 
@@ -57,11 +57,9 @@ def _speed(folder: Path, rounds: int, sessions: int, size: int) -> bool:
     results, errors = sum(tally.results for tally in tallies), sum(tally.errors for tally in tallies)
     what = f"{sessions:,} sessions of {sum(path.stat().st_size for path in paths) / sessions / 1000:,.0f} KB"
     print(f"{what}: {results:,} tool results, {errors:,} errors, {_peak(project):.1f} MB of memory")
-    return all(
-        [
-            rig.compare("the first pass", first, baseline, "s", at_most=2),
-            rig.compare("a second with nothing new", second, first, "s", at_most=0.05),
-        ]
+    return (
+        rig.compare("the first pass", first, baseline, "s", at_most=2),
+        rig.compare("a second with nothing new", second, first, "s", at_most=0.05),
     )
 
 
