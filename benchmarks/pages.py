@@ -74,7 +74,8 @@ def _filled(cluster: Shared, runs: int) -> Reader:
         batch="(n + 3) / 4",
         outcome="(ARRAY['pending', 'adopted', 'declined', 'unchanged'])[1 + mod(n, 4)]",
     )
-    copy("steps", "runs r WHERE r.number > 1", run_id="r.id")
+    for table in ("steps", "candidates"):
+        copy(table, "runs r WHERE r.number > 1", run_id="r.id")
     copy(
         "approvals",
         "steps s JOIN runs r ON r.id = s.run_id WHERE s.kind = 'review' AND r.number > 1 AND r.outcome = 'adopted'",

@@ -8,15 +8,15 @@ from sqlalchemy.orm import Session
 import rsi_hosts
 from rsi_api.ledger import blobs
 from rsi_api.ledger.access.tokens import Caller
-from rsi_api.ledger.adoption import adoptions, checkouts, deliveries, gate
+from rsi_api.ledger.adoption import adoptions, candidates, checkouts, deliveries, gate
 from rsi_api.ledger.runs import steps, surfaces
-from rsi_api.ledger.tables import Adoption, Run, Step
+from rsi_api.ledger.tables import Adoption, Candidate, Run, Step
 from rsi_api.views.gate import gate_step, with_proofs
 from rsi_api.views.library import adoption_view
 from rsi_core.errors import NotFound, Refused
 from rsi_core.harness import diffs
 from rsi_core.harness.surface import Surface
-from rsi_core.runs import candidates, reviews
+from rsi_core.runs import reviews
 from rsi_core.runs import steps as specs
 from rsi_core.wire.views import AdoptionView, GateStep, Review
 
@@ -24,6 +24,7 @@ from rsi_core.wire.views import AdoptionView, GateStep, Review
 @dataclass(frozen=True)
 class Decision:
     label: str
+    candidate: Candidate
     # None if the run's evidence is gone.
     review: Review | None
     # Whether a worker has made the review. If not, it is of the files as the run found them.
@@ -53,7 +54,8 @@ def decision(session: Session, caller: Caller, run: Run, label: str | None, reve
     undone = next((found for found in made if found.number == revert), None)
     if revert is not None and undone is None:
         raise NotFound(f"Run {run.number} has no adoption {revert}.")
-    label = undone.label if undone else _label(run, rows, made, label)
+    candidate = candidates.get(session, run, undone.label) if undone else _choose(session, run, made, label)
+    label = candidate.label
     spec = specs.Step(kind="review", surface=label, adoption=revert)
     own = [
         step
@@ -69,7 +71,9 @@ def decision(session: Session, caller: Caller, run: Run, label: str | None, reve
     if finished:
         review = gate_step(session, caller, (approved or finished)[-1])["review"]
     else:
-        review = _preview(session, run, rows, spec, undone or (last if run.imported else None))
+        review = _preview(
+            session, run, rows, spec, candidate.notes, undone or (last if run.imported else None)
+        )
     try:
         gate.check_open(session, run, label, revert)
         closed, checkout = None, checkouts.destination(session, run, revert)
@@ -77,6 +81,7 @@ def decision(session: Session, caller: Caller, run: Run, label: str | None, reve
         closed, checkout = str(refusal), None
     return Decision(
         label=label,
+        candidate=candidate,
         review=review,
         checked=bool(finished),
         step=gate_step(session, caller, own[-1]) if own else None,
@@ -90,21 +95,21 @@ def decision(session: Session, caller: Caller, run: Run, label: str | None, reve
     )
 
 
-def _label(run: Run, rows: Sequence[Step], made: Sequence[Adoption], wanted: str | None) -> str:
-    offered = (
-        [adoption.label for adoption in made] if run.imported else candidates.labels(steps.results(rows))
-    )
-    if not offered or (wanted and wanted not in offered):
-        raise NotFound(f"Run {run.number} has no {'such ' * bool(offered)}candidate to review.")
-    # Of a reflection's candidates, the first that still waits for a decision.
+def _choose(session: Session, run: Run, made: Sequence[Adoption], wanted: str | None) -> Candidate:
+    """Unless one is wanted: the selected candidate, or the first standalone one that still waits for a decision."""
+    shown = candidates.of_run(session, run) if run.imported else candidates.offered(session, run)
+    if not shown or (wanted and wanted not in shown):
+        raise NotFound(f"Run {run.number} has no {'such ' if shown else ''}candidate to review.")
+    if wanted:
+        return shown[wanted]
     taken = {adoption.label for adoption in made if not adoption.given_up}
-    return wanted or min(
-        offered, key=lambda label: (run.kind == "reflect" and label in taken, label != run.selected)
+    return min(
+        shown.values(), key=lambda one: (one.standalone and one.label in taken, one.label != run.selected)
     )
 
 
 def _preview(
-    session: Session, run: Run, rows: Sequence[Step], spec: specs.Step, adoption: Adoption | None
+    session: Session, run: Run, rows: Sequence[Step], spec: specs.Step, notes: str, adoption: Adoption | None
 ) -> Review | None:
     """It authorises nothing: an approval still needs a worker's review, which must find the same."""
     if adoption:
@@ -115,7 +120,7 @@ def _preview(
         return None
     else:
         current, changes = surfaces.base(session, run), surfaces.changes(session, run, spec.surface)
-    review = reviews.of(spec.surface, current, changes, steps.results(rows))
+    review = reviews.of(spec.surface, notes, current, changes, steps.results(rows))
     review["warnings"] = [] if adoption else run.warnings(spec.surface)
     return with_proofs(session, run, Step(kind=spec.kind, given=spec.model_dump()), review)
 

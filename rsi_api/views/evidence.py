@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session
 
 import rsi_hosts
 from rsi_api.ledger import blobs
+from rsi_api.ledger.adoption import candidates
 from rsi_api.ledger.runs import surfaces
 from rsi_api.ledger.tables import Run
 from rsi_core.errors import NotFound
@@ -28,8 +29,10 @@ def names(session: Session, run: Run) -> list[str]:
 
 
 def read(session: Session, run: Run, name: str) -> str:
-    """A probe's bare label stands for its digest, and that of a reflection's candidate for its changes."""
-    name = name if "." in name else f"{name}.{'changes' if run.traits.counts == 'candidates' else 'digest'}"
+    """A bare label stands for a probe's digest, or for the changes of a candidate that was not probed."""
+    if "." not in name:
+        candidate = candidates.of_run(session, run).get(name)
+        name += ".changes" if candidate and not candidate.probed else ".digest"
     label, _, kind = name.partition(".")
     if name not in names(session, run):
         why = (

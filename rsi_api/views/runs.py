@@ -2,22 +2,21 @@
 
 import statistics
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger.adoption import adoptions, benefits
+from rsi_api.ledger.adoption import adoptions, benefits, candidates
 from rsi_api.ledger.money import quotas
 from rsi_api.ledger.runs import forecasts, locks, steps
-from rsi_api.ledger.tables import Adoption, Call, Note, Run, Step
+from rsi_api.ledger.tables import Adoption, Call, Candidate, Note, Run, Step
 from rsi_api.views import intent, repeats
 from rsi_api.views.steps import RETRYING, probe_views, step_views
 from rsi_api.views.trials import trial_views, vetted
 from rsi_api.views.waiting import obstacle
 from rsi_core.forecast.views import Forecast
 from rsi_core.harness.diffs import diversity
-from rsi_core.runs import candidates
 from rsi_core.runs.results import Results
 from rsi_core.runs.steps import Checked, Chosen, Diagnosed, Edited, Errored, Reflected, TriedOut
 from rsi_core.wire.requests import Remote
@@ -74,7 +73,7 @@ def view(session: Session, run: Run) -> RunView:
     estimated, uncertain = session.execute(
         sums.where(Call.run_id == run.id, Call.estimated, ~Call.in_flight)
     ).one()
-    assessed = benefits.of_open(session, run, results)
+    assessed, offered = benefits.of_open(session, run, results), candidates.offered(session, run)
 
     reflectors = {step.name for step in rows if step.traits.result is Reflected}
     forecast, corrected = _forecasts(session, run, results)
@@ -118,7 +117,7 @@ def view(session: Session, run: Run) -> RunView:
         forecast=forecast,
         corrected_forecast=corrected,
         selected=run.selected,
-        candidates=candidates.labels(results),
+        candidates=list(offered),
         benefits=assessed,
         probes=probes,
         steps=shown,
@@ -128,7 +127,7 @@ def view(session: Session, run: Run) -> RunView:
         ],
         checks=check.checks if isinstance(check, Checked) else [],
         tryout=tried.view if isinstance(tried := results.get("tryout"), TriedOut) else None,
-        offers=_offers(run, results, adopted),
+        offers=_offers(run, offered, adopted),
         trial=trials[-1] if trials else None,
         trials=trials,
         vetted=vetted(session, run, results),
@@ -149,19 +148,21 @@ def _forecasts(session: Session, run: Run, results: Results) -> tuple[Forecast |
     return first, forecasts.corrected(session, run, results)
 
 
-def _offers(run: Run, results: Results, adopted: Sequence[Adoption]) -> list[Offer]:
+def _offers(run: Run, offered: Mapping[str, Candidate], adopted: Sequence[Adoption]) -> list[Offer]:
     taken = {adoption.label: str(adoption.number) for adoption in adopted if adoption.in_effect}
     return [
         Offer(
             label=label,
-            title=each.title,
-            component=each.component,
+            title=each.title or run.submitted["task"],
+            component=each.component or ", ".join(sorted({str(one) for one in each.edits.values()})),
             notes=each.notes,
-            held=label not in taken and (run.project.mode == "review" or bool(each.held)),
+            held=label not in taken
+            and (run.project.mode == "review" or not each.automatic or bool(each.held)),
             why_held=each.held,
             adoption=taken.get(label),
         )
-        for label, each in candidates.suggestions(results).items()
+        for label, each in offered.items()
+        if each.standalone
     ]
 
 

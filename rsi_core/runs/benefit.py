@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from rsi_core.runs import candidates
 from rsi_core.runs.results import Results
 from rsi_core.runs.steps import Edited, Probed
 from rsi_core.text import count
@@ -35,7 +34,7 @@ def assess(results: Results, label: str, trial: Verdict | None = None) -> Benefi
         return _no_sign(regression(results, label) or alike)
 
     # One pass beside a harness that sometimes passes too may be luck, unless the other finals bear it out.
-    finals = [probes[name] for name in candidates.differing(results) if name in probes]
+    finals = [probes[name] for name in differing(results) if name in probes]
     borne_out = 4 * passes <= len(references) and all(probe.status == "passed" for probe in finals)
     if own.status == "passed" and (not passes or borne_out):
         return _sign(
@@ -52,6 +51,12 @@ def assess(results: Results, label: str, trial: Verdict | None = None) -> Benefi
             if probe.status == own.status and not _is_reference(results, name)
         ],
     )
+
+
+def differing(results: Results) -> list[str]:
+    """The loop's finals whose surface is not today's."""
+    finals = results.of("compose")
+    return [label for label, result in finals.items() if isinstance(result, Edited) and result.differs]
 
 
 def regression(results: Results, label: str) -> str | None:

@@ -1,45 +1,34 @@
-"""What a run offers for adoption, whichever source its candidates came from."""
+"""A change that a step offers for adoption. The gate and the adoption task treat those of every source alike."""
 
-from collections.abc import Sequence
+from pydantic import Field
 
-from rsi_core.runs.results import Results
-from rsi_core.runs.steps import Diagnosed, Edited, Suggested, Suggestion
-from rsi_core.text import one_line
-
-
-def labels(results: Results) -> list[str]:
-    return [*differing(results), *suggestions(results)]
+from rsi_core.evidence.sessions.records import Aim
+from rsi_core.harness.layout import Component
+from rsi_core.missions.replies import Lesson
+from rsi_core.record import Record
 
 
-def differing(results: Results) -> list[str]:
-    """The loop's finals whose surface is not today's."""
-    finals = results.of("compose")
-    return sorted(label for label, result in finals.items() if isinstance(result, Edited) and result.differs)
+class Candidate(Record):
+    """The step that offers it saves its changes to the run's base as the artifact `LABEL.changes`."""
 
-
-def suggestions(results: Results) -> dict[str, Suggestion]:
-    """A model's answer to some friction takes the place of the drafted one. The other drafts stand."""
-    suggested, diagnosed = results.get("suggest"), results.get("diagnose")
-    written = diagnosed.suggestions if isinstance(diagnosed, Diagnosed) else []
-    answered = {each.aim.key for each in written if each.aim}
-    drafted = suggested.suggestions if isinstance(suggested, Suggested) else []
-    standing = [each for each in drafted if not (each.aim and each.aim.key in answered)]
-    return {each.label: each for each in (*written, *standing)}
-
-
-def doubt(results: Results, label: str) -> str | None:
-    """Why a person should look at a candidate, if its editor has kept a name that was not found."""
-    made = results.get(f"propose:{label}") or results.get(f"compose:{label}")
-    return not_found(label, made.missing) if isinstance(made, Edited) and made.missing else None
-
-
-def not_found(label: str, missing: Sequence[str]) -> str:
-    return f"{label} names what was not found in the project: {one_line(', '.join(missing), 400)}"
-
-
-def notes(results: Results, label: str) -> str:
-    """Why a candidate was made, in its maker's words."""
-    made = (
-        results.get(f"propose:{label}") or results.get(f"compose:{label}") or suggestions(results).get(label)
-    )
-    return made.notes if isinstance(made, Edited | Suggestion) else ""
+    label: str = Field(pattern=r"^[\w-]+$")
+    # Without a title, it goes by the run's task.
+    title: str | None = None
+    # Why it was made, in its maker's words.
+    notes: str = ""
+    # The only component that it may change. Without one, the setting `editable` decides.
+    component: Component | None = None
+    # The friction that it is meant to end. It replaces the run's earlier candidates for the same friction.
+    aim: Aim | None = None
+    lesson: Lesson | None = None
+    # What the gate must warn of.
+    warning: str | None = None
+    # Whether it can be adopted beside the run's other candidates. If not, they are alternatives.
+    standalone: bool = False
+    # Whether auto mode considers it, and why auto mode must then leave it to a person.
+    automatic: bool = False
+    held: str | None = None
+    # Whether a probe under its label tries it on the run's task. If so, the reflector writes its lesson.
+    probed: bool = False
+    # Whether the lessons that the run has written stand or fall with its adoption.
+    carries_lessons: bool = False

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from rsi_core.harness import diffs, skills
 from rsi_core.harness.layout import CODE
 from rsi_core.harness.surface import Change, Surface
-from rsi_core.runs import candidates
 from rsi_core.runs.results import Results
 from rsi_core.runs.steps import Probed, Result
 from rsi_core.wire.views import ProbeStatus, Review
 
 
-def of(label: str, current: Surface, changes: Sequence[Change], results: Results) -> Review:
+def of(label: str, notes: str, current: Surface, changes: Sequence[Change], results: Results) -> Review:
     """All that follows from the files and the run's results."""
 
     references = results.of("probe", "reference").values()
@@ -26,7 +25,7 @@ def of(label: str, current: Surface, changes: Sequence[Change], results: Results
         total=(current.size, after.size),
         verifier_before=[_status(probe) for probe in references],
         verifier_after=_status(results.of("probe").get(label)) if references else "unverified",
-        notes=candidates.notes(results, label),
+        notes=notes,
         warnings=[],
         digest=diffs.digest(files),
         surfaces=(current.sha, after.sha),

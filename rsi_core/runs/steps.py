@@ -1,6 +1,6 @@
 """What a step is asked to do, and what it answers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -12,6 +12,7 @@ from rsi_core.harness.layout import Component, HostName
 from rsi_core.judging.output import ran_none
 from rsi_core.missions.replies import Lesson
 from rsi_core.record import Record
+from rsi_core.runs.candidates import Candidate
 from rsi_core.settings.model_choice import ModelChoice
 from rsi_core.settings.schema import Resolved
 from rsi_core.text import count, one_line, plain
@@ -135,6 +136,10 @@ class Result(Record):
         """How the step ended, for a run's list of steps."""
         return "done"
 
+    def candidates(self, step: Step) -> Sequence[Candidate]:
+        """What the step offers for adoption. The ledger stores these together with the result."""
+        return []
+
 
 @dataclass(frozen=True)
 class StepKind:
@@ -249,6 +254,16 @@ class Edited(Result):
         what = "a change" if self.differs else "no change"
         return f"proposed {what}{', at the second try' if self.retried else ''}"
 
+    def doubt(self, label: str) -> str | None:
+        """Why a person should look at the change, if its editor has kept a name that was not found."""
+        names = one_line(", ".join(self.missing), 400)
+        return f"{label} names what was not found in the project: {names}" if names else None
+
+    def candidates(self, step: Step) -> Sequence[Candidate]:
+        if step.kind != "compose" or not self.differs:
+            return []
+        return [Candidate(label=step.label, notes=self.notes, warning=self.doubt(step.label), probed=True)]
+
 
 class Chosen(Result):
     type: Literal["chosen"] = "chosen"
@@ -298,6 +313,9 @@ class Suggested(Result):
     # Whether any friction is left that no adoption has aimed at.
     open_friction: bool
 
+    def candidates(self, step: Step) -> Sequence[Candidate]:
+        return [Candidate(**dict(each), standalone=True, automatic=True) for each in self.suggestions]
+
     def phrase(self) -> str:
         return count(len(self.suggestions), "candidate")
 
@@ -310,6 +328,12 @@ class Diagnosed(Result):
     # Why it has no suggestion, if no valid reply came.
     fallback: str | None
     mission: MissionUse
+
+    def candidates(self, step: Step) -> Sequence[Candidate]:
+        return [
+            Candidate(**dict(each), standalone=True, automatic=True, carries_lessons=True)
+            for each in self.suggestions
+        ]
 
     def phrase(self) -> str:
         if self.fallback is not None:

@@ -12,8 +12,7 @@ from rsi_core.harness.folder import locate
 from rsi_core.missions import assembly
 from rsi_core.missions.assembly import Candidate, Evidence
 from rsi_core.missions.parts import Brief
-from rsi_core.runs import candidates
-from rsi_core.runs.steps import MissionUse
+from rsi_core.runs.steps import Edited, MissionUse
 from rsi_hosts.protocol import Invocation
 from rsi_worker.agents import agent, hosts, rehearsal
 from rsi_worker.runtime.job import Job
@@ -107,4 +106,5 @@ def evidence(job: Job, label: str) -> Evidence:
 
 
 def candidate(job: Job, label: str) -> Candidate:
-    return Candidate(evidence(job, label), job.surface(label), candidates.notes(job.results, label))
+    made = job.results.get(f"propose:{label}") or job.results.get(f"compose:{label}")
+    return Candidate(evidence(job, label), job.surface(label), made.notes if isinstance(made, Edited) else "")

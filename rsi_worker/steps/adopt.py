@@ -15,12 +15,11 @@ from rsi_core.errors import Conflict, Refused, Unavailable
 from rsi_core.harness import diffs
 from rsi_core.harness.surface import Change, Surface
 from rsi_core.limits import MAX_ATTEMPTS
-from rsi_core.runs import candidates
 from rsi_core.runs.steps import Issued, Reviewed
 from rsi_core.text import one_line
 from rsi_worker.repositories import committing, mirror, pushing
 from rsi_worker.runtime.job import Job
-from rsi_worker.steps.review import validate
+from rsi_worker.steps.review import candidate_of, validate
 
 
 def run(job: Job) -> Issued:
@@ -104,7 +103,7 @@ def _issue(
 ) -> Adoption:
     # No guard or budget stands in the way of a revert.
     if not job.step.adoption:
-        validate(job, current, changes)
+        validate(job, candidate_of(job), current, changes)
 
     def record(session: Session) -> Adoption:
         teams.lock(session, job.run.team_id)
@@ -139,7 +138,7 @@ def _message(job: Job, adoption: Adoption) -> str:
     subject = (
         f"Revert the harness change {adoption.entry}" if job.step.adoption else "Improve the agent's harness"
     )
-    body = "" if job.step.adoption else candidates.notes(job.results, job.step.surface)
+    body = "" if job.step.adoption else candidate_of(job).notes
     origin = f"rsi run {job.run.number}{' (fake)' if job.run.fake else ''}, adoption {adoption.number}"
     blocks = [subject, body, f"Task: {one_line(job.masked(job.submission.task), 200)}\nFrom: {origin}"]
     return "\n\n".join(filter(None, blocks)) + "\n"

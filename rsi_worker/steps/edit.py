@@ -7,7 +7,6 @@ from rsi_core.harness.surface import Surface
 from rsi_core.missions import assembly, proposals
 from rsi_core.missions.assembly import Editing
 from rsi_core.missions.parts import Brief
-from rsi_core.runs import candidates
 from rsi_core.runs.steps import Edited, EditorStep
 from rsi_worker.agents import editor
 from rsi_worker.runtime.job import Job
@@ -53,14 +52,15 @@ def _edit(job: Job, start: Surface, brief: Brief) -> Edited:
     if answer.refusal:
         job.notes.append(f"{label} kept its base, since both of its replies were refused: {answer.refusal}")
     missing = [job.masked(each.what) for each in references.added(changes, project_with(after))]
-    if missing := list(dict.fromkeys(missing)):
-        job.notes.append(candidates.not_found(label, missing))
-    return Edited(
+    edited = Edited(
         differs=bool(changes),
         notes=job.masked(notes),
         retried=answer.retried,
         fallback=answer.refusal,
         mission=answer.mission,
         words=diffs.added_words(start.changes_to(after)),
-        missing=missing,
+        missing=list(dict.fromkeys(missing)),
     )
+    if doubt := edited.doubt(label):
+        job.notes.append(doubt)
+    return edited

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from sqlalchemy.orm import Session
 
 import rsi_hosts
-from rsi_api.ledger.adoption import adoptions
-from rsi_api.ledger.tables import Adoption
+from rsi_api.ledger.adoption import adoptions, candidates
+from rsi_api.ledger.tables import Adoption, Candidate
 from rsi_core.errors import Conflict, Refused
 from rsi_core.evidence.sessions import admission
 from rsi_core.harness import diffs, guards, rebase
 from rsi_core.harness.rebase import FileConflict
 from rsi_core.harness.surface import Change, File, Surface
 from rsi_core.history import trust
-from rsi_core.runs import candidates, reviews
+from rsi_core.runs import reviews
 from rsi_core.runs.steps import Reviewed
 from rsi_core.text import count
 from rsi_worker.repositories import committing, mirror, pushing
@@ -33,37 +33,42 @@ class Adopted:
 
 
 def run(job: Job) -> Reviewed:
-    step = job.step
+    step, candidate = job.step, candidate_of(job)
     current, changes, branch = _work_out(job)
     if step.adoption:
         warnings = trust.revert_warnings(current, changes, job.settings) if job.run.imported else []
     else:
-        warnings = validate(job, current, changes) + job.run.warnings(step.surface)
+        warnings = validate(job, candidate, current, changes) + job.run.warnings(step.surface)
         # The run's hold may have said this already.
-        if (doubt := candidates.doubt(job.results, step.surface)) and doubt not in " ".join(warnings):
-            warnings.append(doubt)
+        if candidate.warning and candidate.warning not in " ".join(warnings):
+            warnings.append(candidate.warning)
     job.save(f"review-{step.label}.changes", diffs.CHANGES.dump_json(changes))
     job.save(f"review-{step.label}.current", current.model_dump_json().encode())
 
-    review = reviews.of(step.surface, current, changes, job.results)
-    evidence = [] if step.adoption else [_origin(job)]
+    review = reviews.of(step.surface, candidate.notes, current, changes, job.results)
+    evidence = [] if step.adoption else [_origin(candidate)]
     return Reviewed(review={**review, "branch": branch, "warnings": warnings, "evidence": evidence})
 
 
-def validate(job: Job, current: Surface, changes: list[Change]) -> list[str]:
+def candidate_of(job: Job) -> Candidate:
+    return job.ledger(lambda session: candidates.get(session, job.run, job.step.surface))
+
+
+def validate(job: Job, candidate: Candidate, current: Surface, changes: list[Change]) -> list[str]:
     after = current.apply(changes)
-    if suggestion := candidates.suggestions(job.results).get(job.step.surface):
+    if candidate.component:
         return guards.validate(
-            current, after, job.settings, "", admission.allowed_components(suggestion.component)
+            current, after, job.settings, "", admission.allowed_components(candidate.component)
         )
     return guards.validate(current, after, job.settings, job.submission.task)
 
 
-def _origin(job: Job) -> str:
-    if (suggestion := candidates.suggestions(job.results).get(job.step.surface)) is None:
+def _origin(candidate: Candidate) -> str:
+    if candidate.probed:
         return "one probe of this change, on the task that it was made from"
-    if aim := suggestion.aim:
-        return f"aimed at friction in {count(len(aim.sessions), 'recorded session')} ({aim.title}), and never probed"
+    if aim := candidate.aim:
+        sessions = count(len(aim["sessions"]), "recorded session")
+        return f"aimed at friction in {sessions} ({aim['title']}), and never probed"
     return "no session and no probe"
 
 

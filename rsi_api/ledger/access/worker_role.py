@@ -23,6 +23,7 @@ RIGHTS = {
     "batches": "SELECT, UPDATE (spent_out)",
     "blobs": "SELECT, INSERT, UPDATE (wanted_at)",
     "calls": "SELECT, INSERT, UPDATE, DELETE",
+    "candidates": "SELECT, INSERT, UPDATE (offered)",
     "chunks": "SELECT, INSERT",
     "cluster": "SELECT, UPDATE (id)",
     "connections": "SELECT, INSERT (name, resting_until), UPDATE (resting_until)",

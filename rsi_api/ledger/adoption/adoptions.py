@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from rsi_api.ledger import blobs, tables
 from rsi_api.ledger.access import teams
 from rsi_api.ledger.access.tokens import Caller
-from rsi_api.ledger.adoption import learning
+from rsi_api.ledger.adoption import candidates, learning
 from rsi_api.ledger.history import library
 from rsi_api.ledger.runs import locks, retention, steps
 from rsi_api.ledger.tables import Adoption, Approval, Event, Project, Run
@@ -17,7 +17,6 @@ from rsi_core.errors import NotFound, Refused
 from rsi_core.evidence.lessons import entry_slug
 from rsi_core.harness.diffs import CHANGES
 from rsi_core.harness.surface import Change, Surface
-from rsi_core.runs import candidates
 from rsi_core.runs.steps import Step
 from rsi_core.text.masking import mask
 from rsi_core.wire.requests import DeliveryReport
@@ -122,10 +121,9 @@ def issue(
     """The caller holds the rows of the team and the run."""
     team = teams.lock(session, run.team_id)
     team.last_adoption += 1
-    suggestion = candidates.suggestions(steps.results(steps.of(session, run))).get(spec.surface)
-    aim = suggestion.aim if suggestion and not spec.adoption else None
+    candidate = candidates.get(session, run, spec.surface)
     reverts = get(session, team.id, spec.adoption) if spec.adoption else None
-    title = suggestion.title if suggestion else run.submission.task
+    title = candidate.title or run.submitted["task"]
     adoption = Adoption(
         team_id=team.id,
         number=team.last_adoption,
@@ -138,7 +136,7 @@ def issue(
         slug=reverts.slug if reverts else entry_slug(mask(title), f"run-{run.number}"),
         surface_before=previous.sha,
         surface_after=previous.apply(changes).sha,
-        aim=aim.model_dump() if aim else None,
+        aim=None if reverts else candidate.aim,
         changes=CHANGES.dump_json(changes),
         checkout=spec.checkout,
         branch=push and push.branch,
@@ -166,9 +164,9 @@ def append(session: Session, run: Run, adoption: Adoption, event: AdoptionEvent)
     if adoption.reverts:
         library.retire(session, [each.id for each in adoption.reverts.namesakes if each.reverted_by])
         return
-    # A reflection's other candidates stay open.
+    # A run stays pending while it has a standalone candidate that is not adopted.
     taken = {found.label for found in of_run(session, run) if found.delivered}
-    if taken >= candidates.suggestions(steps.results(steps.of(session, run))).keys():
+    if all(label in taken for label, each in candidates.offered(session, run).items() if each.standalone):
         run.outcome = "adopted"
     learning.begin(session, run, adoption)
     retention.prune(session, run)

@@ -3,9 +3,10 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session, contains_eager
 
+from rsi_api.ledger.adoption import candidates
 from rsi_api.ledger.runs import surfaces, trials
 from rsi_api.ledger.tables import Run, Trial
-from rsi_core.runs import benefit, candidates
+from rsi_core.runs import benefit
 from rsi_core.runs.results import Results
 from rsi_core.trials.betting import Verdict
 from rsi_core.wire.views import Benefit
@@ -29,7 +30,9 @@ def of_open(session: Session, run: Run, results: Results) -> dict[str, Benefit]:
     if run.outcome not in ("pending", "unchanged") or run.pruned:
         return {}
     return {
-        label: found for label in candidates.labels(results) if (found := of(session, run, results, label))
+        label: found
+        for label in candidates.offered(session, run)
+        if (found := of(session, run, results, label))
     }
 
 

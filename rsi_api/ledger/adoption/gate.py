@@ -8,13 +8,12 @@ from sqlalchemy.orm import Session
 from rsi_api.ledger import blobs, tables
 from rsi_api.ledger.access import audit
 from rsi_api.ledger.access.tokens import Caller
-from rsi_api.ledger.adoption import adoptions, benefits, deliveries, withdrawals
+from rsi_api.ledger.adoption import adoptions, benefits, candidates, deliveries, withdrawals
 from rsi_api.ledger.control import pauses
 from rsi_api.ledger.runs import lifecycle, locks, retention, steps
 from rsi_api.ledger.tables import Adoption, Run
 from rsi_core.errors import Forbidden, Refused, UsageError
 from rsi_core.harness.loading import host_files
-from rsi_core.runs import candidates
 from rsi_core.runs.steps import Reviewed, Step
 from rsi_core.wire.requests import Approval, Checkout, ReviewRequest, Withdrawal
 from rsi_core.wire.views import UNFINISHED, FileHashes
@@ -59,18 +58,19 @@ def check_open(session: Session, run: Run, label: str | None, revert: int | None
         return undone.label
     if run.imported:
         raise Refused(f"Run {run.number} was imported, so it has no candidate to adopt. Start a new run.")
-    # The loop's finals are alternatives, while each of a reflection's candidates stands alone.
+    offered, wanted = candidates.offered(session, run), label or run.selected
+    standalone = {name for name, each in offered.items() if each.standalone}
     rivals = [
-        a
-        for a in adoptions.of_run(session, run)
-        if a.reverts_id is None and (run.kind != "reflect" or a.label == (label or run.selected))
+        made
+        for made in adoptions.of_run(session, run)
+        if made.reverts_id is None and (made.label == wanted or not standalone & {made.label, wanted})
     ]
     _require_none_issued(rivals)
     if standing := next((found for found in rivals if found.in_effect), None):
-        other = f" To take another of its candidates, first run `rsi revert {standing.number}`." * (
-            run.kind == "loop"
+        other = f" To take another of its candidates, first run `rsi revert {standing.number}`."
+        raise Refused(
+            f"Run {run.number} is adopted already, as {standing.entry}.{'' if standalone else other}"
         )
-        raise Refused(f"Run {run.number} is adopted already, as {standing.entry}.{other}")
     if run.state != "done":
         raise Refused(f"Run {run.number} has not ended. Follow it with `rsi watch {run.number}`.")
     if run.outcome in UNFINISHED:
@@ -82,9 +82,8 @@ def check_open(session: Session, run: Run, label: str | None, revert: int | None
         )
     if run.outcome == "declined" or run.pruned:
         raise Refused(f"Run {run.number} was {'pruned' if run.pruned else 'declined'}. Start a new run.")
-    offered = candidates.labels(steps.results(steps.of(session, run)))
-    wanted, noun = label or run.selected, "candidate" if run.kind == "reflect" else "final"
-    if wanted is None and offered and run.kind == "reflect":
+    noun = "candidate" if run.kind == "reflect" else "final"
+    if wanted is None and standalone:
         raise Refused(f"Run {run.number} has several candidates: {', '.join(offered)}. Name one, or all.")
     if wanted is None or wanted not in offered:
         choice = f"Name one of its {noun}s: {', '.join(offered)}." if offered else "It has no candidate."
@@ -127,17 +126,17 @@ def _not_automatic(session: Session, caller: Caller, run: Run, spec: Step) -> st
     if spec.adoption:
         regressed = adoptions.get(session, run.team_id, spec.adoption).regressed
         return None if regressed else f"Adoption {spec.adoption} has not regressed."
-    results = steps.results(steps.of(session, run))
-    suggestion = candidates.suggestions(results).get(spec.surface)
-    if suggestion is None or run.user_name != caller.user:
+    candidate = candidates.get(session, run, spec.surface)
+    if not candidate.automatic or run.user_name != caller.user:
         return "Auto mode adopts only from your own reflections."
     if any(
         earlier.label == spec.surface and earlier.reverted_by for earlier in adoptions.of_run(session, run)
     ):
         return f"{spec.surface} was reverted, so only a person can bring it back."
+    results = steps.results(steps.of(session, run))
     if (found := benefits.of(session, run, results, spec.surface)) and not found["shown"]:
         return found["text"]
-    return suggestion.held and f"{spec.surface} is held for a person, because {suggestion.held}."
+    return candidate.held and f"{spec.surface} is held for a person, because {candidate.held}."
 
 
 def approve(

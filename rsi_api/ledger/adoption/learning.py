@@ -2,20 +2,21 @@
 
 from sqlalchemy.orm import Session
 
+from rsi_api.ledger.adoption import candidates
 from rsi_api.ledger.history import library
 from rsi_api.ledger.runs import steps, trials
 from rsi_api.ledger.tables import Adoption, Run
 from rsi_core.missions.replies import Lesson
-from rsi_core.runs import candidates
 from rsi_core.runs.steps import LessonStep, Probed
 
 
 def begin(session: Session, run: Run, adoption: Adoption) -> None:
-    """A candidate from sessions brings its lesson. For one from the loop, the reflector writes it."""
-    if suggestion := candidates.suggestions(steps.results(steps.of(session, run))).get(adoption.label):
-        if suggestion.label.startswith("diag"):
-            library.tie_to(session, adoption)
-        learn(session, run, adoption, suggestion.lesson)
+    """The reflector writes the lesson of a candidate that was probed. Any other brings its own, or has none."""
+    candidate = candidates.get(session, run, adoption.label)
+    if candidate.carries_lessons:
+        library.tie_to(session, adoption)
+    if candidate.lesson or not candidate.probed:
+        learn(session, run, adoption, Lesson(**candidate.lesson) if candidate.lesson else None)
     elif run.pruned:
         steps.note(session, run, "no lesson was written, because the run's evidence was pruned")
     elif run.capped_usd < run.settings.max_usd:

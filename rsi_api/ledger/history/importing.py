@@ -18,7 +18,17 @@ from rsi_api.ledger.access import audit, teams
 from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.history import library
 from rsi_api.ledger.history.uploads import Evidence
-from rsi_api.ledger.tables import Adoption, Approval, Artifact, Event, Lesson, Outcome, Project, Run
+from rsi_api.ledger.tables import (
+    Adoption,
+    Approval,
+    Artifact,
+    Candidate,
+    Event,
+    Lesson,
+    Outcome,
+    Project,
+    Run,
+)
 from rsi_core.errors import Conflict, TooLarge
 from rsi_core.harness import diffs
 from rsi_core.harness.surface import Surface
@@ -59,6 +69,7 @@ class Load:
         self._check_agreement(history)
         new = [past for past in history.oldest_first if past.id not in self.adoptions]
         self._add_runs(history, {past.run for past in new})
+        self._add_candidates(new)
         self._add_adoptions(new)
         for past in history.adoptions:
             self._follow(self.adoptions[past.id], past)
@@ -122,6 +133,19 @@ class Load:
             imported=past.model_dump(include={"kind", "user", "usd"})
             | {"probes": [p.view() for p in past.probes]},
         )
+
+    def _add_candidates(self, new: list[PastAdoption]) -> None:
+        """An export holds only the candidates that were adopted."""
+        rows = []
+        for past in new:
+            run = self.runs[past.run]
+            layout, probed = rsi_hosts.get(run.host).layout, (run.imported or {})["kind"] == "loop"
+            paths = (change.path for change in past.changes)
+            edits = {p: "rules" if p in layout.rules_names else layout.component(p, "") for p in paths}
+            rows.append({"run_id": run.id, "label": past.label, "edits": edits, "probed": probed})
+        if rows:
+            add = insert(Candidate).values(team_id=self.team.id, offered=False).on_conflict_do_nothing()
+            self.session.execute(add, rows)
 
     def _add_adoptions(self, new: list[PastAdoption]) -> None:
         """Each gets a review, and the importer's approval of it, as every adoption has."""

@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session, joinedload
 
 from rsi_api.ledger import blobs
-from rsi_api.ledger.adoption import adoptions
+from rsi_api.ledger.adoption import adoptions, candidates
 from rsi_api.ledger.database import wake_after_commit
 from rsi_api.ledger.runs import effects, lifecycle, steps
 from rsi_api.ledger.tables import Attempt, Ending, Project, Run, Step
@@ -84,6 +84,7 @@ def finish(
         blobs.attach(session, run, name, sha)
     for text in notes:
         steps.note(session, run, text)
+    candidates.add(session, run, attempt.step, result.candidates(attempt.step.spec))
     if effect := effects.ON_RESULT.get(attempt.step.kind):
         effect(session, run, attempt.step, result)
     if not attempt.step.traits.aftermath:

@@ -9,12 +9,12 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger import blobs
+from rsi_api.ledger.adoption import candidates
 from rsi_api.ledger.runs import steps, surfaces
 from rsi_api.ledger.tables import Adoption, Artifact, Run
 from rsi_core.errors import NotFound, UsageError
 from rsi_core.harness.diffs import CHANGES, signs
 from rsi_core.harness.loading import host_files
-from rsi_core.runs import candidates
 from rsi_core.runs.kinds.suite import WithSuite
 from rsi_core.runs.kinds.trial import WithTrial
 from rsi_core.runs.registry import kinds_where
@@ -63,7 +63,7 @@ def _attach_rival(session: Session, run: Run, trial: Trial) -> None:
         blobs.attach(session, run, "rival", trial.surface)
     elif trial.run:
         source = _source(session, run, trial.run)
-        offered = candidates.labels(steps.results(steps.of(session, source)))
+        offered = candidates.offered(session, source)
         if (label := trial.label or source.selected) not in offered:
             choice = f"Name one of these: {', '.join(offered)}." if offered else "It has none."
             raise UsageError(f"Which candidate of run {source.number} is to be tried? {choice}")

@@ -1,15 +1,15 @@
 """A run's stored surfaces: its base, and each candidate as the changes to that."""
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 import rsi_hosts
 from rsi_api.ledger import blobs
 from rsi_api.ledger.runs import steps
-from rsi_api.ledger.tables import Run
+from rsi_api.ledger.tables import Candidate, Run
 from rsi_core.errors import NotFound
 from rsi_core.harness.diffs import CHANGES
 from rsi_core.harness.surface import Change, Surface
-from rsi_core.runs import candidates
 from rsi_core.runs.steps import BASE, Errored
 
 
@@ -26,7 +26,8 @@ def changes(session: Session, run: Run, label: str) -> list[Change]:
     editors = {
         step.spec.label: step for step in rows if step.kind in ("propose", "compose") and step.recorded
     }
-    known = [*editors, *candidates.suggestions(steps.results(rows))]
+    offered = select(Candidate.label).filter_by(run_id=run.id, offered=True).order_by(Candidate.id)
+    known = dict.fromkeys([*editors, *session.scalars(offered)])
     if label not in known:
         raise NotFound(
             f'Run {run.number} has no candidate "{label}". Its candidates: {", ".join(known) or "none"}.'

@@ -3,7 +3,16 @@
 from rsi_api.ledger.tables.access import AuditEntry, Token, WebSession
 from rsi_api.ledger.tables.base import Base, Team
 from rsi_api.ledger.tables.control import Drain, Hold, HoldMode, Worker
-from rsi_api.ledger.tables.history import Adoption, Approval, Delivery, Event, Lesson, Outcome, Trial
+from rsi_api.ledger.tables.history import (
+    Adoption,
+    Approval,
+    Candidate,
+    Delivery,
+    Event,
+    Lesson,
+    Outcome,
+    Trial,
+)
 from rsi_api.ledger.tables.money import Alert, Call, Cluster, Connection, DailySpend
 from rsi_api.ledger.tables.storage import Artifact, Blob, Chunk
 from rsi_api.ledger.tables.work import Attempt, Batch, Ending, Lock, Note, Project, Run, Step
@@ -19,6 +28,7 @@ __all__ = [
     "Batch",
     "Blob",
     "Call",
+    "Candidate",
     "Chunk",
     "Cluster",
     "Connection",

@@ -1,4 +1,4 @@
-"""Approvals, adoptions, and what was learned of them."""
+"""Candidates, approvals, adoptions, and what was learned of them."""
 
 from datetime import datetime
 from typing import Any
@@ -12,9 +12,38 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from rsi_api.ledger.tables.base import Id, Now, ProjectId, RunId, TeamRow, Uid
 from rsi_api.ledger.tables.work import Run, Step
+from rsi_core.harness.layout import Component
 from rsi_core.runs.steps import TrialStep
 from rsi_core.trials.betting import Verdict
 from rsi_core.wire.views import GIVEN_UP, AdoptionEvent, Effect, FileHashes, Standing
+
+
+class Candidate(TeamRow):
+    """`rsi_core.runs.candidates.Candidate` describes the columns that have no comment here."""
+
+    __tablename__ = "candidates"
+    __table_args__ = (UniqueConstraint("run_id", "label"),)
+
+    id: Mapped[Id]
+    run_id: Mapped[RunId]
+    # The step that offered it. An imported candidate has none.
+    step_id: Mapped[int | None] = mapped_column(ForeignKey("steps.id"))
+    label: Mapped[str]
+    # False if it cannot be adopted: a later one has replaced it, or it was imported.
+    offered: Mapped[bool]
+    # The component of each file that it changes. The bytes are the artifact `LABEL.changes`, until that is pruned.
+    edits: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    title: Mapped[str | None]
+    notes: Mapped[str] = mapped_column(default="")
+    component: Mapped[Component | None]
+    aim: Mapped[dict[str, Any] | None]
+    lesson: Mapped[dict[str, Any] | None]
+    warning: Mapped[str | None]
+    held: Mapped[str | None]
+    standalone: Mapped[bool] = mapped_column(default=False)
+    automatic: Mapped[bool] = mapped_column(default=False)
+    probed: Mapped[bool] = mapped_column(default=False)
+    carries_lessons: Mapped[bool] = mapped_column(default=False)
 
 
 class Approval(TeamRow):

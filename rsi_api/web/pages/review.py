@@ -13,7 +13,6 @@ from rsi_api.views.gate import gate_step
 from rsi_api.views.runs import view
 from rsi_api.web.visits import Form, Key, Poster, Visit, Visitor, read
 from rsi_core.errors import Forbidden, Refused
-from rsi_core.runs import candidates
 from rsi_core.runs.steps import Step
 from rsi_core.wire.requests import Approval, Name, ReviewRequest, Withdrawal
 from rsi_core.wire.views import FileHashes, GateStep
@@ -34,10 +33,7 @@ def review(visit: Visitor, number: Number, label: Name | None = None, revert: Ke
     with visit.db.transaction() as session:
         run = lifecycle.get(session, visit.who, number)
         found, shown = decision(session, visit.who, run, label, revert), view(session, run)
-        suggestion = candidates.suggestions(steps.results(steps.of(session, run))).get(found.label)
-    return visit.page(
-        "review", run=shown, decision=found, revert=revert, suggestion=suggestion, imported=bool(run.imported)
-    )
+    return visit.page("review", run=shown, decision=found, revert=revert, imported=bool(run.imported))
 
 
 @router.post("")

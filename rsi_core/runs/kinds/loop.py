@@ -9,10 +9,9 @@ from pydantic import model_validator
 from rsi_core.forecast.records import Stage
 from rsi_core.runs import benefit
 from rsi_core.runs.board import Board, End, Waiting
-from rsi_core.runs.candidates import differing, doubt
 from rsi_core.runs.kinds.probe import probe_references
 from rsi_core.runs.kinds.trial import WithTrial
-from rsi_core.runs.steps import BASE, Chosen, EditorStep, ProbeStep, TrialStep
+from rsi_core.runs.steps import BASE, Chosen, Edited, EditorStep, ProbeStep, TrialStep
 from rsi_core.runs.submission import Traits
 from rsi_core.settings.schema import Settings
 from rsi_core.trials import pairs
@@ -33,14 +32,15 @@ class LoopRun(WithTrial):
 
     def plan(self, board: Board, settings: Settings) -> End:
         selected = _improve(board, settings)
-        if selected not in differing(board.results):
+        final = board.results.of("compose").get(selected)
+        if not (isinstance(final, Edited) and final.differs):
             return End("unchanged", selected)
         end = End("pending", selected, benefit.regression(board.results, selected))
         if self.trial:
             trial = TrialStep(kind="arrange", surface=selected, trial=self.trial)
             verdict = pairs.play(board, trial, settings.max_parallel)
             return end if verdict == "better" else _held(end, f"its trial's verdict is {verdict}")
-        end = _held(end, doubt(board.results, selected))
+        end = _held(end, final.doubt(selected))
         found = None if self.fake else benefit.assess(board.results, selected)
         return replace(end, hold=end.hold or benefit.NO_SIGN) if found and not found["shown"] else end
 

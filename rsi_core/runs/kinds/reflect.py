@@ -9,9 +9,8 @@ from rsi_core.forecast.records import Stage
 from rsi_core.limits import MAX_EDITS_BYTES
 from rsi_core.record import Record
 from rsi_core.runs.board import Board, End
-from rsi_core.runs.candidates import suggestions
 from rsi_core.runs.results import Results
-from rsi_core.runs.steps import Step, Suggested
+from rsi_core.runs.steps import Diagnosed, Step, Suggested
 from rsi_core.runs.submission import Submission, Traits, Upload
 from rsi_core.settings.schema import Settings
 from rsi_core.text import storable
@@ -73,5 +72,10 @@ class ReflectRun(Submission):
 
 
 def _end(results: Results) -> End:
-    labels = list(suggestions(results))
+    """A model's answer to some friction takes the place of the drafted one. The other drafts stand."""
+    drafted, diagnosed = results["suggest"].expect(Suggested).suggestions, results.get("diagnose")
+    written = diagnosed.suggestions if isinstance(diagnosed, Diagnosed) else []
+    answered = {each.aim.key for each in written if each.aim}
+    labels = [each.label for each in written]
+    labels += [each.label for each in drafted if not (each.aim and each.aim.key in answered)]
     return End("pending" if labels else "unchanged", labels[0] if len(labels) == 1 else None)
