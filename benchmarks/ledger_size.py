@@ -107,7 +107,7 @@ def _crowd(cluster: Shared) -> None:
     for _ in range(TEAMS - 1):
         cluster.team()
     newest = f"SELECT id FROM steps WHERE state = 'done' ORDER BY id DESC LIMIT {RUNNING}"
-    cluster.sql(f"UPDATE steps SET state = 'running' WHERE id IN ({newest})")
+    cluster.sql(f"UPDATE steps SET state = 'running', recorded = NULL WHERE id IN ({newest})")
     cluster.sql(f"UPDATE steps SET team_id = 1 + run_id % {TEAMS} WHERE state <> 'done'")
     # Without a vacuum: running steps lie on pages that have just changed.
     cluster.sql("ANALYZE")

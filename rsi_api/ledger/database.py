@@ -1,12 +1,22 @@
 """Transactions, and the wake-ups that follow them."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import psycopg
-from sqlalchemy import Engine, create_engine, make_url
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    ColumnElement,
+    Engine,
+    SQLColumnExpression,
+    any_,
+    create_engine,
+    literal,
+    make_url,
+)
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.orm import Session
@@ -64,6 +74,11 @@ def _storable(value: Any) -> Any:
         case list() | tuple():
             return [_storable(item) for item in value]
     return value
+
+
+def among(column: SQLColumnExpression[int], ids: Sequence[int]) -> ColumnElement[bool]:
+    """Like `in_`, but with one parameter however many ids there are."""
+    return column == any_(literal(ids, ARRAY(BigInteger)))
 
 
 def wake_after_commit(session: Session, queue: str) -> None:

@@ -1,12 +1,12 @@
 from fastapi import APIRouter
 
 from rsi_api.ledger.access import teams
-from rsi_api.ledger.runs import batches, lifecycle
+from rsi_api.ledger.runs import batches
 from rsi_api.routes.context import Config, Db, Member, Viewer
 from rsi_api.views.batches import report, view
 from rsi_core.errors import Forbidden
 from rsi_core.wire.batches import BatchView, NewBatch, Report, Retry
-from rsi_core.wire.requests import BatchNumber, Resumption
+from rsi_core.wire.requests import BatchNumber
 
 router = APIRouter(prefix="/batches", tags=["batches"])
 
@@ -45,21 +45,15 @@ def full_report(db: Db, who: Viewer, number: BatchNumber) -> Report:
 
 @router.post("/{number}/stop")
 def stop(db: Db, who: Member, number: BatchNumber) -> BatchView:
-    while True:
-        with db.transaction() as session:
-            if not batches.stop_some(session, who, number):
-                return view(session, teams.batch(session, who.team_id, number))
+    with db.transaction() as session:
+        return view(session, batches.stop(session, who, number))
 
 
 @router.post("/{number}/retry")
 def retry(db: Db, who: Member, number: BatchNumber, request: Retry) -> Retried:
+    retried = batches.retry(db, who, number, request)
     with db.transaction() as session:
-        numbers = batches.to_retry(session, who, number, request)
-    for run_number in numbers:
-        with db.transaction() as session:
-            lifecycle.resume(session, who, run_number, Resumption(handoff=request.handoff, queue=True))
-    with db.transaction() as session:
-        return Retried(**view(session, teams.batch(session, who.team_id, number)), retried=len(numbers))
+        return Retried(**view(session, teams.batch(session, who.team_id, number)), retried=retried)
 
 
 @router.post("/{number}/decline")

@@ -82,7 +82,7 @@ def _has_arrived_anyway(job: Job, adoption: Adoption, error: Unavailable) -> boo
 
 def _begin(session: Session, job: Job) -> tuple[Approval, Adoption | None]:
     """Take the project's lock, and find the approval and what an earlier attempt made of it."""
-    run, _ = attempts.hold(session, job.claim.attempt_id)
+    run, _ = attempts.lock(session, job.claim.attempt_id)
     approval = adoptions.approval_for(session, run, job.claim.step)
     if approval is None:
         raise Refused("Nobody has approved this change.")
@@ -107,7 +107,7 @@ def _issue(
 
     def record(session: Session) -> Adoption:
         teams.lock(session, job.run.team_id)
-        run, _ = attempts.hold(session, job.claim.attempt_id)
+        run, _ = attempts.lock(session, job.claim.attempt_id)
         if found := adoptions.issued_for(session, approval):
             return found
         gate.check_open(session, run, job.step.surface, job.step.adoption)

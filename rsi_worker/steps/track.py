@@ -24,7 +24,7 @@ def run(job: Job) -> Tracked:
         arrived, merged = pushing.has_arrived(remote, job.ledger(read)), _is_on_target(job, remote)
 
     def record(session: Session) -> bool:
-        run, _ = attempts.hold(session, job.claim.attempt_id)
+        run, _ = attempts.lock(session, job.claim.attempt_id)
         return pushes.record(session, run, read(session), arrived=arrived, merged=merged)
 
     return Tracked(live=job.ledger(record))

@@ -26,7 +26,7 @@ def test_a_renewal_that_waited_for_its_row_still_gives_a_whole_lease(ledger, tea
             attempts.renew(session, attempt, MINUTE, 0)
 
     with ThreadPoolExecutor() as pool, worker.database.transaction() as session:
-        attempts.hold(session, attempt)
+        attempts.lock(session, attempt)
         pool.submit(renew)
         eventually(lambda: ledger.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
         freed = session.scalar(select(func.clock_timestamp()))
@@ -39,9 +39,9 @@ def test_a_row_that_a_silent_process_holds_is_freed_and_does_not_pass_to_its_nex
     attempt = worker.claim().attempt_id
 
     with suppress(Unreachable), worker.database.transaction() as first:
-        attempts.hold(first, attempt)
+        attempts.lock(first, attempt)
         with pytest.raises(Unreachable, match="lock timeout"), worker.database.transaction() as second:
-            attempts.hold(second, attempt)
+            attempts.lock(second, attempt)
         stopped = team.client().post(f"/runs/{run['run']}/stop")
 
     assert stopped["outcome"] == "aborted"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import blobs, tables
+from rsi_api.ledger import blobs, states, tables
 from rsi_api.ledger.access import teams
 from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.adoption import candidates, learning
@@ -154,11 +154,7 @@ def append(session: Session, run: Run, adoption: Adoption, event: AdoptionEvent)
     """Record what became of an adoption. The caller holds the run's row. A repeat adds nothing."""
     if any(earlier.kind == event for earlier in adoption.events):
         return
-    # The remote has the last word on a push.
-    arrived_late = event == "delivered" and adoption.branch and adoption.given_up
-    if adoption.state != ("delivered" if event == "live" else "issued") and not arrived_late:
-        raise Refused(f"Adoption {adoption.number} is {adoption.state}, so it cannot become {event}.")
-    adoption.events.append(Event(team_id=run.team_id, kind=event))
+    states.move(adoption, event)
     if event != "delivered":
         return
     if adoption.reverts:
@@ -167,9 +163,9 @@ def append(session: Session, run: Run, adoption: Adoption, event: AdoptionEvent)
     # A run stays pending while it has a standalone candidate that is not adopted.
     taken = {found.label for found in of_run(session, run) if found.delivered}
     if all(label in taken for label, each in candidates.offered(session, run).items() if each.standalone):
-        run.outcome = "adopted"
+        session.execute(states.move_all(Run, "adopted").where(Run.id == run.id))
     learning.begin(session, run, adoption)
-    retention.prune(session, run)
+    retention.prune(session, [run.id])
 
 
 def lock_for_delivery(session: Session, caller: Caller, number: int) -> tuple[Run, Adoption]:

@@ -1,8 +1,8 @@
 """The gate: opening a review, approving it, or declining a run. Only the adoption task acts on an approval."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from sqlalchemy import select
+from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger import blobs, tables
@@ -10,8 +10,9 @@ from rsi_api.ledger.access import audit
 from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.adoption import adoptions, benefits, candidates, deliveries, withdrawals
 from rsi_api.ledger.control import pauses
+from rsi_api.ledger.database import among
 from rsi_api.ledger.runs import lifecycle, locks, retention, steps
-from rsi_api.ledger.tables import Adoption, Run
+from rsi_api.ledger.tables import Adoption, Project, Run
 from rsi_core.errors import Forbidden, Refused, UsageError
 from rsi_core.harness.loading import host_files
 from rsi_core.runs.steps import Reviewed, Step
@@ -190,12 +191,23 @@ def decline(session: Session, caller: Caller, number: int) -> Run:
     run = lifecycle.lock_own(session, caller, number)
     if run.outcome not in ("pending", "declined"):
         raise Refused(f"Run {number} is {run.outcome or run.state}. Only a pending run can be declined.")
-    for waiting in deliveries.of_run(session, run):
-        if waiting.revert is None:
-            withdrawals.take_back(session, caller, run, Withdrawal(label=waiting.label))
-    if run.outcome == "pending":
-        audit.record(session, caller, "decline", {"run": number, "project": run.project.key})
-    lifecycle.close(session, run)
-    lifecycle.pass_lock_on(session, run.project_id)
-    retention.prune(session, run)
+    decline_all(session, caller, [run.id])
     return run
+
+
+def decline_all(session: Session, caller: Caller, run_ids: Sequence[int]) -> None:
+    """The caller has locked the runs. Only one that has had an approval costs statements of its own."""
+    approved = exists().where(tables.Step.run_id == Run.id, tables.Step.kind == "adopt")
+    for run in session.scalars(select(Run).where(among(Run.id, run_ids), approved)).all():
+        for waiting in deliveries.of_run(session, run):
+            if waiting.revert is None:
+                withdrawals.take_back(session, caller, run, Withdrawal(label=waiting.label))
+    named = select(Run.number, Run.user_name, Project.key).join(Run.project).order_by(Run.id)
+    for number, owner, key in session.execute(
+        named.where(among(Run.id, run_ids), Run.outcome == "pending")
+    ).all():
+        lifecycle.require_own(caller, number, owner)
+        audit.record(session, caller, "decline", {"run": number, "project": key})
+    lifecycle.close(session, run_ids)
+    lifecycle.pass_locks_on(session, run_ids)
+    retention.prune(session, run_ids)

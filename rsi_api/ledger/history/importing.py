@@ -13,9 +13,10 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session, selectinload
 
 import rsi_hosts
-from rsi_api.ledger import tables
+from rsi_api.ledger import states, tables
 from rsi_api.ledger.access import audit, teams
 from rsi_api.ledger.access.tokens import Caller
+from rsi_api.ledger.database import among
 from rsi_api.ledger.history import library
 from rsi_api.ledger.history.uploads import Evidence
 from rsi_api.ledger.tables import (
@@ -139,7 +140,7 @@ class Load:
         rows = []
         for past in new:
             run = self.runs[past.run]
-            layout, probed = rsi_hosts.get(run.host).layout, (run.imported or {})["kind"] == "loop"
+            layout, probed = rsi_hosts.layout_of(run.host), (run.imported or {})["kind"] == "loop"
             paths = (change.path for change in past.changes)
             edits = {p: "rules" if p in layout.rules_names else layout.component(p, "") for p in paths}
             rows.append({"run_id": run.id, "label": past.label, "edits": edits, "probed": probed})
@@ -160,8 +161,10 @@ class Load:
             reviews.append(
                 tables.Step(**team, **about, run_id=run.id, queue="adopt", bulk=False, state="done")
             )
-            run.outcome = "adopted"
         self.session.add_all(reviews)
+        self.session.execute(
+            states.move_all(Run, "adopted").where(among(Run.id, [step.run_id for step in reviews]))
+        )
         self.session.flush()
         # A revert names the row that it undoes. With the ids drawn first, all rows go in together.
         draw = select(func.nextval("adoptions_id_seq")).select_from(func.generate_series(1, len(new)))
@@ -203,7 +206,7 @@ class Load:
         ]
         row.outcomes += news
         if arrived := past.live and row.state == "delivered":
-            row.events.append(Event(team_id=row.team_id, kind="live"))
+            states.move(row, "live")
         self.added["updates"] += len(news) + arrived
 
     def _attach(self, evidence: Evidence) -> None:

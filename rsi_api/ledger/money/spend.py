@@ -45,7 +45,7 @@ def reserve(session: Session, claim: Claim, model: str, ask: Ask) -> Reservation
     if not connections.is_free(session, connections.of_model(model)):
         return None
     shared = [*quotas.rooms(session, claim.run.team_id), *batches.rooms(session, claim.run)]
-    run, _ = attempts.hold(session, claim.attempt_id)
+    run, _ = attempts.lock(session, claim.attempt_id)
     allowance = allow(ask, [_room(session, run), *shared])
     if allowance.limit is None:
         return None

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session, joinedload
 
-from rsi_api.ledger import blobs
+from rsi_api.ledger import blobs, states
 from rsi_api.ledger.adoption import adoptions, candidates
 from rsi_api.ledger.database import wake_after_commit
 from rsi_api.ledger.runs import effects, lifecycle, steps
@@ -30,15 +30,24 @@ _LOCK_PROJECT = (
     select(Project.id).join(Run).join(Attempt).where(_ATTEMPT).with_for_update(of=Project, key_share=True)
 )
 _LOCK_RUN = (
-    select(Run, Attempt).join(Attempt).where(_ATTEMPT).options(joinedload(Attempt.step, innerjoin=True))
+    select(Run, Attempt)
+    .join(Attempt)
+    .where(_ATTEMPT)
+    .options(joinedload(Attempt.step, innerjoin=True))
+    # After a wait, Postgres reads again only the rows that the statement locks.
+    .with_for_update(of=[Run, Attempt], key_share=True)
+    .execution_options(populate_existing=True)
 )
-_LOCK_RUN = _LOCK_RUN.with_for_update(of=Run, key_share=True).execution_options(populate_existing=True)
 _CLOCK = select(func.clock_timestamp())
 
 
-def hold(session: Session, attempt_id: int) -> tuple[Run, Attempt]:
+def lock(session: Session, attempt_id: int) -> tuple[Run, Attempt]:
     """Lock the attempt's project and run, and make sure that the attempt still has its step."""
     session.connection().execute(_LOCK_PROJECT, {"attempt": attempt_id})
+    return _lock_run(session, attempt_id)
+
+
+def _lock_run(session: Session, attempt_id: int) -> tuple[Run, Attempt]:
     run, attempt = session.execute(_LOCK_RUN, {"attempt": attempt_id}).one()
     if attempt.ending is not None:
         raise LeaseLost
@@ -46,14 +55,21 @@ def hold(session: Session, attempt_id: int) -> tuple[Run, Attempt]:
 
 
 def renew(session: Session, attempt_id: int, lease: timedelta, worked: float) -> bool:
-    """Extend the lease, and put `worked` seconds on the run's clock. False if that reaches its cap."""
-    run, attempt = hold(session, attempt_id)
+    """Extend the lease, and put `worked` seconds on the run's clock. False if that reaches its cap.
+
+    It waits only for its own run, so nothing that is done to other runs of the project can delay it.
+    """
+    run, attempt = _lock_run(session, attempt_id)
     # Not counted from `now()`, the start of a transaction that may since have waited long for its rows.
     attempt.lease_until, attempt.seen_at = func.clock_timestamp() + lease, func.clock_timestamp()
     if attempt.step.traits.aftermath:
         return True
     _clock(session, run, worked)
-    return not enforce_caps(session, run)
+    # Ending the run needs its project's row. If that is taken, the next renewal tries again.
+    project = _LOCK_PROJECT.with_for_update(of=Project, key_share=True, skip_locked=True)
+    if lifecycle.cap_reached(run) and session.scalar(project, {"attempt": attempt_id}):
+        return not enforce_caps(session, run)
+    return True
 
 
 def enforce_caps(session: Session, run: Run) -> bool:
@@ -79,7 +95,7 @@ def finish(
     notes: Sequence[str],
     worked: float,
 ) -> None:
-    run, attempt = hold(session, attempt_id)
+    run, attempt = lock(session, attempt_id)
     for name, sha in artifacts.items():
         blobs.attach(session, run, name, sha)
     for text in notes:
@@ -94,12 +110,12 @@ def finish(
 
 
 def record_event(session: Session, attempt_id: int, adoption: int, event: AdoptionEvent) -> None:
-    run, _ = hold(session, attempt_id)
+    run, _ = lock(session, attempt_id)
     adoptions.append(session, run, adoptions.get(session, run.team_id, adoption), event)
 
 
 def fail(session: Session, attempt_id: int, error: RsiError) -> None:
-    run, attempt = hold(session, attempt_id)
+    run, attempt = lock(session, attempt_id)
     _close(attempt, "errored", str(error))
     if isinstance(error, Exhausted) and not attempt.step.traits.aftermath:
         # No other step would fare better, and this one is as good as new when the run resumes.
@@ -109,8 +125,8 @@ def fail(session: Session, attempt_id: int, error: RsiError) -> None:
 
 
 def release(session: Session, attempt_id: int, why: str | None = None) -> None:
-    """Put a step back through no fault of its own. That uses up no attempt. An admin's stop has no `why`."""
-    run, attempt = hold(session, attempt_id)
+    """Put a step back through no fault of its own. That uses up no attempt."""
+    run, attempt = lock(session, attempt_id)
     _close(attempt, "released", why)
     if why:
         _note_retry(session, run, attempt.step, why)
@@ -119,7 +135,7 @@ def release(session: Session, attempt_id: int, why: str | None = None) -> None:
 
 def route(session: Session, attempt_id: int, host: HostName, needed: list[str], able: bool) -> None:
     """Record the host and the model connections that a run needs. Its step goes back unless this worker is `able`."""
-    run, attempt = hold(session, attempt_id)
+    run, attempt = lock(session, attempt_id)
     run.host, run.connections = host, needed
     if not able:
         attempt.step.host = host
@@ -128,7 +144,7 @@ def route(session: Session, attempt_id: int, host: HostName, needed: list[str], 
 
 def cancel(session: Session, run: Run, step: Step, error: RsiError) -> None:
     """End a step that waits or works, for good. The caller holds the run's row."""
-    if attempt := session.scalar(select(Attempt).where(Attempt.step_id == step.id, Attempt.ending.is_(None))):
+    if attempt := session.scalar(select(Attempt).where(steps.open_attempts([step.id]))):
         _close(attempt, "cancelled")
     _record(session, run, step, Errored(code=error.code, message=str(error)))
 
@@ -140,11 +156,12 @@ def overdue(session: Session) -> Sequence[int]:
 
 def expire(session: Session, attempt_id: int, excused_until: datetime) -> Attempt | None:
     """Take back a lapsed lease. One last renewed before `excused_until` was cut off by the cluster's own absence."""
-    run, attempt = hold(session, attempt_id)
+    run, attempt = lock(session, attempt_id)
     if attempt.lease_until >= session.scalars(select(func.now())).one():
         return None
     error = Unavailable(f"The worker {attempt.worker} vanished while it ran {attempt.step.name}.")
-    attempt.ending, attempt.error = "lost", str(error)
+    states.move(attempt, "lost")
+    attempt.error = str(error)
     if attempt.seen_at < excused_until:
         _note_retry(session, run, attempt.step, "Its lease ran out while the cluster was away.")
         _make_ready(session, attempt.step)
@@ -154,11 +171,13 @@ def expire(session: Session, attempt_id: int, excused_until: datetime) -> Attemp
 
 
 def _close(attempt: Attempt, ending: Ending, error: str | None = None) -> None:
-    attempt.ending, attempt.error, attempt.seen_at = ending, error and storable(error), func.now()
+    states.move(attempt, ending)
+    attempt.error, attempt.seen_at = error and storable(error), func.now()
 
 
 def _make_ready(session: Session, step: Step) -> None:
-    step.state, step.not_before = "ready", func.now()
+    states.move(step, "ready")
+    step.not_before = func.now()
     wake_after_commit(session, step.queue)
 
 
@@ -169,7 +188,8 @@ def _note_retry(session: Session, run: Run, step: Step, why: str) -> None:
 def _count_failure(session: Session, run: Run, step: Step, error: RsiError) -> None:
     step.failures += 1
     if isinstance(error, Unavailable) and step.failures < MAX_ATTEMPTS and step.traits.retried:
-        step.state, step.not_before = "ready", func.now() + RETRY_DELAY * step.failures
+        states.move(step, "ready")
+        step.not_before = func.now() + RETRY_DELAY * step.failures
         _note_retry(session, run, step, str(error))
         return
     if effect := effects.ON_FAILURE.get(step.kind):
@@ -180,7 +200,7 @@ def _count_failure(session: Session, run: Run, step: Step, error: RsiError) -> N
 
 
 def _record(session: Session, run: Run, step: Step, result: Result) -> None:
-    step.state = "errored" if isinstance(result, Errored) else "done"
+    states.move(step, "errored" if isinstance(result, Errored) else "done")
     step.recorded = result.model_dump(mode="json")
     if not step.traits.aftermath:
         lifecycle.advance(session, run)

@@ -3,17 +3,19 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from sqlalchemy import ColumnElement, exists, func, literal_column, select
+from sqlalchemy import ColumnElement, exists, func, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
+from rsi_api.ledger import states
 from rsi_api.ledger.access import teams
 from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.adoption import gate
-from rsi_api.ledger.control import pauses, stopping
+from rsi_api.ledger.control import pauses
+from rsi_api.ledger.database import Database, among
 from rsi_api.ledger.money import quotas
-from rsi_api.ledger.runs import inputs, lifecycle, steps
-from rsi_api.ledger.tables import Batch, Call, Lock, Project, Run, Step
+from rsi_api.ledger.runs import inputs, lifecycle, locks, steps
+from rsi_api.ledger.tables import Batch, Call, Project, Run, Step
 from rsi_core.errors import EmptyRepository, NotFound, Refused, UsageError
 from rsi_core.metering.allowance import Room
 from rsi_core.runs import steps as specs
@@ -26,13 +28,11 @@ from rsi_core.wire.requests import Checkout
 from rsi_core.wire.views import Problem
 
 CAP = "batch_usd"
-# How many runs one transaction may start or end. Claims wait for it meanwhile.
+# How many runs one transaction may start or end one by one. Claims wait for it meanwhile.
 _AT_ONCE = 100
-# The reconciler asks these every second. They read only the index of live runs.
-_LIVE = select(Run.id).where(Run.state != literal_column("'done'")).limit(_AT_ONCE)
+_RETRIED_AT_ONCE = 500
 _SPENT_OUT = exists().where(Batch.team_id == Run.team_id, Batch.number == Run.batch, Batch.spent_out)
-_UNAFFORDABLE = _LIVE.where(Run.state == "queued", _SPENT_OUT)
-_UNSERVED = _LIVE.where(Run.in_line, ~exists().where(Lock.project_id == Run.project_id))
+_UNAFFORDABLE = locks.LIVE & (Run.state == "queued") & _SPENT_OUT
 
 
 def members(batch: Batch) -> ColumnElement[bool]:
@@ -85,7 +85,8 @@ def submit(session: Session, caller: Caller, new: NewBatch) -> Batch:
         team.last_run += 1
         run.number, run.batch, run.project_id = team.last_run, batch.number, project_ids[member.project]
         # The reconciler takes the project's lock for it.
-        run.in_line = run.needs_lock
+        if run.needs_lock:
+            states.move(run, "in_line")
     session.add_all(drafts)
     session.flush()
     for run, member in zip(drafts, new.members, strict=True):
@@ -117,24 +118,35 @@ def _submission(new: NewBatch, member: Member) -> Submission:
     )
 
 
-def stop_some(session: Session, caller: Caller, number: int) -> bool:
-    """Abort some of a batch's runs, those that have not begun first. Says whether there were any."""
-    live = select(Run.id).where(members(lifecycle.own_batch(session, caller, number)), Run.state != "done")
+def stop(session: Session, caller: Caller, number: int) -> Batch:
+    batch = lifecycle.own_batch(session, caller, number)
+    # No run joins the batch, and none of its steps is claimed, while the team's row is locked.
     teams.lock(session, caller.team_id)
-    ids = session.scalars(live.order_by(Run.state != "queued", Run.id).limit(_AT_ONCE)).all()
-    stopping.abort_all(session, caller.user, Run.id.in_(ids))
-    return bool(ids)
+    lifecycle.abort(session, caller.user, members(batch))
+    return batch
 
 
 def decline(session: Session, caller: Caller, number: int) -> Batch:
     batch = lifecycle.own_batch(session, caller, number)
-    for run_number in _numbers(session, batch, Run.outcome == "pending"):
-        gate.decline(session, caller, run_number)
+    gate.decline_all(session, caller, locks.lock_runs(session, members(batch), Run.outcome == "pending"))
     return batch
 
 
-def to_retry(session: Session, caller: Caller, number: int, request: Retry) -> Sequence[int]:
-    """Raise the cap if that is asked for. Returns the runs to resume."""
+def retry(database: Database, caller: Caller, number: int, request: Retry) -> int:
+    """Returns how many runs were resumed. That takes several transactions, so that claims go on in between."""
+    with database.transaction() as session:
+        ids = _to_retry(session, caller, number, request)
+    resumed = 0
+    for start in range(0, len(ids), _RETRIED_AT_ONCE):
+        with database.transaction() as session:
+            resumed += lifecycle.resume_all(
+                session, caller, ids[start : start + _RETRIED_AT_ONCE], request.handoff
+            )
+    return resumed
+
+
+def _to_retry(session: Session, caller: Caller, number: int, request: Retry) -> Sequence[int]:
+    """Raise the cap if that is asked for. Returns the ids of the runs to resume."""
     batch = lifecycle.own_batch(session, caller, number)
     teams.lock(session, caller.team_id)
     code = Run.reason["code"].astext
@@ -150,13 +162,7 @@ def to_retry(session: Session, caller: Caller, number: int, request: Retry) -> S
         again |= code == CAP
     elif batch.spent_out:
         raise Refused(f"Batch b{number} has reached its cap. Retry it with a higher --max-usd.")
-    return _numbers(session, batch, again & ~Run.pruned)
-
-
-def _numbers(session: Session, batch: Batch, which: ColumnElement[bool]) -> Sequence[int]:
-    return session.scalars(
-        select(Run.number).where(members(batch), which).order_by(Run.project_id, Run.id)
-    ).all()
+    return session.scalars(select(Run.id).where(members(batch), again, ~Run.pruned).order_by(Run.id)).all()
 
 
 def spent(session: Session, batch: Batch) -> float:
@@ -184,16 +190,16 @@ def mark_spent_out(session: Session, run: Run) -> None:
 
 def unaffordable(session: Session) -> Sequence[int]:
     """Once a batch's cap has refused a call, its runs that have not begun would only be refused too."""
-    return session.scalars(_UNAFFORDABLE).all()
+    return session.scalars(select(Run.id).where(_UNAFFORDABLE).limit(_AT_ONCE)).all()
 
 
 def end_unaffordable(session: Session, run_ids: Sequence[int]) -> None:
-    for run in stopping.locked(session, Run.id.in_(run_ids), _SPENT_OUT):
-        if run.state == "queued":
-            problem = Problem(code=CAP, message="The batch reached its cap before this run began.")
-            lifecycle.end(session, run, "aborted_budget", problem)
+    """Runs in line go first, so that ending a run does not start one that is about to end too."""
+    locked = among(Run.id, locks.lock_runs(session, among(Run.id, run_ids), _UNAFFORDABLE))
+    for run in session.scalars(select(Run).where(locked).order_by(Run.in_line.desc(), Run.id)).all():
+        problem = Problem(code=CAP, message="The batch reached its cap before this run began.")
+        lifecycle.end(session, run, "aborted_budget", problem)
 
 
 def waiting_for_no_one(session: Session) -> Sequence[int]:
-    """Runs that are in line for a project which nobody holds."""
-    return session.scalars(_UNSERVED).all()
+    return session.scalars(select(Run.id).where(locks.UNSERVED).limit(_AT_ONCE)).all()

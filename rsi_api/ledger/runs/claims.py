@@ -24,6 +24,7 @@ from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import Session, aliased
 from sqlalchemy.sql.dml import ReturningInsert
 
+from rsi_api.ledger import states
 from rsi_api.ledger.control import pauses
 from rsi_api.ledger.control.workers import Profile
 from rsi_api.ledger.runs import steps
@@ -75,8 +76,8 @@ def _statements(
     team, run, step = (bindparam(name, type_=BigInteger) for name in ("team", "run", "step"))
     changes = (
         update(Team).where(Team.id == team).values(served_at=now),
-        update(Run).where(Run.id == run, Run.state == "queued").values(state="running"),
-        update(Step).where(Step.id == step).values(state="running"),
+        states.move_all(Run, "running").where(Run.id == run),
+        states.move_all(Step, "running").where(Step.id == step),
     )
     until = now + bindparam("lease", type_=Interval)
     attempt = insert(Attempt).values(

@@ -1,21 +1,22 @@
 """The life of a run: submitted, advanced by its plan, ended, stopped and resumed."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 
-from sqlalchemy import func, select, update
+from sqlalchemy import ColumnElement, delete, exists, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 import rsi_hosts
-from rsi_api.ledger import blobs
+from rsi_api.ledger import states
 from rsi_api.ledger.access import teams
 from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.adoption import adoptions
 from rsi_api.ledger.control import pauses
-from rsi_api.ledger.database import wake_after_commit
+from rsi_api.ledger.database import among
 from rsi_api.ledger.money import connections, quotas
 from rsi_api.ledger.runs import forecasts, inputs, locks, retention, steps, trials
-from rsi_api.ledger.tables import Attempt, Batch, Project, Run, Team
+from rsi_api.ledger.tables import Adoption, Batch, Event, Lock, Project, Run, Step, Team
 from rsi_core.errors import NotFound, Refused, UsageError
 from rsi_core.evidence.lessons import slug
 from rsi_core.forecast.views import FORECAST
@@ -30,6 +31,8 @@ from rsi_core.wire.views import UNFINISHED, Outcome, Problem
 
 KEPT_FOR_ADOPTION = timedelta(seconds=30)
 CAPS = ("maxUsd", "maxRunMinutes")
+# How many projects' locks one transaction passes on. The reconciler passes on the rest.
+_LOCKS_AT_ONCE = 20
 
 
 def get(session: Session, caller: Caller, number: int) -> Run:
@@ -39,9 +42,13 @@ def get(session: Session, caller: Caller, number: int) -> Run:
 def lock_own(session: Session, caller: Caller, number: int) -> Run:
     """Lock a run that the caller may stop, resume or decline."""
     run = locks.lock_run(session, get(session, caller, number).id)
-    if run.user_name != caller.user:
-        caller.require("maintainer", f"Run {number} is {run.user_name}'s. Acting on another's run")
+    require_own(caller, number, run.user_name)
     return run
+
+
+def require_own(caller: Caller, number: int, owner: str) -> None:
+    if owner != caller.user:
+        caller.require("maintainer", f"Run {number} is {owner}'s. Acting on another's run")
 
 
 def own_batch(session: Session, caller: Caller, number: int) -> Batch:
@@ -85,6 +92,7 @@ def draft(caller: Caller, submission: Submission) -> Run:
         submitted=submission.model_dump(),
         resolved=resolved,
         handoff=submission.handoff,
+        state="queued",
     )
 
 
@@ -117,29 +125,45 @@ def _supersede(session: Session, run: Run) -> None:
     earlier = select(Run).filter_by(project_id=run.project_id, kind=run.kind, outcome="pending")
     for old in session.scalars(earlier.filter_by(user_name=run.user_name).with_for_update(key_share=True)):
         if old.submission.supersedes and not adoptions.is_under_way(session, old):
-            close(session, old)
+            close(session, [old.id])
             steps.note(session, old, f"run {run.number} has taken its place")
 
 
-def close(session: Session, run: Run) -> None:
-    """Give up a pending run's candidates."""
-    adopted = any(adoption.delivered for adoption in adoptions.of_run(session, run))
-    run.outcome = "adopted" if adopted else "declined"
+def close(session: Session, run_ids: Sequence[int]) -> None:
+    """Give up the candidates of pending runs."""
+    delivered = exists().where(Adoption.run_id == Run.id, Adoption.events.any(Event.kind == "delivered"))
+    session.execute(states.move_all(Run, "adopted").where(among(Run.id, run_ids), delivered))
+    session.execute(states.move_all(Run, "declined").where(among(Run.id, run_ids)))
 
 
-def _enter(session: Session, team: Team, run: Run, queue: bool) -> None:
+def _admit(session: Session, team: Team, run: Run) -> None:
     pauses.require_open(session, run, run.submission.queues)
     if run.traits.needs_model and not run.fake:
         quotas.require_left(session, team)
-    run.state = "queued"
+
+
+def _enter(session: Session, team: Team, run: Run, queue: bool) -> None:
+    _admit(session, team, run)
     if not run.needs_lock:
         _start(session, run)
         return
     pass_lock_on(session, run.project_id)
     if not queue:
         locks.require_free(session, run)
-    run.in_line = True
+    states.move(run, "in_line")
     pass_lock_on(session, run.project_id)
+
+
+def pass_locks_on(session: Session, run_ids: Sequence[int]) -> None:
+    """For many runs that have given up their claim to a lock, or have just got in line. Interactive runs go first."""
+    adopting = exists().where(Step.run_id == Lock.run_id, Step.kind == "adopt", steps.ACTIVE)
+    session.execute(delete(Lock).where(among(Lock.run_id, run_ids), ~adopting))
+    projects = select(Run.project_id).where(among(Run.id, run_ids)).correlate(None)
+    waiting = select(Run.project_id).where(Run.project_id.in_(projects), locks.UNSERVED)
+    for project_id in session.scalars(
+        waiting.order_by(Run.batch.is_not(None), Run.id).limit(_LOCKS_AT_ONCE)
+    ).all():
+        pass_lock_on(session, project_id)
 
 
 def pass_lock_on(session: Session, project_id: int) -> None:
@@ -151,15 +175,12 @@ def pass_lock_on(session: Session, project_id: int) -> None:
     waiting = select(Run).where(Run.project_id == project_id, Run.state != "done", Run.in_line)
     if run := session.scalar(waiting.order_by(Run.id).limit(1).with_for_update(key_share=True)):
         locks.take(session, run, run.user_name)
-        run.in_line = False
+        states.move(run, "queued")
         _start(session, run)
 
 
 def _start(session: Session, run: Run) -> None:
-    for step in steps.of(session, run):
-        if step.state == "held":
-            step.state, step.not_before = "ready", func.now()
-            wake_after_commit(session, step.queue)
+    steps.unsuspend(session, [run.id])
     advance(session, run)
 
 
@@ -169,9 +190,9 @@ def advance(session: Session, run: Run) -> None:
     board = plan(run.submission, run.settings, results, trials.tallies(run))
     trials.record(session, run, board)
     if ending := board.end:
-        run.selected, run.hold, run.blamed = ending.selected, ending.hold, list(ending.blamed)
-        error = ending.error
-        end(session, run, ending.outcome, Problem(code=error.code, message=error.message) if error else None)
+        run.selected, run.blamed = ending.selected, list(ending.blamed)
+        reason = Problem(code=error.code, message=error.message) if (error := ending.error) else None
+        end(session, run, ending.outcome, reason, ending.hold)
         return
     just_forecast = next(reversed(known), None) == FORECAST
     if just_forecast and (objection := forecasts.objection(run, results)):
@@ -182,25 +203,19 @@ def advance(session: Session, run: Run) -> None:
             steps.add(session, run, spec)
 
 
-def end(session: Session, run: Run, outcome: Outcome, reason: Problem | None = None) -> None:
-    """Unfinished steps are put on hold. Their workers learn of it at their next heartbeat, and kill the agents."""
+def end(
+    session: Session, run: Run, outcome: Outcome, reason: Problem | None = None, hold: str | None = None
+) -> None:
     if reason and outcome != "aborted":
         outcome, reason = _salvage(session, run, outcome, reason)
-    run.state, run.outcome, run.reason, run.in_line, run.ended_at = "done", outcome, reason, False, func.now()
-    for step in steps.of(session, run):
-        if step.state in ("ready", "running") and not step.traits.aftermath:
-            step.state = "held"
-            cancel = update(Attempt).where(Attempt.step_id == step.id, Attempt.ending.is_(None))
-            session.execute(cancel.values(ending="cancelled"))
+    states.move(run, outcome)
+    run.reason, run.hold = reason, hold
+    steps.suspend(session, [run.id])
     lock = locks.of(session, run.project_id)
     if lock and lock.run_id == run.id and run.submission.adopting and not run.hold:
         lock.kept_until = session.scalars(select(func.now())).one() + KEPT_FOR_ADOPTION
     pass_lock_on(session, run.project_id)
-    # A remote's own keepRuns is known only once it has been fetched.
-    if run.traits.listed and (
-        run.submitted["source"]["type"] == "checkout" or blobs.find(session, run, "snapshot")
-    ):
-        retention.prune(session, run)
+    retention.prune(session, [run.id])
 
 
 def _salvage(session: Session, run: Run, outcome: Outcome, reason: Problem) -> tuple[Outcome, Problem | None]:
@@ -225,15 +240,19 @@ def cap_reached(run: Run) -> tuple[Outcome, Problem] | None:
 
 def stop(session: Session, caller: Caller, number: int) -> Run:
     run = lock_own(session, caller, number)
-    abort(session, run, caller.user)
+    abort(session, caller.user, Run.id == run.id)
     return run
 
 
-def abort(session: Session, run: Run, user: str) -> bool:
-    """Says whether the run was still going."""
-    if going := run.state != "done":
-        end(session, run, "aborted", Problem(code="stopped", message=f"Stopped by {user}."))
-    return going
+def abort(session: Session, user: str, *where: ColumnElement[bool]) -> int:
+    """End any number of runs in a fixed number of statements. Returns how many were still going."""
+    if ids := locks.lock_runs(session, locks.LIVE, *where):
+        reason = Problem(code="stopped", message=f"Stopped by {user}.")
+        session.execute(states.move_all(Run, "aborted").where(among(Run.id, ids)).values(reason=reason))
+        steps.suspend(session, ids)
+        pass_locks_on(session, ids)
+        retention.prune(session, ids)
+    return len(ids)
 
 
 def resume(session: Session, caller: Caller, number: int, request: Resumption) -> Run:
@@ -245,27 +264,54 @@ def resume(session: Session, caller: Caller, number: int, request: Resumption) -
         raise Refused(f"The evidence of run {number} was pruned, as keepRuns asks. Start a new run.")
     if any(key not in CAPS for layer in request.overrides for key in layer.values):
         raise UsageError("Only a run's caps can change when it is resumed.")
-
     stopped_at = run.settings.max_usd if run.reason and run.reason["code"] == "max_usd" else 0
-    submission, run.resolved = run.submission, run.resolved.override(request.overrides)
-    overrides = [*submission.overrides, *request.overrides]
-    forecast = submission.forecast and submission.forecast.model_copy(update={"ask": request.ask})
-    changed = {"overrides": overrides, "adopting": False, "forecast": forecast}
-    run.submitted = submission.model_copy(update=changed).model_dump()
+    run.resolved = run.resolved.override(request.overrides)
     if reached := cap_reached(run):
         flag = "--max-usd" if reached[0] == "aborted_budget" else "--max-minutes"
         raise UsageError(f"{reached[1]['message']} Resume it with a higher {flag}.")
-
     if run.reason and run.settings.max_usd <= stopped_at:
         raise UsageError(f"{run.reason['message']} Resume it with a higher --max-usd.")
-
-    # Results are about to be erased, so the plan must count the trials' pairs again.
-    run.tallies = {}
-    for step in steps.of(session, run):
-        step.tallied = False
-        if step.name in run.blamed:
-            step.state, step.recorded, step.failures = "held", None, 0
-    run.outcome, run.reason, run.blamed, run.ended_at, run.handoff = None, None, [], None, request.handoff
-    run.token_id = caller.token_id
+    _reopen(session, caller, [run], request)
     _enter(session, team, run, request.queue)
     return run
+
+
+def resume_all(session: Session, caller: Caller, run_ids: Sequence[int], handoff: str | None) -> int:
+    """Resume those of many runs that have not reached a cap of their own. Returns how many those were."""
+    team = teams.lock(session, caller.team_id)
+    ids = locks.lock_runs(session, among(Run.id, run_ids), Run.outcome.in_(UNFINISHED), ~Run.pruned)
+    runs = [run for run in session.scalars(select(Run).where(among(Run.id, ids))) if not cap_reached(run)]
+    for run in runs:
+        require_own(caller, run.number, run.user_name)
+    for run in {(run.user_name, run.fake, run.kind, *run.submission.queues): run for run in runs}.values():
+        _admit(session, team, run)
+    _reopen(session, caller, runs, Resumption(handoff=handoff))
+    in_line, free = (
+        [run.id for run in runs if run.needs_lock],
+        [run for run in runs if not run.needs_lock],
+    )
+    session.execute(states.move_all(Run, "in_line").where(among(Run.id, in_line)))
+    pass_locks_on(session, in_line)
+    # A run with a step to do is planned again when that step ends.
+    busy = steps.unsuspend(session, [run.id for run in free])
+    for run in free:
+        if run.id not in busy:
+            advance(session, run)
+    return len(runs)
+
+
+def _reopen(session: Session, caller: Caller, runs: Sequence[Run], request: Resumption) -> None:
+    """The steps whose errors ended a run are tried again."""
+    ids = [run.id for run in runs]
+    blamed = exists().where(Run.id == Step.run_id, Run.blamed.has_key(Step.name))
+    session.execute(states.move_all(Step, "held").where(among(Step.run_id, ids), blamed).values(failures=0))
+    # Results were erased, so the plan must count the trials' pairs again.
+    session.execute(update(Step).where(among(Step.run_id, ids), Step.tallied).values(tallied=False))
+    reopened = states.move_all(Run, "queued").where(among(Run.id, ids))
+    session.execute(reopened.values(blamed=[], tallies={}, handoff=request.handoff, token_id=caller.token_id))
+    for run in runs:
+        submission = run.submission
+        overrides = [*submission.overrides, *request.overrides]
+        forecast = submission.forecast and submission.forecast.model_copy(update={"ask": request.ask})
+        changed = {"overrides": overrides, "adopting": False, "forecast": forecast}
+        run.submitted = submission.model_copy(update=changed).model_dump()

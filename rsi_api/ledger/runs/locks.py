@@ -1,14 +1,20 @@
 """One run at a time per project. Change a lock only while holding its project's row."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import ColumnElement, bindparam, exists, func, literal_column, select
 from sqlalchemy.orm import Session
 
+from rsi_api.ledger.database import among
 from rsi_api.ledger.runs import steps
 from rsi_api.ledger.tables import Lock, Project, Run
 from rsi_core.errors import Locked
 
+# Spelled out in the SQL, or a prepared statement could not use the index that holds only such runs.
+LIVE = Run.state != literal_column("'done'")
+# In line for a project that nobody holds.
+UNSERVED = LIVE & Run.in_line & ~exists().where(Lock.project_id == Run.project_id)
 _OF_PROJECT = select(Lock).where(Lock.project_id == bindparam("project"))
 
 
@@ -17,6 +23,14 @@ def lock_run(session: Session, run_id: int) -> Run:
     project_id = select(Run.project_id).where(Run.id == run_id).scalar_subquery()
     session.execute(select(Project.id).where(Project.id == project_id).with_for_update(key_share=True))
     return session.get_one(Run, run_id, with_for_update={"key_share": True}, populate_existing=True)
+
+
+def lock_runs(session: Session, *where: ColumnElement[bool]) -> Sequence[int]:
+    """Lock many runs' rows, after their projects'. Returns the ids of those that still match once they are locked."""
+    projects = select(Project.id).where(Project.id.in_(select(Run.project_id).where(*where)))
+    locked = session.scalars(projects.order_by(Project.id).with_for_update(key_share=True)).all()
+    runs = select(Run.id).where(among(Run.project_id, locked), *where)
+    return session.scalars(runs.order_by(Run.id).with_for_update(key_share=True)).all()
 
 
 def of(session: Session, project_id: int) -> Lock | None:

@@ -1,24 +1,59 @@
 """Pruning the evidence of old runs."""
 
-from sqlalchemy import delete, exists, select, update
+from collections.abc import Sequence
+from functools import cache
+
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    Numeric,
+    Select,
+    any_,
+    bindparam,
+    case,
+    delete,
+    exists,
+    func,
+    select,
+    update,
+)
 from sqlalchemy.orm import Session
 
+from rsi_api.ledger.database import among
 from rsi_api.ledger.runs import steps
 from rsi_api.ledger.tables import Artifact, Lock, Run
-from rsi_core.runs.registry import kinds_where
+from rsi_core.runs.registry import RUN_KINDS
+from rsi_core.runs.submission import Traits
 
 
-def prune(session: Session, latest: Run) -> None:
-    """Keep the evidence of the project's newest `keepRuns` decided runs. The ledger and the library stay."""
-    decided = select(Run.id).where(
-        Run.project_id == latest.project_id, Run.outcome != "pending", Run.state == "done", ~Run.pruned
+def prune(session: Session, run_ids: Sequence[int]) -> None:
+    """In these runs' projects, keep the evidence of the newest `keepRuns` decided runs. The ledger and library stay."""
+    surplus = _surplus(tuple((name, kind.traits) for name, kind in RUN_KINDS.items()))
+    if ids := session.scalars(surplus, {"runs": list(run_ids)}).all():
+        session.execute(delete(Artifact).where(among(Artifact.run_id, ids), ~Artifact.keep))
+        session.execute(update(Run).where(among(Run.id, ids)).values(pruned=True))
+
+
+@cache
+def _surplus(kinds: tuple[tuple[str, Traits], ...]) -> Select[int]:
+    """Built once, since that takes longer than running it."""
+    group = case({name: traits.retention for name, traits in kinds if traits.retention}, value=Run.kind)
+    listed = Run.kind.in_([name for name, traits in kinds if traits.listed])
+    # A remote's own keepRuns is known only once it has been fetched.
+    fetched = exists().where(Artifact.run_id == Run.id, Artifact.name == "snapshot")
+    known = (Run.submitted["source"]["type"].astext == "checkout") | fetched
+    keep = func.min(Run.in_force["settings"]["keepRuns"].astext.cast(Numeric))
+    limits = select(
+        Run.project_id, group.label("kinds"), keep.label("keep"), func.max(Run.id).label("latest")
     )
-    group = latest.traits.retention
-    decided = decided.where(Run.kind.in_(kinds_where(lambda traits: group and traits.retention == group)))
-    newest = decided.where(Run.kind.in_(kinds_where(lambda traits: traits.listed)))
-    newest = newest.order_by(Run.id.desc()).limit(latest.settings.keep_runs)
+    limits = limits.where(Run.id == any_(bindparam("runs", type_=ARRAY(BigInteger))), listed, known)
+    limit = limits.group_by(Run.project_id, group).subquery()
+
+    decided = (Run.outcome != "pending") & ~Run.pruned
+    rank = func.row_number().over(partition_by=(Run.project_id, group, listed), order_by=Run.id.desc())
+    ranking = select(Run.id, ((~listed | (rank > limit.c.keep)) & (Run.id != limit.c.latest)).label("old"))
+    ranking = ranking.join(limit, (limit.c.project_id == Run.project_id) & (limit.c.kinds == group))
+    ranked = ranking.where(decided).subquery()
     idle = ~steps.any_active() & ~exists().where(Lock.run_id == Run.id)
-    old = decided.where(Run.id.not_in(newest.correlate(None)), Run.id != latest.id, idle)
-    if ids := session.scalars(old.with_for_update(key_share=True, skip_locked=True)).all():
-        session.execute(delete(Artifact).where(Artifact.run_id.in_(ids), ~Artifact.keep))
-        session.execute(update(Run).where(Run.id.in_(ids)).values(pruned=True))
+    old = select(Run.id).where(Run.id.in_(select(ranked.c.id).where(ranked.c.old)), decided, idle)
+    return old.with_for_update(key_share=True, skip_locked=True)

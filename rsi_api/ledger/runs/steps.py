@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import ColumnElement, Text, bindparam, exists, literal_column, select
+from sqlalchemy import ColumnElement, Text, bindparam, exists, func, literal_column, select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger.database import wake_after_commit
-from rsi_api.ledger.tables import Note, Run, Step
+from rsi_api.ledger import states
+from rsi_api.ledger.database import among, wake_after_commit
+from rsi_api.ledger.tables import Attempt, Note, Run, Step
 from rsi_core.errors import NotFound
 from rsi_core.runs import steps
 from rsi_core.runs.registry import STEP_KINDS
@@ -92,6 +93,27 @@ def add(session: Session, run: Run, spec: steps.Step) -> Step:
     session.add(step)
     wake_after_commit(session, queue)
     return step
+
+
+def suspend(session: Session, run_ids: Sequence[int]) -> None:
+    """For runs that have ended. Workers learn of it at their next renewal, and kill the agents."""
+    own = Step.kind.not_in([name for name, kind in STEP_KINDS.items() if kind.aftermath])
+    unfinished = states.move_all(Step, "held").where(among(Step.run_id, run_ids), ACTIVE, own)
+    if ids := session.scalars(unfinished.returning(Step.id)).all():
+        session.execute(states.move_all(Attempt, "cancelled").where(open_attempts(ids)))
+
+
+def open_attempts(step_ids: Sequence[int]) -> ColumnElement[bool]:
+    return among(Attempt.step_id, step_ids) & Attempt.ending.is_(None)
+
+
+def unsuspend(session: Session, run_ids: Sequence[int]) -> set[int]:
+    """Returns the ids of the runs that had such steps."""
+    held = states.move_all(Step, "ready").where(among(Step.run_id, run_ids), Step.state == "held")
+    ready = session.execute(held.values(not_before=func.now()).returning(Step.run_id, Step.queue)).all()
+    for _, queue in ready:
+        wake_after_commit(session, queue)
+    return {run_id for run_id, _ in ready}
 
 
 def next_label(session: Session, run: Run, kind: str) -> str:

@@ -5,7 +5,7 @@ from sqlalchemy import func, select
 
 from rsi_api.ledger.access import audit, teams, tokens
 from rsi_api.ledger.control import stopping
-from rsi_api.ledger.tables import Run, Team, Token
+from rsi_api.ledger.tables import Team, Token
 from rsi_api.routes.context import Admin, Config, Db, Number
 from rsi_api.views.cluster import team_view, token_view
 from rsi_core.errors import Refused
@@ -76,6 +76,4 @@ def revoke_token(db: Db, who: Admin, config: Config, number: Number) -> TokenVie
 @router.post("/tokens/{number}/abort")
 def abort_runs_of_token(db: Db, who: Admin, number: Number) -> dict[str, int]:
     with db.transaction() as session:
-        aborted = stopping.abort_all(session, who.user, Run.token_id == tokens.get(session, number).id)
-        audit.record(session, who, "token abort", {"id": number, "aborted_runs": aborted})
-        return {"aborted_runs": aborted}
+        return {"aborted_runs": stopping.abort_runs_of_token(session, who, number)}

@@ -4,10 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from rsi_api.ledger.access import audit, teams
+from rsi_api.ledger.access import audit
 from rsi_api.ledger.control import pauses, stopping, workers
 from rsi_api.ledger.database import wake_after_commit
-from rsi_api.ledger.runs import lifecycle, locks
 from rsi_api.routes.context import Admin, Db, Number
 from rsi_api.views.cluster import queues_view, worker_views
 from rsi_api.views.runs import summary
@@ -53,9 +52,7 @@ def drain(db: Db, who: Admin, scope: Scope) -> QueuesView:
 def stop(db: Db, who: Admin, request: Stopping) -> Stopped:
     """Running steps are killed and put back, and the queue is paused."""
     with db.transaction() as session:
-        killed, aborted = stopping.stop_queues(session, request, who.user)
-        done = {"killed_steps": killed, "aborted_runs": aborted}
-        audit.record(session, who, "queue stop", request.model_dump(exclude_defaults=True) | done)
+        killed, aborted = stopping.stop_queues(session, who, request)
         return Stopped(**queues_view(session, request), killed_steps=killed, aborted_runs=aborted)
 
 
@@ -72,10 +69,7 @@ def resume(db: Db, who: Admin, scope: Scope) -> QueuesView:
 @router.post("/teams/{team}/runs/{number}/abort")
 def abort(db: Db, who: Admin, team: TeamName, number: Number) -> RunSummary:
     with db.transaction() as session:
-        run = locks.lock_run(session, lifecycle.of_team(session, teams.named(session, team).id, number).id)
-        lifecycle.abort(session, run, who.user)
-        audit.record(session, who, "abort", {"team": team, "run": number})
-        return summary(run)
+        return summary(stopping.abort_run(session, who, team, number))
 
 
 @router.get("/workers")
