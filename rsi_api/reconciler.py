@@ -15,7 +15,7 @@ from rsi_api.ledger.control import workers
 from rsi_api.ledger.database import Database
 from rsi_api.ledger.money import spend
 from rsi_api.ledger.runs import attempts, batches, lifecycle, locks
-from rsi_api.ledger.tables import Attempt, Lock, Run, Team
+from rsi_api.ledger.tables import Attempt, Run, Team
 from rsi_api.service import logging_about
 from rsi_core.errors import Unreachable
 
@@ -57,7 +57,7 @@ class Reconciler:
             now = session.scalars(select(func.now())).one()
             overdue, orphaned = attempts.overdue(session), spend.orphaned(session)
             unserved, unaffordable = batches.waiting_for_no_one(session), batches.unaffordable(session)
-            ended = session.scalars(select(Lock.run_id).join(Lock.run).where(Run.state == "done")).all()
+            ended = locks.of_ended_runs(session)
         if now - self._last_tick > ABSENCE:
             self._back_since = now
         self._last_tick = now

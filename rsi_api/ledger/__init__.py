@@ -1,5 +1,8 @@
-"""The ledger: everything that Postgres holds, and each transaction on it as a named function.
+"""The ledger: everything that Postgres holds, and each write to it as a named function.
 
-Functions take a session and never commit. Rows are locked in one order: connection, cluster,
-team, project, run, step.
+A function that takes a session never commits. One that takes the database runs several transactions.
+
+Rows are locked in one order: connection, cluster, team, batch, project, run, then step and attempt. Several rows of one
+table are locked in the order of their ids, except for runs whose project is locked. A transaction may leave out any of
+these, but it goes back to an earlier one only with SKIP LOCKED, which never waits.
 """

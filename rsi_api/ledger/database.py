@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import psycopg
 from sqlalchemy import (
@@ -16,6 +16,7 @@ from sqlalchemy import (
     create_engine,
     literal,
     make_url,
+    text,
 )
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
@@ -24,6 +25,9 @@ from sqlalchemy.orm import Session
 from rsi_core.errors import DiskFull, SettingsError, TooLarge, Unreachable
 from rsi_core.text import storable
 
+T = TypeVar("T")
+# A function of the ledger, with all its arguments but the session.
+Transaction = Callable[[Session], T]
 _WAKE = "rsi.wake"
 _SERVER_SETTINGS = {
     "timezone": "UTC",
@@ -91,9 +95,14 @@ class Database:
         self._wake = wake
 
     @contextmanager
-    def transaction(self) -> Iterator[Session]:
+    def transaction(self, *, slow: bool = False, snapshot: bool = False) -> Iterator[Session]:
+        """A `slow` one may compute for minutes between statements. A `snapshot` sees no later commit."""
         try:
             with Session(self.engine, expire_on_commit=False) as session, session.begin():
+                if snapshot:
+                    session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
+                if slow:
+                    session.execute(text("SET LOCAL idle_in_transaction_session_timeout = '2min'"))
                 yield session
         except PoolTimeout:
             raise Unreachable("The database is too busy to answer.") from None

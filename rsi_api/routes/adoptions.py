@@ -1,12 +1,11 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
-from sqlalchemy import select
 
 from rsi_api.ledger.adoption import adoptions, deliveries, gate, pushes, withdrawals
 from rsi_api.ledger.runs import lifecycle, steps
-from rsi_api.ledger.tables import Adoption
 from rsi_api.routes.context import Db, Maintainer, Member, Number, Viewer
+from rsi_api.views import lists
 from rsi_api.views.gate import gate_step
 from rsi_api.views.library import adoption_view, entries, loose_lessons
 from rsi_core.evidence.lessons import slug
@@ -60,10 +59,8 @@ def step(db: Db, who: Viewer, number: Number, name: Name) -> GateStep:
 def ledger(
     db: Db, who: Viewer, project: Name | None = None, limit: Annotated[int, Query(ge=1, le=1000)] = 50
 ) -> dict[str, list[AdoptionView]]:
-    whole = select(Adoption).where(Adoption.team_id == who.team_id).order_by(*adoptions.NEWEST_FIRST)
-    query = adoptions.near(who.team_id, project) if project else whole
     with db.transaction() as session:
-        return {"adoptions": [adoption_view(found) for found in session.scalars(query.limit(limit))]}
+        return {"adoptions": lists.recent_adoptions(session, who.team_id, project, limit)}
 
 
 @router.get("/adoptions/unfinished")

@@ -5,12 +5,10 @@ import time
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from sqlalchemy import exists, select
 
 from rsi_api.ledger import schema
-from rsi_api.ledger.runs import steps
-from rsi_api.ledger.tables import Run
 from rsi_api.routes.context import Bearer, Config, Db, authenticate
+from rsi_api.views.cluster import is_busy
 from rsi_core.errors import SettingsError, Unreachable
 
 router = APIRouter(tags=["operations"])
@@ -22,8 +20,8 @@ def health(request: Request, db: Db, config: Config) -> dict[str, bool | float]:
     if not config.local:
         return {"ok": True}
     with db.transaction() as session:
-        busy = session.scalar(select(exists().where(Run.state != "done") | exists().where(steps.ACTIVE)))
-    return {"ok": True, "busy": bool(busy), "idle_seconds": time.monotonic() - request.app.state.last_request}
+        busy = is_busy(session)
+    return {"ok": True, "busy": busy, "idle_seconds": time.monotonic() - request.app.state.last_request}
 
 
 @router.get("/readyz")

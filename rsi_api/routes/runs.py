@@ -4,32 +4,20 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
 from pydantic import PlainValidator
-from sqlalchemy import Select, select
 
-from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.adoption import gate
 from rsi_api.ledger.runs import lifecycle, surfaces
-from rsi_api.ledger.tables import Project, Run
 from rsi_api.routes.context import Config, Db, Member, Number, Viewer
-from rsi_api.views import evidence
-from rsi_api.views.lists import LISTED
-from rsi_api.views.runs import summary, view
-from rsi_core.errors import NotFound
+from rsi_api.views import evidence, lists
+from rsi_api.views.runs import view
 from rsi_core.harness.diffs import unified
-from rsi_core.runs.registry import RUN_KINDS, kinds_where, read_submission
+from rsi_core.runs.registry import RUN_KINDS, read_submission
 from rsi_core.runs.submission import Submission
 from rsi_core.wire.requests import Name, Resumption
 from rsi_core.wire.views import RunSummary, RunView
 
 router = APIRouter(tags=["runs"])
 _OF_ITS_KIND = PlainValidator(read_submission, json_schema_input_type=reduce(or_, RUN_KINDS.values()))
-
-
-def _listed(who: Caller, project: str | None) -> Select[Run]:
-    query = select(Run).join(Run.project).where(Run.team_id == who.team_id, LISTED)
-    if project is None:
-        return query
-    return query.where((Project.key == project) | ((Run.origin == project) & (Run.user_name == who.user)))
 
 
 @router.post("/runs")
@@ -45,25 +33,14 @@ def recent(
     db: Db, who: Viewer, project: Name | None = None, limit: Annotated[int, Query(ge=1, le=1000)] = 20
 ) -> dict[str, list[RunSummary]]:
     with db.transaction() as session:
-        found = session.scalars(_listed(who, project).order_by(Run.id.desc()).limit(limit))
-        return {"runs": [summary(run) for run in found]}
+        return {"runs": lists.recent_runs(session, who, project, limit)}
 
 
 @router.get("/runs/latest")
 def latest(db: Db, who: Viewer, project: Name, prefer: Literal["live", "loop"] | None = None) -> RunView:
     """The project's newest run; or its newest that makes candidates; or the one at work, if there is one."""
-    query = _listed(who, project).limit(1)
-    newest = query.order_by(Run.id.desc())
     with db.transaction() as session:
-        run = None
-        if prefer == "live":
-            run = session.scalar(query.where(Run.state != "done").order_by(Run.in_line, Run.id))
-        elif prefer == "loop":
-            run = session.scalar(newest.where(Run.kind.in_(kinds_where(lambda traits: traits.candidates))))
-        run = run or session.scalar(newest.where(Run.imported.is_(None)))
-        if (run := run or session.scalar(newest)) is None:
-            raise NotFound('This project has no runs yet. Begin with `rsi start "<task>"`.')
-        return view(session, run)
+        return view(session, lists.latest_run(session, who, project, prefer))
 
 
 @router.get("/runs/{number}")

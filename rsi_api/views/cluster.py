@@ -1,16 +1,31 @@
-"""How admins see teams, tokens, queues and workers."""
+"""How admins see teams, tokens, queues, workers, model connections and the audit log."""
 
 from collections import Counter
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
+from rsi_api.ledger.access import teams
 from rsi_api.ledger.control import pauses, workers
-from rsi_api.ledger.money import quotas
-from rsi_api.ledger.runs import claims, steps
-from rsi_api.ledger.tables import Attempt, Drain, Hold, Run, Step, Team, Token, Worker
+from rsi_api.ledger.money import connections, quotas
+from rsi_api.ledger.runs import claims, locks, steps
+from rsi_api.ledger.tables import (
+    Attempt,
+    AuditEntry,
+    Call,
+    Connection,
+    Drain,
+    Hold,
+    Run,
+    Step,
+    Team,
+    Token,
+    Worker,
+)
 from rsi_core.wire.administration import (
+    AuditView,
+    ConnectionView,
     HoldView,
     QueuesView,
     QueueView,
@@ -23,6 +38,19 @@ from rsi_core.wire.administration import (
 
 def stamp(moment: datetime) -> str:
     return moment.isoformat(timespec="seconds")
+
+
+def is_busy(session: Session) -> bool:
+    return bool(session.scalar(select(exists().where(locks.LIVE) | exists().where(steps.ACTIVE))))
+
+
+def team_views(session: Session) -> list[TeamView]:
+    return [team_view(session, team) for team in session.scalars(select(Team).order_by(Team.name))]
+
+
+def token_views(session: Session, team: str | None) -> list[TokenView]:
+    query = select(Token).filter_by(team_id=teams.named(session, team).id) if team else select(Token)
+    return [token_view(session, token) for token in session.scalars(query.order_by(Token.id))]
 
 
 def team_view(session: Session, team: Team) -> TeamView:
@@ -120,3 +148,35 @@ def worker_views(session: Session) -> list[WorkerView]:
             view["state"] = "draining" if view["running"] else "drained"
         views.append(view)
     return views
+
+
+def connection_views(session: Session) -> list[ConnectionView]:
+    called = session.scalars(
+        select(Call.model).where(Call.created_at > func.now() - timedelta(days=1)).distinct()
+    )
+    rows = session.execute(
+        select(Connection.name, Connection.max_calls, Connection.resting_until > func.now())
+    )
+    known = {name: (calls, bool(resting)) for name, calls, resting in rows}
+    known = dict.fromkeys(map(connections.of_model, called), (None, False)) | known
+    return [
+        ConnectionView(
+            name=name, max_calls=calls, in_flight=connections.in_flight(session, name), resting=resting
+        )
+        for name, (calls, resting) in sorted(known.items())
+    ]
+
+
+def audit_views(session: Session, limit: int, before: int | None) -> list[AuditView]:
+    query = select(AuditEntry, Team.name).outerjoin(Team).order_by(AuditEntry.id.desc()).limit(limit)
+    return [
+        AuditView(
+            id=str(row.id),
+            at=stamp(row.created_at),
+            team=team,
+            user=row.user_name,
+            action=row.action,
+            detail=row.detail,
+        )
+        for row, team in session.execute(query if before is None else query.where(AuditEntry.id < before))
+    ]

@@ -2,18 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import Session, aliased, joinedload, selectinload
 
-from rsi_api.ledger.adoption import adoptions
+from rsi_api.ledger.access.tokens import Caller
+from rsi_api.ledger.adoption import adoptions, outcomes
 from rsi_api.ledger.history import library
 from rsi_api.ledger.tables import Adoption, Batch, Lesson, Outcome, Project, Run
 from rsi_api.views import batches
 from rsi_api.views.library import adoption_view
 from rsi_api.views.runs import summary
+from rsi_core.errors import NotFound
 from rsi_core.runs.registry import kinds_where
+from rsi_core.wire import views
 from rsi_core.wire.batches import BatchView
 from rsi_core.wire.views import AdoptionView, LessonView, Mode, RunSummary
 
@@ -22,6 +25,12 @@ View = TypeVar("View")
 PAGE = 20
 _LISTED_KINDS = kinds_where(lambda traits: traits.listed)
 LISTED = Run.kind.in_(_LISTED_KINDS)
+Filter = views.Outcome | Literal["live", "decided"]
+_FILTERS = {
+    "live": Run.outcome.is_(None),
+    "decided": Run.outcome != "pending",
+    "aborted": Run.outcome.in_(("aborted", "aborted_budget", "aborted_timeout")),
+}
 _WHOLE_ADOPTION = (
     joinedload(Adoption.run).joinedload(Run.project),
     joinedload(Adoption.approval),
@@ -62,9 +71,15 @@ def _page(
 
 
 def runs(
-    session: Session, team_id: int, *where: ColumnElement[bool], before: int | None = None, size: int = PAGE
+    session: Session,
+    team_id: int,
+    shown: Filter | None,
+    *where: ColumnElement[bool],
+    before: int | None = None,
+    size: int = PAGE,
 ) -> Page[RunSummary]:
     query = select(Run).where(Run.team_id == team_id, LISTED, *where).options(joinedload(Run.project))
+    query = query.where(_FILTERS.get(shown, Run.outcome == shown)) if shown else query
     query = query.where(Run.number < before) if before else query
     found = session.scalars(query.order_by(Run.number.desc()).limit(size + 1)).all()
     return _page(found, size, summary, lambda run: run.number)
@@ -73,7 +88,34 @@ def runs(
 def undecided(session: Session, team_id: int, size: int) -> Page[RunSummary]:
     """A run is pending until its adoption is delivered. Of a reflection, other candidates may still be open."""
     approved = adoptions.issued(team_id).where(Adoption.run_id == Run.id).exists()
-    return runs(session, team_id, Run.outcome == "pending", (Run.kind == "reflect") | ~approved, size=size)
+    return runs(session, team_id, "pending", (Run.kind == "reflect") | ~approved, size=size)
+
+
+def _visible(caller: Caller, project: str | None) -> Select[Run]:
+    """A project's runs include those that the caller started on remotes from within it."""
+    query = select(Run).join(Run.project).where(Run.team_id == caller.team_id, LISTED)
+    if project is None:
+        return query
+    return query.where((Project.key == project) | ((Run.origin == project) & (Run.user_name == caller.user)))
+
+
+def recent_runs(session: Session, caller: Caller, project: str | None, limit: int) -> list[RunSummary]:
+    return [
+        summary(run)
+        for run in session.scalars(_visible(caller, project).order_by(Run.id.desc()).limit(limit))
+    ]
+
+
+def latest_run(session: Session, caller: Caller, project: str, prefer: Literal["live", "loop"] | None) -> Run:
+    query, run = _visible(caller, project).limit(1), None
+    newest = query.order_by(Run.id.desc())
+    if prefer == "live":
+        run = session.scalar(query.where(Run.state != "done").order_by(Run.in_line, Run.id))
+    elif prefer == "loop":
+        run = session.scalar(newest.where(Run.kind.in_(kinds_where(lambda traits: traits.candidates))))
+    if run := run or session.scalar(newest.where(Run.imported.is_(None))) or session.scalar(newest):
+        return run
+    raise NotFound('This project has no runs yet. Begin with `rsi start "<task>"`.')
 
 
 def runs_of(session: Session, project: Project, before: int | None) -> Page[RunSummary]:
@@ -88,6 +130,12 @@ def runs_of(session: Session, project: Project, before: int | None) -> Page[RunS
 
 def _adoptions(session: Session, query: Select[Adoption]) -> Sequence[Adoption]:
     return session.scalars(query.options(*_WHOLE_ADOPTION)).all()
+
+
+def recent_adoptions(session: Session, team_id: int, project: str | None, limit: int) -> list[AdoptionView]:
+    whole = select(Adoption).where(Adoption.team_id == team_id).order_by(*adoptions.NEWEST_FIRST)
+    query = adoptions.near(team_id, project) if project else whole
+    return [adoption_view(found) for found in session.scalars(query.limit(limit))]
 
 
 def adoptions_of(session: Session, project: Project, before: int | None) -> Page[AdoptionView]:
@@ -124,6 +172,12 @@ def lessons_of(session: Session, project: Project, before: int | None) -> Page[L
 
     found = session.execute(query.limit(PAGE + 1)).all()
     return _page(found, PAGE, lambda row: view(*row), lambda row: row[0].id)
+
+
+def project(session: Session, team_id: int, key: str) -> Project:
+    if (found := outcomes.project(session, team_id, key)) is None:
+        raise NotFound("Your team has no such project.")
+    return found
 
 
 def projects(session: Session, team_id: int, search: str, after: str | None) -> Page[ProjectRow]:

@@ -2,18 +2,16 @@
 
 import asyncio
 import time
-from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from datetime import timedelta
 from typing import TypeVar
 
 from aiohttp import web
-from sqlalchemy.orm import Session
 
+from rsi_api.ledger.database import Transaction
 from rsi_api.ledger.money import connections, spend
 from rsi_api.ledger.money.spend import OverBudget, Reservation
-from rsi_api.ledger.runs import steps
 from rsi_core.errors import OutOfBudget
 from rsi_core.evidence.trajectory import Usage
 from rsi_core.metering.allowance import Ask
@@ -148,13 +146,9 @@ class Relay:
         name = connections.of_model(self._model.name)
         crowded = fault.kind in (Kind.RATE_LIMITED, Kind.OVERLOADED)
         effect = "some had to wait" if fault.kind is Kind.RATE_LIMITED else "the call was made again"
+        rest = timedelta(seconds=pause) if crowded else None
+        note = f"{name} {fault.cause}, so {effect}"
+        await self._ledger(lambda session: connections.report_fault(session, self._job.run, name, note, rest))
 
-        def record(session: Session) -> None:
-            if crowded:
-                connections.rest(session, name, timedelta(seconds=pause))
-            steps.note(session, self._job.run, f"{name} {fault.cause}, so {effect}")
-
-        await self._ledger(record)
-
-    async def _ledger(self, transaction: Callable[[Session], T]) -> T:
+    async def _ledger(self, transaction: Transaction[T]) -> T:
         return await asyncio.to_thread(self._job.ledger, transaction)

@@ -3,13 +3,9 @@
 import itertools
 from collections.abc import Collection
 
-from sqlalchemy.orm import Session
-
 import rsi_hosts
-from rsi_api.ledger.access import teams
-from rsi_api.ledger.adoption import adoptions, gate, proofs
-from rsi_api.ledger.adoption.adoptions import Push
-from rsi_api.ledger.runs import attempts, locks
+from rsi_api.ledger.adoption import issuing
+from rsi_api.ledger.adoption.issuing import Push
 from rsi_api.ledger.tables import Adoption, Approval
 from rsi_core.errors import Conflict, Refused, Unavailable
 from rsi_core.harness import diffs
@@ -24,7 +20,7 @@ from rsi_worker.steps.review import candidate_of, validate
 
 def run(job: Job) -> Issued:
     step = job.step
-    approval, adoption = job.ledger(lambda session: _begin(session, job))
+    approval, adoption = job.ledger(lambda session: issuing.begin(session, job.claim))
     changes = diffs.CHANGES.validate_json(job.read(f"review-{step.label}.changes"))
     if diffs.hashes(changes) != approval.files:
         raise Refused("These are not the bytes that were approved.")
@@ -38,7 +34,7 @@ def run(job: Job) -> Issued:
     number = adoption.number
     # Only the command that stands in a checkout can deliver there.
     if not step.checkout:
-        job.ledger(lambda session: attempts.record_event(session, job.claim.attempt_id, number, "delivered"))
+        job.ledger(lambda session: issuing.settle(session, job.claim, number, "delivered"))
     return Issued(adoption=number)
 
 
@@ -74,22 +70,8 @@ def _has_arrived_anyway(job: Job, adoption: Adoption, error: Unavailable) -> boo
             f"It is not known whether the push of adoption {adoption.number} arrived. The cluster keeps asking "
             f"the remote, and `rsi ledger` shows what it finds. {error}"
         ) from None
-    job.ledger(
-        lambda session: attempts.record_event(session, job.claim.attempt_id, adoption.number, "abandoned")
-    )
+    job.ledger(lambda session: issuing.settle(session, job.claim, adoption.number, "abandoned"))
     return False
-
-
-def _begin(session: Session, job: Job) -> tuple[Approval, Adoption | None]:
-    """Take the project's lock, and find the approval and what an earlier attempt made of it."""
-    run, _ = attempts.lock(session, job.claim.attempt_id)
-    approval = adoptions.approval_for(session, run, job.claim.step)
-    if approval is None:
-        raise Refused("Nobody has approved this change.")
-    if (adoption := adoptions.issued_for(session, approval)) is None:
-        gate.check_open(session, run, job.step.surface, job.step.adoption)
-    locks.take(session, run, approval.user_name)
-    return approval, adoption
 
 
 def _require_unchanged(current: Surface, changes: list[Change]) -> None:
@@ -104,17 +86,7 @@ def _issue(
     # No guard or budget stands in the way of a revert.
     if not job.step.adoption:
         validate(job, candidate_of(job), current, changes)
-
-    def record(session: Session) -> Adoption:
-        teams.lock(session, job.run.team_id)
-        run, _ = attempts.lock(session, job.claim.attempt_id)
-        if found := adoptions.issued_for(session, approval):
-            return found
-        gate.check_open(session, run, job.step.surface, job.step.adoption)
-        proofs.require(session, run, job.step, (current.sha, current.apply(changes).sha))
-        return adoptions.issue(session, run, job.step, approval, current, changes, push)
-
-    return job.ledger(record)
+    return job.ledger(lambda session: issuing.issue(session, job.claim, approval, current, changes, push))
 
 
 def _plan_push(job: Job, remote: mirror.Mirror) -> Push:

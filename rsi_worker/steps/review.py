@@ -1,9 +1,5 @@
 """Work out, from the files' current bytes, exactly what an adoption or a revert would write."""
 
-from dataclasses import dataclass
-
-from sqlalchemy.orm import Session
-
 import rsi_hosts
 from rsi_api.ledger.adoption import adoptions, candidates
 from rsi_api.ledger.tables import Adoption, Candidate
@@ -20,16 +16,6 @@ from rsi_worker.repositories import committing, mirror, pushing
 from rsi_worker.repositories.merge import merger
 from rsi_worker.runtime.job import Job
 from rsi_worker.workspaces import host_files
-
-
-@dataclass(frozen=True)
-class Adopted:
-    """What a revert needs of the adoption that it undoes."""
-
-    changes: list[Change]
-    branch: str | None
-    parent: str | None
-    live: bool
 
 
 def run(job: Job) -> Reviewed:
@@ -92,20 +78,18 @@ def _work_out(job: Job) -> tuple[Surface, list[Change], str | None]:
 def _branch(job: Job, remote: mirror.Mirror) -> str:
     """An adoption that was never merged is undone on its own branch."""
     target, old = str(job.pinned.branch), adopted(job) if job.step.adoption else None
-    if old is None or old.live or old.branch not in remote.branches():
+    if old is None or old.state == "live" or old.branch not in remote.branches():
         return target
-    merged = any(pushing.ever_held(remote, change, str(old.parent), target) for change in old.changes)
+    changes = diffs.CHANGES.validate_json(old.changes)
+    merged = any(pushing.ever_held(remote, change, str(old.parent), target) for change in changes)
     return target if merged else str(old.branch)
 
 
-def adopted(job: Job) -> Adopted:
-    def read(session: Session) -> Adopted:
-        found = adoptions.get(session, job.run.team_id, job.step.adoption or 0)
-        return Adopted(
-            diffs.CHANGES.validate_json(found.changes), found.branch, found.parent, found.state == "live"
-        )
-
-    return job.ledger(read)
+def adopted(job: Job) -> Adoption:
+    """The adoption that the step reverts or tracks."""
+    return job.ledger(
+        lambda session: adoptions.with_changes(session, job.run.team_id, job.step.adoption or 0)
+    )
 
 
 def _redo(job: Job, current: Surface) -> list[Change]:
@@ -122,13 +106,13 @@ def _redo(job: Job, current: Surface) -> list[Change]:
 
 
 def _undo(job: Job, current: Surface) -> list[Change]:
-    number = job.step.adoption or 0
-    made = adopted(job).changes
+    adoption = adopted(job)
+    number, made = adoption.number, diffs.CHANGES.validate_json(adoption.changes)
     try:
         changes = rebase.undo(made, current, merger(job))
     except Conflict as error:
         fix = "Undo that edit, or remove the change by hand."
-        if isinstance(error, FileConflict) and (later := _culprit(job, current, made, error.path)):
+        if isinstance(error, FileConflict) and (later := _culprit(job, current, adoption, error.path)):
             fix = f"Adoption {later.number} ({later.entry}) changed it later: revert that first."
         raise Conflict(f"Adoption {number} cannot be reverted: {error}. {fix}") from None
     if not (changes or job.step.gone):
@@ -139,11 +123,11 @@ def _undo(job: Job, current: Surface) -> list[Change]:
     return changes
 
 
-def _culprit(job: Job, current: Surface, made: list[Change], path: str) -> Adoption | None:
-    """The later adoption before which `made` could still be taken out of a file, and after which it could not."""
+def _culprit(job: Job, current: Surface, adoption: Adoption, path: str) -> Adoption | None:
+    """The later adoption before which this one could still be taken out of a file, and after which it could not."""
     # The rules file may have had another of its names then.
     names = current.layout.rules_names if path in current.layout.rules_names else (path,)
-    own, number = [change for change in made if change.path in names], job.step.adoption or 0
+    own = [change for change in diffs.CHANGES.validate_json(adoption.changes) if change.path in names]
 
     def conflicts(file: File | None) -> bool:
         try:
@@ -152,5 +136,5 @@ def _culprit(job: Job, current: Surface, made: list[Change], path: str) -> Adopt
             return True
         return False
 
-    later = job.ledger(lambda s: adoptions.later_on_file(s, adoptions.get(s, job.run.team_id, number), names))
+    later = job.ledger(lambda session: adoptions.later_on_file(session, adoption, names))
     return next((found for found, did in later if conflicts(did.after) and not conflicts(did.before)), None)

@@ -14,6 +14,8 @@ from rsi_core.repositories import snapshot
 from rsi_core.runs.kinds.suite import WithSuite
 from rsi_worker.runtime.job import Job
 
+Identity = tuple[str | None, list[str]]
+
 
 def save_for_review(job: Job, root: Path, surface: Surface) -> None:
     folder = Path(tempfile.mkdtemp(dir=job.folder)).resolve()
@@ -24,16 +26,16 @@ def save_for_review(job: Job, root: Path, surface: Surface) -> None:
         job.ledger(lambda session: blobs.put(session, job.run.team_id, sha, archive))
 
 
-def identity(job: Job) -> tuple[str | None, list[str]]:
+def identity(job: Job) -> Identity:
     """The run's archive, and the patterns of its suite's hidden checks. A remote's snapshot needs no archive."""
     sha = job.ledger(lambda session: blobs.find(session, job.run, host_files.ARTIFACT))
     tasks = job.suite if isinstance(job.submission, WithSuite) and job.submission.suite else []
     return sha, sorted({each for packed in tasks for each in packed.task.check_files if each[:1] != "!"})
 
 
-def add(job: Job, root: Path, surface: Surface) -> None:
+def add(job: Job, root: Path, surface: Surface, carried: Identity) -> None:
     """Add what the snapshot lacks because git ignores it, or because its commit is older. Nothing is replaced."""
-    sha, patterns = identity(job)
+    sha, patterns = carried
     if sha is None:
         return
     job.unpack(sha, folder := Path(tempfile.mkdtemp(dir=job.folder)))

@@ -66,8 +66,9 @@ def prepare(
         or job.ledger(lambda session: blobs.find(session, job.run, "snapshot"))
     )
     secrets = team_secrets.for_setup(job, settings.setup_secrets) if settings.setup else {}
+    carried = host_files.identity(job)
     if not box.sandboxed:
-        return _build(job, settings, box, str(sha), wanted, secrets, replaced)
+        return _build(job, settings, box, str(sha), wanted, secrets, replaced, carried)
 
     subdir, shell = job.submission.source.subdir, job.shell
     # What a registry or the toolchain holds can change, so a setup lasts for the day.
@@ -82,12 +83,17 @@ def prepare(
         shell.registries,
         datetime.now(UTC).date(),
     )
-    layer = cache.entry(job, "workspace", sha, subdir, job.stranger, how, host_files.identity(job))
+    layer = cache.entry(job, "workspace", sha, subdir, job.stranger, how, carried)
     if not (layer / "ready").exists():
         with cache.exclusively(job, layer):
             if not (layer / "ready").exists():
                 first = Box(job, "first", subdir)
-                _store(first, layer, base, _build(job, settings, first, str(sha), base, secrets, replaced))
+                _store(
+                    first,
+                    layer,
+                    base,
+                    _build(job, settings, first, str(sha), base, secrets, replaced, carried),
+                )
     ready = _Ready.model_validate_json((layer / "ready").read_bytes())
     if not ready.small and sandbox.has_overlays(job.config, job.folder):
         box.stand_on(layer, _PARTS)
@@ -132,6 +138,7 @@ def _build(
     surface: Surface,
     secrets: dict[str, str],
     replaced: Replaced,
+    carried: host_files.Identity,
 ) -> str:
     job.unpack(sha, box.work)
     for path, data in replaced:
@@ -141,7 +148,7 @@ def _build(
             target.write_bytes(data)
     box.cwd.mkdir(parents=True, exist_ok=True)
     write_surface(box.work, job.submission.source.subdir, surface)
-    host_files.add(job, box.work, surface)
+    host_files.add(job, box.work, surface, carried)
     recorder = Recorder(job, box)
     recorder.begin()
     if not settings.setup:

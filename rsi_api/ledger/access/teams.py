@@ -7,8 +7,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger.tables import Batch, Team
-from rsi_core.errors import Conflict, Forbidden, NotFound
-from rsi_core.wire.administration import NewTeam, TeamPolicy
+from rsi_core.errors import Forbidden, NotFound
 
 
 def named(session: Session, name: str) -> Team:
@@ -20,19 +19,6 @@ def named(session: Session, name: str) -> Team:
 def ensure(session: Session, name: str) -> Team:
     session.execute(insert(Team).values(name=name).on_conflict_do_nothing())
     return named(session, name)
-
-
-def create(session: Session, new: NewTeam) -> Team:
-    if not session.scalar(insert(Team).values(name=new.name).on_conflict_do_nothing().returning(Team.id)):
-        raise Conflict(f'There is a team "{new.name}" already. `rsi admin team set` changes it.')
-    return set_policy(session, new.name, new)
-
-
-def set_policy(session: Session, name: str, policy: TeamPolicy) -> Team:
-    team = lock(session, named(session, name).id)
-    for key, value in policy.model_dump(exclude_unset=True, exclude={"name"}).items():
-        setattr(team, key, value)
-    return team
 
 
 def lock(session: Session, team_id: int) -> Team:

@@ -1,7 +1,6 @@
 """Tokens, which are stored only as hashes, and the callers that they stand for."""
 
 import hashlib
-import secrets
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -12,7 +11,6 @@ from sqlalchemy.orm import Session
 from rsi_api.ledger.access import teams
 from rsi_api.ledger.tables import Token
 from rsi_core.errors import Forbidden, NotFound, Unauthorized
-from rsi_core.wire.administration import NewToken
 from rsi_core.wire.views import ROLES, Role
 
 
@@ -53,13 +51,6 @@ def any_admin(session: Session) -> bool:
     return any(
         token.state == "valid" for token in session.scalars(select(Token).where(Token.role == "admin"))
     )
-
-
-def issue(session: Session, new: NewToken) -> tuple[Token, str]:
-    secret = f"rsi_{secrets.token_urlsafe(32)}"
-    token = admit(session, teams.named(session, new.team).name, new.user, new.role, secret, new.days)
-    assert token is not None
-    return token, secret
 
 
 def get(session: Session, token_id: int) -> Token:

@@ -25,13 +25,13 @@ def begin(session: Session, token_id: int, secure: bool, handoff: str | None, is
     return secret
 
 
-def redeem(session: Session, secret: str) -> WebSession:
-    """Use a link up. Of two requests at once, only one deletes the row."""
+def redeem(session: Session, secret: str) -> tuple[str, bool]:
+    """Exchange a link for a session, once. Returns its secret, and whether the browser comes over TLS."""
     used = delete(WebSession).where(WebSession.sha == hashed(secret), WebSession.is_link, _CURRENT)
     link: WebSession | None = session.scalar(used.returning(WebSession))
     if link is None:
         raise Unauthorized("This link has been used, or has expired. `rsi web` makes a new one.")
-    return link
+    return begin(session, link.token_id, link.secure, link.handoff), link.secure
 
 
 def find(session: Session, secret: str) -> WebSession:

@@ -1,24 +1,19 @@
 """The record of adoptions, and of what became of each."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import blobs, states, tables
-from rsi_api.ledger.access import teams
+from rsi_api.ledger import states, tables
 from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.adoption import candidates, learning
 from rsi_api.ledger.history import library
 from rsi_api.ledger.runs import locks, retention, steps
 from rsi_api.ledger.tables import Adoption, Approval, Event, Project, Run
 from rsi_core.errors import NotFound, Refused
-from rsi_core.evidence.lessons import entry_slug
 from rsi_core.harness.diffs import CHANGES
-from rsi_core.harness.surface import Change, Surface
-from rsi_core.runs.steps import Step
-from rsi_core.text.masking import mask
+from rsi_core.harness.surface import Change
 from rsi_core.wire.requests import DeliveryReport
 from rsi_core.wire.views import AdoptionEvent
 
@@ -26,19 +21,16 @@ from rsi_core.wire.views import AdoptionEvent
 NEWEST_FIRST = (Adoption.created_at.desc(), Adoption.id.desc())
 
 
-@dataclass(frozen=True)
-class Push:
-    """One commit on top of `parent`, pushed to `branch`, that is meant to reach the branch `target`."""
-
-    branch: str
-    parent: str
-    target: str
-
-
 def get(session: Session, team_id: int, number: int) -> Adoption:
     found = session.scalar(select(Adoption).where(Adoption.team_id == team_id, Adoption.number == number))
     if found is None:
         raise NotFound(f"There is no adoption {number}. `rsi ledger` lists them.")
+    return found
+
+
+def with_changes(session: Session, team_id: int, number: int) -> Adoption:
+    """For use after the transaction has ended."""
+    session.refresh(found := get(session, team_id, number), ["changes"])
     return found
 
 
@@ -107,47 +99,6 @@ def approval_for(session: Session, run: Run, step: tables.Step) -> Approval | No
 
 def issued_for(session: Session, approval: Approval) -> Adoption | None:
     return session.scalar(select(Adoption).where(Adoption.approval_id == approval.id))
-
-
-def issue(
-    session: Session,
-    run: Run,
-    spec: Step,
-    approval: Approval,
-    previous: Surface,
-    changes: list[Change],
-    push: Push | None,
-) -> Adoption:
-    """The caller holds the rows of the team and the run."""
-    team = teams.lock(session, run.team_id)
-    team.last_adoption += 1
-    candidate = candidates.get(session, run, spec.surface)
-    reverts = get(session, team.id, spec.adoption) if spec.adoption else None
-    title = candidate.title or run.submitted["task"]
-    adoption = Adoption(
-        team_id=team.id,
-        number=team.last_adoption,
-        project_id=run.project_id,
-        run_id=run.id,
-        approval_id=approval.id,
-        reverts_id=reverts.id if reverts else None,
-        label=spec.surface,
-        domain=(reverts or run).domain,
-        slug=reverts.slug if reverts else entry_slug(mask(title), f"run-{run.number}"),
-        surface_before=previous.sha,
-        surface_after=previous.apply(changes).sha,
-        aim=None if reverts else candidate.aim,
-        changes=CHANGES.dump_json(changes),
-        checkout=spec.checkout,
-        branch=push and push.branch,
-        parent=push and push.parent,
-        target=push and push.target,
-        events=[Event(team_id=team.id, kind="issued")],
-    )
-    session.add(adoption)
-    sha = blobs.put_bytes(session, team.id, previous.model_dump_json().encode())
-    blobs.attach(session, run, f"adoption-{adoption.number}.previous", sha, keep=True)
-    return adoption
 
 
 def append(session: Session, run: Run, adoption: Adoption, event: AdoptionEvent) -> None:

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.adoption import adoptions
-from rsi_api.ledger.runs import locks, steps
+from rsi_api.ledger.runs import attempts, locks, steps
 from rsi_api.ledger.tables import Adoption, Event, Run, Step
 from rsi_core.runs import steps as specs
 from rsi_core.wire.requests import Tracking
@@ -93,11 +93,13 @@ def _has_a_target(adoption: Adoption) -> bool:
     return not (adoption.reverts and adoption.reverts.branch == adoption.branch)
 
 
-def record(session: Session, run: Run, adoption: Adoption, *, arrived: bool, merged: bool) -> bool:
-    """Take in what a look found: the adoption's own commit, and its content on the target branch.
+def record(session: Session, attempt_id: int, *, arrived: bool, merged: bool) -> bool:
+    """Record whether a `track` step found the adoption's commit, and its content on the target branch.
 
-    The caller holds the run's row. Says whether the adoption is live.
+    Returns whether the adoption is live.
     """
+    run, attempt = attempts.lock(session, attempt_id)
+    adoption = adoptions.get(session, run.team_id, attempt.step.spec.adoption or 0)
     merged = merged and _has_a_target(adoption)
     # After a squash merge and the deletion of the branch, only the content is left to show that the push arrived.
     if arrived or (merged and not _has_a_double(session, adoption)):

@@ -6,7 +6,9 @@ from typing import Any
 from sqlalchemy import ColumnElement, and_, delete, exists, false, or_, select, true
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger.access import teams
+from rsi_api.ledger.access import audit, teams
+from rsi_api.ledger.access.tokens import Caller
+from rsi_api.ledger.database import wake_after_commit
 from rsi_api.ledger.tables import Hold, HoldMode, Run, Step, Team, Token
 from rsi_core.errors import Draining, NotFound, UsageError
 from rsi_core.runs.registry import kinds_where
@@ -70,6 +72,12 @@ def describe(hold: Hold) -> str:
     return f"{hold.placed_by} {verb} it at {hold.since:%Y-%m-%d %H:%M:%S} UTC"
 
 
+def restrict(session: Session, caller: Caller, scope: Scope, mode: HoldMode) -> None:
+    place(session, scope, mode, caller.user)
+    action = "queue pause" if mode == "paused" else "queue drain"
+    audit.record(session, caller, action, scope.model_dump(exclude_none=True))
+
+
 def place(session: Session, scope: Scope, mode: HoldMode, user: str) -> None:
     """Once this commits, no claim or submission can still be under way that has not seen it."""
     values = filters(session, scope)
@@ -87,10 +95,13 @@ def place(session: Session, scope: Scope, mode: HoldMode, user: str) -> None:
     )
 
 
-def lift(session: Session, scope: Scope) -> None:
+def lift(session: Session, caller: Caller, scope: Scope) -> None:
     """Lift the holds that lie wholly within a scope."""
     inside = within(Hold, filters(session, scope))
     session.execute(delete(Hold).where(Hold.queue.in_(queues_of(scope)), *inside))
+    audit.record(session, caller, "queue resume", scope.model_dump(exclude_none=True))
+    for queue in queues_of(scope):
+        wake_after_commit(session, queue)
 
 
 def touching(session: Session, scope: Scope) -> Sequence[Hold]:

@@ -8,6 +8,8 @@ from sqlalchemy import ColumnElement, delete, exists, func, or_, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
+from rsi_api.ledger.access import audit
+from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.tables import Drain, Run, Step, Worker
 from rsi_core.errors import NotFound
 
@@ -43,16 +45,18 @@ def forget_silent(session: Session) -> None:
     session.execute(delete(Worker).where(Worker.seen_at < func.now() - FORGOTTEN))
 
 
-def drain(session: Session, name: str) -> None:
+def drain(session: Session, caller: Caller, name: str) -> None:
     if not session.scalar(select(exists().where(Worker.name == name))):
         raise NotFound(f'There is no worker "{name}". `rsi admin worker list` shows them.')
     session.execute(insert(Drain).values(worker=name).on_conflict_do_nothing())
+    audit.record(session, caller, "worker drain", {"name": name})
 
 
-def resume(session: Session, name: str) -> None:
+def resume(session: Session, caller: Caller, name: str) -> None:
     lifted = session.scalar(delete(Drain).where(Drain.worker == name).returning(Drain.worker))
     if not lifted and not session.scalar(select(exists().where(Worker.name == name))):
         raise NotFound(f'There is no worker "{name}". `rsi admin worker list` shows them.')
+    audit.record(session, caller, "worker resume", {"name": name})
 
 
 def available() -> ColumnElement[bool]:

@@ -16,8 +16,8 @@ import rsi_hosts
 from rsi_api.ledger import states, tables
 from rsi_api.ledger.access import audit, teams
 from rsi_api.ledger.access.tokens import Caller
-from rsi_api.ledger.database import among
-from rsi_api.ledger.history import library
+from rsi_api.ledger.database import Database, among
+from rsi_api.ledger.history import library, uploads
 from rsi_api.ledger.history.uploads import Evidence
 from rsi_api.ledger.tables import (
     Adoption,
@@ -46,7 +46,18 @@ from rsi_core.wire.views import Imported
 HEARSAY = "imported; its export says"
 
 
-class Load:
+def load(database: Database, caller: Caller, request: Import) -> Imported:
+    """The slow work comes first, so that the one transaction which adds rows holds its locks briefly."""
+    with database.transaction() as session:
+        uploaded = uploads.fetch(session, caller, request)
+    history, notes = uploads.admit(uploaded)
+    with database.transaction(slow=True) as session:
+        evidence = uploads.store_evidence(session, caller, history)
+    with database.transaction(slow=True) as session:
+        return _Import(session, caller, request).add(history, evidence, notes)
+
+
+class _Import:
     def __init__(self, session: Session, caller: Caller, request: Import) -> None:
         self.session, self.caller, self.request = session, caller, request
         self.resolved, self.team = resolve(request.layers), teams.lock(session, caller.team_id)
@@ -66,7 +77,7 @@ class Load:
         self.lessons = {row.uid: row for row in session.scalars(select(Lesson).join(Run).where(here))}
         self.added = Imported(adoptions=0, lessons=0, runs=0, evidence=0, updates=0, domains=[], notes=[])
 
-    def all(self, history: History, evidence: Evidence, notes: list[str]) -> Imported:
+    def add(self, history: History, evidence: Evidence, notes: list[str]) -> Imported:
         self._check_agreement(history)
         new = [past for past in history.oldest_first if past.id not in self.adoptions]
         self._add_runs(history, {past.run for past in new})

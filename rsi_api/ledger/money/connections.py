@@ -6,7 +6,11 @@ from sqlalchemy import func, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger.tables import Call, Connection
+from rsi_api.ledger.access import audit
+from rsi_api.ledger.access.tokens import Caller
+from rsi_api.ledger.runs import steps
+from rsi_api.ledger.tables import Call, Connection, Run
+from rsi_core.wire.administration import ModelLimit
 
 
 def of_model(model: str) -> str:
@@ -17,16 +21,19 @@ def of_models(*models: str | None) -> list[str]:
     return sorted({of_model(model) for model in models if model and "/" in model})
 
 
-def limit(session: Session, name: str, calls: int | None) -> None:
-    row = insert(Connection).values(name=name, max_calls=calls)
-    session.execute(row.on_conflict_do_update(index_elements=["name"], set_={"max_calls": calls}))
+def set_limit(session: Session, caller: Caller, limit: ModelLimit) -> None:
+    row = insert(Connection).values(name=limit.name, max_calls=limit.calls)
+    session.execute(row.on_conflict_do_update(index_elements=["name"], set_={"max_calls": limit.calls}))
+    audit.record(session, caller, "model limit", limit.model_dump())
 
 
-def rest(session: Session, name: str, pause: timedelta) -> None:
-    """After a 429, no worker calls the provider for a while."""
-    row = insert(Connection).values(name=name, resting_until=func.clock_timestamp() + pause)
-    later = func.greatest(Connection.resting_until, row.excluded.resting_until)
-    session.execute(row.on_conflict_do_update(index_elements=["name"], set_={"resting_until": later}))
+def report_fault(session: Session, run: Run, name: str, note: str, rest: timedelta | None) -> None:
+    """Note a provider's fault on the run. With `rest`, no worker calls the provider for that long."""
+    if rest is not None:
+        row = insert(Connection).values(name=name, resting_until=func.clock_timestamp() + rest)
+        later = func.greatest(Connection.resting_until, row.excluded.resting_until)
+        session.execute(row.on_conflict_do_update(index_elements=["name"], set_={"resting_until": later}))
+    steps.note(session, run, note)
 
 
 def is_free(session: Session, name: str) -> bool:

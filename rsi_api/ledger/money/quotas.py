@@ -7,7 +7,8 @@ from sqlalchemy import ColumnElement, Date, cast, func, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger.access import teams
+from rsi_api.ledger.access import audit, teams
+from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.tables import Call, Cluster, DailySpend, Team
 from rsi_core.errors import QuotaReached
 from rsi_core.metering.allowance import Room
@@ -21,9 +22,10 @@ def daily_cap(session: Session) -> float | None:
     return session.scalar(select(Cluster.daily_usd))
 
 
-def set_daily_cap(session: Session, usd: float | None) -> None:
+def set_daily_cap(session: Session, caller: Caller, usd: float | None) -> None:
     row = insert(Cluster).values(id=1, daily_usd=usd)
     session.execute(row.on_conflict_do_update(index_elements=["id"], set_={"daily_usd": usd}))
+    audit.record(session, caller, "cap", {"daily_usd": usd})
 
 
 def spent_today(session: Session) -> float:

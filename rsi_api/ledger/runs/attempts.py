@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session, joinedload
 
 from rsi_api.ledger import blobs, states
-from rsi_api.ledger.adoption import adoptions, candidates
+from rsi_api.ledger.adoption import candidates
 from rsi_api.ledger.database import wake_after_commit
 from rsi_api.ledger.runs import effects, lifecycle, steps
 from rsi_api.ledger.tables import Attempt, Ending, Project, Run, Step
@@ -16,7 +16,7 @@ from rsi_core.harness.layout import HostName
 from rsi_core.limits import MAX_ATTEMPTS
 from rsi_core.runs.steps import Errored, Result
 from rsi_core.text import storable
-from rsi_core.wire.views import AdoptionEvent, Problem
+from rsi_core.wire.views import Problem
 
 RETRY_DELAY = timedelta(seconds=1)
 
@@ -107,11 +107,6 @@ def finish(
         _clock(session, run, worked)
     _close(attempt, "done")
     _record(session, run, attempt.step, result)
-
-
-def record_event(session: Session, attempt_id: int, adoption: int, event: AdoptionEvent) -> None:
-    run, _ = lock(session, attempt_id)
-    adoptions.append(session, run, adoptions.get(session, run.team_id, adoption), event)
 
 
 def fail(session: Session, attempt_id: int, error: RsiError) -> None:

@@ -37,6 +37,11 @@ def of(session: Session, project_id: int) -> Lock | None:
     return session.scalar(_OF_PROJECT, {"project": project_id})
 
 
+def of_ended_runs(session: Session) -> Sequence[int]:
+    """The ids of the runs that have ended and still have their project's lock."""
+    return session.scalars(select(Lock.run_id).join(Lock.run).where(Run.state == "done")).all()
+
+
 def describe(lock: Lock) -> str:
     doing = "adopting from" if lock.run.state == "done" else "with"
     return f"{lock.user_name} has held it since {lock.since:%Y-%m-%d %H:%M:%S} UTC, {doing} run {lock.run.number}"

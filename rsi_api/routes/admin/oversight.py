@@ -4,14 +4,10 @@ from datetime import timedelta
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from sqlalchemy import func, select
-from sqlalchemy.orm import Session
 
-from rsi_api.ledger.access import audit
 from rsi_api.ledger.money import connections, quotas
-from rsi_api.ledger.tables import AuditEntry, Call, Connection, Team
 from rsi_api.routes.context import Admin, Db
-from rsi_api.views.cluster import stamp
+from rsi_api.views.cluster import audit_views, connection_views
 from rsi_api.views.spenders import spenders
 from rsi_core.wire.administration import (
     AuditView,
@@ -48,8 +44,7 @@ def cap(db: Db) -> ClusterView:
 @router.post("/cap")
 def set_cap(db: Db, who: Admin, policy: ClusterPolicy) -> ClusterView:
     with db.transaction() as session:
-        quotas.set_daily_cap(session, policy.daily_usd)
-        audit.record(session, who, "cap", policy.model_dump())
+        quotas.set_daily_cap(session, who, policy.daily_usd)
     return cap(db)
 
 
@@ -57,32 +52,14 @@ def set_cap(db: Db, who: Admin, policy: ClusterPolicy) -> ClusterView:
 def list_models(db: Db) -> dict[str, list[ConnectionView]]:
     """The connections that are limited, or were called in the last day."""
     with db.transaction() as session:
-        return {"connections": _connections(session)}
+        return {"connections": connection_views(session)}
 
 
 @router.post("/models")
 def limit_model(db: Db, who: Admin, limit: ModelLimit) -> dict[str, list[ConnectionView]]:
     with db.transaction() as session:
-        connections.limit(session, limit.name, limit.calls)
-        audit.record(session, who, "model limit", limit.model_dump())
-        return {"connections": _connections(session)}
-
-
-def _connections(session: Session) -> list[ConnectionView]:
-    called = session.scalars(
-        select(Call.model).where(Call.created_at > func.now() - timedelta(days=1)).distinct()
-    )
-    rows = session.execute(
-        select(Connection.name, Connection.max_calls, Connection.resting_until > func.now())
-    )
-    known = {name: (calls, bool(resting)) for name, calls, resting in rows}
-    known = dict.fromkeys(map(connections.of_model, called), (None, False)) | known
-    return [
-        ConnectionView(
-            name=name, max_calls=calls, in_flight=connections.in_flight(session, name), resting=resting
-        )
-        for name, (calls, resting) in sorted(known.items())
-    ]
+        connections.set_limit(session, who, limit)
+        return {"connections": connection_views(session)}
 
 
 @router.get("/audit")
@@ -90,19 +67,5 @@ def audit_log(
     db: Db, limit: Limit = 50, before: Annotated[int | None, Query(ge=0, lt=2**63)] = None
 ) -> dict[str, list[AuditView]]:
     """Newest first."""
-    query = select(AuditEntry, Team.name).outerjoin(Team).order_by(AuditEntry.id.desc()).limit(limit)
     with db.transaction() as session:
-        rows = session.execute(query if before is None else query.where(AuditEntry.id < before))
-        return {
-            "entries": [
-                AuditView(
-                    id=str(entry.id),
-                    at=stamp(entry.created_at),
-                    team=team,
-                    user=entry.user_name,
-                    action=entry.action,
-                    detail=entry.detail,
-                )
-                for entry, team in rows
-            ]
-        }
+        return {"entries": audit_views(session, limit, before)}

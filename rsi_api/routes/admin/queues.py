@@ -4,9 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from rsi_api.ledger.access import audit
 from rsi_api.ledger.control import pauses, stopping, workers
-from rsi_api.ledger.database import wake_after_commit
 from rsi_api.routes.context import Admin, Db, Number
 from rsi_api.views.cluster import queues_view, worker_views
 from rsi_api.views.runs import summary
@@ -34,8 +32,7 @@ def list_queues(db: Db, scope: Annotated[Scope, Query()]) -> QueuesView:
 def pause(db: Db, who: Admin, scope: Scope) -> QueuesView:
     """Nothing new starts, and submissions wait."""
     with db.transaction() as session:
-        pauses.place(session, scope, "paused", who.user)
-        audit.record(session, who, "queue pause", scope.model_dump(exclude_none=True))
+        pauses.restrict(session, who, scope, "paused")
         return queues_view(session, scope)
 
 
@@ -43,8 +40,7 @@ def pause(db: Db, who: Admin, scope: Scope) -> QueuesView:
 def drain(db: Db, who: Admin, scope: Scope) -> QueuesView:
     """New runs are refused, and accepted ones finish."""
     with db.transaction() as session:
-        pauses.place(session, scope, "draining", who.user)
-        audit.record(session, who, "queue drain", scope.model_dump(exclude_none=True))
+        pauses.restrict(session, who, scope, "draining")
         return queues_view(session, scope)
 
 
@@ -59,10 +55,7 @@ def stop(db: Db, who: Admin, request: Stopping) -> Stopped:
 @router.post("/queues/resume")
 def resume(db: Db, who: Admin, scope: Scope) -> QueuesView:
     with db.transaction() as session:
-        pauses.lift(session, scope)
-        audit.record(session, who, "queue resume", scope.model_dump(exclude_none=True))
-        for queue in pauses.queues_of(scope):
-            wake_after_commit(session, queue)
+        pauses.lift(session, who, scope)
         return queues_view(session, scope)
 
 
@@ -82,14 +75,12 @@ def list_workers(db: Db) -> dict[str, list[WorkerView]]:
 def drain_worker(db: Db, who: Admin, worker: WorkerName) -> dict[str, list[WorkerView]]:
     """It finishes its steps and takes no more, also after a restart."""
     with db.transaction() as session:
-        workers.drain(session, worker.name)
-        audit.record(session, who, "worker drain", worker.model_dump())
+        workers.drain(session, who, worker.name)
         return {"workers": worker_views(session)}
 
 
 @router.post("/workers/resume")
 def resume_worker(db: Db, who: Admin, worker: WorkerName) -> dict[str, list[WorkerView]]:
     with db.transaction() as session:
-        workers.resume(session, worker.name)
-        audit.record(session, who, "worker resume", worker.model_dump())
+        workers.resume(session, who, worker.name)
         return {"workers": worker_views(session)}

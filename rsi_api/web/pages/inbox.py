@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from rsi_api.ledger.tables import Run, Team
+from rsi_api.ledger.access import teams
 from rsi_api.views import lists
 from rsi_api.web.visits import Visitor
 
@@ -17,9 +17,9 @@ def inbox(visit: Visitor) -> Response:
         values = {
             "pending": lists.undecided(session, who.team_id, _SHOWN),
             "undelivered": lists.undelivered(session, who.team_id),
-            "live": lists.runs(session, who.team_id, Run.outcome.is_(None), size=_SHOWN),
-            "recent": lists.runs(session, who.team_id, Run.outcome != "pending", size=5),
+            "live": lists.runs(session, who.team_id, "live", size=_SHOWN),
+            "recent": lists.runs(session, who.team_id, "decided", size=5),
             "regressed": lists.regressed(session, who.team_id),
-            "second_person": session.get_one(Team, who.team_id).second_person,
+            "second_person": teams.named(session, visit.team).second_person,
         }
     return visit.page("inbox", 200, **values)

@@ -1,13 +1,10 @@
 """The list of projects, and one project: its history, its runs and its library."""
 
 from fastapi import APIRouter, Response
-from sqlalchemy.orm import Session
 
 from rsi_api.ledger.adoption import outcomes
-from rsi_api.ledger.tables import Project
 from rsi_api.views import lists, trends
-from rsi_api.web.visits import Key, Poster, Visit, Visitor
-from rsi_core.errors import NotFound
+from rsi_api.web.visits import Key, Poster, Visitor
 from rsi_core.text import storable
 from rsi_core.wire.requests import ModeChange, Name
 from rsi_core.wire.views import Mode
@@ -25,7 +22,7 @@ def listed(visit: Visitor, search: str = "", after: Name | None = None) -> Respo
 @router.get("/project")
 def history(visit: Visitor, key: Name, before: Key = None) -> Response:
     with visit.db.transaction() as session:
-        project = _project(session, visit, key)
+        project = lists.project(session, visit.who.team_id, key)
         moments, adoptions = trends.moments(session, project), lists.adoptions_of(session, project, before)
     return visit.page("project/history", project=project, moments=moments, adoptions=adoptions, before=before)
 
@@ -33,7 +30,7 @@ def history(visit: Visitor, key: Name, before: Key = None) -> Response:
 @router.get("/project/runs")
 def runs(visit: Visitor, key: Name, before: Key = None) -> Response:
     with visit.db.transaction() as session:
-        project = _project(session, visit, key)
+        project = lists.project(session, visit.who.team_id, key)
         found = lists.runs_of(session, project, before)
     return visit.page("project/runs", project=project, runs=found, before=before)
 
@@ -41,7 +38,7 @@ def runs(visit: Visitor, key: Name, before: Key = None) -> Response:
 @router.get("/project/library")
 def lessons(visit: Visitor, key: Name, before: Key = None) -> Response:
     with visit.db.transaction() as session:
-        project = _project(session, visit, key)
+        project = lists.project(session, visit.who.team_id, key)
         found = lists.lessons_of(session, project, before)
     return visit.page("project/library", project=project, lessons=found, before=before)
 
@@ -50,7 +47,7 @@ def lessons(visit: Visitor, key: Name, before: Key = None) -> Response:
 def confirm_mode(visit: Visitor, key: Name) -> Response:
     visit.who.require("maintainer", "Turning auto mode on")
     with visit.db.transaction() as session:
-        project = _project(session, visit, key)
+        project = lists.project(session, visit.who.team_id, key)
     return visit.page("confirm/mode", project=project)
 
 
@@ -59,12 +56,8 @@ def set_mode(visit: Poster, key: Name, mode: Mode) -> Response:
     visit.who.require("member")
     with visit.db.transaction() as session:
         outcomes.set_mode(
-            session, visit.who, ModeChange(project=_project(session, visit, key).key, mode=mode)
+            session,
+            visit.who,
+            ModeChange(project=lists.project(session, visit.who.team_id, key).key, mode=mode),
         )
     return visit.go("project", key=key)
-
-
-def _project(session: Session, visit: Visit, key: str) -> Project:
-    if (found := outcomes.project(session, visit.who.team_id, key)) is None:
-        raise NotFound("Your team has no such project.")
-    return found

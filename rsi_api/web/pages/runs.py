@@ -8,7 +8,6 @@ from pydantic import BaseModel
 from rsi_api.ledger import blobs
 from rsi_api.ledger.adoption import adoptions, gate
 from rsi_api.ledger.runs import lifecycle, steps
-from rsi_api.ledger.tables import Run
 from rsi_api.routes.context import Number
 from rsi_api.views import evidence, lists, timeline
 from rsi_api.views.library import adoption_view
@@ -22,10 +21,6 @@ from rsi_core.wire.views import UNFINISHED, Outcome, RunView
 
 router = APIRouter(prefix="/runs")
 _STEPS_A_PAGE, _SIDE_BY_SIDE = 80, 4
-_FILTERS = {
-    "live": Run.outcome.is_(None),
-    "aborted": Run.outcome.in_(("aborted", "aborted_budget", "aborted_timeout")),
-}
 
 
 class _Caps(BaseModel):
@@ -35,9 +30,8 @@ class _Caps(BaseModel):
 
 @router.get("")
 def listed(visit: Visitor, show: Outcome | Literal["live"] | None = None, before: Key = None) -> Response:
-    where = [] if show is None else [_FILTERS.get(show, Run.outcome == show)]
     with visit.db.transaction() as session:
-        found = lists.runs(session, visit.who.team_id, *where, before=before)
+        found = lists.runs(session, visit.who.team_id, show, before=before)
     return visit.page("runs", runs=found, show=show, before=before)
 
 

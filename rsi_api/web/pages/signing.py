@@ -20,9 +20,8 @@ _OWN_PAGE = re.compile(r"(runs|projects?|batches|cluster)(/\w[\w.-]*)*(\?[\w=&%+
 @router.get("/enter")
 def enter(request: Request, db: Db, key: str = "") -> Response:
     with _counting_failures(request), db.transaction() as session:
-        link = web_sessions.redeem(session, key)
-        secret = web_sessions.begin(session, link.token_id, link.secure, link.handoff)
-    return _signed_in(request, secret, link.secure, "")
+        secret, secure = web_sessions.redeem(session, key)
+    return _signed_in(request, secret, secure, "")
 
 
 @router.post("/sign-in")
