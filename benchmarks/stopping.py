@@ -47,7 +47,9 @@ def measure(_rounds: int) -> bool:
         failed = worker.log.read_text().count("could not renew")
     late = sum(gap > LATE_SECONDS for gap in gaps)
     print(f"seconds for {RUNS:,} runs:", ", ".join(f"{name} {taken:.2f}" for name, taken in seconds.items()))
-    print(f"other runs' renewals: {len(gaps)} made, {late} late, {failed} failed, {lost} leases lost;", end=" ")
+    print(
+        f"other runs' renewals: {len(gaps)} made, {late} late, {failed} failed, {lost} leases lost;", end=" "
+    )
     print(f"the longest gap was {max(gaps):.2f} s", flush=True)
     met = rig.compare(f"stopping {RUNS:,} runs at once and singly", seconds["stop"], singly, "s", at_most=0.1)
     return met and not (late or failed or lost)

@@ -1,0 +1,132 @@
+"""What is done to a whole batch takes a fixed number of statements, and keeps no other run's lease waiting."""
+
+import pytest
+from sqlalchemy import event
+
+from rsi_api.ledger.access import tokens
+from rsi_api.ledger.runs import attempts, batches
+from rsi_core.errors import Forbidden, Invalid
+from tests.support.teams import audited
+from tests.support.worker import LEASE, PROBED
+
+
+def submit(team, size, name="project", *who, **fields):
+    source = team.person().source
+    members = [{"repo": f"{name}-{n}", "project": f"{name}-{n}", "source": source} for n in range(size)]
+    body = {"task": "tidy up", "fake": "valid", "members": members} | fields
+    return team.client(*who).post("/batches", body)["batch"]
+
+
+def counted(ledger, request):
+    """How many statements the API sends for a request."""
+    sent = []
+
+    def count(_connection, _cursor, statement, *_rest):
+        sent.append(statement)
+
+    event.listen(ledger.database.engine, "before_cursor_execute", count)
+    try:
+        request()
+    finally:
+        event.remove(ledger.database.engine, "before_cursor_execute", count)
+    return len(sent)
+
+
+@pytest.mark.parametrize("kind", ["probe", "loop"])
+def test_the_statements_do_not_grow_with_the_batch(ledger, team, worker, kind):
+    def steer(size):
+        client, batch = team.client(), submit(team, size, f"of-{size}", kind=kind)
+
+        def post(verb, outcome, **body):
+            sent = counted(ledger, lambda: client.post(f"/batches/{batch}/{verb}", body))
+            assert client.get(f"/batches/{batch}")["counts"] == {outcome: size}
+            return sent
+
+        ledger.reconciler.tick()
+        running = [worker.claim() for _ in range(size // 5)]
+        sent = [post("stop", "aborted")]
+        assert not any(map(worker.renew, running))
+        sent.append(post("retry", "queued", stopped=True))
+        ledger.reconciler.tick()
+        running = [worker.claim() for _ in range(size // 5)]
+        scope = {"team": team.name, "batch": batch, "cancel": True, "waiting": True}
+        sent.append(counted(ledger, lambda: ledger.admin.post("/admin/queues/stop", scope)))
+        assert (
+            audited(ledger)[0]["detail"].items() >= {"killed_steps": size // 5, "aborted_runs": size}.items()
+        )
+        assert (any(map(worker.renew, running)), ledger.sql("SELECT * FROM locks")) == (False, [])
+        ledger.sql("UPDATE runs SET outcome = 'pending', reason = NULL WHERE batch = %s", int(batch[1:]))
+        return [*sent, post("decline", "declined")]
+
+    assert steer(25) == steer(50)
+    assert ledger.sql("SELECT count(*) FROM audit WHERE action = 'decline'") == [(75,)]
+
+
+def test_a_lease_in_one_of_its_projects_is_renewed_while_a_batch_is_being_stopped(ledger, team, worker):
+    team.submit(project="project-1")
+    claim, batch, token = worker.claim(), submit(team, 3), team.token()
+
+    with ledger.database.transaction() as session:
+        batches.stop(session, tokens.authenticate(session, token), int(batch[1:]))
+        assert worker.renew(claim)
+
+
+def test_a_run_whose_project_is_busy_ends_at_the_renewal_after_it_reached_its_cap(ledger, team, worker):
+    run = team.submit(project="project-0", settings={"maxRunMinutes": 1})
+    claim, batch, token = worker.claim(), submit(team, 1), team.token()
+    ledger.sql("UPDATE runs SET seconds = 60 WHERE batch IS NULL")
+
+    with ledger.database.transaction() as session:
+        batches.stop(session, tokens.authenticate(session, token), int(batch[1:]))
+        assert worker.renew(claim)
+    with worker.database.transaction() as session:
+        assert not attempts.renew(session, claim.attempt_id, LEASE, 0)
+    assert team.status(run)["outcome"] == "aborted_timeout"
+
+
+def test_a_run_in_line_gets_the_lock_of_a_stopped_batch_at_once(ledger, team, worker):
+    batch = submit(team, 3, kind="loop")
+    ledger.reconciler.tick()
+    waiting = team.submit(project="project-2", queue=True)
+
+    team.client().post(f"/batches/{batch}/stop")
+    assert [claim.run.number for claim in worker.claim_all()] == [int(waiting["run"])]
+
+
+def test_a_stop_prunes_each_project_by_its_own_limit(ledger, team, worker):
+    older = [team.submit(project=project) for project in ("project-0", "project-1", "other")]
+    worker.work(probe=PROBED)
+    older += [team.submit(project=project) for project in ("project-0", "project-1", "other")]
+    worker.work(probe=PROBED)
+    members = [
+        {"repo": name, "project": name, "source": team.person().source}
+        | {"overrides": [{"source": "its row", "values": {"keepRuns": keep}}]}
+        for name, keep in (("project-0", 1), ("project-1", 2))
+    ]
+    batch = submit(team, 0, members=members)
+
+    team.client().post(f"/batches/{batch}/stop")
+    assert [team.status(run)["pruned"] for run in older] == [True, True, False, True, False, False]
+
+
+def test_a_retry_runs_the_failed_steps_again_and_leaves_a_run_at_its_own_cap(ledger, team, worker):
+    batch = submit(team, 3)
+    for claim in worker.claim_all():
+        worker.fail(claim, Invalid("no"))
+    ledger.sql("UPDATE runs SET seconds = 1e9 WHERE number = 1")
+
+    assert team.client().post(f"/batches/{batch}/retry", {})["retried"] == 2
+    worker.work(probe=PROBED)
+    assert team.client().get(f"/batches/{batch}")["counts"] == {"probed": 2, "failed": 1}
+
+
+def test_a_member_cannot_decline_or_retry_what_a_maintainer_added_to_their_batch(ledger, team):
+    batch, member = submit(team, 2, "project", "member"), team.client("member")
+    team.submit(batch=batch)
+    member.post(f"/batches/{batch}/stop")
+    with pytest.raises(Forbidden, match="Run 3 is maintainer's"):
+        member.post(f"/batches/{batch}/retry", {"stopped": True})
+    ledger.sql("UPDATE runs SET outcome = 'pending', reason = NULL")
+    with pytest.raises(Forbidden, match="Run 3 is maintainer's"):
+        member.post(f"/batches/{batch}/decline")
+    assert member.get(f"/batches/{batch}")["counts"] == {"pending": 3}
