@@ -2,8 +2,10 @@ import pytest
 
 import rsi_hosts
 
+USERS = {"pi": "user", "omp": "omp_user"}
+
 
 @pytest.fixture(params=rsi_hosts.HOSTS)
 def either(request, services):
     """A user of each host in turn."""
-    return request.getfixturevalue("omp_user" if request.param == "omp" else "user")
+    return request.getfixturevalue(USERS[request.param])

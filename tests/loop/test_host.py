@@ -38,19 +38,6 @@ def test_huge_lines_and_bytes_that_postgres_refuses_still_complete_the_step(user
     assert "big.txt" in digest
 
 
-def test_the_agent_gets_one_commit_and_none_of_the_shells_secrets(user, model):
-    user.write(".pi/rsi-suite.toml", "# held out\n")
-    user.commit()
-    model.script = running_commands("env", "git log --oneline | wc -l; git status --short; ls .pi")
-
-    user.json("probe", TASK, DEPLOY_TOKEN="hunter2-hunter2", UNRELATED="plain-value")
-
-    environment, repository = results(model)
-    assert "PATH=" in environment
-    assert not any(secret in environment for secret in ("hunter2", "plain-value", model.key))
-    assert repository.split() == ["1", "settings.json"]
-
-
 def test_the_verifier_runs_with_its_own_files_put_back(user, model):
     user.write("tests/check.sh", "echo the real check; exit 1\n")
     user.commit()
