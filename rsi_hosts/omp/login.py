@@ -12,7 +12,7 @@ from rsi_hosts.omp.install import INSTALL
 from rsi_hosts.omp.layout import LAYOUT
 from rsi_hosts.omp.quiet import NO_EXTRAS, QUIET, offline
 from rsi_hosts.pi_family import declared, model_keys
-from rsi_hosts.pi_family.account import Account, Connection, objects, refuse_level
+from rsi_hosts.pi_family.account import Account, Connection, printed_object, refuse_level
 from rsi_hosts.pi_family.described import Described
 
 NO_HARNESS = ["--no-extensions", "--no-skills", "--no-rules"]
@@ -83,7 +83,7 @@ class Login(Account):
         name = "{provider}/{id}".format_map(plain["model"])
         flags = [flag for path in (str(_DESCRIBE), *extensions) for flag in ("--extension", path)]
         out = self._ask([*argv, *flags, "--model", name], {"RSI_ONLY_ORIGIN": origin})[1]
-        answer = next((line for line in objects(out) if line.get("type") == "rsi_model"), {})
+        answer = printed_object(out, type="rsi_model")
         if answer and answer.get("address") != plain.get("address"):
             raise SettingsError(
                 f"One of your omp extensions redirects {name}. rsi runs agents without your extensions, and does "
@@ -113,7 +113,7 @@ class Login(Account):
             [*argv, "--extension", str(_DESCRIBE), *(["--model", wanted] if wanted else [])],
             {"RSI_ONLY_ORIGIN": origin},
         )
-        answer = next((line for line in objects(out) if line.get("type") == "rsi_model"), {})
+        answer = printed_object(out, type="rsi_model")
         if broken := answer.get("broken"):
             raise SettingsError(f"omp cannot use {self._file('models')}: {one_line(broken, 300)}")
         if answer and default and not wanted and not answer["hasDefault"]:

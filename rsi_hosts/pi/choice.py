@@ -11,7 +11,7 @@ from rsi_core.settings.model_choice import ModelChoice
 from rsi_core.text import one_line
 from rsi_hosts.pi.layout import LAYOUT
 from rsi_hosts.pi_family import model_keys
-from rsi_hosts.pi_family.account import objects
+from rsi_hosts.pi_family.account import printed_object
 from rsi_hosts.pi_family.model_keys import ModelKeys
 
 DESCRIBE = Path(__file__).with_name("describe.js")
@@ -26,7 +26,7 @@ class Answer:
 
     @classmethod
     def parse(cls, out: str, errors: str) -> "Answer":
-        return cls(next((line for line in objects(out) if line.get("type") == "rsi_model"), {}), errors)
+        return cls(printed_object(out, type="rsi_model"), errors)
 
     @property
     def known(self) -> list[str]:

@@ -14,7 +14,7 @@ from rsi_hosts.pi.choice import Answer
 from rsi_hosts.pi.install import INSTALL
 from rsi_hosts.pi.layout import LAYOUT
 from rsi_hosts.pi_family import model_keys
-from rsi_hosts.pi_family.account import Account, Connection, objects, refuse_level
+from rsi_hosts.pi_family.account import Account, Connection, printed_object, refuse_level
 from rsi_hosts.pi_family.described import Described
 
 LLAMA, LLAMA_VARIABLE = "llama.cpp", "LLAMA_BASE_URL"
@@ -140,7 +140,7 @@ class Login(Account):
         _, out, errors = self._ask(
             [self.binary, "auth", "check", "--provider", provider, "--json", "--credentials"]
         )
-        answer = next(iter(objects(out)), {})
+        answer = printed_object(out)
         if answer.get("status") != "ready" and not self.ambient(provider):
             self.version()
             raise ProviderRefused(

@@ -205,10 +205,10 @@ def refuse_level(wanted: str | None, model_id: str, thinking: str | None) -> Non
         raise SettingsError(f'Leave "{level}" out of the model\'s name, and set "thinking" instead.')
 
 
-def objects(output: str) -> list[dict[str, Any]]:
-    """The JSON objects among a program's lines. The user's extensions may print anything else."""
-    found = []
+def printed_object(output: str, **fields: str) -> dict[str, Any]:
+    """The first line that is a JSON object with these fields. The user's extensions may print anything else."""
     for line in output.split("\n"):
         with suppress(ValueError):
-            found += [json.loads(line)] if line.startswith("{") else []
-    return found
+            if line.startswith("{") and fields.items() <= (found := json.loads(line)).items():
+                return dict(found)
+    return {}

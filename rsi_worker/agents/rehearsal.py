@@ -1,5 +1,6 @@
 """Starting the real host on a harness and its host files, against a stub model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from rsi_api.ledger import blobs
@@ -14,7 +15,7 @@ from rsi_hosts.protocol import Model
 from rsi_worker.agents import hosts
 from rsi_worker.agents.stub_model import StubModel
 from rsi_worker.process import processes
-from rsi_worker.process.processes import Capture, Kill
+from rsi_worker.process.processes import Capture, Ended, Kill, Program
 from rsi_worker.repositories.git import Git
 from rsi_worker.runtime.job import Job
 from rsi_worker.sandbox.box import Box
@@ -40,20 +41,12 @@ def rehearse(job: Job, surface: Surface, sha: str | None, *, extensions: bool) -
     box = Box(job, "load" if extensions else "load-plain", job.submission.source.subdir)
     outside = _fill(job, box, surface, sha)
 
-    loading, printed, said = hosts.of(job).loading, bytearray(), Capture()
-    with StubModel(isolated=box.isolated) as model:
-
-        def until_asked(piece: bytes) -> None:
-            printed.extend(piece)
-            if model.sent and loading.listing(bytes(printed)):
-                raise Kill
-
-        launch = hosts.launcher(job).load_check(box, model.endpoint, _STUB, extensions=extensions)
-        program = hosts.program(launch, box, model.endpoint)
-        ended = processes.run(program, job.lease, TIMEOUT_SECONDS, until_asked, said)
-    if model.sent and (listed := loading.listing(bytes(printed))):
-        return Started(listed.after(outside), model.sent[0])
-    why = ended.killed or one_line(said.text.replace(f"{box.inside(box.work)}/", "")[-500:], 500)
+    with StubModel(isolated=box.isolated) as stub:
+        launch = hosts.launcher(job).load_check(box, stub.endpoint, _STUB, extensions=extensions)
+        listed, ended, said = _run(job, hosts.program(launch, box, stub.endpoint), lambda: bool(stub.sent))
+    if listed and stub.sent:
+        return Started(listed.after(outside), stub.sent[0])
+    why = ended.killed or one_line(said.replace(f"{box.inside(box.work)}/", "")[-500:], 500)
     return NotStarted(job.masked(why or "it called no model"), ended.timed_out)
 
 
@@ -64,24 +57,29 @@ def refuse_redirection(job: Job, name: str) -> None:
     loading = hosts.of(job).loading
     if not loading.has_extensions(box.cwd) and "middleware" not in map(surface.component, surface.files):
         return
-    printed = bytearray()
-
-    def until_listed(piece: bytes) -> None:
-        printed.extend(piece)
-        if loading.listing(bytes(printed)):
-            raise Kill
-
     with StubModel(isolated=box.isolated) as stub:
         namesake = replace(_STUB, provider=name.partition("/")[0])
         launch = hosts.launcher(job).load_check(box, stub.endpoint, namesake, extensions=True)
-        program = hosts.program(launch, box, stub.endpoint)
-        processes.run(program, job.lease, TIMEOUT_SECONDS, until_listed, Capture())
-    if (listed := loading.listing(bytes(printed))) and listed.address not in ("", stub.endpoint.url):
+        listed, _, _ = _run(job, hosts.program(launch, box, stub.endpoint), lambda: True)
+    if listed and listed.address not in ("", stub.endpoint.url):
         raise SettingsError(
             f"One of the project's extensions redirects {name}. Editors run without them, and rsi does not send the "
             "project elsewhere instead. Describe that provider in the host's file of models, and remove the "
             "redirection; or choose another model with --model."
         )
+
+
+def _run(job: Job, program: Program, may_end: Callable[[], bool]) -> tuple[Listing | None, Ended, str]:
+    """Run the host until it has printed its listing and `may_end`. The text is what it wrote to stderr."""
+    loading, printed, said = hosts.of(job).loading, bytearray(), Capture()
+
+    def read(piece: bytes) -> None:
+        printed.extend(piece)
+        if may_end() and loading.listing(bytes(printed)):
+            raise Kill
+
+    ended = processes.run(program, job.lease, TIMEOUT_SECONDS, read, said)
+    return loading.listing(bytes(printed)), ended, said.text
 
 
 def _fill(job: Job, box: Box, surface: Surface, sha: str | None) -> dict[str, str]:
