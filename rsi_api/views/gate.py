@@ -16,9 +16,10 @@ from rsi_core.wire.views import GateStep, Problem, Review
 def gate_step(session: Session, caller: Caller, step: Step) -> GateStep:
     """A review is done only when its load check is."""
     result, run = step.result, session.get_one(Run, step.run_id)
-    review = with_proofs(session, run, step, result.review) if isinstance(result, Reviewed) else None
-    load = f"load:{step.spec.label}" if review else None
+    load = f"load:{step.spec.label}" if isinstance(result, Reviewed) else None
     last = next((other for other in steps.of(session, run) if other.name == load), step) if load else step
+    # The proofs are read last, so that a load check that has just finished is among them.
+    review = with_proofs(session, run, step, result.review) if isinstance(result, Reviewed) else None
     return GateStep(
         name=step.name,
         state=last.state,
