@@ -1,5 +1,6 @@
 """What the services read from `RSI_*` variables."""
 
+import hmac
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -51,3 +52,13 @@ class ApiConfig(ServiceConfig):
     @property
     def local(self) -> bool:
         return self.local_token is not None
+
+    @property
+    def dashboard_path(self) -> str:
+        """A browser sends a cookie of 127.0.0.1 to every port, but only under the cookie's own path.
+
+        So the local cluster has a path that no other cluster shares, and that no other server can guess.
+        """
+        if self.local_token is None:
+            return "/web"
+        return "/web-" + hmac.new(self.local_token.encode(), b"dashboard", "sha256").hexdigest()[:16]

@@ -4,7 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
-from rsi_core.evidence.trajectory import Trajectory, Usage
+from rsi_core.trajectory import Trajectory, Usage
 
 
 class Events(ABC):

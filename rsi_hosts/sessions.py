@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from rsi_core.evidence.sessions.entries import Entry, Header
-from rsi_core.evidence.trajectory import Usage
+from rsi_core.trajectory import Usage
 
 
 class Sessions(ABC):

@@ -8,7 +8,7 @@ from rsi_api.routes.context import Db, Maintainer, Member, Number, Viewer
 from rsi_api.views import lists
 from rsi_api.views.gate import gate_step
 from rsi_api.views.library import adoption_view, entries, loose_lessons
-from rsi_core.evidence.lessons import slug
+from rsi_core.text.words import slug
 from rsi_core.wire.requests import Approval, DeliveryReport, Found, Name, ReviewRequest, Tracking, Withdrawal
 from rsi_core.wire.views import (
     AdoptionView,

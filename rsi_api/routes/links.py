@@ -3,7 +3,6 @@ from typing_extensions import TypedDict
 
 from rsi_api.ledger.access import web_sessions
 from rsi_api.routes.context import Config, Db, Viewer
-from rsi_api.web.address import prefix
 from rsi_core.wire.requests import NewLink
 
 router = APIRouter(tags=["identity"])
@@ -20,4 +19,4 @@ def new_link(db: Db, who: Viewer, config: Config, new: NewLink) -> Link:
     """A link that signs a browser in to the dashboard, once, as this token."""
     with db.transaction() as session:
         key = web_sessions.begin(session, who.token_id, new.secure, new.handoff, is_link=True)
-    return Link(path=f"{prefix(config)}/enter?key={key}", seconds=web_sessions.LINK_LIFETIME.seconds)
+    return Link(path=f"{config.dashboard_path}/enter?key={key}", seconds=web_sessions.LINK_LIFETIME.seconds)

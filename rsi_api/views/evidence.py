@@ -11,8 +11,8 @@ from rsi_api.ledger.runs import surfaces
 from rsi_api.ledger.tables import Run
 from rsi_core.errors import NotFound
 from rsi_core.evidence.digest import Digest
-from rsi_core.evidence.trajectory import Trajectory
 from rsi_core.harness.diffs import unified
+from rsi_core.trajectory import Trajectory
 
 # Data that steps pass to each other. It is not listed.
 _INTERNAL = re.compile(r"[^.]*|(review|adoption)-.*")

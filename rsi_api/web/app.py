@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rsi_api.web import address, rendering
+from rsi_api.web import rendering
 from rsi_api.web.pages import batches, cluster, evidence, inbox, projects, review, runs, signing
 from rsi_core.errors import RsiError, Unauthorized
 
@@ -41,7 +41,7 @@ def attach(api: FastAPI, explain: Callable[[Request, Exception], RsiError]) -> N
 
     for kind in (RsiError, RequestValidationError, HTTPException, Exception):
         web.add_exception_handler(kind, show_error)
-    api.mount(address.prefix(api.state.config), _with_headers(web))
+    api.mount(api.state.config.dashboard_path, _with_headers(web))
 
     @api.get("/", include_in_schema=False)
     @api.get("/web", include_in_schema=False)

@@ -15,6 +15,7 @@ import rsi_hosts
 from rsi_core.errors import NotFound, TooLarge, UsageError
 from rsi_core.harness.folder import is_overlooked
 from rsi_core.harness.guards.refusal import shown
+from rsi_core.harness.layout import EXPORT_MARKER
 from rsi_core.history import legacy, tree
 from rsi_core.history.records import History, too_large
 from rsi_core.history.stored import Files, composed
@@ -35,12 +36,12 @@ class _Member(NamedTuple):
 def history_at(path: Path) -> tuple[History, list[str]]:
     """The history in an export or in pi-harness-rsi's library, and notes on what was passed over."""
     files = files_at(path)
-    if tree.MARKER in files:
+    if EXPORT_MARKER in files:
         history = tree.read(files).checked("The history", rsi_hosts.layout_of)
         edited = tree.edited(files, history)
         return history, [f"{name} differs from the JSON records, and only those are read" for name in edited]
     if any(name.startswith("_runs/") for name in files):
-        raise UsageError(f"{path} has lost its {tree.MARKER}. Restore it from git, or export again.")
+        raise UsageError(f"{path} has lost its {EXPORT_MARKER}. Restore it from git, or export again.")
     if not legacy.is_library(files):
         raise UsageError(f"{path} is neither an export of rsi nor a library of {legacy.SOURCE}.")
     return legacy.read(files, rsi_hosts.layouts()).checked("The library", rsi_hosts.layout_of), []
@@ -61,8 +62,8 @@ def files_at(path: Path) -> Files:
         except _DAMAGE as error:
             raise UsageError(f"{path} is not a whole tar or zip archive: {shown(str(error))}") from None
     # Someone may have packed the folder itself, and not what it holds.
-    marker = min((name for name in files if f"/{name}".endswith(f"/{tree.MARKER}")), key=len, default="")
-    top = marker.removesuffix(tree.MARKER)
+    marker = min((name for name in files if f"/{name}".endswith(f"/{EXPORT_MARKER}")), key=len, default="")
+    top = marker.removesuffix(EXPORT_MARKER)
     return {name.removeprefix(top): data for name, data in files.items()}
 
 

@@ -13,6 +13,7 @@ from rsi_cli.history.reading import files_at
 from rsi_core import atomic
 from rsi_core.errors import Refused, TooLarge, UsageError
 from rsi_core.harness.guards.paths import fold
+from rsi_core.harness.layout import EXPORT_MARKER
 from rsi_core.history import legacy, merging, tree
 from rsi_core.history.records import History, checking, too_large
 from rsi_core.history.stored import Files
@@ -61,7 +62,7 @@ def _found(path: Path) -> tuple[Files, History | None]:
     try:
         there = files_at(path)
         earlier = (
-            tree.read(there).checked("The history", rsi_hosts.layout_of) if tree.MARKER in there else None
+            tree.read(there).checked("The history", rsi_hosts.layout_of) if EXPORT_MARKER in there else None
         )
     except UsageError as error:
         raise Refused(f"Nothing was written, because {path} exists and cannot be read. {error}") from None

@@ -1,6 +1,7 @@
 """Which host a project is worked on with."""
 
 import os
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -26,11 +27,25 @@ def named() -> HostName | None:
 
 
 def choose(folder: Path) -> HostName:
-    if host := named() or rsi_hosts.detect(folder, partial(_has_settings, folder)):
-        return host
-    from rsi_cli.sessions import places
+    host = named() or rsi_hosts.detect(folder, partial(_has_settings, folder))
+    return host or last_used(folder) or rsi_hosts.DEFAULT
 
-    return places.last_used(folder) or rsi_hosts.DEFAULT
+
+def last_used(folder: Path) -> HostName | None:
+    """The host with the newest session in this folder."""
+    found = []
+    for host in rsi_hosts.every():
+        for path in host.sessions(folder).files_begun_here():
+            with suppress(OSError):
+                found.append((os.stat(path).st_mtime, path, host.name))
+    if not found:
+        return None
+    _, newest, name = max(found)
+    # Two hosts can share a folder of sessions.
+    with suppress(OSError), open(newest, "rb") as file:
+        if header := rsi_hosts.get(name).sessions(folder).header(newest, file):
+            return header.host
+    return name
 
 
 def is_set_up(folder: Path) -> bool:

@@ -12,13 +12,13 @@ from pathlib import Path
 from rsi_cli.project import git
 from rsi_cli.project.location import Project
 from rsi_core.errors import SettingsError, TooLarge, UsageError
-from rsi_core.evidence.lessons import entry_slug
 from rsi_core.harness import section
 from rsi_core.judging import names, parts
 from rsi_core.judging.judge import Judge, Rules
 from rsi_core.limits import MAX_TASK_CHARS
 from rsi_core.settings.schema import Settings
 from rsi_core.text import count, storable
+from rsi_core.text.words import entry_slug
 from rsi_core.trials import suite
 from rsi_core.trials.suite import Task
 from rsi_git import entries

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from rsi_core.evidence import friction
-from rsi_core.evidence.trajectory import Action, Trajectory
 from rsi_core.record import Record
 from rsi_core.runs.steps import Verdict
 from rsi_core.text import count, dollars, fenced, one_line, window
+from rsi_core.trajectory import Action, Trajectory
 
 _SKILL = re.compile(r"[^/\s]+(?=/SKILL\.md)")
 _LISTED = 12

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from rsi_core.evidence import shell, symptoms
-from rsi_core.evidence.trajectory import Action, ToolKind
 from rsi_core.record import Record
 from rsi_core.text import one_line, plain, window
+from rsi_core.trajectory import Action, ToolKind
 
 MAX_PER_PROBE = 20
 # Each shell and runtime has its own words for a missing program or module.

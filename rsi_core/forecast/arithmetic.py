@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from rsi_core.evidence.trajectory import Usage
 from rsi_core.forecast.records import Effort, Rate, Stage
 from rsi_core.forecast.views import BatchForecast, Forecast, Group, Shortfall, Unit, Work
 from rsi_core.limits import MAX_CAP
 from rsi_core.metering.prices import Prices
 from rsi_core.settings.schema import Resolved
+from rsi_core.trajectory import Usage
 from rsi_core.wire.views import UNFINISHED
 
 # A proposed cap needs a margin: probes of one task differ widely, and each call first reserves its worst case.

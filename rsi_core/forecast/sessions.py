@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from rsi_core.evidence.sessions.entries import Entry, moment
-from rsi_core.evidence.trajectory import ToolCall, ToolKind, ToolResult, Usage
 from rsi_core.forecast.records import Effort
+from rsi_core.trajectory import ToolCall, ToolKind, ToolResult, Usage
 
 # A longer gap between two messages means that the machine slept, or that the session was left and resumed.
 _LONGEST_GAP_SECONDS = 600

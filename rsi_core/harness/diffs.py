@@ -11,9 +11,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from pydantic import TypeAdapter
 
-from rsi_core.evidence.lessons import words
 from rsi_core.harness import section
 from rsi_core.harness.surface import Change, File, Surface
+from rsi_core.text.words import words
 from rsi_core.wire.views import FileHashes
 
 CHANGES = TypeAdapter(list[Change])

@@ -18,10 +18,12 @@ from rsi_core.text import one_line
 
 # Files and folders that tools generate. They are never the project's own, even where git does not ignore them.
 GENERATED = frozenset({".git", ".venv", "node_modules", "__pycache__", ".DS_Store"})
-# The credential files that a skill's scripts may keep beside them.
+# The files in which package managers, curl and git keep a login.
+LOGIN_FILES = (".npmrc", ".netrc", ".pypirc", ".git-credentials")
+# The other credential files that a skill's scripts may keep beside them.
 _CREDENTIALS = re.compile(
     r"(?i)(.*[._-])?(credentials?|secrets?|token|cookies|service.account)([._-].*)?\.(json|ya?ml|toml|ini|txt|pickle)"
-    r"|.*\.(pem|key|p12|pfx)|id_(rsa|dsa|ecdsa|ed25519)|\.(npmrc|netrc|pypirc|git-credentials|token)"
+    r"|.*\.(pem|key|p12|pfx)|id_(rsa|dsa|ecdsa|ed25519)|\.token"
 )
 
 
@@ -36,7 +38,7 @@ def is_overlooked(name: str) -> bool:
 
 def is_off_surface(name: str) -> bool:
     """Whether a file or folder of this name is kept out of every surface, since surfaces are uploaded."""
-    return is_overlooked(name) or bool(_CREDENTIALS.fullmatch(name))
+    return is_overlooked(name) or name.lower() in LOGIN_FILES or bool(_CREDENTIALS.fullmatch(name))
 
 
 def read_file(path: Path) -> File | None:

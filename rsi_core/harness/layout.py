@@ -21,6 +21,8 @@ POINTED_TO: tuple[Component, ...] = ("memory", "tool")
 # Each component's paths, in which NAME is one name and FILE any path. A new file goes in the first.
 Places = dict[Component, tuple[str, ...]]
 _SUITE = "rsi-suite.toml"
+# The file at the top of every export.
+EXPORT_MARKER = "rsi-history.json"
 _WILDCARDS = {"NAME": "[^/]+", "FILE": ".+"}
 
 

@@ -15,12 +15,12 @@ from datetime import UTC, datetime
 from uuid import UUID
 
 from rsi_core.errors import UsageError
-from rsi_core.evidence.lessons import slug
 from rsi_core.harness.guards.refusal import shown
 from rsi_core.harness.layout import Layout
 from rsi_core.harness.surface import File, Surface
 from rsi_core.history.records import History, PastAdoption, PastLesson, PastRun, checking
 from rsi_core.history.stored import Files
+from rsi_core.text.words import slug
 
 SOURCE = "pi-harness-rsi"
 _PART = re.compile(r"([^/]+/[^/]+)/(EXPERIENCE\.md|(?:surface|previous)/.+)", re.DOTALL)

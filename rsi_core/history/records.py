@@ -14,7 +14,6 @@ from uuid import UUID
 from pydantic import AfterValidator, AwareDatetime, ConfigDict, Field, ValidationError, model_validator
 
 from rsi_core.errors import UsageError
-from rsi_core.evidence.lessons import SLUG_CHARS
 from rsi_core.evidence.sessions.records import Aim
 from rsi_core.harness.guards import paths
 from rsi_core.harness.guards.refusal import shown
@@ -25,6 +24,7 @@ from rsi_core.missions.replies import LESSON_CHARS
 from rsi_core.record import Record
 from rsi_core.runs.registry import kinds_where
 from rsi_core.text import storable
+from rsi_core.text.words import SLUG_CHARS
 from rsi_core.wire.views import Effect, Lever, ProbeRole, ProbeStatus, Standing
 
 VERSION = 1

@@ -7,6 +7,7 @@ import posixpath
 import re
 
 from rsi_core.errors import UsageError
+from rsi_core.harness.layout import EXPORT_MARKER
 from rsi_core.harness.surface import Change, File
 from rsi_core.history import pages
 from rsi_core.history.records import (
@@ -20,7 +21,6 @@ from rsi_core.history.records import (
 )
 from rsi_core.history.stored import SUFFIX, Files, Stamp, composed, dump, load, same_words
 
-MARKER = "rsi-history.json"
 _FORMAT = "rsi-history"
 _RUN = re.compile(r"_runs/[^/]+\.json")
 _ADOPTION = re.compile(r"[^/]+/[^/]+/history/[^/]+\.json")
@@ -41,7 +41,7 @@ class _Attachments(Strict):
 
 def write(history: History) -> dict[str, bytes]:
     """The files are in an order that leaves a valid export wherever the writing is interrupted."""
-    files = {MARKER: dump({"format": _FORMAT, "version": VERSION}), ".gitattributes": b"* -text\n"}
+    files = {EXPORT_MARKER: dump({"format": _FORMAT, "version": VERSION}), ".gitattributes": b"* -text\n"}
     for run in sorted(history.runs, key=_name):
         folder, stamps = f"_runs/{_name(run)}", {}
         for name, text in sorted(run.evidence.items()):
@@ -119,10 +119,10 @@ def read(files: Files) -> History:
 
 
 def _check_version(files: Files) -> None:
-    marker = load(files, MARKER)
+    marker = load(files, EXPORT_MARKER)
     version = marker.get("version")
     if marker.get("format") != _FORMAT or type(version) is not int or version < 1:
-        raise UsageError(f'{MARKER} should hold {{"format": "{_FORMAT}", "version": {VERSION}}}.')
+        raise UsageError(f'{EXPORT_MARKER} should hold {{"format": "{_FORMAT}", "version": {VERSION}}}.')
     if version > VERSION:
         raise UsageError(
             f"This history is in version {version} of the format, and this release reads version {VERSION}. "

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from rsi_core.errors import Invalid
-from rsi_core.evidence.trajectory import Usage
 from rsi_core.metering.allowance import Ask
 from rsi_core.metering.prices import Prices
+from rsi_core.trajectory import Usage
 
 CHAT, RESPONSES, ANTHROPIC = "openai-completions", "openai-responses", "anthropic-messages"
 # What a client adds to a provider's address, by dialect.

@@ -7,10 +7,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from rsi_core.evidence.trajectory import Usage
 from rsi_core.metering.calls import MAX_TOKENS
 from rsi_core.metering.output import Output, as_object, first_choice
 from rsi_core.metering.prices import Prices
+from rsi_core.trajectory import Usage
 
 _CUT = ("length", "max_tokens", "max_output_tokens")
 _STREAM_FIELDS = (b"data:", b"event:", b"id:", b"retry:", b":")

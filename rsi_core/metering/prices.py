@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import ConfigDict, NonNegativeFloat
 from pydantic.alias_generators import to_camel
 
-from rsi_core.evidence.trajectory import Usage
 from rsi_core.record import Record
+from rsi_core.trajectory import Usage
 
 _MILLION = 1_000_000
 # A cache that lasts an hour is written at this multiple of the input price.

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from rsi_core.evidence import digest
 from rsi_core.evidence.digest import Digest
-from rsi_core.evidence.trajectory import Trajectory
 from rsi_core.harness.surface import Surface
 from rsi_core.missions.budget import Part
 from rsi_core.missions.parts import Rank
 from rsi_core.text import fenced, one_line
+from rsi_core.trajectory import Trajectory
 
 # How many of a probe's errors get an excerpt. The transcript has them all.
 _EXCERPTS = 4

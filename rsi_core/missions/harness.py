@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from rsi_core.evidence.lessons import words
 from rsi_core.harness import skills
 from rsi_core.harness.layout import Component
 from rsi_core.harness.surface import Surface
 from rsi_core.missions.budget import Part
 from rsi_core.missions.parts import Rank
 from rsi_core.text import fenced, one_line
+from rsi_core.text.words import words
 
 # A file that is longer than a third of the mission's budget is offered in passages of up to this size.
 _PASSAGE_CHARS = 1_500

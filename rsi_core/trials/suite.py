@@ -13,12 +13,12 @@ import tomli_w
 from pydantic import AfterValidator, ConfigDict, Field, StringConstraints, TypeAdapter, ValidationError
 
 from rsi_core.errors import SettingsError, TooLarge, UsageError
-from rsi_core.evidence.lessons import words
 from rsi_core.limits import MAX_SUITE_BYTES, MAX_SUITE_TASKS, MAX_TASK_CHARS, MIB
 from rsi_core.record import Record
 from rsi_core.repositories.snapshot import check_relative
 from rsi_core.settings.schema import Globs
 from rsi_core.text import count, storable
+from rsi_core.text.words import words
 from rsi_core.wire.requests import Sha
 
 # Two prompts are the same task if they share this much of their words.

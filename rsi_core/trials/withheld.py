@@ -15,8 +15,7 @@ from pathspec import GitIgnoreSpec
 from pydantic import ValidationError
 
 from rsi_core.harness.folder import is_private
-from rsi_core.harness.layout import is_suite
-from rsi_core.history.tree import MARKER
+from rsi_core.harness.layout import EXPORT_MARKER, is_suite
 from rsi_core.limits import MAX_SUITE_BYTES
 from rsi_core.repositories.snapshot import inside
 from rsi_core.wire.requests import HiddenChecks
@@ -104,10 +103,10 @@ def _matching(patterns: Sequence[str], folder: str, paths: Iterable[str]) -> set
 
 def _exported_folders(paths: Collection[str], subdir: str) -> set[str]:
     found: set[str] = set()
-    for folder in (posixpath.dirname(path) for path in paths if posixpath.basename(path) == MARKER):
+    for folder in (posixpath.dirname(path) for path in paths if posixpath.basename(path) == EXPORT_MARKER):
         # An export into the project's own folder lies among the project's files.
         shared = PurePosixPath(subdir).is_relative_to(folder)
-        own = [f"/{MARKER}", "/INDEX.md", "/_runs/", "/*/*/history/", "/*/*/EXPERIENCE.md"]
+        own = [f"/{EXPORT_MARKER}", "/INDEX.md", "/_runs/", "/*/*/history/", "/*/*/EXPERIENCE.md"]
         found |= _matching(own if shared else ["*"], folder, paths)
     return found
 
@@ -116,7 +115,7 @@ def _is_exported_archive(file: Path) -> bool:
     with suppress(tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError):
         if file.suffix.lower() == ".zip":
             with zipfile.ZipFile(file) as zipped:
-                return MARKER in map(posixpath.basename, zipped.namelist())
+                return EXPORT_MARKER in map(posixpath.basename, zipped.namelist())
         with tarfile.open(file) as archive:
-            return any(posixpath.basename(member.name) == MARKER for member in archive)
+            return any(posixpath.basename(member.name) == EXPORT_MARKER for member in archive)
     return False

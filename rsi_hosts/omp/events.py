@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from rsi_core.evidence.trajectory import BYTES_PER_TOKEN, Usage
+from rsi_core.trajectory import BYTES_PER_TOKEN, Usage
 from rsi_hosts.pi_family import tools
 from rsi_hosts.pi_family.events import PiEvents
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from rsi_core.evidence.trajectory import StopReason, Usage
 from rsi_core.text import plain
+from rsi_core.trajectory import StopReason, Usage
 from rsi_hosts.events import Events
 from rsi_hosts.pi_family import tools
 

@@ -8,8 +8,8 @@ import msgspec
 from msgspec import Struct
 
 from rsi_core.evidence.sessions.entries import Entry
-from rsi_core.evidence.trajectory import ToolCall, Usage
 from rsi_core.text import storable
+from rsi_core.trajectory import ToolCall, Usage
 from rsi_hosts.pi_family import tools
 
 _T = TypeVar("_T")

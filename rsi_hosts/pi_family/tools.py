@@ -4,7 +4,7 @@ import math
 import re
 from typing import Any
 
-from rsi_core.evidence.trajectory import EditProblem, ToolCall, ToolKind, ToolResult, Usage
+from rsi_core.trajectory import EditProblem, ToolCall, ToolKind, ToolResult, Usage
 
 _KINDS: dict[str, ToolKind] = {"bash": "shell", "read": "read", "edit": "edit", "write": "write"}
 _KINDS |= dict.fromkeys(("grep", "find", "glob", "ls"), "search")

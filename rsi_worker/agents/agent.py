@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from rsi_api.ledger.money import spend
 from rsi_core.errors import Refused, RsiError, Unavailable
-from rsi_core.evidence.trajectory import BYTES_PER_TOKEN, Trajectory, Usage
 from rsi_core.limits import MAX_TRANSCRIPT_BYTES, MIB
 from rsi_core.settings import trust
 from rsi_core.text import one_line
+from rsi_core.trajectory import BYTES_PER_TOKEN, Trajectory, Usage
 from rsi_hosts.protocol import Invocation, Model
 from rsi_worker.agents import hosts, refusals
 from rsi_worker.gateway import Gateway

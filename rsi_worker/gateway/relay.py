@@ -13,10 +13,10 @@ from rsi_api.ledger.database import Transaction
 from rsi_api.ledger.money import connections, spend
 from rsi_api.ledger.money.spend import OverBudget, Reservation
 from rsi_core.errors import OutOfBudget
-from rsi_core.evidence.trajectory import Usage
 from rsi_core.metering.allowance import Ask
 from rsi_core.metering.calls import Baseline, ModelCall
 from rsi_core.text.masking import mask
+from rsi_core.trajectory import Usage
 from rsi_hosts.protocol import Model, Route
 from rsi_worker.gateway import faults
 from rsi_worker.gateway.downstream import error_reply

@@ -5,13 +5,11 @@ from contextlib import suppress
 
 import psutil
 
-from rsi_worker.process.watchdog import MARK
-
 
 class Tree:
-    def __init__(self, mark: str | None) -> None:
+    def __init__(self, variable: str, mark: str | None) -> None:
         """Where orphans go to init, as on macOS, they are known by the `mark` in their environment."""
-        self._mark = mark
+        self._variable, self._mark = variable, mark
         self._seen: set[psutil.Process] = set()
         # Those that have become another user's, and cannot be killed.
         self._spared: set[psutil.Process] = set()
@@ -34,7 +32,9 @@ class Tree:
         found = self._seen | set(psutil.Process().children(recursive=True))
         if self._mark:
             everyone = psutil.process_iter(["environ"])
-            found |= {other for other in everyone if (other.info["environ"] or {}).get(MARK) == self._mark}
+            found |= {
+                other for other in everyone if (other.info["environ"] or {}).get(self._variable) == self._mark
+            }
         return set(filter(_alive, found)) - self._spared
 
 

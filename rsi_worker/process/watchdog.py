@@ -37,7 +37,7 @@ def _tree(spec: "dict[str, Any]") -> "Tree":
     sys.path[:] = spec["path"]
     from rsi_worker.process.tree import Tree
 
-    return Tree(spec["env"].get(MARK))
+    return Tree(MARK, spec["env"].get(MARK))
 
 
 def _start(spec: "dict[str, Any]") -> int:

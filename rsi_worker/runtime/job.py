@@ -18,7 +18,6 @@ from rsi_api.ledger.runs import steps, surfaces
 from rsi_api.ledger.runs.claims import Claim
 from rsi_api.ledger.tables import Run
 from rsi_core.errors import Unreachable
-from rsi_core.evidence.trajectory import Trajectory
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories import snapshot
 from rsi_core.runs.results import Results
@@ -29,6 +28,7 @@ from rsi_core.settings.model_choice import ModelChoice
 from rsi_core.settings.schema import Settings
 from rsi_core.text import storable
 from rsi_core.text.masking import mask
+from rsi_core.trajectory import Trajectory
 from rsi_core.trials.suite import PACKED, Packed
 from rsi_core.wire.requests import Checkout
 from rsi_hosts.events import Events

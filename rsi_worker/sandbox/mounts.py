@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from rsi_core import isolation
+from rsi_core.harness.folder import LOGIN_FILES
 from rsi_core.limits import MIB
 
 _SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "nix/store", "sys/devices/system/cpu")
@@ -39,9 +40,7 @@ _ETC = (
     *("maven/m2.conf", "maven/logging", "shells", "inputrc", "lsb-release", "magic*", "xml", "ImageMagick*"),
 )
 # What may lie in a toolchain's folder, or beside its `bin`, and is no part of it.
-_PRIVATE = re.compile(
-    r"\.git(-credentials)?|\.(npm|net|pypi|conda|env)rc|pip\.conf|(\.env|\.yarnrc|credentials)(\..*)?"
-)
+_PRIVATE = re.compile(r"\.git|\.(conda|env)rc|pip\.conf|(\.env|\.yarnrc|credentials)(\..*)?")
 # The global settings of npm and pip, under an installation or a version manager's folder.
 _PRIVATE_BELOW = ("etc/npmrc", "versions/node/*/etc/npmrc", "versions/*/pip.conf")
 # Where people keep the variables of a virtual environment or of conda's, keys among them.
@@ -124,7 +123,7 @@ def _private(read: Collection[Path]) -> Iterator[Path]:
     }:
         with suppress(OSError):
             names = os.listdir(folder)
-            found = [folder / name for name in filter(_PRIVATE.fullmatch, names)]
+            found = [folder / name for name in names if name in LOGIN_FILES or _PRIVATE.fullmatch(name)]
             found += [
                 path
                 for each in _PRIVATE_BELOW

@@ -3,8 +3,8 @@ import re
 import pytest
 
 from rsi_core.evidence.digest import Digest, FileStat, Untouched, Verification, digest
-from rsi_core.evidence.trajectory import Trajectory
 from rsi_core.runs.steps import Verdict
+from rsi_core.trajectory import Trajectory
 from tests.support.trajectories import actions
 
 BUDGET = 6_000

@@ -1,6 +1,7 @@
 import pytest
 
-from rsi_core.evidence.lessons import best_matches, entry_slug
+from rsi_core.evidence.lessons import best_matches
+from rsi_core.text.words import entry_slug
 
 
 def lesson(cue, text=""):

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rsi_core.evidence.trajectory import Usage
 from rsi_core.metering.meter import Meter
 from rsi_core.metering.prices import Prices
+from rsi_core.trajectory import Usage
 
 # A dollar a token and up, so that each kind shows in the sum.
 PRICES = Prices(input=1e6, output=10e6, cacheRead=0.5e6, cacheWrite=1.5e6)

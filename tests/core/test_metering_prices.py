@@ -1,8 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rsi_core.evidence.trajectory import Usage
 from rsi_core.metering.prices import Prices, complete
+from rsi_core.trajectory import Usage
 
 NONE = {"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0}
 LISTED = Prices(input=2, output=8, cacheRead=1, cacheWrite=3)

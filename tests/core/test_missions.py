@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 
 from rsi_core.errors import BudgetError, Invalid
 from rsi_core.evidence.digest import Digest, Verification, digest
-from rsi_core.evidence.trajectory import Trajectory
 from rsi_core.harness.surface import File, Surface
 from rsi_core.limits import MAX_K, MAX_REFUSAL_CHARS, MAX_TASK_CHARS
 from rsi_core.missions import assembly, proposals
 from rsi_core.missions.assembly import Candidate, Editing, Evidence
 from rsi_core.runs.steps import Verdict
 from rsi_core.settings.schema import Budgets, Settings
+from rsi_core.trajectory import Trajectory
 from rsi_hosts.pi.layout import LAYOUT as PI
 from tests.support.trajectories import actions
 

@@ -9,8 +9,8 @@ from rsi_core.evidence.sessions.entries import Entry
 from rsi_core.evidence.sessions.excerpts import Excerpts
 from rsi_core.evidence.sessions.records import Findings
 from rsi_core.evidence.sessions.tracker import Tracker
-from rsi_core.evidence.trajectory import ToolCall, ToolResult, Trajectory
 from rsi_core.harness.surface import Surface
+from rsi_core.trajectory import ToolCall, ToolResult, Trajectory
 from rsi_hosts.pi.layout import LAYOUT
 
 NO_PYTEST = "bash: pytest: command not found"

@@ -14,8 +14,8 @@ import pytest
 from rsi_cli.history.reading import history_at
 from rsi_cli.history.writing import export
 from rsi_core.errors import Refused, TooLarge, UsageError
-from rsi_core.evidence.lessons import slug
 from rsi_core.limits import MAX_HISTORY_BYTES
+from rsi_core.text.words import slug
 from tests.history.scenes import SCRIPT, THEN, change, contents, history, lesson
 
 CHANGES = [

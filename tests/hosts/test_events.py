@@ -3,7 +3,7 @@
 import json
 
 import rsi_hosts
-from rsi_core.evidence.trajectory import Usage
+from rsi_core.trajectory import Usage
 
 
 def fed(*events):

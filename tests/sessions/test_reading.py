@@ -6,7 +6,8 @@ from itertools import pairwise
 
 import pytest
 
-from rsi_cli.sessions import places, progress, scanning
+from rsi_cli.project.host import last_used
+from rsi_cli.sessions import progress, scanning
 from rsi_core.errors import UsageError
 from rsi_core.evidence.sessions.records import Tally
 
@@ -79,13 +80,13 @@ def test_a_session_folder_named_in_the_settings_is_read(laptop):
 
 
 def test_the_host_last_used_is_the_one_with_the_newest_session(laptop):
-    assert places.last_used(laptop.project) is None
+    assert last_used(laptop.project) is None
     laptop.session("omp", cwd=laptop.home).save()
     older = laptop.session().save()
-    assert places.last_used(laptop.project) == "pi"
+    assert last_used(laptop.project) == "pi"
     laptop.session("omp").save()
     os.utime(older, (1, 1))
-    assert places.last_used(laptop.project) == "omp"
+    assert last_used(laptop.project) == "omp"
 
 
 def mark_what_is_kept(laptop, host):

@@ -1,6 +1,6 @@
 """Trajectories for tests, written as the calls that pi would make."""
 
-from rsi_core.evidence.trajectory import Action
+from rsi_core.trajectory import Action
 from rsi_hosts.pi_family import tools
 
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from rsi_api.ledger.control import workers
 from rsi_api.ledger.money import spend
 from rsi_api.ledger.runs import attempts, claims
-from rsi_core.evidence.trajectory import Usage
 from rsi_core.metering.allowance import Ask
 from rsi_core.runs.steps import QUEUES, Probed
+from rsi_core.trajectory import Usage
 from rsi_worker.config import WorkerConfig
 from rsi_worker.process.environment import Shell
 from rsi_worker.runtime.execution import execute

@@ -11,10 +11,10 @@ from rsi_api.ledger.runs import attempts, locks
 from rsi_api.ledger.runs.claims import Claim
 from rsi_api.ledger.tables import Adoption, Approval, Event
 from rsi_core.errors import Refused
-from rsi_core.evidence.lessons import entry_slug
 from rsi_core.harness.diffs import CHANGES
 from rsi_core.harness.surface import Change, Surface
 from rsi_core.text.masking import mask
+from rsi_core.text.words import entry_slug
 from rsi_core.wire.views import AdoptionEvent
 
 

@@ -13,10 +13,10 @@ from rsi_api.ledger.runs import attempts, batches, lifecycle, locks
 from rsi_api.ledger.runs.claims import Claim
 from rsi_api.ledger.tables import Attempt, Call, Run, Step, Team
 from rsi_core.errors import QuotaReached
-from rsi_core.evidence.trajectory import Usage
 from rsi_core.metering.allowance import Ask, Room, allow
 from rsi_core.metering.output import TOKENS_PER_SECOND
 from rsi_core.text import dollars
+from rsi_core.trajectory import Usage
 from rsi_core.wire.views import Problem
 
 # What a dead worker had received is unknown, so its call is charged for at least this much output.

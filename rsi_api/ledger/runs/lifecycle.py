@@ -18,7 +18,6 @@ from rsi_api.ledger.money import connections, quotas
 from rsi_api.ledger.runs import forecasts, inputs, locks, retention, steps, trials
 from rsi_api.ledger.tables import Adoption, Batch, Event, Lock, Project, Run, Step, Team
 from rsi_core.errors import NotFound, Refused, UsageError
-from rsi_core.evidence.lessons import slug
 from rsi_core.forecast.views import FORECAST
 from rsi_core.missions import assembly
 from rsi_core.repositories import addresses, projects
@@ -26,6 +25,7 @@ from rsi_core.runs.plan import plan
 from rsi_core.runs.submission import Submission
 from rsi_core.settings.schema import resolve
 from rsi_core.text import dollars
+from rsi_core.text.words import slug
 from rsi_core.wire.requests import Checkout, Resumption, clean_task
 from rsi_core.wire.views import UNFINISHED, Outcome, Problem
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from rsi_core.evidence.sessions import words
-from rsi_core.evidence.trajectory import ToolCall
+from rsi_core.trajectory import ToolCall
 
 _PREFIX = "correction: "
 _MAX_RULE_CHARS = 200

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rsi_core.errors import Invalid
-from rsi_core.evidence.lessons import words
 from rsi_core.evidence.sessions import corrections, splitting
 from rsi_core.evidence.sessions.records import Draft, Incident, Trouble
 from rsi_core.evidence.sessions.words import REUSE, share
@@ -17,6 +16,7 @@ from rsi_core.missions.parts import Brief, Rank, instructions, lesson_parts
 from rsi_core.missions.replies import Lesson
 from rsi_core.settings.schema import Settings
 from rsi_core.text import count, fenced
+from rsi_core.text.words import words
 from rsi_core.wire.views import LessonView
 
 MAX_EVENTS, MAX_BYTES = 300, 48_000

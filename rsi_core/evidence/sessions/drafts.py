@@ -8,7 +8,6 @@ from itertools import islice
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rsi_core.errors import Invalid
-from rsi_core.evidence.lessons import slug
 from rsi_core.evidence.sessions import corrections, failures, remedies, words
 from rsi_core.evidence.sessions.records import Draft, Findings, Incident, Trouble
 from rsi_core.evidence.sessions.remedies import Remedy
@@ -20,6 +19,7 @@ from rsi_core.harness.surface import File, Surface
 from rsi_core.missions.replies import Lesson
 from rsi_core.text import count, one_line
 from rsi_core.text.masking import MASK
+from rsi_core.text.words import slug
 
 MAX_DRAFTS = 5
 _CHUNKS = "read-large-output"

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from rsi_core.evidence.trajectory import ToolCall, ToolResult
+from rsi_core.trajectory import ToolCall, ToolResult
 
 
 class Header(Struct, frozen=True):

@@ -7,8 +7,8 @@ from rsi_core.evidence import friction, shell
 from rsi_core.evidence.sessions import words
 from rsi_core.evidence.sessions.excerpts import Excerpts
 from rsi_core.evidence.sessions.records import Incident, Kind
-from rsi_core.evidence.trajectory import ToolCall, ToolKind, ToolResult
 from rsi_core.text import plain
+from rsi_core.trajectory import ToolCall, ToolKind, ToolResult
 
 _OUTPUT_CHARS = 6_000
 _SHELL_ERROR = re.compile(r"^\S*sh: ", re.M)

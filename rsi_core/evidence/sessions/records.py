@@ -7,11 +7,11 @@ from typing import Annotated, Literal
 from msgspec import Struct
 from pydantic import AfterValidator, AwareDatetime
 
-from rsi_core.evidence.trajectory import ToolKind
 from rsi_core.harness.delta import Edit
 from rsi_core.harness.layout import Component
 from rsi_core.missions.replies import Lesson
 from rsi_core.record import Record
+from rsi_core.trajectory import ToolKind
 
 Kind = Literal["error", "size", "overlong", "correction"]
 # Findings from the first release name each tool but not its kind.

@@ -14,8 +14,8 @@ from rsi_core.evidence import shell
 from rsi_core.evidence.sessions import failures
 from rsi_core.evidence.sessions.excerpts import LINE_BREAK
 from rsi_core.evidence.sessions.records import Incident, Trouble
-from rsi_core.evidence.trajectory import EditProblem
 from rsi_core.text.masking import MASK
+from rsi_core.trajectory import EditProblem
 
 _MAX_CHARS, _MAX_CHANGED_WORDS = 160, 4
 _LAUNCHER = (

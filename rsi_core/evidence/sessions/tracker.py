@@ -11,7 +11,7 @@ from rsi_core.evidence.sessions.entries import Entry, moment
 from rsi_core.evidence.sessions.excerpts import Excerpts
 from rsi_core.evidence.sessions.records import Incident, Kind, Session
 from rsi_core.evidence.sessions.turn import Turn
-from rsi_core.evidence.trajectory import ToolCall, ToolResult
+from rsi_core.trajectory import ToolCall, ToolResult
 
 _MAX_RECENT, _MAX_PENDING, _MAX_TOOLS = 12, 200, 200
 _KEPT_CHARS, _NAME_CHARS = 1_500, 60

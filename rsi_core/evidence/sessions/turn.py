@@ -8,7 +8,7 @@ from msgspec import Struct
 from rsi_core.evidence.sessions import failures, remedies
 from rsi_core.evidence.sessions.excerpts import Excerpts
 from rsi_core.evidence.sessions.records import Incident
-from rsi_core.evidence.trajectory import ToolCall
+from rsi_core.trajectory import ToolCall
 
 OVERLONG_RESULTS, OVERLONG_ERRORS = 12, 2
 # A failure's fix is looked for among this many later results.

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Protocol
 
-from rsi_core.harness.folder import is_overlooked, real_links, real_paths
+from rsi_core.harness.folder import LOGIN_FILES, is_overlooked, real_links, real_paths
 from rsi_core.harness.layout import is_suite
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories.snapshot import inside
@@ -23,7 +23,6 @@ from rsi_core.text.masking import mask
 # The name of a run's archive of them.
 ARTIFACT = "host-files"
 IGNORE_FILES = (".gitignore", ".ignore", ".fdignore")
-_LOGINS = (".npmrc", ".netrc", ".pypirc", ".git-credentials", "bunfig.toml")
 
 # Whether a walk takes a file, by its path below the top of that walk.
 Filter = Callable[[PurePosixPath], bool]
@@ -152,7 +151,7 @@ def _leaves(path: str) -> bool:
 
 
 def is_barred(path: PurePosixPath | Path) -> bool:
-    secret = path.name.startswith((".env", ".yarnrc")) or path.name in _LOGINS
+    secret = path.name.startswith((".env", ".yarnrc")) or path.name in (*LOGIN_FILES, "bunfig.toml")
     return secret or is_suite(path.name) or any(part.lower() == ".git" for part in path.parts)
 
 

@@ -1,4 +1,4 @@
-from rsi_core.evidence.trajectory import ToolCall, ToolResult, Usage
+from rsi_core.trajectory import ToolCall, ToolResult, Usage
 from rsi_hosts.events import Events
 
 

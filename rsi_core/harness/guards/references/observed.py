@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from rsi_core.evidence.trajectory import Action
 from rsi_core.harness.guards.references import commands
 from rsi_core.harness.guards.references.reference import Reference
+from rsi_core.trajectory import Action
 
 _NOT_THERE = re.compile(
     r"not found|No such file|No rule to make target|Missing script|No module named|can't open file"
