@@ -84,5 +84,5 @@ class Layout:
 
 
 def is_suite(path: str) -> bool:
-    """By its name alone, since a host's folder may be a link to any other."""
+    """Only the file's name counts, since a host's folder may be a link to any other folder."""
     return path.rpartition("/")[2] == _SUITE

@@ -1,5 +1,6 @@
 """What every registered host must do, shown on its real program with a scripted model."""
 
+import os
 import re
 
 import pytest
@@ -7,9 +8,12 @@ import pytest
 import rsi_hosts
 from rsi_cli.demo import TASK
 from rsi_cli.demo.messages import Call, Reply
+from rsi_cli.sessions import efforts, reading
+from rsi_core.evidence import digest
+from rsi_core.evidence.sessions.records import Tally
 from rsi_core.harness.layout import POINTED_TO
 from tests.hosts.programs import printing
-from tests.hosts.scripts import SCRIPTS, SKILL
+from tests.hosts.scripts import SCRIPTS, SKILL, in_turn
 from tests.support.recording import host_of
 from tests.support.scripts import requests, results, running_commands
 from tests.support.users import statuses
@@ -140,6 +144,42 @@ def test_the_agent_gets_one_commit_and_no_secret_and_a_refused_key_is_no_evidenc
     assert statuses(run) == {"ref0": "errored"}
     assert "Check its key" in run["reason"]["message"]
     assert len(model.calls) == 3
+
+
+def test_the_events_and_the_session_of_one_run_show_the_same_work(either, model, monkeypatch):
+    user, host = either, rsi_hosts.get(host_of(either))
+    skill = f"{host.layout.skills}/prices/SKILL.md"
+    user.write(skill, CONTENT["skill"].format(name="prices", mark="Round up."))
+    calls = [SCRIPTS[host.name].load_skill("prices", skill), Call("read", {"path": "shipping.py"})]
+    calls += [Call("bash", {"command": command}) for command in ("no-such-tool", "grep absent shipping.py")]
+    model.script = lambda request: in_turn(request, calls)
+
+    printed = printing(user, "--mode", "json", TASK).out.encode()
+
+    live = host.events()
+    usages = [usage for line in printed.split(b"\n") if (usage := live.feed(line + b"\n"))]
+    trajectory = live.trajectory
+    assert host.events.parse(bytes(live.kept)).actions == trajectory.actions
+    assert (trajectory.answer, trajectory.stop_reason, trajectory.settled) == ("Done.", "stop", True)
+    assert (trajectory.turns, trajectory.usd) == (len(model.calls), pytest.approx(model.usd))
+    assert digest.skills_loaded(trajectory.actions) == ["prices"]
+    _, read, missing, search = trajectory.actions
+    assert (read.call.kind, list(read.call.paths), read.failed) == ("read", ["shipping.py"], False)
+    assert (missing.call.kind, missing.call.command) == ("shell", "no-such-tool")
+    assert (missing.result.exit_code, search.result.exit_code) == (127, 1)
+
+    monkeypatch.setattr(os, "environ", dict(user.env))
+    (session,) = reading.read(user.project, host.name)
+    assert (session.host, session.turns, session.tools[missing.call.tool]) == (host.name, 1, Tally(2, 2))
+    # A search that finds nothing is no friction.
+    (incident,) = session.incidents
+    assert (incident.tool_kind, incident.call, "not found" in incident.said) == (
+        "shell",
+        "no-such-tool",
+        True,
+    )
+    effort = efforts.sample(user.project, host.name).effort
+    assert (effort.calls, effort.output) == (len(usages), sum(usage.output for usage in usages))
 
 
 def test_doctor_says_how_to_get_a_host_that_is_missing(either):

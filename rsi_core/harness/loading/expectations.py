@@ -79,5 +79,5 @@ def _unlisted(
 
 
 def _squeezed(text: str) -> str:
-    """Hosts escape and reflow what they load, and keep its letters."""
+    """Only the letters and digits, since hosts escape and reflow what they load."""
     return re.sub(r"[\W_]+", "", html.unescape(html.unescape(text)))

@@ -20,7 +20,7 @@ from rsi_core.repositories.snapshot import inside
 from rsi_core.text import one_line, storable
 from rsi_core.text.masking import mask
 
-# The name of a run's archive of them.
+# The name under which a run stores its host files.
 ARTIFACT = "host-files"
 IGNORE_FILES = (".gitignore", ".ignore", ".fdignore")
 
@@ -41,7 +41,7 @@ class HostFiles:
     links: dict[str, str] = field(default_factory=dict)
     # Each file of settings, with only the keys that say what is loaded.
     settings: dict[str, bytes] = field(default_factory=dict)
-    # Skills that go before the harness's own and lie outside the repository. Nothing here has looked at them.
+    # The paths of skills outside the repository that take precedence over the harness's. They are not read here.
     outside: list[str] = field(default_factory=list)
     # What the host loads for the user, and probes will lack.
     notes: list[str] = field(default_factory=list)

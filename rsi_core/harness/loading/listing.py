@@ -8,13 +8,13 @@ from pydantic import TypeAdapter, ValidationError
 
 from rsi_core.record import Record
 
-# Goes with the host files. It holds the names of the skills that lie outside the repository, with their places.
+# A file that is stored with the host files. It maps the name of each skill outside the repository to its path.
 OUTSIDE = ".rsi-outside.json"
 _OUTSIDE = TypeAdapter(dict[str, str])
 
 
 class Command(Record):
-    # A skill's begins with `skill:`.
+    # The name of a skill's command begins with `skill:`.
     name: str
     # The file's real path, from the project's folder.
     path: str
@@ -28,7 +28,7 @@ class Listing(Record):
     address: str = ""
 
     def after(self, outside: Mapping[str, str]) -> "Listing":
-        """With skills that the host could not see, and that go before the others."""
+        """The listing with skills added that the host could not see. They take precedence over the others."""
         first = [Command(name=f"skill:{name}", path=path) for name, path in outside.items()]
         return self.model_copy(update={"commands": [*first, *self.commands]})
 
