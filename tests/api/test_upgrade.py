@@ -40,7 +40,7 @@ def leave_behind(stored, home):
             server = Postgres(tools.postgres_bin(), folder)
             server.start()
             try:
-                eventually(server.answers)
+                eventually(server.is_ready)
                 database = Database(server.url, print)
                 with database.transaction() as session:
                     restore(session, stored["tables"], stored["schema"])
