@@ -24,7 +24,6 @@ from benchmarks import (
 ALL = {
     "probe-overhead": probe_overhead.measure,
     "critical-path": scheduling.critical_path,
-    "throughput": scheduling.throughput,
     "utilisation": scheduling.utilisation,
     "long-trial": long_trial.measure,
     "bulk": batches.against_xargs,

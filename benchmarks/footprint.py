@@ -6,9 +6,10 @@ import time
 from pathlib import Path
 from statistics import median
 
-from benchmarks import rig, scheduling
+from benchmarks import rig
 from rsi_cli.demo.server import ModelServer
 from rsi_core.limits import MIB
+from tests.support.shared import Service
 from tests.support.users import Cluster, User
 
 
@@ -38,10 +39,11 @@ def status(rounds: int) -> bool:
 
 def idle_worker(_rounds: int) -> bool:
     with rig.shared_cluster() as cluster:
-        workers = (
-            cluster.worker(slots=32).ready(),
-            scheduling.start_canvas_worker(cluster, cluster.redis_url, 32),
-        )
+        argv = [sys.executable, "-m", "celery", "-b", cluster.redis_url, "worker", "-P", "threads", "-c", 32]
+        env, log = cluster.plain | {"C_FORCE_ROOT": "1"}, cluster.folder / "bare.log"
+        bare = Service(argv, env, log, lambda _: "[queues]" in log.read_text())
+        cluster.services.append(bare.start())
+        workers = cluster.worker(slots=32).ready(), bare.ready()
         time.sleep(10)
         ours, theirs = (sum(process.memory_info().rss for process in each.family()) / MIB for each in workers)
     return rig.compare("a worker with 32 idle slots", ours, theirs, "MiB", at_most=2.5)

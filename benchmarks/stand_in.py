@@ -9,7 +9,6 @@ import sys
 import time
 from collections.abc import Callable
 
-from benchmarks import parts
 from rsi_core.harness.surface import File
 from rsi_core.runs.steps import Arranged, Chosen, Edited, MissionUse, Pinned, Probed, Result
 from rsi_worker.process import processes
@@ -61,7 +60,6 @@ def main(body: str, *command: str) -> None:
                 assert job.pinned.solver
             return _RESULTS.get(job.step.kind, _EDITED)
 
-        parts.install()
         BY_KIND.update(dict.fromkeys(BY_KIND, step))
         sys.argv = ["worker", *command[command.index("worker") + 1 :]]
         runpy.run_module("rsi_worker", run_name="__main__")
