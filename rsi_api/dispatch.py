@@ -1,10 +1,12 @@
-"""Wake-ups through Redis. A message says only that a queue has work, so losing or repeating one is harmless."""
+"""Wake-ups and events through Redis. Neither starts a step, so losing or repeating one is harmless."""
 
 import logging
 import queue
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from ssl import SSLCertVerificationError
+from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from celery import Celery
@@ -21,8 +23,6 @@ def celery_app(redis_url: str) -> Celery:
     app = Celery("rsi", broker=_verifying(redis_url), set_as_current=False)
     app.conf.update(
         task_ignore_result=True,
-        # Late acknowledgement would start a second copy after a dropped connection. Leases do that job.
-        task_acks_late=False,
         task_publish_retry=False,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
@@ -33,11 +33,7 @@ def celery_app(redis_url: str) -> Celery:
             "socket_connect_timeout": 5,
             "socket_keepalive": not redis_url.startswith("redis+socket"),
         },
-        worker_disable_prefetch=True,
-        worker_prefetch_multiplier=1,
-        worker_enable_remote_control=False,
-        worker_hijack_root_logger=False,
-        worker_redirect_stdouts=False,
+        worker_enable_prefetch_count_reduction=False,
     )
     if redis_url.startswith("rediss:"):
         _refuse_bad_certificate(app)
@@ -73,20 +69,32 @@ class Dispatcher:
     """Publishes from a thread of its own, so that a frozen Redis holds up no request and no step."""
 
     def __init__(self, app: Celery) -> None:
-        self._app = app
-        self._pending: queue.Queue[str] = queue.Queue(maxsize=1000)
+        self.app: Any = app
+        self._pending: queue.Queue[Callable[[], object]] = queue.Queue(maxsize=1000)
         threading.Thread(target=self._publish, name="dispatch", daemon=True).start()
 
     def wake(self, queue_name: str) -> None:
+        self._enqueue(lambda: self.app.send_task(WAKE_TASK, queue=queue_name))
+
+    def event(self, hostname: str, event: str, **fields: object) -> None:
+        def send() -> None:
+            with self.app.events.default_dispatcher(hostname) as events:
+                events.send(event, **fields)
+
+        self._enqueue(send)
+
+    def flush(self, seconds: float) -> None:
+        sent = threading.Event()
+        self._enqueue(sent.set)
+        sent.wait(seconds)
+
+    def _enqueue(self, send: Callable[[], object]) -> None:
         with suppress(queue.Full):
-            self._pending.put_nowait(queue_name)
+            self._pending.put_nowait(send)
 
     def _publish(self) -> None:
         while True:
-            name = self._pending.get()
             try:
-                self._app.send_task(WAKE_TASK, args=[name], queue=name)
+                self._pending.get()()
             except Exception as error:
-                log.warning(
-                    "could not wake the %s queue; workers will find the step by polling: %s", name, error
-                )
+                log.warning("could not publish to Redis; workers find their steps by polling: %s", error)

@@ -18,7 +18,8 @@ from rsi_worker.steps import BY_KIND
 log = logging.getLogger(__name__)
 
 
-def execute(job: Job) -> None:
+def execute(job: Job) -> str | None:
+    """Run the step and record the outcome. Returns the code of the error, if there was one."""
     log.info("begins")
     try:
         job.folder.mkdir()
@@ -28,11 +29,14 @@ def execute(job: Job) -> None:
     except (Interrupted, attempts.LeaseLost):
         log.info("interrupted")
         _give_up(job, None)
+        return "interrupted"
     except Exception as raised:
         error = explain(raised)
         error = RsiError.from_code(error.code, job.masked(str(error)))
         log.warning("errored: %s", error, exc_info=not isinstance(raised, RsiError | OSError))
         _give_up(job, error)
+        return error.code
+    return None
 
 
 def _finish(job: Job, result: Result) -> None:

@@ -20,7 +20,7 @@ def test_eight_steps_fill_eight_slots_and_no_repeated_or_broken_message_starts_o
     # celery/celery#5935. The ninth slot is free to take a step twice.
     with celery_app(shared.redis_url) as app, redis.Redis.from_url(shared.redis_url) as store:
         for _ in range(30):
-            app.send_task(WAKE_TASK, args=["probe"], queue="probe")
+            app.send_task(WAKE_TASK, queue="probe")
         eventually(lambda: store.llen("probe") == 0)
         store.lpush("probe", "not a message")
         eventually(lambda: any("Unrecoverable" in line["message"] for line in logged(worker)))
