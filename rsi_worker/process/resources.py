@@ -87,19 +87,28 @@ class Watch:
             # Space that others have freed must not hide what this one writes.
             self._measure_below = max(self._measure_below, free - limit // 8)
             return False
-        used, folders = 0, [(str(self._limits.folder), 0.0)]
-        folders += [(str(cache), self._began) for cache in self._limits.caches]
-        while folders and used <= limit:
-            self._keep_alive()
-            folder, since = folders.pop()
-            with suppress(OSError), os.scandir(folder) as entries:
-                for entry in entries:
-                    with suppress(OSError):
-                        about = entry.stat(follow_symlinks=False)
-                        used += about.st_blocks * 512 if about.st_ctime >= since else 0
-                        folders += [(entry.path, since)] if entry.is_dir(follow_symlinks=False) else []
-        self._measure_below = free - limit // 8
-        return used > limit
+        self._measure_below, used = free - limit // 8, 0
+        for folder, since in {
+            self._limits.folder: 0,
+            **dict.fromkeys(self._limits.caches, self._began),
+        }.items():
+            for about in stat_tree(folder):
+                self._keep_alive()
+                used += about.st_blocks * 512 if about.st_ctime >= since else 0
+                if used > limit:
+                    return True
+        return False
+
+
+def stat_tree(top: Path) -> Iterator[os.stat_result]:
+    """The status of each file and folder below `top`. It follows no link, and skips what it cannot read."""
+    folders = [str(top)]
+    while folders:
+        with suppress(OSError), os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                with suppress(OSError):
+                    yield entry.stat(follow_symlinks=False)
+                    folders += [entry.path] if entry.is_dir(follow_symlinks=False) else []
 
 
 def _threads(process: psutil.Process) -> int:

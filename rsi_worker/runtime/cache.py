@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 
 from rsi_core.limits import MIB
 from rsi_worker.config import WorkerConfig
+from rsi_worker.process.resources import stat_tree
 from rsi_worker.runtime import scratch
 from rsi_worker.runtime.job import Job
 
@@ -107,14 +108,8 @@ def _size(folder: Path) -> int:
 
 def measure(folder: Path) -> tuple[int, int]:
     """How many files and folders lie in a tree, and the bytes of disk that they take."""
-    files = size = 0
-    folders = [str(folder)]
-    while folders:
-        with suppress(OSError), os.scandir(folders.pop()) as found:
-            for each in found:
-                files, size = files + 1, size + each.stat(follow_symlinks=False).st_blocks * 512
-                folders += [each.path] if each.is_dir(follow_symlinks=False) else []
-    return files, size
+    blocks = [about.st_blocks for about in stat_tree(folder)]
+    return len(blocks), sum(blocks) * 512
 
 
 def _discard(folder: Path) -> bool:

@@ -1,22 +1,21 @@
 """Running a check where the agent has never been: in a fresh workspace that gets only its work."""
 
 import posixpath
-import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from rsi_core.errors import Unavailable
 from rsi_core.judging import names, parts, plan
 from rsi_core.judging.files import IgnoreRules, parents
 from rsi_core.judging.installed import HOME_SETTINGS
 from rsi_core.judging.judge import Rules
 from rsi_core.judging.plan import Plan
-from rsi_core.text import window
 from rsi_worker.runtime import scratch
+from rsi_worker.runtime.job import Job
 from rsi_worker.sandbox.box import Box
 from rsi_worker.workspaces import contents
 from rsi_worker.workspaces.contents import Contents
+from rsi_worker.workspaces.preparing import copy_into
 
 
 @dataclass(frozen=True)
@@ -104,10 +103,10 @@ def carry_over(
 class Backup:
     """Without a sandbox no two workspaces have the same path, so a check runs in the agent's, put back as it was."""
 
-    def __init__(self, box: Box) -> None:
-        self._box, self._folder = box, box.root.with_name(f"{box.root.name}-backup")
+    def __init__(self, job: Job, box: Box) -> None:
+        self._job, self._box, self._folder = job, box, box.root.with_name(f"{box.root.name}-backup")
         self._folder.mkdir()
-        _copy([box.work, box.home], self._folder)
+        copy_into(job, [box.work, box.home], self._folder)
 
     def set_aside(self) -> Path:
         """Move the box's files out of the way of `restore`. Returns where they are."""
@@ -120,12 +119,4 @@ class Backup:
         for folder in (box.work, box.home, box.tmp):
             scratch.remove(folder)
         box.tmp.mkdir()
-        _copy([self._folder / box.work.name, self._folder / box.home.name], box.root)
-
-
-def _copy(sources: list[Path], folder: Path) -> None:
-    done = subprocess.run(["cp", "-a", *sources, folder], capture_output=True, check=False)
-    said = done.stderr.decode(errors="replace")
-    scratch.require_space(said)
-    if done.returncode:
-        raise Unavailable(f"The workspace could not be copied: {window(said, 500)}")
+        copy_into(self._job, [self._folder / box.work.name, self._folder / box.home.name], box.root)

@@ -98,7 +98,8 @@ def prepare(
     if not ready.small and sandbox.has_overlays(job.config, job.folder):
         box.stand_on(layer, _PARTS)
     else:
-        _copy(job, layer, box)
+        scratch.remove(box.home)
+        copy_into(job, [layer / part for part in _PARTS], box.root)
     had, has = real_paths(ready.surface, subdir), real_paths(wanted, subdir)
     changed = {
         path: has.get(path) for path in sorted(had.keys() | has.keys()) if had.get(path) != has.get(path)
@@ -116,15 +117,12 @@ def _store(box: Box, layer: Path, surface: Surface, tree: str) -> None:
     scratch.remove(box.root)
 
 
-def _copy(job: Job, layer: Path, box: Box) -> None:
-    scratch.remove(box.home)
-    said, argv = Capture(), ["cp", "-a", *(str(layer / part) for part in _PARTS), str(box.root)]
-    ended = processes.run(
-        Program(argv, {"PATH": os.defpath, "LC_ALL": "C"}, box.root),
-        job.lease,
-        setup_command.SETUP_SECONDS,
-        said,
+def copy_into(job: Job, sources: list[Path], folder: Path) -> None:
+    """Copy folders with their modes, times and links."""
+    program = Program(
+        ["cp", "-a", *map(str, sources), str(folder)], {"PATH": os.defpath, "LC_ALL": "C"}, folder
     )
+    ended = processes.run(program, job.lease, setup_command.SETUP_SECONDS, said := Capture())
     scratch.require_space(said.text)
     if ended.exit_code != 0:
         raise Unavailable(f"The workspace could not be copied: {ended.killed or window(said.text, 500)}")

@@ -87,7 +87,7 @@ class Workspace:
         """Note the files as they are, before any work is done on them."""
         with self._job.lease.off_the_clock():
             self._start = checking.remember(self.box.work, self.box.below(self.box.work))
-            self._backup = Backup(self.box) if self.rules and not self.box.sandboxed else None
+            self._backup = Backup(self._job, self.box) if self.rules and not self.box.sandboxed else None
 
     def work(self) -> Work:
         sanitizing.disarm(self.box.work, self.box.root)
