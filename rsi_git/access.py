@@ -1,4 +1,4 @@
-"""Where the submodules and the LFS server of a repository that is named by URL may lie, and which get a login."""
+"""Which addresses a remote repository's submodules and LFS server may have, and which of them get a login."""
 
 import re
 from dataclasses import dataclass

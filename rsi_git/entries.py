@@ -31,7 +31,7 @@ class Listing:
     entries: dict[str, Entry]
     # The commit that most stored entries come from. A new repository has none.
     commit: str | None
-    # Where the repository lies in the outermost one. Unless it is empty, it ends with a slash.
+    # The repository's path within the outermost repository. Unless it is empty, it ends with a slash.
     prefix: str = ""
     # The working tree, if that is what was listed.
     folder: Path | None = None
@@ -49,7 +49,7 @@ def of_commit(git: Git, commit: str) -> dict[str, Entry]:
 def of_working_tree(
     git: Git, folder: Path, included: Callable[[str], bool] | None
 ) -> tuple[dict[str, Entry], list[str]]:
-    """What git tracks or would track, less secrets, and what is `included`. Also the untracked repositories.
+    """The files that git tracks or would track, less secrets, plus those `included`; and the untracked repositories.
 
     Git reports no change to a file that a sparse checkout lacks or whose edits it was told to overlook, which
     are often local secrets. Such a file therefore has its stored content.

@@ -9,7 +9,7 @@ from pathspec import GitIgnoreSpec
 from rsi_core.errors import MissingProgram, RsiError
 from rsi_git.repository import Git, Pointer
 
-# This holds whether or not the user has run `git lfs install`. `wanted` has chosen the files already.
+# These settings work whether or not the user has run `git lfs install`. `wanted` has chosen the files already.
 FILTER = {
     "filter.lfs.process": "git-lfs filter-process",
     "filter.lfs.required": "true",

@@ -1,4 +1,4 @@
-"""The way back: from a file as a clone has it on disk to the bytes that a commit holds."""
+"""Converting a file as a clone has it on disk into the blob that a commit holds."""
 
 import os
 import posixpath
@@ -23,7 +23,7 @@ def store(git: Git, parent: str, change: Change, scratch: Path) -> str:
     def stored() -> str:
         return "".join(run("ls-files", "--stage", "--", path).split(" ")[1:2])
 
-    def as_it_is(data: bytes, *flags: str) -> str:
+    def unconverted(data: bytes, *flags: str) -> str:
         return run("hash-object", *flags, "--no-filters", "--stdin", stdin=data).strip()
 
     (file := locate(folder, path)).parent.mkdir(parents=True)
@@ -35,8 +35,8 @@ def store(git: Git, parent: str, change: Change, scratch: Path) -> str:
             "push. Start the run in a checkout, adopt there, and commit the change yourself."
         )
     # Git would convert a file that was committed against its attributes, and so change lines that nobody approved.
-    if change.before and stored() == as_it_is(change.before.data):
-        return as_it_is(change.after.data, "-w")
+    if change.before and stored() == unconverted(change.before.data):
+        return unconverted(change.after.data, "-w")
     file.write_bytes(change.after.data)
     run("update-index", "--add", "--replace", "--", path)
     return stored()

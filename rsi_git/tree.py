@@ -27,7 +27,7 @@ def is_within(path: str, top: str) -> bool:
 def overlapping(tops: Collection[str]) -> Callable[[str], bool]:
     """A test for whether a path lies within one of `tops`, or on the way to one."""
     below = tuple("" if top == "." else f"{top}/" for top in tops)
-    above = {parent for top in tops for parent in _upwards(top)}
+    above = {parent for top in tops for parent in _ancestors(top)}
     return lambda path: path in above or path.startswith(below)
 
 
@@ -67,15 +67,17 @@ class Tree(Listing):
         ours, theirs = self.files(), other.files()
         paths = ours.keys() | theirs.keys()
         changed = {path for path in paths if ours.get(path) != theirs.get(path)}
-        ruled = [posixpath.dirname(path) or "." for path in changed if path.endswith(".gitattributes")]
-        below = overlapping(ruled)
+        with_new_attributes = [
+            posixpath.dirname(path) or "." for path in changed if path.endswith(".gitattributes")
+        ]
+        below = overlapping(with_new_attributes)
         return changed | {path for path in paths if below(path)}
 
     def parts(self, tops: Collection[str] = EVERYTHING) -> list["Tree"]:
         return self._parts(overlapping(tops))
 
     def left_out(self) -> list[str]:
-        """A note on the folders that hold a repository and yet give no file."""
+        """A note on the folders that hold a repository but contribute no file."""
         parts = self.parts()
         paths = [path for tree in parts for path, opened in tree._opened.items() if opened is None]
         paths += [tree.prefix + path for tree in parts for path in tree.nested]
@@ -86,7 +88,9 @@ class Tree(Listing):
     def write(self, folder: Path, paths: Collection[str]) -> list[str]:
         """Write some of the files into an empty folder. Returns notes for the user."""
         wanted = set(paths)
-        above = {parent for path in {posixpath.dirname(path) for path in wanted} for parent in _upwards(path)}
+        above = {
+            parent for path in {posixpath.dirname(path) for path in wanted} for parent in _ancestors(path)
+        }
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             writers = [
                 Writer(tree, own, folder, Path(scratch, str(number)))
@@ -153,7 +157,7 @@ class Tree(Listing):
             raise UsageError(f"{self.prefix}.gitmodules cannot be read. Correct it. {error}") from None
 
 
-def _upwards(path: str) -> Iterator[str]:
+def _ancestors(path: str) -> Iterator[str]:
     while path:
         yield path
         path = posixpath.dirname(path)

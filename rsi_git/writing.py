@@ -71,7 +71,9 @@ class Writer:
                     f"Git lacks the content of {self._named([path])}. Run `git fsck`, or clone again."
                 )
             sizes[path] = int(answer)
-        sizes |= {path: self._live(path).lstat().st_size for path in self._paths if path not in sizes}
+        sizes |= {
+            path: self._in_working_tree(path).lstat().st_size for path in self._paths if path not in sizes
+        }
         return {self._listing.prefix + path: size for path, size in sizes.items()}
 
     def write(self) -> None:
@@ -84,10 +86,10 @@ class Writer:
             self._find_filtered()
         for path in set(self._paths).difference(self._tracked):
             (target := locate(self._folder, path)).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(self._live(path), target, follow_symlinks=False)
+            shutil.copy(self._in_working_tree(path), target, follow_symlinks=False)
 
     def lfs_sizes(self) -> dict[str, int]:
-        """Of the LFS objects that `run_filters` will download."""
+        """The sizes of the LFS objects that `run_filters` will download."""
         found = {path: lfs.pointer_in(self._folder / path) for path in self._filtered.get("lfs", [])}
         self._pointers = {path: pointer for path, pointer in found.items() if pointer}
         return {self._listing.prefix + path: self._pointers[path].size for path in self._downloads}
@@ -121,7 +123,7 @@ class Writer:
 
     @cached_property
     def _drivers(self) -> set[str]:
-        """The filters that git's settings would run on the way out of the repository."""
+        """The filters that git's settings would run on checkout."""
         keys = (key for key, value in self._settings.items() if value and key.startswith("filter."))
         return {
             key.removeprefix("filter.").rpartition(".")[0]
@@ -129,7 +131,7 @@ class Writer:
             if key.endswith((".smudge", ".process"))
         }
 
-    def _live(self, path: str) -> Path:
+    def _in_working_tree(self, path: str) -> Path:
         assert self._listing.folder is not None
         return self._listing.folder / path
 
@@ -173,10 +175,10 @@ class Writer:
         self._in_folder(self._git, {}, "update-index", "-z", "--index-info", stdin=joined(known))
         if not (edited := [path for path, entry in self._indexed.items() if entry.state == "edited"]):
             return
-        # What is not committed goes to a folder of its own, so that the repository gains no object.
+        # Uncommitted content goes to a separate object folder, so that the repository gains no object.
         own = os.fsdecode(self._git("rev-parse", "--git-path", "objects")).removesuffix("\n")
         (objects := self._scratch / "objects").joinpath("info").mkdir(parents=True)
-        (objects / "info/alternates").write_bytes(os.fsencode(self._live(own)) + b"\n")
+        (objects / "info/alternates").write_bytes(os.fsencode(self._in_working_tree(own)) + b"\n")
         self._env["GIT_OBJECT_DIRECTORY"] = str(objects)
         values = _OWN_INDEX | without_filter("lfs") | {"core.safecrlf": "false", "core.compression": "0"}
         add = ("update-index", "--add", "--replace", "-z", "--stdin")
@@ -197,7 +199,9 @@ class Writer:
         if entry is None:
             return {}
         stored = entry.state == "stored"
-        return settings(self._git, f"--blob={entry.oid}" if stored else f"--file={self._live('.lfsconfig')}")
+        return settings(
+            self._git, f"--blob={entry.oid}" if stored else f"--file={self._in_working_tree('.lfsconfig')}"
+        )
 
     @cached_property
     def _downloads(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 import gc
 
-# Collecting at Python's own pace would take a third of the time that the imports below do.
+# At the default threshold, garbage collection would take a third of the time of the imports below.
 gc.set_threshold(50_000)
 
 import click

@@ -25,9 +25,9 @@ class WorkerConfig(ServiceConfig):
     # Set on the local cluster: where the CLI leaves the environment of the user's shell.
     handoff_dir: Path | None = None
 
-    # What admins call it. A drain holds for every process of that name, also after a restart.
+    # The name that admins see. A drain applies to every process of that name, also after a restart.
     worker_name: str = Field(default_factory=socket.gethostname)
-    # The model connections that it has, with commas between them, if some other worker has more.
+    # The worker's model connections, with commas between them. Unset, it has them all.
     connections: str | None = None
     secrets_dir: Annotated[Path, AfterValidator(Path.resolve)] | None = None
 
@@ -37,10 +37,10 @@ class WorkerConfig(ServiceConfig):
     allow_network: bool = False
     # What a trusted `setup` may reach besides public hosts and the configured registries.
     setup_allow: Annotated[str, AfterValidator(_checked_hosts)] | None = None
-    # Whether large workspaces may be overlays, and how much is kept between steps.
+    # Whether large workspaces may be overlays, and the size of the cache that is kept between steps.
     overlays: bool = True
     cache_mb: NonNegativeInt = 20_480
-    # For each program's whole tree.
+    # Limits for each program, together with its descendants.
     max_memory_mb: PositiveInt = Field(
         default_factory=lambda: min(8192, psutil.virtual_memory().total // MIB // 2)
     )

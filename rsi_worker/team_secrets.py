@@ -10,12 +10,10 @@ def _read(job: Job, kind: str, name: str) -> str | None:
     """Read anew each time, so that a secret can be changed while the worker runs."""
     if job.config.secrets_dir is None:
         return None
-    folder, where = (
-        Path(job.config.secrets_dir, job.claim.team.name, kind),
-        f"{job.claim.team.name}/{kind}/{name}",
-    )
+    folder = Path(job.config.secrets_dir, job.claim.team.name, kind)
+    where = f"{job.claim.team.name}/{kind}/{name}"
     try:
-        # Not `glob`, which takes a folder that it may not read for an empty one.
+        # `glob` would treat an unreadable folder as an empty one.
         matching = [file for file in folder.iterdir() if file.name.lower() == name.lower()]
         if not matching:
             return None

@@ -20,7 +20,7 @@ from rsi_worker.runtime.job import Job
 from rsi_worker.runtime.lease import Interrupted
 from rsi_worker.sandbox.box import Box
 
-# A timeout is not the agent's doing if its provider wasted this share of the time.
+# A timeout is not the agent's fault if its provider's delays took this share of the time.
 _TOLERATED_LOSS = 0.1
 
 
@@ -30,7 +30,7 @@ class Session:
     # The host's events, as they are stored.
     events: str
     seconds: float
-    # Why the agent was killed, if its own doing led to that.
+    # Why the agent was killed, if its own behaviour caused that.
     killed: str | None
 
 
@@ -115,7 +115,7 @@ def require_gateway(job: Job, solver: Model) -> None:
 
 
 def run(job: Job, box: Box, invocation: Invocation, save_as: str) -> Session:
-    """Returns once the agent's whole process tree is dead. Raises if what happened is evidence for nothing."""
+    """Returns once the agent's whole process tree is dead. Raises if the agent is not to blame for a failure."""
     with job.lease.off_the_clock():
         model = hosts.login(job).model(invocation.model)
     # The user's login can change during a run. An editor, which has a system prompt, runs none of the project's code.

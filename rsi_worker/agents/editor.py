@@ -41,7 +41,7 @@ def ask(
 ) -> Answer[T]:
     """`accept` raises Invalid to refuse a reply. The editor finds the folder `project` under `project/`.
 
-    `question` raises Invalid too, for a check that can be wrong. It draws the retry but discards nothing: a second
+    `question` raises Invalid too, for a check that can be wrong. It causes the retry but discards nothing: a second
     reply is not questioned, and if that is refused, the questioned one stands.
     """
     questioned: T | None = None

@@ -1,11 +1,11 @@
-"""Telling, from a provider's words, whether another try can help."""
+"""Deciding from a provider's error message whether another try can help."""
 
 import re
 
 from rsi_core.errors import Exhausted, ProviderRefused, RsiError, Unavailable
 from rsi_core.text import one_line
 
-# Not "quota" or "billing", which some providers also say of a limit that lasts a minute.
+# "quota" and "billing" are left out, since some providers also use them for limits that last a minute.
 _EXHAUSTION = re.compile(
     r"(?i)insufficient.(quota|balance|credit)|(credit|available) balance|more credits|out of budget"
     r"|usage.?limit|allowance|out of (extra )?usage|reached your monthly|\"code\"\s*:\s*\"?1308\b"

@@ -27,9 +27,9 @@ class Proxy:
         self._routes, self._tls = routes, tls
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._run, name="egress", daemon=True)
-        self._closing, self._room = asyncio.Event(), asyncio.Semaphore(_MAX_CONNECTIONS)
+        self._closing, self._free_connections = asyncio.Event(), asyncio.Semaphore(_MAX_CONNECTIONS)
         self._tasks: set[asyncio.Task[None]] = set()
-        # Many programs use no proxy for loopback, so the sandbox's own loopback leads to a registry on the worker's.
+        # Many programs use no proxy for loopback, so a registry's port on the worker is bridged into the sandbox.
         self.bridged = {
             port: host
             for host, port in routes.allowed.hosts
@@ -42,7 +42,7 @@ class Proxy:
 
     @property
     def variables(self) -> dict[str, str]:
-        """What sends programs here. Package managers' own variables override a proxy in their files."""
+        """The variables that point programs here. Package managers' own variables override their files' proxy."""
         allowed, url = self._routes.allowed, f"http://127.0.0.1:{GATEWAY_PORT}"
         needs_proxy = any(is_loopback(host) and port not in self.bridged for host, port in allowed.hosts)
         needs_proxy |= any(network.is_loopback for network in allowed.networks)
@@ -70,7 +70,7 @@ class Proxy:
 
     def listen_on(self, listener: socket.socket) -> None:
         listener.setblocking(False)
-        self._loop.call_soon_threadsafe(lambda: self._keep(asyncio.create_task(self._accept(listener))))
+        self._loop.call_soon_threadsafe(lambda: self._track(asyncio.create_task(self._accept(listener))))
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -90,20 +90,20 @@ class Proxy:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    def _keep(self, task: asyncio.Task[None]) -> None:
+    def _track(self, task: asyncio.Task[None]) -> None:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
     async def _accept(self, listener: socket.socket) -> None:
         with listener:
             while True:
-                await self._room.acquire()
+                await self._free_connections.acquire()
                 connection, _ = await self._loop.sock_accept(listener)
-                self._keep(asyncio.create_task(self._serve(connection, listener.getsockname()[1])))
+                self._track(asyncio.create_task(self._serve(connection, listener.getsockname()[1])))
 
     async def _serve(self, connection: socket.socket, port: int) -> None:
         with ExitStack() as cleanup:
-            cleanup.callback(self._room.release)
+            cleanup.callback(self._free_connections.release)
             reader, writer = await asyncio.open_connection(sock=connection)
             cleanup.callback(writer.transport.abort)
             relay = Relay(self._routes, self._tls, (reader, writer), cleanup)
@@ -111,11 +111,7 @@ class Proxy:
                 try:
                     await (relay.bridge(self.bridged[port], port) if port in self.bridged else relay.serve())
                 finally:
-                    if (
-                        relay.refused
-                        and relay.refused not in self.refused
-                        and len(self.refused) < _MAX_REFUSALS
-                    ):
-                        self.refused.append(relay.refused)
+                    if relay.refused and relay.refused not in self.refused:
+                        self.refused = [*self.refused, relay.refused][:_MAX_REFUSALS]
                 writer.close()
                 await writer.wait_closed()

@@ -14,7 +14,7 @@ Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 _CONNECT_SECONDS = 15
 _PIECE = 65536
-_OF_ONE_HOP = {
+_HOP_BY_HOP = {
     b"connection",
     b"keep-alive",
     b"proxy-connection",
@@ -102,7 +102,7 @@ class Relay:
     async def _connect(
         self, host: str, port: int, proxy: UsersProxy | None, tunnel: bool
     ) -> tuple[_Peer, str]:
-        """The way to the first of the host's targets that answers, and that target."""
+        """A connection to the first of the host's targets that answers, and that target."""
         *others, last = await self._routes.targets(host, port, proxy)
         for target in others:
             with suppress(OSError, h11.ProtocolError):
@@ -161,8 +161,8 @@ class Relay:
 
 
 def _onward(message: h11.Request | h11.Response) -> list[tuple[bytes, bytes]]:
-    dropped = set(_OF_ONE_HOP)
-    # With both, the next hop could take the body for a second request.
+    dropped = set(_HOP_BY_HOP)
+    # With both headers, the next hop could take the body for a second request.
     if any(name == b"transfer-encoding" for name, _ in message.headers):
         dropped.add(b"content-length")
     kept = [(name, value) for name, value in message.headers.raw_items() if name.lower() not in dropped]

@@ -67,7 +67,7 @@ class Routes:
         return None if direct else self._proxies.get(scheme)
 
     async def targets(self, host: str, port: int, proxy: UsersProxy | None) -> list[str]:
-        """What to connect to, in turn. A name is resolved only here, so it cannot change after it was checked."""
+        """The addresses to try, in order. A name is resolved only here, so it cannot change after it was checked."""
         if self.allowed.names(host, port):
             return [host]
         # Some networks resolve public names only at their proxy, and some proxies accept only names. The proxy's

@@ -36,7 +36,7 @@ class Gateway:
         self._listener: Future[socket.socket | None] = Future()
         self._closing: Future[None] = Future()
         self._thread = threading.Thread(target=self._run, name="gateway", daemon=True)
-        # What must end the attempt, whatever the agent makes of it.
+        # An error that ends the attempt, however the agent reacts.
         self._fatal: Exception | None = None
         port = GATEWAY_PORT
         if not isolated:
@@ -104,7 +104,7 @@ class Gateway:
         except Invalid as refusal:
             return error_reply(400, str(refusal))
         except (web.HTTPException, web.RequestPayloadError, HttpProcessingError, ConnectionError) as error:
-            # Not a 5xx, which the agent would try again.
+            # The agent would retry after a 5xx.
             return error_reply(getattr(error, "status", 400), f"The request could not be read: {error}")
         except (Unavailable, Exhausted) as error:
             # The agent ends on this reply. The lease is kept, since a step such as doctor's goes on without it.

@@ -58,7 +58,7 @@ class Exchange:
             self.meter.finish(self.seconds)
 
     async def _read(self, answer: aiohttp.ClientResponse, limit: asyncio.Timeout, sent: float) -> None:
-        """Pings and empty events do not begin a reply, and a drip cannot keep one going for ever."""
+        """Pings and empty events do not begin a reply, and a trickle of bytes cannot prolong one for ever."""
         meter, finish_by = self.meter, None
         async for piece in answer.content.iter_any():
             meter.feed(piece, time.monotonic() - sent)

@@ -1,4 +1,4 @@
-"""Telling what went wrong with a call, whatever the dialect, and whether the provider may bill for it."""
+"""Classifying what went wrong with a call, whatever the dialect, and whether the provider may bill for it."""
 
 import json
 import re
@@ -26,7 +26,7 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class Fault:
-    """A failure that is the provider's, so the agent never sees it."""
+    """A provider's failure. The gateway handles it, and the agent never sees it."""
 
     kind: Kind
     # Follows the provider's name in a note. It is the same for every fault of its sort.

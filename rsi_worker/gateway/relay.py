@@ -59,7 +59,7 @@ class Relay:
                 return await self._repeat(request, call)
 
     async def _repeat(self, request: web.Request, call: ModelCall) -> web.Response:
-        """The agent sees only a whole reply, so a call that breaks off can be made again without it."""
+        """The agent sees only a whole reply, so it does not notice that a broken call is made again."""
         model = self._model
         ask, likely_input = call.ask(model.prices, self._previous), call.likely_input(self._previous)
         retries, pause, charged = Retries(model.name, self._answered), 0.0, False
@@ -69,7 +69,7 @@ class Relay:
             if not faults.is_free(exchange):
                 usage = exchange.meter.usage(model.prices, likely_input, reservation.limit)
                 if charged and fault and usage.estimated and not exchange.meter.output.at_work:
-                    # A provider that keeps failing before its first word hardly bills the prompt each time.
+                    # A provider that keeps failing before any output is unlikely to bill the prompt each time.
                     usage = Usage(output=usage.output, estimated=True)
                     usage = replace(usage, usd=model.prices.usd(usage))
                 charged = True
@@ -80,7 +80,7 @@ class Relay:
                 if not self._closed:
                     fault = replace(fault, cause=self._masked(fault.cause), said=self._masked(fault.said))
                     pause = retries.pause_after(fault, exchange.seconds, paid=exchange.meter.output.at_work)
-                    # Before the reservation ends, which is when a waiting call would take its place.
+                    # Announce the pause before settling, or a waiting call would start at once.
                     await self._announce(fault, pause)
             finally:
                 await self._settle(reservation, usage)
@@ -142,11 +142,11 @@ class Relay:
         return mask(error, [*self._job.secrets, *self._route.secrets])
 
     async def _announce(self, fault: Fault, pause: float) -> None:
-        """Note the cause on the run. If the provider has too much to do, every worker leaves it alone."""
+        """Note the cause on the run. If the provider is overloaded, every worker pauses its calls to it."""
         name = connections.of_model(self._model.name)
-        crowded = fault.kind in (Kind.RATE_LIMITED, Kind.OVERLOADED)
+        overloaded = fault.kind in (Kind.RATE_LIMITED, Kind.OVERLOADED)
         effect = "some had to wait" if fault.kind is Kind.RATE_LIMITED else "the call was made again"
-        rest = timedelta(seconds=pause) if crowded else None
+        rest = timedelta(seconds=pause) if overloaded else None
         note = f"{name} {fault.cause}, so {effect}"
         await self._ledger(lambda session: connections.report_fault(session, self._job.run, name, note, rest))
 

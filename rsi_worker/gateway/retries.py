@@ -12,8 +12,8 @@ from rsi_worker.gateway.faults import Fault, Kind
 PATIENCE_SECONDS = 900
 # A new attempt repeats no work before the first reply, so there is less reason to wait then.
 _FIRST_CALL_SECONDS = 60
-_LEAST_PAUSE, _LONGEST_LIMIT_PAUSE, _LONGEST_OUTAGE_PAUSE = 0.5, 60, 15
-_MOST_TRIES, _MOST_TIMEOUTS, _MOST_MISDIRECTED = 6, 2, 3
+_SHORTEST_PAUSE, _LONGEST_LIMIT_PAUSE, _LONGEST_OUTAGE_PAUSE = 0.5, 60, 15
+_MOST_TRIES, _MOST_TIMEOUTS, _MOST_WRONG_ADDRESS = 6, 2, 3
 # A server that fails on the request itself will do so for ever, and a new attempt sends another request.
 _MOST_SERVER_ERRORS = 12
 
@@ -36,12 +36,12 @@ class Retries:
             raise refusals.exhausted(self.model, fault.said)
         limited = fault.kind is Kind.RATE_LIMITED
         longest = _LONGEST_LIMIT_PAUSE if limited else _LONGEST_OUTAGE_PAUSE
-        pause = max(_LEAST_PAUSE, fault.pause or min(2 ** (self._tries.total() - 1), longest))
+        pause = max(_SHORTEST_PAUSE, fault.pause or min(2 ** (self._tries.total() - 1), longest))
         if limited:
             self._limited_seconds += pause
             if self._limited_seconds > PATIENCE_SECONDS:
                 raise refusals.exhausted(self.model, fault.said)
-        if self._is_hopeless(fault) or pause > PATIENCE_SECONDS:
+        if self._should_give_up(fault) or pause > PATIENCE_SECONDS:
             said = f": {one_line(fault.said, 500)}" if fault.said else "."
             raise Unavailable(f"The provider of {self.model} {fault.cause}{said}")
         if not limited:
@@ -49,14 +49,14 @@ class Retries:
             self._outage_seconds += pause + (seconds if self._outage_seconds else 0)
         return pause
 
-    def _is_hopeless(self, fault: Fault) -> bool:
+    def _should_give_up(self, fault: Fault) -> bool:
         if self._paid_tries >= _MOST_TRIES or self._tries[Kind.TIMED_OUT] >= _MOST_TIMEOUTS:
             return True
         if self._tries[Kind.SERVER_ERROR] >= _MOST_SERVER_ERRORS:
             return True
         # On the first call these usually mean a wrong address, or a server that is not running.
         if not self.answered_before and fault.kind in (Kind.UNREACHABLE, Kind.NOT_A_STREAM):
-            return self._tries[Kind.UNREACHABLE] + self._tries[Kind.NOT_A_STREAM] >= _MOST_MISDIRECTED
+            return self._tries[Kind.UNREACHABLE] + self._tries[Kind.NOT_A_STREAM] >= _MOST_WRONG_ADDRESS
         if fault.kind is Kind.NOT_A_STREAM:
             return self._tries[fault.kind] >= _MOST_TRIES
         return self._outage_seconds >= (PATIENCE_SECONDS if self.answered_before else _FIRST_CALL_SECONDS)

@@ -19,12 +19,12 @@ from rsi_hosts.protocol import Route
 from rsi_worker.process.environment import Shell
 
 KEY_HEADERS = ("authorization", "x-api-key")
-# These describe one hop, or the bytes on it.
-_OF_ONE_HOP = {
+# These headers describe one connection or its encoding, and are not forwarded.
+_HOP_BY_HOP = {
     *("host", "connection", "keep-alive", "upgrade", "te", "expect", "proxy-authorization"),
     *("transfer-encoding", "content-length", "content-encoding", "accept-encoding"),
 }
-# The others can name the account, repeat a secret header, or send the agent elsewhere.
+# The agent gets only these response headers. Others can name the account, repeat a secret, or redirect it.
 _FOR_THE_AGENT = (
     "content-type",
     "retry-after",
@@ -34,7 +34,7 @@ _FOR_THE_AGENT = (
     "x-request-id",
 )
 _CONNECT_SECONDS = 30
-# Many servers close an idle connection after five. A call lost that way would have to be made again.
+# Many servers close an idle connection after five seconds. A call lost that way would have to be made again.
 _IDLE_SECONDS = 4
 
 
@@ -57,7 +57,7 @@ class Upstream:
 
     async def send(self, request: web.Request, body: bytes) -> aiohttp.ClientResponse:
         headers = {name.lower(): value for name, value in request.headers.items()}
-        headers = {name: value for name, value in headers.items() if name not in _OF_ONE_HOP}
+        headers = {name: value for name, value in headers.items() if name not in _HOP_BY_HOP}
         for name in headers.keys() & KEY_HEADERS:
             headers[name] = f"Bearer {self._route.key}" if name == "authorization" else self._route.key
         headers |= {name.lower(): value for name, value in self._route.headers.items()}
@@ -82,7 +82,7 @@ class Upstream:
 
 
 def authorities(shell: Shell) -> ssl.SSLContext:
-    """The system's authorities, and those that the user's pi is told to trust."""
+    """The system's certificate authorities, and those that the user's pi is told to trust."""
     return _trust(*(shell.variables.get(name) for name in ("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE")))
 
 

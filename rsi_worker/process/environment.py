@@ -1,4 +1,4 @@
-"""The environment that a run works from, and how little of it each program is given."""
+"""The environment that a run works from, and the part of it that each program gets."""
 
 import json
 import os
@@ -32,7 +32,7 @@ _REGISTRY = re.compile(
     r"(?i)(PIP|UV|POETRY|NPM|YARN|PNPM|BUN|COREPACK|CARGO_REGISTRIES)_\w+|GO(PROXY|PRIVATE|SUMDB)"
 )
 _SECRET = re.compile(r"(?i)KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTHORIZATION")
-# Version managers look in the home folder by default, and a probe has another.
+# Version managers look in the home folder by default, but a probe has a scratch home.
 _MANAGERS = {
     "PYENV_ROOT": ".pyenv",
     "NVM_DIR": ".nvm",
@@ -76,17 +76,17 @@ class Shell:
         return Path(self.variables["RSI_CHECKOUT"]) if "RSI_CHECKOUT" in self.variables else None
 
     def absolute(self, path: str) -> Path:
-        """A path as the shell meant it, from the folder that it was in."""
+        """Resolve a path against the shell's working folder."""
         return Path(self.variables.get("PWD", "/"), path)
 
     @property
     def toolchain(self) -> dict[str, str]:
-        """What finds compilers and interpreters. It holds no key."""
+        """The variables that locate compilers and interpreters. They hold no key."""
         return {"PATH": os.defpath} | self._existing(_MANAGERS) | self.matching(_TOOLCHAIN)
 
     @property
     def preferences(self) -> dict[str, str]:
-        """What lets a test suite behave as it does in the user's terminal."""
+        """The variables that let a test suite behave as it does in the user's terminal."""
         found = {"TERM": "xterm-256color", "SHELL": "/bin/sh"} | self.matching(_PREFERENCES)
         # An option with a path loads a file, such as a debugger's, that the sandbox does not have.
         if "/" not in self.variables.get("NODE_OPTIONS", "/"):
@@ -108,7 +108,7 @@ class Shell:
 
     @property
     def registries(self) -> dict[str, str]:
-        """What `setup` needs to reach package registries, private ones included."""
+        """The variables that `setup` needs to reach package registries, private ones included."""
         return self._existing(_REGISTRY_FILES) | self.matching(_REGISTRY) | self.proxies
 
     @property

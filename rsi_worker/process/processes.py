@@ -1,4 +1,4 @@
-"""Running a program under the guard."""
+"""Running a program under the watchdog."""
 
 import marshal
 import os
@@ -17,12 +17,12 @@ from rsi_core.errors import Unavailable
 from rsi_core.limits import MIB
 from rsi_core.text import one_line, plain
 from rsi_worker.process import watchdog
-from rsi_worker.process.resources import Limits, Watch
+from rsi_worker.process.resources import LimitMonitor, Limits
 from rsi_worker.runtime.lease import Interrupted, Lease
 from rsi_worker.sandbox import BARE_PYTHON, entry
 
 _POLL_SECONDS = 0.1
-_GUARD_VARIABLES = ("LC_", "LANG", "LD_LIBRARY_PATH")
+_WATCHDOG_VARIABLES = ("LC_", "LANG", "LD_LIBRARY_PATH")
 _WORD = re.compile(rb"\S{0,1024}")
 
 
@@ -35,15 +35,15 @@ class Program:
     argv: Sequence[str]
     env: Mapping[str, str]
     cwd: Path
-    # Closed once it is read: a host waits for the end of its input.
+    # The input ends after these bytes, since a host may wait for its end.
     stdin: bytes = b""
     limits: Limits | None = None
     # Matches the temporary files in which the program collects the output of its own commands.
     spool: str | None = None
-    # Whether `argv` makes a sandbox, and what takes a socket that listens in that sandbox's network.
+    # Whether `argv` makes a sandbox.
     sandboxed: bool = False
+    # Called with a socket that listens in the sandbox's network, for the gateway's port and each of `more_ports`.
     listen_on: Callable[[socket.socket], None] | None = None
-    # It takes one for the gateway's port, and one for each of these.
     more_ports: Sequence[int] = ()
     # The sandbox's filter on system calls.
     seccomp: bytes = b""
@@ -67,7 +67,7 @@ class Capture:
         head, tail = bytes(self._head), bytes(self._tail)
         if len(head) + len(tail) == self._total:
             return head + tail
-        # Half a secret would not be known for one, so the cut goes between words.
+        # Masking would not recognise half of a secret, so the cut falls between words.
         head, tail = _WORD.sub(b"", head[::-1], count=1)[::-1], _WORD.sub(b"", tail, count=1)
         return head + f"\n[… {self._total - len(head) - len(tail):,} bytes left out …]\n".encode() + tail
 
@@ -84,7 +84,7 @@ class Ended:
     timed_out: bool = False
 
 
-def _holding(data: bytes, files: ExitStack) -> int:
+def _descriptor_of(data: bytes, files: ExitStack) -> int:
     """A descriptor from which `data` can be read."""
     file = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     file.write(data)
@@ -106,10 +106,10 @@ def run(
     control, theirs = socket.socketpair()
     channel, inside = socket.socketpair()
     with control, theirs, channel, inside, ExitStack() as files:
-        argv, stdin = list(program.argv), _holding(program.stdin, files)
+        argv, stdin = list(program.argv), _descriptor_of(program.stdin, files)
         env, inherits = dict(program.env), [inside.fileno()] if program.sandboxed else []
         if program.seccomp:
-            inherits.append(rules := _holding(program.seccomp, files))
+            inherits.append(rules := _descriptor_of(program.seccomp, files))
             end = argv.index("--")
             argv[end:end] = ["--seccomp", str(rules)]
         if program.sandboxed:
@@ -124,18 +124,18 @@ def run(
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE if stderr else subprocess.STDOUT,
             pass_fds=[theirs.fileno(), *inherits],
-            # What the guard's own interpreter needs, and none of the worker's secrets.
-            env={name: value for name, value in os.environ.items() if name.startswith(_GUARD_VARIABLES)},
+            # What the watchdog's own interpreter needs, and none of the worker's secrets.
+            env={name: value for name, value in os.environ.items() if name.startswith(_WATCHDOG_VARIABLES)},
             start_new_session=True,
         ) as process:
             theirs.close()
             inside.close()
             spec = {"argv": argv, "env": env, "cwd": str(program.cwd), "path": sys.path}
             described = marshal.dumps(spec | {"deadline": lease.deadline, "adopt_orphans": adopt_orphans})
-            following = _Following(program, process, control, lease)
+            supervisor = _Supervisor(program, process, control, lease)
             try:
                 _send(control, len(described).to_bytes(4) + described)
-                cut_short = following.follow(timeout, channel, [stdout, stderr])
+                cut_short = supervisor.follow(timeout, channel, [stdout, stderr])
             finally:
                 with suppress(OSError):
                     control.shutdown(socket.SHUT_WR)
@@ -144,10 +144,12 @@ def run(
             said = control.recv(64)
     if said == watchdog.EXPIRED:
         raise Interrupted
-    if not following.entered:
-        why = following.first_words.text or (cut_short.killed if cut_short else f"exit {process.returncode}")
+    if not supervisor.entered:
+        why = supervisor.startup_output.text or (
+            cut_short.killed if cut_short else f"exit {process.returncode}"
+        )
         raise Unavailable(f"The sandbox did not start: {one_line(str(why), 400)}")
-    # Nothing in a sandbox can send a signal to bubblewrap or to the guard.
+    # Nothing in a sandbox can send a signal to bubblewrap or to the watchdog.
     if program.sandboxed and (said == watchdog.SIGNALLED or process.returncode < 0) and not cut_short:
         raise Unavailable(
             "The sandbox was killed from outside, perhaps because the machine ran out of memory."
@@ -160,48 +162,50 @@ def _send(control: socket.socket, message: bytes) -> None:
         control.sendall(message)
 
 
-class _Following:
+class _Supervisor:
     def __init__(
         self, program: Program, process: subprocess.Popen[bytes], control: socket.socket, lease: Lease
     ) -> None:
         self._program, self._process, self._control, self._lease = program, process, control, lease
         self._deadline = lease.deadline
-        self.entered, self.first_words = not program.sandboxed, Capture()
+        self.entered, self.startup_output = not program.sandboxed, Capture()
 
     def follow(
         self, timeout: float, channel: socket.socket, readers: Sequence[Callable[[bytes], None] | None]
     ) -> Ended | None:
         program, process, started = self._program, self._process, self._lease.timeout_clock.seconds
-        watch = program.limits and Watch(program.limits, process.pid, program.spool, self._keep_alive)
+        monitor = program.limits and LimitMonitor(
+            program.limits, process.pid, program.spool, self._keep_alive
+        )
         with selectors.DefaultSelector() as selector:
             for pipe, reader in zip((process.stdout, process.stderr), readers, strict=True):
                 if pipe:
                     selector.register(pipe, selectors.EVENT_READ, reader)
             if program.sandboxed:
                 selector.register(channel, selectors.EVENT_READ)
-            # The guard holds the pipes too, so they close only when it has killed the tree.
+            # The watchdog holds the pipes too, so they close only when it has killed the tree.
             while selector.get_map():
                 self._keep_alive()
                 if self._lease.timeout_clock.seconds - started > timeout:
                     reason = f"it was killed after {timeout:g} s, the limit for one step"
                     return Ended(None, reason, timed_out=True)
-                if watch and (excess := watch.excess()):
+                if monitor and (excess := monitor.excess()):
                     return Ended(None, excess)
-                # In this order, or what a quick program prints between the two would be lost.
-                over = process.poll() is not None
+                # Poll before selecting, or the output of a program that exits between the two would be lost.
+                exited = process.poll() is not None
                 ready = selector.select(_POLL_SECONDS)
-                if over and not ready:
+                if exited and not ready:
                     break
                 for key, _ in sorted(ready, key=lambda event: event[0].fileobj is not channel):
                     if key.fileobj is channel:
-                        self._greet(channel)
+                        self._read_report(channel)
                     if key.fileobj is channel or not (piece := os.read(key.fd, 65536)):
                         selector.unregister(key.fileobj)
                         continue
-                    if watch:
-                        watch.printed += len(piece)
+                    if monitor:
+                        monitor.printed += len(piece)
                     try:
-                        (key.data if self.entered else self.first_words)(piece)
+                        (key.data if self.entered else self.startup_output)(piece)
                     except Kill as reason:
                         return Ended(None, str(reason))
         return None
@@ -212,10 +216,10 @@ class _Following:
             self._deadline = self._lease.deadline
             _send(self._control, f"{self._deadline}\n".encode())
 
-    def _greet(self, channel: socket.socket) -> None:
+    def _read_report(self, channel: socket.socket) -> None:
         with suppress(ConnectionError):
-            greeting, descriptors, _, _ = socket.recv_fds(channel, 1, 1 + len(self._program.more_ports))
-            self.entered = bool(greeting)
+            report, descriptors, _, _ = socket.recv_fds(channel, 1, 1 + len(self._program.more_ports))
+            self.entered = bool(report)
             if self._program.listen_on:
                 for descriptor in descriptors:
                     self._program.listen_on(socket.socket(fileno=descriptor))

@@ -1,4 +1,4 @@
-"""Limits on what one program's tree may use. bubblewrap sets none, so the worker looks and kills."""
+"""Limits on what one program's tree may use. bubblewrap sets none, so the worker polls and kills."""
 
 import os
 import shutil
@@ -12,11 +12,11 @@ import psutil
 
 from rsi_core.errors import DiskFull
 from rsi_core.limits import MIB
-from rsi_worker.process.descendants import Census
+from rsi_worker.process.descendants import ProcessTable
 
-LOOK_SECONDS = 0.25
+CHECK_SECONDS = 0.25
 _THREADS_PER_PROCESS = 8
-# What is kept free for the worker and a local database, whatever the limit on files.
+# Disk space that is kept free for the worker and a local database, whatever the limit on files.
 _RESERVE = 1024 * MIB
 
 
@@ -27,9 +27,9 @@ class Limits:
     disk: int
     output: int
     processes: int
-    # Where all its files go.
+    # The folder that holds all of the program's files.
     folder: Path
-    # Folders that outlast it. Only what it writes there counts.
+    # Folders that outlast the program. Only the files that it writes there count.
     caches: Sequence[Path] = ()
 
     @property
@@ -37,14 +37,14 @@ class Limits:
         return self.processes * _THREADS_PER_PROCESS
 
 
-_census = Census(lasts=LOOK_SECONDS / 2)
+_processes = ProcessTable(max_age=CHECK_SECONDS / 2)
 
 
-class Watch:
+class LimitMonitor:
     def __init__(self, limits: Limits, pid: int, spool: str | None, keep_alive: Callable[[], None]) -> None:
         """`spool` matches the temporary files in which the program collects its commands' output."""
         self._limits, self._pid, self._spool, self._keep_alive = limits, pid, spool, keep_alive
-        self._looked, self.printed, self._began = time.monotonic(), 0, time.time()
+        self._checked_at, self.printed, self._began = time.monotonic(), 0, time.time()
         # Adding up files is slow, so it is done only when the whole disk has lost enough space.
         self._measure_below = self._free() - limits.disk // 8
         self._reserve = min(_RESERVE, self._free() // 2)
@@ -52,21 +52,21 @@ class Watch:
     def excess(self) -> str | None:
         """Which limit has been passed, as a reason to kill. A disk that is nearly full is an error instead."""
         limits = self._limits
-        flood = f"its output passed the limit of {limits.output // MIB:,} MiB"
+        too_much_output = f"its output passed the limit of {limits.output // MIB:,} MiB"
         if self.printed > limits.output:
-            return flood
-        if time.monotonic() - self._looked < LOOK_SECONDS:
+            return too_much_output
+        if time.monotonic() - self._checked_at < CHECK_SECONDS:
             return None
-        self._looked, family = time.monotonic(), _census.below(self._pid)
-        if len(family) > limits.processes:
+        self._checked_at, descendants = time.monotonic(), _processes.below(self._pid)
+        if len(descendants) > limits.processes:
             return f"it passed the limit of {limits.processes:,} processes"
-        if sum(map(_threads, family)) > limits.threads:
+        if sum(map(_threads, descendants)) > limits.threads:
             return f"it passed the limit of {limits.threads:,} threads"
-        # The quick sum counts shared pages more than once.
-        if all(sum(map(measure, family)) > limits.memory for measure in (_resident, _proportional)):
+        # Resident size is quick to read, but counts shared pages more than once.
+        if all(sum(map(measure, descendants)) > limits.memory for measure in (_resident, _proportional)):
             return f"its memory passed the limit of {limits.memory // MIB:,} MiB"
         if any(size > limits.output for size in self._spooled()):
-            return flood
+            return too_much_output
         if self._fills_disk():
             return f"its files passed the limit of {limits.disk // MIB:,} MiB"
         if self._free() < self._reserve:
@@ -84,7 +84,7 @@ class Watch:
     def _fills_disk(self) -> bool:
         limit, free = self._limits.disk, self._free()
         if free > self._measure_below:
-            # Space that others have freed must not hide what this one writes.
+            # Space that other programs have freed must not hide what this program writes.
             self._measure_below = max(self._measure_below, free - limit // 8)
             return False
         self._measure_below, used = free - limit // 8, 0

@@ -8,14 +8,14 @@ import psutil
 
 class Tree:
     def __init__(self, variable: str, mark: str | None) -> None:
-        """Where orphans go to init, as on macOS, they are known by the `mark` in their environment."""
+        """Where orphans go to init, as on macOS, they are recognised by the `mark` in their environment."""
         self._variable, self._mark = variable, mark
         self._seen: set[psutil.Process] = set()
-        # Those that have become another user's, and cannot be killed.
-        self._spared: set[psutil.Process] = set()
+        # Processes that now belong to another user, and cannot be killed.
+        self._unkillable: set[psutil.Process] = set()
 
     def watch(self) -> None:
-        """One that clears its environment has to be seen while it is still in the tree."""
+        """Record the descendants, since an orphan that has cleared its environment cannot be found later."""
         self._seen = set(filter(_alive, self._seen)) | set(psutil.Process().children(recursive=True))
 
     def kill(self) -> None:
@@ -25,7 +25,7 @@ class Tree:
                     try:
                         process.kill()
                     except psutil.AccessDenied:
-                        self._spared.add(process)
+                        self._unkillable.add(process)
             time.sleep(0.002)
 
     def _members(self) -> set[psutil.Process]:
@@ -35,7 +35,7 @@ class Tree:
             found |= {
                 other for other in everyone if (other.info["environ"] or {}).get(self._variable) == self._mark
             }
-        return set(filter(_alive, found)) - self._spared
+        return set(filter(_alive, found)) - self._unkillable
 
 
 def _alive(process: psutil.Process) -> bool:

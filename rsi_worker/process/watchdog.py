@@ -1,11 +1,11 @@
-"""The guard: a small process between a worker and each program that it runs.
+"""The watchdog: a small process between a worker and each program that it runs.
 
 It kills the program's whole tree when the program ends, when the socket to the worker closes, or when the
 worker has not extended its deadline in time. So nothing outlives a lease, even if the worker is frozen or dead.
 
 The socket carries a marshalled description of the program, then one deadline per line.
 
-A step starts a dozen guards, so this runs as a script without site-packages, and does without `subprocess`,
+A step starts a dozen watchdogs, so this runs as a script without site-packages, and does without `subprocess`,
 `socket`, `json` and the enums of `signal`, which together would triple its cost.
 """
 
@@ -25,9 +25,9 @@ if TYPE_CHECKING:
 else:
     import _signal as signal
 
-# What the guard tells the worker: that it gave up on it, or that someone else killed the program.
+# The watchdog's reports to the worker: the deadline passed, or another process killed the program.
 EXPIRED, SIGNALLED = b"expired", b"signalled"
-MARK = "RSI_GUARD"
+MARK = "RSI_WATCHDOG"
 _PR_SET_CHILD_SUBREAPER = 36
 _SETTLE_SECONDS = 0.1
 
@@ -67,7 +67,7 @@ def _reap(ended: dict[int, int]) -> bool:
 
 
 def _kill_adopted(spec: "dict[str, Any]", child: int, ended: dict[int, int]) -> None:
-    """Orphans come to this process, so it knows when none is left. A sandbox takes its own along."""
+    """This process adopts all orphans, so it knows when none is left. A sandbox's processes die with it."""
     if child not in ended:
         try:  # noqa: SIM105
             os.kill(child, signal.SIGKILL)

@@ -21,7 +21,7 @@ class Entry(NamedTuple):
 
 
 def tree_with(git: Git, scratch: Path, parent: str, changes: Sequence[Change]) -> str:
-    """Write the tree of `parent` with `changes`. Raises if git would record anything more, less or else.
+    """Write the tree of `parent` with `changes`. Raises unless git records exactly those changes.
 
     The caller has compared the files of `parent` with what each change expects there.
     """

@@ -33,7 +33,7 @@ class GitFailed(Unavailable):
 @dataclass(frozen=True)
 class Git:
     lease: Lease
-    # Turns a command line into the program that runs it in the right place.
+    # Turns a command line into the program that runs it in the right folder or sandbox.
     place: Callable[[Sequence[str]], Program]
 
     @classmethod

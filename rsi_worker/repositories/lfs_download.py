@@ -1,4 +1,4 @@
-"""Downloading the Git LFS objects of a stranger's repository. The program git-lfs cannot be held to a proxy."""
+"""Downloading the Git LFS objects of a stranger's repository. git-lfs itself cannot be forced through a proxy."""
 
 import asyncio
 import hashlib
@@ -24,7 +24,7 @@ _BATCH, _AT_ONCE, _SILENT_SECONDS = 100, 8, 60
 
 
 def download(job: Job, top: str, server: str, pointers: Collection[Pointer], store: Path) -> None:
-    """Put the objects that it lacks into a repository's Git LFS store."""
+    """Download the missing objects into a repository's Git LFS store."""
     if not (missing := [pointer for pointer in pointers if not _place(store, pointer).exists()]):
         return
     with anonymous.proxy(job, top) as address:

@@ -74,14 +74,14 @@ class Mirror:
         return Export(folder, paths, tree.left_out() + notes)
 
     def surface(self, commit: str) -> Surface:
-        """As a clone of the commit has it on disk."""
+        """The harness as a clone of the commit would have it on disk."""
         folder = harness.write(Tree.of_commit(self.repository, commit), self.scratch, "", self.layout)
         return read_surface(folder, "", self.layout)
 
 
 @contextmanager
 def fetched(job: Job) -> Iterator[Mirror]:
-    """The run's remote, up to date, and closed to this worker's other steps for now."""
+    """The run's remote, up to date, and locked against this worker's other steps."""
     source = job.submission.source
     assert isinstance(source, Remote)
     projects.check_address(source.url, source.ref)

@@ -30,10 +30,8 @@ def has_arrived(remote: Mirror, adoption: Adoption) -> bool:
 
 def push(remote: Mirror, adoption: Adoption, tree: str, message: str) -> None:
     """Push one commit and nothing else, never by force."""
-    git, dates = (
-        remote.git,
-        dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"{_date(adoption)} +0000"),
-    )
+    git = remote.git
+    dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"{_date(adoption)} +0000")
     env = dates | ({} if _has_identity(git) else IDENTITY)
     commit = git.line(
         "commit-tree", "--no-gpg-sign", "-p", str(adoption.parent), tree, stdin=message.encode(), env=env

@@ -1,4 +1,4 @@
-"""A repository that a worker has fetched, and what its submodules and its LFS settings may make the worker reach."""
+"""A fetched repository, and the rules for fetching its submodules and Git LFS objects."""
 
 import hashlib
 import os
@@ -40,7 +40,7 @@ class RemoteRepository:
         )
 
     def prepare(self) -> bool:
-        """Whether the mirror has been made. Nothing else works in it, so a lock is from a git that was killed."""
+        """Say whether the mirror exists, and remove its locks: no git runs in it now, so they are stale."""
         for stale in [*self.folder.glob("*.lock"), *self.folder.glob("refs/**/*.lock")]:
             stale.unlink()
         self.folder.mkdir(parents=True, exist_ok=True)

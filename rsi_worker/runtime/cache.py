@@ -1,4 +1,4 @@
-"""What a worker keeps between steps, held to a size. The entry that was used longest ago goes first."""
+"""A worker's cache between steps. Above its size limit, the least recently used entries are deleted."""
 
 import fcntl
 import hashlib
@@ -21,10 +21,10 @@ from rsi_worker.runtime.job import Job
 
 _SIZE = "size"
 _PAUSE_SECONDS = 5
-# By name and time of change, which moves when `grown` deletes the file with the size.
+# Sizes by an entry's name and ctime. `mark_changed` deletes the entry's size file, which changes the ctime.
 _Sizes = dict[tuple[str, int], int]
-_grown = threading.Event()
-_keeper = threading.Lock()
+_changed = threading.Event()
+_trimmer = threading.Lock()
 log = logging.getLogger(__name__)
 
 
@@ -37,7 +37,7 @@ def entry(job: Job, kind: str, *key: object) -> Path:
         with suppress(FileNotFoundError):
             job.cleanup.callback(os.close, held := os.open(folder, os.O_RDONLY))
             fcntl.flock(held, fcntl.LOCK_SH)
-            # It may have been thrown out while this waited.
+            # The entry may have been deleted while this waited for the lock.
             if os.path.samestat(os.fstat(held), folder.stat()):
                 os.utime(held)
                 return folder
@@ -56,22 +56,22 @@ def exclusively(job: Job, folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
-        grown(job, folder)
+        mark_changed(job, folder)
 
 
-def grown(job: Job, folder: Path) -> None:
+def mark_changed(job: Job, folder: Path) -> None:
     (folder / _SIZE).unlink(missing_ok=True)
-    if _keeper.acquire(blocking=False):
-        threading.Thread(target=_keep, args=[job.config], name="cache", daemon=True).start()
-    # An entry that is in use cannot go, so the look comes when this attempt has let go of its own.
-    job.cleanup.callback(_grown.set)
+    if _trimmer.acquire(blocking=False):
+        threading.Thread(target=_keep_trimming, args=[job.config], name="cache", daemon=True).start()
+    # An entry in use cannot be deleted, so the cache is trimmed when this attempt ends.
+    job.cleanup.callback(_changed.set)
 
 
-def _keep(config: WorkerConfig) -> None:
+def _keep_trimming(config: WorkerConfig) -> None:
     sizes: _Sizes = {}
-    while _grown.wait():
+    while _changed.wait():
         time.sleep(_PAUSE_SECONDS)
-        _grown.clear()
+        _changed.clear()
         try:
             sizes = _trim(config.worker_dir / "cache", config.cache_mb * MIB, sizes)
         except OSError as error:
@@ -79,7 +79,7 @@ def _keep(config: WorkerConfig) -> None:
 
 
 def _trim(top: Path, limit: int, known: _Sizes) -> _Sizes:
-    """A batch leaves thousands of entries, so only those that have changed since the last look are opened."""
+    """A batch leaves thousands of entries, so only those that have changed since the last trim are opened."""
     entries, sizes = [], {}
     with os.scandir(top) as folders:
         for folder in folders:
@@ -93,7 +93,7 @@ def _trim(top: Path, limit: int, known: _Sizes) -> _Sizes:
         if excess > 0 or name.startswith("discarded"):
             excess -= size if _discard(top / name) else 0
     if excess > 0:
-        _grown.set()
+        _changed.set()
     return sizes
 
 
@@ -119,7 +119,7 @@ def _discard(folder: Path) -> bool:
         return True
     try:
         fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        # Renamed first, so that a crash leaves no half of an entry under its name.
+        # Renamed first, so that a crash leaves no half-deleted entry under a valid name.
         aside = folder.rename(tempfile.mkdtemp(prefix="discarded-", dir=folder.parent))
     except BlockingIOError:
         return False

@@ -45,5 +45,5 @@ class Clock:
 
 
 def agents_share(seconds: float, output_tokens: int, timeout: float) -> float:
-    """The part of a call's time that a healthy provider would need too. The rest was lost to the provider."""
+    """The part of a call's time that a healthy provider would need too. The rest is the provider's delay."""
     return min(seconds, timeout / _LEAST_CALLS + output_tokens / TOKENS_PER_SECOND)

@@ -47,11 +47,11 @@ def _finish(job: Job, result: Result) -> None:
 
 
 def _give_up(job: Job, error: RsiError | None) -> None:
-    """Keep the evidence under the attempt's own names, where no step reads it."""
+    """Record the error, or put the step back. Evidence is kept under per-attempt names, which no step reads."""
     attempt_id = job.claim.attempt_id
 
     def keep_evidence(session: Session) -> None:
-        # The id counts every team's attempts, so it would tell one how busy the others are.
+        # Attempt ids are shared by all teams, so an id would show a team how busy the others are.
         so_far = select(func.count()).where(Attempt.step_id == job.claim.step.id, Attempt.id <= attempt_id)
         number = session.scalar(so_far)
         for name, sha in job.artifacts.items():

@@ -83,7 +83,7 @@ class Job:
         return self.settings.stage_timeout_ms / 1000
 
     def ledger(self, transaction: Callable[[Session], T]) -> T:
-        """Run a transaction, and wait out a database that is away: what a step has done was paid for."""
+        """Run a transaction, and retry while the database is away, so that paid work is not lost."""
         while True:
             try:
                 with self.database.transaction() as session:

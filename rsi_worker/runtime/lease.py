@@ -1,4 +1,4 @@
-"""An attempt's lease, as its worker keeps it."""
+"""Renewing an attempt's lease, and interrupting the attempt when the lease is lost."""
 
 import logging
 import threading
@@ -15,7 +15,7 @@ from rsi_worker.runtime.clock import Clock
 RENEW_SECONDS = 1.0
 # The share of a lease for which programs may run. The rest is for killing them.
 _USABLE = 0.8
-# A worker that has not looked at a running program for this long was frozen.
+# If the worker has not polled a running program for this long, the worker was frozen.
 _FROZEN_SECONDS = 2
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,10 @@ class Lease:
 
     def __enter__(self) -> "Lease":
         threading.Thread(
-            target=copy_context().run, args=[self._keep], name=f"lease-{self._attempt_id}", daemon=True
+            target=copy_context().run,
+            args=[self._keep_renewing],
+            name=f"lease-{self._attempt_id}",
+            daemon=True,
         ).start()
         return self
 
@@ -46,7 +49,7 @@ class Lease:
         self._ended.set()
 
     def check(self) -> None:
-        """Past the deadline the step may be another's, so nothing goes on until the ledger has said whose."""
+        """Raise if the lease is lost. Past the deadline, first wait for a renewal to succeed or be refused."""
         while time.monotonic() > self.deadline and not self.lost.wait(0.1):
             pass
         if self.lost.is_set():
@@ -64,12 +67,12 @@ class Lease:
             yield
 
     def unreported(self) -> float:
-        """The seconds worked since this was last asked."""
+        """The seconds worked since the last call."""
         with self._lock:
             before, self._reported = self._reported, self.worked
             return self._reported - before
 
-    def _keep(self) -> None:
+    def _keep_renewing(self) -> None:
         length = timedelta(seconds=self._seconds)
         while not self._ended.wait(RENEW_SECONDS) and not self.lost.is_set():
             asked_at = time.monotonic()

@@ -1,4 +1,4 @@
-"""Telling the ledger that this worker is there."""
+"""The worker's heartbeat in the ledger."""
 
 import logging
 import threading
@@ -15,23 +15,23 @@ log = logging.getLogger(__name__)
 
 
 class Presence:
-    def __init__(self, database: Database, slots: Slots, sign: Path) -> None:
-        """`sign` is touched after each report, for a health check that has no port to ask."""
-        self._database, self._slots, self._sign = database, slots, sign
+    def __init__(self, database: Database, slots: Slots, alive_file: Path) -> None:
+        """`alive_file` is touched after each report, for health checks, since a worker has no port."""
+        self._database, self._slots, self._alive_file = database, slots, alive_file
         # Whether the database was migrated to a schema that this release does not know.
         self.outdated = False
-        self._gone = threading.Event()
+        self._left = threading.Event()
         self._report()
-        self._thread = threading.Thread(target=self._keep, name="presence", daemon=True)
+        self._thread = threading.Thread(target=self._keep_reporting, name="presence", daemon=True)
         self._thread.start()
 
     def leave(self) -> None:
-        """Does not wait long, since the database may be away."""
-        self._gone.set()
+        """Remove the worker from the ledger. The wait is short, since the database may be away."""
+        self._left.set()
         self._thread.join(_SECONDS)
 
-    def _keep(self) -> None:
-        while not self._gone.wait(_SECONDS):
+    def _keep_reporting(self) -> None:
+        while not self._left.wait(_SECONDS):
             self._report()
         self._report()
 
@@ -39,11 +39,11 @@ class Presence:
         try:
             with self._database.transaction() as session:
                 schema.require_current(session)
-                if self._gone.is_set():
+                if self._left.is_set():
                     workers.leave(session, self._slots.profile)
                 else:
                     workers.report(session, self._slots.profile, self._slots.leaving)
-            self._sign.touch()
+            self._alive_file.touch()
         except SettingsError as error:
             log.error("%s", error)
             self.outdated = True

@@ -9,7 +9,7 @@ from rsi_core.errors import SettingsError, Unreachable
 
 
 def drop(database: Database, url: str) -> None:
-    """Given the owner's address, start this process again as the workers' role, which forgets that address."""
+    """Given the owner's address, restart this process with the workers' role and without that address."""
     with database.transaction() as session:
         if not worker_role.is_too_strong(session):
             return

@@ -1,4 +1,4 @@
-"""Handing a step to another worker, once it has turned out what the run needs."""
+"""Handing a step to another worker, if this one lacks the host or a model connection that the run needs."""
 
 from rsi_api.ledger.money import connections
 from rsi_api.ledger.runs import attempts

@@ -12,7 +12,7 @@ from rsi_core.errors import DiskFull
 
 
 class Scratch:
-    """One worker process's own folder. Making it clears away those of workers that have died."""
+    """One worker process's own folder. Making it deletes the folders of dead workers."""
 
     def __init__(self, worker_dir: Path) -> None:
         parent = worker_dir / "attempts"

@@ -1,4 +1,4 @@
-"""The sandbox: bubblewrap, with the system and the project's toolchain to read, and little else."""
+"""The sandbox: bubblewrap, in which the system and the project's toolchain are readable and little else is."""
 
 import os
 import shutil
@@ -13,9 +13,9 @@ from rsi_worker.config import WorkerConfig
 
 # The worker's interpreter without its packages, for scripts that run inside.
 BARE_PYTHON = (os.path.realpath(sys.executable), "-I", "-S")
-# If memory runs out between two looks by the worker, the kernel kills in a sandbox first. This comes before
+# If memory runs out between two of the worker's checks, the kernel kills in a sandbox first. This prefix runs before
 # bubblewrap, since /proc is read-only inside.
-EXPENDABLE = ("/bin/sh", "-c", '{ echo 1000 >"/proc/$$/oom_score_adj"; } 2>/dev/null; exec "$@"', "sh")
+OOM_FIRST = ("/bin/sh", "-c", '{ echo 1000 >"/proc/$$/oom_score_adj"; } 2>/dev/null; exec "$@"', "sh")
 _overlays: dict[str, bool] = {}
 
 
@@ -25,7 +25,7 @@ def require(config: WorkerConfig) -> None:
         return
     problem = f"{config.bwrap} is not installed"
     if binary := shutil.which(config.bwrap):
-        trial = [*EXPENDABLE, binary, *isolation.TRIAL]
+        trial = [*OOM_FIRST, binary, *isolation.TRIAL]
         tried = subprocess.run(trial, capture_output=True, env={}, check=False)
         if tried.returncode == 0:
             return
@@ -37,22 +37,15 @@ def require(config: WorkerConfig) -> None:
 
 
 def has_overlays(config: WorkerConfig, folder: Path) -> bool:
-    """They need bubblewrap 0.10, Linux 5.11, and a file system with attributes under the worker's folder."""
+    """Overlays need bubblewrap 0.10, Linux 5.11, and extended attributes in the worker's folder."""
     if config.overlays and (config.bwrap not in _overlays):
         below, above, scratch = (folder / "trial" / name for name in ("below", "above", "scratch"))
         for path in (below / "old/file", above, scratch):
             path.mkdir(parents=True, exist_ok=True)
         overlay = ["--overlay-src", below, "--overlay", above, scratch, "/tmp"]
         script = ["/bin/sh", "-c", "rm -r /tmp/old && mkdir /tmp/old && test ! -e /tmp/old/file"]
-        trial = [
-            shutil.which(config.bwrap) or config.bwrap,
-            *isolation.FLAGS,
-            "--ro-bind",
-            "/",
-            "/",
-            *overlay,
-            *script,
-        ]
+        bwrap = shutil.which(config.bwrap) or config.bwrap
+        trial = [bwrap, *isolation.FLAGS, "--ro-bind", "/", "/", *overlay, *script]
         tried = subprocess.run(
             list(map(str, trial)), capture_output=True, env={"PATH": os.defpath}, check=False
         )

@@ -16,7 +16,7 @@ from rsi_worker.process.environment import IN_PROBE
 from rsi_worker.process.processes import Program
 from rsi_worker.process.resources import Limits
 from rsi_worker.runtime.job import Job
-from rsi_worker.sandbox import BARE_PYTHON, EXPENDABLE, entry, identity, mounts, seccomp, toolchain
+from rsi_worker.sandbox import BARE_PYTHON, OOM_FIRST, entry, identity, mounts, seccomp, toolchain
 from rsi_worker.workspaces import editable
 
 # Paths are the same in every sandbox, so that the agent's system prompt is too.
@@ -41,11 +41,11 @@ class Box:
         self.cwd = self.work / subdir
         for folder in (self.work, self.home, self.tmp):
             folder.mkdir(parents=True)
-        # What lies below those of its folders that are overlays.
+        # The lower layer of each folder that is an overlay.
         self._below: dict[Path, Path] = {}
         # Folders of the worker's that programs see at another path, and cannot change.
         self._shown: dict[Path, Path] = {}
-        self._lend_user_site()
+        self._link_user_site()
         (self.home / ".gitconfig").write_text(identity.git_config(job.run.id, dict(job.shell.variables)))
 
     def show(self, folder: Path, name: str) -> None:
@@ -57,8 +57,8 @@ class Box:
             # Searches do not follow a symbolic link, so the files get hard links.
             shutil.copytree(folder, self.work / name, symlinks=True, copy_function=_link_or_copy)
 
-    def stand_on(self, layer: Path, parts: Sequence[str]) -> None:
-        """Programs see the layer's folders in the box's own, which then hold only what is changed."""
+    def overlay(self, layer: Path, parts: Sequence[str]) -> None:
+        """Use the folders of `layer` as lower layers. The box's own folders then hold only the changes."""
         for part in parts:
             self._below[self.root / part] = layer / part
             (self.root / part).mkdir(exist_ok=True)
@@ -67,7 +67,7 @@ class Box:
     def below(self, folder: Path) -> Path | None:
         return self._below.get(folder)
 
-    def _lend_user_site(self) -> None:
+    def _link_user_site(self) -> None:
         """Python looks in the home folder for what `pip install --user` has put there."""
         home = self._job.shell.home
         for site in home.glob(".local/lib/python*/site-packages"):
@@ -80,7 +80,7 @@ class Box:
         return self.sandboxed and not self.network
 
     def inside(self, path: Path) -> str:
-        """What programs call one of the box's folders, or one of the worker's."""
+        """The path at which programs in the box see one of the box's or the worker's folders."""
         for top in (self.root, self._config.worker_dir) if self.sandboxed else ():
             if path.is_relative_to(top):
                 return str(INSIDE / path.relative_to(top))
@@ -116,18 +116,11 @@ class Box:
 
         network = ["--share-net"] if online else []
         seen = self._mounts(argv[0], reads, [self.work, self.home, self.tmp, *writes])
-        # Beyond the limits that the worker watches, so that it can name the cause.
+        # The kernel's limits are higher than the worker's, so that the worker acts first and names the cause.
         backstops = [str(2 * limits.threads), str(2 * limits.disk)]
         start = [*BARE_PYTHON, str(INSIDE / "entry.py"), *backstops, self.inside(cwd or self.cwd), *argv]
-        bwrap = [
-            *EXPENDABLE,
-            shutil.which(config.bwrap) or config.bwrap,
-            *isolation.FLAGS,
-            *network,
-            *seen,
-            "--chdir",
-            "/",
-        ]
+        binary = shutil.which(config.bwrap) or config.bwrap
+        bwrap = [*OOM_FIRST, binary, *isolation.FLAGS, *network, *seen, "--chdir", "/"]
         rules = seccomp.program(os.uname().machine) if self._job.stranger else b""
         return Program([*bwrap, "--", *start], env, self.root, stdin, limits, sandboxed=True, seccomp=rules)
 
@@ -159,30 +152,21 @@ class Box:
         read = {*_toolchain(self._job.run.id, tuple(shell.toolchain.items()), programs, shell.home)}
         own = {INSIDE / "entry.py": ["--ro-bind", entry.__file__, str(INSIDE / "entry.py")]}
         own |= identity.accounts(self.root, self.inside(self.home))
-        for option, path in [
-            *(("--ro-bind", path) for path in reads),
-            *(("--bind", path) for path in writes),
-        ]:
+        for path in (*reads, *writes):
             if (inside := self.inside(path)) == str(path):
                 read.add(path)
             elif below := self._below.get(path):
                 scratch = self.root / "overlay" / path.name
-                own[Path(inside)] = [
-                    "--overlay-src",
-                    str(below),
-                    "--overlay",
-                    str(path),
-                    str(scratch),
-                    inside,
-                ]
+                layers = ["--overlay-src", str(below), "--overlay", str(path)]
+                own[Path(inside)] = [*layers, str(scratch), inside]
             else:
-                own[Path(inside)] = [option, str(path), inside]
+                own[Path(inside)] = ["--bind" if path in writes else "--ro-bind", str(path), inside]
         for place, folder in self._shown.items():
             own[Path(self.inside(place))] = ["--ro-bind", str(folder), self.inside(place)]
         hidden = [config.worker_dir, shell.home, *map(shell.agent_folder, rsi_hosts.layouts()), Path.cwd()]
         hidden += [config.secrets_dir] if config.secrets_dir else []
         hidden += mounts.activation_files(read) if self._job.stranger else []
-        # The user may stand in one project, with its top on PATH, and start a run on another.
+        # The user may be in one project, with its root on PATH, and start a run on another.
         hidden += [top for top in read & {shell.checkout} if top and os.path.exists(top / ".git")]
         checkout = self._checkout
         alias = (

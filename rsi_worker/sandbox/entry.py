@@ -1,6 +1,6 @@
 """The first program in a sandbox. It reports to the worker, and then becomes the program that was asked for.
 
-The report tells a broken sandbox from a program that failed. With it can go sockets that listen in the
+The report distinguishes a broken sandbox from a program that failed. It can carry sockets that listen in the
 sandbox's own network, on which the worker then serves the gateway or a proxy: no forwarder runs inside.
 
 Arguments: the limit on threads, the limit on a file's size, the folder, the command.
@@ -11,7 +11,7 @@ import os
 import resource
 import sys
 
-# Like the guard, it does without the modules that are slow to import.
+# Like the watchdog, this script avoids the modules that are slow to import.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
@@ -21,7 +21,7 @@ else:
 CHANNEL = "RSI_CHANNEL"
 # The program's variables travel under this prefix, so that one like LD_PRELOAD cannot act on bubblewrap.
 INNER = "RSI_INNER_"
-# Above the ports that Linux hands out, so that a project's own servers will not meet it.
+# Above Linux's ephemeral ports, so that a project's own servers do not collide with it.
 GATEWAY_PORT = 64123
 
 

@@ -16,30 +16,13 @@ from rsi_core.limits import MIB
 _SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "nix/store", "sys/devices/system/cpu")
 # The rest of /etc can hold a worker's own settings, and root could read all of it.
 _ETC = (
-    *(
-        "alternatives",
-        "ld.so.*",
-        "host.conf",
-        "networks",
-        "nsswitch.conf",
-        "hosts",
-        "resolv.conf",
-        "gai.conf",
-    ),
-    *("ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates*", "crypto-policies", "pki/ca-trust"),
-    *(
-        "pki/tls/certs",
-        "pki/tls/*.*",
-        "localtime",
-        "timezone",
-        "locale.alias",
-        "os-release",
-        "debian_version",
-    ),
-    *("mime.types", "protocols", "services", "terminfo", "fonts", "java*", "python*", "perl", "php", "R"),
-    *("maven/m2.conf", "maven/logging", "shells", "inputrc", "lsb-release", "magic*", "xml", "ImageMagick*"),
-)
-# What may lie in a toolchain's folder, or beside its `bin`, and is no part of it.
+    "alternatives", "ld.so.*", "host.conf", "networks", "nsswitch.conf", "hosts", "resolv.conf", "gai.conf",
+    "ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates*", "crypto-policies", "pki/ca-trust",
+    "pki/tls/certs", "pki/tls/*.*", "localtime", "timezone", "locale.alias", "os-release", "debian_version",
+    "mime.types", "protocols", "services", "terminfo", "fonts", "java*", "python*", "perl", "php", "R",
+    "maven/m2.conf", "maven/logging", "shells", "inputrc", "lsb-release", "magic*", "xml", "ImageMagick*",
+)  # fmt: skip
+# Private files that may lie in a toolchain's folder or beside its `bin`.
 _PRIVATE = re.compile(r"\.git|\.(conda|env)rc|pip\.conf|(\.env|\.yarnrc|credentials)(\..*)?")
 # The global settings of npm and pip, under an installation or a version manager's folder.
 _PRIVATE_BELOW = ("etc/npmrc", "versions/node/*/etc/npmrc", "versions/*/pip.conf")
@@ -54,9 +37,9 @@ Mounts = dict[Path, list[str]]
 
 @dataclass(frozen=True)
 class Alias:
-    """The place of the user's checkout, which leads to the workspace.
+    """Makes the path of the user's checkout lead to the workspace.
 
-    A virtual environment with an editable install names that place, and must find the code under test there.
+    A virtual environment with an editable install names that path, and must find the code under test there.
     """
 
     checkout: Path
@@ -75,9 +58,9 @@ def arguments(
     if alias and any(path.is_relative_to(alias.checkout) for path in [*mounts, *own]):
         alias = None
     hidden = {Path(os.path.realpath(path)) for path in [*hidden, *([alias.checkout] if alias else [])]}
-    hidden |= {*_also_at(hidden, read), *_private(read)}
+    hidden |= {*_linked_paths(hidden, read), *_private(read)}
     links = dict(_links(alias, read)) if alias else {}
-    sealed = [Path("/dev"), Path("/")]
+    read_only = [Path("/dev"), Path("/")]
 
     for path in sorted({*read, *hidden, *links} - mounts.keys()):
         above = next((mounts[parent] for parent in path.parents if parent in mounts), ["--tmpfs"])
@@ -85,13 +68,13 @@ def arguments(
         if path in hidden and (shown or path not in links):
             if above[0].startswith("--ro-bind") and os.path.exists(path):
                 mounts[path] = _blank(path)
-                sealed += [path] if path.is_dir() else []
+                read_only += [path] if path.is_dir() else []
         elif path in links and not shown:
             mounts[path] = ["--symlink", str(links[path]), str(path)]
         elif not shown:
             mounts[path] = ["--ro-bind-try", str(path), str(path)]
     listed = [word for _, words in sorted((mounts | dict(own)).items()) for word in words]
-    return [*listed, *(word for path in sealed for word in ("--remount-ro", str(path)))]
+    return [*listed, *(word for path in read_only for word in ("--remount-ro", str(path)))]
 
 
 @cache
@@ -107,20 +90,19 @@ def _system() -> Mounts:
     return mounts
 
 
-def _also_at(hidden: Collection[Path], read: Collection[Path]) -> Iterator[Path]:
+def _linked_paths(hidden: Collection[Path], read: Collection[Path]) -> Iterator[Path]:
     """A folder that is reached through a link shows what it holds under a second name."""
     for folder in read:
         if (real := Path(os.path.realpath(folder))) != folder:
             yield from (folder / path.relative_to(real) for path in hidden if path.is_relative_to(real))
 
 
+def _prefixes(read: Collection[Path]) -> set[Path]:
+    return {*read, *(path.parent for path in read if path.name == "bin")}
+
+
 def _private(read: Collection[Path]) -> Iterator[Path]:
-    for folder in {
-        *read,
-        *(path.parent for path in read if path.name == "bin"),
-        Path("/usr"),
-        Path("/usr/local"),
-    }:
+    for folder in {*_prefixes(read), Path("/usr"), Path("/usr/local")}:
         with suppress(OSError):
             names = os.listdir(folder)
             found = [folder / name for name in names if name in LOGIN_FILES or _PRIVATE.fullmatch(name)]
@@ -134,10 +116,11 @@ def _private(read: Collection[Path]) -> Iterator[Path]:
 
 
 def activation_files(read: Collection[Path]) -> list[Path]:
-    """Those of the environments that lie in or around these folders."""
-    prefixes = {*read, *(path.parent for path in read if path.name == "bin")}
+    """The activation files of the Python environments that lie in or around these folders."""
     found = []
-    for prefix in (place for top in prefixes for each in _ENVIRONMENTS for place in _folders(top, each)):
+    for prefix in (
+        place for top in _prefixes(read) for each in _ENVIRONMENTS for place in _folders(top, each)
+    ):
         if any(os.path.exists(prefix / mark) for mark in ("pyvenv.cfg", "conda-meta")):
             found += [path for each in _ACTIVATION for path in prefix.glob(each)]
     return found
@@ -155,9 +138,9 @@ def _blank(path: Path) -> list[str]:
 
 
 def _links(alias: Alias, read: Collection[Path]) -> Iterator[tuple[Path, Path]]:
-    """A link for each entry of the workspace. A folder is opened up if a toolchain lies within it.
+    """A link for each entry of the workspace. A folder that holds a toolchain gets a link for each of its entries.
 
-    Nothing is mounted into the workspace itself, where a link of the agent's could lead bubblewrap astray.
+    Nothing is mounted into the workspace itself, where a link of the agent's could redirect the mount.
     """
     folders: dict[str, list[Path]] = {}
     for layer in alias.work:

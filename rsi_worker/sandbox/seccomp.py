@@ -19,7 +19,7 @@ _ABIS = {
     "x86_64": _Abi(0xC000003E, 41, (248, 249, 250)),
     "aarch64": _Abi(0xC00000B7, 198, (217, 218, 219)),
 }
-# A ring can open a socket without the call `socket`.
+# io_uring can open a socket without the call `socket`.
 _IO_URING_SETUP = 425
 _AF_VSOCK = 40
 # From here on, x86-64 has the same calls again for its x32 programs.
@@ -31,7 +31,7 @@ _ALLOW, _DENY = 0x7FFF0000, 0x00050000 | errno.ENOSYS
 
 
 def program(machine: str) -> bytes:
-    """Empty for a processor whose calls are not listed. A 32-bit program has other numbers, so it gets no call."""
+    """Empty for a processor whose calls are not listed. A 32-bit program has other numbers, so all fail."""
     if (abi := _ABIS.get(machine)) is None:
         return b""
     allow, deny = (_RETURN, 0, 0, _ALLOW), (_RETURN, 0, 0, _DENY)

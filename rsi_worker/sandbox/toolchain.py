@@ -18,9 +18,9 @@ _BESIDE_BIN_ELSEWHERE = (
     # Of conda and Maven. The rest of these folders can hold keys and passwords.
     *("ssl/cacert.pem", "ssl/cert.pem", "ssl/openssl.cnf", "conf/logging"),
 )
-# A folder with one of these is an installation from top to bottom: Go, and a JDK.
+# A folder with one of these is a whole installation of Go or a JDK.
 _WHOLE = ("pkg/tool", "lib/jrt-fs.jar")
-# Their bin folder holds links and nothing else, or the programs of the system.
+# These hold the system's programs, which every sandbox has anyway.
 _SYSTEM_BIN = ("/bin", "/sbin", "/usr/bin", "/usr/sbin")
 # Windows' own PATH, as WSL appends it.
 _WINDOWS = re.compile(r"/mnt/[a-z]/")
@@ -28,7 +28,7 @@ _MAX_LINKS = 16
 
 
 def needed(variables: Mapping[str, str], programs: Iterable[Path], home: Path) -> set[Path]:
-    """What PATH, the other variables of a toolchain, and single programs need to be read."""
+    """The paths that must be readable for PATH, the toolchain's other variables and `programs` to work."""
     finder = _Finder(home)
     for name, value in variables.items():
         for path in (Path(os.path.normpath(part)) for part in value.split(os.pathsep) if os.path.isabs(part)):

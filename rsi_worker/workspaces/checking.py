@@ -1,4 +1,4 @@
-"""Running a check where the agent has never been: in a fresh workspace that gets only its work."""
+"""Running a check in a fresh workspace, which gets only the agent's changes."""
 
 import posixpath
 from collections.abc import Mapping
@@ -30,8 +30,8 @@ class Hidden:
     dependencies: Mapping[str, bytes | None] = field(default_factory=dict)
 
 
-def remember(top: Path, below: Path | None = None) -> Contents:
-    """A workspace's files before the agent begins, with the bytes of those that no fresh workspace may have."""
+def scan_start(top: Path, below: Path | None = None) -> Contents:
+    """A workspace's files before the agent begins, with the bytes of ignore files and manifests kept in memory."""
     found = contents.scan(top, below)
     for path, entry in found.files.items():
         is_needed = posixpath.basename(path) == ".gitignore" or names.declares_dependencies(path)
@@ -42,7 +42,7 @@ def remember(top: Path, below: Path | None = None) -> Contents:
 
 def home_settings_changed(box: Box, since: float) -> list[str]:
     matches = (path for pattern in HOME_SETTINGS for path in box.home.glob(pattern))
-    # Behind a link that the agent made lie the worker's files, whose names are not the agent's to learn.
+    # A link that the agent made can lead to the worker's files, whose names the agent must not learn.
     found = (path for path in matches if path.parent.resolve().is_relative_to(box.home.resolve()))
     return [f"~/{path.relative_to(box.home)}" for path in found if path.lstat().st_ctime > since]
 
@@ -101,7 +101,7 @@ def carry_over(
 
 
 class Backup:
-    """Without a sandbox no two workspaces have the same path, so a check runs in the agent's, put back as it was."""
+    """Without a sandbox no two workspaces have the same path, so the agent's is restored for a check."""
 
     def __init__(self, job: Job, box: Box) -> None:
         self._job, self._box, self._folder = job, box, box.root.with_name(f"{box.root.name}-backup")

@@ -1,4 +1,4 @@
-"""Listing and changing a box's files from outside, while none of its programs lives. No link is followed."""
+"""Listing and changing a box's files from outside, while none of its programs runs. No link is followed."""
 
 import os
 import shutil
@@ -21,9 +21,9 @@ class Entry:
 
     place: str
     is_link: bool
-    # No program can change the file and keep this. None in the layer below an overlay, which never changes.
+    # The inode and ctime, which any change alters. None in an overlay's lower layer, which never changes.
     stamp: tuple[int, int] | None = None
-    # What it held, where it may have changed since.
+    # Bytes to use in place of those on disk, which may have changed.
     held: bytes | None = None
 
     @property
@@ -103,13 +103,13 @@ def arrange(
     gone = (now.files.keys() | now.folders) - wanted.files.keys() - folders
     for path in gone:
         if gone.isdisjoint(parents(path)) and wanted.files.keys().isdisjoint(parents(path)):
-            target = _vacated(top, path)
+            target = _clear_path(top, path)
             if is_overlay:
                 os.mknod(target, stat.S_IFCHR, 0)
     for path in sorted(folders - now.folders):
         _make_folder(top, path)
 
-    # Builds go by times, so these files are newer than all that `setup` made, and keep their order.
+    # Build tools compare times, so these files are made newer than all that `setup` made, and keep their order.
     dated = {
         path: entry
         for path, entry in wanted.files.items()
@@ -118,7 +118,7 @@ def arrange(
     begun = time.time_ns()
     for rank, path in enumerate(sorted(dated, key=lambda path: (path in newest, _modified(dated[path])))):
         if dated[path] is not now.files.get(path) or dated[path].stamp is None:
-            _write(dated[path], _vacated(top, path), spare)
+            _write(dated[path], _clear_path(top, path), spare)
         os.utime(top / path, ns=(begun + 1000 * rank,) * 2, follow_symlinks=False)
 
 
@@ -153,7 +153,7 @@ def _make_folder(top: Path, path: str) -> None:
             folder.chmod(0o755)
 
 
-def _vacated(top: Path, path: str) -> Path:
+def _clear_path(top: Path, path: str) -> Path:
     _make_folder(top, path.rpartition("/")[0])
     if (target := top / path).is_dir() and not target.is_symlink():
         scratch.remove(target)

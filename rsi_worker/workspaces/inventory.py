@@ -1,4 +1,4 @@
-"""What a probe has besides the project's files. An editor may run on a worker with other programs, so it is stored."""
+"""The programs and generated files that a probe finds. They are stored, since an editor's worker may differ."""
 
 import posixpath
 from collections.abc import Callable
@@ -67,7 +67,7 @@ def projects(job: Job, files: ProjectFiles) -> Callable[[Surface], Project]:
         own = {posixpath.join(subdir, path) for path in surface.files} | real_paths(surface, subdir).keys()
         return Project(
             paths=others | own,
-            # The harness is no witness to its own names.
+            # A name that only the harness mentions does not count as found in the project.
             read=lambda path: files.text(path) if path in others else "",
             subdir=subdir,
             unlisted=unlisted,

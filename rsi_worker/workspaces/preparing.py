@@ -32,7 +32,7 @@ from rsi_worker.workspaces import host_files, setup_command
 from rsi_worker.workspaces.recorder import Recorder
 
 _PARTS = ("work", "home", "git")
-# Below both, a copy is quicker than an overlay, whose unmounting flushes the disk.
+# Below both limits, a copy is quicker than an overlay, whose unmounting flushes the disk.
 _FEW_FILES, _FEW_BYTES = 1000, 32 * MIB
 # Files that `setup` finds in place of the snapshot's. None deletes one.
 Replaced = tuple[tuple[str, bytes | None], ...]
@@ -71,7 +71,7 @@ def prepare(
         return _build(job, settings, box, str(sha), wanted, secrets, replaced, carried)
 
     subdir, shell = job.submission.source.subdir, job.shell
-    # What a registry or the toolchain holds can change, so a setup lasts for the day.
+    # What a registry or the toolchain holds can change, so a setup is reused for one day only.
     how = settings.setup and (
         # A fork has the same files, but its downloads are its own.
         setup_command.owner(job),
@@ -96,7 +96,7 @@ def prepare(
                 )
     ready = _Ready.model_validate_json((layer / "ready").read_bytes())
     if not ready.small and sandbox.has_overlays(job.config, job.folder):
-        box.stand_on(layer, _PARTS)
+        box.overlay(layer, _PARTS)
     else:
         scratch.remove(box.home)
         copy_into(job, [layer / part for part in _PARTS], box.root)

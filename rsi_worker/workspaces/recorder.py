@@ -76,7 +76,7 @@ class Recorder:
                 self.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=paths)
 
     def swap(self, files: dict[str, File | None]) -> str:
-        """Write or delete files as if they had always been so. Returns the tree to measure against."""
+        """Write or delete files as if the first commit had them so. Returns the tree to measure against."""
         staged = self._box.root / "swap"
         (staged / "files").mkdir(parents=True)
         project = self._box.cwd.relative_to(self._box.work)
@@ -112,7 +112,7 @@ class Recorder:
         return self._job.shell.toolchain | searched | {"GIT_CONFIG_NOSYSTEM": "1", "HOME": os.devnull}
 
     def _program(self, argv: Sequence[str], reads: Sequence[Path] = ()) -> Program:
-        """Git on what the agent has left, and so in the sandbox and without the settings in its home."""
+        """Git reads the agent's files, so it runs in the sandbox and without the settings in the agent's home."""
         box = self._box
         env = {
             "GIT_DIR": box.inside(self._folder),
@@ -122,6 +122,6 @@ class Recorder:
         program = box.program(
             argv, self._env | IDENTITY | env, cwd=box.work, reads=reads, writes=[self._folder]
         )
-        # The work of an agent that was ended for its files must still be measured.
+        # The work of an agent that passed the disk limit must still be measured.
         limits = program.limits and replace(program.limits, disk=sys.maxsize, output=sys.maxsize)
         return replace(program, limits=limits)

@@ -23,7 +23,7 @@ _ADDRESS = re.compile(
     r"|CARGO_REGISTRIES_\w+_INDEX|GO(PROXY|SUMDB)"
 )
 # These say how to reach it.
-_MANNER = re.compile(
+_CONNECTION = re.compile(
     r"(?i)PIP_(CERT|TRUSTED_HOST|NO_INDEX|(DEFAULT_)?TIMEOUT|RETRIES|DISABLE_PIP_VERSION_CHECK)"
     r"|UV_(INSECURE_HOST|NATIVE_TLS|INDEX_STRATEGY|HTTP_TIMEOUT)|NPM_CONFIG_(CAFILE|STRICT_SSL)|GOPRIVATE"
 )
@@ -44,7 +44,7 @@ class Registries:
 
     @cached_property
     def files(self) -> list[Path]:
-        """What a trusted `setup` may read."""
+        """The settings files that a trusted `setup` may read."""
         named = [
             value
             for value in self._shell.registries.values()
@@ -78,7 +78,7 @@ class Registries:
 
     @property
     def proxy(self) -> str | None:
-        """One that only the package managers are told of."""
+        """A proxy that is set only in the package managers' own settings."""
         return next(
             (value for name, value in self._settings if _PROXY.fullmatch(name) and "://" in value), None
         )
@@ -100,7 +100,7 @@ class Registries:
         kept = {
             name: _URL.sub(lambda found: self._anonymous(found[0]), value).strip()
             for name, value in settings.items()
-            if _ADDRESS.fullmatch(name) or _MANNER.fullmatch(name)
+            if _ADDRESS.fullmatch(name) or _CONNECTION.fullmatch(name)
         }
         return {name: value for name, value in kept.items() if value and not self._has_secret(value)}
 

@@ -10,32 +10,32 @@ from pathlib import Path
 from rsi_core.limits import MIB
 
 MAX_RECORDED_BYTES = 16 * MIB
-# Well within what the system can open, also from the worker's longer name for the folder.
+# Well below the system's limit on paths, even with the worker's longer prefix.
 MAX_PATH_CHARS = 2048
 
 Found = list[tuple[str, os.stat_result]]
 
 
-def disarm(folder: Path, aside: Path) -> Found:
-    """Take away what would block git: pipes, closed modes, and folders too deep to name.
+def sanitize(folder: Path, aside: Path) -> Found:
+    """Take away what would block git: pipes, unreadable modes, and paths that are too long.
 
     Returns what is still in git's way: each `.git`, and each large file.
     """
-    awkward: Found = []
-    _open_up(str(folder), folder.lstat(), stat.S_IRWXU)
+    obstacles: Found = []
+    _add_permissions(str(folder), folder.lstat(), stat.S_IRWXU)
     folders = [str(folder)]
     while folders:
         with suppress(OSError), os.scandir(folders.pop()) as entries:
             for entry in list(entries):
                 about = entry.stat(follow_symlinks=False)
                 if stat.S_ISDIR(about.st_mode):
-                    _open_up(entry.path, about, stat.S_IRWXU)
+                    _add_permissions(entry.path, about, stat.S_IRWXU)
                     if len(entry.path) - len(str(folder)) > MAX_PATH_CHARS:
                         _move(entry.path, aside)
                         continue
                     folders += [] if entry.name == ".git" else [entry.path]
                 elif stat.S_ISREG(about.st_mode):
-                    _open_up(entry.path, about, stat.S_IRUSR)
+                    _add_permissions(entry.path, about, stat.S_IRUSR)
                 elif stat.S_ISCHR(about.st_mode) and about.st_rdev == 0:
                     # This is how an overlay marks a file as deleted.
                     continue
@@ -45,18 +45,18 @@ def disarm(folder: Path, aside: Path) -> Found:
                 if entry.name == ".git" or (
                     stat.S_ISREG(about.st_mode) and about.st_size > MAX_RECORDED_BYTES
                 ):
-                    awkward.append((entry.path, about))
-    return awkward
+                    obstacles.append((entry.path, about))
+    return obstacles
 
 
 @contextmanager
 def recordable(folder: Path, aside: Path, large_since: float) -> Iterator[None]:
-    """Meanwhile no repository lies in the folder, so git reads the settings of none.
+    """Move each `.git` out of the folder for a while, so that git reads none of their settings.
 
     A note stands in for each large file that has changed since that time.
     """
     with ExitStack() as undo:
-        for path, about in disarm(folder, aside):
+        for path, about in sanitize(folder, aside):
             is_repository = os.path.basename(path) == ".git"
             if is_repository or about.st_ctime > large_since:
                 undo.callback(os.replace, _move(path, aside), path)
@@ -65,7 +65,7 @@ def recordable(folder: Path, aside: Path, large_since: float) -> Iterator[None]:
         yield
 
 
-def _open_up(path: str, about: os.stat_result, mode: int) -> None:
+def _add_permissions(path: str, about: os.stat_result, mode: int) -> None:
     if about.st_mode & mode != mode:
         os.chmod(path, stat.S_IMODE(about.st_mode) | mode)
 

@@ -26,13 +26,13 @@ _DOWNLOAD_CACHES = {"PIP_CACHE_DIR": "pip", "UV_CACHE_DIR": "uv", "npm_config_ca
 
 
 def owner(job: Job) -> tuple[int, str | None]:
-    """Who may reuse what a `setup` leaves. One project can be a checkout and several strangers' addresses."""
+    """The cache key of what a `setup` leaves. A stranger's URL shares nothing with its project's other sources."""
     source = job.submission.source
     return job.run.project_id, source.url if isinstance(source, Remote) and job.stranger else None
 
 
 def run(job: Job, box: Box, command: str, secrets: Mapping[str, str]) -> None:
-    """It keeps its downloads for the next time. `secrets` are the team's, which a stranger never has."""
+    """Downloads are cached for the next run. `secrets` are the team's, which a stranger never has."""
     registries = Registries(job.shell)
     job.secrets += registries.credentials
     downloads = cache.entry(job, "downloads", owner(job))
@@ -59,7 +59,7 @@ def run(job: Job, box: Box, command: str, secrets: Mapping[str, str]) -> None:
         with proxy or nullcontext():
             ended = processes.run(program, job.lease, SETUP_SECONDS, output)
     finally:
-        cache.grown(job, downloads)
+        cache.mark_changed(job, downloads)
     if ended.exit_code != 0:
         job.save_text(f"{job.step.label or 'setup'}.setup-log", output.text)
         scratch.require_space(output.text)
@@ -74,7 +74,7 @@ def run(job: Job, box: Box, command: str, secrets: Mapping[str, str]) -> None:
     if proxy and (proxy.refused or (job.stranger and registries.withheld)):
         job.notes.append(f"setup succeeded without all of the network. {_limits(job, proxy, registries)}")
     if not job.stranger:
-        setup_secrets.sweep(box, job.lease, secrets.values(), registries.credentials, began)
+        setup_secrets.remove_copies(box, job.lease, secrets.values(), registries.credentials, began)
 
 
 def _proxy(job: Job, registries: Registries) -> Proxy | None:

@@ -20,7 +20,9 @@ _SECONDS = 600
 _SHORTEST, _SHORTEST_CREDENTIAL = 8, 16
 
 
-def sweep(box: Box, lease: Lease, secrets: Iterable[str], credentials: Iterable[str], began: float) -> None:
+def remove_copies(
+    box: Box, lease: Lease, secrets: Iterable[str], credentials: Iterable[str], began: float
+) -> None:
     """Delete the files outside the project that hold a copy, such as `~/.npmrc`.
 
     A copy inside it is an error, if the file was written after `setup` began.

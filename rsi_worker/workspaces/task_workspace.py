@@ -20,7 +20,7 @@ from rsi_worker.workspaces.workspace import Workspace
 
 
 class TaskWorkspace(Workspace):
-    """The files from before the fix. The check's own are not even fetched until the agent is dead."""
+    """Holds the files from before the fix. The check's files are fetched only after the agent has ended."""
 
     def __init__(self, job: Job, surface: Surface) -> None:
         self.packed = packed = job.suite[job.step.expect(TaskStep).task]
@@ -44,7 +44,7 @@ class TaskWorkspace(Workspace):
     def verify_patch(self, patch: Patch | None) -> Verification:
         """The check, as if an agent had made exactly these changes."""
         if self._backup:
-            self._start = checking.remember(self._backup.set_aside())
+            self._start = checking.scan_start(self._backup.set_aside())
         left = self._start.overlaid(self._unpacked(patch), patch.removed) if patch else self._start
         return self._check(self.rules, left)
 

@@ -86,11 +86,11 @@ class Workspace:
     def begin(self) -> None:
         """Note the files as they are, before any work is done on them."""
         with self._job.lease.off_the_clock():
-            self._start = checking.remember(self.box.work, self.box.below(self.box.work))
+            self._start = checking.scan_start(self.box.work, self.box.below(self.box.work))
             self._backup = Backup(self._job, self.box) if self.rules and not self.box.sandboxed else None
 
     def work(self) -> Work:
-        sanitizing.disarm(self.box.work, self.box.root)
+        sanitizing.sanitize(self.box.work, self.box.root)
         start, self._left = self._start, contents.scan(self.box.work, self.box.below(self.box.work))
         concealed = plan.concealed(start.files, self._left.files, start.changes_to(self._left), self._subdir)
         self._recorder.stage(self._ready_at, also=concealed)
@@ -150,7 +150,7 @@ class Workspace:
         return self._verdict(self._settings.verifier, self.box) if self._settings.verifier else None
 
     def try_verifier(self) -> Verdict | None:
-        """The same. That it fails is no error, but that it cannot run is."""
+        """Like `run_verifier`, but raises if the verifier cannot run at all."""
         verdict = self.run_verifier()
         if verdict and cannot_run(verdict):
             said = one_line(verdict.output.strip()[-400:], 400)

@@ -23,7 +23,7 @@ def test_a_verifier_whose_sandbox_does_not_start_has_errored(confined):
     assert eventually(lambda: errors(confined))[0] == "The sandbox did not start: bwrap: out of order"
 
 
-@pytest.mark.parametrize("generation", [0, 1], ids=["bubblewrap", "the guard"])
+@pytest.mark.parametrize("generation", [0, 1], ids=["bubblewrap", "the watchdog"])
 def test_a_verifier_whose_sandbox_is_killed_from_outside_has_errored(confined, mark, generation):
     confined.settings(verifier=f"sleep {mark}")
     confined.spawn("probe", "--fake", TASK)

@@ -10,7 +10,7 @@ import pytest
 
 from rsi_cli.demo import TASK
 from rsi_cli.demo.messages import Call, Reply
-from rsi_worker.process.resources import LOOK_SECONDS, Limits, Watch
+from rsi_worker.process.resources import CHECK_SECONDS, LimitMonitor, Limits
 from tests.sandbox.scenes import artifact, leaving_children, sleepers, worker_above
 from tests.support.users import eventually, statuses
 
@@ -18,9 +18,9 @@ pytestmark = pytest.mark.linux
 
 FILL_A_SMALL_DISK = """
 import pathlib, sys
-from rsi_worker.process.resources import Limits, Watch
+from rsi_worker.process.resources import Limits, LimitMonitor
 folder = pathlib.Path(sys.argv[1])
-watch = Watch(Limits(2**40, 2**40, 2**40, 1000, folder), 0, None, lambda: None)
+watch = LimitMonitor(Limits(2**40, 2**40, 2**40, 1000, folder), 0, None, lambda: None)
 with open(folder / "file", "wb", buffering=0) as file:
     (folder / "file").unlink()
     file.write(bytes(7 * 2**20))
@@ -70,10 +70,10 @@ def test_what_a_program_adds_to_a_download_cache_counts_as_its_files_and_what_wa
     (work := tmp_path / "work").mkdir()
     (cache := tmp_path / "cache").mkdir()
     (cache / "earlier").write_bytes(os.urandom(2**22))
-    watch = Watch(Limits(2**40, 2**21, 2**40, 1000, work, [cache]), os.getpid(), None, lambda: None)
+    watch = LimitMonitor(Limits(2**40, 2**21, 2**40, 1000, work, [cache]), os.getpid(), None, lambda: None)
 
     def after_writing(name, size):
-        time.sleep(LOOK_SECONDS)
+        time.sleep(CHECK_SECONDS)
         (cache / name).write_bytes(os.urandom(size))
         # Other programs free space on the same disk, and then the files would not be added up.
         watch._measure_below = math.inf

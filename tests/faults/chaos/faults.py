@@ -26,7 +26,7 @@ class Fault:
     def strike(self, services):
         service = services[self.target][int(self.which * len(services[self.target]))]
         assert service.child.poll() is None, f"{self.target} has exited by itself: see {service.log}"
-        # A worker's agents are spared, since ending them is the guards' job.
+        # A worker's agents are spared, since ending them is the watchdogs' job.
         whole = self.target == "postgres"
         service.send(signal.SIGSTOP)
         if self.action == "freeze":

@@ -1,4 +1,4 @@
-"""The guard by itself, on the path that Linux takes and on the one that macOS takes."""
+"""The watchdog by itself, on the path that Linux takes and on the one that macOS takes."""
 
 import os
 import sys
