@@ -7,11 +7,12 @@ import sys
 import threading
 from contextlib import contextmanager
 
+import kombu.pools
 import pytest
 import redis
 
 from rsi_api.dispatch import celery_app
-from tests.faults.scenes import ENDLESS, agents, attempts, ended, renewed
+from tests.faults.scenes import ENDLESS, adopt, agents, attempts, ended, renewed
 from tests.support.users import alive, eventually
 
 
@@ -19,6 +20,8 @@ from tests.support.users import alive, eventually
 def app(shared):
     with celery_app(shared.redis_url) as app:
         yield app
+    # The process shares its pooled connections, and a later test may restart Redis.
+    kombu.pools.reset()
 
 
 def celery(shared, *arguments):
@@ -114,6 +117,21 @@ def test_events_tell_how_each_step_ended_and_quote_nothing(shared, submitter, ap
     assert all(task.started for task in tasks)
 
 
+def test_an_adoption_is_a_task_of_its_own_and_waits_for_no_agents_slot(shared, submitter, app):
+    full = shared.worker("full", slots=1, queues="probe,adopt", **ENDLESS)
+    submitter.submit()
+    (agent,), name = agents(full), node(app)
+    shared.worker("other", queues="probe,edit")
+    run = ended(submitter, submitter.submit("loop"))
+
+    adopt(submitter, run, submitter.source["surface"])
+    eventually(lambda: attempts(shared, run, "reflect:1") == ["done"])
+
+    ran = app.control.inspect([name], timeout=60).stats()[name]["total"]
+    assert (ran["rsi.adopt"], ran["rsi.probe"]) == (1, 1)
+    assert alive(agent)
+
+
 def test_a_worker_that_starts_without_redis_runs_steps_and_answers_once_redis_is_there(
     shared, submitter, app
 ):
@@ -125,6 +143,9 @@ def test_a_worker_that_starts_without_redis_runs_steps_and_answers_once_redis_is
         shared.redis.start().ready()
 
     assert node(app).startswith("rsi@early:")
+    with events(app) as seen:
+        number = submitter.submit()["run"]
+        eventually(lambda: any(f"'run': {number}," in event.get("kwargs", "") for event in seen))
 
 
 def test_celery_starts_no_worker_of_its_own(shared):
