@@ -2,7 +2,6 @@
 
 import asyncio
 import hmac
-import secrets
 import socket
 import threading
 from concurrent.futures import Future
@@ -15,12 +14,11 @@ from aiohttp.http import HttpProcessingError
 from rsi_core.errors import Exhausted, Invalid, Unavailable
 from rsi_core.limits import MAX_TRANSCRIPT_BYTES
 from rsi_core.metering.calls import PATHS
-from rsi_hosts.protocol import Endpoint, Model, Route
-from rsi_worker.gateway.downstream import error_reply, kept_alive
+from rsi_hosts.protocol import Model, Route
+from rsi_worker.gateway.downstream import error_reply, kept_alive, open_endpoint
 from rsi_worker.gateway.relay import Relay
 from rsi_worker.gateway.upstream import KEY_HEADERS, Upstream
 from rsi_worker.runtime.job import Job
-from rsi_worker.sandbox.entry import GATEWAY_PORT
 
 # After the agent's death, a call in flight has this long to report its usage. Then its cost is estimated.
 GRACE_SECONDS = 5
@@ -31,26 +29,16 @@ class Gateway:
     """Serves one agent, from a thread of its own."""
 
     def __init__(self, job: Job, model: Model, route: Route, *, isolated: bool) -> None:
-        """An `isolated` agent has a network of its own, from which its sandbox hands out a listener."""
         self._job, self._model, self._route = job, model, route
         self._listener: Future[socket.socket | None] = Future()
         self._closing: Future[None] = Future()
         self._thread = threading.Thread(target=self._run, name="gateway", daemon=True)
         # An error that ends the attempt, however the agent reacts.
         self._fatal: Exception | None = None
-        port = GATEWAY_PORT
-        if not isolated:
-            self.listen_on(listener := socket.create_server(("127.0.0.1", 0)))
-            port = listener.getsockname()[1]
-        # pi picks a provider's quirks by looking for its host name anywhere in the address.
-        address = f"http://127.0.0.1:{port}/{urlsplit(route.base_url).hostname}"
-        self.endpoint = Endpoint(
-            address, f"rsi-{secrets.token_hex(24)}", self.listen_on if isolated else None
-        )
+        # An agent may pick a provider's quirks by looking for its host name anywhere in the address.
+        path = f"/{urlsplit(route.base_url).hostname}"
+        self.endpoint = open_endpoint(self._listener.set_result, path, isolated=isolated)
         job.secrets.append(self.endpoint.token)
-
-    def listen_on(self, listener: socket.socket) -> None:
-        self._listener.set_result(listener)
 
     def __enter__(self) -> Self:
         self._thread.start()

@@ -2,12 +2,26 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable
+import secrets
+import socket
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from aiohttp import web
 
+from rsi_hosts.protocol import Endpoint
+from rsi_worker.sandbox.entry import GATEWAY_PORT
+
 KEEP_ALIVE_SECONDS = 10
+
+
+def open_endpoint(listen_on: Callable[[socket.socket], None], path: str = "", *, isolated: bool) -> Endpoint:
+    """Give `listen_on` a socket that the agent can reach. An `isolated` agent's sandbox supplies it later."""
+    port, token = GATEWAY_PORT, f"rsi-{secrets.token_hex(24)}"
+    if not isolated:
+        listen_on(listener := socket.create_server(("127.0.0.1", 0)))
+        port = listener.getsockname()[1]
+    return Endpoint(f"http://127.0.0.1:{port}{path}", token, listen_on if isolated else None)
 
 
 def error_reply(status: int, message: str) -> web.Response:
