@@ -26,5 +26,5 @@ class Worker(Service):
         )
 
     def is_ready(self) -> bool:
-        # A worker that fills every slot at once has no reason to listen.
+        # A worker also polls for steps, so nobody need wait long for it to listen.
         return self._redis.has_listener() or self.age > _SURELY_STARTED_SECONDS
