@@ -86,9 +86,10 @@ def runs(
 
 
 def undecided(session: Session, team_id: int, size: int) -> Page[RunSummary]:
-    """A run is pending until its adoption is delivered. Of a reflection, other candidates may still be open."""
+    """A run is pending until its adoption is delivered. If its candidates are separate, others may still be open."""
     approved = adoptions.issued(team_id).where(Adoption.run_id == Run.id).exists()
-    return runs(session, team_id, "pending", (Run.kind == "reflect") | ~approved, size=size)
+    separate = Run.kind.in_(kinds_where(lambda traits: traits.candidates == "separate"))
+    return runs(session, team_id, "pending", separate | ~approved, size=size)
 
 
 def _visible(caller: Caller, project: str | None) -> Select[Run]:

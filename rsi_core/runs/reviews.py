@@ -12,7 +12,6 @@ from rsi_core.wire.views import ProbeStatus, Review
 
 def of(label: str, notes: str, current: Surface, changes: Sequence[Change], results: Results) -> Review:
     """All that follows from the files and the run's results."""
-
     references = results.of("probe", "reference").values()
     after, files = current.apply(changes), diffs.hashes(changes)
     return Review(

@@ -167,6 +167,7 @@ class StepKind:
 class Errored(Result):
     """The step has no result, and is evidence for nothing."""
 
+    # Tells it from the result that its kind of step declares.
     type: Literal["errored"] = "errored"
     code: str
     message: str
@@ -178,7 +179,6 @@ class Errored(Result):
 class Rated(Result):
     """What a run's forecast is computed from."""
 
-    type: Literal["rated"] = "rated"
     rates: dict[Work, Rate]
     # How many of the team's agents the cluster can run at once.
     slots: int
@@ -188,7 +188,6 @@ class Rated(Result):
 
 
 class Pinned(Result):
-    type: Literal["pinned"] = "pinned"
     resolved: Resolved
     host: HostName
     solver: str
@@ -216,7 +215,6 @@ class Pinned(Result):
 
 
 class Probed(Result):
-    type: Literal["probed"] = "probed"
     status: ProbeStatus
     turns: int
     seconds: float
@@ -235,7 +233,6 @@ class Probed(Result):
 
 
 class Edited(Result):
-    type: Literal["edited"] = "edited"
     # Whether the surface that came out differs from the run's base.
     differs: bool
     notes: str
@@ -266,7 +263,6 @@ class Edited(Result):
 
 
 class Chosen(Result):
-    type: Literal["chosen"] = "chosen"
     # None if the judge gave no valid answer.
     label: str | None
     seed: int
@@ -280,7 +276,6 @@ class Chosen(Result):
 
 
 class Reflected(Result):
-    type: Literal["reflected"] = "reflected"
     cue: str
     text: str
     evidence: str
@@ -304,7 +299,6 @@ class Suggestion(Record):
 
 
 class Suggested(Result):
-    type: Literal["suggested"] = "suggested"
     suggestions: list[Suggestion]
     sessions: int
     tool_results: int
@@ -321,7 +315,6 @@ class Suggested(Result):
 
 
 class Diagnosed(Result):
-    type: Literal["diagnosed"] = "diagnosed"
     suggestions: list[Suggestion]
     lessons: list[Lesson]
     retried: bool
@@ -342,7 +335,6 @@ class Diagnosed(Result):
 
 
 class Vetted(Result):
-    type: Literal["vetted"] = "vetted"
     status: Soundness
     detail: str
 
@@ -351,12 +343,10 @@ class Vetted(Result):
 
 
 class Rewritten(Result):
-    type: Literal["rewritten"] = "rewritten"
     prompt: str | None
 
 
 class Arranged(Result):
-    type: Literal["arranged"] = "arranged"
     seed: int
     suite: str
     # The ids of the tasks that take part, by their positions in the suite.
@@ -370,7 +360,6 @@ class Arranged(Result):
 
 
 class Loaded(Result):
-    type: Literal["loaded"] = "loaded"
     surface: str
     # How many new rules and skill descriptions were seen to reach the model.
     reached: int
@@ -384,27 +373,22 @@ class Loaded(Result):
 
 
 class Reviewed(Result):
-    type: Literal["reviewed"] = "reviewed"
     review: Review
 
 
 class Issued(Result):
-    type: Literal["issued"] = "issued"
     adoption: int
 
 
 class Tracked(Result):
-    type: Literal["tracked"] = "tracked"
     live: bool
 
 
 class Checked(Result):
-    type: Literal["checked"] = "checked"
     checks: list[Check]
 
 
 class TriedOut(Result):
-    type: Literal["tried_out"] = "tried_out"
     view: TryoutView
 
     def phrase(self) -> str:

@@ -42,6 +42,8 @@ class Traits:
     counts: Counted | None = None
     # Whether a refusal is the fault of the request, so that resuming would meet it again.
     refusals_stand: bool = False
+    # The command whose next run offers again whatever still holds of its candidates.
+    repeated_by: str | None = None
     # The command that makes it, if it cannot be submitted.
     made_by: str | None = None
 

@@ -24,7 +24,7 @@ _ASK_SECONDS = 120
 
 def of(job: Job, name: HostName | None = None) -> rsi_hosts.Host:
     """The run's host, unless `name` is another. A load check takes the real one even in a fake run."""
-    if job.run.fake and job.step.kind != "load":
+    if job.run.fake and not job.claim.step.traits.stub_model:
         return rsi_hosts.FAKE
     return rsi_hosts.get(name or job.run.host)
 

@@ -76,14 +76,14 @@ def check_open(session: Session, run: Run, label: str | None, revert: int | None
         raise Refused(f"Run {run.number} has not ended. Follow it with `rsi watch {run.number}`.")
     if run.outcome in UNFINISHED:
         raise Refused(f"Run {run.number} ended {run.outcome}. `rsi resume {run.number}` goes on with it.")
-    if run.kind == "reflect" and (run.outcome == "declined" or run.pruned):
+    if run.traits.repeated_by and (run.outcome == "declined" or run.pruned):
         raise Refused(
             f"Run {run.number} was declined, or a later reflection took its place. "
-            "`rsi reflect` offers again what still holds."
+            f"`{run.traits.repeated_by}` offers again what still holds."
         )
     if run.outcome == "declined" or run.pruned:
         raise Refused(f"Run {run.number} was {'pruned' if run.pruned else 'declined'}. Start a new run.")
-    noun = "candidate" if run.kind == "reflect" else "final"
+    noun = "final" if run.traits.edits else "candidate"
     if wanted is None and standalone:
         raise Refused(f"Run {run.number} has several candidates: {', '.join(offered)}. Name one, or all.")
     if wanted is None or wanted not in offered:

@@ -37,6 +37,7 @@ from rsi_core.history import trust
 from rsi_core.history.records import PROGRESS, History, PastAdoption, PastLesson, PastRun
 from rsi_core.limits import MAX_HISTORY_RECORDS
 from rsi_core.runs.kinds.imported import ImportedRun
+from rsi_core.runs.registry import RUN_KINDS
 from rsi_core.runs.steps import Step
 from rsi_core.settings.schema import resolve
 from rsi_core.wire.requests import Checkout, Import
@@ -151,7 +152,10 @@ class _Import:
         rows = []
         for past in new:
             run = self.runs[past.run]
-            layout, probed = rsi_hosts.layout_of(run.host), (run.imported or {})["kind"] == "loop"
+            layout, probed = (
+                rsi_hosts.layout_of(run.host),
+                RUN_KINDS[(run.imported or {})["kind"]].traits.edits,
+            )
             paths = (change.path for change in past.changes)
             edits = {p: "rules" if p in layout.rules_names else layout.component(p, "") for p in paths}
             rows.append({"run_id": run.id, "label": past.label, "edits": edits, "probed": probed})

@@ -10,7 +10,7 @@ from rsi_api.ledger.tables import Candidate, Run
 from rsi_core.errors import NotFound
 from rsi_core.harness.diffs import CHANGES
 from rsi_core.harness.surface import Change, Surface
-from rsi_core.runs.steps import BASE, Errored
+from rsi_core.runs.steps import BASE, Edited, Errored
 
 
 def base(session: Session, run: Run) -> Surface:
@@ -23,9 +23,7 @@ def changes(session: Session, run: Run, label: str) -> list[Change]:
     if blobs.find(session, run, f"{label}.changes"):
         return CHANGES.validate_json(blobs.read(session, run, f"{label}.changes"))
     rows = steps.of(session, run)
-    editors = {
-        step.spec.label: step for step in rows if step.kind in ("propose", "compose") and step.recorded
-    }
+    editors = {step.spec.label: step for step in rows if step.traits.result is Edited and step.recorded}
     offered = select(Candidate.label).filter_by(run_id=run.id, offered=True).order_by(Candidate.id)
     known = dict.fromkeys([*editors, *session.scalars(offered)])
     if label not in known:

@@ -1,6 +1,6 @@
 """The kinds of run that only look at a set-up: `check`, `tryout`, `access` and `forecast`."""
 
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import model_validator
 
@@ -20,12 +20,19 @@ BULK_KINDS: dict[str, type[Submission]] = {"loop": LoopRun, "probe": ProbeRun}
 
 
 class Diagnostic(Submission):
+    # The kind of its only step.
+    step: ClassVar[str]
+
     # The kind of run that it prepares for.
     intent: str | None = None
 
     @property
     def intended(self) -> Traits:
         return BULK_KINDS.get(self.intent or "", type(self)).traits
+
+    def plan(self, board: Board, settings: Settings) -> End:
+        board.require(Step(kind=self.step))
+        return End("probed")
 
     def describe(self, settings: Settings, host: str) -> str:
         """The probes whose set-up it looks at."""
@@ -35,15 +42,11 @@ class Diagnostic(Submission):
 class CheckRun(Diagnostic):
     """For `rsi doctor`: try the host, the models and the verifier."""
 
-    traits = Traits(listed=False)
+    traits, step = Traits(listed=False), "check"
 
     kind: Literal["check"] = "check"
     # Whether to make one small model call.
     call_model: bool = False
-
-    def plan(self, board: Board, settings: Settings) -> End:
-        board.require(Step(kind="check"))
-        return End("probed")
 
 
 class Tryout(Record):
@@ -56,14 +59,10 @@ class Tryout(Record):
 class TryoutRun(Diagnostic):
     """For `rsi init`: run the `setup` and the verifier in the run's settings."""
 
-    traits = Traits(listed=False, needs_model=False)
+    traits, step = Traits(listed=False, needs_model=False), "tryout"
 
     kind: Literal["tryout"] = "tryout"
     tryout: Tryout
-
-    def plan(self, board: Board, settings: Settings) -> End:
-        board.require(Step(kind="tryout"))
-        return End("probed")
 
     def describe(self, settings: Settings, host: str) -> str:
         return "a setup and a verifier without a model, at no cost"
@@ -72,24 +71,17 @@ class TryoutRun(Diagnostic):
 class AccessRun(Diagnostic):
     """For a batch's `--dry-run`: fetch the repository, read its settings and look up its models."""
 
-    traits = Traits(listed=False, verifies=False)
+    traits, step = Traits(listed=False, verifies=False), "snapshot"
 
     kind: Literal["access"] = "access"
-
-    def plan(self, board: Board, settings: Settings) -> End:
-        board.require(Step(kind="snapshot"))
-        return End("probed")
 
 
 class ForecastRun(Diagnostic):
     """The forecast for a run that is not submitted yet."""
 
-    traits = Traits(listed=False, files="either")
+    traits, step = Traits(listed=False, files="either"), "forecast"
 
     kind: Literal["forecast"] = "forecast"
-
-    def plan(self, board: Board, settings: Settings) -> End:
-        return End("probed")
 
     def stages(self, settings: Settings) -> list[Stage]:
         intended = BULK_KINDS.get(self.intent or "")

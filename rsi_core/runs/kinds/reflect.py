@@ -36,6 +36,7 @@ class ReflectRun(Submission):
         candidates="separate",
         counts="candidates",
         refusals_stand=True,
+        repeated_by="rsi reflect",
     )
 
     kind: Literal["reflect"] = "reflect"
