@@ -34,6 +34,7 @@ class Traits:
     # `keepRuns` counts each group apart. A run in no group is never pruned.
     retention: str | None = "probed"
     # It measures or changes the project's present harness, so trends, exports and the gate go by it.
+    # A kind that makes candidates needs this, or their adoptions could not be exported.
     history: bool = False
     # It selects one of its candidates, or offers each alone.
     candidates: Literal["alternatives", "separate"] | None = None

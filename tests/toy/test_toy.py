@@ -1,6 +1,7 @@
-"""A host that lives in this folder goes through all of rsi. Only `sitecustomize.py` tells rsi about it."""
+"""A host and a kind of run from this folder go through all of rsi. Only `sitecustomize.py` tells rsi about them."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from tests.toy.toy_host.install import INSTALL
 from tests.web.scenes import Reader
 
 RULE = "Touch the file `done` before you finish."
+DICTATED = "Count the parcels twice."
 EDITS = f"""<edits>
 <append path="TOY.md">\n{RULE}\n</append>
 <write path=".toy/skills/finish/SKILL.md">\n---\nname: finish\ndescription: "Use at the end."\n---\n\nTidy up.\n</write>
@@ -38,7 +40,7 @@ def move_to_the_toy_host(user):
     user.env[INSTALL.variable] = str(Path(__file__).with_name("toy_host") / "agent.py")
 
 
-def test_a_toy_host_goes_through_submission_status_the_dashboard_and_adoption(tmp_path, agent_path, model):
+def test_the_toys_go_through_submission_status_the_dashboard_and_adoption(tmp_path, agent_path, model):
     (tmp_path / "cluster").mkdir()
     with (
         Cluster(tmp_path / "cluster", agent_path, PYTHONPATH=str(Path(__file__).parent)) as cluster,
@@ -67,3 +69,24 @@ def test_a_toy_host_goes_through_submission_status_the_dashboard_and_adoption(tm
         assert "Tidy up." in (user.project / ".toy/skills/finish/SKILL.md").read_text()
         report = user.json("report")
         assert (report["host"], report["host_not_asked"], report["skills"]) == ("toy", None, [])
+
+        dictate(user, reader)
+
+
+def dictate(user, reader):
+    submitted = user.finish(user.spawn(DICTATED, program=[sys.executable, "-m", "toy_kind"]))
+
+    assert submitted.code == 0, submitted
+    assert "Plan: one dictated rule for toy." in submitted.err
+    run = user.json("status")
+    assert (run["kind"], run["outcome"], run["candidates"]) == ("dictate", "pending", ["note0"])
+    assert [(step["name"], step["detail"]) for step in run["steps"]] == [("jot:note0", "jotted 4 words")]
+    assert "dictate" in reader.get("runs").text
+    assert "jotted 4 words" in reader.get(f"runs/{run['run']}").text
+    assert f"+{DICTATED}" in reader.get(f"runs/{run['run']}/review").text
+
+    adopted = user.run("adopt", "--yes", "--force")
+
+    assert adopted.code == 0, adopted
+    assert all(rule in (user.project / "TOY.md").read_text() for rule in (RULE, DICTATED))
+    assert user.json("export", user.folder / "history.zip")["adoptions"] == 2

@@ -198,9 +198,8 @@ def advance(session: Session, run: Run) -> None:
     if just_forecast and (objection := forecasts.objection(run, results)):
         end(session, run, *objection)
         return
-    for spec in board.steps:
-        if spec.name not in known:
-            steps.add(session, run, spec)
+    for spec in {spec.name: spec for spec in board.steps if spec.name not in known}.values():
+        steps.add(session, run, spec)
 
 
 def end(
