@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 
 import rsi_hosts
 from rsi_core.errors import NotFound, TooLarge, UsageError
-from rsi_core.harness.folder import is_overlooked
+from rsi_core.harness.folder import is_generated_or_private
 from rsi_core.harness.guards.refusal import shown
 from rsi_core.harness.layout import EXPORT_MARKER
 from rsi_core.history import legacy, tree
@@ -88,13 +88,13 @@ def _collect(path: Path, members: Iterator[_Member]) -> dict[str, bytes]:
             raise UsageError(f'{path} holds "{shown(name)}", which is a link or a special file.')
         with content:
             # macOS puts a file's attributes beside it, under its name with `._` in front.
-            if not any(is_overlooked(part) or part.startswith("._") for part in parts):
+            if not any(is_generated_or_private(part) or part.startswith("._") for part in parts):
                 files[name] = content.read(member.size)
     return files
 
 
 def _in_folder(folder: Path, prefix: str) -> Iterator[_Member]:
-    for name in sorted(name for name in os.listdir(folder) if not is_overlooked(name)):
+    for name in sorted(name for name in os.listdir(folder) if not is_generated_or_private(name)):
         info = (path := folder / name).lstat()
         kind = stat.S_IFMT(info.st_mode)
         yield _Member(

@@ -9,7 +9,7 @@ import rsi_hosts
 from rsi_cli.project import git
 from rsi_cli.project.location import Project
 from rsi_core.harness import skills
-from rsi_core.harness.folder import is_overlooked, read_file
+from rsi_core.harness.folder import is_generated_or_private, read_file
 from rsi_core.harness.loading import host_files, listing
 from rsi_core.harness.loading.host_files import HostFiles
 from rsi_core.harness.surface import Surface
@@ -69,7 +69,9 @@ def _skill_files(top: Path) -> Iterator[Path]:
     yield from [top] if os.path.isfile(top) else top.glob("*.md")
     walk = os.walk(top, followlinks=True)
     for _, (folder, below, names) in zip(range(_MAX_OUTSIDE_FOLDERS), walk, strict=False):
-        below[:] = sorted(name for name in below if not (name.startswith(".") or is_overlooked(name)))
+        below[:] = sorted(
+            name for name in below if not (name.startswith(".") or is_generated_or_private(name))
+        )
         if "SKILL.md" in names:
             below.clear()
             yield Path(folder, "SKILL.md")

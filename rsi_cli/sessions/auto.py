@@ -14,7 +14,7 @@ MAX_REVERTS = 3
 
 
 def revert_regressed(client: Client, here: Project, project: ProjectView) -> None:
-    """Newest first, so that none is in the way of another."""
+    """The newest is reverted first, so that a later change does not conflict with an earlier revert."""
     regressed = [
         watched["adoption"] for watched in reversed(project["watched"]) if watched["adoption"]["regressed"]
     ]
@@ -47,7 +47,7 @@ def _act(
     client: Client, here: Project, run: RunView, what: Mapping[str, object], doing: str
 ) -> AdoptionView | None:
     try:
-        # A session leaves a tree dirty. The conflict check holds all the same.
+        # The working tree usually has uncommitted changes after a session. Conflicts are still refused.
         return gate.decide(client, run, what, yes=True, force=True, auto=True).adoption
     except Unreachable:
         raise

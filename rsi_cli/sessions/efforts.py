@@ -12,8 +12,8 @@ from rsi_core.forecast.records import Effort, Sample
 from rsi_core.forecast.sessions import effort
 from rsi_core.harness.layout import HostName
 
-# Every run that spends reads these first, so the reading is bounded: sessions that are measured, files of any
-# project whose headers are looked at, and bytes of one session.
+# Every paid run waits for this, so there are limits: on the sessions measured, on the files whose headers are
+# read, and on the bytes read of one session.
 _SESSIONS, _FILES, _BYTES = 10, 1000, 4 << 20
 
 

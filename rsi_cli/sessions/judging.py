@@ -36,7 +36,7 @@ def judge(client: Client, here: Project, sessions: Sequence[Session]) -> Project
     ]
     if fresh:
         report = Judgements(project=here.key, judgements=fresh[:_AT_ONCE])
-        # A viewer can read outcomes, and add none.
+        # A viewer may read outcomes, but not add any.
         with suppress(Forbidden):
             found = client.post("/project/outcomes", report.model_dump(mode="json"), repeatable=True)
     held = [watched for watched in found["watched"] if diffs.holds(surface, watched["signs"])]
@@ -54,7 +54,7 @@ def announce(here: Project, project: ProjectView) -> None:
 
 
 def _arrival(here: Project, watched: Watched) -> datetime:
-    """A teammate's sessions from before they pulled a change say nothing of it. Their files show when that was."""
+    """When the change reached this checkout. For a teammate who pulled it, the times of its files show that."""
     adopted = datetime.fromisoformat(watched["adoption"]["created"])
     if watched["adoption"]["checkout"] == here.location:
         return adopted

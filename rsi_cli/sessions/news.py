@@ -1,4 +1,4 @@
-"""What this user has been told about a checkout, and what waits to be told. Asking starts no cluster."""
+"""What this user has been told about a checkout, and the news that is waiting. It needs no cluster."""
 
 import hashlib
 from collections.abc import Iterator, Mapping

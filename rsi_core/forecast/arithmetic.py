@@ -19,7 +19,7 @@ _MARGIN = 1.5
 
 
 @dataclass(frozen=True)
-class Begun:
+class StartedStep:
     """A step of this run that has finished or is running, and what it has used."""
 
     work: Work
@@ -29,15 +29,15 @@ class Begun:
 
 
 @dataclass(frozen=True)
-class SoFar:
+class Consumed:
     # The run's totals, which include steps that errored or were stopped.
     usd: float = 0
     notional_usd: float = 0
     seconds: float = 0
-    steps: Sequence[Begun] = ()
+    steps: Sequence[StartedStep] = ()
 
 
-NOT_BEGUN = SoFar()
+NOTHING_CONSUMED = Consumed()
 
 
 def forecast(
@@ -45,7 +45,7 @@ def forecast(
     rates: Mapping[Work, Rate],
     resolved: Resolved,
     slots: int,
-    so_far: SoFar = NOT_BEGUN,
+    so_far: Consumed = NOTHING_CONSUMED,
 ) -> Forecast:
     """What the run has used, plus the steps that are left, each at the mean of its kind."""
     works = dict.fromkeys(stage.work for stage in stages)
@@ -143,7 +143,7 @@ def batch_usd(tally: Mapping[str, tuple[int, float]]) -> float | None:
     return round(sum(usd for _, usd in tally.values()) + to_come, 6)
 
 
-def _unit(work: Work, rate: Rate, stages: Sequence[Stage], so_far: SoFar) -> Unit:
+def _unit(work: Work, rate: Rate, stages: Sequence[Stage], so_far: Consumed) -> Unit:
     unit = Unit(
         work=work,
         model=rate.model,

@@ -31,14 +31,14 @@ def is_private(path: str) -> bool:
     return posixpath.basename(path).startswith(".env")
 
 
-def is_overlooked(name: str) -> bool:
+def is_generated_or_private(name: str) -> bool:
     """Whether a file or folder of this name is one that tools leave behind, or holds a machine's own settings."""
     return name in GENERATED or is_private(name) or name.endswith(STAGED_SUFFIX)
 
 
 def is_off_surface(name: str) -> bool:
     """Whether a file or folder of this name is kept out of every surface, since surfaces are uploaded."""
-    return is_overlooked(name) or name.lower() in LOGIN_FILES or bool(_CREDENTIALS.fullmatch(name))
+    return is_generated_or_private(name) or name.lower() in LOGIN_FILES or bool(_CREDENTIALS.fullmatch(name))
 
 
 def read_file(path: Path) -> File | None:

@@ -37,13 +37,13 @@ class Split:
             at -= len(self.tail)
         head, tail = rest[:at], rest[at:]
         newline = line_end(rest + self.own)
-        begun = head not in (b"", BOM_UTF8)
+        has_head = head not in (b"", BOM_UTF8)
         if not any(map(bytes.strip, lines)):
-            mid_line = begun and tail and not head.endswith(b"\n") and not tail.startswith(newline)
+            mid_line = has_head and tail and not head.endswith(b"\n") and not tail.startswith(newline)
             return head + (newline if mid_line else b"") + tail
         if lines == self.lines and head == self.head:
             return head + self.own + tail
-        return head + newline.join([*[b""] * begun, BEGIN, *lines, END, b""]) + tail
+        return head + (newline if has_head else b"") + newline.join([BEGIN, *lines, END, b""]) + tail
 
 
 def line_end(data: bytes) -> bytes:

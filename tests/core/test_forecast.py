@@ -9,7 +9,7 @@ from pydantic import ValidationError
 import rsi_hosts
 from rsi_cli.runs import cap_proposal
 from rsi_core.forecast import arithmetic, sessions, wording
-from rsi_core.forecast.arithmetic import Begun, SoFar
+from rsi_core.forecast.arithmetic import Consumed, StartedStep
 from rsi_core.forecast.records import Effort, ForecastRequest, Rate, Sample
 from rsi_core.forecast.typical import TYPICAL
 from rsi_core.metering.prices import Prices
@@ -22,7 +22,7 @@ RECORDED = Path(__file__).parents[1] / "sessions/recorded"
 
 
 def forecast(
-    kind="loop", prices=OPUS, notional=False, slots=8, so_far=arithmetic.NOT_BEGUN, trial=0, **values
+    kind="loop", prices=OPUS, notional=False, slots=8, so_far=arithmetic.NOTHING_CONSUMED, trial=0, **values
 ):
     resolved = resolve([Layer(source="a file", values=values)])
     asked = submission(kind, **({"suite": SHA, "trial": Trial(max_rollouts=trial)} if trial else {}))
@@ -84,9 +84,13 @@ def test_a_subscriptions_dollars_fall_short_only_of_a_cap_that_someone_set():
 
 
 def test_finished_steps_replace_the_assumption_and_running_ones_are_not_counted_twice():
-    steps = [Begun("probe", True, 0.1, 30), Begun("probe", True, 0.3, 90), Begun("probe", False, 0.05, 20)]
+    steps = [
+        StartedStep("probe", True, 0.1, 30),
+        StartedStep("probe", True, 0.3, 90),
+        StartedStep("probe", False, 0.05, 20),
+    ]
     # Half a dollar went to an attempt that errored.
-    found = forecast("probe", k=6, so_far=SoFar(usd=0.95, seconds=110, steps=steps))
+    found = forecast("probe", k=6, so_far=Consumed(usd=0.95, seconds=110, steps=steps))
 
     assert (found["usd"], found["minutes"]) == (pytest.approx(0.5 + 6 * 0.2), (110 + 2 * 60 - 20) / 60)
     assert short(found) == {}
@@ -94,9 +98,9 @@ def test_finished_steps_replace_the_assumption_and_running_ones_are_not_counted_
 
 
 def test_a_step_that_outruns_the_mean_never_brings_the_forecast_below_what_is_spent():
-    steps = [Begun("probe", True, 0.1, 30), Begun("probe", False, 3, 600)]
+    steps = [StartedStep("probe", True, 0.1, 30), StartedStep("probe", False, 3, 600)]
 
-    found = forecast("probe", k=2, so_far=SoFar(usd=3.1, seconds=600, steps=steps))
+    found = forecast("probe", k=2, so_far=Consumed(usd=3.1, seconds=600, steps=steps))
 
     assert (found["usd"], found["minutes"], short(found)) == (3.1, 10, {"maxUsd": 5})
 

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from rsi_api.ledger.control import workers
 from rsi_api.ledger.tables import Attempt, Call, Run, Step, Team, Worker
 from rsi_core.forecast import arithmetic, wording
-from rsi_core.forecast.arithmetic import NOT_BEGUN, Begun, SoFar
+from rsi_core.forecast.arithmetic import NOTHING_CONSUMED, Consumed, StartedStep
 from rsi_core.forecast.records import Effort, Sample
 from rsi_core.forecast.views import FORECAST, Forecast, Work
 from rsi_core.runs.registry import STEP_KINDS
@@ -47,7 +47,7 @@ def slots(session: Session, run: Run) -> int:
     return min(total, session.get_one(Team, run.team_id).slots or total)
 
 
-def of(run: Run, results: Mapping[str, Result], so_far: SoFar = NOT_BEGUN) -> Forecast | None:
+def of(run: Run, results: Mapping[str, Result], so_far: Consumed = NOTHING_CONSUMED) -> Forecast | None:
     if not isinstance(rated := results.get(FORECAST), Rated):
         return None
     resolved = run.resolved
@@ -63,10 +63,12 @@ def corrected(session: Session, run: Run, results: Mapping[str, Result]) -> Fore
     begun = select(Step.kind, Attempt.ending, usd, _SECONDS).join_from(Attempt, Step)
     begun = begun.where(Attempt.run_id == run.id, Step.kind.in_(_WORK_OF))
     rows = session.execute(begun.where(Attempt.ending.is_(None) | (Attempt.ending == "done")))
-    steps = [Begun(_WORK_OF[kind], bool(ending), float(paid or 0), time) for kind, ending, paid, time in rows]
+    steps = [
+        StartedStep(_WORK_OF[kind], bool(ending), float(paid or 0), time) for kind, ending, paid, time in rows
+    ]
     if not any(step.finished for step in steps):
         return None
-    return of(run, results, SoFar(float(run.usd), float(run.notional_usd), run.seconds, steps))
+    return of(run, results, Consumed(float(run.usd), float(run.notional_usd), run.seconds, steps))
 
 
 def objection(run: Run, results: Mapping[str, Result]) -> tuple[Outcome, Problem] | None:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Protocol
 
-from rsi_core.harness.folder import LOGIN_FILES, is_overlooked, real_links, real_paths
+from rsi_core.harness.folder import LOGIN_FILES, is_generated_or_private, real_links, real_paths
 from rsi_core.harness.layout import is_suite
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories.snapshot import inside
@@ -159,5 +159,9 @@ def _names(folder: Path, packages: bool) -> Iterator[str]:
     """The hosts look for nothing in a hidden folder or in `node_modules`, but an installed package needs both."""
     with suppress(OSError):
         for name in sorted(os.listdir(folder)):
-            if packages or name in IGNORE_FILES or not (name.startswith(".") or is_overlooked(name)):
+            if (
+                packages
+                or name in IGNORE_FILES
+                or not (name.startswith(".") or is_generated_or_private(name))
+            ):
                 yield name

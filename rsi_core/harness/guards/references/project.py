@@ -12,7 +12,7 @@ from functools import cached_property
 
 from pathspec import GitIgnoreSpec
 
-from rsi_core.harness.folder import is_overlooked
+from rsi_core.harness.folder import is_generated_or_private
 from rsi_core.harness.guards.references.commands import TOOLS
 from rsi_core.harness.guards.references.reference import Kind, Reference, is_file_name
 
@@ -74,7 +74,9 @@ class Project:
 
     def _has_path(self, path: str) -> bool:
         parts = path.split("/")
-        if any(map(is_overlooked, parts)) or (parts[0] in _OUTPUT_FOLDERS and not self._exists(parts[0])):
+        if any(map(is_generated_or_private, parts)) or (
+            parts[0] in _OUTPUT_FOLDERS and not self._exists(parts[0])
+        ):
             return True
         return self._exists(path) or self._is_ignored(path)
 
