@@ -56,11 +56,11 @@ def decision(session: Session, caller: Caller, run: Run, label: str | None, reve
         raise NotFound(f"Run {run.number} has no adoption {revert}.")
     candidate = candidates.get(session, run, undone.label) if undone else _choose(session, run, made, label)
     label = candidate.label
-    spec = specs.Step(kind="review", surface=label, adoption=revert)
+    spec = specs.AdoptionStep(kind="review", surface=label, adoption=revert)
     own = [
         step
         for step in rows
-        if step.kind in ("review", "adopt") and (step.spec.surface, step.spec.adoption) == (label, revert)
+        if step.kind in ("review", "adopt") and (step.spec.surface, step.gate.adoption) == (label, revert)
     ]
     came = [found for found in reversed(made) if found.label == label and found.reverts is undone]
     standing = [found for found in came if not (found.given_up or found.reverted_by)]
@@ -109,7 +109,12 @@ def _choose(session: Session, run: Run, made: Sequence[Adoption], wanted: str | 
 
 
 def _preview(
-    session: Session, run: Run, rows: Sequence[Step], spec: specs.Step, notes: str, adoption: Adoption | None
+    session: Session,
+    run: Run,
+    rows: Sequence[Step],
+    spec: specs.AdoptionStep,
+    notes: str,
+    adoption: Adoption | None,
 ) -> Review | None:
     """It authorises nothing: an approval still needs a worker's review, which must find the same."""
     if adoption:

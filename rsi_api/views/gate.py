@@ -16,7 +16,7 @@ from rsi_core.wire.views import GateStep, Problem, Review
 def gate_step(session: Session, caller: Caller, step: Step) -> GateStep:
     """A review is done only when its load check is."""
     result, run = step.result, session.get_one(Run, step.run_id)
-    load = f"load:{step.spec.label}" if isinstance(result, Reviewed) else None
+    load = f"load:{step.gate.label}" if isinstance(result, Reviewed) else None
     last = next((other for other in steps.of(session, run) if other.name == load), step) if load else step
     # The proofs are read last, so that a load check that has just finished is among them.
     review = with_proofs(session, run, step, result.review) if isinstance(result, Reviewed) else None
@@ -27,7 +27,7 @@ def gate_step(session: Session, caller: Caller, step: Step) -> GateStep:
         if isinstance(error := last.result, Errored)
         else None,
         waiting=obstacle(session, run, [last] if last.state == "ready" else []),
-        not_yours=gate.not_yours(session, caller, run, step.spec),
+        not_yours=gate.not_yours(session, caller, run, step.gate),
         review=review,
         adoption=str(result.adoption) if isinstance(result, Issued) else None,
     )
@@ -35,7 +35,7 @@ def gate_step(session: Session, caller: Caller, step: Step) -> GateStep:
 
 def with_proofs(session: Session, run: Run, step: Step, review: Review) -> Review:
     """Trials and the load check can come after the review, so they are looked up each time."""
-    if step.spec.adoption:
+    if step.gate.adoption:
         return {**review, "benefit": None}
     tried, evidence = trials.of_change(session, run, review["surfaces"]), list(review["evidence"])
     trial = trials.summary(session, tried[0]) if tried else None
@@ -47,12 +47,12 @@ def with_proofs(session: Session, run: Run, step: Step, review: Review) -> Revie
         evidence += [f"an earlier trial, in run {old.run.number}, was {old.verdict}" for old in tried[1:]]
     else:
         evidence.append("not tried on held-out tasks")
-    if loaded := proofs.load_check(session, run, step.spec, review["surfaces"][1]):
+    if loaded := proofs.load_check(session, run, step.gate, review["surfaces"][1]):
         seen = f", and sends {count(loaded.reached, 'new line')} of it to the model" if loaded.reached else ""
         evidence.append(f"{run.host} starts on the resulting harness{seen}")
         if loaded.without_extensions:
             evidence.append(f"that was without the project's extensions: {loaded.without_extensions}")
-    blocked = proofs.lacking_trial(session, run, step.spec, review["surfaces"])
+    blocked = proofs.lacking_trial(session, run, step.gate, review["surfaces"])
     results = steps.results(steps.of(session, run))
-    benefit = benefits.of(session, run, results, step.spec.surface, review["surfaces"])
+    benefit = benefits.of(session, run, results, step.gate.surface, review["surfaces"])
     return {**review, "benefit": benefit, "evidence": evidence, "trial": trial, "blocked": blocked}

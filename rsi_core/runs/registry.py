@@ -36,12 +36,14 @@ STEP_KINDS: dict[str, StepKind] = {
     "rollout": StepKind(steps.RolloutStep, steps.Probed, "probe", work="probe", spender="trial"),
     "check": StepKind(Step, steps.Checked, "probe"),
     "tryout": StepKind(Step, steps.TriedOut, "probe", hostless=True),
-    "review": StepKind(Step, steps.Reviewed, "adopt", hostless=True, aftermath=True, noted=False),
+    "review": StepKind(
+        steps.AdoptionStep, steps.Reviewed, "adopt", hostless=True, aftermath=True, noted=False
+    ),
     "load": StepKind(Step, steps.Loaded, "probe", stub_model=True, aftermath=True, noted=False),
-    "adopt": StepKind(Step, steps.Issued, "adopt", hostless=True, aftermath=True, noted=False),
+    "adopt": StepKind(steps.AdoptionStep, steps.Issued, "adopt", hostless=True, aftermath=True, noted=False),
     # The reconciler decides when to look at a remote again.
     "track": StepKind(
-        Step, steps.Tracked, "adopt", hostless=True, aftermath=True, noted=False, retried=False
+        steps.AdoptionStep, steps.Tracked, "adopt", hostless=True, aftermath=True, noted=False, retried=False
     ),
     "reflect": StepKind(steps.LessonStep, steps.Reflected, "edit", aftermath=True, spender="reflector"),
 }

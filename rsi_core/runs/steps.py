@@ -35,13 +35,6 @@ class Step(Record):
     label: str = ""
     # The label of the surface that the step probes or starts from.
     surface: str = BASE
-    # The number of the adoption that the step reverts or reflects on.
-    adoption: int | None = None
-    # Whether a revert may find nothing left to change.
-    gone: bool = False
-    # The checkout that a review is for.
-    checkout: str | None = None
-    require_better: bool = False
 
     @property
     def name(self) -> str:
@@ -75,7 +68,19 @@ class EditorStep(LoopStep):
     proposals: list[str] = []
 
 
-class LessonStep(Step):
+class AdoptionStep(Step):
+    """A step that follows a decision about the candidate `surface`."""
+
+    # The number of the adoption that the step reverts, tracks or reflects on.
+    adoption: int | None = None
+    # Whether a revert may find nothing left to change.
+    gone: bool = False
+    # The checkout that a review is for.
+    checkout: str | None = None
+    require_better: bool = False
+
+
+class LessonStep(AdoptionStep):
     @property
     def stem(self) -> str:
         return f"{self.kind}{self.label}"

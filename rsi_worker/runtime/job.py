@@ -21,7 +21,7 @@ from rsi_core.errors import Unreachable
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories import snapshot
 from rsi_core.runs.results import Results
-from rsi_core.runs.steps import Pinned, Step
+from rsi_core.runs.steps import AdoptionStep, Pinned, Step
 from rsi_core.runs.submission import Submission
 from rsi_core.settings import trust
 from rsi_core.settings.model_choice import ModelChoice
@@ -63,6 +63,10 @@ class Job:
     @cached_property
     def step(self) -> Step:
         return self.claim.step.spec
+
+    @cached_property
+    def gate(self) -> AdoptionStep:
+        return self.step.expect(AdoptionStep)
 
     @cached_property
     def submission(self) -> Submission:

@@ -19,7 +19,7 @@ from rsi_worker.steps.review import candidate_of, validate
 
 
 def run(job: Job) -> Issued:
-    step = job.step
+    step = job.gate
     approval, adoption = job.ledger(lambda session: issuing.begin(session, job.claim))
     changes = diffs.CHANGES.validate_json(job.read(f"review-{step.label}.changes"))
     if diffs.hashes(changes) != approval.files:
@@ -84,7 +84,7 @@ def _issue(
     job: Job, approval: Approval, current: Surface, changes: list[Change], push: Push | None
 ) -> Adoption:
     # No guard or budget stands in the way of a revert.
-    if not job.step.adoption:
+    if not job.gate.adoption:
         validate(job, candidate_of(job), current, changes)
     return job.ledger(lambda session: issuing.issue(session, job.claim, approval, current, changes, push))
 
@@ -93,7 +93,7 @@ def _plan_push(job: Job, remote: mirror.Mirror) -> Push:
     reviewed = job.results[f"review:{job.step.label}"]
     assert isinstance(reviewed, Reviewed)
     start, target = str(reviewed.review["branch"]), str(job.pinned.branch)
-    wanted = f"rsi/revert-{job.step.adoption}" if job.step.adoption else f"rsi/{job.run.number}"
+    wanted = f"rsi/revert-{job.gate.adoption}" if job.gate.adoption else f"rsi/{job.run.number}"
     return Push(_unused(wanted, remote.branches()) if start == target else start, remote.head(start), target)
 
 
@@ -108,9 +108,9 @@ def _unused(branch: str, taken: Collection[str]) -> str:
 
 def _message(job: Job, adoption: Adoption) -> str:
     subject = (
-        f"Revert the harness change {adoption.entry}" if job.step.adoption else "Improve the agent's harness"
+        f"Revert the harness change {adoption.entry}" if job.gate.adoption else "Improve the agent's harness"
     )
-    body = "" if job.step.adoption else candidate_of(job).notes
+    body = "" if job.gate.adoption else candidate_of(job).notes
     origin = f"rsi run {job.run.number}{' (fake)' if job.run.fake else ''}, adoption {adoption.number}"
     blocks = [subject, body, f"Task: {one_line(job.masked(job.submission.task), 200)}\nFrom: {origin}"]
     return "\n\n".join(filter(None, blocks)) + "\n"

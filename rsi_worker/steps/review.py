@@ -19,7 +19,7 @@ from rsi_worker.workspaces import host_files
 
 
 def run(job: Job) -> Reviewed:
-    step, candidate = job.step, candidate_of(job)
+    step, candidate = job.gate, candidate_of(job)
     current, changes, branch = _work_out(job)
     if step.adoption:
         warnings = trust.revert_warnings(current, changes, job.settings) if job.run.imported else []
@@ -60,8 +60,8 @@ def _origin(candidate: Candidate) -> str:
 
 def _work_out(job: Job) -> tuple[Surface, list[Change], str | None]:
     """The surface to change, the changes, and for a remote the branch that holds that surface."""
-    carry = _undo if job.step.adoption else _redo
-    if job.step.checkout:
+    carry = _undo if job.gate.adoption else _redo
+    if job.gate.checkout:
         current = rsi_hosts.parse_surface(job.read(f"review-{job.step.label}.current"))
         return current, carry(job, current), None
     with mirror.fetched(job) as remote:
@@ -70,14 +70,14 @@ def _work_out(job: Job) -> tuple[Surface, list[Change], str | None]:
         # Nobody is asked about a change that no commit can hold.
         if changes := carry(job, current):
             committing.tree_with(remote.git, job.folder, head, changes)
-        if not job.step.adoption:
+        if not job.gate.adoption:
             host_files.save_for_review(job, remote.export(head).folder, current)
         return current, changes, branch
 
 
 def _branch(job: Job, remote: mirror.Mirror) -> str:
     """An adoption that was never merged is undone on its own branch."""
-    target, old = str(job.pinned.branch), adopted(job) if job.step.adoption else None
+    target, old = str(job.pinned.branch), adopted(job) if job.gate.adoption else None
     if old is None or old.state == "live" or old.branch not in remote.branches():
         return target
     changes = diffs.CHANGES.validate_json(old.changes)
@@ -88,7 +88,7 @@ def _branch(job: Job, remote: mirror.Mirror) -> str:
 def adopted(job: Job) -> Adoption:
     """The adoption that the step reverts or tracks."""
     return job.ledger(
-        lambda session: adoptions.with_changes(session, job.run.team_id, job.step.adoption or 0)
+        lambda session: adoptions.with_changes(session, job.run.team_id, job.gate.adoption or 0)
     )
 
 
@@ -115,7 +115,7 @@ def _undo(job: Job, current: Surface) -> list[Change]:
         if isinstance(error, FileConflict) and (later := _culprit(job, current, adoption, error.path)):
             fix = f"Adoption {later.number} ({later.entry}) changed it later: revert that first."
         raise Conflict(f"Adoption {number} cannot be reverted: {error}. {fix}") from None
-    if not (changes or job.step.gone):
+    if not (changes or job.gate.gone):
         raise Refused(
             f"Nothing of adoption {number} is left in these files, so there is nothing to revert. "
             f"If it was taken out by hand, `rsi revert {number} --gone` records that."

@@ -32,7 +32,7 @@ class Undelivered:
 
     @property
     def revert(self) -> int | None:
-        return self.step.spec.adoption
+        return self.step.gate.adoption
 
     def builds_on(self, other: "Undelivered") -> bool:
         """Whether it was approved on files that only the delivery of `other` will make."""

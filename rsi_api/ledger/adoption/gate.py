@@ -15,7 +15,7 @@ from rsi_api.ledger.runs import lifecycle, locks, retention, steps
 from rsi_api.ledger.tables import Adoption, Project, Run
 from rsi_core.errors import Forbidden, Refused, UsageError
 from rsi_core.harness.loading import host_files
-from rsi_core.runs.steps import Reviewed, Step
+from rsi_core.runs.steps import AdoptionStep, Reviewed
 from rsi_core.wire.requests import Approval, Checkout, ReviewRequest, Withdrawal
 from rsi_core.wire.views import UNFINISHED, FileHashes
 
@@ -37,7 +37,7 @@ def open_review(session: Session, caller: Caller, number: int, request: ReviewRe
         blobs.attach(session, run, f"review-{label}.current", request.current)
     if request.current and request.host_files:
         blobs.attach(session, run, host_files.of_review(label), request.host_files)
-    spec = Step(
+    spec = AdoptionStep(
         kind="review",
         label=label,
         surface=surface,
@@ -108,7 +108,7 @@ def _require_none_issued(rivals: Iterable[Adoption]) -> None:
         )
 
 
-def not_yours(session: Session, caller: Caller, run: Run, spec: Step) -> str | None:
+def not_yours(session: Session, caller: Caller, run: Run, spec: AdoptionStep) -> str | None:
     """Why the caller may not approve a review. No second person stands in the way of a revert."""
     if not caller.has("maintainer"):
         return f"Adopting and reverting need the role maintainer, and your token has the role {caller.role}."
@@ -118,7 +118,7 @@ def not_yours(session: Session, caller: Caller, run: Run, spec: Step) -> str | N
     return None
 
 
-def _not_automatic(session: Session, caller: Caller, run: Run, spec: Step) -> str | None:
+def _not_automatic(session: Session, caller: Caller, run: Run, spec: AdoptionStep) -> str | None:
     """Why auto mode may not approve a review."""
     if run.project.mode != "auto" or session.get_one(tables.Team, run.team_id).second_person:
         return "The project is not in auto mode, or its team requires a second person."
@@ -146,11 +146,11 @@ def approve(
     """Record an approval and hand it to the adoption task. Repeating it adds nothing."""
     run = locks.lock_run(session, lifecycle.get(session, caller, number).id)
     review = steps.named(session, run, approval.review)
-    if refusal := (_not_automatic if auto else not_yours)(session, caller, run, review.spec):
+    if refusal := (_not_automatic if auto else not_yours)(session, caller, run, review.gate):
         raise Forbidden(refusal)
     if not isinstance(review.result, Reviewed) or review.result.review["files"] != approval.files:
         raise Refused("The approval does not name the files and hashes that the gate showed.")
-    spec = review.spec.model_copy(update={"kind": "adopt"})
+    spec = review.gate.model_copy(update={"kind": "adopt"})
     if session.scalar(select(tables.Approval).where(tables.Approval.review_id == review.id)):
         return steps.named(session, run, spec.name)
     if earlier := _approved_elsewhere(session, run, spec, approval.files):
@@ -168,13 +168,13 @@ def approve(
 
 
 def _approved_elsewhere(
-    session: Session, run: Run, spec: Step, files: list[FileHashes]
+    session: Session, run: Run, spec: AdoptionStep, files: list[FileHashes]
 ) -> tables.Step | None:
     """The step of a standing approval of the same bytes for the same place, as from a browser during the question."""
     for step in steps.of(session, run):
         if step.kind != "adopt" or step.state == "errored":
             continue
-        other, approval = step.spec, adoptions.approval_for(session, run, step)
+        other, approval = step.gate, adoptions.approval_for(session, run, step)
         is_alike = (other.surface, other.adoption, other.checkout) == (
             spec.surface,
             spec.adoption,

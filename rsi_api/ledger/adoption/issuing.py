@@ -33,7 +33,7 @@ def begin(session: Session, claim: Claim) -> tuple[Approval, Adoption | None]:
     if (approval := adoptions.approval_for(session, run, claim.step)) is None:
         raise Refused("Nobody has approved this change.")
     if (adoption := adoptions.issued_for(session, approval)) is None:
-        gate.check_open(session, run, claim.step.spec.surface, claim.step.spec.adoption)
+        gate.check_open(session, run, claim.step.gate.surface, claim.step.gate.adoption)
     locks.take(session, run, approval.user_name)
     return approval, adoption
 
@@ -47,7 +47,7 @@ def issue(
     push: Push | None,
 ) -> Adoption:
     """Record the adoption of an approval, once, if the gate is still open and the change has its proofs."""
-    team, spec = teams.lock(session, claim.run.team_id), claim.step.spec
+    team, spec = teams.lock(session, claim.run.team_id), claim.step.gate
     run, _ = attempts.lock(session, claim.attempt_id)
     if found := adoptions.issued_for(session, approval):
         return found

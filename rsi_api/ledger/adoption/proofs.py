@@ -9,19 +9,19 @@ from rsi_api.ledger.runs import locks, steps, trials
 from rsi_api.ledger.tables import Run, Team
 from rsi_core.errors import Refused
 from rsi_core.harness.loading import host_files
-from rsi_core.runs.steps import Loaded, Step
+from rsi_core.runs.steps import AdoptionStep, Loaded, Step
 from rsi_core.wire.views import Review
 
 # A load check waits behind agents. It may also wait for good, so it keeps a project's lock only so long.
 KEPT_FOR_LOAD_CHECK = timedelta(minutes=5)
 
 
-def needs_load_check(run: Run, spec: Step) -> bool:
+def needs_load_check(run: Run, spec: AdoptionStep) -> bool:
     """The fake loop's fixed text is spared, so that it runs where there is no host."""
     return not (spec.adoption or run.fake_candidates)
 
 
-def load_check(session: Session, run: Run, spec: Step, surface: str) -> Loaded | None:
+def load_check(session: Session, run: Run, spec: AdoptionStep, surface: str) -> Loaded | None:
     """The check that has passed for this surface, with the host files of the review that `spec` belongs to."""
     wanted = surface, blobs.find(session, run, host_files.of_review(spec.label))
     found = (step.result for step in steps.of(session, run) if step.kind == "load")
@@ -31,13 +31,13 @@ def load_check(session: Session, run: Run, spec: Step, surface: str) -> Loaded |
     )
 
 
-def ask_for_load_check(session: Session, run: Run, spec: Step, review: Review) -> None:
+def ask_for_load_check(session: Session, run: Run, spec: AdoptionStep, review: Review) -> None:
     if needs_load_check(run, spec) and not load_check(session, run, spec, review["surfaces"][1]):
         steps.add(session, run, Step(kind="load", label=spec.label))
         locks.keep(session, run, KEPT_FOR_LOAD_CHECK)
 
 
-def lacking_trial(session: Session, run: Run, spec: Step, surfaces: tuple[str, str]) -> str | None:
+def lacking_trial(session: Session, run: Run, spec: AdoptionStep, surfaces: tuple[str, str]) -> str | None:
     """Why the change may not be adopted, where it must have won a trial. Its newest trial decides."""
     by_team = session.get_one(Team, run.team_id).require_better
     if spec.adoption or not (by_team or spec.require_better or run.settings.require_better):
@@ -56,7 +56,7 @@ def lacking_trial(session: Session, run: Run, spec: Step, surfaces: tuple[str, s
     )
 
 
-def require(session: Session, run: Run, spec: Step, surfaces: tuple[str, str]) -> None:
+def require(session: Session, run: Run, spec: AdoptionStep, surfaces: tuple[str, str]) -> None:
     if lacking := lacking_trial(session, run, spec, surfaces):
         raise Refused(lacking)
     if needs_load_check(run, spec) and not load_check(session, run, spec, surfaces[1]):

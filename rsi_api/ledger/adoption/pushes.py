@@ -70,7 +70,7 @@ def _look(session: Session, run: Run, adoption: Adoption) -> Step:
     if waiting := [step for step in _looks(session, adoption) if step.state == "ready"]:
         return waiting[0]
     label = steps.next_label(session, run, "track")
-    return steps.add(session, run, specs.Step(kind="track", label=label, adoption=adoption.number))
+    return steps.add(session, run, specs.AdoptionStep(kind="track", label=label, adoption=adoption.number))
 
 
 def track(session: Session, caller: Caller, request: Tracking) -> list[Delivery]:
@@ -99,7 +99,7 @@ def record(session: Session, attempt_id: int, *, arrived: bool, merged: bool) ->
     Returns whether the adoption is live.
     """
     run, attempt = attempts.lock(session, attempt_id)
-    adoption = adoptions.get(session, run.team_id, attempt.step.spec.adoption or 0)
+    adoption = adoptions.get(session, run.team_id, attempt.step.gate.adoption or 0)
     merged = merged and _has_a_target(adoption)
     # After a squash merge and the deletion of the branch, only the content is left to show that the push arrived.
     if arrived or (merged and not _has_a_double(session, adoption)):

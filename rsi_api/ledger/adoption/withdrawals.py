@@ -26,7 +26,7 @@ def take_back(session: Session, caller: Caller, run: Run, request: Withdrawal) -
     chosen = [each for each in deliveries.of_run(session, run) if _is_meant(each, request)]
     if any(each.revert for each in chosen):
         caller.require("maintainer", "Withdrawing a revert")
-    for checkout in {each.step.spec.checkout for each in chosen}:
+    for checkout in {each.step.gate.checkout for each in chosen}:
         for later in deliveries.of_checkout(session, run.team_id, checkout) if checkout else []:
             is_new = all(each.approval is not later.approval for each in chosen)
             if is_new and any(later.builds_on(each) for each in chosen):

@@ -38,7 +38,7 @@ from rsi_core.history.records import PROGRESS, History, PastAdoption, PastLesson
 from rsi_core.limits import MAX_HISTORY_RECORDS
 from rsi_core.runs.kinds.imported import ImportedRun
 from rsi_core.runs.registry import RUN_KINDS
-from rsi_core.runs.steps import Step
+from rsi_core.runs.steps import AdoptionStep
 from rsi_core.settings.schema import resolve
 from rsi_core.wire.requests import Checkout, Import
 from rsi_core.wire.views import Imported
@@ -171,7 +171,7 @@ class _Import:
         for past in new:
             run = self.runs[past.run]
             so_far[run.id] = so_far.get(run.id, 0) + 1
-            spec = Step(kind="review", label=str(so_far[run.id]), surface=past.label)
+            spec = AdoptionStep(kind="review", label=str(so_far[run.id]), surface=past.label)
             about = {"name": spec.name, "kind": spec.kind, "given": spec.model_dump(exclude_defaults=True)}
             reviews.append(
                 tables.Step(**team, **about, run_id=run.id, queue="adopt", bulk=False, state="done")

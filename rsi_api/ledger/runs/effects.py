@@ -25,7 +25,7 @@ def _add_connections(_session: Session, run: Run, _step: Step, rated: Rated) -> 
 
 
 def _learn(session: Session, run: Run, step: Step, reflected: Reflected) -> None:
-    adoption = adoptions.get(session, run.team_id, step.spec.adoption or 0)
+    adoption = adoptions.get(session, run.team_id, step.gate.adoption or 0)
     learning.learn(session, run, adoption, Lesson.model_validate(reflected.model_dump()))
 
 
@@ -34,7 +34,7 @@ def _write_lessons(session: Session, run: Run, _step: Step, diagnosed: Diagnosed
 
 
 def _ask_for_load_check(session: Session, run: Run, step: Step, reviewed: Reviewed) -> None:
-    proofs.ask_for_load_check(session, run, step.spec, reviewed.review)
+    proofs.ask_for_load_check(session, run, step.gate, reviewed.review)
 
 
 def _keep_lock(session: Session, run: Run) -> None:

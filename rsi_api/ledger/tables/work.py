@@ -187,6 +187,11 @@ class Step(TeamRow):
         return self.traits.input.model_validate(self.given)
 
     @property
+    def gate(self) -> steps.AdoptionStep:
+        """Its input as the gate reads it. A request can name any step, so this does not fail for another kind."""
+        return steps.AdoptionStep.model_validate(self.given)
+
+    @property
     def result(self) -> steps.Result | None:
         return self.traits.read(self.recorded) if self.recorded is not None else None
 

@@ -13,7 +13,7 @@ from rsi_api.views.gate import gate_step
 from rsi_api.views.runs import view
 from rsi_api.web.visits import Form, Key, Poster, Visit, Visitor, read
 from rsi_core.errors import Forbidden, Refused
-from rsi_core.runs.steps import Step
+from rsi_core.runs.steps import AdoptionStep
 from rsi_core.wire.requests import Approval, Name, ReviewRequest, Withdrawal
 from rsi_core.wire.views import FileHashes, GateStep
 
@@ -43,7 +43,7 @@ def approve(
     shown, who, back = read(_Shown, form), visit.who, f"runs/{number}/review"
     with visit.db.transaction() as session:
         run = lifecycle.get(session, who, number)
-        if refusal := gate.not_yours(session, who, run, Step(kind="review", adoption=revert)):
+        if refusal := gate.not_yours(session, who, run, AdoptionStep(kind="review", adoption=revert)):
             raise Forbidden(refusal)
         request = ReviewRequest(label=label, revert=revert, handoff=visit.handoff(run))
         name = shown.step or checkouts.open_review(session, who, number, request).name
