@@ -7,6 +7,7 @@ import json
 import keyword
 import os
 import sys
+from functools import cache
 from typing import Any, NoReturn
 
 import click
@@ -54,6 +55,14 @@ COMMANDS = {
 }
 
 
+@cache
+def _with_json(command: click.Command) -> click.Command:
+    """Every command and subcommand takes --json."""
+    for subcommand in getattr(command, "commands", {}).values():
+        _with_json(subcommand)
+    return output.json_option(command)
+
+
 class Root(click.Group):
     last_context: click.Context | None = None
 
@@ -65,7 +74,7 @@ class Root(click.Group):
             return None
         module = importlib.import_module(f"rsi_cli.commands.{COMMANDS[cmd_name]}")
         command: click.Command = getattr(module, f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name)
-        return command
+        return _with_json(command)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

@@ -20,7 +20,7 @@ def path(batch: "BatchView") -> str:
     return f"/batches/{batch['batch']}"
 
 
-def standing(batch: "BatchView") -> str:
+def summary(batch: "BatchView") -> str:
     counts = batch["counts"]
     ended = batch["total"] - counts.get("queued", 0) - counts.get("running", 0)
     kinds = ", ".join(f"{n:,} {name}" for name, n in (counts | {"skipped": batch["skipped"]}).items() if n)
@@ -40,7 +40,7 @@ def follow(client: Client, batch: "BatchView") -> "BatchView":
     logged, last = 0.0, ""
     with terminal.LiveLine() as live:
         while batch["state"] != "done" or batch["reserved_usd"]:
-            line = standing(batch)
+            line = summary(batch)
             if live.status:
                 live.update(line)
             elif line != last and time.monotonic() - logged > _LOG_SECONDS:

@@ -32,7 +32,7 @@ _FORECAST_SETTINGS = {
 }
 
 
-def tell(client: Client, new: NewBatch, *, patient: bool) -> BatchForecast | None:
+def show_forecast(client: Client, new: NewBatch, *, wait_if_busy: bool) -> BatchForecast | None:
     """A worker makes one forecast for each set of repositories that have the same settings."""
     alike: dict[str, list[Member]] = defaultdict(list)
     for member in new.members:
@@ -42,7 +42,9 @@ def tell(client: Client, new: NewBatch, *, patient: bool) -> BatchForecast | Non
     groups = []
     for members in alike.values():
         try:
-            each = forecasting.ahead_of(client, _errand(client, new, members[0]), patient=patient)
+            each = forecasting.request_forecast(
+                client, _forecast_run(client, new, members[0]), wait_if_busy=wait_if_busy
+            )
         except Unreachable:
             raise
         except RsiError as error:
@@ -63,7 +65,7 @@ def shortfalls(found: BatchForecast) -> list[Shortfall]:
     ]
 
 
-def _errand(client: Client, new: NewBatch, member: Member) -> ForecastRun:
+def _forecast_run(client: Client, new: NewBatch, member: Member) -> ForecastRun:
     source, sessions = member.source, None
     if isinstance(source, Checkout):
         sessions = efforts.sample(Path(member.repo), rsi_hosts.or_default(member.host).name)

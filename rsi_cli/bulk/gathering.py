@@ -53,7 +53,7 @@ def _own_columns(row: Row, name: str = "the list") -> list[Layer]:
 
 
 @dataclass
-class Gathering:
+class MemberCollector:
     """`below` and `above` are the layers that a repository's own settings lie between."""
 
     client: Client

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rsi_cli.bulk.following import standing
+from rsi_cli.bulk.following import summary
 from rsi_cli.output import say
 from rsi_cli.render.table import show_table
 from rsi_core.text import count, dollars, inert, one_line
@@ -88,7 +88,7 @@ def show(report: "Report") -> None:
     )
     if (more := len(report["friction"]) - _FRICTION_SHOWN) > 0:
         say(f"The other formats have {more:,} more.")
-    say(f"\n{standing(report)}")
+    say(f"\n{summary(report)}")
 
 
 def show_csv(rows: Sequence[Mapping[str, object]], fields: Sequence[str]) -> None:
@@ -119,6 +119,6 @@ def show_markdown(report: "Report") -> None:
         ]
         for group in report["friction"]
     ]
-    say(f"# Batch {report['batch']}\n\n{escaped(report['task'])}\n\n{escaped(standing(report))}")
+    say(f"# Batch {report['batch']}\n\n{escaped(report['task'])}\n\n{escaped(summary(report))}")
     say(f"\n## Friction\n\n{table(('error', 'repositories', 'times', 'example', 'it said'), friction)}")
     say(f"\n## Repositories\n\n{table(_REPOSITORY_HEADER, _repository_rows(report))}")

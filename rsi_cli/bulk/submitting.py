@@ -10,7 +10,7 @@ import rsi_hosts
 from rsi_cli import output, terminal
 from rsi_cli.api.client import Client
 from rsi_cli.bulk import following, forecasting
-from rsi_cli.bulk.gathering import Gathering, read_list
+from rsi_cli.bulk.gathering import MemberCollector, read_list
 from rsi_cli.bulk.report import overruled
 from rsi_cli.output import say
 from rsi_cli.project import host, layers
@@ -43,9 +43,9 @@ def submit(
     client = Client.connect()
     if not (fake or dry):
         client.require_sandbox()
-    gathered = Gathering(client, below, above, given["force"], given["trust"], loop=edits)
+    collected = MemberCollector(client, below, above, given["force"], given["trust"], loop=edits)
     for row in rows:
-        gathered.add(row)
+        collected.add(row)
     new = NewBatch(
         kind=kind,
         dry_run=dry,
@@ -56,13 +56,13 @@ def submit(
         fake=fake,
         handoff=client.handoff(),
         key=os.urandom(16).hex(),
-        members=gathered.members,
-        left_out=gathered.left_out,
+        members=collected.members,
+        left_out=collected.left_out,
     )
     asking = may_ask(detach=given["detach"])
-    forecast = None if fake else forecasting.tell(client, new, patient=asking)
-    if max_usd is None and gathered.members and not (fake or dry):
-        worst = _agree_on(min(gathered.worst_usd, MAX_CAP), len(gathered.members))
+    forecast = None if fake else forecasting.show_forecast(client, new, wait_if_busy=asking)
+    if max_usd is None and collected.members and not (fake or dry):
+        worst = _agree_on(min(collected.worst_usd, MAX_CAP), len(collected.members))
         new = new.model_copy(update={"max_usd": worst})
     elif asking and not dry and forecast and forecasting.shortfalls(forecast) and not agreed():
         raise Refused("Nothing was submitted.")

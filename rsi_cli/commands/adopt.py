@@ -10,9 +10,9 @@ from rsi_cli import output, terminal
 from rsi_cli.adoption import approved, delivery, gate, tracking
 from rsi_cli.api import lookup
 from rsi_cli.api.client import Client
-from rsi_cli.bulk.following import standing
+from rsi_cli.bulk.following import summary
 from rsi_cli.commands import options
-from rsi_cli.output import json_option, say
+from rsi_cli.output import say
 from rsi_cli.project import location
 from rsi_cli.render.benefit import no_sign
 from rsi_cli.render.run import show_delivered
@@ -33,7 +33,6 @@ from rsi_core.wire.views import AdoptionView, RunView, Waiting
     multiple=True,
     help="Adopt only the review that had this digest, even if it is held.",
 )
-@json_option
 def adopt(
     label: str | None, run: int | None, yes: bool, force: bool, queue: bool, expect: tuple[str, ...]
 ) -> None:
@@ -147,12 +146,11 @@ def _adopt_all(run: RunView, decide: Callable[[str], gate.Decision], delivered: 
 
 @click.command()
 @click.argument("target", metavar="[RUN|BATCH]", required=False, shell_complete=lookup.complete_runs)
-@json_option
 def decline(target: str | None) -> None:
     """Close a pending run, or all of a batch's, without adopting anything."""
     if target and target[0] in "bB":
         batch = Client.connect().post(f"/batches/{lookup.BATCH(target)}/decline", repeatable=True)
-        output.result(batch, lambda: say(standing(batch)))
+        output.result(batch, lambda: say(summary(batch)))
         return
     run, client = lookup.NUMBER(target), Client.connect()
     declined = client.post(f"/runs/{lookup.run(client, run, prefer='loop')['run']}/decline", repeatable=True)
@@ -167,7 +165,6 @@ def decline(target: str | None) -> None:
 @click.option("--gone", is_flag=True, help="It was taken out by hand: record that, and retire its lesson.")
 @options.force
 @options.queue
-@json_option
 def revert(target: str, yes: bool, gone: bool, force: bool, queue: bool) -> None:
     """Undo an adoption, and keep the edits that came after it."""
     client = Client.connect()

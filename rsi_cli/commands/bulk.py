@@ -13,7 +13,7 @@ from rsi_cli.api.client import Client
 from rsi_cli.bulk import following, submitting
 from rsi_cli.bulk import report as reports
 from rsi_cli.commands import options
-from rsi_cli.output import json_option, say
+from rsi_cli.output import say
 from rsi_cli.render.run import show_delivered
 from rsi_core.errors import Forbidden, RsiError, Unreachable
 from rsi_core.text import count
@@ -21,29 +21,26 @@ from rsi_core.wire.batches import BatchView, Report
 from rsi_core.wire.views import AdoptionView
 
 _batch_argument = click.argument("batch", type=lookup.BATCH, required=False)
-_max_usd = click.option("--max-usd", type=float, help="The cap for the whole batch.")
 _shared = options.stacked(
-    _max_usd,
+    click.option("--max-usd", type=float, help="The cap for the whole batch."),
     click.option(
         "--repo-max-usd", type=float, help="The cap for each repository. A trusted one may set its own."
     ),
     click.option("--max-minutes", type=float, help="The time for each. A trusted one may set its own."),
     click.option("--verifier", metavar="COMMAND", help="For each repository that sets none."),
     click.option("--setup", metavar="COMMAND", help="For each repository that sets none."),
-    click.option("--k", type=int, help="How many probes and proposals of each kind, from 1 to 8."),
-    click.option("--model", metavar="P/M", help="The model for the agent and the editors."),
-    click.option("--fake", is_flag=True, help="Use the built-in fake agent, which calls no model."),
+    options.k,
+    options.model,
+    options.fake,
     click.option("--dry-run", is_flag=True, help="Only check access, and show the most that it can cost."),
     options.trust,
     options.force,
     options.detach,
-    json_option,
     click.argument("words", nargs=-1, metavar="FILE [TASK]..."),
 )
 
 
 @click.group()
-@json_option
 def bulk() -> None:
     """Run one task on many repositories."""
 
@@ -75,9 +72,7 @@ def probe(**given: Any) -> None:
 
 
 @_submitting
-@click.option(
-    "--mode", type=click.Choice(["parallel", "sequential"], case_sensitive=False), help="How rounds follow."
-)
+@options.mode
 def start(**given: Any) -> None:
     """Run the whole loop on each, and leave the candidates pending."""
     _run("loop", given)
@@ -88,12 +83,12 @@ def _run(kind: Literal["loop", "probe"], given: dict[str, Any]) -> None:
         raise click.UsageError("Name the FILE that lists the repositories, and then the task.")
     client, batch, forecast = submitting.submit(kind, file, given["words"], given)
     if given["dry_run"]:
-        return submitting.conclude_dry_run(client, _see_through(client, batch), forecast)
-    last = batch if given["detach"] else _see_through(client, batch)
-    return _conclude(last, judged=not given["detach"], forecast=forecast)
+        return submitting.conclude_dry_run(client, _follow_or_stop(client, batch), forecast)
+    last = batch if given["detach"] else _follow_or_stop(client, batch)
+    return _conclude(last, waited=not given["detach"], forecast=forecast)
 
 
-def _see_through(client: Client, batch: BatchView) -> BatchView:
+def _follow_or_stop(client: Client, batch: BatchView) -> BatchView:
     try:
         return following.follow(client, batch)
     except KeyboardInterrupt:
@@ -102,11 +97,11 @@ def _see_through(client: Client, batch: BatchView) -> BatchView:
         return stopped
 
 
-def _conclude(batch: BatchView, *, judged: bool = False, **more: object) -> None:
+def _conclude(batch: BatchView, *, waited: bool = False, **more: object) -> None:
     """A batch that was waited for exits 1 if it was cut short or all of it failed, but not for some failures."""
-    output.result({**batch, **more}, lambda: say(following.standing(batch)))
+    output.result({**batch, **more}, lambda: say(following.summary(batch)))
     counts = batch["counts"]
-    if judged and (counts.keys() & {"aborted", "aborted_budget"} or counts.keys() == {"failed"}):
+    if waited and (counts.keys() & {"aborted", "aborted_budget"} or counts.keys() == {"failed"}):
         click.get_current_context().exit(1)
 
 
@@ -118,12 +113,11 @@ def _find(number: int | None) -> tuple[Client, BatchView]:
 @bulk.command()
 @_batch_argument
 @click.option("--watch", is_flag=True, help="Follow it to its end. Ctrl-C only leaves.")
-@json_option
 def status(batch: int | None, watch: bool) -> None:
     """Show a batch's counts, spend and time left. Default: your latest."""
     client, found = _find(batch)
     try:
-        _conclude(following.follow(client, found) if watch else found, judged=watch)
+        _conclude(following.follow(client, found) if watch else found, waited=watch)
     except KeyboardInterrupt:
         _conclude(client.get(following.path(found)))
 
@@ -137,7 +131,6 @@ def status(batch: int | None, watch: bool) -> None:
     default="table",
 )
 @click.option("--friction", is_flag=True, help="As CSV, give the friction in place of the repositories.")
-@json_option
 def report(batch: int | None, form: str, friction: bool) -> None:
     """Show each repository's result, and the friction that recurs."""
     if friction and form != "csv":
@@ -157,7 +150,6 @@ def report(batch: int | None, form: str, friction: bool) -> None:
 
 @bulk.command()
 @_batch_argument
-@json_option
 def stop(batch: int | None) -> None:
     """Abort the runs of a batch that have not ended."""
     client, found = _find(batch)
@@ -169,7 +161,6 @@ def stop(batch: int | None) -> None:
 @click.option("--max-usd", type=float, help="Raise the batch's cap, and resume the runs that it ended, too.")
 @click.option("--stopped", is_flag=True, help="Resume the runs that were stopped, too.")
 @options.detach
-@json_option
 def retry(batch: int | None, max_usd: float | None, stopped: bool, detach: bool) -> None:
     """Resume the runs of a batch that errored."""
     client, found = _find(batch)
@@ -180,16 +171,17 @@ def retry(batch: int | None, max_usd: float | None, stopped: bool, detach: bool)
     output.progress(f"Resumed {count(again['retried'], 'run')}.")
     if again["counts"].get("failed") and not again["retried"]:
         output.progress("What failed cannot be resumed, and needs a new batch. `rsi bulk report` says why.")
-    _conclude(again if detach else _see_through(client, again), judged=not detach, retried=again["retried"])
+    _conclude(
+        again if detach else _follow_or_stop(client, again), waited=not detach, retried=again["retried"]
+    )
 
 
 @bulk.command()
 @_batch_argument
 @options.yes
 @options.force
-@json_option
 def adopt(batch: int | None, yes: bool, force: bool) -> None:
-    """Review a batch's pending candidates in turn. One that is refused does not hold up the rest."""
+    """Review a batch's pending candidates in turn. A refused one does not stop the rest."""
     client, found = _find(batch)
     rows = [
         row

@@ -6,7 +6,7 @@ from rsi_cli import output
 from rsi_cli.api import lookup
 from rsi_cli.api.client import Client
 from rsi_cli.commands import options
-from rsi_cli.output import json_option, say
+from rsi_cli.output import say
 from rsi_cli.project import layers
 from rsi_cli.render.benefit import no_sign_for, show_no_sign
 from rsi_cli.render.progress import Progress, events, now
@@ -21,7 +21,6 @@ from rsi_core.wire.views import UNFINISHED
 @click.option(
     "--lines", type=click.IntRange(min=0), default=20, show_default=True, help="Earlier events to show."
 )
-@json_option
 def watch(run: int | None, once: bool, lines: int) -> None:
     """Follow a run's stage, time, spend and notes. Ctrl-C only leaves."""
     client = Client.connect()
@@ -45,7 +44,6 @@ def watch(run: int | None, once: bool, lines: int) -> None:
 
 @click.command()
 @options.run_argument
-@json_option
 def stop(run: int | None) -> None:
     """Stop a run now. Its agents are killed and its evidence is kept."""
     client = Client.connect()
@@ -63,7 +61,6 @@ def stop(run: int | None) -> None:
 @options.force
 @options.queue
 @options.detach
-@json_option
 def resume(
     run: int | None,
     max_usd: float | None,
@@ -88,4 +85,4 @@ def resume(
         forecasting.confirm_resuming(found, overrides)
         body["ask"] = not found["forecast"]
     resumed = client.post(f"/runs/{found['run']}/resume", body)
-    following.conclude(following.see_through(client, resumed, yes=yes, force=force, detach=detach))
+    following.conclude(following.follow_and_adopt(client, resumed, yes=yes, force=force, detach=detach))

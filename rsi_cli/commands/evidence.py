@@ -9,7 +9,7 @@ from rsi_cli import output
 from rsi_cli.api import lookup
 from rsi_cli.api.client import Client
 from rsi_cli.commands import options
-from rsi_cli.output import json_option, say
+from rsi_cli.output import say
 from rsi_cli.render.review import show_diff
 from rsi_cli.render.table import show_table
 from rsi_core.errors import NotFound
@@ -18,7 +18,6 @@ from rsi_core.errors import NotFound
 @click.command()
 @click.argument("run", required=False, shell_complete=lookup.complete_runs)
 @click.argument("name", required=False, shell_complete=lookup.complete_evidence)
-@json_option
 def show(run: str | None, name: str | None) -> None:
     """Show a run's digests, transcripts and editors' prompts.
 
@@ -57,7 +56,6 @@ def show(run: str | None, name: str | None) -> None:
 @click.command()
 @click.argument("label", required=False, shell_complete=lookup.complete_labels)
 @options.run_option
-@json_option
 def diff(label: str | None, run: int | None) -> None:
     """Show a candidate's diff. Default: the selected one of the latest run."""
     client = Client.connect()

@@ -4,13 +4,12 @@ import click
 from click.shell_completion import get_completion_class
 
 from rsi_cli import output
-from rsi_cli.output import json_option, say
+from rsi_cli.output import say
 from rsi_core.errors import UsageError
 
 
 @click.command()
 @click.argument("command", nargs=-1)
-@json_option
 def help(command: tuple[str, ...]) -> None:
     """Show the commands, or one command's options."""
     context = click.get_current_context().find_root()
@@ -27,7 +26,6 @@ def help(command: tuple[str, ...]) -> None:
 
 @click.command()
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-@json_option
 def completion(shell: str) -> None:
     """Print a shell's completion script.
 

@@ -11,7 +11,7 @@ import rsi_hosts
 from rsi_cli import output
 from rsi_cli.api.client import Client
 from rsi_cli.history import reading, sending, writing
-from rsi_cli.output import json_option, say
+from rsi_cli.output import say
 from rsi_cli.project import layers, location
 from rsi_cli.project.location import Project
 from rsi_core.errors import Refused
@@ -32,7 +32,6 @@ def _library(here: Project) -> Path:
 @click.option(
     "--evidence", is_flag=True, help="Add the digests, editors' prompts and transcripts of finished runs."
 )
-@json_option
 def export(path: Path | None, evidence: bool) -> None:
     """Write this project's adoptions and lessons to a folder or an archive.
 
@@ -79,7 +78,6 @@ def _check_place(here: Project, target: Path) -> None:
 
 @click.command("import")
 @_path
-@json_option
 def import_(path: Path | None) -> None:
     """Load an export, or pi-harness-rsi's library, into this project. Default: the libraryDir setting."""
     here = location.find()

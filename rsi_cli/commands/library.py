@@ -6,7 +6,7 @@ from rsi_cli import output
 from rsi_cli.adoption import tracking
 from rsi_cli.api import lookup
 from rsi_cli.api.client import Client
-from rsi_cli.output import json_option, say
+from rsi_cli.output import say
 from rsi_cli.project import location
 from rsi_cli.render.run import when
 from rsi_cli.render.table import paint, show_table
@@ -15,7 +15,6 @@ from rsi_core.wire.views import AdoptionView, LessonView, LibraryView
 
 @click.command()
 @click.argument("domain", required=False, shell_complete=lookup.complete_domains)
-@json_option
 def library(domain: str | None) -> None:
     """Show the team's lessons, in one domain or in all."""
     found: LibraryView = Client.connect().get("/library", domain=domain or None)
@@ -58,7 +57,6 @@ def _moment(adoption: AdoptionView) -> str:
 @click.option(
     "--limit", type=click.IntRange(1, 1000), default=50, show_default=True, help="How many adoptions."
 )
-@json_option
 def ledger(everywhere: bool, limit: int) -> None:
     """List this project's adoptions and reverts."""
     client, key = Client.connect(), location.find().key

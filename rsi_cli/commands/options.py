@@ -12,7 +12,7 @@ from rsi_core.limits import MAX_ROLLOUTS
 
 
 def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Several options as one decorator, in the order in which they would stand above a function."""
+    """Several options as one decorator, in the order of the help."""
     return lambda function: reduce(lambda made, decorate: decorate(made), reversed(decorators), function)
 
 
@@ -26,6 +26,10 @@ detach = click.option("--detach", is_flag=True, help="Return at once, and leave 
 queue = click.option("--queue", is_flag=True, help="If the project is locked, wait for it.")
 yes = click.option("--yes", is_flag=True, help="Adopt without asking.")
 force = click.option("--force", is_flag=True, help="Go on although the working tree has uncommitted changes.")
+k = click.option("--k", type=int, help="How many probes and proposals of each kind, from 1 to 8.")
+mode = click.option(
+    "--mode", type=click.Choice(["parallel", "sequential"], case_sensitive=False), help="How rounds follow."
+)
 model = click.option("--model", metavar="P/M", help="The model for the agent and the editors.")
 fake = click.option("--fake", is_flag=True, help="Use the built-in fake agent, which calls no model.")
 trust = click.option(

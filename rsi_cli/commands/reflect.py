@@ -11,7 +11,7 @@ from rsi_cli import output
 from rsi_cli.api import uploads
 from rsi_cli.api.client import Client
 from rsi_cli.commands import options
-from rsi_cli.output import json_option, say
+from rsi_cli.output import say
 from rsi_cli.project import checkout, layers, location
 from rsi_cli.project.location import Project
 from rsi_cli.render.run import show_outcome
@@ -46,7 +46,6 @@ _MODES = {
 @options.domain
 @options.model
 @options.max_usd
-@json_option
 def reflect(
     files: Sequence[Path],
     no_model: bool,
@@ -104,7 +103,7 @@ def _reflect(
     request = Request(
         ReflectRun, task, flags, domain, force=True, calls_no_model=not diagnose, extras=lambda _: extras
     )
-    run = following.to_the_end(*submit(request))
+    run = following.follow_to_end(*submit(request))
     if acting and run["outcome"] == "pending":
         auto.adopt_grounded(client, here, run)
         run = client.get(f"/runs/{run['run']}")
@@ -172,7 +171,6 @@ def _read_edits(here: Project, path: Path) -> str:
 @click.argument(
     "wanted", metavar="[review|auto]", type=click.Choice(list(_MODES), case_sensitive=False), required=False
 )
-@json_option
 def mode(wanted: str | None) -> None:
     """Show or set whether this project adopts from sessions without asking."""
     here = location.find()

@@ -10,7 +10,7 @@ import click
 from rsi_cli import output
 from rsi_cli.api.client import Client
 from rsi_cli.commands import options
-from rsi_cli.output import json_option, say
+from rsi_cli.output import say
 from rsi_cli.project import asking, checkout, layers, location
 from rsi_cli.project.location import Project
 from rsi_cli.render.table import paint, show_table
@@ -31,7 +31,6 @@ Section = tuple[str, Sequence[str], list[Sequence[object]]]
 @click.option("--session", "file", type=click.Path(path_type=Path), help="Read this file too.")
 @click.option("--news", "only_news", is_flag=True, help="Print only what you have not been told yet.")
 @options.markdown
-@json_option
 def report(file: Path | None, only_news: bool, markdown: bool) -> None:
     """Show how the agent has fared in this project's sessions, and the state of its harness. Calls no model."""
     here = location.find()

@@ -9,7 +9,6 @@ import click
 
 from rsi_cli import output
 from rsi_cli.commands import options
-from rsi_cli.output import json_option
 from rsi_cli.project import location
 from rsi_cli.runs import following
 from rsi_cli.runs.submitting import Request, submit
@@ -23,7 +22,7 @@ from rsi_core.wire.requests import Trial
 
 _FLAGS = ("k", "mode", "model", "max_usd", "max_minutes")
 _shared = options.stacked(
-    click.option("--k", type=int, help="How many probes and proposals of each kind, from 1 to 8."),
+    options.k,
     options.domain,
     options.model,
     options.max_usd,
@@ -35,7 +34,6 @@ _shared = options.stacked(
     options.force,
     options.queue,
     options.detach,
-    json_option,
     click.argument("task", nargs=-1),
 )
 
@@ -46,9 +44,7 @@ def _task_command(function: Callable[..., None]) -> click.Command:
 
 
 @_task_command
-@click.option(
-    "--mode", type=click.Choice(["parallel", "sequential"], case_sensitive=False), help="How rounds follow."
-)
+@options.mode
 @options.yes
 @click.option("--trial", is_flag=True, help="Try the selected candidate on the suite before the gate.")
 @options.suite
@@ -92,7 +88,7 @@ def _run(kind: type[Submission], given: dict[str, Any]) -> None:
         output.progress(
             "note: a detached run stays pending in spite of --yes, since an approval names exact files"
         )
-    following.conclude(following.see_through(client, run, yes=yes, force=given["force"], detach=detach))
+    following.conclude(following.follow_and_adopt(client, run, yes=yes, force=given["force"], detach=detach))
 
 
 def _with_trial(request: Request, suite: Path | None, max_rollouts: int) -> Request:

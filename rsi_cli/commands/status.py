@@ -8,7 +8,7 @@ from rsi_cli import output
 from rsi_cli.api import lookup
 from rsi_cli.api.client import Client
 from rsi_cli.commands import options
-from rsi_cli.output import json_option, say
+from rsi_cli.output import say
 from rsi_cli.project import location
 from rsi_cli.render.benefit import no_sign_for, show_no_sign
 from rsi_cli.render.run import headline, show_status, spent, standing, when
@@ -23,7 +23,6 @@ START = 'rsi start "<task>"'
 
 @click.command()
 @options.run_argument
-@json_option
 def status(run: int | None) -> None:
     """Show one run's ledger. Default: the latest."""
     found = lookup.run(Client.connect(), run)
@@ -33,7 +32,6 @@ def status(run: int | None) -> None:
 @click.command()
 @click.option("--all", "everywhere", is_flag=True, help="List the runs of every project.")
 @click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True, help="How many runs.")
-@json_option
 def runs(everywhere: bool, limit: int) -> None:
     """List this project's recent runs."""
     key = None if everywhere else location.find().key

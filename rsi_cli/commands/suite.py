@@ -13,7 +13,7 @@ from rsi_cli import output
 from rsi_cli.api import lookup
 from rsi_cli.api.client import Client
 from rsi_cli.commands import options
-from rsi_cli.output import json_option, say
+from rsi_cli.output import say
 from rsi_cli.project import git, layers, location
 from rsi_cli.project.files import Files
 from rsi_cli.render.run import show_vetted
@@ -29,11 +29,12 @@ from rsi_core.text import count
 from rsi_core.trials import suite as files
 from rsi_core.wire.views import UNFINISHED, RunView
 
-_REPEATS = click.IntRange(1, 20)
+_repeats = click.option(
+    "--repeats", type=click.IntRange(1, 20), default=5, show_default=True, help="How often each check runs."
+)
 
 
 @click.group()
-@json_option
 def suite() -> None:
     """Make and check the tasks that trials use."""
 
@@ -53,12 +54,11 @@ def suite() -> None:
     metavar="COMMAND",
     help=f"Default: the verifier. {mining.FILES} is a commit's test files.",
 )
-@click.option("--repeats", type=_REPEATS, default=5, show_default=True, help="How often each check runs.")
+@_repeats
 @click.option("--rewrite", is_flag=True, help="Have a model write the prompts.")
 @options.model
 @options.max_usd
 @options.max_minutes
-@json_option
 def mine(
     suite: Path | None, limit: int, command: str | None, repeats: int, rewrite: bool, **flags: Any
 ) -> None:
@@ -112,10 +112,9 @@ def mine(
 
 @suite.command()
 @options.suite
-@click.option("--repeats", type=_REPEATS, default=5, show_default=True, help="How often each check runs.")
+@_repeats
 @options.max_minutes
 @options.force
-@json_option
 def check(suite: Path | None, repeats: int, force: bool, **flags: Any) -> None:
     """Report flaky, impossible and already-passing tasks. Exits 3 if there are any."""
     packer = Packer.of(suite)
@@ -162,7 +161,7 @@ def _vet(
         calls_no_model=not rewrite,
         extras=extras,
     )
-    return following.to_the_end(*submit(request))
+    return following.follow_to_end(*submit(request))
 
 
 def _conclude(run: RunView, file: Path, said: str, next_command: str, **more: object) -> None:

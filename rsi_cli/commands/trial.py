@@ -9,7 +9,7 @@ from rsi_cli import output
 from rsi_cli.api import lookup, uploads
 from rsi_cli.api.client import Client
 from rsi_cli.commands import options
-from rsi_cli.output import json_option, say
+from rsi_cli.output import say
 from rsi_cli.project import checkout, location
 from rsi_cli.project.files import Files
 from rsi_cli.render import trial as render
@@ -48,7 +48,6 @@ from rsi_core.wire.views import UNFINISHED, RunView
 @options.fake
 @options.force
 @options.detach
-@json_option
 def trial(**given: Any) -> None:
     """Compare a candidate with today's harness, in pairs of rollouts on the suite's tasks."""
     named = [
@@ -74,9 +73,9 @@ def trial(**given: Any) -> None:
     output.progress(f"{wording.reach(given['max_rollouts'])} {wording.SCOPE}")
     client, run = submit(request)
     if given["detach"]:
-        _conclude(following.leave(client, run), given, f"rsi trial --attach {run['run']}")
+        _conclude(following.announce_detached(client, run), given, f"rsi trial --attach {run['run']}")
         return
-    run = following.to_the_end(client, run)
+    run = following.follow_to_end(client, run)
     next_command = run["next"]
     if afterwards and run["trial"] and run["trial"]["verdict"]:
         label = given["label"] or afterwards["selected"]

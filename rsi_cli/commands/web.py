@@ -6,13 +6,12 @@ import click
 
 from rsi_cli import cluster, output
 from rsi_cli.api.client import Client
-from rsi_cli.output import json_option, say
+from rsi_cli.output import say
 from rsi_cli.project import location
 
 
 @click.command()
 @click.option("--no-open", is_flag=True, help="Only print the link.")
-@json_option
 def web(no_open: bool) -> None:
     """Open the dashboard, signed in."""
     client, here = Client.connect(), location.find()

@@ -8,7 +8,7 @@ from rsi_cli import output
 from rsi_cli.adoption import delivery
 from rsi_cli.api import lookup
 from rsi_cli.api.client import Client
-from rsi_cli.output import json_option, say
+from rsi_cli.output import say
 from rsi_cli.project import location
 from rsi_cli.render.run import describe_approval
 from rsi_core.errors import Refused, UsageError
@@ -31,7 +31,6 @@ def _number(_context: click.Context, _parameter: click.Parameter, words: tuple[s
     help="Withdraw all of this run's instead.",
 )
 @click.option("--force", is_flag=True, help="Although another checkout may hold a part of it.")
-@json_option
 def withdraw(adoption: int | None, run: int | None, force: bool) -> None:
     """Take back an approval that is not delivered. Default: the newest one for this checkout."""
     if adoption is not None and run is not None:

@@ -10,7 +10,6 @@ from rsi_cli.detect import commands, make
 from rsi_cli.detect.findings import Unreadable, load, searchable, table
 from rsi_core.harness.guards.shell_syntax import Command, base_name, commands_in, parse
 
-_JUST_RECIPE = re.compile(r"^@?([\w-]+)[^:\n]*:(?!=)(.*)((?:\n(?:[ \t].*|$))*)", re.M)
 # Their operands are text or files, whatever those are called.
 _PLAIN = ("echo", "printf", "cat", "cd", "cp", "ln", "ls", "mkdir", "mv", "rm", "test", "touch")
 _RELEASE = re.compile(r"(publish|deploy|upload|push)([-_:.].*)?|release(\.\w+)?|(go|semantic-)releaser?")
@@ -37,19 +36,11 @@ def objection(source: str, folder: Path) -> str | None:
     return None
 
 
-def _just_recipes(folder: Path) -> dict[str, str]:
-    text = searchable(folder / "justfile") or searchable(folder / "Justfile")
-    return {
-        name: f"just {needs}\n" + re.sub(r"(?m)^\s*[@-]*", "", body)
-        for name, needs, body in _JUST_RECIPE.findall(text)
-    }
-
-
 def _bodies(command: Command, folder: Path) -> Iterator[str]:
     words = commands.unwrapped(command.words)
     names = commands.tasks(words)
     if words[0] in commands.TASK_RUNNERS:
-        recipes = make.recipes(folder) if words[0] == "make" else _just_recipes(folder)
+        recipes = make.recipes(folder, words[0])
         yield from (recipes[name] for name in names if name in recipes)
     elif words[0] in commands.NODE_MANAGERS and names:
         with suppress(Unreadable):

@@ -1,18 +1,14 @@
 """A Makefile's own way to check the project, which beats any guess of ours."""
 
-import re
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from rsi_cli.detect.findings import Proposal, searchable
+from rsi_core.judging import makefiles
+from rsi_core.judging.makefiles import JUSTFILES, MAKEFILES
 
-# In the order that make tries them.
-MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 TARGETS = ("check", "test", "tests")
-_RULE = re.compile(
-    r"^(?!\t)([^#:=\n]+):(?!:*=):?([^#;\n]*);?(.*(?:\n(?:\t.*|#.*|if.*|else.*|endif.*|$))*)", re.M
-)
-_VARIABLE = re.compile(r"^(\w+)[ \t]*[:?]*=[ \t]*(.*)", re.M)
 
 
 def verifier(folder: Path) -> Proposal | None:
@@ -23,22 +19,19 @@ def verifier(folder: Path) -> Proposal | None:
     return Proposal(f"make {' '.join(wanted)}", f"{_name(folder)} has a rule for {' and '.join(wanted)}")
 
 
-def recipes(folder: Path) -> dict[str, str]:
-    """Each target as shell source, roughly. Asking make itself would run the Makefile's `$(shell …)` calls."""
-    name = _name(folder)
-    text = searchable(folder / name).replace("\\\n", " ") if name else ""
-    values = dict(_VARIABLE.findall(text)) | {"MAKE": "make"}
-    found: dict[str, str] = defaultdict(str)
-    for targets, prerequisites, recipe in _RULE.findall(text):
-        source = f"make {prerequisites}\n" if prerequisites.strip() else ""
-        source += re.sub(r"(?m)^\s*[@+-]*", "", re.sub(r"(?m)^(if|else|endif).*", "", recipe))
-        source = re.sub(r"\$[({](\w+)[)}]", lambda use: values.get(use[1], ""), source)
-        for target in targets.split():
-            found[target] += f"{source}\n"
+def recipes(folder: Path, runner: str = "make") -> dict[str, str]:
+    """Each target of make or just as shell source, roughly. Asking make would run the Makefile's `$(shell …)` calls."""
+    name = _name(folder, MAKEFILES if runner == "make" else JUSTFILES)
+    statements = makefiles.parse(searchable(folder / name) if name else "")
+    values, found = makefiles.values(statements), defaultdict[str, str](str)
+    for rule in (each for each in statements if each.kind == "rule"):
+        first = f"{runner} {rule.value}\n" if rule.value else ""
+        for target in rule.names:
+            found[target] += makefiles.as_shell(f"{first}{rule.recipe}\n", values)
     return dict(found)
 
 
-def _name(folder: Path) -> str | None:
-    # Listed, because probing for names would misspell the file on a disk that ignores case.
+def _name(folder: Path, names: Sequence[str] = MAKEFILES) -> str | None:
+    # The folder is listed, because a disk that ignores case would find the file under any spelling.
     present = {path.name for path in folder.iterdir()}
-    return next((name for name in MAKEFILES if name in present), None)
+    return next((name for name in names if name in present), None)

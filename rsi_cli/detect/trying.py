@@ -10,7 +10,7 @@ from rsi_cli import cluster, output
 from rsi_cli.detect import Proposal, fit, submodules
 from rsi_cli.project import layers
 from rsi_cli.project.location import Project
-from rsi_cli.runs.diagnostics import await_errand
+from rsi_cli.runs.diagnostics import await_diagnostic
 from rsi_cli.runs.submitting import Request, submit
 from rsi_core.errors import SetupFailed
 from rsi_core.runs.kinds.diagnostics import Tryout, TryoutRun
@@ -106,6 +106,6 @@ class Search:
                 )
             },
         )
-        view = await_errand(*submit(request))["tryout"]
+        view = await_diagnostic(*submit(request))["tryout"]
         assert view is not None
         return view

@@ -13,24 +13,25 @@ from rsi_cli.history.reading import files_at
 from rsi_core import atomic
 from rsi_core.errors import Refused, TooLarge, UsageError
 from rsi_core.harness.guards.paths import fold
-from rsi_core.harness.layout import EXPORT_MARKER
+from rsi_core.harness.layout import EXPORT_ARCHIVES, EXPORT_MARKER
 from rsi_core.history import legacy, merging, tree
 from rsi_core.history.records import History, checking, too_large
 from rsi_core.history.stored import Files
 from rsi_core.limits import MAX_HISTORY_BYTES, MAX_HISTORY_FILES
 
-_ARCHIVES = (".tar.gz", ".tgz", ".tar", ".zip")
 _ELSEWHERE = "Move it away, or export to another path."
 
 
 def is_archive(path: Path) -> bool:
-    return path.name.lower().endswith(_ARCHIVES) and not path.is_dir()
+    return path.name.lower().endswith(EXPORT_ARCHIVES) and not path.is_dir()
 
 
 def export(history: History, path: Path) -> History:
     """Returns what is there now, which includes what an earlier export left."""
     if path.exists() and not (path.is_dir() or is_archive(path)):
-        raise Refused(f"{path} is a file. Name a folder, or an archive that ends in {', '.join(_ARCHIVES)}.")
+        raise Refused(
+            f"{path} is a file. Name a folder, or an archive that ends in {', '.join(EXPORT_ARCHIVES)}."
+        )
     there, earlier = _found(path)
     if missing := merging.unknown(history, earlier or History()):
         raise Refused(

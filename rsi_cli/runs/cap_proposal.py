@@ -69,7 +69,7 @@ def _as_typed(usd: float) -> float:
 
 def _forecast(here: Project, files: list[Layer]) -> Forecast:
     client = Client.connect()
-    errand = ForecastRun(
+    submission = ForecastRun(
         intent="loop",
         task="Forecast a loop.",
         project=here.key,
@@ -80,4 +80,4 @@ def _forecast(here: Project, files: list[Layer]) -> Forecast:
         handoff=client.handoff(),
         forecast=ForecastRequest(sessions=efforts.sample(here.folder, here.host)),
     )
-    return forecasting.ahead_of(client, errand, patient=False)
+    return forecasting.request_forecast(client, submission, wait_if_busy=False)

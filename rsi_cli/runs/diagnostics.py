@@ -9,7 +9,7 @@ from rsi_core.wire.views import RunView
 _WORKER_SECONDS = 30
 
 
-def await_errand(client: Client, run: RunView) -> RunView:
+def await_diagnostic(client: Client, run: RunView) -> RunView:
     """The run once it has ended well. However the waiting ends, the run does not go on."""
     deadline, path = time.monotonic() + _WORKER_SECONDS, f"/runs/{run['run']}"
     try:

@@ -1,4 +1,4 @@
-"""Following a run as it goes, and seeing it through to the gate."""
+"""Following a run as it goes, up to the gate."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -48,7 +48,7 @@ def await_lesson(client: Client, number: str, progress: Progress | None = None) 
     return run
 
 
-def to_the_end(client: Client, run: RunView, progress: Progress | None = None) -> RunView:
+def follow_to_end(client: Client, run: RunView, progress: Progress | None = None) -> RunView:
     """Ctrl-C stops the run. One that has stopped to ask about its forecast goes on if the user agrees."""
     progress = progress or Progress()
     try:
@@ -64,14 +64,14 @@ def to_the_end(client: Client, run: RunView, progress: Progress | None = None) -
         return stopped
 
 
-def leave(client: Client, run: RunView) -> RunView:
+def announce_detached(client: Client, run: RunView) -> RunView:
     """Say what a detached run will do, and its forecast if a worker makes that at once."""
     Progress().announce(run)
     # A resumed run may be one that makes no forecast.
     names = {step["name"] for step in run["steps"]}
     if run["fake"] or run["batch"] or not (FORECAST in names or names <= {"snapshot"}):
         return run
-    later = forecasting.awaited(client, run)
+    later = forecasting.await_forecast(client, run)
     for line in forecast.events(later).values():
         output.progress(line)
     if not later["forecast"]:
@@ -81,12 +81,12 @@ def leave(client: Client, run: RunView) -> RunView:
     return {**run, "forecast": later["forecast"]}
 
 
-def see_through(client: Client, run: RunView, *, yes: bool, force: bool, detach: bool) -> RunView:
+def follow_and_adopt(client: Client, run: RunView, *, yes: bool, force: bool, detach: bool) -> RunView:
     """Follow a run that was just submitted or resumed, and open the gate on what it selects."""
     if detach:
-        return leave(client, run)
+        return announce_detached(client, run)
     progress = Progress()
-    run = to_the_end(client, run, progress)
+    run = follow_to_end(client, run, progress)
     if not output.wants_json():
         show_outcome(run)
     if run["outcome"] != "pending" or not run["alternatives"]:

@@ -26,28 +26,30 @@ def agreed() -> bool:
     return bool(terminal.confirm("Go on anyway?"))
 
 
-def awaited(client: Client, run: RunView, *, patient: bool = False) -> RunView:
-    """The run once it has its forecast or has ended. Unless `patient`, a busy cluster is not waited for."""
+def await_forecast(client: Client, run: RunView, *, wait_if_busy: bool = False) -> RunView:
+    """The run once it has its forecast or has ended. On a busy cluster, it may return sooner."""
     began, told = time.monotonic(), None
     while not run["forecast"] and run["state"] != "done":
         working = any(step["name"] == FORECAST and step["state"] == "running" for step in run["steps"])
         if time.monotonic() - began > (_FINISH_SECONDS if working else _BEGIN_SECONDS):
-            if not patient:
+            if not wait_if_busy:
                 break
             if run["waiting"] and run["waiting"] != told:
                 output.progress(f"The forecast is {(told := run['waiting'])}.")
-        elif not patient and run["waiting"] not in (None, "waiting for a worker"):
+        elif not wait_if_busy and run["waiting"] not in (None, "waiting for a worker"):
             break
         client.pause(_POLL_SECONDS)
         run = client.get(f"/runs/{run['run']}")
     return run
 
 
-def ahead_of(client: Client, errand: ForecastRun, *, patient: bool) -> Forecast:
+def request_forecast(client: Client, submission: ForecastRun, *, wait_if_busy: bool) -> Forecast:
     """Submit a run of the kind `forecast`, and return its forecast. Raises with the reason if it makes none."""
-    run: RunView = client.post("/runs", errand.model_dump() | {"key": os.urandom(16).hex()}, repeatable=True)
+    run: RunView = client.post(
+        "/runs", submission.model_dump() | {"key": os.urandom(16).hex()}, repeatable=True
+    )
     try:
-        run = awaited(client, run, patient=patient)
+        run = await_forecast(client, run, wait_if_busy=wait_if_busy)
     finally:
         if run["state"] != "done":
             client.post(f"/runs/{run['run']}/stop", repeatable=True)

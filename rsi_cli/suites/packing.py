@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
 from rsi_cli import output
 from rsi_cli.api import uploads
 from rsi_cli.api.client import Client
@@ -25,6 +23,7 @@ from rsi_core.settings.schema import Settings, resolve
 from rsi_core.text import count
 from rsi_core.trials import locks, suite
 from rsi_core.trials.suite import PACKED, Packed, Patch, Task
+from rsi_core.trials.withheld import matching
 from rsi_git.tree import Tree
 
 
@@ -103,12 +102,12 @@ class Packer:
 
     def _pack(self, client: Client, task: Task, solutions: bool) -> Packed:
         start, end = (self._commits[ref] if ref else None for ref in (task.ref, task.check_ref))
-        checks, ending = self._matching(task.check_files, self._files(end)), self._files(end)
+        checks, ending = matching(task.check_files, self.here.subdir, self._files(end)), self._files(end)
         if task.check_files and not checks:
             raise UsageError(
                 f"The check_files of the task {task.id} match no file in {task.check_ref or 'this checkout'}."
             )
-        outdated = self._matching(task.check_files, self._files(start))
+        outdated = matching(task.check_files, self.here.subdir, self._files(start))
         fix = set()
         if end:
             changed = self._tree(start or git.commit(self.here.root, "HEAD")).differences(self._tree(end))
@@ -160,12 +159,6 @@ class Packer:
         # An old commit may hold a `.env` that was committed by mistake and removed later.
         private = set(filter(is_private, paths)) if commit else set()
         return paths - (private - self._project.working_tree.present(private))
-
-    def _matching(self, globs: Sequence[str], paths: Collection[str]) -> set[str]:
-        patterns, top = GitIgnoreSpec.from_lines(globs), posixpath.join(self.here.subdir, "")
-        return {
-            path for path in paths if path.startswith(top) and patterns.match_file(path.removeprefix(top))
-        }
 
     def _snapshot(self, client: Client, commit: str | None, without: frozenset[str]) -> str:
         if (commit, without) not in self._snapshots:

@@ -53,7 +53,7 @@ def apply(base: Surface, edits: Iterable[Edit]) -> Surface:
     files = dict(base.files)
     problems = []
     for edit in edits:
-        path = _path(base, edit.path)
+        path = path_in(base, edit.path)
         try:
             after = _edit(files.get(path), edit)
         except Invalid as error:
@@ -69,7 +69,7 @@ def apply(base: Surface, edits: Iterable[Edit]) -> Surface:
     return base.model_copy(update={"files": files | _triggers(base, files)})
 
 
-def _path(base: Surface, given: str) -> str:
+def path_in(base: Surface, given: str) -> str:
     path = given.removeprefix("./")
     return base.rules if path == "AGENTS.md" else path
 

@@ -29,21 +29,17 @@ def _one_file(change: Change) -> str:
     before, after, path = change.before, change.after, change.real
     out = [f"diff --git a/{path} b/{path}\n"]
     if before and after and before.executable != after.executable:
-        out.append(f"old mode {_mode(before)}\nnew mode {_mode(after)}\n")
+        out.append(f"old mode {before.git_mode}\nnew mode {after.git_mode}\n")
     elif after and not before:
-        out.append(f"new file mode {_mode(after)}\n")
+        out.append(f"new file mode {after.git_mode}\n")
     elif before and not after:
-        out.append(f"deleted file mode {_mode(before)}\n")
+        out.append(f"deleted file mode {before.git_mode}\n")
     if any(file and file.binary for file in (before, after)):
         return "".join([*out, "Binary files differ\n"])
     names = f"a/{path}" if before else "/dev/null", f"b/{path}" if after else "/dev/null"
     for line in difflib.unified_diff(_lines(before), _lines(after), *names):
         out.append(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n")
     return "".join(out)
-
-
-def _mode(file: File) -> str:
-    return "100755" if file.executable else "100644"
 
 
 def _lines(file: File | None) -> list[str]:

@@ -21,8 +21,9 @@ POINTED_TO: tuple[Component, ...] = ("memory", "tool")
 # Each component's paths, in which NAME is one name and FILE any path. A new file goes in the first.
 Places = dict[Component, tuple[str, ...]]
 _SUITE = "rsi-suite.toml"
-# The file at the top of every export.
+# The file at the top of every export, and the endings of an export that is an archive.
 EXPORT_MARKER = "rsi-history.json"
+EXPORT_ARCHIVES = (".tar.gz", ".tgz", ".tar", ".zip")
 _WILDCARDS = {"NAME": "[^/]+", "FILE": ".+"}
 
 

@@ -25,6 +25,10 @@ class File(Record):
         return self.data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
     @property
+    def git_mode(self) -> str:
+        return "100755" if self.executable else "100644"
+
+    @property
     def binary(self) -> bool:
         return b"\0" in self.data
 

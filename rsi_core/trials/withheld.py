@@ -15,7 +15,7 @@ from pathspec import GitIgnoreSpec
 from pydantic import ValidationError
 
 from rsi_core.harness.folder import is_private
-from rsi_core.harness.layout import EXPORT_MARKER, is_suite
+from rsi_core.harness.layout import EXPORT_ARCHIVES, EXPORT_MARKER, is_suite
 from rsi_core.limits import MAX_SUITE_BYTES
 from rsi_core.repositories.snapshot import inside
 from rsi_core.wire.requests import HiddenChecks
@@ -26,7 +26,6 @@ _CHECK_FILES = re.compile(
     r"""\bcheck_files["']?\s*=\s*(\[(?:"(?:\\.|[^"\\])*+"|'[^']*'|#.*|[^\]"'#])*+\])""", re.I
 )
 _ENV_EXAMPLES = (".example", ".sample", ".template", ".dist")
-_ARCHIVES = (".tar.gz", ".tgz", ".tar", ".zip")
 
 
 def checks_of_default_suites(root: Path, paths: Iterable[str]) -> list[HiddenChecks]:
@@ -56,14 +55,14 @@ def withheld(
             # Nothing says which project of a monorepo a suite at a custom path belongs to.
             above = (str(folder) for folder in PurePosixPath(path).parents[:-1])
             checks += _checks(data, {"", subdir, *above})
-        elif path.lower().endswith(_ARCHIVES) and _is_exported_archive(root / path):
+        elif path.lower().endswith(EXPORT_ARCHIVES) and _is_exported_archive(root / path):
             found.add(path)
     found |= _exported_folders(paths, subdir)
     for each in checks:
-        found |= _matching(each.patterns, each.folder, paths)
+        found |= matching(each.patterns, each.folder, paths)
     private = set(filter(is_private, paths))
     found |= {path for path in private if not path.endswith(_ENV_EXAMPLES)}
-    found |= _matching(include, subdir, private)
+    found |= matching(include, subdir, private)
     # The bytes of a withheld link lie at its target.
     targets = (inside(root, root / path) for path in found if (root / path).is_symlink())
     return found | {os.path.relpath(real, root.resolve()) for real in targets if real and real.is_file()}
@@ -96,7 +95,7 @@ def _checks(suite: bytes, folders: Collection[str]) -> Iterator[HiddenChecks]:
             yield from [HiddenChecks(folder=folder, patterns=patterns) for folder in folders]
 
 
-def _matching(patterns: Sequence[str], folder: str, paths: Iterable[str]) -> set[str]:
+def matching(patterns: Sequence[str], folder: str, paths: Iterable[str]) -> set[str]:
     spec, top = GitIgnoreSpec.from_lines(patterns), posixpath.join(folder, "")
     return {path for path in paths if path.startswith(top) and spec.match_file(path.removeprefix(top))}
 
@@ -107,7 +106,7 @@ def _exported_folders(paths: Collection[str], subdir: str) -> set[str]:
         # An export into the project's own folder lies among the project's files.
         shared = PurePosixPath(subdir).is_relative_to(folder)
         own = [f"/{EXPORT_MARKER}", "/INDEX.md", "/_runs/", "/*/*/history/", "/*/*/EXPERIENCE.md"]
-        found |= _matching(own if shared else ["*"], folder, paths)
+        found |= matching(own if shared else ["*"], folder, paths)
     return found
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rsi_core.errors import Refused
-from rsi_core.harness.surface import Change, File
+from rsi_core.harness.surface import Change
 from rsi_git import storing
 from rsi_worker.repositories.git import Git, GitFailed
 
@@ -35,9 +35,9 @@ def tree_with(git: Git, scratch: Path, parent: str, changes: Sequence[Change]) -
     for path, change in zip(paths, changes, strict=True):
         before = after = absent
         if change.before:
-            before = Entry(_mode(change.before), stored.get(path, absent.id))
+            before = Entry(change.before.git_mode, stored.get(path, absent.id))
         if change.after:
-            after = Entry(_mode(change.after), _store(git, scratch, parent, change))
+            after = Entry(change.after.git_mode, _store(git, scratch, parent, change))
         approved.append((path, before, after))
     listing = "".join(f"{after.mode} {after.id}\t{path}\0" for path, _, after in approved)
     git("update-index", "-z", "--index-info", stdin=os.fsencode(listing), env=index)
@@ -63,10 +63,6 @@ def _store(git: Git, scratch: Path, parent: str, change: Change) -> str:
         raise Refused(
             f"{change.real} is not in the working-tree-encoding that .gitattributes gives it. {error}"
         ) from None
-
-
-def _mode(file: File) -> str:
-    return "100755" if file.executable else "100644"
 
 
 def _stored(git: Git, commit: str, paths: Sequence[str]) -> dict[str, str]:

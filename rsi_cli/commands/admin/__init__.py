@@ -4,7 +4,6 @@ import click
 
 from rsi_cli.commands.admin import oversight, queues, teams, tokens, workers
 from rsi_cli.commands.setup import services
-from rsi_cli.output import json_option
 
 
 @click.group(
@@ -21,6 +20,5 @@ from rsi_cli.output import json_option
         services.migrate,
     ]
 )
-@json_option
 def admin() -> None:
     """Run a cluster: queues, workers, teams, tokens and spend."""

@@ -10,7 +10,7 @@ from rsi_cli import output
 from rsi_cli.api import lookup
 from rsi_cli.api.client import Client
 from rsi_cli.commands.admin.values import DURATION, Limit, stated
-from rsi_cli.output import json_option, say
+from rsi_cli.output import say
 from rsi_cli.render.run import spent, when
 from rsi_cli.render.table import show_table
 from rsi_core.text import dollars, one_line
@@ -19,13 +19,11 @@ _limit = click.option("--limit", type=click.IntRange(1, 10_000), default=50, sho
 
 
 @click.group()
-@json_option
 def model() -> None:
     """See and limit the calls to model connections."""
 
 
 @model.command("list")
-@json_option
 def list_connections() -> None:
     """Show the connections that are limited, or were called in the last day."""
     _show_connections(Client.connect().get("/admin/models"))
@@ -34,7 +32,6 @@ def list_connections() -> None:
 @model.command()
 @click.argument("name", metavar="CONNECTION")
 @click.option("--calls", type=Limit(int), required=True, help="How many at once. With 0, all calls wait.")
-@json_option
 def limit(**given: Any) -> None:
     """Limit a connection's concurrent calls across the cluster."""
     found = Client.connect().post("/admin/models", stated(given), repeatable=True)
@@ -59,7 +56,6 @@ def _show_connections(found: dict[str, Any]) -> None:
 
 @click.command()
 @click.option("--daily-usd", type=Limit(float), help="What all teams together may spend in a day of UTC.")
-@json_option
 def cap(**given: Any) -> None:
     """Show or set the cluster's daily dollars."""
     client, change = Client.connect(), stated(given)
@@ -77,7 +73,6 @@ def cap(**given: Any) -> None:
     "--by", type=click.Choice(["team", "user", "batch", "run", "model"]), default="team", show_default=True
 )
 @_limit
-@json_option
 def spend(since: float, by: str, limit: int) -> None:
     """Show who is spending, how fast, and the command that stops each."""
     found = Client.connect().get("/admin/spend", seconds=math.ceil(since), by=by, limit=limit)
@@ -98,7 +93,6 @@ def spend(since: float, by: str, limit: int) -> None:
 @click.command()
 @_limit
 @click.option("--before", type=lookup.NUMBER, help="Only entries older than the one with this id.")
-@json_option
 def audit(limit: int, before: int | None) -> None:
     """Show approvals and admins' actions, newest first."""
     found = Client.connect().get("/admin/audit", limit=limit, before=before)

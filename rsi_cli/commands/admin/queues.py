@@ -13,7 +13,7 @@ from rsi_cli.api import lookup
 from rsi_cli.api.client import Client
 from rsi_cli.commands import options
 from rsi_cli.commands.admin.values import TIMEOUT, stated
-from rsi_cli.output import json_option, say
+from rsi_cli.output import say
 from rsi_cli.render.run import fate, when
 from rsi_cli.render.table import show_table
 from rsi_core.text import count
@@ -29,12 +29,10 @@ _scope = options.stacked(
     click.option("--team", help="Only this team's work."),
     click.option("--user", help="Only this user's work."),
     click.option("--batch", type=lookup.BATCH, help="Only this batch of --team."),
-    json_option,
 )
 
 
 @click.group()
-@json_option
 def queue() -> None:
     """See, pause, drain, stop and resume one queue or all."""
 
@@ -156,7 +154,6 @@ def _wait(seconds: float | None) -> str:
 @click.command()
 @click.argument("team")
 @click.argument("run", type=lookup.NUMBER)
-@json_option
 def abort(team: str, run: int) -> None:
     """Stop one run of any team."""
     found = Client.connect().post(f"/admin/teams/{quote(team, safe='')}/runs/{run}/abort", repeatable=True)

@@ -9,7 +9,6 @@ from rsi_cli import output
 from rsi_cli.api.client import Client
 from rsi_cli.commands import options
 from rsi_cli.commands.admin.values import NAMES, Limit, stated
-from rsi_cli.output import json_option
 from rsi_cli.render.table import show_table
 from rsi_core.text import dollars
 
@@ -33,18 +32,15 @@ _with_policy = options.stacked(
         default=None,
         help="Whether a change must win a trial before it is adopted.",
     ),
-    json_option,
 )
 
 
 @click.group()
-@json_option
 def team() -> None:
     """Create teams, and decide what each may use."""
 
 
 @team.command("list")
-@json_option
 def list_teams() -> None:
     """Show each team's limits, and its use of them."""
     found = Client.connect().get("/admin/teams")

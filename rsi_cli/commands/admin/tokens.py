@@ -6,7 +6,7 @@ from rsi_cli import output, terminal
 from rsi_cli.api import lookup
 from rsi_cli.api.client import Client
 from rsi_cli.commands.admin.values import DURATION
-from rsi_cli.output import json_option, say
+from rsi_cli.output import say
 from rsi_cli.render.run import when
 from rsi_cli.render.table import show_table
 from rsi_core.text import count
@@ -14,14 +14,12 @@ from rsi_core.wire.views import ROLES
 
 
 @click.group()
-@json_option
 def token() -> None:
     """Create, list and revoke tokens."""
 
 
 @token.command("list")
 @click.option("--team", help="Only this team's.")
-@json_option
 def list_tokens(team: str | None) -> None:
     """Show whose tokens there are. The tokens themselves are not stored."""
     found = Client.connect().get("/admin/tokens", team=team)
@@ -44,7 +42,6 @@ def list_tokens(team: str | None) -> None:
 @click.argument("user")
 @click.option("--role", type=click.Choice(ROLES, case_sensitive=False), default="member", show_default=True)
 @click.option("--expires", type=DURATION, default="90d", show_default=True, help="How long it lasts.")
-@json_option
 def create(team: str, user: str, role: str, expires: float) -> None:
     """Create a token, and show it this once."""
     client = Client.connect()
@@ -59,7 +56,6 @@ def create(team: str, user: str, role: str, expires: float) -> None:
 @token.command()
 @click.argument("number", metavar="ID", type=lookup.NUMBER)
 @click.option("--stop-runs/--keep-runs", default=None, help="What becomes of its live runs. Default: ask.")
-@json_option
 def revoke(number: int, stop_runs: bool | None) -> None:
     """Revoke a token, and offer to stop its runs."""
     client = Client.connect()

@@ -6,18 +6,16 @@ import click
 
 from rsi_cli import output
 from rsi_cli.api.client import Client
-from rsi_cli.output import json_option, say
+from rsi_cli.output import say
 from rsi_cli.render.table import show_table
 
 
 @click.group()
-@json_option
 def worker() -> None:
     """See, drain and resume workers."""
 
 
 @worker.command("list")
-@json_option
 def list_workers() -> None:
     """Show each worker process."""
     _conclude(Client.connect().get("/admin/workers"), None)
@@ -25,7 +23,6 @@ def list_workers() -> None:
 
 @worker.command()
 @click.argument("name")
-@json_option
 def drain(name: str) -> None:
     """Have a worker finish its steps and take no more."""
     found = Client.connect().post("/admin/workers/drain", {"name": name}, repeatable=True)
@@ -34,7 +31,6 @@ def drain(name: str) -> None:
 
 @worker.command()
 @click.argument("name")
-@json_option
 def resume(name: str) -> None:
     """Let a drained worker take steps again."""
     found = Client.connect().post("/admin/workers/resume", {"name": name}, repeatable=True)

@@ -6,13 +6,11 @@ from rsi_cli import cluster as local
 from rsi_cli import output
 from rsi_cli.cluster import processes
 from rsi_cli.cluster.logs import Log
-from rsi_cli.output import json_option
 
 _LOGS = ("supervisor", *processes.SERVICES)
 
 
 @click.group(invoke_without_command=True)
-@json_option
 @click.pass_context
 def cluster(context: click.Context) -> None:
     """Manage the local cluster. Any command that needs it starts it."""
@@ -21,14 +19,12 @@ def cluster(context: click.Context) -> None:
 
 
 @cluster.command()
-@json_option
 def up() -> None:
     """Start the local cluster, unless it is running."""
     _describe(local.ensure(), next_command="rsi")
 
 
 @cluster.command()
-@json_option
 def status() -> None:
     """Show the local cluster's address and processes. Starts nothing."""
     address = local.running()
@@ -38,7 +34,6 @@ def status() -> None:
 @cluster.command()
 @click.argument("service", required=False, type=click.Choice(_LOGS))
 @click.option("--lines", type=click.IntRange(min=1), default=20, show_default=True, help="Lines of each log.")
-@json_option
 def logs(service: str | None, lines: int) -> None:
     """Show the end of one service's log, or of each."""
     tails = {name: Log(name).tail(lines) for name in ([service] if service else _LOGS)}
@@ -54,7 +49,6 @@ def logs(service: str | None, lines: int) -> None:
 
 
 @cluster.command()
-@json_option
 def down() -> None:
     """Stop the local cluster. Its data is kept, and live runs go on when it next starts."""
     stopped = local.stop()

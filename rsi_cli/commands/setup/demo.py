@@ -19,7 +19,6 @@ from rsi_cli.demo import TASK, create_example
 from rsi_cli.demo.billing import PRICES
 from rsi_cli.demo.dialects import chat
 from rsi_cli.demo.server import ModelServer
-from rsi_cli.output import json_option
 from rsi_cli.runs import following
 from rsi_cli.runs.submitting import Request, submit
 from rsi_core.metering.prices import Prices
@@ -37,7 +36,6 @@ SCRIPTED = (
 @click.command(help=f"Run the loop on a bundled example. {_HOST} is real, and the model is scripted.")
 @click.option("--model", metavar="P/M", help=f"Use a real model that your {_HOST} has, at your cost.")
 @options.yes
-@json_option
 def demo(model: str | None, yes: bool) -> None:
     program = Path(sys.argv[0]).absolute()
     scratch = Path(tempfile.mkdtemp(prefix="rsi-demo-")).resolve()
@@ -56,7 +54,7 @@ def demo(model: str | None, yes: bool) -> None:
         client, run = submit(
             Request(LoopRun, TASK, flags={"model": name}, domain="rsi-demo", yes=yes, scripted=not model)
         )
-        run = following.see_through(client, run, yes=yes, force=False, detach=False)
+        run = following.follow_and_adopt(client, run, yes=yes, force=False, detach=False)
     if not model:
         output.progress("Remember that the model was scripted: this shows the loop, not what a model can do.")
     if not on_path and program.name == "rsi":

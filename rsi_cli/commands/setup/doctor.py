@@ -8,10 +8,9 @@ import click
 from rsi_cli import extension, output
 from rsi_cli.api.client import Client
 from rsi_cli.commands.status import START
-from rsi_cli.output import json_option
 from rsi_cli.project import checkout, git, host_files, layers, location
 from rsi_cli.render.table import show_table
-from rsi_cli.runs.diagnostics import await_errand
+from rsi_cli.runs.diagnostics import await_diagnostic
 from rsi_cli.runs.submitting import Request, submit
 from rsi_core.errors import DirtyTree, Draining, QuotaReached, RsiError
 from rsi_core.runs.kinds.diagnostics import CheckRun
@@ -21,7 +20,6 @@ from rsi_core.wire.views import Check
 
 @click.command()
 @click.option("--no-call", is_flag=True, help="Do not make the one short model call that tests the key.")
-@json_option
 def doctor(no_call: bool) -> None:
     """Check the set-up, and say how to fix what is wrong.
 
@@ -78,7 +76,7 @@ def _checks(call_model: bool) -> Iterator[Check]:
         )
         client, run = submit(request)
         name = "worker"
-        yield from await_errand(client, run)["checks"]
+        yield from await_diagnostic(client, run)["checks"]
     except (Draining, QuotaReached) as error:
         yield Check(name="worker", status="failed", detail=str(error))
     except RsiError as error:

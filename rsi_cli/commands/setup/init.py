@@ -43,7 +43,6 @@ class Choice:
 )
 @click.option("--yes", "-y", is_flag=True, help="Accept the proposals without asking.")
 @click.option("--no-try", is_flag=True, help="Take the first proposals without running them.")
-@output.json_option
 def init(
     verifier: str | None, setup: str | None, here: bool, with_extension: bool | None, yes: bool, no_try: bool
 ) -> None:

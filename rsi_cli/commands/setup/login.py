@@ -10,13 +10,12 @@ from rsi_cli import output
 from rsi_cli.api import saved_login
 from rsi_cli.api.client import Client
 from rsi_cli.cluster.address_file import Address
-from rsi_cli.output import json_option, say
+from rsi_cli.output import say
 from rsi_core.errors import NotFound, Unauthorized, UsageError
 
 
 @click.command()
 @click.argument("url")
-@json_option
 def login(url: str) -> None:
     """Use a shared cluster from now on.
 
@@ -62,7 +61,6 @@ def _token() -> str:
 
 
 @click.command()
-@json_option
 def logout() -> None:
     """Forget the login, and go back to the local cluster."""
     was = saved_login.path().exists()

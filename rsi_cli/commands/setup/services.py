@@ -7,7 +7,6 @@ from typing import NoReturn
 import click
 
 from rsi_cli import output
-from rsi_cli.output import json_option
 
 
 def _become(module: str, *arguments: object) -> NoReturn:
@@ -18,7 +17,6 @@ def _become(module: str, *arguments: object) -> NoReturn:
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="The port.")
-@json_option
 def serve(host: str, port: int) -> None:
     """Run a shared cluster's API.
 
@@ -30,7 +28,6 @@ def serve(host: str, port: int) -> None:
 @click.command()
 @click.option("--queues", default="probe,edit,adopt", show_default=True, help="The queues to work on.")
 @click.option("--slots", type=click.IntRange(1, 1024), default=4, show_default=True, help="Steps at once.")
-@json_option
 def worker(queues: str, slots: int) -> None:
     """Run a worker of a shared cluster.
 
@@ -40,7 +37,6 @@ def worker(queues: str, slots: int) -> None:
 
 
 @click.command()
-@json_option
 def migrate() -> None:
     """Bring the database to this release's schema.
 

@@ -4,7 +4,7 @@ from pathlib import PurePosixPath
 
 from rsi_core.evidence.sessions.records import Draft
 from rsi_core.harness import section
-from rsi_core.harness.delta import Append, Edit, Entry
+from rsi_core.harness.delta import Append, Edit, Entry, path_in
 from rsi_core.harness.layout import Component
 from rsi_core.harness.surface import Surface
 from rsi_core.missions.replies import Proposal, parse_proposal
@@ -18,7 +18,7 @@ def drafts(proposal: Proposal, surface: Surface, *, generated: bool = True) -> l
     """
     groups: dict[str, list[Edit]] = {}
     for edit in proposal.edits:
-        path = _path(edit, surface)
+        path = path_in(surface, edit.path)
         top = "/".join(path.split("/")[:3])
         together = surface.component(path) in ("skill", "script") or "/extensions/" in top
         marked = _marked(edit) if generated and path == surface.rules else [edit]
@@ -30,13 +30,8 @@ def written(text: str, surface: Surface) -> list[Draft]:
     return drafts(parse_proposal(text, len(text)), surface, generated=False)
 
 
-def _path(edit: Edit, surface: Surface) -> str:
-    path = edit.path.removeprefix("./")
-    return surface.rules if path == "AGENTS.md" else path
-
-
 def _draft(place: str, edits: list[Edit], notes: str, surface: Surface) -> Draft:
-    components = [surface.component(_path(edit, surface)) for edit in edits]
+    components = [surface.component(path_in(surface, edit.path)) for edit in edits]
     # The guards will refuse a path that belongs to no component.
     component: Component = "script" if "script" in components else components[0] or "rules"
     if place != surface.rules:

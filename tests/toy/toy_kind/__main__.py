@@ -9,4 +9,4 @@ from toy_kind import DictateRun
 request = Request(
     DictateRun, "Take a note.", force=True, calls_no_model=True, extras=lambda _: {"rule": sys.argv[1]}
 )
-following.to_the_end(*submit(request))
+following.follow_to_end(*submit(request))
