@@ -17,6 +17,7 @@ from benchmarks import (
     repetition,
     scheduling,
     sessions,
+    stopping,
     verdicts,
     workspaces,
 )
@@ -29,6 +30,7 @@ ALL = {
     "bulk": batches.against_xargs,
     "workspace": workspaces.measure,
     "growth": batches.growth,
+    "stop-batch": stopping.measure,
     "ledger-size": ledger_size.measure,
     "crowd": ledger_size.crowd,
     "pages": pages.measure,

@@ -8,12 +8,10 @@ from fastapi.routing import APIRoute
 from prometheus_client import CollectorRegistry, Histogram
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
-from sqlalchemy import func, select
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rsi_api.ledger.database import Database
 from rsi_api.ledger.money import quotas
-from rsi_api.ledger.tables import Attempt, DailySpend, Run, Team
 from rsi_api.views import cluster
 from rsi_core.runs.steps import QUEUES
 from rsi_core.wire import administration
@@ -27,12 +25,8 @@ class Ledger(Collector):
         with self._database.transaction() as session:
             view = cluster.queues_view(session, administration.Scope())
             workers = Counter(worker["state"] for worker in cluster.worker_views(session))
-            standing = func.coalesce(Run.outcome, Run.state)
-            runs = dict(session.execute(select(standing, func.count()).group_by(standing)).all())
-            ended = select(Attempt.ending, func.count()).where(Attempt.ending.is_not(None))
-            attempts = dict(session.execute(ended.group_by(Attempt.ending)).all())
-            spent = select(Team.name, func.sum(DailySpend.usd)).join(DailySpend).group_by(Team.name)
-            usd, reserved = dict(session.execute(spent).all()), quotas.reserved(session)
+            runs, attempts, usd = cluster.totals(session)
+            reserved = quotas.reserved(session)
 
         def of_queues(field: str) -> dict[str, object]:
             return {queue["queue"]: dict(queue)[field] or 0 for queue in view["queues"]}

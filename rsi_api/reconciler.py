@@ -2,23 +2,21 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-
-from sqlalchemy import func, select
-from sqlalchemy.orm import Session
+from functools import partial
+from typing import TypeVar
 
 from rsi_api.ledger import blobs
 from rsi_api.ledger.adoption import pushes
 from rsi_api.ledger.control import workers
-from rsi_api.ledger.database import Database
+from rsi_api.ledger.database import Database, Transaction, clock
 from rsi_api.ledger.money import spend
 from rsi_api.ledger.runs import attempts, batches, lifecycle, locks
-from rsi_api.ledger.tables import Attempt, Run, Team
 from rsi_api.service import logging_about
 from rsi_core.errors import Unreachable
 
+T = TypeVar("T")
 TICK_SECONDS = 1
 # A longer gap between ticks means that the cluster was away: asleep, restarted, or without its database.
 ABSENCE = timedelta(seconds=5)
@@ -54,7 +52,7 @@ class Reconciler:
 
     def _tick(self) -> None:
         with self._database.transaction() as session:
-            now = session.scalars(select(func.now())).one()
+            now = clock(session)
             overdue, orphaned = attempts.overdue(session), spend.orphaned(session)
             unserved, unaffordable = batches.waiting_for_no_one(session), batches.unaffordable(session)
             ended = locks.of_ended_runs(session)
@@ -64,49 +62,43 @@ class Reconciler:
 
         # After an absence, workers that are still alive get a moment to renew.
         for attempt_id in overdue if now - self._back_since > ABSENCE else ():
-            with self._repairing(f"attempt {attempt_id}") as session:
-                if attempt := attempts.expire(session, attempt_id, excused_until=self._back_since):
-                    _log_loss(session, attempt)
+            self._expire(attempt_id)
         for call_id in orphaned:
-            with self._repairing(f"call {call_id}") as session:
-                spend.settle_orphan(session, call_id)
+            self._repair(f"call {call_id}", partial(spend.settle_orphan, call_id=call_id))
         if unaffordable:
-            with self._repairing("the batches that have reached their cap") as session:
-                batches.end_unaffordable(session, unaffordable)
+            self._repair("the batches at their cap", partial(batches.end_unaffordable, run_ids=unaffordable))
         for run_id in [*ended, *unserved]:
-            with self._repairing(f"the lock of the run with id {run_id}") as session:
-                lifecycle.pass_lock_on(session, locks.lock_run(session, run_id).project_id)
+            self._repair(
+                f"the lock of the run with id {run_id}", partial(lifecycle.repair_lock, run_id=run_id)
+            )
         if now - self._last_look > LOOK_EVERY:
             self._last_look = now
-            self._follow_pushes(now)
+            with self._database.transaction() as session:
+                due = pushes.due(session, now)
+            for adoption_id in due:
+                check = partial(pushes.look_if_due, adoption_id=adoption_id, now=now)
+                self._repair(f"the push of the adoption with id {adoption_id}", check)
         if now - self._last_sweep > SWEEP_EVERY:
             self._last_sweep = now
-            with self._repairing("unused blobs and silent workers") as session:
-                blobs.sweep(session)
-                workers.forget_silent(session)
+            self._repair("unused blobs", blobs.sweep)
+            self._repair("silent workers", workers.forget_silent)
 
-    def _follow_pushes(self, now: datetime) -> None:
-        with self._database.transaction() as session:
-            due = pushes.due(session, now)
-        for adoption_id in due:
-            with self._repairing(f"the push of the adoption with id {adoption_id}") as session:
-                pushes.look_if_due(session, adoption_id, now)
+    def _expire(self, attempt_id: int) -> None:
+        expire = partial(attempts.expire, attempt_id=attempt_id, excused_until=self._back_since)
+        if lost := self._repair(f"attempt {attempt_id}", expire):
+            team, run, attempt = lost
+            with logging_about(team=team.name, run=run.number, step=attempt.step.name, attempt=attempt.id):
+                log.warning("%s", attempt.error)
 
-    @contextmanager
-    def _repairing(self, what: str) -> Iterator[Session]:
+    def _repair(self, what: str, transaction: Transaction[T]) -> T | None:
         """A row that cannot be repaired must not keep the others waiting for ever."""
         try:
             with self._database.transaction() as session:
-                yield session
+                return transaction(session)
         except attempts.LeaseLost:
             pass
         except Unreachable:
             raise
         except Exception:
             log.exception("could not repair %s", what)
-
-
-def _log_loss(session: Session, attempt: Attempt) -> None:
-    team, run = session.get_one(Team, attempt.team_id), session.get_one(Run, attempt.run_id)
-    with logging_about(team=team.name, run=run.number, step=attempt.step.name, attempt=attempt.id):
-        log.warning("%s", attempt.error)
+        return None

@@ -62,6 +62,8 @@ def _chunks(content: IO[bytes]) -> Iterator[tuple[int, bytes]]:
 
 
 def copy(session: Session, team_id: int, sha: str, out: IO[bytes]) -> None:
+    """Writes from the start of `out`, so that the transaction can be repeated."""
+    out.seek(0)
     pieces = select(Chunk.data).where(Chunk.team_id == team_id, Chunk.sha == sha).order_by(Chunk.position)
     for piece in session.scalars(pieces, execution_options={"yield_per": 2}):
         out.write(zlib.decompress(piece))

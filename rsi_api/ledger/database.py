@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any, TypeVar
 
 import psycopg
@@ -14,8 +15,10 @@ from sqlalchemy import (
     SQLColumnExpression,
     any_,
     create_engine,
+    func,
     literal,
     make_url,
+    select,
     text,
 )
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
@@ -78,6 +81,11 @@ def _storable(value: Any) -> Any:
         case list() | tuple():
             return [_storable(item) for item in value]
     return value
+
+
+def clock(session: Session) -> datetime:
+    """The database's time at the start of the transaction."""
+    return session.scalars(select(func.now())).one()
 
 
 def among(column: SQLColumnExpression[int], ids: Sequence[int]) -> ColumnElement[bool]:

@@ -8,6 +8,7 @@ from sqlalchemy import case, func, select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger.adoption import benefits
+from rsi_api.ledger.database import clock
 from rsi_api.ledger.runs import batches, steps
 from rsi_api.ledger.tables import Batch, Run, Step
 from rsi_api.views.waiting import obstacle
@@ -63,7 +64,7 @@ def _seconds_left(session: Session, batch: Batch, live: int) -> float | None:
     ago = list(session.execute(ended.order_by(Run.ended_at.desc()).limit(_RECENT + 1)).scalars())
     if not ago:
         return None
-    span = ago[-1] if len(ago) > _RECENT else session.scalars(select(func.now())).one() - batch.created_at
+    span = ago[-1] if len(ago) > _RECENT else clock(session) - batch.created_at
     return round(span.total_seconds() / min(len(ago), _RECENT) * live)  # type: ignore[union-attr]
 
 

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from datetime import datetime, timedelta
+from typing import Any
 
-from sqlalchemy import exists, func, select
+from sqlalchemy import Select, exists, func, select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger.access import teams
@@ -15,6 +16,7 @@ from rsi_api.ledger.tables import (
     AuditEntry,
     Call,
     Connection,
+    DailySpend,
     Drain,
     Hold,
     Run,
@@ -180,3 +182,14 @@ def audit_views(session: Session, limit: int, before: int | None) -> list[AuditV
         )
         for row, team in session.execute(query if before is None else query.where(AuditEntry.id < before))
     ]
+
+
+def totals(session: Session) -> list[dict[str, object]]:
+    """Runs by state or outcome, ended attempts by their ending, and dollars by team."""
+    standing = func.coalesce(Run.outcome, Run.state)
+    queries: list[Select[Any, Any]] = [
+        select(standing, func.count()).group_by(standing),
+        select(Attempt.ending, func.count()).where(Attempt.ending.is_not(None)).group_by(Attempt.ending),
+        select(Team.name, func.sum(DailySpend.usd)).join(DailySpend).group_by(Team.name),
+    ]
+    return [dict(session.execute(query).all()) for query in queries]

@@ -7,12 +7,14 @@ from sqlalchemy.orm import Session
 import rsi_hosts
 from rsi_api.ledger import blobs
 from rsi_api.ledger.adoption import candidates
-from rsi_api.ledger.runs import surfaces
+from rsi_api.ledger.runs import steps, surfaces
 from rsi_api.ledger.tables import Run
 from rsi_core.errors import NotFound
 from rsi_core.evidence.digest import Digest
 from rsi_core.harness.diffs import unified
+from rsi_core.runs.steps import LoopStep
 from rsi_core.trajectory import Trajectory
+from rsi_core.wire.views import LEVERS, PROBE_ROLES
 
 # Data that steps pass to each other. It is not listed.
 _INTERNAL = re.compile(r"[^.]*|(review|adoption)-.*")
@@ -56,3 +58,23 @@ def read(session: Session, run: Run, name: str) -> str:
 def trajectory(session: Session, run: Run, transcript: str) -> Trajectory:
     stored = blobs.read(session, run, transcript.replace("transcript", "events"))
     return rsi_hosts.events_of(run.host, run.fake).parse(stored)
+
+
+def by_label(session: Session, run: Run) -> dict[str, list[str]]:
+    """The kinds of evidence that each label has, in the order of the run's stages."""
+    specs = [dict(spec) for step in steps.of(session, run) if isinstance(spec := step.spec, LoopStep)]
+    places = {"untouched": (-1, 0)} | {
+        each["label"]: (PROBE_ROLES.index(each["role"]), (None, *LEVERS).index(each["lever"]))
+        for each in (run.imported["probes"] if run.imported else specs)
+        if each["role"]
+    }
+
+    def place(name: str) -> tuple[tuple[int, int], str]:
+        """Numbers are padded, so that pair2 comes before pair10."""
+        padded = re.sub(r"\d+", lambda number: number[0].zfill(6), name)
+        return places.get(name.partition(".")[0], (len(PROBE_ROLES), 0)), padded
+
+    groups: dict[str, list[str]] = {}
+    for label, _, kind in (name.partition(".") for name in sorted(names(session, run), key=place)):
+        groups.setdefault(label, []).append(kind)
+    return groups

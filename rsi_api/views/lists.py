@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
-from sqlalchemy import ColumnElement, Select, select
+from sqlalchemy import ColumnElement, Select, exists, select
 from sqlalchemy.orm import Session, aliased, joinedload, selectinload
 
 from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.adoption import adoptions, outcomes
 from rsi_api.ledger.history import library
-from rsi_api.ledger.tables import Adoption, Batch, Lesson, Outcome, Project, Run
+from rsi_api.ledger.tables import Adoption, Batch, Candidate, Lesson, Outcome, Project, Run
 from rsi_api.views import batches
 from rsi_api.views.library import adoption_view
 from rsi_api.views.runs import summary
@@ -88,8 +88,8 @@ def runs(
 def undecided(session: Session, team_id: int, size: int) -> Page[RunSummary]:
     """A run is pending until its adoption is delivered. If its candidates are separate, others may still be open."""
     approved = adoptions.issued(team_id).where(Adoption.run_id == Run.id).exists()
-    separate = Run.kind.in_(kinds_where(lambda traits: traits.candidates == "separate"))
-    return runs(session, team_id, "pending", separate | ~approved, size=size)
+    standalone = exists().where(Candidate.run_id == Run.id, Candidate.standalone)
+    return runs(session, team_id, "pending", standalone | ~approved, size=size)
 
 
 def _visible(caller: Caller, project: str | None) -> Select[Run]:

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from rsi_api.ledger.database import clock
 from rsi_api.ledger.tables import Attempt, Call, Run, Step
 from rsi_core.runs.results import Results
 from rsi_core.runs.steps import Probed, ProbeStep
@@ -19,7 +20,7 @@ _ERRORED = Probed(status="errored", turns=0, seconds=0, tool_calls=0, tool_error
 
 
 def step_views(session: Session, run: Run, rows: Sequence[Step]) -> list[StepView]:
-    now = session.scalars(select(func.now())).one()
+    now = clock(session)
     tries: dict[int, list[Attempt]] = defaultdict(list)
     for attempt in session.scalars(select(Attempt).where(Attempt.run_id == run.id).order_by(Attempt.id)):
         tries[attempt.step_id].append(attempt)

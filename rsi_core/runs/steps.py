@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from rsi_core.evidence.friction import Friction
-from rsi_core.evidence.sessions.records import Aim
 from rsi_core.forecast.records import Rate
 from rsi_core.forecast.views import Work
-from rsi_core.harness.layout import Component, HostName
+from rsi_core.harness.layout import HostName
 from rsi_core.judging.output import ran_none
 from rsi_core.missions.replies import Lesson
 from rsi_core.record import Record
@@ -292,15 +291,11 @@ class Reflected(Result):
         return f"wrote a lesson: {one_line(self.cue, 120)}"
 
 
-class Suggestion(Record):
-    label: str
-    title: str
-    component: Component
-    notes: str
-    aim: Aim | None = None
-    lesson: Lesson | None = None
-    # Why auto mode leaves it to a person.
-    held: str | None = None
+class Suggestion(Candidate):
+    """A candidate from recorded sessions, or from edits that a person wrote."""
+
+    standalone: bool = True
+    automatic: bool = True
 
 
 class Suggested(Result):
@@ -313,7 +308,7 @@ class Suggested(Result):
     open_friction: bool
 
     def candidates(self, step: Step) -> Sequence[Candidate]:
-        return [Candidate(**dict(each), standalone=True, automatic=True) for each in self.suggestions]
+        return self.suggestions
 
     def phrase(self) -> str:
         return count(len(self.suggestions), "candidate")
@@ -328,10 +323,7 @@ class Diagnosed(Result):
     mission: MissionUse
 
     def candidates(self, step: Step) -> Sequence[Candidate]:
-        return [
-            Candidate(**dict(each), standalone=True, automatic=True, carries_lessons=True)
-            for each in self.suggestions
-        ]
+        return [each.model_copy(update={"carries_lessons": True}) for each in self.suggestions]
 
     def phrase(self) -> str:
         if self.fallback is not None:

@@ -3,12 +3,7 @@
 import logging
 from contextlib import suppress
 
-from sqlalchemy import func, select
-from sqlalchemy.orm import Session
-
-from rsi_api.ledger import blobs
 from rsi_api.ledger.runs import attempts
-from rsi_api.ledger.tables import Attempt
 from rsi_core.errors import RsiError, explain
 from rsi_core.runs.steps import Result
 from rsi_worker.runtime.job import Job
@@ -49,18 +44,8 @@ def _finish(job: Job, result: Result) -> None:
 def _give_up(job: Job, error: RsiError | None) -> None:
     """Record the error, or put the step back. Evidence is kept under per-attempt names, which no step reads."""
     attempt_id = job.claim.attempt_id
-
-    def keep_evidence(session: Session) -> None:
-        # Attempt ids are shared by all teams, so an id would show a team how busy the others are.
-        so_far = select(func.count()).where(Attempt.step_id == job.claim.step.id, Attempt.id <= attempt_id)
-        number = session.scalar(so_far)
-        for name, sha in job.artifacts.items():
-            label, _, kind = name.partition(".")
-            if kind.endswith(("events", "mission", "reply", "log")):
-                blobs.attach(session, job.run, f"{label}.attempt{number}-{kind}", sha)
-
     with suppress(Interrupted, RsiError):
-        job.ledger(keep_evidence)
+        job.ledger(lambda session: attempts.keep_evidence(session, attempt_id, job.artifacts))
     with suppress(Interrupted, attempts.LeaseLost):
         if error:
             job.ledger(lambda session: attempts.fail(session, attempt_id, error))

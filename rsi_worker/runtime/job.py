@@ -2,18 +2,15 @@
 
 import logging
 import tempfile
-from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from sqlalchemy.orm import Session
-
 import rsi_hosts
 from rsi_api.ledger import blobs
-from rsi_api.ledger.database import Database
+from rsi_api.ledger.database import Database, Transaction
 from rsi_api.ledger.runs import steps, surfaces
 from rsi_api.ledger.runs.claims import Claim
 from rsi_api.ledger.tables import Run
@@ -86,7 +83,7 @@ class Job:
     def timeout(self) -> float:
         return self.settings.stage_timeout_ms / 1000
 
-    def ledger(self, transaction: Callable[[Session], T]) -> T:
+    def ledger(self, transaction: Transaction[T]) -> T:
         """Run a transaction, and retry while the database is away, so that paid work is not lost."""
         while True:
             try:
@@ -146,12 +143,7 @@ class Job:
 
     def unpack(self, sha: str, folder: Path) -> None:
         with tempfile.TemporaryFile(dir=self.folder) as archive:
-
-            def download(session: Session) -> None:
-                archive.seek(0)
-                blobs.copy(session, self.run.team_id, sha, archive)
-
-            self.ledger(download)
+            self.ledger(lambda session: blobs.copy(session, self.run.team_id, sha, archive))
             archive.seek(0)
             snapshot.unpack(archive, folder)
 

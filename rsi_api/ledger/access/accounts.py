@@ -2,12 +2,12 @@
 
 import secrets
 
-from sqlalchemy import func, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger.access import audit, teams, tokens
 from rsi_api.ledger.access.tokens import Caller
+from rsi_api.ledger.database import clock
 from rsi_api.ledger.tables import Team, Token
 from rsi_core.errors import Conflict
 from rsi_core.wire.administration import NewTeam, NewToken, TeamPolicy
@@ -39,6 +39,6 @@ def issue_token(session: Session, caller: Caller, new: NewToken) -> tuple[Token,
 
 def revoke_token(session: Session, caller: Caller, token_id: int) -> Token:
     token = tokens.get(session, token_id)
-    token.revoked_at = token.revoked_at or session.scalars(select(func.now())).one()
+    token.revoked_at = token.revoked_at or clock(session)
     audit.record(session, caller, "token revoke", {"id": token_id, "user": token.user_name})
     return token

@@ -8,9 +8,9 @@ from sqlalchemy.orm import Session, joinedload
 
 from rsi_api.ledger import blobs, states
 from rsi_api.ledger.adoption import candidates
-from rsi_api.ledger.database import wake_after_commit
+from rsi_api.ledger.database import clock, wake_after_commit
 from rsi_api.ledger.runs import effects, lifecycle, steps
-from rsi_api.ledger.tables import Attempt, Ending, Project, Run, Step
+from rsi_api.ledger.tables import Attempt, Ending, Project, Run, Step, Team
 from rsi_core.errors import Exhausted, RsiError, Unavailable
 from rsi_core.harness.layout import HostName
 from rsi_core.limits import MAX_ATTEMPTS
@@ -109,6 +109,19 @@ def finish(
     _record(session, run, attempt.step, result)
 
 
+def keep_evidence(session: Session, attempt_id: int, artifacts: Mapping[str, str]) -> None:
+    """For an attempt that gave no result. Its evidence gets per-attempt names, which no step reads."""
+    attempt = session.get_one(Attempt, attempt_id)
+    run = session.get_one(Run, attempt.run_id)
+    # Attempt ids are shared by all teams, so an id would show a team how busy the others are.
+    so_far = select(func.count()).where(Attempt.run_id == run.id, Attempt.step_id == attempt.step_id)
+    number = session.scalar(so_far.where(Attempt.id <= attempt_id))
+    for name, sha in artifacts.items():
+        label, _, kind = name.partition(".")
+        if kind.endswith(("events", "mission", "reply", "log")):
+            blobs.attach(session, run, f"{label}.attempt{number}-{kind}", sha)
+
+
 def fail(session: Session, attempt_id: int, error: RsiError) -> None:
     run, attempt = lock(session, attempt_id)
     _close(attempt, "errored", str(error))
@@ -149,10 +162,10 @@ def overdue(session: Session) -> Sequence[int]:
     return session.scalars(expired).all()
 
 
-def expire(session: Session, attempt_id: int, excused_until: datetime) -> Attempt | None:
+def expire(session: Session, attempt_id: int, excused_until: datetime) -> tuple[Team, Run, Attempt] | None:
     """Take back a lapsed lease. One last renewed before `excused_until` was cut off by the cluster's own absence."""
     run, attempt = lock(session, attempt_id)
-    if attempt.lease_until >= session.scalars(select(func.now())).one():
+    if attempt.lease_until >= clock(session):
         return None
     error = Unavailable(f"The worker {attempt.worker} vanished while it ran {attempt.step.name}.")
     states.move(attempt, "lost")
@@ -162,7 +175,7 @@ def expire(session: Session, attempt_id: int, excused_until: datetime) -> Attemp
         _make_ready(session, attempt.step)
     else:
         _count_failure(session, run, attempt.step, error)
-    return attempt
+    return session.get_one(Team, run.team_id), run, attempt
 
 
 def _close(attempt: Attempt, ending: Ending, error: str | None = None) -> None:

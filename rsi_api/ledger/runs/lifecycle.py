@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, delete, exists, select, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
@@ -13,7 +13,7 @@ from rsi_api.ledger.access import teams
 from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.adoption import adoptions
 from rsi_api.ledger.control import pauses
-from rsi_api.ledger.database import among
+from rsi_api.ledger.database import among, clock
 from rsi_api.ledger.money import connections, quotas
 from rsi_api.ledger.runs import forecasts, inputs, locks, retention, steps, trials
 from rsi_api.ledger.tables import Adoption, Batch, Event, Lock, Project, Run, Step, Team
@@ -179,6 +179,10 @@ def pass_lock_on(session: Session, project_id: int) -> None:
         _start(session, run)
 
 
+def repair_lock(session: Session, run_id: int) -> None:
+    pass_lock_on(session, locks.lock_run(session, run_id).project_id)
+
+
 def _start(session: Session, run: Run) -> None:
     steps.unsuspend(session, [run.id])
     advance(session, run)
@@ -212,7 +216,7 @@ def end(
     steps.suspend(session, [run.id])
     lock = locks.of(session, run.project_id)
     if lock and lock.run_id == run.id and run.submission.adopting and not run.hold:
-        lock.kept_until = session.scalars(select(func.now())).one() + KEPT_FOR_ADOPTION
+        lock.kept_until = clock(session) + KEPT_FOR_ADOPTION
     pass_lock_on(session, run.project_id)
     retention.prune(session, [run.id])
 

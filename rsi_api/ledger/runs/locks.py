@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, bindparam, exists, func, literal_column, select
+from sqlalchemy import ColumnElement, bindparam, exists, literal_column, select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger.database import among
+from rsi_api.ledger.database import among, clock
 from rsi_api.ledger.runs import steps
 from rsi_api.ledger.tables import Lock, Project, Run
 from rsi_core.errors import Locked
@@ -68,12 +68,12 @@ def take(session: Session, run: Run, user: str) -> None:
 def keep(session: Session, run: Run, more: timedelta) -> None:
     """Move the end of a lock that is being kept for the run's adoption."""
     if (lock := of(session, run.project_id)) and lock.run_id == run.id and lock.kept_until:
-        lock.kept_until = session.scalars(select(func.now())).one() + more
+        lock.kept_until = clock(session) + more
 
 
 def is_needed(session: Session, lock: Lock) -> bool:
     """Decided from the state of its run alone, so that no crash can leave a project locked."""
     if lock.run.state != "done" or steps.active(session, lock.run, "adopt"):
         return True
-    now = session.scalars(select(func.now())).one()
+    now = clock(session)
     return lock.run.outcome == "pending" and lock.kept_until is not None and lock.kept_until > now

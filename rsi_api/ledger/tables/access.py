@@ -3,10 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import (
-    ForeignKey,
-    func,
-)
+from sqlalchemy import ForeignKey, func
 from sqlalchemy.orm import Mapped, column_property, mapped_column, relationship
 
 from rsi_api.ledger.tables.base import Base, Id, Now, Team, TeamRow

@@ -5,17 +5,7 @@ from decimal import Decimal
 from typing import Annotated, Any, ClassVar, Literal
 from uuid import UUID
 
-from sqlalchemy import (
-    BigInteger,
-    DateTime,
-    Double,
-    ForeignKey,
-    LargeBinary,
-    MetaData,
-    Numeric,
-    Text,
-    func,
-)
+from sqlalchemy import BigInteger, DateTime, Double, ForeignKey, LargeBinary, MetaData, Numeric, Text, func
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 

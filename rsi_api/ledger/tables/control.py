@@ -3,9 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import (
-    ForeignKey,
-)
+from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from rsi_api.ledger.tables.base import Base, Id, Now, Team

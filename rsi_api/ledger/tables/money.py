@@ -4,11 +4,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
-from sqlalchemy import (
-    ForeignKey,
-    Index,
-    text,
-)
+from sqlalchemy import ForeignKey, Index, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from rsi_api.ledger.tables.base import Base, Id, Now, RunId, TeamRow

@@ -1,10 +1,6 @@
 """Content-addressed storage."""
 
-from sqlalchemy import (
-    ForeignKey,
-    ForeignKeyConstraint,
-    Index,
-)
+from sqlalchemy import ForeignKey, ForeignKeyConstraint, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from rsi_api.ledger.tables.base import Base, Now, RunId, TeamRow
