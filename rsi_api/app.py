@@ -62,7 +62,7 @@ def create_app(database: Database, config: ApiConfig) -> FastAPI:
     for module in (identity, links, blobs, runs, batches, adoptions, history, projects, admin):
         app.include_router(module.router, prefix="/v1", dependencies=[Depends(authenticate)])
     app.include_router(operations.router)
-    dashboard.attach(app, _told)
+    dashboard.attach(app, _public_error)
     app.add_middleware(_limit_size)
     app.add_middleware(metrics.Timing, registry=app.state.metrics)
     for kind in (RsiError, RequestValidationError, HTTPException, Exception):
@@ -78,7 +78,7 @@ def _limit_size(app: ASGIApp) -> ASGIApp:
     )
 
 
-def _told(request: Request, raised: Exception) -> RsiError:
+def _public_error(request: Request, raised: Exception) -> RsiError:
     error = explain(raised)
     if isinstance(raised, RequestValidationError):
         problems = (f"{'.'.join(map(str, item['loc'][1:]))}: {item['msg']}" for item in raised.errors())
@@ -95,6 +95,6 @@ def _told(request: Request, raised: Exception) -> RsiError:
 
 
 def _answer_error(request: Request, raised: Exception) -> JSONResponse:
-    error = _told(request, raised)
+    error = _public_error(request, raised)
     headers = {"Retry-After": "1"} if isinstance(error, TooFast) else None
     return JSONResponse({"error": {"code": error.code, "message": str(error)}}, error.status, headers)

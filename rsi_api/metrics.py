@@ -57,7 +57,7 @@ class Ledger(Collector):
 
 
 def _route(scope: Scope) -> str:
-    """The path with its parameters by name. A route itself knows only its own router's part of that."""
+    """The path with its parameters by name. A route's own path lacks its routers' prefixes."""
     if not isinstance(route := scope.get("route"), APIRoute):
         return "other"
     prefix: str = scope["path"].rsplit("/", route.path.count("/"))[0]

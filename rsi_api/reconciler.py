@@ -20,7 +20,7 @@ T = TypeVar("T")
 TICK_SECONDS = 1
 # A longer gap between ticks means that the cluster was away: asleep, restarted, or without its database.
 ABSENCE = timedelta(seconds=5)
-LOOK_EVERY = timedelta(seconds=3)
+CHECK_PUSHES_EVERY = timedelta(seconds=3)
 SWEEP_EVERY = timedelta(minutes=10)
 _NEVER = datetime.min.replace(tzinfo=UTC)
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ class Reconciler:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._last_tick = self._back_since = self._last_look = self._last_sweep = _NEVER
+        self._last_tick = self._back_since = self._last_check = self._last_sweep = _NEVER
 
     def tick(self) -> None:
         try:
@@ -54,7 +54,7 @@ class Reconciler:
         with self._database.transaction() as session:
             now = clock(session)
             overdue, orphaned = attempts.overdue(session), spend.orphaned(session)
-            unserved, unaffordable = batches.waiting_for_no_one(session), batches.unaffordable(session)
+            in_line, unaffordable = batches.in_line_for_free_locks(session), batches.unaffordable(session)
             ended = locks.of_ended_runs(session)
         if now - self._last_tick > ABSENCE:
             self._back_since = now
@@ -67,16 +67,16 @@ class Reconciler:
             self._repair(f"call {call_id}", partial(spend.settle_orphan, call_id=call_id))
         if unaffordable:
             self._repair("the batches at their cap", partial(batches.end_unaffordable, run_ids=unaffordable))
-        for run_id in [*ended, *unserved]:
+        for run_id in [*ended, *in_line]:
             self._repair(
                 f"the lock of the run with id {run_id}", partial(lifecycle.repair_lock, run_id=run_id)
             )
-        if now - self._last_look > LOOK_EVERY:
-            self._last_look = now
+        if now - self._last_check > CHECK_PUSHES_EVERY:
+            self._last_check = now
             with self._database.transaction() as session:
                 due = pushes.due(session, now)
             for adoption_id in due:
-                check = partial(pushes.look_if_due, adoption_id=adoption_id, now=now)
+                check = partial(pushes.check_if_due, adoption_id=adoption_id, now=now)
                 self._repair(f"the push of the adoption with id {adoption_id}", check)
         if now - self._last_sweep > SWEEP_EVERY:
             self._last_sweep = now

@@ -22,7 +22,7 @@ UNUSED_GRACE = timedelta(hours=1)
 
 
 def want(session: Session, team_id: int, sha: str) -> bool:
-    """Whether the blob is there. If it is, it will not be swept for a while."""
+    """Whether the blob is stored. Asking keeps it from being swept for a while."""
     touch = update(Blob).where(Blob.team_id == team_id, Blob.sha == sha).values(wanted_at=func.now())
     return session.scalar(touch.returning(Blob.sha)) is not None
 

@@ -34,11 +34,11 @@ Transaction = Callable[[Session], T]
 _WAKE = "rsi.wake"
 _SERVER_SETTINGS = {
     "timezone": "UTC",
-    # In a busy cluster a claim looks dear enough to compile, which takes far longer than running it.
+    # In a busy cluster a claim's estimated cost triggers JIT compilation, which takes far longer than running it.
     "jit": "off",
     # Frees the rows that a frozen process has locked.
     "idle_in_transaction_session_timeout": "10s",
-    # Its other transactions may be in line for the same row, and each would hold it as long again.
+    # That process's other transactions may wait for the same row, and each would then lock it for as long again.
     "lock_timeout": "8s",
     # Frees the connections of a machine that has vanished, which would otherwise stay for two hours.
     "tcp_keepalives_idle": "30s",
@@ -117,7 +117,7 @@ class Database:
         except DBAPIError as error:
             if isinstance(error.orig, psycopg.errors.DiskFull):
                 raise DiskFull("The database's disk is full. Free some space, then try again.") from None
-            # The driver counts this among outages, but no wait would end it.
+            # The driver reports this as an outage, but trying again cannot help.
             if isinstance(error.orig, psycopg.errors.ProgramLimitExceeded):
                 raise TooLarge("A name or a result is larger than the database can hold.") from None
             if isinstance(error, OperationalError) or error.connection_invalidated:

@@ -35,7 +35,7 @@ def head() -> str:
 
 
 def migrate(session: Session) -> bool:
-    """Says whether there was anything to do. Processes that start this together take turns."""
+    """Returns whether there was anything to do. Processes that start this together take turns."""
     session.execute(text("SET LOCAL lock_timeout = 0"))
     session.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
     if _refuse_unknown(session) == head():

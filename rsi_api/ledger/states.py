@@ -4,7 +4,7 @@ The schema's CHECK constraints refuse a row whose columns spell no state. An app
 follows its `adopt` step, and then its adoption.
 """
 
-from typing import Any
+from typing import Any, Final
 
 from sqlalchemy import Update, case, func, or_, update
 
@@ -12,6 +12,8 @@ from rsi_api.ledger.tables import Adoption, Attempt, Event, Run, Step
 from rsi_core.errors import Refused
 from rsi_core.wire.views import UNFINISHED
 
+# The state of an unfinished step, from the end of its run until the run resumes.
+SUSPENDED: Final = "held"
 _ENDINGS: set[str] = {"probed", "pending", "unchanged", *UNFINISHED}
 TRANSITIONS: dict[type, dict[str, set[str]]] = {
     # A run is `in_line` while it waits for its project's lock. Once it is done, its outcome is its state.
@@ -25,12 +27,11 @@ TRANSITIONS: dict[type, dict[str, set[str]]] = {
         **{outcome: {"adopted"} for outcome in ("probed", "unchanged", "declined")},
         "adopted": set(),
     },
-    # A step is `held` from the end of its run until the run resumes.
     Step: {
-        "ready": {"running", "held", "errored"},
-        "running": {"ready", "held", "done", "errored"},
-        "held": {"ready"},
-        "errored": {"held"},
+        "ready": {"running", SUSPENDED, "errored"},
+        "running": {"ready", SUSPENDED, "done", "errored"},
+        SUSPENDED: {"ready"},
+        "errored": {SUSPENDED},
         "done": set(),
     },
     Attempt: {"open": {"done", "errored", "lost", "released", "cancelled"}},
@@ -81,7 +82,7 @@ def _columns(table: type, to: str) -> dict[str, Any]:
     if table is Attempt:
         return {"ending": to}
     if table is Step:
-        return {"state": to, "recorded": None} if to == "held" else {"state": to}
+        return {"state": to, "recorded": None} if to == SUSPENDED else {"state": to}
     if to in _ENDINGS:
         return {"state": "done", "outcome": to, "in_line": False, "ended_at": func.now()}
     if to in ("adopted", "declined"):

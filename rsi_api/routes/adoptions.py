@@ -7,7 +7,7 @@ from rsi_api.ledger.runs import lifecycle, steps
 from rsi_api.routes.context import Db, Maintainer, Member, Number, Viewer
 from rsi_api.views import lists
 from rsi_api.views.gate import gate_step
-from rsi_api.views.library import adoption_view, entries, loose_lessons
+from rsi_api.views.library import adoption_view, entries, unadopted_lessons
 from rsi_core.text.words import slug
 from rsi_core.wire.requests import Approval, DeliveryReport, Found, Name, ReviewRequest, Tracking, Withdrawal
 from rsi_core.wire.views import (
@@ -90,7 +90,7 @@ def changes(db: Db, who: Viewer, number: Number) -> Response:
 
 @router.post("/adoptions/{number}/delivery")
 def begin_delivery(db: Db, who: Member, number: Number, found: Found) -> Remembered:
-    """Said before the first byte is written. From then on, only that checkout can withdraw the approval."""
+    """The CLI calls this before it writes. From then on, only that checkout can withdraw the approval."""
     with db.transaction() as session:
         return deliveries.begin(session, who, number, found)
 
@@ -107,7 +107,7 @@ def library(db: Db, who: Viewer, domain: Name | None = None) -> LibraryView:
     with db.transaction() as session:
         return LibraryView(
             entries=entries(session, who.team_id, within),
-            candidates=loose_lessons(session, who.team_id, within),
+            candidates=unadopted_lessons(session, who.team_id, within),
         )
 
 

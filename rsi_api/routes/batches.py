@@ -18,7 +18,7 @@ class Retried(BatchView):
 @router.post("")
 def submit(db: Db, who: Member, config: Config, new: NewBatch) -> BatchView:
     """Submit a run for each member, as bulk work. More can join through `batch` in a submission."""
-    # A shared cluster's workers check each address. The local one's trust the user of its machine.
+    # A local cluster's workers do not check addresses, so only the machine's own user may name them.
     if config.local and not who.has("admin"):
         raise Forbidden("On a local cluster, a batch needs the role admin.")
     with db.transaction() as session:

@@ -37,7 +37,7 @@ def readiness(db: Db) -> dict[str, bool]:
 
 @router.get("/metrics")
 def metrics(request: Request, db: Db, config: Config, bearer: Bearer) -> Response:
-    """They name teams, so they need RSI_METRICS_TOKEN or an admin's token."""
+    """The metrics name teams, so they need RSI_METRICS_TOKEN or an admin's token."""
     offered = bearer.credentials.encode() if bearer else b""
     if not (config.metrics_token and hmac.compare_digest(offered, config.metrics_token.encode())):
         authenticate(request, db, bearer).require("admin")

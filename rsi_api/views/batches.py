@@ -11,7 +11,7 @@ from rsi_api.ledger.adoption import benefits
 from rsi_api.ledger.database import clock
 from rsi_api.ledger.runs import batches, steps
 from rsi_api.ledger.tables import Batch, Run, Step
-from rsi_api.views.waiting import obstacle
+from rsi_api.views.waiting import why_waiting
 from rsi_core.errors import EmptyRepository
 from rsi_core.forecast.arithmetic import batch_usd
 from rsi_core.repositories import projects
@@ -34,10 +34,12 @@ def view(session: Session, batch: Batch) -> BatchView:
     counts = Counter({row[0]: row[1] for row in rows}) + Counter(row["outcome"] for row in batch.left_out)
     skipped, live = counts.pop("skipped", 0), counts["queued"] + counts["running"]
     name = f"b{batch.number}"
-    unheld = (
+    adoptable = (
         select(Run.id).where(batches.members(batch), Run.outcome == "pending", Run.hold.is_(None)).limit(1)
     )
-    verb = "status --watch" if live else "adopt" if counts["pending"] and session.scalar(unheld) else "report"
+    verb = (
+        "status --watch" if live else "adopt" if counts["pending"] and session.scalar(adoptable) else "report"
+    )
     return BatchView(
         batch=name,
         kind=batch.kind,
@@ -73,7 +75,7 @@ def _waiting(session: Session, batch: Batch) -> str | None:
     if session.execute(own.where(Step.state == "running")).first():
         return None
     ready = session.execute(own.where(Step.state == "ready")).first()
-    return obstacle(session, ready[0], [ready[1]]) if ready else None
+    return why_waiting(session, ready[0], [ready[1]]) if ready else None
 
 
 def report(session: Session, batch: Batch) -> Report:
@@ -101,7 +103,7 @@ def _repository(run: Run, standing: str, results: Sequence[Result]) -> Repositor
     probes = [result for result in results if isinstance(result, Probed)]
     statuses = Counter(probe.status for probe in probes)
     mixed = f"{statuses['passed']} of {len(probes)} passed"
-    # `failed` is the verifier's word, so a run that could not be carried out gets another.
+    # In this column `failed` means the verifier, so a run that could not be carried out is `errored`.
     unprobed = "errored" if standing == "failed" else standing
     return RepositoryView(
         repo=run.submitted.get("listed_as") or run.project.key,

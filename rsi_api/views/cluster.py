@@ -18,7 +18,7 @@ from rsi_api.ledger.tables import (
     Connection,
     DailySpend,
     Drain,
-    Hold,
+    Restriction,
     Run,
     Step,
     Team,
@@ -105,24 +105,24 @@ def queues_view(session: Session, scope: Scope) -> QueuesView:
             slots=sum(slots),
         )
 
-    # A run between two steps of a queue has none in it, and is not through with it yet.
+    # A run between two steps of a queue has none in it, but will need it again.
     live = select(func.count()).where(Run.state != "done", pauses.will_need(scope), *inside)
     return QueuesView(
         queues=[view(queue) for queue in names],
-        holds=[_hold_view(hold) for hold in pauses.touching(session, scope)],
+        holds=[_restriction_view(restriction) for restriction in pauses.touching(session, scope)],
         live_runs=session.scalars(live).one(),
     )
 
 
-def _hold_view(hold: Hold) -> HoldView:
+def _restriction_view(restriction: Restriction) -> HoldView:
     return HoldView(
-        queue=hold.queue,
-        mode=hold.mode,
-        team=hold.team.name if hold.team else None,
-        user=hold.user_name,
-        batch=None if hold.batch is None else f"b{hold.batch}",
-        by=hold.placed_by,
-        since=stamp(hold.since),
+        queue=restriction.queue,
+        mode=restriction.mode,
+        team=restriction.team.name if restriction.team else None,
+        user=restriction.user_name,
+        batch=None if restriction.batch is None else f"b{restriction.batch}",
+        by=restriction.placed_by,
+        since=stamp(restriction.since),
     )
 
 

@@ -89,7 +89,7 @@ def decision(session: Session, caller: Caller, run: Run, label: str | None, reve
         settled=settled,
         undone=adoption_view(undone) if undone else None,
         closed=closed,
-        not_yours=gate.not_yours(session, caller, run, spec),
+        not_yours=gate.why_forbidden(session, caller, run, spec),
         checkout=checkout,
         command=deliveries.command(run, label, revert),
     )
@@ -116,7 +116,7 @@ def _preview(
     notes: str,
     adoption: Adoption | None,
 ) -> Review | None:
-    """It authorises nothing: an approval still needs a worker's review, which must find the same."""
+    """A preview authorises nothing: an approval still needs a worker's review, which must find the same files."""
     if adoption:
         current, changes = _previous(session, run, adoption), diffs.CHANGES.validate_json(adoption.changes)
         if spec.adoption:

@@ -6,7 +6,7 @@ from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.adoption import benefits, gate, proofs
 from rsi_api.ledger.runs import steps, trials
 from rsi_api.ledger.tables import Run, Step
-from rsi_api.views.waiting import obstacle
+from rsi_api.views.waiting import why_waiting
 from rsi_core.runs.steps import Errored, Issued, Reviewed
 from rsi_core.text import count
 from rsi_core.trials import wording
@@ -26,8 +26,8 @@ def gate_step(session: Session, caller: Caller, step: Step) -> GateStep:
         error=Problem(code=error.code, message=error.message)
         if isinstance(error := last.result, Errored)
         else None,
-        waiting=obstacle(session, run, [last] if last.state == "ready" else []),
-        not_yours=gate.not_yours(session, caller, run, step.gate),
+        waiting=why_waiting(session, run, [last] if last.state == "ready" else []),
+        not_yours=gate.why_forbidden(session, caller, run, step.gate),
         review=review,
         adoption=str(result.adoption) if isinstance(result, Issued) else None,
     )

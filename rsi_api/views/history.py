@@ -1,4 +1,4 @@
-"""A project's ledger as an export holds it: what is finished, with no secret and no place on any machine."""
+"""A project's ledger as an export holds it: what is finished, without secrets or any machine's paths."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload, undefer
 
 from rsi_api.ledger.adoption import outcomes
-from rsi_api.ledger.history.importing import HEARSAY
+from rsi_api.ledger.history.importing import FROM_EXPORT
 from rsi_api.ledger.runs import steps
 from rsi_api.ledger.tables import Adoption, Lesson, Run
 from rsi_api.views import evidence
@@ -63,7 +63,7 @@ def of_project(session: Session, team_id: int, key: str, with_evidence: bool) ->
 
         adopted, past, size = {runs[row.run_id].uid for row in adoptions}, dict[UUID, PastRun](), 0
         for run in runs.values():
-            # A run comes before its imported twin.
+            # A run comes before its imported copy, which is skipped.
             if run.uid in past:
                 continue
             texts = dict(_evidence(session, run)) if with_evidence and run.outcome in _DECIDED else {}
@@ -79,22 +79,22 @@ def of_project(session: Session, team_id: int, key: str, with_evidence: bool) ->
 def _run(
     session: Session, run: Run, adopted: bool, lessons: list[PastLesson], texts: dict[str, str]
 ) -> PastRun:
-    told: dict[str, Any] = run.imported or {
+    exported: dict[str, Any] = run.imported or {
         "kind": run.kind,
         "user": run.user_name[:SHORT_CHARS],
         "usd": float(run.usd),
         "probes": probe_views(steps.results(steps.of(session, run))),
     }
-    probes = [{field: probe[field] for field in PastProbe.model_fields} for probe in told["probes"]]
+    probes = [{field: probe[field] for field in PastProbe.model_fields} for probe in exported["probes"]]
     return PastRun(
-        **(told | {"probes": probes}),
+        **(exported | {"probes": probes}),
         id=run.uid,
         created=run.created_at,
         task=mask(run.submitted["task"])[:MAX_TASK_CHARS],
         domain=run.domain,
         host=run.host,
         fake=run.fake,
-        # Of a reflection whose candidates are still open, only the lessons travel.
+        # Of a reflection whose candidates are still open, only the lessons are exported.
         outcome="adopted" if adopted else run.outcome if run.outcome in _DECIDED else "unchanged",
         selected=run.selected,
         seconds=round(run.seconds, 1),
@@ -104,7 +104,7 @@ def _run(
 
 
 def _evidence(session: Session, run: Run) -> Iterator[tuple[str, str]]:
-    """A transcript stands for the host's raw events. Rollouts stay, since no editor may ever see a suite's tasks."""
+    """A transcript stands for the host's raw events. Rollouts are left out, since no editor may see a suite's tasks."""
     rollouts = {step.spec.label for step in steps.of(session, run) if issubclass(step.traits.input, TaskStep)}
     for name in evidence.names(session, run):
         if not name.endswith("events") and name.partition(".")[0] not in rollouts:
@@ -112,7 +112,7 @@ def _evidence(session: Session, run: Run) -> Iterator[tuple[str, str]]:
 
 
 def _adoption(row: Adoption, lessons: list[PastLesson]) -> PastAdoption:
-    told: dict[str, Any] = row.imported or {
+    exported: dict[str, Any] = row.imported or {
         "user": row.approval.user_name[:SHORT_CHARS],
         "auto": row.approval.auto,
         "branch": row.branch,
@@ -121,7 +121,7 @@ def _adoption(row: Adoption, lessons: list[PastLesson]) -> PastAdoption:
     past = (outcome for outcome in row.outcomes if outcome.started <= datetime.now(UTC))
     judged = sorted(past, key=lambda outcome: (outcome.started, outcome.session))
     return PastAdoption(
-        **told,
+        **exported,
         id=row.uid,
         run=row.run.uid,
         created=row.created_at,
@@ -143,7 +143,7 @@ def _adoption(row: Adoption, lessons: list[PastLesson]) -> PastAdoption:
 
 
 def _masked(file: File | None) -> File | None:
-    """Only what the guards would have refused, so never the text that an adoption added and a revert must find."""
+    """Mask only what the guards would have refused. What an adoption added stays, since a revert must find it."""
     if file is None:
         return None
     text = file.data.decode(errors="surrogateescape")
@@ -153,10 +153,10 @@ def _masked(file: File | None) -> File | None:
 
 
 def _lesson(row: Lesson) -> PastLesson:
-    """What nothing here has borne out or retired leaves as it came."""
+    """A lesson that was imported, and neither earned nor retired here, keeps the standing that it came with."""
     own = {"standing": row.standing, "basis": row.basis}
     return PastLesson(
-        **(row.imported if row.imported and row.basis.startswith(HEARSAY) else own),
+        **(row.imported if row.imported and row.basis.startswith(FROM_EXPORT) else own),
         **{name: mask(getattr(row, name))[:size] for name, size in LESSON_CHARS.items()},
         id=row.uid,
         created=row.created_at,

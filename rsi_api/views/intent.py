@@ -15,10 +15,10 @@ _FOR_GOOD = (Refused.code, Conflict.code, Invalid.code, UsageError.code)
 
 
 def plan(run: Run) -> str:
-    if told := run.imported:
-        cost = dollars(told["usd"])
+    if past := run.imported:
+        cost = dollars(past["usd"])
         return (
-            f"imported by {run.user_name}; its export says a {told['kind']} run by {told['user']}, for {cost}"
+            f"imported by {run.user_name}; its export says a {past['kind']} run by {past['user']}, for {cost}"
         )
     return run.submission.describe(run.settings, run.host)
 

@@ -21,7 +21,7 @@ def adoption_view(adoption: Adoption) -> AdoptionView:
     if isinstance(source, Remote) and adoption.target and adoption.branch:
         link = pull_request_link(source.url, adoption.target, adoption.branch)
     effects = Counter(outcome.effect for outcome in (adoption.outcomes if adoption.aim else []))
-    told = adoption.imported or {}
+    exported = adoption.imported or {}
     return AdoptionView(
         adoption=str(adoption.number),
         run=str(run.number),
@@ -29,7 +29,7 @@ def adoption_view(adoption: Adoption) -> AdoptionView:
         entry=adoption.entry,
         project=run.project.key,
         subdir=source.subdir,
-        user=told.get("user", adoption.approval.user_name),
+        user=exported.get("user", adoption.approval.user_name),
         fake=run.fake,
         created=adoption.created_at.isoformat(timespec="seconds"),
         state=adoption.state,
@@ -37,13 +37,13 @@ def adoption_view(adoption: Adoption) -> AdoptionView:
         reverts=str(adoption.reverts.number) if adoption.reverts else None,
         reverted_by=str(undoing.number) if undoing else None,
         checkout=adoption.checkout,
-        branch=told.get("branch", adoption.branch),
+        branch=exported.get("branch", adoption.branch),
         pull_request=link,
-        auto=told.get("auto", adoption.approval.auto),
+        auto=exported.get("auto", adoption.approval.auto),
         aim=adoption.aim["title"] if adoption.aim else None,
         outcomes={effect: effects[effect] for effect in get_args(Effect)},
         regressed=adoption.regressed,
-        imported_by=adoption.approval.user_name if told else None,
+        imported_by=adoption.approval.user_name if exported else None,
     )
 
 
@@ -62,7 +62,7 @@ def project_view(session: Session, team_id: int, key: str) -> ProjectView:
     return ProjectView(project=key, mode=project.mode if project else "review", watched=watched)
 
 
-def loose_lessons(session: Session, team_id: int, domain: str | None) -> list[LessonView]:
+def unadopted_lessons(session: Session, team_id: int, domain: str | None) -> list[LessonView]:
     """What diagnoses have written, and no adoption has taken up."""
     query = select(Lesson).filter_by(team_id=team_id, adoption_id=None, standing="candidate")
     query = query.filter_by(domain=domain) if domain else query

@@ -35,8 +35,8 @@ _WHOLE_ADOPTION = (
     joinedload(Adoption.run).joinedload(Run.project),
     joinedload(Adoption.approval),
     joinedload(Adoption.reverts),
-    selectinload(Adoption.undoings),
-    selectinload(Adoption.namesakes),
+    selectinload(Adoption.revert_records),
+    selectinload(Adoption.same_candidate),
     selectinload(Adoption.outcomes),
 )
 
@@ -86,7 +86,7 @@ def runs(
 
 
 def undecided(session: Session, team_id: int, size: int) -> Page[RunSummary]:
-    """A run is pending until its adoption is delivered. If its candidates are separate, others may still be open."""
+    """A run is pending until its adoption is delivered. A run's standalone candidates stay open even then."""
     approved = adoptions.issued(team_id).where(Adoption.run_id == Run.id).exists()
     standalone = exists().where(Candidate.run_id == Run.id, Candidate.standalone)
     return runs(session, team_id, "pending", standalone | ~approved, size=size)
@@ -135,7 +135,7 @@ def _adoptions(session: Session, query: Select[Adoption]) -> Sequence[Adoption]:
 
 def recent_adoptions(session: Session, team_id: int, project: str | None, limit: int) -> list[AdoptionView]:
     whole = select(Adoption).where(Adoption.team_id == team_id).order_by(*adoptions.NEWEST_FIRST)
-    query = adoptions.near(team_id, project) if project else whole
+    query = adoptions.of_project(team_id, project) if project else whole
     return [adoption_view(found) for found in session.scalars(query.limit(limit))]
 
 

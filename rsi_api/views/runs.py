@@ -14,7 +14,7 @@ from rsi_api.ledger.tables import Adoption, Call, Candidate, Note, Run, Step
 from rsi_api.views import intent, repeats
 from rsi_api.views.steps import RETRYING, probe_views, step_views
 from rsi_api.views.trials import trial_views, vetted
-from rsi_api.views.waiting import obstacle
+from rsi_api.views.waiting import why_waiting
 from rsi_core.forecast.views import Forecast
 from rsi_core.harness.diffs import diversity
 from rsi_core.runs.results import Results
@@ -177,8 +177,8 @@ def _waiting(session: Session, run: Run, rows: Sequence[Step], shown: Sequence[S
     if any(step["state"] == "running" for step in shown):
         return None
     # A run that has ended may still wait for its lesson.
-    if held_up := obstacle(session, run, [step for step in rows if step.state == "ready"]):
-        return held_up
+    if why := why_waiting(session, run, [step for step in rows if step.state == "ready"]):
+        return why
     if run.state == "done":
         return None
     if any(step["detail"] == RETRYING for step in shown):

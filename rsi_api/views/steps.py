@@ -8,6 +8,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger.database import clock
+from rsi_api.ledger.states import SUSPENDED
 from rsi_api.ledger.tables import Attempt, Call, Run, Step
 from rsi_core.runs.results import Results
 from rsi_core.runs.steps import Probed, ProbeStep
@@ -28,7 +29,7 @@ def step_views(session: Session, run: Run, rows: Sequence[Step]) -> list[StepVie
     usd = dict(session.execute(spent.group_by(Call.attempt_id)).all())
     views = []
     for step in rows:
-        state, detail = _standing(step, tries[step.id], now)
+        state, detail = _state_and_detail(step, tries[step.id], now)
         seconds = sum((attempt.seen_at - attempt.started_at).total_seconds() for attempt in tries[step.id])
         views.append(
             StepView(
@@ -43,7 +44,7 @@ def step_views(session: Session, run: Run, rows: Sequence[Step]) -> list[StepVie
     return views
 
 
-def _standing(step: Step, tries: Sequence[Attempt], now: datetime) -> tuple[StepState, str]:
+def _state_and_detail(step: Step, tries: Sequence[Attempt], now: datetime) -> tuple[StepState, str]:
     if step.state == "running" and tries:
         if now > tries[-1].lease_until:
             return "ready", RETRYING
@@ -51,8 +52,8 @@ def _standing(step: Step, tries: Sequence[Attempt], now: datetime) -> tuple[Step
         return "running", "running, but its worker is silent" if silent else "running"
     if step.state == "ready":
         return "ready", RETRYING if tries and tries[-1].ending in ("lost", "errored") else "waiting"
-    if step.state == "held":
-        return "held", "not finished"
+    if step.state == SUSPENDED:
+        return SUSPENDED, "not finished"
     return step.state, result.phrase() if (result := step.result) else "done"
 
 

@@ -1,4 +1,4 @@
-"""When each attempt of a run worked. Time in which none did is left out, or a resumed run would be all gap."""
+"""When each attempt of a run worked. Idle time is left out, or a long pause would fill the picture."""
 
 from collections import defaultdict
 from dataclasses import dataclass

@@ -11,13 +11,13 @@ from rsi_api.ledger.tables import Run, Step, Team
 from rsi_core.text import count
 
 
-def obstacle(session: Session, run: Run, ready: Sequence[Step]) -> str | None:
-    """None if they only wait their turn."""
+def why_waiting(session: Session, run: Run, ready: Sequence[Step]) -> str | None:
+    """None if the steps only wait for their turn."""
     if not ready:
         return None
     queues = sorted({step.queue for step in ready})
-    if hold := pauses.on(session, run, "paused", queues):
-        return f"waiting because the {hold.queue} queue is paused: {pauses.describe(hold)}"
+    if pause := pauses.on(session, run, "paused", queues):
+        return f"waiting because the {pause.queue} queue is paused: {pauses.describe(pause)}"
     full = select(Team.slots).where(Team.id == run.team_id, ~claims.has_free_slot())
     if queues != ["adopt"] and (slots := session.scalar(full)) is not None:
         return f"waiting for the team's quota of {count(slots, 'slot')}"

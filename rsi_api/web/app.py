@@ -45,7 +45,7 @@ def attach(api: FastAPI, explain: Callable[[Request, Exception], RsiError]) -> N
 
     @api.get("/", include_in_schema=False)
     @api.get("/web", include_in_schema=False)
-    def front_door() -> Response:
+    def redirect_to_dashboard() -> Response:
         if local:
             return PlainTextResponse("This is a local rsi cluster. `rsi web` opens its dashboard.\n")
         return RedirectResponse("web/", 303)

@@ -29,7 +29,7 @@ def share(part: float, whole: float | None) -> str:
 
 
 def round_up(value: float) -> float:
-    """The next figure whose half is round too."""
+    """The top of an axis: the next round number whose half is round too."""
     if value <= 0:
         return 1
     unit = 10.0 ** math.floor(math.log10(value))

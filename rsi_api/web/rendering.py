@@ -22,7 +22,7 @@ from rsi_core.trials import changes, wording
 T = TypeVar("T")
 
 
-def _shown(value: object) -> object:
+def _printable(value: object) -> object:
     if isinstance(value, str) and not isinstance(value, Markup):
         return text.inert(value)
     return "" if value is None else value
@@ -32,7 +32,7 @@ _templates = Environment(
     loader=PackageLoader("rsi_api.web"),
     autoescape=True,
     undefined=StrictUndefined,
-    finalize=_shown,
+    finalize=_printable,
     trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
@@ -58,10 +58,10 @@ _templates.filters |= {
 
 
 def link(request: Request, path: str, /, **query: object) -> str:
-    """Links are relative, so they hold behind a proxy that adds to the path."""
+    """Links are relative, so they work behind a proxy that adds to the path."""
     depth = request.scope["raw_path"].count(b"/") - 2
     stated = urlencode({name: value for name, value in query.items() if value not in (None, "")}, doseq=True)
-    return f"{'../' * depth or './'}{path}{'?' * bool(stated)}{stated}"
+    return f"{'../' * depth or './'}{path}{'?' if stated else ''}{stated}"
 
 
 def page(request: Request, template: str, status: int, **values: object) -> HTMLResponse:
@@ -80,8 +80,8 @@ def page(request: Request, template: str, status: int, **values: object) -> HTML
 
 
 @dataclass(frozen=True)
-class Leaf(Generic[T]):
-    """One page of a list that is at hand as a whole."""
+class NumberedPage(Generic[T]):
+    """One page of a list that is wholly in memory."""
 
     rows: Sequence[T]
     number: int
@@ -89,7 +89,7 @@ class Leaf(Generic[T]):
     total: int
 
 
-def leaf(rows: Sequence[T], number: int, size: int) -> Leaf[T]:
+def paginate(rows: Sequence[T], number: int, size: int) -> NumberedPage[T]:
     pages = max(1, math.ceil(len(rows) / size))
     number = min(number, pages)
-    return Leaf(rows[(number - 1) * size : number * size], number, pages, len(rows))
+    return NumberedPage(rows[(number - 1) * size : number * size], number, pages, len(rows))

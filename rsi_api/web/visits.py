@@ -49,13 +49,13 @@ class Visit:
         return self.who.has("member" if owner == self.who.user else "maintainer")
 
     def handoff(self, run: Run) -> str | None:
-        """The run keeps its shell. Only if that is gone, as after an idle exit, it gets the one of `rsi web`."""
+        """The run's saved shell environment, or that of `rsi web` if the run's is gone, as after an idle exit."""
         folder = self.request.app.state.config.handoff_dir
         gone = folder and run.handoff and not (folder / run.handoff).exists()
         return (self.shell or run.handoff) if gone else run.handoff
 
 
-def count_stranger(request: Request) -> None:
+def count_failed_sign_in(request: Request) -> None:
     request.app.state.throttle.count(f"address {request.client.host if request.client else ''}")
 
 
@@ -65,7 +65,7 @@ def _visit(request: Request, db: Db) -> Visit:
         with db.transaction() as session:
             found = web_sessions.find(session, secret)
     except Unauthorized:
-        count_stranger(request)
+        count_failed_sign_in(request)
         raise
     token, state = found.token, request.app.state
     state.throttle.count(f"token {token.id}")

@@ -8,7 +8,7 @@ from markupsafe import Markup, escape
 
 from rsi_core.text import inert
 
-# What a page says after an action. An address names one of these, so no link can put words of its own there.
+# What a page says after an action. The URL gives only a key, so no link can put its own text on a page.
 SAID = {
     "changed": "Nothing is approved yet. The check found other files, or a warning that you had not seen. "
     "This is what would be written now.",

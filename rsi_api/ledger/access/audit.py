@@ -9,7 +9,7 @@ from rsi_api.ledger.tables import AuditEntry
 
 
 def record(session: Session, caller: Caller | None, action: str, detail: Mapping[str, object]) -> None:
-    """Without a `caller`, it is someone with the database's own password."""
+    """Without a `caller`, the actor is whoever has the database owner's password."""
     session.add(
         AuditEntry(
             team_id=caller.team_id if caller else None,

@@ -36,7 +36,7 @@ def hashed(secret: str) -> str:
 def admit(
     session: Session, team: str, user: str, role: Role, secret: str, days: float | None
 ) -> Token | None:
-    """None if the token is known already. It then stays as it is, revoked or not."""
+    """Store a token. Returns None if it is stored already, and leaves that one unchanged even if it is revoked."""
     row = insert(Token).values(
         team_id=teams.ensure(session, team).id,
         user_name=user,

@@ -63,7 +63,7 @@ def is_too_strong(session: Session) -> bool:
 def provide(session: Session, password: str | None) -> bool:
     """Create the role if need be, and give it exactly its rights. False if it is missing and cannot be made.
 
-    Without a `password`, a new role gets one that follows from this session's own.
+    Without a `password`, a new role gets one that is derived from this session's own.
     """
     role, connection = name(session), _driver(session)
     exists = connection.execute("SELECT 1 FROM pg_roles WHERE rolname = %s", [role]).fetchone()

@@ -42,7 +42,7 @@ def is_under_way(session: Session, run: Run) -> bool:
     return bool(steps.active(session, run, "adopt")) or any(a.state == "issued" for a in of_run(session, run))
 
 
-def near(team_id: int, project: str) -> Select[Adoption]:
+def of_project(team_id: int, project: str) -> Select[Adoption]:
     """The adoptions of a project, and of the remotes that were run from within it. Newest first."""
     query = select(Adoption).join(Adoption.run).join(Run.project).where(Adoption.team_id == team_id)
     return query.where((Project.key == project) | (Run.origin == project)).order_by(*NEWEST_FIRST)
@@ -51,7 +51,7 @@ def near(team_id: int, project: str) -> Select[Adoption]:
 def for_entry(session: Session, caller: Caller, project: str, entry: str) -> Adoption:
     """The newest adoption of a library entry that is still in effect, or else its newest."""
     domain, _, name = entry.partition("/")
-    query = near(caller.team_id, project).where(Adoption.domain == domain, Adoption.slug == name)
+    query = of_project(caller.team_id, project).where(Adoption.domain == domain, Adoption.slug == name)
     found = [a for a in session.scalars(query) if a.delivered and a.reverts_id is None]
     if not found:
         raise NotFound(f'This project has no library entry "{entry}". `rsi library` lists them.')
@@ -102,14 +102,14 @@ def issued_for(session: Session, approval: Approval) -> Adoption | None:
 
 
 def append(session: Session, run: Run, adoption: Adoption, event: AdoptionEvent) -> None:
-    """Record what became of an adoption. The caller holds the run's row. A repeat adds nothing."""
+    """Record what became of an adoption. The caller has locked the run. A repeat adds nothing."""
     if any(earlier.kind == event for earlier in adoption.events):
         return
     states.move(adoption, event)
     if event != "delivered":
         return
     if adoption.reverts:
-        library.retire(session, [each.id for each in adoption.reverts.namesakes if each.reverted_by])
+        library.retire(session, [each.id for each in adoption.reverts.same_candidate if each.reverted_by])
         return
     # A run stays pending while it has a standalone candidate that is not adopted.
     taken = {found.label for found in of_run(session, run) if found.delivered}
@@ -135,7 +135,7 @@ def lock_for_delivery(session: Session, caller: Caller, number: int) -> tuple[Ru
 
 
 def report(session: Session, caller: Caller, number: int, outcome: DeliveryReport) -> Adoption:
-    """The CLI's word on whether it wrote an adoption into its checkout."""
+    """Record the CLI's report of whether it wrote an adoption into its checkout."""
     run, adoption = lock_for_delivery(session, caller, number)
     run.handoff = outcome.handoff
     append(session, run, adoption, outcome.event)
@@ -151,6 +151,6 @@ def abandon_undelivered(session: Session, run: Run, step: tables.Step) -> None:
 
 
 def issued(team_id: int) -> Select[Adoption]:
-    """Those that are neither delivered nor given up, oldest first: a later one may build on an earlier."""
+    """The adoptions that are neither delivered nor given up, oldest first: a later one may build on an earlier."""
     settled = Adoption.events.any(Event.kind != "issued")
     return select(Adoption).where(Adoption.team_id == team_id, ~settled).order_by(Adoption.id)

@@ -1,4 +1,4 @@
-"""What speaks for a run's candidates today. A trial can come after the run, so this is worked out each time."""
+"""The evidence that a run's candidates help. A trial can come after the run, so this is worked out each time."""
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session, contains_eager
@@ -37,7 +37,7 @@ def of_open(session: Session, run: Run, results: Results) -> dict[str, Benefit]:
 
 
 def hold(session: Session, run: Run, results: Results) -> str | None:
-    """Why the selected candidate needs a person. `run.hold` says so only as of the run's end."""
+    """Why the selected candidate needs a person. `run.hold` does not know of later trials."""
     if run.outcome != "pending" or not run.selected or not (found := of(session, run, results, run.selected)):
         return run.hold
     if not found["shown"]:
@@ -49,7 +49,7 @@ def hold(session: Session, run: Run, results: Results) -> str | None:
 def _verdict(
     session: Session, run: Run, label: str, reviewed: tuple[str, str] | None = None
 ) -> Verdict | None:
-    """That of the newest real trial that decided on this candidate, or on the same change from elsewhere."""
+    """The verdict of the newest real trial that decided on this candidate, or on the same change from elsewhere."""
     query = (
         select(Trial).filter_by(project_id=run.project_id).join(Trial.run).options(contains_eager(Trial.run))
     )

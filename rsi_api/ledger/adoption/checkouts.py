@@ -1,4 +1,4 @@
-"""The gate for someone who does not stand in the checkout: it goes by what the cluster last saw of that."""
+"""Reviews from the dashboard, which cannot read the checkout and so uses the last surface that the cluster has."""
 
 from datetime import datetime
 
@@ -18,7 +18,7 @@ from rsi_core.harness.surface import Surface
 from rsi_core.runs.registry import kinds_where
 from rsi_core.wire.requests import Checkout, ReviewRequest
 
-# Marks a review whose surface was worked out here, and is therefore no news of the checkout.
+# Marks a review whose surface was worked out here, and was not sent by the checkout.
 _INFERRED = ".inferred"
 
 
@@ -48,8 +48,8 @@ def open_review(session: Session, caller: Caller, number: int, request: ReviewRe
 
 def _newest(session: Session, run: Run, location: str) -> Surface:
     """The last surface that the checkout sent, with the adoptions that it has got since or is about to."""
-    seen_at, holder, name = _last_sent(session, run, location)
-    surface = rsi_hosts.parse_surface(blobs.read(session, holder, name))
+    seen_at, sender, name = _last_sent(session, run, location)
+    surface = rsi_hosts.parse_surface(blobs.read(session, sender, name))
     addressed = select(Adoption).filter_by(project_id=run.project_id, checkout=location).order_by(Adoption.id)
     made = session.scalars(addressed).all()
     for adoption in made:
@@ -63,14 +63,14 @@ def _newest(session: Session, run: Run, location: str) -> Surface:
 
 
 def _host_files(session: Session, run: Run, location: str) -> str | None:
-    """Those that came with the last surface, or else with the run."""
-    _, holder, name = _last_sent(session, run, location)
+    """The host files that came with the last surface, or else with the run."""
+    _, sender, name = _last_sent(session, run, location)
     beside = (
         name.replace(".current", f".{host_files.ARTIFACT}")
         if name.endswith(".current")
         else host_files.ARTIFACT
     )
-    return blobs.find(session, holder, beside) or blobs.find(session, run, host_files.ARTIFACT)
+    return blobs.find(session, sender, beside) or blobs.find(session, run, host_files.ARTIFACT)
 
 
 def _last_sent(session: Session, run: Run, location: str) -> tuple[datetime, Run, str]:
@@ -103,7 +103,7 @@ def _last_sent(session: Session, run: Run, location: str) -> tuple[datetime, Run
             for at, of, name in session.execute(query.order_by(query.selected_columns[0].desc()).limit(1))
         ]
 
-    # Pruning spares only what an adoption was made on.
+    # After pruning, only the surfaces that adoptions were made on are left.
     if sent := [*newest(submitted), *newest(reviewed)] or newest(kept):
         return max(sent, key=lambda found: found[0])
     raise Refused("The cluster no longer has that checkout's harness. Use `rsi` in the checkout.")

@@ -56,7 +56,7 @@ class Undelivered:
 
 
 def command(run: Run, label: str, revert: int | None) -> str:
-    """What delivers an approval into its checkout."""
+    """The command that delivers an approval into its checkout."""
     return f"rsi revert {revert}" if revert else f"rsi adopt {label} --run {run.number}"
 
 
@@ -101,7 +101,7 @@ def unfinished(session: Session, caller: Caller, checkout: str) -> Unfinished:
 
 
 def begin(session: Session, caller: Caller, number: int, found: Found) -> Remembered:
-    """Only the first account counts, since a repeat sees a checkout that is half written."""
+    """Record what a delivery found in its checkout. A repeat is ignored, since it sees half-written files."""
     _, adoption = adoptions.lock_for_delivery(session, caller, number)
     if adoption.state != "issued":
         raise Refused(f"Adoption {number} is {adoption.state}, so nothing was written.")

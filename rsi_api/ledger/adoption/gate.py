@@ -54,7 +54,7 @@ def check_open(session: Session, run: Run, label: str | None, revert: int | None
     if revert is not None:
         undone = adoptions.revertible(session, run, revert)
         _require_none_issued(
-            [undoing for each in undone.namesakes if each.in_effect for undoing in each.undoings]
+            [undoing for each in undone.same_candidate if each.in_effect for undoing in each.revert_records]
         )
         return undone.label
     if run.imported:
@@ -108,8 +108,8 @@ def _require_none_issued(rivals: Iterable[Adoption]) -> None:
         )
 
 
-def not_yours(session: Session, caller: Caller, run: Run, spec: AdoptionStep) -> str | None:
-    """Why the caller may not approve a review. No second person stands in the way of a revert."""
+def why_forbidden(session: Session, caller: Caller, run: Run, spec: AdoptionStep) -> str | None:
+    """Why the caller may not approve a review. A revert needs no second person."""
     if not caller.has("maintainer"):
         return f"Adopting and reverting need the role maintainer, and your token has the role {caller.role}."
     own = run.user_name == caller.user and spec.adoption is None
@@ -118,7 +118,7 @@ def not_yours(session: Session, caller: Caller, run: Run, spec: AdoptionStep) ->
     return None
 
 
-def _not_automatic(session: Session, caller: Caller, run: Run, spec: AdoptionStep) -> str | None:
+def _why_not_automatic(session: Session, caller: Caller, run: Run, spec: AdoptionStep) -> str | None:
     """Why auto mode may not approve a review."""
     if run.project.mode != "auto" or session.get_one(tables.Team, run.team_id).second_person:
         return "The project is not in auto mode, or its team requires a second person."
@@ -146,7 +146,7 @@ def approve(
     """Record an approval and hand it to the adoption task. Repeating it adds nothing."""
     run = locks.lock_run(session, lifecycle.get(session, caller, number).id)
     review = steps.named(session, run, approval.review)
-    if refusal := (_not_automatic if auto else not_yours)(session, caller, run, review.gate):
+    if refusal := (_why_not_automatic if auto else why_forbidden)(session, caller, run, review.gate):
         raise Forbidden(refusal)
     if not isinstance(review.result, Reviewed) or review.result.review["files"] != approval.files:
         raise Refused("The approval does not name the files and hashes that the gate showed.")
@@ -188,7 +188,7 @@ def _approved_elsewhere(
 
 
 def decline(session: Session, caller: Caller, number: int) -> Run:
-    run = lifecycle.lock_own(session, caller, number)
+    run = lifecycle.lock_own_run(session, caller, number)
     if run.outcome not in ("pending", "declined"):
         raise Refused(f"Run {number} is {run.outcome or run.state}. Only a pending run can be declined.")
     decline_all(session, caller, [run.id])

@@ -1,4 +1,4 @@
-"""What follows an adoption's delivery: its lessons, and how far they are believed."""
+"""What follows an adoption's delivery: its lessons, and their standing."""
 
 from sqlalchemy.orm import Session
 

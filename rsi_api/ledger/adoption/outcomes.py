@@ -13,7 +13,7 @@ from rsi_api.ledger.tables import Adoption, Outcome, Project
 from rsi_core.errors import Refused
 from rsi_core.wire.requests import Judgements, ModeChange
 
-# One good session is chance.
+# One improved session could be chance.
 _IMPROVED_TO_EARN = 2
 
 

@@ -1,4 +1,4 @@
-"""What a change must have shown before the adoption task takes it. Nothing stands in the way of a revert."""
+"""What a change must have shown before the adoption task takes it. A revert needs no proof."""
 
 from datetime import timedelta
 
@@ -12,12 +12,12 @@ from rsi_core.harness.loading import host_files
 from rsi_core.runs.steps import AdoptionStep, Loaded, Step
 from rsi_core.wire.views import Review
 
-# A load check waits behind agents. It may also wait for good, so it keeps a project's lock only so long.
+# A load check waits behind agents. It may also wait for ever, so it keeps a project's lock only so long.
 KEPT_FOR_LOAD_CHECK = timedelta(minutes=5)
 
 
 def needs_load_check(run: Run, spec: AdoptionStep) -> bool:
-    """The fake loop's fixed text is spared, so that it runs where there is no host."""
+    """The fake loop's fixed text is not checked, so that a fake run needs no host."""
     return not (spec.adoption or run.fake_candidates)
 
 

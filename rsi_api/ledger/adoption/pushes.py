@@ -13,14 +13,14 @@ from rsi_core.runs import steps as specs
 from rsi_core.wire.requests import Tracking
 from rsi_core.wire.views import Delivery
 
-# A remote may still be working on a push when its connection ends. So one that was given up is looked for once more.
+# A remote may still be working on a push when its connection ends. So one that was given up is checked once more.
 SETTLING = timedelta(seconds=30)
-# The pause after a look that failed grows by half each time, up to a day.
+# The pause after a check that failed grows by half each time, up to a day.
 _FIRST_PAUSE, _GROWTH, _MOST_GROWTHS = timedelta(seconds=2), 1.5, 26
 
 
 def _in_doubt() -> ColumnElement[bool]:
-    """Whether the adoption of the enclosing query is a push of which the remote has not had its last word."""
+    """Whether the adoption of the enclosing query is a push that may or may not have arrived."""
     last_event = (
         select(func.max(Event.created_at)).where(Event.adoption_id == Adoption.id).correlate(Adoption)
     )
@@ -39,51 +39,51 @@ def _in_doubt() -> ColumnElement[bool]:
 
 
 def due(session: Session, now: datetime) -> list[int]:
-    """The ids of the adoptions in doubt that it is time to look for."""
+    """The ids of the pushes in doubt whose remote is due to be checked."""
     doubtful = session.scalars(select(Adoption).where(_in_doubt())).all()
     return [adoption.id for adoption in doubtful if _is_due(session, adoption, now)]
 
 
-def look_if_due(session: Session, adoption_id: int, now: datetime) -> None:
+def check_if_due(session: Session, adoption_id: int, now: datetime) -> None:
     run = locks.lock_run(session, session.scalars(select(Adoption.run_id).filter_by(id=adoption_id)).one())
     adoption = session.scalar(select(Adoption).where(Adoption.id == adoption_id, _in_doubt()))
     if adoption and _is_due(session, adoption, now):
-        _look(session, run, adoption)
+        _check(session, run, adoption)
 
 
 def _is_due(session: Session, adoption: Adoption, now: datetime) -> bool:
     if adoption.given_up and now < adoption.events[-1].created_at + SETTLING:
         return False
-    if not (looks := _looks(session, adoption)):
+    if not (checks := _checks(session, adoption)):
         return True
-    pause = _FIRST_PAUSE * _GROWTH ** min(len(looks), _MOST_GROWTHS)
-    return looks[-1].state in ("done", "errored") and now >= looks[-1].not_before + pause
+    pause = _FIRST_PAUSE * _GROWTH ** min(len(checks), _MOST_GROWTHS)
+    return checks[-1].state in ("done", "errored") and now >= checks[-1].not_before + pause
 
 
-def _looks(session: Session, adoption: Adoption) -> list[Step]:
+def _checks(session: Session, adoption: Adoption) -> list[Step]:
     tracks = select(Step).filter_by(run_id=adoption.run_id, kind="track").order_by(Step.id)
     return list(session.scalars(tracks.where(Step.given["adoption"].as_integer() == adoption.number)))
 
 
-def _look(session: Session, run: Run, adoption: Adoption) -> Step:
-    """The caller holds the run's row. A look that has begun may have missed the newest state, so it does not count."""
-    if waiting := [step for step in _looks(session, adoption) if step.state == "ready"]:
+def _check(session: Session, run: Run, adoption: Adoption) -> Step:
+    """The caller has locked the run. A check that has begun may miss the newest state, so it is not reused."""
+    if waiting := [step for step in _checks(session, adoption) if step.state == "ready"]:
         return waiting[0]
     label = steps.next_label(session, run, "track")
     return steps.add(session, run, specs.AdoptionStep(kind="track", label=label, adoption=adoption.number))
 
 
 def track(session: Session, caller: Caller, request: Tracking) -> list[Delivery]:
-    """Have a worker look now for a project's pushes that are in doubt, and for those that may have been merged."""
+    """Have a worker check a project's pushes that are in doubt, and those that may have been merged."""
     started = []
-    pushed = adoptions.near(caller.team_id, request.project).where(Adoption.branch.is_not(None))
+    pushed = adoptions.of_project(caller.team_id, request.project).where(Adoption.branch.is_not(None))
     found = session.execute(pushed.add_columns(_in_doubt())).all()
     for adoption, in_doubt in sorted(found, key=lambda row: (row[0].project_id, row[0].run_id)):
         unmerged = adoption.state == "delivered" and not adoption.reverted_by and _has_a_target(adoption)
         if in_doubt or (request.merges and unmerged):
             run = locks.lock_run(session, adoption.run_id)
             run.handoff = request.handoff
-            step = _look(session, run, adoption)
+            step = _check(session, run, adoption)
             started.append(Delivery(run=str(run.number), step=step.name, adoption=str(adoption.number)))
     return started
 
@@ -102,7 +102,7 @@ def record(session: Session, attempt_id: int, *, arrived: bool, merged: bool) ->
     adoption = adoptions.get(session, run.team_id, attempt.step.gate.adoption or 0)
     merged = merged and _has_a_target(adoption)
     # After a squash merge and the deletion of the branch, only the content is left to show that the push arrived.
-    if arrived or (merged and not _has_a_double(session, adoption)):
+    if arrived or (merged and not _is_explained_by_another(session, adoption)):
         adoptions.append(session, run, adoption, "delivered")
     elif adoption.state == "issued":
         adoptions.append(session, run, adoption, "abandoned")
@@ -111,7 +111,7 @@ def record(session: Session, attempt_id: int, *, arrived: bool, merged: bool) ->
     return adoption.state == "live"
 
 
-def _has_a_double(session: Session, adoption: Adoption) -> bool:
+def _is_explained_by_another(session: Session, adoption: Adoption) -> bool:
     """Whether another adoption, also one that was committed from a checkout, can account for the same content."""
     others = select(Adoption).where(Adoption.project_id == adoption.project_id, Adoption.id != adoption.id)
     candidate = (adoption.run_id, adoption.label, adoption.reverts_id)

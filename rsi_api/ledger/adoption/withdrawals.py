@@ -14,7 +14,7 @@ from rsi_core.wire.views import Waiting
 
 
 def withdraw(session: Session, caller: Caller, number: int, request: Withdrawal) -> list[Waiting]:
-    if taken := take_back(session, caller, lifecycle.lock_own(session, caller, number), request):
+    if taken := take_back(session, caller, lifecycle.lock_own_run(session, caller, number), request):
         return taken
     raise Refused(
         f"Run {number} has no such approval that waits for its delivery. `rsi revert` undoes a delivered one."
@@ -22,7 +22,7 @@ def withdraw(session: Session, caller: Caller, number: int, request: Withdrawal)
 
 
 def take_back(session: Session, caller: Caller, run: Run, request: Withdrawal) -> list[Waiting]:
-    """The caller holds the run's row. What builds on a withdrawn approval could never be written, and goes too."""
+    """The caller has locked the run. Approvals that build on a withdrawn one are withdrawn too."""
     chosen = [each for each in deliveries.of_run(session, run) if _is_meant(each, request)]
     if any(each.revert for each in chosen):
         caller.require("maintainer", "Withdrawing a revert")

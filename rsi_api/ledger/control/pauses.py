@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from rsi_api.ledger.access import audit, teams
 from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.database import wake_after_commit
-from rsi_api.ledger.tables import Hold, HoldMode, Run, Step, Team, Token
+from rsi_api.ledger.tables import Restriction, RestrictionMode, Run, Step, Team, Token
 from rsi_core.errors import Draining, NotFound, UsageError
 from rsi_core.runs.registry import kinds_where
 from rsi_core.runs.steps import QUEUES
@@ -21,7 +21,7 @@ def queues_of(scope: Scope) -> Sequence[str]:
 
 
 def filters(session: Session, scope: Scope) -> dict[str, Any]:
-    """A scope's values, by the names that the columns of runs and holds share."""
+    """A scope's values, by the names that the columns of runs and restrictions share."""
     team_id = teams.named(session, scope.team).id if scope.team else None
     if scope.user:
         # A stop for a misspelt name would look as if it had worked.
@@ -42,73 +42,83 @@ def will_need(scope: Scope) -> ColumnElement[bool]:
     return {"edit": editing, "adopt": false()}.get(scope.queue or "", true())
 
 
-def within(table: type[Run] | type[Hold], values: dict[str, Any]) -> list[ColumnElement[bool]]:
+def within(table: type[Run] | type[Restriction], values: dict[str, Any]) -> list[ColumnElement[bool]]:
     return [getattr(table, name) == value for name, value in values.items() if value is not None]
 
 
 def _covers(team_id: Any, user_name: Any, batch: Any) -> ColumnElement[bool]:
-    pairs = ((Hold.team_id, team_id), (Hold.user_name, user_name), (Hold.batch, batch))
+    pairs = ((Restriction.team_id, team_id), (Restriction.user_name, user_name), (Restriction.batch, batch))
     return and_(*(or_(column.is_(None), column == value) for column, value in pairs))
 
 
 def paused() -> ColumnElement[bool]:
     """Whether the step and run of the enclosing query are paused."""
     covered = _covers(Run.team_id, Run.user_name, Run.batch)
-    return exists().where(Hold.mode == "paused", Hold.queue == Step.queue, covered).correlate(Run, Step)
+    return (
+        exists()
+        .where(Restriction.mode == "paused", Restriction.queue == Step.queue, covered)
+        .correlate(Run, Step)
+    )
 
 
-def on(session: Session, run: Run, mode: HoldMode, queues: Collection[str]) -> Hold | None:
+def on(session: Session, run: Run, mode: RestrictionMode, queues: Collection[str]) -> Restriction | None:
     covered = _covers(run.team_id, run.user_name, run.batch)
-    return session.scalar(select(Hold).where(Hold.mode == mode, Hold.queue.in_(queues), covered).limit(1))
+    return session.scalar(
+        select(Restriction).where(Restriction.mode == mode, Restriction.queue.in_(queues), covered).limit(1)
+    )
 
 
 def require_open(session: Session, run: Run, queues: Collection[str]) -> None:
-    if hold := on(session, run, "draining", queues):
-        raise Draining(f"The {hold.queue} queue takes no new work: {describe(hold)}. Try again later.")
+    if restriction := on(session, run, "draining", queues):
+        raise Draining(
+            f"The {restriction.queue} queue takes no new work: {describe(restriction)}. Try again later."
+        )
 
 
-def describe(hold: Hold) -> str:
-    verb = "paused" if hold.mode == "paused" else "began to drain"
-    return f"{hold.placed_by} {verb} it at {hold.since:%Y-%m-%d %H:%M:%S} UTC"
+def describe(restriction: Restriction) -> str:
+    verb = "paused" if restriction.mode == "paused" else "began to drain"
+    return f"{restriction.placed_by} {verb} it at {restriction.since:%Y-%m-%d %H:%M:%S} UTC"
 
 
-def restrict(session: Session, caller: Caller, scope: Scope, mode: HoldMode) -> None:
+def restrict(session: Session, caller: Caller, scope: Scope, mode: RestrictionMode) -> None:
     place(session, scope, mode, caller.user)
     action = "queue pause" if mode == "paused" else "queue drain"
     audit.record(session, caller, action, scope.model_dump(exclude_none=True))
 
 
-def place(session: Session, scope: Scope, mode: HoldMode, user: str) -> None:
+def place(session: Session, scope: Scope, mode: RestrictionMode, user: str) -> None:
     """Once this commits, no claim or submission can still be under way that has not seen it."""
     values = filters(session, scope)
     affected = select(Team.id).where(*([Team.id == values["team_id"]] if scope.team else []))
     session.execute(affected.order_by(Team.id).with_for_update(key_share=True))
-    same = delete(Hold).filter_by(**values).where(Hold.queue.in_(queues_of(scope)))
-    # A drain could never end under a pause, so it takes that one's place.
-    session.execute(same if mode == "draining" else same.where(Hold.mode == mode))
+    same = delete(Restriction).filter_by(**values).where(Restriction.queue.in_(queues_of(scope)))
+    # A drain could never end under a pause, so it replaces the pause.
+    session.execute(same if mode == "draining" else same.where(Restriction.mode == mode))
     # The runs that a drain has accepted may still be adopted, unless it names that queue.
     spared = {"adopt"} if mode == "draining" and scope.queue is None else set()
     session.add_all(
-        Hold(queue=queue, mode=mode, placed_by=user, **values)
+        Restriction(queue=queue, mode=mode, placed_by=user, **values)
         for queue in queues_of(scope)
         if queue not in spared
     )
 
 
 def lift(session: Session, caller: Caller, scope: Scope) -> None:
-    """Lift the holds that lie wholly within a scope."""
-    inside = within(Hold, filters(session, scope))
-    session.execute(delete(Hold).where(Hold.queue.in_(queues_of(scope)), *inside))
+    """Lift the restrictions that lie wholly within a scope."""
+    inside = within(Restriction, filters(session, scope))
+    session.execute(delete(Restriction).where(Restriction.queue.in_(queues_of(scope)), *inside))
     audit.record(session, caller, "queue resume", scope.model_dump(exclude_none=True))
     for queue in queues_of(scope):
         wake_after_commit(session, queue)
 
 
-def touching(session: Session, scope: Scope) -> Sequence[Hold]:
+def touching(session: Session, scope: Scope) -> Sequence[Restriction]:
     stated = {
-        getattr(Hold, name): value for name, value in filters(session, scope).items() if value is not None
+        getattr(Restriction, name): value
+        for name, value in filters(session, scope).items()
+        if value is not None
     }
     overlap = (or_(column.is_(None), column == value) for column, value in stated.items())
     return session.scalars(
-        select(Hold).where(Hold.queue.in_(queues_of(scope)), *overlap).order_by(Hold.id)
+        select(Restriction).where(Restriction.queue.in_(queues_of(scope)), *overlap).order_by(Restriction.id)
     ).all()

@@ -1,4 +1,4 @@
-"""Which workers there are. Celery's own view is forgotten on restart, and misses those that are shutting down."""
+"""The list of workers. Celery's own list is lost on a restart, and misses those that are shutting down."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass

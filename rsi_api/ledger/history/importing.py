@@ -44,7 +44,7 @@ from rsi_core.wire.requests import Checkout, Import
 from rsi_core.wire.views import Imported
 
 # Begins the basis of a lesson that nothing in this cluster has borne out or retired.
-HEARSAY = "imported; its export says"
+FROM_EXPORT = "imported; its export says"
 
 
 def load(database: Database, caller: Caller, request: Import) -> Imported:
@@ -67,7 +67,7 @@ class _Import:
         self.project = session.scalars(select(Project).filter_by(**key).with_for_update(key_share=True)).one()
         here = Run.project_id == self.project.id
         known = session.execute(select(Run.id, Run.uid, Run.host, Run.fake).where(here)).all()
-        self.natures = {row.uid: (row.host, row.fake) for row in known}
+        self.host_and_fake = {row.uid: (row.host, row.fake) for row in known}
         self.run_uids = {row.id: row.uid for row in known}
         self.runs = {
             run.uid: run for run in session.scalars(select(Run).where(here, Run.imported.is_not(None)))
@@ -85,7 +85,7 @@ class _Import:
         self._add_candidates(new)
         self._add_adoptions(new)
         for past in history.adoptions:
-            self._follow(self.adoptions[past.id], past)
+            self._update(self.adoptions[past.id], past)
         self._attach(evidence)
         self._learn(history)
         # Rows stay for good, and beyond the limit the project could never be exported again.
@@ -100,21 +100,24 @@ class _Import:
         return self.added
 
     def _check_agreement(self, history: History) -> None:
-        """The history was checked against its own account of these rows, so that must be the true one."""
+        """The history was validated against its own copies of these rows, so those must match the ledger's."""
         wrong = [
-            run.id for run in history.runs if self.natures.get(run.id) not in (None, (run.host, run.fake))
+            run.id
+            for run in history.runs
+            if self.host_and_fake.get(run.id) not in (None, (run.host, run.fake))
         ]
         for past in history.adoptions:
             if row := self.adoptions.get(past.id):
                 known = (row.entry, self.run_uids[row.run_id], row.reverts.uid if row.reverts else None)
-                wrong += [past.id] * (not row.delivered or known != (past.entry, past.run, past.reverts))
+                if not row.delivered or known != (past.entry, past.run, past.reverts):
+                    wrong.append(past.id)
         if wrong:
             raise Conflict(f"Nothing was imported: the record {wrong[0]} contradicts this project's ledger.")
 
     def _add_runs(self, history: History, wanted: set[UUID]) -> None:
-        """A run of this cluster's gets a twin if more came of it elsewhere, such as a revert."""
+        """A run of this cluster gets an imported copy if another cluster has added to it, such as a revert."""
         for past in sorted(history.runs, key=lambda run: (run.created, run.id)):
-            if past.id not in self.runs and (past.id in wanted or past.id not in self.natures):
+            if past.id not in self.runs and (past.id in wanted or past.id not in self.host_and_fake):
                 self.runs[past.id] = self._run(past)
                 self.added["runs"] += 1
         self.session.add_all(self.runs.values())
@@ -209,8 +212,8 @@ class _Import:
         self.added["adoptions"] = len(new)
         self.session.flush()
 
-    def _follow(self, row: Adoption, past: PastAdoption) -> None:
-        """What has become of an imported adoption where it was made."""
+    def _update(self, row: Adoption, past: PastAdoption) -> None:
+        """Add the outcomes and the merge that an imported adoption has had in its own cluster since."""
         if not row.imported:
             return
         judged = {outcome.session for outcome in row.outcomes}
@@ -246,7 +249,7 @@ class _Import:
         for past in history.oldest_first:
             for lesson in past.lessons if self.adoptions[past.id].imported else []:
                 self._lesson(lesson, past.run, self.adoptions[past.id])
-        # Whatever an export says of their lessons, and whichever cluster reverted them.
+        # The lessons of a reverted adoption retire, whatever the export says and whichever cluster reverted it.
         undone = select(Adoption.reverts_id).filter_by(project_id=self.project.id)
         library.retire(self.session, undone.where(Adoption.events.any(Event.kind == "delivered")))
         self._retire_twins()
@@ -277,7 +280,7 @@ class _Import:
             )
             self.session.add(row)
             self.added["lessons"] += 1
-        elif not (row.imported and row.basis.startswith(HEARSAY)):
+        elif not (row.imported and row.basis.startswith(FROM_EXPORT)):
             return
         elif PROGRESS.index(past.standing) > PROGRESS.index(row.imported["standing"]) or (
             adoption and not row.adoption_id and row.standing == "candidate"
@@ -288,4 +291,4 @@ class _Import:
         row.adoption_id = row.adoption_id or (adoption.id if adoption else None)
         row.imported = {"standing": past.standing, "basis": past.basis}
         row.standing = trust.standing(past.standing, adopted=row.adoption_id is not None)
-        row.basis = f"{HEARSAY} {past.standing}, as {' '.join(past.basis.split())}"
+        row.basis = f"{FROM_EXPORT} {past.standing}, as {' '.join(past.basis.split())}"

@@ -1,4 +1,4 @@
-"""The lessons of a team, and how each comes to be believed."""
+"""The lessons of a team, and what raises or lowers their standing."""
 
 from collections.abc import Iterable
 
@@ -19,7 +19,7 @@ _ACTIVE = Lesson.standing != "retired"
 def write(
     session: Session, run: Run, lessons: Iterable[replies.Lesson], adoption: Adoption | None = None
 ) -> None:
-    """Each begins as a candidate."""
+    """A new lesson has the standing `candidate`."""
     for lesson in lessons:
         texts = {name: storable(text) for name, text in lesson if isinstance(text, str)}
         row = Lesson(team_id=run.team_id, run_id=run.id, domain=run.domain, fake=run.fake, **texts)
@@ -32,7 +32,7 @@ def write(
 
 
 def cap(session: Session, team_id: int, domain: str, fake: bool) -> None:
-    """The least confident retire first, and among those the oldest. An import's word counts for least."""
+    """Imported lessons that were not earned here retire first, then the least confident, then the oldest."""
     active = select(Lesson.id).filter_by(team_id=team_id, domain=domain, fake=fake).where(_ACTIVE)
     active = active.order_by(Lesson.imported.is_not(None) & (Lesson.standing != "earned"))
     surplus = active.order_by(Lesson.confidence.desc(), Lesson.created_at.desc(), Lesson.id.desc())
@@ -83,7 +83,7 @@ def for_diagnosis(session: Session, run: Run, friction: str) -> list[LessonView]
     return _matching(session, run, friction, ("earned", "unverified", "candidate", "retired"))
 
 
-def _stays_apart() -> ColumnElement[bool]:
+def _is_isolated() -> ColumnElement[bool]:
     """A stranger chooses its repository's name, and so its domain. It shares lessons only where a user named one."""
     pinned = (Step.run_id == Run.id) & (Step.name == "snapshot")
     stranger = exists().where(pinned, Step.recorded.contains({"stranger": True}))
@@ -96,7 +96,7 @@ def _matching(session: Session, run: Run, text: str, standings: tuple[Standing, 
     query = query.where(Lesson.standing.in_(standings), _ACTIVE | (Lesson.basis == _REVERTED))
     query = query.join(Run, Run.id == Lesson.run_id)
     own = Run.project_id == run.project_id
-    apart = session.scalar(select(_stays_apart()).select_from(Run).where(Run.id == run.id))
-    query = query.where(own if apart else own | ~_stays_apart())
+    apart = session.scalar(select(_is_isolated()).select_from(Run).where(Run.id == run.id))
+    query = query.where(own if apart else own | ~_is_isolated())
     query = query.options(selectinload(Lesson.adoption)).order_by(Lesson.created_at.desc(), Lesson.id.desc())
     return best_matches(text, [view(lesson) for lesson in session.scalars(query)])

@@ -35,7 +35,7 @@ def fetch(session: Session, caller: Caller, request: Import) -> bytes:
 def admit(uploaded: bytes) -> tuple[History, list[str]]:
     """The history without the lessons that trip a scan, and a note on each of those.
 
-    An honest lesson can trip one, and must not keep all the rest out.
+    A harmless lesson can trip a scan, and that must not fail the whole import.
     """
     with checking(source := f"The upload, read as a history of version {VERSION},"):
         history = History.model_validate_json(uploaded).checked(source, rsi_hosts.layout_of)

@@ -58,17 +58,17 @@ def rooms(session: Session, team_id: int) -> Iterator[Room]:
     """
     capped = select(Cluster.daily_usd).where(Cluster.daily_usd.is_not(None))
     if (daily := session.scalar(capped.with_for_update())) is not None:
-        held = reserved(session)
-        # Its size would tell one team what the others spend.
-        yield Room("daily_usd", "the cluster's cap for today", daily - spent_today(session), held)
+        in_flight = reserved(session)
+        # The cap's amount is left out, since it would tell one team what the others spend.
+        yield Room("daily_usd", "the cluster's cap for today", daily - spent_today(session), in_flight)
     if session.scalar(select(Team.monthly_usd).where(Team.id == team_id)) is None:
         return
     if (monthly := teams.lock(session, team_id).monthly_usd) is not None:
-        held, name = (
+        in_flight, name = (
             reserved(session, Call.team_id == team_id),
             f"the team's {dollars(monthly)} for this month",
         )
-        yield Room("monthly_usd", name, monthly - spent_this_month(session, team_id), held)
+        yield Room("monthly_usd", name, monthly - spent_this_month(session, team_id), in_flight)
 
 
 def require_left(session: Session, team: Team) -> None:

@@ -32,7 +32,7 @@ class Reservation:
 
 @dataclass(frozen=True)
 class OverBudget:
-    """The run has been ended, if it was still going."""
+    """A cap has refused the call, and the run has been ended."""
 
     message: str
 
@@ -91,7 +91,7 @@ def settle_orphan(session: Session, call_id: int) -> None:
 
 
 def settle_cut(session: Session, claim: Claim, reservation: Reservation, usage: Usage) -> OverBudget:
-    """A reply that a lowered limit has cut is no evidence, so the run cannot go on."""
+    """A reply that was cut off by a lowered output limit is no evidence, so the run cannot go on."""
     settle(session, reservation.call_id, usage)
     why = f"a reply needed more than the {reservation.limit:,} tokens that could be reserved for it"
     run = locks.lock_run(session, claim.run.id)
@@ -107,7 +107,7 @@ def orphaned(session: Session) -> Sequence[int]:
 
 
 def charge(session: Session, claim: Claim, model: str, usage: Usage, notional: bool) -> bool:
-    """Record a call that did not pass the gateway, also after the lease is lost. Says whether more may follow."""
+    """Record a call that did not pass the gateway, also after the lease is lost. Returns whether more may follow."""
     batch = next(batches.rooms(session, claim.run), None)
     run = locks.lock_run(session, claim.run.id)
     call = _add(session, claim, model)

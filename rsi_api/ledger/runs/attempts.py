@@ -80,7 +80,7 @@ def enforce_caps(session: Session, run: Run) -> bool:
 
 
 def _clock(session: Session, run: Run, worked: float) -> None:
-    """Steps that work side by side count once, since none can add more than has passed since the last did."""
+    """Parallel steps count once: a step adds at most the time since the run's clock was last moved."""
     if worked:
         now = session.connection().execute(_CLOCK).scalar_one()
         run.seconds += max(0, min(worked, (now - run.clocked_at).total_seconds()))
@@ -126,7 +126,7 @@ def fail(session: Session, attempt_id: int, error: RsiError) -> None:
     run, attempt = lock(session, attempt_id)
     _close(attempt, "errored", str(error))
     if isinstance(error, Exhausted) and not attempt.step.traits.aftermath:
-        # No other step would fare better, and this one is as good as new when the run resumes.
+        # Every other step would fail too. This one runs again when the run resumes, with no failure counted.
         lifecycle.end(session, run, "failed", Problem(code=error.code, message=str(error)))
     else:
         _count_failure(session, run, attempt.step, error)
@@ -151,7 +151,7 @@ def route(session: Session, attempt_id: int, host: HostName, needed: list[str], 
 
 
 def cancel(session: Session, run: Run, step: Step, error: RsiError) -> None:
-    """End a step that waits or works, for good. The caller holds the run's row."""
+    """End a step that waits or works, for good. The caller has locked the run."""
     if attempt := session.scalar(select(Attempt).where(steps.open_attempts([step.id]))):
         _close(attempt, "cancelled")
     _record(session, run, step, Errored(code=error.code, message=str(error)))
@@ -163,7 +163,7 @@ def overdue(session: Session) -> Sequence[int]:
 
 
 def expire(session: Session, attempt_id: int, excused_until: datetime) -> tuple[Team, Run, Attempt] | None:
-    """Take back a lapsed lease. One last renewed before `excused_until` was cut off by the cluster's own absence."""
+    """Take back a lapsed lease. If its last renewal was before `excused_until`, an outage is to blame, not the step."""
     run, attempt = lock(session, attempt_id)
     if attempt.lease_until >= clock(session):
         return None

@@ -1,4 +1,4 @@
-"""Batches: submitted whole, stopped and retried together, and held to one cap."""
+"""Batches: submitted whole, stopped and retried together, and limited by one cap."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -178,9 +178,13 @@ def rooms(session: Session, run: Run) -> Iterator[Room]:
     capped = select(Batch).filter_by(team_id=run.team_id, number=run.batch).where(Batch.max_usd.is_not(None))
     if run.batch and (batch := session.scalar(capped.with_for_update(key_share=True))) and batch.max_usd:
         running = select(func.count()).where(Step.run_id == Run.id, Step.state == "running", members(batch))
-        held, name = reserved(session, batch), f"its batch's cap of {dollars(batch.max_usd)}"
+        in_flight, name = reserved(session, batch), f"its batch's cap of {dollars(batch.max_usd)}"
         yield Room(
-            CAP, name, batch.max_usd - spent(session, batch), held, max(1, session.scalars(running).one())
+            CAP,
+            name,
+            batch.max_usd - spent(session, batch),
+            in_flight,
+            max(1, session.scalars(running).one()),
         )
 
 
@@ -201,5 +205,5 @@ def end_unaffordable(session: Session, run_ids: Sequence[int]) -> None:
         lifecycle.end(session, run, "aborted_budget", problem)
 
 
-def waiting_for_no_one(session: Session) -> Sequence[int]:
-    return session.scalars(select(Run.id).where(locks.UNSERVED).limit(_AT_ONCE)).all()
+def in_line_for_free_locks(session: Session) -> Sequence[int]:
+    return session.scalars(select(Run.id).where(locks.IN_LINE_FOR_FREE_LOCK).limit(_AT_ONCE)).all()

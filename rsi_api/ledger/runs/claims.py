@@ -91,10 +91,10 @@ def _statements(
 
 
 def running() -> ScalarSelect[int]:
-    """The slots that the enclosing query's team holds. Adoption has slots of its own, and counts for none."""
-    held = aliased(Step)
+    """The slots that the enclosing query's team uses. The queue `adopt` has slots of its own, which do not count."""
+    step = aliased(Step)
     counted = select(func.count()).where(
-        held.team_id == Team.id, held.state == steps.RUNNING, held.queue != "adopt"
+        step.team_id == Team.id, step.state == steps.RUNNING, step.queue != "adopt"
     )
     return counted.correlate(Team).scalar_subquery()
 

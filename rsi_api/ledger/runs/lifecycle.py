@@ -39,7 +39,7 @@ def get(session: Session, caller: Caller, number: int) -> Run:
     return of_team(session, caller.team_id, number)
 
 
-def lock_own(session: Session, caller: Caller, number: int) -> Run:
+def lock_own_run(session: Session, caller: Caller, number: int) -> Run:
     """Lock a run that the caller may stop, resume or decline."""
     run = locks.lock_run(session, get(session, caller, number).id)
     require_own(caller, number, run.user_name)
@@ -159,7 +159,7 @@ def pass_locks_on(session: Session, run_ids: Sequence[int]) -> None:
     adopting = exists().where(Step.run_id == Lock.run_id, Step.kind == "adopt", steps.ACTIVE)
     session.execute(delete(Lock).where(among(Lock.run_id, run_ids), ~adopting))
     projects = select(Run.project_id).where(among(Run.id, run_ids)).correlate(None)
-    waiting = select(Run.project_id).where(Run.project_id.in_(projects), locks.UNSERVED)
+    waiting = select(Run.project_id).where(Run.project_id.in_(projects), locks.IN_LINE_FOR_FREE_LOCK)
     for project_id in session.scalars(
         waiting.order_by(Run.batch.is_not(None), Run.id).limit(_LOCKS_AT_ONCE)
     ).all():
@@ -189,7 +189,7 @@ def _start(session: Session, run: Run) -> None:
 
 
 def advance(session: Session, run: Run) -> None:
-    """Add the steps whose inputs are done, or end the run. The caller holds the run's row."""
+    """Add the steps whose inputs are done, or end the run. The caller has locked the run."""
     known, results = steps.so_far(session, run)
     board = plan(run.submission, run.settings, results, trials.tallies(run))
     trials.record(session, run, board)
@@ -242,7 +242,7 @@ def cap_reached(run: Run) -> tuple[Outcome, Problem] | None:
 
 
 def stop(session: Session, caller: Caller, number: int) -> Run:
-    run = lock_own(session, caller, number)
+    run = lock_own_run(session, caller, number)
     abort(session, caller.user, Run.id == run.id)
     return run
 
@@ -260,7 +260,7 @@ def abort(session: Session, user: str, *where: ColumnElement[bool]) -> int:
 
 def resume(session: Session, caller: Caller, number: int, request: Resumption) -> Run:
     team = teams.lock(session, caller.team_id)
-    run = lock_own(session, caller, number)
+    run = lock_own_run(session, caller, number)
     if run.outcome not in UNFINISHED:
         raise Refused(f"Run {number} is {run.outcome or run.state}, so there is nothing to resume.")
     if run.pruned:
@@ -307,7 +307,9 @@ def _reopen(session: Session, caller: Caller, runs: Sequence[Run], request: Resu
     """The steps whose errors ended a run are tried again."""
     ids = [run.id for run in runs]
     blamed = exists().where(Run.id == Step.run_id, Run.blamed.has_key(Step.name))
-    session.execute(states.move_all(Step, "held").where(among(Step.run_id, ids), blamed).values(failures=0))
+    session.execute(
+        states.move_all(Step, states.SUSPENDED).where(among(Step.run_id, ids), blamed).values(failures=0)
+    )
     # Results were erased, so the plan must count the trials' pairs again.
     session.execute(update(Step).where(among(Step.run_id, ids), Step.tallied).values(tallied=False))
     reopened = states.move_all(Run, "queued").where(among(Run.id, ids))

@@ -1,4 +1,4 @@
-"""One run at a time per project. Change a lock only while holding its project's row."""
+"""One run at a time per project. Change a lock only after locking its project's row."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -14,7 +14,7 @@ from rsi_core.errors import Locked
 # Spelled out in the SQL, or a prepared statement could not use the index that holds only such runs.
 LIVE = Run.state != literal_column("'done'")
 # In line for a project that nobody holds.
-UNSERVED = LIVE & Run.in_line & ~exists().where(Lock.project_id == Run.project_id)
+IN_LINE_FOR_FREE_LOCK = LIVE & Run.in_line & ~exists().where(Lock.project_id == Run.project_id)
 _OF_PROJECT = select(Lock).where(Lock.project_id == bindparam("project"))
 
 

@@ -98,7 +98,7 @@ def add(session: Session, run: Run, spec: steps.Step) -> Step:
 def suspend(session: Session, run_ids: Sequence[int]) -> None:
     """For runs that have ended. Workers learn of it at their next renewal, and kill the agents."""
     own = Step.kind.not_in([name for name, kind in STEP_KINDS.items() if kind.aftermath])
-    unfinished = states.move_all(Step, "held").where(among(Step.run_id, run_ids), ACTIVE, own)
+    unfinished = states.move_all(Step, states.SUSPENDED).where(among(Step.run_id, run_ids), ACTIVE, own)
     if ids := session.scalars(unfinished.returning(Step.id)).all():
         session.execute(states.move_all(Attempt, "cancelled").where(open_attempts(ids)))
 
@@ -109,8 +109,10 @@ def open_attempts(step_ids: Sequence[int]) -> ColumnElement[bool]:
 
 def unsuspend(session: Session, run_ids: Sequence[int]) -> set[int]:
     """Returns the ids of the runs that had such steps."""
-    held = states.move_all(Step, "ready").where(among(Step.run_id, run_ids), Step.state == "held")
-    ready = session.execute(held.values(not_before=func.now()).returning(Step.run_id, Step.queue)).all()
+    resumed = states.move_all(Step, "ready").where(
+        among(Step.run_id, run_ids), Step.state == states.SUSPENDED
+    )
+    ready = session.execute(resumed.values(not_before=func.now()).returning(Step.run_id, Step.queue)).all()
     for _, queue in ready:
         wake_after_commit(session, queue)
     return {run_id for run_id, _ in ready}

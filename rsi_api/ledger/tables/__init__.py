@@ -1,8 +1,8 @@
-"""The tables. The schema itself comes from the migrations, and a test holds the two together."""
+"""The tables. The schema itself comes from the migrations, and a test checks that the two agree."""
 
 from rsi_api.ledger.tables.access import AuditEntry, Token, WebSession
 from rsi_api.ledger.tables.base import Base, Team
-from rsi_api.ledger.tables.control import Drain, Hold, HoldMode, Worker
+from rsi_api.ledger.tables.control import Drain, Restriction, RestrictionMode, Worker
 from rsi_api.ledger.tables.history import (
     Adoption,
     Approval,

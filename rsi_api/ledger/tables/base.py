@@ -13,7 +13,7 @@ from rsi_core.wire.views import FileHashes, LeftOut, Problem
 
 Id = Annotated[int, mapped_column(primary_key=True)]
 Now = Annotated[datetime, mapped_column(server_default=func.now())]
-# What a row is known by in an export, and so in every cluster.
+# Identifies a row in an export, and so across clusters.
 Uid = Annotated[UUID, mapped_column(server_default=func.gen_random_uuid())]
 RunId = Annotated[int, mapped_column(ForeignKey("runs.id"))]
 ProjectId = Annotated[int, mapped_column(ForeignKey("projects.id"))]
@@ -60,7 +60,7 @@ class Team(Base):
     monthly_usd: Mapped[float | None]
     models: Mapped[list[str]] = mapped_column(default=["*"])
     git_hosts: Mapped[list[str]] = mapped_column(default=[])
-    # Patterns for the remotes that are no stranger's.
+    # Patterns for the remotes that the team trusts.
     trusted_repos: Mapped[list[str]] = mapped_column(default=[], server_default="[]")
     # Whether an approver must be someone other than the submitter.
     second_person: Mapped[bool] = mapped_column(default=False)

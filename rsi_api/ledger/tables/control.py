@@ -1,4 +1,4 @@
-"""Workers, and what admins hold back."""
+"""Workers, and admins' pauses and drains."""
 
 from datetime import datetime
 from typing import Literal
@@ -8,17 +8,17 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from rsi_api.ledger.tables.base import Base, Id, Now, Team
 
-HoldMode = Literal["paused", "draining"]
+RestrictionMode = Literal["paused", "draining"]
 
 
-class Hold(Base):
+class Restriction(Base):
     """A pause or a drain of one queue. The columns that are set narrow it."""
 
     __tablename__ = "holds"
 
     id: Mapped[Id]
     queue: Mapped[str]
-    mode: Mapped[HoldMode]
+    mode: Mapped[RestrictionMode]
     team_id: Mapped[int | None] = mapped_column(ForeignKey("teams.id"))
     user_name: Mapped[str | None]
     batch: Mapped[int | None]

@@ -128,10 +128,12 @@ class Adoption(TeamRow):
 
     run: Mapped[Run] = relationship()
     approval: Mapped[Approval] = relationship()
-    reverts: Mapped["Adoption | None"] = relationship(remote_side="Adoption.id", back_populates="undoings")
-    undoings: Mapped[list["Adoption"]] = relationship(back_populates="reverts")
+    reverts: Mapped["Adoption | None"] = relationship(
+        remote_side="Adoption.id", back_populates="revert_records"
+    )
+    revert_records: Mapped[list["Adoption"]] = relationship(back_populates="reverts")
     # All adoptions of the same candidate, this one included.
-    namesakes: Mapped[list["Adoption"]] = relationship(
+    same_candidate: Mapped[list["Adoption"]] = relationship(
         primaryjoin="and_(foreign(remote(Adoption.run_id)) == Adoption.run_id,"
         " foreign(remote(Adoption.label)) == Adoption.label, remote(Adoption.reverts_id).is_(None))",
         viewonly=True,
@@ -158,15 +160,17 @@ class Adoption(TeamRow):
     @property
     def reverted_by(self) -> "Adoption | None":
         """Release 0.1.0 could record one change twice. The revert of either record takes it out."""
-        if (own := self._undoing) or self.reverts_id or not self.delivered:
+        if (own := self._own_revert) or self.reverts_id or not self.delivered:
             return own
-        undoings = (twin._undoing for twin in self.namesakes if twin is not self and self._repeats(twin))
-        return next((found for found in undoings if found and found.created_at > self.created_at), None)
+        revert_records = (
+            twin._own_revert for twin in self.same_candidate if twin is not self and self._repeats(twin)
+        )
+        return next((found for found in revert_records if found and found.created_at > self.created_at), None)
 
     @property
-    def _undoing(self) -> "Adoption | None":
-        delivered = (undoing for undoing in self.undoings if undoing.delivered)
-        return min(delivered, key=lambda undoing: undoing.created_at, default=None)
+    def _own_revert(self) -> "Adoption | None":
+        delivered = (revert for revert in self.revert_records if revert.delivered)
+        return min(delivered, key=lambda revert: revert.created_at, default=None)
 
     def _repeats(self, other: "Adoption") -> bool:
         """Whether both wrote the same bytes to the same place. Two branches are one place once both are merged."""

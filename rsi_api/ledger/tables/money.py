@@ -35,7 +35,7 @@ class Call(TeamRow):
 
 
 class Connection(Base):
-    """A provider, as the workers' hosts name it. It has a row only if its calls are or were limited."""
+    """A provider, as the workers' hosts name it. A provider has a row only if its calls are or were limited."""
 
     __tablename__ = "connections"
 

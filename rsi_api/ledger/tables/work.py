@@ -84,10 +84,12 @@ class Run(TeamRow):
     in_line: Mapped[bool] = mapped_column(default=False)
     outcome: Mapped[Outcome | None]
     reason: Mapped[Problem | None]
+    # The errored steps that ended it. Resuming tries them again.
     blamed: Mapped[list[str]] = mapped_column(default=list)
     # The plan's `Tally` of each trial, by label. It follows from the steps' results.
     tallies: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
     selected: Mapped[str | None]
+    # Why a person must look at the selected candidate, as of the run's end.
     hold: Mapped[str | None]
     usd: Mapped[Decimal] = mapped_column(default=Decimal(0))
     # The part of `usd` that a subscription covers.
@@ -131,9 +133,13 @@ class Run(TeamRow):
 
     def warnings(self, label: str) -> list[str]:
         """What the gate must say of one of its candidates, whatever that changes."""
-        # The lack of a sign is no warning: the gate opens with it, for as long as it is true.
+        # The gate states a missing sign of benefit by itself, and a later trial can still supply one.
         held = [self.hold] if self.hold and self.hold != NO_SIGN and label == self.selected else []
-        return held + ["this change was written by the fake agent, not by a model"] * self.fake_candidates
+        return (
+            [*held, "this change was written by the fake agent, not by a model"]
+            if self.fake_candidates
+            else held
+        )
 
     @property
     def settings(self) -> Settings:

@@ -73,7 +73,7 @@ def list_workers(db: Db) -> dict[str, list[WorkerView]]:
 
 @router.post("/workers/drain")
 def drain_worker(db: Db, who: Admin, worker: WorkerName) -> dict[str, list[WorkerView]]:
-    """It finishes its steps and takes no more, also after a restart."""
+    """The worker finishes its steps and takes no more, also after a restart."""
     with db.transaction() as session:
         workers.drain(session, who, worker.name)
         return {"workers": worker_views(session)}

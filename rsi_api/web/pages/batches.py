@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 
 from rsi_api.routes import batches
 from rsi_api.views import lists
-from rsi_api.web.rendering import leaf
+from rsi_api.web.rendering import paginate
 from rsi_api.web.visits import Key, PageNumber, Poster, Visitor
 from rsi_core.wire.requests import BatchNumber
 
@@ -45,7 +45,7 @@ def one(
     )
     ranked += [row for row in rows if row[sort] is None]
     asked = {"search": search, "result": result, "sort": sort, "order": order}
-    return visit.page("batch", 200, batch=report, rows=leaf(ranked, page, _ROWS_A_PAGE), **asked)
+    return visit.page("batch", 200, batch=report, rows=paginate(ranked, page, _ROWS_A_PAGE), **asked)
 
 
 @router.get("/{number}/stop")

@@ -32,7 +32,7 @@ def cluster(visit: Visitor) -> Response:
             queues_view(session, Scope(team=visit.team)),
             team_view(session, teams.named(session, visit.team)),
         )
-    # A hold on a user in every team could name someone from another.
+    # A pause or drain of one user across all teams could name someone from another team.
     own["holds"] = [hold for hold in own["holds"] if hold["team"] or hold["user"] in (None, visit.who.user)]
     return visit.page("cluster", queues=own, teams=[team])
 

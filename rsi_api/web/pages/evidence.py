@@ -7,7 +7,7 @@ from rsi_api.ledger.runs import lifecycle
 from rsi_api.routes.context import Number
 from rsi_api.views import evidence
 from rsi_api.views.runs import summary
-from rsi_api.web.rendering import leaf
+from rsi_api.web.rendering import paginate
 from rsi_api.web.visits import PageNumber, Visitor
 from rsi_core.wire.requests import Name
 
@@ -21,7 +21,7 @@ def index(visit: Visitor, number: Number, page: PageNumber = 1) -> Response:
         run = lifecycle.get(session, visit.who, number)
         shown, groups = summary(run), list(evidence.by_label(session, run).items())
     return visit.page(
-        "evidence_index", run=shown, groups=leaf(groups, page, _LABELS_A_PAGE), pruned=run.pruned
+        "evidence_index", run=shown, groups=paginate(groups, page, _LABELS_A_PAGE), pruned=run.pruned
     )
 
 
@@ -39,6 +39,6 @@ def item(visit: Visitor, number: Number, name: Name, page: PageNumber = 1, raw: 
     kinds = [other.partition(".")[2] for other in names if other.startswith(f"{label}.")]
     about = {"run": shown, "label": label, "kind": kind, "kinds": kinds}
     if trajectory:
-        actions = leaf(trajectory.actions, page, _CALLS_A_PAGE)
+        actions = paginate(trajectory.actions, page, _CALLS_A_PAGE)
         return visit.page("transcript", 200, trajectory=trajectory, actions=actions, **about)
-    return visit.page("evidence", 200, text=leaf(text, page, _CHARACTERS_A_PAGE), **about)
+    return visit.page("evidence", 200, text=paginate(text, page, _CHARACTERS_A_PAGE), **about)

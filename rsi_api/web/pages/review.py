@@ -1,4 +1,4 @@
-"""The gate. Looking changes nothing, and an approval holds only if a worker's review finds what was shown."""
+"""The gate. Looking changes nothing, and an approval is given only if a worker's review finds what was shown."""
 
 import time
 
@@ -18,7 +18,7 @@ from rsi_core.wire.requests import Approval, Name, ReviewRequest, Withdrawal
 from rsi_core.wire.views import FileHashes, GateStep
 
 router = APIRouter(prefix="/runs/{number}/review")
-_PATIENCE_SECONDS, _POLL_SECONDS = 3, 0.15
+_WAIT_SECONDS, _POLL_SECONDS = 3, 0.15
 
 
 class _Shown(BaseModel):
@@ -43,12 +43,12 @@ def approve(
     shown, who, back = read(_Shown, form), visit.who, f"runs/{number}/review"
     with visit.db.transaction() as session:
         run = lifecycle.get(session, who, number)
-        if refusal := gate.not_yours(session, who, run, AdoptionStep(kind="review", adoption=revert)):
+        if refusal := gate.why_forbidden(session, who, run, AdoptionStep(kind="review", adoption=revert)):
             raise Forbidden(refusal)
         request = ReviewRequest(label=label, revert=revert, handoff=visit.handoff(run))
         name = shown.step or checkouts.open_review(session, who, number, request).name
 
-    step = _awaited(visit, number, name)
+    step = _wait_for(visit, number, name)
     if step["error"]:
         return visit.go(back, label=label, revert=revert)
     if step["state"] != "done" or (found := step["review"]) is None:
@@ -60,7 +60,7 @@ def approve(
 
     with visit.db.transaction() as session:
         name = gate.approve(session, who, number, Approval(review=name, files=shown.files)).name
-    _awaited(visit, number, name)
+    _wait_for(visit, number, name)
     return visit.go(back, label=label, revert=revert)
 
 
@@ -73,9 +73,9 @@ def withdraw(visit: Poster, number: Number, label: Name | None = None, revert: K
     return visit.go(f"runs/{number}/review", label=label, revert=revert, said=said)
 
 
-def _awaited(visit: Visit, number: int, name: str) -> GateStep:
+def _wait_for(visit: Visit, number: int, name: str) -> GateStep:
     """Most steps end in a moment. For the others, the browser asks again."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + _WAIT_SECONDS
     while True:
         time.sleep(_POLL_SECONDS)
         with visit.db.transaction() as session:

@@ -12,7 +12,7 @@ from rsi_api.routes.context import Number
 from rsi_api.views import evidence, lists, timeline
 from rsi_api.views.library import adoption_view
 from rsi_api.views.runs import summary, view
-from rsi_api.web.rendering import leaf
+from rsi_api.web.rendering import paginate
 from rsi_api.web.visits import Form, Key, PageNumber, Poster, Visitor, read
 from rsi_core.evidence.digest import Digest
 from rsi_core.settings.schema import Cap, Layer
@@ -43,7 +43,7 @@ def one(
         run = lifecycle.get(session, visit.who, number)
         shown, names = view(session, run), evidence.names(session, run)
         digested = [probe["label"] for probe in shown["probes"] if f"{probe['label']}.digest" in names]
-        chosen = [label for label in digested if label in (compare or _telling(shown, digested))]
+        chosen = [label for label in digested if label in (compare or _before_and_after(shown, digested))]
         digests = {
             label: Digest.model_validate_json(blobs.read(session, run, f"{label}.digest"))
             for label in chosen[:_SIDE_BY_SIDE]
@@ -54,7 +54,7 @@ def one(
     return visit.page(
         "run",
         run=shown,
-        steps=leaf(shown["steps"], page, _STEPS_A_PAGE),
+        steps=paginate(shown["steps"], page, _STEPS_A_PAGE),
         rows=rows,
         imported=bool(run.imported),
         spans=spans,
@@ -69,8 +69,8 @@ def one(
     )
 
 
-def _telling(run: RunView, digested: list[str]) -> list[str]:
-    """Before and after."""
+def _before_and_after(run: RunView, digested: list[str]) -> list[str]:
+    """The probes that are compared unless the reader picks others."""
     return [*digested[:1], run["selected"]] if run["selected"] in digested else digested[:1] + digested[-1:]
 
 

@@ -10,7 +10,7 @@ from fastapi.responses import RedirectResponse
 from rsi_api.ledger.access import tokens, web_sessions
 from rsi_api.routes.context import Db
 from rsi_api.web import rendering
-from rsi_api.web.visits import COOKIE, Form, Poster, Visitor, count_stranger
+from rsi_api.web.visits import COOKIE, Form, Poster, Visitor, count_failed_sign_in
 from rsi_core.errors import Unauthorized
 
 router = APIRouter()
@@ -53,7 +53,7 @@ def _counting_failures(request: Request) -> Iterator[None]:
     try:
         yield
     except Unauthorized:
-        count_stranger(request)
+        count_failed_sign_in(request)
         raise
 
 
