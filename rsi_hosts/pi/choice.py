@@ -14,12 +14,12 @@ from rsi_hosts.pi_family import model_keys
 from rsi_hosts.pi_family.account import printed_object
 from rsi_hosts.pi_family.model_keys import ModelKeys
 
-DESCRIBE = Path(__file__).with_name("describe.js")
+DESCRIBE = Path(__file__).with_name("describe.mjs")
 
 
 @dataclass(frozen=True)
 class Answer:
-    """What describe.js printed, and what pi wrote to stderr."""
+    """What describe.mjs printed, and what pi wrote to stderr."""
 
     fields: dict[str, Any]
     errors: str

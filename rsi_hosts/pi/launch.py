@@ -12,7 +12,7 @@ from rsi_hosts.pi_family import agent_folder
 from rsi_hosts.pi_family.layout import AGENT_FOLDER_VARIABLE
 from rsi_hosts.protocol import Box, Endpoint, Invocation, Launch, Model, Worker
 
-_OWN_CONTEXT = Path(__file__).with_name("own_context.js")
+_OWN_CONTEXT = Path(__file__).with_name("own_context.mjs")
 
 
 class Launcher(protocol.Launcher):

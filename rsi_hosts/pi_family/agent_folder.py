@@ -11,9 +11,9 @@ from rsi_core.settings.schema import TOOLS
 from rsi_hosts.protocol import Box, Endpoint, Invocation, Model
 
 # The extension that keeps an editor's tools inside its working folder, in either host.
-OWN_FOLDER = Path(__file__).with_name("own_folder.js")
+OWN_FOLDER = Path(__file__).with_name("own_folder.mjs")
 # The extension that prints what the host has loaded.
-LISTING = Path(__file__).with_name("loaded.js")
+LISTING = Path(__file__).with_name("loaded.mjs")
 EXTENSIONS = (OWN_FOLDER, LISTING)
 
 

@@ -29,7 +29,7 @@ _NO_MODEL = Model("none", "none", Prices(), context_window=128_000, max_tokens=8
 
 
 class _Printed(Listing):
-    """A line from loaded.js."""
+    """A line from loaded.mjs."""
 
     type: Literal["rsi_loaded"]
 
