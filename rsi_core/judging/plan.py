@@ -78,14 +78,13 @@ def for_check(
             plan.taken.add(path)
     _keep_compiled_tests(plan, start, left, expected)
     _undo_path_clashes(plan, left, expected)
-    plan.folders = {
-        path
-        for path in empty
-        if not any(
-            installed.holds(each) or installed.is_cache(f"{each}/") or judge.role(each)
-            for each in (path, *parents(path))
-        )
+    # Each folder is judged once, however many empty ones lie below it.
+    excluded = {
+        each
+        for each in {each for path in empty for each in (path, *parents(path))}
+        if installed.holds(each) or installed.is_cache(f"{each}/") or judge.role(each)
     }
+    plan.folders = {path for path in empty if excluded.isdisjoint((path, *parents(path)))}
     return plan
 
 

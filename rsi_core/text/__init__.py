@@ -41,7 +41,7 @@ def one_line(text: str, size: int) -> str:
 
 def fenced(text: str, language: str = "") -> str:
     """A Markdown code block that nothing inside it can close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("```+", text))])
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 

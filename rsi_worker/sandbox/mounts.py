@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -55,7 +55,7 @@ def arguments(
     mounts = dict(_system())
     for folder in ("/tmp", "/var/tmp", "/dev/shm"):
         mounts[Path(folder)] = ["--size", str(_MEMORY_FOLDER_BYTES), "--tmpfs", folder]
-    if alias and any(path.is_relative_to(alias.checkout) for path in [*mounts, *own]):
+    if alias and any(alias.checkout in _upwards(path) for path in [*mounts, *own]):
         alias = None
     hidden = {Path(os.path.realpath(path)) for path in [*hidden, *([alias.checkout] if alias else [])]}
     hidden |= {*_linked_paths(hidden, read), *_private(read)}
@@ -63,7 +63,7 @@ def arguments(
     read_only = [Path("/dev"), Path("/")]
 
     for path in sorted({*read, *hidden, *links} - mounts.keys()):
-        above = next((mounts[parent] for parent in path.parents if parent in mounts), ["--tmpfs"])
+        above = next((mounts[parent] for parent in _upwards(path) if parent in mounts), ["--tmpfs"])
         shown = "--tmpfs" not in above
         if path in hidden and (shown or path not in links):
             if above[0].startswith("--ro-bind") and os.path.exists(path):
@@ -75,6 +75,12 @@ def arguments(
             mounts[path] = ["--ro-bind-try", str(path), str(path)]
     listed = [word for _, words in sorted((mounts | dict(own)).items()) for word in words]
     return [*listed, *(word for path in read_only for word in ("--remount-ro", str(path)))]
+
+
+@lru_cache(maxsize=4096)
+def _upwards(path: Path) -> dict[Path, None]:
+    """A path and its parents, as an ordered set. Cached, since every sandbox asks about the same paths."""
+    return dict.fromkeys([path, *path.parents])
 
 
 @cache
@@ -151,7 +157,7 @@ def _links(alias: Alias, read: Collection[Path]) -> Iterator[tuple[Path, Path]]:
                 )
     for name, layers in folders.items():
         below = Alias(alias.checkout / name, layers, alias.inside / name)
-        if layers and any(below.checkout in path.parents for path in read):
+        if layers and any(below.checkout in _upwards(path.parent) for path in read):
             yield from _links(below, read)
         else:
             yield below.checkout, below.inside

@@ -106,7 +106,8 @@ def arrange(
             target = _clear_path(top, path)
             if is_overlay:
                 os.mknod(target, stat.S_IFCHR, 0)
-    for path in sorted(folders - now.folders):
+    # Making a folder makes its parents too, so only the deepest ones are named.
+    for path in sorted(folders - now.folders - {path.rpartition("/")[0] for path in folders - now.folders}):
         _make_folder(top, path)
 
     # Build tools compare times, so these files are made newer than all that `setup` made, and keep their order.

@@ -92,7 +92,9 @@ class Workspace:
     def work(self) -> Work:
         sanitizing.sanitize(self.box.work, self.box.root)
         start, self._left = self._start, contents.scan(self.box.work, self.box.below(self.box.work))
-        concealed = plan.concealed(start.files, self._left.files, start.changes_to(self._left), self._subdir)
+        if not (changed := start.changes_to(self._left)):
+            return Work([], "")
+        concealed = plan.concealed(start.files, self._left.files, changed, self._subdir)
         self._recorder.stage(self._ready_at, also=concealed)
         diff = ["--cached", "--no-renames", "--no-ext-diff", "--no-textconv", self._untouched]
         stats = [record.split("\t", 2) for record in self._git.records("diff", "--numstat", *diff)]
