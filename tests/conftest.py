@@ -7,6 +7,7 @@ import pytest
 
 from rsi_cli import tools
 from rsi_cli.demo.server import ModelServer
+from tests.support import node_snapshot
 from tests.support.omp import OmpUser
 from tests.support.users import Cluster, User
 
@@ -27,10 +28,10 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session")
-def agent_path(services):
+def agent_path(services, tmp_path_factory):
     """A PATH with pi, Node and the system's programs."""
-    folders = [*tools.host_bin("pi"), *SYSTEM_FOLDERS]
-    return os.pathsep.join(map(str, folders))
+    path = os.pathsep.join(map(str, [*tools.host_bin("pi"), *SYSTEM_FOLDERS]))
+    return f"{node_snapshot.pi_bin(tmp_path_factory.mktemp('pi'), path)}{os.pathsep}{path}"
 
 
 @pytest.fixture(scope="session")

@@ -1,12 +1,12 @@
 """pi's own providers and catalogue, pointed at the scripted server."""
 
 import json
-import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from rsi_cli import tools
 from rsi_cli.demo.messages import Call, Reply
 from rsi_core.metering.calls import ModelCall
 from tests.gateway.scenes import booked
@@ -64,7 +64,7 @@ def test_a_catalogue_model_thinks_sees_an_image_and_is_charged_at_its_prices(
 
 
 def test_the_gateway_accepts_what_pi_would_send_to_every_model_in_its_catalogue(agent_path, model, tmp_path):
-    pi = Path(shutil.which("pi", path=agent_path)).resolve()
+    pi = (tools.host_bin("pi")[0] / "pi").resolve()
     library = next(filter(Path.exists, (top / "node_modules/@earendil-works/pi-ai" for top in pi.parents)))
     script = Path(__file__).with_name("catalogue_requests.mjs")
     env = {"PATH": agent_path, "HOME": str(tmp_path)}
