@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from rsi_cli.detect import detect, fit
 from rsi_cli.project.settings_edit import edit
+from tests.support import preloaded
 
 RSI = Path(sys.executable).with_name("rsi")
 SETTINGS = ".pi/settings.json"
@@ -32,14 +33,11 @@ def repo(tmp_path):
 @pytest.fixture
 def init(repo, tmp_path):
     def run(*flags, folder=".", **streams):
-        return subprocess.run(
-            [RSI, "init", "--no-try", *flags],
-            cwd=repo / folder,
-            env={"PATH": os.environ["PATH"], "HOME": str(tmp_path / "home")},
-            text=True,
-            check=False,
-            **(streams or {"input": "", "capture_output": True}),
-        )
+        words = ["init", "--no-try", *flags]
+        env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path / "home"), "LANG": "C.UTF-8"}
+        if streams:
+            return subprocess.run([RSI, *words], cwd=repo / folder, env=env, check=False, **streams)
+        return preloaded.run(words, env, repo / folder)
 
     return run
 

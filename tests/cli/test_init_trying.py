@@ -118,7 +118,10 @@ def test_a_go_modules_setup_leaves_a_probe_nothing_to_compile(user):
     # With -x, Go prints each command of the build. A result that the setup had left behind would read "cached".
     compiles_nothing = "go test -x ./... >log 2>&1 && ! grep -e '/compile ' -e '(cached)' log"
 
-    report = user.json("init", "--verifier", compiles_nothing, PATH=without_pi(go))
+    # The setup compiles much of Go's standard library, which is quicker without optimising or vetting it.
+    quickly = "'-gcflags=all=-N -l' -vet=off"
+
+    report = user.json("init", "--verifier", compiles_nothing, PATH=without_pi(go), GOFLAGS=quickly)
 
     assert endings(report) == [(report["settings"]["setup"], compiles_nothing, "passed")]
 

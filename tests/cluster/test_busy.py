@@ -42,12 +42,19 @@ def sleepers(user: Account) -> list[psutil.Process]:
     return []
 
 
-def test_a_live_run_holds_off_idleness_and_goes_on_after_down(account: Account) -> None:
+def test_a_live_run_holds_off_idleness_and_another_installation_and_goes_on_after_down(
+    account: Account,
+) -> None:
     start_endless_run(account, RSI_IDLE_SECONDS="2")
     eventually(lambda: sleepers(account))
     supervisor = processes(account.cluster("status"))["supervisor"]
     psutil.wait_procs([supervisor], timeout=4)
     assert alive(supervisor)
+
+    before = account.cluster("status")["services"]
+    elsewhere = f"import sys, rsi_cli.main; sys.prefix = {sys.prefix + '-other'!r}; {MAIN}"
+    assert "stays on" in account.run(elsewhere, "cluster", "up").stderr
+    assert account.cluster("status")["services"] == before
 
     account.cluster("down")
     assert not account.survivors()
@@ -75,12 +82,3 @@ def test_an_upgrade_that_keeps_the_version_serves_at_once_and_the_run_and_its_fo
     assert account.sql("SELECT failures FROM steps") == 0
     account.python(MAIN, "stop", "1")
     assert "aborted" in "".join(follower.communicate())
-
-
-def test_another_installation_of_the_same_release_leaves_a_busy_cluster_alone(account):
-    start_endless_run(account)
-    before = account.cluster("status")["services"]
-    elsewhere = f"import sys, rsi_cli.main; sys.prefix = {sys.prefix + '-other'!r}; {MAIN}"
-
-    assert "stays on" in account.run(elsewhere, "cluster", "up").stderr
-    assert account.cluster("status")["services"] == before

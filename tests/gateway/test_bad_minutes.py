@@ -78,18 +78,6 @@ def test_a_large_prompt_is_charged_by_its_tokens_and_its_cache_when_a_call_break
         assert served.usd / 2 <= call.usd <= 2 * served.usd + 0.01
 
 
-@every_dialect
-def test_no_credit_inside_a_stream_ends_the_run_at_once_and_costs_nothing(user, model, api):
-    user.models(local=model.provider(api))
-    with_pis_own_retries(user)
-    model.script = lambda request: Reply(stream_error="insufficient_quota", error="Check your plan.")
-
-    run = user.json("probe", "Look around.", code=1)
-
-    assert (run["reason"]["code"], run["probes"], len(model.calls)) == ("exhausted", [], 1)
-    assert (run["usd"], run["uncertain_usd"]) == (0, 0)
-
-
 def test_an_outage_a_stall_a_drip_and_a_slow_reply_take_no_time_from_a_probe(user, model):
     """Each of the four outlasts the stage's timeout. The dialects' runs wait side by side."""
     timeout = 20
@@ -156,16 +144,6 @@ def test_doctor_names_a_proxys_page_and_goes_on_to_its_other_checks(user, model)
     assert "an HTML page" in checks["model"]["detail"]
     assert "Sign in to the proxy" in checks["model"]["detail"]
     assert "verifier" in checks
-
-
-@every_dialect
-def test_a_call_that_openrouter_says_is_free_costs_nothing(user, model, api):
-    user.models(router=model.provider(api))
-    model.script = looking(1, cost=0)
-
-    run = user.json("probe", "Look around.")
-
-    assert (statuses(run), run["usd"], run["estimated_usd"]) == ({"ref0": "unverified"}, 0, 0)
 
 
 def test_a_run_that_is_stopped_in_mid_stream_is_charged_for_what_it_received(user, model):

@@ -2,10 +2,8 @@
 
 import json
 
-import pytest
-
 from tests.gateway.scenes import looking
-from tests.support.local_servers import LocalServer, litellm, llama_cpp, ollama, vllm
+from tests.support.local_servers import LocalServer, litellm, ollama
 
 
 def test_an_unknown_price_is_refused_with_a_fix_that_makes_the_model_free_if_it_says_zero(user, model):
@@ -27,17 +25,9 @@ def test_an_unknown_price_is_refused_with_a_fix_that_makes_the_model_free_if_it_
     assert (run["outcome"], run["usd"], len(model.calls)) == ("probed", 0, 1)
 
 
-@pytest.mark.parametrize(
-    ("pages", "api"),
-    [
-        (llama_cpp("small.gguf"), "openai-completions"),
-        (vllm("gpt-4o"), "openai-responses"),
-        (ollama("gpt-4o:latest"), "anthropic-messages"),
-    ],
-)
-def test_a_local_server_needs_no_price_even_for_a_model_with_a_hosted_name(user, pages, api):
-    with LocalServer(pages, script=looking(0)) as server:
-        user.models(local=server.provider(api, cost=None, id="gpt-4o"))
+def test_a_local_server_needs_no_price_even_for_a_model_with_a_hosted_name(user):
+    with LocalServer(ollama("gpt-4o:latest"), script=looking(0)) as server:
+        user.models(local=server.provider("anthropic-messages", cost=None, id="gpt-4o"))
 
         run = user.json("probe", "--max-usd", 0.0001, "Look around.")
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from rsi_core.errors import SettingsError, Unavailable
+from rsi_core.metering.calls import PATHS
 from rsi_core.metering.prices import Prices
 from rsi_hosts.local_server import is_private
 from rsi_hosts.pi_family.described import Described
@@ -14,9 +15,9 @@ NONE = {"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0}
 HOSTED = "gpt-4o"
 
 
-def prices(server, name, provider="mine", cost=NONE, **stated):
-    url = f"{server.url}/v1"
-    definition = {"provider": provider, "id": name, "api": "openai-completions", "baseUrl": url, "cost": cost}
+def prices(server, name, provider="mine", cost=NONE, api="openai-completions", **stated):
+    url = server.provider(api)["baseUrl"]
+    definition = {"provider": provider, "id": name, "api": api, "baseUrl": url, "cost": cost}
     described = Described(
         definition, {"baseUrl": url, "models": [{"id": name, **stated}]}, Path("models.json")
     )
@@ -36,9 +37,9 @@ def prices(server, name, provider="mine", cost=NONE, **stated):
         (lm_studio(HOSTED), HOSTED),
     ],
 )
-def test_a_model_that_the_server_runs_is_free_whatever_its_name(pages, name):
+def test_a_model_that_the_server_runs_is_free_whatever_its_name_and_dialect(pages, name):
     with LocalServer(pages) as server:
-        assert prices(server, name) == Prices()
+        assert [prices(server, name, api=api) for api in PATHS] == [Prices()] * 3
 
 
 def test_llama_cpp_is_known_while_it_loads_its_model():

@@ -7,7 +7,6 @@ import pytest
 
 from rsi_cli.demo import TASK
 from rsi_core.limits import MAX_SNAPSHOT_BYTES, MAX_TASK_CHARS
-from tests.support.users import Cluster, User
 
 
 @pytest.fixture(autouse=True)
@@ -85,15 +84,15 @@ def test_what_is_wrong_on_its_face_is_refused_and_makes_no_run(user):
 
 @pytest.mark.root
 @pytest.mark.linux
-def test_a_full_disk_fails_the_run_and_it_resumes_once_there_is_room(tmp_path, agent_path, model):
-    with Cluster(tmp_path, agent_path) as cluster, User(cluster, model, tmp_path / "user") as user:
-        (attempts,) = (cluster.home / "worker/attempts").iterdir()
-        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", attempts], check=True)
-        try:
-            user.write("data.bin", b"x" * 2_000_000)
-            user.commit()
-            assert "disk is full" in failure(user, "--fake")
-        finally:
-            subprocess.run(["umount", "--lazy", attempts], check=True)
+def test_a_full_disk_fails_the_run_and_it_resumes_once_there_is_room(user, cluster):
+    user.settings(verifier=None)
+    user.write("data.bin", b"x" * 2_000_000)
+    user.commit()
+    (attempts,) = (cluster.home / "worker/attempts").iterdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", attempts], check=True)
+    try:
+        assert "disk is full" in failure(user, "--fake")
+    finally:
+        subprocess.run(["umount", "--lazy", attempts], check=True)
 
-        assert user.json("resume")["outcome"] == "pending"
+    assert user.json("resume")["outcome"] == "pending"

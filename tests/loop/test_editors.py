@@ -23,7 +23,7 @@ def test_an_editor_reads_a_monorepos_project_but_no_suite_check_or_secret(user, 
     editors.look_around(user, model, "project/to-sibling")
     before = copies(user)
 
-    user.json("start", TASK)
+    user.json("start", TASK, code=1)
 
     editors.assert_saw_only_the_project(model)
     assert len(copies(user) - before) == 1
@@ -33,7 +33,7 @@ def test_an_editor_of_omp_reads_a_repository_from_a_url_but_no_suite_check_or_se
     editors.plant(omp_user, ".omp")
     editors.look_around(omp_user, model)
 
-    omp_user.json("start", "--repo", omp_user.project, TASK)
+    omp_user.json("start", "--repo", omp_user.project, TASK, code=1)
 
     editors.assert_saw_only_the_project(model)
 

@@ -6,7 +6,9 @@ from rsi_cli.demo import TASK
 from rsi_cli.demo.messages import Reply
 from tests.support.scripts import answering, mission, requests, running_commands
 
-NO_EDITS = Reply("<edits></edits>")
+# A refused key ends the run before it probes any proposal.
+REFUSED = Reply(status=401, error="No.")
+CUT_OFF = Reply('<edits><append path="AGENTS.md">\nA whole rule.\n</append></edits>', cut=True)
 
 
 def test_a_mission_shows_the_commands_the_hidden_failure_and_the_rules_that_the_agent_saw(user, model):
@@ -20,9 +22,9 @@ def test_a_mission_shows_the_commands_the_hidden_failure_and_the_rules_that_the_
         user.write(f".pi/skills/s{number}/SKILL.md", body)
     user.settings(verifier="echo still broken; exit 1")
     solver = running_commands("echo reproduced; exit 1", "echo worked", "absent-pytest -q 2>&1 | tail -20")
-    model.script = lambda request: NO_EDITS if mission(request) else solver(request)
+    model.script = lambda request: REFUSED if mission(request) else solver(request)
 
-    run = user.json("start", TASK)
+    run = user.json("start", TASK, code=1)
 
     shown = requests(model, "propose INV")[0].prompt
     assert re.findall(r"^\d\. bash .*", shown, re.M) == [
@@ -38,12 +40,17 @@ def test_a_mission_shows_the_commands_the_hidden_failure_and_the_rules_that_the_
     assert "UNREAD" not in shown
 
 
-def test_a_refusal_to_work_is_in_the_mission_and_a_copy_of_the_format_is_not_accepted(user, model):
+def test_a_refusal_to_work_is_in_the_mission_and_no_cut_off_reply_or_copy_of_the_format_is_accepted(
+    user, model
+):
+    user.settings(verifier=None)
     solver = answering(solver=Reply("I cannot edit files."))
 
     def script(request):
         if not mission(request):
             return solver(request)
+        if mission(request) == "propose INV":
+            return CUT_OFF
         if "Your previous reply was refused" not in request.prompt:
             return Reply(re.search(r"^<notes>.*?^</edits>", request.prompt, re.M | re.S)[0])
         return Reply('<edits><append path="AGENTS.md">\n```\nUse your tools.\n```\n</append></edits>')
@@ -57,3 +64,6 @@ def test_a_refusal_to_work_is_in_the_mission_and_a_copy_of_the_format_is_not_acc
     assert "I cannot edit files." in first
     assert '"- Always …" is a placeholder' in retry
     assert re.findall(r"^\+(?!\+)(.+)", user.show(run, "final0.changes"), re.M) == ["Use your tools."]
+    assert "cut off" in requests(model, "propose INV")[1].prompt
+    assert run["fallbacks"] == 1
+    assert "A whole rule." not in requests(model, "compose")[0].prompt

@@ -1,14 +1,16 @@
-"""Plans, through the real queues, with the fake agent."""
+"""Plans, through the real queues, with the fake agent. tests/core/test_plans.py has the wider ones."""
 
 import pytest
 
 from tests.support.users import running, statuses
 
 
-@pytest.mark.parametrize(
-    ("k", "mode"), [(1, "parallel"), (2, "parallel"), (2, "sequential"), (4, "parallel"), (4, "sequential")]
-)
-def test_a_run_records_4k_rollouts_and_3k_proposals(user, k, mode):
+@pytest.fixture(autouse=True)
+def _no_verifier(user):
+    user.settings(verifier=None)
+
+
+def whole_loop(user, k, mode):
     run = user.json("start", "--fake", "--k", k, "--mode", mode, "tidy up")
 
     assert (run["outcome"], run["rollouts"], run["proposals"]) == ("pending", 4 * k, 3 * k)
@@ -18,6 +20,25 @@ def test_a_run_records_4k_rollouts_and_3k_proposals(user, k, mode):
     # Each round adds one rule to what it started from.
     diff = user.json("diff", f"final{k - 1}")["diff"]
     assert diff.count("+Fake rule") == (k if mode == "sequential" else 1)
+    return run
+
+
+@pytest.mark.parametrize("k", [1, 2])
+def test_a_run_records_4k_rollouts_and_3k_proposals(user, k):
+    whole_loop(user, k, "parallel")
+
+
+def test_a_sequential_loop_builds_each_round_on_the_last_and_is_judged_blind(user):
+    user.settings(verifier="test -d .pi/skills")
+
+    run = whole_loop(user, 2, "sequential")
+
+    assert (statuses(run)["ref0"], statuses(run)[run["selected"]]) == ("failed", "passed")
+    assert "### Probe final0" in user.show(run, "inv1.mission")
+    assert "### Probe final0" not in user.show(run, "inv0.mission")
+    judge = user.show(run, "select.mission")
+    assert all(f"### Probe c{i}" in judge for i in range(3))
+    assert not any(word in judge for word in ("final0", "ref0", "fake-checklist"))
 
 
 def test_two_probes_of_one_run_work_at_once_and_no_more_than_max_parallel(user):
@@ -44,4 +65,5 @@ def test_editors_that_stay_invalid_fall_back_and_nothing_changes(user):
 
     assert (run["outcome"], run["rollouts"], run["proposals"], run["fallbacks"]) == ("unchanged", 8, 6, 6)
     assert run["judge"].startswith("unavailable, so final0 stands")
+    assert run["candidates"] == []
     assert user.tree() == before

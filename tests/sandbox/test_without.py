@@ -69,7 +69,7 @@ def test_an_editor_reads_the_project_but_nothing_outside_its_folder(user, model)
     editors.plant(user)
     editors.look_around(user, model)
 
-    user.json("start", TASK, RSI_SANDBOX="off")
+    user.json("start", TASK, code=1, RSI_SANDBOX="off")
 
     editors.assert_saw_only_the_project(model)
 

@@ -5,8 +5,6 @@ from rsi_core.trials import suite
 from rsi_core.trials.suite import Task
 from tests.support.scripts import mission, requests
 
-NO_CHANGE = "<notes>Nothing.</notes><edits></edits>"
-
 
 def write_suite(user, path, check_file):
     user.write(check_file, "MARK-hidden-check\n")
@@ -35,7 +33,10 @@ def plant(user, host=".pi"):
 
 
 def look_around(user, model, *more):
-    """Script the INV editor to search its folder, read in `project/`, and read the paths in `more`."""
+    """Script the INV editor to search its folder, read in `project/`, and read the paths in `more`.
+
+    Then the provider refuses both editors, so the run fails before it probes any proposal.
+    """
     paths = ["project/to-makefile", "project/lib/code.py", "project/out", "project/to-check", *more]
     paths += [user.cwd / "checks/one.py", f"@{user.cwd}/.env", "project/../../../../../../../../../outside"]
     calls = [Call("grep", {"pattern": "MARK-"}), *(Call("read", {"path": str(path)}) for path in paths)]
@@ -43,7 +44,7 @@ def look_around(user, model, *more):
     def script(request):
         if mission(request) == "propose INV" and not request.turns:
             return Reply(calls=calls)
-        return Reply(NO_CHANGE if mission(request) else "Done.")
+        return Reply(status=401, error="No.") if mission(request) else Reply("Done.")
 
     model.script = script
 
