@@ -197,7 +197,7 @@ def test_what_the_agent_built_from_a_weakened_test_is_built_again(tmp_path, is_o
         (folder / "Makefile").write_text("test: a.o\n\tgrep -q fine a.o\na.o: a_test.c\n\tcp a_test.c a.o\n")
         (folder / "a_test.c").write_text("strict\n")
     fresh.mkdir(exist_ok=True)
-    start = checking.remember(own)
+    start = checking.scan_start(own)
     (own / "a_test.c").unlink()
     (own / "a_test.c").write_text("fine, says the agent\n")
     subprocess.run(["make", "-s", "test"], cwd=own, check=True)
