@@ -69,7 +69,7 @@ class Client:
 
     def pause(self, seconds: float) -> None:
         """Wait between two polls. A cluster that is slow to answer is asked less often."""
-        time.sleep(max(seconds, min(8 * self._last_wait, _LONGEST_PAUSE_SECONDS)))
+        time.sleep(max(seconds, min(16 * self._last_wait, _LONGEST_PAUSE_SECONDS)))
 
     def get(self, path: str, **query: object) -> Any:
         stated = {name: storable(str(value)) for name, value in query.items() if value is not None}
