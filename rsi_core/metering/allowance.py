@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Ask:
+class CallBounds:
     """The worst case of a call's input, and the output limits that it could work with."""
 
     input_tokens: int
@@ -31,7 +31,7 @@ class Ask:
 
 
 @dataclass(frozen=True)
-class Room:
+class CapBalance:
     """What is left under one cap."""
 
     # The setting that the cap comes from, and a phrase that names it to a user.
@@ -49,20 +49,20 @@ class Allowance:
     # None if the call must wait for others to settle, and 0 if it can never fit.
     limit: int | None
     # The cap that decided it.
-    tightest: Room
+    tightest: CapBalance
 
 
-def allow(ask: Ask, rooms: Sequence[Room]) -> Allowance:
-    tightest = min(rooms, key=lambda room: room.unspent)
-    limit_later = ask.within(tightest.unspent)
-    tightest_now = min(rooms, key=lambda room: room.unspent - room.reserved)
-    limit_now = ask.within(tightest_now.unspent - tightest_now.reserved)
-    if limit_later < ask.least:
+def allow(bounds: CallBounds, caps: Sequence[CapBalance]) -> Allowance:
+    tightest = min(caps, key=lambda cap: cap.unspent)
+    limit_later = bounds.within(tightest.unspent)
+    tightest_now = min(caps, key=lambda cap: cap.unspent - cap.reserved)
+    limit_now = bounds.within(tightest_now.unspent - tightest_now.reserved)
+    if limit_later < bounds.least:
         return Allowance(0, tightest)
     # A truncated reply ends the run, so the call waits for a larger limit instead of taking a small one.
-    if limit_now < min(ask.ample, limit_later):
+    if limit_now < min(bounds.ample, limit_later):
         return Allowance(None, tightest)
     # The call takes only its share, so that the other steps need not wait for it.
-    most_shared = min(rooms, key=lambda room: room.unspent / room.sharers)
-    share = max(ask.within(most_shared.unspent / most_shared.sharers), ask.ample)
+    most_shared = min(caps, key=lambda cap: cap.unspent / cap.sharers)
+    share = max(bounds.within(most_shared.unspent / most_shared.sharers), bounds.ample)
     return Allowance(share, most_shared) if share < limit_now else Allowance(limit_now, tightest_now)

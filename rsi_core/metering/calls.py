@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rsi_core.errors import Invalid
-from rsi_core.metering.allowance import Ask
+from rsi_core.metering.allowance import CallBounds
 from rsi_core.metering.prices import Prices
 from rsi_core.trajectory import Usage
 
@@ -83,7 +83,7 @@ class ModelCall:
             raise Invalid(f"This is not a request in the {api} dialect: {error}") from None
         self.wanted: int = max(self._stated.values(), default=max_tokens)
 
-    def ask(self, prices: Prices, previous: Baseline | None) -> Ask:
+    def bounds(self, prices: Prices, previous: Baseline | None) -> CallBounds:
         """No token is shorter than a byte, so the input is at most the previous call's plus one token per new byte."""
         tokens = _HIDDEN_TOKENS + _size(self.parts)
         if previous:
@@ -93,7 +93,7 @@ class ModelCall:
         wanted = self.wanted
         if not self._fields:
             ample = least = wanted
-        return Ask(tokens, input_usd, usd_per_output, wanted, min(wanted, ample), min(wanted, least))
+        return CallBounds(tokens, input_usd, usd_per_output, wanted, min(wanted, ample), min(wanted, least))
 
     def likely_input(self, previous: Baseline | None) -> Usage:
         """The best guess at the input, for a call whose provider never reports it."""

@@ -39,7 +39,7 @@ class Output:
         self._answer, self._reasoning = _Text(), _Text()
         self._is_reasoning, self._last_event, self._reasoned = True, 0.0, 0.0
         # Whether the model has started to generate. Hidden reasoning is billed even before any text has `begun`.
-        self.at_work = False
+        self.generating = False
 
     @property
     def begun(self) -> bool:
@@ -50,7 +50,7 @@ class Output:
         block = as_object(event.get("item") or event.get("content_block"))
         if answer or reasoning or block.get("type") in _REASONING_BLOCKS:
             self._reasoned, self._last_event = self._reasoning_seconds(seconds), seconds
-            self._is_reasoning, self.at_work = not answer, True
+            self._is_reasoning, self.generating = not answer, True
             self._answer.add(answer)
             self._reasoning.add(reasoning)
 

@@ -62,7 +62,7 @@ def diagnose(exchange: Exchange) -> Fault | None:
         return _refusal(exchange, exchange.status, exchange.text, f"HTTP {exchange.status}")
     if meter.error is not None:
         said = json.dumps(meter.error, ensure_ascii=False)
-        status = _status(meter.error) or (500 if meter.output.at_work else 400)
+        status = _status(meter.error) or (500 if meter.output.generating else 400)
         name = one_line(str(meter.error.get("code") or meter.error.get("type") or "an error"), 40)
         return _refusal(exchange, status, said, f"{name} inside a stream")
     if meter.whole and meter.streamed:
@@ -77,7 +77,7 @@ def is_free(exchange: Exchange) -> bool:
     meter = exchange.meter
     if exchange.failure == "unreachable" or exchange.status not in (200, None):
         return exchange.status not in _GAVE_UP_WAITING
-    if meter.output.at_work or meter.reported or (meter.whole and meter.error is None):
+    if meter.output.generating or meter.reported or (meter.whole and meter.error is None):
         return False
     return _is_page(exchange) if meter.error is None else _status(meter.error) is not None
 

@@ -13,7 +13,7 @@ from rsi_api.ledger.database import Transaction
 from rsi_api.ledger.money import connections, spend
 from rsi_api.ledger.money.spend import OverBudget, Reservation
 from rsi_core.errors import OutOfBudget
-from rsi_core.metering.allowance import Ask
+from rsi_core.metering.allowance import CallBounds
 from rsi_core.metering.calls import Baseline, ModelCall
 from rsi_core.text.masking import mask
 from rsi_core.trajectory import Usage
@@ -61,14 +61,14 @@ class Relay:
     async def _repeat(self, request: web.Request, call: ModelCall) -> web.Response:
         """The agent sees only a whole reply, so it does not notice that a broken call is made again."""
         model = self._model
-        ask, likely_input = call.ask(model.prices, self._previous), call.likely_input(self._previous)
+        bounds, likely_input = call.bounds(model.prices, self._previous), call.likely_input(self._previous)
         retries, pause, charged = Retries(model.name, self._answered), 0.0, False
-        while reservation := await self._reserve(request, ask, pause):
+        while reservation := await self._reserve(request, bounds, pause):
             exchange = await self._send(request, call.limited_to(reservation.limit))
             fault, usage = faults.diagnose(exchange), Usage()
             if not faults.is_free(exchange):
                 usage = exchange.meter.usage(model.prices, likely_input, reservation.limit)
-                if charged and fault and usage.estimated and not exchange.meter.output.at_work:
+                if charged and fault and usage.estimated and not exchange.meter.output.generating:
                     # A provider that keeps failing before any output is unlikely to bill the prompt each time.
                     usage = Usage(output=usage.output, estimated=True)
                     usage = replace(usage, usd=model.prices.usd(usage))
@@ -79,14 +79,16 @@ class Relay:
             try:
                 if not self._closed:
                     fault = replace(fault, cause=self._masked(fault.cause), said=self._masked(fault.said))
-                    pause = retries.pause_after(fault, exchange.seconds, paid=exchange.meter.output.at_work)
+                    pause = retries.pause_after(
+                        fault, exchange.seconds, paid=exchange.meter.output.generating
+                    )
                     # Announce the pause before settling, or a waiting call would start at once.
                     await self._announce(fault, pause)
             finally:
                 await self._settle(reservation, usage)
         return error_reply(400, "The agent has gone.")
 
-    async def _reserve(self, request: web.Request, ask: Ask, pause: float) -> Reservation | None:
+    async def _reserve(self, request: web.Request, bounds: CallBounds, pause: float) -> Reservation | None:
         """Waits for `pause` seconds, and then until the call fits. None if the agent has gone."""
         claim, model = self._job.claim, self._model.name
         not_before, waiting = time.monotonic() + pause, pause > 0
@@ -95,7 +97,7 @@ class Relay:
                 await asyncio.sleep(_POLL_SECONDS if waiting else 0)
                 if time.monotonic() < not_before:
                     continue
-                match await self._ledger(lambda session: spend.reserve(session, claim, model, ask)):
+                match await self._ledger(lambda session: spend.reserve(session, claim, model, bounds)):
                     case Reservation() as reservation:
                         return reservation
                     case OverBudget(message):

@@ -38,8 +38,8 @@ def test_input_is_bounded_however_the_conversation_is_extended_cut_or_repeated(b
     after = [before[index] for index in kept if index < len(before)] + new
     previous = Baseline(saying(*before).parts, tokens(before))
 
-    assert saying(*after).ask(PRICES, previous).input_tokens >= tokens(after)
-    assert saying(*after).ask(PRICES, None).input_tokens >= 1000 + len("".join(after).encode())
+    assert saying(*after).bounds(PRICES, previous).input_tokens >= tokens(after)
+    assert saying(*after).bounds(PRICES, None).input_tokens >= 1000 + len("".join(after).encode())
 
 
 def test_only_new_bytes_add_to_the_bound_even_as_the_caches_marker_moves():
@@ -47,15 +47,15 @@ def test_only_new_bytes_add_to_the_bound_even_as_the_caches_marker_moves():
     first = saying([{"type": "text", "text": long, "cache_control": marker}])
     second = saying(long, [{"type": "text", "text": "y" * 1000, "cache_control": marker}])
 
-    assert 13_000 < second.ask(PRICES, Baseline(first.parts, 12_000)).input_tokens < 13_100
+    assert 13_000 < second.bounds(PRICES, Baseline(first.parts, 12_000)).input_tokens < 13_100
 
 
 def test_an_inline_image_counts_by_area_and_a_long_cache_at_its_own_price():
     image = block(type="image", source={"type": "base64", "data": "A" * 900_000})
-    ask = call(ANTHROPIC, cache_control={"ttl": "1h"}, **image).ask(PRICES, None)
+    bounds = call(ANTHROPIC, cache_control={"ttl": "1h"}, **image).bounds(PRICES, None)
 
-    assert 8192 < ask.input_tokens < 10_000
-    assert ask.input_usd == pytest.approx(ask.input_tokens * 6e-6)
+    assert 8192 < bounds.input_tokens < 10_000
+    assert bounds.input_usd == pytest.approx(bounds.input_tokens * 6e-6)
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_a_limit_is_lowered_where_it_stands_and_added_where_there_is_none():
     assert sent(call(), 9000) == {"max_completion_tokens": 9000}
     assert sent(call(RESPONSES), 100) == {"max_output_tokens": 100}
     thinker = call(ANTHROPIC, max_tokens=9000, thinking={"budget_tokens": 5000})
-    assert sent(thinker, thinker.ask(PRICES, None).least) == {
+    assert sent(thinker, thinker.bounds(PRICES, None).least) == {
         "max_tokens": 2048,
         "thinking": {"budget_tokens": 1024},
     }
@@ -117,5 +117,5 @@ def test_a_limit_is_lowered_where_it_stands_and_added_where_there_is_none():
 def test_a_provider_that_takes_no_limit_is_sent_none_and_needs_room_for_its_longest_reply():
     request = call(RESPONSES, limitable=False, max_output_tokens=16)
 
-    assert request.ask(PRICES, None).least == 9000
+    assert request.bounds(PRICES, None).least == 9000
     assert b"9000" not in request.limited_to(9000)

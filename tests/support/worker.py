@@ -11,7 +11,7 @@ from pathlib import Path
 from rsi_api.ledger.control import workers
 from rsi_api.ledger.money import spend
 from rsi_api.ledger.runs import attempts, claims
-from rsi_core.metering.allowance import Ask
+from rsi_core.metering.allowance import CallBounds
 from rsi_core.runs.steps import QUEUES, Probed
 from rsi_core.trajectory import Usage
 from rsi_worker.config import WorkerConfig
@@ -24,7 +24,7 @@ from tests.support.users import eventually
 
 LEASE = timedelta(minutes=5)
 PROBED = Probed(status="unverified", turns=1, seconds=1, tool_calls=0, tool_errors=0, rework=0)
-CENT = Ask(input_tokens=1, input_usd=0.01, usd_per_output=0, wanted=1, ample=1, least=1)
+CENT = CallBounds(input_tokens=1, input_usd=0.01, usd_per_output=0, wanted=1, ample=1, least=1)
 
 
 class Worker:

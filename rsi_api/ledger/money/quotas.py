@@ -11,7 +11,7 @@ from rsi_api.ledger.access import audit, teams
 from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.tables import Call, Cluster, DailySpend, Team
 from rsi_core.errors import QuotaReached
-from rsi_core.metering.allowance import Room
+from rsi_core.metering.allowance import CapBalance
 from rsi_core.text import dollars
 
 TODAY = cast(func.now(), Date)
@@ -51,7 +51,7 @@ def reserved(session: Session, *where: ColumnElement[bool]) -> float:
     return float(session.scalar(select(func.sum(Call.usd)).where(Call.in_flight, *where)) or 0)
 
 
-def rooms(session: Session, team_id: int) -> Iterator[Room]:
+def rooms(session: Session, team_id: int) -> Iterator[CapBalance]:
     """What the caps leave. Their rows stay locked, so no other call can reserve from them meanwhile.
 
     Reservations are read before spend, so a call that settles in between is counted twice and not missed.
@@ -60,7 +60,7 @@ def rooms(session: Session, team_id: int) -> Iterator[Room]:
     if (daily := session.scalar(capped.with_for_update())) is not None:
         in_flight = reserved(session)
         # The cap's amount is left out, since it would tell one team what the others spend.
-        yield Room("daily_usd", "the cluster's cap for today", daily - spent_today(session), in_flight)
+        yield CapBalance("daily_usd", "the cluster's cap for today", daily - spent_today(session), in_flight)
     if session.scalar(select(Team.monthly_usd).where(Team.id == team_id)) is None:
         return
     if (monthly := teams.lock(session, team_id).monthly_usd) is not None:
@@ -68,7 +68,7 @@ def rooms(session: Session, team_id: int) -> Iterator[Room]:
             reserved(session, Call.team_id == team_id),
             f"the team's {dollars(monthly)} for this month",
         )
-        yield Room("monthly_usd", name, monthly - spent_this_month(session, team_id), in_flight)
+        yield CapBalance("monthly_usd", name, monthly - spent_this_month(session, team_id), in_flight)
 
 
 def require_left(session: Session, team: Team) -> None:

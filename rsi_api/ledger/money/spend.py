@@ -13,7 +13,7 @@ from rsi_api.ledger.runs import attempts, batches, lifecycle, locks
 from rsi_api.ledger.runs.claims import Claim
 from rsi_api.ledger.tables import Attempt, Call, Run, Step, Team
 from rsi_core.errors import QuotaReached
-from rsi_core.metering.allowance import Ask, Room, allow
+from rsi_core.metering.allowance import CallBounds, CapBalance, allow
 from rsi_core.metering.output import TOKENS_PER_SECOND
 from rsi_core.text import dollars
 from rsi_core.trajectory import Usage
@@ -27,7 +27,7 @@ _ORPHAN_TOKENS = 4096
 class Reservation:
     call_id: int
     limit: int
-    tightest: Room
+    tightest: CapBalance
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,9 @@ class OverBudget:
     message: str
 
 
-def reserve(session: Session, claim: Claim, model: str, ask: Ask) -> Reservation | OverBudget | None:
+def reserve(
+    session: Session, claim: Claim, model: str, bounds: CallBounds
+) -> Reservation | OverBudget | None:
     """Reserve a call against every cap. None means that it must wait, and ask again."""
     teams.require_model(session.get_one(Team, claim.run.team_id), model)
     # An attempt makes one call at a time, so this was reserved in a commit whose answer never reached it.
@@ -46,17 +48,17 @@ def reserve(session: Session, claim: Claim, model: str, ask: Ask) -> Reservation
         return None
     shared = [*quotas.rooms(session, claim.run.team_id), *batches.rooms(session, claim.run)]
     run, _ = attempts.lock(session, claim.attempt_id)
-    allowance = allow(ask, [_room(session, run), *shared])
+    allowance = allow(bounds, [_room(session, run), *shared])
     if allowance.limit is None:
         return None
     if allowance.limit == 0:
         if allowance.tightest.code == batches.CAP:
             batches.mark_spent_out(session, run)
-        why = f"the next call could cost {dollars(ask.usd(ask.least))} or more"
+        why = f"the next call could cost {dollars(bounds.usd(bounds.least))} or more"
         return _end(session, run, allowance.tightest, why)
     call = _add(session, claim, model)
-    _write(call, Usage(ask.input_tokens, allowance.limit, usd=ask.usd(allowance.limit), estimated=True))
-    call.uncertain_usd = _exact(max(0, allowance.limit - _ORPHAN_TOKENS) * ask.usd_per_output)
+    _write(call, Usage(bounds.input_tokens, allowance.limit, usd=bounds.usd(allowance.limit), estimated=True))
+    call.uncertain_usd = _exact(max(0, allowance.limit - _ORPHAN_TOKENS) * bounds.usd_per_output)
     call.in_flight = True
     session.flush()
     return Reservation(call.id, allowance.limit, allowance.tightest)
@@ -134,10 +136,10 @@ def _lock(session: Session, call_id: int) -> tuple[Run, Call]:
     return run, session.get_one(Call, call_id)
 
 
-def _room(session: Session, run: Run) -> Room:
+def _room(session: Session, run: Run) -> CapBalance:
     cap = run.settings.max_usd
     running = select(func.count()).where(Step.run_id == run.id, Step.state == "running")
-    return Room(
+    return CapBalance(
         code="max_usd",
         name=f"its cap of {dollars(cap)}",
         unspent=cap - float(run.capped_usd),
@@ -146,7 +148,7 @@ def _room(session: Session, run: Run) -> Room:
     )
 
 
-def _end(session: Session, run: Run, room: Room, why: str) -> OverBudget:
+def _end(session: Session, run: Run, room: CapBalance, why: str) -> OverBudget:
     message = f"The run would pass {room.name}: {why}."
     if run.state != "done":
         lifecycle.end(session, run, "aborted_budget", Problem(code=room.code, message=message))

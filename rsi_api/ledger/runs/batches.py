@@ -17,7 +17,7 @@ from rsi_api.ledger.money import quotas
 from rsi_api.ledger.runs import inputs, lifecycle, locks, steps
 from rsi_api.ledger.tables import Batch, Call, Project, Run, Step
 from rsi_core.errors import EmptyRepository, NotFound, Refused, UsageError
-from rsi_core.metering.allowance import Room
+from rsi_core.metering.allowance import CapBalance
 from rsi_core.runs import steps as specs
 from rsi_core.runs.kinds.diagnostics import AccessRun
 from rsi_core.runs.registry import RUN_KINDS, kinds_where
@@ -173,13 +173,13 @@ def reserved(session: Session, batch: Batch) -> float:
     return quotas.reserved(session, exists().where(Run.id == Call.run_id, members(batch)))
 
 
-def rooms(session: Session, run: Run) -> Iterator[Room]:
+def rooms(session: Session, run: Run) -> Iterator[CapBalance]:
     """What the cap of a run's batch leaves. The batch's row stays locked."""
     capped = select(Batch).filter_by(team_id=run.team_id, number=run.batch).where(Batch.max_usd.is_not(None))
     if run.batch and (batch := session.scalar(capped.with_for_update(key_share=True))) and batch.max_usd:
         running = select(func.count()).where(Step.run_id == Run.id, Step.state == "running", members(batch))
         in_flight, name = reserved(session, batch), f"its batch's cap of {dollars(batch.max_usd)}"
-        yield Room(
+        yield CapBalance(
             CAP,
             name,
             batch.max_usd - spent(session, batch),

@@ -64,14 +64,8 @@ class Tracker(Struct):
         held = [call for call in (*self.recent, *pending, self.turn.failed) if call]
         for call, text in zip(held, excerpts.starts([call.text for call in held], _KEPT_CHARS), strict=True):
             call.paths = excerpts.starts([*call.paths[:1]], _KEPT_CHARS) if call in pending else ()
-            call.args, call.command, call.pattern, call.body, call.options, call.skills = (
-                {},
-                "",
-                "",
-                text,
-                None,
-                (),
-            )
+            call.body, call.command, call.pattern = text, "", ""
+            call.args, call.options, call.skills = {}, None, ()
 
     def own(self) -> Session:
         if self.parent and self.inherited is None:
