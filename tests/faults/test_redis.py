@@ -5,7 +5,7 @@ import signal
 import redis
 
 from rsi_api.dispatch import WAKE_TASK, celery_app
-from tests.faults.scenes import ENDLESS, agents, attempts, ended, logged, renewed
+from tests.faults.scenes import ENDLESS, agents, attempts, die, ended, logged, renewed
 from tests.support.users import eventually
 
 
@@ -57,3 +57,19 @@ def test_every_run_finishes_once_while_redis_is_frozen_flushed_and_killed_again_
         assert submitter.status(run)["outcome"] == "probed"
         assert attempts(shared, run, "snapshot") == attempts(shared, run, "probe:ref0") == ["done"]
     assert worker.child.poll() is None
+
+
+def test_sigquit_puts_the_steps_back_and_waits_for_no_frozen_redis(shared, submitter):
+    worker = shared.worker(**ENDLESS)
+    run = submitter.submit()
+    agent = agents(worker)
+
+    shared.redis.send(signal.SIGSTOP)
+    try:
+        worker.send(signal.SIGQUIT)
+        assert worker.child.wait(60) == 0
+    finally:
+        shared.redis.send(signal.SIGCONT)
+
+    die(agent)
+    assert attempts(shared, run, "probe:ref0") == ["released"]
