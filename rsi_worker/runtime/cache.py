@@ -7,13 +7,15 @@ import os
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from rsi_core import atomic
 from rsi_core.limits import MIB
+from rsi_core.record import Record
 from rsi_worker.config import WorkerConfig
 from rsi_worker.process.resources import stat_tree
 from rsi_worker.runtime import scratch
@@ -57,6 +59,15 @@ def exclusively(job: Job, folder: Path) -> Iterator[None]:
     finally:
         lock.release()
         mark_changed(job, folder)
+
+
+def fill_once(job: Job, folder: Path, fill: Callable[[], Record]) -> bytes:
+    """Fill an entry unless a step has done so. Returns the JSON of the record that `fill` gave."""
+    if not (ready := folder / "ready").exists():
+        with exclusively(job, folder), job.lease.off_the_clock():
+            if not ready.exists():
+                atomic.write(ready, fill().model_dump_json())
+    return ready.read_bytes()
 
 
 def mark_changed(job: Job, folder: Path) -> None:

@@ -14,7 +14,6 @@ from pydantic import field_validator
 
 import rsi_hosts
 from rsi_api.ledger import blobs
-from rsi_core import atomic
 from rsi_core.errors import Unavailable
 from rsi_core.harness.folder import locate, real_paths, write_surface
 from rsi_core.harness.surface import Surface
@@ -84,17 +83,18 @@ def prepare(
         datetime.now(UTC).date(),
     )
     layer = cache.entry(job, "workspace", sha, subdir, job.stranger, how, carried)
-    if not (layer / "ready").exists():
-        with cache.exclusively(job, layer):
-            if not (layer / "ready").exists():
-                first = Box(job, "first", subdir)
-                _store(
-                    first,
-                    layer,
-                    base,
-                    _build(job, settings, first, str(sha), base, secrets, replaced, carried),
-                )
-    ready = _Ready.model_validate_json((layer / "ready").read_bytes())
+
+    def fill() -> _Ready:
+        first = Box(job, "first", subdir)
+        tree = _build(job, settings, first, str(sha), base, secrets, replaced, carried)
+        files, size = cache.measure(first.root)
+        for part in _PARTS:
+            scratch.remove(layer / part)
+            (first.root / part).rename(layer / part)
+        scratch.remove(first.root)
+        return _Ready(surface=base, tree=tree, small=files < _FEW_FILES and size < _FEW_BYTES)
+
+    ready = _Ready.model_validate_json(cache.fill_once(job, layer, fill))
     if not ready.small and sandbox.has_overlays(job.config, job.folder):
         box.overlay(layer, _PARTS)
     else:
@@ -105,16 +105,6 @@ def prepare(
         path: has.get(path) for path in sorted(had.keys() | has.keys()) if had.get(path) != has.get(path)
     }
     return Recorder(job, box).swap(changed) if changed else ready.tree
-
-
-def _store(box: Box, layer: Path, surface: Surface, tree: str) -> None:
-    files, size = cache.measure(box.root)
-    for part in _PARTS:
-        scratch.remove(layer / part)
-        (box.root / part).rename(layer / part)
-    ready = _Ready(surface=surface, tree=tree, small=files < _FEW_FILES and size < _FEW_BYTES)
-    atomic.write(layer / "ready", ready.model_dump_json())
-    scratch.remove(box.root)
 
 
 def copy_into(job: Job, sources: list[Path], folder: Path) -> None:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from rsi_api.ledger import blobs
 from rsi_api.ledger.runs import inputs
-from rsi_core import atomic
 from rsi_core.harness.folder import write_surface
 from rsi_core.limits import MIB
 from rsi_core.record import Record
@@ -49,12 +48,9 @@ def of(job: Job) -> ProjectFiles:
         *job.ledger(lambda session: inputs.hidden_checks(session, job.run)),
     ]
     entry = cache.entry(job, "project", sha, source.subdir, job.base.sha, checks, job.settings.include)
-    root, ready = entry / "files", entry / "ready"
-    if not ready.exists():
-        with cache.exclusively(job, entry), job.lease.off_the_clock():
-            if not ready.exists():
-                atomic.write(ready, _build(job, str(sha), root, checks).model_dump_json())
-    return ProjectFiles(root, root / source.subdir, Listing.model_validate_json(ready.read_bytes()))
+    root = entry / "files"
+    listing = cache.fill_once(job, entry, lambda: _build(job, str(sha), root, checks))
+    return ProjectFiles(root, root / source.subdir, Listing.model_validate_json(listing))
 
 
 def _build(job: Job, sha: str, root: Path, checks: list[HiddenChecks]) -> Listing:
