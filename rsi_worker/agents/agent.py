@@ -10,8 +10,8 @@ from rsi_core.settings import trust
 from rsi_core.text import one_line
 from rsi_core.trajectory import BYTES_PER_TOKEN, Trajectory, Usage
 from rsi_hosts.protocol import Invocation, Model
-from rsi_worker.agents import hosts, refusals
-from rsi_worker.gateway import Gateway
+from rsi_worker.agents import hosts
+from rsi_worker.gateway import Gateway, refusals
 from rsi_worker.process import processes
 from rsi_worker.process.processes import Capture, Ended, Kill
 from rsi_worker.runtime import scratch

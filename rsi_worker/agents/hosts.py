@@ -14,9 +14,8 @@ from rsi_hosts.protocol import Endpoint, Launch, Launcher, Login, Output, Worker
 from rsi_worker.config import WorkerConfig
 from rsi_worker.process import processes
 from rsi_worker.process.environment import IN_PROBE, Shell
-from rsi_worker.process.processes import Capture, Program
+from rsi_worker.process.processes import BARE_PYTHON, Capture, Program
 from rsi_worker.runtime.job import Job
-from rsi_worker.sandbox import BARE_PYTHON
 from rsi_worker.sandbox.box import Box
 
 _ASK_SECONDS = 120

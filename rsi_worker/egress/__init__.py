@@ -12,7 +12,7 @@ import h11
 from rsi_core.networks import is_loopback
 from rsi_worker.egress.relay import Relay
 from rsi_worker.egress.routes import Routes
-from rsi_worker.sandbox.entry import GATEWAY_PORT
+from rsi_worker.process.entry import GATEWAY_PORT
 
 # Further connections wait, so that one `setup` cannot use up the worker's file descriptors.
 _MAX_CONNECTIONS = 128

@@ -10,7 +10,7 @@ from contextlib import suppress
 from aiohttp import web
 
 from rsi_hosts.protocol import Endpoint
-from rsi_worker.sandbox.entry import GATEWAY_PORT
+from rsi_worker.process.entry import GATEWAY_PORT
 
 KEEP_ALIVE_SECONDS = 10
 

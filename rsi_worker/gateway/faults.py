@@ -8,7 +8,7 @@ from enum import Enum, auto
 from typing import Any
 
 from rsi_core.text import one_line
-from rsi_worker.agents import refusals
+from rsi_worker.gateway import refusals
 from rsi_worker.gateway.exchange import Exchange
 from rsi_worker.gateway.upstream import retry_after
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from rsi_core.errors import Unavailable
 from rsi_core.text import one_line
-from rsi_worker.agents import refusals
+from rsi_worker.gateway import refusals
 from rsi_worker.gateway.faults import Fault, Kind
 
 # The longest that one call waits out a rate limit or an outage.

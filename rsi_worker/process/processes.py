@@ -16,10 +16,12 @@ from pathlib import Path
 from rsi_core.errors import Unavailable
 from rsi_core.limits import MIB
 from rsi_core.text import one_line, plain
-from rsi_worker.process import watchdog
+from rsi_worker.process import entry, watchdog
 from rsi_worker.process.resources import LimitMonitor, Limits
 from rsi_worker.runtime.lease import Interrupted, Lease
-from rsi_worker.sandbox import BARE_PYTHON, entry
+
+# The worker's interpreter without its packages, for the watchdog and for scripts in the sandbox.
+BARE_PYTHON = (os.path.realpath(sys.executable), "-I", "-S")
 
 _POLL_SECONDS = 0.1
 _WATCHDOG_VARIABLES = ("LC_", "LANG", "LD_LIBRARY_PATH")

@@ -3,7 +3,6 @@
 import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 from rsi_core import isolation
@@ -11,8 +10,6 @@ from rsi_core.errors import SettingsError
 from rsi_core.text import one_line
 from rsi_worker.config import WorkerConfig
 
-# The worker's interpreter without its packages, for scripts that run inside.
-BARE_PYTHON = (os.path.realpath(sys.executable), "-I", "-S")
 # If memory runs out between two of the worker's checks, the kernel kills in a sandbox first. This prefix runs before
 # bubblewrap, since /proc is read-only inside.
 OOM_FIRST = ("/bin/sh", "-c", '{ echo 1000 >"/proc/$$/oom_score_adj"; } 2>/dev/null; exec "$@"', "sh")

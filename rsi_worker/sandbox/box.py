@@ -12,12 +12,12 @@ from rsi_core.errors import Refused
 from rsi_core.limits import MIB
 from rsi_core.settings import trust
 from rsi_core.wire.requests import Checkout
+from rsi_worker.process import entry
 from rsi_worker.process.environment import IN_PROBE
-from rsi_worker.process.processes import Program
+from rsi_worker.process.processes import BARE_PYTHON, Program
 from rsi_worker.process.resources import Limits
 from rsi_worker.runtime.job import Job
-from rsi_worker.sandbox import BARE_PYTHON, OOM_FIRST, entry, identity, mounts, seccomp, toolchain
-from rsi_worker.workspaces import editable
+from rsi_worker.sandbox import OOM_FIRST, editable, identity, mounts, seccomp, toolchain
 
 # Paths are the same in every sandbox, so that the agent's system prompt is too.
 INSIDE = Path("/rsi")

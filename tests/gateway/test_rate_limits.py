@@ -7,7 +7,7 @@ import pytest
 
 from rsi_cli.demo.messages import Reply
 from rsi_core.errors import Exhausted, ProviderRefused, Unavailable
-from rsi_worker.agents import refusals
+from rsi_worker.gateway import refusals
 from tests.gateway.scenes import looking
 from tests.support.users import statuses
 
