@@ -9,7 +9,7 @@ from rsi_cli.api.client import Client
 from rsi_core.errors import Refused, RsiError
 from rsi_core.forecast import arithmetic, wording
 from rsi_core.forecast.views import FORECAST, Forecast
-from rsi_core.runs.kinds.diagnostics import ForecastRun
+from rsi_core.runs.submission import Submission
 from rsi_core.settings.schema import Layer, resolve
 from rsi_core.wire.views import RunView
 
@@ -43,7 +43,7 @@ def await_forecast(client: Client, run: RunView, *, wait_if_busy: bool = False) 
     return run
 
 
-def request_forecast(client: Client, submission: ForecastRun, *, wait_if_busy: bool) -> Forecast:
+def request_forecast(client: Client, submission: Submission, *, wait_if_busy: bool) -> Forecast:
     """Submit a run of the kind `forecast`, and return its forecast. Raises with the reason if it makes none."""
     run: RunView = client.post(
         "/runs", submission.model_dump() | {"key": os.urandom(16).hex()}, repeatable=True

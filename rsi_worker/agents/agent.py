@@ -56,7 +56,9 @@ class _Reader:
                 self._end_call(None if failed else usage.output)
                 may_spend &= self.charge(usage if failed else self.or_estimate(usage, len(line)))
         self._line += rest
-        if not may_spend and not (self._job.step.kind == "reflect" and self.trajectory.stop_reason == "stop"):
+        # A step that follows its run's end has no run left to stop, so it keeps a finished answer.
+        keeps_answer = self._job.claim.step.traits.aftermath and self.trajectory.stop_reason == "stop"
+        if not (may_spend or keeps_answer):
             raise Kill("the run reached its dollar cap")
         # The host can linger after its last event.
         if self.trajectory.settled:

@@ -2,7 +2,7 @@
 
 from rsi_core.evidence import friction
 from rsi_core.evidence.digest import Untouched, digest, rework
-from rsi_core.runs.steps import Probed
+from rsi_core.runs.steps import Probed, ProbeStep
 from rsi_hosts.protocol import Invocation
 from rsi_worker.agents import agent
 from rsi_worker.runtime.job import Job
@@ -44,7 +44,7 @@ def examine(job: Job, workspace: Workspace, task: str, untouched: Untouched | No
     job.save_text(f"{label}.work", work.diff)
     if verification:
         job.save_text(f"{label}.verifier", verification.verdict.output)
-    if job.step.kind == "probe" and (cut := summary.fit(label, settings.budgets.digest)[1]):
+    if isinstance(job.step, ProbeStep) and (cut := summary.fit(label, settings.budgets.digest)[1]):
         job.notes.append(f"the digest of {label} was capped: editors are not shown {', '.join(cut)}")
     return Probed(
         status="unverified" if verification is None else "passed" if verification.passed else "failed",
