@@ -4,10 +4,9 @@ A host is a folder with one module for each member of `Host`. A module is import
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from rsi_core.errors import UsageError
 from rsi_core.harness.layout import HostName, Layout
@@ -26,53 +25,32 @@ HOSTS = {
 DEFAULT = "pi"
 
 
-@dataclass(frozen=True)
+def _member(module: str, name: str) -> Any:
+    return property(lambda host: getattr(import_module(f"{host.package}.{module}"), name))
+
+
 class Host:
-    name: HostName
-    package: str
+    layout: Layout = _member("layout", "LAYOUT")
+    install: "Install" = _member("install", "INSTALL")
+    login: "Callable[[Worker], Login]" = _member("login", "Login")
+    launcher: "Callable[[Worker], Launcher]" = _member("launch", "Launcher")
+    loading: "Loading" = _member("loading", "LOADING")
+    events: "type[Events]" = _member("events", "EVENTS")
+    sessions: "Callable[[Path], Sessions]" = _member("sessions", "SESSIONS")
 
-    @property
-    def layout(self) -> Layout:
-        return cast("Layout", self._module("layout").LAYOUT)
-
-    @property
-    def events(self) -> "type[Events]":
-        return cast("type[Events]", self._module("events").EVENTS)
-
-    @property
-    def sessions(self) -> "Callable[[Path], Sessions]":
-        return cast("Callable[[Path], Sessions]", self._module("sessions").SESSIONS)
-
-    @property
-    def install(self) -> "Install":
-        return cast("Install", self._module("install").INSTALL)
-
-    @property
-    def loading(self) -> "Loading":
-        return cast("Loading", self._module("loading").LOADING)
-
-    def login(self, worker: "Worker") -> "Login":
-        return cast("Login", self._module("login").Login(worker))
-
-    def launcher(self, worker: "Worker") -> "Launcher":
-        return cast("Launcher", self._module("launch").Launcher(worker))
-
-    def _module(self, name: str) -> Any:
-        return import_module(f"{self.package}.{name}")
+    def __init__(self, name: HostName, package: str) -> None:
+        self.name, self.package = name, package
 
 
 # In a run with --fake, this agent takes the place of the run's host. No project can choose it, and it is not installed.
 FAKE = Host("fake", "rsi_hosts.fake")
 
 
-def get(name: HostName) -> Host:
+def get(name: HostName | None) -> Host:
+    name = DEFAULT if name is None else name
     if name not in HOSTS:
         raise UsageError(f"There is no host {name!r:.60}. The hosts are: {', '.join(HOSTS)}.")
     return Host(name, HOSTS[name])
-
-
-def or_default(name: HostName | None) -> Host:
-    return get(DEFAULT if name is None else name)
 
 
 def events_of(name: HostName, fake: bool) -> "type[Events]":
@@ -80,17 +58,13 @@ def events_of(name: HostName, fake: bool) -> "type[Events]":
     return (FAKE if fake else get(name)).events
 
 
-def every() -> list[Host]:
-    """The default host comes last, so that a sign of any other counts first."""
-    return [get(name) for name in sorted(HOSTS, key=lambda name: name == DEFAULT)]
-
-
 def layout_of(name: HostName | None) -> Layout:
-    return or_default(name).layout
+    return get(name).layout
 
 
 def layouts() -> list[Layout]:
-    return [host.layout for host in every()]
+    """The default host comes last, so that a sign of any other counts first."""
+    return [layout_of(name) for name in sorted(HOSTS, key=lambda name: name == DEFAULT)]
 
 
 def detect(project: Path, has_settings: Callable[[Layout], bool]) -> HostName | None:

@@ -68,7 +68,7 @@ def shortfalls(found: BatchForecast) -> list[Shortfall]:
 def _forecast_run(client: Client, new: NewBatch, member: Member) -> ForecastRun:
     source, sessions = member.source, None
     if isinstance(source, Checkout):
-        sessions = efforts.sample(Path(member.repo), rsi_hosts.or_default(member.host).name)
+        sessions = efforts.sample(Path(member.repo), rsi_hosts.get(member.host).name)
     else:
         # A remote is not fetched for this, so it counts as a project with no settings of its own.
         empty = uploads.send_surface(client, Surface.empty(rsi_hosts.layout_of(member.host)))

@@ -34,7 +34,7 @@ def choose(folder: Path) -> HostName:
 def last_used(folder: Path) -> HostName | None:
     """The host with the newest session in this folder."""
     found = []
-    for host in rsi_hosts.every():
+    for host in map(rsi_hosts.get, rsi_hosts.HOSTS):
         for path in host.sessions(folder).files_begun_here():
             with suppress(OSError):
                 found.append((os.stat(path).st_mtime, path, host.name))

@@ -1,3 +1,3 @@
-from rsi_hosts.pi_family.events import PiEvents
+from rsi_hosts.pi.events import PiEvents
 
 EVENTS = PiEvents

@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from rsi_core.trajectory import BYTES_PER_TOKEN, Usage
+from rsi_hosts.pi.events import PiEvents
 from rsi_hosts.pi_family import tools
-from rsi_hosts.pi_family.events import PiEvents
 
 # omp adds this to each command's output. Identical errors are grouped only without it.
 _WALL_TIME = re.compile(r"\n*^Wall time: [\d.]+ seconds$", re.M)

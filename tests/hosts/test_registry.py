@@ -46,7 +46,7 @@ def test_the_search_for_names_finds_a_branch_a_path_and_an_identifier():
 def test_an_unknown_host_is_an_error_that_lists_the_known_ones():
     for name in ("claude", "", "fake"):
         with pytest.raises(UsageError, match=f"There is no host '{name}'. The hosts are: pi, omp"):
-            rsi_hosts.or_default(name)
+            rsi_hosts.get(name)
 
 
 def test_a_stored_surface_that_names_no_host_is_of_pi():
