@@ -1,6 +1,7 @@
 """What an agent did, in terms that belong to no host. Each host's adapters translate its own formats into these."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -16,6 +17,7 @@ ToolKind = Literal["shell", "read", "edit", "write", "search", "other"]
 # These words are part of stored friction keys.
 EditProblem = Literal["old text does not match", "old text is not unique", "file tag is stale"]
 StopReason = Literal["stop", "tool_calls", "length", "error", "aborted"]
+NO_REMARKS = re.compile("")
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,8 @@ class ToolResult(Struct, gc=False):
     edit_problem: EditProblem | None = None
     # None if the host does not record it.
     seconds: float | None = None
+    # Matches a whole line that the host adds to the output, such as the one with the exit code.
+    remarks: re.Pattern[str] = NO_REMARKS
 
 
 @dataclass
@@ -95,6 +99,10 @@ class Action:
     @property
     def output(self) -> str:
         return self.result.output if self.result else ""
+
+    @property
+    def remarks(self) -> re.Pattern[str]:
+        return self.result.remarks if self.result else NO_REMARKS
 
     @property
     def failed(self) -> bool:

@@ -11,7 +11,7 @@ from rsi_core.evidence import friction
 from rsi_core.record import Record
 from rsi_core.runs.steps import Verdict
 from rsi_core.text import count, dollars, fenced, one_line, window
-from rsi_core.trajectory import Action, Trajectory
+from rsi_core.trajectory import NO_REMARKS, Action, Trajectory
 
 _SKILL = re.compile(r"[^/\s]+(?=/SKILL\.md)")
 _LISTED = 12
@@ -114,10 +114,11 @@ def skills_loaded(actions: Sequence[Action]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def excerpt(output: str, size: int) -> str:
+def excerpt(output: str, size: int, remarks: re.Pattern[str] = NO_REMARKS) -> str:
     """The start and the end of some output, and the line that names the cause if it lies between them."""
-    shown = window(output.strip(), size)
-    if shown == output.strip() or (cause := friction.cause(output)).rstrip("…") in " ".join(shown.split()):
+    if (shown := window(output.strip(), size)) == output.strip():
+        return shown
+    if (cause := friction.cause(output, remarks)).rstrip("…") in " ".join(shown.split()):
         return shown
     cause = one_line(cause, size // 2)
     return f"{window(output.strip(), size - len(cause))}\n[among the lines left out: {cause}]"
@@ -204,12 +205,12 @@ def _fitting(lines: Sequence[str], size: int) -> int:
 
 
 def _step(action: Action, command_width: int, output_width: int) -> str:
-    line = (
-        f"{action.number}. {one_line(action.call.tool, 40)} `{one_line(action.call.summary, command_width)}`"
-    )
+    call = action.call
+    line = f"{action.number}. {one_line(call.tool, 40)} `{one_line(call.summary, command_width)}`"
     if not action.result or friction.is_error(action):
         return f"{line}: {_ending(action)}"
-    if output_width and action.call.kind == "shell" and action.output.strip() not in ("", "(no output)"):
+    printed = action.output.strip() if call.kind == "shell" else ""
+    if output_width and printed and not action.remarks.fullmatch(printed):
         return f"{line}: ok, printed `{one_line(action.output, output_width)}`"
     return f"{line}: ok"
 
@@ -230,7 +231,8 @@ def _errors(groups: Sequence[Sequence[Action]], size: int) -> str:
         action, call = same[0], same[0].call
         lines.append(f"- {_numbers(same)}, {call.tool} `{one_line(call.summary, 100)}`: {_ending(action)}")
         if action.output:
-            lines.append(fenced(excerpt(action.output, max(100, min(900, size // len(shown) - 180)))))
+            share = max(100, min(900, size // len(shown) - 180))
+            lines.append(fenced(excerpt(action.output, share, action.remarks)))
     if rest := [action for same in groups[len(shown) :] for action in same]:
         lines.append(f"- {count(len(rest), 'more error')}, shown in the transcript: {_numbers(rest)}")
     return "\n".join(lines)

@@ -143,7 +143,7 @@ def of(actions: Iterable[Action]) -> list[Friction]:
     first: dict[str, tuple[str, str]] = {}
     for action in filter(is_error, actions):
         call = action.call
-        said, last = cause(action.output, call.summary, call.kind), last_command(call.summary)
+        said, last = cause(action.output, action.remarks, call.summary, call.kind), last_command(call.summary)
         if not said and action.result and action.result.exit_code == 1 and is_query(last):
             continue
         program = next(iter(last.split()), "") if call.kind == "shell" else "it"
@@ -165,8 +165,8 @@ def is_query(command: str) -> bool:
     return bool(_QUERY.match(command))
 
 
-def cause(output: str, command: str = "", kind: ToolKind = "shell") -> str:
-    """The line that best says why a call failed. A banner that the command echoed is never taken for it."""
+def cause(output: str, remarks: re.Pattern[str], command: str = "", kind: ToolKind = "shell") -> str:
+    """The line that best says why a call failed. `remarks` matches the lines that the host added."""
     if kind != "shell" and not output.startswith("Exit code"):
         # Tools that run no command state the cause first, and then repeat their arguments or quote the file.
         first, _, rest = output.strip().partition("\n")
@@ -177,7 +177,7 @@ def cause(output: str, command: str = "", kind: ToolKind = "shell") -> str:
     echoed = {
         _echoed(one) for one, then in pairwise(chain) if one.program == "echo" and then.program != "exit"
     }
-    return symptoms.cause(output, echoed)
+    return symptoms.cause(output, echoed, remarks)
 
 
 def _echoed(echo: shell.Command) -> str:

@@ -52,9 +52,8 @@ _CAUSES = [
     )
 ]
 _NOISE = re.compile(
-    # Exit codes and other notices around the output, tests that passed, and quoted source
-    r"(Command exited with|Exit) code:? \d+|Wall time: .*|\(no output\)|\[Showing lines .*|</?system-reminder>"
-    r"|(✓|✔|√|ok |PASS|>? ?\d+ [|│]|[|│]|raise |throw ).*|.* PASSED\b.*|\S*sh: .*\d: `.*'"
+    # Exit codes, tests that passed, and quoted source
+    r"Exit code:? \d+|(✓|✔|√|ok |PASS|>? ?\d+ [|│]|[|│]|raise |throw ).*|.* PASSED\b.*|\S*sh: .*\d: `.*'"
     # Banners, a runner's echo of its script, and lines without a word
     r"|[=*_#-]{3,} .* [=*_#-]{2,}|[>$] .*|Node\.js v[\d.]+|[\W\d_]*"
     # Warnings, hints and stack frames
@@ -75,12 +74,13 @@ def failed(output: str) -> bool:
     return last is not None and not _PASSED.search(output, last)
 
 
-def cause(output: str, banners: Collection[str] = ()) -> str:
+def cause(output: str, banners: Collection[str], remarks: re.Pattern[str]) -> str:
+    """Neither the `banners` that the command echoed nor the host's `remarks` are ever the cause."""
     output = output[-20_000:]
     # A traceback quotes source before it names its exception.
     output = _TRACEBACK_END.sub(r"\1", output)
     lines = [one_line(line, 300) for line in output.split("\n")]
-    lines = [line for line in lines if line not in banners and not _NOISE.fullmatch(line)]
+    lines = [one for one in lines if not (one in banners or remarks.fullmatch(one) or _NOISE.fullmatch(one))]
     inner = [line for line in lines if not _WRAPPER.match(line)] or lines
     causes = (at for pattern in _CAUSES for at, line in enumerate(inner) if pattern.search(line))
     if (at := next(causes, None)) is None:

@@ -9,7 +9,7 @@ from rsi_core.harness.surface import Surface
 from rsi_core.missions.budget import Part
 from rsi_core.missions.parts import Rank
 from rsi_core.text import fenced, one_line
-from rsi_core.trajectory import Trajectory
+from rsi_core.trajectory import NO_REMARKS, Trajectory
 
 # How many of a probe's errors get an excerpt. The transcript has them all.
 _EXCERPTS = 4
@@ -48,14 +48,13 @@ class Evidence:
     def excerpts(self, size: int) -> Iterator[Part]:
         """Up to `size` characters of each thing that went wrong, and the agent's own change."""
         summary = self.digest.render(self.label, 2**31)
-        outputs = [("the verifier", self.verifier, "verifier.txt")]
-        outputs += [
-            (f"step {action.number}, `{one_line(action.call.summary, 100)}`", action.output, "transcript.md")
-            for action, *_ in digest.errors(self.trajectory.actions)
-        ]
+        outputs = [("the verifier", self.verifier, NO_REMARKS, "verifier.txt")]
+        for action, *_ in digest.errors(self.trajectory.actions):
+            step = f"step {action.number}, `{one_line(action.call.summary, 100)}`"
+            outputs.append((step, action.output, action.remarks, "transcript.md"))
         shortened = [each for each in outputs if each[1].strip() not in summary]
-        for what, output, name in shortened[:_EXCERPTS]:
-            text = f"More of the output of {what}:\n{fenced(digest.excerpt(output, size))}"
+        for what, output, remarks, name in shortened[:_EXCERPTS]:
+            text = f"More of the output of {what}:\n{fenced(digest.excerpt(output, size, remarks))}"
             yield Part(text, self.path(name), f"the output of {what}", rank=Rank.RAW)
         if self.work:
             text = f"What the agent changed:\n{fenced(self.work, 'diff')}"

@@ -17,6 +17,9 @@ _ABORTED = re.compile(
     r"|Skipped due to |Tool call was not executed)",
     re.M,
 )
+_REMARKS = re.compile(
+    r"Command exited with code:? \d+|Wall time: .*|\(no output\)|\[Showing lines .*|</?system-reminder>"
+)
 _NO_MATCH = re.compile(r"No (?:matches|files|results) found")
 _LINE_TOO_LONG = re.compile(r"\[(Line \d+ is .{,20} exceeds .{,20} limit)")
 _OUTPUT_CUT = re.compile(r"\[(Showing (?:lines?|last|head) [^.\]]*(?:\.\d[^.\]]*)*)")
@@ -48,7 +51,7 @@ def call(call_id: str, tool: str, args: dict[str, Any]) -> ToolCall:
 
 
 def result(call_id: str, tool: str, output: str, failed: bool) -> ToolResult:
-    found = ToolResult(call_id, output, failed, tool, _KINDS.get(tool, "other"))
+    found = ToolResult(call_id, output, failed, tool, _KINDS.get(tool, "other"), remarks=_REMARKS)
     if failed:
         # The hosts record all of these only in the text.
         ending = output[-300:].rstrip()

@@ -1,6 +1,9 @@
+import re
+
 import pytest
 
 from rsi_core.evidence import friction
+from rsi_core.trajectory import NO_REMARKS
 from tests.support.trajectories import action
 
 
@@ -67,7 +70,14 @@ def test_the_cause_is_not_taken_from_a_test_that_passed():
     ],
 )  # fmt: skip
 def test_the_cause_is_neither_a_banner_nor_the_line_before_it(output, cause):
-    assert friction.cause(output, "echo 'Waiting for errors' && ./start") == cause
+    call = action("bash", {"command": "echo 'Waiting for errors' && ./start"}, output, failed=True)
+    assert [found.said for found in friction.of([call])] == [cause]
+
+
+def test_only_its_own_host_says_which_lines_are_remarks():
+    output = "The region is not set.\n[process 7 ended]\nWall time: 3 s"
+    assert friction.cause(output, NO_REMARKS) == "Wall time: 3 s"
+    assert friction.cause(output, re.compile(r"\[process .*|Wall time.*")) == "The region is not set."
 
 
 def test_another_tool_states_its_cause_first():

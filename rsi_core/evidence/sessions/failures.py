@@ -76,16 +76,16 @@ def is_harmless(call: ToolCall, text: str, result: ToolResult) -> bool:
 
 def failure(call: ToolCall, text: str, result: ToolResult, excerpts: Excerpts) -> Failure | None:
     """None for a test, a build or a linter that did its job, which is to find fault with the code."""
-    output, is_shell = result.output, call.kind == "shell"
+    output, remarks, is_shell = result.output, result.remarks, call.kind == "shell"
     if len(output) > _OUTPUT_CHARS:
         head, tail = output[: _OUTPUT_CHARS // 3], output[-_OUTPUT_CHARS * 2 // 3 :]
         output = (head.rpartition("\n")[0] or head) + "\n" + tail.partition("\n")[2]
     output = plain(output)
-    if is_shell and _VERDICT.search(output) and not _lacks_something(output):
+    if is_shell and _VERDICT.search(output) and not _lacks_something(output, remarks):
         return None
-    if (line := friction.cause(output, text, call.kind)).endswith("…"):
+    if (line := friction.cause(output, remarks, text, call.kind)).endswith("…"):
         # The cut may have gone through a secret.
-        line = friction.cause(excerpts.masked(output), text, call.kind)
+        line = friction.cause(excerpts.masked(output), remarks, text, call.kind)
     said = excerpts.of(line)
     doubtful = is_shell and bool(_CHECK.search(text)) and not _ENVIRONMENT.search(friction.normalise(said))
     if _TOO_LARGE.search(said):
@@ -94,9 +94,9 @@ def failure(call: ToolCall, text: str, result: ToolResult, excerpts: Excerpts) -
     return Failure("error", f"{call.tool}: {cause}", said, doubtful)
 
 
-def _lacks_something(output: str) -> bool:
+def _lacks_something(output: str, remarks: re.Pattern[str]) -> bool:
     hinted = any(hint in output for hint in ("not found", "No such file", "No module", "Cannot find"))
-    return hinted and friction.normalise(friction.cause(output)).startswith("no such ")
+    return hinted and friction.normalise(friction.cause(output, remarks)).startswith("no such ")
 
 
 def will_recur(incident: Incident) -> bool:

@@ -11,7 +11,7 @@ _COMMON = re.compile(
     "|has|have|here|how|if|in|instead|into|is|it|its|just|let|like|ll|me|must|my|need|never|no|not|now|of|ok|on"
     "|only|or|our|please|project|re|repo|said|should|so|than|that|the|them|then|there|these|they|this|to|told"
     "|use|using|ve|was|we|what|when|which|why|will|with|would|you|your"
-    # Commands and arguments
+    # Common in commands and in tools' arguments. Stored keys of corrections depend on this list.
     "|call|cd|check|content|edits|limit|newtext|offset|oldtext|path|run|src|test|tests"
 )
 
