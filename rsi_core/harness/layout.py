@@ -40,6 +40,8 @@ class Layout:
     agent_folder: Callable[[Mapping[str, str]], str]
     # Files in the home folder with the user's settings for rsi. The agent folder's settings.json overrides them.
     user_settings: tuple[str, ...] = ()
+    # The names of the agent's tools, which a harness may mention as if they were programs.
+    tools: tuple[str, ...] = ()
 
     @property
     def settings(self) -> str:

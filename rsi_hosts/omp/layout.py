@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from rsi_core.harness.layout import Layout
-from rsi_hosts.pi_family.layout import AGENT_FOLDER_VARIABLE, USER_SETTINGS, places
+from rsi_hosts.pi_family.layout import AGENT_FOLDER_VARIABLE, TOOL_NAMES, USER_SETTINGS, places
 
 
 def profile_folder(variables: Mapping[str, str]) -> str:
@@ -34,4 +34,5 @@ LAYOUT = Layout(
     },
     agent_folder=_agent_folder,
     user_settings=USER_SETTINGS,
+    tools=TOOL_NAMES,
 )

@@ -1,7 +1,7 @@
 """Where pi keeps a project's harness and the user's own files."""
 
 from rsi_core.harness.layout import Layout
-from rsi_hosts.pi_family.layout import AGENT_FOLDER_VARIABLE, USER_SETTINGS, places
+from rsi_hosts.pi_family.layout import AGENT_FOLDER_VARIABLE, TOOL_NAMES, USER_SETTINGS, places
 
 LAYOUT = Layout(
     host="pi",
@@ -11,4 +11,5 @@ LAYOUT = Layout(
     places=places(".pi"),
     agent_folder=lambda variables: variables.get(AGENT_FOLDER_VARIABLE) or "~/.pi/agent",
     user_settings=USER_SETTINGS,
+    tools=TOOL_NAMES,
 )

@@ -6,6 +6,7 @@ AGENT_FOLDER_VARIABLE = "PI_CODING_AGENT_DIR"
 SHARED_SKILLS = ".agents/skills"
 # pi-harness-rsi keeps a user's settings here, whichever the host.
 USER_SETTINGS = (".config/pi/settings.json",)
+TOOL_NAMES = ("read", "bash", "edit", "write", "grep", "find", "ls", "glob", "task")
 
 
 def places(folder: str) -> Places:

@@ -7,6 +7,7 @@ from rsi_api.ledger import blobs
 from rsi_core.harness.folder import real_paths
 from rsi_core.harness.guards.references import commands, observed
 from rsi_core.harness.guards.references.project import Project
+from rsi_core.harness.guards.references.reference import Reference
 from rsi_core.harness.surface import Surface
 from rsi_core.limits import MIB
 from rsi_core.record import Record
@@ -56,6 +57,7 @@ def projects(job: Job, files: ProjectFiles) -> Callable[[Surface], Project]:
     subdir, listing, settings = job.submission.source.subdir, files.listing, job.settings
     unlisted = {*listing.withheld, *inventory.files}
     seen = [each for own in (settings.setup, settings.verifier) for each in commands.references(own or "")]
+    seen += [Reference("program", tool) for tool in job.base.layout.tools]
     step = job.step.expect(EditorStep)
     for label in (*step.probes, *step.proposals):
         seen += observed.ran(job.trajectory(label).actions)

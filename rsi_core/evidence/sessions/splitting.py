@@ -19,11 +19,18 @@ def drafts(proposal: Proposal, surface: Surface, *, generated: bool = True) -> l
     groups: dict[str, list[Edit]] = {}
     for edit in proposal.edits:
         path = path_in(surface, edit.path)
-        top = "/".join(path.split("/")[:3])
-        together = surface.component(path) in ("skill", "script") or "/extensions/" in top
         marked = _marked(edit) if generated and path == surface.rules else [edit]
-        groups.setdefault(top if together else path, []).extend(marked)
+        groups.setdefault(_place(path, surface), []).extend(marked)
     return [_draft(place, edits, proposal.notes, surface) for place, edits in groups.items() if edits]
+
+
+def _place(path: str, surface: Surface) -> str:
+    """The folder of the skill or the extension that a file belongs to, or else the file itself."""
+    component = surface.component(path)
+    for top in surface.layout.tops(component) if component else ():
+        if path.startswith(f"{top}/"):
+            return f"{top}/{path.removeprefix(f'{top}/').partition('/')[0]}"
+    return path
 
 
 def written(text: str, surface: Surface) -> list[Draft]:

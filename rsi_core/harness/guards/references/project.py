@@ -20,8 +20,6 @@ _BUILTINS = re.compile(
     r"alias|bg|break|builtin|cd|command|continue|declare|dirs|disown|echo|eval|exec|exit|export|false|fg|getopts|hash"
     r"|history|jobs|kill|let|local|mapfile|popd|printf|pushd|pwd|read|readarray|readonly|return|set|shift|shopt|source"
     r"|test|time|trap|true|type|typeset|ulimit|umask|unalias|unset|wait|deactivate"
-    # The agent's own tools.
-    r"|bash|edit|write|grep|find|ls|glob|task"
 )
 _OUTPUT_FOLDERS = {"build", "coverage", "dist", "htmlcov", "out", "target", "tmp", "venv"}
 _MAKEFILE = re.compile(r"(?:GNUm|[Mm])akefile(?:\.\w+)?|.*\.(?:mk|make)")
