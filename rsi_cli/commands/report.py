@@ -50,11 +50,7 @@ def report(file: Path | None, only_news: bool, markdown: bool) -> None:
 def _news(here: Project, file: Path | None) -> list[str]:
     # A host writes a session's file only once the agent has answered.
     if file is None or file.exists():
-        sessions, current = (
-            reading.with_named(here.folder, here.host, file)
-            if file
-            else (reading.read(here.folder, here.host), None)
-        )
+        sessions, current = reading.with_named(here.folder, here.host, file)
         troubles = ranking.findings(sessions).troubles
         with news.mailbox(here) as box:
             fresh = [
@@ -81,11 +77,7 @@ def _mention(trouble: Trouble) -> str:
 
 
 def _gather(here: Project, file: Path | None) -> dict[str, Any]:
-    sessions = (
-        reading.with_named(here.folder, here.host, file, of_any_project=True)[0]
-        if file
-        else reading.read(here.folder, here.host)
-    )
+    sessions, _ = reading.with_named(here.folder, here.host, file, of_any_project=True)
     findings, surface = ranking.findings(sessions), checkout.surface_of(here)
     mode, adoptions = "review", []
     if client := Client.if_used():

@@ -4,36 +4,29 @@ import hashlib
 import os
 import zlib
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 
 import msgspec
 
 from rsi_cli.cluster.paths import subfolder
 from rsi_core import atomic
-from rsi_core.evidence.sessions.records import Session
+from rsi_core.evidence.sessions.entries import Header
+from rsi_core.evidence.sessions.merging import Recording
 from rsi_core.harness.layout import HostName
 
 # Raise it whenever what is kept, or what counts as friction, changes: every file is then read again.
-VERSION = 8
+VERSION = 9
 
 
 class Progress(msgspec.Struct, array_like=True, gc=False):
     # The inode, the size and the time of the last change.
     stamp: tuple[int, int, int]
-    cwd: str
-    host: str
-    # Whether it was moved here from another project.
-    moved: bool = False
-    # Zero for a file of which only the header has been read.
-    offset: int = 0
-    # Only a long file has these: a checksum of the header and the entries before `offset`, and the state there.
+    header: Header
+    # None for a file of which only the header has been read.
+    recording: Recording | None = None
+    # Only a long file has these: a checksum of the entries that were read, and the tracker's state after them.
     checksum: int = 0
     tracker: bytes = b""
-    origin: datetime | None = None
-    own: Session | None = None
-    history: Session | None = None
-    foreign: bool = False
 
 
 # By the bytes of each path, which need not be text.

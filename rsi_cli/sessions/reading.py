@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec import structs
+
 import rsi_hosts
 from rsi_cli.sessions import progress
 from rsi_cli.sessions.ownership import Ownership
@@ -13,6 +15,7 @@ from rsi_cli.sessions.progress import Progress
 from rsi_cli.sessions.scanning import Scanner, Wanted
 from rsi_core.errors import UsageError
 from rsi_core.evidence.sessions import merging
+from rsi_core.evidence.sessions.entries import Header
 from rsi_core.evidence.sessions.merging import Recording
 from rsi_core.evidence.sessions.records import Session
 from rsi_core.harness.layout import HostName
@@ -24,21 +27,24 @@ _SECRET_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)S?$")
 def read(folder: Path, host: HostName, files: Sequence[Path] = ()) -> list[Session]:
     """Oldest first: those in `files`, or else all that the host recorded in `folder` or below it."""
     reader = _Reader(folder, host)
-    recordings = [reader.named(file) for file in files] if files else list(reader.within())
+    recordings = [reader.named(file)[1] for file in files] if files else list(reader.within())
     reader.remember()
     return merging.sessions(recordings)
 
 
 def with_named(
-    folder: Path, host: HostName, file: Path, *, of_any_project: bool = False
+    folder: Path, host: HostName, file: Path | None, *, of_any_project: bool = False
 ) -> tuple[list[Session], str | None]:
     """The project's sessions and that in `file`, which may lie elsewhere, and the latter's id."""
     reader = _Reader(folder, host)
-    recordings, named = list(reader.within()), reader.named(file)
-    if of_any_project or reader.is_own(file):
-        recordings.append(named)
+    recordings, named_id = list(reader.within()), None
+    if file:
+        header, named = reader.named(file)
+        named_id = named.own.id
+        if of_any_project or reader.is_own(header):
+            recordings.append(named)
     reader.remember()
-    return merging.sessions(recordings), named.own.id
+    return merging.sessions(recordings), named_id
 
 
 class _Reader:
@@ -59,14 +65,14 @@ class _Reader:
             for name in (host, *rsi_hosts.HOSTS)
         }
 
-    def named(self, file: Path) -> Recording:
+    def named(self, file: Path) -> tuple[Header, Recording]:
         path = os.path.realpath(file)
         if not os.path.isfile(path):
             raise UsageError(f"{file} is not a file." if os.path.exists(path) else f"{file} does not exist.")
         try:
             for host in self._scanners:
-                if found := self._scan(host, path, _always):
-                    return self._recording(path, found)
+                if found := self._scan(host, path):
+                    return found.header, self._with_subagents(path, found)
         except OSError as error:
             raise UsageError(f"{file} cannot be read: {error.strerror}.") from error
         raise UsageError(
@@ -74,21 +80,18 @@ class _Reader:
             'sessions folder: UTF-8, with one entry a line, after a header of the type "session".'
         )
 
-    def is_own(self, file: Path) -> bool:
-        return self._is_own(self._now[os.fsencode(os.path.realpath(file))])
-
-    def _is_own(self, found: Progress) -> bool:
-        return self._owner.has_folder(found.cwd) and not found.moved
+    def is_own(self, header: Header) -> bool:
+        return self._owner.has_folder(header.cwd) and not header.moved
 
     def within(self) -> Iterator[Recording]:
-        def wanted(found: Progress) -> bool:
-            return found.host == self._host and self._is_own(found)
+        def wanted(header: Header) -> bool:
+            return header.host == self._host and self.is_own(header)
 
         for path in self._scanners[self._host].sessions.files():
             # A file may be deleted at any moment, or be someone else's.
             with suppress(OSError):
-                if (found := self._scan(self._host, path, wanted)) and wanted(found):
-                    yield self._recording(path, found)
+                if (found := self._scan(self._host, path, wanted)) and wanted(found.header):
+                    yield self._with_subagents(path, found)
 
     def remember(self) -> None:
         unseen = {path: found for path, found in self._earlier.items() if path not in self._now}
@@ -96,24 +99,20 @@ class _Reader:
         if known != self._earlier:
             progress.save(self._place, known)
 
-    def _scan(self, host: HostName, path: str, wanted: Wanted) -> Progress | None:
+    def _scan(self, host: HostName, path: str, wanted: Wanted = lambda _: True) -> Progress | None:
         key = os.fsencode(path)
         if found := self._scanners[host].scan(path, self._now.get(key) or self._earlier.get(key), wanted):
             self._now[key] = found
         return found
 
-    def _recording(self, path: str, found: Progress) -> Recording:
-        assert found.own
-        subagents = []
-        for child in self._scanners[found.host].sessions.subagent_files(path):
+    def _with_subagents(self, path: str, found: Progress) -> Recording:
+        host, parent, subagents = found.header.host, found.recording, []
+        assert parent
+        for child in self._scanners[host].sessions.subagent_files(path):
             with suppress(OSError):
-                if (scanned := self._scan(found.host, child, _always)) and scanned.own:
-                    subagents.append(scanned.own)
-        if found.foreign:
+                if (scanned := self._scan(host, child)) and scanned.recording:
+                    subagents.append(scanned.recording.own)
+        if parent.foreign:
             # A fork gets copies of its original's subagents.
-            subagents = [child for child in subagents if child.started >= found.own.started]
-        return Recording(found.own, found.offset, subagents, found.origin, found.history)
-
-
-def _always(_found: Progress) -> bool:
-    return True
+            subagents = [child for child in subagents if child.started >= parent.own.started]
+        return structs.replace(parent, subagents=tuple(subagents))

@@ -13,6 +13,7 @@ from rsi_cli.sessions.ownership import Ownership
 from rsi_cli.sessions.progress import Progress
 from rsi_core.evidence.sessions.entries import Header
 from rsi_core.evidence.sessions.excerpts import Excerpts
+from rsi_core.evidence.sessions.merging import Recording
 from rsi_core.evidence.sessions.tracker import Tracker
 from rsi_hosts.sessions import Sessions
 
@@ -21,7 +22,7 @@ RESUMED_BYTES = 1 << 16
 _BUFFER_BYTES = 1 << 16
 _TRACKER = msgspec.msgpack.Decoder(Tracker)
 
-Wanted = Callable[[Progress], bool]
+Wanted = Callable[[Header], bool]
 
 
 @dataclass(frozen=True)
@@ -34,28 +35,26 @@ class Scanner:
         """`earlier` itself if the file has not changed, and None if it is no session. Raises OSError."""
         status = os.stat(path)
         stamp = (status.st_ino, status.st_size, status.st_ctime_ns)
-        if earlier and earlier.stamp == stamp and (earlier.offset or not wanted(earlier)):
+        if earlier and earlier.stamp == stamp and (earlier.recording or not wanted(earlier.header)):
             return earlier
         with open(path, "rb", _BUFFER_BYTES) as file:
             if not (header := self.sessions.header(path, file)):
                 return None
-            found = Progress(stamp, header.cwd, header.host, header.moved)
-            if not wanted(found):
+            found = Progress(stamp, header)
+            if not wanted(header):
                 return found
             body, excerpts = file.tell(), Excerpts(header.cwd, self.secrets)
-            if earlier and earlier.tracker and _continues(file, header, body, earlier, found):
-                tracker, offset = _TRACKER.decode(earlier.tracker), earlier.offset
+            if earlier and (offset := _unchanged_up_to(file, body, earlier, found)):
+                tracker = _TRACKER.decode(earlier.tracker)
             else:
                 file.seek(body)
                 tracker, offset = self._start(file, path, header), body
-            found.offset = self._follow(file, offset, tracker, excerpts)
+            offset = self._follow(file, offset, tracker, excerpts)
             # Whose history a fork has copied cannot be decided before its first message.
-            if found.offset >= RESUMED_BYTES and tracker.origin:
+            if offset >= RESUMED_BYTES and tracker.origin:
                 tracker.mask(excerpts)
-                found.tracker = msgspec.msgpack.encode(tracker)
-                found.checksum = _checksum(file, header, body, found.offset)
-        found.own, found.history = tracker.own(), tracker.history()
-        found.origin, found.foreign = tracker.origin, tracker.foreign
+                found.tracker, found.checksum = msgspec.msgpack.encode(tracker), _checksum(file, body, offset)
+        found.recording = Recording(tracker.own(), offset, tracker.origin, tracker.history(), tracker.foreign)
         return found
 
     def _start(self, file: BinaryIO, path: str, header: Header) -> Tracker:
@@ -79,14 +78,18 @@ class Scanner:
         return offset
 
 
-def _continues(file: BinaryIO, header: Header, body: int, earlier: Progress, now: Progress) -> bool:
-    same_file = earlier.stamp[0] == now.stamp[0] and body <= earlier.offset <= now.stamp[1]
-    return same_file and earlier.checksum == _checksum(file, header, body, earlier.offset)
+def _unchanged_up_to(file: BinaryIO, body: int, earlier: Progress, now: Progress) -> int | None:
+    """The offset from which the saved tracker can go on, if the file has only grown since."""
+    # The header counts as it was parsed, since a host may rewrite other parts of it in place, such as a title.
+    if not (earlier.tracker and earlier.recording and earlier.header == now.header):
+        return None
+    offset = earlier.recording.size
+    same_file = earlier.stamp[0] == now.stamp[0] and body <= offset <= now.stamp[1]
+    return offset if same_file and earlier.checksum == _checksum(file, body, offset) else None
 
 
-def _checksum(file: BinaryIO, header: Header, body: int, offset: int) -> int:
-    """The header counts as it was parsed, since a host may rewrite other parts of it in place, such as a title."""
-    checksum = zlib.crc32(msgspec.json.encode(header))
+def _checksum(file: BinaryIO, body: int, offset: int) -> int:
+    checksum = 0
     for start in range(file.seek(body), offset, _BUFFER_BYTES):
         checksum = zlib.crc32(file.read(min(_BUFFER_BYTES, offset - start)), checksum)
     return checksum

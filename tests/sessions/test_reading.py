@@ -180,7 +180,7 @@ def test_counts_that_the_first_release_kept_are_read_afresh(laptop):
     laptop.read()
     known = progress.load(place := progress.place(laptop.project, "pi"))
     for kept in known.values():
-        kept.own.tools["bash"] = Tally(results=1, errors=0)
+        kept.recording.own.tools["bash"] = Tally(results=1, errors=0)
     progress.save(place, known)
     assert laptop.counts() == (1, 0)
     place.write_bytes(b"3 " + place.read_bytes().partition(b" ")[2])

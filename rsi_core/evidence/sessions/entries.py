@@ -9,7 +9,7 @@ from msgspec import Struct
 from rsi_core.trajectory import ToolCall, ToolResult
 
 
-class Header(Struct, frozen=True):
+class Header(Struct, frozen=True, array_like=True, gc=False):
     # The host that wrote the file. Two hosts can share a format, and even a folder.
     host: str
     id: str

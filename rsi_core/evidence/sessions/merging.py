@@ -1,6 +1,6 @@
 """Putting files together as sessions, so that nothing counts twice."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 
@@ -9,15 +9,17 @@ from msgspec import Struct, structs
 from rsi_core.evidence.sessions.records import Session, Tally
 
 
-class Recording(Struct, frozen=True, gc=False):
+class Recording(Struct, frozen=True, array_like=True, gc=False):
     """One file, and the files of its subagents."""
 
     own: Session
+    # The bytes that have been read.
     size: int
-    subagents: Sequence[Session] = ()
-    origin: datetime | None = None
-    # For a fork, its copy of the parent.
-    history: Session | None = None
+    origin: datetime | None
+    # For a fork: its copy of the parent, which it lacks if that copy may be `foreign` to the project.
+    history: Session | None
+    foreign: bool
+    subagents: tuple[Session, ...] = ()
 
 
 def sessions(recordings: Iterable[Recording]) -> list[Session]:
