@@ -51,29 +51,19 @@ def _news(here: Project, file: Path | None) -> list[str]:
     # A host writes a session's file only once the agent has answered.
     if file is None or file.exists():
         sessions, current = reading.with_named(here.folder, here.host, file)
-        troubles = ranking.findings(sessions).troubles
-        with news.mailbox(here) as box:
-            fresh = [
-                t
-                for t in troubles
-                if f"friction {t.aim.key}" not in box.told and current in (None, *t.aim.sessions)
-            ]
-        news.post(
-            here,
-            {f"friction {t.aim.key}": _mention(t) if n < _MENTIONED else "" for n, t in enumerate(fresh)},
-        )
+        troubles = [t for t in ranking.findings(sessions).troubles if current in (None, *t.aim.sessions)]
+        news.post(here, {f"friction {t.aim.key}": _mention(t) for t in troubles}, most=_MENTIONED)
         with suppress(RsiError):
             if client := Client.if_running():
-                standing = judging.judge(client, here, sessions)
-                # Auto mode says so itself, when it has reverted.
-                if standing["mode"] == "review":
-                    judging.announce(here, standing)
+                project = judging.judge(client, here, sessions)
+                # In auto mode the news of a regression comes with its revert.
+                if project["mode"] == "review":
+                    judging.announce(here, project)
     return news.collect(here)
 
 
 def _mention(trouble: Trouble) -> str:
-    often = f"{count(trouble.times, 'time')} in {count(trouble.spread, 'session')}"
-    return f"Friction, {often}: {trouble.aim.title}. `rsi reflect` looks for a fix."
+    return f"Friction, {trouble.how_often}: {trouble.aim.title}. `rsi reflect` looks for a fix."
 
 
 def _gather(here: Project, file: Path | None) -> dict[str, Any]:
@@ -81,9 +71,9 @@ def _gather(here: Project, file: Path | None) -> dict[str, Any]:
     findings, surface = ranking.findings(sessions), checkout.surface_of(here)
     mode, adoptions = "review", []
     if client := Client.if_used():
-        standing = judging.judge(client, here, sessions)
-        judging.announce(here, standing)
-        mode, adoptions = standing["mode"], client.get("/adoptions", project=here.key, limit=200)["adoptions"]
+        project = judging.judge(client, here, sessions)
+        judging.announce(here, project)
+        mode, adoptions = project["mode"], client.get("/adoptions", project=here.key, limit=200)["adoptions"]
     budgets = Budgets()
     # The report is of use even while the settings hold a mistake.
     with suppress(RsiError):
@@ -148,6 +138,13 @@ def _rate(tally: trends.Period | trends.Trend) -> str:
     return f"{tally['errors'] / tally['results']:.0%} of {tally['results']:,}" if tally["results"] else "-"
 
 
+def _friction(found: dict[str, Any]) -> str:
+    title = f"{found['title']} (slow)" if found["slow"] else str(found["title"])
+    if not found["remedy"]:
+        return f"{title}; no remedy seen"
+    return f"{title}; then worked: {one_line(found['fix'], 80)}" if found["fix"] else title
+
+
 def _assessment(adoption: AdoptionView) -> str:
     if adoption["reverted_by"] or adoption["regressed"]:
         return "reverted" if adoption["reverted_by"] else f"regressed: `rsi revert {adoption['adoption']}`"
@@ -165,17 +162,7 @@ def _sections(data: dict[str, Any]) -> Iterator[Section]:
     yield (
         "Top friction",
         ("times", "sessions", "friction"),
-        [
-            (
-                f["times"],
-                f["sessions"],
-                f["title"]
-                + (" (slow)" if f["slow"] else "")
-                + (f"; then worked: {one_line(f['fix'], 80)}" if f["fix"] and f["remedy"] else "")
-                + ("" if f["remedy"] else "; no remedy seen"),
-            )
-            for f in data["friction"]
-        ],
+        [(each["times"], each["sessions"], _friction(each)) for each in data["friction"]],
     )
     yield (
         "Components in use",

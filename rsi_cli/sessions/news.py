@@ -35,12 +35,12 @@ def mailbox(here: Project) -> Iterator[Mailbox]:
             atomic.write(path, box.model_dump_json(), private=True)
 
 
-def post(here: Project, lines: Mapping[str, str]) -> None:
-    """Each key is announced once. An empty line only marks its key as known."""
+def post(here: Project, lines: Mapping[str, str], most: int | None = None) -> None:
+    """Each key is announced once. An empty line, or a new one after the first `most`, only marks its key as known."""
     with mailbox(here) as box:
         fresh = {key: line for key, line in lines.items() if key not in box.told}
         box.told = [*box.told, *fresh][-_REMEMBERED:]
-        box.waiting += filter(None, fresh.values())
+        box.waiting += [line for line in fresh.values() if line][:most]
 
 
 def collect(here: Project) -> list[str]:

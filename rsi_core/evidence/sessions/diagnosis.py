@@ -57,11 +57,10 @@ def brief(
 
 def _evidence(trouble: Trouble) -> str:
     slowly = ", slowly" if trouble.slow else ""
-    often = f"{count(trouble.times, 'time')} in {count(trouble.spread, 'session')}{slowly}"
     events = "\n\n".join(
         "\n".join(f"{name}: {text}" for name, text in _fields(each)) for each in trouble.examples
     )
-    return f"## Friction: {trouble.aim.kind}, {often}\n{fenced(events)}"
+    return f"## Friction: {trouble.aim.kind}, {trouble.how_often}{slowly}\n{fenced(events)}"
 
 
 def _fields(incident: Incident) -> Iterator[tuple[str, str]]:

@@ -3,7 +3,6 @@
 import json
 import re
 import unicodedata
-from itertools import islice
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -17,7 +16,7 @@ from rsi_core.harness.guards import content
 from rsi_core.harness.layout import CODE, Component
 from rsi_core.harness.surface import File, Surface
 from rsi_core.missions.replies import Lesson
-from rsi_core.text import count, one_line
+from rsi_core.text import one_line
 from rsi_core.text.masking import MASK
 from rsi_core.text.words import slug
 
@@ -49,7 +48,6 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {
     "code": _code,
-    "counted": count,
     "yaml": lambda text: json.dumps(one_line(text, 280), ensure_ascii=False),
 }
 
@@ -65,7 +63,7 @@ def drafts(findings: Findings, surface: Surface) -> list[Draft]:
         draft = makers[trouble.aim.kind](trouble, surface)
         if draft and _harmless(draft, surface):
             found.setdefault(draft.title, draft)
-    return list(islice(found.values(), MAX_DRAFTS))
+    return list(found.values())[:MAX_DRAFTS]
 
 
 def _harmless(draft: Draft, surface: Surface) -> bool:

@@ -11,6 +11,7 @@ from rsi_core.harness.delta import Edit
 from rsi_core.harness.layout import Component
 from rsi_core.missions.replies import Lesson
 from rsi_core.record import Record
+from rsi_core.text import count
 from rsi_core.trajectory import ToolKind
 
 Kind = Literal["error", "size", "overlong", "correction"]
@@ -100,6 +101,10 @@ class Trouble(Record):
     spread: int = 1
     # Whether it recurred, and the failed calls were slow on average.
     slow: bool = False
+
+    @property
+    def how_often(self) -> str:
+        return f"{count(self.times, 'time')} in {count(self.spread, 'session')}"
 
 
 class Findings(Record):
