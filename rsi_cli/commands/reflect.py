@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +21,12 @@ from rsi_cli.runs.submitting import Request, submit
 from rsi_cli.sessions import auto, judging, news, reading
 from rsi_core.errors import Invalid, RsiError, TooLarge, UsageError
 from rsi_core.evidence.sessions import ranking
-from rsi_core.evidence.sessions.records import Findings
+from rsi_core.evidence.sessions.records import Findings, Session
 from rsi_core.limits import MAX_EDITS_BYTES, MIB
 from rsi_core.runs.kinds.reflect import Reflection, ReflectRun
 from rsi_core.settings.schema import resolve
 from rsi_core.text import count
-from rsi_core.wire.views import UNFINISHED, ProjectView, RunView
+from rsi_core.wire.views import UNFINISHED, RunView
 
 _FILE = click.Path(path_type=Path)
 _SAID_TO_A_MODEL = re.compile(r" (?:The reply was cut off\. Send it again|If the reply was cut off), [^.]*\.")
@@ -58,17 +59,18 @@ def reflect(
     if bool(files) + bool(edits) + bool(ended) > 1:
         raise UsageError("Give only one of --session, --edits and --ended.")
     here = location.find()
+    request = Request(ReflectRun, "", flags, domain, force=True, calls_no_model=no_model)
     if ended:
-        _after_session(here, ended, no_model, flags, domain)
+        _after_session(here, ended, request)
         return
     written = _read_edits(here, edits) if edits else None
     sessions = [] if edits else reading.read(here.folder, here.host, files)
     findings = ranking.findings(sessions)
     if not edits:
-        output.progress(_read(findings, here))
+        output.progress(_summary(findings, here))
     client = Client.connect()
-    standing = judging.judge(client, here, sessions)
-    run = _reflect(client, here, standing, findings, written, no_model, flags, domain)
+    acting = _judge(client, here, sessions, may_act=written is None)
+    run = _reflect(client, here, request, findings, acting, written)
     told = news.collect(here)
 
     def show() -> None:
@@ -82,27 +84,23 @@ def reflect(
         click.get_current_context().exit(1)
 
 
+def _judge(client: Client, here: Project, sessions: Sequence[Session], *, may_act: bool) -> bool:
+    """Judges the adoptions, and reverts or announces those that regressed. Returns whether auto mode acts."""
+    project = judging.judge(client, here, sessions)
+    if acting := may_act and project["mode"] == "auto":
+        auto.revert_regressed(client, here, project)
+    judging.announce(here, project)
+    return acting
+
+
 def _reflect(
-    client: Client,
-    here: Project,
-    standing: ProjectView,
-    findings: Findings,
-    written: str | None,
-    no_model: bool,
-    flags: dict[str, Any],
-    domain: str | None,
+    client: Client, here: Project, request: Request, findings: Findings, acting: bool, written: str | None
 ) -> RunView:
-    acting = standing["mode"] == "auto" and written is None
-    if acting:
-        auto.revert_regressed(client, here, standing)
-    judging.announce(here, standing)
-    diagnose = bool(findings.troubles) and not no_model
+    diagnose = bool(findings.troubles) and not request.calls_no_model
     sha = uploads.send(client, findings.model_dump_json().encode())
     task = "offer written edits" if written else f"reflect on {count(findings.sessions, 'session')}"
     extras = {"reflection": Reflection(findings=sha, diagnose=diagnose, edits=written)}
-    request = Request(
-        ReflectRun, task, flags, domain, force=True, calls_no_model=not diagnose, extras=lambda _: extras
-    )
+    request = replace(request, task=task, calls_no_model=not diagnose, extras=lambda _: extras)
     run = following.follow_to_end(*submit(request))
     if acting and run["outcome"] == "pending":
         auto.adopt_grounded(client, here, run)
@@ -110,35 +108,28 @@ def _reflect(
     return run
 
 
-def _after_session(
-    here: Project, file: Path, no_model: bool, flags: dict[str, Any], domain: str | None
-) -> None:
+def _after_session(here: Project, file: Path, request: Request) -> None:
     """Nobody sees this command's output, so its results are saved as news for the next session."""
     with news.mailbox(here) as box:
         was_auto = box.mode == "auto"
     client, run = Client.connect() if was_auto else Client.if_running(), None
     try:
-        if client and file.exists() and judging.standing(client, here)["mode"] == "auto":
+        if client and file.exists() and judging.fetch_project(client, here)["mode"] == "auto":
             sessions, ended = reading.with_named(here.folder, here.host, file)
-            standing, findings = judging.judge(client, here, sessions), ranking.findings(sessions)
+            acting, findings = _judge(client, here, sessions, may_act=True), ranking.findings(sessions)
             # A session that brought no friction costs nothing.
             if any(ended in trouble.aim.sessions for trouble in findings.troubles):
-                run = _reflect(client, here, standing, findings, None, no_model, flags, domain)
+                run = _reflect(client, here, request, findings, acting, None)
                 if run["reason"]:
                     raise RsiError.from_code(run["reason"]["code"], run["reason"]["message"])
-            else:
-                auto.revert_regressed(client, here, standing)
-                judging.announce(here, standing)
     except RsiError as error:
-        news.post(
-            here,
-            {f"failed {error}": f"Auto mode could not act on the last session: {error}"} if was_auto else {},
-        )
+        if was_auto:
+            news.post(here, {f"failed {error}": f"Auto mode could not act on the last session: {error}"})
         raise
     output.result({"run": run and run["run"], "candidates": run["offers"] if run else []}, lambda: None)
 
 
-def _read(findings: Findings, here: Project) -> str:
+def _summary(findings: Findings, here: Project) -> str:
     if not findings.sessions:
         return f"{here.host} has recorded no session in {here.folder}. --session names a file from elsewhere."
     tools = f"{count(findings.tool_results, 'tool result')}, {count(findings.tool_errors, 'error')}"
@@ -177,6 +168,6 @@ def mode(wanted: str | None) -> None:
     client = Client.connect() if wanted else Client.if_used()
     if client and wanted:
         client.post("/project/mode", {"project": here.key, "mode": wanted}, repeatable=True)
-    now = judging.standing(client, here)["mode"] if client else "review"
+    now = judging.fetch_project(client, here)["mode"] if client else "review"
     data = {"project": here.key, "mode": now, "next": "rsi reflect" if wanted else None}
     output.result(data, lambda: say(f"The mode is {now}. {_MODES[now]}"))

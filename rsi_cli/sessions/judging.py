@@ -18,7 +18,8 @@ from rsi_core.wire.views import ProjectView, Watched
 _AT_ONCE = 10_000
 
 
-def standing(client: Client, here: Project) -> ProjectView:
+def fetch_project(client: Client, here: Project) -> ProjectView:
+    """The mode is also saved, so that the end of a session can tell whether to start a cluster."""
     found: ProjectView = client.get("/project", project=here.key)
     with news.mailbox(here) as box:
         box.mode = found["mode"]
@@ -27,7 +28,7 @@ def standing(client: Client, here: Project) -> ProjectView:
 
 def judge(client: Client, here: Project, sessions: Sequence[Session]) -> ProjectView:
     """Returns the project with the adoptions that this checkout holds."""
-    found, surface = standing(client, here), checkout.surface_of(here)
+    found, surface = fetch_project(client, here), checkout.surface_of(here)
     fresh = [
         each
         for watched in found["watched"]
