@@ -34,12 +34,12 @@ class Launcher(protocol.Launcher):
 
     def agent(self, invocation: Invocation, box: Box, endpoint: Endpoint | None) -> Launch:
         login = self._login
-        connection, thinking = login.for_agent(invocation.model)
+        connection = login.for_agent(invocation.model)
         model = connection.model
         models = {"providers": {model.provider: _entry(login.entry(model.provider), connection, endpoint)}}
         config = {
             "retry": (login.read("config").get("retry") or {}) | {"modelFallback": False},
-            "defaultThinkingLevel": thinking,
+            "defaultThinkingLevel": model.thinking,
         }
         return self._start(invocation, model, box, endpoint, models, config)
 

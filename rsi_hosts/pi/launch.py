@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from rsi_hosts import protocol
@@ -20,31 +21,18 @@ class Launcher(protocol.Launcher):
         self._login = Login(worker)
 
     def agent(self, invocation: Invocation, box: Box, endpoint: Endpoint | None) -> Launch:
-        connection, thinking = self._login.for_agent(invocation.model)
+        connection = self._login.for_agent(invocation.model)
         env = agent_files.write(box, self._login, connection, endpoint)
-        return self._start(invocation, connection.model, thinking, box, env, online=endpoint is None)
+        return replace(self._start(invocation, connection.model, box, env), online=endpoint is None)
 
     def load_check(self, box: Box, endpoint: Endpoint, model: Model, *, extensions: bool) -> Launch:
-        settings = {"retry": {"enabled": False}, "cacheWarming": "off"}
-        agent_folder.write(
-            box, {"models.json": agent_folder.one_model(model, endpoint), "settings.json": settings}
-        )
-        env = {"no_proxy": self._login.no_proxy}
-        flags = agent_folder.listing_flags(extensions)
-        return self._start(
-            agent_folder.trivial_task(model), model, "off", box, env, online=False, flags=flags
-        )
+        models, settings = agent_folder.one_model(model, endpoint), {"retry": {"enabled": False}}
+        agent_folder.write(box, {"models.json": models, "settings.json": settings | {"cacheWarming": "off"}})
+        env, flags = {"no_proxy": self._login.no_proxy}, agent_folder.listing_flags(extensions)
+        return self._start(agent_folder.trivial_task(model), model, box, env, flags)
 
     def _start(
-        self,
-        invocation: Invocation,
-        model: Model,
-        thinking: str,
-        box: Box,
-        env: dict[str, str],
-        *,
-        online: bool,
-        flags: Sequence[str] = (),
+        self, invocation: Invocation, model: Model, box: Box, env: dict[str, str], flags: Sequence[str] = ()
     ) -> Launch:
         login, folder = self._login, agent_folder.of(box)
         env[AGENT_FOLDER_VARIABLE] = box.inside(folder)
@@ -52,7 +40,7 @@ class Launcher(protocol.Launcher):
         if box.sandboxed:
             env["NODE_COMPILE_CACHE"] = box.inside(login.compile_cache)
         argv = [login.binary, "--mode", "json", "--offline", "--no-mcp", "--no-session", *flags]
-        argv += ["--provider", model.provider, "--model", model.id, "--thinking", thinking]
+        argv += ["--provider", model.provider, "--model", model.id, "--thinking", model.thinking]
         argv += ["--tools", ",".join(invocation.tools)] if invocation.tools else ["--no-tools"]
         if invocation.system_prompt:
             argv += ["--no-approve", *NO_EXTENSIONS, *NO_TEXTS, "--system-prompt", invocation.system_prompt]
@@ -68,7 +56,6 @@ class Launcher(protocol.Launcher):
             argv,
             env,
             stdin=invocation.prompt.encode(),
-            online=online,
             writes=[folder],
             reads=[login.compile_cache, *agent_folder.EXTENSIONS, *agent_folder.named_files(env)],
             spool="pi-bash-*",

@@ -8,7 +8,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
@@ -129,8 +129,8 @@ class Account(Login, ABC):
         self._worker.mask(connection.key, headers=headers)
         return connection
 
-    def for_agent(self, name: str) -> tuple[Connection, str]:
-        """The connection to a model that the run has settled on, and the level of thinking to use."""
+    def for_agent(self, name: str) -> Connection:
+        """The connection to a model that the run has settled on, with the run's level of thinking."""
         connection = self.connect(name)
         # A host takes a name that it does not have for a pattern.
         if connection.model.name != name:
@@ -139,7 +139,8 @@ class Account(Login, ABC):
                 "instead. Bring the model back and resume the run, or start a new one."
             )
         # A level that came with the default, as in `MODEL:high`, is lost when the model is asked for by name.
-        return connection, self._worker.thinking(name) or connection.model.thinking
+        thinking = self._worker.thinking(name) or connection.model.thinking
+        return replace(connection, model=replace(connection.model, thinking=thinking))
 
     def ambient(self, provider: str) -> dict[str, str]:
         prefixes = "|".join(prefix for name, prefix in _AMBIENT.items() if provider.startswith(name))
