@@ -43,11 +43,11 @@ class Model:
     prices: Prices
     context_window: int
     max_tokens: int
-    # Its dollars are notional.
+    # With a subscription, nobody is billed these prices.
     subscription: bool = False
     # None if its calls cannot pass the gateway.
     route: Route | None = None
-    # The level that the host would start it on.
+    # The level of thinking that the host would start it on.
     thinking: str = "off"
 
     @property
@@ -70,7 +70,7 @@ class Invocation:
     model: str
     prompt: str
     tools: Sequence[str]
-    # An editor's. With one, the host must load no harness at all; without, only the workspace's.
+    # Only an editor has one. With it, the host must load no harness at all; without, only the workspace's.
     system_prompt: str | None = None
 
 
@@ -217,7 +217,7 @@ class Npm(Protocol):
 class Extension:
     """The file that gives the host a `/rsi` command."""
 
-    # Within the user's agent folder.
+    # From the user's agent folder.
     path: str
     # How every copy that rsi has written begins.
     mark: bytes

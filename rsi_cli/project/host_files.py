@@ -24,7 +24,7 @@ _MAX_ASKED = 200
 def find(project: Project, surface: Surface) -> HostFiles:
     loading = rsi_hosts.get(surface.host).loading
     found = host_files.find(loading, project.root, project.subdir, surface)
-    # Probes get these from the snapshot alone.
+    # A probe gets these files only if they are in its snapshot.
     elsewhere = sorted(path for path in found.files if path.endswith(".md") and not loading.is_carried(path))
     if (
         elsewhere

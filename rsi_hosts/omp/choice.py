@@ -45,15 +45,13 @@ def settings(own: ModelKeys, project: ModelChoice, home: Path) -> dict[str, Any]
 
 def _strings(entry: Mapping[str, Any], *keys: str) -> Iterator[str]:
     for key in keys:
-        value = entry.get(key, [])
-        yield from [value] if isinstance(value, str) else value
+        value = entry.get(key)
+        yield from [value] if isinstance(value, str) else value or ()
 
 
 def default_role(values: Mapping[str, Any]) -> str | None:
-    """It can list several models, of which omp takes the first that it has."""
-    return (
-        ",".join(_strings({"default": values.get("modelRoles", {}).get("default") or []}, "default")) or None
-    )
+    """The models of the role `default`, of which omp takes the first that it has."""
+    return ",".join(_strings(values.get("modelRoles", {}), "default")) or None
 
 
 def listing_origin(provider: str, entry: Mapping[str, Any], variables: Mapping[str, str]) -> str:

@@ -20,7 +20,7 @@ _EDITOR = Path(__file__).with_name("editor.js")
 # Settings name tools as pi does. omp's `read` lists a folder.
 _TOOLS = {"find": "glob", "ls": "read"}
 _ROLES = ("default", "smol", "slow", "vision", "plan", "commit", "tiny", "task", "advisor")
-# How to reach a provider, which is said anew, and what would lead to another model or address.
+# The fields that say how to reach a provider, which rsi sets itself, and those that lead to another model.
 _NOT_COPIED = {
     *("apiKey", "baseUrl", "headers", "authHeader", "discovery", "transport"),
     *("remoteCompaction", "compactionModel", "contextPromotionTarget"),

@@ -11,7 +11,6 @@ from rsi_core.settings.model_choice import ModelChoice
 from rsi_core.text import one_line
 from rsi_hosts.pi.layout import LAYOUT
 from rsi_hosts.pi_family import model_keys
-from rsi_hosts.pi_family.account import printed_object
 from rsi_hosts.pi_family.model_keys import ModelKeys
 
 DESCRIBE = Path(__file__).with_name("describe.mjs")
@@ -24,10 +23,6 @@ class Answer:
     fields: dict[str, Any]
     errors: str
 
-    @classmethod
-    def parse(cls, out: str, errors: str) -> "Answer":
-        return cls(printed_object(out, type="rsi_model"), errors)
-
     @property
     def known(self) -> list[str]:
         return list(self.fields.get("known", []))
@@ -39,7 +34,7 @@ class Answer:
         return name if name in self.known else None
 
 
-def stand_in_project(parent: Path, choice: ModelChoice) -> Path:
+def settings_only_project(parent: Path, choice: ModelChoice) -> Path:
     """A folder to start pi in. It has the project's choice of model, and none of the project's code."""
     settings = parent / "model-choice" / LAYOUT.settings
     settings.parent.mkdir(parents=True, exist_ok=True)
@@ -47,7 +42,9 @@ def stand_in_project(parent: Path, choice: ModelChoice) -> Path:
     return settings.parents[1]
 
 
-def passed_over(answer: Answer, own: ModelKeys, own_file: Path, project: ModelChoice) -> SettingsError | None:
+def replaced_default(
+    answer: Answer, own: ModelKeys, own_file: Path, project: ModelChoice
+) -> SettingsError | None:
     """pi replaces a default that it cannot use by any model that has a key, which may be a hosted one."""
     values = model_keys.merged([own, model_keys.of(project)])
     provider, model, patterns = (

@@ -46,7 +46,7 @@ class Launcher(protocol.Launcher):
             argv += ["--no-approve", *NO_EXTENSIONS, *NO_TEXTS, "--system-prompt", invocation.system_prompt]
             argv += ["--extension", str(agent_folder.OWN_FOLDER)]
         else:
-            # Without --approve, pi passes over the project's skills in silence.
+            # Without --approve, pi ignores the project's skills without a warning.
             argv.append("--approve")
             above = () if box.sandboxed else box.work.parents
             if any(os.path.exists(parent / name) for parent in above for name in LAYOUT.rules_names):

@@ -38,7 +38,7 @@ class Login(Account):
 
     @cached_property
     def compile_cache(self) -> Path:
-        """Asking pi warms it, and no agent can write to it."""
+        """Node's cache of compiled code. The worker's own starts of pi fill it, and no agent can write to it."""
         folder = self._worker.cache / "compile-cache"
         folder.mkdir(exist_ok=True)
         return folder
@@ -77,23 +77,24 @@ class Login(Account):
     def _start(self, wanted: str | None, flags: list[str], variables: dict[str, str] | None = None) -> Answer:
         argv = [self.binary, "--mode", "rpc", "--offline", "--no-mcp", "--no-session", "--approve", *NO_TEXTS]
         argv += ["--extension", str(choice.DESCRIBE), *flags, *(["--model", wanted] if wanted else [])]
-        project = choice.stand_in_project(self._worker.scratch, self._worker.choice())
-        return Answer.parse(*self._ask(argv, variables, project)[1:])
+        project = choice.settings_only_project(self._worker.scratch, self._worker.choice())
+        _, out, errors = self._ask(argv, variables, project)
+        return Answer(printed_object(out, type="rsi_model"), errors)
 
     def _refusal(self, wanted: str | None, answer: Answer) -> SettingsError | None:
         if not answer.name:
             self.version()
         file = self.folder / "settings.json"
         own = model_keys.parse(read_object(file), file)
-        passed_over = None if wanted else choice.passed_over(answer, own, file, self._worker.choice())
-        if answer.name and not passed_over:
+        replaced = None if wanted else choice.replaced_default(answer, own, file, self._worker.choice())
+        if answer.name and not replaced:
             return None
         self.read("models.json")
         if broken := re.search(r"models\.json error: (.*?)\s*File: (.*)", answer.errors, re.S):
             return SettingsError(f"pi cannot use {broken[2].splitlines()[0]}: {one_line(broken[1], 300)}")
         if wanted:
             return self._unknown(wanted, answer.known, "pi --list-models")
-        return passed_over or SettingsError(
+        return replaced or SettingsError(
             "pi has no model to use. Start `pi` and use /login, or set a provider's key."
         )
 

@@ -46,7 +46,7 @@ def _take_installed(search: Search, base: str, sources: list[str]) -> None:
 
 
 def _is_installed(source: str, files: Mapping[str, Path], folders: set[str]) -> bool:
-    """By the files and folders under `.pi/`. Offline, pi passes over a package that is not there, in silence."""
+    """`files` and `folders` are those under `.pi/`. Offline, pi skips a missing package without a warning."""
     if npm := _NPM.fullmatch(source):
         manifest = files.get(f"npm/node_modules/{npm['name']}/package.json")
         pinned = re.fullmatch(r"\d+\.\d+\.\d+(-[\w.-]+)?", npm["version"] or "")

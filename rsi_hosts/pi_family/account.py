@@ -160,20 +160,20 @@ class Account(Login, ABC):
         subscription: bool,
         route: Callable[[str], Route],
     ) -> Model:
-        """`key` is one that the gateway could hold."""
+        """`key` is None if the gateway cannot use it. `route` may run commands, so it is called only if needed."""
         definition = described.definition
         provider = definition["provider"]
         # A host completes some providers' addresses only as it calls them.
         addressed = re.fullmatch(r"https?://[^{}]+", definition["baseUrl"]) and not self.ambient(provider)
-        way = route(key) if definition["api"] in PATHS and addressed and key and not subscription else None
+        gated = route(key) if definition["api"] in PATHS and addressed and key and not subscription else None
         model = Model(
             provider,
             definition["id"],
-            described.prices(subscription, way),
+            described.prices(subscription, gated),
             definition["contextWindow"],
             definition["maxTokens"],
             subscription,
-            way,
+            gated,
             thinking,
         )
         if model.route is None and not self._worker.is_local:

@@ -13,7 +13,7 @@ from rsi_core.settings.files import read_yaml
 
 
 def read(file: Path) -> dict[str, Any]:
-    """As for the host, a file counts as empty if it cannot be read, or has comments or trailing commas."""
+    """The hosts take a file as empty if it cannot be read, or has comments or trailing commas. So does this."""
     try:
         if file.suffix == ".yml":
             return read_yaml(file)

@@ -46,7 +46,7 @@ class Described:
         )
 
     def prices(self, subscription: bool, route: Route | None) -> Prices:
-        """To a host, a model with no known price costs nothing. Here that must be said, or the server must be local."""
+        """A host takes a model with no known price as free. rsi does only if the user or a local server says so."""
         provider, name, cost, url = (self.definition[key] for key in ("provider", "id", "cost", "baseUrl"))
         stated = {key: rate for part in self._stated() for key, rate in part.get("cost", {}).items()}
         if provider == "llama.cpp" or name.endswith(":free"):

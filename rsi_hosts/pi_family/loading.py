@@ -77,15 +77,8 @@ class FamilyLoading(Loading, ABC):
 
     def _list_only(self, folder: Path, flags: list[str], variables: Mapping[str, str]) -> Launch:
         env = self.install.configure(folder, _NO_MODEL, Endpoint("http://rsi.invalid", "none"))
-        argv = [
-            "--mode",
-            "rpc",
-            "--model",
-            _NO_MODEL.name,
-            *agent_folder.listing_flags(extensions=False),
-            *flags,
-        ]
-        return Launch(argv, {**env, "RSI_ONLY_LIST": "1", **variables})
+        argv = ["--mode", "rpc", "--model", _NO_MODEL.name, *agent_folder.listing_flags(extensions=False)]
+        return Launch([*argv, *flags], {**env, "RSI_ONLY_LIST": "1", **variables})
 
     def listing(self, output: bytes) -> Listing | None:
         for line in output.split(b"\n"):

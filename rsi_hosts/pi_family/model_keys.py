@@ -71,5 +71,4 @@ def read(files: Mapping[str, Path]) -> ModelChoice:
         for name, path in files.items()
     }
     found = {path: keys for path, keys in parsed.items() if keys.stated}
-    keys = ModelKeys.model_validate(merged(found.values())).stated
-    return ModelChoice(keys=keys, source=" and ".join(map(str, found)))
+    return ModelChoice(keys=merged(found.values()), source=" and ".join(map(str, found)))

@@ -15,7 +15,7 @@ AGENT_FOLDERS = (
 TEXTS = (".md", ".MD", ".mdc")
 BARE_RULES = (".clinerules", ".cursorrules", ".windsurfrules")
 _CODE = (".js", ".mjs", ".cjs", ".ts")
-# Beside scripts lie their tokens and keys, as JSON, PEM or the like.
+# Only these endings are taken from a folder of scripts, which may also hold keys in JSON or PEM files.
 _SCRIPTS = ("", ".sh", ".bash", ".zsh", ".fish", ".ps1", ".py", ".rb", ".pl", ".php", ".lua", ".R")
 _NAMED_AS_SECRET = re.compile(r"(?i)(credentials?|secrets?|token|cookies|id_(rsa|dsa|ecdsa|ed25519))(\..*)?")
 _PACKAGE_PARTS = ("extensions", "skills", "prompts", "rules")

@@ -80,14 +80,14 @@ def ask(
 
 
 def _model(job: Job) -> str:
-    """A run that can do without a model has pinned none."""
+    """A run with no snapshot has pinned no model, so the editor's is looked up and checked here."""
     if "snapshot" in job.results:
         return job.pinned.editor
     with job.lease.off_the_clock():
         name = hosts.login(job).model(job.settings.editor_model).name
     if not job.run.fake:
         teams.require_model(job.claim.team, name)
-        # In any other run a probe comes first, and fails.
+        # In other runs a probe comes first, and fails if the model is redirected.
         if job.config.sandbox:
             with job.lease.off_the_clock():
                 rehearsal.refuse_redirection(job, name)

@@ -1,4 +1,4 @@
-"""The host that an attempt runs on, and what the worker lends to it."""
+"""The host that an attempt runs on, and the services that the worker offers it."""
 
 import os
 import shutil

@@ -71,7 +71,7 @@ def test_the_settings_of_a_folder_that_pi_distrusts_do_not_count(
 def test_nothing_that_runs_code_reaches_the_pi_that_is_asked(tmp_path):
     sent = {"keys": LOCAL | {"packages": ["npm:example"], "extensions": ["./a.js"], "shellPath": "/bin/a"}}
 
-    folder = pi_choice.stand_in_project(tmp_path, ModelChoice.model_validate(sent))
+    folder = pi_choice.settings_only_project(tmp_path, ModelChoice.model_validate(sent))
 
     assert json.loads((folder / ".pi/settings.json").read_text()) == LOCAL
 
@@ -124,7 +124,7 @@ def test_pi_may_start_on_a_hosted_model_only_where_its_settings_allow(
     answer = Answer(fields, f'Warning: No models match pattern "{unmatched}"\n' if unmatched else "")
     choice = ModelChoice(keys=project, source="project")
 
-    error = pi_choice.passed_over(answer, ModelKeys(**own), Path("own"), choice)
+    error = pi_choice.replaced_default(answer, ModelKeys(**own), Path("own"), choice)
 
     assert str(error).startswith(refused) if refused else error is None
 
