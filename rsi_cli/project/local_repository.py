@@ -64,9 +64,12 @@ class LocalRepository:
     # For the working tree, what the user has not checked out is not downloaded unasked.
     may_fetch: bool
 
-    @property
-    def git(self) -> Git:
-        return self._run
+    def git(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        # The working tree that a submodule's settings name may be gone.
+        folder = self.work_tree or self.stores.scratch
+        place = {"GIT_DIR": self.git_dir, "GIT_WORK_TREE": folder, "GIT_INDEX_FILE": self.git_dir / "index"}
+        variables = {name: os.fspath(path) for name, path in place.items()} | dict(env or {})
+        return git.read(folder, *args, stdin=stdin, **variables)
 
     def submodule(self, module: Submodule) -> "LocalRepository | None":
         folder = self.stores.root / module.path
@@ -129,14 +132,3 @@ class LocalRepository:
 
     def _at(self, store: Path) -> "LocalRepository":
         return LocalRepository(self.stores, store, None, self.may_fetch)
-
-    def _run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
-        # The working tree that a submodule's settings name may be gone.
-        folder = self.work_tree or self.stores.scratch
-        place = {
-            "GIT_DIR": self.git_dir,
-            "GIT_WORK_TREE": folder,
-            "GIT_INDEX_FILE": self.git_dir / "index",
-        }
-        variables = {name: os.fspath(path) for name, path in place.items()} | dict(env or {})
-        return git.read(folder, *args, stdin=stdin, **variables)

@@ -1,11 +1,14 @@
 """Finding the project that contains the current folder."""
 
+import os
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import rsi_hosts
-from rsi_cli.project import git, host, machine
+from rsi_cli.cluster import paths
+from rsi_cli.project import git, host
 from rsi_core.harness.layout import HostName, Layout
 from rsi_core.repositories import projects
 from rsi_core.text import storable
@@ -48,7 +51,16 @@ class Project:
 
 def repository_key(address: str, start: Path) -> str:
     path = (start / address.removeprefix("file://")).resolve()
-    return storable(projects.normalise(address) or f"{machine.name()}:{path}")
+    return storable(projects.normalise(address) or f"{_machine_name()}:{path}")
+
+
+@cache
+def _machine_name() -> str:
+    """This machine's name at the time when rsi first ran. A laptop's name can change with its network."""
+    file, present = paths.home() / "machine", os.uname().nodename
+    with suppress(FileExistsError), open(file, "xb", opener=paths.private) as new:
+        new.write(os.fsencode(present))
+    return os.fsdecode(file.read_bytes().strip()) or present
 
 
 def find() -> Project:
