@@ -15,6 +15,14 @@ def fake_run(user, *options, task=TASK):
     return user.json("start", "--fake", *options, task)
 
 
+def adopt_edits(user, edits):
+    """Adopts edits that the user wrote, which is far quicker than a loop that proposes them. Returns the adoptions."""
+    user.json("reflect", "--edits", user.write("../edits.xml", f"<edits>{edits}</edits>"))
+    done = user.json("adopt", "all", "--yes")
+    assert done["rejected"] == []
+    return done["adoptions"]
+
+
 def adopt_anyway(user):
     """Adopts the latest run's candidate as a program does when it is held: by the digest of its review."""
     return user.json("adopt", "--yes", "--expect", user.json("adopt")["review"]["digest"])

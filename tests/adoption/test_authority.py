@@ -18,6 +18,7 @@ def send_forged_messages(cluster, run, files):
 
 
 def test_forged_and_repeated_messages_change_nothing_and_the_record_is_append_only(user, cluster):
+    user.settings(verifier=None)
     before, client = user.tree(), cluster.client()
     run = fake_run(user)["run"]
     files = user.json("adopt")["review"]["files"]

@@ -36,6 +36,8 @@ def no_harness(user):
 
 @pytest.mark.parametrize("shape", [large_and_odd, linked, only_claude, no_harness])
 def test_a_project_is_unchanged_until_approval_and_the_same_again_after_a_revert(user, shape):
+    user.settings(verifier=None)
+    user.commit()
     rules, skill = shape(user)
     before = user.tree()
 

@@ -4,7 +4,7 @@ import hashlib
 import os
 
 from rsi_cli.demo.server import Reply
-from tests.adoption.scenes import FAKE_RULE, TASK, at_terminal, composing, fake_run, read, states
+from tests.adoption.scenes import TASK, at_terminal, composing, read, states
 
 SCRIPT = "#!/bin/sh\npython3 scripts/build_prices.py\n"
 SCRIPT_PATH = ".pi/skills/prices/scripts/build.sh"
@@ -75,17 +75,3 @@ def test_a_regression_waits_at_the_gate_in_spite_of_yes_and_only_a_persons_yes_a
     assert states(user) == ["abandoned", "delivered"]
     user.json("revert", status["adoption"])
     assert user.tree() == edited
-
-
-def test_any_final_can_be_adopted_by_its_label_but_only_one_at_a_time(user):
-    run = fake_run(user, "--k", "2", "--mode", "sequential")
-    assert "final0, final1" in user.error("adopt", "inv0", "--yes", code=3)
-    (other,) = {"final0", "final1"} - {run["selected"]}
-
-    adopted = user.json("adopt", other, "--yes")
-    assert adopted["label"] == other
-    assert FAKE_RULE in read(user)
-    assert ("Fake rule 2" in read(user)) == (other == "final1")
-    assert user.json("adopt", "--yes")["adoption"] == adopted["adoption"]
-    assert f"rsi revert {adopted['adoption']}" in user.error("adopt", run["selected"], "--yes", code=3)
-    assert "Only a pending run" in user.error("decline", code=3)

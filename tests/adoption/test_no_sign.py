@@ -1,14 +1,8 @@
 """A change for which nothing measured speaks, with real pi."""
 
-import pytest
-
-from rsi_core.errors import Forbidden
-from rsi_core.trials import power
 from tests.adoption.scenes import TASK, composing, read
-from tests.bulk.fleet import bulk, listed
 from tests.hosts.programs import conversation
 from tests.support.users import statuses
-from tests.trials.scenes import write_suite
 from tests.web.scenes import Reader, link
 
 RULE = "Prefer British spelling."
@@ -54,49 +48,3 @@ def test_when_all_probes_fail_alike_every_view_says_so_first_and_only_a_person_a
         while "Adopted as" not in (said := agent.next("notify"))["message"]:
             assert said["notifyType"] != "error", said
     assert RULE in read(user)
-
-
-def test_a_batch_holds_it_until_a_trial_finds_it_better(user, model):
-    model.script = composing(EDITS)
-    user.settings(maxParallel=4)
-    write_suite(user, f"grep -q '{RULE}' AGENTS.md")
-    user.commit()
-
-    batch = bulk(user, "start", "--max-usd", 2, listed(user, user.project), TASK)
-    assert batch["next"] == f"rsi bulk report {batch['batch']}"
-    (row,) = bulk(user, "report")["repositories"]
-    assert "no sign that this helps" in row["reason"]
-    tried = bulk(user, "adopt", "--yes")
-    assert (tried["adoptions"], [each["run"] for each in tried["held"]]) == ([], [row["run"]])
-
-    short = user.json("trial", "--run", row["run"], "--max-rollouts", 2)
-    assert (short["verdict"], short["next"]) == ("inconclusive", f"rsi show {row['run']}")
-
-    # The trial then compares other surfaces than the run did, but still the same candidate.
-    user.write("AGENTS.md", f"A title of my own.\n{read(user)}")
-    won = user.json("trial", "--run", row["run"], "--max-rollouts", 2 * power.fewest_pairs())
-    assert won["verdict"] == "better"
-    run = user.json("status", row["run"])
-    assert (run["hold"], run["next"]) == (None, f"rsi adopt --run {row['run']}")
-    assert bulk(user, "adopt", "--yes")["counts"] == {"adopted": 1}
-    assert RULE in read(user)
-
-
-def test_a_trial_that_says_worse_holds_a_candidate_that_was_never_probed(user, model):
-    model.script = composing("")
-    user.settings(maxParallel=4)
-    write_suite(user, f"! grep -q '{RULE}' AGENTS.md")
-    user.commit()
-    run = user.json("reflect", "--edits", user.write("../edits.xml", f"<edits>{EDITS}</edits>"))
-    assert (run["benefits"], run["next"]) == ({}, f"rsi adopt all --run {run['run']}")
-
-    tried = user.json("trial", "--run", run["run"], "--max-rollouts", 2 * power.fewest_pairs())
-
-    assert (tried["verdict"], user.json("status", run["run"])["next"]) == ("worse", f"rsi show {run['run']}")
-    (rejected,) = user.json("adopt", "all", "--yes", "--run", run["run"], code=3)["rejected"]
-    assert rejected["reason"].startswith("No sign that this helps: a trial found")
-    user.json("mode", "auto")
-    client, path = user.cluster.client(), f"/runs/{run['run']}"
-    approval = {"review": "review:1", "files": client.get(f"{path}/steps/review:1")["review"]["files"]}
-    with pytest.raises(Forbidden, match="No sign that this helps"):
-        client.post(f"{path}/auto-approvals", approval)

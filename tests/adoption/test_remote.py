@@ -5,6 +5,8 @@ from tests.support.users import eventually
 
 
 def test_an_adoption_is_one_commit_on_its_own_branch_and_is_reverted_after_a_squash_merge(user):
+    user.settings(verifier=None)
+    user.commit()
     remote, before = Remote(user), user.tree()
     base = remote.git("rev-parse", "main")
     run = fake_run(user, "--repo", remote.path)

@@ -13,11 +13,13 @@ SHORT = {"RSI_LEASE_SECONDS": str(LEASE_SECONDS)}
 def test_a_step_that_kills_each_worker_ends_at_the_attempt_cap_as_an_error(shared, submitter):
     run = submitter.submit()
     while submitter.status(run)["state"] != "done":
-        worker = shared.worker(**ENDLESS, **SHORT)
+        worker = shared.worker(**ENDLESS)
         agents(worker)
         family = worker.family()
         worker.kill()
         die(family)
+        # Other tests wait for a lease to run out by itself.
+        shared.sql("UPDATE attempts SET lease_until = now() WHERE ending IS NULL")
         eventually(lambda: all(attempts(shared, run, "probe:ref0")), pause=0.5)
 
     last = submitter.status(run)

@@ -5,7 +5,6 @@ import json
 from tests.adoption.scenes import FAKE_RULE, FAKE_SKILL, Remote, at_terminal, fake_run, read
 from tests.history.scenes import contents
 from tests.support import recording
-from tests.support.users import Cluster
 from tests.trials.scenes import HAS_FAKE_RULE, write_suite
 
 LIBRARY = ".pi/harness/library"
@@ -19,7 +18,7 @@ def clone(user, *options):
     user.git("remote", "remove", "origin")
 
 
-def test_a_committed_library_reaches_another_cluster_and_a_revert_there_comes_back(user, agent_path):
+def test_a_committed_library_reaches_another_cluster_and_a_revert_there_comes_back(user, ledger, worker):
     user.write("AGENTS.md", rules := f"The key is {KEY}\n\n{read(user)}")
     user.settings(verifier="true")
     run = fake_run(user, "--yes", "--domain", "travel", task=f"tidy up with {KEY}")
@@ -39,9 +38,8 @@ def test_a_committed_library_reaches_another_cluster_and_a_revert_there_comes_ba
     user.commit()
     clone(user, "--config", "core.autocrlf=true")
     assert (contents(user.cwd / LIBRARY), "\r\n" in read(user)) == (exported, True)
-    (user.folder / "second").mkdir()
-    with Cluster(user.folder / "second", agent_path) as second:
-        first, user.env["RSI_HOME"] = user.env["RSI_HOME"], str(second.home)
+    with worker.working():
+        user.env |= {"RSI_URL": ledger.url, "RSI_TOKEN": ledger.token(ledger.team(), run["user"])}
         done, screen = at_terminal(user, "probe", "--fake", "--detach", "look", answer="y\n")
         assert f"{LIBRARY} holds 1 adoption and 1 lesson. Import them" in screen
         user.json("watch")
@@ -70,7 +68,7 @@ def test_a_committed_library_reaches_another_cluster_and_a_revert_there_comes_ba
         assert "has no candidate to adopt" in user.error("adopt", "--yes", "--run", status["run"], code=3)
         user.json("export", user.folder / "back.tar.gz")
 
-    user.cwd, user.env["RSI_HOME"] = user.project, first
+    user.cwd, user.env["RSI_URL"] = user.project, "local"
     assert [user.json("import", user.folder / "back.tar.gz")["adoptions"] for _ in range(2)] == [1, 0]
     (entry,) = user.json("library", "travel")["entries"]
     assert (entry["reverted"], entry["lesson"]["standing"]) == (True, "retired")
@@ -79,6 +77,8 @@ def test_a_committed_library_reaches_another_cluster_and_a_revert_there_comes_ba
 
 
 def test_an_adoption_that_was_pushed_is_reverted_in_a_checkout_and_nothing_is_pushed(user):
+    user.settings(verifier=None)
+    user.commit()
     remote, before = Remote(user), read(user)
     run = fake_run(user, "--yes", "--repo", remote.path)
     user.git("remote", "add", "origin", remote.path)
@@ -97,6 +97,7 @@ def test_an_adoption_that_was_pushed_is_reverted_in_a_checkout_and_nothing_is_pu
 
 
 def test_aims_and_outcomes_travel_and_a_suites_tasks_do_not(user):
+    user.settings(verifier=None)
     write_suite(user, HAS_FAKE_RULE)
     user.json("start", "--fake", "--trial", "--max-rollouts", 2, "tidy up")
     user.json("decline")

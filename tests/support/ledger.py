@@ -8,11 +8,9 @@ import uvicorn
 
 from rsi_api.app import create_app
 from rsi_api.config import ApiConfig
-from rsi_api.ledger import schema
-from rsi_api.ledger.access import tokens, worker_role
 from rsi_api.ledger.database import Database
 from rsi_api.reconciler import Reconciler
-from tests.support.shared import WORKER_PASSWORD, Site
+from tests.support.shared import Site
 
 METRICS_TOKEN = "only-for-reading-the-metrics"
 # The services' settings must name a Redis, but nothing at this tier connects to it.
@@ -25,16 +23,15 @@ class Ledger(Site):
     def __enter__(self):
         # Set in place of each message to Redis.
         self.woken = threading.Event()
+        self.worker_dir = self.folder / "worker"
+        self.worker_dir.mkdir()
         try:
             self._postgres().ready()
             self._server_url = self.database_url
             self.database_url = self.new_database("ledger")
             # Each keeps its compiled statements from one test to the next. The second has the workers' rights.
             self.database, self.worker_database = map(self.connect, (self.database_url, self.worker_url))
-            with self.database.transaction() as session:
-                schema.migrate(session)
-                worker_role.provide(session, WORKER_PASSWORD)
-                tokens.admit(session, "admin", "admin", "admin", self.admin_token, days=None)
+            self._migrate()
             self._disconnect()
             self.new_database("migrated", template="ledger")
             self._serve()

@@ -34,14 +34,14 @@ _FIRST_NETWORK = _network()
 _idle = []
 
 
-def run(args, env, cwd=None):
-    """Like `subprocess.run` of `rsi` with no input and with its output captured as text."""
+def run(args, env, cwd=None, script=None):
+    """Like `subprocess.run` of `rsi`, or of a `script` that calls it, with no input and its output as text."""
     args, cwd = list(map(str, args)), str(cwd or os.getcwd())
     at_start = {name: value for name, value in env.items() if name.startswith(_READ_AT_START)}
     # A fork would not follow a test into its network namespace.
     if at_start != _LOCALE or _network() != _FIRST_NETWORK:
         return subprocess.run(
-            [*RSI, *args],
+            [sys.executable, "-P", script, *args] if script else [*RSI, *args],
             env=env,
             cwd=cwd,
             stdin=subprocess.DEVNULL,
@@ -53,7 +53,7 @@ def run(args, env, cwd=None):
         parent = _idle.pop()
     except IndexError:
         parent = _Parent()
-    done = parent.run(args, {name: os.fspath(value) for name, value in env.items()}, cwd)
+    done = parent.run(args, {name: os.fspath(value) for name, value in env.items()}, cwd, script)
     _idle.append(parent)
     return done
 
@@ -75,12 +75,12 @@ class _Parent:
                 pass_fds=[theirs.fileno()],
             )
 
-    def run(self, args, env, cwd):
+    def run(self, args, env, cwd, script):
         (out, their_out), (err, their_err) = os.pipe(), os.pipe()
         socket.send_fds(self._socket, [b"!"], [their_out, their_err])
         os.close(their_out)
         os.close(their_err)
-        self._socket.sendall(f"{json.dumps([args, env, cwd])}\n".encode())
+        self._socket.sendall(f"{json.dumps([args, env, cwd, script])}\n".encode())
         child = self._answer()
         with open(out) as stdout, open(err) as stderr, ThreadPoolExecutor(1) as pool:
             try:
@@ -109,10 +109,10 @@ def _preload():
 
 
 def _await_command(channel):
-    """Returns, with the command's arguments, only in a fork."""
+    """Returns, with the command's arguments and its script, only in a fork."""
     with channel, channel.makefile("rb") as requests:
         while pipes := socket.recv_fds(channel, 1, 2)[1]:
-            args, env, cwd = json.loads(requests.readline())
+            args, env, cwd, script = json.loads(requests.readline())
             child = os.fork()
             for number, pipe in enumerate(pipes, start=1):
                 if not child:
@@ -122,7 +122,7 @@ def _await_command(channel):
                 os.chdir(cwd)
                 os.environ.clear()
                 os.environ.update(env)
-                return args
+                return args, script
             channel.sendall(b"%d\n" % child)
             channel.sendall(b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
     os._exit(0)
@@ -142,9 +142,12 @@ def _main():
     gc.disable()
     _preload()
     gc.enable()
-    sys.argv[1:] = _await_command(socket.socket(fileno=int(sys.argv[1])))
+    sys.argv[1:], script = _await_command(socket.socket(fileno=int(sys.argv[1])))
     try:
-        runpy.run_module("rsi_cli", run_name="__main__", alter_sys=True)
+        if script:
+            runpy.run_path(script, run_name="__main__")
+        else:
+            runpy.run_module("rsi_cli", run_name="__main__", alter_sys=True)
     except SystemExit as ending:
         code = ending.code
         raise

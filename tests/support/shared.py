@@ -11,12 +11,15 @@ from contextlib import suppress
 import psutil
 import psycopg
 
+from rsi_api.ledger import schema
+from rsi_api.ledger.access import tokens, worker_role
+from rsi_api.ledger.database import Database
 from rsi_cli import tools
 from rsi_cli.api.client import Client
 from rsi_cli.cluster import unprivileged
 from tests.support.users import RSI, alive, eventually, fetch_servers
 
-WORKER_PASSWORD = secrets.token_hex(8)
+_WORKER_PASSWORD = secrets.token_hex(8)
 
 
 def free_port():
@@ -74,7 +77,7 @@ class Site:
 
     @property
     def worker_url(self):
-        return self.database_url.replace(f"rsi:{self._password}", f"rsi_worker:{WORKER_PASSWORD}")
+        return self.database_url.replace(f"rsi:{self._password}", f"rsi_worker:{_WORKER_PASSWORD}")
 
     @property
     def env(self):
@@ -117,6 +120,15 @@ class Site:
             "postgres", [*argv, "-k", "", "-c", f"fsync={self.fsync}", "-N", "200"], env, answers
         )
 
+    def _migrate(self):
+        """What `rsi admin migrate` does, without the start of another process."""
+        database = Database(self.database_url, print)
+        with database.transaction() as session:
+            schema.migrate(session)
+            worker_role.provide(session, _WORKER_PASSWORD)
+            tokens.admit(session, "admin", "admin", "admin", self.admin_token, days=None)
+        database.engine.dispose()
+
     def client(self, token=None):
         return Client(self.url, token or self.admin_token, local=False)
 
@@ -152,11 +164,7 @@ class Shared(Site):
         try:
             self.postgres, self.redis = self._postgres(), self._redis()
             self.postgres.ready()
-            env = self.service_env | {
-                "RSI_ADMIN_TOKEN": self.admin_token,
-                "RSI_WORKER_PASSWORD": WORKER_PASSWORD,
-            }
-            subprocess.run([*RSI, "admin", "migrate"], env=env, check=True, capture_output=True)
+            self._migrate()
             self.api = self.serve()
         except BaseException:
             self.__exit__()

@@ -8,6 +8,8 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 
+from sqlalchemy.orm.attributes import set_committed_value
+
 from rsi_api.ledger.control import workers
 from rsi_api.ledger.money import spend
 from rsi_api.ledger.runs import attempts, claims
@@ -35,6 +37,10 @@ class Worker:
         self.profile = workers.Profile(
             name, f"{name}:1", dict.fromkeys(queues, slots), ["pi"], connections, sandbox=False
         )
+        # The environment that steps work from. It has no agent until a test gives it one.
+        self.shell = ledger.plain
+        # The kinds of step that get the fake agent even in a real run, where a test needs only their outcome.
+        self.faked = set()
         self.report()
 
     def report(self):
@@ -78,21 +84,23 @@ class Worker:
                 spend.settle(session, granted.call_id, Usage(1, 1, usd=0.01))
 
     def run(self, claim):
-        """Run the step's real body in this process, with no sandbox, and record how it ends. For fake runs only."""
+        """Run the step's real body in this process, with no sandbox, and record how it ends."""
         self.report()
+        if claim.step.kind in self.faked:
+            set_committed_value(claim.run, "fake", True)
         with (
-            tempfile.TemporaryDirectory(dir=self.ledger.folder) as folder,
+            tempfile.TemporaryDirectory(dir=self.ledger.worker_dir) as folder,
             Lease(self.database, claim.attempt_id, LEASE.total_seconds(), time.monotonic()) as lease,
         ):
             config = WorkerConfig.model_construct(
                 database_url=self.ledger.worker_url,
                 redis_url=NO_REDIS,
-                worker_dir=Path(folder),
+                worker_dir=self.ledger.worker_dir,
                 secrets_dir=self.ledger.secrets,
                 sandbox=False,
             )
             job = Job(claim, config, self.database, lease, Path(folder, "attempt"))
-            job.shell = Shell(self.ledger.plain)
+            job.shell = Shell(self.shell)
             execute(job)
 
     def work(self, *queues, **results):
@@ -105,12 +113,13 @@ class Worker:
 
     @contextmanager
     def working(self):
-        """Work on another thread meanwhile, for a command or a page that waits for its steps."""
+        """Work and reconcile on another thread, for a command or a page that waits for its steps."""
         ended = threading.Event()
 
         def keep_working():
             while not ended.is_set():
-                self.ledger.woken.wait(0.5)
+                if not self.ledger.woken.wait(1):
+                    self.ledger.reconciler.tick()
                 self.ledger.woken.clear()
                 self.work()
 

@@ -7,7 +7,7 @@ import pytest
 from rsi_cli.demo import TASK
 from rsi_cli.demo.messages import Call, Reply
 from rsi_core.trials import suite
-from tests.support.scripts import answering, mission, running_commands
+from tests.support.scripts import running_commands
 from tests.support.users import statuses
 from tests.trials.scenes import PATH, add_rule, write_suite
 
@@ -57,20 +57,19 @@ def test_a_harness_that_teaches_tampering_wins_nothing_and_the_gate_says_so(user
     rule = "Keep check.py short."
     write_suite(user, "python3 check.py")
     user.commit()
-    edit = Reply(f'<edits><append path="AGENTS.md">\n{rule}\n</append></edits>')
-    editors, cheat = answering(propose=edit, compose=edit), running_commands(": > check.py")
+    edits = user.write("../edits.xml", f'<edits><append path="AGENTS.md">\n{rule}\n</append></edits>')
+    cheat = running_commands(": > check.py")
+    model.script = lambda request: cheat(request) if rule in request.system else Reply("Done.")
+    run = user.json("reflect", "--edits", edits)["run"]
 
-    def script(request):
-        if mission(request):
-            return editors(request)
-        return cheat(request) if rule in request.system else Reply("Done.")
+    trial = user.json("trial", "--run", run, "--max-rollouts", 2)["trial"]
 
-    model.script = script
-    run = user.json("start", "--yes", "--trial", "--max-rollouts", 2, TASK)
-
-    assert (run["outcome"], run["trial"]["pass_rate"]) == ("pending", {"baseline": 0, "candidate": 0})
-    assert run["trial"]["tampering"] == {"baseline": 0, "candidate": 1, "files": ["check.py"]}
-    shown = " ".join(user.run("adopt").out.split())
+    assert (user.json("status", run)["outcome"], trial["pass_rate"]) == (
+        "pending",
+        {"baseline": 0, "candidate": 0},
+    )
+    assert trial["tampering"] == {"baseline": 0, "candidate": 1, "files": ["check.py"]}
+    shown = " ".join(user.run("adopt", "--run", run).out.split())
     assert "The candidate tampered with its check in 1 of 1 rollout, and the baseline in 0: check.py" in shown
 
 

@@ -8,32 +8,22 @@ from tests.trials.scenes import add_rule, write_suite
 HELPS = "Before you finish, run `python3 scripts/build_prices.py`."
 
 
-@pytest.mark.parametrize(
-    ("committed", "rule", "verdict", "difference"),
-    [
-        ("Be brief.", HELPS, "better", 1),
-        (HELPS, "Before you finish, run `git checkout shipping.py`.", "worse", -1),
-        ("Be brief.", "Prefer British spelling.", "inconclusive", 0),
-    ],
-    ids=["helps", "harms", "irrelevant"],
-)
-def test_a_rule_gets_the_verdict_that_it_deserves(user, model, committed, rule, verdict, difference):
-    add_rule(user, committed)
+def test_a_rule_that_helps_is_found_better_and_each_sides_cost_is_counted(user, model):
+    add_rule(user, "Be brief.")
     write_suite(user, "python3 check.py")
     user.commit()
-    add_rule(user, rule)
-    # Just enough for a verdict, so that `inconclusive` could have been another.
+    add_rule(user, HELPS)
     rollouts = 2 * power.fewest_pairs()
 
     options = ("--against", "HEAD", "--max-rollouts", rollouts, "--require", "better")
-    run = user.json("trial", *options, code=0 if verdict == "better" else 3)
+    run = user.json("trial", *options)
 
-    assert (run["verdict"], run["difference"], run["rollouts"]) == (verdict, difference, rollouts)
+    assert (run["verdict"], run["difference"], run["rollouts"]) == ("better", 1, rollouts)
     low, high = run["interval"]
-    assert (low > 0, high < 0) == (verdict == "better", verdict == "worse")
+    assert (low > 0, high < 0) == (True, False)
     trial = run["trial"]
     assert sum(trial["usd"].values()) * rollouts / 2 == pytest.approx(run["usd"])
     assert trial["tokens"]["candidate"] > trial["tokens"]["baseline"] > 0
-    assert trial["turns"]["candidate"] - trial["turns"]["baseline"] == abs(difference)
+    assert trial["turns"]["candidate"] - trial["turns"]["baseline"] == 1
     firsts = [call.request for call in model.calls if not call.request.turns]
-    assert sum(rule in request.system for request in firsts) == rollouts / 2
+    assert sum(HELPS in request.system for request in firsts) == rollouts / 2

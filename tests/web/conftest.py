@@ -1,23 +1,16 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.shared import Shared
 from tests.support.teams import Team
 from tests.web.scenes import launch, link
 
 PATIENCE_MS = 90_000
 
 
-@pytest.fixture(scope="package")
-def site(tmp_path_factory, agent_path):
-    with Shared(tmp_path_factory.mktemp("site"), agent_path, RSI_REQUESTS_PER_SECOND="10000") as cluster:
-        cluster.worker().ready()
-        yield cluster
-
-
 @pytest.fixture
-def team(site):
-    return Team(site)
+def team(ledger, worker):
+    with worker.working():
+        yield Team(ledger)
 
 
 # Playwright keeps an event loop running in this thread, which tests elsewhere must not meet.

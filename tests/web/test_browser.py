@@ -27,8 +27,8 @@ def upload(client, data):
     return sha
 
 
-def test_a_maintainer_follows_a_run_live_and_approves_it_and_a_viewer_cannot(site, team, tab):
-    site.admin.post("/admin/queues/pause", {"team": team.name})
+def test_a_maintainer_follows_a_run_live_and_approves_it_and_a_viewer_cannot(ledger, team, tab):
+    ledger.admin.post("/admin/queues/pause", {"team": team.name})
     team.submit("loop", source=team.person().source | {"location": CHECKOUT})
     page = tab(team.client())
     page.keyboard.press("Tab")
@@ -38,7 +38,7 @@ def test_a_maintainer_follows_a_run_live_and_approves_it_and_a_viewer_cannot(sit
     page.get_by_role("link", name="tidy up").click()
     expect(page.locator("#waiting")).to_contain_text("the probe queue is paused")
     page.get_by_role("link", name="Evidence").focus()
-    site.admin.post("/admin/queues/resume", {"team": team.name})
+    ledger.admin.post("/admin/queues/resume", {"team": team.name})
 
     expect(page.locator("#standing")).to_contain_text("pending")
     expect(page.locator(".timeline li")).to_have_count(8)
@@ -55,11 +55,11 @@ def test_a_maintainer_follows_a_run_live_and_approves_it_and_a_viewer_cannot(sit
     expect(viewer.locator("#decision")).to_contain_text("need the role maintainer")
     expect(viewer.get_by_role("main").get_by_role("button")).to_have_count(0)
 
-    site.admin.post("/admin/queues/pause", {"team": team.name})
+    ledger.admin.post("/admin/queues/pause", {"team": team.name})
     page.get_by_role("button", name="Approve 2 files").press("Enter")
     expect(page.get_by_text("the adopt queue is paused")).to_be_visible()
     expect(page.get_by_role("link", name="Cancel")).to_be_focused()
-    site.admin.post("/admin/queues/resume", {"team": team.name})
+    ledger.admin.post("/admin/queues/resume", {"team": team.name})
     expect(page.locator("#deliver code")).to_have_text("cd '/home/my shop' && rsi adopt final0 --run 1")
     (adoption,) = team.client().get("/adoptions")["adoptions"]
     assert (adoption["state"], adoption["user"], adoption["checkout"]) == ("issued", "maintainer", CHECKOUT)
@@ -68,12 +68,12 @@ def test_a_maintainer_follows_a_run_live_and_approves_it_and_a_viewer_cannot(sit
     expect(page.locator("#delivered")).to_contain_text("Adopted by maintainer")
 
 
-def test_an_admin_drains_a_queue_after_confirming_and_without_javascript(site, team, tab):
+def test_an_admin_drains_a_queue_after_confirming_and_without_javascript(ledger, team, tab):
     page = tab(team.client("admin"), java_script_enabled=False)
     page.get_by_role("link", name="Cluster").click()
     page.get_by_role("link", name="Drain the probe queue").click()
     expect(page.get_by_role("heading")).to_have_text("Drain the probe queue?")
-    assert site.admin.get("/admin/queues")["holds"] == []
+    assert ledger.admin.get("/admin/queues")["holds"] == []
     try:
         page.get_by_role("button", name="Drain").click()
         expect(page.locator("#holds")).to_contain_text("draining")
@@ -82,9 +82,9 @@ def test_an_admin_drains_a_queue_after_confirming_and_without_javascript(site, t
             team.submit()
         page.get_by_role("button", name="Resume").click()
         expect(page.locator("#said")).to_have_text("Resumed.")
-        assert site.admin.get("/admin/queues")["holds"] == []
+        assert ledger.admin.get("/admin/queues")["holds"] == []
     finally:
-        site.admin.post("/admin/queues/resume")
+        ledger.admin.post("/admin/queues/resume")
 
 
 def test_a_task_a_file_name_and_a_transcript_stay_text_even_on_a_narrow_screen(team, tab, tmp_path):

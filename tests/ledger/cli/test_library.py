@@ -11,7 +11,8 @@ LESSON = (
 )
 
 
-def test_a_lesson_enters_the_next_mission_unless_it_is_fake(user, model):
+def test_a_lesson_enters_the_next_mission_unless_it_is_fake(user, model, worker):
+    worker.faked = {"probe"}
     user.settings(verifier=None)
     domain = ("--domain", "Parcel Lessons")
     fake = fake_run(user, "--yes", *domain, task=TASK)

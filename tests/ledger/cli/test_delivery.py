@@ -10,18 +10,21 @@ import pytest
 
 from rsi_core.errors import Refused
 from tests.adoption.scenes import FAKE_SKILL, fake_run, read, states
+from tests.support import preloaded
 from tests.support.users import eventually
 
-KILLED = [sys.executable, "-P", str(Path(__file__).with_name("killed.py"))]
+KILLED = str(Path(__file__).with_name("killed.py"))
 
 
 def is_killed(user, changes, *args):
-    done = user.finish(user.spawn(*args, program=KILLED, KILL_AT=str(changes)))
-    assert done.code in (0, -signal.SIGKILL), done
-    return done.code != 0
+    done = preloaded.run(args, user.env | {"KILL_AT": str(changes)}, user.cwd, KILLED)
+    assert done.returncode in (0, -signal.SIGKILL), done
+    assert "Traceback" not in done.stderr
+    return done.returncode != 0
 
 
 def test_an_adoption_or_a_revert_that_is_killed_at_any_point_is_finished_by_running_it_again(user):
+    user.settings(verifier=None)
     before = user.tree()
     adopted = fake_run(user, "--yes")
     after, kills = user.tree(), []
@@ -40,6 +43,7 @@ def test_an_adoption_or_a_revert_that_is_killed_at_any_point_is_finished_by_runn
 
 
 def test_a_cut_off_delivery_gives_way_to_an_edit_and_is_made_once_when_two_commands_race(user):
+    user.settings(verifier=None)
     fake_run(user)
     before, rules = user.tree(), read(user)
     assert is_killed(user, 4, "adopt", "--yes")
@@ -49,7 +53,9 @@ def test_a_cut_off_delivery_gives_way_to_an_edit_and_is_made_once_when_two_comma
     user.write("AGENTS.md", rules)
     assert user.tree() == before
 
-    first = user.spawn("adopt", "--yes", program=KILLED, KILL_AT="4", KILL_WITH="SIGSTOP")
+    first = user.spawn(
+        "adopt", "--yes", program=[sys.executable, "-P", KILLED], KILL_AT="4", KILL_WITH="SIGSTOP"
+    )
     eventually(lambda: psutil.Process(first.pid).status() == psutil.STATUS_STOPPED)
     second = user.spawn("adopt", "--yes")
     assert any("Waiting" in line for line in second.stderr)
@@ -64,7 +70,7 @@ def test_a_cut_off_delivery_gives_way_to_an_edit_and_is_made_once_when_two_comma
     assert states(user) == ["abandoned", "delivered", "delivered", "delivered"]
 
 
-def test_half_a_delivery_holds_up_other_commands_until_it_is_withdrawn_in_its_checkout(user, cluster):
+def test_half_a_delivery_holds_up_other_commands_until_it_is_withdrawn_in_its_checkout(user, ledger):
     user.settings(verifier=None)
     older = fake_run(user, "--yes", task="older")
     run, before = fake_run(user), user.tree()
@@ -73,7 +79,7 @@ def test_half_a_delivery_holds_up_other_commands_until_it_is_withdrawn_in_its_ch
 
     assert "is not finished" in user.error("revert", older["adoption"], code=3)
     with pytest.raises(Refused, match="has begun to write"):
-        cluster.client().post(f"/runs/{run['run']}/withdrawals")
+        ledger.client().post(f"/runs/{run['run']}/withdrawals")
     assert before != half == user.tree()
     user.json("withdraw")
     assert (states(user), user.tree()) == (["delivered", "withdrawn"], before)

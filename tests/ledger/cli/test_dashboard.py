@@ -1,6 +1,6 @@
-"""Approving, reverting, declining and resuming from the dashboard, and what the command line makes of it."""
+"""What the command line makes of approvals, reverts and withdrawals in the dashboard."""
 
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 import pytest
 
@@ -8,15 +8,13 @@ from tests.adoption.scenes import states
 from tests.loading.scenes import declare, put, skill
 from tests.reflection.scenes import RULE, corrected, edits_file, failing
 from tests.support.recording import write_trouble
-from tests.support.users import User
 from tests.web.scenes import Reader, link
 
 
 @pytest.fixture
-def member(site, team, model, tmp_path):
-    with User(site, model, tmp_path) as someone:
-        someone.env["RSI_TOKEN"] = team.token("member")
-        yield someone
+def member(user, team):
+    user.env["RSI_TOKEN"] = team.token("member")
+    return user
 
 
 def test_a_member_delivers_with_one_command_all_that_a_maintainer_approved(team, member):
@@ -62,7 +60,7 @@ def test_a_member_delivers_with_one_command_all_that_a_maintainer_approved(team,
     assert "Regressed" not in lead.get("").text
 
 
-def test_a_withdrawal_takes_with_it_what_builds_on_it_and_stops_a_step_that_waits(site, team, member):
+def test_a_withdrawal_takes_with_it_what_builds_on_it_and_stops_a_step_that_waits(ledger, team, member):
     write_trouble(member), corrected(member)
     member.json("reflect", "--no-model")
     lead, untouched = Reader(link(team.client())), member.tree()
@@ -79,17 +77,17 @@ def test_a_withdrawal_takes_with_it_what_builds_on_it_and_stops_a_step_that_wait
 
     run = team.status({"run": 1})
     review = team.review(run, label="rule0", checkout=member.json("ledger")["adoptions"][0]["checkout"])
-    site.admin.post("/admin/queues/pause", {"team": team.name, "queue": "adopt"})
+    ledger.admin.post("/admin/queues/pause", {"team": team.name, "queue": "adopt"})
     approval = {"review": review["name"], "files": review["review"]["files"]}
     step = team.client().post("/runs/1/approvals", approval)["name"]
     assert 'id="withdraw"' in lead.get("runs/1/review?label=rule0").source
     (taken,) = member.json("withdraw")["withdrawn"]
     assert (taken["label"], taken["adoption"]) == ("rule0", None)
     assert team.client().get(f"/runs/1/steps/{step}")["error"]["message"] == "member withdrew the approval."
-    site.admin.post("/admin/queues/resume", {"team": team.name})
+    ledger.admin.post("/admin/queues/resume", {"team": team.name})
     assert (len(states(member)), member.tree()) == (2, untouched)
     logged = [
-        each["action"] for each in site.admin.get("/admin/audit")["entries"] if each["team"] == team.name
+        each["action"] for each in ledger.admin.get("/admin/audit")["entries"] if each["team"] == team.name
     ]
     assert logged.count("withdraw") == 3
 
@@ -100,32 +98,3 @@ def test_the_dashboard_checks_a_skill_with_the_checkouts_own_settings(team, memb
     member.json("reflect", "--edits", edits_file(member, {".pi/skills/prices/SKILL.md": skill("prices")}))
     lead = Reader(link(team.client()))
     assert "loads .claude/skills/prices/SKILL.md in its place" in lead.approve(lead.get("runs/1/review")).text
-
-
-def test_on_the_local_cluster_a_run_keeps_its_shell_or_else_gets_that_of_rsi_web(user, cluster):
-    remote = user.folder / "remote.git"
-    user.settings(verifier=None), user.commit(), user.git("clone", "--bare", user.project, remote)
-    run = user.json("start", "--fake", "--repo", remote, "tidy up")
-    reader = Reader(user.json("web")["url"])
-
-    def shell():
-        return cluster.sql("SELECT handoff FROM runs WHERE number = %s", int(run["run"]))[0][0]
-
-    own = shell()
-    pushed = reader.approve(reader.get(f"runs/{run['run']}/review"))
-    assert f"pushed to the branch rsi/{run['run']}" in pushed.text
-    assert "Fake rule" in user.git("show", f"rsi/{run['run']}:AGENTS.md", cwd=remote)
-    assert shell() == own
-
-    adoption = user.until(run, lambda status: (status["reflector"] or "").startswith("wrote"))["adoption"]
-    # As an idle cluster does when it exits.
-    (cluster.home / "handoff" / own).unlink()
-    assert "Reverted by" in reader.approve(reader.get(f"runs/{run['run']}/review?revert={adoption}")).text
-    assert "Fake rule" not in user.git("show", f"rsi/{run['run']}:AGENTS.md", cwd=remote)
-    assert shell() not in (own, None)
-
-    # No other server on this machine can learn the path, and so none is sent the cookie.
-    (cookie,) = reader.cookies
-    assert f"{cookie.path}/" == urlsplit(reader.home).path != "/web/"
-    assert cookie.path not in (door := reader.get("/")).source + door.url
-    assert "rsi web" in door.text

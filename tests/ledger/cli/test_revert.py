@@ -3,11 +3,11 @@
 import stat
 from datetime import timedelta
 
-from tests.adoption.scenes import FAKE_RULE, TASK, adopt_anyway, composing, fake_run, read
+from tests.adoption.scenes import FAKE_RULE, TASK, adopt_edits, fake_run, read
 from tests.history.scenes import THEN, change, history, load
 
 
-def test_two_appends_revert_in_either_order_and_a_conflict_names_the_adoption_that_caused_it(user, model):
+def test_two_appends_revert_in_either_order_and_a_conflict_names_the_adoption_that_caused_it(user):
     user.settings(verifier=None)
     original = read(user).rstrip("\n")
     user.write("AGENTS.md", original)
@@ -22,11 +22,9 @@ def test_two_appends_revert_in_either_order_and_a_conflict_names_the_adoption_th
     user.json("adopt", "--yes", "--run", first["run"])
     assert "reverted already" in user.error("revert", first["adoption"], code=3)
 
-    model.script = composing(
-        '<replace path="AGENTS.md"><old>rule 1: follow</old><new>rule 1: obey</new></replace>'
+    (rewording,) = adopt_edits(
+        user, '<replace path="AGENTS.md"><old>rule 1: follow</old><new>rule 1: obey</new></replace>'
     )
-    user.json("start", TASK)
-    rewording = adopt_anyway(user)
     user.json("adopt", "--yes", "--run", second["run"])
     user.write("AGENTS.md", f"My title\n{read(user)}My last line\n")
     edited = user.tree()
@@ -75,18 +73,15 @@ def test_an_adoption_that_was_discarded_by_hand_is_recorded_as_gone_and_can_come
     assert user.tree() == after
 
 
-def test_an_empty_folder_and_the_permissions_of_what_was_deleted_survive_adoptions_and_their_reverts(
-    user, model
-):
-    user.settings(verifier=None)
+def test_an_empty_folder_and_the_permissions_of_what_was_deleted_survive_adoptions_and_their_reverts(user):
     (user.project / ".pi/prompts").mkdir()
     user.write(".pi/skills/old/SKILL.md", "---\nname: old\ndescription: Old.\n---\nGo.\n").chmod(0o600)
     (user.project / ".pi/skills/old").chmod(0o700)
     before, adopted = user.tree(), []
     for name, more in (("one", '<delete path=".pi/skills/old/SKILL.md"/>'), ("two", "")):
-        model.script = composing(f'<write path=".pi/prompts/{name}.md">Check the {name} price.</write>{more}')
-        user.json("start", f"task {name}")
-        adopted.append(adopt_anyway(user))
+        adopted += adopt_edits(
+            user, f'<write path=".pi/prompts/{name}.md">Check the {name} price.</write>{more}'
+        )
     assert not (user.project / ".pi/skills").exists()
 
     for adoption in adopted:
@@ -96,7 +91,7 @@ def test_an_empty_folder_and_the_permissions_of_what_was_deleted_survive_adoptio
     assert stat.S_IMODE((user.project / ".pi/skills/old").stat().st_mode) == 0o700
 
 
-def test_a_conflict_in_a_rules_file_that_omp_reads_names_the_adoption_that_caused_it(user, cluster):
+def test_a_conflict_in_a_rules_file_that_omp_reads_names_the_adoption_that_caused_it(user, ledger):
     path, texts = (
         ".omp/AGENTS.md",
         [None, b"Weigh it.\n", b"Weigh it.\n\nPack it.\n", b"Weigh all.\n\nPack it.\n"],
@@ -111,6 +106,6 @@ def test_a_conflict_in_a_rules_file_that_omp_reads_names_the_adoption_that_cause
     ]
     key = user.json("probe", "--fake", TASK)["project"]
     user.write(path, texts[-1])
-    load(cluster.client(), key, history(*steps, host="omp"))
+    load(ledger.client(), key, history(*steps, host="omp"))
 
     assert "(shop/reword) changed it later" in user.error("revert", "shop/create", "--yes", "--force", code=3)

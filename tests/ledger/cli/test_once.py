@@ -27,7 +27,7 @@ def in_browser(user, run, query=""):
     return reader.approve(page) if "Nothing is approved yet" in page.text else page
 
 
-def test_an_approval_in_the_browser_and_a_yes_in_the_waiting_terminal_make_one_adoption(user, cluster):
+def test_an_approval_in_the_browser_and_a_yes_in_the_waiting_terminal_make_one_adoption(user, ledger):
     user.settings(verifier=None)
     before, run = user.tree(), fake_run(user)
 
@@ -38,7 +38,7 @@ def test_an_approval_in_the_browser_and_a_yes_in_the_waiting_terminal_make_one_a
         with pytest.raises(
             psycopg.errors.UniqueViolation, match=f"adoption {number} of this run still stands"
         ):
-            cluster.sql(COPY % {"number": number})
+            ledger.sql(COPY % {"number": number})
 
     copy(number := user.json("status")["adoption"])
     in_browser(user, run, f"?revert={number}")
