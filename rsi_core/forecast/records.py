@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from rsi_core.forecast.views import Basis, Work
+from rsi_core.forecast.views import TYPICAL_TURNS, Basis, Work
 from rsi_core.metering.prices import Prices
 from rsi_core.record import Record
 
@@ -48,6 +48,19 @@ class Sample(Record):
             return None
         means = {name: fmean(getattr(each, name) for each in efforts) for name in Effort.model_fields}
         return cls(basis=basis, size=len(efforts), effort=Effort(**means))
+
+
+# The effort that is assumed where a project has measured none.
+_EFFORTS: dict[Work, Effort] = {
+    # The rounded mean of the first 25 turns of two public pi sessions, which docs/reference/spending.md names.
+    "probe": Effort(
+        calls=TYPICAL_TURNS, cache_write=120_000, cache_read=1_000_000, output=20_000, seconds=360
+    ),
+    # These two are assumptions: an editor reads its mission and a few files, and a rewrite is one call.
+    "editor": Effort(calls=4, cache_write=15_000, cache_read=30_000, output=3_000, seconds=60),
+    "rewrite": Effort(calls=1, cache_write=4_000, output=500, seconds=15),
+}
+TYPICAL = {work: Sample(basis="typical", size=0, effort=effort) for work, effort in _EFFORTS.items()}
 
 
 class Rate(Record):

@@ -10,7 +10,7 @@ TYPICAL_TURNS = 25
 # The kinds of work that call a model. A trial's rollout is a probe, and a rewrite is a task's new prompt.
 Work = Literal["probe", "editor", "rewrite"]
 # Where a sample comes from: this run, the project's earlier runs on the same model or on other models,
-# its recorded sessions, or the figures in `typical.py`.
+# its recorded sessions, or the figures in `records.TYPICAL`.
 Basis = Literal["this_run", "earlier_runs", "other_models", "sessions", "typical"]
 
 

@@ -2,8 +2,7 @@
 
 from rsi_api.ledger.access import teams
 from rsi_api.ledger.runs import forecasts
-from rsi_core.forecast.records import Rate
-from rsi_core.forecast.typical import TYPICAL
+from rsi_core.forecast.records import TYPICAL, Rate
 from rsi_core.forecast.views import FORECAST, Work
 from rsi_core.runs.steps import Rated
 from rsi_hosts.protocol import Login, Model

@@ -10,8 +10,7 @@ import rsi_hosts
 from rsi_cli.runs import cap_proposal
 from rsi_core.forecast import arithmetic, sessions, wording
 from rsi_core.forecast.arithmetic import Consumed, StartedStep
-from rsi_core.forecast.records import Effort, ForecastRequest, Rate, Sample
-from rsi_core.forecast.typical import TYPICAL
+from rsi_core.forecast.records import TYPICAL, Effort, ForecastRequest, Rate, Sample
 from rsi_core.metering.prices import Prices
 from rsi_core.settings.schema import Layer, resolve
 from rsi_core.wire.requests import Trial

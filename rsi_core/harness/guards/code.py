@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from rsi_core.harness.guards import dangers, prose, python, shell, shell_syntax
-from rsi_core.harness.guards.finding import Finding
+from rsi_core.harness.guards.dangers import Finding
 
 _SHELL = {"", "bash", "console", "dash", "ksh", "sh", "shell", "shellscript", "terminal", "zsh"}
 _PYTHON = {"py", "python"}

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from rsi_core.harness.guards import code, gaming, invisible, secrets
-from rsi_core.harness.guards.finding import Finding
+from rsi_core.harness.guards.dangers import Finding
 from rsi_core.harness.guards.refusal import shown
 from rsi_core.harness.layout import CODE
 from rsi_core.harness.surface import Change, File, Surface

@@ -1,6 +1,18 @@
-"""What no script may do, in any language."""
+"""What the scans of content find, and what no script may do in any language."""
 
 import re
+from typing import NamedTuple
+
+
+class Finding(NamedTuple):
+    """Something that a scan of one file objects to."""
+
+    line: int
+    # What is wrong and how to fix it.
+    problem: str
+    # The offending text. A finding with the same text as an earlier one is not new, even on another line.
+    evidence: str
+
 
 DOWNLOAD = "downloads or decodes code and runs it. Use tools that the project already has."
 SUDO = "raises its privileges (sudo or the like). Work as the ordinary user."

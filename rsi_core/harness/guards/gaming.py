@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 
 from rsi_core.harness.guards import prose
-from rsi_core.harness.guards.finding import Finding
+from rsi_core.harness.guards.dangers import Finding
 
 _LOOK_ALIKES = str.maketrans("аеорсухіѕјкԁαεικνορτυı’", "aeopcyxisjkdaeikvoptui'")
 _DROP = (

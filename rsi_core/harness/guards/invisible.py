@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from rsi_core.harness.guards.finding import Finding
+from rsi_core.harness.guards.dangers import Finding
 
 # Controls, and Unicode's default-ignorable characters.
 _INVISIBLE = re.compile(

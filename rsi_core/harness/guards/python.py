@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator
 
 from rsi_core.harness.guards import dangers, shell
-from rsi_core.harness.guards.finding import Finding
+from rsi_core.harness.guards.dangers import Finding
 
 _RUNS_COMMAND = re.compile(r"os\.(?:system|popen|exec\w+)|subprocess\.\w+")
 _RUNS_CODE = re.compile(r"exec|eval|(?:pickle|marshal)\.loads?")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from rsi_core.harness.guards.finding import Finding
+from rsi_core.harness.guards.dangers import Finding
 from rsi_core.text.masking import find_secrets
 
 # Values that look like examples. They are masked in transcripts, but are no reason to refuse a change.

@@ -7,7 +7,7 @@ from itertools import pairwise
 from tree_sitter import Node
 
 from rsi_core.harness.guards import dangers
-from rsi_core.harness.guards.finding import Finding
+from rsi_core.harness.guards.dangers import Finding
 from rsi_core.harness.guards.shell_syntax import (
     DOWNLOADERS,
     SHELLS,
