@@ -6,9 +6,9 @@ from random import Random
 from statistics import fmean, median
 
 from benchmarks.simulated import CANCELLING, CASES, LARGE_GAIN, NO_DIFFERENCE, ROLLOUTS, Case
-from rsi_core.trials import betting, power, schedule
+from rsi_core.trials import betting, power
 from rsi_core.trials.betting import Conclusion
-from tests.support.odds import cancelling, chance_of_better
+from tests.support.odds import cancelling, chance_of_better, order
 
 TRIALS = 2000
 PAIRS = ROLLOUTS // 2
@@ -16,7 +16,7 @@ PAIRS = ROLLOUTS // 2
 Order = Callable[[int, int, int], list[int]]
 
 
-def trials(case: Case, order: Order = schedule.order) -> list[Conclusion]:
+def trials(case: Case, order: Order = order) -> list[Conclusion]:
     random, conclusions = Random(case.name), []
     for _ in range(TRIALS):
         differences = [

@@ -3,6 +3,7 @@
 A host is a folder with one module for each member of `Host`. A module is imported when it is first used.
 """
 
+import json
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
@@ -77,4 +78,5 @@ def parse_surface(data: bytes) -> "Surface":
     """A stored surface names its host, and gets that host's layout here."""
     from rsi_core.harness.surface import Surface
 
-    return Surface.parse(data, layout_of)
+    stored = json.loads(data)
+    return Surface.model_validate(stored | {"layout": layout_of(stored.get("host"))})

@@ -45,7 +45,7 @@ def forecast(
     rates: Mapping[Work, Rate],
     resolved: Resolved,
     slots: int,
-    so_far: Consumed = NOTHING_CONSUMED,
+    so_far: Consumed,
 ) -> Forecast:
     """What the run has used, plus the steps that are left, each at the mean of its kind."""
     works = dict.fromkeys(stage.work for stage in stages)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from pydantic import ConfigDict, Field, InstanceOf, field_serializer
@@ -65,11 +65,6 @@ class Surface(Record):
     @classmethod
     def empty(cls, layout: Layout) -> "Surface":
         return cls(layout=layout, rules=layout.default_rules)
-
-    @classmethod
-    def parse(cls, data: bytes, layout_of: Callable[[HostName | None], Layout]) -> "Surface":
-        stored = json.loads(data)
-        return cls.model_validate(stored | {"layout": layout_of(stored.get("host"))})
 
     @field_serializer("layout")
     def _name_host(self, layout: Layout) -> HostName:

@@ -102,9 +102,9 @@ def values(statements: Sequence[Statement]) -> dict[str, str]:
     return found
 
 
-def expand(text: str, known: dict[str, str], depth: int = 5) -> str:
-    """An approximation: functions are not called, and the text's length is bounded."""
-    for _ in range(depth):
+def expand(text: str, known: dict[str, str]) -> str:
+    """An approximation: functions are not called, and the depth and the text's length are bounded."""
+    for _ in range(5):
         text = _REFERENCE.sub(lambda use: known.get(use[1] or use[2], "")[:2000], text[:50_000])
     return text
 

@@ -17,8 +17,6 @@ from rsi_core.text import fenced, one_line
 from rsi_core.trials.rewriting import MAX_PROMPT_CHARS
 from rsi_core.wire.views import LessonView
 
-__all__ = ["Candidate", "Editing", "Evidence"]
-
 # These sections of a digest would show the judge which harness an attempt had, or repeat another part.
 _NOT_FOR_THE_JUDGE = ["steps", "last message", "skills"]
 
@@ -42,19 +40,15 @@ class Editing:
     settings: Settings
 
 
-def system_prompt() -> str:
-    return render("system")
-
-
 def propose(editing: Editing, lever: str, lessons: Sequence[LessonView]) -> Brief:
-    opening, closing = _instructions("propose", editing, lever=lever)
+    opening, closing = instructions("propose", editing.base, editing.surface, editing.settings, lever=lever)
     budget = editing.settings.budgets.propose
     parts = [opening, *_editing_parts(editing, budget), *lesson_parts(lessons)]
     return Brief("propose", budget, parts, _files(editing.probes, editing.surface), closing)
 
 
 def compose(editing: Editing, candidates: Sequence[Candidate]) -> Brief:
-    opening, closing = _instructions("compose", editing)
+    opening, closing = instructions("compose", editing.base, editing.surface, editing.settings)
     budgets = editing.settings.budgets
     proposed = [part for each in candidates for part in _candidate(each, editing.surface, budgets.digest)]
     parts = [opening, *_editing_parts(editing, budgets.compose), *proposed]
@@ -116,10 +110,6 @@ def check_budgets(settings: Settings, layout: Layout) -> None:
     editing = Editing("x" * 10**6, empty, empty, [Evidence("ref0", longest)], settings)
     for brief in (propose(editing, "INV", []), propose(editing, "DOM", []), compose(editing, [])):
         brief.mission("x" * MAX_REFUSAL_CHARS)
-
-
-def _instructions(template: str, editing: Editing, **values: str) -> tuple[Part, str]:
-    return instructions(template, editing.base, editing.surface, editing.settings, **values)
 
 
 def _editing_parts(editing: Editing, budget: int) -> list[Part]:

@@ -5,7 +5,7 @@ has at most one chance in twenty of ever multiplying their money by twenty, so d
 docs/explanation/statistics.md says for which suites this is proved, and for which it is computed or simulated.
 
 A difference is the candidate's pass minus the baseline's: 1, 0 or -1. Give them in the order of
-`schedule.order`, up to the first pair that has not finished: quick pairs are no fair sample. The test needs
+`schedule.task_at`, up to the first pair that has not finished: quick pairs are no fair sample. The test needs
 neither the tasks nor the suite's size.
 """
 

@@ -4,20 +4,11 @@ from functools import lru_cache
 from hashlib import sha256
 
 
-def order(tasks: int, seed: int, pairs: int) -> list[int]:
-    """The task of each planned pair, shuffled anew for each pass, and a prefix of any longer order.
+def task_at(tasks: int, seed: int, index: int) -> int:
+    """The task of the pair at `index`. The tasks are shuffled anew for each pass.
 
     The verdict's validity rests on the shuffle, so draw the seed at random for each trial.
     """
-    if tasks < 1:
-        raise ValueError(f"A trial needs at least one task, not {tasks}.")
-    if pairs < 0:
-        raise ValueError(f"A trial cannot plan {pairs} pairs.")
-    return [task_at(tasks, seed, index) for index in range(pairs)]
-
-
-def task_at(tasks: int, seed: int, index: int) -> int:
-    """One item of `order`."""
     return _shuffled(tasks, seed, index // tasks)[index % tasks]
 
 

@@ -9,9 +9,9 @@ from rsi_api.ledger.access import teams
 from rsi_core.errors import Invalid, Unavailable
 from rsi_core.evidence.digest import Digest
 from rsi_core.harness.folder import locate
-from rsi_core.missions import assembly
-from rsi_core.missions.assembly import Candidate, Evidence
-from rsi_core.missions.parts import Brief
+from rsi_core.missions.assembly import Candidate
+from rsi_core.missions.evidence import Evidence
+from rsi_core.missions.parts import Brief, render
 from rsi_core.runs.steps import Edited, MissionUse
 from rsi_hosts.protocol import Invocation
 from rsi_worker.agents import agent, hosts, rehearsal
@@ -58,7 +58,7 @@ def ask(
             box.show(project, "project")
 
         tools = job.settings.editor_tools
-        invocation = Invocation(model, mission.text, tools, assembly.system_prompt())
+        invocation = Invocation(model, mission.text, tools, render("system"))
         session = agent.run(job, box, invocation, save_as=f"{label}.{prefix}editor-events")
         if session.killed:
             raise Unavailable(f"The editor did not finish: {session.killed}.")

@@ -17,6 +17,7 @@ from rsi_cli.demo.server import Call, ModelServer, Reply, Request, Turn
 from rsi_core.evidence.digest import Digest
 from rsi_core.harness.surface import File, Surface
 from rsi_core.missions import assembly
+from rsi_core.missions.evidence import Evidence
 from rsi_core.settings.schema import Settings
 from rsi_core.text import fenced
 from rsi_hosts.pi.layout import LAYOUT as PI
@@ -171,7 +172,7 @@ def test_a_call_whose_client_hangs_up_is_billed_but_never_above_its_limit(server
 def evidence(label, failure=None):
     verdict = f"failed (exit 1): `check`\n{fenced(failure)}" if failure else "passed: `check`"
     sections = {"verifier": f"Verifier: {verdict}", "tools": "Tools: 3 calls"}
-    return assembly.Evidence(label, Digest(facts="local/model", sections=sections, answer=""))
+    return Evidence(label, Digest(facts="local/model", sections=sections, answer=""))
 
 
 def verify(example):

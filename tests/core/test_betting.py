@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 from rsi_core.trials.betting import CONFIDENCE, ERROR, Conclusion, conclude, decide, stop_at
 from rsi_core.trials.power import POWER, detectable, fewest_pairs
-from rsi_core.trials.schedule import order
-from tests.support.odds import Kind, cancelling, chance_of_better
+from tests.support.odds import Kind, cancelling, chance_of_better, order
 
 # Runs of one result reach a verdict, or reverse a lead, far more often than single results do.
 runs = st.lists(st.tuples(st.sampled_from([1, 0, -1]), st.integers(1, 9)), max_size=15)
@@ -155,14 +154,6 @@ def test_every_order_of_a_pass_is_about_as_likely():
     assert all(160 < drawn.count(each) < 240 for each in permutations(range(3)))
 
 
-@pytest.mark.parametrize(
-    ("plan", "cause"),
-    [
-        (lambda: order(0, 1, 5), "at least one task"),
-        (lambda: order(3, 1, -1), "cannot plan -1 pairs"),
-        (lambda: detectable(-1), "cannot plan -1 pairs"),
-    ],
-)
-def test_an_impossible_plan_is_refused(plan, cause):
-    with pytest.raises(ValueError, match=cause):
-        plan()
+def test_an_impossible_plan_is_refused():
+    with pytest.raises(ValueError, match="cannot plan -1 pairs"):
+        detectable(-1)

@@ -9,7 +9,8 @@ from rsi_core.evidence.digest import Digest, Verification, digest
 from rsi_core.harness.surface import File, Surface
 from rsi_core.limits import MAX_K, MAX_REFUSAL_CHARS, MAX_TASK_CHARS
 from rsi_core.missions import assembly, proposals
-from rsi_core.missions.assembly import Candidate, Editing, Evidence
+from rsi_core.missions.assembly import Candidate, Editing
+from rsi_core.missions.evidence import Evidence
 from rsi_core.runs.steps import Verdict
 from rsi_core.settings.schema import Budgets, Settings
 from rsi_core.trajectory import Trajectory

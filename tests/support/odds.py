@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from rsi_core.trials.betting import wins_needed
+from rsi_core.trials.schedule import task_at
 
 
 class Kind(NamedTuple):
@@ -15,6 +16,10 @@ class Kind(NamedTuple):
 
 
 NO_TASKS = Kind(0, 0, 0)
+
+
+def order(tasks: int, seed: int, pairs: int) -> list[int]:
+    return [task_at(tasks, seed, index) for index in range(pairs)]
 
 
 def chance_of_better(pairs: int, first: Kind, second: Kind = NO_TASKS) -> float:
