@@ -46,6 +46,7 @@ class Entry:
 
 
 Edit = Append | Replace | Write | Delete | Entry
+_EMPTY = File(data=b"")
 
 
 def apply(base: Surface, edits: Iterable[Edit]) -> Surface:
@@ -77,51 +78,53 @@ def path_in(base: Surface, given: str) -> str:
 def _edit(file: File | None, edit: Edit) -> File | None:
     if file and file.binary:
         raise Invalid("this is a binary file, which cannot be edited. Leave it as it is.")
-    if isinstance(edit, Append):
-        return _append(file or File(data=b""), edit.text)
-    if isinstance(edit, Entry):
-        return _add_to_section(file or File(data=b""), [" ".join(edit.text.split())])
-    if isinstance(edit, Write):
-        return _write(file or File(data=b""), edit.text)
-    if file is None:
+    if file is None and isinstance(edit, Replace | Delete):
         raise Invalid("there is no such file. Check the path, or use <write> to create a file.")
-    return _replace(file, edit.old, edit.new) if isinstance(edit, Replace) else None
+    file = file or _EMPTY
+    match edit:
+        case Append():
+            data = _append(file, edit.text)
+        case Entry():
+            data = section.add(file.data, [" ".join(edit.text.split())])
+        case Write():
+            data = _write(file.data, edit.text)
+        case Replace():
+            data = _replace(file.data, edit.old, edit.new)
+        case Delete():
+            return None
+    return File(data=data, executable=file.executable)
 
 
-def _append(file: File, text: str) -> File:
+def _append(file: File, text: str) -> bytes:
     if not text.strip():
         raise Invalid("there is no text to append. Add the text, or leave this edit out.")
     block = re.sub(r"\A\s*\n", "", text).rstrip() + "\n"
     if old := file.text:
         line_ends = len(old) - len(old.rstrip("\n"))
         block = "\n" * max(0, 2 - line_ends) + block
-    return File(data=file.data + _encode(block, like=file.data), executable=file.executable)
+    return file.data + _encode(block, like=file.data)
 
 
-def _add_to_section(file: File, lines: list[str]) -> File:
-    return File(data=section.add(file.data, lines), executable=file.executable)
-
-
-def _write(file: File, text: str) -> File:
+def _write(data: bytes, text: str) -> bytes:
     if not text.strip():
         raise Invalid("there is no text to write. Give the whole file, or use <delete> to remove it.")
-    bom = BOM_UTF8 if file.data.startswith(BOM_UTF8) else b""
+    bom = BOM_UTF8 if data.startswith(BOM_UTF8) else b""
     whole = text.removeprefix("\ufeff").removesuffix("\n") + "\n"
-    return File(data=bom + _encode(whole, like=file.data), executable=file.executable)
+    return bom + _encode(whole, like=data)
 
 
-def _replace(file: File, old: str, new: str) -> File:
+def _replace(data: bytes, old: str, new: str) -> bytes:
     if not old:
         raise Invalid("<old> is empty. Quote the text to replace, or use <append> to add text.")
     lines = _encode(old, like=b"").split(b"\n")
     pattern = re.compile(rb"(?:\r\n|(?<!\r)\n)".join(map(re.escape, lines)))
-    found = pattern.search(file.data)
+    found = pattern.search(data)
     if not found:
         raise Invalid(f'the <old> text "{shown(old)}" is not in the file. Copy it exactly, with its spacing.')
-    if pattern.search(file.data, found.start() + 1):
+    if pattern.search(data, found.start() + 1):
         raise Invalid(f'the <old> text "{shown(old)}" occurs more than once. Quote more of its surroundings.')
-    text = _encode(new, like=found[0] if b"\n" in found[0] else file.data)
-    return File(data=file.data[: found.start()] + text + file.data[found.end() :], executable=file.executable)
+    text = _encode(new, like=found[0] if b"\n" in found[0] else data)
+    return data[: found.start()] + text + data[found.end() :]
 
 
 def _encode(text: str, like: bytes) -> bytes:
@@ -132,23 +135,23 @@ def _encode(text: str, like: bytes) -> bytes:
 
 def _triggers(base: Surface, files: dict[str, File]) -> dict[str, File]:
     """The rules file with a line for each new skill, memory or tool guide that it does not mention."""
-    rules = files.get(base.rules, File(data=b""))
+    rules = files.get(base.rules, _EMPTY)
     # Writing to a rules file that was just deleted would hide the deletion from the guards.
     if rules.binary or (base.rules in base.files and base.rules not in files):
         return {}
+    new = sorted(files.keys() - base.files.keys())
     lines = [
         skills.trigger(path, description)
-        for path in sorted(files.keys() - base.files.keys())
+        for path in new
         if base.component(path) == "skill"
         and not skills.has_trigger(rules.text, path)
         and (description := skills.description(files[path]))
     ]
-    lines += [
-        _pointer(path, files[path])
-        for path in sorted(files.keys() - base.files.keys())
-        if base.component(path) in POINTED_TO and path not in rules.text
-    ]
-    return {base.rules: _add_to_section(rules, lines)} if lines else {}
+    unnamed = (path for path in new if base.component(path) in POINTED_TO and path not in rules.text)
+    lines += [_pointer(path, files[path]) for path in unnamed]
+    if not lines:
+        return {}
+    return {base.rules: File(data=section.add(rules.data, lines), executable=rules.executable)}
 
 
 def _pointer(path: str, file: File) -> str:

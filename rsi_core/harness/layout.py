@@ -16,6 +16,8 @@ Component = Literal[
 DEFAULT_COMPONENTS: tuple[Component, ...] = ("rules", "prompt", "skill", "script")
 # What the host or the agent executes.
 CODE: tuple[Component, ...] = ("script", "middleware")
+# What every request to the model carries.
+ALWAYS_ON: tuple[Component, ...] = ("rules", "rule", "system")
 # No host loads these by itself, so the rules file points to each.
 POINTED_TO: tuple[Component, ...] = ("memory", "tool")
 # Each component's paths, in which NAME is one name and FILE any path. A new file goes in the first.

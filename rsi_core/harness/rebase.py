@@ -51,22 +51,21 @@ def _carry(changes: Iterable[Change], current: Surface, merge: Merge, undoing: b
 
 def _carry_file(change: Change, now: File | None, merge: Merge, undoing: bool, is_rules: bool) -> File | None:
     old, new = (change.after, change.before) if undoing else (change.before, change.after)
-    if now == old:
+    if now in (old, new):
         return new
-    if now == new:
-        return now
     if now is None:
         raise FileConflict(change.path)
 
     before, after = (
         _with_line_ends_of(now.data, file.data if file else b"") for file in (change.before, change.after)
     )
+    source, target = (after, before) if undoing else (before, after)
     data: bytes | None
-    if now.data == (after if undoing else before):
-        data = before if undoing else after
+    if now.data == source:
+        data = target
     elif change.after is None or (change.before is None and not is_rules):
         # The change creates or deletes the whole file, so any other content there is someone else's work.
-        data = now.data if new and now.data == (before if undoing else after) else None
+        data = target if new and now.data == target else None
     else:
         data = _carry_text(now.data, before, after, merge, undoing)
     if data is None:
@@ -74,7 +73,7 @@ def _carry_file(change: Change, now: File | None, merge: Merge, undoing: bool, i
     if not data and (new is None or new.data):
         return None
     mode_changes = old and new and old.executable != new.executable
-    return File(data=data, executable=now.executable if not (new and mode_changes) else new.executable)
+    return File(data=data, executable=new.executable if new and mode_changes else now.executable)
 
 
 def _carry_text(now: bytes, before: bytes, after: bytes, merge: Merge, undoing: bool) -> bytes | None:
@@ -84,9 +83,8 @@ def _carry_text(now: bytes, before: bytes, after: bytes, merge: Merge, undoing: 
     if old.rest != new.rest:
         rest = (_revert if undoing else _apply)(here.rest, old.rest, new.rest, partial(_merge_body, merge))
     source, target = (new, old) if undoing else (old, new)
-    return (
-        None if rest is None else here.rejoined(rest, section.carry(here.lines, source.lines, target.lines))
-    )
+    lines = section.carry(here.lines, source.lines, target.lines)
+    return None if rest is None else here.rejoined(rest, lines)
 
 
 def _merge_body(merge: Merge, now: bytes, base: bytes, other: bytes) -> bytes | None:

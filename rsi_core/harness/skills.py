@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from rsi_core.harness.layout import ALWAYS_ON
 from rsi_core.harness.surface import File, Surface
 from rsi_core.text import one_line
 
@@ -59,11 +60,16 @@ def folder_name(path: str) -> str:
     return PurePosixPath(path).parent.name
 
 
+def of_script(path: str) -> str:
+    """The path of the skill that a script belongs to."""
+    return "/".join([*path.split("/")[:3], "SKILL.md"])
+
+
 def always_on_size(surface: Surface) -> int:
     """Characters that every request carries: rules, the system prompt, and each skill's name and description."""
     size = 0
     for path, file in surface.files.items():
-        if surface.component(path) in ("rules", "rule", "system"):
+        if surface.component(path) in ALWAYS_ON:
             size += len(file.text)
         elif path.endswith("/SKILL.md") and (skill := read(file)).description:
             size += len(skill.name or folder_name(path)) + len(skill.description)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from rsi_core.harness import skills
-from rsi_core.harness.layout import Component
+from rsi_core.harness.layout import ALWAYS_ON, Component
 from rsi_core.harness.surface import Surface
 from rsi_core.missions.budget import Part
 from rsi_core.missions.parts import Rank
@@ -41,7 +41,7 @@ def parts(
     texts = sorted(
         (p for p, file in surface.files.items() if not file.binary), key=lambda p: p != surface.rules
     )
-    always = [path for path in texts if surface.component(path) in ("rules", "rule", "system")]
+    always = [path for path in texts if surface.component(path) in ALWAYS_ON]
     seen = [*always, *(path for path in texts if path in opened and path not in always)]
     shown = [part for path in seen for part in _file(surface, path, evidence, budget)]
     others = [

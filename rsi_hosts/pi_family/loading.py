@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import ValidationError
 
 from rsi_core.harness import skills
-from rsi_core.harness.layout import Layout
+from rsi_core.harness.layout import ALWAYS_ON, Layout
 from rsi_core.harness.loading.host_files import IGNORE_FILES, Search
 from rsi_core.harness.loading.listing import Listing
 from rsi_core.harness.surface import Surface
@@ -98,5 +98,5 @@ class FamilyLoading(Loading, ABC):
         if component == "skill" or (on_demand and skills.description(file)):
             if skills.is_offered(file):
                 yield str(skills.description(file))
-        elif component in ("rules", "rule", "system"):
+        elif component in ALWAYS_ON:
             yield from _IMPORT.sub("\n", _UNSENT.sub("\n", file.text)).split("\n")

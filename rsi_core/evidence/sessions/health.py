@@ -10,7 +10,7 @@ from rsi_core.errors import Invalid
 from rsi_core.evidence.sessions.records import Draft
 from rsi_core.harness import delta, skills
 from rsi_core.harness.delta import Edit, Entry, Write
-from rsi_core.harness.layout import Component
+from rsi_core.harness.layout import ALWAYS_ON, Component
 from rsi_core.harness.surface import File, Surface
 from rsi_core.settings.schema import Budgets
 from rsi_core.text import count, one_line
@@ -54,9 +54,7 @@ def untriggered(surface: Surface, budgets: Budgets) -> list[str]:
     The host lists each skill anyway, so a missing trigger is no reason to go over the budget.
     """
     always_on = "\n".join(
-        file.text
-        for path, file in surface.files.items()
-        if surface.component(path) in ("rules", "rule", "system")
+        file.text for path, file in surface.files.items() if surface.component(path) in ALWAYS_ON
     )
     fitting: list[str] = []
     for path, file in _files(surface, "skill").items():

@@ -28,7 +28,8 @@ def problems(base: Surface, changes: list[Change], budgets: Budgets) -> Iterator
     limit = rules_limit(base, budgets)
     for change in changes:
         is_rules = change.real == base.real(base.rules)
-        if is_rules and change.after and (size := len(change.after.text)) > limit:
+        size, most = _size(change.after), _grown(_size(change.before), budgets)
+        if is_rules and size > limit:
             yield (
                 f"{change.path} would have {size:,} characters, counting a line for each new skill, and may "
                 f"have {limit:,} (budgets.agentsMd). Cut at least {size - limit:,}, or move text to a skill."
@@ -38,10 +39,7 @@ def problems(base: Surface, changes: list[Change], budgets: Budgets) -> Iterator
                 f"The marked section of {change.path} would have {_entries(change.after)} lines, and may have "
                 f"{section.MAX_LINES}. Revert an adoption, or move some of its lines out of it."
             )
-        if base.component(change.path) in ("system", "rule") and _size(change.after) > (
-            most := _grown(_size(change.before), budgets)
-        ):
-            size = _size(change.after)
+        if base.component(change.path) in ("system", "rule") and size > most:
             yield f"{change.path} would have {size:,} characters, and may have {most:,} (budgets.agentsMd)."
     for path, before, after in _skills(base, changes):
         size = len(after.description or "")

@@ -16,31 +16,28 @@ def problems(base: Surface, changes: list[Change]) -> Iterator[str]:
     existing = {skills.folder_name(path): path for path in base.files if base.component(path) == "skill"}
     deleted = {change.path for change in changes if change.after is None}
     for change in changes:
-        if (
-            change.after
-            and (fault := _unloadable(base, change.path, change.after))
-            and not (change.before and _unloadable(base, change.path, change.before))
-        ):
-            yield f"{change.path}: {fault}"
-        if change.after is None or base.component(change.path) != "skill":
+        path, before, after = change.path, change.before, change.after
+        if after is None:
             continue
-        folder = skills.folder_name(change.path)
-        if change.before:
+        if (fault := _unloadable(base, path, after)) and not (before and _unloadable(base, path, before)):
+            yield f"{path}: {fault}"
+        if base.component(path) != "skill":
+            continue
+        folder = skills.folder_name(path)
+        if before:
             # A skill that the host already drops cannot get worse.
-            if skills.description(change.before):
-                inherited = set(_faults(change.before, folder))
-                yield from (
-                    f"{change.path}: {f}" for f in _faults(change.after, folder) if f not in inherited
-                )
+            if skills.description(before):
+                inherited = set(_faults(before, folder))
+                yield from (f"{path}: {fault}" for fault in _faults(after, folder) if fault not in inherited)
         elif not _NAME.fullmatch(folder) or len(folder) > _MAX_NAME_CHARS:
             yield (
                 f'"{shown(folder)}" cannot name a skill. For its folder and its `name`, use 1 to '
                 f"{_MAX_NAME_CHARS} characters: a-z, 0-9 and single hyphens between them."
             )
         elif folder in existing and existing[folder] not in deleted:
-            yield f"{change.path}: the skill {existing[folder]} has this name. Edit it, or choose another."
+            yield f"{path}: the skill {existing[folder]} has this name. Edit it, or choose another."
         else:
-            yield from (f"{change.path}: {fault}" for fault in _faults(change.after, folder))
+            yield from (f"{path}: {fault}" for fault in _faults(after, folder))
 
 
 def _unloadable(base: Surface, path: str, file: File) -> str | None:

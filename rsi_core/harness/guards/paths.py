@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
+from rsi_core.harness import skills
 from rsi_core.harness.folder import is_off_surface
 from rsi_core.harness.guards import invisible
 from rsi_core.harness.layout import Component
@@ -84,7 +85,7 @@ def _not_editable(
         return f"a new skill belongs in {layout.skills}/<name>/SKILL.md. Write it there."
     if component == "system" and path != (appended := layout.places["system"][0]):
         return f"this file would replace the host's own system prompt. Use {appended}."
-    if component == "script" and (skill := "/".join([*path.split("/")[:3], "SKILL.md"])) not in after.files:
+    if component == "script" and (skill := skills.of_script(path)) not in after.files:
         return f"a script needs its skill. Also write {skill}, and say there when to run the script."
     return None
 
