@@ -127,13 +127,10 @@ class Judge:
             folder, _, name = path.rpartition("/")
             if folder == self._subdir and _JAVASCRIPT_SETTINGS.fullmatch(name):
                 text = text_of(self._files, path)
-                # Elsewhere in a manifest, `require` names the package's own entry point.
-                text = (
-                    "".join(re.split(r'"(?:jest|mocha|ava)"\s*:\s*\{', text)[1:])
-                    if name == "package.json"
-                    else text
-                )
-                text = text.partition("\n  }")[0] if name == "package.json" else text
+                if name == "package.json":
+                    # Elsewhere in a manifest, `require` names the package's own entry point.
+                    sections = re.split(r'"(?:jest|mocha|ava)"\s*:\s*\{', text)[1:]
+                    text = "".join(sections).partition("\n  }")[0]
                 for value in map("".join, _LOADED_FIRST.findall(text)):
                     for word in re.findall(r"[\w./-]+\.[cm]?[jt]sx?\b", value.replace("<rootDir>", ".")):
                         yield join(folder, word)

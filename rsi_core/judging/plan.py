@@ -90,11 +90,8 @@ def for_check(
 
 def concealed(start: Files, left: Files, changed: Collection[str], subdir: str) -> list[str]:
     """The new files that count as work although git ignores them: by the agent's own rules, or among tests."""
-    installed, old_rules, new_rules = (
-        Installed(start, changed, (), subdir),
-        IgnoreRules(start),
-        IgnoreRules(left),
-    )
+    installed = Installed(start, changed, (), subdir)
+    old_rules, new_rules = IgnoreRules(start), IgnoreRules(left)
 
     def is_work(path: str) -> bool:
         if installed.is_cache(path) or installed.holds(path) or ".git" in path.split("/"):

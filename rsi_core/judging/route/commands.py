@@ -70,15 +70,11 @@ def follow(command: str, files: Files, subdir: str) -> Route:
 
 
 class _Follower(Walk):
-    def __init__(self, files: Files, builds_judge: bool) -> None:
-        super().__init__(files, builds_judge)
-        self._seen: dict[tuple[str, str], bool] = {}
-
     def shell(self, source: str, place: Place, script: str = "") -> bool:
         key = source, place.folders[0]
-        if key in self._seen or place.depth > _MAX_DEPTH:
-            return self._seen.get(key, False)
-        self._seen[key] = False
+        if key in self.followed or place.depth > _MAX_DEPTH:
+            return self.followed.get(key, False)
+        self.followed[key] = False
         source = _OWN_FOLDER.sub(lambda _: f"/{posixpath.dirname(script)}/.", source)
         known: dict[str, list[str]] = {}
         for node in shell_syntax.walk(shell_syntax.parse(source)):
@@ -91,8 +87,8 @@ class _Follower(Walk):
                     place = place.enter(self.folder(words[-1], place))
                 else:
                     inputs = command.inputs if words[0] in SHELLS else []
-                    self._seen[key] |= self.command([*words, *inputs], place, _use_of(command))
-        return self._seen[key]
+                    self.followed[key] |= self.command([*words, *inputs], place, _use_of(command))
+        return self.followed[key]
 
     def _assign(self, node: Node, known: dict[str, list[str]], place: Place) -> None:
         name = node.child_by_field_name("name") or node.child_by_field_name("variable")
@@ -148,8 +144,8 @@ class _Follower(Walk):
             return follow_all(
                 packages.script(self, word, place) or self.shell(word, place.deeper) for word in wanted
             )
-        if name in _MANAGERS and (judged := packages.manager(self, name, rest, place)):
-            return judged
+        if name in _MANAGERS and packages.manager(self, name, rest, place):
+            return True
         if name in _WRAPPERS or name in _MANAGERS - {"bun"} or (name in _BUILD_TOOLS and rest[:1] == ["run"]):
             return self._unwrap(rest, place, use)
         if name in _INTERPRETERS:

@@ -36,7 +36,7 @@ def follow(walk: Walk, program: str, words: Sequence[str], place: Place) -> bool
             for rule in rules[target]:
                 needs = makefiles.expand(rule.value, known).replace("(", " ").split()
                 automatic = {"$@": target, "$<": " ".join(needs[:1]), "$^": " ".join(needs)}
-                source = re.sub(r"\$[@<^]", lambda use, by=automatic: by[use[0]], rule.recipe)  # type: ignore[misc]
+                source = "".join(automatic.get(part, part) for part in re.split(r"(\$[@<^])", rule.recipe))
                 inner = place.deeper if judges else replace(place.deeper, in_test=True)
                 runs_checks = walk.shell(makefiles.as_shell(source, known), inner)
                 compiles = re.search(r"\$[({](CC|CXX|AR)\b| -o ", rule.recipe) and target not in goals
@@ -61,9 +61,10 @@ def _read(walk: Walk, first: str, place: Place) -> tuple[list[str], list[makefil
     walk.protect([first] if first not in paths else [], place)
     for path in paths:
         statements += (own := makefiles.parse(text_of(walk.files, path)))
-        for each in (each for each in own if re.match(r"[-s]?include|import", each.value)):
-            for word in makefiles.expand(each.value, makefiles.values(statements)).split()[1:]:
-                word = word.strip("'\"")  # noqa: PLW2901
-                found = walk.existing(word, place) or walk.candidates(word, place)[:1]
-                paths += [path for path in found if path not in paths and each.kind == "directive"]
+        for each in own:
+            if each.kind == "directive" and re.match(r"[-s]?include|import", each.value):
+                for word in makefiles.expand(each.value, makefiles.values(statements)).split()[1:]:
+                    name = word.strip("'\"")
+                    found = walk.existing(name, place) or walk.candidates(name, place)[:1]
+                    paths += [path for path in found if path not in paths]
     return paths, statements

@@ -61,6 +61,8 @@ class Walk(ABC):
     def __init__(self, files: Files, builds_judge: bool) -> None:
         self.files, self._builds_judge, self.route = files, builds_judge, Route()
         self._folders = {"", *(folder for path in files for folder in parents(path))}
+        # Whether each piece of shell code judges, by its text and its working folder.
+        self.followed: dict[tuple[str, str], bool] = {}
 
     @abstractmethod
     def shell(self, source: str, place: Place, script: str = "") -> bool:
