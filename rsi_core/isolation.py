@@ -1,6 +1,6 @@
-"""What rsi asks of bubblewrap. The CLI and the worker both try a binary with it."""
+"""What rsi asks of bubblewrap. The CLI and the worker both test a binary with `TRIAL`."""
 
-# Programs look their own host's name up, and this one is in every /etc/hosts.
+# The sandbox is named `localhost`, since programs resolve their machine's name and every /etc/hosts has this one.
 FLAGS = (
     "--unshare-all",
     "--die-with-parent",

@@ -37,7 +37,7 @@ def read(files: Files, layouts: Sequence[Layout]) -> History:
     entries: dict[str, dict[str, File]] = defaultdict(dict)
     for path, data in sorted(files.items()):
         if found := _PART.fullmatch(path):
-            # It reads and writes text alone, and a revert takes on the line ends of the file that it finds.
+            # pi-harness-rsi handles only text. Line ends are normalised, since a revert uses those of the file on disk.
             entries[found[1]][found[2]] = File(data=File(data=data).text.encode())
     pairs = [_entry(name, parts, layouts) for name, parts in entries.items()]
     with checking("The library"):
@@ -83,11 +83,9 @@ def _entry(name: str, parts: dict[str, File], layouts: Sequence[Layout]) -> tupl
 
 
 def _surface(parts: dict[str, File], side: str, layout: Layout) -> Surface:
-    own = {path.removeprefix(side): file for path, file in parts.items() if path.startswith(side)}
     empty = Surface.empty(layout)
-    files = {
-        path: File(data=file.data, executable=empty.component(path) == "script") for path, file in own.items()
-    }
+    own = {path.removeprefix(side): file.data for path, file in parts.items() if path.startswith(side)}
+    files = {path: File(data=own[path], executable=empty.component(path) == "script") for path in own}
     return empty.model_copy(update={"files": files})
 
 

@@ -1,7 +1,5 @@
 """Exporting over an earlier export, which may know what this cluster has pruned or was never told."""
 
-from uuid import UUID
-
 from rsi_core.history.records import PROGRESS, History, PastAdoption, PastLesson, PastRun
 
 
@@ -34,9 +32,10 @@ def merged(new: History, old: History) -> History:
         }
         return now.model_copy(update=parts)
 
-    runs: dict[UUID, PastRun] = {each.id: each.model_copy(update={"lessons": []}) for each in old.runs}
-    runs |= {each.id: each for each in new.runs}
     old_runs, old_adoptions = {each.id: each for each in old.runs}, {each.id: each for each in old.adoptions}
+    # A run that only `old` has starts without lessons, since an adoption of `new` may have taken them up.
+    runs = {each.id: each.model_copy(update={"lessons": []}) for each in old.runs}
+    runs |= {each.id: each for each in new.runs}
     return History(
         runs=[run(each, old_runs.get(each.id, each)) for each in runs.values()],
         adoptions=[adoption(each, old_adoptions.get(each.id, each)) for each in new.adoptions],

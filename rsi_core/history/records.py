@@ -32,7 +32,7 @@ SHORT_CHARS = 200
 MAX_AIM_CHARS = 100_000
 # The order in which a lesson's standing can move.
 PROGRESS: tuple[Standing, ...] = ("candidate", "unverified", "earned", "retired")
-_PLACES: dict[str, tuple[ProbeRole, Lever | None]] = {
+_ROLES_BY_LABEL: dict[str, tuple[ProbeRole, Lever | None]] = {
     "ref": ("reference", None),
     "inv": ("proposal", "inv"),
     "dom": ("proposal", "dom"),
@@ -108,7 +108,7 @@ class PastAdoption(Strict):
     user: Short
     auto: bool = False
     reverts: UUID | None = None
-    # Where it was pushed, and whether it was seen to arrive. These are only ever shown.
+    # The branch that it was pushed to, and whether it reached the target branch. Both are only displayed.
     branch: Short | None = None
     live: bool = False
     aim: Aim | None = None
@@ -147,7 +147,7 @@ class PastProbe(Strict):
 
     def view(self) -> dict[str, object]:
         """Format 1 has no fields for a probe's role and lever, and tells them only by the loop's labels."""
-        role, lever = _PLACES.get(self.label.rstrip("0123456789"), (None, None))
+        role, lever = _ROLES_BY_LABEL.get(self.label.rstrip("0123456789"), (None, None))
         return {**self.model_dump(), "role": role, "lever": lever}
 
 
@@ -165,9 +165,9 @@ class PastRun(Strict):
     usd: Amount = 0
     seconds: Amount = 0
     probes: Annotated[list[PastProbe], Field(max_length=100)] = []
-    # Those that belong to no adoption.
+    # The run's lessons that belong to no adoption.
     lessons: list[PastLesson] = []
-    # As `rsi show` gives it.
+    # Each artifact's text, as `rsi show` prints it.
     evidence: dict[EvidenceName, str] = {}
 
 

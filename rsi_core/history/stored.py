@@ -19,7 +19,7 @@ SUFFIX = ".txt"
 
 
 class Stamp(Strict):
-    """All that a record says of a file beside it."""
+    """The hash and the mode of a file that is stored beside a record."""
 
     sha256: Sha
     executable: bool = False

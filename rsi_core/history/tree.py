@@ -96,7 +96,7 @@ def written(history: History) -> set[str]:
 
 
 def edited(files: Files, history: History) -> list[str]:
-    """The files that are only for reading, and say something else than the records."""
+    """The pages and readable copies that someone has edited, so that they differ from the records."""
     return [
         path
         for path, data in _readable_copies(history).items()

@@ -153,10 +153,8 @@ def _counted(usage: dict[str, Any]) -> tuple[Usage, int]:
     def count(source: dict[str, Any], *names: str) -> int:
         return min(MAX_TOKENS, max(0, *(int(source.get(name) or 0) for name in names)))
 
-    prompt, output = (
-        count(usage, "prompt_tokens", "input_tokens"),
-        count(usage, "completion_tokens", "output_tokens"),
-    )
+    prompt = count(usage, "prompt_tokens", "input_tokens")
+    output = count(usage, "completion_tokens", "output_tokens")
     read, written = count(usage, "cache_read_input_tokens"), count(usage, "cache_creation_input_tokens")
     if (read or written) and not usage.keys() & {"prompt_tokens", "input_tokens_details"}:
         long_writes = count(usage.get("cache_creation", {}), "ephemeral_1h_input_tokens")

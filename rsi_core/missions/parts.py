@@ -49,15 +49,13 @@ class Brief:
     budget: int
     parts: Sequence[Part]
     extra_files: Mapping[str, bytes]
-    # Instructions that follow the material, where a small model still follows them.
+    # Instructions that come after the material, since a small model forgets earlier ones.
     closing: str = ""
 
     def mission(self, refusal: str | None = None) -> Mission:
-        """The first mission, or the retry's. That omits the refused reply, which a small model would copy."""
-        if not refusal:
-            return assemble(self.parts, self.budget, self.setting, self.closing)
-        closing = f"{render('retry', refusal=refusal)}\n\n{self.closing}".rstrip()
-        return assemble(self.parts, self.budget, self.setting, closing)
+        """The first mission, or the retry's. A retry omits the refused reply, which a small model would copy."""
+        retry = render("retry", refusal=refusal) if refusal else ""
+        return assemble(self.parts, self.budget, self.setting, f"{retry}\n\n{self.closing}".strip())
 
     def files(self, mission: Mission, reply: str = "") -> dict[str, bytes]:
         named = {part.path: part.text.encode() for part in (*self.parts, *mission.dropped) if part.path}

@@ -62,13 +62,15 @@ def _problems(edit: Edit) -> Iterator[str]:
     if markdown:
         blocks = _MARKDOWN.parse(text)
         prose = _outside_code(text, blocks)
-        yield from _fence_problems(edit, old, text, blocks)
     else:
         # `...` can be valid code, so a script is refused only if all its lines are placeholders.
         prose = [line for line in text.split("\n") if line.strip() and not line.startswith("#!")]
         prose = prose if all(map(placeholders.is_in_line, prose)) else []
-        if (len(_FENCE.findall(text)) - len(_FENCE.findall(old))) % 2:
-            yield _UNPAIRED
+    # The replaced text can begin or end within a code block. Then, as in a script, fences are only counted.
+    if markdown and not _FENCE.search(old):
+        yield from _fence_problems(edit, blocks)
+    elif (len(_FENCE.findall(text)) - len(_FENCE.findall(old))) % 2:
+        yield _UNPAIRED
     known = {line.strip() for line in old.split("\n")}
     for line in (line for line in prose if line.strip() not in known):
         if placeholders.is_in_line(line):
@@ -81,12 +83,7 @@ def _problems(edit: Edit) -> Iterator[str]:
         yield "the text to append has no words. To change nothing, leave <edits> empty."
 
 
-def _fence_problems(edit: Edit, old: str, text: str, blocks: list[Token]) -> Iterator[str]:
-    if _FENCE.search(old):
-        # The replaced text can begin or end within a code block, so only the number of fences is checked.
-        if (len(_FENCE.findall(text)) - len(_FENCE.findall(old))) % 2:
-            yield _UNPAIRED
-        return
+def _fence_problems(edit: Edit, blocks: list[Token]) -> Iterator[str]:
     fences = [block for block in blocks if block.type == "fence"]
     if not all(map(_is_closed, fences)):
         yield _UNPAIRED

@@ -15,6 +15,7 @@ from rsi_core.text import one_line
 
 COLUMNS = ("repo", "ref", "task", "verifier", "setup", "domain")
 _SEPARATORS = ",;\t|"
+_SKIPPED = {"isArchived": "archived", "isEmpty": "empty"}
 _PROBLEMS_SHOWN, _LONGEST_NAME = 10, 2000
 
 
@@ -50,9 +51,9 @@ def parse(data: bytes, name: str, folder: Callable[[str], str | None], has_task:
     if "\0" in text:
         raise UsageError(f"{name} is not UTF-8 text. Save the list as UTF-8.")
     listing, lines = Listing(), re.split(r"\r\n|\r|\n", text)
-    read = _from_json if re.match(r"\s*(\[\s*[]{\"]|\{)", text) else _from_lines
+    is_json = re.match(r"\s*(\[\s*[]{\"]|\{)", text)
     unique: dict[Row, Row] = {}
-    for row in read(lines, listing, folder):
+    for row in _from_json(lines, listing) if is_json else _from_lines(lines, listing, folder):
         try:
             if not (row.task or has_task or row.skipped):
                 raise UsageError("it has no task, and the command gives none.")
@@ -159,11 +160,9 @@ def _from_csv(
             continue
         # A quoted cell takes as many more lines as it needs.
         source = (f"{text}\n" for part in ([(number, line.strip(" "))], rest) for _, text in part)
+        reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
         try:
-            cells = [
-                cell.strip()
-                for cell in next(csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True))
-            ]
+            cells = [cell.strip() for cell in next(reader)]
         except csv.Error as error:
             listing.problems.append(f"line {number}: its quotes do not match ({error}).")
             return
@@ -178,7 +177,7 @@ def _from_csv(
             yield Row(**values, file_url=False, where=f"line {number}")
 
 
-def _from_json(lines: Sequence[str], listing: Listing, _folder: object) -> Iterator[Row]:
+def _from_json(lines: Sequence[str], listing: Listing) -> Iterator[Row]:
     try:
         entries = json.loads("\n".join(lines))
     except (ValueError, RecursionError) as error:
@@ -193,11 +192,5 @@ def _from_json(lines: Sequence[str], listing: Listing, _folder: object) -> Itera
                 f"entry {number}: it has no url. Use `gh repo list --json url,isArchived,isEmpty`."
             )
             continue
-        skipped = (
-            "archived"
-            if fields.get("isArchived") is True
-            else "empty"
-            if fields.get("isEmpty") is True
-            else None
-        )
+        skipped = next((why for key, why in _SKIPPED.items() if fields.get(key) is True), None)
         yield Row(address.strip(), skipped=skipped, where=f"entry {number}")

@@ -96,12 +96,12 @@ def _refutes(counts: Mapping[int, int], claim: float) -> bool:
         )
         for stake, share in _SHARE_BY_STAKE.items()
     ]
-    # The first test spares the second an overflow.
+    # The first test keeps `exp` in the second from overflowing.
     return max(purses) > -log(ERROR) or sum(map(exp, purses)) > 1 / ERROR
 
 
 def _lower_end(counts: Mapping[int, int], mean: float) -> float:
-    # Settling the side of 0 first, by the verdict's own test, keeps rounding from setting the two at odds.
+    # The verdict's own test picks the side of 0, so that rounding cannot make the interval contradict the verdict.
     refuted, kept = (0.0, mean) if _refutes(counts, 0.0) else (-1.0, min(mean, 0.0))
     while kept - refuted > 1e-9:
         middle = (refuted + kept) / 2

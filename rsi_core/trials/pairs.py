@@ -108,7 +108,7 @@ def tampering(done: Sequence[Pair]) -> Tampering:
 
 
 def play(board: Board, trial: TrialStep, max_parallel: int) -> betting.Verdict:
-    """Keep the run's slots busy with pairs until there is a verdict. It reads no pair that its tally holds."""
+    """Keep the run's slots busy with pairs until there is a verdict. Tallied pairs are not read again."""
     board.require(trial)
     added, tally = _count(trial, board.results, board.tallies.get(trial.label, Tally()))
     board.tallies[trial.label] = tally

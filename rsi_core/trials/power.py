@@ -39,7 +39,7 @@ def detectable(pairs: int) -> float | None:
 
 
 def _stops(untied: int) -> Iterator[tuple[int, int, float]]:
-    """The wins and losses at which a trial can end as "better", with the chance of each if no side is."""
+    """The wins and losses at which a trial can end as "better", with the chance of each for equal sides."""
     running = {0: 1.0}
     for played in range(1, untied + 1):
         following: defaultdict[int, float] = defaultdict(float)

@@ -24,7 +24,7 @@ from rsi_core.wire.requests import Sha
 # Two prompts are the same task if they share this much of their words.
 _ALIKE = 0.7
 # A shorter prompt can lie within another by chance.
-_TELLING_WORDS = 3
+_MIN_CONTAINED_WORDS = 3
 Text = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_TASK_CHARS),
@@ -52,7 +52,7 @@ class Patch(Record):
 
 
 class Packed(Record):
-    """A task with the files that workers need for it. None of them is history."""
+    """A task with the files that workers need for it. They include no git history."""
 
     task: Task
     snapshot: Sha
@@ -150,7 +150,8 @@ def held_out(suite: Sequence[Packed], *origins: str) -> dict[int, str]:
         # People start a run with a mined prompt's subject alone, or with a prompt and some more words.
         whole, subject = words(task.prompt), words(task.prompt.partition("\n")[0])
         return bool({task.id, task.prompt} & set(origins)) or any(
-            len(own & other) > _ALIKE * len(own | other) or (len(own) >= _TELLING_WORDS and own <= other)
+            len(own & other) > _ALIKE * len(own | other)
+            or (len(own) >= _MIN_CONTAINED_WORDS and own <= other)
             for own in (whole, subject)
             for other in seen
         )

@@ -12,7 +12,7 @@ class VettedTask(TypedDict):
     id: str
     status: Soundness
     detail: str
-    # A model's, if one was asked and gave nothing away.
+    # The prompt as a model rewrote it, if one was asked and did not give the fix away.
     prompt: str | None
 
 
@@ -74,7 +74,7 @@ class TrialSummary(TypedDict):
 class TrialView(TrialSummary):
     # Its name among the run's trials. A run's only trial has none.
     label: str
-    # Those that count: both sides of each pair up to the verdict.
+    # The rollouts that count: both sides of each pair up to the verdict.
     rollouts: int
     max_rollouts: int
     seed: int
