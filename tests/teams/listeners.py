@@ -62,11 +62,11 @@ class _Warning(Handler):
 
 
 class Turnstile(Listener):
-    """Holds steps in their verifier until a test lets them on. A probe run passes it twice."""
+    """Holds steps in their verifier until a test opens it. A probe run passes it twice."""
 
     def __init__(self):
         super().__init__(_Arrival)
-        self.arrived, self._waiting, self._open = [], [], False
+        self._waiting, self._open = [], False
 
     def __exit__(self, *error):
         self.open()
@@ -77,31 +77,21 @@ class Turnstile(Listener):
         return {"verifier": wait, "network": True}
 
     def holding(self):
-        """The names of those that wait and are alive, in order of arrival."""
-        return [name for name, _ in self._waiting]
+        """The names of those that wait and are alive."""
+        return list(self._waiting)
 
     def await_holding(self, *names):
         eventually(lambda: sorted(self.holding()) == sorted(names))
-
-    def let_on(self, name):
-        next(go for waiting, go in self._waiting if waiting == name).set()
-
-    def next_after(self, name):
-        """Free one slot, and see who gets it."""
-        before = len(self.arrived)
-        self.let_on(name)
-        return eventually(lambda: self.arrived[before:])[0]
 
     def open(self):
         self._open = True
 
     def hold(self, name, connection):
-        self._waiting.append(place := (name, go := threading.Event()))
-        self.arrived.append(name)
+        self._waiting.append(name)
         # The step sends nothing more, so a readable socket means that it has died.
-        while not (self._open or go.is_set() or select.select([connection], [], [], 0.05)[0]):
+        while not (self._open or select.select([connection], [], [], 0.05)[0]):
             pass
-        self._waiting.remove(place)
+        self._waiting.remove(name)
 
 
 class _Arrival(StreamRequestHandler):
