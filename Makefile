@@ -10,8 +10,9 @@ demo: .venv/installed
 quick: .venv/developing
 	$(BIN)/pytest -m "not service" --numprocesses 2 --dist worksteal $(ARGS)
 
+# Many tests wait for a timeout or a lease, so two cores need four processes.
 test: .venv/developing chromium
-	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist worksteal $(ARGS)
 
 # Only root can install it. For anyone else who lacks it, the browser's tests fail and say what to install.
 chromium:

@@ -13,6 +13,8 @@ from tests.support.users import Cluster, User
 
 pytest_plugins = ["pytester", "tests.support.tiers"]
 SYSTEM_FOLDERS = ["/usr/local/bin", "/usr/bin", "/bin", str(Path(sys.executable).parent)]
+# These hold the longest tests. One of them that began last would keep the suite running on one core.
+LONGEST_FILES = {"test_bad_minutes.py", "test_first_steps.py", "test_packaging.py"}
 
 
 def pytest_configure():
@@ -21,6 +23,7 @@ def pytest_configure():
 
 
 def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in LONGEST_FILES)
     lacking = {"root": os.geteuid() != 0, "linux": sys.platform != "linux"}
     for item in items:
         for need in (need for need, lacks in lacking.items() if lacks and item.get_closest_marker(need)):
