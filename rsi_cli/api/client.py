@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from http.client import HTTPException
+from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
 from typing import IO, Any
 from urllib.error import URLError
 from urllib.parse import SplitResult, urlencode, urlsplit
-from urllib.request import HTTPHandler, HTTPSHandler, OpenerDirector, ProxyHandler, Request
+from urllib.request import HTTPHandler, OpenerDirector, ProxyHandler, Request
 
 from rsi_cli import cluster
 from rsi_cli.api import proxies, saved_login
@@ -28,6 +28,27 @@ _LONGEST_PAUSE_SECONDS = 2
 _CHECK_PROXY = (
     "The request went to a proxy: check http_proxy, https_proxy and no_proxy, as well as the address."
 )
+
+
+class _Connection(HTTPConnection):
+    def putheader(self, header: str | bytes, *values: Any) -> None:
+        """Given urllib's `Connection: close`, the API would hang up on an upload that it refuses, with no answer."""
+        if header != "Connection":
+            super().putheader(header, *values)
+
+
+class _SecureConnection(_Connection, HTTPSConnection):
+    pass
+
+
+class _Handler(HTTPHandler):
+    https_request = HTTPHandler.http_request
+
+    def http_open(self, req: Request) -> HTTPResponse:
+        return self.do_open(_Connection, req)
+
+    def https_open(self, req: Request) -> HTTPResponse:
+        return self.do_open(_SecureConnection, req)
 
 
 @dataclass
@@ -119,7 +140,7 @@ class Client:
         proxy = None if self.local else proxies.for_address(address)
         # With no handler for redirects, the token goes to no other address.
         opener = OpenerDirector()
-        opener.add_handler(HTTPSHandler() if address.scheme == "https" else HTTPHandler())
+        opener.add_handler(_Handler())
         opener.add_handler(ProxyHandler({address.scheme: proxy} if proxy else {}))
         request = self._request(method, f"{address.scheme}://{address.netloc}{address.path}/v1{path}", body)
         try:
