@@ -167,6 +167,13 @@ def test_written_edits_stay_as_written_and_an_extension_stays_whole():
     assert (extension.title, len(extension.edits)) == ("x", 2)
 
 
+def test_a_skill_stays_with_its_scripts_and_each_hook_is_a_candidate_of_its_own():
+    paths = ("skills/x/SKILL.md", "skills/x/scripts/a.sh", "hooks/pre/one.ts", "hooks/pre/two.ts", "RULES.md")
+    files = "".join(f'<write path=".omp/{path}">x</write>' for path in paths)
+    drafts = splitting.written(f"<edits>{files}</edits>", Surface(layout=rsi_hosts.layout_of("omp")))
+    assert {draft.title: len(draft.edits) for draft in drafts} == {"x": 2, "one": 1, "two": 1, "RULES": 1}
+
+
 def skill_files(*names):
     return {
         f".pi/skills/{name}/SKILL.md": f"---\nname: {name}-it\ndescription: {'Use it with care. ' * 6}\n---\n"
