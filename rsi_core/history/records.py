@@ -213,7 +213,12 @@ class History(Strict):
 
     def checked(self, place: str, layout_of: Callable[[HostName], Layout]) -> Self:
         """Refuse a history from outside that names an unknown host, or changes a file that is not in its harness."""
-        layouts = {run.id: layout_of(run.host) for run in self.runs}
+        layouts = {}
+        for run in self.runs:
+            try:
+                layouts[run.id] = layout_of(run.host)
+            except UsageError as error:
+                raise UsageError(f"{place} is not valid, in the run {run.id}. {error}") from None
         for adoption in self.oldest_first:
             layout = layouts[adoption.run]
             for path in (change.path for change in adoption.changes):

@@ -148,6 +148,14 @@ def test_a_record_that_breaks_a_rule_is_refused_by_its_field(folder, edit, probl
         history_at(folder)
 
 
+def test_a_run_on_an_unknown_host_is_refused_by_its_id(folder):
+    record = only(folder, "_runs/*.json")
+    run = json.loads(record.read_text())
+    record.write_text(json.dumps(run | {"host": "emacs"}))
+    with pytest.raises(UsageError, match=f"not valid, in the run {run['id']}. There is no host 'emacs'"):
+        history_at(folder)
+
+
 def header(name, **fields):
     info = tarfile.TarInfo(name)
     for field, value in fields.items():
