@@ -17,9 +17,11 @@ def execute(job: Job) -> str | None:
     """Run the step and record the outcome. Returns the code of the error, if there was one."""
     log.info("begins")
     try:
+        if (body := BY_KIND.get(kind := job.claim.step.kind)) is None:
+            raise RsiError(f'The worker {job.config.worker_name} cannot run a "{kind}" step. Upgrade it.')
         job.folder.mkdir()
         with job.cleanup:
-            _finish(job, BY_KIND[job.step.kind](job))
+            _finish(job, body(job))
         log.info("done")
     except (Interrupted, attempts.LeaseLost):
         log.info("interrupted")

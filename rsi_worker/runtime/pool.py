@@ -39,7 +39,7 @@ class Pool:
         self._events, app = _Events(dispatcher, self._name), dispatcher.app
         # The pool's threads look for their tasks in the default app.
         app.set_default()
-        for kind in BY_KIND:
+        for kind in (*BY_KIND, "unknown"):
             app.task(name=f"rsi.{kind}", bind=True, throws=(StepFailed,))(_run_step)
         Panel.data.update({command: partial(_refuse, command) for command in Panel.data.keys() - _READ_ONLY})
         self._worker = app.WorkController(
@@ -58,7 +58,8 @@ class Pool:
 
     def run(self, kind: str, ids: dict[str, object], attempt: Callable[[], str | None]) -> Future[None]:
         """Start a task without Redis. Operators see `ids`, and `attempt` returns an error's code if it fails."""
-        name, task_id = f"rsi.{kind}", f"attempt-{ids['attempt']}"
+        name = f"rsi.{kind}" if kind in BY_KIND else "rsi.unknown"
+        task_id = f"attempt-{ids['attempt']}"
         headers: dict[str, Any] = {"task": name, "id": task_id, "kwargsrepr": repr(ids), "attempt": attempt}
         request: Any = Request(
             Message(headers=headers),

@@ -148,6 +148,18 @@ def test_a_worker_that_starts_without_redis_runs_steps_and_answers_once_redis_is
         eventually(lambda: any(f"'run': {number}," in event.get("kwargs", "") for event in seen))
 
 
+def test_a_step_of_a_kind_that_the_worker_lacks_errors_at_once(shared, submitter, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        'from rsi_worker.steps import BY_KIND\ndel BY_KIND["snapshot"]'
+    )
+    shared.worker("old", PYTHONPATH=str(tmp_path))
+
+    run = ended(submitter, submitter.submit())
+
+    assert 'The worker old cannot run a "snapshot" step' in run["reason"]["message"]
+    assert attempts(shared, run, "snapshot") == ["errored"]
+
+
 def test_celery_starts_no_worker_of_its_own(shared):
     refused = celery(shared, "worker")
 
