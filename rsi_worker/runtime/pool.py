@@ -105,6 +105,11 @@ class _WakeUps(Consumer):
     def __init__(self, wake: Mapping[str, Callable[[], None]], *args: Any, **options: Any) -> None:
         self._wake = wake
         super().__init__(*args, **options)
+        # Celery reconnects after these errors. Any other would end it, such as a message that is not JSON.
+        self.connection_errors = (Exception,)
+
+    def on_close(self) -> None:
+        """On reconnecting, Celery would give the running tasks its own sender of events, which can block."""
 
     def create_task_handler(self, promise: object = None) -> Callable[[Message], None]:
         def on_message(message: Message) -> None:

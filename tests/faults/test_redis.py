@@ -6,7 +6,16 @@ import redis
 
 from rsi_api.dispatch import WAKE_TASK, celery_app
 from tests.faults.scenes import ENDLESS, agents, attempts, die, ended, logged, renewed
-from tests.support.users import eventually
+from tests.support.users import alive, eventually
+
+NO_DESCRIPTORS = """
+import errno, kombu.transport.redis as transport
+def loads(text, parse=transport.loads):
+    if text == "exhaust":
+        raise OSError(errno.EMFILE, "Too many open files")
+    return parse(text)
+transport.loads = loads
+"""
 
 
 def test_eight_steps_fill_eight_slots_and_no_repeated_or_broken_message_starts_or_ends_an_agent(
@@ -22,12 +31,34 @@ def test_eight_steps_fill_eight_slots_and_no_repeated_or_broken_message_starts_o
         for _ in range(30):
             app.send_task(WAKE_TASK, queue="probe")
         eventually(lambda: store.llen("probe") == 0)
-        store.lpush("probe", "not a message")
-        eventually(lambda: any("Unrecoverable" in line["message"] for line in logged(worker)))
+        store.lpush("probe", "not a message", "{}", "[]", b"\xff")
+        app.send_task(WAKE_TASK, queue="probe")
+        eventually(lambda: store.llen("probe") == 0)
     renewed(shared)
 
     assert set(agents(worker, 8)) == set(eight)
     assert [attempts(shared, run, f"probe:ref{i}") for i in range(8)] == [[None]] * 8
+    later = submitter.submit()
+    agents(worker, 9)
+    for each in (run, later):
+        submitter.client.post(f"/runs/{each['run']}/stop")
+    worker.send(signal.SIGTERM)
+    assert worker.child.wait(60) == 0
+
+
+def test_a_worker_whose_consumer_has_ended_finishes_its_steps_and_exits(shared, submitter, tmp_path):
+    # Celery gives up when the process has no file descriptor left.
+    (tmp_path / "sitecustomize.py").write_text(NO_DESCRIPTORS)
+    worker = shared.worker(PYTHONPATH=str(tmp_path), **ENDLESS)
+    run = submitter.submit()
+    (agent,) = agents(worker)
+
+    with redis.Redis.from_url(shared.redis_url) as store:
+        store.lpush("probe", "exhaust")
+    eventually(lambda: any("consumer has failed" in line["message"] for line in logged(worker)))
+    renewed(shared)
+
+    assert alive(agent)
     submitter.client.post(f"/runs/{run['run']}/stop")
     assert worker.child.wait(60) == 1
 
