@@ -8,6 +8,9 @@ from contextlib import suppress
 
 import psutil
 
+# The kernel does not hand out a process's id again this soon.
+_REUSE_SECONDS = 10
+
 
 class ProcessTable:
     def __init__(self, max_age: float) -> None:
@@ -24,6 +27,8 @@ class ProcessTable:
 
     def _refresh(self) -> None:
         alive, self._children = set(psutil.pids()), defaultdict(list)
+        if time.monotonic() - self._read_at > _REUSE_SECONDS:
+            self._others = {0}
         self._others &= alive | {0}
         for pid in alive - self._others - {os.getpid()}:
             with suppress(psutil.Error):

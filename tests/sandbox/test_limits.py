@@ -10,6 +10,7 @@ import pytest
 
 from rsi_cli.demo import TASK
 from rsi_cli.demo.messages import Call, Reply
+from rsi_worker.process.descendants import ProcessTable
 from rsi_worker.process.resources import CHECK_SECONDS, LimitMonitor, Limits
 from tests.sandbox.scenes import artifact, leaving_children, sleepers, worker_above
 from tests.support.users import eventually, statuses
@@ -81,6 +82,15 @@ def test_what_a_program_adds_to_a_download_cache_counts_as_its_files_and_what_wa
 
     assert after_writing("small", 2**20) is None
     assert after_writing("large", 2**21) == "its files passed the limit of 2 MiB"
+
+
+def test_a_program_is_watched_although_an_unrelated_process_had_its_id_before_an_idle_hour():
+    table = ProcessTable(max_age=0)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as program:
+        table._others.add(program.pid)
+        table._read_at = time.monotonic() - 3600
+
+        assert program.pid in [each.pid for each in table.below(os.getpid())]
 
 
 def test_the_sandbox_dies_with_a_killed_worker(confined, mark):
