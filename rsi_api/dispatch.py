@@ -3,6 +3,7 @@
 import logging
 import queue
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from ssl import SSLCertVerificationError
@@ -77,6 +78,8 @@ class Dispatcher:
         self._enqueue(lambda: self.app.send_task(WAKE_TASK, queue=queue_name))
 
     def event(self, hostname: str, event: str, **fields: object) -> None:
+        fields["timestamp"] = time.time()
+
         def send() -> None:
             with self.app.events.default_dispatcher(hostname) as events:
                 events.send(event, **fields)

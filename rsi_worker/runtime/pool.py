@@ -2,10 +2,10 @@
 
 import logging
 import threading
-import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 from celery.concurrency.thread import TaskPool
@@ -36,7 +36,9 @@ class Pool:
     def __init__(self, dispatcher: Dispatcher, name: str, size: int, wake: Mapping[str, Callable[[], None]]):
         """`wake` has the queues to listen on, each with what to call when a message arrives there."""
         self._dispatcher, self._name = dispatcher, f"rsi@{name}"
-        self._events, app = _Events(dispatcher, self._name), dispatcher.app
+        # Celery's own sender would hold up a step while Redis is frozen, and buffer without limit while it is away.
+        self._events = SimpleNamespace(enabled=True, send=partial(dispatcher.event, self._name))
+        app = dispatcher.app
         # The pool's threads look for their tasks in the default app.
         app.set_default()
         for kind in (*BY_KIND, "unknown"):
@@ -118,15 +120,3 @@ class _WakeUps(Consumer):
                 wake()
 
         return on_message
-
-
-class _Events:
-    """Celery's own sender would hold up a step while Redis is frozen, and buffer without limit while it is away."""
-
-    enabled = True
-
-    def __init__(self, dispatcher: Dispatcher, hostname: str) -> None:
-        self._dispatcher, self._hostname = dispatcher, hostname
-
-    def send(self, event: str, **fields: object) -> None:
-        self._dispatcher.event(self._hostname, event, timestamp=time.time(), **fields)
