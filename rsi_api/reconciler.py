@@ -90,7 +90,7 @@ class Reconciler:
             with logging_about(team=team.name, run=run.number, step=attempt.step.name, attempt=attempt.id):
                 log.warning("%s", attempt.error)
 
-    def _repair(self, what: str, transaction: Transaction[T]) -> T | None:
+    def _repair(self, what: str, transaction: Transaction[[], T]) -> T | None:
         """A row that cannot be repaired must not keep the others waiting for ever."""
         try:
             with self._database.transaction() as session:

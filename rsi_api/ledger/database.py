@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import psycopg
 from sqlalchemy import (
@@ -28,9 +28,10 @@ from sqlalchemy.orm import Session
 from rsi_core.errors import DiskFull, SettingsError, TooLarge, Unreachable
 from rsi_core.text import storable
 
+P = ParamSpec("P")
 T = TypeVar("T")
-# A function of the ledger, with all its arguments but the session.
-Transaction = Callable[[Session], T]
+# A function of the ledger, which takes the session first.
+Transaction = Callable[Concatenate[Session, P], T]
 _WAKE = "rsi.wake"
 _SERVER_SETTINGS = {
     "timezone": "UTC",

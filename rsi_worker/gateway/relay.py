@@ -5,7 +5,7 @@ import time
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from datetime import timedelta
-from typing import TypeVar
+from typing import ParamSpec, TypeVar
 
 from aiohttp import web
 
@@ -27,6 +27,7 @@ from rsi_worker.gateway.upstream import Upstream
 from rsi_worker.runtime.clock import agents_share
 from rsi_worker.runtime.job import Job
 
+P = ParamSpec("P")
 T = TypeVar("T")
 _POLL_SECONDS = 0.2
 
@@ -97,7 +98,7 @@ class Relay:
                 await asyncio.sleep(_POLL_SECONDS if waiting else 0)
                 if time.monotonic() < not_before:
                     continue
-                match await self._ledger(lambda session: spend.reserve(session, claim, model, bounds)):
+                match await self._ledger(spend.reserve, claim, model, bounds):
                     case Reservation() as reservation:
                         return reservation
                     case OverBudget(message):
@@ -120,9 +121,7 @@ class Relay:
     ) -> None:
         job = self._job
         if exchange.meter.cut and reservation.limit < call.wanted:
-            over = await self._ledger(
-                lambda session: spend.settle_cut(session, job.claim, reservation, usage)
-            )
+            over = await self._ledger(spend.settle_cut, job.claim, reservation, usage)
             raise OutOfBudget(over.message)
         await self._settle(reservation, usage)
         self._answered = True
@@ -132,7 +131,7 @@ class Relay:
             self._previous = Baseline(call.parts, tokens, cached > 0)
 
     async def _settle(self, reservation: Reservation, usage: Usage) -> None:
-        await self._ledger(lambda session: spend.settle(session, reservation.call_id, usage))
+        await self._ledger(spend.settle, reservation.call_id, usage)
 
     def _reply(self, exchange: Exchange) -> web.Response:
         failed = exchange.status != 200 or exchange.meter.error is not None
@@ -150,7 +149,7 @@ class Relay:
         effect = "some had to wait" if fault.kind is Kind.RATE_LIMITED else "the call was made again"
         rest = timedelta(seconds=pause) if overloaded else None
         note = f"{name} {fault.cause}, so {effect}"
-        await self._ledger(lambda session: connections.report_fault(session, self._job.run, name, note, rest))
+        await self._ledger(connections.report_fault, self._job.run, name, note, rest)
 
-    async def _ledger(self, transaction: Transaction[T]) -> T:
-        return await asyncio.to_thread(self._job.ledger, transaction)
+    async def _ledger(self, transaction: Transaction[P, T], *args: P.args, **options: P.kwargs) -> T:
+        return await asyncio.to_thread(self._job.ledger, transaction, *args, **options)

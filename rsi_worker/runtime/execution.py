@@ -38,19 +38,17 @@ def execute(job: Job) -> str | None:
 
 def _finish(job: Job, result: Result) -> None:
     notes, worked = [job.masked(note) for note in job.notes], job.lease.unreported()
-    job.ledger(
-        lambda session: attempts.finish(session, job.claim.attempt_id, result, job.artifacts, notes, worked)
-    )
+    job.ledger(attempts.finish, job.claim.attempt_id, result, job.artifacts, notes, worked)
 
 
 def _give_up(job: Job, error: RsiError | None) -> None:
     """Record the error, or put the step back. Evidence is kept under per-attempt names, which no step reads."""
     attempt_id = job.claim.attempt_id
     with suppress(Interrupted, RsiError):
-        job.ledger(lambda session: attempts.keep_evidence(session, attempt_id, job.artifacts))
+        job.ledger(attempts.keep_evidence, attempt_id, job.artifacts)
     with suppress(Interrupted, attempts.LeaseLost):
         if error:
-            job.ledger(lambda session: attempts.fail(session, attempt_id, error))
+            job.ledger(attempts.fail, attempt_id, error)
         else:
             why = "Its worker was stopped, or could not renew its lease in time."
-            job.ledger(lambda session: attempts.release(session, attempt_id, why))
+            job.ledger(attempts.release, attempt_id, why)

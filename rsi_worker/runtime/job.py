@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import ParamSpec, TypeVar
 
 import rsi_hosts
 from rsi_api.ledger import blobs
@@ -33,6 +33,7 @@ from rsi_worker.config import WorkerConfig
 from rsi_worker.process.environment import Shell
 from rsi_worker.runtime.lease import Interrupted, Lease
 
+P = ParamSpec("P")
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
@@ -83,12 +84,12 @@ class Job:
     def timeout(self) -> float:
         return self.settings.stage_timeout_ms / 1000
 
-    def ledger(self, transaction: Transaction[T]) -> T:
+    def ledger(self, transaction: Transaction[P, T], *args: P.args, **options: P.kwargs) -> T:
         """Run a transaction, and retry while the database is away, so that paid work is not lost."""
         while True:
             try:
                 with self.database.transaction() as session:
-                    return transaction(session)
+                    return transaction(session, *args, **options)
             except Unreachable as error:
                 log.warning("attempt %s waits for the database: %s", self.claim.attempt_id, error)
                 if self.lease.lost.wait(0.5):
@@ -96,7 +97,7 @@ class Job:
 
     @cached_property
     def results(self) -> Results:
-        return self.ledger(lambda session: steps.so_far(session, self.run)[1])
+        return self.ledger(steps.so_far, self.run)[1]
 
     @property
     def pinned(self) -> Pinned:
@@ -122,10 +123,10 @@ class Job:
 
     @cached_property
     def base(self) -> Surface:
-        return self.ledger(lambda session: surfaces.base(session, self.run))
+        return self.ledger(surfaces.base, self.run)
 
     def surface(self, label: str) -> Surface:
-        return self.base.apply(self.ledger(lambda session: surfaces.changes(session, self.run, label)))
+        return self.base.apply(self.ledger(surfaces.changes, self.run, label))
 
     @property
     def events(self) -> type[Events]:
@@ -135,7 +136,7 @@ class Job:
         return self.events.parse(self.read(f"{label}.events"))
 
     def read(self, name: str) -> bytes:
-        return self.ledger(lambda session: blobs.read(session, self.run, name))
+        return self.ledger(blobs.read, self.run, name)
 
     @cached_property
     def suite(self) -> list[Packed]:
@@ -143,12 +144,12 @@ class Job:
 
     def unpack(self, sha: str, folder: Path) -> None:
         with tempfile.TemporaryFile(dir=self.folder) as archive:
-            self.ledger(lambda session: blobs.copy(session, self.run.team_id, sha, archive))
+            self.ledger(blobs.copy, self.run.team_id, sha, archive)
             archive.seek(0)
             snapshot.unpack(archive, folder)
 
     def save(self, name: str, data: bytes) -> None:
-        self.artifacts[name] = self.ledger(lambda session: blobs.put_bytes(session, self.run.team_id, data))
+        self.artifacts[name] = self.ledger(blobs.put_bytes, self.run.team_id, data)
 
     def save_text(self, name: str, text: str) -> None:
         self.save(name, self.masked(text).encode())

@@ -14,6 +14,6 @@ def require_able(job: Job, host: HostName, settings: Settings) -> None:
     needed = connections.of_models(settings.solver_model, settings.editor_model)
     own = job.config.own_connections
     able = host in hosts.installed(job.config) and (own is None or set(needed) <= set(own))
-    job.ledger(lambda session: attempts.route(session, job.claim.attempt_id, host, needed, able))
+    job.ledger(attempts.route, job.claim.attempt_id, host, needed, able)
     if not able:
         raise attempts.LeaseLost

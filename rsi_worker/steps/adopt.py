@@ -20,7 +20,7 @@ from rsi_worker.steps.review import candidate_of, validate
 
 def run(job: Job) -> Issued:
     step = job.gate
-    approval, adoption = job.ledger(lambda session: issuing.begin(session, job.claim))
+    approval, adoption = job.ledger(issuing.begin, job.claim)
     changes = diffs.CHANGES.validate_json(job.read(f"review-{step.label}.changes"))
     if diffs.hashes(changes) != approval.files:
         raise Refused("These are not the bytes that were approved.")
@@ -34,7 +34,7 @@ def run(job: Job) -> Issued:
     number = adoption.number
     # Only the command that stands in a checkout can deliver there.
     if not step.checkout:
-        job.ledger(lambda session: issuing.settle(session, job.claim, number, "delivered"))
+        job.ledger(issuing.settle, job.claim, number, "delivered")
     return Issued(adoption=number)
 
 
@@ -70,7 +70,7 @@ def _has_arrived_anyway(job: Job, adoption: Adoption, error: Unavailable) -> boo
             f"It is not known whether the push of adoption {adoption.number} arrived. The cluster keeps asking "
             f"the remote, and `rsi ledger` shows what it finds. {error}"
         ) from None
-    job.ledger(lambda session: issuing.settle(session, job.claim, adoption.number, "abandoned"))
+    job.ledger(issuing.settle, job.claim, adoption.number, "abandoned")
     return False
 
 
@@ -86,7 +86,7 @@ def _issue(
     # No guard or budget stands in the way of a revert.
     if not job.gate.adoption:
         validate(job, candidate_of(job), current, changes)
-    return job.ledger(lambda session: issuing.issue(session, job.claim, approval, current, changes, push))
+    return job.ledger(issuing.issue, job.claim, approval, current, changes, push)
 
 
 def _plan_push(job: Job, remote: mirror.Mirror) -> Push:

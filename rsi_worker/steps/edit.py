@@ -15,7 +15,7 @@ from rsi_worker.workspaces import inventory, project_files
 
 def propose(job: Job) -> Edited:
     editing = _editing(job)
-    lessons = job.ledger(lambda session: library.for_mission(session, job.run))
+    lessons = job.ledger(library.for_mission, job.run)
     lever = str(job.step.expect(EditorStep).lever).upper()
     return _edit(job, editing.surface, assembly.propose(editing, lever, lessons))
 

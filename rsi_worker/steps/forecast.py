@@ -14,7 +14,7 @@ def run(job: Job) -> Rated:
     works = dict.fromkeys(stage.work for stage in job.submission.stages(job.settings))
     with job.lease.off_the_clock():
         rates = {work: _rate(job, work) for work in works}
-    return Rated(rates=rates, slots=job.ledger(lambda session: forecasts.slots(session, job.run)))
+    return Rated(rates=rates, slots=job.ledger(forecasts.slots, job.run))
 
 
 def _rate(job: Job, work: Work) -> Rate:
@@ -25,7 +25,7 @@ def _rate(job: Job, work: Work) -> Rate:
     teams.require_model(job.claim.team, model.name)
     request = job.submission.forecast
     sample = (
-        job.ledger(lambda session: forecasts.earlier(session, job.run, work, model.name))
+        job.ledger(forecasts.earlier, job.run, work, model.name)
         or (request.sessions if request and work == "probe" else None)
         or TYPICAL[work]
     )

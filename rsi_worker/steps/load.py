@@ -16,7 +16,7 @@ def run(job: Job) -> Loaded:
     before = rsi_hosts.parse_surface(job.read(f"review-{label}.current"))
     changes = diffs.CHANGES.validate_json(job.read(f"review-{label}.changes"))
     after = before.apply(changes)
-    sha = job.ledger(lambda session: blobs.find(session, job.run, host_files.of_review(label)))
+    sha = job.ledger(blobs.find, job.run, host_files.of_review(label))
 
     # Only a change to the project's code is a reason to run it where there is no sandbox.
     changes_code = any(after.component(change.path) == "middleware" for change in changes)

@@ -37,7 +37,7 @@ def run(job: Job) -> Reviewed:
 
 
 def candidate_of(job: Job) -> Candidate:
-    return job.ledger(lambda session: candidates.get(session, job.run, job.step.surface))
+    return job.ledger(candidates.get, job.run, job.step.surface)
 
 
 def validate(job: Job, candidate: Candidate, current: Surface, changes: list[Change]) -> list[str]:
@@ -87,9 +87,7 @@ def _branch(job: Job, remote: mirror.Mirror) -> str:
 
 def adopted(job: Job) -> Adoption:
     """The adoption that the step reverts or tracks."""
-    return job.ledger(
-        lambda session: adoptions.with_changes(session, job.run.team_id, job.gate.adoption or 0)
-    )
+    return job.ledger(adoptions.with_changes, job.run.team_id, job.gate.adoption or 0)
 
 
 def _redo(job: Job, current: Surface) -> list[Change]:
@@ -136,5 +134,5 @@ def _culprit(job: Job, current: Surface, adoption: Adoption, path: str) -> Adopt
             return True
         return False
 
-    later = job.ledger(lambda session: adoptions.later_on_file(session, adoption, names))
+    later = job.ledger(adoptions.later_on_file, adoption, names)
     return next((found for found, did in later if conflicts(did.after) and not conflicts(did.before)), None)

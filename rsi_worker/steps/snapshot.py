@@ -106,7 +106,7 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str, list[
     with tempfile.TemporaryFile(dir=job.folder) as archive:
         job.notes += snapshot.pack(root, paths, archive)
         sha = job.artifacts["snapshot"] = snapshot.sha_of(archive)
-        job.ledger(lambda session: blobs.put(session, job.run.team_id, sha, archive))
+        job.ledger(blobs.put, job.run.team_id, sha, archive)
     job.save("surface", surface.model_dump_json().encode())
 
     job.notes += export.notes

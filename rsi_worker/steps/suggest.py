@@ -62,7 +62,7 @@ def diagnose(job: Job) -> Diagnosed:
     surface, settings, aimed_at = job.base, job.settings, _aimed_at(job)
     troubles = _open(_findings(job), aimed_at)
     about = " ".join(f"{each.aim.title} {each.examples[0].call}" for each in diagnosis.shown(troubles))
-    earlier = job.ledger(lambda session: library.for_diagnosis(session, job.run, about))
+    earlier = job.ledger(library.for_diagnosis, job.run, about)
 
     def accept(reply: str) -> tuple[list[tuple[Draft, list[Change]]], list[Lesson], list[Trouble]]:
         found, lessons, quoted = diagnosis.read(reply, troubles, surface, settings)

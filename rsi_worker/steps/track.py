@@ -18,9 +18,7 @@ def run(job: Job) -> Tracked:
     adoption, attempt = adopted(job), job.claim.attempt_id
     with mirror.fetched(job) as remote:
         arrived, merged = pushing.has_arrived(remote, adoption), _is_on_target(job, remote, adoption)
-    return Tracked(
-        live=job.ledger(lambda session: pushes.record(session, attempt, arrived=arrived, merged=merged))
-    )
+    return Tracked(live=job.ledger(pushes.record, attempt, arrived=arrived, merged=merged))
 
 
 def _find_a_shell(job: Job) -> None:

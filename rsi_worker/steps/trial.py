@@ -42,9 +42,9 @@ def arrange(job: Job) -> Arranged:
 
 def _origins(job: Job, trial: Trial, rival: Surface) -> list[str]:
     """Two commits' harnesses may differ by adoptions, which were made from tasks too."""
-    adopted = job.ledger(lambda session: inputs.adopted_tasks(session, job.run))
+    adopted = job.ledger(inputs.adopted_tasks, job.run)
     between = [task for task, signs in adopted if diffs.holds(job.base, signs) != diffs.holds(rival, signs)]
-    return [job.ledger(lambda session: inputs.origin_task(session, job.run, trial)), *between]
+    return [job.ledger(inputs.origin_task, job.run, trial), *between]
 
 
 def _rival(job: Job, trial: Trial) -> Surface:

@@ -23,12 +23,12 @@ def save_for_review(job: Job, root: Path, surface: Surface) -> None:
     with tempfile.TemporaryFile(dir=job.folder) as archive:
         snapshot.pack(folder, paths, archive)
         sha = job.artifacts[host_files.of_review(job.step.label)] = snapshot.sha_of(archive)
-        job.ledger(lambda session: blobs.put(session, job.run.team_id, sha, archive))
+        job.ledger(blobs.put, job.run.team_id, sha, archive)
 
 
 def identity(job: Job) -> Identity:
     """The run's archive, and the patterns of its suite's hidden checks. A remote's snapshot needs no archive."""
-    sha = job.ledger(lambda session: blobs.find(session, job.run, host_files.ARTIFACT))
+    sha = job.ledger(blobs.find, job.run, host_files.ARTIFACT)
     tasks = job.suite if isinstance(job.submission, WithSuite) and job.submission.suite else []
     return sha, sorted({each for packed in tasks for each in packed.task.check_files if each[:1] != "!"})
 

@@ -52,7 +52,7 @@ def take(job: Job, box: Box) -> None:
 
 def projects(job: Job, files: ProjectFiles) -> Callable[[Surface], Project]:
     """A function from a harness to all that an agent would find in the project with that harness."""
-    stored = job.ledger(lambda session: blobs.find(session, job.run, _NAME))
+    stored = job.ledger(blobs.find, job.run, _NAME)
     inventory = Inventory.model_validate_json(job.read(_NAME)) if stored else Inventory()
     subdir, listing, settings = job.submission.source.subdir, files.listing, job.settings
     unlisted = {*listing.withheld, *inventory.files}

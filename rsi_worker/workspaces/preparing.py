@@ -59,11 +59,7 @@ def prepare(
     replaced: Replaced = (),
 ) -> str:
     """Fill an empty box. Returns the tree that the agent's changes are measured against."""
-    sha = (
-        sha
-        or job.artifacts.get("snapshot")
-        or job.ledger(lambda session: blobs.find(session, job.run, "snapshot"))
-    )
+    sha = sha or job.artifacts.get("snapshot") or job.ledger(blobs.find, job.run, "snapshot")
     secrets = team_secrets.for_setup(job, settings.setup_secrets) if settings.setup else {}
     carried = host_files.identity(job)
     if not box.sandboxed:

@@ -42,10 +42,10 @@ class ProjectFiles:
 
 def of(job: Job) -> ProjectFiles:
     source = job.submission.source
-    sha = job.ledger(lambda session: blobs.find(session, job.run, "snapshot"))
+    sha = job.ledger(blobs.find, job.run, "snapshot")
     checks = [
         *(source.hidden_checks if isinstance(source, Checkout) else job.pinned.hidden_checks),
-        *job.ledger(lambda session: inputs.hidden_checks(session, job.run)),
+        *job.ledger(inputs.hidden_checks, job.run),
     ]
     entry = cache.entry(job, "project", sha, source.subdir, job.base.sha, checks, job.settings.include)
     root = entry / "files"
