@@ -2,6 +2,7 @@
 
 import logging
 import tempfile
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,7 +19,7 @@ from rsi_core.errors import Unreachable
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories import snapshot
 from rsi_core.runs.results import Results
-from rsi_core.runs.steps import AdoptionStep, Pinned, Step
+from rsi_core.runs.steps import AdoptionStep, Pinned, Step, TaskStep
 from rsi_core.runs.submission import Submission
 from rsi_core.settings import trust
 from rsi_core.settings.model_choice import ModelChoice
@@ -138,9 +139,17 @@ class Job:
     def read(self, name: str) -> bytes:
         return self.ledger(blobs.read, self.run, name)
 
+    def find(self, name: str) -> str | None:
+        """The hash of one of the run's artifacts, if the run has it."""
+        return self.ledger(blobs.find, self.run, name)
+
     @cached_property
     def suite(self) -> list[Packed]:
         return PACKED.validate_json(self.read("suite"))
+
+    @property
+    def task(self) -> Packed:
+        return self.suite[self.step.expect(TaskStep).task]
 
     def unpack(self, sha: str, folder: Path) -> None:
         with tempfile.TemporaryFile(dir=self.folder) as archive:
@@ -150,6 +159,14 @@ class Job:
 
     def save(self, name: str, data: bytes) -> None:
         self.artifacts[name] = self.ledger(blobs.put_bytes, self.run.team_id, data)
+
+    def save_files(self, name: str, root: Path, paths: Iterable[str]) -> list[str]:
+        """Save an archive of the files. Returns warnings."""
+        with tempfile.TemporaryFile(dir=self.folder) as archive:
+            warnings = snapshot.pack(root, paths, archive)
+            sha = self.artifacts[name] = snapshot.sha_of(archive)
+            self.ledger(blobs.put, self.run.team_id, sha, archive)
+        return warnings
 
     def save_text(self, name: str, text: str) -> None:
         self.save(name, self.masked(text).encode())

@@ -1,7 +1,6 @@
 """The load check: start the real host on the surface that a review would make, and see what reaches the model."""
 
 import rsi_hosts
-from rsi_api.ledger import blobs
 from rsi_core.errors import Invalid, Unavailable
 from rsi_core.harness import diffs
 from rsi_core.harness.loading import expectations, host_files
@@ -16,7 +15,7 @@ def run(job: Job) -> Loaded:
     before = rsi_hosts.parse_surface(job.read(f"review-{label}.current"))
     changes = diffs.CHANGES.validate_json(job.read(f"review-{label}.changes"))
     after = before.apply(changes)
-    sha = job.ledger(blobs.find, job.run, host_files.of_review(label))
+    sha = job.find(host_files.of_review(label))
 
     # Only a change to the project's code is a reason to run it where there is no sandbox.
     changes_code = any(after.component(change.path) == "middleware" for change in changes)

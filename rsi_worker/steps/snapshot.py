@@ -1,10 +1,8 @@
 """Pin a run's files, settings and models, and find what would make it fail before any model is paid."""
 
-import tempfile
 from pathlib import Path, PurePath
 
 import rsi_hosts
-from rsi_api.ledger import blobs
 from rsi_api.ledger.access import teams
 from rsi_core.errors import SettingsError
 from rsi_core.harness import skills
@@ -98,15 +96,10 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str, list[
     if not job.run.traits.verifies:
         return resolved, surface, commit, branch, []
     job.notes += host_files.find(rsi_hosts.get(layout.host).loading, root, "", surface).notes
+    library = resolved.settings.library_dir or "/"
     paths = export.paths - real_paths(surface, "").keys()
-    paths = {path for path in paths if not is_suite(path)}
-    paths = {
-        path for path in paths if not PurePath(path).is_relative_to(resolved.settings.library_dir or "/")
-    }
-    with tempfile.TemporaryFile(dir=job.folder) as archive:
-        job.notes += snapshot.pack(root, paths, archive)
-        sha = job.artifacts["snapshot"] = snapshot.sha_of(archive)
-        job.ledger(blobs.put, job.run.team_id, sha, archive)
+    paths = {path for path in paths if not (is_suite(path) or PurePath(path).is_relative_to(library))}
+    job.notes += job.save_files("snapshot", root, paths)
     job.save("surface", surface.model_dump_json().encode())
 
     job.notes += export.notes

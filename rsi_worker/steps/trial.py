@@ -61,5 +61,4 @@ def _rival(job: Job, trial: Trial) -> Surface:
 
 
 def rollout(job: Job) -> Probed:
-    workspace = TaskWorkspace(job, job.surface(job.step.surface))
-    return examine(job, workspace, workspace.packed.task.prompt)
+    return examine(job, TaskWorkspace(job, job.surface(job.step.surface)), job.task.task.prompt)

@@ -9,7 +9,7 @@ from rsi_core.harness.folder import read_file
 from rsi_core.harness.surface import Change
 from rsi_core.missions import assembly
 from rsi_core.runs.kinds.suite import SuiteRun
-from rsi_core.runs.steps import Rewritten, TaskStep, Verdict, Vetted
+from rsi_core.runs.steps import Rewritten, Verdict, Vetted
 from rsi_core.runs.tryouts import judge, last_words
 from rsi_core.text import one_line
 from rsi_core.trials import locks, rewriting
@@ -26,13 +26,12 @@ def vet(job: Job) -> Vetted:
         workspace.begin()
         return _vet(job, workspace)
     except SetupFailed as error:
-        lacking = job.suite[job.step.expect(TaskStep).task].lacking
-        cause = f"{locks.explain(lacking)} " if lacking else ""
+        cause = f"{locks.explain(job.task.lacking)} " if job.task.lacking else ""
         return Vetted(status="broken", detail=f"its setup fails. {cause}It ends: {last_words(error.output)}")
 
 
 def _vet(job: Job, workspace: TaskWorkspace) -> Vetted:
-    solution = workspace.packed.solution
+    solution = job.task.solution
     before = [each.verdict for each in _checks(job, workspace, "before", None)]
     if before[-1].exit_code is None:
         # Every failed rollout of such a task would hold its slot for as long.
@@ -91,7 +90,7 @@ def _last_words(verdict: Verdict) -> str:
 
 
 def rewrite(job: Job) -> Rewritten:
-    packed = job.suite[job.step.expect(TaskStep).task]
+    packed = job.task
     job.unpack(packed.snapshot, start := job.folder / "start")
     fix, tests = _diff(job, start, packed.solution, "fix"), _diff(job, start, packed.check_files, "tests")
     brief = assembly.rewrite(packed.task.prompt, fix, tests, job.settings)

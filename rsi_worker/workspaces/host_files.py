@@ -7,7 +7,6 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 import rsi_hosts
-from rsi_api.ledger import blobs
 from rsi_core.harness.loading import host_files
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories import snapshot
@@ -20,15 +19,12 @@ Identity = tuple[str | None, list[str]]
 def save_for_review(job: Job, root: Path, surface: Surface) -> None:
     folder = Path(tempfile.mkdtemp(dir=job.folder)).resolve()
     paths = host_files.find(rsi_hosts.get(surface.host).loading, root, "", surface).write(folder)
-    with tempfile.TemporaryFile(dir=job.folder) as archive:
-        snapshot.pack(folder, paths, archive)
-        sha = job.artifacts[host_files.of_review(job.step.label)] = snapshot.sha_of(archive)
-        job.ledger(blobs.put, job.run.team_id, sha, archive)
+    job.save_files(host_files.of_review(job.step.label), folder, paths)
 
 
 def identity(job: Job) -> Identity:
     """The run's archive, and the patterns of its suite's hidden checks. A remote's snapshot needs no archive."""
-    sha = job.ledger(blobs.find, job.run, host_files.ARTIFACT)
+    sha = job.find(host_files.ARTIFACT)
     tasks = job.suite if isinstance(job.submission, WithSuite) and job.submission.suite else []
     return sha, sorted({each for packed in tasks for each in packed.task.check_files if each[:1] != "!"})
 

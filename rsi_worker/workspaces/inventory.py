@@ -3,7 +3,6 @@
 import posixpath
 from collections.abc import Callable
 
-from rsi_api.ledger import blobs
 from rsi_core.harness.folder import real_paths
 from rsi_core.harness.guards.references import commands, observed
 from rsi_core.harness.guards.references.project import Project
@@ -52,8 +51,7 @@ def take(job: Job, box: Box) -> None:
 
 def projects(job: Job, files: ProjectFiles) -> Callable[[Surface], Project]:
     """A function from a harness to all that an agent would find in the project with that harness."""
-    stored = job.ledger(blobs.find, job.run, _NAME)
-    inventory = Inventory.model_validate_json(job.read(_NAME)) if stored else Inventory()
+    inventory = Inventory.model_validate_json(job.read(_NAME)) if job.find(_NAME) else Inventory()
     subdir, listing, settings = job.submission.source.subdir, files.listing, job.settings
     unlisted = {*listing.withheld, *inventory.files}
     seen = [each for own in (settings.setup, settings.verifier) for each in commands.references(own or "")]

@@ -13,7 +13,6 @@ from pathlib import Path
 from pydantic import field_validator
 
 import rsi_hosts
-from rsi_api.ledger import blobs
 from rsi_core.errors import Unavailable
 from rsi_core.harness.folder import locate, real_paths, write_surface
 from rsi_core.harness.surface import Surface
@@ -59,7 +58,7 @@ def prepare(
     replaced: Replaced = (),
 ) -> str:
     """Fill an empty box. Returns the tree that the agent's changes are measured against."""
-    sha = sha or job.artifacts.get("snapshot") or job.ledger(blobs.find, job.run, "snapshot")
+    sha = sha or job.artifacts.get("snapshot") or job.find("snapshot")
     secrets = team_secrets.for_setup(job, settings.setup_secrets) if settings.setup else {}
     carried = host_files.identity(job)
     if not box.sandboxed:

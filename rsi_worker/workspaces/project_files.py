@@ -4,7 +4,6 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from rsi_api.ledger import blobs
 from rsi_api.ledger.runs import inputs
 from rsi_core.harness.folder import write_surface
 from rsi_core.limits import MIB
@@ -42,7 +41,7 @@ class ProjectFiles:
 
 def of(job: Job) -> ProjectFiles:
     source = job.submission.source
-    sha = job.ledger(blobs.find, job.run, "snapshot")
+    sha = job.find("snapshot")
     checks = [
         *(source.hidden_checks if isinstance(source, Checkout) else job.pinned.hidden_checks),
         *job.ledger(inputs.hidden_checks, job.run),
