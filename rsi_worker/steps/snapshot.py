@@ -4,6 +4,8 @@ from pathlib import Path, PurePath
 
 import rsi_hosts
 from rsi_api.ledger.access import teams
+from rsi_api.ledger.money import connections
+from rsi_api.ledger.runs import attempts
 from rsi_core.errors import SettingsError
 from rsi_core.harness import skills
 from rsi_core.harness.folder import read_surface, real_paths
@@ -16,12 +18,11 @@ from rsi_core.runs.steps import Pinned
 from rsi_core.settings import trust
 from rsi_core.settings.files import read_rsi_object
 from rsi_core.settings.model_choice import ModelChoice
-from rsi_core.settings.schema import Layer, Resolved, resolve
+from rsi_core.settings.schema import Layer, Resolved, Settings, resolve
 from rsi_core.trials.withheld import checks_of_default_suites
 from rsi_core.wire.requests import Checkout, HiddenChecks, Remote
 from rsi_worker.agents import agent, caveats, hosts
 from rsi_worker.repositories import mirror
-from rsi_worker.runtime import routing
 from rsi_worker.runtime.job import Job
 from rsi_worker.sandbox.box import require_sandbox
 from rsi_worker.steps.forecast import as_forecast
@@ -90,7 +91,7 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str, list[
     resolved, job.choice = _settings(job, root, source, layout)
     if job.submission.intended.edits:
         assembly.check_budgets(resolved.settings, layout)
-    routing.require_able(job, layout.host, resolved.settings)
+    _require_able(job, layout.host, resolved.settings)
 
     surface = read_surface(root, "", layout)
     if not job.run.traits.verifies:
@@ -105,6 +106,18 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str, list[
     job.notes += export.notes
     suites = [path for path in sorted(export.paths) if is_suite(path) and snapshot.inside(root, root / path)]
     return resolved, surface, commit, branch, checks_of_default_suites(root, suites)
+
+
+def _require_able(job: Job, host: HostName, settings: Settings) -> None:
+    """Hand the step to another worker if this one lacks the host, or a model connection that the run needs."""
+    if job.run.fake:
+        return
+    needed = connections.of_models(settings.solver_model, settings.editor_model)
+    own = job.config.own_connections
+    able = host in hosts.installed(job.config) and (own is None or set(needed) <= set(own))
+    job.ledger(attempts.route, job.claim.attempt_id, host, needed, able)
+    if not able:
+        raise attempts.LeaseLost
 
 
 def _settings(job: Job, root: Path, source: Remote, layout: Layout) -> tuple[Resolved, ModelChoice]:
