@@ -128,7 +128,11 @@ def locate(root: Path, path: str) -> Path:
 
 def write_surface(root: Path, subdir: str, surface: Surface) -> None:
     """Put a surface into a fresh copy of the project that lacks it."""
-    for path, file in real_paths(surface, subdir).items():
+    write_files(root, real_paths(surface, subdir))
+
+
+def write_files(root: Path, files: dict[str, File]) -> None:
+    for path, file in files.items():
         target = locate(root, path)
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_bytes(file.data)

@@ -4,18 +4,14 @@ In a sandbox every workspace has the same path, so that is done once and then re
 install would go on naming the first workspace, and test the wrong code.
 """
 
-import json
 import math
 import os
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pydantic import field_validator
-
-import rsi_hosts
 from rsi_core.errors import Unavailable
 from rsi_core.harness.folder import locate, real_paths, write_surface
-from rsi_core.harness.surface import Surface
+from rsi_core.harness.surface import File, Surface
 from rsi_core.limits import MIB
 from rsi_core.record import Record
 from rsi_core.settings.schema import Settings
@@ -37,15 +33,11 @@ Replaced = tuple[tuple[str, bytes | None], ...]
 
 
 class _Ready(Record):
-    surface: Surface
+    # The harness files that the workspace was prepared with, by their real paths.
+    harness: dict[str, File]
     # The tree that changes are measured against.
     tree: str
     small: bool
-
-    @field_validator("surface", mode="before")
-    @classmethod
-    def _with_layout(cls, surface: object) -> object:
-        return rsi_hosts.parse_surface(json.dumps(surface).encode()) if isinstance(surface, dict) else surface
 
 
 def prepare(
@@ -60,11 +52,25 @@ def prepare(
     """Fill an empty box. Returns the tree that the agent's changes are measured against."""
     sha = sha or job.artifacts.get("snapshot") or job.find("snapshot")
     secrets = team_secrets.for_setup(job, settings.setup_secrets) if settings.setup else {}
-    carried = host_files.identity(job)
-    if not box.sandboxed:
-        return _build(job, settings, box, str(sha), wanted, secrets, replaced, carried)
+    subdir, shell, carried = job.submission.source.subdir, job.shell, host_files.identity(job)
 
-    subdir, shell = job.submission.source.subdir, job.shell
+    def build(empty: Box, surface: Surface) -> str:
+        job.unpack(str(sha), empty.work)
+        _replace(empty.work, replaced)
+        empty.cwd.mkdir(parents=True, exist_ok=True)
+        write_surface(empty.work, subdir, surface)
+        host_files.add(job, empty.work, surface, carried)
+        recorder = Recorder(job, empty)
+        recorder.begin()
+        if not settings.setup:
+            return "HEAD"
+        setup_command.run(job, empty, settings.setup, secrets)
+        recorder.stage(large_since=math.inf)
+        return recorder.git.line("write-tree")
+
+    if not box.sandboxed:
+        return build(box, wanted)
+
     # What a registry or the toolchain holds can change, so a setup is reused for one day only.
     how = settings.setup and (
         # A fork has the same files, but its downloads are its own.
@@ -77,17 +83,19 @@ def prepare(
         shell.registries,
         datetime.now(UTC).date(),
     )
-    layer = cache.entry(job, "workspace", sha, subdir, job.stranger, how, carried)
+    # The key names the record's fields, so an entry that another release wrote differently is not read.
+    layer = cache.entry(job, "workspace", *_Ready.model_fields, sha, subdir, job.stranger, how, carried)
 
     def fill() -> _Ready:
         first = Box(job, "first", subdir)
-        tree = _build(job, settings, first, str(sha), base, secrets, replaced, carried)
+        tree = build(first, base)
         files, size = cache.measure(first.root)
         for part in _PARTS:
             scratch.remove(layer / part)
             (first.root / part).rename(layer / part)
         scratch.remove(first.root)
-        return _Ready(surface=base, tree=tree, small=files < _FEW_FILES and size < _FEW_BYTES)
+        small = files < _FEW_FILES and size < _FEW_BYTES
+        return _Ready(harness=real_paths(base, subdir), tree=tree, small=small)
 
     ready = _Ready.model_validate_json(cache.fill_once(job, layer, fill))
     if not ready.small and sandbox.has_overlays(job.config, job.folder):
@@ -95,7 +103,7 @@ def prepare(
     else:
         scratch.remove(box.home)
         copy_into(job, [layer / part for part in _PARTS], box.root)
-    had, has = real_paths(ready.surface, subdir), real_paths(wanted, subdir)
+    had, has = ready.harness, real_paths(wanted, subdir)
     changed = {
         path: has.get(path) for path in sorted(had.keys() | has.keys()) if had.get(path) != has.get(path)
     }
@@ -113,29 +121,9 @@ def copy_into(job: Job, sources: list[Path], folder: Path) -> None:
         raise Unavailable(f"The workspace could not be copied: {ended.killed or window(said.text, 500)}")
 
 
-def _build(
-    job: Job,
-    settings: Settings,
-    box: Box,
-    sha: str,
-    surface: Surface,
-    secrets: dict[str, str],
-    replaced: Replaced,
-    carried: host_files.Identity,
-) -> str:
-    job.unpack(sha, box.work)
+def _replace(root: Path, replaced: Replaced) -> None:
     for path, data in replaced:
-        (target := locate(box.work, path)).unlink(missing_ok=True)
+        (target := locate(root, path)).unlink(missing_ok=True)
         if data is not None:
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(data)
-    box.cwd.mkdir(parents=True, exist_ok=True)
-    write_surface(box.work, job.submission.source.subdir, surface)
-    host_files.add(job, box.work, surface, carried)
-    recorder = Recorder(job, box)
-    recorder.begin()
-    if not settings.setup:
-        return "HEAD"
-    setup_command.run(job, box, settings.setup, secrets)
-    recorder.stage(large_since=math.inf)
-    return recorder.git.line("write-tree")

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from rsi_core.harness.folder import locate
+from rsi_core.harness.folder import write_files
 from rsi_core.harness.surface import File
 from rsi_git.repository import joined
 from rsi_worker.process import processes
@@ -57,9 +57,7 @@ class Recorder:
         with (own / "config").open("a") as config:
             config.write(_CONFIG)
         git("-c", "core.looseCompression=1", "add", "--all", "--force")
-        git(
-            "-c", "core.logAllRefUpdates=false", "commit", "--allow-empty", "--quiet", f"--message={_MESSAGE}"
-        )
+        git("commit", "--allow-empty", "--quiet", f"--message={_MESSAGE}")
         shutil.copytree(own, self._folder)
 
     def stage(self, large_since: float, also: Sequence[str] = ()) -> None:
@@ -84,16 +82,11 @@ class Recorder:
         folders = sorted(above - {project, *project.parents}, reverse=True)
         (staged / "paths").write_bytes(joined(files))
         (staged / "folders").write_bytes(joined(map(str, folders)))
-        for path, file in files.items():
-            if file:
-                (target := locate(staged / "files", path)).parent.mkdir(parents=True, exist_ok=True)
-                target.write_bytes(file.data)
-                target.chmod(0o755 if file.executable else 0o644)
+        write_files(staged / "files", {path: file for path, file in files.items() if file})
         argv = ["sh", "-c", _SWAP, "sh", self._box.inside(staged), _MESSAGE]
-        hookless = {"GIT_CONFIG_PARAMETERS": "'core.hooksPath=/dev/null'"}
-        program, out, errors = self._program(argv, [staged]), Capture(), Capture()
+        program = self._program(argv, [staged], GIT_CONFIG_PARAMETERS="'core.hooksPath=/dev/null'")
         ended = processes.run(
-            replace(program, env={**program.env, **hookless}), self._job.lease, TIMEOUT_SECONDS, out, errors
+            program, self._job.lease, TIMEOUT_SECONDS, out := Capture(), errors := Capture()
         )
         if ended.exit_code != 0:
             raise GitFailed(
@@ -111,17 +104,12 @@ class Recorder:
         }
         return self._job.shell.toolchain | searched | {"GIT_CONFIG_NOSYSTEM": "1", "HOME": os.devnull}
 
-    def _program(self, argv: Sequence[str], reads: Sequence[Path] = ()) -> Program:
+    def _program(self, argv: Sequence[str], reads: Sequence[Path] = (), **more: str) -> Program:
         """Git reads the agent's files, so it runs in the sandbox and without the settings in the agent's home."""
         box = self._box
-        env = {
-            "GIT_DIR": box.inside(self._folder),
-            "GIT_WORK_TREE": box.inside(box.work),
-            "GIT_LITERAL_PATHSPECS": "1",
-        }
-        program = box.program(
-            argv, self._env | IDENTITY | env, cwd=box.work, reads=reads, writes=[self._folder]
-        )
+        place = {"GIT_DIR": box.inside(self._folder), "GIT_WORK_TREE": box.inside(box.work)}
+        env = self._env | IDENTITY | place | {"GIT_LITERAL_PATHSPECS": "1"} | more
+        program = box.program(argv, env, cwd=box.work, reads=reads, writes=[self._folder])
         # The work of an agent that passed the disk limit must still be measured.
         limits = program.limits and replace(program.limits, disk=sys.maxsize, output=sys.maxsize)
         return replace(program, limits=limits)
