@@ -148,7 +148,8 @@ class Job:
         return PACKED.validate_json(self.read("suite"))
 
     @property
-    def task(self) -> Packed:
+    def packed(self) -> Packed:
+        """The suite's task that the step is about."""
         return self.suite[self.step.expect(TaskStep).task]
 
     def unpack(self, sha: str, folder: Path) -> None:

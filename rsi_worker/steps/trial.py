@@ -61,4 +61,4 @@ def _rival(job: Job, trial: Trial) -> Surface:
 
 
 def rollout(job: Job) -> Probed:
-    return examine(job, TaskWorkspace(job, job.surface(job.step.surface)), job.task.task.prompt)
+    return examine(job, TaskWorkspace(job, job.surface(job.step.surface)), job.packed.task.prompt)

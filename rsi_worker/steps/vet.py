@@ -26,12 +26,12 @@ def vet(job: Job) -> Vetted:
         workspace.begin()
         return _vet(job, workspace)
     except SetupFailed as error:
-        cause = f"{locks.explain(job.task.lacking)} " if job.task.lacking else ""
+        cause = f"{locks.explain(job.packed.lacking)} " if job.packed.lacking else ""
         return Vetted(status="broken", detail=f"its setup fails. {cause}It ends: {last_words(error.output)}")
 
 
 def _vet(job: Job, workspace: TaskWorkspace) -> Vetted:
-    solution = job.task.solution
+    solution = job.packed.solution
     before = [each.verdict for each in _checks(job, workspace, "before", None)]
     if before[-1].exit_code is None:
         # Every failed rollout of such a task would hold its slot for as long.
@@ -90,7 +90,7 @@ def _last_words(verdict: Verdict) -> str:
 
 
 def rewrite(job: Job) -> Rewritten:
-    packed = job.task
+    packed = job.packed
     job.unpack(packed.snapshot, start := job.folder / "start")
     fix, tests = _diff(job, start, packed.solution, "fix"), _diff(job, start, packed.check_files, "tests")
     brief = assembly.rewrite(packed.task.prompt, fix, tests, job.settings)

@@ -22,7 +22,7 @@ class TaskWorkspace(Workspace):
     """Holds the files from before the fix. The check's files are fetched only after the agent has ended."""
 
     def __init__(self, job: Job, surface: Surface) -> None:
-        packed = job.task
+        packed = job.packed
         # An old commit may link its harness files otherwise than today's, so here they are plain files.
         base, plain = (each.model_copy(update={"links": {}}) for each in (job.base, surface))
         setup = job.settings.setup and locks.adapted(job.settings.setup, packed.lacking)
@@ -37,7 +37,7 @@ class TaskWorkspace(Workspace):
 
     @property
     def rules(self) -> Rules:
-        task = self._job.task.task
+        task = self._job.packed.task
         return Rules.of(task.check, self._settings, self._subdir, task.check_files)
 
     def verify_patch(self, patch: Patch | None) -> Verification:
@@ -49,7 +49,7 @@ class TaskWorkspace(Workspace):
 
     @cached_property
     def _hidden(self) -> Hidden:
-        checks, builds = self._job.task.check_files, self._job.task.build_files
+        checks, builds = self._job.packed.check_files, self._job.packed.build_files
         files, gone = self._unpacked(builds), builds.removed if builds else []
         shared = frozenset((*files.files, *gone))
         declared = {
