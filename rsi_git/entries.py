@@ -10,7 +10,7 @@ from typing import Literal
 
 from rsi_core.harness.folder import GENERATED, is_private
 from rsi_core.repositories.snapshot import is_reachable
-from rsi_git.repository import Git, Repository, records
+from rsi_git.repository import Git, Repository, records, settings
 
 GITLINK = "160000"
 
@@ -35,6 +35,13 @@ class Listing:
     prefix: str = ""
     # The working tree, if that is what was listed.
     folder: Path | None = None
+
+    def settings_in(self, path: str) -> dict[str, str]:
+        """What a file in git's format for settings holds, such as `.gitmodules`. It may not include another file."""
+        if (entry := self.entries.get(path)) is None:
+            return {}
+        source = f"--blob={entry.oid}" if entry.state == "stored" else f"--file={self.folder}/{path}"
+        return settings(self.repository.git, "--no-includes", source)
 
 
 def of_commit(git: Git, commit: str) -> dict[str, Entry]:

@@ -55,9 +55,8 @@ def joined(items: Iterable[str], end: str = "\0") -> bytes:
     return os.fsencode("".join(item + end for item in items))
 
 
-def settings(git: Git, *source: str) -> dict[str, str]:
-    """Git's own settings, or those of a file in the project, which may not include another file."""
-    listed = git("config", "-z", "--list", *(("--no-includes", *source) if source else ()))
+def settings(git: Git, *flags: str) -> dict[str, str]:
+    listed = git("config", "-z", "--list", *flags)
     return {key: value for key, _, value in (record.partition("\n") for record in records(listed))}
 
 

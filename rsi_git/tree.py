@@ -148,11 +148,8 @@ class Tree(Listing):
         return modules
 
     def _gitmodules(self) -> dict[str, str]:
-        if (entry := self.entries.get(".gitmodules")) is None:
-            return {}
-        source = f"--blob={entry.oid}" if entry.state == "stored" else f"--file={self.folder}/.gitmodules"
         try:
-            return settings(self.repository.git, source)
+            return self.settings_in(".gitmodules")
         except RsiError as error:
             raise UsageError(f"{self.prefix}.gitmodules cannot be read. Correct it. {error}") from None
 

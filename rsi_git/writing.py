@@ -195,13 +195,7 @@ class Writer:
 
     @cached_property
     def _lfs_settings(self) -> dict[str, str]:
-        entry = self._entries.get(".lfsconfig")
-        if entry is None:
-            return {}
-        stored = entry.state == "stored"
-        return settings(
-            self._git, f"--blob={entry.oid}" if stored else f"--file={self._in_working_tree('.lfsconfig')}"
-        )
+        return self._listing.settings_in(".lfsconfig")
 
     @cached_property
     def _downloads(self) -> list[str]:

@@ -5,19 +5,14 @@ import posixpath
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from rsi_core.errors import Refused
 from rsi_core.harness.surface import Change
-from rsi_git import storing
+from rsi_git import entries, storing
+from rsi_git.entries import GITLINK, Entry
 from rsi_worker.repositories.git import Git, GitFailed
 
-_KINDS = {"160000": "a submodule", "120000": "a link"}
-
-
-class Entry(NamedTuple):
-    mode: str
-    id: str
+_KINDS = {GITLINK: "a submodule", "120000": "a link"}
 
 
 def tree_with(git: Git, scratch: Path, parent: str, changes: Sequence[Change]) -> str:
@@ -29,17 +24,17 @@ def tree_with(git: Git, scratch: Path, parent: str, changes: Sequence[Change]) -
     absent = Entry("000000", "0" * len(parent))
     git("read-tree", parent, env=index)
     paths = [posixpath.normpath(change.real) for change in changes]
-    stored = _stored(git, parent, paths)
+    stored = entries.of_commit(git, parent)
 
     approved = []
     for path, change in zip(paths, changes, strict=True):
         before = after = absent
         if change.before:
-            before = Entry(change.before.git_mode, stored.get(path, absent.id))
+            before = Entry(change.before.git_mode, stored.get(path, absent).oid)
         if change.after:
             after = Entry(change.after.git_mode, _store(git, scratch, parent, change))
         approved.append((path, before, after))
-    listing = "".join(f"{after.mode} {after.id}\t{path}\0" for path, _, after in approved)
+    listing = "".join(f"{after.mode} {after.oid}\t{path}\0" for path, _, after in approved)
     git("update-index", "-z", "--index-info", stdin=os.fsencode(listing), env=index)
     tree = git.line("write-tree", env=index)
 
@@ -65,11 +60,6 @@ def _store(git: Git, scratch: Path, parent: str, change: Change) -> str:
         ) from None
 
 
-def _stored(git: Git, commit: str, paths: Sequence[str]) -> dict[str, str]:
-    records = (record.partition("\t") for record in git.records("ls-tree", commit, "--", *paths))
-    return {path: about.split()[2] for about, _, path in records}
-
-
 def _difference(git: Git, parent: str, tree: str) -> list[tuple[str, Entry, Entry]]:
     records = git.records("diff-tree", "-r", "--no-renames", "--ignore-submodules=none", parent, tree)
     found = []
@@ -84,7 +74,7 @@ def _unapproved(path: str, before: Entry, approved: Sequence[str]) -> str:
     if within := next((each for each in approved if each.startswith(f"{path}/")), None):
         fix = (
             "Make this change in the submodule's own repository."
-            if before.mode == "160000"
+            if before.mode == GITLINK
             else "Move it first."
         )
         return f"{path} is {kind} in the remote, and a commit that writes {within} would delete it. {fix}"
