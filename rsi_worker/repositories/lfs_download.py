@@ -2,8 +2,8 @@
 
 import asyncio
 import hashlib
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 import aiohttp
@@ -58,50 +58,44 @@ def _place(store: Path, pointer: Pointer) -> Path:
     return store / pointer.oid[:2] / pointer.oid[2:4] / pointer.oid
 
 
-async def _download_all(
-    job: Job, address: str, server: str, pointers: Sequence[Pointer], store: Path
-) -> None:
+async def _download_all(job: Job, proxy: str, server: str, pointers: Sequence[Pointer], store: Path) -> None:
     connector = aiohttp.TCPConnector(limit=_AT_ONCE, ssl=authorities(job.shell))
     timeout = aiohttp.ClientTimeout(sock_connect=_SILENT_SECONDS, sock_read=_SILENT_SECONDS)
-    session = aiohttp.ClientSession(connector=connector, timeout=timeout, raise_for_status=True)
+    session = aiohttp.ClientSession(connector=connector, timeout=timeout, proxy=proxy, raise_for_status=True)
     async with session, asyncio.timeout(TIMEOUT_SECONDS):
-        client = _Client(job, session, address)
         for start in range(0, len(pointers), _BATCH):
-            actions = await client.locate(server, pointers[start : start + _BATCH])
-            await asyncio.gather(*(client.save(action, each, store) for each, action in actions.items()))
+            actions = await _locate(session, server, pointers[start : start + _BATCH])
+            await asyncio.gather(*(_save(job, session, action, each, store) for each, action in actions))
 
 
-@dataclass(frozen=True)
-class _Client:
-    """The batch API of Git LFS, with its basic transfer."""
+async def _locate(
+    session: aiohttp.ClientSession, server: str, pointers: Sequence[Pointer]
+) -> list[tuple[Pointer, _Action]]:
+    """Ask the batch API of Git LFS where to download each object."""
+    async with session.post(
+        f"{server.rstrip('/')}/objects/batch",
+        json={"operation": "download", "transfers": ["basic"], "objects": list(map(asdict, pointers))},
+        headers={"Accept": _LFS_TYPE, "Content-Type": _LFS_TYPE},
+    ) as response:
+        body = b""
+        while len(body) < MIB and (piece := await response.content.readany()):
+            body += piece
+    found = {each.oid: each.actions or {} for each in _Batch.model_validate_json(body).objects}
+    if lost := [pointer.oid for pointer in pointers if "download" not in found.get(pointer.oid, {})]:
+        raise NotFound(f"It does not offer the object {lost[0][:12]}, which may never have been pushed.")
+    return [(pointer, found[pointer.oid]["download"]) for pointer in pointers]
 
-    job: Job
-    session: aiohttp.ClientSession
-    proxy: str
 
-    async def locate(self, server: str, pointers: Sequence[Pointer]) -> Mapping[Pointer, _Action]:
-        async with self.session.post(
-            f"{server.rstrip('/')}/objects/batch",
-            json={"operation": "download", "transfers": ["basic"], "objects": list(map(asdict, pointers))},
-            headers={"Accept": _LFS_TYPE, "Content-Type": _LFS_TYPE},
-            proxy=self.proxy,
-        ) as response:
-            body = b""
-            while len(body) < MIB and (piece := await response.content.readany()):
-                body += piece
-        found = {each.oid: each.actions or {} for each in _Batch.model_validate_json(body).objects}
-        if lost := [pointer.oid for pointer in pointers if "download" not in found.get(pointer.oid, {})]:
-            raise NotFound(f"It does not offer the object {lost[0][:12]}, which may never have been pushed.")
-        return {pointer: found[pointer.oid]["download"] for pointer in pointers}
-
-    async def save(self, action: _Action, pointer: Pointer, store: Path) -> None:
-        (target := _place(store, pointer)).parent.mkdir(parents=True, exist_ok=True)
-        digest = hashlib.sha256()
-        async with self.session.get(action.href, headers=action.header, proxy=self.proxy) as response:
-            with atomic.replacing(target) as file:
-                while file.tell() <= pointer.size and (piece := await response.content.readany()):
-                    self.job.lease.check()
-                    file.write(piece)
-                    digest.update(piece)
-                if (digest.hexdigest(), file.tell()) != (pointer.oid, pointer.size):
-                    raise Unavailable(f"It sent other content than the object {pointer.oid[:12]}.")
+async def _save(
+    job: Job, session: aiohttp.ClientSession, action: _Action, pointer: Pointer, store: Path
+) -> None:
+    (target := _place(store, pointer)).parent.mkdir(parents=True, exist_ok=True)
+    digest = hashlib.sha256()
+    async with session.get(action.href, headers=action.header) as response:
+        with atomic.replacing(target) as file:
+            while file.tell() <= pointer.size and (piece := await response.content.readany()):
+                job.lease.check()
+                file.write(piece)
+                digest.update(piece)
+            if (digest.hexdigest(), file.tell()) != (pointer.oid, pointer.size):
+                raise Unavailable(f"It sent other content than the object {pointer.oid[:12]}.")

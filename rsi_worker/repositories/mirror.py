@@ -14,6 +14,7 @@ from rsi_core.harness.surface import Surface
 from rsi_core.repositories import projects
 from rsi_core.wire.requests import Remote
 from rsi_git import harness
+from rsi_git.access import Access
 from rsi_git.submodules import BRANCHES_AND_TAGS
 from rsi_git.tree import Tree
 from rsi_worker.repositories.git import Git, GitFailed
@@ -84,19 +85,19 @@ def fetched(job: Job) -> Iterator[Mirror]:
     """The run's remote, up to date, and locked against this worker's other steps."""
     source = job.submission.source
     assert isinstance(source, Remote)
-    projects.check_address(source.url, source.ref)
-    entry = cache.entry(job, "remote", source.url)
-    repository = RemoteRepository.of_run(job, source.url, entry)
+    projects.check_address(url := source.url, source.ref)
+    entry = cache.entry(job, "remote", url)
+    repository = RemoteRepository(job, url, entry, Access(url, login=True, own_host=True), entry / "git")
     git = repository.git
     with cache.exclusively(job, entry):
         if not repository.prepare():
             git("init", "--bare", "--template=")
         try:
             with job.lease.off_the_clock():
-                git("fetch", "--prune", "--", source.url, *BRANCHES_AND_TAGS)
+                git("fetch", "--prune", "--", url, *BRANCHES_AND_TAGS)
         except GitFailed as error:
             login = (
                 "your git login" if job.config.local else "your team's credential; no redirect is followed"
             )
-            raise Unavailable(f"Cannot fetch {source.url}. Check the address and {login}. {error}") from None
-        yield Mirror(repository, source.url, job.folder, rsi_hosts.layout_of(job.run.host))
+            raise Unavailable(f"Cannot fetch {url}. Check the address and {login}. {error}") from None
+        yield Mirror(repository, url, job.folder, rsi_hosts.layout_of(job.run.host))

@@ -28,10 +28,6 @@ class RemoteRepository:
     access: Access
     folder: Path
 
-    @classmethod
-    def of_run(cls, job: Job, url: str, entry: Path) -> "RemoteRepository":
-        return cls(job, url, entry, Access(url, login=True, own_host=True), entry / "git")
-
     @cached_property
     def git(self) -> Git:
         job, allowed = self.job, self.access
