@@ -37,12 +37,8 @@ class UsersProxy:
                 login = unquote(f"{parts.username}:{parts.password or ''}").encode()
                 basic = ("Proxy-Authorization", f"Basic {base64.b64encode(login).decode()}")
                 tls = parts.scheme == "https"
-                return cls(
-                    parts.hostname,
-                    parts.port or (_TLS_PORT if tls else 80),
-                    tls,
-                    [basic] if parts.username else [],
-                )
+                port = parts.port or (_TLS_PORT if tls else 80)
+                return cls(parts.hostname, port, tls, [basic] if parts.username else [])
         raise SettingsError(
             "The network of this setup is filtered, which works only through an HTTP or HTTPS proxy. "
             "Set http_proxy and https_proxy to one, as http://HOST:PORT."

@@ -147,10 +147,10 @@ def run(
     if said == watchdog.EXPIRED:
         raise Interrupted
     if not supervisor.entered:
-        why = supervisor.startup_output.text or (
-            cut_short.killed if cut_short else f"exit {process.returncode}"
+        why = cut_short.killed if cut_short else f"exit {process.returncode}"
+        raise Unavailable(
+            f"The sandbox did not start: {one_line(supervisor.startup_output.text or str(why), 400)}"
         )
-        raise Unavailable(f"The sandbox did not start: {one_line(str(why), 400)}")
     # Nothing in a sandbox can send a signal to bubblewrap or to the watchdog.
     if program.sandboxed and (said == watchdog.SIGNALLED or process.returncode < 0) and not cut_short:
         raise Unavailable(

@@ -88,10 +88,8 @@ class LimitMonitor:
             self._measure_below = max(self._measure_below, free - limit // 8)
             return False
         self._measure_below, used = free - limit // 8, 0
-        for folder, since in {
-            self._limits.folder: 0,
-            **dict.fromkeys(self._limits.caches, self._began),
-        }.items():
+        for folder in (self._limits.folder, *self._limits.caches):
+            since = self._began if folder in self._limits.caches else 0
             for about in stat_tree(folder):
                 self._keep_alive()
                 used += about.st_blocks * 512 if about.st_ctime >= since else 0

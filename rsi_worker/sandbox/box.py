@@ -64,8 +64,10 @@ class Box:
             (self.root / part).mkdir(exist_ok=True)
             (self.root / "overlay" / part).mkdir(parents=True)
 
-    def below(self, folder: Path) -> Path | None:
-        return self._below.get(folder)
+    @property
+    def below(self) -> Path | None:
+        """The lower layer of the working folder, if that is an overlay."""
+        return self._below.get(self.work)
 
     def _link_user_site(self) -> None:
         """Python looks in the home folder for what `pip install --user` has put there."""
@@ -168,12 +170,8 @@ class Box:
         hidden += mounts.activation_files(read) if self._job.stranger else []
         # The user may be in one project, with its root on PATH, and start a run on another.
         hidden += [top for top in read & {shell.checkout} if top and os.path.exists(top / ".git")]
-        checkout = self._checkout
-        alias = (
-            mounts.Alias(checkout, [self.work, *filter(None, [self._below.get(self.work)])], INSIDE / "work")
-            if checkout
-            else None
-        )
+        work = [self.work, self.below] if self.below else [self.work]
+        alias = mounts.Alias(checkout, work, INSIDE / "work") if (checkout := self._checkout) else None
         return mounts.arguments(read, hidden, own, alias)
 
 

@@ -112,21 +112,16 @@ def _private(read: Collection[Path]) -> Iterator[Path]:
         with suppress(OSError):
             names = os.listdir(folder)
             found = [folder / name for name in names if name in LOGIN_FILES or _PRIVATE.fullmatch(name)]
-            found += [
-                path
-                for each in _PRIVATE_BELOW
-                if each.partition("/")[0] in names
-                for path in folder.glob(each)
-            ]
+            below = (pattern for pattern in _PRIVATE_BELOW if pattern.partition("/")[0] in names)
+            found += [path for pattern in below for path in folder.glob(pattern)]
             yield from (path for path in found if path not in read and not path.is_symlink())
 
 
 def activation_files(read: Collection[Path]) -> list[Path]:
     """The activation files of the Python environments that lie in or around these folders."""
     found = []
-    for prefix in (
-        place for top in _prefixes(read) for each in _ENVIRONMENTS for place in _folders(top, each)
-    ):
+    prefixes = (place for top in _prefixes(read) for each in _ENVIRONMENTS for place in _folders(top, each))
+    for prefix in prefixes:
         if any(os.path.exists(prefix / mark) for mark in ("pyvenv.cfg", "conda-meta")):
             found += [path for each in _ACTIVATION for path in prefix.glob(each)]
     return found

@@ -43,9 +43,8 @@ def candidate_of(job: Job) -> Candidate:
 def validate(job: Job, candidate: Candidate, current: Surface, changes: list[Change]) -> list[str]:
     after = current.apply(changes)
     if candidate.component:
-        return guards.validate(
-            current, after, job.settings, "", admission.allowed_components(candidate.component)
-        )
+        allowed = admission.allowed_components(candidate.component)
+        return guards.validate(current, after, job.settings, "", allowed)
     return guards.validate(current, after, job.settings, job.submission.task)
 
 

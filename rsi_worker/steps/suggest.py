@@ -110,8 +110,7 @@ def _findings(job: Job) -> Findings:
 
 
 def _aimed_at(job: Job) -> set[str]:
-    aims = job.ledger(lambda session: [each.aim for each in outcomes.aimed(session, job.run.project_id)])
-    return {aim["key"] for aim in aims if aim}
+    return {each.aim["key"] for each in job.ledger(outcomes.aimed, job.run.project_id) if each.aim}
 
 
 def _open(findings: Findings, aimed_at: Collection[str]) -> list[Trouble]:

@@ -69,11 +69,8 @@ def carry_over(
     if hidden.dependencies:
         # This box's repository has another first commit than the agent's.
         changed = {path for path in changed if not path.startswith(".git/")}
-    empty = (
-        left.folders
-        - start.folders
-        - {folder for path in changed & left.files.keys() for folder in parents(path)}
-    )
+    filled = {folder for path in changed & left.files.keys() for folder in parents(path)}
+    empty = left.folders - start.folders - filled
     decided = plan.for_check(rules, first, left.files, changed, expected.files, empty)
 
     files = {path: entry for path, entry in expected.files.items() if path not in decided.taken}

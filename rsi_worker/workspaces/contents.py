@@ -76,14 +76,11 @@ def scan(top: Path, below: Path | None = None) -> Contents:
         for name, entry in (lowers | uppers).items():
             path, is_upper = prefix + name, name in uppers
             if entry.is_dir(follow_symlinks=False):
-                under = (
-                    lowers[name].path
-                    if name in lowers and lowers[name].is_dir(follow_symlinks=False)
-                    else None
-                )
+                under = lowers.get(name)
+                merged = under.path if under and under.is_dir(follow_symlinks=False) else None
                 if len(path) <= MAX_PATH_CHARS:
                     found.folders.add(path)
-                    pending.append((f"{path}/", entry.path if is_upper else None, under))
+                    pending.append((f"{path}/", entry.path if is_upper else None, merged))
             elif entry.is_symlink() or entry.is_file(follow_symlinks=False):
                 with suppress(OSError):
                     about = entry.stat(follow_symlinks=False) if is_upper else None

@@ -45,16 +45,11 @@ class Registries:
     @cached_property
     def files(self) -> list[Path]:
         """The settings files that a trusted `setup` may read."""
-        named = [
-            value
-            for value in self._shell.registries.values()
-            if os.path.isabs(value) and os.path.isfile(value)
-        ]
+        named = filter(os.path.isfile, filter(os.path.isabs, self._shell.registries.values()))
         conda = self._within("CONDA_PREFIX", ".condarc")
         usual = filter(os.path.isfile, [*self._npm_files, *self._pip_files, *conda])
-        return [
-            Path(name) for name in dict.fromkeys([*named, *usual, *filter(os.path.exists, _SYSTEM_FOLDERS)])
-        ]
+        system = filter(os.path.exists, _SYSTEM_FOLDERS)
+        return [Path(name) for name in dict.fromkeys([*named, *usual, *system])]
 
     @cached_property
     def credentials(self) -> list[str]:

@@ -38,6 +38,11 @@ def cannot_run(verdict: Verdict) -> bool:
     )
 
 
+def _lines(count: str) -> int:
+    """Git gives a dash for a binary file."""
+    return 0 if count == "-" else int(count)
+
+
 @dataclass(frozen=True)
 class Work:
     """What the agent changed."""
@@ -86,29 +91,24 @@ class Workspace:
     def begin(self) -> None:
         """Note the files as they are, before any work is done on them."""
         with self._job.lease.off_the_clock():
-            self._start = checking.scan_start(self.box.work, self.box.below(self.box.work))
+            self._start = checking.scan_start(self.box.work, self.box.below)
             self._backup = Backup(self._job, self.box) if self.rules and not self.box.sandboxed else None
 
     def work(self) -> Work:
         sanitizing.sanitize(self.box.work, self.box.root)
-        start, self._left = self._start, contents.scan(self.box.work, self.box.below(self.box.work))
+        start, self._left = self._start, contents.scan(self.box.work, self.box.below)
         if not (changed := start.changes_to(self._left)):
             return Work([], "")
         concealed = plan.concealed(start.files, self._left.files, changed, self._subdir)
         self._recorder.stage(self._ready_at, also=concealed)
         diff = ["--cached", "--no-renames", "--no-ext-diff", "--no-textconv", self._untouched]
-        stats = [record.split("\t", 2) for record in self._git.records("diff", "--numstat", *diff)]
-        return Work(
-            files=[
-                FileStat(
-                    path=self._job.masked(path),
-                    added=int(added.strip("-") or 0),
-                    removed=int(removed.strip("-") or 0),
-                )
-                for added, removed, path in stats
-            ],
-            diff=storable(self._git("diff", *diff, keep=2 * MIB).decode(errors="replace")) if stats else "",
-        )
+        stats = (record.split("\t", 2) for record in self._git.records("diff", "--numstat", *diff))
+        files = [
+            FileStat(path=self._job.masked(path), added=_lines(added), removed=_lines(removed))
+            for added, removed, path in stats
+        ]
+        text = self._git("diff", *diff, keep=2 * MIB) if files else b""
+        return Work(files, storable(text.decode(errors="replace")))
 
     def verify(self) -> Verification | None:
         """Check what `work` found."""
@@ -123,9 +123,7 @@ class Workspace:
     def _check(self, rules: Rules, left: Contents, spare: Path | None = None) -> Verification:
         with self._job.lease.off_the_clock():
             box = self._fresh(self._hidden)
-            decided = checking.carry_over(
-                rules, box.work, box.below(box.work), self._start, left, self._hidden, spare
-            )
+            decided = checking.carry_over(rules, box.work, box.below, self._start, left, self._hidden, spare)
         verdict = self._verdict(rules.command, box)
         if box is not self.box:
             scratch.remove(box.root)
@@ -144,7 +142,7 @@ class Workspace:
         return box
 
     def judging_scripts(self) -> list[str]:
-        files = contents.scan(self.box.work, self.box.below(self.box.work)).files
+        files = contents.scan(self.box.work, self.box.below).files
         return Judge(self.rules, files).scripts if self.rules else []
 
     def run_verifier(self) -> Verdict | None:
