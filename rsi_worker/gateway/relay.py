@@ -152,4 +152,4 @@ class Relay:
         await self._ledger(connections.report_fault, self._job.run, name, note, rest)
 
     async def _ledger(self, transaction: Transaction[P, T], *args: P.args, **options: P.kwargs) -> T:
-        return await asyncio.to_thread(self._job.ledger, transaction, *args, **options)
+        return await asyncio.to_thread(lambda: self._job.ledger(transaction, *args, **options))
