@@ -87,12 +87,13 @@ def find(session: Session, run: Run, name: str) -> str | None:
 
 
 def read(session: Session, run: Run, name: str) -> bytes:
-    if (sha := find(session, run, name)) is None:
+    named = select(Chunk.data).select_from(Artifact).where(Artifact.run_id == run.id, Artifact.name == name)
+    # An empty blob has no chunks, and gives one None.
+    stored = named.outerjoin(Chunk, (Chunk.team_id == Artifact.team_id) & (Chunk.sha == Artifact.sha))
+    if not (pieces := session.scalars(stored.order_by(Chunk.position)).all()):
         why = "Its evidence was pruned, as keepRuns asks" if run.pruned else f"See `rsi show {run.number}`"
         raise NotFound(f"Run {run.number} has no {name}. {why}.")
-    out = io.BytesIO()
-    copy(session, run.team_id, sha, out)
-    return out.getvalue()
+    return b"".join(map(zlib.decompress, filter(None, pieces)))
 
 
 def sweep(session: Session) -> None:

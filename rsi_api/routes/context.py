@@ -15,12 +15,13 @@ from rsi_core.errors import Unauthorized
 from rsi_core.wire.views import Role
 
 
-def _database(request: Request) -> Database:
+# FastAPI calls an `async` dependency in place, and hands any other to a thread.
+async def _database(request: Request) -> Database:
     database: Database = request.app.state.database
     return database
 
 
-def _config(request: Request) -> ApiConfig:
+async def _config(request: Request) -> ApiConfig:
     config: ApiConfig = request.app.state.config
     return config
 
