@@ -7,7 +7,7 @@ import pytest
 
 from rsi_cli import tools
 from rsi_cli.demo.server import ModelServer
-from tests.support import node_snapshot
+from tests.support import launchers
 from tests.support.omp import OmpUser
 from tests.support.users import Cluster, User
 
@@ -34,13 +34,14 @@ def pytest_collection_modifyitems(items):
 def agent_path(services, tmp_path_factory):
     """A PATH with pi, Node and the system's programs."""
     path = os.pathsep.join(map(str, [*tools.host_bin("pi"), *SYSTEM_FOLDERS]))
-    return f"{node_snapshot.pi_bin(tmp_path_factory.mktemp('pi'), path)}{os.pathsep}{path}"
+    return f"{launchers.pi_bin(tmp_path_factory.mktemp('pi'), path)}{os.pathsep}{path}"
 
 
 @pytest.fixture(scope="session")
-def omp_path(agent_path):
+def omp_path(agent_path, tmp_path_factory):
     """The same, with oh-my-pi and bun."""
-    return os.pathsep.join([*map(str, tools.host_bin("omp")), agent_path])
+    path = os.pathsep.join([*map(str, tools.host_bin("omp")), agent_path])
+    return f"{launchers.omp_bin(tmp_path_factory.mktemp('omp'), path)}{os.pathsep}{path}"
 
 
 @pytest.fixture(scope="session")

@@ -46,11 +46,14 @@ def test_a_models_file_that_pi_rejects_is_named_with_the_cause(user, model):
     assert "cost.output" in message
 
 
-@pytest.mark.parametrize("verifier", ["no-such-program", "python3 -m no_such_runner", "make no-such-target"])
-def test_a_verifier_that_cannot_run_ends_the_run(user, verifier):
+@pytest.mark.parametrize(
+    ("verifier", "flags"),
+    [("no-such-program", []), ("python3 -m no_such_runner", ["--fake"]), ("make no-such-target", ["--fake"])],
+)
+def test_a_verifier_that_cannot_run_ends_the_run(user, verifier, flags):
     user.settings(verifier=verifier)
 
-    assert f"The verifier `{verifier}` cannot run" in failure(user)
+    assert f"The verifier `{verifier}` cannot run" in failure(user, *flags)
 
 
 def test_a_failed_setup_ends_the_run_with_its_output(user):

@@ -11,16 +11,9 @@ from tests.support.scripts import requests, results, running_commands
 from tests.support.users import statuses
 
 
-def test_a_task_reaches_the_model_whole_whatever_it_looks_like(user, model):
+def test_any_task_reaches_the_model_whole_and_huge_lines_and_odd_bytes_still_complete_the_step(user, model):
     user.write(".pi/prompts/review.md", "A TEMPLATE THAT MUST NOT EXPAND\n")
     task = "/review @shipping.py --help 修复\u2028" + "long " * 19_000 + "end"
-
-    user.json("probe", "--", task)
-
-    assert requests(model)[0].prompt == f"Task:\n{task}"
-
-
-def test_huge_lines_and_bytes_that_postgres_refuses_still_complete_the_step(user, model):
     calls = [
         Call("write", {"path": "big.txt", "content": "line\u2028" * 250_000}),
         Call("bash", {"command": r"printf 'a\0b\377c'; touch $'odd\377name'; exit 3"}),
@@ -30,8 +23,9 @@ def test_huge_lines_and_bytes_that_postgres_refuses_still_complete_the_step(user
     user.settings(maxUsd=100)
     model.script = lambda request: Reply("Done \0") if request.turns else Reply(calls=calls)
 
-    run = user.json("probe", TASK)
+    run = user.json("probe", "--", task)
 
+    assert requests(model)[0].prompt == f"Task:\n{task}"
     assert run["probes"][0] | {"tool_calls": 3, "tool_errors": 2, "status": "failed"} == run["probes"][0]
     digest = user.show(run, "ref0")
     assert "exit 3" in digest

@@ -1,8 +1,4 @@
-"""Starting the real pi from a snapshot of Node.
-
-conda-forge's Node compiles its built-in modules at every start. The snapshot of an empty script holds their compiled
-code, which saves about a sixth of each start of pi.
-"""
+"""Scripts that start the real pi and omp with less CPU. Each goes on PATH before the folder of the real program."""
 
 import shlex
 import shutil
@@ -10,14 +6,25 @@ import subprocess
 
 
 def pi_bin(folder, path):
-    """A folder whose `pi` runs the one on `path`. Both must be on PATH, so that a sandbox sees both."""
+    """conda-forge's Node compiles its built-in modules at every start, unless a snapshot holds their code."""
     node, pi = (shutil.which(name, path=path) for name in ("node", "pi"))
     # A sandbox shows the `lib` beside a folder on PATH.
-    empty, snapshot, script = folder / "lib/empty.js", folder / "lib/node.blob", folder / "bin/pi"
-    for file in (empty, script):
-        file.parent.mkdir()
-        file.touch()
-    subprocess.run([node, "--snapshot-blob", snapshot, "--build-snapshot", empty], env={}, check=True)
-    script.write_text(f'#!/bin/sh\nexec {shlex.join([node, "--snapshot-blob", str(snapshot), pi])} "$@"\n')
-    script.chmod(0o755)
-    return script.parent
+    (lib := folder / "lib").mkdir()
+    (lib / "empty.js").touch()
+    from_snapshot = [node, "--snapshot-blob", str(lib / "node.blob")]
+    subprocess.run([*from_snapshot, "--build-snapshot", lib / "empty.js"], env={}, check=True)
+    # rsi names a cache only in a sandbox. Anywhere else, pi would fill a new one in each attempt's TMPDIR.
+    cache = f"NODE_COMPILE_CACHE=${{NODE_COMPILE_CACHE:-{shlex.quote(str(folder / 'cache'))}}}"
+    return _script(folder / "bin/pi", cache, [*from_snapshot, pi])
+
+
+def omp_bin(folder, path):
+    """No omp of a test runs long enough to gain from bun's optimising compilers."""
+    return _script(folder / "bin/omp", "BUN_JSC_useDFGJIT=0", [shutil.which("omp", path=path)])
+
+
+def _script(file, assignment, command):
+    file.parent.mkdir()
+    file.write_text(f'#!/bin/sh\n{assignment} exec {shlex.join(command)} "$@"\n')
+    file.chmod(0o755)
+    return file.parent
