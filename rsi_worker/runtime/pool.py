@@ -104,11 +104,13 @@ class _Threads(TaskPool):
 class _WakeUps(Consumer):
     """Takes every message for a wake-up, whatever task it names, so no message can run anything."""
 
+    connection_errors: tuple[type[Exception], ...]
+
     def __init__(self, wake: Mapping[str, Callable[[], None]], *args: Any, **options: Any) -> None:
         self._wake = wake
         super().__init__(*args, **options)
-        # Celery reconnects after these errors. Any other would end it, such as a message that is not JSON.
-        self.connection_errors = (Exception,)
+        # A message that cannot be parsed raises one of these. Celery then reconnects, and the message is gone.
+        self.connection_errors += (ValueError, TypeError, LookupError, AttributeError)
 
     def on_close(self) -> None:
         """On reconnecting, Celery would give the running tasks its own sender of events, which can block."""

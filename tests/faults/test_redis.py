@@ -8,15 +8,6 @@ from rsi_api.dispatch import WAKE_TASK, celery_app
 from tests.faults.scenes import ENDLESS, agents, attempts, die, ended, logged, renewed
 from tests.support.users import alive, eventually
 
-NO_DESCRIPTORS = """
-import errno, kombu.transport.redis as transport
-def loads(text, parse=transport.loads):
-    if text == "exhaust":
-        raise OSError(errno.EMFILE, "Too many open files")
-    return parse(text)
-transport.loads = loads
-"""
-
 
 def test_eight_steps_fill_eight_slots_and_no_repeated_or_broken_message_starts_or_ends_an_agent(
     shared, submitter
@@ -31,7 +22,7 @@ def test_eight_steps_fill_eight_slots_and_no_repeated_or_broken_message_starts_o
         for _ in range(30):
             app.send_task(WAKE_TASK, queue="probe")
         eventually(lambda: store.llen("probe") == 0)
-        store.lpush("probe", "not a message", "{}", "[]", b"\xff")
+        store.lpush("probe", "not a message", "{}", "[]", "null", '{"properties": 1}', b"\xff")
         app.send_task(WAKE_TASK, queue="probe")
         eventually(lambda: store.llen("probe") == 0)
     renewed(shared)
@@ -46,16 +37,17 @@ def test_eight_steps_fill_eight_slots_and_no_repeated_or_broken_message_starts_o
     assert worker.child.wait(60) == 0
 
 
-def test_a_worker_whose_consumer_has_ended_finishes_its_steps_and_exits(shared, submitter, tmp_path):
-    # Celery gives up when the process has no file descriptor left.
-    (tmp_path / "sitecustomize.py").write_text(NO_DESCRIPTORS)
-    worker = shared.worker(PYTHONPATH=str(tmp_path), **ENDLESS)
+def test_a_worker_that_redis_refuses_finishes_its_steps_and_exits(shared, submitter):
+    worker = shared.worker(**ENDLESS)
     run = submitter.submit()
     (agent,) = agents(worker)
 
     with redis.Redis.from_url(shared.redis_url) as store:
-        store.lpush("probe", "exhaust")
-    eventually(lambda: any("consumer has failed" in line["message"] for line in logged(worker)))
+        store.set("probe", "not a list")
+        try:
+            eventually(lambda: any("consumer has failed" in line["message"] for line in logged(worker)))
+        finally:
+            store.delete("probe")
     renewed(shared)
 
     assert alive(agent)
