@@ -30,7 +30,7 @@ from rsi_core.history.records import (
     too_large,
 )
 from rsi_core.limits import MAX_HISTORY_BYTES, MAX_TASK_CHARS
-from rsi_core.missions.replies import LESSON_CHARS
+from rsi_core.missions.lesson import LESSON_CHARS
 from rsi_core.runs.registry import kinds_where
 from rsi_core.runs.steps import TaskStep
 from rsi_core.text.masking import MASK, mask

@@ -20,7 +20,7 @@ from rsi_core.harness.guards.refusal import shown
 from rsi_core.harness.layout import HostName, Layout
 from rsi_core.harness.surface import Change
 from rsi_core.limits import MAX_HISTORY_BYTES, MAX_HISTORY_RECORDS, MAX_TASK_CHARS, MIB
-from rsi_core.missions.replies import LESSON_CHARS
+from rsi_core.missions.lesson import LESSON_CHARS
 from rsi_core.record import Record
 from rsi_core.runs.registry import kinds_where
 from rsi_core.text import storable

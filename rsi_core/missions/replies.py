@@ -6,30 +6,18 @@ This is not XML: bodies are raw text, and the prose around the answer may mentio
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated
-
-from pydantic import Field
 
 from rsi_core.errors import Invalid
 from rsi_core.harness.delta import Append, Delete, Edit, Replace, Write
 from rsi_core.harness.guards.refusal import refuse, shown
-from rsi_core.record import Record
+from rsi_core.missions.lesson import LESSON_CHARS, Lesson
 from rsi_core.text import storable
-
-LESSON_CHARS = {"cue": 200, "text": 1_000, "evidence": 600}
 
 
 @dataclass(frozen=True)
 class Proposal:
     edits: list[Edit]
     notes: str
-
-
-class Lesson(Record):
-    cue: str
-    text: str
-    evidence: str
-    confidence: Annotated[float, Field(ge=0, le=1)]
 
 
 @dataclass(frozen=True)

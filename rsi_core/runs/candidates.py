@@ -4,7 +4,7 @@ from pydantic import Field
 
 from rsi_core.evidence.sessions.records import Aim
 from rsi_core.harness.layout import Component
-from rsi_core.missions.replies import Lesson
+from rsi_core.missions.lesson import Lesson
 from rsi_core.record import Record
 
 

@@ -9,7 +9,7 @@ from rsi_core.forecast.records import Rate
 from rsi_core.forecast.views import Work
 from rsi_core.harness.layout import HostName
 from rsi_core.judging.output import ran_none
-from rsi_core.missions.replies import Lesson
+from rsi_core.missions.lesson import Lesson
 from rsi_core.record import Record
 from rsi_core.runs.candidates import Candidate
 from rsi_core.settings.model_choice import ModelChoice

@@ -10,7 +10,7 @@ from rsi_core.evidence.sessions import admission, diagnosis, drafts, health, rem
 from rsi_core.evidence.sessions.records import Draft, Findings, Trouble
 from rsi_core.harness import diffs, skills
 from rsi_core.harness.surface import Change
-from rsi_core.missions.replies import Lesson
+from rsi_core.missions.lesson import Lesson
 from rsi_core.runs.kinds.reflect import ReflectRun
 from rsi_core.runs.steps import Diagnosed, Suggested, Suggestion
 from rsi_core.text import count

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from rsi_core.errors import Invalid
 from rsi_core.harness.delta import Append, Delete, Replace, Write
 from rsi_core.limits import MAX_REFUSAL_CHARS
-from rsi_core.missions.replies import Lesson, Proposal, parse_choice, parse_lesson, parse_proposal
+from rsi_core.missions.lesson import Lesson
+from rsi_core.missions.replies import Proposal, parse_choice, parse_lesson, parse_proposal
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=300)
 IDS = ["c0", "c1"]

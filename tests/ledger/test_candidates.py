@@ -5,7 +5,7 @@ from rsi_api.ledger.runs import attempts, surfaces
 from rsi_core.evidence.sessions.records import Aim, Findings
 from rsi_core.harness import delta
 from rsi_core.harness.diffs import CHANGES
-from rsi_core.missions.replies import Lesson
+from rsi_core.missions.lesson import Lesson
 from rsi_core.runs.candidates import Candidate
 from rsi_core.runs.steps import Diagnosed, MissionUse, Probed, Suggested, Suggestion
 from tests.history.scenes import change, history, load

@@ -5,7 +5,7 @@ import pytest
 from rsi_api.ledger.history import library
 from rsi_api.ledger.tables import Lesson, Run, Team
 from rsi_core.errors import Forbidden, Refused
-from rsi_core.missions import replies
+from rsi_core.missions.lesson import Lesson as Written
 from tests.support.teams import audited
 
 
@@ -40,8 +40,7 @@ def test_a_domain_keeps_100_lessons_and_only_earned_ones_enter_a_mission(ledger,
         run = session.query(Run).join(Team).filter(Team.name == team.name).one()
         confidences = [0.5, 0.2, *[0.5] * 100]
         lessons = [
-            replies.Lesson(cue=f"tidy {n}", text="t", evidence="e", confidence=c)
-            for n, c in enumerate(confidences)
+            Written(cue=f"tidy {n}", text="t", evidence="e", confidence=c) for n, c in enumerate(confidences)
         ]
         library.write(session, run, lessons)
         retired = session.query(Lesson.cue).filter_by(run_id=run.id, standing="retired")

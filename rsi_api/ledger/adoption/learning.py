@@ -6,7 +6,7 @@ from rsi_api.ledger.adoption import candidates
 from rsi_api.ledger.history import library
 from rsi_api.ledger.runs import steps, trials
 from rsi_api.ledger.tables import Adoption, Run
-from rsi_core.missions.replies import Lesson
+from rsi_core.missions.lesson import Lesson
 from rsi_core.runs.steps import LessonStep, Probed
 
 

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session, selectinload
 
 from rsi_api.ledger.tables import Adoption, Lesson, Run, Step
 from rsi_core.evidence.lessons import MAX_ACTIVE, best_matches
-from rsi_core.missions import replies
+from rsi_core.missions.lesson import Lesson as Written
 from rsi_core.text import storable
 from rsi_core.wire.views import LessonView, Standing
 
@@ -16,9 +16,7 @@ _REVERTED = "its adoption was reverted"
 _ACTIVE = Lesson.standing != "retired"
 
 
-def write(
-    session: Session, run: Run, lessons: Iterable[replies.Lesson], adoption: Adoption | None = None
-) -> None:
+def write(session: Session, run: Run, lessons: Iterable[Written], adoption: Adoption | None = None) -> None:
     """A new lesson has the standing `candidate`."""
     for lesson in lessons:
         texts = {name: storable(text) for name, text in lesson if isinstance(text, str)}

@@ -10,7 +10,7 @@ from rsi_api.ledger.history import library
 from rsi_api.ledger.money import connections
 from rsi_api.ledger.runs import lifecycle, locks, trials
 from rsi_api.ledger.tables import Run, Step
-from rsi_core.missions.replies import Lesson
+from rsi_core.missions.lesson import Lesson
 from rsi_core.runs.steps import Diagnosed, Pinned, Rated, Reflected, Reviewed
 
 

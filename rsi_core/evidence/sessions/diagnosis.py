@@ -12,8 +12,8 @@ from rsi_core.harness import diffs
 from rsi_core.harness.surface import Change, Surface
 from rsi_core.missions import harness, proposals, replies
 from rsi_core.missions.budget import Part
+from rsi_core.missions.lesson import Lesson
 from rsi_core.missions.parts import Brief, Rank, instructions, lesson_parts
-from rsi_core.missions.replies import Lesson
 from rsi_core.settings.schema import Settings
 from rsi_core.text import count, fenced
 from rsi_core.text.words import words

@@ -15,7 +15,7 @@ from rsi_core.harness.delta import Edit, Entry, Write
 from rsi_core.harness.guards import content
 from rsi_core.harness.layout import CODE, Component
 from rsi_core.harness.surface import File, Surface
-from rsi_core.missions.replies import Lesson
+from rsi_core.missions.lesson import Lesson
 from rsi_core.text import one_line
 from rsi_core.text.masking import MASK
 from rsi_core.text.words import slug

@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Struct
 from pydantic import AfterValidator, AwareDatetime
 
-from rsi_core.harness.delta import Edit
 from rsi_core.harness.layout import Component
-from rsi_core.missions.replies import Lesson
+from rsi_core.missions.lesson import Lesson
 from rsi_core.record import Record
 from rsi_core.text import count
 from rsi_core.trajectory import ToolKind
+
+# Its guards are slow to import, and every command that submits a run imports this module.
+if TYPE_CHECKING:
+    from rsi_core.harness.delta import Edit
 
 Kind = Literal["error", "size", "overlong", "correction"]
 # Findings from the first release name each tool but not its kind.
@@ -123,7 +126,7 @@ class Draft:
 
     title: str
     component: Component
-    edits: list[Edit]
+    edits: list["Edit"]
     notes: str
     aim: Aim | None = None
     lesson: Lesson | None = None
