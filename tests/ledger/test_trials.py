@@ -60,6 +60,23 @@ def test_each_of_a_runs_two_trials_is_recorded_and_shown(ledger, team, worker, m
         assert -1 < places[0] < places[1] < places[2] < shown.rfind("inconclusive")
 
 
+def test_a_decided_trial_runs_no_more_rollouts_while_another_goes_on(team, worker, monkeypatch):
+    monkeypatch.setitem(RUN_KINDS, "two-trials", TwoTrials)
+    run = submit(team, 24, "two-trials")
+
+    def outcome(step):
+        return probed(step.trial == "second" or step.side == "candidate")
+
+    fewest = power.fewest_pairs()
+    played = play(worker, outcome, at_most=4 * fewest + 4)
+    for verb in ("stop", "resume"):
+        team.client().post(f"/runs/{run['run']}/{verb}", {})
+    played += play(worker, outcome)
+
+    assert sum(label.startswith("first") for label in played) == 2 * fewest
+    assert [trial["verdict"] for trial in team.status(run)["trials"]] == ["better", "inconclusive"]
+
+
 def test_late_in_a_trial_a_completion_reads_as_few_steps_as_early_on(team, worker):
     submit(team, 60)
 

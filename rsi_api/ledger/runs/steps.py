@@ -95,10 +95,12 @@ def add(session: Session, run: Run, spec: steps.Step) -> Step:
     return step
 
 
-def suspend(session: Session, run_ids: Sequence[int]) -> None:
-    """For runs that have ended. Workers learn of it at their next renewal, and kill the agents."""
+def suspend(session: Session, run_ids: Sequence[int], *where: ColumnElement[bool]) -> None:
+    """For runs or trials that have ended. Workers learn of it at their next renewal, and kill the agents."""
     own = Step.kind.not_in([name for name, kind in STEP_KINDS.items() if kind.aftermath])
-    unfinished = states.move_all(Step, states.SUSPENDED).where(among(Step.run_id, run_ids), ACTIVE, own)
+    unfinished = states.move_all(Step, states.SUSPENDED).where(
+        among(Step.run_id, run_ids), ACTIVE, own, *where
+    )
     if ids := session.scalars(unfinished.returning(Step.id)).all():
         session.execute(states.move_all(Attempt, "cancelled").where(open_attempts(ids)))
 

@@ -49,6 +49,9 @@ def record(session: Session, run: Run, board: Board) -> None:
 
 def _conclude(session: Session, run: Run, trial: Trial, verdict: betting.Verdict) -> None:
     trial.verdict = verdict
+    # The run may go on with other trials, but this one's remaining rollouts would count for nothing.
+    own = func.coalesce(Step.given["trial"].astext, "") == trial.spec.label
+    steps.suspend(session, [run.id], Step.kind == "rollout", own)
     if trial.verdict == "better" and not run.fake:
         same = {"surface_before": trial.baseline, "surface_after": trial.candidate}
         for adoption in session.scalars(select(Adoption).filter_by(project_id=run.project_id, **same)):
