@@ -59,6 +59,8 @@ def read_submission(body: object) -> Submission:
     """From a request or the ledger. Release 0.1.0 wrote the fields of all kinds, and left the other kinds' empty."""
     if not isinstance(body, dict) or (kind := RUN_KINDS.get(str(body.get("kind")))) is None:
         raise ValueError(f"`kind` must be one of {', '.join(RUN_KINDS)}")
+    if body.get("intent") not in (None, *RUN_KINDS):
+        raise ValueError(f"`intent` must be one of {', '.join(RUN_KINDS)}")
     for field in sorted(body.keys() - kind.model_fields.keys() - _IGNORED):
         if body[field] and any(field in other.model_fields for other in RUN_KINDS.values()):
             raise ValueError(f"`{field}` does not fit a {body['kind']} run")

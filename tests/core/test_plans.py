@@ -239,6 +239,7 @@ def test_a_request_of_the_first_release_has_the_fields_of_all_kinds(kind):
     [
         (body("probe") | {"kind": "ramble"}, "`kind` must be one of loop, probe"),
         (["probe"], "`kind` must be one of"),
+        (body("access", intent="ramble"), "`intent` must be one of loop, probe"),
         (body("probe", **TRIAL), "`suite` does not fit a probe run"),
         (body("reflect"), "reflection\\s+Field required"),
         (body("loop", suite=SHA), "go together"),
