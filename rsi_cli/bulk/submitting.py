@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 import click
 
@@ -28,7 +28,7 @@ from rsi_core.wire.requests import clean_task
 
 
 def submit(
-    kind: Literal["loop", "probe"], file: str, words: Sequence[str], given: dict[str, Any]
+    kind: str, file: str, words: Sequence[str], given: dict[str, Any]
 ) -> tuple[Client, BatchView, BatchForecast | None]:
     task, max_usd, dry = clean_task(" ".join(words)) if words else "", given["max_usd"], given["dry_run"]
     defaults = {name: given[name] for name in ("verifier", "setup", "repo_max_usd", "max_minutes")}

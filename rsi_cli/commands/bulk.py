@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import chdir, nullcontext
-from typing import Any, Literal
+from typing import Any
 
 import click
 
@@ -78,7 +78,7 @@ def start(**given: Any) -> None:
     _run("loop", given)
 
 
-def _run(kind: Literal["loop", "probe"], given: dict[str, Any]) -> None:
+def _run(kind: str, given: dict[str, Any]) -> None:
     if (file := click.get_current_context().meta.get("rsi.file")) is None:
         raise click.UsageError("Name the FILE that lists the repositories, and then the task.")
     client, batch, forecast = submitting.submit(kind, file, given["words"], given)

@@ -27,7 +27,8 @@ class Member(Record):
 
 
 class NewBatch(Record):
-    kind: Literal["loop", "probe"] = "probe"
+    # One of `BULK_KINDS`.
+    kind: str = "probe"
     # Workers only fetch each repository, read its settings and look up its models.
     dry_run: bool = False
     task: str = ""

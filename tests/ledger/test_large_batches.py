@@ -5,7 +5,7 @@ from sqlalchemy import event
 
 from rsi_api.ledger.access import tokens
 from rsi_api.ledger.runs import attempts, batches
-from rsi_core.errors import Forbidden, Invalid
+from rsi_core.errors import Forbidden, Invalid, UsageError
 from tests.support.teams import audited
 from tests.support.worker import LEASE, PROBED
 
@@ -30,6 +30,11 @@ def counted(ledger, request):
     finally:
         event.remove(ledger.database.engine, "before_cursor_execute", count)
     return len(sent)
+
+
+def test_a_batch_runs_only_the_bulk_kinds(team):
+    with pytest.raises(UsageError, match="must be one of loop, probe"):
+        submit(team, 1, kind="check")
 
 
 @pytest.mark.parametrize("kind", ["probe", "loop"])

@@ -19,7 +19,7 @@ from rsi_api.ledger.tables import Batch, Call, Project, Run, Step
 from rsi_core.errors import EmptyRepository, NotFound, Refused, UsageError
 from rsi_core.metering.allowance import CapBalance
 from rsi_core.runs import steps as specs
-from rsi_core.runs.kinds.diagnostics import AccessRun
+from rsi_core.runs.kinds.diagnostics import BULK_KINDS, AccessRun
 from rsi_core.runs.registry import RUN_KINDS, kinds_where
 from rsi_core.runs.submission import Submission
 from rsi_core.text import dollars, storable
@@ -51,6 +51,8 @@ def latest(session: Session, caller: Caller) -> Batch:
 
 def submit(session: Session, caller: Caller, new: NewBatch) -> Batch:
     """All or nothing. A repository that cannot be reached, or may not be, fails later and alone."""
+    if new.kind not in BULK_KINDS:
+        raise UsageError(f"A batch's `kind` must be one of {', '.join(BULK_KINDS)}.")
     drafts = [lifecycle.draft(caller, _submission(new, member)) for member in new.members]
     kind = "access" if new.dry_run else new.kind
     team = teams.lock(session, caller.team_id)

@@ -15,7 +15,7 @@ from rsi_core.settings.schema import Settings
 from rsi_core.text import count
 from rsi_core.wire.requests import Name
 
-# The kinds that a batch can run, and so that a diagnostic can prepare for.
+# The kinds that a batch can run, and so that a diagnostic can prepare for. Each plan begins with a snapshot.
 BULK_KINDS: dict[str, type[Submission]] = {"loop": LoopRun, "probe": ProbeRun}
 
 
