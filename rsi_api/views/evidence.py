@@ -34,7 +34,8 @@ def read(session: Session, run: Run, name: str) -> str:
     """A bare label stands for a probe's digest, or for the changes of a candidate that was not probed."""
     if "." not in name:
         candidate = candidates.of_run(session, run).get(name)
-        name += ".changes" if candidate and not candidate.probed else ".digest"
+        probed = candidate.probed if candidate else run.traits.counts != "candidates"
+        name += ".digest" if probed else ".changes"
     label, _, kind = name.partition(".")
     if name not in names(session, run):
         why = (

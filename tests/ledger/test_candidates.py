@@ -1,7 +1,10 @@
 """Candidates are rows, whichever step or import made them."""
 
+import pytest
+
 from rsi_api.ledger import blobs
 from rsi_api.ledger.runs import attempts, surfaces
+from rsi_core.errors import NotFound
 from rsi_core.evidence.sessions.records import Aim, Findings
 from rsi_core.harness import delta
 from rsi_core.harness.diffs import CHANGES
@@ -59,6 +62,8 @@ def test_a_later_candidate_replaces_the_one_that_has_its_aim_and_is_listed_first
     drafts = [suggestion("skill0", "a"), suggestion("rule0", "b"), suggestion("fix0")]
     offer(worker, worker.claim(), Suggested(suggestions=drafts, **counts, always_on=0, open_friction=True))
     assert team.status(run)["candidates"] == ["skill0", "rule0", "fix0"]
+    with pytest.raises(NotFound, match=r'nothing named "rule9\.changes"'):
+        team.client().get(f"/runs/{run['run']}/evidence/rule9")
 
     asked = {
         "lessons": [],
