@@ -10,14 +10,14 @@ from rsi_api.ledger import blobs
 from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.adoption import adoptions, candidates, checkouts, deliveries, gate
 from rsi_api.ledger.runs import steps, surfaces
-from rsi_api.ledger.tables import Adoption, Candidate, Run, Step
+from rsi_api.ledger.tables import Adoption, Candidate, Run
 from rsi_api.views.gate import gate_step, with_proofs
 from rsi_api.views.library import adoption_view
 from rsi_core.errors import NotFound, Refused
 from rsi_core.harness import diffs
 from rsi_core.harness.surface import Surface
 from rsi_core.runs import reviews
-from rsi_core.runs import steps as specs
+from rsi_core.runs.steps import AdoptionStep, Reviewed
 from rsi_core.wire.views import AdoptionView, GateStep, Review
 
 
@@ -31,6 +31,8 @@ class Decision:
     checked: bool
     # The newest review or adoption step.
     step: GateStep | None
+    # Whether that step is the adoption task's, and has not ended.
+    adopting: bool
     # The adoption that came of it last, and whether that still stands or is about to.
     adoption: AdoptionView | None
     settled: bool
@@ -43,37 +45,30 @@ class Decision:
     # The command that writes it into a checkout.
     command: str
 
-    @property
-    def adopting(self) -> bool:
-        step = self.step
-        return bool(step and step["name"].startswith("adopt") and step["state"] in ("ready", "running"))
-
 
 def decision(session: Session, caller: Caller, run: Run, label: str | None, revert: int | None) -> Decision:
-    rows, made = steps.of(session, run), adoptions.of_run(session, run)
+    made = adoptions.of_run(session, run)
     undone = next((found for found in made if found.number == revert), None)
     if revert is not None and undone is None:
         raise NotFound(f"Run {run.number} has no adoption {revert}.")
     candidate = candidates.get(session, run, undone.label) if undone else _choose(session, run, made, label)
     label = candidate.label
-    spec = specs.AdoptionStep(kind="review", surface=label, adoption=revert)
+    spec = AdoptionStep(kind="review", surface=label, adoption=revert)
     own = [
         step
-        for step in rows
+        for step in steps.of(session, run)
         if step.kind in ("review", "adopt") and (step.spec.surface, step.gate.adoption) == (label, revert)
     ]
     came = [found for found in reversed(made) if found.label == label and found.reverts is undone]
     standing = [found for found in came if not (found.given_up or found.reverted_by)]
     last, settled = next(iter(standing or came), None), bool(standing)
 
-    finished = [step for step in own if isinstance(step.result, specs.Reviewed)]
+    finished = [step for step in own if isinstance(step.result, Reviewed)]
     approved = [step for step in finished if last and settled and step.id == last.approval.review_id]
     if finished:
         review = gate_step(session, caller, (approved or finished)[-1])["review"]
     else:
-        review = _preview(
-            session, run, rows, spec, candidate.notes, undone or (last if run.imported else None)
-        )
+        review = _preview(session, run, spec, candidate.notes, undone or (last if run.imported else None))
     try:
         gate.check_open(session, run, label, revert)
         closed, checkout = None, checkouts.destination(session, run, revert)
@@ -85,6 +80,7 @@ def decision(session: Session, caller: Caller, run: Run, label: str | None, reve
         review=review,
         checked=bool(finished),
         step=gate_step(session, caller, own[-1]) if own else None,
+        adopting=bool(own) and own[-1].kind == "adopt" and own[-1].state in ("ready", "running"),
         adoption=adoption_view(last) if last else None,
         settled=settled,
         undone=adoption_view(undone) if undone else None,
@@ -109,12 +105,7 @@ def _choose(session: Session, run: Run, made: Sequence[Adoption], wanted: str | 
 
 
 def _preview(
-    session: Session,
-    run: Run,
-    rows: Sequence[Step],
-    spec: specs.AdoptionStep,
-    notes: str,
-    adoption: Adoption | None,
+    session: Session, run: Run, spec: AdoptionStep, notes: str, adoption: Adoption | None
 ) -> Review | None:
     """A preview authorises nothing: an approval still needs a worker's review, which must find the same files."""
     if adoption:
@@ -125,9 +116,9 @@ def _preview(
         return None
     else:
         current, changes = surfaces.base(session, run), surfaces.changes(session, run, spec.surface)
-    review = reviews.of(spec.surface, notes, current, changes, steps.results(rows))
+    review = reviews.of(spec.surface, notes, current, changes, steps.results(steps.of(session, run)))
     review["warnings"] = [] if adoption else run.warnings(spec.surface)
-    return with_proofs(session, run, Step(kind=spec.kind, given=spec.model_dump()), review)
+    return with_proofs(session, run, spec, review)
 
 
 def _previous(session: Session, run: Run, adoption: Adoption) -> Surface:

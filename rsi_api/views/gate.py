@@ -7,7 +7,7 @@ from rsi_api.ledger.adoption import benefits, gate, proofs
 from rsi_api.ledger.runs import steps, trials
 from rsi_api.ledger.tables import Run, Step
 from rsi_api.views.waiting import why_waiting
-from rsi_core.runs.steps import Errored, Issued, Reviewed
+from rsi_core.runs.steps import AdoptionStep, Errored, Issued, Reviewed
 from rsi_core.text import count
 from rsi_core.trials import wording
 from rsi_core.wire.views import GateStep, Problem, Review
@@ -15,11 +15,12 @@ from rsi_core.wire.views import GateStep, Problem, Review
 
 def gate_step(session: Session, caller: Caller, step: Step) -> GateStep:
     """A review is done only when its load check is."""
-    result, run = step.result, session.get_one(Run, step.run_id)
-    load = f"load:{step.gate.label}" if isinstance(result, Reviewed) else None
-    last = next((other for other in steps.of(session, run) if other.name == load), step) if load else step
-    # The proofs are read last, so that a load check that has just finished is among them.
-    review = with_proofs(session, run, step, result.review) if isinstance(result, Reviewed) else None
+    result, spec, run = step.result, step.gate, session.get_one(Run, step.run_id)
+    last, review = step, None
+    if isinstance(result, Reviewed):
+        last = next((other for other in steps.of(session, run) if other.name == f"load:{spec.label}"), step)
+        # The proofs are read last, so that a load check that has just finished is among them.
+        review = with_proofs(session, run, spec, result.review)
     return GateStep(
         name=step.name,
         state=last.state,
@@ -27,15 +28,15 @@ def gate_step(session: Session, caller: Caller, step: Step) -> GateStep:
         if isinstance(error := last.result, Errored)
         else None,
         waiting=why_waiting(session, run, [last] if last.state == "ready" else []),
-        not_yours=gate.why_forbidden(session, caller, run, step.gate),
+        not_yours=gate.why_forbidden(session, caller, run, spec),
         review=review,
         adoption=str(result.adoption) if isinstance(result, Issued) else None,
     )
 
 
-def with_proofs(session: Session, run: Run, step: Step, review: Review) -> Review:
+def with_proofs(session: Session, run: Run, spec: AdoptionStep, review: Review) -> Review:
     """Trials and the load check can come after the review, so they are looked up each time."""
-    if step.gate.adoption:
+    if spec.adoption:
         return {**review, "benefit": None}
     tried, evidence = trials.of_change(session, run, review["surfaces"]), list(review["evidence"])
     trial = trials.summary(session, tried[0]) if tried else None
@@ -47,12 +48,12 @@ def with_proofs(session: Session, run: Run, step: Step, review: Review) -> Revie
         evidence += [f"an earlier trial, in run {old.run.number}, was {old.verdict}" for old in tried[1:]]
     else:
         evidence.append("not tried on held-out tasks")
-    if loaded := proofs.load_check(session, run, step.gate, review["surfaces"][1]):
+    if loaded := proofs.load_check(session, run, spec, review["surfaces"][1]):
         seen = f", and sends {count(loaded.reached, 'new line')} of it to the model" if loaded.reached else ""
         evidence.append(f"{run.host} starts on the resulting harness{seen}")
         if loaded.without_extensions:
             evidence.append(f"that was without the project's extensions: {loaded.without_extensions}")
-    blocked = proofs.lacking_trial(session, run, step.gate, review["surfaces"])
+    blocked = proofs.lacking_trial(session, run, spec, review["surfaces"])
     results = steps.results(steps.of(session, run))
-    benefit = benefits.of(session, run, results, step.gate.surface, review["surfaces"])
+    benefit = benefits.of(session, run, results, spec.surface, review["surfaces"])
     return {**review, "benefit": benefit, "evidence": evidence, "trial": trial, "blocked": blocked}
