@@ -2,7 +2,7 @@
 
 import statistics
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -18,7 +18,7 @@ from rsi_api.views.waiting import why_waiting
 from rsi_core.forecast.views import Forecast
 from rsi_core.harness.diffs import diversity
 from rsi_core.runs.results import Results
-from rsi_core.runs.steps import Checked, Chosen, Diagnosed, Edited, Errored, Reflected, TriedOut
+from rsi_core.runs.steps import Asked, Checked, Chosen, Edited, Errored, Reflected, Result, TriedOut
 from rsi_core.wire.requests import Remote
 from rsi_core.wire.views import (
     UNFINISHED,
@@ -57,14 +57,10 @@ def view(session: Session, run: Run) -> RunView:
     shown = step_views(session, run, [step for step in rows if step.queue != "adopt"])
     probes = run.imported["probes"] if run.imported else probe_views(results)
     edits = [result for step in rows if step.traits.result is Edited and (result := step.result)]
-    asked = {
-        name: result
-        for name, result in results.items()
-        if isinstance(result, Edited | Chosen | Reflected | Diagnosed)
-    }
+    asked = {name: result for name, result in results.items() if isinstance(result, Asked)}
     adopted = [found for found in adoptions.of_run(session, run) if found.delivered and not found.reverts_id]
     adoption = adopted[-1] if adopted else None
-    waiting = _waiting(session, run, rows, shown)
+    waiting = _waiting(session, run, rows, shown.values())
     notes = session.scalars(select(Note.text).where(Note.run_id == run.id).order_by(Note.id))
     caps = {"maxUsd": settings.max_usd, "maxRunMinutes": settings.max_run_minutes}
     expected = None if run.selected is None else run.submission.expected_counts(settings)
@@ -75,7 +71,8 @@ def view(session: Session, run: Run) -> RunView:
     ).one()
     assessed, offered = benefits.of_open(session, run, results), candidates.offered(session, run)
 
-    reflectors = {step.name for step in rows if step.traits.result is Reflected}
+    active = (step for step, each in shown.items() if each["state"] in ("ready", "running"))
+    lessons = [each["detail"] for step, each in shown.items() if step.traits.result is Reflected]
     forecast, corrected = _forecasts(session, run, results)
     head = summary(run)
     if waiting and run.state != "done":
@@ -90,7 +87,7 @@ def view(session: Session, run: Run) -> RunView:
         alternatives=run.traits.candidates == "alternatives",
         k=settings.k,
         mode=settings.mode,
-        stage=_stage(run, rows, shown),
+        stage=next((step.spec.stage for step in active), run.state),
         waiting=waiting,
         reason=run.reason,
         hold=benefits.hold(session, run, results),
@@ -102,14 +99,14 @@ def view(session: Session, run: Run) -> RunView:
         fallbacks=sum(
             isinstance(edit, Errored) or (isinstance(edit, Edited) and bool(edit.fallback)) for edit in edits
         ),
-        judge=_judge(run, rows, shown),
-        reflector=next((step["detail"] for step in reversed(shown) if step["name"] in reflectors), None),
+        judge=_judge(run, results.get("select")),
+        reflector=lessons[-1] if lessons else None,
         diversity=diversity([r.words for r in results.of("propose").values() if isinstance(r, Edited)]),
         reserved_usd=quotas.reserved(session, Call.run_id == run.id),
         estimated_usd=float(estimated or 0),
         uncertain_usd=float(uncertain or 0),
         repeated_usd=repeats.usd(session, run),
-        usd_by_role=_usd_by_role(rows, shown),
+        usd_by_role=_usd_by_role(shown),
         seconds=round(run.seconds, 1),
         caps={
             key: CapView(value=cap, source=resolved.sources.get(key, "default")) for key, cap in caps.items()
@@ -120,7 +117,7 @@ def view(session: Session, run: Run) -> RunView:
         candidates=list(offered),
         benefits=assessed,
         probes=probes,
-        steps=shown,
+        steps=list(shown.values()),
         budgets=[
             BudgetView(step=name, size=r.mission.size, budget=r.mission.budget, dropped=r.mission.dropped)
             for name, r in asked.items()
@@ -166,12 +163,7 @@ def _offers(run: Run, offered: Mapping[str, Candidate], adopted: Sequence[Adopti
     ]
 
 
-def _stage(run: Run, rows: Sequence[Step], shown: Sequence[StepView]) -> str:
-    at = next((step["name"] for step in shown if step["state"] in ("ready", "running")), None)
-    return next((step.spec.stage for step in rows if step.name == at), run.state)
-
-
-def _waiting(session: Session, run: Run, rows: Sequence[Step], shown: Sequence[StepView]) -> str | None:
+def _waiting(session: Session, run: Run, rows: Sequence[Step], shown: Collection[StepView]) -> str | None:
     if run.in_line and (lock := locks.of(session, run.project_id)):
         return f"waiting for the project's lock: {locks.describe(lock)}"
     if any(step["state"] == "running" for step in shown):
@@ -186,24 +178,19 @@ def _waiting(session: Session, run: Run, rows: Sequence[Step], shown: Sequence[S
     return "waiting for a worker" if run.state == "queued" else None
 
 
-def _judge(run: Run, rows: Sequence[Step], shown: Sequence[StepView]) -> str | None:
-    result = next((step.result for step in rows if step.kind == "select"), None)
+def _judge(run: Run, result: Result | None) -> str | None:
     if result is None:
         return None
-    detail = next(step["detail"] for step in shown if step["name"] == "select")
-    return (
-        detail
-        if isinstance(result, Chosen) and result.label
-        else f"unavailable, so {run.selected} stands: {detail}"
-    )
+    if isinstance(result, Chosen) and result.label:
+        return result.phrase()
+    return f"unavailable, so {run.selected} stands: {result.phrase()}"
 
 
-def _usd_by_role(rows: Sequence[Step], shown: Sequence[StepView]) -> dict[str, float]:
+def _usd_by_role(shown: Mapping[Step, StepView]) -> dict[str, float]:
     totals: dict[str, float] = defaultdict(float)
-    spenders = {step.name: step.traits.spender for step in rows}
-    for step in shown:
-        if role := spenders[step["name"]]:
-            totals[role] += step["usd"]
+    for step, each in shown.items():
+        if step.traits.spender:
+            totals[step.traits.spender] += each["usd"]
     return {role: round(usd, 9) for role, usd in totals.items()}
 
 

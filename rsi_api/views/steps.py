@@ -20,28 +20,26 @@ SILENCE = timedelta(seconds=5)
 _ERRORED = Probed(status="errored", turns=0, seconds=0, tool_calls=0, tool_errors=0, rework=0)
 
 
-def step_views(session: Session, run: Run, rows: Sequence[Step]) -> list[StepView]:
+def step_views(session: Session, run: Run, rows: Sequence[Step]) -> dict[Step, StepView]:
     now = clock(session)
     tries: dict[int, list[Attempt]] = defaultdict(list)
     for attempt in session.scalars(select(Attempt).where(Attempt.run_id == run.id).order_by(Attempt.id)):
         tries[attempt.step_id].append(attempt)
     spent = select(Call.attempt_id, func.sum(Call.usd)).where(Call.run_id == run.id, ~Call.in_flight)
     usd = dict(session.execute(spent.group_by(Call.attempt_id)).all())
-    views = []
-    for step in rows:
-        state, detail = _state_and_detail(step, tries[step.id], now)
-        seconds = sum((attempt.seen_at - attempt.started_at).total_seconds() for attempt in tries[step.id])
-        views.append(
-            StepView(
-                name=step.name,
-                state=state,
-                detail=detail,
-                attempts=len(tries[step.id]),
-                seconds=round(seconds, 1),
-                usd=float(sum(usd.get(attempt.id, 0) for attempt in tries[step.id])),
-            )
+
+    def view(step: Step, own: Sequence[Attempt]) -> StepView:
+        state, detail = _state_and_detail(step, own, now)
+        return StepView(
+            name=step.name,
+            state=state,
+            detail=detail,
+            attempts=len(own),
+            seconds=round(sum((attempt.seen_at - attempt.started_at).total_seconds() for attempt in own), 1),
+            usd=float(sum(usd.get(attempt.id, 0) for attempt in own)),
         )
-    return views
+
+    return {step: view(step, tries[step.id]) for step in rows}
 
 
 def _state_and_detail(step: Step, tries: Sequence[Attempt], now: datetime) -> tuple[StepState, str]:

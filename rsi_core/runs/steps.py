@@ -30,7 +30,7 @@ class Step(Record):
     """The input of a step. A kind of step that needs more has a subclass."""
 
     kind: str
-    # Tells it from the run's other steps of its kind. No code reads a meaning into it.
+    # Distinguishes it from the run's other steps of its kind. No code reads a meaning into it.
     label: str = ""
     # The label of the surface that the step probes or starts from.
     surface: str = BASE
@@ -41,7 +41,7 @@ class Step(Record):
 
     @property
     def stage(self) -> str:
-        """What the run is said to be at while the step works."""
+        """The stage that the run's status shows while this step works."""
         return self.kind
 
     @property
@@ -157,7 +157,7 @@ class StepKind:
     stub_model: bool = False
     # It follows a decision about a run, so it runs after the run has ended and outside its clock.
     aftermath: bool = False
-    # Whether a passing fault gets it another attempt, and whether its failure is noted on the run.
+    # Whether a transient fault gets it another attempt, and whether its failure is noted on the run.
     retried: bool = True
     noted: bool = True
     # For a step that calls a model: its kind of work in forecasts, and its heading in the run's spend.
@@ -171,7 +171,7 @@ class StepKind:
 class Errored(Result):
     """The step has no result, and is evidence for nothing."""
 
-    # Tells it from the result that its kind of step declares.
+    # Distinguishes it from the result that its kind of step declares.
     type: Literal["errored"] = "errored"
     code: str
     message: str
@@ -236,14 +236,20 @@ class Probed(Result):
         return f"{self.status}, {calls}, {errors}{tampered}"
 
 
-class Edited(Result):
+class Asked(Result):
+    """The result of a step that gave a model a mission."""
+
+    mission: MissionUse
+    # Whether the first reply was refused.
+    retried: bool
+
+
+class Edited(Asked):
     # Whether the surface that came out differs from the run's base.
     differs: bool
     notes: str
-    retried: bool
     # Why the step kept its base, if no valid reply came.
     fallback: str | None
-    mission: MissionUse
     # Hashes of the words that it added, by which proposals are compared.
     words: list[int]
     # What the change names and the project lacks, each as a phrase such as "the path `docs/a.md`".
@@ -266,26 +272,22 @@ class Edited(Result):
         return [Candidate(label=step.label, notes=self.notes, warning=self.doubt(step.label), probed=True)]
 
 
-class Chosen(Result):
+class Chosen(Asked):
     # None if the judge gave no valid answer.
     label: str | None
     seed: int
     ids: dict[str, str]
-    retried: bool
-    mission: MissionUse
 
     def phrase(self) -> str:
         what = f"chose {self.label}" if self.label else "gave no valid answer"
         return f"{what} (seed {self.seed})"
 
 
-class Reflected(Result):
+class Reflected(Asked):
     cue: str
     text: str
     evidence: str
     confidence: float
-    retried: bool
-    mission: MissionUse
 
     def phrase(self) -> str:
         return f"wrote a lesson: {one_line(self.cue, 120)}"
@@ -314,13 +316,11 @@ class Suggested(Result):
         return count(len(self.suggestions), "candidate")
 
 
-class Diagnosed(Result):
+class Diagnosed(Asked):
     suggestions: list[Suggestion]
     lessons: list[Lesson]
-    retried: bool
     # Why it has no suggestion, if no valid reply came.
     fallback: str | None
-    mission: MissionUse
 
     def candidates(self, step: Step) -> Sequence[Candidate]:
         return [each.model_copy(update={"carries_lessons": True}) for each in self.suggestions]
