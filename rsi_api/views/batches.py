@@ -13,12 +13,12 @@ from rsi_api.ledger.runs import batches, steps
 from rsi_api.ledger.tables import Batch, Run, Step
 from rsi_api.views.waiting import why_waiting
 from rsi_core.errors import EmptyRepository
+from rsi_core.evidence.friction import Friction
 from rsi_core.forecast.arithmetic import batch_usd
 from rsi_core.repositories import projects
 from rsi_core.runs.registry import RUN_KINDS
 from rsi_core.runs.steps import Pinned, Probed, Result
 from rsi_core.wire.batches import BatchView, FrictionView, Report, RepositoryView
-from rsi_core.wire.views import LeftOut
 
 _STANDING = case(
     (Run.reason["code"].astext == EmptyRepository.code, "skipped"),
@@ -80,25 +80,29 @@ def _waiting(session: Session, batch: Batch) -> str | None:
 
 def report(session: Session, batch: Batch) -> Report:
     results = steps.measurements(session, batches.members(batch))
-    repositories, friction = [], _Friction()
-    for run, standing in session.execute(
-        select(Run, _STANDING).where(batches.members(batch)).order_by(Run.id)
-    ):
-        repositories.append(row := _repository(run, standing, results[run.id]))
+    runs = select(Run, _STANDING).where(batches.members(batch)).order_by(Run.id)
+    repositories, met = [], []
+    for run, standing in session.execute(runs):
+        reason = run.reason["message"] if run.reason else None
         if standing == "pending" and (
             hold := benefits.hold(session, run, steps.results(steps.of(session, run)))
         ):
-            row["reason"] = f"pending, and held because {hold}"
-        friction.add(row, [result for result in results[run.id] if isinstance(result, Probed)])
+            reason = f"pending, and held because {hold}"
+        repo = run.submitted.get("listed_as") or run.project.key
+        repositories.append(row := _repository(repo, standing, reason, run, results[run.id]))
+        met += [(row, each) for one in results[run.id] if isinstance(one, Probed) for each in one.friction]
+    repositories += [_repository(left["repo"], left["outcome"], left["reason"]) for left in batch.left_out]
     return Report(
         **view(session, batch),
         has_candidates=bool(RUN_KINDS[batch.kind].traits.candidates),
-        repositories=[*repositories, *map(_left_out, batch.left_out)],
-        friction=friction.ranked(),
+        repositories=repositories,
+        friction=_ranked(met),
     )
 
 
-def _repository(run: Run, standing: str, results: Sequence[Result]) -> RepositoryView:
+def _repository(
+    repo: str, standing: str, reason: str | None, run: Run | None = None, results: Sequence[Result] = ()
+) -> RepositoryView:
     pinned = next((result for result in results if isinstance(result, Pinned)), None)
     probes = [result for result in results if isinstance(result, Probed)]
     statuses = Counter(probe.status for probe in probes)
@@ -106,61 +110,39 @@ def _repository(run: Run, standing: str, results: Sequence[Result]) -> Repositor
     # In this column `failed` means the verifier, so a run that could not be carried out is `errored`.
     unprobed = "errored" if standing == "failed" else standing
     return RepositoryView(
-        repo=run.submitted.get("listed_as") or run.project.key,
-        ref=run.submitted["source"].get("ref"),
-        run=str(run.number),
+        repo=repo,
+        ref=run.submitted["source"].get("ref") if run else None,
+        run=str(run.number) if run else None,
         outcome=standing,
         result=mixed if len(statuses) > 1 else next(iter(statuses), unprobed),
-        usd=float(run.usd),
+        usd=float(run.usd) if run else 0,
         max_usd=pinned.resolved.settings.max_usd if pinned else None,
         turns=round(statistics.fmean(probe.turns for probe in probes), 1) if probes else None,
         tool_errors=round(statistics.fmean(probe.tool_errors for probe in probes), 1) if probes else None,
         always_on=pinned.always_on if pinned else None,
         harness_size=pinned.harness_size if pinned else None,
-        reason=run.reason["message"] if run.reason else None,
+        reason=reason,
         overruled=pinned.resolved.overruled if pinned else [],
     )
 
 
-def _left_out(row: LeftOut) -> RepositoryView:
-    return RepositoryView(
-        repo=row["repo"],
-        ref=None,
-        run=None,
-        outcome=row["outcome"],
-        result="errored" if row["outcome"] == "failed" else row["outcome"],
-        usd=0,
-        max_usd=None,
-        turns=None,
-        tool_errors=None,
-        always_on=None,
-        harness_size=None,
-        reason=row["reason"],
-        overruled=[],
-    )
-
-
-class _Friction:
-    def __init__(self) -> None:
-        self._groups: dict[str, FrictionView] = {}
-        self._affected: dict[str, set[str]] = defaultdict(set)
-
-    def add(self, row: RepositoryView, probes: Sequence[Probed]) -> None:
-        for met in (met for probe in probes for met in probe.friction):
-            example = FrictionView(
-                error=met.error,
-                repositories=0,
-                times=0,
-                repo=row["repo"],
-                run=str(row["run"]),
-                call=met.call,
-                said=met.said,
+def _ranked(met: Sequence[tuple[RepositoryView, Friction]]) -> list[FrictionView]:
+    """One view for each error, with its first occurrence as the example. The most widespread comes first."""
+    groups = defaultdict(list)
+    for row, friction in met:
+        groups[friction.error].append((row, friction))
+    views = []
+    for error, group in groups.items():
+        first, example = group[0]
+        views.append(
+            FrictionView(
+                error=error,
+                repositories=len({projects.normalise(row["repo"]) or row["repo"] for row, _ in group}),
+                times=sum(friction.times for _, friction in group),
+                repo=first["repo"],
+                run=str(first["run"]),
+                call=example.call,
+                said=example.said,
             )
-            group = self._groups.setdefault(met.error, example)
-            self._affected[met.error].add(projects.normalise(row["repo"]) or row["repo"])
-            group["repositories"], group["times"] = len(self._affected[met.error]), group["times"] + met.times
-
-    def ranked(self) -> list[FrictionView]:
-        return sorted(
-            self._groups.values(), key=lambda group: (-group["repositories"], -group["times"], group["error"])
         )
+    return sorted(views, key=lambda each: (-each["repositories"], -each["times"], each["error"]))
