@@ -1,7 +1,8 @@
 """What every route is given: the database, and a caller who has at least the route's role."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 from fastapi import Depends, Path, Request
@@ -31,18 +32,28 @@ Config = Annotated[ApiConfig, Depends(_config)]
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-def authenticate(request: Request, db: Db, bearer: Bearer) -> Caller:
-    state = request.app.state
+@contextmanager
+def counting_refusals(request: Request) -> Iterator[None]:
+    """A failure to authenticate counts against the limit of the caller's address."""
     try:
+        yield
+    except Unauthorized:
+        request.app.state.throttle.count(f"address {request.client.host if request.client else ''}")
+        raise
+
+
+def count_request(request: Request, token_id: int) -> None:
+    request.app.state.throttle.count(f"token {token_id}")
+    request.app.state.last_request = time.monotonic()
+
+
+def authenticate(request: Request, db: Db, bearer: Bearer) -> Caller:
+    with counting_refusals(request):
         if bearer is None:
             raise Unauthorized("This cluster needs a token. Use `rsi login`, or set RSI_TOKEN.")
         with db.transaction() as session:
             caller = tokens.authenticate(session, bearer.credentials)
-    except Unauthorized:
-        state.throttle.count(f"address {request.client.host if request.client else ''}")
-        raise
-    state.throttle.count(f"token {caller.token_id}")
-    state.last_request = time.monotonic()
+    count_request(request, caller.token_id)
     return caller
 
 

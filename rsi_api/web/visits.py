@@ -1,7 +1,6 @@
 """What every page is given: who is signed in, and for a POST a form that came from one of our own pages."""
 
 import hmac
-import time
 from dataclasses import dataclass
 from typing import Annotated, TypeVar
 from urllib.parse import parse_qsl
@@ -15,9 +14,9 @@ from rsi_api.ledger.access import web_sessions
 from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.database import Database
 from rsi_api.ledger.tables import Run
-from rsi_api.routes.context import Db
+from rsi_api.routes.context import Db, count_request, counting_refusals
 from rsi_api.web import rendering
-from rsi_core.errors import Forbidden, Unauthorized
+from rsi_core.errors import Forbidden
 
 COOKIE = "rsi_session"
 Fields = TypeVar("Fields", bound=BaseModel)
@@ -55,21 +54,12 @@ class Visit:
         return (self.shell or run.handoff) if gone else run.handoff
 
 
-def count_failed_sign_in(request: Request) -> None:
-    request.app.state.throttle.count(f"address {request.client.host if request.client else ''}")
-
-
 def _visit(request: Request, db: Db) -> Visit:
     secret = request.cookies.get(COOKIE, "")
-    try:
-        with db.transaction() as session:
-            found = web_sessions.find(session, secret)
-    except Unauthorized:
-        count_failed_sign_in(request)
-        raise
-    token, state = found.token, request.app.state
-    state.throttle.count(f"token {token.id}")
-    state.last_request = time.monotonic()
+    with counting_refusals(request), db.transaction() as session:
+        found = web_sessions.find(session, secret)
+    token = found.token
+    count_request(request, token.id)
     who = Caller(token.id, token.team_id, token.user_name, token.role)
     request.state.visit = visit = Visit(request, db, who, token.team.name, secret, found.handoff)
     return visit

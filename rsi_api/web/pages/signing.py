@@ -1,17 +1,14 @@
 """Signing in, by a link or with a token, and signing out."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from rsi_api.ledger.access import tokens, web_sessions
-from rsi_api.routes.context import Db
+from rsi_api.routes.context import Db, counting_refusals
 from rsi_api.web import rendering
-from rsi_api.web.visits import COOKIE, Form, Poster, Visitor, count_failed_sign_in
-from rsi_core.errors import Unauthorized
+from rsi_api.web.visits import COOKIE, Form, Poster, Visitor
 
 router = APIRouter()
 _OWN_PAGE = re.compile(r"(runs|projects?|batches|cluster)(/\w[\w.-]*)*(\?[\w=&%+.~-]*)?", re.ASCII)
@@ -19,7 +16,7 @@ _OWN_PAGE = re.compile(r"(runs|projects?|batches|cluster)(/\w[\w.-]*)*(\?[\w=&%+
 
 @router.get("/enter")
 def enter(request: Request, db: Db, key: str = "") -> Response:
-    with _counting_failures(request), db.transaction() as session:
+    with counting_refusals(request), db.transaction() as session:
         secret, secure = web_sessions.redeem(session, key)
     return _signed_in(request, secret, secure, "")
 
@@ -27,7 +24,7 @@ def enter(request: Request, db: Db, key: str = "") -> Response:
 @router.post("/sign-in")
 def sign_in(request: Request, db: Db, form: Form, onward: str = "") -> Response:
     secure = request.headers.get("origin", "").startswith("https:")
-    with _counting_failures(request), db.transaction() as session:
+    with counting_refusals(request), db.transaction() as session:
         who = tokens.authenticate(session, form.get("token", "").strip())
         secret = web_sessions.begin(session, who.token_id, secure, None)
     return _signed_in(request, secret, secure, onward if _OWN_PAGE.fullmatch(onward) else "")
@@ -46,15 +43,6 @@ def sign_out(visit: Poster) -> Response:
 def pulse(_visit: Visitor) -> Response:
     """Asked by a page that is being read, so that the local cluster does not think itself idle."""
     return Response(status_code=204)
-
-
-@contextmanager
-def _counting_failures(request: Request) -> Iterator[None]:
-    try:
-        yield
-    except Unauthorized:
-        count_failed_sign_in(request)
-        raise
 
 
 def _signed_in(request: Request, secret: str, secure: bool, path: str) -> Response:
