@@ -12,7 +12,6 @@ from rsi_cli.commands import options
 from rsi_cli.project import location
 from rsi_cli.runs import following
 from rsi_cli.runs.submitting import Request, submit
-from rsi_cli.suites.packing import Packer
 from rsi_core.errors import UsageError
 from rsi_core.runs.kinds.loop import LoopRun
 from rsi_core.runs.kinds.probe import ProbeRun
@@ -92,6 +91,9 @@ def _run(kind: type[Submission], given: dict[str, Any]) -> None:
 
 
 def _with_trial(request: Request, suite: Path | None, max_rollouts: int) -> Request:
+    # It is slow to import, and most runs have no trial.
+    from rsi_cli.suites.packing import Packer
+
     if request.repo and not location.find().is_known_as(location.repository_key(request.repo, Path())):
         raise UsageError(f"A trial takes its suite from a checkout. Go into one of {request.repo}.")
     packer, trial = Packer.of(suite), Trial(max_rollouts=max_rollouts)
