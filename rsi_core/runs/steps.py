@@ -17,9 +17,8 @@ from rsi_core.settings.schema import Resolved
 from rsi_core.text import count, one_line, plain
 from rsi_core.trials.views import ChangedFile, Soundness
 from rsi_core.wire.requests import HiddenChecks, Trial
-from rsi_core.wire.views import Check, Lever, ProbeRole, ProbeStatus, Review, TryoutView
+from rsi_core.wire.views import Check, Lever, ProbeRole, ProbeStatus, Queue, Review, TryoutView
 
-Queue = Literal["probe", "edit", "adopt"]
 QUEUES: tuple[Queue, ...] = ("probe", "edit", "adopt")
 # The label of the surface that the project has today.
 BASE = "base"

@@ -3,20 +3,19 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from rsi_core.forecast.records import ForecastRequest, Stage
 from rsi_core.harness.layout import HostName
 from rsi_core.record import Record
 from rsi_core.runs.board import Board, End
 from rsi_core.runs.results import Results
-from rsi_core.runs.steps import Queue
 from rsi_core.settings.schema import Layer, Settings
 from rsi_core.text import dollars
-from rsi_core.wire.requests import BatchNumber, Checkout, Handoff, Key, Name, Remote, Scenario
-from rsi_core.wire.views import Counted
+from rsi_core.wire.requests import BatchNumber, Checkout, Handoff, Key, Name, Scenario, Source
+from rsi_core.wire.views import Counted, Queue
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ class Submission(Record):
     project: Name
     # The project that the user stood in, where this run is then the latest.
     origin: Name
-    source: Annotated[Checkout | Remote, Field(discriminator="type")]
+    source: Source
     # None leaves it to the folders that a remote has.
     host: HostName | None = None
     # Settings files, then variables and flags. A remote's own file goes between the two.

@@ -10,7 +10,7 @@ from rsi_core.record import Record
 from rsi_core.repositories.addresses import check_host
 from rsi_core.settings.trust import check_pattern
 from rsi_core.wire.requests import BatchNumber, Name
-from rsi_core.wire.views import Role
+from rsi_core.wire.views import Queue, Role, Spent
 
 
 def _matching(pattern: str, rule: str) -> AfterValidator:
@@ -25,7 +25,6 @@ def _matching(pattern: str, rule: str) -> AfterValidator:
 # It names a folder on the workers.
 TeamName = Annotated[str, _matching(r"[a-z0-9][a-z0-9_-]{0,62}", "at most 63 of a-z, 0-9, - and _")]
 UserName = Annotated[str, _matching(r"\w[\w.@+-]{0,127}", "at most 128 letters, digits and . @ + - _")]
-Queue = Literal["probe", "edit", "adopt"]
 Dollars = Annotated[float, Field(ge=0, le=100_000_000, allow_inf_nan=False)]
 Amount = Annotated[int, Field(ge=0, lt=2**31)]
 Grouping = Literal["team", "user", "batch", "run", "model"]
@@ -170,10 +169,8 @@ class WorkerView(TypedDict):
     seen_seconds_ago: float
 
 
-class Spender(TypedDict):
+class Spender(Spent):
     name: str
-    usd: float
-    notional_usd: float
     calls: int
     # At the pace of the last five minutes.
     usd_per_hour: float

@@ -9,15 +9,15 @@ from rsi_core.harness.layout import HostName
 from rsi_core.limits import MAX_BATCH_ROWS
 from rsi_core.record import Record
 from rsi_core.settings.schema import Cap, Layer
-from rsi_core.wire.requests import Checkout, Handoff, Key, Name, Remote, Scenario
-from rsi_core.wire.views import LeftOut
+from rsi_core.wire.requests import Handoff, Key, Name, Scenario, Source
+from rsi_core.wire.views import LeftOut, Spent
 
 
 class Member(Record):
     # The repository as the list names it.
     repo: Name
     project: Name
-    source: Annotated[Checkout | Remote, Field(discriminator="type")]
+    source: Source
     host: HostName | None = None
     task: str | None = None
     domain: Name | None = None
@@ -49,7 +49,7 @@ class Retry(Record):
     handoff: Handoff = None
 
 
-class BatchView(TypedDict):
+class BatchView(Spent):
     batch: str
     kind: str
     task: str
@@ -60,8 +60,6 @@ class BatchView(TypedDict):
     total: int
     counts: dict[str, int]
     skipped: int
-    usd: float
-    notional_usd: float
     reserved_usd: float
     max_usd: float | None
     # What the whole batch will cost if its other runs cost as much as those that have finished.

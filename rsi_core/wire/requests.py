@@ -19,6 +19,8 @@ Name = Annotated[str, Field(min_length=1, max_length=2048), AfterValidator(stora
 # The name of a file on the local cluster that holds the environment of the user's shell.
 Handoff = Annotated[str, Field(pattern="^[0-9a-f]{32}$")] | None
 Key = Handoff
+# Of a run or an adoption.
+Number = Annotated[int, Field(ge=1, lt=2**63)]
 Subdir = Annotated[str, AfterValidator(lambda path: path and check_relative(path))]
 # Users see `b3`, which no run's number can be taken for.
 BatchNumber = Annotated[
@@ -76,13 +78,16 @@ class Remote(Record):
     trusted: bool = False
 
 
+Source = Annotated[Checkout | Remote, Field(discriminator="type")]
+
+
 class Trial(Record):
     """What is compared with the run's surface: a surface, another run's candidate, or else what the run selects."""
 
     max_rollouts: Annotated[int, Field(ge=2, le=MAX_ROLLOUTS)]
     seed: Annotated[int, Field(ge=0, lt=2**31)] | None = None
     surface: Sha | None = None
-    run: Annotated[int, Field(ge=1, lt=2**63)] | None = None
+    run: Number | None = None
     label: Name | None = None
 
     @property
@@ -103,7 +108,7 @@ class ReviewRequest(Record):
     """Open the gate on a candidate, or on the inverse of an adoption."""
 
     label: Name | None = None
-    revert: Annotated[int, Field(ge=1, lt=2**63)] | None = None
+    revert: Number | None = None
     # Record the revert even if nothing of the adoption is left to take out.
     gone: bool = False
     checkout: Name | None = None
@@ -123,7 +128,7 @@ class Withdrawal(Record):
     """Take back a run's undelivered approvals: all, or that of one candidate or of one adoption's revert."""
 
     label: Name | None = None
-    revert: Annotated[int, Field(ge=1, lt=2**63)] | None = None
+    revert: Number | None = None
     # The checkout holds no part of it, although a command had begun to write it.
     restored: bool = False
 
@@ -150,7 +155,7 @@ class ModeChange(Record):
 class Judgement(Record):
     """What one later session says about one adoption."""
 
-    adoption: Annotated[int, Field(ge=1, lt=2**63)]
+    adoption: Number
     session: Name
     started: AwareDatetime
     effect: Effect

@@ -29,6 +29,7 @@ Lever = Literal["inv", "dom"]
 LEVERS: tuple[Lever, ...] = ("inv", "dom")
 # What a run's progress is counted in.
 Counted = Literal["probes", "rollouts", "candidates"]
+Queue = Literal["probe", "edit", "adopt"]
 StepState = Literal["ready", "running", "held", "done", "errored"]
 Role = Literal["viewer", "member", "maintainer", "admin"]
 # Each may do all that those before it may.

@@ -10,12 +10,13 @@ from rsi_core.forecast.records import Stage
 from rsi_core.limits import MAX_SUITE_TASKS
 from rsi_core.record import Record
 from rsi_core.runs.board import Board, End
-from rsi_core.runs.steps import Queue, TaskStep, Vetted
+from rsi_core.runs.steps import TaskStep, Vetted
 from rsi_core.runs.submission import Submission, Traits
 from rsi_core.settings.schema import Settings
 from rsi_core.text import count
 from rsi_core.trials.suite import Packed
 from rsi_core.wire.requests import Sha
+from rsi_core.wire.views import Queue
 
 
 class WithSuite(Submission):
