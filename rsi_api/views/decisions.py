@@ -33,7 +33,7 @@ class Decision:
     step: GateStep | None
     # Whether that step is the adoption task's, and has not ended.
     adopting: bool
-    # The adoption that came of it last, and whether that still stands or is about to.
+    # Its latest adoption, and whether that is in effect or awaits delivery.
     adoption: AdoptionView | None
     settled: bool
     # The adoption that a revert takes out.

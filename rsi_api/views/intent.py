@@ -11,7 +11,7 @@ from rsi_core.text import dollars
 from rsi_core.wire.views import Benefit
 
 # What was asked for is at fault, so resuming would fail the same way.
-_FOR_GOOD = (Refused.code, Conflict.code, Invalid.code, UsageError.code)
+_PERMANENT = (Refused.code, Conflict.code, Invalid.code, UsageError.code)
 
 
 def plan(run: Run) -> str:
@@ -57,7 +57,7 @@ def next_command(run: Run, adoption: Adoption | None, benefits: Mapping[str, Ben
             return f"rsi resume {number} --max-minutes {max(2 * settings.max_run_minutes, 30):g}"
         case "failed" if run.blamed in (["snapshot"], [FORECAST]):
             return "rsi doctor"
-        case "failed" if run.traits.refusals_stand and run.reason and run.reason["code"] in _FOR_GOOD:
+        case "failed" if run.traits.refusals_stand and run.reason and run.reason["code"] in _PERMANENT:
             return "rsi runs"
         case "aborted" | "failed":
             return f"rsi resume {number}"

@@ -120,7 +120,7 @@ def latest_run(session: Session, caller: Caller, project: str, prefer: Literal["
 
 
 def runs_of(session: Session, project: Project, before: int | None) -> Page[RunSummary]:
-    """By id, which the project's index has, and which runs in the order of the numbers."""
+    """It orders by id, which the project's index holds. Ids are in the same order as numbers."""
     query = select(Run).where(Run.project_id == project.id, LISTED)
     if before:
         edge = select(Run.id).filter_by(team_id=project.team_id, number=before).correlate(None)
@@ -159,7 +159,7 @@ def regressed(session: Session, team_id: int) -> list[AdoptionView]:
 
 
 def lessons_of(session: Session, project: Project, before: int | None) -> Page[LessonRow]:
-    """Run by run, since a lesson has its project only through its run."""
+    """It orders by run, since a lesson belongs to a project only through its run."""
     query = select(Lesson, Run.number).join(Run).where(Run.project_id == project.id)
     if before:
         last = select(Lesson.run_id).filter_by(team_id=project.team_id, id=before).correlate(None)

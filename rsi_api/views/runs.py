@@ -138,7 +138,7 @@ def view(session: Session, run: Run) -> RunView:
 
 
 def _forecasts(session: Session, run: Run, results: Results) -> tuple[Forecast | None, Forecast | None]:
-    """The first and the corrected one. A run that has done all its work needs no correction and no warning."""
+    """The first forecast and the corrected one. A run that has done all its work needs no correction and no warning."""
     first = forecasts.of(run, results)
     if first and run.traits.listed and run.outcome not in (None, *UNFINISHED):
         return {**first, "shortfalls": []}, None

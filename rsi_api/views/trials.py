@@ -18,7 +18,7 @@ from rsi_core.trials.views import Arms, ErroredPair, TaskScore, TrialView, Vette
 
 
 def trial_views(session: Session, run: Run, results: Results) -> list[TrialView]:
-    # A trial that was arranged after the results were read is left to the next look.
+    # A trial that was arranged after the results were read is left to the next request.
     begun = [trial for trial in trials.of_run(session, run) if trial.step.name in results]
     spent = _spent(session, run) if begun else {}
     return [_view(session, trial, results, spent) for trial in begun]
@@ -90,7 +90,7 @@ def _errored(pair: Pair, arranged: Arranged, results: Results) -> ErroredPair | 
 
 
 def vetted(session: Session, run: Run, results: Results) -> list[VettedTask]:
-    """Once the run has ended."""
+    """How each task of the suite was vetted. It is empty until the run has ended."""
     vets = [step.expect(TaskStep) for step in results.steps.values() if step.kind == "vet"]
     if not vets or run.state != "done" or run.pruned:
         return []

@@ -27,15 +27,19 @@ def assess(results: Results, label: str, trial: Verdict | None = None) -> Benefi
     if (own := probes.pop(label, None)) is None:
         return _no_sign(f"the probe of {label} errored, so nothing was measured")
 
-    references = [probe for name, probe in probes.items() if _is_reference(results, name)]
+    todays = _reference_labels(results)
+    references = [probe for name, probe in probes.items() if name in todays]
+    others = {name: probe for name, probe in probes.items() if name not in todays}
     passes = sum(probe.status == "passed" for probe in references)
     if own.status == "failed":
         alike = f"{label} failed the verifier, as the present harness did in {_share(references, passes)}"
         return _no_sign(regression(results, label) or alike)
 
     # One pass beside a harness that sometimes passes too may be luck, unless the other finals bear it out.
-    finals = [probes[name] for name in differing(results) if name in probes]
-    borne_out = 4 * passes <= len(references) and all(probe.status == "passed" for probe in finals)
+    finals = [name for name, result in results.of("compose").items() if isinstance(result, Edited)]
+    borne_out = 4 * passes <= len(references) and all(
+        others[name].status == "passed" for name in finals if name in others
+    )
     if own.status == "passed" and (not passes or borne_out):
         return _sign(
             f"{label} passed the verifier, which the present harness failed in {_share(references, passes)}"
@@ -45,18 +49,8 @@ def assess(results: Results, label: str, trial: Verdict | None = None) -> Benefi
         label,
         own,
         [probe for probe in references if probe.status == own.status],
-        [
-            probe
-            for name, probe in probes.items()
-            if probe.status == own.status and not _is_reference(results, name)
-        ],
+        [probe for probe in others.values() if probe.status == own.status],
     )
-
-
-def differing(results: Results) -> list[str]:
-    """The loop's finals whose surface is not today's."""
-    finals = results.of("compose")
-    return [label for label, result in finals.items() if isinstance(result, Edited) and result.differs]
 
 
 def regression(results: Results, label: str) -> str | None:
@@ -68,10 +62,13 @@ def regression(results: Results, label: str) -> str | None:
     return None
 
 
-def _is_reference(results: Results, label: str) -> bool:
+def _reference_labels(results: Results) -> set[str]:
     """An editor that changed nothing has had the present harness probed once more."""
-    edited = results.get(f"propose:{label}") or results.get(f"compose:{label}")
-    return label in results.of("probe", "reference") or (isinstance(edited, Edited) and not edited.differs)
+    editors = results.of("propose") | results.of("compose")
+    unchanged = {
+        label for label, result in editors.items() if isinstance(result, Edited) and not result.differs
+    }
+    return {*results.of("probe", "reference"), *unchanged}
 
 
 def _compare_effort(
@@ -100,8 +97,8 @@ def _noise(before: Sequence[int], after: int, others: Sequence[int]) -> float:
 
     Another candidate either has what helped or lacks it, so its count should be near one side's. What remains is noise.
     """
-    strays = [min(abs(other - side) for side in (*before, after)) for other in others]
-    return max(max(before) - min(before), 5 * fmean(strays or [0]))
+    distances = [min(abs(other - side) for side in (*before, after)) for other in others]
+    return max(max(before) - min(before), 5 * fmean(distances or [0]))
 
 
 def _clearly_above(high: int, low: int) -> bool:

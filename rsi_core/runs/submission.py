@@ -28,21 +28,22 @@ class Traits:
     # Whether it fails without a model, or with the team's quota spent.
     needs_model: bool = True
     lock: Literal["never", "outside_batches", "always"] = "never"
-    # An unlisted run only looks at a set-up. It does not count towards `keepRuns`.
+    # An unlisted run only checks a set-up, and no list of runs shows it. It does not count towards `keepRuns`.
     listed: bool = True
     # `keepRuns` counts each group apart. A run in no group is never pruned.
     retention: str | None = "probed"
-    # It measures or changes the project's present harness, so trends, exports and the gate go by it.
+    # It measures or changes the project's present harness, so trends, exports and the gate use it.
     # A kind that makes candidates needs this, or their adoptions could not be exported.
     history: bool = False
-    # It selects one of its candidates, or offers each alone.
+    # Whether it selects one of its candidates, or offers each separately. None if it makes none.
     candidates: Literal["alternatives", "separate"] | None = None
     # Editors make its candidates from probes of its task.
     edits: bool = False
+    # What its progress is counted in.
     counts: Counted | None = None
-    # Whether a refusal is the fault of the request, so that resuming would meet it again.
+    # Whether a refusal is the fault of the request, so that a resumed run would be refused too.
     refusals_stand: bool = False
-    # The command whose next run offers again whatever still holds of its candidates.
+    # The command that would offer its candidates again, if they still apply.
     repeated_by: str | None = None
     # The command that makes it, if it cannot be submitted.
     made_by: str | None = None
@@ -113,7 +114,7 @@ class Submission(Record):
 
     @property
     def supersedes(self) -> bool:
-        """Whether it takes the place of the user's pending runs of its kind for which this holds too."""
+        """Whether it closes the user's pending runs of its kind in the project, if they supersede too."""
         return False
 
     def salvage(self, results: Results) -> tuple[End, str] | None:

@@ -35,7 +35,7 @@ class Diagnostic(Submission):
         return End("probed")
 
     def describe(self, settings: Settings, host: str) -> str:
-        """The probes whose set-up it looks at."""
+        """It describes the probes whose set-up it checks."""
         return self.with_agent(count(settings.k, "probe"), settings.solver_model, settings, host)
 
 

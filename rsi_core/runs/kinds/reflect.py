@@ -48,7 +48,7 @@ class ReflectRun(Submission):
 
     @property
     def supersedes(self) -> bool:
-        """A new reflection on sessions offers again whatever still holds of the earlier ones."""
+        """A new reflection on sessions offers the earlier ones' candidates again, if they still apply."""
         return self.reflection.edits is None
 
     def plan(self, board: Board, settings: Settings) -> End:
