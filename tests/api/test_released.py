@@ -7,15 +7,16 @@ ran out of budget, a pending fake loop and a fake trial. The ledger has the rows
 import gzip
 import json
 
-from sqlalchemy import select
+from sqlalchemy import select, text
 
 from rsi_api.ledger import schema
 from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.runs import lifecycle as ledger
-from rsi_api.ledger.runs import steps
+from rsi_api.ledger.runs import steps, trials
 from rsi_api.ledger.tables import Run
 from rsi_api.views import evidence, gate, history, runs
 from rsi_cli.history.reading import history_at
+from rsi_core.runs.steps import LoopStep
 from rsi_core.settings.schema import Layer
 from rsi_core.wire.requests import Resumption
 from tests.api.scenes import RELEASED, restore
@@ -68,6 +69,60 @@ def test_released_steps_and_imported_probes_get_the_fields_that_their_labels_sto
     sides = [specs[f"rollout:pair2-{side}"] for side in ("base", "candidate")]
     assert [(spec.pair, spec.side) for spec in sides] == [(2, "baseline"), (2, "candidate")]
     assert json.loads(json.dumps({key: shown[key] for key in tried["trial"]})) == tried["trial"]
+
+
+def test_a_released_trial_goes_on_from_a_repeated_pair_and_counts_each_pair_once(empty):
+    tables = json.loads(gzip.decompress((RELEASED / "ledger-0001.json.gz").read_bytes()))["tables"]
+    run = next(row for row in tables["runs"] if row["kind"] == "trial")
+    run |= {"state": "running", "outcome": None, "ended_at": None}
+    run["submitted"]["trial"]["max_rollouts"] = 6
+    tables["trials"][0]["verdict"] = None
+    rows = {row["name"]: row for row in tables["steps"] if row["run_id"] == run["id"]}
+    for number, side in enumerate(("base", "candidate")):
+        first, label = rows[f"rollout:pair2-{side}"], f"pair2r1-{side}"
+        given = first["given"] | {"label": label}
+        tables["steps"].append(first | {"id": 100 + number, "name": f"rollout:{label}", "given": given})
+    error = {"type": "errored", "code": "unavailable", "message": "down"}
+    rows["rollout:pair2-base"] |= {"state": "errored", "recorded": error}
+    with empty.transaction() as session:
+        restore(session, tables)
+        session.execute(text("SELECT setval('steps_id_seq', 200)"))
+    with empty.transaction() as session:
+        schema.migrate(session)
+
+    with empty.transaction() as session:
+        resumed = session.get_one(Run, run["id"])
+        for _ in range(2):
+            ledger.advance(session, resumed)
+        tally, shown = trials.tallies(resumed)[""], runs.view(session, resumed)
+        repeat = steps.named(session, resumed, "rollout:pair2r1-candidate").spec
+
+    assert (repeat.pair, repeat.side) == (2, "candidate")
+    assert (tally.pairs, tally.wins, tally.lost, tally.verdict) == (2, 2, (), None)
+    assert [(each["pair"], each["repeated"]) for each in shown["trial"]["errored"]] == [(2, True)]
+    ready = [step["name"] for step in shown["steps"] if step["state"] == "ready"]
+    assert ready == ["rollout:pair3-base", "rollout:pair3-candidate"]
+
+
+def test_the_steps_of_a_later_round_get_their_roles_and_levers(empty):
+    tables = json.loads(gzip.decompress((RELEASED / "ledger-0001.json.gz").read_bytes()))["tables"]
+    for row in tables["steps"]:
+        if row["run_id"] == 1 and row["kind"] in ("probe", "propose", "compose"):
+            label = row["given"]["label"].replace("0", "12")
+            row |= {"name": f"{row['kind']}:{label}", "given": row["given"] | {"label": label}}
+    with empty.transaction() as session:
+        restore(session, tables)
+    with empty.transaction() as session:
+        schema.migrate(session)
+
+    with empty.transaction() as session:
+        specs = [step.spec for step in steps.of(session, session.get_one(Run, 1))]
+    assert {(spec.label, spec.role, spec.lever) for spec in specs if isinstance(spec, LoopStep)} == {
+        ("ref12", "reference", None),
+        ("inv12", "proposal", "inv"),
+        ("dom12", "proposal", "dom"),
+        ("final12", "final", None),
+    }
 
 
 def test_a_released_run_resumes_without_a_forecast_and_a_pending_one_keeps_its_review(empty):
