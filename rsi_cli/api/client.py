@@ -6,7 +6,6 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
 from typing import IO, Any
 from urllib.error import URLError
@@ -42,13 +41,10 @@ class _SecureConnection(_Connection, HTTPSConnection):
 
 
 class _Handler(HTTPHandler):
-    https_request = HTTPHandler.http_request
-
     def http_open(self, req: Request) -> HTTPResponse:
-        return self.do_open(_Connection, req)
+        return self.do_open(_SecureConnection if req.type == "https" else _Connection, req, blocksize=MIB)
 
-    def https_open(self, req: Request) -> HTTPResponse:
-        return self.do_open(_SecureConnection, req)
+    https_open, https_request = http_open, HTTPHandler.http_request
 
 
 @dataclass
@@ -142,7 +138,8 @@ class Client:
         opener = OpenerDirector()
         opener.add_handler(_Handler())
         opener.add_handler(ProxyHandler({address.scheme: proxy} if proxy else {}))
-        request = self._request(method, f"{address.scheme}://{address.netloc}{address.path}/v1{path}", body)
+        url = f"{address.scheme}://{address.netloc}{address.path}/v1{path}"
+        request = Request(url, body, self._headers(body), method=method)
         try:
             with opener.open(request, timeout=self.timeout) as response:
                 content = response.read()
@@ -173,16 +170,16 @@ class Client:
                 return address
         raise SettingsError(f"RSI_URL should look like https://HOST or http://HOST:PORT, not {self.url}")
 
-    def _request(self, method: str, url: str, body: bytes | IO[bytes] | None) -> Request:
-        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
-        if body is None or isinstance(body, bytes):
-            return Request(url, body, headers | {"Content-Type": "application/json"}, method=method)
-        headers |= {
-            "Content-Type": "application/octet-stream",
-            "Content-Length": str(body.seek(0, os.SEEK_END)),
-        }
-        body.seek(0)
-        return Request(url, iter(partial(body.read, MIB), b""), headers, method=method)
+    def _headers(self, body: bytes | IO[bytes] | None) -> dict[str, str]:
+        # Some firewalls turn away urllib's own User-Agent.
+        headers = {"User-Agent": "rsi", "Content-Type": "application/json"}
+        if self.token:
+            headers["Authorization"] = f"Bearer {self.token}"
+        if body is not None and not isinstance(body, bytes):
+            headers["Content-Type"] = "application/octet-stream"
+            headers["Content-Length"] = str(body.seek(0, os.SEEK_END))
+            body.seek(0)
+        return headers
 
     def _advice(self, cause: object, proxy: str | None) -> str:
         if getattr(cause, "reason", None) in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"):

@@ -1,11 +1,13 @@
 """What monitors ask of the API, and its limits on requests."""
 
+import io
 import secrets
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from rsi_core.errors import TooLarge
+from rsi_cli.api.client import Client
+from rsi_core.errors import TooLarge, Unauthorized
 from rsi_core.limits import MAX_REQUEST_BYTES, MAX_SNAPSHOT_BYTES
 from tests.support.ledger import METRICS_TOKEN
 from tests.support.teams import SLOTS, ask
@@ -35,6 +37,11 @@ def test_a_request_that_is_too_large_is_refused_however_it_is_sent(ledger, team)
     assert ask(ledger.url, "POST", "/v1/runs", team.token(), in_pieces).status == 413
     announced = {"Content-Length": str(MAX_SNAPSHOT_BYTES + 1)}
     assert ask(ledger.url, "PUT", f"/v1/blobs/{'0' * 64}", team.token(), **announced).status == 413
+
+
+def test_a_refusal_that_comes_before_the_end_of_an_upload_reaches_the_user(ledger):
+    with pytest.raises(Unauthorized):
+        Client(ledger.url, "rsi_unknown", local=False).put(f"/blobs/{'0' * 64}", io.BytesIO(bytes(2**26)))
 
 
 def test_malformed_requests_are_the_callers_error_and_never_the_clusters(ledger, team):
