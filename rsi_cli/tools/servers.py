@@ -1,6 +1,7 @@
 """Postgres and Redis: conda-forge's builds, unless a variable names another program."""
 
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -9,7 +10,10 @@ from pathlib import Path
 from rsi_cli.tools import cache
 from rsi_core.errors import MissingProgram, SettingsError
 
-POSTGRES, REDIS = 17, 8
+POSTGRES = 17
+# The exact versions that rsi is tested with. conda-forge may lack one on another platform, which gets its series.
+_TESTED = {"postgresql 17.*": "postgresql ==17.10", "redis-server 8.*": "redis-server ==8.8.0"}
+_TESTED_ON = ("Linux", "x86_64")
 _OLDEST_POSTGRES, _OLDEST_REDIS = 14, 6
 
 
@@ -19,6 +23,8 @@ def postgres_bin(major: int | None = None, last_used: Path | None = None) -> Pat
     Only the `major` version that made a data folder can open it. The program that `last_used` it needs no download.
     """
     if named := _named("RSI_POSTGRES_BIN", "Postgres", _OLDEST_POSTGRES):
+        if not named.resolve().with_name("initdb").exists():
+            raise SettingsError(f"RSI_POSTGRES_BIN names {named}, which has no initdb in its folder.")
         if major and _major(named) != major:
             raise SettingsError(
                 f"RSI_POSTGRES_BIN names Postgres {_major(named)}, but Postgres {major} made the local cluster's "
@@ -33,10 +39,12 @@ def postgres_bin(major: int | None = None, last_used: Path | None = None) -> Pat
 
 def redis_server() -> Path:
     named = _named("RSI_REDIS_BIN", "Redis", _OLDEST_REDIS)
-    return named or _fetched("RSI_REDIS_BIN", "redis", "Redis", f"redis-server {REDIS}.*") / "redis-server"
+    return named or _fetched("RSI_REDIS_BIN", "redis", "Redis", "redis-server 8.*") / "redis-server"
 
 
 def _fetched(variable: str, name: str, title: str, spec: str) -> Path:
+    if (platform.system(), platform.machine()) == _TESTED_ON:
+        spec = _TESTED.get(spec, spec)
     try:
         return cache.from_conda(name, title, [spec])
     except MissingProgram as error:

@@ -98,6 +98,12 @@ def test_a_named_server_that_is_old_or_missing_is_refused(
     assert program in message
 
 
+def test_a_wrapper_in_place_of_postgres_is_refused(account: Account) -> None:
+    path = account.with_program("wrapper", "echo 'postgres (PostgreSQL) 17.1'")
+    _, code, message = account.refusal(PATH=path, RSI_POSTGRES_BIN="wrapper")
+    assert (code, "has no initdb" in message) == ("settings", True)
+
+
 def test_data_that_another_major_version_made_still_opens(account: Account) -> None:
     fetched = tools.postgres_bin(15)
     shutil.copytree(fetched.parent, system := account.root / "system", symlinks=True)
