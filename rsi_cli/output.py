@@ -1,6 +1,7 @@
 """What a command prints: results on stdout, progress on stderr, or one JSON object under `--json`."""
 
 import json
+import os
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
@@ -39,9 +40,15 @@ def result(data: Mapping[str, object], show: Callable[[], object]) -> None:
         say(f"next: {data['next']}")
 
 
-def say(text: str = "") -> None:
-    click.echo(inert(text))
+def paint(text: str, colour: str | None = None, bold: bool = False) -> str:
+    """`click.echo` takes the colour off again where there is no terminal."""
+    plain = os.environ.get("NO_COLOR") or not text or not (colour or bold)
+    return inert(text) if plain else click.style(inert(text), fg=colour, bold=bold or None)
+
+
+def say(text: str = "", colour: str | None = None, *, bold: bool = False, err: bool = False) -> None:
+    click.echo(paint(text, colour, bold), err=err)
 
 
 def progress(text: str) -> None:
-    click.echo(inert(text), err=True)
+    say(text, err=True)

@@ -6,10 +6,10 @@ from rsi_cli import output
 from rsi_cli.adoption import tracking
 from rsi_cli.api import lookup
 from rsi_cli.api.client import Client
-from rsi_cli.output import say
+from rsi_cli.output import paint, say
 from rsi_cli.project import location
 from rsi_cli.render.run import when
-from rsi_cli.render.table import paint, show_table
+from rsi_cli.render.table import show_list, show_table
 from rsi_core.wire.views import AdoptionView, LessonView, LibraryView
 
 
@@ -61,21 +61,16 @@ def ledger(everywhere: bool, limit: int) -> None:
     """List this project's adoptions and reverts."""
     client, key = Client.connect(), location.find().key
     tracking.catch_up(client, key, merges=True)
-    found: list[AdoptionView] = client.get("/adoptions", project=None if everywhere else key, limit=limit)[
-        "adoptions"
-    ]
-
-    def show() -> None:
-        rows = [
-            (a["adoption"], when(a["created"]), a["user"], a["run"], a["state"], a["entry"], _remarks(a))
-            for a in found
-        ]
-        if rows:
-            show_table(rows, ("adoption", "when", "by", "run", "state", "entry", ""))
-        else:
-            say("Nothing has been adopted yet.")
-
-    output.result({"adoptions": found}, show)
+    listing = client.get("/adoptions", project=None if everywhere else key, limit=limit)
+    found: list[AdoptionView] = listing["adoptions"]
+    rows = (
+        (a["adoption"], when(a["created"]), a["user"], a["run"], a["state"], a["entry"], _remarks(a))
+        for a in found
+    )
+    header = ("adoption", "when", "by", "run", "state", "entry", "")
+    output.result(
+        {"adoptions": found}, lambda: show_list(rows, header, empty="Nothing has been adopted yet.")
+    )
 
 
 def _remarks(adoption: AdoptionView) -> str:

@@ -10,10 +10,10 @@ import click
 from rsi_cli import output
 from rsi_cli.api.client import Client
 from rsi_cli.commands import options
-from rsi_cli.output import say
+from rsi_cli.output import paint, say
 from rsi_cli.project import asking, checkout, layers, location
 from rsi_cli.project.location import Project
-from rsi_cli.render.table import paint, show_table
+from rsi_cli.render.table import show_table
 from rsi_cli.sessions import judging, news, reading
 from rsi_core.errors import RsiError
 from rsi_core.evidence.sessions import health, ranking, remedies, trends

@@ -8,11 +8,10 @@ from rsi_cli import output
 from rsi_cli.api import lookup
 from rsi_cli.api.client import Client
 from rsi_cli.commands import options
-from rsi_cli.output import say
 from rsi_cli.project import location
 from rsi_cli.render.benefit import no_sign_for, show_no_sign
 from rsi_cli.render.run import headline, show_status, spent, standing, when
-from rsi_cli.render.table import show_table
+from rsi_cli.render.table import show_list, show_table
 from rsi_core.errors import NotFound
 from rsi_core.settings.files import read_rsi_object
 from rsi_core.text import count, one_line
@@ -36,26 +35,14 @@ def runs(everywhere: bool, limit: int) -> None:
     """List this project's recent runs."""
     key = None if everywhere else location.find().key
     found: list[RunSummary] = Client.connect().get("/runs", project=key, limit=limit)["runs"]
+    header = ("run", "started", "kind", "state", "spent", "domain", "task")
+    data = {"runs": found, "next": None if found else START}
+    output.result(data, lambda: show_list(map(_row, found), header, empty="There are no runs yet."))
 
-    def show() -> None:
-        rows = [
-            (
-                r["run"],
-                when(r["created"]),
-                f"{r['kind']} (fake)" if r["fake"] else r["kind"],
-                standing(r),
-                spent(r),
-                r["domain"],
-                one_line(r["task"], 60),
-            )
-            for r in found
-        ]
-        if rows:
-            show_table(rows, ("run", "started", "kind", "state", "spent", "domain", "task"))
-        else:
-            say("There are no runs yet.")
 
-    output.result({"runs": found, "next": None if found else START}, show)
+def _row(run: RunSummary) -> tuple[object, ...]:
+    kind, task = f"{run['kind']} (fake)" if run["fake"] else run["kind"], one_line(run["task"], 60)
+    return run["run"], when(run["created"]), kind, standing(run), spent(run), run["domain"], task
 
 
 def overview() -> None:

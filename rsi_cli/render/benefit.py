@@ -1,8 +1,6 @@
 """The warning that no measurement shows a benefit of a candidate. It is printed before anything else."""
 
-import click
-
-from rsi_cli.render.table import paint
+from rsi_cli.output import say
 from rsi_core.wire.views import Benefit, RunView
 
 
@@ -18,4 +16,4 @@ def no_sign_for(run: RunView, label: str | None = None) -> str | None:
 
 def show_no_sign(warning: str | None, err: bool = False) -> None:
     if warning:
-        click.echo(paint(warning, "yellow", bold=True), err=err)
+        say(warning, "yellow", bold=True, err=err)

@@ -1,9 +1,8 @@
 """Diffs, and what the gate shows."""
 
-import click
-
+from rsi_cli.output import say
 from rsi_cli.render.benefit import no_sign, show_no_sign
-from rsi_cli.render.table import paint, show_table
+from rsi_cli.render.table import show_table
 from rsi_core.text import count
 from rsi_core.wire.views import FileHashes, Review
 
@@ -13,7 +12,7 @@ def show_diff(diff: str, err: bool = False) -> None:
     for line in diff.removesuffix("\n").split("\n"):
         in_header = line.startswith("diff --git") or (in_header and not line.startswith("@@"))
         colour = None if in_header else {"+": "green", "-": "red", "@": "cyan"}.get(line[:1])
-        click.echo(paint(line, colour, bold=in_header), err=err)
+        say(line, colour, bold=in_header, err=err)
 
 
 def show_review(review: Review, reverting: bool, to_stderr: bool) -> None:
@@ -34,17 +33,13 @@ def show_review(review: Review, reverting: bool, to_stderr: bool) -> None:
     rows += [("warning", warning) for warning in (*review["warnings"], review["blocked"]) if warning]
 
     show_no_sign(no_sign(benefit), to_stderr)
-    click.echo(err=to_stderr)
+    say(err=to_stderr)
     show_diff(review["diff"], to_stderr)
-    title = (
-        f"{'Reverting ' if reverting else ''}{review['label']} changes {count(len(review['files']), 'file')}"
-    )
-    click.echo(
-        "\n" + paint(title + (f" of {review['branch']}" if review["branch"] else ""), bold=True),
-        err=to_stderr,
-    )
+    files = count(len(review["files"]), "file") + (f" of {review['branch']}" if review["branch"] else "")
+    say(err=to_stderr)
+    say(f"{'Reverting ' if reverting else ''}{review['label']} changes {files}", bold=True, err=to_stderr)
     show_table(rows, err=to_stderr)
-    click.echo(err=to_stderr)
+    say(err=to_stderr)
 
 
 def _verb(file: FileHashes) -> str:

@@ -2,15 +2,23 @@
 
 from datetime import datetime
 
-import click
-
 from rsi_cli.output import say
 from rsi_cli.render.benefit import no_sign_for, show_no_sign
-from rsi_cli.render.table import paint, show_table
+from rsi_cli.render.table import show_section, show_table
 from rsi_core.forecast import wording as forecasts
 from rsi_core.text import dollars, one_line
-from rsi_core.wire.views import UNFINISHED, AdoptionView, RunSummary, RunView, Spent, Waiting
+from rsi_core.wire.views import (
+    UNFINISHED,
+    AdoptionView,
+    Offer,
+    ProbeView,
+    RunSummary,
+    RunView,
+    Spent,
+    Waiting,
+)
 
+_PROBE_HEADER = ("probe", "result", "turns", "tool calls", "errors", "rework", "seconds")
 _SHARED_CAPS = {
     "monthly_usd": "It can go on next month, or after an admin's `rsi admin team set TEAM --monthly-usd N`.",
     "daily_usd": "It can go on after midnight UTC, or after an admin's `rsi admin cap --daily-usd N`.",
@@ -23,10 +31,8 @@ def standing(run: RunSummary) -> str:
 
 def fate(run: RunSummary) -> str:
     """What follows the run's name in a sentence."""
-    if run["outcome"] == "probed":
-        return "finished"
-    if run["outcome"] == "failed":
-        return "failed"
+    if run["outcome"] in ("probed", "failed"):
+        return "finished" if run["outcome"] == "probed" else "failed"
     return f"{'ended' if run['outcome'] in UNFINISHED else 'is'} {standing(run)}"
 
 
@@ -45,12 +51,9 @@ def headline(run: RunView) -> str:
 
 def show_outcome(run: RunView) -> None:
     show_no_sign(no_sign_for(run))
-    if run["probes"]:
-        say()
-        _show_probes(run)
     _show_findings(run)
     say()
-    click.echo(paint(headline(run), bold=True))
+    say(headline(run), bold=True)
     if uncertain := _uncertain(run):
         say(f"The bill may be {uncertain}.")
     if run["reason"]:
@@ -70,29 +73,16 @@ def show_outcome(run: RunView) -> None:
 
 def show_status(run: RunView) -> None:
     show_no_sign(no_sign_for(run))
-    click.echo(paint(headline(run), bold=True))
+    say(headline(run), bold=True)
     show_table((name, value) for name, value in _facts(run).items() if value)
-    if run["probes"]:
-        say()
-        _show_probes(run)
     _show_findings(run)
     # A verdict leaves the rollouts beyond it unfinished on purpose.
     quiet = ("done", "held") if run["trial"] and run["trial"]["verdict"] else ("done",)
-    if unfinished := [step for step in run["steps"] if step["state"] not in quiet]:
-        say()
-        show_table(
-            ((s["name"], s["attempts"], s["detail"]) for s in unfinished), ("step", "attempts", "state")
-        )
-    if run["budgets"]:
-        say()
-        uses = (
-            (use["step"], f"{use['size']:,} of {use['budget']:,}", len(use["dropped"]))
-            for use in run["budgets"]
-        )
-        show_table(uses, ("prompt for", "characters", "parts left out"))
-    if run["notes"]:
-        say()
-        show_table(("note", note) for note in run["notes"])
+    steps = ((s["name"], s["attempts"], s["detail"]) for s in run["steps"] if s["state"] not in quiet)
+    show_section(steps, ("step", "attempts", "state"))
+    uses = ((u["step"], f"{u['size']:,} of {u['budget']:,}", len(u["dropped"])) for u in run["budgets"])
+    show_section(uses, ("prompt for", "characters", "parts left out"))
+    show_section(("note", note) for note in run["notes"])
     say()
 
 
@@ -141,45 +131,27 @@ def _facts(run: RunView) -> dict[str, object]:
 
 
 def show_vetted(run: RunView) -> None:
-    if run["vetted"]:
-        say()
-        show_table(((t["id"], t["status"], t["detail"]) for t in run["vetted"]), ("task", "status", ""))
+    show_section(((t["id"], t["status"], t["detail"]) for t in run["vetted"]), ("task", "status", ""))
 
 
 def _show_findings(run: RunView) -> None:
+    show_section(map(_probe_row, run["probes"]), _PROBE_HEADER)
     show_vetted(run)
     for each in run["trials"]:
         from rsi_cli.render import trial
 
         trial.show(each)
-    if run["offers"]:
-        say()
-        rows = (
-            (
-                o["label"],
-                o["component"],
-                "adopted" if o["adoption"] else "held" if o["held"] and o["why_held"] else "",
-                f"{o['title']}\n{o['notes']}".strip(),
-            )
-            for o in run["offers"]
-        )
-        show_table(rows, ("candidate", "component", "", "what and why"))
+    show_section(map(_offer_row, run["offers"]), ("candidate", "component", "", "what and why"))
 
 
-def _show_probes(run: RunView) -> None:
-    rows = (
-        (
-            p["label"],
-            p["status"],
-            p["turns"],
-            p["tool_calls"],
-            p["tool_errors"],
-            p["rework"],
-            f"{p['seconds']:.0f}",
-        )
-        for p in run["probes"]
-    )
-    show_table(rows, ("probe", "result", "turns", "tool calls", "errors", "rework", "seconds"))
+def _probe_row(probe: ProbeView) -> tuple[object, ...]:
+    counts = probe["turns"], probe["tool_calls"], probe["tool_errors"], probe["rework"]
+    return probe["label"], probe["status"], *counts, f"{probe['seconds']:.0f}"
+
+
+def _offer_row(offer: Offer) -> tuple[object, ...]:
+    state = "adopted" if offer["adoption"] else "held" if offer["held"] and offer["why_held"] else ""
+    return offer["label"], offer["component"], state, f"{offer['title']}\n{offer['notes']}".strip()
 
 
 def when(timestamp: str) -> str:

@@ -1,12 +1,12 @@
 """Plain columns, which read the same in a terminal, a pipe and a log."""
 
-import os
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
 import click
 
+from rsi_cli.output import paint, say
 from rsi_core.text import inert
 
 _COLOURS = {
@@ -16,16 +16,25 @@ _COLOURS = {
 }
 
 
-def paint(text: str, colour: str | None = None, bold: bool = False) -> str:
-    """`click.echo` takes the colour off again where there is no terminal."""
-    plain = os.environ.get("NO_COLOR") or not text or not (colour or bold)
-    return inert(text) if plain else click.style(inert(text), fg=colour, bold=bold or None)
-
-
 def _width(text: str) -> int:
     return sum(
         2 if unicodedata.east_asian_width(char) in "WF" else not unicodedata.combining(char) for char in text
     )
+
+
+def show_list(rows: Iterable[Sequence[object]], header: Sequence[str], *, empty: str) -> None:
+    """A table, or the sentence `empty` if it has no rows."""
+    if rows := list(rows):
+        show_table(rows, header)
+    else:
+        say(empty)
+
+
+def show_section(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:
+    """A table after a blank line, or nothing if it has no rows."""
+    if rows := list(rows):
+        say()
+        show_table(rows, header)
 
 
 def show_table(rows: Iterable[Sequence[object]], header: Sequence[str] = (), err: bool = False) -> None:

@@ -1,9 +1,7 @@
 """A trial's result, in the terminal and as Markdown for a pull request."""
 
-import click
-
 from rsi_cli.output import say
-from rsi_cli.render.table import paint, show_table
+from rsi_cli.render.table import show_section
 from rsi_core.text import count, dollars
 from rsi_core.text.markdown import escaped, table
 from rsi_core.trials import changes, wording
@@ -25,13 +23,9 @@ def _means(trial: TrialView) -> list[tuple[str, ...]]:
         return f"{arms['candidate'] / arms['baseline'] - 1:+.0%}" if arms["baseline"] else "-"
 
     rate, usd, tokens, turns = trial["pass_rate"], trial["usd"], trial["tokens"], trial["turns"]
+    points = f"{wording.points(trial['difference'])} points"
     return [
-        (
-            "passed",
-            f"{rate['baseline']:.0%}",
-            f"{rate['candidate']:.0%}",
-            f"{wording.points(trial['difference'])} points",
-        ),
+        ("passed", f"{rate['baseline']:.0%}", f"{rate['candidate']:.0%}", points),
         ("dollars", dollars(usd["baseline"]), dollars(usd["candidate"]), change(usd)),
         ("tokens", f"{tokens['baseline']:,.0f}", f"{tokens['candidate']:,.0f}", change(tokens)),
         ("turns", f"{turns['baseline']:.1f}", f"{turns['candidate']:.1f}", change(turns)),
@@ -68,16 +62,13 @@ def _remarks(trial: TrialView) -> list[str]:
 def show(trial: TrialView) -> None:
     if trial["label"]:
         say(f"\nTrial {trial['label']}")
-    if trial["changes"]:
-        say()
-        show_table(changes.rows(trial["changes"]), _CHANGES)
-    for rows, header in ((_tasks(trial), _TASKS), (_errored(trial), _ERRORED), (_means(trial), _MEANS)):
-        if rows:
-            say()
-            show_table(rows, header)
+    show_section(changes.rows(trial["changes"]), _CHANGES)
+    show_section(_tasks(trial), _TASKS)
+    show_section(_errored(trial), _ERRORED)
+    show_section(_means(trial), _MEANS)
     say()
     colour = {"better": "green", "worse": "red"}.get(trial["verdict"] or "")
-    click.echo(paint(_headline(trial), colour, bold=True))
+    say(_headline(trial), colour, bold=True)
     say("\n".join(_remarks(trial)))
 
 

@@ -12,7 +12,7 @@ from rsi_cli.api.client import Client
 from rsi_cli.commands.admin.values import DURATION, Limit, stated
 from rsi_cli.output import say
 from rsi_cli.render.run import spent, when
-from rsi_cli.render.table import show_table
+from rsi_cli.render.table import show_list
 from rsi_core.text import dollars, one_line
 
 _limit = click.option("--limit", type=click.IntRange(1, 10_000), default=50, show_default=True, help="Rows.")
@@ -49,9 +49,7 @@ def _show_connections(found: dict[str, Any]) -> None:
         for c in found["connections"]
     ]
     header = ("connection", "in flight", "limit", "resting after a 429")
-    output.result(
-        found, lambda: show_table(rows, header) if rows else say("No model was called in the last day.")
-    )
+    output.result(found, lambda: show_list(rows, header, empty="No model was called in the last day."))
 
 
 @click.command()
@@ -77,17 +75,11 @@ def spend(since: float, by: str, limit: int) -> None:
     """Show who is spending, how fast, and the command that stops each."""
     found = Client.connect().get("/admin/spend", seconds=math.ceil(since), by=by, limit=limit)
     rows = [
-        (
-            each["name"],
-            spent(each),
-            each["calls"],
-            dollars(each["usd_per_hour"]),
-            each["stop"] or "(it has ended)",
-        )
-        for each in found["spenders"]
+        (s["name"], spent(s), s["calls"], dollars(s["usd_per_hour"]), s["stop"] or "(it has ended)")
+        for s in found["spenders"]
     ]
     header = (by, "spent", "calls", "per hour now", "to stop it")
-    output.result(found, lambda: show_table(rows, header) if rows else say("Nothing was spent in that time."))
+    output.result(found, lambda: show_list(rows, header, empty="Nothing was spent in that time."))
 
 
 @click.command()
@@ -101,7 +93,7 @@ def audit(limit: int, before: int | None) -> None:
         for e in found["entries"]
     ]
     header = ("id", "when", "team", "user", "action", "detail")
-    output.result(found, lambda: show_table(rows, header) if rows else say("The audit log is empty."))
+    output.result(found, lambda: show_list(rows, header, empty="The audit log is empty."))
 
 
 def _detail(detail: dict[str, Any]) -> str:

@@ -2,8 +2,8 @@
 
 import shlex
 import time
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import quote
 
 import click
@@ -15,13 +15,14 @@ from rsi_cli.commands import options
 from rsi_cli.commands.admin.values import TIMEOUT, stated
 from rsi_cli.output import say
 from rsi_cli.render.run import fate, when
-from rsi_cli.render.table import show_table
+from rsi_cli.render.table import show_section, show_table
 from rsi_core.text import count
 
 if TYPE_CHECKING:
     from rsi_core.wire.administration import QueuesView
 
 _POLL_SECONDS = 0.5
+_SCOPES: tuple[Literal["team", "user", "batch"], ...] = ("team", "user", "batch")
 _scope = options.stacked(
     click.argument(
         "queue", required=False, type=click.Choice(["probe", "edit", "adopt"], case_sensitive=False)
@@ -37,24 +38,23 @@ def queue() -> None:
     """See, pause, drain, stop and resume one queue or all."""
 
 
-def _scoped(name: str) -> Callable[[Callable[..., None]], click.Command]:
-    return lambda function: queue.command(name)(_scope(function))
-
-
-@_scoped("list")
+@queue.command("list")
+@_scope
 def list_queues(**scope: Any) -> None:
     """Show depth, running steps, the oldest wait and workers."""
     _conclude(Client.connect().get("/admin/queues", **scope), None, None)
 
 
-@_scoped("pause")
+@queue.command()
+@_scope
 def pause(**scope: Any) -> None:
     """Start nothing new. Submissions wait."""
     view = Client.connect().post("/admin/queues/pause", stated(scope), repeatable=True)
     _conclude(view, "Paused. Running steps go on to their end.", _command("resume", scope))
 
 
-@_scoped("drain")
+@queue.command()
+@_scope
 @click.option("--timeout", type=TIMEOUT, help="Stop waiting after this long, such as 90s or 30m.")
 def drain(timeout: float | None, **scope: Any) -> None:
     """Refuse new runs, and wait for the accepted ones."""
@@ -89,7 +89,8 @@ def _left(view: "QueuesView") -> str | None:
     return f"{count(view['live_runs'], 'run')}, {count(running, 'step')} running, {ready:,} waiting{stuck}"
 
 
-@_scoped("stop")
+@queue.command()
+@_scope
 @click.option("--cancel", is_flag=True, help="Abort the runs of the killed steps.")
 @click.option("--waiting", is_flag=True, help="With --cancel, abort the runs that only wait, too.")
 def stop(cancel: bool, waiting: bool, **scope: Any) -> None:
@@ -102,12 +103,13 @@ def stop(cancel: bool, waiting: bool, **scope: Any) -> None:
     _conclude(view, said, _command("resume", scope))
 
 
-@_scoped("resume")
+@queue.command()
+@_scope
 def resume(**scope: Any) -> None:
     """Undo a pause, a drain or a stop."""
     view = Client.connect().post("/admin/queues/resume", stated(scope), repeatable=True)
     if wider := next(iter(view["holds"]), None):
-        rest = {name: wider[name] for name in ("team", "user", "batch")} | {"queue": scope["queue"]}
+        rest = {name: wider[name] for name in _SCOPES} | {"queue": scope["queue"]}
         return _conclude(
             view, "Resumed, but the holds above reach further, and still apply.", _command("resume", rest)
         )
@@ -115,7 +117,7 @@ def resume(**scope: Any) -> None:
 
 
 def _command(verb: str, scope: Mapping[str, object]) -> str:
-    narrowing = [f"--{name}={scope[name]}" for name in ("team", "user", "batch") if scope[name] is not None]
+    narrowing = [f"--{name}={scope[name]}" for name in _SCOPES if scope[name] is not None]
     return shlex.join(["rsi", "admin", "queue", verb, *filter(None, [str(scope["queue"] or "")]), *narrowing])
 
 
@@ -126,21 +128,11 @@ def _conclude(view: "QueuesView", said: str | None, next_command: str | None) ->
             for q in view["queues"]
         )
         show_table(rows, ("queue", "depth", "running", "oldest wait", "workers", "slots"))
-        if view["holds"]:
-            say()
-            holds = (
-                (
-                    h["queue"],
-                    h["mode"],
-                    h["team"] or "all",
-                    h["user"] or "all",
-                    h["batch"] or "all",
-                    h["by"],
-                    when(h["since"]),
-                )
-                for h in view["holds"]
-            )
-            show_table(holds, ("queue", "hold", "team", "user", "batch", "by", "since"))
+        holds = (
+            (h["queue"], h["mode"], *(h[name] or "all" for name in _SCOPES), h["by"], when(h["since"]))
+            for h in view["holds"]
+        )
+        show_section(holds, ("queue", "hold", *_SCOPES, "by", "since"))
         if said:
             say(f"\n{said}")
 

@@ -65,13 +65,9 @@ def revoke(number: int, stop_runs: bool | None) -> None:
         stop_runs = click.confirm(f"The token is revoked. Stop its {count(len(live), 'live run')}?", err=True)
     if live and stop_runs:
         live, aborted = [], client.post(f"/admin/tokens/{number}/abort", repeatable=True)["aborted_runs"]
-    runs = (
-        f" Stopped {count(aborted, 'run')}."
-        if aborted
-        else f" Still going: {count(len(live), 'run')}."
-        if live
-        else ""
-    )
+    runs = f" Still going: {count(len(live), 'run')}." if live else ""
+    if aborted:
+        runs = f" Stopped {count(aborted, 'run')}."
     next_command = f"rsi admin token revoke {number} --stop-runs" if live else "rsi admin token list"
     output.result(
         revoked | {"live_runs": live, "aborted_runs": aborted, "next": next_command},

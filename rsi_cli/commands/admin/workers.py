@@ -6,8 +6,7 @@ import click
 
 from rsi_cli import output
 from rsi_cli.api.client import Client
-from rsi_cli.output import say
-from rsi_cli.render.table import show_table
+from rsi_cli.render.table import show_list
 
 
 @click.group()
@@ -52,5 +51,5 @@ def _conclude(found: dict[str, Any], next_command: str | None) -> None:
     header = ("worker", "state", "queues", "running", "sandbox", "seen")
     output.result(
         found | {"next": next_command},
-        lambda: show_table(rows, header) if rows else say("There is no worker. `rsi worker` starts one."),
+        lambda: show_list(rows, header, empty="There is no worker. `rsi worker` starts one."),
     )
