@@ -30,12 +30,15 @@ def wants_json() -> bool:
     return bool(click.get_current_context().meta.get(_JSON))
 
 
-def result(data: Mapping[str, object], show: Callable[[], object]) -> None:
-    """End a command: print `data` under `--json`, else call `show` and name the next command, if any."""
+def result(data: Mapping[str, object], show: str | Callable[[], object] | None = None) -> None:
+    """End a command: print `data` under `--json`, else print or call `show`, and name the next command, if any."""
     if wants_json():
         click.echo(json.dumps(data))
         return
-    show()
+    if isinstance(show, str):
+        say(show)
+    elif show:
+        show()
     if data.get("next"):
         say(f"next: {data['next']}")
 

@@ -21,7 +21,7 @@ def deliver(client: Client, is_wanted: Choice) -> list[AdoptionView]:
         waiting = delivery.waiting(client, here)
         if (chosen := next(filter(is_wanted, waiting), None)) is None:
             return delivered
-        if delivered and not output.wants_json():
+        if delivered:
             show_delivered(delivered[-1])
         refuse_interrupted(waiting, is_wanted)
         if chosen["first"]:

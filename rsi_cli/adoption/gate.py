@@ -57,7 +57,7 @@ def decide(
             )
         # `rsi adopt` has dealt with interrupted deliveries already, but `rsi start` and the like have not.
         finished = approved.deliver(client, approved.was_interrupted) if may_write else []
-        if finished and not output.wants_json():
+        if finished:
             show_delivered(finished[-1])
         surface = checkout.surface_of(here, run["host"])
         # Settings that cannot be read must not stand in the way of a forced revert.

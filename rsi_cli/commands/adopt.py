@@ -12,7 +12,6 @@ from rsi_cli.api import lookup
 from rsi_cli.api.client import Client
 from rsi_cli.bulk.following import summary
 from rsi_cli.commands import options
-from rsi_cli.output import say
 from rsi_cli.project import location
 from rsi_cli.render.benefit import no_sign
 from rsi_cli.render.run import show_delivered
@@ -88,7 +87,7 @@ def adopt(
         "review": decision.review,
         "next": again,
     }
-    return output.result(data, lambda: say("Nothing was changed."))
+    return output.result(data, "Nothing was changed.")
 
 
 def _deliver_approved(client: Client) -> list[AdoptionView]:
@@ -108,7 +107,7 @@ def _deliver_approved(client: Client) -> list[AdoptionView]:
 def _adopt_all(run: RunView, decide: Callable[[str], gate.Decision], delivered: list[AdoptionView]) -> None:
     """A refused candidate does not stop the others."""
     adoptions, reviews, rejected = list(delivered), [], []
-    if delivered and not output.wants_json():
+    if delivered:
         show_delivered(delivered[-1])
     for label in (offer["label"] for offer in run["offers"] if not offer["adoption"]):
         try:
@@ -123,8 +122,7 @@ def _adopt_all(run: RunView, decide: Callable[[str], gate.Decision], delivered: 
             reviews.append(decision.review)
         else:
             adoptions.append(decision.adoption)
-            if not output.wants_json():
-                show_delivered(decision.adoption)
+            show_delivered(decision.adoption)
         if decision.interrupted:
             break
     again = f"rsi adopt all --run {run['run']}{'' if terminal.is_present() else ' --yes'}"
@@ -138,9 +136,7 @@ def _adopt_all(run: RunView, decide: Callable[[str], gate.Decision], delivered: 
         "rejected": rejected,
         "next": again if promising and not adoptions else "rsi report",
     }
-    output.result(
-        data, lambda: say(f"{len(adoptions)} adopted, {len(rejected)} rejected, {len(reviews)} left.")
-    )
+    output.result(data, f"{len(adoptions)} adopted, {len(rejected)} rejected, {len(reviews)} left.")
     click.get_current_context().exit(3 if rejected and not (adoptions or reviews) else 0)
 
 
@@ -150,11 +146,11 @@ def decline(target: str | None) -> None:
     """Close a pending run, or all of a batch's, without adopting anything."""
     if target and target[0] in "bB":
         batch = Client.connect().post(f"/batches/{lookup.BATCH(target)}/decline", repeatable=True)
-        output.result(batch, lambda: say(summary(batch)))
+        output.result(batch, summary(batch))
         return
     run, client = lookup.NUMBER(target), Client.connect()
     declined = client.post(f"/runs/{lookup.run(client, run, prefer='loop')['run']}/decline", repeatable=True)
-    output.result(declined, lambda: say(f"Declined run {declined['run']}. Nothing was changed."))
+    output.result(declined, f"Declined run {declined['run']}. Nothing was changed.")
 
 
 @click.command()
@@ -203,11 +199,10 @@ def _to_revert(client: Client, target: str) -> AdoptionView:
 
 
 def _conclude(client: Client, adoption: AdoptionView) -> None:
-    if not output.wants_json():
-        show_delivered(adoption)
+    show_delivered(adoption)
     if adoption["reverts"]:
         next_command = "rsi ledger"
     else:
         following.await_lesson(client, adoption["run"])
         next_command = f"rsi library {shlex.quote(adoption['entry'].partition('/')[0])}"
-    output.result({**adoption, "next": next_command}, lambda: None)
+    output.result({**adoption, "next": next_command})

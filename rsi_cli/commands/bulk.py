@@ -13,7 +13,6 @@ from rsi_cli.api.client import Client
 from rsi_cli.bulk import following, submitting
 from rsi_cli.bulk import report as reports
 from rsi_cli.commands import options
-from rsi_cli.output import say
 from rsi_cli.render.run import show_delivered
 from rsi_core.errors import Forbidden, RsiError, Unreachable
 from rsi_core.text import count
@@ -99,7 +98,7 @@ def _follow_or_stop(client: Client, batch: BatchView) -> BatchView:
 
 def _conclude(batch: BatchView, *, waited: bool = False, **more: object) -> None:
     """A batch that was waited for exits 1 if it was cut short or all of it failed, but not for some failures."""
-    output.result({**batch, **more}, lambda: say(following.summary(batch)))
+    output.result({**batch, **more}, following.summary(batch))
     counts = batch["counts"]
     if waited and (counts.keys() & {"aborted", "aborted_budget"} or counts.keys() == {"failed"}):
         click.get_current_context().exit(1)
@@ -202,7 +201,7 @@ def adopt(batch: int | None, yes: bool, force: bool) -> None:
             output.progress(f"It stays pending: {error}")
             refused.append({"repo": row["repo"], "run": row["run"], "message": str(error)})
             continue
-        if decision.adoption and not output.wants_json():
+        if decision.adoption:
             show_delivered(decision.adoption)
         if run["hold"] and not decision.adoption:
             output.progress(f"It stays pending, because {run['hold']}.")

@@ -6,7 +6,6 @@ from rsi_cli import output
 from rsi_cli.api import lookup
 from rsi_cli.api.client import Client
 from rsi_cli.commands import options
-from rsi_cli.output import say
 from rsi_cli.project import layers
 from rsi_cli.render.benefit import no_sign_for, show_no_sign
 from rsi_cli.render.progress import Progress, events, now
@@ -29,16 +28,15 @@ def watch(run: int | None, once: bool, lines: int) -> None:
         earlier = list(events(found).values())[-lines:] if lines else []
         if not output.wants_json():
             show_no_sign(no_sign_for(found))
-        output.result(found, lambda: say("\n".join([headline(found), *earlier, now(found)])))
+        output.result(found, "\n".join([headline(found), *earlier, now(found)]))
         return
     try:
         ended = following.follow(client, found, Progress(seen=found, lines=lines))
     except KeyboardInterrupt:
         left = client.get(f"/runs/{found['run']}")
-        output.result(left, lambda: say(f"Stopped watching run {left['run']}."))
+        output.result(left, f"Stopped watching run {left['run']}.")
         return
-    if not output.wants_json():
-        show_outcome(ended)
+    show_outcome(ended)
     following.conclude(ended)
 
 
@@ -50,7 +48,7 @@ def stop(run: int | None) -> None:
     found = lookup.run(client, run, prefer="live")
     stopped = client.post(f"/runs/{found['run']}/stop", repeatable=True)
     said = "It had already ended." if found["state"] == "done" else "Its finished steps are kept."
-    output.result(stopped, lambda: say(f"{headline(stopped)}. {said}"))
+    output.result(stopped, f"{headline(stopped)}. {said}")
 
 
 @click.command()

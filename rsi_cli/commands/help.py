@@ -4,7 +4,6 @@ import click
 from click.shell_completion import get_completion_class
 
 from rsi_cli import output
-from rsi_cli.output import say
 from rsi_core.errors import UsageError
 
 
@@ -21,7 +20,7 @@ def help(command: tuple[str, ...]) -> None:
             raise UsageError(f"`{context.command_path} {name}` is not a command. `rsi help` lists them.")
         context = click.Context(found, parent=context, info_name=name)
     text = context.get_help()
-    output.result({"help": text}, lambda: say(text))
+    output.result({"help": text}, text)
 
 
 @click.command()
@@ -35,4 +34,4 @@ def completion(shell: str) -> None:
     kind = get_completion_class(shell)
     assert kind is not None
     script = kind(click.get_current_context().find_root().command, {}, "rsi", "_RSI_COMPLETE").source()
-    output.result({"script": script}, lambda: say(script))
+    output.result({"script": script}, script)

@@ -11,7 +11,6 @@ import rsi_hosts
 from rsi_cli import output
 from rsi_cli.api.client import Client
 from rsi_cli.history import reading, sending, writing
-from rsi_cli.output import say
 from rsi_cli.project import layers, location
 from rsi_cli.project.location import Project
 from rsi_core.errors import Refused
@@ -62,10 +61,8 @@ def export(path: Path | None, evidence: bool) -> None:
     with_evidence = f", with {count(counts['evidence'], 'evidence file')}" if counts["evidence"] else ""
     output.result(
         data | {"next": f"{'git add' if to_commit else 'rsi import'} {shlex.quote(name)}"},
-        lambda: say(
-            f"{name} holds {count(counts['adoptions'], 'adoption')} and "
-            f"{count(counts['lessons'], 'lesson')}{with_evidence}."
-        ),
+        f"{name} holds {count(counts['adoptions'], 'adoption')} and "
+        f"{count(counts['lessons'], 'lesson')}{with_evidence}.",
     )
 
 
@@ -86,4 +83,4 @@ def import_(path: Path | None) -> None:
     added["notes"] = [*notes, *added["notes"]]
     for note in added["notes"]:
         output.progress(f"note: {note}")
-    output.result({**added, "next": "rsi ledger"}, lambda: say(sending.summary(added)))
+    output.result({**added, "next": "rsi ledger"}, sending.summary(added))

@@ -6,7 +6,6 @@ import click
 
 from rsi_cli import cluster, output
 from rsi_cli.api.client import Client
-from rsi_cli.output import say
 from rsi_cli.project import location
 
 
@@ -20,7 +19,7 @@ def web(no_open: bool) -> None:
     request = {"secure": client.url.lower().startswith("https:"), "handoff": handoff}
     link = client.post("/web/links", request, repeatable=True)
     url = client.url.rstrip("/") + link["path"]
-    output.result({"url": url, "seconds": link["seconds"]}, lambda: say(url))
+    output.result({"url": url, "seconds": link["seconds"]}, url)
     if not output.wants_json():
         output.progress(f"The link signs in once, within {link['seconds'] // 60} minutes.")
         if not (no_open or webbrowser.open(url)):

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from rsi_cli.output import say
+from rsi_cli.output import say, wants_json
 from rsi_cli.render.benefit import no_sign_for, show_no_sign
 from rsi_cli.render.table import show_section, show_table
 from rsi_core.forecast import wording as forecasts
@@ -50,6 +50,8 @@ def headline(run: RunView) -> str:
 
 
 def show_outcome(run: RunView) -> None:
+    if wants_json():
+        return
     show_no_sign(no_sign_for(run))
     _show_findings(run)
     say()
@@ -165,6 +167,8 @@ def describe_approval(waiting: Waiting) -> str:
 
 
 def show_delivered(adoption: AdoptionView) -> None:
+    if wants_json():
+        return
     what = f"Reverted {adoption['entry']}" if adoption["reverts"] else f"Adopted as {adoption['entry']}"
     say(f"{what} (adoption {adoption['adoption']}): {', '.join(adoption['files']) or 'no file changed'}")
     if adoption["branch"]:

@@ -87,8 +87,7 @@ def follow_and_adopt(client: Client, run: RunView, *, yes: bool, force: bool, de
         return announce_detached(client, run)
     progress = Progress()
     run = follow_to_end(client, run, progress)
-    if not output.wants_json():
-        show_outcome(run)
+    show_outcome(run)
     if run["outcome"] != "pending" or not run["alternatives"]:
         return run
 
@@ -104,13 +103,12 @@ def follow_and_adopt(client: Client, run: RunView, *, yes: bool, force: bool, de
     if adoption is None:
         output.progress("Nothing was changed: the run is pending.")
         return run
-    if not output.wants_json():
-        show_delivered(adoption)
+    show_delivered(adoption)
     return await_lesson(client, run["run"], progress)
 
 
 def conclude(run: RunView) -> None:
     """End a command that waited for a run, with the exit code that its outcome calls for."""
-    output.result(run, lambda: None)
+    output.result(run)
     if run["outcome"] in UNFINISHED:
         click.get_current_context().exit(1)

@@ -10,7 +10,6 @@ from rsi_cli import output
 from rsi_cli.api import lookup
 from rsi_cli.api.client import Client
 from rsi_cli.commands.admin.values import DURATION, Limit, stated
-from rsi_cli.output import say
 from rsi_cli.render.run import spent, when
 from rsi_cli.render.table import show_list
 from rsi_core.text import dollars, one_line
@@ -61,7 +60,7 @@ def cap(**given: Any) -> None:
     most = ", with no cap" if found["daily_usd"] is None else f" of {dollars(found['daily_usd'])}"
     output.result(
         found | {"next": "rsi admin spend --since 1d" if change else None},
-        lambda: say(f"Today the cluster has spent {dollars(found['spent_usd'])}{most}."),
+        f"Today the cluster has spent {dollars(found['spent_usd'])}{most}.",
     )
 
 

@@ -149,4 +149,4 @@ def _wait(seconds: float | None) -> str:
 def abort(team: str, run: int) -> None:
     """Stop one run of any team."""
     found = Client.connect().post(f"/admin/teams/{quote(team, safe='')}/runs/{run}/abort", repeatable=True)
-    output.result(found | {"next": "rsi admin spend"}, lambda: say(f"Run {run} of {team} {fate(found)}."))
+    output.result(found | {"next": "rsi admin spend"}, f"Run {run} of {team} {fate(found)}.")

@@ -6,7 +6,6 @@ from rsi_cli import output, terminal
 from rsi_cli.api import lookup
 from rsi_cli.api.client import Client
 from rsi_cli.commands.admin.values import DURATION
-from rsi_cli.output import say
 from rsi_cli.render.run import when
 from rsi_cli.render.table import show_table
 from rsi_core.text import count
@@ -48,8 +47,7 @@ def create(team: str, user: str, role: str, expires: float) -> None:
     made = client.post("/admin/tokens", {"team": team, "user": user, "role": role, "days": expires / 86_400})
     about = f"Token {made['id']} for {made['user']}, {role} in {made['team']}, until {when(made['expires'])}."
     output.result(
-        made | {"next": f"rsi login {client.url}"},
-        lambda: say(f"{about} It is shown only this once:\n{made['token']}"),
+        made | {"next": f"rsi login {client.url}"}, f"{about} It is shown only this once:\n{made['token']}"
     )
 
 
@@ -71,5 +69,5 @@ def revoke(number: int, stop_runs: bool | None) -> None:
     next_command = f"rsi admin token revoke {number} --stop-runs" if live else "rsi admin token list"
     output.result(
         revoked | {"live_runs": live, "aborted_runs": aborted, "next": next_command},
-        lambda: say(f"Revoked token {number} of {revoked['user']}.{runs}"),
+        f"Revoked token {number} of {revoked['user']}.{runs}",
     )

@@ -54,7 +54,7 @@ def down() -> None:
     stopped = local.stop()
     output.result(
         {"stopped": stopped, "next": "rsi cluster status" if stopped else None},
-        lambda: output.say("Stopped the local cluster." if stopped else "The local cluster was not running."),
+        "Stopped the local cluster." if stopped else "The local cluster was not running.",
     )
 
 

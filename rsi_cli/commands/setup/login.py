@@ -10,7 +10,6 @@ from rsi_cli import output
 from rsi_cli.api import saved_login
 from rsi_cli.api.client import Client
 from rsi_cli.cluster.address_file import Address
-from rsi_cli.output import say
 from rsi_core.errors import NotFound, Unauthorized, UsageError
 
 
@@ -45,7 +44,7 @@ def login(url: str) -> None:
     afterwards = "rsi admin team list" if me["role"] == "admin" else "rsi doctor"
     output.result(
         {"url": url, **me, "next": afterwards},
-        lambda: say(f"Logged in to {url} as {me['user']}, {me['role']} in the team {me['team']}{until}."),
+        f"Logged in to {url} as {me['user']}, {me['role']} in the team {me['team']}{until}.",
     )
 
 
@@ -66,4 +65,4 @@ def logout() -> None:
     was = saved_login.path().exists()
     saved_login.path().unlink(missing_ok=True)
     said = "Logged out. The token stays valid until an admin revokes it." if was else "There was no login."
-    output.result({"logged_out": was, "next": "rsi"}, lambda: say(said))
+    output.result({"logged_out": was, "next": "rsi"}, said)
