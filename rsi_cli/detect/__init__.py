@@ -1,6 +1,5 @@
 """Proposing a project's `verifier` and `setup` from its docs, its CI and its build files. Nothing is run."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,14 +56,7 @@ def _from_build_files(folder: Path, root: Path, notes: list[str]) -> list[tuple[
         toolchains = [toolchain for toolchain in toolchains if toolchain.verifier] or toolchains
     found: list[tuple[Purpose, Proposal | None]] = [
         ("verifier", by_make),
-        ("verifier", _all_of(toolchain.verifier for toolchain in toolchains)),
-        ("setup", _all_of(toolchain.setup for toolchain in toolchains)),
+        ("verifier", Proposal.all_of(toolchain.verifier for toolchain in toolchains)),
+        ("setup", Proposal.all_of(toolchain.setup for toolchain in toolchains)),
     ]
     return [(purpose, proposal) for purpose, proposal in found if proposal]
-
-
-def _all_of(proposals: Iterable[Proposal | None]) -> Proposal | None:
-    found = list(filter(None, proposals))
-    if not found:
-        return None
-    return Proposal(" && ".join(each.command for each in found), "; ".join(each.reason for each in found))

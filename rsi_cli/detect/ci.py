@@ -43,17 +43,12 @@ def _github(workflow: dict[str, Any], root: Path) -> Iterator[tuple[str, list[tu
     for name, job in table(workflow, "jobs").items():
         defaults = table(workflow, "defaults", "run") | table(job, "defaults", "run")
         steps = [defaults | table(step) for step in _listed(table(job).get("steps"))]
-        yield (
-            name,
-            [
-                (
-                    Path(os.path.normpath(root / str(step.get("working-directory", ".")))),
-                    _EXPRESSION.sub("$EXPRESSION", step["run"]),
-                )
-                for step in steps
-                if isinstance(step.get("run"), str)
-            ],
-        )
+        yield name, [_part(step, root) for step in steps if isinstance(step.get("run"), str)]
+
+
+def _part(step: dict[str, Any], root: Path) -> tuple[Path, str]:
+    folder = os.path.normpath(root / str(step.get("working-directory", ".")))
+    return Path(folder), _EXPRESSION.sub("$EXPRESSION", step["run"])
 
 
 def _gitlab(pipeline: dict[str, Any], root: Path) -> Iterator[tuple[str, list[tuple[Path, str]]]]:

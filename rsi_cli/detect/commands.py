@@ -98,11 +98,8 @@ def script_of(words: Sequence[str], folder: Path) -> Path | None:
     """The file of the project that a command runs."""
     interpreted = program(words[0]) in ("sh", "bash", "python", "node") and len(words) > 1
     name = words[1] if interpreted else words[0]
-    return (
-        folder / name
-        if (interpreted or "/" in name) and _is_inside(name) and os.path.isfile(folder / name)
-        else None
-    )
+    is_file = (interpreted or "/" in name) and _is_inside(name) and os.path.isfile(folder / name)
+    return folder / name if is_file else None
 
 
 def program(word: str) -> str:

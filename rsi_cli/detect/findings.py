@@ -2,7 +2,7 @@
 
 import configparser
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,13 @@ class Proposal:
     reason: str
     # The user gave it, by a flag or in the settings.
     given: bool = False
+
+    @classmethod
+    def all_of(cls, proposals: Iterable["Proposal | None"]) -> "Proposal | None":
+        """One that runs them in turn."""
+        if not (found := list(filter(None, proposals))):
+            return None
+        return cls(" && ".join(each.command for each in found), "; ".join(each.reason for each in found))
 
 
 @dataclass(frozen=True)

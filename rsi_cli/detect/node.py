@@ -16,42 +16,25 @@ DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies")
 class Manager:
     name: str
     locks: tuple[str, ...]
-    install_locked: str
-    install: str
+    # The arguments that test every package of a workspace, and that install with a lock file and without.
     test_workspaces: str
+    install_locked: str = "install --frozen-lockfile"
+    install: str = "install"
 
 
+PNPM = Manager("pnpm", ("pnpm-lock.yaml",), "--recursive run test")
+YARN = Manager("yarn", ("yarn.lock",), "workspaces run test")
+YARN_BERRY = Manager("yarn", YARN.locks, "workspaces foreach --all run test", "install --immutable")
+BUN = Manager("bun", ("bun.lock", "bun.lockb"), "run --filter '*' test")
+NPM = Manager(
+    "npm",
+    ("package-lock.json", "npm-shrinkwrap.json"),
+    "run test --workspaces --if-present",
+    install_locked="ci",
+    install="install --no-package-lock",
+)
 # npm is last, because its lock file is the one that gets left beside another by mistake.
-MANAGERS = (
-    Manager(
-        "pnpm",
-        ("pnpm-lock.yaml",),
-        "pnpm install --frozen-lockfile",
-        "pnpm install",
-        "pnpm --recursive run test",
-    ),
-    Manager(
-        "yarn", ("yarn.lock",), "yarn install --frozen-lockfile", "yarn install", "yarn workspaces run test"
-    ),
-    Manager(
-        "bun",
-        ("bun.lock", "bun.lockb"),
-        "bun install --frozen-lockfile",
-        "bun install",
-        "bun run --filter '*' test",
-    ),
-    Manager(
-        "npm",
-        ("package-lock.json", "npm-shrinkwrap.json"),
-        "npm ci",
-        "npm install --no-package-lock",
-        "npm run test --workspaces --if-present",
-    ),
-)
-PNPM, YARN, BUN, NPM = MANAGERS
-YARN_BERRY = Manager(
-    "yarn", YARN.locks, "yarn install --immutable", YARN.install, "yarn workspaces foreach --all run test"
-)
+MANAGERS = (PNPM, YARN, BUN, NPM)
 
 
 def detect(folder: Path, root: Path) -> Toolchain | None:
@@ -95,7 +78,8 @@ def _verifier(folder: Path, manager: Manager) -> Proposal | None:
         if scripts.get(name) and PLACEHOLDER not in str(scripts[name]):
             return Proposal(f"{manager.name} run {name}", f"package.json has a {name} script")
     if _is_workspace(folder):
-        return Proposal(manager.test_workspaces, "the workspace has no test script, but its packages may")
+        command = f"{manager.name} {manager.test_workspaces}"
+        return Proposal(command, "the workspace has no test script, but its packages may")
     return None
 
 
@@ -103,7 +87,7 @@ def _setup(folder: Path, top: Path, manager: Manager, why: str) -> Proposal | No
     if not _is_workspace(top) and not any(map(_package(top).get, DEPENDENCIES)):
         return None
     locked = any(reaches_probes(top / lock) for lock in manager.locks)
-    install = manager.install_locked if locked else manager.install
+    install = f"{manager.name} {manager.install_locked if locked else manager.install}"
     if top == folder:
         return Proposal(install, why)
     return Proposal(f"(cd {os.path.relpath(top, folder)} && {install})", f"{why} at the workspace's root")

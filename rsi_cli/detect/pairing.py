@@ -28,11 +28,7 @@ def fit(
     if verifier and not (setup and setup.given) and (warm_up := _warm_up(verifier.command, folder)):
         # Code that does not compile today may be the agent's task, and must not fail the setup.
         building, why = f"({warm_up} || true)", "building the tests once spares each probe that time"
-        setup = (
-            Proposal(f"{setup.command} && {building}", f"{setup.reason}; {why}")
-            if setup
-            else Proposal(building, why)
-        )
+        setup = Proposal.all_of([setup, Proposal(building, why)])
     return setup, verifier
 
 
