@@ -1,26 +1,28 @@
 """Following a batch as it goes."""
 
 import time
-from typing import TYPE_CHECKING
 
 from rsi_cli import output, terminal
 from rsi_cli.api.client import Client
 from rsi_cli.render.run import spent
 from rsi_core.text import dollars
-
-if TYPE_CHECKING:
-    from rsi_core.wire.batches import BatchView
+from rsi_core.wire.batches import BatchView, Report
 
 _POLL_SECONDS = 0.5
 # Where there is no terminal, a line is printed at most this often.
 _LOG_SECONDS = 10
 
 
-def path(batch: "BatchView") -> str:
+def path(batch: BatchView) -> str:
     return f"/batches/{batch['batch']}"
 
 
-def summary(batch: "BatchView") -> str:
+def report(client: Client, batch: BatchView) -> Report:
+    found: Report = client.get(f"{path(batch)}/report")
+    return found
+
+
+def summary(batch: BatchView) -> str:
     counts = batch["counts"]
     ended = batch["total"] - counts.get("queued", 0) - counts.get("running", 0)
     kinds = ", ".join(f"{n:,} {name}" for name, n in (counts | {"skipped": batch["skipped"]}).items() if n)
@@ -36,7 +38,7 @@ def summary(batch: "BatchView") -> str:
     return f"Batch {batch['batch']}{' (fake)' if batch['fake'] else ''}: {' | '.join(parts)}"
 
 
-def follow(client: Client, batch: "BatchView") -> "BatchView":
+def follow(client: Client, batch: BatchView) -> BatchView:
     logged, last = 0.0, ""
     with terminal.LiveLine() as live:
         while batch["state"] != "done" or batch["reserved_usd"]:

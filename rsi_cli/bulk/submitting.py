@@ -23,7 +23,7 @@ from rsi_core.missions import assembly
 from rsi_core.runs.kinds.diagnostics import BULK_KINDS
 from rsi_core.settings.schema import resolve
 from rsi_core.text import count, dollars, one_line
-from rsi_core.wire.batches import BatchView, NewBatch, Report
+from rsi_core.wire.batches import BatchView, NewBatch
 from rsi_core.wire.requests import clean_task
 
 
@@ -82,7 +82,7 @@ def _agree_on(usd: float, repositories: int) -> float:
 
 
 def conclude_dry_run(client: Client, batch: BatchView, forecast: BatchForecast | None) -> None:
-    report: Report = client.get(f"{following.path(batch)}/report")
+    report = following.report(client, batch)
     rows = [
         {"repo": row["repo"], "access": "ok" if row["outcome"] == "probed" else row["outcome"]}
         | {"max_usd": row["max_usd"], "reason": row["reason"], "overruled": row["overruled"]}

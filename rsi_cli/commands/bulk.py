@@ -16,7 +16,7 @@ from rsi_cli.commands import options
 from rsi_cli.render.run import show_delivered
 from rsi_core.errors import Forbidden, RsiError, Unreachable
 from rsi_core.text import count
-from rsi_core.wire.batches import BatchView, Report
+from rsi_core.wire.batches import BatchView
 from rsi_core.wire.views import AdoptionView
 
 _batch_argument = click.argument("batch", type=lookup.BATCH, required=False)
@@ -137,13 +137,10 @@ def report(batch: int | None, form: str, friction: bool) -> None:
     if form == "json":
         output.use_json()
     client, found = _find(batch)
-    whole: Report = client.get(f"{following.path(found)}/report")
-    table = (
-        (whole["friction"], reports.FRICTION_FIELDS)
-        if friction
-        else (whole["repositories"], reports.REPOSITORY_FIELDS)
-    )
-    shows = {"csv": lambda: reports.show_csv(*table), "markdown": lambda: reports.show_markdown(whole)}
+    whole = following.report(client, found)
+    rows = whole["friction"] if friction else whole["repositories"]
+    fields = reports.FRICTION_FIELDS if friction else reports.REPOSITORY_FIELDS
+    shows = {"csv": lambda: reports.show_csv(rows, fields), "markdown": lambda: reports.show_markdown(whole)}
     output.result({**whole, "next": None}, shows.get(form, lambda: reports.show(whole)))
 
 
@@ -182,15 +179,12 @@ def retry(batch: int | None, max_usd: float | None, stopped: bool, detach: bool)
 def adopt(batch: int | None, yes: bool, force: bool) -> None:
     """Review a batch's pending candidates in turn. A refused one does not stop the rest."""
     client, found = _find(batch)
-    rows = [
-        row
-        for row in client.get(f"{following.path(found)}/report")["repositories"]
-        if row["outcome"] == "pending"
-    ]
+    rows = [row for row in following.report(client, found)["repositories"] if row["outcome"] == "pending"]
     adopted: list[AdoptionView] = []
     refused, held = [], []
     for position, row in enumerate(rows, 1):
         output.progress(f"\n[{position} of {len(rows)}] {row['repo']}, run {row['run']}")
+        assert row["run"] is not None
         run = lookup.run(client, int(row["run"]))
         try:
             with nullcontext() if run["repo"] else chdir(row["repo"]):
