@@ -43,7 +43,7 @@ def touch() -> None:
 
 
 class AddressFile:
-    """The file as the supervisor holds it, locked."""
+    """The supervisor's handle on the file, which holds the lock."""
 
     def __init__(self, address: Address) -> None:
         self._path = _path()

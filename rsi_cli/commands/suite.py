@@ -72,11 +72,8 @@ def mine(
             'Mining needs a command that runs the tests. Give --check, or have `rsi init` set "verifier".'
         )
     known = {git.commit(here.root, task.check_ref) or "" for task in old if task.check_ref}
-    fresh = (
-        task
-        for task in mining.candidates(here, settings, command, known)
-        if task.id not in {each.id for each in old}
-    )
+    old_ids = {task.id for task in old}
+    fresh = (task for task in mining.candidates(here, settings, command, known) if task.id not in old_ids)
     if not (tasks := list(islice(fresh, limit))):
         raise UsageError(
             f"No{' further' if old else ''} commit among the last {mining.HISTORY:,} changed both code and tests, "
@@ -87,7 +84,7 @@ def mine(
     run = _vet(packer, f"mine {count(len(tasks), 'commit')}", repeats, rewrite, flags, force=True)
     cut_short = run["outcome"] in UNFINISHED
     sound = {each["id"]: each["prompt"] for each in run["vetted"] if each["status"] == "sound"}
-    # A commit whose rewriting never came is left for the next time, since its message may give the fix away.
+    # A commit whose prompt was not rewritten in time is left for the next run, since its message may give the fix away.
     kept = [
         task.model_copy(update={"prompt": sound[task.id] or task.prompt})
         for task in tasks

@@ -1,6 +1,5 @@
 """`rsi trial`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -50,12 +49,8 @@ from rsi_core.wire.views import UNFINISHED, RunView
 @options.detach
 def trial(**given: Any) -> None:
     """Compare a candidate with today's harness, in pairs of rollouts on the suite's tasks."""
-    named = [
-        given["label"] or given["run"] is not None,
-        given["against"] is not None,
-        given["attach"] is not None,
-    ]
-    if sum(map(bool, named)) > 1:
+    is_candidate = bool(given["label"]) or given["run"] is not None
+    if sum((is_candidate, given["against"] is not None, given["attach"] is not None)) > 1:
         raise UsageError("Give one of these: a run's candidate, --against REF, or --attach RUN.")
     if given["detach"] and (given["require"] or given["markdown"]):
         raise UsageError(
@@ -90,14 +85,14 @@ def trial(**given: Any) -> None:
 
 
 def _request(given: dict[str, Any]) -> tuple[Request, RunView | None]:
-    """Also the run whose candidate is tried, if one is."""
-    here, source, suite = location.find(), None, Path(given["suite"]) if given["suite"] else None
+    """The request, and the run whose candidate it tries, if there is one."""
+    here, source = location.find(), None
     settings = {"max_rollouts": given["max_rollouts"], "seed": given["seed"]}
     if given["against"] is None:
         baseline = today = checkout.surface_of(here)
     else:
         baseline, today = Files(here).harnesses(given["against"])
-    packer = Packer.of(suite, [baseline])
+    packer = Packer.of(given["suite"], [baseline])
     if given["against"] is None:
         source = lookup.run(Client.connect(), given["run"], prefer="loop")
         task = f"try {given['label'] or source['selected'] or 'a candidate'} of run {source['run']}"

@@ -3,7 +3,7 @@
 import json
 import secrets
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -135,21 +135,19 @@ class _Handler(BaseHTTPRequestHandler):
         self._begin(200, {"Content-Type": "text/event-stream", **reply.headers})
         for part in content:
             self.server.closing.wait(reply.pace)
-            self._send([part])
+            self.wfile.write(part.encode())
         self.server.closing.wait(reply.delay)
-        self._send([] if reply.drop else ending)
+        if not reply.drop:
+            self.wfile.write("".join(ending).encode())
 
     def _refuse(self, reply: Reply) -> None:
         self.server.closing.wait(reply.delay)
         self._begin(reply.status, {"Content-Type": "application/json", **reply.headers})
-        self._send([json.dumps({"type": "error", "error": {"type": "api_error", "message": reply.error}})])
+        error = {"type": "api_error", "message": reply.error}
+        self.wfile.write(json.dumps({"type": "error", "error": error}).encode())
 
     def _begin(self, status: int, headers: Mapping[str, str]) -> None:
         self.send_response(status)
         for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
-
-    def _send(self, parts: Iterable[str]) -> None:
-        for part in parts:
-            self.wfile.write(part.encode())

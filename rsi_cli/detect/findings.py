@@ -65,7 +65,7 @@ def upwards(folder: Path, root: Path) -> list[Path]:
 
 
 def submodules(folder: Path) -> list[str]:
-    """The paths of those that lie in this folder."""
+    """The paths of the submodules within this folder."""
     records = git.records(folder, "ls-files", "--stage") if git.toplevel(folder) else []
     return [record.partition("\t")[2] for record in records if record.startswith("160000")]
 

@@ -32,14 +32,14 @@ def send(client: Client, here: Project, history: History) -> Imported:
 
 
 def summary(added: Imported) -> str:
-    counts = [
-        count(added["adoptions"], "adoption"),
-        count(added["lessons"], "lesson"),
-        count(added["runs"], "run"),
-        count(added["evidence"], "evidence file"),
-        count(added["updates"], "update"),
-    ]
-    listed = ", ".join(each for each in counts if not each.startswith("0"))
+    counts = {
+        "adoption": added["adoptions"],
+        "lesson": added["lessons"],
+        "run": added["runs"],
+        "evidence file": added["evidence"],
+        "update": added["updates"],
+    }
+    listed = ", ".join(count(number, noun) for noun, number in counts.items() if number)
     return f"Imported {listed}." if listed else "The ledger has all of it already."
 
 

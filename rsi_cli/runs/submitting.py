@@ -1,4 +1,4 @@
-"""Turning what the user asked for into a run. All that can be refused here is, before the cluster starts."""
+"""Turning what the user asked for into a run. Bad input is refused before the cluster starts."""
 
 import os
 from collections.abc import Callable, Collection, Mapping
@@ -43,9 +43,9 @@ class Request:
     scripted: bool = False
     calls_no_model: bool = False
     on_a_suite: bool = False
-    # In place of the project that the user stands in.
+    # Default: the project of the current folder.
     here: location.Project | None = None
-    # In place of the working tree's.
+    # Default: the working tree's harness.
     surface: Surface | None = None
     # Files of the repository that no workspace may hold.
     hidden: Collection[str] = ()
@@ -65,11 +65,8 @@ def submit(request: Request) -> tuple[Client, RunView]:
     if request.repo:
         url = _address(request.repo)
         projects.check_address(url, request.ref)
-        client, source, key = (
-            Client.connect(),
-            Remote(url=url, ref=request.ref, trusted=request.trust),
-            location.repository_key(url, Path()),
-        )
+        client, key = Client.connect(), location.repository_key(url, Path())
+        source = Remote(url=url, ref=request.ref, trusted=request.trust)
     else:
         surface = checkout.surface_of(here)
         if not request.force:

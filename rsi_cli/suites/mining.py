@@ -1,4 +1,4 @@
-"""Finding the commits of a project that could be tasks, and adding those that are to its suite."""
+"""Finding the commits of a project that could be tasks, and adding the sound ones to its suite."""
 
 import os
 import posixpath
@@ -124,18 +124,9 @@ def _is_test_data(here: Project, commit: Commit, path: str, judge: Judge) -> boo
 def _history(here: Project) -> Iterator[Commit]:
     if not (here.in_git and git.commit(here.root, "HEAD")):
         raise UsageError("Mining needs a git repository with commits. Write the suite by hand instead.")
-    options = (
-        "-z",
-        f"-{HISTORY}",
-        "--no-merges",
-        "--no-renames",
-        "--no-show-signature",
-        "--relative",
-        "--name-only",
-    )
-    log = git.read(
-        here.folder, "log", *options, "--encoding=UTF-8", "--format=%x00%x00%H%x00%P%x00%B", "--", "."
-    )
+    selection = (f"-{HISTORY}", "--no-merges", "--no-renames", "--relative", "--name-only")
+    form = ("-z", "--no-show-signature", "--encoding=UTF-8", "--format=%x00%x00%H%x00%P%x00%B")
+    log = git.read(here.folder, "log", *selection, *form, "--", ".")
     for entry in re.split(r"\0\0(?=[0-9a-f]{40,64}\0)", log.decode(errors="replace"))[1:]:
         sha, parents, message, *paths = entry.split("\0")
         yield Commit(
@@ -162,7 +153,7 @@ def addition(file: Path, tasks: Sequence[Task]) -> bytes:
 
 
 def append(file: Path, tasks: Sequence[Task]) -> None:
-    """What the file holds stays byte for byte."""
+    """Add tasks to a suite, and leave its earlier bytes as they are."""
     new = addition(file, tasks)
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("ab") as out:

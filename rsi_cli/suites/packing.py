@@ -40,7 +40,7 @@ class Packer:
     tasks: Sequence[Task]
     # The surfaces that will be put into the workspaces, besides the working tree's.
     others: Sequence[Surface] = ()
-    # Whether a task whose files cannot be had is left out, and the cause for each that was.
+    # Whether a task whose files cannot be fetched is left out, and why each such task was.
     skipping: bool = False
     skipped: dict[str, str] = field(default_factory=dict)
     _noted: set[str] = field(default_factory=set)
@@ -142,7 +142,7 @@ class Packer:
 
     @cached_property
     def _harness(self) -> set[str]:
-        """Where any of the surfaces, or an older one, has its files, and what else no workspace holds."""
+        """The paths that no task's files may include: those of any harness, the library and the suite."""
         layout, surfaces = self.here.layout, [checkout.surface_of(self.here), *self.others]
         tops = [*layout.rules_names, *layout.surface_tops, self._settings.library_dir]
         tops += [link for surface in surfaces for link in surface.links]
@@ -183,7 +183,7 @@ class Packer:
 
     @cached_property
     def _settings_file(self) -> bytes | None:
-        """Without the edits that git was told to overlook."""
+        """The project's settings, without the edits that git was told to ignore."""
         with self._written(None, {self._settings_path}) as folder:
             places = (top / self._settings_path for top in (folder, self.here.root))
             return next((file.read_bytes() for file in places if file.is_file()), None)
