@@ -54,8 +54,7 @@ class Reconciler:
         with self._database.transaction() as session:
             now = clock(session)
             overdue, orphaned = attempts.overdue(session), spend.orphaned(session)
-            in_line, unaffordable = batches.in_line_for_free_locks(session), batches.unaffordable(session)
-            ended = locks.of_ended_runs(session)
+            unaffordable, at_locks = batches.unaffordable(session), locks.to_pass_on(session)
         if now - self._last_tick > ABSENCE:
             self._back_since = now
         self._last_tick = now
@@ -67,7 +66,7 @@ class Reconciler:
             self._repair(f"call {call_id}", partial(spend.settle_orphan, call_id=call_id))
         if unaffordable:
             self._repair("the batches at their cap", partial(batches.end_unaffordable, run_ids=unaffordable))
-        for run_id in [*ended, *in_line]:
+        for run_id in at_locks:
             self._repair(
                 f"the lock of the run with id {run_id}", partial(lifecycle.repair_lock, run_id=run_id)
             )

@@ -89,13 +89,16 @@ def test_a_run_whose_project_is_busy_ends_at_the_renewal_after_it_reached_its_ca
     assert team.status(run)["outcome"] == "aborted_timeout"
 
 
-def test_a_run_in_line_gets_the_lock_of_a_stopped_batch_at_once(ledger, team, worker):
-    batch = submit(team, 3, kind="loop")
+def test_the_locks_of_a_stopped_batch_pass_to_people_at_once_and_to_a_batch_later(ledger, team, worker):
+    batch = submit(team, 25, kind="loop")
     ledger.reconciler.tick()
-    waiting = team.submit(project="project-2", queue=True)
+    waiting = {int(team.submit(project=f"project-{n}", queue=True)["run"]) for n in range(1, 25)}
+    later = submit(team, 1, kind="loop")
 
     team.client().post(f"/batches/{batch}/stop")
-    assert [claim.run.number for claim in worker.claim_all()] == [int(waiting["run"])]
+    assert {claim.run.number for claim in worker.claim_all()} == waiting
+    ledger.reconciler.tick()
+    assert [f"b{claim.run.batch}" for claim in worker.claim_all()] == [later]
 
 
 def test_a_stop_prunes_each_project_by_its_own_limit(ledger, team, worker):

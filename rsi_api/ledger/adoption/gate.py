@@ -209,5 +209,5 @@ def decline_all(session: Session, caller: Caller, run_ids: Sequence[int]) -> Non
         lifecycle.require_own(caller, number, owner)
         audit.record(session, caller, "decline", {"run": number, "project": key})
     lifecycle.close(session, run_ids)
-    lifecycle.pass_locks_on(session, run_ids)
+    lifecycle.release_locks(session, run_ids)
     retention.prune(session, run_ids)

@@ -205,7 +205,3 @@ def end_unaffordable(session: Session, run_ids: Sequence[int]) -> None:
     for run in session.scalars(select(Run).where(locked).order_by(Run.in_line.desc(), Run.id)).all():
         problem = Problem(code=CAP, message="The batch reached its cap before this run began.")
         lifecycle.end(session, run, "aborted_budget", problem)
-
-
-def in_line_for_free_locks(session: Session) -> Sequence[int]:
-    return session.scalars(select(Run.id).where(locks.IN_LINE_FOR_FREE_LOCK).limit(_AT_ONCE)).all()

@@ -31,8 +31,6 @@ from rsi_core.wire.views import UNFINISHED, Outcome, Problem
 
 KEPT_FOR_ADOPTION = timedelta(seconds=30)
 CAPS = ("maxUsd", "maxRunMinutes")
-# How many projects' locks one transaction passes on. The reconciler passes on the rest.
-_LOCKS_AT_ONCE = 20
 
 
 def get(session: Session, caller: Caller, number: int) -> Run:
@@ -154,15 +152,16 @@ def _enter(session: Session, team: Team, run: Run, queue: bool) -> None:
     pass_lock_on(session, run.project_id)
 
 
-def pass_locks_on(session: Session, run_ids: Sequence[int]) -> None:
-    """For many runs that have given up their claim to a lock, or have just got in line. Interactive runs go first."""
+def release_locks(session: Session, run_ids: Sequence[int]) -> None:
+    """Drop the locks of runs that were ended or declined, and pass on at once those that a person waits for.
+
+    The reconciler starts a batch's runs that are in line, as it does when they are submitted.
+    """
     adopting = exists().where(Step.run_id == Lock.run_id, Step.kind == "adopt", steps.ACTIVE)
     session.execute(delete(Lock).where(among(Lock.run_id, run_ids), ~adopting))
     projects = select(Run.project_id).where(among(Run.id, run_ids)).correlate(None)
-    waiting = select(Run.project_id).where(Run.project_id.in_(projects), locks.IN_LINE_FOR_FREE_LOCK)
-    for project_id in session.scalars(
-        waiting.order_by(Run.batch.is_not(None), Run.id).limit(_LOCKS_AT_ONCE)
-    ).all():
+    awaited = select(Run.project_id).where(Run.project_id.in_(projects), locks.IN_LINE, Run.batch.is_(None))
+    for project_id in session.scalars(awaited.distinct()).all():
         pass_lock_on(session, project_id)
 
 
@@ -172,7 +171,7 @@ def pass_lock_on(session: Session, project_id: int) -> None:
         if locks.is_needed(session, lock):
             return
         session.delete(lock)
-    waiting = select(Run).where(Run.project_id == project_id, Run.state != "done", Run.in_line)
+    waiting = select(Run).where(Run.project_id == project_id, locks.IN_LINE)
     if run := session.scalar(waiting.order_by(Run.id).limit(1).with_for_update(key_share=True)):
         locks.take(session, run, run.user_name)
         states.move(run, "queued")
@@ -253,7 +252,7 @@ def abort(session: Session, user: str, *where: ColumnElement[bool]) -> int:
         reason = Problem(code="stopped", message=f"Stopped by {user}.")
         session.execute(states.move_all(Run, "aborted").where(among(Run.id, ids)).values(reason=reason))
         steps.suspend(session, ids)
-        pass_locks_on(session, ids)
+        release_locks(session, ids)
         retention.prune(session, ids)
     return len(ids)
 
@@ -280,7 +279,7 @@ def resume(session: Session, caller: Caller, number: int, request: Resumption) -
 
 
 def resume_all(session: Session, caller: Caller, run_ids: Sequence[int], handoff: str | None) -> int:
-    """Resume those of many runs that have not reached a cap of their own. Returns how many those were."""
+    """Resume those of a batch's runs that have not reached a cap of their own. Returns how many those were."""
     team = teams.lock(session, caller.team_id)
     ids = locks.lock_runs(session, among(Run.id, run_ids), Run.outcome.in_(UNFINISHED), ~Run.pruned)
     runs = [run for run in session.scalars(select(Run).where(among(Run.id, ids))) if not cap_reached(run)]
@@ -289,12 +288,9 @@ def resume_all(session: Session, caller: Caller, run_ids: Sequence[int], handoff
     for run in {(run.user_name, run.fake, run.kind, *run.submission.queues): run for run in runs}.values():
         _admit(session, team, run)
     _reopen(session, caller, runs, Resumption(handoff=handoff))
-    in_line, free = (
-        [run.id for run in runs if run.needs_lock],
-        [run for run in runs if not run.needs_lock],
-    )
+    in_line = [run.id for run in runs if run.needs_lock]
     session.execute(states.move_all(Run, "in_line").where(among(Run.id, in_line)))
-    pass_locks_on(session, in_line)
+    free = [run for run in runs if not run.needs_lock]
     # A run with a step to do is planned again when that step ends.
     busy = steps.unsuspend(session, [run.id for run in free])
     for run in free:

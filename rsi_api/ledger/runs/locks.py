@@ -13,8 +13,9 @@ from rsi_core.errors import Locked
 
 # Spelled out in the SQL, or a prepared statement could not use the index that holds only such runs.
 LIVE = Run.state != literal_column("'done'")
-# In line for a project that nobody holds.
-IN_LINE_FOR_FREE_LOCK = LIVE & Run.in_line & ~exists().where(Lock.project_id == Run.project_id)
+IN_LINE = LIVE & Run.in_line
+# How many runs in line the reconciler starts in one round, so that its other repairs do not wait long.
+_STARTED_AT_ONCE = 100
 _OF_PROJECT = select(Lock).where(Lock.project_id == bindparam("project"))
 
 
@@ -37,9 +38,11 @@ def of(session: Session, project_id: int) -> Lock | None:
     return session.scalar(_OF_PROJECT, {"project": project_id})
 
 
-def of_ended_runs(session: Session) -> Sequence[int]:
-    """The ids of the runs that have ended and still have their project's lock."""
-    return session.scalars(select(Lock.run_id).join(Lock.run).where(Run.state == "done")).all()
+def to_pass_on(session: Session) -> list[int]:
+    """The ids of runs that have ended and still have their project's lock, or are in line for a free one."""
+    ended = select(Lock.run_id).join(Lock.run).where(Run.state == "done")
+    in_line = select(Run.id).where(IN_LINE, ~exists().where(Lock.project_id == Run.project_id))
+    return [*session.scalars(ended), *session.scalars(in_line.limit(_STARTED_AT_ONCE))]
 
 
 def describe(lock: Lock) -> str:
