@@ -54,7 +54,7 @@ class Reconciler:
         with self._database.transaction() as session:
             now = clock(session)
             overdue, orphaned = attempts.overdue(session), spend.orphaned(session)
-            unaffordable, at_locks = batches.unaffordable(session), locks.to_pass_on(session)
+            at_locks = locks.to_pass_on(session)
         if now - self._last_tick > ABSENCE:
             self._back_since = now
         self._last_tick = now
@@ -64,8 +64,7 @@ class Reconciler:
             self._expire(attempt_id)
         for call_id in orphaned:
             self._repair(f"call {call_id}", partial(spend.settle_orphan, call_id=call_id))
-        if unaffordable:
-            self._repair("the batches at their cap", partial(batches.end_unaffordable, run_ids=unaffordable))
+        self._repair("the batches at their cap", batches.end_unaffordable)
         for run_id in at_locks:
             self._repair(
                 f"the lock of the run with id {run_id}", partial(lifecycle.repair_lock, run_id=run_id)

@@ -101,6 +101,20 @@ def test_the_locks_of_a_stopped_batch_pass_to_people_at_once_and_to_a_batch_late
     assert [f"b{claim.run.batch}" for claim in worker.claim_all()] == [later]
 
 
+@pytest.mark.parametrize("kind", ["probe", "loop"])
+def test_one_round_ends_all_that_has_not_begun_of_a_batch_at_its_cap(ledger, team, worker, kind):
+    batch = submit(team, 150, kind=kind, max_usd=1)
+    ledger.reconciler.tick()
+    begun = worker.claim()
+    ledger.sql("UPDATE batches SET spent_out = true")
+
+    ledger.reconciler.tick()
+    assert team.client().get(f"/batches/{batch}")["counts"] == {"running": 1, "aborted_budget": 149}
+    assert (worker.renew(begun), worker.claim()) == (True, None)
+    assert ledger.sql("SELECT * FROM locks WHERE run_id <> %s", begun.run.id) == []
+    assert team.client().post(f"/batches/{batch}/retry", {"max_usd": 2})["retried"] == 149
+
+
 def test_a_stop_prunes_each_project_by_its_own_limit(ledger, team, worker):
     older = [team.submit(project=project) for project in ("project-0", "project-1", "other")]
     worker.work(probe=PROBED)

@@ -12,7 +12,7 @@ from rsi_api.ledger.access import teams
 from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.adoption import gate
 from rsi_api.ledger.control import pauses
-from rsi_api.ledger.database import Database, among
+from rsi_api.ledger.database import Database
 from rsi_api.ledger.money import quotas
 from rsi_api.ledger.runs import inputs, lifecycle, locks, steps
 from rsi_api.ledger.tables import Batch, Call, Project, Run, Step
@@ -28,11 +28,8 @@ from rsi_core.wire.requests import Checkout
 from rsi_core.wire.views import Problem
 
 CAP = "batch_usd"
-# How many runs one transaction may start or end one by one. Claims wait for it meanwhile.
-_AT_ONCE = 100
+# How many runs one transaction resumes. Claims wait for it meanwhile.
 _RETRIED_AT_ONCE = 500
-_SPENT_OUT = exists().where(Batch.team_id == Run.team_id, Batch.number == Run.batch, Batch.spent_out)
-_UNAFFORDABLE = locks.LIVE & (Run.state == "queued") & _SPENT_OUT
 
 
 def members(batch: Batch) -> ColumnElement[bool]:
@@ -194,14 +191,8 @@ def mark_spent_out(session: Session, run: Run) -> None:
     teams.batch(session, run.team_id, run.batch or 0).spent_out = True
 
 
-def unaffordable(session: Session) -> Sequence[int]:
+def end_unaffordable(session: Session) -> None:
     """Once a batch's cap has refused a call, its runs that have not begun would only be refused too."""
-    return session.scalars(select(Run.id).where(_UNAFFORDABLE).limit(_AT_ONCE)).all()
-
-
-def end_unaffordable(session: Session, run_ids: Sequence[int]) -> None:
-    """Runs in line go first, so that ending a run does not start one that is about to end too."""
-    locked = among(Run.id, locks.lock_runs(session, among(Run.id, run_ids), _UNAFFORDABLE))
-    for run in session.scalars(select(Run).where(locked).order_by(Run.in_line.desc(), Run.id)).all():
-        problem = Problem(code=CAP, message="The batch reached its cap before this run began.")
-        lifecycle.end(session, run, "aborted_budget", problem)
+    spent_out = exists().where(Batch.team_id == Run.team_id, Batch.number == Run.batch, Batch.spent_out)
+    problem = Problem(code=CAP, message="The batch reached its cap before this run began.")
+    lifecycle.end_all(session, "aborted_budget", problem, Run.state == "queued", spent_out)

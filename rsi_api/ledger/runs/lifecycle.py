@@ -208,7 +208,7 @@ def advance(session: Session, run: Run) -> None:
 def end(
     session: Session, run: Run, outcome: Outcome, reason: Problem | None = None, hold: str | None = None
 ) -> None:
-    if reason and outcome != "aborted":
+    if reason:
         outcome, reason = _salvage(session, run, outcome, reason)
     states.move(run, outcome)
     run.reason, run.hold = reason, hold
@@ -247,10 +247,13 @@ def stop(session: Session, caller: Caller, number: int) -> Run:
 
 
 def abort(session: Session, user: str, *where: ColumnElement[bool]) -> int:
-    """End any number of runs in a fixed number of statements. Returns how many were still going."""
+    return end_all(session, "aborted", Problem(code="stopped", message=f"Stopped by {user}."), *where)
+
+
+def end_all(session: Session, outcome: Outcome, reason: Problem, *where: ColumnElement[bool]) -> int:
+    """End any number of runs unfinished, in a fixed number of statements. Returns how many were still going."""
     if ids := locks.lock_runs(session, locks.LIVE, *where):
-        reason = Problem(code="stopped", message=f"Stopped by {user}.")
-        session.execute(states.move_all(Run, "aborted").where(among(Run.id, ids)).values(reason=reason))
+        session.execute(states.move_all(Run, outcome).where(among(Run.id, ids)).values(reason=reason))
         steps.suspend(session, ids)
         release_locks(session, ids)
         retention.prune(session, ids)
