@@ -54,15 +54,16 @@ CREATE OR REPLACE FUNCTION rival_adoptions(one adoptions) RETURNS SETOF adoption
 $$
 """
 _STORED_CHANGES = """
-SELECT candidates.id, array_agg(data ORDER BY position) FROM candidates
+SELECT data FROM candidates
 JOIN artifacts ON artifacts.run_id = candidates.run_id AND name = label || '.changes'
 JOIN chunks ON (chunks.team_id, chunks.sha) = (artifacts.team_id, artifacts.sha)
-WHERE step_id IS NOT NULL GROUP BY candidates.id
+WHERE candidates.id = :id ORDER BY position
 """
-_IMPORTED_PATHS = """
-SELECT candidates.id, files FROM candidates JOIN adoptions USING (run_id, label)
-JOIN approvals ON approvals.id = approval_id WHERE step_id IS NULL AND reverts_id IS NULL
+_IMPORTED_FILES = """
+SELECT files FROM candidates JOIN adoptions USING (run_id, label) JOIN approvals ON approvals.id = approval_id
+WHERE candidates.id = :id ORDER BY adoptions.id LIMIT 1
 """
+_EDITS = "UPDATE candidates SET edits = CAST(:edits AS jsonb) WHERE id = :id"
 # The places of pi and omp at this revision, under the host's folder. Any other file that was changed is the rules file.
 _PLACES = {
     "prompt": r"prompts/.+",
@@ -106,15 +107,16 @@ def upgrade() -> None:
 
 
 def _name_components(connection: sa.Connection) -> None:
-    """The candidates of pruned runs have no changes left, and keep an empty `edits`."""
-    changed = dict(connection.execute(sa.text(_IMPORTED_PATHS)).all())
-    for candidate, chunks in connection.execute(sa.text(_STORED_CHANGES)):
-        changes = json.loads(b"".join(map(zlib.decompress, chunks)))
-        changed[candidate] = [{"path": change["path"]} for change in changes]
-    for candidate, files in changed.items():
+    """One candidate at a time, since Postgres ends a transaction that sends nothing for ten seconds."""
+    for candidate, step in connection.execute(sa.text("SELECT id, step_id FROM candidates")).all():
+        if step is None:
+            files = connection.scalar(sa.text(_IMPORTED_FILES), {"id": candidate})
+        else:
+            chunks = connection.scalars(sa.text(_STORED_CHANGES), {"id": candidate})
+            # The candidates of a pruned run have no changes left.
+            files = json.loads(b"".join(map(zlib.decompress, chunks)) or "[]")
         edits = {file["path"]: _component(file["path"]) for file in files}
-        statement = sa.text("UPDATE candidates SET edits = CAST(:edits AS jsonb) WHERE id = :id")
-        connection.execute(statement, {"edits": json.dumps(edits), "id": candidate})
+        connection.execute(sa.text(_EDITS), {"edits": json.dumps(edits), "id": candidate})
 
 
 def _component(path: str) -> str:

@@ -74,10 +74,31 @@ def test_a_diagnosis_a_doubt_and_an_import_are_migrated_too(empty):
     tables["runs"].append(tables["runs"][0] | {"id": 100, "number": 100, "key": None, "imported": told})
     approval = next(each for each in tables["approvals"] if each["id"] == adoption["approval_id"])
     tables["approvals"].append(approval | {"id": 100, "review_id": 10_000})
-    tables["adoptions"].append(adoption | {"id": 100, "number": 100, "run_id": 100, "approval_id": 100})
+    # A revert from another cluster is the only adoption of its imported run.
+    revert = {"id": 100, "number": 100, "run_id": 100, "approval_id": 100, "reverts_id": adoption["id"]}
+    tables["adoptions"].append(adoption | revert)
 
     *made, imported = migrated(empty, tables)
     assert [row.label for row in made if not row.offered] == ["skill0"]
     assert made == recorded_again(empty)
     assert (imported.run_id, imported.label, imported.offered) == (100, adoption["label"], False)
     assert imported.edits.keys() == {file["path"] for file in approval["files"]}
+
+
+def test_runs_that_were_live_in_line_or_pruned_at_the_upgrade_are_migrated(empty):
+    tables = released("0.1.0/ledger.json.gz")
+    runs = {run["id"]: run for run in tables["runs"]}
+    live = {"outcome": None, "ended_at": None, "selected": None, "hold": None}
+    runs[6] |= live | {"state": "running"}
+    runs[8] |= live | {"state": "queued", "in_line": True}
+    for run, state in ((6, "running"), (8, "held")):
+        (last,) = [
+            step for step in tables["steps"] if (step["run_id"], step["name"]) == (run, "probe:final0")
+        ]
+        last |= {"state": state, "recorded": None}
+    runs[1]["pruned"] = True
+    tables["artifacts"] = [each for each in tables["artifacts"] if each["run_id"] != 1 or each["keep"]]
+
+    found = migrated(empty, tables)
+    assert ({row.run_id for row in found}, [row.run_id for row in found if not row.edits]) == ({*runs}, [1])
+    assert found == recorded_again(empty)
