@@ -10,16 +10,17 @@ import psycopg
 from sqlalchemy import (
     ARRAY,
     BigInteger,
+    BindParameter,
     ColumnElement,
     Engine,
     SQLColumnExpression,
     any_,
     create_engine,
     func,
-    literal,
     make_url,
     select,
     text,
+    type_coerce,
 )
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
@@ -89,9 +90,9 @@ def clock(session: Session) -> datetime:
     return session.scalars(select(func.now())).one()
 
 
-def among(column: SQLColumnExpression[int], ids: Sequence[int]) -> ColumnElement[bool]:
+def among(column: SQLColumnExpression[int], ids: Sequence[int] | BindParameter[Any]) -> ColumnElement[bool]:
     """Like `in_`, but with one parameter however many ids there are."""
-    return column == any_(literal(ids, ARRAY(BigInteger)))
+    return column == any_(type_coerce(ids, ARRAY(BigInteger)))
 
 
 def wake_after_commit(session: Session, queue: str) -> None:

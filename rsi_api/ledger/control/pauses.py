@@ -46,26 +46,25 @@ def within(table: type[Run] | type[Restriction], values: dict[str, Any]) -> list
     return [getattr(table, name) == value for name, value in values.items() if value is not None]
 
 
-def _covers(team_id: Any, user_name: Any, batch: Any) -> ColumnElement[bool]:
-    pairs = ((Restriction.team_id, team_id), (Restriction.user_name, user_name), (Restriction.batch, batch))
-    return and_(*(or_(column.is_(None), column == value) for column, value in pairs))
+def _covers(**values: Any) -> ColumnElement[bool]:
+    """Whether the restriction of the enclosing query has each of these values, or leaves that column open."""
+    columns = {getattr(Restriction, name): value for name, value in values.items()}
+    return and_(true(), *(or_(column.is_(None), column == value) for column, value in columns.items()))
+
+
+def _covers_run(run: Run | type[Run]) -> ColumnElement[bool]:
+    return _covers(team_id=run.team_id, user_name=run.user_name, batch=run.batch)
 
 
 def paused() -> ColumnElement[bool]:
     """Whether the step and run of the enclosing query are paused."""
-    covered = _covers(Run.team_id, Run.user_name, Run.batch)
-    return (
-        exists()
-        .where(Restriction.mode == "paused", Restriction.queue == Step.queue, covered)
-        .correlate(Run, Step)
-    )
+    pause = exists().where(Restriction.mode == "paused", Restriction.queue == Step.queue, _covers_run(Run))
+    return pause.correlate(Run, Step)
 
 
 def on(session: Session, run: Run, mode: RestrictionMode, queues: Collection[str]) -> Restriction | None:
-    covered = _covers(run.team_id, run.user_name, run.batch)
-    return session.scalar(
-        select(Restriction).where(Restriction.mode == mode, Restriction.queue.in_(queues), covered).limit(1)
-    )
+    of_queues = select(Restriction).where(Restriction.mode == mode, Restriction.queue.in_(queues))
+    return session.scalar(of_queues.where(_covers_run(run)).limit(1))
 
 
 def require_open(session: Session, run: Run, queues: Collection[str]) -> None:
@@ -113,12 +112,7 @@ def lift(session: Session, caller: Caller, scope: Scope) -> None:
 
 
 def touching(session: Session, scope: Scope) -> Sequence[Restriction]:
-    stated = {
-        getattr(Restriction, name): value
-        for name, value in filters(session, scope).items()
-        if value is not None
-    }
-    overlap = (or_(column.is_(None), column == value) for column, value in stated.items())
-    return session.scalars(
-        select(Restriction).where(Restriction.queue.in_(queues_of(scope)), *overlap).order_by(Restriction.id)
-    ).all()
+    """The restrictions that overlap a scope."""
+    stated = {name: value for name, value in filters(session, scope).items() if value is not None}
+    overlapping = select(Restriction).where(Restriction.queue.in_(queues_of(scope)), _covers(**stated))
+    return session.scalars(overlapping.order_by(Restriction.id)).all()

@@ -46,17 +46,20 @@ def forget_silent(session: Session) -> None:
 
 
 def drain(session: Session, caller: Caller, name: str) -> None:
-    if not session.scalar(select(exists().where(Worker.name == name))):
-        raise NotFound(f'There is no worker "{name}". `rsi admin worker list` shows them.')
+    _require_known(session, name)
     session.execute(insert(Drain).values(worker=name).on_conflict_do_nothing())
     audit.record(session, caller, "worker drain", {"name": name})
 
 
 def resume(session: Session, caller: Caller, name: str) -> None:
-    lifted = session.scalar(delete(Drain).where(Drain.worker == name).returning(Drain.worker))
-    if not lifted and not session.scalar(select(exists().where(Worker.name == name))):
-        raise NotFound(f'There is no worker "{name}". `rsi admin worker list` shows them.')
+    if not session.scalar(delete(Drain).where(Drain.worker == name).returning(Drain.worker)):
+        _require_known(session, name)
     audit.record(session, caller, "worker resume", {"name": name})
+
+
+def _require_known(session: Session, name: str) -> None:
+    if not session.scalar(select(exists().where(Worker.name == name))):
+        raise NotFound(f'There is no worker "{name}". `rsi admin worker list` shows them.')
 
 
 def available() -> ColumnElement[bool]:

@@ -19,17 +19,8 @@ from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.database import Database, among
 from rsi_api.ledger.history import library, uploads
 from rsi_api.ledger.history.uploads import Evidence
-from rsi_api.ledger.tables import (
-    Adoption,
-    Approval,
-    Artifact,
-    Candidate,
-    Event,
-    Lesson,
-    Outcome,
-    Project,
-    Run,
-)
+from rsi_api.ledger.runs import locks
+from rsi_api.ledger.tables import Adoption, Approval, Artifact, Candidate, Event, Lesson, Outcome, Run
 from rsi_core.errors import Conflict, TooLarge
 from rsi_core.harness import diffs
 from rsi_core.harness.surface import Surface
@@ -62,9 +53,7 @@ class _Import:
     def __init__(self, session: Session, caller: Caller, request: Import) -> None:
         self.session, self.caller, self.request = session, caller, request
         self.resolved, self.team = resolve(request.layers), teams.lock(session, caller.team_id)
-        key = {"team_id": self.team.id, "key": request.project}
-        session.execute(insert(Project).values(**key).on_conflict_do_nothing())
-        self.project = session.scalars(select(Project).filter_by(**key).with_for_update(key_share=True)).one()
+        self.project = locks.lock_project(session, self.team.id, request.project)
         here = Run.project_id == self.project.id
         known = session.execute(select(Run.id, Run.uid, Run.host, Run.fake).where(here)).all()
         self.host_and_fake = {row.uid: (row.host, row.fake) for row in known}
@@ -155,13 +144,10 @@ class _Import:
         rows = []
         for past in new:
             run = self.runs[past.run]
-            layout, probed = (
-                rsi_hosts.layout_of(run.host),
-                RUN_KINDS[(run.imported or {})["kind"]].traits.edits,
-            )
+            layout, kind = rsi_hosts.layout_of(run.host), RUN_KINDS[(run.imported or {})["kind"]]
             paths = (change.path for change in past.changes)
             edits = {p: "rules" if p in layout.rules_names else layout.component(p, "") for p in paths}
-            rows.append({"run_id": run.id, "label": past.label, "edits": edits, "probed": probed})
+            rows.append({"run_id": run.id, "label": past.label, "edits": edits, "probed": kind.traits.edits})
         if rows:
             add = insert(Candidate).values(team_id=self.team.id, offered=False).on_conflict_do_nothing()
             self.session.execute(add, rows)
@@ -180,9 +166,8 @@ class _Import:
                 tables.Step(**team, **about, run_id=run.id, queue="adopt", bulk=False, state="done")
             )
         self.session.add_all(reviews)
-        self.session.execute(
-            states.move_all(Run, "adopted").where(among(Run.id, [step.run_id for step in reviews]))
-        )
+        run_ids = [review.run_id for review in reviews]
+        self.session.execute(states.move_all(Run, "adopted").where(among(Run.id, run_ids)))
         self.session.flush()
         # A revert names the row that it undoes. With the ids drawn first, all rows go in together.
         draw = select(func.nextval("adoptions_id_seq")).select_from(func.generate_series(1, len(new)))
@@ -228,12 +213,8 @@ class _Import:
         self.added["updates"] += len(news) + arrived
 
     def _attach(self, evidence: Evidence) -> None:
-        named = (
-            select(Artifact.run_id, Artifact.name)
-            .join(Run)
-            .where(Run.project_id == self.project.id, Run.imported.is_not(None))
-        )
-        there = set(map(tuple, self.session.execute(named)))
+        named = select(Artifact.run_id, Artifact.name).join(Run).where(Run.imported.is_not(None))
+        there = set(map(tuple, self.session.execute(named.where(Run.project_id == self.project.id))))
         for uid, run in self.runs.items():
             for name, sha in evidence.get(uid, {}).items():
                 if (run.id, name) not in there:

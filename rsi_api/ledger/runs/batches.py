@@ -138,9 +138,8 @@ def retry(database: Database, caller: Caller, number: int, request: Retry) -> in
     resumed = 0
     for start in range(0, len(ids), _RETRIED_AT_ONCE):
         with database.transaction() as session:
-            resumed += lifecycle.resume_all(
-                session, caller, ids[start : start + _RETRIED_AT_ONCE], request.handoff
-            )
+            some = ids[start : start + _RETRIED_AT_ONCE]
+            resumed += lifecycle.resume_all(session, caller, some, request.handoff)
     return resumed
 
 
@@ -177,14 +176,10 @@ def rooms(session: Session, run: Run) -> Iterator[CapBalance]:
     capped = select(Batch).filter_by(team_id=run.team_id, number=run.batch).where(Batch.max_usd.is_not(None))
     if run.batch and (batch := session.scalar(capped.with_for_update(key_share=True))) and batch.max_usd:
         running = select(func.count()).where(Step.run_id == Run.id, Step.state == "running", members(batch))
+        # Reservations are read before spend, so a call that settles in between is counted twice and not missed.
         in_flight, name = reserved(session, batch), f"its batch's cap of {dollars(batch.max_usd)}"
-        yield CapBalance(
-            CAP,
-            name,
-            batch.max_usd - spent(session, batch),
-            in_flight,
-            max(1, session.scalars(running).one()),
-        )
+        unspent = batch.max_usd - spent(session, batch)
+        yield CapBalance(CAP, name, unspent, in_flight, max(1, session.scalars(running).one()))
 
 
 def mark_spent_out(session: Session, run: Run) -> None:

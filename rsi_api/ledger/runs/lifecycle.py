@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from sqlalchemy import ColumnElement, delete, exists, select, update
-from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 import rsi_hosts
@@ -16,7 +15,7 @@ from rsi_api.ledger.control import pauses
 from rsi_api.ledger.database import among, clock
 from rsi_api.ledger.money import connections, quotas
 from rsi_api.ledger.runs import forecasts, inputs, locks, retention, steps, trials
-from rsi_api.ledger.tables import Adoption, Batch, Event, Lock, Project, Run, Step, Team
+from rsi_api.ledger.tables import Adoption, Batch, Event, Lock, Run, Step, Team
 from rsi_core.errors import NotFound, Refused, UsageError
 from rsi_core.forecast.views import FORECAST
 from rsi_core.missions import assembly
@@ -107,9 +106,7 @@ def submit(session: Session, caller: Caller, submission: Submission, *, local: b
     if not caller.has("maintainer") or team.second_person:
         run.submitted["adopting"] = False
     team.last_run += 1
-    session.execute(insert(Project).values(team_id=team.id, key=submission.project).on_conflict_do_nothing())
-    project = select(Project.id).where(Project.team_id == team.id, Project.key == submission.project)
-    run.number, run.project_id = team.last_run, session.scalars(project.with_for_update(key_share=True)).one()
+    run.number, run.project_id = team.last_run, locks.lock_project(session, team.id, submission.project).id
     session.add(run)
     session.flush()
     inputs.attach(session, run)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from sqlalchemy import ColumnElement, bindparam, exists, literal_column, select
+from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger.database import among, clock
@@ -17,6 +18,13 @@ IN_LINE = LIVE & Run.in_line
 # How many runs in line the reconciler starts in one round, so that its other repairs do not wait long.
 _STARTED_AT_ONCE = 100
 _OF_PROJECT = select(Lock).where(Lock.project_id == bindparam("project"))
+
+
+def lock_project(session: Session, team_id: int, key: str) -> Project:
+    """Lock a project's row, which is added if the project is new."""
+    session.execute(insert(Project).values(team_id=team_id, key=key).on_conflict_do_nothing())
+    project = select(Project).filter_by(team_id=team_id, key=key)
+    return session.scalars(project.with_for_update(key_share=True)).one()
 
 
 def lock_run(session: Session, run_id: int) -> Run:

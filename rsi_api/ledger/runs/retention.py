@@ -3,20 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 
-from sqlalchemy import (
-    ARRAY,
-    BigInteger,
-    Numeric,
-    Select,
-    any_,
-    bindparam,
-    case,
-    delete,
-    exists,
-    func,
-    select,
-    update,
-)
+from sqlalchemy import Numeric, Select, bindparam, case, delete, exists, func, select, update
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger.database import among
@@ -46,9 +33,10 @@ def _surplus(kinds: tuple[tuple[str, Traits], ...]) -> Select[int]:
     limits = select(
         Run.project_id, group.label("kinds"), keep.label("keep"), func.max(Run.id).label("latest")
     )
-    limits = limits.where(Run.id == any_(bindparam("runs", type_=ARRAY(BigInteger))), listed, known)
+    limits = limits.where(among(Run.id, bindparam("runs")), listed, known)
     limit = limits.group_by(Run.project_id, group).subquery()
 
+    # Unlisted runs are pruned whatever their rank. The newest of the given runs never is.
     decided = (Run.outcome != "pending") & ~Run.pruned
     rank = func.row_number().over(partition_by=(Run.project_id, group, listed), order_by=Run.id.desc())
     ranking = select(Run.id, ((~listed | (rank > limit.c.keep)) & (Run.id != limit.c.latest)).label("old"))
