@@ -21,18 +21,7 @@ from rsi_api import alerts, metrics
 from rsi_api.config import ApiConfig
 from rsi_api.ledger.database import Database
 from rsi_api.reconciler import Reconciler, repeat
-from rsi_api.routes import (
-    admin,
-    adoptions,
-    batches,
-    blobs,
-    history,
-    identity,
-    links,
-    operations,
-    projects,
-    runs,
-)
+from rsi_api.routes import admin, adoptions, batches, blobs, history, identity, operations, projects, runs
 from rsi_api.routes.context import authenticate
 from rsi_api.throttle import Throttle
 from rsi_api.web import app as dashboard
@@ -46,7 +35,8 @@ def create_app(database: Database, config: ApiConfig) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
         stop, chores = threading.Event(), [Reconciler(database).tick]
-        chores += [partial(alerts.send_due, database, str(config.webhook_url))] if config.webhook_url else []
+        if config.webhook_url:
+            chores.append(partial(alerts.send_due, database, str(config.webhook_url)))
         for chore in chores:
             threading.Thread(target=repeat, args=[chore, stop], daemon=True).start()
         yield
@@ -59,7 +49,7 @@ def create_app(database: Database, config: ApiConfig) -> FastAPI:
     app.state.throttle = Throttle(None if config.local else config.requests_per_second)
     app.state.metrics = CollectorRegistry()
     app.state.metrics.register(metrics.Ledger(database))
-    for module in (identity, links, blobs, runs, batches, adoptions, history, projects, admin):
+    for module in (identity, blobs, runs, batches, adoptions, history, projects, admin):
         app.include_router(module.router, prefix="/v1", dependencies=[Depends(authenticate)])
     app.include_router(operations.router)
     dashboard.attach(app, _public_error)
