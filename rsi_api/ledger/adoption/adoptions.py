@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger import states, tables
+from rsi_api.ledger import states
 from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.adoption import candidates, learning
 from rsi_api.ledger.history import library
 from rsi_api.ledger.runs import locks, retention, steps
-from rsi_api.ledger.tables import Adoption, Approval, Event, Project, Run
+from rsi_api.ledger.tables import Adoption, Approval, Event, Project, Run, Step
 from rsi_core.errors import NotFound, Refused
 from rsi_core.harness.diffs import CHANGES
 from rsi_core.harness.surface import Change
@@ -90,11 +90,9 @@ def later_on_file(
     ]
 
 
-def approval_for(session: Session, run: Run, step: tables.Step) -> Approval | None:
-    review = (
-        select(tables.Step.id).filter_by(run_id=run.id, name=f"review:{step.spec.label}").scalar_subquery()
-    )
-    return session.scalar(select(Approval).where(Approval.review_id == review))
+def approval_for(session: Session, run: Run, step: Step) -> Approval | None:
+    approvals = select(Approval).join(Step).where(Step.run_id == run.id)
+    return session.scalar(approvals.where(Step.name == f"review:{step.spec.label}"))
 
 
 def issued_for(session: Session, approval: Approval) -> Adoption | None:
@@ -142,7 +140,7 @@ def report(session: Session, caller: Caller, number: int, outcome: DeliveryRepor
     return adoption
 
 
-def abandon_undelivered(session: Session, run: Run, step: tables.Step) -> None:
+def abandon_undelivered(session: Session, run: Run, step: Step) -> None:
     """For a step that has failed for good. A push may have arrived all the same, so it is left to `pushes`."""
     approval = approval_for(session, run, step)
     adoption = issued_for(session, approval) if approval else None

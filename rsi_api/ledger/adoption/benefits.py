@@ -13,11 +13,7 @@ from rsi_core.wire.views import Benefit
 
 
 def of(
-    session: Session,
-    run: Run,
-    results: Results,
-    label: str,
-    reviewed: tuple[str, str] | None = None,
+    session: Session, run: Run, results: Results, label: str, reviewed: tuple[str, str] | None = None
 ) -> Benefit | None:
     """`reviewed` are the surfaces before and after, as the gate found them. The fake loop's text is not judged."""
     if run.fake_candidates or run.imported:
@@ -50,9 +46,8 @@ def _verdict(
     session: Session, run: Run, label: str, reviewed: tuple[str, str] | None = None
 ) -> Verdict | None:
     """The verdict of the newest real trial that decided on this candidate, or on the same change from elsewhere."""
-    query = (
-        select(Trial).filter_by(project_id=run.project_id).join(Trial.run).options(contains_eager(Trial.run))
-    )
+    query = select(Trial).join(Trial.run).options(contains_eager(Trial.run))
+    query = query.where(Trial.project_id == run.project_id)
     query = query.where(Trial.verdict.in_(("better", "worse")), ~Run.fake).order_by(*trials.NEWEST_FIRST)
     if not (decided := session.scalars(query).all()):
         return None

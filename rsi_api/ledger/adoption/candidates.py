@@ -31,12 +31,9 @@ def add(session: Session, run: Run, step: Step, made: Sequence[candidates.Candid
 def of_run(session: Session, run: Run) -> dict[str, Candidate]:
     """By label. Alternatives are in the order of their labels, and of the others the newest step's come first."""
     alternative = case((Candidate.offered & ~Candidate.standalone, Candidate.label))
-    query = (
-        select(Candidate)
-        .filter_by(run_id=run.id)
-        .order_by(alternative, Candidate.step_id.desc(), Candidate.id)
-    )
-    return {row.label: row for row in session.scalars(query)}
+    order = alternative, Candidate.step_id.desc(), Candidate.id
+    rows = session.scalars(select(Candidate).filter_by(run_id=run.id).order_by(*order))
+    return {row.label: row for row in rows}
 
 
 def offered(session: Session, run: Run) -> dict[str, Candidate]:

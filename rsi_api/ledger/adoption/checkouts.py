@@ -1,8 +1,9 @@
 """Reviews from the dashboard, which cannot read the checkout and so uses the last surface that the cluster has."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import Select, exists, select
+from sqlalchemy import Row, Select, exists, select
 from sqlalchemy.orm import Session, aliased
 
 import rsi_hosts
@@ -39,17 +40,20 @@ def open_review(session: Session, caller: Caller, number: int, request: ReviewRe
     gate.check_open(session, run, request.label, request.revert)
     if (location := destination(session, run, request.revert)) is None:
         return gate.open_review(session, caller, number, request)
-    sha = blobs.put_bytes(session, run.team_id, _newest(session, run, location).model_dump_json().encode())
-    seen = {"checkout": location, "current": sha, "host_files": _host_files(session, run, location)}
+    seen_at, sender, name = _last_sent(session, run, location)
+    sent = rsi_hosts.parse_surface(blobs.read(session, sender, name))
+    surface = _with_adoptions(session, run, location, sent, seen_at)
+    sha = blobs.put_bytes(session, run.team_id, surface.model_dump_json().encode())
+    seen = {"checkout": location, "current": sha, "host_files": _host_files(session, run, sender, name)}
     step = gate.open_review(session, caller, number, request.model_copy(update=seen))
     blobs.attach(session, run, f"review-{step.spec.label}{_INFERRED}", sha)
     return step
 
 
-def _newest(session: Session, run: Run, location: str) -> Surface:
-    """The last surface that the checkout sent, with the adoptions that it has got since or is about to."""
-    seen_at, sender, name = _last_sent(session, run, location)
-    surface = rsi_hosts.parse_surface(blobs.read(session, sender, name))
+def _with_adoptions(
+    session: Session, run: Run, location: str, surface: Surface, seen_at: datetime
+) -> Surface:
+    """A checkout's surface, with the adoptions that the checkout has got since it was seen, or is about to."""
     addressed = select(Adoption).filter_by(project_id=run.project_id, checkout=location).order_by(Adoption.id)
     made = session.scalars(addressed).all()
     for adoption in made:
@@ -62,18 +66,15 @@ def _newest(session: Session, run: Run, location: str) -> Surface:
     return surface
 
 
-def _host_files(session: Session, run: Run, location: str) -> str | None:
-    """The host files that came with the last surface, or else with the run."""
-    _, sender, name = _last_sent(session, run, location)
-    beside = (
-        name.replace(".current", f".{host_files.ARTIFACT}")
-        if name.endswith(".current")
-        else host_files.ARTIFACT
-    )
+def _host_files(session: Session, run: Run, sender: Run, name: str) -> str | None:
+    """The host files that came with the sender's surface of that name, or else with the run."""
+    review, _, kind = name.partition(".")
+    beside = f"{review}.{host_files.ARTIFACT}" if kind == "current" else host_files.ARTIFACT
     return blobs.find(session, sender, beside) or blobs.find(session, run, host_files.ARTIFACT)
 
 
-def _last_sent(session: Session, run: Run, location: str) -> tuple[datetime, Run, str]:
+def _last_sent(session: Session, run: Run, location: str) -> Row[datetime, Run, str]:
+    """When the checkout last sent its surface, and the run and the artifact that hold it."""
     alike = (Run.project_id == run.project_id) & (Run.host == run.host) & (Artifact.run_id == Run.id)
     submitted = select(Run.created_at, Run, Artifact.name).where(
         alike,
@@ -97,11 +98,8 @@ def _last_sent(session: Session, run: Run, location: str) -> tuple[datetime, Run
         Adoption.checkout == location,
     )
 
-    def newest(query: Select[datetime, Run, str]) -> list[tuple[datetime, Run, str]]:
-        return [
-            (at, of, name)
-            for at, of, name in session.execute(query.order_by(query.selected_columns[0].desc()).limit(1))
-        ]
+    def newest(query: Select[datetime, Run, str]) -> Sequence[Row[datetime, Run, str]]:
+        return session.execute(query.order_by(query.selected_columns[0].desc()).limit(1)).all()
 
     # After pruning, only the surfaces that adoptions were made on are left.
     if sent := [*newest(submitted), *newest(reviewed)] or newest(kept):

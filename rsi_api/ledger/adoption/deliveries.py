@@ -78,9 +78,8 @@ def _undelivered(
     at_work = select(Step).where(Step.team_id == team_id, Step.kind == "adopt", steps.ACTIVE, of_steps)
     for step in session.scalars(at_work).all():
         run = session.get_one(Run, step.run_id)
-        if (approval := adoptions.approval_for(session, run, step)) and not adoptions.issued_for(
-            session, approval
-        ):
+        approval = adoptions.approval_for(session, run, step)
+        if approval and not adoptions.issued_for(session, approval):
             found[approval.id] = Undelivered(run, approval, step, None, begun=False)
     for adoption in session.scalars(adoptions.issued(team_id).where(of_adoptions)).all():
         label = session.get_one(Step, adoption.approval.review_id).spec.label

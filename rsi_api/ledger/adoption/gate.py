@@ -96,10 +96,10 @@ def check_open(session: Session, run: Run, label: str | None, revert: int | None
 def _require_none_issued(rivals: Iterable[Adoption]) -> None:
     for rival in (each for each in rivals if each.state == "issued"):
         if rival.checkout:
-            command = deliveries.command(
-                rival.run, rival.label, rival.reverts.number if rival.reverts else None
+            reverts = rival.reverts.number if rival.reverts else None
+            standing = (
+                f"waits for `{deliveries.command(rival.run, rival.label, reverts)}` in {rival.checkout}"
             )
-            standing = f"waits for `{command}` in {rival.checkout}"
         else:
             standing = "the remote has not said yet whether its push arrived"
         raise Refused(
@@ -130,9 +130,7 @@ def _why_not_automatic(session: Session, caller: Caller, run: Run, spec: Adoptio
     candidate = candidates.get(session, run, spec.surface)
     if not candidate.automatic or run.user_name != caller.user:
         return "Auto mode adopts only from your own reflections."
-    if any(
-        earlier.label == spec.surface and earlier.reverted_by for earlier in adoptions.of_run(session, run)
-    ):
+    if any(each.label == spec.surface and each.reverted_by for each in adoptions.of_run(session, run)):
         return f"{spec.surface} was reverted, so only a person can bring it back."
     results = steps.results(steps.of(session, run))
     if (found := benefits.of(session, run, results, spec.surface)) and not found["shown"]:
@@ -170,17 +168,13 @@ def approve(
 def _approved_elsewhere(
     session: Session, run: Run, spec: AdoptionStep, files: list[FileHashes]
 ) -> tables.Step | None:
-    """The step of a standing approval of the same bytes for the same place, as from a browser during the question."""
+    """The step of a standing approval of the same bytes for the same place, such as a browser gave meanwhile."""
+    wanted = spec.surface, spec.adoption, spec.checkout
     for step in steps.of(session, run):
         if step.kind != "adopt" or step.state == "errored":
             continue
         other, approval = step.gate, adoptions.approval_for(session, run, step)
-        is_alike = (other.surface, other.adoption, other.checkout) == (
-            spec.surface,
-            spec.adoption,
-            spec.checkout,
-        )
-        if is_alike and approval and approval.files == files:
+        if (other.surface, other.adoption, other.checkout) == wanted and approval and approval.files == files:
             adoption = adoptions.issued_for(session, approval)
             if adoption is None or not (adoption.given_up or adoption.reverted_by):
                 return step
@@ -196,16 +190,14 @@ def decline(session: Session, caller: Caller, number: int) -> Run:
 
 
 def decline_all(session: Session, caller: Caller, run_ids: Sequence[int]) -> None:
-    """The caller has locked the runs. Only one that has had an approval costs statements of its own."""
+    """The caller has locked the runs. Only the withdrawal of their undelivered approvals is done run by run."""
     approved = exists().where(tables.Step.run_id == Run.id, tables.Step.kind == "adopt")
     for run in session.scalars(select(Run).where(among(Run.id, run_ids), approved)).all():
         for waiting in deliveries.of_run(session, run):
             if waiting.revert is None:
                 withdrawals.take_back(session, caller, run, Withdrawal(label=waiting.label))
-    named = select(Run.number, Run.user_name, Project.key).join(Run.project).order_by(Run.id)
-    for number, owner, key in session.execute(
-        named.where(among(Run.id, run_ids), Run.outcome == "pending")
-    ).all():
+    pending = select(Run.number, Run.user_name, Project.key).join(Run.project).where(Run.outcome == "pending")
+    for number, owner, key in session.execute(pending.where(among(Run.id, run_ids)).order_by(Run.id)).all():
         lifecycle.require_own(caller, number, owner)
         audit.record(session, caller, "decline", {"run": number, "project": key})
     lifecycle.close(session, run_ids)

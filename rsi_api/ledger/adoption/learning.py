@@ -21,11 +21,8 @@ def begin(session: Session, run: Run, adoption: Adoption) -> None:
         steps.note(session, run, "no lesson was written, because the run's evidence was pruned")
     elif run.capped_usd < run.settings.max_usd:
         label = steps.next_label(session, run, "reflect")
-        steps.add(
-            session,
-            run,
-            LessonStep(kind="reflect", label=label, surface=adoption.label, adoption=adoption.number),
-        )
+        spec = LessonStep(kind="reflect", label=label, surface=adoption.label, adoption=adoption.number)
+        steps.add(session, run, spec)
     else:
         steps.note(session, run, "no lesson was written, because the run has reached its dollar cap")
 

@@ -25,10 +25,8 @@ def load_check(session: Session, run: Run, spec: AdoptionStep, surface: str) -> 
     """The check that has passed for this surface, with the host files of the review that `spec` belongs to."""
     wanted = surface, blobs.find(session, run, host_files.of_review(spec.label))
     found = (step.result for step in steps.of(session, run) if step.kind == "load")
-    return next(
-        (each for each in found if isinstance(each, Loaded) and (each.surface, each.host_files) == wanted),
-        None,
-    )
+    passed = (each for each in found if isinstance(each, Loaded))
+    return next((each for each in passed if (each.surface, each.host_files) == wanted), None)
 
 
 def ask_for_load_check(session: Session, run: Run, spec: AdoptionStep, review: Review) -> None:

@@ -40,10 +40,11 @@ def is_free(session: Session, name: str) -> bool:
     """Whether one more call may begin. The answer holds until the transaction ends."""
     resting = Connection.resting_until > func.clock_timestamp()
     limits = select(Connection.max_calls, resting).where(Connection.name == name)
-    found = session.execute(
-        limits.where(resting | Connection.max_calls.is_not(None)).with_for_update()
-    ).first()
-    return found is None or (not found[1] and in_flight(session, name) < (found[0] or 0))
+    limited = limits.where(resting | Connection.max_calls.is_not(None))
+    if (found := session.execute(limited.with_for_update()).first()) is None:
+        return True
+    max_calls, is_resting = found
+    return not is_resting and in_flight(session, name) < (max_calls or 0)
 
 
 def in_flight(session: Session, name: str) -> int:

@@ -64,10 +64,8 @@ def rooms(session: Session, team_id: int) -> Iterator[CapBalance]:
     if session.scalar(select(Team.monthly_usd).where(Team.id == team_id)) is None:
         return
     if (monthly := teams.lock(session, team_id).monthly_usd) is not None:
-        in_flight, name = (
-            reserved(session, Call.team_id == team_id),
-            f"the team's {dollars(monthly)} for this month",
-        )
+        in_flight = reserved(session, Call.team_id == team_id)
+        name = f"the team's {dollars(monthly)} for this month"
         yield CapBalance("monthly_usd", name, monthly - spent_this_month(session, team_id), in_flight)
 
 

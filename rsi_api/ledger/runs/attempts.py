@@ -151,7 +151,7 @@ def route(session: Session, attempt_id: int, host: HostName, needed: list[str], 
 
 
 def cancel(session: Session, run: Run, step: Step, error: RsiError) -> None:
-    """End a step that waits or works, for good. The caller has locked the run."""
+    """End a ready or running step for good. The caller has locked the run."""
     if attempt := session.scalar(select(Attempt).where(steps.open_attempts([step.id]))):
         _close(attempt, "cancelled")
     _record(session, run, step, Errored(code=error.code, message=str(error)))

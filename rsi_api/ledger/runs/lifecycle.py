@@ -194,8 +194,7 @@ def advance(session: Session, run: Run) -> None:
         reason = Problem(code=error.code, message=error.message) if (error := ending.error) else None
         end(session, run, ending.outcome, reason, ending.hold)
         return
-    just_forecast = next(reversed(known), None) == FORECAST
-    if just_forecast and (objection := forecasts.objection(run, results)):
+    if known[-1:] == [FORECAST] and (objection := forecasts.objection(run, results)):
         end(session, run, *objection)
         return
     for spec in {spec.name: spec for spec in board.steps if spec.name not in known}.values():

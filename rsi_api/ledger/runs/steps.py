@@ -27,10 +27,10 @@ def of(session: Session, run: Run) -> Sequence[Step]:
     return session.scalars(_OF_RUN, {"run": run.id}).all()
 
 
-def so_far(session: Session, run: Run) -> tuple[dict[str, str], Results]:
-    """The kind of each step that is in no tally, by name, and the results of those steps."""
+def so_far(session: Session, run: Run) -> tuple[list[str], Results]:
+    """The names of the steps that are in no tally, oldest first, and the results of those steps."""
     rows = session.execute(_UNTALLIED, {"run": run.id}).all()
-    return {row.name: row.kind for row in rows}, Results(
+    return [row.name for row in rows], Results(
         (STEP_KINDS[kind].input.model_validate(given), STEP_KINDS[kind].read(recorded))
         for _, kind, given, recorded in rows
         if recorded is not None
@@ -51,11 +51,8 @@ def results(rows: Iterable[Step]) -> Results:
 def measurements(session: Session, which_runs: ColumnElement[bool]) -> dict[int, list[steps.Result]]:
     """By run, the results that measure the harness as it was: snapshots, reference probes and read sessions."""
     measures = Step.kind.in_(("snapshot", "suggest")) | IS_REFERENCE
-    query = (
-        select(Step.run_id, Step.kind, Step.recorded)
-        .join(Run)
-        .where(which_runs, measures, Step.state == "done")
-    )
+    query = select(Step.run_id, Step.kind, Step.recorded).join(Run)
+    query = query.where(which_runs, measures, Step.state == "done")
     found = defaultdict(list)
     for run_id, kind, recorded in session.execute(query.order_by(Step.id)):
         found[run_id].append(STEP_KINDS[kind].read(recorded or {}))
@@ -110,7 +107,7 @@ def open_attempts(step_ids: Sequence[int]) -> ColumnElement[bool]:
 
 
 def unsuspend(session: Session, run_ids: Sequence[int]) -> set[int]:
-    """Returns the ids of the runs that had such steps."""
+    """Make these runs' suspended steps ready. Returns the ids of the runs that had any."""
     resumed = states.move_all(Step, "ready").where(
         among(Step.run_id, run_ids), Step.state == states.SUSPENDED
     )

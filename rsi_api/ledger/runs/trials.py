@@ -42,9 +42,8 @@ def record(session: Session, run: Run, board: Board) -> None:
     )
     for label, tally in board.tallies.items():
         if tally.verdict and tally != before.get(label):
-            _conclude(
-                session, run, next(t for t in of_run(session, run) if t.spec.label == label), tally.verdict
-            )
+            trial = next(each for each in of_run(session, run) if each.spec.label == label)
+            _conclude(session, run, trial, tally.verdict)
 
 
 def _conclude(session: Session, run: Run, trial: Trial, verdict: betting.Verdict) -> None:

@@ -135,11 +135,8 @@ class Run(TeamRow):
         """What the gate must say of one of its candidates, whatever that changes."""
         # The gate states a missing sign of benefit by itself, and a later trial can still supply one.
         held = [self.hold] if self.hold and self.hold != NO_SIGN and label == self.selected else []
-        return (
-            [*held, "this change was written by the fake agent, not by a model"]
-            if self.fake_candidates
-            else held
-        )
+        fake = ["this change was written by the fake agent, not by a model"] if self.fake_candidates else []
+        return held + fake
 
     @property
     def settings(self) -> Settings:
