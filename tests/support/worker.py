@@ -39,7 +39,7 @@ class Worker:
         )
         # The environment that steps work from. It has no agent until a test gives it one.
         self.shell = ledger.plain
-        # The kinds of step that get the fake agent even in a real run, where a test needs only their outcome.
+        # Steps, by kind or name, that get the fake agent even in a real run, where a test needs only their outcome.
         self.faked = set()
         self.report()
 
@@ -86,7 +86,7 @@ class Worker:
     def run(self, claim):
         """Run the step's real body in this process, with no sandbox, and record how it ends."""
         self.report()
-        if claim.step.kind in self.faked:
+        if self.faked & {claim.step.kind, claim.step.name}:
             set_committed_value(claim.run, "fake", True)
         with (
             tempfile.TemporaryDirectory(dir=self.ledger.worker_dir) as folder,
