@@ -170,7 +170,9 @@ class Launcher(Protocol):
     def load_check(self, box: Box, endpoint: Endpoint, model: Model, *, extensions: bool) -> Launch:
         """The host on the box's harness, as in a probe, with a trivial prompt.
 
-        It prints its listing, and posts to `/chat/completions` under the endpoint, for the made-up `model`.
+        It prints its listing, and asks the endpoint for a stream from the made-up `model`. The path under the endpoint
+        chooses the dialect: `/chat/completions`, `/responses` or `/v1/messages`, with any query. The token goes in
+        `Authorization: Bearer` or in `x-api-key`. The first such request is the one that is checked.
         `extensions` says whether the project's own are loaded.
         """
 

@@ -1,4 +1,4 @@
-"""A model that costs nothing: it keeps what it is sent, and answers with one word."""
+"""A model that costs nothing: it keeps what it is sent, and answers with one word, in the dialect of the path."""
 
 import json
 import socket
@@ -6,13 +6,51 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import urlsplit
 
 from rsi_core.limits import MAX_TRANSCRIPT_BYTES
+from rsi_core.metering.calls import ANTHROPIC, CHAT, PATHS, RESPONSES
 from rsi_worker.gateway.downstream import open_endpoint
 
-_CHUNK = {
-    "choices": [{"index": 0, "delta": {"role": "assistant", "content": "Ready."}, "finish_reason": "stop"}]
-}
+_WORD = "Ready."
+
+
+def _event(kind: str, **fields: object) -> str:
+    return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"
+
+
+def _chat() -> str:
+    choice = {"index": 0, "delta": {"role": "assistant", "content": _WORD}, "finish_reason": "stop"}
+    return f"data: {json.dumps({'choices': [choice]})}\n\ndata: [DONE]\n\n"
+
+
+def _responses() -> str:
+    content = [{"type": "output_text", "text": _WORD, "annotations": []}]
+    item = {"type": "message", "id": "msg_stub", "role": "assistant", "content": content}
+    usage = {"input_tokens": 0, "output_tokens": 0, "total_tokens": 0}
+    response = {"id": "resp_stub", "status": "completed", "output": [item], "usage": usage}
+    return (
+        _event("response.created", response={"id": "resp_stub", "status": "in_progress", "output": []})
+        + _event("response.output_item.added", output_index=0, item=item | {"content": []})
+        + _event("response.output_item.done", output_index=0, item=item)
+        + _event("response.completed", response=response)
+    )
+
+
+def _anthropic() -> str:
+    usage = {"input_tokens": 0, "output_tokens": 0}
+    message = {"id": "msg_stub", "type": "message", "role": "assistant", "model": "stub", "content": []}
+    return (
+        _event("message_start", message={**message, "usage": usage})
+        + _event("content_block_start", index=0, content_block={"type": "text", "text": ""})
+        + _event("content_block_delta", index=0, delta={"type": "text_delta", "text": _WORD})
+        + _event("content_block_stop", index=0)
+        + _event("message_delta", delta={"stop_reason": "end_turn"}, usage=usage)
+        + _event("message_stop")
+    )
+
+
+_REPLIES = {PATHS[CHAT]: _chat(), PATHS[RESPONSES]: _responses(), PATHS[ANTHROPIC]: _anthropic()}
 
 
 class StubModel(HTTPServer):
@@ -42,12 +80,17 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ValueError, RecursionError, OSError):
             size = int(self.headers.get("Content-Length", ""))
             body = self.rfile.read(max(0, min(size, MAX_TRANSCRIPT_BYTES)))
-            if not stub.sent and self.headers.get("Authorization") == f"Bearer {stub.endpoint.token}":
+            path = urlsplit(self.path).path
+            reply = next((reply for end, reply in _REPLIES.items() if path.endswith(end)), None)
+            if reply is None:
+                return self.send_error(404)
+            bearer = self.headers.get("Authorization", "").removeprefix("Bearer ")
+            if not stub.sent and stub.endpoint.token in (bearer, self.headers.get("x-api-key")):
                 stub.sent.append("\n".join(_texts(json.loads(body))))
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream")
             self.end_headers()
-            self.wfile.write(f"data: {json.dumps(_CHUNK)}\n\ndata: [DONE]\n\n".encode())
+            self.wfile.write(reply.encode())
 
     def log_message(self, *_args: object) -> None:
         """Keep requests out of the worker's log."""
