@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rsi_core.errors import SettingsError, Unavailable
+from rsi_core.errors import SettingsError
 from rsi_core.metering.prices import Prices, complete
-from rsi_hosts import local_server, price_list
+from rsi_hosts import price_list, pricing
 from rsi_hosts.protocol import Route
-
-_EXAMPLE_COST = {"input": 3, "output": 15, "cacheRead": 0.3, "cacheWrite": 3.75}
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ class Described:
         prices = complete(cost, stated, lambda: price_list.look_up(provider, name, url))
         if prices or subscription:
             return prices or Prices()
-        example = json.dumps({"modelOverrides": {name: {"cost": _EXAMPLE_COST}}})[1:-1]
+        example = json.dumps({"modelOverrides": {name: {"cost": pricing.EXAMPLE}}})[1:-1]
         raise SettingsError(
             f"No price is known for {provider}/{name}, and no local server says that it runs that model itself, so "
             "maxUsd could not hold it. Give its dollars per million tokens, or zeros if it is free, under "
@@ -66,16 +64,5 @@ class Described:
     def _is_local(self, route: Route) -> bool:
         provider, name, cost = (self.definition[key] for key in ("provider", "id", "cost"))
         from_catalogue = cost["output"] and not any("baseUrl" in part for part in self._stated())
-        if from_catalogue or not local_server.is_private(route.base_url):
-            return False
-        headers = {"authorization": f"Bearer {route.key}"} | {
-            header.lower(): value for header, value in route.headers.items()
-        }
-        try:
-            return local_server.Server(route.base_url, headers).runs(name)
-        except OSError as error:
-            # A guess would either bill a free model or leave a paid one without a cap.
-            raise Unavailable(
-                f"The server of {provider}/{name} does not answer at {route.base_url} ({error.strerror or error}). "
-                f'Start it. If only a proxy reaches it, give the model a "cost" in {self.file}.'
-            ) from None
+        remedy = f'give the model a "cost" in {self.file}'
+        return not from_catalogue and pricing.is_local(route, f"{provider}/{name}", remedy)
