@@ -9,14 +9,30 @@ from typing import Literal
 
 # A name in the registry, `rsi_hosts.HOSTS`.
 HostName = str
-# `rules` is the one rules file, and a `rule` is one of the further files that some hosts load beside it.
+# `rules` is a rules file at the project's root, `nested` one in a folder below, and `import` a file that either names
+# with `@`. A `rule` is one of the further files that some hosts load from a folder of their own.
 Component = Literal[
-    "rules", "prompt", "skill", "script", "system", "rule", "memory", "tool", "subagent", "middleware"
+    "rules",
+    "nested",
+    "import",
+    "prompt",
+    "skill",
+    "script",
+    "system",
+    "rule",
+    "memory",
+    "tool",
+    "subagent",
+    "middleware",
+    "hook",
+    "settings",
 ]
-DEFAULT_COMPONENTS: tuple[Component, ...] = ("rules", "prompt", "skill", "script")
+DEFAULT_COMPONENTS: tuple[Component, ...] = ("rules", "nested", "prompt", "skill", "script")
+# Trials compare these, and no model may change them.
+FROZEN: tuple[Component, ...] = ("hook", "settings")
 # What the host or the agent executes.
-CODE: tuple[Component, ...] = ("script", "middleware")
-# What every request to the model carries.
+CODE: tuple[Component, ...] = ("script", "middleware", "hook")
+# What every request to the model carries, unless it is scoped to paths. `Surface.always_on` has the files.
 ALWAYS_ON: tuple[Component, ...] = ("rules", "rule", "system")
 # No host loads these by itself, so the rules file points to each.
 POINTED_TO: tuple[Component, ...] = ("memory", "tool")
@@ -34,7 +50,7 @@ class Layout:
     host: HostName
     # The host's own folder in a project.
     folder: str
-    # In the host's order of preference: the first that exists hides the others.
+    # In the host's order of preference: the first that exists hides the others, except for `rules_together`.
     rules_names: tuple[str, ...]
     default_rules: str
     places: Places
@@ -44,6 +60,18 @@ class Layout:
     user_settings: tuple[str, ...] = ()
     # The names of the agent's tools, which a harness may mention as if they were programs.
     tools: tuple[str, ...] = ()
+    # Those of `rules_names` that the host reads all at once.
+    rules_together: tuple[str, ...] = ()
+    # The rules files that the host takes from the folders below the project's, once the agent reads a file there.
+    nested_names: tuple[str, ...] = ()
+    # How many steps of `@path` the host follows from a rules file.
+    import_depth: int = 0
+    # The key in a `rule`'s frontmatter that holds it back until the agent reads a matching file.
+    scope_key: str | None = None
+    # Files and folders that the host loads too, such as other agents' skills. Editors do not change them.
+    borrowed: tuple[str, ...] = ()
+    # The host's files in a project that are personal or hold logins. They never leave the user's machine.
+    private: tuple[str, ...] = ()
 
     @property
     def settings(self) -> str:
@@ -59,12 +87,27 @@ class Layout:
 
     def tops(self, component: Component) -> list[str]:
         """The files and folders that hold a component. There are none if the host lacks it."""
-        return [re.split("/(?:NAME|FILE)", path)[0] for path in self.places.get(component, ())]
+        paths = self.places.get(component, ())
+        return list(dict.fromkeys(re.split("/(?:NAME|FILE)", path)[0] for path in paths))
+
+    def rules_read(self, exists: Callable[[str], bool]) -> list[str]:
+        """Which of `rules_names` the host reads, in a folder where these exist."""
+        present = list(filter(exists, self.rules_names))
+        together = [name for name in present if name in self.rules_together]
+        return together if together[:1] == present[:1] else present[:1]
+
+    def nested_folder(self, path: str) -> str | None:
+        """The folder that a nested rules file is about, or None if the path is no such file."""
+        if path in self.rules_names or any(path.startswith(f"{top}/") for top in self.surface_tops):
+            return None
+        folders = (path.removesuffix(f"/{name}") for name in self.nested_names if path.endswith(f"/{name}"))
+        return min(folders, key=len, default=None)
 
     @cached_property
     def surface_tops(self) -> tuple[str, ...]:
-        """The files and folders that hold every component but the rules file."""
-        return tuple(dict.fromkeys(top for component in self.places for top in self.tops(component)))
+        """The files and folders that hold every component with a fixed place, but for the rules files."""
+        own = (top for component in self.places for top in self.tops(component))
+        return tuple(dict.fromkeys((*own, *self.borrowed)))
 
     @cached_property
     def _patterns(self) -> list[tuple[Component, re.Pattern[str]]]:
@@ -75,9 +118,11 @@ class Layout:
         ]
 
     def component(self, path: str, rules: str) -> Component | None:
-        """What a change to `path` would change; None where nothing may be written."""
+        """What a change to `path` would change, as far as the path alone says. `Surface.component` knows more."""
         if path == rules:
             return "rules"
+        if self.nested_folder(path):
+            return "nested"
         return next((component for component, pattern in self._patterns if pattern.fullmatch(path)), None)
 
     def is_used_in(self, project: Path) -> bool:

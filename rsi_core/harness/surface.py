@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from pydantic import ConfigDict, Field, InstanceOf, field_serializer
 
-from rsi_core.harness.layout import Component, HostName, Layout
+from rsi_core.harness import imports
+from rsi_core.harness.layout import ALWAYS_ON, Component, HostName, Layout
 from rsi_core.record import Record
 
 
@@ -55,8 +57,9 @@ class Surface(Record):
     model_config = ConfigDict(serialize_by_alias=True)
 
     layout: InstanceOf[Layout] = Field(serialization_alias="host")
+    # The rules file that gets new rules. The host may read further ones.
     rules: str = "AGENTS.md"
-    # The rules file and all that the folders of the other components hold, assets included.
+    # All that the host loads, with the assets in the components' folders. Settings are here without their secrets.
     files: dict[str, File] = {}
     # Each linked file or folder, and where it finally leads. That starts with `..` for another folder
     # of the same repository, and is None for a link that leaves the repository.
@@ -75,7 +78,50 @@ class Surface(Record):
         return self.layout.host
 
     def component(self, path: str) -> Component | None:
-        return self.layout.component(path, self.rules)
+        """What a change to `path` would change. None stands for an asset, or for a path outside the harness."""
+        layout = self.layout
+        if (found := layout.component(path, self.rules)) or path not in self.files:
+            return found
+        if path in layout.rules_names:
+            return "rules"
+        if any(path == top or path.startswith(f"{top}/") for top in layout.surface_tops):
+            return None
+        if path in self.with_imports(self._with_rules()):
+            return "import"
+        return "hook" if path.startswith(f"{layout.folder}/") else None
+
+    def _with_rules(self) -> list[str]:
+        """The files whose `@path` mentions the host follows."""
+        layout = self.layout
+        return [
+            path
+            for path in self.files
+            if path in layout.rules_names or layout.component(path, self.rules) in ("nested", "rule")
+        ]
+
+    def with_imports(self, paths: Iterable[str]) -> list[str]:
+        """Those of the paths that the surface has, and all that they import."""
+        files = self.files
+        return imports.reached(
+            paths, self.layout.import_depth, lambda path: files[path].text if path in files else None
+        )
+
+    def is_scoped(self, path: str) -> bool:
+        """Whether this is a `rule` that the host holds back until the agent reads a matching file."""
+        if not (key := self.layout.scope_key) or self.layout.component(path, self.rules) != "rule":
+            return False
+        return bool(re.match(rf"---[ \t]*\n(?:(?!---).*\n)*?{key}[ \t]*:", self.files[path].text))
+
+    def always_on(self) -> list[str]:
+        """The files whose text every request carries: the root's rules, unscoped rules, and what those import."""
+        layout = self.layout
+        starts = [
+            path
+            for path in self.files
+            if path in layout.rules_names
+            or (layout.component(path, self.rules) in ALWAYS_ON and not self.is_scoped(path))
+        ]
+        return self.with_imports(sorted(starts, key=lambda path: path != self.rules))
 
     def places(self, components: Iterable[Component]) -> list[str]:
         """Where new files of these components go, for those that the host has."""

@@ -78,7 +78,9 @@ Thinking = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 
 # What the loop's editors can be given beyond their default surface. No model is given middleware.
-Granted = Annotated[Literal["system", "rule", "memory", "tool", "subagent"], BeforeValidator(_lower)]
+Granted = Annotated[
+    Literal["system", "rule", "memory", "tool", "subagent", "import"], BeforeValidator(_lower)
+]
 
 
 class _Section(Record):

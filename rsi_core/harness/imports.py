@@ -1,0 +1,32 @@
+"""The `@path` mentions by which a rules file brings in other files, for the hosts that follow them."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+# Code, comments and frontmatter, in which a mention is only text.
+_LITERAL = re.compile(
+    r"\A---\n.*?\n---|<!--.*?-->|^[ \t]*(`{3,}|~{3,}).*?(?:^[ \t]*\1|\Z)|(?<!`)(`+)[^`\n]+\2", re.S | re.M
+)
+_MENTION = re.compile(r"(?<!\S)[*_]{0,3}@((?:\\ |[^\s\\*])+)")
+
+
+def mentioned(path: str, text: str) -> Iterator[str]:
+    """What a file names, from the project's folder. A name may begin with `..`, `/` or `~`, and need not exist."""
+    for found in _MENTION.findall(_LITERAL.sub(" ", text)) if "@" in text else ():
+        name = found.partition("#")[0].replace("\\ ", " ")
+        if name.startswith("~"):
+            yield name
+        elif name and name.isprintable():
+            yield posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
+
+
+def reached(starts: Iterable[str], depth: int, read: Callable[[str], str | None]) -> list[str]:
+    """`starts` and what they import within `depth` steps, each once. `read` gives None for a file to leave out."""
+    texts = {path: read(path) for path in starts}
+    level = list(texts)
+    for _ in range(depth):
+        named = (name for path in level for name in mentioned(path, texts[path] or ""))
+        level = [name for name in dict.fromkeys(named) if name not in texts]
+        texts |= {name: read(name) for name in level}
+    return [path for path, text in texts.items() if text is not None]
