@@ -129,6 +129,8 @@ class Settings(_Section):
     library_dir: str = ".pi/harness/library"
     network: bool = False
     include: Globs = []
+    # The hosts that the project's team uses.
+    hosts: Annotated[list[Annotated[str, BeforeValidator(_lower)]], BeforeValidator(_split_commas)] = []
 
     @property
     def editable(self) -> tuple[Component, ...]:

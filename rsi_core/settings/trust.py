@@ -61,6 +61,8 @@ RULES: dict[str, Rule] = {
     "tools": _fewer,
     "editorTools": _fewer,
     "components": _fewer,
+    # Each of these is a program that a worker starts on the repository's files.
+    "hosts": _fewer,
     # These are safeguards.
     "confirmAdopt": max,
     "requireClean": max,
