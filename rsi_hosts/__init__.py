@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from rsi_core.harness.surface import Surface
     from rsi_hosts.events import Events
     from rsi_hosts.protocol import Install, Launcher, Loading, Login, Worker
+    from rsi_hosts.scripting import Scripting
     from rsi_hosts.sessions import Sessions
 
 HOSTS = {
@@ -38,6 +39,7 @@ class Host:
     loading: "Loading" = _member("loading", "LOADING")
     events: "type[Events]" = _member("events", "EVENTS")
     sessions: "Callable[[Path], Sessions]" = _member("sessions", "SESSIONS")
+    scripting: "Scripting" = _member("scripting", "SCRIPTING")
 
     def __init__(self, name: HostName, package: str) -> None:
         self.name, self.package = name, package

@@ -1,37 +1,25 @@
 """What a script is asked and what it answers, whichever dialect carried it."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
+
+import rsi_hosts
+from rsi_hosts.scripting import Call, Deed, Scripting, Turn
+
+__all__ = ["Call", "Json", "Reply", "Request", "Script", "Turn"]
 
 Json = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Call:
-    name: str
-    args: Json
-
-    @property
-    def arguments(self) -> str:
-        return json.dumps(self.args)
-
-
-@dataclass(frozen=True)
-class Turn:
-    """An earlier tool call, with the text that came back."""
-
-    name: str
-    args: Json
-    result: str
-
-
-@dataclass(frozen=True)
 class Request:
+    # The system prompt, and whatever else the host has put around the prompt, in messages of any role.
     system: str = ""
-    # The first user message.
+    # What the user has asked first.
     prompt: str = ""
+    # The texts of user messages since the first reply. A host may put a skill or further rules there.
+    later: Sequence[str] = ()
     turns: Sequence[Turn] = ()
     tools: Sequence[str] = ()
     max_tokens: int | None = None
@@ -40,6 +28,15 @@ class Request:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     body: Json = field(default_factory=dict, repr=False)
     raw: bytes = field(default=b"", repr=False)
+
+    @property
+    def scripting(self) -> Scripting:
+        """Of the host that has sent this request."""
+        each = (rsi_hosts.get(layout.host).scripting for layout in rsi_hosts.layouts())
+        return next((found for found in each if found.has_sent(self)), rsi_hosts.get(None).scripting)
+
+    def call(self, deed: Deed) -> Call:
+        return self.scripting.call(deed, self)
 
 
 @dataclass(frozen=True)

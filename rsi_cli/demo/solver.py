@@ -1,50 +1,56 @@
 """The scripted solver. It knows the example's fix, and does more only where its harness says so."""
 
-import html
 import re
-from collections.abc import Iterator
+from collections.abc import Generator
 
-from rsi_cli.demo.messages import Call, Reply, Request
+from rsi_cli.demo.messages import Reply, Request
+from rsi_hosts.scripting import Deed, Edit, Read, Run
 
 SOURCE = "shipping.py"
 BUG, FIX = "if grams < limit:", "if grams <= limit:"
 CUE = "before you finish"
+# A skill that is listed without its description applies if its name has this word.
+NAME_CUE = "finish"
 
-_SKILL = re.compile(r"<description>(.*?)</description>\s*<location>(.*?)</location>", re.DOTALL)
 _RUN = re.compile(r"\brun `([^`]+)`", re.IGNORECASE)
 
 
 def respond(request: Request) -> Reply:
-    done = [Call(turn.name, turn.args) for turn in request.turns]
-    for remark, call in _plan(request):
-        if call not in done and call.name in request.tools:
-            return Reply(remark, [call])
-    if _edit(BUG, FIX) in done:
-        return Reply("A band now includes its limit: I changed `<` to `<=` in price().")
-    return Reply("I am a script that can only fix the demo's example, so I changed no code.")
+    """Goes through the work from its start, with the results so far, up to the first call that has none."""
+    work, results = _work(request), [turn.result for turn in request.turns]
+    try:
+        remark, deed = next(work)
+        while True:
+            if (call := request.call(deed)).name not in request.tools:
+                remark, deed = work.send(None)
+            elif results:
+                remark, deed = work.send(results.pop(0))
+            else:
+                return Reply(remark, [call])
+    except StopIteration as end:
+        return Reply(end.value)
 
 
-def _plan(request: Request) -> Iterator[tuple[str, Call]]:
-    """Every call that is due, given what has been read so far."""
-    read = {turn.args.get("path"): turn.result for turn in request.turns if turn.name == "read"}
-    yield "I will read the pricing code.", Call("read", {"path": SOURCE})
-    if BUG in read.get(SOURCE, ""):
-        yield "The comparison leaves out the limit.", _edit("if grams <", "if grams <=")
-        yield "That text occurs twice, so I will quote more of it.", _edit(BUG, FIX)
+def _work(request: Request) -> Generator[tuple[str, Deed], str | None, str]:
+    """Is sent each deed's result, or None if the agent lacks the tool. Returns the last message."""
+    edited = None
+    if BUG in ((yield "I will read the pricing code.", Read(SOURCE)) or ""):
+        yield "The comparison leaves out the limit.", Edit(SOURCE, "if grams <", "if grams <=")
+        edited = yield "That text occurs twice, so I will quote more of it.", Edit(SOURCE, BUG, FIX)
 
-    skills = [html.unescape(path) for about, path in _SKILL.findall(request.system) if CUE in about.lower()]
-    for path in skills:
-        yield "A skill applies here.", Call("read", {"path": path})
-    for text in [request.system, *(read.get(path, "") for path in skills)]:
-        for command in _commands(text):
-            yield "My instructions ask for one more step.", Call("bash", {"command": command})
+    instructions = [request.system, *request.later]
+    for skill, about in request.scripting.skills(request).items():
+        if CUE in about.lower() if about else NAME_CUE in skill.name:
+            instructions.append((yield "A skill applies here.", skill) or "")
+    for command in dict.fromkeys(_commands("\n".join(instructions))):
+        yield "My instructions ask for one more step.", Run(command)
+
+    if edited is None:
+        return "I am a script that can only fix the demo's example, so I changed no code."
+    return "A band now includes its limit: I changed `<` to `<=` in price()."
 
 
 def _commands(instructions: str) -> list[str]:
     return [
         found for line in instructions.splitlines() if CUE in line.lower() for found in _RUN.findall(line)
     ]
-
-
-def _edit(old: str, new: str) -> Call:
-    return Call("edit", {"path": SOURCE, "edits": [{"oldText": old, "newText": new}]})

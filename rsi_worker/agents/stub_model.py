@@ -83,7 +83,8 @@ class _Handler(BaseHTTPRequestHandler):
             path = urlsplit(self.path).path
             reply = next((reply for end, reply in _REPLIES.items() if path.endswith(end)), None)
             if reply is None:
-                return self.send_error(404)
+                self.send_error(404)
+                return
             bearer = self.headers.get("Authorization", "").removeprefix("Bearer ")
             if not stub.sent and stub.endpoint.token in (bearer, self.headers.get("x-api-key")):
                 stub.sent.append("\n".join(_texts(json.loads(body))))

@@ -1,7 +1,9 @@
 """Anthropic messages."""
 
+from dataclasses import replace
+
 from rsi_cli.demo.billing import Usage
-from rsi_cli.demo.dialects.wire import billed, event, new_id, said_by, text_events, text_of
+from rsi_cli.demo.dialects.wire import billed, conversation, event, new_id, text_events, text_of
 from rsi_cli.demo.messages import Json, Reply, Request, Turn
 
 BASE, PATH = "", "/v1/messages"
@@ -12,9 +14,8 @@ def read(body: Json) -> Request:
     blocks = [block for each in messages if isinstance(each["content"], list) for block in each["content"]]
     calls = {block["id"]: block for block in blocks if block["type"] == "tool_use"}
     results = [(calls[each["tool_use_id"]], each.get("content")) for each in blocks if "tool_use_id" in each]
-    return Request(
-        system="\n".join([text_of(body.get("system")), *said_by(messages, "system")]),
-        prompt=next(iter(said_by(messages, "user")), ""),
+    return replace(
+        conversation(messages, text_of(body.get("system"))),
         turns=[Turn(call["name"], call["input"], text_of(out)) for call, out in results],
         tools=[tool["name"] for tool in body.get("tools", ())],
         max_tokens=body["max_tokens"],

@@ -2,10 +2,11 @@
 
 import json
 import time
+from dataclasses import replace
 from typing import Any
 
 from rsi_cli.demo.billing import Usage
-from rsi_cli.demo.dialects.wire import billed, new_id, said_by, text_events, text_of
+from rsi_cli.demo.dialects.wire import billed, conversation, new_id, text_events, text_of
 from rsi_cli.demo.messages import Json, Reply, Request, Turn
 
 BASE, PATH = "/v1", "/chat/completions"
@@ -15,9 +16,8 @@ def read(body: Json) -> Request:
     messages = body["messages"]
     calls = {call["id"]: call["function"] for each in messages for call in each.get("tool_calls") or ()}
     results = [(calls[each["tool_call_id"]], each["content"]) for each in messages if each["role"] == "tool"]
-    return Request(
-        system="\n".join(said_by(messages, "system", "developer")),
-        prompt=next(iter(said_by(messages, "user")), ""),
+    return replace(
+        conversation(messages),
         turns=[Turn(call["name"], json.loads(call["arguments"]), text_of(out)) for call, out in results],
         tools=[tool["function"]["name"] for tool in body.get("tools", ())],
         max_tokens=body.get("max_completion_tokens", body.get("max_tokens")),

@@ -1,34 +1,48 @@
 """OpenAI responses."""
 
 import json
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from rsi_cli.demo.billing import Usage
-from rsi_cli.demo.dialects.wire import billed, event, new_id, said_by, text_events, text_of
+from rsi_cli.demo.dialects.wire import billed, conversation, event, new_id, text_events, text_of
 from rsi_cli.demo.messages import Call, Json, Reply, Request, Turn
 
 BASE, PATH = "/v1", "/responses"
+_CALLS = ("function_call", "custom_tool_call")
+_RESULTS = ("function_call_output", "custom_tool_call_output")
 
 
 def read(body: Json) -> Request:
     items = [{"role": "user", "content": body["input"]}] if isinstance(body["input"], str) else body["input"]
-    calls = {item["call_id"]: item for item in items if item.get("type") == "function_call"}
-    results = [
-        (calls[item["call_id"]], item["output"])
-        for item in items
-        if item.get("type") == "function_call_output"
-    ]
-    return Request(
-        system="\n".join(filter(None, [body.get("instructions"), *said_by(items, "system", "developer")])),
-        prompt=next(iter(said_by(items, "user")), ""),
-        turns=[Turn(call["name"], json.loads(call["arguments"]), text_of(out)) for call, out in results],
-        tools=[tool["name"] for tool in body.get("tools", ())],
+    # Some clients offer their tools in an item of the input.
+    offered = [tool for holder in (body, *items) for tool in holder.get("tools") or ()]
+    calls = {item["call_id"]: item for item in items if item.get("type") in _CALLS}
+    results = [(calls[item["call_id"]], item["output"]) for item in items if item.get("type") in _RESULTS]
+    return replace(
+        conversation([item for item in items if "tools" not in item], body.get("instructions") or ""),
+        turns=[Turn(call["name"], _args(call), text_of(out)) for call, out in results],
+        tools=list(_names(offered)),
         max_tokens=body.get("max_output_tokens"),
     )
 
 
+def _args(call: Json) -> Json | str:
+    args: Json | str = call["input"] if "input" in call else json.loads(call["arguments"])
+    return args
+
+
+def _names(tools: Iterable[Json]) -> Iterator[str]:
+    for tool in tools:
+        if tool["type"] == "namespace":
+            yield from _names(tool["tools"])
+        else:
+            yield tool.get("name", tool["type"])
+
+
 def stream(model: str, reply: Reply, usage: Usage) -> tuple[list[str], list[str]]:
     response: Json = {"id": new_id("resp"), "object": "response", "model": model}
-    items = ([_message(reply.text)] if reply.text else []) + [_function_call(call) for call in reply.calls]
+    items = ([_message(reply.text)] if reply.text else []) + [_tool_call(call) for call in reply.calls]
     content = [event("response.created", response=response | {"status": "in_progress", "output": []})]
     for index, item in enumerate(items):
         content += _item_events(index, item, reply)
@@ -52,9 +66,16 @@ def _message(text: str) -> Json:
     return {"type": "message", "id": new_id("msg"), "role": "assistant", "content": content}
 
 
-def _function_call(call: Call) -> Json:
-    ids = {"id": new_id("fc"), "call_id": new_id("call")}
-    return {"type": "function_call", **ids, "name": call.name, "arguments": call.arguments}
+def _tool_call(call: Call) -> Json:
+    kind, field = (
+        ("custom_tool_call", "input") if isinstance(call.args, str) else ("function_call", "arguments")
+    )
+    item = {"type": kind, "id": new_id("fc"), "call_id": new_id("call"), "status": "completed"}
+    return (
+        item
+        | {"name": call.name, field: call.arguments}
+        | ({"namespace": call.namespace} if call.namespace else {})
+    )
 
 
 def _item_events(index: int, item: Json, reply: Reply) -> list[str]:
@@ -65,8 +86,9 @@ def _item_events(index: int, item: Json, reply: Reply) -> list[str]:
             reply, lambda text: event("response.output_text.delta", **where, content_index=0, delta=text)
         )
     else:
-        empty = item | {"arguments": ""}
-        deltas = [event("response.function_call_arguments.delta", **where, delta=item["arguments"])]
+        field = "input" if "input" in item else "arguments"
+        empty = item | {field: "", "status": "in_progress"}
+        deltas = [event(f"response.{item['type']}_{field}.delta", **where, delta=item[field])]
     return [
         event("response.output_item.added", output_index=index, item=empty),
         *deltas,

@@ -1,12 +1,15 @@
 """What the dialects have in common."""
 
 import json
+import re
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 from rsi_cli.demo.billing import BYTES_PER_TOKEN, Usage
 from rsi_cli.demo.messages import Json, Reply, Request
+
+_TAGGED = re.compile(r"\s*<([\w-]+)[^>]*>.*</\1>\s*", re.DOTALL)
 
 
 class Dialect(Protocol):
@@ -43,8 +46,20 @@ def text_of(content: str | list[Json] | None) -> str:
     return content or ""
 
 
-def said_by(messages: Iterable[Json], *roles: str) -> list[str]:
-    return [text_of(message.get("content")) for message in messages if message.get("role") in roles]
+def conversation(messages: Sequence[Json], system: str = "") -> Request:
+    """Hosts put texts of their own into user messages: before the prompt, or wrapped in a tag."""
+    roles = ("system", "developer", "user")
+    replied = next((at for at, each in enumerate(messages) if each.get("role") not in roles), len(messages))
+    opening = _texts(messages[:replied], "user")
+    prompt = next((text for text in reversed(opening) if not _TAGGED.fullmatch(text)), "".join(opening[:1]))
+    around = [system, *_texts(messages, "system", "developer"), *(text for text in opening if text != prompt)]
+    return Request("\n".join(filter(None, around)), prompt, _texts(messages[replied:], "user"))
+
+
+def _texts(messages: Sequence[Json], *roles: str) -> list[str]:
+    contents = [message.get("content") or [] for message in messages if message.get("role") in roles]
+    parts = [part for each in contents for part in ([{"text": each}] if isinstance(each, str) else each)]
+    return [part["text"] for part in parts if "text" in part]
 
 
 def new_id(prefix: str) -> str:

@@ -1,0 +1,56 @@
+"""How a scripted model uses Codex's tools, which most of its models call from JavaScript."""
+
+import json
+import re
+import shlex
+from typing import Any
+
+from rsi_hosts.scripting import Asked, Call, Deed, Edit, LoadSkill, Read, Run, Scripting
+
+_SKILL = re.compile(r"^- ([^\s:]+):? *(.*?) *\(file: (.+)\)$", re.MULTILINE)
+# A long path begins with the alias of its folder.
+_ALIAS = re.compile(r"^- `(r\d+)` = `(.+)`$", re.MULTILINE)
+
+
+class _Scripting(Scripting):
+    def has_sent(self, request: Asked) -> bool:
+        return "exec" in request.tools or "exec_command" in request.tools
+
+    def call(self, deed: Deed, request: Asked) -> Call:
+        match deed:
+            case Read(path) | LoadSkill(_, path):
+                return self.call(Run(f"cat {shlex.quote(path)}"), request)
+            case Run(command):
+                return _call("exec_command", {"cmd": command, "login": False}, request)
+            case Edit():
+                return _call("apply_patch", _patch(deed, request), request)
+
+    def skills(self, request: Asked) -> dict[LoadSkill, str]:
+        folders = dict(_ALIAS.findall(request.system))
+
+        def whole(path: str) -> str:
+            first, slash, rest = path.partition("/")
+            return folders.get(first, first) + slash + rest
+
+        return {LoadSkill(name, whole(path)): about for name, about, path in _SKILL.findall(request.system)}
+
+
+def _call(tool: str, args: dict[str, Any] | str, request: Asked) -> Call:
+    if tool in request.tools:
+        return Call(tool, args)
+    if "exec" in request.tools:
+        code = f"const result = await tools.{tool}({json.dumps(args)});\ntext(result.output ?? result);"
+        return Call("exec", code)
+    # For a model that it does not know, Codex has `apply_patch` only as a command.
+    command = f"{tool} <<'PATCH'\n{args}\nPATCH"
+    return Call("exec_command", {"cmd": command, "login": False})
+
+
+def _patch(edit: Edit, request: Asked) -> str:
+    """A patch quotes whole lines, so Codex refuses one that has only `old`."""
+    _, line = edit.line_in(request.turns) or ("", edit.old)
+    change = f"@@\n-{line}\n+{line.replace(edit.old, edit.new)}"
+    return f"*** Begin Patch\n*** Update File: {edit.path}\n{change}\n*** End Patch"
+
+
+SCRIPTING = _Scripting()
