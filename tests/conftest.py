@@ -8,8 +8,9 @@ import pytest
 from rsi_cli import tools
 from rsi_cli.demo.server import ModelServer
 from tests.support import launchers
+from tests.support.hosts import ClaudeUser, CodexUser
 from tests.support.omp import OmpUser
-from tests.support.users import Cluster, User
+from tests.support.users import Cluster, NoCluster, User
 
 pytest_plugins = ["pytester", "tests.support.tiers"]
 SYSTEM_FOLDERS = ["/usr/local/bin", "/usr/bin", "/bin", str(Path(sys.executable).parent)]
@@ -42,6 +43,17 @@ def omp_path(agent_path, tmp_path_factory):
     """The same, with oh-my-pi and bun."""
     path = os.pathsep.join([*map(str, tools.host_bin("omp")), agent_path])
     return f"{launchers.omp_bin(tmp_path_factory.mktemp('omp'), path)}{os.pathsep}{path}"
+
+
+@pytest.fixture(scope="session")
+def claude_path(services):
+    """A PATH with Claude Code and the system's programs."""
+    return os.pathsep.join(map(str, [*tools.host_bin("claude"), *SYSTEM_FOLDERS]))
+
+
+@pytest.fixture(scope="session")
+def codex_path(services):
+    return os.pathsep.join(map(str, [*tools.host_bin("codex"), *SYSTEM_FOLDERS]))
 
 
 @pytest.fixture(scope="session")
@@ -90,4 +102,31 @@ def user(cluster, model, tmp_path):
 def omp_user(cluster, model, tmp_path, omp_path):
     """The same person with oh-my-pi, whose project has `.omp/` in place of `.pi/`."""
     with OmpUser(cluster, model, tmp_path, omp_path) as someone:
+        yield someone
+
+
+@pytest.fixture
+def claude_user(cluster, model, tmp_path, claude_path):
+    """The same person with Claude Code, whose project has `CLAUDE.md` and `.rsi/`."""
+    with ClaudeUser(cluster, model, tmp_path, claude_path) as someone:
+        yield someone
+
+
+@pytest.fixture
+def codex_user(cluster, model, tmp_path, codex_path):
+    """The same person with Codex, whose project has `AGENTS.md` and `.rsi/`."""
+    with CodexUser(cluster, model, tmp_path, codex_path) as someone:
+        yield someone
+
+
+@pytest.fixture
+def claude_alone(model, tmp_path, claude_path):
+    """`claude_user` without a cluster, for `tests.support.direct.start` and for commands that need none."""
+    with ClaudeUser(NoCluster(tmp_path), model, tmp_path, claude_path) as someone:
+        yield someone
+
+
+@pytest.fixture
+def codex_alone(model, tmp_path, codex_path):
+    with CodexUser(NoCluster(tmp_path), model, tmp_path, codex_path) as someone:
         yield someone

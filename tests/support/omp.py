@@ -15,6 +15,8 @@ CONFIG = {
 
 
 class OmpUser(User):
+    host = "omp"
+
     def __init__(self, cluster, model, folder, path):
         super().__init__(cluster, model, folder)
         self.env |= {"PATH": path, "AWS_EC2_METADATA_DISABLED": "true"}

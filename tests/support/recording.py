@@ -5,7 +5,8 @@ import subprocess
 import uuid
 from datetime import UTC, datetime, timedelta
 
-from rsi_cli.demo.messages import Call, Reply
+from rsi_cli.demo.messages import Reply
+from rsi_hosts.scripting import Run
 
 # A recurring error in the example project, the command that works, and the skill that is drafted from them.
 WRONG, RIGHT = "python3 build_prices.py --print", "python3 scripts/build_prices.py --print"
@@ -33,7 +34,7 @@ def taking(*steps):
             return Reply("Done.")
         step = left.pop(0)
         step = step(request) if callable(step) else step
-        return Reply(calls=[Call("bash", {"command": step}) if isinstance(step, str) else step])
+        return Reply(calls=[request.call(Run(step)) if isinstance(step, str) else step])
 
     return script
 

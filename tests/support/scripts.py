@@ -2,6 +2,7 @@
 
 from rsi_cli.demo.messages import Call, Reply
 from rsi_cli.demo.script import respond
+from rsi_hosts.scripting import Run
 
 
 def mission(request):
@@ -14,17 +15,22 @@ def requests(model, kind=None):
     return [call.request for call in model.calls if mission(call.request) == kind]
 
 
-def running_commands(*commands):
-    """A solver that runs each command in turn, and then ends."""
+def doing(*deeds):
+    """A solver that does each in turn on any host, and then ends. A `Call` is made as it is."""
 
     def script(request):
         if mission(request):
             return respond(request)
-        if (done := len(request.turns)) < len(commands):
-            return Reply(calls=[Call("bash", {"command": commands[done]})])
-        return Reply("Done.")
+        if (done := len(request.turns)) >= len(deeds):
+            return Reply("Done.")
+        deed = deeds[done]
+        return Reply(calls=[deed if isinstance(deed, Call) else request.call(deed)])
 
     return script
+
+
+def running_commands(*commands):
+    return doing(*map(Run, commands))
 
 
 def results(model):

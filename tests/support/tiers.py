@@ -15,6 +15,8 @@ PROGRAMS = {
     "valkey-server",
     "pi",
     "omp",
+    "claude",
+    "codex",
     "node",
     "bun",
     "npm",

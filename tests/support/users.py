@@ -106,7 +106,19 @@ class Cluster:
             return cursor.fetchall() if cursor.description else None
 
 
+class NoCluster:
+    """Takes a cluster's place for a user who needs none."""
+
+    def __init__(self, folder):
+        self.env = {"PATH": os.defpath, "LANG": "C.UTF-8", "RSI_HOME": str(folder / "state")}
+
+    def sql(self, *_query):
+        return []
+
+
 class User:
+    host = "pi"
+
     def __init__(self, cluster, model, folder):
         self.cluster, self.model, self.folder = cluster, model, folder
         self.home, self.project = folder / "home", folder / "parcels"
