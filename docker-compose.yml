@@ -11,7 +11,10 @@ x-worker-stores: &worker-stores
   RSI_DATABASE_URL: postgresql://rsi_worker:${WORKER_PASSWORD:?set it in .env}@postgres:5432/rsi
 
 x-rsi: &rsi
-  build: .
+  build:
+    context: .
+    args:
+      WITH_CLAUDE_CODE: ${WITH_CLAUDE_CODE:-0}
   init: true
   cap_drop: [ALL]
   security_opt: [no-new-privileges=true]
@@ -49,6 +52,8 @@ x-agent-environment: &agent-environment
   <<: *worker-stores
   RSI_WORKER_DIR: /var/lib/rsi
   PI_CODING_AGENT_DIR: /var/lib/pi
+  CLAUDE_CONFIG_DIR: /var/lib/claude
+  CODEX_HOME: /var/lib/codex
 
 services:
   postgres:
@@ -131,6 +136,8 @@ services:
     volumes:
       - /var/lib/rsi
       - ./private/pi:/var/lib/pi
+      - ./private/claude:/var/lib/claude:ro
+      - ./private/codex:/var/lib/codex:ro
       - ./private/read:/run/rsi-secrets:ro
 
   edit:
@@ -142,6 +149,8 @@ services:
     volumes:
       - /var/lib/rsi
       - ./private/pi:/var/lib/pi
+      - ./private/claude:/var/lib/claude:ro
+      - ./private/codex:/var/lib/codex:ro
 
   # Only this one can push. It has no model keys and runs no agent, so it keeps Docker's filters.
   adopt:

@@ -8,6 +8,8 @@ import signal
 import pytest
 
 from rsi_cli.api.client import Client
+from rsi_hosts.claude import install as claude
+from rsi_hosts.codex import install as codex
 from rsi_hosts.omp import install as omp
 from rsi_hosts.pi import install as pi
 from tests.deployment.stack import REQUIRED, ROOT, Stack, configure, filled
@@ -40,6 +42,8 @@ def test_each_secret_port_and_privilege_goes_only_to_the_services_that_need_it(t
     assert having("private/push") == {"adopt"}
     assert having("private/read") == {"probe"}
     assert having("a-model-key") == having("private/pi") == having("unconfined") == {"probe", "edit"}
+    assert having("private/claude") == having("private/codex") == {"probe", "edit"}
+    assert services["probe"]["build"]["args"] == {"WITH_CLAUDE_CODE": "0"}
     assert having(values["RSI_ADMIN_TOKEN"]) == {"migrate"}
     assert having(values["POSTGRES_PASSWORD"]) == {"postgres", "migrate", "api"}
     assert having("published") == {"api"}
@@ -53,6 +57,9 @@ def test_the_image_has_the_hosts_that_are_tested_and_an_ordinary_user():
 
     assert f"pi-coding-agent@{pi.VERSION}\n" in recipe
     assert re.findall(r"(?:oh-my-pi/\S+|bun)@([\d.]+)", recipe) == [omp.VERSION, omp.VERSION, omp.BUN_VERSION]
+    assert f"@openai/codex@{codex.VERSION}\n" in recipe
+    assert f'"$native@{claude.VERSION}"' in recipe
+    assert "ARG WITH_CLAUDE_CODE=0\n" in recipe
     assert re.findall(r"^USER (.*)", recipe, re.MULTILINE) == ["rsi"]
 
 
