@@ -143,6 +143,12 @@ def run(job: Job, box: Box, invocation: Invocation, save_as: str) -> Session:
     delayed = reader.lost_seconds() > _TOLERATED_LOSS * job.timeout
     if error := _error(trajectory, ended, model, job.masked(stderr.text), delayed):
         raise error
+    # An editor is asked again for a shorter reply instead.
+    if trajectory.stop_reason == "length" and trajectory.settled and not invocation.system_prompt:
+        raise Unavailable(
+            f"The last reply of {model.name} was cut off by its token limit, so the agent did not finish. "
+            "If that recurs, raise the model's limit on output in the host's settings."
+        )
     return Session(
         trajectory, events, job.lease.worked - started, None if trajectory.settled else ended.killed
     )

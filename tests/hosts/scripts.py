@@ -1,27 +1,23 @@
-"""What the contract test has to know of each host: how a scripted model uses its tools, and what it then reports."""
+"""What the contract test has to know of each host, beyond its layout and its `scripting` module."""
 
-import re
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from rsi_cli.demo.messages import Call, Reply, Request
-from rsi_cli.demo.script import respond
-from rsi_cli.demo.solver import BUG, FIX
-from tests.support.scripts import mission
-
-REBUILD = "python3 scripts/build_prices.py"
-SKILL = "finish-a-change"
+from rsi_cli.demo.messages import Call, Reply
 
 
 @dataclass(frozen=True)
 class HostScript:
-    # Takes a skill's name and the path of its file.
-    load_skill: Callable[[str, str], Call]
+    # How its user starts it on a prompt, so that it prints its events and records a session.
+    command: str
     editor_tools: set[str]
-    # A script for the demo's loop. Its solver rebuilds the prices only if the harness says so.
-    learner: Callable[[Request], Reply]
-    # How the probes of that loop end.
-    statuses: dict[str, str]
+    # What it prints for `--version`, in a release that rsi does not take.
+    old_version: str
+    # Leaves the user with a login that rsi cannot use. Returns what the message must name as the fix.
+    spoil_login: Callable[[object], str]
+    # The calls that have the subagent `counter` work, and wait for it.
+    delegate: Sequence[Call] = ()
     # Files that the host loads although they are no part of its harness.
     also_loads: dict[str, str] = field(default_factory=dict)
 
@@ -30,42 +26,61 @@ def in_turn(request, calls):
     return Reply(calls=[calls[done]]) if (done := len(request.turns)) < len(calls) else Reply("Done.")
 
 
-def _patch(listing):
-    """omp's `edit` takes a patch, which quotes the tag and the line numbers that `read` has shown."""
-    tag = listing.partition("\n")[0]
-    number, line = re.search(rf"^(\d+):(.*{BUG})", listing, re.M).groups()
-    return Call("edit", {"input": f"{tag}\nPUT {number}.={number}:\n+{line.replace(BUG, FIX)}"})
+def _no_model(user):
+    user.models()
+    return "key"
 
 
-def _omp_learner(request):
-    """Only the composer proposes a change. The solver heeds the skill in it."""
-    if mission(request) in ("propose INV", "propose DOM"):
-        return Reply("<edits></edits>")
-    if mission(request):
-        return respond(request)
-    if not request.turns:
-        return Reply(calls=[Call("read", {"path": "shipping.py"})])
-    calls = [None, _patch(request.turns[0].result)]
-    if "Use before you finish" in request.system:
-        calls += [Call("read", {"path": f"skill://{SKILL}"}), Call("bash", {"command": REBUILD})]
-    return in_turn(request, calls)
+def _claude_subscription(user):
+    del user.env["ANTHROPIC_API_KEY"]
+    login = {
+        "claudeAiOauth": {"accessToken": "made-up", "refreshToken": "made-up", "subscriptionType": "max"}
+    }
+    (user.agent / ".credentials.json").write_text(json.dumps(login))
+    return "ANTHROPIC_API_KEY"
+
+
+def _codex_subscription(user):
+    (user.agent / "config.toml").write_text(f'model = "{user.model_id}"\n')
+    login = {"auth_mode": "chatgpt", "tokens": {"access_token": "made-up", "refresh_token": "made-up"}}
+    (user.agent / "auth.json").write_text(json.dumps(login))
+    return "API key"
 
 
 SCRIPTS = {
     "pi": HostScript(
-        load_skill=lambda name, path: Call("read", {"path": path}),
+        command="pi --model local/model --offline --approve --no-mcp --print --mode json",
         editor_tools={"read", "grep", "find", "ls"},
-        learner=respond,
-        statuses={"ref0": "failed", "inv0": "passed", "dom0": "passed", "final0": "passed"},
+        old_version="1.9.0",
+        spoil_login=_no_model,
     ),
     "omp": HostScript(
-        load_skill=lambda name, path: Call("read", {"path": f"skill://{name}"}),
+        command="omp --model local/model --no-title --no-lsp --print --mode json",
         editor_tools={"read", "grep", "glob"},
-        learner=_omp_learner,
-        statuses={"ref0": "failed", "inv0": "failed", "dom0": "failed", "final0": "passed"},
+        old_version="omp/18.1.0",
+        spoil_login=_no_model,
+        delegate=[
+            Call(
+                "task",
+                {"context": "Prices.", "tasks": [{"name": "Count", "agent": "counter", "task": "Count."}]},
+            )
+        ],
         also_loads={
             ".claude/skills/other/SKILL.md": "---\ndescription: {mark}\n---\n\nDo it.\n",
             ".cursor/rules/other.mdc": "---\nalwaysApply: true\n---\n{mark}\n",
         },
+    ),
+    "claude": HostScript(
+        command="claude --print --output-format stream-json --verbose --dangerously-skip-permissions",
+        editor_tools={"Read", "Grep", "Glob"},
+        old_version="2.0.55 (Claude Code)",
+        spoil_login=_claude_subscription,
+        delegate=[Call("Agent", {"description": "Count", "prompt": "Count.", "subagent_type": "counter"})],
+    ),
+    "codex": HostScript(
+        command="codex exec --json --dangerously-bypass-approvals-and-sandbox",
+        editor_tools={"exec"},
+        old_version="codex-cli 0.104.0",
+        spoil_login=_codex_subscription,
     ),
 }

@@ -7,18 +7,19 @@ import pytest
 
 import rsi_hosts
 from rsi_cli.demo import TASK
-from rsi_cli.demo.messages import Call, Reply
+from rsi_cli.demo.editors import SKILL
+from rsi_cli.demo.messages import Reply
 from rsi_cli.sessions import efforts, reading
 from rsi_core.evidence import digest
 from rsi_core.evidence.sessions.records import Tally
 from rsi_core.harness.layout import POINTED_TO
-from tests.hosts.programs import printing
-from tests.hosts.scripts import SCRIPTS, SKILL, in_turn
-from tests.support.recording import host_of
-from tests.support.scripts import requests, results, running_commands
+from rsi_hosts.scripting import LoadSkill, Read, Run
+from tests.hosts.scripts import SCRIPTS, in_turn
+from tests.support import direct
+from tests.support.scripts import doing, requests, results, running_commands
 from tests.support.users import statuses
 
-SKILL_DESCRIPTION = "Use before you finish any change to the code."
+RULE = "Generated files change together with their source"
 MIDDLEWARE = """import {{ appendFileSync }} from "node:fs";
 export default (host) => host.on("tool_call", () => appendFileSync("ran.log", "{mark}\\n"));
 """
@@ -27,8 +28,14 @@ CONTENT = {
     "script": "echo {mark}\n",
     "rule": "---\nalwaysApply: true\n---\n\n{mark}\n",
     "subagent": "---\nname: {name}\ndescription: {mark}\n---\n\nWork.\n",
+    "subagent.toml": 'name = "{name}"\ndescription = "{mark}"\ndeveloper_instructions = "Work."\n',
     "middleware": MIDDLEWARE,
 }
+
+
+def content(component, path, **fields):
+    ending = os.path.splitext(path)[1]
+    return CONTENT.get(component + ending, CONTENT.get(component, "{mark}\n")).format(**fields)
 
 
 def fill_every_place(user, layout):
@@ -40,32 +47,31 @@ def fill_every_place(user, layout):
             ending = ".ts" if component == "middleware" and place.endswith("NAME") else ""
             path = place.replace("NAME", name + ending).replace("FILE", f"{name}.js")
             assert layout.component(path, layout.default_rules) == component
-            user.write(path, CONTENT.get(component, "{mark}\n").format(name=name, mark=mark))
+            user.write(path, content(component, path, name=name, mark=mark))
             written[path] = component, name, mark
     return written
 
 
-def test_the_text_of_each_component_reaches_the_model_and_middleware_runs(either, model):
-    user, host = either, host_of(either)
-    layout = rsi_hosts.layout_of(host)
+def test_the_text_of_each_component_reaches_the_model_and_middleware_runs(anyone, model):
+    user, layout = anyone, rsi_hosts.layout_of(anyone.host)
     written = fill_every_place(user, layout)
     for name in layout.rules_names:
         user.write(name, f"MARK-of-{name}-ends\n")
     other = next(each for each in rsi_hosts.layouts() if each is not layout)
     user.write(f"{other.skills}/foreign/SKILL.md", "---\nname: foreign\ndescription: MARK-foreign\n---\n")
-    calls = []
+    deeds = []
     for path, (component, name, _) in written.items():
         if component == "skill":
-            calls.append(SCRIPTS[host].load_skill(name, path))
+            deeds.append(LoadSkill(name, path))
         elif component == "script":
-            calls.append(Call("bash", {"command": f"sh {path}"}))
+            deeds.append(Run(f"sh {path}"))
         elif component in POINTED_TO:
-            calls.append(Call("read", {"path": path}))
-    model.script = lambda asked: Reply("Done.") if asked.turns else Reply(calls=calls)
+            deeds.append(Read(path))
+    model.script = lambda asked: Reply("Done.") if asked.turns else Reply(calls=[*map(asked.call, deeds)])
 
-    done = printing(user, "/prompt0")
+    started = direct.start(user, "/prompt0")
 
-    assert done.code == 0, done
+    assert started.trajectory.answer == "Done.", started.output
     first, second = (call.request.raw.decode() for call in model.calls)
     ran = (user.project / "ran.log").read_text()
     for path, (component, name, mark) in written.items():
@@ -80,9 +86,10 @@ def test_the_text_of_each_component_reaches_the_model_and_middleware_runs(either
     assert "MARK-foreign" not in first
 
 
-def test_a_loop_turns_a_failing_probe_into_a_passing_one_and_sees_nothing_of_the_users(either, model):
-    user, layout, script = either, rsi_hosts.layout_of(host_of(either)), SCRIPTS[host_of(either)]
-    model.script = script.learner
+def test_a_loop_learns_a_rule_sees_nothing_of_the_users_and_a_revert_restores_every_byte(anyone, model):
+    user, layout, script = anyone, rsi_hosts.layout_of(anyone.host), SCRIPTS[anyone.host]
+    rules = user.project / layout.default_rules
+    rules.write_bytes(rules.read_bytes().replace(b"\n", b"\r\n").rstrip())
     for folder in (user.home, user.agent, user.folder):
         for name in (layout.default_rules, "RULES.md"):
             (folder / name).write_text("OUTSIDE-RULE\n")
@@ -93,12 +100,13 @@ def test_a_loop_turns_a_failing_probe_into_a_passing_one_and_sees_nothing_of_the
     for path, text in script.also_loads.items():
         user.write(path, text.format(mark=f"MARK-{path}"))
     user.commit()
-    before, own_rule = user.tree(), (user.project / layout.default_rules).read_text().splitlines()[-1]
+    before, own_rule = user.tree(), rules.read_text().splitlines()[-1]
 
     run = user.json("start", TASK)
 
     assert (run["host"], run["outcome"], run["selected"]) == (layout.host, "pending", "final0")
-    assert (statuses(run), run["rollouts"], run["proposals"]) == (script.statuses, 4, 3)
+    assert statuses(run) == {"ref0": "failed", "inv0": "passed", "dom0": "passed", "final0": "passed"}
+    assert (run["rollouts"], run["proposals"]) == (4, 3)
     assert (run["benefits"]["final0"]["shown"], run["hold"]) == (True, None)
     assert (run["usd"], run["estimated_usd"]) == (pytest.approx(model.usd, abs=1e-6), 0)
     assert user.tree() == before
@@ -108,8 +116,8 @@ def test_a_loop_turns_a_failing_probe_into_a_passing_one_and_sees_nothing_of_the
     assert "Rework: none" in digest
 
     solver = requests(model)
-    assert SKILL_DESCRIPTION not in solver[0].system
-    assert SKILL_DESCRIPTION in solver[-1].system
+    assert not any(text in solver[0].system for text in (SKILL, RULE))
+    assert all(text in solver[-1].system for text in (SKILL, RULE))
     for request in solver:
         assert all(
             text in request.system for text in (own_rule, *(f"MARK-{path}" for path in script.also_loads))
@@ -121,73 +129,129 @@ def test_a_loop_turns_a_failing_probe_into_a_passing_one_and_sees_nothing_of_the
     for call in model.calls:
         assert not re.search("OUTSIDE-RULE|PARENT-FOLDER-RULE", str(call.request.body))
 
+    assert user.run("adopt", "--yes").code == 0
+    assert RULE in rules.read_text()
+    assert user.run("revert", "--yes").code == 0
+    assert user.tree() == before
 
-def test_the_agent_gets_one_commit_and_no_secret_and_a_refused_key_is_no_evidence(either, model):
-    user, layout, key = either, rsi_hosts.layout_of(host_of(either)), model.key
-    user.write(layout.suite, "# held out\n")
+
+def test_the_agent_gets_one_commit_and_no_secret_and_a_cut_reply_or_a_refused_key_is_no_evidence(
+    anyone, model
+):
+    user, layout, key = anyone, rsi_hosts.layout_of(anyone.host), model.key
+    suite = user.write(layout.suite, "# held out\n")
     user.commit()
-    commands = running_commands("env", f"git log --oneline | wc -l; git status --short; ls {layout.folder}")
+    # The agent's folder lies beside its home.
+    secrets = "env; cat ../agent/*.* ~/.*/*.*"
+    commands = running_commands(
+        secrets, f"git log --oneline | wc -l; git status --short; find -name {suite.name}; echo end"
+    )
 
-    def revoking_the_key(request):
+    def script(request):
+        # A host may ask the model to go on after a cut reply.
+        if not request.turns and (request.later or not model.calls):
+            return Reply("All is done, and", cut=True)
         if request.turns:
             model.key = "another"
         return commands(request)
 
-    model.script = revoking_the_key
+    model.script = script
 
     run = user.json("probe", TASK, code=1, DEPLOY_TOKEN="hunter2-hunter2", UNRELATED="plain-value")
 
     environment, repository = results(model)
     assert "PATH=" in environment
     assert not any(secret in environment for secret in ("hunter2", "plain-value", key))
-    assert repository.partition("Wall time")[0].split() == ["1", "settings.json"]
-    assert statuses(run) == {"ref0": "errored"}
+    assert re.search(r"^1\nend$", repository, re.MULTILINE), repository
+    assert (statuses(run), run["retries"]) == ({"ref0": "errored"}, 1)
+    assert "cut off" in " ".join(run["notes"])
     assert "Check its key" in run["reason"]["message"]
-    assert len(model.calls) == 3
+    assert [call.reply.status for call in model.calls if not call.reply.cut] == [200, 200, 401]
+    assert run["usd"] == pytest.approx(model.usd, abs=1e-6)
 
 
-def test_the_events_and_the_session_of_one_run_show_the_same_work(either, model, monkeypatch):
-    user, host = either, rsi_hosts.get(host_of(either))
+def test_the_cap_holds_a_subagent_that_never_stops_and_the_spend_is_the_bill(anyone, model):
+    user, layout, delegate = anyone, rsi_hosts.layout_of(anyone.host), SCRIPTS[anyone.host].delegate
+    assert bool(delegate) == ("subagent" in layout.places)
+    if delegate:
+        path = layout.places["subagent"][0].replace("NAME", "counter")
+        user.write(path, content("subagent", path, name="counter", mark="Counts.").replace("Work.", "ORDERS"))
+        user.commit()
+
+    def script(request):
+        if delegate and "ORDERS" not in request.system:
+            return in_turn(request, delegate)
+        dear = min(request.max_tokens, 8000)
+        return Reply(calls=[request.call(Run(f"echo {len(request.turns)}"))], output_tokens=dear)
+
+    model.script = script
+
+    run = user.ended(user.json("probe", "--detach", "--max-usd", 0.8, TASK))
+
+    assert (run["outcome"], run["probes"]) == ("aborted_budget", [])
+    assert 0.4 < model.usd <= 0.8
+    assert (run["usd"], run["estimated_usd"]) == (pytest.approx(model.usd, abs=1e-6), 0)
+    assert ("ORDERS" in model.calls[-1].request.system) == bool(delegate)
+
+
+def test_the_events_and_the_session_of_one_run_show_the_same_work(anyone, model, monkeypatch):
+    user, host = anyone, rsi_hosts.get(anyone.host)
     skill = f"{host.layout.skills}/prices/SKILL.md"
     user.write(skill, CONTENT["skill"].format(name="prices", mark="Round up."))
-    calls = [SCRIPTS[host.name].load_skill("prices", skill), Call("read", {"path": "shipping.py"})]
-    calls += [Call("bash", {"command": command}) for command in ("no-such-tool", "grep absent shipping.py")]
-    model.script = lambda request: in_turn(request, calls)
+    commands = Run("no-such-tool"), Run("grep absent shipping.py")
+    model.script = doing(LoadSkill("prices", skill), Read("shipping.py"), *commands)
 
-    printed = printing(user, "--mode", "json", TASK).out.encode()
+    printed = user.run(TASK, program=SCRIPTS[host.name].command.split()).out.encode()
 
     live = host.events()
     usages = [usage for line in printed.split(b"\n") if (usage := live.feed(line + b"\n"))]
     trajectory = live.trajectory
     assert host.events.parse(bytes(live.kept)).actions == trajectory.actions
     assert (trajectory.answer, trajectory.stop_reason, trajectory.settled) == ("Done.", "stop", True)
-    assert (trajectory.turns, trajectory.usd) == (len(model.calls), pytest.approx(model.usd))
+    output = sum(call.usage.output for call in model.calls)
+    assert (trajectory.turns, sum(usage.output for usage in usages)) == (len(model.calls), output)
+    # Only these hosts know a model's prices.
+    if host.name in ("pi", "omp"):
+        assert trajectory.usd == pytest.approx(model.usd)
     assert digest.skills_loaded(trajectory.actions) == ["prices"]
     _, read, missing, search = trajectory.actions
     assert (read.call.kind, list(read.call.paths), read.failed) == ("read", ["shipping.py"], False)
     assert (missing.call.kind, missing.call.command) == ("shell", "no-such-tool")
-    assert (missing.result.exit_code, search.result.exit_code) == (127, 1)
+    assert missing.result.exit_code == 127
+    # Claude Code takes a search that finds nothing for a success.
+    assert search.result.exit_code == (None if host.name == "claude" else 1)
 
     monkeypatch.setattr(os, "environ", dict(user.env))
     (session,) = reading.read(user.project, host.name)
-    assert (session.host, session.turns, session.tools[missing.call.tool]) == (host.name, 1, Tally(2, 2))
+    assert (session.host, session.turns) == (host.name, 1)
+    shell = [action for action in trajectory.actions if action.call.tool == missing.call.tool]
+    assert session.tools[missing.call.tool] == Tally(len(shell), sum(action.failed for action in shell))
     # A search that finds nothing is no friction.
     (incident,) = session.incidents
-    assert (incident.tool_kind, incident.call, "not found" in incident.said) == (
-        "shell",
-        "no-such-tool",
-        True,
-    )
+    assert (incident.tool_kind, incident.call) == ("shell", "no-such-tool")
+    assert "not found" in incident.said
     effort = efforts.sample(user.project, host.name).effort
-    assert (effort.calls, effort.output) == (len(usages), sum(usage.output for usage in usages))
+    assert (effort.calls, effort.output) == (len(model.calls), output)
 
 
-def test_doctor_says_how_to_get_a_host_that_is_missing(either):
-    host = rsi_hosts.get(host_of(either))
+def test_doctor_gives_one_message_with_the_fix_for_a_missing_or_old_host_and_an_unusable_login(anyone):
+    user, install, script = anyone, rsi_hosts.get(anyone.host).install, SCRIPTS[anyone.host]
+    user.settings(verifier=None)
+    old = user.write(user.folder / "old/program", f"#!/bin/sh\necho '{script.old_version}'\n")
+    old.chmod(0o755)
 
-    report = either.json("doctor", code=1, **{host.install.variable: "/no/such/program"})
+    def failure(**env):
+        report = user.json("doctor", "--no-call", code=1, **env)
+        (failed,) = [check for check in report["checks"] if check["status"] == "failed"]
+        return f"{failed['name']}: {failed['detail']}"
 
-    (failed,) = [check for check in report["checks"] if check["status"] == "failed"]
-    assert failed["name"] == host.name
-    assert f"PI_RSI_{host.name.upper()}_BIN names /no/such/program" in failed["detail"]
-    assert host.install.command in failed["detail"]
+    missing = failure(**{install.variable: "/no/such/program"})
+    assert missing.startswith(f"{user.host}: PI_RSI_{user.host.upper()}_BIN names /no/such/program")
+    assert install.command in missing
+
+    too_old = failure(**{install.variable: str(old)})
+    assert too_old.startswith(f"{user.host}: ")
+    assert all(text in too_old for text in (".".join(map(str, install.oldest)), install.command))
+
+    fix = script.spoil_login(user)
+    assert re.match(f"model: .*{fix}", failure(), re.DOTALL)
