@@ -1,17 +1,28 @@
 """The base of each host's `sessions` adapter, which finds the host's session files and translates their lines."""
 
+import json
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, ClassVar, TypeVar
+
+import msgspec
 
 from rsi_core.evidence.sessions.entries import Entry, Header
+from rsi_core.text import storable
 from rsi_core.trajectory import Usage
+
+_T = TypeVar("_T")
 
 
 class Sessions(ABC):
+    # Whether a line can be read without those before it. If not, `entry` gets all of a file's lines after its
+    # `header`, in order, and `usage` gets each line after `entry` has.
+    resumable: ClassVar[bool] = True
+
     def __init__(self, project: Path) -> None:
         self.project = project
 
@@ -32,7 +43,7 @@ class Sessions(ABC):
 
     @abstractmethod
     def entry(self, line: bytes) -> Entry | None:
-        """None for a line that is blank or cut off. A line of an unknown kind gives an entry with no role."""
+        """None for a line that is blank or cut off. A line of an unknown kind gives an entry that is `unknown`."""
 
     @abstractmethod
     def usage(self, line: bytes) -> Usage | None:
@@ -52,3 +63,25 @@ def listing(folder: Path | str) -> list[os.DirEntry[str]]:
             return list(entries)
     except OSError:
         return []
+
+
+def untested(version: str, newest: str) -> str:
+    """`version`, if it is later than the newest that an adapter was written for."""
+    stated, known = (
+        [int(number) for number in re.findall(r"\d{1,9}", each)[:3]] for each in (version, newest)
+    )
+    return version if stated > known else ""
+
+
+def decode(decoder: msgspec.json.Decoder[_T], line: bytes) -> _T | None:
+    """None for a line that is no JSON, or has another shape."""
+    try:
+        return decoder.decode(line)
+    except (ValueError, RecursionError):
+        pass
+    # A host that cuts a text can leave half a surrogate pair, which only the lenient parser takes.
+    try:
+        lenient = json.loads(line.decode(errors="replace"), strict=False, parse_constant=lambda _name: None)
+        return decoder.decode(storable(json.dumps(lenient, ensure_ascii=False)))
+    except (ValueError, RecursionError):
+        return None

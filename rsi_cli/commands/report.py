@@ -16,7 +16,7 @@ from rsi_cli.project.location import Project
 from rsi_cli.render.table import show_table
 from rsi_cli.sessions import judging, news, reading
 from rsi_core.errors import RsiError
-from rsi_core.evidence.sessions import health, ranking, remedies, trends
+from rsi_core.evidence.sessions import health, ranking, remedies, skipped, trends
 from rsi_core.evidence.sessions.records import Trouble
 from rsi_core.settings.schema import Budgets, resolve
 from rsi_core.text import count, one_line
@@ -94,6 +94,7 @@ def _gather(here: Project, file: Path | None) -> dict[str, Any]:
         "host": here.host,
         "mode": mode,
         **findings.model_dump(exclude={"troubles"}),
+        "skipped_lines": skipped.total(session.skipped for session in sessions),
         "tools": trends.trends(sessions),
         "friction": [
             {
@@ -184,6 +185,9 @@ def _sections(data: dict[str, Any]) -> Iterator[Section]:
     if data["also_loaded"]:
         rows: list[Sequence[object]] = [(each["command"], each["path"]) for each in data["also_loaded"]]
         yield f"What {data['host']} also loads", ("command", "path"), rows
+    if data["skipped_lines"]:
+        title = "Skipped lines of sessions (a newer rsi may know their kinds)"
+        yield title, ("lines", "kind"), [(lines, kind) for kind, lines in data["skipped_lines"].items()]
     if data["host_not_asked"]:
         yield f"{data['host']} could not be asked what it loads", ("",), [(data["host_not_asked"],)]
     for title in ("warnings", "news"):

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import structs
 
 import rsi_hosts
+from rsi_cli import output
 from rsi_cli.sessions import progress
 from rsi_cli.sessions.ownership import Ownership
 from rsi_cli.sessions.progress import Progress
@@ -19,6 +20,7 @@ from rsi_core.evidence.sessions.entries import Header
 from rsi_core.evidence.sessions.merging import Recording
 from rsi_core.evidence.sessions.records import Session
 from rsi_core.harness.layout import HostName
+from rsi_core.text import count, one_line
 from rsi_core.text.masking import MIN_KNOWN_CHARS
 
 _SECRET_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)S?$")
@@ -47,6 +49,14 @@ def with_named(
     return merging.sessions(recordings), named_id
 
 
+def _unknown_version(subject: str, headers: Sequence[Header]) -> str:
+    versions = one_line(", ".join(sorted({header.untested for header in headers})), 80)
+    return (
+        f"{subject} of {headers[0].host} in a version that this rsi cannot read ({versions}). "
+        "Upgrade rsi: run `git pull && pipx install --force .` in its clone."
+    )
+
+
 class _Reader:
     def __init__(self, project: Path, host: HostName) -> None:
         project, self._host = project.resolve(), host
@@ -72,6 +82,8 @@ class _Reader:
         try:
             for host in self._scanners:
                 if found := self._scan(host, path):
+                    if found.recording and found.recording.unreadable:
+                        raise UsageError(_unknown_version(f"{file} is a session", [found.header]))
                     return found.header, self._with_subagents(path, found)
         except OSError as error:
             raise UsageError(f"{file} cannot be read: {error.strerror}.") from error
@@ -87,11 +99,17 @@ class _Reader:
         def wanted(header: Header) -> bool:
             return header.host == self._host and self.is_own(header)
 
+        unreadable = []
         for path in self._scanners[self._host].sessions.files():
             # A file may be deleted at any moment, or be someone else's.
             with suppress(OSError):
                 if (found := self._scan(self._host, path, wanted)) and wanted(found.header):
-                    yield self._with_subagents(path, found)
+                    if found.recording and found.recording.unreadable:
+                        unreadable.append(found.header)
+                    else:
+                        yield self._with_subagents(path, found)
+        if unreadable:
+            output.progress(_unknown_version(f"Left out {count(len(unreadable), 'session')}", unreadable))
 
     def remember(self) -> None:
         unseen = {path: found for path, found in self._earlier.items() if path not in self._now}

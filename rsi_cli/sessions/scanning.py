@@ -51,10 +51,14 @@ class Scanner:
                 tracker, offset = self._start(file, path, header), body
             offset = self._follow(file, offset, tracker, excerpts)
             # Whose history a fork has copied cannot be decided before its first message.
-            if offset >= RESUMED_BYTES and tracker.origin:
+            if offset >= RESUMED_BYTES and tracker.origin and self.sessions.resumable:
                 tracker.mask(excerpts)
                 found.tracker, found.checksum = msgspec.msgpack.encode(tracker), _checksum(file, body, offset)
-        found.recording = Recording(tracker.own(), offset, tracker.origin, tracker.history(), tracker.foreign)
+        own = msgspec.structs.replace(tracker.own(), skipped=tracker.skipped.by_kind)
+        unreadable = bool(header.untested) and tracker.skipped.hides_session
+        found.recording = Recording(
+            own, offset, tracker.origin, tracker.history(), tracker.foreign, unreadable=unreadable
+        )
         return found
 
     def _start(self, file: BinaryIO, path: str, header: Header) -> Tracker:
@@ -74,6 +78,8 @@ class Scanner:
             elif not line.endswith(b"\n"):
                 # The host is still writing it.
                 break
+            if entry or line.strip():
+                tracker.skipped.note(entry)
             offset += len(line)
         return offset
 

@@ -1,23 +1,29 @@
 """The lines of a session file, in every version of pi and omp. Fields that nothing needs are never decoded."""
 
-import json
 from codecs import BOM_UTF8
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 import msgspec
 from msgspec import Struct
 
 from rsi_core.evidence.sessions.entries import Entry
-from rsi_core.text import storable
 from rsi_core.trajectory import ToolCall, Usage
 from rsi_hosts.pi_family import tools
+from rsi_hosts.sessions import decode
 
-_T = TypeVar("_T")
 _HEADER_BYTES = 1 << 20
+FORMAT = 3
+# The kinds of line, besides messages, that pi or omp writes.
+_OTHER_KINDS = frozenset(
+    """session title title_change session_info session_init label custom custom_message compaction branch_summary
+    context_edit reset_boundary usage model_usage model_change mode_change thinking_level_change service_tier_change
+    ttsr_injection credential_pin mcp_tool_selection""".split()  # noqa: SIM905
+)
 
 
 class HeaderLine(Struct, rename="camel"):
     type: str
+    version: Any = 1
     id: str = ""
     timestamp: str = ""
     cwd: str = ""
@@ -57,8 +63,9 @@ class _Line(Struct, rename="camel", gc=False):
 
 
 class _Link(Struct, rename="camel", gc=False):
-    id: str
-    parent_id: str | None
+    type: str = "message"
+    id: str | None = None
+    parent_id: str | None = None
 
 
 _LINE = msgspec.json.Decoder(_Line, strict=False)
@@ -70,7 +77,7 @@ def header(file: BinaryIO) -> tuple[HeaderLine | None, bool]:
     titled = False
     for _ in range(5):
         line = file.readline(_HEADER_BYTES)
-        found = _decode(_HEADER, line.removeprefix(BOM_UTF8))
+        found = decode(_HEADER, line.removeprefix(BOM_UTF8))
         if found and found.type == "title":
             titled = True
         elif found or line.strip():
@@ -79,12 +86,14 @@ def header(file: BinaryIO) -> tuple[HeaderLine | None, bool]:
 
 
 def entry(line: bytes) -> Entry | None:
-    if not (decoded := _decode(_LINE, line)):
+    if not (decoded := decode(_LINE, line)):
         # A line of an unknown shape keeps its place in the tree.
-        link = _decode(_LINK, line)
-        return Entry(link.id, link.parent_id) if link else None
+        link = decode(_LINK, line)
+        return Entry(link.id, link.parent_id, unknown=link.type) if link else None
     if decoded.type != "message" or not (message := decoded.message):
-        return Entry(decoded.id, decoded.parent_id)
+        return Entry(
+            decoded.id, decoded.parent_id, unknown="" if decoded.type in _OTHER_KINDS else decoded.type
+        )
     found, content = Entry(decoded.id, decoded.parent_id, decoded.timestamp, "host"), message.content or ""
     if isinstance(message.timestamp, float) and 0 < message.timestamp < 1e14:
         found.written = message.timestamp / 1000
@@ -125,16 +134,3 @@ def _parts(blocks: list[_Block]) -> list[str | ToolCall]:
         elif block.text:
             parts.append(block.text)
     return parts
-
-
-def _decode(decoder: msgspec.json.Decoder[_T], line: bytes) -> _T | None:
-    try:
-        return decoder.decode(line)
-    except (ValueError, RecursionError):
-        pass
-    # A host that cuts a text can leave half a surrogate pair, which only the lenient parser takes.
-    try:
-        lenient = json.loads(line.decode(errors="replace"), strict=False, parse_constant=lambda _name: None)
-        return decoder.decode(storable(json.dumps(lenient, ensure_ascii=False)))
-    except (ValueError, RecursionError):
-        return None

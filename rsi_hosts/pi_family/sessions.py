@@ -58,7 +58,9 @@ class FamilySessions(Sessions):
         parent = line.parent_session or line.branched_from
         parent = parent and parent.removesuffix(".jsonl").rpartition("/")[2].split("_", 1)[-1]
         host = "omp" if titled else self.host_of_untitled(path)
-        return Header(host, line.id, moment(line.timestamp), line.cwd, parent, self._was_moved_here(line))
+        untested = "" if line.version in range(1, session_lines.FORMAT + 1) else f"format {line.version}"
+        moved = self._was_moved_here(line)
+        return Header(host, line.id, moment(line.timestamp), line.cwd, parent, moved, untested=untested)
 
     def host_of_untitled(self, path: str) -> str:
         return "pi"

@@ -19,6 +19,8 @@ class Header(Struct, frozen=True, array_like=True, gc=False):
     parent: str | None = None
     # Whether the session was moved into the project from another one.
     moved: bool = False
+    # The version that the file states, if the adapter was not written for it. The file is read all the same.
+    untested: str = ""
 
 
 class Entry(Struct, gc=False):
@@ -33,6 +35,8 @@ class Entry(Struct, gc=False):
     parts: Sequence[str | ToolCall | ToolResult] = ()
     # When the message was first written, in seconds since 1970, if a fork's copy keeps that but not `timestamp`.
     written: float | None = None
+    # The line's kind, if the adapter does not know it. Such a line is skipped and counted.
+    unknown: str = ""
 
     def written_at(self, fallback: datetime) -> datetime:
         return (

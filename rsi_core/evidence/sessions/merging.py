@@ -6,6 +6,7 @@ from datetime import datetime
 
 from msgspec import Struct, structs
 
+from rsi_core.evidence.sessions import skipped
 from rsi_core.evidence.sessions.records import Session, Tally
 
 
@@ -20,6 +21,8 @@ class Recording(Struct, frozen=True, array_like=True, gc=False):
     history: Session | None
     foreign: bool
     subagents: tuple[Session, ...] = ()
+    # Whether the file is of an unknown version, of which nothing useful was understood.
+    unreadable: bool = False
 
 
 def sessions(recordings: Iterable[Recording]) -> list[Session]:
@@ -55,4 +58,5 @@ def _with_subagents(parent: Session, children: list[Session]) -> Session:
         ]
     incidents.sort(key=lambda incident: incident.at)
     turns = parent.turns + sum(child.turns for child in children)
-    return structs.replace(parent, tools=tools, incidents=incidents, turns=turns)
+    lines = skipped.total(each.skipped for each in (parent, *children))
+    return structs.replace(parent, tools=tools, incidents=incidents, turns=turns, skipped=lines)

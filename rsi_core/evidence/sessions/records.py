@@ -80,6 +80,8 @@ class Session(Struct, frozen=True, array_like=True, gc=False):
     turns: int = 0
     # The key of each standing instruction that the user gave after the agent had acted, even if it is no incident.
     instructions: list[str] = []
+    # How many lines of each unknown kind its files have.
+    skipped: dict[str, int] = {}
 
 
 class Aim(Record):

@@ -10,6 +10,7 @@ from rsi_core.evidence.sessions.counts import Counts
 from rsi_core.evidence.sessions.entries import Entry, moment
 from rsi_core.evidence.sessions.excerpts import Excerpts
 from rsi_core.evidence.sessions.records import Incident, Kind, Session
+from rsi_core.evidence.sessions.skipped import Skipped
 from rsi_core.evidence.sessions.turn import Turn
 from rsi_core.trajectory import ToolCall, ToolResult
 
@@ -35,6 +36,7 @@ class Tracker(Struct):
     pending: dict[str, tuple[ToolCall, str]] = {}
     # The agent's latest calls, which the user may object to. Its words are among them, as calls of no tool.
     recent: list[ToolCall] = []
+    skipped: Skipped = field(default_factory=Skipped)
 
     def follow(self, entry: Entry, excerpts: Excerpts) -> None:
         if entry.id:
