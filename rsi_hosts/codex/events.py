@@ -1,0 +1,81 @@
+"""What a run of Codex prints: the events of `codex exec --json`, and the lines of its session file."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from rsi_core.text import plain
+from rsi_core.trajectory import ToolCall, ToolResult, Usage
+from rsi_hosts.codex.lines import Line
+from rsi_hosts.codex.translation import Translator
+from rsi_hosts.events import Events
+from rsi_hosts.protocol import Launch
+
+_FOLLOW = Path(__file__).with_name("follow.py")
+
+
+def following(launch: Launch, python: Sequence[str], agent_folder: str) -> Launch:
+    """Makes a launch of `codex exec --json` print all that `CodexEvents` needs. It must not be `--ephemeral`.
+
+    `agent_folder` is its `CODEX_HOME`, as the agent sees it.
+    """
+    argv = [*python, str(_FOLLOW), f"{agent_folder}/sessions", *launch.argv]
+    return replace(launch, argv=argv, reads=[*launch.reads, _FOLLOW])
+
+
+class CodexEvents(Events):
+    redundant = frozenset({"session_meta", "world_state", "compacted", "item.started", "item.updated"})
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._translator = Translator()
+        # Whether the latest line belongs to a reply of the model, which comes as one line for each of its parts.
+        self._is_replying = False
+        # The calls that stand in the trajectory only until Codex says what their scripts really did.
+        self._guessed: list[ToolCall] = []
+
+    def read(self, event: dict[str, Any]) -> Usage | None:
+        trajectory = self.trajectory
+        match event:
+            case {"type": "turn.completed"}:
+                trajectory.stop_reason, trajectory.settled = "stop", True
+                # A model may end its turn without a word.
+                trajectory.turns = trajectory.turns or 1
+            case {"type": "turn.failed", "error": {"message": str(message)}}:
+                # Events and items of the type `error` are only warnings, after which Codex may well go on.
+                trajectory.add_message(trajectory.answer, "error", message)
+                trajectory.settled = True
+            case {"payload": dict()}:
+                return self._add(msgspec.convert(event, Line))
+        return None
+
+    def _add(self, line: Line) -> Usage | None:
+        trajectory, entry = self.trajectory, self._translator.entry(line)
+        if entry.role == "agent" and not self._is_replying:
+            trajectory.add_message("", None)
+        if self._translator.usage or line.kind.endswith("_output"):
+            self._is_replying = False
+        self._is_replying |= entry.role == "agent"
+        if entry.role not in ("agent", "tool"):
+            return self._translator.usage
+        for guessed in self._guessed:
+            trajectory.actions.pop()
+            del trajectory.running[guessed.id]
+        for part in entry.parts:
+            if isinstance(part, ToolCall):
+                trajectory.add_call(part)
+            elif isinstance(part, ToolResult):
+                part.output = plain(part.output)
+                trajectory.add_result(part)
+            else:
+                trajectory.answer = "\n".join(filter(None, [trajectory.answer, plain(part)]))
+        self._guessed = self._translator.in_scripts()
+        for guessed in self._guessed:
+            trajectory.add_call(guessed)
+        return None
+
+
+EVENTS = CodexEvents
