@@ -100,6 +100,10 @@ def cli(context: click.Context) -> None:
 
     `rsi` alone says where this project stands. `rsi TASK...` is short for `rsi start TASK...`.
     """
+    from rsi_cli.api import lookup
+    from rsi_cli.project import host
+
+    host.wish().look_up = lookup.project_if_used
     if context.invoked_subcommand is None:
         from rsi_cli.commands.status import overview
 

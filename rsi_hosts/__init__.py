@@ -70,12 +70,6 @@ def layouts() -> list[Layout]:
     return [layout_of(name) for name in sorted(HOSTS, key=lambda name: name == DEFAULT)]
 
 
-def detect(project: Path, has_settings: Callable[[Layout], bool]) -> HostName | None:
-    """The host whose folder the project has. Among several, one that holds rsi's settings comes first."""
-    present = [layout for layout in layouts() if layout.is_used_in(project)]
-    return next(filter(has_settings, present), present[0]).host if present else None
-
-
 def parse_surface(data: bytes) -> "Surface":
     """A stored surface names its host, and gets that host's layout here."""
     from rsi_core.harness.surface import Surface

@@ -221,7 +221,7 @@ class Extension:
 
     # From the user's agent folder.
     path: str
-    # How every copy that rsi has written begins.
+    # Every copy that rsi has written holds this.
     mark: bytes
     # Its content, for the command that runs rsi.
     content: Callable[[Sequence[str]], bytes]
@@ -241,6 +241,8 @@ class Install:
     # Fills an agent folder so that the host has this one chat-completions model. Returns the variables that select it.
     configure: Callable[[Path, Model, Endpoint], dict[str, str]]
     extension: Extension | None = None
+    # Where in the user's agent folder it finds the skills that are for all their projects.
+    skills: str = "skills"
 
     @property
     def variable(self) -> str:

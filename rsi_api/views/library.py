@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from rsi_api.ledger.adoption import adoptions, outcomes
 from rsi_api.ledger.history import library
+from rsi_api.ledger.runs import hosts
 from rsi_api.ledger.tables import Adoption, Lesson
 from rsi_core.harness.diffs import CHANGES, signs
 from rsi_core.repositories.projects import pull_request_link
@@ -59,7 +60,13 @@ def project_view(session: Session, team_id: int, key: str) -> ProjectView:
         for adoption in (outcomes.aimed(session, project.id) if project else [])
         if adoption.in_effect
     ]
-    return ProjectView(project=key, mode=project.mode if project else "review", watched=watched)
+    return ProjectView(
+        project=key,
+        mode=project.mode if project else "review",
+        watched=watched,
+        first_host=hosts.of_first_run(session, project.id) if project else None,
+        hosts=hosts.served(session),
+    )
 
 
 def unadopted_lessons(session: Session, team_id: int, domain: str | None) -> list[LessonView]:

@@ -47,7 +47,7 @@ def decide(
 
     `what` names a candidate's label, or the adoption to revert. `expect` lists the digests that the user approved.
     """
-    here, request = location.find(), {**what, "handoff": client.handoff()}
+    here, request = location.find().on(run["host"]), {**what, "handoff": client.handoff()}
     asking = not yes and terminal.is_present()
     may_write = yes or asking or "revert" in what
     if run["repo"] is None:
@@ -59,7 +59,7 @@ def decide(
         finished = approved.deliver(client, approved.was_interrupted) if may_write else []
         if finished:
             show_delivered(finished[-1])
-        surface = checkout.surface_of(here, run["host"])
+        surface = checkout.surface_of(here)
         # Settings that cannot be read must not stand in the way of a forced revert.
         settings = Settings() if force and "revert" in what else resolve(layers.files(here)).settings
         if may_write and not force:

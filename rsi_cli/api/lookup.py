@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, Literal
 
 import click
 
 from rsi_cli.api.client import Client
 from rsi_cli.project import location
-from rsi_core.wire.views import RunView
+from rsi_core.errors import RsiError
+from rsi_core.wire.views import ProjectView, RunView
 
 NUMBER = click.IntRange(0, 2**63 - 1)
 NUMBER.name = "number"
@@ -24,6 +26,13 @@ class _Batch(click.ParamType[int]):
 
 
 BATCH = _Batch()
+
+
+def project_if_used(key: str) -> ProjectView | None:
+    """None also if the cluster cannot be asked. The commands that need it report that themselves."""
+    with suppress(RsiError):
+        return client.get("/project", project=key) if (client := Client.if_used()) else None
+    return None
 
 
 def run(client: Client, number: int | None, prefer: Literal["live", "loop"] | None = None) -> RunView:

@@ -6,10 +6,9 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import IO
 
-import rsi_hosts
 from rsi_cli.api.client import Client
 from rsi_cli.project import git, host_files, model_choice
-from rsi_cli.project.checkout import files_of, from_root, real_suite
+from rsi_cli.project.checkout import files_of, from_root, real_suites
 from rsi_cli.project.location import Project
 from rsi_core.harness.folder import real_paths
 from rsi_core.harness.layout import is_suite
@@ -17,9 +16,10 @@ from rsi_core.harness.loading.host_files import HostFiles
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories import snapshot
 from rsi_core.settings.schema import Settings
-from rsi_core.trials.withheld import checks_of_default_suites
+from rsi_core.trials.withheld import checks_of_default_suites, default_suites
 from rsi_core.wire.requests import Checkout
 from rsi_git.tree import is_within
+from rsi_hosts.own_files import suite_names
 
 
 def send_checkout(
@@ -28,13 +28,15 @@ def send_checkout(
     """The harness is uploaded apart from the other files, so that an adoption changes no snapshot."""
     files = files_of(project, settings)
     files.require_harness_on_disk(surface)
-    paths = files.working_tree.files().keys() - {real_suite(project)}
+    paths = files.working_tree.files().keys() - real_suites(project)
     own = {from_root(project, path) for path in (surface.layout.settings, *surface.links)}
     paths |= own
-    library = from_root(project, settings.library_dir)
-    suites = {*paths, *(from_root(project, layout.suite) for layout in rsi_hosts.layouts())}
-    paths -= {*real_paths(surface, project.subdir), *without}
-    paths = {path for path in paths if not is_suite(path) and not is_within(path, library)}
+    libraries = [from_root(project, path) for path in settings.libraries]
+    suites = default_suites(project.root, {*paths, *(from_root(project, name) for name in suite_names())})
+    paths -= {*real_paths(surface, project.subdir), *without, *suites.values()}
+    paths = {
+        path for path in paths if not is_suite(path) and not any(is_within(path, top) for top in libraries)
+    }
     with files.written(files.working_tree, paths) as (folder, warnings):
         files.add_from_disk(folder, paths & own)
         archive_sha, link_warnings = send_files(client, folder, paths)

@@ -29,6 +29,7 @@ _shared = options.stacked(
     click.option("--verifier", metavar="COMMAND", help="For each repository that sets none."),
     click.option("--setup", metavar="COMMAND", help="For each repository that sets none."),
     options.k,
+    options.host_of_each,
     options.model,
     options.fake,
     click.option("--dry-run", is_flag=True, help="Only check access, and show the most that it can cost."),

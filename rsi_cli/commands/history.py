@@ -23,7 +23,7 @@ _path = click.argument("path", required=False, type=click.Path(path_type=Path))
 
 
 def _library(here: Project) -> Path:
-    return here.folder / resolve(layers.files(here)).settings.library_dir
+    return layers.library(here, resolve(layers.files(here)))
 
 
 @click.command()

@@ -7,7 +7,9 @@ from typing import Any
 
 import click
 
+import rsi_hosts
 from rsi_cli.api import lookup
+from rsi_cli.project.host import Need, wish
 from rsi_core.limits import MAX_ROLLOUTS
 
 
@@ -16,6 +18,20 @@ def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Callable[..., None]]
     return lambda function: reduce(lambda made, decorate: decorate(made), reversed(decorators), function)
 
 
+def _host(need: Need) -> Callable[[Any], Any]:
+    def remember(_context: click.Context, _option: click.Parameter, name: str | None) -> None:
+        wish().flag, wish().need = name, need
+
+    return click.option(
+        "--host",
+        type=click.Choice(list(rsi_hosts.HOSTS), case_sensitive=False),
+        expose_value=False,
+        callback=remember,
+        help="The agent program. Default: the project's.",
+    )
+
+
+host, host_of_each, host_to_read = _host("runs"), _host("runs_many"), _host("reads")
 run_argument = click.argument("run", type=lookup.NUMBER, required=False, shell_complete=lookup.complete_runs)
 run_option = click.option(
     "--run", type=lookup.NUMBER, shell_complete=lookup.complete_runs, help="Which run. Default: the latest."
@@ -39,7 +55,7 @@ markdown = click.option("--markdown", is_flag=True, help="Print Markdown.")
 suite = click.option(
     "--suite",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="Default: rsi-suite.toml in the host's folder.",
+    help="Default: .rsi/suite.toml, or rsi-suite.toml in the host's folder.",
 )
 max_rollouts = click.option(
     "--max-rollouts",

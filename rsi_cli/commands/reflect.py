@@ -45,6 +45,7 @@ _MODES = {
 @click.option("--edits", type=_FILE, help="Offer the edits in this file, and nothing else.")
 @click.option("--ended", type=_FILE, help="For /rsi: this session has ended, so auto mode may act.")
 @options.domain
+@options.host
 @options.model
 @options.max_usd
 def reflect(

@@ -30,6 +30,7 @@ Section = tuple[str, Sequence[str], list[Sequence[object]]]
 @click.command()
 @click.option("--session", "file", type=click.Path(path_type=Path), help="Read this file too.")
 @click.option("--news", "only_news", is_flag=True, help="Print only what you have not been told yet.")
+@options.host_to_read
 @options.markdown
 def report(file: Path | None, only_news: bool, markdown: bool) -> None:
     """Show how the agent has fared in this project's sessions, and the state of its harness. Calls no model."""

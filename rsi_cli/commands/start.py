@@ -23,6 +23,7 @@ _FLAGS = ("k", "mode", "model", "max_usd", "max_minutes")
 _shared = options.stacked(
     options.k,
     options.domain,
+    options.host,
     options.model,
     options.max_usd,
     options.max_minutes,

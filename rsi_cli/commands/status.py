@@ -13,7 +13,6 @@ from rsi_cli.render.benefit import no_sign_for, show_no_sign
 from rsi_cli.render.run import headline, show_status, spent, standing, when
 from rsi_cli.render.table import show_list, show_table
 from rsi_core.errors import NotFound
-from rsi_core.settings.files import read_rsi_object
 from rsi_core.text import count, one_line
 from rsi_core.wire.views import RunSummary
 
@@ -56,7 +55,7 @@ def overview() -> None:
     if client := Client.if_used():
         with suppress(NotFound):
             latest = lookup.run(client, None, prefer="live")
-    is_set_up = settings.verifier or read_rsi_object(here.folder / here.layout.settings) is not None
+    is_set_up = settings.verifier or here.own_files.is_set_up
     next_command = START if is_set_up else "rsi init"
     if latest and latest["outcome"] not in ("probed", "adopted", "unchanged", "declined"):
         next_command = latest["next"]
@@ -65,6 +64,7 @@ def overview() -> None:
     rules = surface.rules if surface.rules in surface.files else "no rules file"
     rows = [
         ("project", here.folder),
+        ("host", here.host),
         (
             "harness",
             f"{rules}, {count(components.count('skill'), 'skill')}, {count(components.count('prompt'), 'prompt')}",
@@ -73,7 +73,13 @@ def overview() -> None:
         ("verifier", settings.verifier or "none"),
         ("latest", f"{headline(latest)}\n{one_line(latest['task'], 80)}" if latest else "no runs yet"),
     ]
-    data = {"project": here.key, "folder": str(here.folder), "verifier": settings.verifier, "latest": latest}
+    data = {
+        "project": here.key,
+        "host": here.host,
+        "folder": str(here.folder),
+        "verifier": settings.verifier,
+        "latest": latest,
+    }
 
     def show() -> None:
         show_no_sign(no_sign_for(latest) if latest else None)

@@ -56,6 +56,7 @@ def suite() -> None:
 )
 @_repeats
 @click.option("--rewrite", is_flag=True, help="Have a model write the prompts.")
+@options.host
 @options.model
 @options.max_usd
 @options.max_minutes
@@ -110,6 +111,7 @@ def mine(
 @suite.command()
 @options.suite
 @_repeats
+@options.host
 @options.max_minutes
 @options.force
 def check(suite: Path | None, repeats: int, force: bool, **flags: Any) -> None:

@@ -41,6 +41,7 @@ from rsi_core.wire.views import UNFINISHED, RunView
     "--require", type=click.Choice(["better"], case_sensitive=False), help="Exit 3 on any other verdict."
 )
 @options.markdown
+@options.host
 @options.model
 @options.max_usd
 @options.max_minutes

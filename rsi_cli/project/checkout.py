@@ -15,9 +15,11 @@ from rsi_core.errors import DirtyTree, UsageError
 from rsi_core.harness.folder import is_private, read_surface
 from rsi_core.harness.layout import HostName
 from rsi_core.harness.surface import Surface
+from rsi_core.settings import places
 from rsi_core.settings.schema import Settings
 from rsi_core.text import one_line
 from rsi_git.tree import is_within
+from rsi_hosts.own_files import suite_names
 
 
 def surface_of(project: Project, host: HostName | None = None) -> Surface:
@@ -49,15 +51,15 @@ def require_clean(project: Project, surface: Surface, settings: Settings) -> Non
 
 def _never_dirty(project: Project, surface: Surface, settings: Settings) -> Callable[[str], bool]:
     """Harness files and our own never make a tree dirty, in this project or in another of the repository."""
-    own, layout = [f"*{STAGED_SUFFIX}"], surface.layout
+    own, layout = [f"*{STAGED_SUFFIX}", places.SETTINGS, places.SUITE], surface.layout
     for each in rsi_hosts.layouts():
         own += [*each.rules_names, *each.surface_tops, each.settings, each.suite]
     anywhere = GitIgnoreSpec.from_lines(f"**/{path}" for path in own)
     whole = {top.partition("/")[0] for top in layout.surface_tops}
     linked = [target for path, target in surface.links.items() if target and path not in whole]
     real_folders = filter(None, map(surface.real, (*layout.surface_tops, layout.settings)))
-    here = [from_root(project, path) for path in (settings.library_dir, *linked, *real_folders)]
-    here.append(real_suite(project))
+    here = [from_root(project, path) for path in (*settings.libraries, *linked, *real_folders)]
+    here += [*real_suites(project), _real(project, places.SETTINGS)]
     return lambda path: anywhere.match_file(path) or any(is_within(path, top) for top in here)
 
 
@@ -71,9 +73,13 @@ def files_of(project: Project, settings: Settings) -> Files:
     return Files(project, _included(project, settings) if settings.include else None)
 
 
-def real_suite(project: Project) -> str:
-    """Where the default suite's bytes lie, from the repository's root."""
-    return os.path.relpath(os.path.realpath(project.folder / project.layout.suite), project.root)
+def real_suites(project: Project) -> set[str]:
+    """Where the bytes of the default suites lie, from the repository's root."""
+    return {_real(project, name) for name in suite_names()}
+
+
+def _real(project: Project, path: str) -> str:
+    return os.path.relpath(os.path.realpath(project.folder / path), project.root)
 
 
 def from_root(project: Project, path: str) -> str:

@@ -1,63 +1,59 @@
-"""Which host a project is worked on with."""
+"""The host that a command is told to work with. `host_choice` chooses one where it is not told."""
 
 import os
-from contextlib import suppress
-from functools import partial
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
+
+import click
 
 import rsi_hosts
-from rsi_core.errors import SettingsError
-from rsi_core.harness.layout import HostName, Layout
-from rsi_core.settings.files import read_rsi_object
+from rsi_core.harness.layout import HostName
+from rsi_core.wire.views import ProjectView
+from rsi_hosts import choice
+from rsi_hosts.choice import Choice
+from rsi_hosts.own_files import OwnFiles
 
 OVERRIDE = "PI_HARNESS_HOST_OVERRIDE"
 # The extension sets it for the commands that it starts.
 RUNNING = "RSI_RUNNING_HOST"
+# A command that runs a host asks if the choice is unclear, but not about each project of a list. One that only reads
+# a host's files says which it took. Any other takes the likeliest in silence.
+Need = Literal["runs", "runs_many", "reads"]
+
+
+@dataclass
+class Wish:
+    """What the command that is running wants of a host. Its option `--host` fills in the first two."""
+
+    flag: HostName | None = None
+    need: Need | None = None
+    # What the ledger has under a project's key. None where no cluster has been used.
+    look_up: Callable[[str], ProjectView | None] = lambda _key: None
+    chosen: dict[Path, Choice] = field(default_factory=dict)
+
+
+def wish() -> Wish:
+    context = click.get_current_context(silent=True)
+    found: Wish = context.meta.setdefault("rsi.host", Wish()) if context else Wish()
+    return found
 
 
 def named() -> HostName | None:
-    """The host that the environment names: by the override, or as the one that runs this command."""
-    for variable in (OVERRIDE, RUNNING):
-        if value := os.environ.get(variable, "").strip().lower():
-            if value not in rsi_hosts.HOSTS:
-                known = " or ".join(rsi_hosts.HOSTS)
-                raise SettingsError(f'{variable} should be {known}, not "{os.environ[variable]}"')
-            return value
-    return None
-
-
-def choose(folder: Path) -> HostName:
-    host = named() or rsi_hosts.detect(folder, partial(_has_settings, folder))
-    return host or last_used(folder) or rsi_hosts.DEFAULT
-
-
-def last_used(folder: Path) -> HostName | None:
-    """The host with the newest session in this folder."""
-    found = []
-    for host in map(rsi_hosts.get, rsi_hosts.HOSTS):
-        for path in host.sessions(folder).files_begun_here():
-            with suppress(OSError):
-                found.append((os.stat(path).st_mtime, path, host.name))
-    if not found:
-        return None
-    _, newest, name = max(found)
-    # Two hosts can share a folder of sessions.
-    with suppress(OSError), open(newest, "rb") as file:
-        if header := rsi_hosts.get(name).sessions(folder).header(newest, file):
-            return header.host
-    return name
+    """The host that the flag or the environment names: by the override, or as the one that runs this command."""
+    if flag := wish().flag:
+        return flag
+    variable = next((name for name in (OVERRIDE, RUNNING) if os.environ.get(name, "").strip()), None)
+    return choice.checked(os.environ[variable], variable) if variable else None
 
 
 def is_set_up(folder: Path) -> bool:
-    return any(_has_settings(folder, layout) for layout in rsi_hosts.layouts())
+    return OwnFiles(folder).is_set_up
 
 
-def _has_settings(folder: Path, layout: Layout) -> bool:
-    try:
-        return read_rsi_object(folder / layout.settings) is not None
-    except SettingsError:
-        # The commands that need the settings report this. The others, such as `stop`, must go on working.
-        return True
+def installed() -> list[HostName]:
+    return choice.on_path(os.environ)
 
 
 def agent_folder(host: HostName) -> Path:

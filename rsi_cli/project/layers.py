@@ -5,20 +5,21 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import get_args
 
-import rsi_hosts
-from rsi_cli.project import host
+from rsi_cli.project import host, user_settings
 from rsi_cli.project.location import Project
 from rsi_core.errors import SettingsError
-from rsi_core.settings.files import read_rsi_object
-from rsi_core.settings.schema import Layer
+from rsi_core.settings import places
+from rsi_core.settings.files import SettingsFile
+from rsi_core.settings.schema import MODEL_KEYS, Layer, Resolved
 from rsi_core.wire.requests import Scenario
+from rsi_hosts import choice
 
 _ACTIVE_MODEL = "RSI_ACTIVE_MODEL"
 _VARIABLES = {"PI_RSI_MAX_USD": "maxUsd", "PI_RSI_MAX_MINUTES": "maxRunMinutes"}
 _FLAGS = {
     "k": ["k"],
     "mode": ["mode"],
-    "model": ["solverModel", "editorModel"],
+    "model": MODEL_KEYS,
     "max_usd": ["maxUsd"],
     "repo_max_usd": ["maxUsd"],
     "verifier": ["verifier"],
@@ -29,26 +30,37 @@ _FLAGS = {
 
 def files(project: Project | None) -> list[Layer]:
     """The user's files, then the project's."""
-    layout = project.layout if project else rsi_hosts.layout_of(host.named())
-    paths = [Path.home() / name for name in layout.user_settings]
-    paths.append(host.agent_folder(layout.host) / "settings.json")
-    found = _read(paths) + (of_project(project) if project else [])
+    found = _read(user_settings.files(project.host if project else host.named()))
+    found += of_project(project) if project else []
     return found + _active_model(found)
 
 
 def _active_model(found: list[Layer]) -> list[Layer]:
     """The model of the session in which `/rsi` was typed is used where no file names a model."""
     stated = {key: value for layer in found for key, value in layer.values.items()}
-    model, unnamed = os.environ.get(_ACTIVE_MODEL), [key for key in _FLAGS["model"] if not stated.get(key)]
+    model, unnamed = os.environ.get(_ACTIVE_MODEL), [key for key in MODEL_KEYS if not stated.get(key)]
     return [Layer(source=_ACTIVE_MODEL, values=dict.fromkeys(unnamed, model))] if model and unnamed else []
 
 
 def of_project(project: Project) -> list[Layer]:
-    return _read([project.folder / project.layout.settings])
+    return [layer.on(project.layout) for layer in _read(project.own_files.settings(project.host))]
 
 
-def _read(paths: list[Path]) -> list[Layer]:
-    return [Layer(source=str(path), values=values) for path in paths if (values := read_rsi_object(path))]
+def _read(files: list[SettingsFile]) -> list[Layer]:
+    found = [
+        Layer(source=file.source, values=values, host=file.host) for file in files if (values := file.read())
+    ]
+    for layer in found:
+        choice.named_in(layer.values, layer.source)
+    return found
+
+
+def library(project: Project, resolved: Resolved) -> Path:
+    """The folder that `libraryDir` names, or else the default one that the project has, or that suits its host."""
+    if "libraryDir" in resolved.sources:
+        return project.folder / resolved.settings.library_dir
+    new, old = project.folder / places.LIBRARY, project.folder / places.OLD_LIBRARY
+    return next(filter(os.path.isdir, (new, old)), None) or (old if project.layout.holds_rsi_files else new)
 
 
 def overrides(flags: Mapping[str, object]) -> list[Layer]:

@@ -2,16 +2,19 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 
 import rsi_hosts
 from rsi_cli.cluster import paths
 from rsi_cli.project import git, host
+from rsi_cli.project.host_choice import choose
 from rsi_core.harness.layout import HostName, Layout
 from rsi_core.repositories import projects
 from rsi_core.text import storable
+from rsi_hosts.choice import Choice
+from rsi_hosts.own_files import OwnFiles
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,8 @@ class Project:
     root: Path
     folder: Path
     in_git: bool
+    # Set where the host is not for this command to choose, as for a run that exists.
+    settled_host: HostName | None = None
 
     @property
     def subdir(self) -> str:
@@ -27,7 +32,18 @@ class Project:
 
     @cached_property
     def host(self) -> HostName:
-        return host.choose(self.folder)
+        return self.settled_host or self.host_choice.host
+
+    @property
+    def host_choice(self) -> Choice:
+        return choose(self.own_files, lambda: self.keys)
+
+    def on(self, name: HostName) -> "Project":
+        return replace(self, settled_host=name)
+
+    @cached_property
+    def own_files(self) -> OwnFiles:
+        return OwnFiles(self.folder)
 
     @property
     def layout(self) -> Layout:
@@ -39,9 +55,13 @@ class Project:
         remote = url if url != "origin" else None
         return projects.key(repository_key(remote or ".", self.root), self.subdir)
 
-    def is_known_as(self, key: str) -> bool:
+    @property
+    def keys(self) -> list[str]:
         """Until a project has a remote, its key is its path, and its older runs keep that key."""
-        return key in (self.key, projects.key(repository_key(".", self.root), self.subdir))
+        return list(dict.fromkeys([projects.key(repository_key(".", self.root), self.subdir), self.key]))
+
+    def is_known_as(self, key: str) -> bool:
+        return key in self.keys
 
     @property
     def location(self) -> str:

@@ -1,4 +1,4 @@
-"""Setting keys of the `rsi` object in a settings file, while every other byte stays as it was."""
+"""Setting rsi's keys in a settings file, while every other byte stays as it was."""
 
 import errno
 import json
@@ -10,6 +10,7 @@ from pathlib import Path
 
 from rsi_core import atomic
 from rsi_core.errors import DiskFull, SettingsError
+from rsi_core.settings.files import SettingsFile
 
 _TOKEN = re.compile(
     r"""(?P<comment> //[^\r\n]* | /\*.*?\*/ )
@@ -40,21 +41,30 @@ class _Object:
         return next((member for member in self.members if member.key == key), None)
 
 
-def update(path: Path, values: Mapping[str, object]) -> None:
-    """Write `values` into a file that is missing or that `read_rsi_object` accepts: all of them, or none."""
+def update(file: SettingsFile, values: Mapping[str, object]) -> None:
+    """Write `values` into a file that is missing or that can be read: all of them, or none."""
+    path, change = file.path, edit if file.host else edit_top_level
     try:
         target = Path(os.path.realpath(path))
         text = target.read_bytes().decode() if target.exists() else ""
         target.parent.mkdir(parents=True, exist_ok=True)
-        atomic.write(target, edit(text, values), durable=True)
+        atomic.write(target, change(text, values), durable=True)
     except OSError as error:
         kind = DiskFull if error.errno in (errno.ENOSPC, errno.EDQUOT) else SettingsError
         raise kind(f"Could not write {path}: {error.strerror} ({error.filename or path.parent})") from None
 
 
-def edit(text: str, values: Mapping[str, object]) -> str:
+def edit_top_level(text: str, values: Mapping[str, object]) -> str:
     if not any(_tokens(text)):
         text = text.rstrip() + "{}" + _newline(text)
+    for key, value in values.items():
+        text = _set(text, _object(text), key, value)
+    return text
+
+
+def edit(text: str, values: Mapping[str, object]) -> str:
+    """In a host's file, the keys go in the object `rsi`."""
+    text = edit_top_level(text, {})
     rsi = _object(text).get("rsi")
     if rsi is None or text[rsi.start] != "{":
         text = _set(text, _object(text), "rsi", {})

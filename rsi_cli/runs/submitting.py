@@ -58,7 +58,8 @@ def submit(request: Request) -> tuple[Client, RunView]:
     files, overrides = layers.files(None if request.repo else here), layers.overrides(request.flags)
     if request.on_a_suite:
         files.insert(0, _LONGER)
-    settings, fake = resolve([*files, *overrides]).settings, layers.fake_scenario(request.fake)
+    resolved, fake = resolve([*files, *overrides]), layers.fake_scenario(request.fake)
+    settings = resolved.settings
 
     traits = request.kind.traits
     source: Checkout | Remote
@@ -73,7 +74,7 @@ def submit(request: Request) -> tuple[Client, RunView]:
             checkout.require_clean(here, surface, settings)
         client, key = Client.connect(), here.key
         if traits.counts == "probes":
-            _offer_library(client, here, here.folder / settings.library_dir, request)
+            _offer_library(client, here, layers.library(here, resolved), request)
         if traits.files == "surface":
             source = uploads.send_bare_checkout(client, here, request.surface or surface)
         else:

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 import rsi_hosts
-from rsi_cli.sessions.ownership import Ownership
+from rsi_cli.project.ownership import Ownership
 from rsi_core.forecast.records import Effort, Sample
 from rsi_core.forecast.sessions import effort
 from rsi_core.harness.layout import HostName

@@ -10,8 +10,8 @@ from msgspec import structs
 
 import rsi_hosts
 from rsi_cli import output
+from rsi_cli.project.ownership import Ownership
 from rsi_cli.sessions import progress
-from rsi_cli.sessions.ownership import Ownership
 from rsi_cli.sessions.progress import Progress
 from rsi_cli.sessions.scanning import Scanner, Wanted
 from rsi_core.errors import UsageError

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from rsi_cli.sessions.ownership import Ownership
+from rsi_cli.project.ownership import Ownership
 from rsi_cli.sessions.progress import Progress
 from rsi_core.evidence.sessions.entries import Header
 from rsi_core.evidence.sessions.excerpts import Excerpts

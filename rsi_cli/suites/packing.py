@@ -23,12 +23,12 @@ from rsi_core.settings.schema import Settings, resolve
 from rsi_core.text import count
 from rsi_core.trials import locks, suite
 from rsi_core.trials.suite import PACKED, Packed, Patch, Task
-from rsi_core.trials.withheld import matching
+from rsi_core.trials.withheld import default_suites, matching
 from rsi_git.tree import Tree
 
 
 def place(here: Project, given: Path | None) -> Path:
-    return given or here.folder / here.layout.suite
+    return given or here.own_files.suite(here.host)
 
 
 @dataclass
@@ -61,10 +61,10 @@ class Packer:
         # A task needs two or three listings at a time, and each may be large.
         self._commit_tree = lru_cache(maxsize=4)(self._project.commit)
         self._project.require_harness_on_disk(checkout.surface_of(self.here))
-        if any(not is_suite(path) and path != checkout.real_suite(self.here) for path in self.hidden):
+        if any(not is_suite(path) and path not in checkout.real_suites(self.here) for path in self.hidden):
             output.progress(
                 f"note: the agents of other runs can read {self.file}. "
-                f"Keep it outside the repository, or as {self.here.layout.suite}."
+                f"Keep it outside the repository, or as {place(self.here, None).relative_to(self.here.folder)}."
             )
 
     def _commit(self, task: Task, ref: str) -> str:
@@ -144,7 +144,7 @@ class Packer:
     def _harness(self) -> set[str]:
         """The paths that no task's files may include: those of any harness, the library and the suite."""
         layout, surfaces = self.here.layout, [checkout.surface_of(self.here), *self.others]
-        tops = [*layout.rules_names, *layout.surface_tops, self._settings.library_dir]
+        tops = [*layout.rules_names, *layout.surface_tops, *self._settings.libraries]
         tops += [link for surface in surfaces for link in surface.links]
         linked = {path for surface in surfaces for path in real_paths(surface, self.here.subdir)}
         return {*(checkout.from_root(self.here, top) for top in tops), *linked, *self.hidden}
@@ -155,7 +155,8 @@ class Packer:
 
     def _files(self, commit: str | None) -> set[str]:
         tree = self._tree(commit)
-        paths = set(filter(self._is_work, tree.files())) - {checkout.real_suite(self.here)}
+        paths = set(filter(self._is_work, tree.files())) - checkout.real_suites(self.here)
+        paths -= set(default_suites(self.here.root, tree.files()).values())
         # An old commit may hold a `.env` that was committed by mistake and removed later.
         private = set(filter(is_private, paths)) if commit else set()
         return paths - (private - self._project.working_tree.present(private))

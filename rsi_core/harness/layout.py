@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from rsi_core.settings.places import SUITE
+
 # A name in the registry, `rsi_hosts.HOSTS`.
 HostName = str
 # `rules` is a rules file at the project's root, `nested` one in a folder below, and `import` a file that either names
@@ -56,6 +58,8 @@ class Layout:
     places: Places
     # Where a host that starts with these variables keeps the user's models and logins. It may begin with `~/`.
     agent_folder: Callable[[Mapping[str, str]], str]
+    # Whether rsi's settings may lie in the host's own `settings.json` files, and the suite in its folder.
+    holds_rsi_files: bool = False
     # Files in the home folder with the user's settings for rsi. The agent folder's settings.json overrides them.
     user_settings: tuple[str, ...] = ()
     # The names of the agent's tools, which a harness may mention as if they were programs.
@@ -79,7 +83,7 @@ class Layout:
 
     @property
     def suite(self) -> str:
-        return f"{self.folder}/{_SUITE}"
+        return f"{self.folder}/{_SUITE}" if self.holds_rsi_files else SUITE
 
     @property
     def skills(self) -> str:
@@ -134,5 +138,5 @@ class Layout:
 
 
 def is_suite(path: str) -> bool:
-    """Only the file's name counts, since a host's folder may be a link to any other folder."""
-    return path.rpartition("/")[2] == _SUITE
+    """Whether it is a default suite. In a host's folder only the name counts, since that folder may be a link."""
+    return f"/{path.lower()}".endswith((f"/{_SUITE}", f"/{SUITE}"))

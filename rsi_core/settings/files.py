@@ -1,10 +1,13 @@
-"""Reading the hosts' files of settings. JSON may hold comments, trailing commas and a BOM."""
+"""Reading files of settings. JSON may hold comments, trailing commas and a BOM."""
 
 import json
+import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from rsi_core.errors import SettingsError
+from rsi_core.harness.layout import HostName
 from rsi_core.limits import MAX_SETTINGS_BYTES, MIB
 
 
@@ -75,4 +78,51 @@ def read_rsi_object(path: Path) -> dict[str, Any] | None:
     found = whole.get("rsi")
     if found is not None and not isinstance(found, dict):
         raise SettingsError(f'{path}: "rsi" should be an object, not {json.dumps(found):.40}')
+    return found
+
+
+@dataclass(frozen=True)
+class SettingsFile:
+    """A file that may hold settings for rsi."""
+
+    path: Path
+    # The host whose file it is, with rsi's keys under `rsi`. A file of rsi's own has them at its top level.
+    host: HostName | None = None
+    # What messages call it, if not by its path.
+    name: str | None = None
+    # It counts as missing if a link leads out of this folder.
+    within: Path | None = None
+
+    @property
+    def source(self) -> str:
+        return self.name or str(self.path)
+
+    def read(self) -> dict[str, Any] | None:
+        """None if the file is missing, or is a host's and has nothing for rsi."""
+        if not self._exists():
+            return None
+        try:
+            return read_rsi_object(self.path) if self.host else _read_top_level(self.path)
+        except SettingsError as error:
+            raise SettingsError(str(error).replace(str(self.path), self.source)) from None
+        except OSError as error:
+            raise SettingsError(f"{self.source} cannot be read: {error.strerror}.") from None
+
+    def has_settings(self) -> bool:
+        try:
+            return self.read() is not None if self.host else self._exists()
+        except SettingsError:
+            # The commands that need the settings report this. The others, such as `stop`, must go on working.
+            return True
+
+    def _exists(self) -> bool:
+        return os.path.isfile(self.path) and (
+            self.within is None or self.path.resolve().is_relative_to(self.within.resolve())
+        )
+
+
+def _read_top_level(path: Path) -> dict[str, Any]:
+    found = read_object(path)
+    if any(key.strip().lower() == "rsi" for key in found):
+        raise SettingsError(f'{path}: the settings go at the top level of this file. Take them out of "rsi"')
     return found

@@ -10,10 +10,12 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, Validat
 from pydantic.alias_generators import to_camel
 
 from rsi_core.errors import SettingsError
-from rsi_core.harness.layout import DEFAULT_COMPONENTS, Component
+from rsi_core.harness.layout import DEFAULT_COMPONENTS, Component, HostName, Layout
 from rsi_core.limits import MAX_CAP, MAX_K
 from rsi_core.record import Record
+from rsi_core.settings import places
 
+MODEL_KEYS = ["solverModel", "editorModel"]
 READ_ONLY_TOOLS = ["read", "grep", "find", "ls"]
 TOOLS = ["read", "bash", "edit", "write", "grep", "find", "ls"]
 FORBIDDEN_GLOBS = [
@@ -103,6 +105,8 @@ class Budgets(_Section):
 
 
 class Settings(_Section):
+    # `rsi_hosts.choice` reads it. The host that a run is on may be another, and is stored with the run.
+    host: Annotated[Text, BeforeValidator(_lower)] = None
     profile: Annotated[Literal["small", "large"], BeforeValidator(_lower)] = "small"
     k: Annotated[int, Field(ge=1, le=MAX_K), BeforeValidator(_whole)] = 1
     mode: Annotated[Literal["parallel", "sequential"], BeforeValidator(_lower)] = "parallel"
@@ -126,7 +130,7 @@ class Settings(_Section):
     stage_timeout_ms: Count = 600_000
     keep_runs: Count = 20
     budgets: Budgets = Budgets()
-    library_dir: str = ".pi/harness/library"
+    library_dir: str = places.OLD_LIBRARY
     network: bool = False
     include: Globs = []
     # The hosts that the project's team uses.
@@ -135,6 +139,11 @@ class Settings(_Section):
     @property
     def editable(self) -> tuple[Component, ...]:
         return (*DEFAULT_COMPONENTS, *self.components)
+
+    @property
+    def libraries(self) -> set[str]:
+        """The folders that may hold the project's export."""
+        return {self.library_dir, places.LIBRARY, places.OLD_LIBRARY}
 
     @property
     def forbidden(self) -> GitIgnoreSpec:
@@ -146,6 +155,15 @@ class Layer(Record):
 
     source: str
     values: dict[str, Any]
+    # The host in whose own file it lies, if any.
+    host: HostName | None = None
+
+    def on(self, layout: Layout) -> "Layer":
+        """A host's file names models as that host does, which means nothing to one that has no such files."""
+        if self.host is None or layout.holds_rsi_files:
+            return self
+        kept = {key: value for key, value in self.values.items() if key not in MODEL_KEYS}
+        return self.model_copy(update={"values": kept})
 
 
 class Resolved(Record):
@@ -162,16 +180,24 @@ class Resolved(Record):
         return self.model_copy(update={"settings": combined.settings, "sources": sources})
 
 
-def resolve(layers: Iterable[Layer]) -> Resolved:
-    """Combine layers, of which the last wins. Each must be valid alone, so that an error names its source."""
+def combined(layers: Iterable[Layer]) -> tuple[dict[str, Any], dict[str, str]]:
+    """The keys that the layers set, and the source of each. The last layer wins, for each budget by itself."""
     values: dict[str, Any] = {}
-    budgets: dict[str, int] = {}
     sources: dict[str, str] = {}
     for layer in layers:
         stated = stated_in(layer)
-        budgets |= stated.pop("budgets", {})
+        if "budgets" in stated:
+            stated["budgets"] = values.get("budgets", {}) | stated["budgets"]
         values |= stated
         sources |= dict.fromkeys(stated, layer.source)
+    return values, sources
+
+
+def resolve(layers: Iterable[Layer]) -> Resolved:
+    """Combine layers, of which the last wins. Each must be valid alone, so that an error names its source."""
+    values, sources = combined(layers)
+    budgets = values.get("budgets", {})
+    sources.pop("budgets", None)
     scale = 2 if values.get("profile") == "large" else 1
     values["budgets"] = {key: size * scale for key, size in Budgets().model_dump().items()} | budgets
 

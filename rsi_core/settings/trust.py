@@ -7,7 +7,7 @@ from typing import Any
 
 from rsi_core.repositories import projects
 from rsi_core.settings.model_choice import ModelChoice
-from rsi_core.settings.schema import Layer, Resolved, resolve, stated_in
+from rsi_core.settings.schema import Layer, Resolved, combined, resolve
 
 REMEDY = "If you trust the repository, start the run again with --trust."
 
@@ -48,6 +48,8 @@ RULES: dict[str, Rule] = {
     "libraryDir": _as_asked,
     "worktreeRoot": _as_asked,
     "mode": _as_asked,
+    # A repository's files can point to a host anyway, but not against the user's wish.
+    "host": lambda asked, allowed: allowed or asked,
     # These spend the user's dollars, time and slots.
     "maxUsd": min,
     "maxRunMinutes": min,
@@ -78,15 +80,21 @@ RULES: dict[str, Rule] = {
 }
 
 
-def narrowed(below: Sequence[Layer], own: Layer, above: Sequence[Layer], choice: ModelChoice) -> Resolved:
+def narrowed(
+    below: Sequence[Layer], own: Sequence[Layer], above: Sequence[Layer], choice: ModelChoice
+) -> Resolved:
     """A run's settings, with a stranger's `own` between the user's. Its `choice` of a model never counts."""
-    allowed, asked = resolve(below).settings.model_dump(), stated_in(own)
+    allowed, (asked, sources) = resolve(below).settings.model_dump(), combined(own)
     granted = {key: RULES[key](value, allowed[key]) for key, value in asked.items()}
     # A value that is the user's anyway keeps the user's file as its source.
-    changed = {key: value for key, value in granted.items() if value != allowed[key] or key == "budgets"}
-    resolved = resolve([*below, Layer(source=own.source, values=changed), *above])
+    changed = [
+        Layer(source=sources[key], values={key: value})
+        for key, value in granted.items()
+        if value != allowed[key] or key == "budgets"
+    ]
+    resolved = resolve([*below, *changed, *above])
     settings = resolved.settings.model_copy(update={"setup_secrets": []})
-    in_force, if_trusted = settings.model_dump(), resolve([*below, own, *above]).settings.model_dump()
+    in_force, if_trusted = settings.model_dump(), resolve([*below, *own, *above]).settings.model_dump()
     overruled = [
         key
         for key in RULES

@@ -18,6 +18,7 @@ from rsi_core.harness.folder import is_private
 from rsi_core.harness.layout import EXPORT_ARCHIVES, EXPORT_MARKER, is_suite
 from rsi_core.limits import MAX_SUITE_BYTES
 from rsi_core.repositories.snapshot import inside
+from rsi_core.settings import places
 from rsi_core.wire.requests import HiddenChecks
 
 _TASK_KEYS = [re.compile(rf"\b{key}[\"']?[ \t]*=".encode()) for key in ("prompt", "check")]
@@ -28,13 +29,24 @@ _CHECK_FILES = re.compile(
 _ENV_EXAMPLES = (".example", ".sample", ".template", ".dist")
 
 
+def default_suites(root: Path, paths: Iterable[str]) -> dict[str, str]:
+    """The default suites that `paths` have or link to, each with the path of its bytes. A snapshot has neither."""
+    suites = [path for path in paths if is_suite(path) or posixpath.basename(path) == places.FOLDER]
+    named = (
+        path if is_suite(path) else posixpath.join(posixpath.dirname(path), places.SUITE) for path in suites
+    )
+    return {
+        path: os.path.relpath(os.path.realpath(root / path), root.resolve())
+        for path in sorted(named)
+        if os.path.isfile(root / path)
+    }
+
+
 def checks_of_default_suites(root: Path, paths: Iterable[str]) -> list[HiddenChecks]:
-    """The checks of those `paths` that have a suite's default name, which a snapshot leaves out."""
-    suites = sorted(path for path in paths if is_suite(path) and (root / path).is_file())
-    # A default suite lies in the host's folder, one level below the project's.
+    # A default suite lies one folder below the project's.
     return [
         checks
-        for path in suites
+        for path in default_suites(root, paths)
         for checks in _checks(_head(root / path), [posixpath.dirname(posixpath.dirname(path))])
     ]
 

@@ -305,6 +305,9 @@ class ProjectView(TypedDict):
     project: str
     mode: Mode
     watched: list[Watched]
+    # The host of its first run, and the hosts that the cluster's workers have.
+    first_host: str | None
+    hosts: list[str]
 
 
 class Delivery(TypedDict):

@@ -33,6 +33,7 @@ LAYOUT = Layout(
         "middleware": (".omp/extensions/FILE", ".omp/hooks/pre/NAME", ".omp/hooks/post/NAME"),
     },
     agent_folder=_agent_folder,
+    holds_rsi_files=True,
     user_settings=USER_SETTINGS,
     tools=TOOL_NAMES,
 )

@@ -10,6 +10,7 @@ LAYOUT = Layout(
     default_rules="AGENTS.md",
     places=places(".pi"),
     agent_folder=lambda variables: variables.get(AGENT_FOLDER_VARIABLE) or "~/.pi/agent",
+    holds_rsi_files=True,
     user_settings=USER_SETTINGS,
     tools=TOOL_NAMES,
 )

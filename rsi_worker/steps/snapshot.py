@@ -16,12 +16,12 @@ from rsi_core.missions import assembly
 from rsi_core.repositories import snapshot
 from rsi_core.runs.steps import Pinned
 from rsi_core.settings import trust
-from rsi_core.settings.files import read_rsi_object
 from rsi_core.settings.model_choice import ModelChoice
 from rsi_core.settings.schema import Layer, Resolved, Settings, resolve
-from rsi_core.trials.withheld import checks_of_default_suites
+from rsi_core.trials.withheld import checks_of_default_suites, default_suites
 from rsi_core.wire.requests import Checkout, HiddenChecks, Remote
-from rsi_worker.agents import agent, caveats, hosts
+from rsi_hosts.own_files import OwnFiles
+from rsi_worker.agents import agent, caveats, host_choice, hosts
 from rsi_worker.repositories import mirror
 from rsi_worker.runtime.job import Job
 from rsi_worker.sandbox.box import require_sandbox
@@ -87,8 +87,9 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str, list[
         commit, branch = remote.resolve(source.ref)
         export = remote.export(commit)
     root = export.folder
-    layout = rsi_hosts.layout_of(job.submission.host or _host_of(root, source))
-    resolved, job.choice = _settings(job, root, source, layout)
+    own_files = OwnFiles(root, source.url)
+    layout = rsi_hosts.layout_of(job.submission.host or host_choice.of_remote(job, own_files))
+    resolved, job.choice = _settings(job, own_files, source, layout)
     if job.submission.intended.edits:
         assembly.check_budgets(resolved.settings, layout)
     _require_able(job, layout.host, resolved.settings)
@@ -97,15 +98,20 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str, list[
     if not job.run.traits.verifies:
         return resolved, surface, commit, branch, []
     job.notes += host_files.find(rsi_hosts.get(layout.host).loading, root, "", surface).notes
-    library = resolved.settings.library_dir or "/"
-    paths = export.paths - real_paths(surface, "").keys()
-    paths = {path for path in paths if not (is_suite(path) or PurePath(path).is_relative_to(library))}
+    libraries, suites = (
+        [top for top in resolved.settings.libraries if top],
+        default_suites(root, export.paths),
+    )
+    paths = export.paths - real_paths(surface, "").keys() - set(suites.values())
+    paths = {
+        path for path in paths if not (is_suite(path) or any(map(PurePath(path).is_relative_to, libraries)))
+    }
     job.notes += job.save_files("snapshot", root, paths)
     job.save("surface", surface.model_dump_json().encode())
 
     job.notes += export.notes
-    suites = [path for path in sorted(export.paths) if is_suite(path) and snapshot.inside(root, root / path)]
-    return resolved, surface, commit, branch, checks_of_default_suites(root, suites)
+    own_suites = [path for path in suites if snapshot.inside(root, root / path)]
+    return resolved, surface, commit, branch, checks_of_default_suites(root, own_suites)
 
 
 def _require_able(job: Job, host: HostName, settings: Settings) -> None:
@@ -120,16 +126,19 @@ def _require_able(job: Job, host: HostName, settings: Settings) -> None:
         raise attempts.LeaseLost
 
 
-def _settings(job: Job, root: Path, source: Remote, layout: Layout) -> tuple[Resolved, ModelChoice]:
-    below, above = job.submission.layers, job.submission.overrides
-    own, choice = _own_settings(root, source, layout), _model_choice(root, source, layout)
+def _settings(job: Job, files: OwnFiles, source: Remote, layout: Layout) -> tuple[Resolved, ModelChoice]:
+    below = [layer.on(layout) for layer in job.submission.layers]
+    own = [
+        Layer(source=file.source, values=file.read() or {}, host=file.host).on(layout)
+        for file in files.settings(layout.host)
+    ]
+    above = [*job.submission.overrides]
+    if job.submission.host:
+        above.append(Layer(source="--host", values={"host": layout.host}))
+    choice = _model_choice(files.folder, source, layout)
     if job.stranger:
         return trust.narrowed(below, own, above, choice), ModelChoice()
-    return resolve([*below, own, *above]), choice
-
-
-def _host_of(root: Path, source: Remote) -> HostName | None:
-    return rsi_hosts.detect(root, lambda layout: bool(_own_settings(root, source, layout).values))
+    return resolve([*below, *own, *above]), choice
 
 
 def _model_choice(root: Path, source: Remote, layout: Layout) -> ModelChoice:
@@ -141,12 +150,3 @@ def _model_choice(root: Path, source: Remote, layout: Layout) -> ModelChoice:
     except SettingsError as error:
         raise SettingsError(str(error).replace(folder, url)) from None
     return ModelChoice(keys=choice.keys, source=choice.source.replace(folder, url))
-
-
-def _own_settings(root: Path, source: Remote, layout: Layout) -> Layer:
-    settings = layout.settings
-    path, name = snapshot.inside(root, root / settings), f"{settings} of {source.url}"
-    try:
-        return Layer(source=name, values=(path and read_rsi_object(path)) or {})
-    except SettingsError as error:
-        raise SettingsError(str(error).replace(str(path), name)) from None

@@ -38,7 +38,7 @@ def layers(*values):
 
 def narrowed(users, own, flags=None, **keys):
     below, repository, above = layers(users, own, flags or {})
-    return trust.narrowed([below], repository, [above], ModelChoice(keys=keys))
+    return trust.narrowed([below], [repository], [above], ModelChoice(keys=keys))
 
 
 def test_every_setting_has_a_rule():

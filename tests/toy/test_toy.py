@@ -32,7 +32,7 @@ def learner(request):
 def move_to_the_toy_host(user):
     user.git("rm", "-r", ".pi", "AGENTS.md")
     user.write("TOY.md", "Be brief.\n")
-    user.write(".toy/settings.json", json.dumps({"rsi": {"verifier": "test -e done"}}))
+    user.write(".rsi/settings.json", json.dumps({"host": "toy", "verifier": "test -e done"}))
     user.commit()
     (agent := user.home / "toy").mkdir()
     model = Model("toy", "model", Prices.model_validate(PRICES), context_window=128_000, max_tokens=8192)

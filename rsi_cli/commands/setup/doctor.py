@@ -5,9 +5,11 @@ from pathlib import Path
 
 import click
 
-from rsi_cli import extension, output
+from rsi_cli import output
 from rsi_cli.api.client import Client
+from rsi_cli.commands import options
 from rsi_cli.commands.status import START
+from rsi_cli.extension import copies
 from rsi_cli.project import checkout, git, host_files, layers, location
 from rsi_cli.render.table import show_table
 from rsi_cli.runs.diagnostics import await_diagnostic
@@ -20,6 +22,7 @@ from rsi_core.wire.views import Check
 
 @click.command()
 @click.option("--no-call", is_flag=True, help="Do not make the one short model call that tests the key.")
+@options.host
 def doctor(no_call: bool) -> None:
     """Check the set-up, and say how to fix what is wrong.
 
@@ -49,9 +52,12 @@ def _checks(call_model: bool) -> Iterator[Check]:
         )
         yield from (Check(name=name, status="warning", detail=note) for note in resolved.notes)
 
-        if (copy := extension.of(here.host)) and copy.state == "stale":
-            detail = f"{copy.path} is from another installation of rsi. `rsi init` renews it."
-            yield Check(name="/rsi", status="warning", detail=detail)
+        for copy in copies.of(here.host, resolved.settings.hosts):
+            if copy.state == "stale":
+                detail = f"{copy.path} is from another installation of rsi. `rsi init` renews it."
+                yield Check(
+                    name="/rsi" if copy.kind == "extension" else "skill", status="warning", detail=detail
+                )
 
         name = "cluster"
         client = Client.connect()

@@ -4,17 +4,22 @@ import json
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import click
 
-from rsi_cli import extension, output
+from rsi_cli import output
+from rsi_cli.commands import options
 from rsi_cli.detect import Proposal
 from rsi_cli.detect.choosing import choose
-from rsi_cli.project import location, settings_edit
+from rsi_cli.extension import copies
+from rsi_cli.extension.offering import offer
+from rsi_cli.project import host, layers, location, settings_edit
+from rsi_cli.project.location import Project
 from rsi_cli.runs import cap_proposal
-from rsi_core.harness.layout import HostName
-from rsi_core.settings.files import read_rsi_object
+from rsi_core.settings.files import SettingsFile
 from rsi_core.settings.schema import Layer, resolve
+from rsi_hosts.choice import stated
 
 NO_COMMAND = "none"
 QUESTIONS = {
@@ -35,16 +40,17 @@ class Choice:
 @click.option("--verifier", metavar="COMMAND", help=f"{QUESTIONS['verifier']}. Empty for none.")
 @click.option("--setup", metavar="COMMAND", help=f"{QUESTIONS['setup']}. Empty for none.")
 @click.option("--here", is_flag=True, help="Make this folder of a monorepo a project of its own.")
+@options.host
 @click.option(
-    "--extension/--no-extension",
-    "with_extension",
-    default=None,
-    help="Whether to add /rsi to the agent. Default: ask.",
+    "--extension/--no-extension", default=None, help="Whether to add /rsi to the agent. Default: ask."
+)
+@click.option(
+    "--skill/--no-skill", default=None, help="Whether to give the agent a skill that runs rsi. Default: ask."
 )
 @click.option("--yes", "-y", is_flag=True, help="Accept the proposals without asking.")
 @click.option("--no-try", is_flag=True, help="Take the first proposals without running them.")
 def init(
-    verifier: str | None, setup: str | None, here: bool, with_extension: bool | None, yes: bool, no_try: bool
+    verifier: str | None, setup: str | None, here: bool, yes: bool, no_try: bool, **wanted: bool | None
 ) -> None:
     """Write this project's settings.
 
@@ -54,15 +60,17 @@ def init(
     """
     found = location.find()
     folder = Path.cwd() if here else found.folder
-    path = folder / found.layout.settings
-    stored = read_rsi_object(path)
-    current = stored or {}
-    resolve([Layer(source=str(path), values=current)])
+    target = Project(found.root if found.in_git else folder, folder, found.in_git)
+    # A new part of a monorepo has little to go by yet.
+    chooser = target if target.own_files.is_set_up else found
+    target = target.on(chooser.host)
+    file, own = target.own_files.to_edit(target.host), layers.of_project(target)
+    team = resolve(own).settings.hosts
+    current = {key: value for layer in own for key, value in layer.values.items()}
 
     asking = not yes and not output.wants_json() and sys.stdin.isatty() and sys.stdout.isatty()
     flags = {"verifier": verifier, "setup": setup}
     given = {key: choice for key, flag in flags.items() if (choice := _given(flag, current.get(key)))}
-    target = location.Project(found.root if found.in_git else folder, folder, found.in_git)
     chosen = choose(
         target,
         {key: str(choice.value or "") for key, choice in given.items()},
@@ -70,6 +78,7 @@ def init(
         asking=asking,
     )
     choices = {
+        **({"host": saved} if (saved := _host(target, chooser, current)) else {}),
         "verifier": given.get("verifier")
         or _proposed(chosen.verifier, any(each["verifier"] for each in chosen.tried)),
         "setup": given.get("setup") or _proposed(chosen.setup, any(each["setup"] for each in chosen.tried)),
@@ -90,26 +99,45 @@ def init(
         choices["maxUsd"] = Choice(cap.usd, cap.reason)
 
     changes = {key: choice.value for key, choice in choices.items() if choice.value != current.get(key)}
-    # Even an empty `rsi` object marks the folder as a project that has been set up.
-    if written := bool(changes) or stored is None:
+    # Even empty settings mark the folder as a project that has been set up.
+    if written := bool(changes) or not file.has_settings():
         resolve([Layer(source="rsi init", values=changes)])
-        settings_edit.update(path, changes)
+        settings_edit.update(file, changes)
 
-    notes = chosen.notes + _warnings(path, choices, found.host) + _extend(found.host, with_extension, asking)
+    added = copies.of(target.host, team)
+    notes = chosen.notes + _warnings(file, choices) + offer(added, wanted, target.folder, asking)
+    if wanted["extension"] and not any(copy.kind == "extension" for copy in added):
+        notes.append(f"rsi has no /rsi command for {target.host}. `rsi init --skill` adds a skill instead.")
+    paths = {
+        copy.kind: str(copy.path) for copy in added if copy.host == target.host and copy.state == "current"
+    }
     data = {
-        "path": str(path),
+        "path": str(file.path),
+        "host": target.host,
         "changed": list(changes),
         "settings": {key: choice.value for key, choice in choices.items()},
         "reasons": {key: choice.reason for key, choice in choices.items()},
         "tried": chosen.tried,
         "notes": notes,
-        "extension": str(copy.path)
-        if (copy := extension.of(found.host)) and copy.state == "current"
-        else None,
+        "extension": paths.get("extension"),
+        "skill": paths.get("skill"),
         "next": "rsi doctor",
     }
-    headline = f"Wrote {path}" if written else f"Nothing to change in {path}"
+    headline = f"Wrote {file.path}" if written else f"Nothing to change in {file.path}"
     output.result(data, lambda: _show(headline, choices, notes))
+
+
+def _host(target: Project, chooser: Project, current: dict[str, Any]) -> Choice | None:
+    """The host is saved so that a clone, which has no sessions and no runs, gets the same one."""
+    flag, settled = host.wish().flag, stated(target.own_files)
+    if flag and flag != settled:
+        return Choice(flag, "given by flag")
+    if settled:
+        return Choice(current["host"], "already set") if current.get("host") else None
+    # With `hosts`, each member of the team gets the one that they use.
+    if current.get("hosts") or chooser.host_choice.by_default:
+        return None
+    return Choice(target.host, chooser.host_choice.reason or "it is the one in use")
 
 
 def _given(flag: str | None, current: str | None) -> Choice | None:
@@ -133,30 +161,18 @@ def _ask(key: str, choice: Choice) -> Choice:
     return Choice(None if answer == NO_COMMAND else answer, "your choice") if answer else choice
 
 
-def _extend(host: HostName, wanted: bool | None, asking: bool) -> list[str]:
-    """The agent folder is outside the project, so --yes does not allow writing there. An outdated copy is renewed."""
-    if (copy := extension.of(host)) is None:
-        return [f"rsi has no /rsi command for {host}."] if wanted else []
-    state, path = copy.state, copy.path
-    if wanted is False or state == "current":
-        return []
-    question = f"Add the /rsi command to {host}, for all your projects? That writes {path}"
-    if wanted or state == "stale" or (asking and state == "absent" and click.confirm(question)):
-        copy.install()
-        return [f"Wrote {path}: {host} has /rsi from its next start."]
-    return [] if asking else [f"`rsi init --extension` adds the /rsi command to {host}."]
-
-
-def _warnings(path: Path, choices: dict[str, Choice], host: HostName) -> list[str]:
+def _warnings(file: SettingsFile, choices: dict[str, Choice]) -> list[str]:
     notes = []
     if choices["verifier"].value is None:
         notes.append("With no verifier, probes are unverified. Set one with: rsi init --verifier COMMAND")
+    if file.host is None:
+        return notes
     try:
-        json.loads(path.read_bytes())
+        json.loads(file.path.read_bytes())
     except ValueError:
         notes.append(
-            f"{path.parent.name}/{path.name} has comments, trailing commas or other things that plain JSON lacks. "
-            f"rsi reads them, but {host} then ignores its own settings in that file."
+            f"{file.path.parent.name}/{file.path.name} has comments, trailing commas or other things that plain "
+            f"JSON lacks. rsi reads them, but {file.host} then ignores its own settings in that file."
         )
     return notes
 

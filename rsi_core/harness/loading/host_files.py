@@ -152,7 +152,7 @@ def _leaves(path: str) -> bool:
 
 def is_barred(path: PurePosixPath | Path) -> bool:
     secret = path.name.startswith((".env", ".yarnrc")) or path.name in (*LOGIN_FILES, "bunfig.toml")
-    return secret or is_suite(path.name) or any(part.lower() == ".git" for part in path.parts)
+    return secret or is_suite(str(path)) or any(part.lower() == ".git" for part in path.parts)
 
 
 def _names(folder: Path, packages: bool) -> Iterator[str]:

@@ -1,0 +1,8 @@
+"""Where a project keeps rsi's own files, whichever its host."""
+
+FOLDER = ".rsi"
+SETTINGS = f"{FOLDER}/settings.json"
+SUITE = f"{FOLDER}/suite.toml"
+LIBRARY = f"{FOLDER}/library"
+# pi-harness-rsi's place for the library, which projects on its two hosts still use.
+OLD_LIBRARY = ".pi/harness/library"

@@ -1,0 +1,176 @@
+"""Choosing a host where no flag or variable names one. The CLI does so for a checkout, and a worker for a URL."""
+
+import os
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import rsi_hosts
+from rsi_core.errors import SettingsError, UsageError
+from rsi_core.harness.layout import HostName, Layout
+from rsi_core.settings import places
+from rsi_core.text import one_line
+from rsi_hosts.own_files import OwnFiles
+
+
+@dataclass(frozen=True)
+class Choice:
+    host: HostName
+    # Completes "Using HOST, because". It is None where a setting names the host.
+    reason: str | None = None
+    # If the choice is unclear: all the hosts that fit equally well, `host` among them.
+    equals: tuple[HostName, ...] = ()
+    # Nothing speaks for any host.
+    by_default: bool = False
+
+    @property
+    def explained(self) -> str:
+        if others := [host for host in self.equals if host != self.host]:
+            return f"using {self.host}, although {either(others)} would fit as well; --host names another"
+        return f"using {self.host}, because {self.reason}; --host names another"
+
+
+class Evidence(ABC):
+    """What is known besides the project's files. Each fact is asked for only if it is needed, since some are slow."""
+
+    @abstractmethod
+    def first_run(self) -> HostName | None:
+        """The host of the project's first run in the ledger."""
+
+    @abstractmethod
+    def installed(self) -> Collection[HostName]:
+        """On the user's machine, if that is known."""
+
+    @abstractmethod
+    def served(self) -> Collection[HostName]:
+        """By the workers of a shared cluster."""
+
+    @abstractmethod
+    def configured(self) -> Collection[HostName]:
+        """The hosts in whose files the user keeps settings for rsi."""
+
+    def with_sessions(self, hosts: Sequence[HostName]) -> list[HostName]:
+        """Those of the hosts that have recorded a session in the project, the latest first."""
+        return []
+
+
+def checked(name: object, source: str) -> HostName:
+    host = name.strip().lower() if isinstance(name, str) else None
+    if host not in rsi_hosts.HOSTS:
+        raise SettingsError(f'{source} should be {either(rsi_hosts.HOSTS)}, not "{one_line(str(name), 60)}"')
+    return host
+
+
+def named_in(values: Mapping[str, object] | None, source: str) -> HostName | None:
+    """The setting `host`."""
+    name = (values or {}).get("host")
+    return None if name is None or not str(name).strip() else checked(name, f'{source}: "host"')
+
+
+def on_path(variables: Mapping[str, str]) -> list[HostName]:
+    """The hosts whose programs a shell with these variables would find."""
+    hosts, path = map(rsi_hosts.get, rsi_hosts.HOSTS), variables.get("PATH", os.defpath)
+    return [host.name for host in hosts if shutil.which(host.install.wanted(variables), path=path)]
+
+
+def either(hosts: Iterable[HostName]) -> str:
+    *others, last = hosts
+    return f"{', '.join(others)} or {last}" if others else last
+
+
+def stated(files: OwnFiles) -> HostName | None:
+    """The host that a project's settings name, or in whose folder they lie."""
+    for file in (files.neutral, *files.of_hosts):
+        if host := named_in(file.read(), file.source):
+            return host
+    return next((file.host for file in files.of_hosts), None)
+
+
+def infer(files: OwnFiles, evidence: Evidence) -> Choice:
+    """For a project whose settings name no host. If they list its team's hosts, the choice is among those."""
+    team = _team(files)
+    if (kept := _kept(files, evidence)) and (not team or kept.host in team):
+        return kept
+    hosts, reasons = team or list(rsi_hosts.HOSTS), []
+    for fitting, reason in _tests(files, evidence):
+        if len(hosts) > 1 and 0 < len(left := fitting(hosts)) < len(hosts):
+            hosts = left
+            reasons.append(reason)
+    host = hosts[0] if team or rsi_hosts.DEFAULT not in hosts else rsi_hosts.DEFAULT
+    said = [reason(host) for reason in reasons]
+    if team:
+        return Choice(host, " and ".join(['"hosts" names it', *said]))
+    if not said and not evidence.installed():
+        return Choice(host, "no host is installed, and nothing in the project points to one", by_default=True)
+    # The default wins over the other hosts of `_kept`, and over any that is not known to be in use on this machine.
+    rivals = [other for other in hosts if other not in _keeping()]
+    is_clear = len(hosts) == 1 or (host == rsi_hosts.DEFAULT and not set(rivals) & set(evidence.installed()))
+    return Choice(host, " and ".join(said) or "it is the default", () if is_clear else tuple(hosts))
+
+
+def _team(files: OwnFiles) -> list[HostName]:
+    """The setting `hosts`. The commands that use the settings report a mistake in them."""
+    from rsi_core.settings.schema import Layer, resolve  # Slow to import, and most commands choose no host.
+
+    with suppress(SettingsError):
+        named = resolve(
+            [Layer(source=files.neutral.source, values=files.neutral.read() or {})]
+        ).settings.hosts
+        return [host for host in named if host in rsi_hosts.HOSTS]
+    return []
+
+
+def unasked(found: Choice) -> Choice:
+    """For a repository of a list, or by URL, where nobody can be asked. The default host breaks a tie that it is in."""
+    if found.equals and found.host != rsi_hosts.DEFAULT:
+        raise UsageError(f"This repository could run on {either(found.equals)}. Name one with --host.")
+    return found
+
+
+def _keeping() -> list[HostName]:
+    return [layout.host for layout in rsi_hosts.layouts() if layout.holds_rsi_files]
+
+
+def _kept(files: OwnFiles, evidence: Evidence) -> Choice | None:
+    """The hosts that hold rsi's files never needed a setting. A project that ran on one stays, whatever else it has."""
+    keeping = _keeping()
+    for layout in map(rsi_hosts.layout_of, keeping):
+        if layout.is_used_in(files.folder):
+            return Choice(layout.host, f"the project has {layout.folder}/")
+    if used := evidence.with_sessions(keeping):
+        return Choice(used[0], "it has recorded sessions in this project")
+    if (first := evidence.first_run()) in rsi_hosts.HOSTS:
+        return Choice(first, "the project's first run was on it")
+    if os.path.isdir(files.folder / places.OLD_LIBRARY) and rsi_hosts.DEFAULT in evidence.installed():
+        return Choice(rsi_hosts.DEFAULT, f"the project has {places.OLD_LIBRARY}/")
+    return None
+
+
+def _tests(
+    files: OwnFiles, evidence: Evidence
+) -> Iterator[tuple[Callable[[list[HostName]], list[HostName]], Callable[[HostName], str]]]:
+    """Each test keeps the hosts that pass it, unless none does, and says why a host passed."""
+
+    def among(fact: Callable[[], Collection[HostName]]) -> Callable[[list[HostName]], list[HostName]]:
+        return lambda hosts: sorted(set(fact()) & set(hosts), key=hosts.index)
+
+    def signs(host: HostName) -> set[str]:
+        return _signs(rsi_hosts.layout_of(host), files)
+
+    def best_signed(hosts: list[HostName]) -> list[HostName]:
+        found = {host: signs(host) for host in hosts}
+        return [host for host in hosts if not any(found[host] < other for other in found.values())]
+
+    yield evidence.with_sessions, lambda _: "it has recorded sessions in this project"
+    yield among(evidence.configured), lambda _: "your settings for rsi are in its files"
+    yield among(evidence.served), lambda _: "the cluster's workers have it"
+    yield among(evidence.installed), lambda _: "it is installed"
+    yield best_signed, lambda host: f"the project has {', '.join(sorted(signs(host)))}"
+
+
+def _signs(layout: Layout, files: OwnFiles) -> set[str]:
+    """Several hosts have the same rules file, so a host's folder counts on top of that."""
+    found = {f"{layout.folder}/"} if layout.is_used_in(files.folder) else set()
+    return found | ({layout.default_rules} if os.path.lexists(files.folder / layout.default_rules) else set())
