@@ -61,14 +61,14 @@ def _measure(user: User, repository: str, limit: int) -> bool:
     if ways is None:
         raise click.ClickException(f"{repository} has none of {', '.join(BY_MANIFEST)}.")
     click.echo(f"== {repository} at {user.git('rev-parse', '--short', 'HEAD')}")
-    user.json("init", "--yes", "--no-extension")
-    click.echo(f"`rsi init` wrote {json.loads((user.cwd / '.pi/settings.json').read_text())['rsi']}")
+    written = user.json("init", "--yes", "--host", "pi", "--no-extension")["settings"]
+    click.echo(f"`rsi init` wrote {written}")
     mined = json.loads(user.run("suite", "mine", "--json", "--limit", limit).out)
     if "error" in mined:
         raise click.ClickException(mined["error"]["message"])
     for each in mined["tasks"]:
         click.echo(f"{each['id']}: {each['status']}, as {each['detail']}")
-    tasks = suite.read(Path(user.cwd / ".pi/rsi-suite.toml")) if mined["kept"] else []
+    tasks = suite.read(Path(mined["suite"])) if mined["kept"] else []
 
     rules = user.cwd / "AGENTS.md"
     user.write(rules.name, f"{rules.read_text() if rules.exists() else ''}{_RULE}\n")

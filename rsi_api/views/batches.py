@@ -113,6 +113,7 @@ def _repository(
         repo=repo,
         ref=run.submitted["source"].get("ref") if run else None,
         run=str(run.number) if run else None,
+        host=pinned.host if pinned else None,
         outcome=standing,
         result=mixed if len(statuses) > 1 else next(iter(statuses), unprobed),
         usd=float(run.usd) if run else 0,

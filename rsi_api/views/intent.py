@@ -20,7 +20,9 @@ def plan(run: Run) -> str:
         return (
             f"imported by {run.user_name}; its export says a {past['kind']} run by {past['user']}, for {cost}"
         )
-    return run.submission.describe(run.settings, run.host)
+    # A worker chooses a remote's host once it has the commit.
+    is_open = run.submission.source.type == "remote" and not (run.submission.host or run.outcome or run.usd)
+    return run.submission.describe(run.settings, "the repository's host" if is_open else run.host)
 
 
 def resume_for(run: Run, forecast: Forecast | None) -> str | None:

@@ -7,6 +7,7 @@ import rsi_hosts
 from rsi_cli import output
 from rsi_cli.api import uploads
 from rsi_cli.api.client import Client
+from rsi_cli.project import host
 from rsi_cli.runs import forecasting
 from rsi_cli.sessions import efforts
 from rsi_core.errors import RsiError, Unreachable
@@ -67,11 +68,16 @@ def shortfalls(found: BatchForecast) -> list[Shortfall]:
 
 def _forecast_run(client: Client, new: NewBatch, member: Member) -> ForecastRun:
     source, sessions = member.source, None
+    name = (
+        member.host
+        or resolve(new.layers).settings.host
+        or next(iter(host.installed() if client.local else ()), None)
+    )
     if isinstance(source, Checkout):
-        sessions = efforts.sample(Path(member.repo), rsi_hosts.get(member.host).name)
+        sessions = efforts.sample(Path(member.repo), rsi_hosts.get(name).name)
     else:
         # A remote is not fetched for this, so it counts as a project with no settings of its own.
-        empty = uploads.send_surface(client, Surface.empty(rsi_hosts.layout_of(member.host)))
+        empty = uploads.send_surface(client, Surface.empty(rsi_hosts.layout_of(name)))
         source = Checkout(subdir="", snapshot=None, surface=empty, commit=None, warnings=[])
     return ForecastRun(
         intent=new.kind,
@@ -79,7 +85,7 @@ def _forecast_run(client: Client, new: NewBatch, member: Member) -> ForecastRun:
         project=member.project,
         origin=member.project,
         source=source,
-        host=member.host,
+        host=name,
         layers=[*new.layers, *member.layers],
         overrides=new.overrides,
         handoff=new.handoff,

@@ -11,7 +11,7 @@ from rsi_cli import output
 from rsi_cli.api.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import paint, say
-from rsi_cli.project import asking, checkout, layers, location
+from rsi_cli.project import asking, checkout, host, layers, location
 from rsi_cli.project.location import Project
 from rsi_cli.render.table import show_table
 from rsi_cli.sessions import judging, news, reading
@@ -127,7 +127,9 @@ def _gather(here: Project, file: Path | None) -> dict[str, Any]:
             *(f"{note}." for note in loads.notes),
         ],
         "news": news.collect(here),
-        "next": "rsi reflect" if findings.troubles else "rsi reflect --no-model" if fixable else None,
+        "next": host.carried("rsi reflect" if findings.troubles else "rsi reflect --no-model")
+        if findings.troubles or fixable
+        else None,
     }
 
 

@@ -14,7 +14,7 @@ from rsi_cli.api import lookup
 from rsi_cli.api.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import say
-from rsi_cli.project import git, layers, location
+from rsi_cli.project import git, host, layers, location
 from rsi_cli.project.files import Files
 from rsi_cli.render.run import show_vetted
 from rsi_cli.runs import following
@@ -137,8 +137,8 @@ def _trial_command(suite: Path | None) -> str:
     with suppress(UsageError):
         committed, today = Files(here).harnesses("HEAD")
         if committed.sha != today.sha:
-            return f"rsi trial{named} --against HEAD"
-    return f'rsi start --trial{named} "<task>"'
+            return host.carried(f"rsi trial{named} --against HEAD")
+    return host.carried(f'rsi start --trial{named} "<task>"')
 
 
 def _vet(

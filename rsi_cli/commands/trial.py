@@ -1,5 +1,6 @@
 """`rsi trial`."""
 
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -9,8 +10,9 @@ from rsi_cli.api import lookup, uploads
 from rsi_cli.api.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import say
-from rsi_cli.project import checkout, location
+from rsi_cli.project import checkout, host, location
 from rsi_cli.project.files import Files
+from rsi_cli.project.location import Project
 from rsi_cli.render import trial as render
 from rsi_cli.render.benefit import no_sign_for
 from rsi_cli.render.progress import Progress
@@ -23,6 +25,7 @@ from rsi_core.runs.kinds.trial import TrialRun
 from rsi_core.trials import changes, wording
 from rsi_core.wire.requests import Trial
 from rsi_core.wire.views import UNFINISHED, RunView
+from rsi_hosts.choice import Choice
 
 
 @click.command()
@@ -90,6 +93,7 @@ def _request(given: dict[str, Any]) -> tuple[Request, RunView | None]:
     here, source = location.find(), None
     settings = {"max_rollouts": given["max_rollouts"], "seed": given["seed"]}
     if given["against"] is None:
+        _take_host_of(given["run"], here)
         baseline = today = checkout.surface_of(here)
     else:
         baseline, today = Files(here).harnesses(given["against"])
@@ -126,6 +130,13 @@ def _request(given: dict[str, Any]) -> tuple[Request, RunView | None]:
         surface=baseline,
         extras=extras,
     ), source
+
+
+def _take_host_of(number: int | None, here: Project) -> None:
+    """A candidate is tried on the host that it was made on, unless a flag or a variable names another."""
+    with suppress(UsageError):
+        if not host.named() and (client := Client.if_used()):
+            host.wish().chosen[here.folder] = Choice(lookup.run(client, number, prefer="loop")["host"])
 
 
 def _conclude(run: RunView, given: dict[str, Any], next_command: str) -> None:

@@ -48,6 +48,12 @@ def named() -> HostName | None:
     return choice.checked(os.environ[variable], variable) if variable else None
 
 
+def carried(command: str) -> str:
+    """A command to suggest next, with the --host that this one was given. Options go before a task."""
+    words, flag = command.split(" ", 2), wish().flag
+    return " ".join([*words[:2], "--host", flag, *words[2:]]) if flag else command
+
+
 def is_set_up(folder: Path) -> bool:
     return OwnFiles(folder).is_set_up
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 import click
 
 from rsi_cli import output, terminal
-from rsi_cli.project import host
+from rsi_cli.project import host, user_settings
 from rsi_cli.project.host_evidence import LocalEvidence
 from rsi_core.errors import SettingsError, UsageError
 from rsi_hosts import choice
@@ -36,12 +36,11 @@ def _likeliest(files: OwnFiles, keys: Keys, *, strict: bool) -> Choice:
     """Unless `strict`, a mistake in the settings is passed over: commands such as `stop` must go on working."""
     if named := host.named():
         return Choice(named)
-    evidence = LocalEvidence(files.folder, keys)
-    for setting in (lambda: choice.stated(files), evidence.preferred):
+    for setting in (lambda: choice.stated(files), user_settings.host):
         with suppress(*(() if strict else (SettingsError,))):
             if named := setting():
                 return Choice(named)
-    return choice.infer(files, evidence)
+    return choice.infer(files, LocalEvidence(files.folder, keys))
 
 
 def _ask(found: Choice) -> Choice:

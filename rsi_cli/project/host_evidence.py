@@ -20,11 +20,6 @@ class LocalEvidence(choice.Evidence):
         self._folder, self._keys = folder, keys
         self._used: dict[HostName, bool] = {}
 
-    def preferred(self) -> HostName | None:
-        """The host that the user's own settings name."""
-        files = reversed(user_settings.files(None))
-        return next(filter(None, (choice.named_in(file.read(), file.source) for file in files)), None)
-
     def first_run(self) -> HostName | None:
         return next(filter(None, (view.get("first_host") for view in self._views)), None)
 

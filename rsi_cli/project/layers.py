@@ -30,7 +30,7 @@ _FLAGS = {
 
 def files(project: Project | None) -> list[Layer]:
     """The user's files, then the project's."""
-    found = _read(user_settings.files(project.host if project else host.named()))
+    found = _read(user_settings.files(project.host if project else host.named() or user_settings.host()))
     found += of_project(project) if project else []
     return found + _active_model(found)
 

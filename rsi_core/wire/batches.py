@@ -73,6 +73,8 @@ class RepositoryView(TypedDict):
     repo: str
     ref: str | None
     run: str | None
+    # None until a worker has chosen it.
+    host: str | None
     outcome: str
     # How the reference probes did, else the outcome.
     result: str

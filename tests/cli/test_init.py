@@ -13,11 +13,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rsi_cli.detect import detect, fit
-from rsi_cli.project.settings_edit import edit
+from rsi_cli.project.settings_edit import edit, edit_top_level
 from tests.support import preloaded
+from tests.support.installed import path_with
 
 RSI = Path(sys.executable).with_name("rsi")
-SETTINGS = ".pi/settings.json"
+SETTINGS, OF_PI = ".rsi/settings.json", ".pi/settings.json"
 VENV = "python3 -m venv .venv && .venv/bin/python -m pip install"
 PYTEST = ".venv/bin/python -m pytest"
 PACKAGE = '{"scripts": {"test": "vitest run"}, "devDependencies": {"vitest": "1"}}'
@@ -34,7 +35,7 @@ def repo(tmp_path):
 def init(repo, tmp_path):
     def run(*flags, folder=".", **streams):
         words = ["init", "--no-try", *flags]
-        env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path / "home"), "LANG": "C.UTF-8"}
+        env = {"PATH": path_with(tmp_path), "HOME": str(tmp_path / "home"), "LANG": "C.UTF-8"}
         if streams:
             return subprocess.run([RSI, *words], cwd=repo / folder, env=env, check=False, **streams)
         return preloaded.run(words, env, repo / folder)
@@ -55,7 +56,7 @@ def commands(folder, root):
 
 
 def saved(folder):
-    return json.loads((folder / SETTINGS).read_bytes())["rsi"]
+    return json.loads((folder / SETTINGS).read_bytes())
 
 
 PROJECTS = {
@@ -213,6 +214,7 @@ def test_an_edit_changes_no_other_value(others, old, new, indent, comment):
     text = json.dumps({"rsi": old, **others}, indent=indent, separators=(f",{comment}", f":{comment}"))
 
     assert json5.loads(edit(text, new)) == {"rsi": old | new, **others}
+    assert json5.loads(edit_top_level(text, new)) == {"rsi": old, **others, **new}
 
 
 def test_without_a_terminal_the_proposals_are_written_and_a_repeat_changes_nothing(repo, init):
@@ -240,11 +242,13 @@ def test_on_a_terminal_a_proposal_can_be_accepted_or_replaced(repo, init):
 
 
 def test_only_a_flag_replaces_a_value_that_is_set(repo, init):
-    write(repo, {"go.mod": "", SETTINGS: '{"rsi": {"verifier": "mine", "setup": "old", "maxRunMinutes": 9}}'})
+    write(repo, {"go.mod": "", OF_PI: '{"rsi": {"verifier": "mine", "setup": "old", "maxRunMinutes": 9}}'})
 
     init("--setup", 'echo "新"')
 
-    assert saved(repo) == {"verifier": "mine", "setup": 'echo "新"', "maxRunMinutes": 9}
+    written = json.loads((repo / OF_PI).read_bytes())
+    assert written == {"rsi": {"verifier": "mine", "setup": 'echo "新"', "maxRunMinutes": 9}}
+    assert not (repo / ".rsi").exists()
 
 
 def test_with_nothing_to_set_the_folder_still_becomes_a_project(repo, init):
@@ -257,30 +261,33 @@ def test_here_makes_a_folder_its_own_project(repo, init):
     init("--here", folder="api")
 
     assert saved(repo / "api")["verifier"] == "go test ./..."
-    assert not (repo / ".pi").exists()
+    assert not (repo / ".rsi").exists()
 
 
 def test_a_linked_file_keeps_its_link_mode_and_comment_and_the_user_hears_that_pi_cannot_read_it(repo, init):
     write(repo, {"config/pi.json": "// ours\n{}\n"})
     (repo / "config/pi.json").chmod(0o600)
     (repo / ".pi").mkdir()
-    (repo / SETTINGS).symlink_to("../config/pi.json")
+    (repo / OF_PI).symlink_to("../config/pi.json")
 
     done = init()
 
     assert "pi then ignores its own settings" in done.stdout
-    assert (repo / SETTINGS).is_symlink()
-    assert (repo / SETTINGS).stat().st_mode & 0o777 == 0o600
-    assert (repo / SETTINGS).read_text().startswith('// ours\n{\n  "rsi"')
+    assert (repo / OF_PI).is_symlink()
+    assert (repo / OF_PI).stat().st_mode & 0o777 == 0o600
+    assert (repo / OF_PI).read_text().startswith('// ours\n{\n  "rsi"')
     assert os.listdir(repo / "config") == ["pi.json"]
 
 
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        (SETTINGS, b'{"rsi": {', "not valid JSON"),
-        (SETTINGS, b'{"rsi": {"verifer": "x"}}', 'nearest valid one is "verifier"'),
-        (".pi", b"a file", "Could not write"),
+        (OF_PI, b'{"rsi": {', "not valid JSON"),
+        (OF_PI, b'{"rsi": {"verifer": "x"}}', 'nearest valid one is "verifier"'),
+        (SETTINGS, b'{"verifer": "x"}', 'nearest valid one is "verifier"'),
+        (SETTINGS, b'{"rsi": {}}', "go at the top level"),
+        (SETTINGS, b'{"host": "cursor"}', '"host" should be pi, omp, '),
+        (".rsi", b"a file", "Could not write"),
     ],
 )
 def test_broken_settings_are_refused_and_left_untouched(repo, init, name, content, message):

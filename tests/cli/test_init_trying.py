@@ -60,10 +60,10 @@ def test_the_docs_are_followed_and_what_cannot_run_gives_way_to_tests_that_fail_
         ("make sync", "make test-all", "unusable"),
         ("make sync", "make tests", "tests_failed"),
     ]
-    saved = json.loads((user.cwd / ".pi/settings.json").read_text())["rsi"]
+    saved = json.loads((user.cwd / ".rsi/settings.json").read_text())
     assert (saved["setup"], saved["verifier"]) == ("make sync", "make tests")
     assert "the registry is gone" in done.err
-    assert {path: state for path, state in user.tree().items() if not path.startswith(".pi")} == before
+    assert {path: state for path, state in user.tree().items() if not path.startswith(".rsi")} == before
     assert user.model.calls == []
     assert user.json("runs")["runs"] == []
 
@@ -81,7 +81,7 @@ def test_a_verifier_that_can_never_pass_is_not_written_in_a_folder_of_a_monorepo
     assert done.code == 0
     assert "No module named 'a_missing_library'" in done.err
     assert "verifier       none  (found none that works)" in done.out
-    assert "verifier" not in (user.cwd / ".pi/settings.json").read_text()
+    assert "verifier" not in (user.cwd / ".rsi/settings.json").read_text()
 
 
 def test_a_uv_project_is_verified_without_the_tests_of_its_submodule(user):

@@ -69,7 +69,7 @@ def draft(caller: Caller, submission: Submission) -> Run:
         raise UsageError(f"Only `{command}` makes a run of the kind {submission.kind}.")
     submission = submission.model_copy(update={"task": clean_task(submission.task)})
     source, host = submission.source, rsi_hosts.get(submission.host)
-    resolved = resolve([*submission.layers, *submission.overrides])
+    resolved = resolve([*(layer.on(host.layout) for layer in submission.layers), *submission.overrides])
     if not isinstance(source, Checkout):
         projects.check_address(source.url, source.ref)
     elif submission.traits.edits:

@@ -10,7 +10,7 @@ from rsi_cli.api.client import Client
 from rsi_cli.commands import options
 from rsi_cli.commands.status import START
 from rsi_cli.extension import copies
-from rsi_cli.project import checkout, git, host_files, layers, location
+from rsi_cli.project import checkout, git, host, host_files, layers, location
 from rsi_cli.render.table import show_table
 from rsi_cli.runs.diagnostics import await_diagnostic
 from rsi_cli.runs.submitting import Request, submit
@@ -31,7 +31,7 @@ def doctor(no_call: bool) -> None:
     checks = list(_checks(call_model=not no_call))
     healthy = all(check["status"] != "failed" for check in checks)
     output.result(
-        {"ok": healthy, "checks": checks, "next": START if healthy else "rsi doctor"},
+        {"ok": healthy, "checks": checks, "next": host.carried(START if healthy else "rsi doctor")},
         lambda: show_table((check["status"], check["name"], check["detail"]) for check in checks),
     )
     click.get_current_context().exit(0 if healthy else 1)
