@@ -18,7 +18,7 @@ def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Callable[..., None]]
     return lambda function: reduce(lambda made, decorate: decorate(made), reversed(decorators), function)
 
 
-def _host(need: Need) -> Callable[[Any], Any]:
+def _host(need: Need, default: str = "the project's") -> Callable[[Any], Any]:
     def remember(_context: click.Context, _option: click.Parameter, name: str | None) -> None:
         wish().flag, wish().need = name, need
 
@@ -27,11 +27,12 @@ def _host(need: Need) -> Callable[[Any], Any]:
         type=click.Choice(list(rsi_hosts.HOSTS), case_sensitive=False),
         expose_value=False,
         callback=remember,
-        help="The agent program. Default: the project's.",
+        help=f"The agent program. Default: {default}.",
     )
 
 
 host, host_of_each, host_to_read = _host("runs"), _host("runs_many"), _host("reads")
+host_of_demo = _host("runs", rsi_hosts.DEFAULT)
 run_argument = click.argument("run", type=lookup.NUMBER, required=False, shell_complete=lookup.complete_runs)
 run_option = click.option(
     "--run", type=lookup.NUMBER, shell_complete=lookup.complete_runs, help="Which run. Default: the latest."

@@ -1,18 +1,25 @@
 """The demo: a small example project, a task in it, and a scripted stand-in for a model."""
 
+import json
 import os
 import shutil
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 
 from rsi_core.errors import MissingProgram, RsiError
 
 TASK = "A parcel that weighs exactly a band's limit is charged the next band's price. Fix it in shipping.py."
+VERIFIER = "python3 check.py"
+RULES = "AGENTS.md"
 EXAMPLE = Path(__file__).with_name("example")
 
 
-def create_example(folder: Path) -> None:
-    """Make `folder` a git repository whose one commit holds the example project."""
+def create_example(folder: Path, settings: Mapping[str, object], rules: str = RULES) -> None:
+    """Make `folder` a git repository whose one commit holds the example project.
+
+    `settings` has the content of each settings file by its path, and `rules` names the rules file.
+    """
     shutil.copytree(
         EXAMPLE,
         folder,
@@ -21,6 +28,10 @@ def create_example(folder: Path) -> None:
         copy_function=shutil.copyfile,
         dirs_exist_ok=True,
     )
+    (folder / RULES).rename(folder / rules)
+    for path, content in settings.items():
+        (folder / path).parent.mkdir(exist_ok=True)
+        (folder / path).write_text(json.dumps(content, indent=2) + "\n")
     _git(folder, "init", "--template=", "--initial-branch=main")
     _git(folder, "add", "--force", ".")
     _git(folder, "commit", "--message=Price parcels by weight")

@@ -21,6 +21,7 @@ from rsi_core.missions.evidence import Evidence
 from rsi_core.settings.schema import Settings
 from rsi_core.text import fenced
 from rsi_hosts.pi.layout import LAYOUT as PI
+from tests.support.users import PI_SETTINGS
 
 every_dialect = pytest.mark.parametrize("api", DIALECTS)
 
@@ -33,7 +34,7 @@ def server():
 
 @pytest.fixture
 def example(tmp_path):
-    create_example(tmp_path / "example")
+    create_example(tmp_path / "example", PI_SETTINGS)
     return tmp_path / "example"
 
 
@@ -260,7 +261,7 @@ def test_the_example_is_committed_whatever_the_users_git_configuration(tmp_path,
     (tmp_path / "gitconfig").write_text("[commit]\ngpgsign = true\n[gpg]\nprogram = false\n")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
 
-    create_example(tmp_path / "new")
+    create_example(tmp_path / "new", PI_SETTINGS)
 
     files = subprocess.check_output(["git", "ls-tree", "-r", "--name-only", "HEAD"], cwd=tmp_path / "new")
     assert {b"AGENTS.md", b".pi/settings.json", b".gitignore"} <= set(files.split())

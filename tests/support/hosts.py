@@ -3,27 +3,26 @@
 import json
 
 import rsi_hosts
+from rsi_cli.demo import VERIFIER, create_example
 from rsi_cli.demo.billing import PRICES
 from rsi_core.metering.prices import Prices
+from rsi_core.settings.places import SETTINGS
 from rsi_hosts import pricing
 from rsi_hosts.protocol import Endpoint, Model
 from tests.support.users import User
-
-SETTINGS = ".rsi/settings.json"
 
 
 class _HostUser(User):
     def __init__(self, cluster, model, folder, path):
         super().__init__(cluster, model, folder)
-        (self.home / ".pi").rename(folder / "unused")
         self.env["PATH"] = path
+
+    def _set_up(self):
         self.agent = self.home / f".{self.host}"
-        self.agent.mkdir()
+        self.agent.mkdir(parents=True)
         self.choose(self.model_id)
-        self.git("rm", "-r", ".pi")
-        self.write(SETTINGS, json.dumps({"host": self.host, "verifier": "python3 check.py"}))
-        (self.project / "AGENTS.md").rename(self.project / rsi_hosts.layout_of(self.host).default_rules)
-        self.commit()
+        settings = {SETTINGS: {"host": self.host, "verifier": VERIFIER}}
+        create_example(self.project, settings, rsi_hosts.layout_of(self.host).default_rules)
 
     def choose(self, model_id):
         """Makes the scripted model, under this id, the host's default."""

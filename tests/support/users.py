@@ -14,7 +14,7 @@ import psycopg
 
 from rsi_cli import tools
 from rsi_cli.api.client import Client
-from rsi_cli.demo import create_example
+from rsi_cli.demo import VERIFIER, create_example
 from tests.support import preloaded
 from tests.support.preloaded import RSI
 
@@ -23,6 +23,7 @@ GIT_IDENTITY = {
     for role in ("AUTHOR", "COMMITTER")
     for key, value in (("NAME", "test"), ("EMAIL", "test@example.invalid"))
 }
+PI_SETTINGS = {".pi/settings.json": {"rsi": {"verifier": VERIFIER}}}
 
 
 def eventually(condition, seconds=90, pause=0.2):
@@ -122,14 +123,17 @@ class User:
     def __init__(self, cluster, model, folder):
         self.cluster, self.model, self.folder = cluster, model, folder
         self.home, self.project = folder / "home", folder / "parcels"
-        self.agent = self.home / ".pi/agent"
-        self.agent.mkdir(parents=True)
         self.env = {**cluster.env, **GIT_IDENTITY, "HOME": str(self.home)}
-        self.models(local=model.provider())
-        (self.agent / "settings.json").write_text(json.dumps({"retry": {"enabled": False}}))
-        create_example(self.project)
         self.cwd = self.project
         self._children = []
+        self._set_up()
+
+    def _set_up(self):
+        self.agent = self.home / ".pi/agent"
+        self.agent.mkdir(parents=True)
+        self.models(local=self.model.provider())
+        (self.agent / "settings.json").write_text(json.dumps({"retry": {"enabled": False}}))
+        create_example(self.project, PI_SETTINGS)
 
     def __enter__(self):
         return self
