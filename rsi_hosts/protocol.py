@@ -23,11 +23,14 @@ class Route:
 
     api: str
     base_url: str
+    # It is empty if the provider takes none, or takes it in one of the `headers`.
     key: str = field(repr=False)
     headers: Mapping[str, str] = field(repr=False)
     proxy: str | None = field(repr=False)
     # Whether the provider takes a limit on a call's output.
     limitable: bool
+    # The parameters that every call's address gets.
+    query: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @property
     def secrets(self) -> list[str]:

@@ -136,8 +136,12 @@ def _check(body: dict[str, Any], model: str) -> None:
 
 
 def _check_tools(tools: Iterable[dict[str, Any]]) -> None:
-    if any(tool.get("type") not in _CLIENT_TOOLS for tool in tools):
-        raise Invalid("The gateway cannot bound the cost of tools that run at the provider.")
+    for tool in tools:
+        kind = tool.get("type")
+        if kind == "namespace":
+            _check_tools(tool["tools"])
+        elif kind not in _CLIENT_TOOLS and (kind, tool.get("execution")) != ("tool_search", "client"):
+            raise Invalid("The gateway cannot bound the cost of tools that run at the provider.")
 
 
 def _parts(body: dict[str, Any]) -> Iterator[tuple[bytes, int]]:
@@ -162,6 +166,8 @@ def _counted(block: Any, images: list[object]) -> Any:
         return block
     if block.get("type") in _ATTACHMENTS or (block.get("type") in _IMAGES and not _is_inline(block)):
         raise Invalid("The gateway cannot bound the cost of attachments, other than inline images.")
+    if block.get("type") == "compaction_trigger":
+        raise Invalid("The gateway cannot bound the cost of compacting at the provider.")
     if block.get("type") in _IMAGES:
         images.append(block.get("source") or block["image_url"])
         return None

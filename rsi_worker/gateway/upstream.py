@@ -59,11 +59,14 @@ class Upstream:
         headers = {name.lower(): value for name, value in request.headers.items()}
         headers = {name: value for name, value in headers.items() if name not in _HOP_BY_HOP}
         for name in headers.keys() & KEY_HEADERS:
-            headers[name] = f"Bearer {self._route.key}" if name == "authorization" else self._route.key
+            del headers[name]
+            if key := self._route.key:
+                headers[name] = f"Bearer {key}" if name == "authorization" else key
         headers |= {name.lower(): value for name, value in self._route.headers.items()}
+        beta = {"beta": "true"} if request.query.get("beta") == "true" else {}
         return await self._session.post(
             self._url,
-            params={"beta": "true"} if request.query.get("beta") == "true" else None,
+            params={**beta, **self._route.query},
             data=body,
             headers=headers,
             proxy=self._proxy(),

@@ -75,6 +75,12 @@ def test_an_inline_image_counts_by_area_and_a_long_cache_at_its_own_price():
         {"max_tokens": 10**400},
         {"tools": [SEARCH]},
         {"tools": "all"},
+        {"tools": [{"type": "namespace", "tools": [{"type": "namespace", "tools": [SEARCH]}]}]},
+        {"tools": [{"type": "tool_search"}]},
+        {"tools": [{"type": "tool_search", "execution": "server"}]},
+        {"tools": [SEARCH | {"execution": "client"}]},
+        {"input": [{"type": "tool_search_output", "tools": [{"type": "namespace", "tools": [SEARCH]}]}]},
+        {"input": [{"type": "compaction_trigger"}]},
         {"input": [{"type": "additional_tools", "tools": [SEARCH]}]},
         block(type="tool_addition", tool={"definition": SEARCH}),
         block(type="image_url", image_url={"url": "https://example.invalid/a.png"}),
@@ -92,6 +98,13 @@ def test_a_call_whose_cost_has_no_bound_is_refused(fields):
 def test_what_is_no_request_is_refused(raw):
     with pytest.raises(Invalid):
         ModelCall(CHAT, raw, "m", 9000)
+
+
+def test_a_namespace_of_the_agents_own_tools_passes_and_so_does_its_own_search_for_tools():
+    namespace = {"type": "namespace", "tools": [{"type": "function"}, {"type": "custom"}]}
+    tools = [namespace, {"type": "tool_search", "execution": "client"}]
+
+    assert call(RESPONSES, tools=tools, input=[{"type": "additional_tools", "tools": tools}]).wanted == 9000
 
 
 def test_pis_routing_options_pass():
