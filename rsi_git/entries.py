@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from rsi_core.harness.folder import GENERATED, is_private
+from rsi_core.harness.file_names import GENERATED, is_private
 from rsi_core.repositories.snapshot import is_reachable
 from rsi_git.repository import Git, Repository, records, settings
 

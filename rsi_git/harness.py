@@ -5,22 +5,39 @@ import posixpath
 import tempfile
 from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import NamedTuple
 
+from rsi_core.harness import extent
 from rsi_core.harness.layout import Layout
+from rsi_core.harness.reading import Reader
+from rsi_core.harness.surface import Surface
 from rsi_core.repositories.snapshot import inside
 from rsi_git.tree import Tree, is_within
 
 Amend = Callable[[Path, Collection[str]], None]
 
 
-def write(tree: Tree, scratch: Path, subdir: str, layout: Layout, amend: Amend | None = None) -> Path:
-    """A new folder with the harness, its settings and all that its links lead to.
+class Written(NamedTuple):
+    folder: Path
+    surface: Surface
+
+
+def write(
+    tree: Tree,
+    scratch: Path,
+    subdir: str,
+    layout: Layout,
+    amend: Amend | None = None,
+    documents: Collection[str] = (),
+) -> Written:
+    """A new folder with the harness, its settings, and all that it names or that its links lead to.
 
     `amend` gets the folder and the paths that were asked for, before the links are followed.
+    The `documents` are taken as if the rules imported them.
     """
-    tops = {
-        posixpath.join(subdir, top) for top in (*layout.rules_names, *layout.surface_tops, layout.settings)
-    }
+    nested = extent.nested_among(layout, tree.entries, subdir)
+    own = (*layout.rules_names, *layout.surface_tops, *nested, layout.settings)
+    tops = {posixpath.join(subdir, top) for top in own}
     while True:
         folder = Path(tempfile.mkdtemp(dir=scratch)).resolve()
         tree.write(folder, tree.files(tops))
@@ -28,11 +45,13 @@ def write(tree: Tree, scratch: Path, subdir: str, layout: Layout, amend: Amend |
             amend(folder, tops)
         links = (str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_symlink())
         starts = {*tops, *(link for link in links if _is_covered(link, tops))}
-        targets = {os.path.relpath(end, folder) for path in starts if (end := inside(folder, folder / path))}
-        if not (further := {path for path in targets if not _is_covered(path, tops)}):
-            return folder
+        wanted = {os.path.relpath(end, folder) for path in starts if (end := inside(folder, folder / path))}
+        surface = (reader := Reader(folder, subdir, layout)).read(nested, documents)
+        wanted |= {posixpath.normpath(posixpath.join(subdir, path)) for path in reader.named}
+        if not (further := {path for path in wanted if not _is_covered(path, tops)}):
+            return Written(folder, surface)
         tops |= further
 
 
 def _is_covered(path: str, tops: Collection[str]) -> bool:
-    return any(top == "." or is_within(path, top) for top in tops)
+    return path in tops or any(top == "." or is_within(path, top) for top in tops)

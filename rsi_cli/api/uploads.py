@@ -10,6 +10,7 @@ from rsi_cli.api.client import Client
 from rsi_cli.project import git, host_files, model_choice
 from rsi_cli.project.checkout import files_of, from_root, real_suites
 from rsi_cli.project.location import Project
+from rsi_core.harness import host_settings
 from rsi_core.harness.folder import real_paths
 from rsi_core.harness.layout import is_suite
 from rsi_core.harness.loading.host_files import HostFiles
@@ -39,7 +40,7 @@ def send_checkout(
     }
     with files.written(files.working_tree, paths) as (folder, warnings):
         files.add_from_disk(folder, paths & own)
-        archive_sha, link_warnings = send_files(client, folder, paths)
+        archive_sha, link_warnings = send_project_files(client, folder, paths)
     return Checkout(
         subdir=project.subdir,
         snapshot=archive_sha,
@@ -81,6 +82,11 @@ def send_host_files(client: Client, project: Project, found: HostFiles) -> str:
 
 def send_surface(client: Client, surface: Surface) -> str:
     return send(client, surface.model_dump_json().encode())
+
+
+def send_project_files(client: Client, folder: Path, paths: Collection[str]) -> tuple[str, list[str]]:
+    """Like `send_files`, for a temporary copy of a project. The secrets in any host's settings stay behind."""
+    return send_files(client, folder, host_settings.scrub(folder, paths, rsi_hosts.layouts()))
 
 
 def send_files(client: Client, folder: Path, paths: Collection[str]) -> tuple[str, list[str]]:

@@ -89,7 +89,7 @@ def _gather(here: Project, file: Path | None) -> dict[str, Any]:
         if path not in loads.problems
     }
     hidden = {path: why for path, why in loads.problems.items() if surface.component(path) == "skill"}
-    own = set(map(surface.real, surface.files))
+    own = {surface.real(path) for path in surface.files if surface.component(path)}
     return {
         "project": here.key,
         "host": here.host,

@@ -51,7 +51,7 @@ def overview() -> None:
     from rsi_core.settings.schema import resolve
 
     here, latest = location.find(), None
-    settings, surface = resolve(layers.files(here)).settings, checkout.surface_of(here)
+    settings, surface = resolve(layers.files(here)).settings, checkout.surface_of(here, nested=False)
     if client := Client.if_used():
         with suppress(NotFound):
             latest = lookup.run(client, None, prefer="live")

@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 
 import rsi_hosts
 from rsi_core.errors import NotFound, TooLarge, UsageError
-from rsi_core.harness.folder import is_generated_or_private
+from rsi_core.harness.file_names import is_generated_or_private
 from rsi_core.harness.guards.refusal import shown
 from rsi_core.harness.layout import EXPORT_MARKER
 from rsi_core.history import legacy, tree

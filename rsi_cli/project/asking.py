@@ -12,6 +12,7 @@ from rsi_cli.project import git, host_files
 from rsi_cli.project.location import Project
 from rsi_core.errors import MissingProgram
 from rsi_core.harness.folder import write_links, write_surface
+from rsi_core.harness.layout import FROZEN
 from rsi_core.harness.loading import expectations, listing
 from rsi_core.harness.loading.host_files import IGNORE_FILES
 from rsi_core.harness.loading.listing import Listing
@@ -34,15 +35,17 @@ class Answer:
 
 def what_loads(project: Project, surface: Surface) -> Answer:
     found = host_files.find(project, surface)
+    # The host runs here without a sandbox, so it gets no hook, and of the settings only what the search has taken.
+    texts = {path: file for path, file in surface.files.items() if surface.component(path) not in FROZEN}
     # A rules file alone is always loaded, and starting a host takes seconds.
-    if not found.settings and {*surface.files, *found.files} <= {surface.rules, *IGNORE_FILES}:
+    if not found.settings and {*texts, *found.files} <= {surface.rules, *IGNORE_FILES}:
         return Answer(notes=found.notes)
 
     host = rsi_hosts.get(surface.host)
     with tempfile.TemporaryDirectory(prefix="rsi-") as name:
         (work := Path(name).resolve() / "work").mkdir()
         host_files.write(project, found, work, host.loading.is_inert)
-        texts = {path: file for path, file in surface.files.items() if host.loading.is_inert(path)}
+        texts = {path: file for path, file in texts.items() if host.loading.is_inert(path)}
         write_surface(work, project.subdir, surface.model_copy(update={"files": texts}))
         write_links(work, project.subdir, surface)
         (work / project.subdir).mkdir(parents=True, exist_ok=True)

@@ -2,7 +2,8 @@
 
 import os
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from pathspec import GitIgnoreSpec
 
@@ -12,18 +13,35 @@ from rsi_cli.project.files import Files
 from rsi_cli.project.location import Project
 from rsi_core.atomic import STAGED_SUFFIX
 from rsi_core.errors import DirtyTree, UsageError
-from rsi_core.harness.folder import is_private, read_surface
-from rsi_core.harness.layout import HostName
+from rsi_core.harness.file_names import GENERATED, is_private
+from rsi_core.harness.folder import read_surface, real_paths
+from rsi_core.harness.layout import HostName, Layout
 from rsi_core.harness.surface import Surface
 from rsi_core.settings import places
 from rsi_core.settings.schema import Settings
 from rsi_core.text import one_line
+from rsi_git.repository import records
 from rsi_git.tree import is_within
 from rsi_hosts.own_files import suite_names
 
 
-def surface_of(project: Project, host: HostName | None = None) -> Surface:
-    return read_surface(project.root, project.subdir, rsi_hosts.layout_of(host or project.host))
+def surface_of(project: Project, host: HostName | None = None, *, nested: bool = True) -> Surface:
+    """To find the `nested` files, git goes through every folder that it does not ignore."""
+    layout = rsi_hosts.layout_of(host or project.host)
+    listed = _nested_in(project, layout) if nested and layout.nested_names else ()
+    return read_surface(project.root, project.subdir, layout, listed)
+
+
+def _nested_in(project: Project, layout: Layout) -> Iterable[str]:
+    if not project.in_git:
+        # The home folder is no project, and is not searched.
+        with suppress(UsageError):
+            return Files(project).working_tree.entries
+        return ()
+    names = (*layout.nested_names, *(f"{top}/**" for top in layout.nested_tops))
+    options = ["-z", "--cached", "--others", "--exclude-standard", "--full-name"]
+    options += [f"--exclude={name}" for name in GENERATED]
+    return records(git.read(project.folder, "ls-files", *options, *(f":(glob)**/{name}" for name in names)))
 
 
 def require_clean(project: Project, surface: Surface, settings: Settings) -> None:
@@ -53,14 +71,15 @@ def _never_dirty(project: Project, surface: Surface, settings: Settings) -> Call
     """Harness files and our own never make a tree dirty, in this project or in another of the repository."""
     own, layout = [f"*{STAGED_SUFFIX}", places.SETTINGS, places.SUITE], surface.layout
     for each in rsi_hosts.layouts():
-        own += [*each.rules_names, *each.surface_tops, each.settings, each.suite]
+        own += [*each.rules_names, *each.surface_tops, *each.private, each.settings, each.suite]
     anywhere = GitIgnoreSpec.from_lines(f"**/{path}" for path in own)
     whole = {top.partition("/")[0] for top in layout.surface_tops}
     linked = [target for path, target in surface.links.items() if target and path not in whole]
     real_folders = filter(None, map(surface.real, (*layout.surface_tops, layout.settings)))
     here = [from_root(project, path) for path in (*settings.libraries, *linked, *real_folders)]
     here += [*real_suites(project), _real(project, places.SETTINGS)]
-    return lambda path: anywhere.match_file(path) or any(is_within(path, top) for top in here)
+    named = real_paths(surface, project.subdir)
+    return lambda path: path in named or anywhere.match_file(path) or any(is_within(path, top) for top in here)
 
 
 def _included(project: Project, settings: Settings) -> Callable[[str], bool]:

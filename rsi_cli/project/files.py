@@ -13,7 +13,8 @@ from rsi_cli.project import git
 from rsi_cli.project.local_repository import LocalRepository, Stores, is_checked_out
 from rsi_cli.project.location import Project
 from rsi_core.errors import UsageError
-from rsi_core.harness.folder import is_off_surface, read_surface
+from rsi_core.harness import extent
+from rsi_core.harness.file_names import is_off_surface
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories.snapshot import inside, is_reachable, is_vacant, leaves
 from rsi_core.text import one_line
@@ -72,20 +73,25 @@ class Files:
         """
         if not (commit := self.project.in_git and git.commit(self.project.root, ref)):
             raise UsageError(f'"{ref}" is no commit of this checkout. In a shallow clone, fetch it first.')
-        return (
-            self._harness(self.commit(commit), partial(self._add_untracked, nested=False)),
-            self._harness(self.working_tree, partial(self._add_untracked, nested=True)),
-        )
+        sides = (self.commit(commit), False), (self.working_tree, True)
+        old, new = (self._harness(*side) for side in sides)
+        # A document that only one side imports is still a file of the other side's project.
+        imported = [{path for path in each.files if each.component(path) == "import"} for each in (old, new)]
+        if documents := imported[0] ^ imported[1]:
+            old, new = (self._harness(*side, documents) for side in sides)
+        return old, new
 
     def require_harness_on_disk(self, found: Surface) -> None:
         """The host, the settings and an adoption go by the files on disk, so git must have put them all there."""
         if not self.project.in_git:
             return
         project, settings = self.project, self.project.layout.settings
-        folder = harness.write(self.working_tree, self._scratch, project.subdir, project.layout)
-        whole = read_surface(folder, project.subdir, project.layout)
+        folder, whole = harness.write(self.working_tree, self._scratch, project.subdir, project.layout)
         # An ignored rules file may hide the one that git has.
-        tracked = {path: file for path, file in whole.files.items() if path != whole.rules}
+        # A sparse checkout may lack the folders that nested files are about.
+        tracked = [
+            path for path in whole.files if path != whole.rules and not extent.is_nested(whole.layout, path)
+        ]
         own = [path for path in (whole.rules, settings) if (folder / project.subdir / path).is_file()]
         missing = [path for path in (*own, *tracked) if not (project.folder / path).exists()]
         missing += [
@@ -122,10 +128,9 @@ class Files:
             return None
         return self._working_tree(folder, git.folder(folder, "--git-dir"), f"{module.path}/")
 
-    def _harness(self, tree: Tree, amend: harness.Amend) -> Surface:
-        project = self.project
-        folder = harness.write(tree, self._scratch, project.subdir, project.layout, amend)
-        return read_surface(folder, project.subdir, project.layout)
+    def _harness(self, tree: Tree, is_working: bool, documents: Collection[str] = ()) -> Surface:
+        project, amend = self.project, partial(self._add_untracked, nested=is_working)
+        return harness.write(tree, self._scratch, project.subdir, project.layout, amend, documents).surface
 
     def _add_untracked(self, folder: Path, tops: Collection[str], *, nested: bool) -> None:
         """An untracked repository shows in `git status`, so it is a change like any other new folder."""

@@ -9,7 +9,8 @@ import rsi_hosts
 from rsi_cli.project import git
 from rsi_cli.project.location import Project
 from rsi_core.harness import skills
-from rsi_core.harness.folder import is_generated_or_private, read_file
+from rsi_core.harness.file_names import is_generated_or_private
+from rsi_core.harness.folder import read_file
 from rsi_core.harness.loading import host_files, listing
 from rsi_core.harness.loading.host_files import HostFiles
 from rsi_core.harness.surface import Surface

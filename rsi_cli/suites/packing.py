@@ -1,10 +1,10 @@
 """Packing a suite's tasks. Workers get files and never a commit, so no workspace can hold later history."""
 
 import posixpath
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 from rsi_cli import output
@@ -14,11 +14,12 @@ from rsi_cli.project import checkout, git, layers, location
 from rsi_cli.project.files import Files
 from rsi_cli.project.location import Project
 from rsi_core.errors import MissingProgram, RsiError, UsageError
-from rsi_core.harness.folder import is_private, real_paths
+from rsi_core.harness import extent
+from rsi_core.harness.file_names import is_private
+from rsi_core.harness.folder import real_paths
 from rsi_core.harness.layout import is_suite
 from rsi_core.harness.surface import Surface
 from rsi_core.judging.parts import is_build_file
-from rsi_core.repositories import snapshot
 from rsi_core.settings.schema import Settings, resolve
 from rsi_core.text import count
 from rsi_core.trials import locks, suite
@@ -136,22 +137,40 @@ class Packer:
     def _tree(self, commit: str | None) -> Tree:
         return self._commit_tree(commit) if commit else self._project.working_tree
 
-    @property
-    def _settings_path(self) -> str:
-        return checkout.from_root(self.here, self.here.layout.settings)
+    @cached_property
+    def _surfaces(self) -> list[Surface]:
+        return [checkout.surface_of(self.here), *self.others]
 
     @cached_property
     def _harness(self) -> set[str]:
-        """The paths that no task's files may include: those of any harness, the library and the suite."""
-        layout, surfaces = self.here.layout, [checkout.surface_of(self.here), *self.others]
-        tops = [*layout.rules_names, *layout.surface_tops, *self._settings.libraries]
-        tops += [link for surface in surfaces for link in surface.links]
+        """The files and folders that no task's files may include: any harness's, the library and the suite."""
+        layout, surfaces = self.here.layout, self._surfaces
+        tops = [top for top in layout.surface_tops if top not in layout.borrowed]
+        tops += [*self._settings.libraries, *(link for surface in surfaces for link in surface.links)]
         linked = {path for surface in surfaces for path in real_paths(surface, self.here.subdir)}
         return {*(checkout.from_root(self.here, top) for top in tops), *linked, *self.hidden}
 
-    def _is_work(self, path: str) -> bool:
-        above = (str(folder) for folder in (Path(path), *Path(path).parents[:-1]))
-        return not is_suite(path) and self._harness.isdisjoint(above)
+    @cached_property
+    def _harness_folders(self) -> set[str]:
+        """A file or link that an old commit has at such a path would stand where the harness goes."""
+        paths = {*self.here.layout.surface_tops} - {*self.here.layout.borrowed}
+        paths |= {path for surface in self._surfaces for path in surface.files}
+        return {str(folder) for path in paths for folder in Path(checkout.from_root(self.here, path)).parents}
+
+    @cached_property
+    def _is_work(self) -> Callable[[str], bool]:
+        """A test for the files that come from a task's commit. The others come from each side's own harness."""
+        deciders, subdir = list(map(extent.decided_by, self._surfaces)), self.here.subdir
+
+        @cache
+        def is_work(path: str) -> bool:
+            above = (str(folder) for folder in (Path(path), *Path(path).parents[:-1]))
+            if is_suite(path) or path in self._harness_folders or not self._harness.isdisjoint(above):
+                return False
+            own = posixpath.relpath(path, subdir) if subdir else path
+            return not any(decides(own) for decides in deciders)
+
+        return is_work
 
     def _files(self, commit: str | None) -> set[str]:
         tree = self._tree(commit)
@@ -163,35 +182,18 @@ class Packer:
 
     def _snapshot(self, client: Client, commit: str | None, without: frozenset[str]) -> str:
         if (commit, without) not in self._snapshots:
-            paths = self._files(commit) - without - {self._settings_path}
+            paths = self._files(commit) - without
             with self._written(commit, paths) as folder:
-                self._use_present_settings(folder, paths)
-                sha, notes = uploads.send_files(client, folder, paths | {self._settings_path})
+                sha, notes = uploads.send_project_files(client, folder, paths)
             self._note(notes + self._tree(commit).left_out())
             self._snapshots[commit, without] = sha
         return self._snapshots[commit, without]
 
-    def _use_present_settings(self, folder: Path, paths: set[str]) -> None:
-        """Give the files today's settings, and take away a link that stands where the harness goes."""
-        for top in {posixpath.dirname(top) for top in self.here.layout.surface_tops}:
-            if (link := folder / checkout.from_root(self.here, top)).is_symlink():
-                link.unlink()
-                paths.discard(str(link.relative_to(folder)))
-        target = folder / self._settings_path
-        if self._settings_file is not None and snapshot.inside(folder, target):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(self._settings_file)
-
-    @cached_property
-    def _settings_file(self) -> bytes | None:
-        """The project's settings, without the edits that git was told to ignore."""
-        with self._written(None, {self._settings_path}) as folder:
-            places = (top / self._settings_path for top in (folder, self.here.root))
-            return next((file.read_bytes() for file in places if file.is_file()), None)
-
     def _patch(self, client: Client, commit: str | None, paths: set[str], removed: set[str]) -> Patch:
         with self._written(commit, paths) as folder:
-            return Patch(archive=uploads.send_files(client, folder, paths)[0], removed=sorted(removed))
+            return Patch(
+                archive=uploads.send_project_files(client, folder, paths)[0], removed=sorted(removed)
+            )
 
     @contextmanager
     def _written(self, commit: str | None, paths: Collection[str]) -> Iterator[Path]:

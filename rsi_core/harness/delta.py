@@ -72,7 +72,7 @@ def apply(base: Surface, edits: Iterable[Edit]) -> Surface:
 
 def path_in(base: Surface, given: str) -> str:
     path = given.removeprefix("./")
-    return base.rules if path == "AGENTS.md" else path
+    return base.rules if path == "AGENTS.md" and path not in base.files else path
 
 
 def _edit(file: File | None, edit: Edit) -> File | None:

@@ -1,11 +1,11 @@
 """Where a host keeps a project's harness, and which component of it each file is."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from rsi_core.settings.places import SUITE
 
@@ -68,6 +68,12 @@ class Layout:
     rules_together: tuple[str, ...] = ()
     # The rules files that the host takes from the folders below the project's, once the agent reads a file there.
     nested_names: tuple[str, ...] = ()
+    # The folders that it takes from there too. Editors do not change them.
+    nested_tops: tuple[str, ...] = ()
+    # Those of `rules_names` that hold one person's rules, and not the team's.
+    personal_rules: tuple[str, ...] = ()
+    # The key in the settings that names further rules files, for a project that has none of `rules_names`.
+    fallback_key: str | None = None
     # How many steps of `@path` the host follows from a rules file.
     import_depth: int = 0
     # The key in a `rule`'s frontmatter that holds it back until the agent reads a matching file.
@@ -76,6 +82,15 @@ class Layout:
     borrowed: tuple[str, ...] = ()
     # The host's files in a project that are personal or hold logins. They never leave the user's machine.
     private: tuple[str, ...] = ()
+    # The further files and folders that one file of settings has the host load, from the project's folder.
+    named_by: Callable[[Mapping[str, Any]], Iterable[str]] = lambda _settings: ()
+    # Keys at any depth of the settings: those that set variables, and those whose whole value may be secret.
+    variable_keys: tuple[str, ...] = ("env",)
+    secret_keys: tuple[str, ...] = ("mcpServers",)
+    # The keys of a skill's, prompt's or subagent's frontmatter that act as hooks or settings.
+    frozen_keys: tuple[str, ...] = ()
+    # Whether the host drops a skill whose frontmatter has no description.
+    needs_description: bool = True
 
     @property
     def settings(self) -> str:
@@ -99,6 +114,18 @@ class Layout:
         present = list(filter(exists, self.rules_names))
         together = [name for name in present if name in self.rules_together]
         return together if together[:1] == present[:1] else present[:1]
+
+    def nested_read(self, paths: Sequence[str], at_root: Sequence[str]) -> list[str]:
+        """Which of these files below the root the host would read, given the rules files that it reads at the root."""
+        present = set(paths)
+
+        def is_read(path: str) -> bool:
+            if (folder := self.nested_folder(path)) is None:
+                return True
+            read = self.rules_read(lambda name: name in at_root or f"{folder}/{name}" in present)
+            return path.removeprefix(f"{folder}/") in read
+
+        return list(filter(is_read, paths))
 
     def nested_folder(self, path: str) -> str | None:
         """The folder that a nested rules file is about, or None if the path is no such file."""

@@ -37,9 +37,11 @@ def undo(changes: Iterable[Change], current: Surface, merge: Merge) -> list[Chan
 def _carry(changes: Iterable[Change], current: Surface, merge: Merge, undoing: bool) -> list[Change]:
     carried = []
     for change in changes:
-        is_rules = change.path in current.layout.rules_names
+        is_root = change.path in (*current.layout.rules_names, current.rules)
+        is_rules = is_root or bool(current.layout.nested_folder(change.path))
         # The rules may have been renamed since, as from CLAUDE.md to AGENTS.md.
-        path = current.rules if is_rules and current.rules in current.files else change.path
+        renamed = is_root and change.path not in current.files and current.rules in current.files
+        path = current.rules if renamed else change.path
         now, real = current.files.get(path), current.real(path)
         if real is None or real.startswith("../"):
             raise Conflict(f"{path} is a link that leaves the project, so it cannot be written")

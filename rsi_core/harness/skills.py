@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from rsi_core.harness.layout import ALWAYS_ON
+from rsi_core.harness import extent
 from rsi_core.harness.surface import File, Surface
 from rsi_core.text import one_line
 
@@ -67,11 +67,10 @@ def of_script(path: str) -> str:
 
 def always_on_size(surface: Surface) -> int:
     """Characters that every request carries: rules, the system prompt, and each skill's name and description."""
-    size = 0
+    size = sum(len(surface.files[path].text) for path in surface.always_on())
     for path, file in surface.files.items():
-        if surface.component(path) in ALWAYS_ON:
-            size += len(file.text)
-        elif path.endswith("/SKILL.md") and (skill := read(file)).description:
+        is_listed = path.endswith("/SKILL.md") and not extent.is_nested(surface.layout, path)
+        if is_listed and (skill := read(file)).description:
             size += len(skill.name or folder_name(path)) + len(skill.description)
     return size
 

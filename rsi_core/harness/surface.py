@@ -3,8 +3,9 @@
 import hashlib
 import json
 import re
+import stat
 from collections.abc import Iterable
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from pydantic import ConfigDict, Field, InstanceOf, field_serializer
 
@@ -16,6 +17,10 @@ from rsi_core.record import Record
 class File(Record):
     data: bytes
     executable: bool = False
+
+    @classmethod
+    def at(cls, path: Path) -> "File":
+        return cls(data=path.read_bytes(), executable=bool(path.stat().st_mode & stat.S_IXUSR))
 
     @property
     def sha(self) -> str:
@@ -86,17 +91,18 @@ class Surface(Record):
             return "rules"
         if any(path == top or path.startswith(f"{top}/") for top in layout.surface_tops):
             return None
-        if path in self.with_imports(self._with_rules()):
+        if path in self.with_imports(self.importing()):
             return "import"
         return "hook" if path.startswith(f"{layout.folder}/") else None
 
-    def _with_rules(self) -> list[str]:
-        """The files whose `@path` mentions the host follows."""
+    def importing(self) -> list[str]:
+        """The files whose `@path` mentions the host follows, besides the imported ones."""
         layout = self.layout
+        kinds = ("rules", "nested", "rule") if layout.scope_key else ("rules", "nested")
         return [
             path
             for path in self.files
-            if path in layout.rules_names or layout.component(path, self.rules) in ("nested", "rule")
+            if path in layout.rules_names or layout.component(path, self.rules) in kinds
         ]
 
     def with_imports(self, paths: Iterable[str]) -> list[str]:

@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 from pathspec import GitIgnoreSpec
 from pydantic import ValidationError
 
-from rsi_core.harness.folder import is_private
+from rsi_core.harness.file_names import is_private
 from rsi_core.harness.layout import EXPORT_ARCHIVES, EXPORT_MARKER, is_suite
 from rsi_core.limits import MAX_SUITE_BYTES
 from rsi_core.repositories.snapshot import inside

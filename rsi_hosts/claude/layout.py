@@ -25,7 +25,13 @@ LAYOUT = Layout(
     tools=("Bash", "Read", "Edit", "Write", "Grep", "Glob", "Skill", "Agent", "Task"),
     rules_together=_OWN_RULES,
     nested_names=(*_OWN_RULES, "AGENTS.md"),
+    nested_tops=(".claude/rules", ".claude/skills"),
+    personal_rules=("CLAUDE.local.md",),
     import_depth=5,
     scope_key="paths",
     private=(".claude/settings.local.json", ".mcp.json"),
+    secret_keys=("mcpServers", "pluginConfigs", "awsAuthRefresh", "gcpAuthRefresh", "otelHeadersHelper"),
+    frozen_keys=("hooks", "mcpServers", "permissionMode", "allowed-tools"),
+    needs_description=False,
+    borrowed=(".claude/output-styles",),
 )

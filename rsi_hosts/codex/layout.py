@@ -1,9 +1,20 @@
 """Where Codex keeps a project's harness and the user's own files."""
 
+from collections.abc import Iterator, Mapping
+from typing import Any
+
 from rsi_core.harness.layout import Layout
 
 AGENT_FOLDER_VARIABLE = "CODEX_HOME"
 _SKILLS = (".agents/skills", ".codex/skills")
+
+
+def _named_by(settings: Mapping[str, Any]) -> Iterator[str]:
+    """Codex resolves a path from the folder of the file that names it."""
+    for key in ("model_instructions_file", "experimental_compact_prompt_file"):
+        if isinstance(path := settings.get(key), str) and path.isprintable() and path[:1] not in "/~":
+            yield f".codex/{path}"
+
 
 LAYOUT = Layout(
     host="codex",
@@ -22,4 +33,9 @@ LAYOUT = Layout(
     agent_folder=lambda variables: variables.get(AGENT_FOLDER_VARIABLE) or "~/.codex",
     tools=("apply_patch", "exec", "exec_command", "shell", "spawn_agent", "update_plan"),
     private=(".codex/auth.json",),
+    fallback_key="project_doc_fallback_filenames",
+    borrowed=(".codex/rules",),
+    named_by=_named_by,
+    variable_keys=("env", "set"),
+    secret_keys=("mcp_servers", "model_providers", "otel"),
 )

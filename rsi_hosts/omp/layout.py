@@ -1,6 +1,7 @@
 """Where oh-my-pi keeps a project's harness and the user's own files."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from rsi_core.harness.layout import Layout
 from rsi_hosts.pi_family.layout import AGENT_FOLDER_VARIABLE, TOOL_NAMES, USER_SETTINGS, places
@@ -18,6 +19,14 @@ def _agent_folder(variables: Mapping[str, str]) -> str:
     return named if named and not profile else f"~/{top.strip('/')}/{profile}agent"
 
 
+def _named_by(settings: Mapping[str, Any]) -> Iterator[str]:
+    from rsi_hosts.pi_family import declared
+
+    skills = settings.get("skills")
+    yield from declared.paths(skills.get("customDirectories") if isinstance(skills, dict) else None)
+    yield from declared.paths(settings.get("extensions"))
+
+
 LAYOUT = Layout(
     host="omp",
     folder=".omp",
@@ -31,9 +40,21 @@ LAYOUT = Layout(
         "rule": (".omp/RULES.md", ".omp/rules/NAME.md"),
         "subagent": (".omp/agents/NAME.md",),
         "middleware": (".omp/extensions/FILE", ".omp/hooks/pre/NAME", ".omp/hooks/post/NAME"),
+        "settings": (".omp/settings.json", ".omp/config.yml"),
     },
     agent_folder=_agent_folder,
     holds_rsi_files=True,
     user_settings=USER_SETTINGS,
     tools=TOOL_NAMES,
+    import_depth=5,
+    borrowed=(
+        *(f"{top}/skills" for top in (".agent", ".claude", ".codex", ".github", ".opencode")),
+        *(f"{top}/rules" for top in (".agent", ".agents", ".cursor", ".windsurf")),
+        *(f"{top}/commands" for top in (".omp", ".agent", ".agents", ".claude", ".opencode")),
+        *(f"{top}/prompts" for top in (".agent", ".agents", ".github")),
+        *(".agent/SYSTEM.md", ".agents/SYSTEM.md", ".gemini/system.md", ".github/instructions"),
+        *(".clinerules", ".cursorrules", ".windsurfrules"),
+    ),
+    private=(".omp/mcp.json", ".omp/.mcp.json"),
+    named_by=_named_by,
 )

@@ -19,4 +19,5 @@ def places(folder: str) -> Places:
         "memory": (f"{folder}/memory/NAME.md",),
         "tool": (f"{folder}/tool-guides/NAME.md",),
         "middleware": (f"{folder}/extensions/FILE",),
+        "settings": (f"{folder}/settings.json",),
     }

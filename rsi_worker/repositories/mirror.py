@@ -1,14 +1,13 @@
 """A worker's copy of a remote repository."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import rsi_hosts
 from rsi_core.errors import EmptyRepository, Refused, Unavailable, UsageError
-from rsi_core.harness.folder import read_surface
 from rsi_core.harness.layout import Layout
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories import projects
@@ -30,6 +29,8 @@ class Export:
     folder: Path
     paths: set[str]
     notes: list[str]
+    # The paths outside submodules, whose rules are another project's.
+    own: Collection[str]
 
 
 @dataclass(frozen=True)
@@ -72,12 +73,11 @@ class Mirror:
     def export(self, commit: str) -> Export:
         tree, folder = Tree.of_commit(self.repository, commit), Path(tempfile.mkdtemp(dir=self.scratch))
         notes = tree.write(folder, paths := set(tree.files()))
-        return Export(folder, paths, tree.left_out() + notes)
+        return Export(folder, paths, tree.left_out() + notes, tree.entries)
 
     def surface(self, commit: str) -> Surface:
         """The harness as a clone of the commit would have it on disk."""
-        folder = harness.write(Tree.of_commit(self.repository, commit), self.scratch, "", self.layout)
-        return read_surface(folder, "", self.layout)
+        return harness.write(Tree.of_commit(self.repository, commit), self.scratch, "", self.layout).surface
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from rsi_core import isolation
-from rsi_core.harness.folder import LOGIN_FILES
+from rsi_core.harness.file_names import LOGIN_FILES
 from rsi_core.limits import MIB
 
 _SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "nix/store", "sys/devices/system/cpu")

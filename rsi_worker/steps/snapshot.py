@@ -7,7 +7,7 @@ from rsi_api.ledger.access import teams
 from rsi_api.ledger.money import connections
 from rsi_api.ledger.runs import attempts
 from rsi_core.errors import SettingsError
-from rsi_core.harness import skills
+from rsi_core.harness import host_settings, skills
 from rsi_core.harness.folder import read_surface, real_paths
 from rsi_core.harness.layout import HostName, Layout, is_suite
 from rsi_core.harness.loading import host_files
@@ -94,7 +94,7 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str, list[
         assembly.check_budgets(resolved.settings, layout)
     _require_able(job, layout.host, resolved.settings)
 
-    surface = read_surface(root, "", layout)
+    surface = read_surface(root, "", layout, export.own)
     if not job.run.traits.verifies:
         return resolved, surface, commit, branch, []
     job.notes += host_files.find(rsi_hosts.get(layout.host).loading, root, "", surface).notes
@@ -106,7 +106,7 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str, list[
     paths = {
         path for path in paths if not (is_suite(path) or any(map(PurePath(path).is_relative_to, libraries)))
     }
-    job.notes += job.save_files("snapshot", root, paths)
+    job.notes += job.save_files("snapshot", root, host_settings.scrub(root, paths, rsi_hosts.layouts()))
     job.save("surface", surface.model_dump_json().encode())
 
     job.notes += export.notes

@@ -7,6 +7,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 import rsi_hosts
+from rsi_core.harness import extent
 from rsi_core.harness.loading import host_files
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories import snapshot
@@ -36,12 +37,12 @@ def add(job: Job, root: Path, surface: Surface, carried: Identity) -> None:
         return
     job.unpack(sha, folder := Path(tempfile.mkdtemp(dir=job.folder)))
     subdir, checks, root = job.submission.source.subdir, GitIgnoreSpec.from_lines(patterns), root.resolve()
-    loading = rsi_hosts.get(surface.host).loading
+    loading, is_harness = rsi_hosts.get(surface.host).loading, extent.decided_by(surface)
     for source in [each for each in folder.rglob("*") if each.is_symlink() or each.is_file()]:
         path = str(source.relative_to(folder))
         own, target = os.path.relpath(path, subdir or "."), root / path
-        # Each side of a trial brings its own rules file.
-        if not loading.is_carried(path) or own in surface.layout.rules_names or checks.match_file(own):
+        # Each side of a trial brings its own harness, and lacks what that lacks.
+        if not loading.is_carried(path) or is_harness(own) or checks.match_file(own):
             continue
         if snapshot.is_vacant(target):
             target.parent.mkdir(parents=True, exist_ok=True)

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from pathspec import GitIgnoreSpec
 
 from rsi_core.harness import skills
-from rsi_core.harness.folder import is_off_surface
+from rsi_core.harness.file_names import is_off_surface
 from rsi_core.harness.guards import invisible
 from rsi_core.harness.layout import Component
 from rsi_core.harness.surface import Change, Surface

@@ -13,7 +13,9 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Protocol
 
-from rsi_core.harness.folder import LOGIN_FILES, is_generated_or_private, real_links, real_paths
+from rsi_core.harness import extent
+from rsi_core.harness.file_names import LOGIN_FILES, is_document, is_generated_or_private
+from rsi_core.harness.folder import real_links, real_paths
 from rsi_core.harness.layout import is_suite
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories.snapshot import inside
@@ -72,13 +74,22 @@ def find(host: Collector, root: Path, subdir: str, surface: Surface) -> HostFile
     search.ignore_files({*own, *(posixpath.join(subdir, top, "") for top in surface.layout.surface_tops)})
 
     found = search.found
+    # The search takes settings only in part, and a host's personal files not at all.
+    guarded = (*surface.layout.private, *surface.layout.tops("settings"))
+    own |= {path for path in found.files if f"/{path}".endswith(tuple(f"/{name}" for name in guarded))}
     found.files = {path: file for path, file in found.files.items() if path not in own}
     found.links = {path: target for path, target in found.links.items() if path not in own}
-    if leaving := search.leaving:
+    if leaving := [*search.leaving, *_imports_outside(surface, subdir)]:
         found.notes.append(
             f"probes will not have what {surface.host} loads from outside the repository: {shown(leaving)}"
         )
     return found
+
+
+def _imports_outside(surface: Surface, subdir: str) -> Iterator[str]:
+    for path in filter(is_document, extent.mentions(surface)):
+        if path.startswith("~") or _leaves(posixpath.normpath(posixpath.join(subdir, path))):
+            yield path
 
 
 def shown(names: list[str]) -> str:

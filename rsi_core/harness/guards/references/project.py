@@ -12,7 +12,7 @@ from functools import cached_property
 
 from pathspec import GitIgnoreSpec
 
-from rsi_core.harness.folder import is_generated_or_private
+from rsi_core.harness.file_names import is_generated_or_private
 from rsi_core.harness.guards.references.commands import TOOLS
 from rsi_core.harness.guards.references.reference import Kind, Reference, is_file_name
 
