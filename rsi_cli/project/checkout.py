@@ -79,7 +79,9 @@ def _never_dirty(project: Project, surface: Surface, settings: Settings) -> Call
     here = [from_root(project, path) for path in (*settings.libraries, *linked, *real_folders)]
     here += [*real_suites(project), _real(project, places.SETTINGS)]
     named = real_paths(surface, project.subdir)
-    return lambda path: path in named or anywhere.match_file(path) or any(is_within(path, top) for top in here)
+    return lambda path: (
+        path in named or anywhere.match_file(path) or any(is_within(path, top) for top in here)
+    )
 
 
 def _included(project: Project, settings: Settings) -> Callable[[str], bool]:

@@ -9,16 +9,25 @@ _LITERAL = re.compile(
     r"\A---\n.*?\n---|<!--.*?-->|^[ \t]*(`{3,}|~{3,}).*?(?:^[ \t]*\1|\Z)|(?<!`)(`+)[^`\n]+\2", re.S | re.M
 )
 _MENTION = re.compile(r"(?<!\S)[*_]{0,3}@((?:\\ |[^\s\\*])+)")
+_PUNCTUATION = ".,;:!?)]}\"'"
+# No file system takes a longer name.
+_LONGEST = 256
 
 
 def mentioned(path: str, text: str) -> Iterator[str]:
     """What a file names, from the project's folder. A name may begin with `..`, `/` or `~`, and need not exist."""
     for found in _MENTION.findall(_LITERAL.sub(" ", text)) if "@" in text else ():
         name = found.partition("#")[0].replace("\\ ", " ")
-        if name.startswith("~"):
+        # Some hosts take the punctuation after a name for the sentence's.
+        if (name := name.rstrip(_PUNCTUATION)).startswith("~"):
             yield name
-        elif name and name.isprintable():
+        elif name and name.isprintable() and len(name) < _LONGEST:
             yield posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
+
+
+def own_text(text: str) -> str:
+    """The text without what a host may leave out or replace: frontmatter, comments and mentions."""
+    return re.sub(r"\A---\n.*?\n---|<!--.*?-->|(?<!\S)@\S+", "\n", text, flags=re.S)
 
 
 def reached(starts: Iterable[str], depth: int, read: Callable[[str], str | None]) -> list[str]:

@@ -45,6 +45,33 @@ def read(file: File) -> Skill:
     return Skill(body, fields.get("name"), fields.get("description"))
 
 
+def frontmatter(file: File) -> str:
+    found = re.match(r"\s*---[ \t]*\n(.*?)(?:---|\Z)", file.text.replace("\r", "\n"), re.S)
+    return found[1] if found else ""
+
+
+def all_fields(head: str) -> dict[str, str] | None:
+    """Each key of frontmatter with the source of its value. None unless it is YAML without a merge."""
+    try:
+        root = _Composer(head).get_single_node()
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError):
+        return None
+    pairs = root.value if isinstance(root, yaml.MappingNode) else []
+    if any(key.value == "<<" for key, _ in pairs):
+        return None
+    return {
+        str(key.value): head[value.start_mark.index : value.end_mark.index].strip() for key, value in pairs
+    }
+
+
+def patterns(file: File, key: str) -> list[str]:
+    """The globs under a key of the frontmatter, as a list or between commas. People often leave them unquoted."""
+    found = re.search(rf"^{key}[ \t]*:(.*(?:\n[ \t-].*)*)", frontmatter(file), re.M)
+    listed = re.sub(r"(?m)^[ \t]*- |(?<!\S)#.*|\A\s*\[|\]\s*\Z", "", found[1]) if found else ""
+    globs = re.findall(r"(?:\{[^{}]*\}|[^,\n])+", listed)
+    return list(filter(None, (glob.strip(" \t\"'") for glob in globs)))
+
+
 def description(file: File) -> str | None:
     """What the host shows the model. None means that the host drops the skill."""
     return read(file).description

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from pydantic import ConfigDict, Field, InstanceOf, field_serializer
 
 from rsi_core.harness import imports
-from rsi_core.harness.layout import ALWAYS_ON, Component, HostName, Layout
+from rsi_core.harness.layout import ALWAYS_ON, FROZEN, Component, HostName, Layout
 from rsi_core.record import Record
 
 
@@ -132,7 +132,16 @@ class Surface(Record):
     def places(self, components: Iterable[Component]) -> list[str]:
         """Where new files of these components go, for those that the host has."""
         places = self.layout.places | {"rules": (self.rules,)}
-        return [places[component][0] for component in components if component in places]
+        if self.layout.nested_names:
+            places["nested"] = (f"FOLDER/{self.nested_name}",)
+        return [places[name][0] for name in components if name in places and name not in FROZEN]
+
+    @property
+    def nested_name(self) -> str:
+        """The name for a new rules file in a folder below: that of the file which the host reads first at the root."""
+        names = self.layout.nested_names
+        first = (*self.layout.rules_read(self.files.__contains__), self.rules)[0]
+        return first if first in names and first not in self.layout.rules_together else names[0]
 
     def real(self, path: str) -> str | None:
         """Where the bytes of `path` are, or would be."""

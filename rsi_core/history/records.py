@@ -15,9 +15,10 @@ from pydantic import AfterValidator, AwareDatetime, ConfigDict, Field, Validatio
 
 from rsi_core.errors import UsageError
 from rsi_core.evidence.sessions.records import Aim
+from rsi_core.harness import extent
 from rsi_core.harness.guards import paths
 from rsi_core.harness.guards.refusal import shown
-from rsi_core.harness.layout import HostName, Layout
+from rsi_core.harness.layout import FROZEN, HostName, Layout
 from rsi_core.harness.surface import Change
 from rsi_core.limits import MAX_HISTORY_BYTES, MAX_HISTORY_RECORDS, MAX_TASK_CHARS, MIB
 from rsi_core.missions.lesson import LESSON_CHARS
@@ -222,11 +223,19 @@ class History(Strict):
         for adoption in self.oldest_first:
             layout = layouts[adoption.run]
             for path in (change.path for change in adoption.changes):
-                if path not in layout.rules_names and not layout.component(path, layout.default_rules):
+                if not _is_adoptable(layout, path):
                     raise UsageError(
                         f"{place} is not valid: {adoption.entry} changes {shown(path)}, which is no harness file."
                     )
         return self
+
+
+def _is_adoptable(layout: Layout, path: str) -> bool:
+    """The path alone cannot tell whether the rules or the settings named a document. A revert checks that."""
+    if component := layout.component(path, layout.default_rules):
+        return component not in FROZEN
+    may_be_named = bool(layout.import_depth or layout.fallback_key) and extent.is_importable(layout, path)
+    return path in layout.rules_names or may_be_named
 
 
 def _require_unique(noun: str, names: list[str] | list[UUID]) -> None:

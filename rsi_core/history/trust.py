@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rsi_core.harness.guards import code, content, gaming, invisible, links, secrets
+from rsi_core.harness.guards import code, content, frozen, gaming, invisible, links, secrets
 from rsi_core.harness.guards.refusal import refuse, shown
 from rsi_core.harness.layout import Component
 from rsi_core.harness.surface import Change, Surface
@@ -42,6 +42,12 @@ def revert_warnings(current: Surface, changes: list[Change], settings: Settings)
         f"{change.path}: an imported adoption may not change a path that matches the project's forbiddenGlobs."
         for change in changes
         if forbidden.match_file(change.path)
+    ]
+    misplaced += [f"{path}: {problem}" for path, problem in frozen.problems(current, changes)]
+    misplaced += [
+        f"{change.path}: an imported adoption may not change a file outside the harness."
+        for change in changes
+        if not current.component(change.path) and change.path not in current.layout.rules_names
     ]
     refuse([*misplaced, *links.problems(current, changes, forbidden)])
     problems = (shown(problem, 300) for problem in content.problems(current, changes))

@@ -39,11 +39,14 @@ class Evidence:
         return {self.path(name): text.encode() for name, text in texts.items()}
 
     def opened(self, surface: Surface) -> set[str]:
-        """The harness files that the agent read or ran."""
+        """The harness files that the agent read or ran, and the rules of the folders that it worked in."""
         actions = [action for action in self.trajectory.actions if not action.failed]
         named = "\n".join(action.call.summary for action in actions)
         loaded = tuple(f"/{name}/SKILL.md" for name in digest.skills_loaded(actions))
-        return {path for path in surface.files if path in named or path.endswith(loaded)}
+        folders = {path: surface.layout.nested_folder(path) for path in surface.files}
+        nested = [path for path, folder in folders.items() if folder and f"{folder}/" in named]
+        used = (path for path in surface.files if path in named or path.endswith(loaded))
+        return {*used, *surface.with_imports(nested)}
 
     def excerpts(self, size: int) -> Iterator[Part]:
         """Up to `size` characters of each thing that went wrong, and the agent's own change."""

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from rsi_core.harness import skills
-from rsi_core.harness.layout import ALWAYS_ON, Component
+from rsi_core.harness.layout import Component
 from rsi_core.harness.surface import Surface
 from rsi_core.missions.budget import Part
 from rsi_core.missions.parts import Rank
@@ -31,17 +31,21 @@ class _Passage:
 
 
 def files(surface: Surface) -> dict[str, bytes]:
-    return {f"surface/{path}": file.data for path, file in surface.files.items()}
+    shown = (path for path in surface.files if surface.component(path) != "settings")
+    return {_place(path): surface.files[path].data for path in shown}
+
+
+def _place(path: str) -> str:
+    """A file may be imported from a folder above the project's."""
+    return f"surface/{path.replace('../', '_above/')}"
 
 
 def parts(
     surface: Surface, editable: Collection[Component], opened: Collection[str], evidence: str, budget: int
 ) -> list[Part]:
     """The files that every request carries, those that the agent `opened`, and a list of the others."""
-    texts = sorted(
-        (p for p, file in surface.files.items() if not file.binary), key=lambda p: p != surface.rules
-    )
-    always = [path for path in texts if surface.component(path) in ALWAYS_ON]
+    texts = [p for p, file in surface.files.items() if not file.binary and surface.component(p) != "settings"]
+    always = [path for path in surface.always_on() if path in texts]
     seen = [*always, *(path for path in texts if path in opened and path not in always)]
     shown = [part for path in seen for part in _file(surface, path, evidence, budget)]
     others = [
@@ -68,7 +72,7 @@ def _file(surface: Surface, path: str, evidence: str, budget: int) -> Iterator[P
     """Once a file has taken a third of the budget, its other passages rank below the raw evidence."""
     text, room = surface.files[path].text, budget // 3
     if len(text) <= room:
-        yield Part(f"### `{path}`\n{fenced(text)}", f"surface/{path}", rank=Rank.SEEN)
+        yield Part(f"### `{path}`\n{fenced(text)}", _place(path), rank=Rank.SEEN)
         return
     passages = _passages(text)
     ranks: dict[int, int] = {}
@@ -79,7 +83,7 @@ def _file(surface: Surface, path: str, evidence: str, budget: int) -> Iterator[P
         lines = f"lines {passage.first_line} to {passage.first_line + len(passage.lines) - 1}"
         yield Part(
             f"### `{path}`, {lines}\n{fenced(passage.text)}",
-            f"surface/{path}",
+            _place(path),
             f"{lines} ({passage.heading})" if passage.heading else lines,
             rank=ranks[passage.first_line],
         )

@@ -75,6 +75,8 @@ def instructions(
         rules=surface.rules,
         rules_room=rules_limit(base, settings.budgets) - (len(rules.text) if rules else 0),
         granted={name: place for name in settings.components for place in surface.places([name])},
+        nested=surface.places(["nested"]),
+        may_edit_imports="import" in settings.components and bool(surface.layout.import_depth),
         can_read=bool(settings.editor_tools),
         **values,
     )

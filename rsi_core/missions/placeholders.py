@@ -36,7 +36,7 @@ _GAP = re.compile(
     |[*+-]\ <{_NOUN}>\s*$""",
     re.IGNORECASE | re.VERBOSE,
 )
-_PATH = re.compile(r"…|\.\.\.|[<>*]|(?:^|/)(?:NAME|(?i:(?:your|my)?[-_]?skill[-_]name))(?:[./]|$)")
+_PATH = re.compile(r"…|\.\.\.|[<>*]|(?:^|/)(?:NAME|FOLDER|(?i:(?:your|my)?[-_]?skill[-_]name))(?:[./]|$)")
 _LONGEST_LINE = 200
 
 

@@ -1,8 +1,10 @@
 """Have an editor propose a delta, or compose one from the proposals."""
 
 from rsi_api.ledger.history import library
+from rsi_core.errors import Invalid
 from rsi_core.harness import delta, diffs, guards
 from rsi_core.harness.guards import references
+from rsi_core.harness.guards.refusal import shown
 from rsi_core.harness.surface import Surface
 from rsi_core.missions import assembly, proposals
 from rsi_core.missions.assembly import Editing
@@ -31,12 +33,23 @@ def _editing(job: Job) -> Editing:
     return Editing(job.submission.task, job.base, job.surface(job.step.surface), probes, job.settings)
 
 
+def _require_folders(start: Surface, after: Surface, files: project_files.ProjectFiles) -> None:
+    """Rules for a folder without files would never load."""
+    for path in sorted(after.files.keys() - start.files.keys()):
+        folder = after.layout.nested_folder(path)
+        if folder and ((found := files.folder / folder).is_symlink() or not found.is_dir()):
+            raise Invalid(
+                f"{shown(path)}: the project has no such folder. Name one that it has, or use {after.rules}."
+            )
+
+
 def _edit(job: Job, start: Surface, brief: Brief) -> Edited:
     def accept(reply: str) -> tuple[Surface, str]:
         proposal = proposals.read(reply, job.settings.budgets.notes)
         after = delta.apply(start, proposal.edits)
         # Against the run's base, since all rounds together become one adoption.
         guards.validate(job.base, after, job.settings, job.submission.task)
+        _require_folders(start, after, files)
         return after, proposal.notes
 
     def question(proposed: tuple[Surface, str]) -> None:

@@ -10,6 +10,8 @@ from rsi_core.harness.surface import Change, Surface
 from rsi_core.settings.schema import Settings
 
 _NEED_A_PERSON: dict[Component | None, str] = {
+    "nested": "it changes the rules of one folder",
+    "import": "it changes a file that the rules import",
     "script": "it holds a script",
     "subagent": "it is a subagent",
     "middleware": "it is middleware",

@@ -99,7 +99,7 @@ def _prose(surface: Surface) -> list[str]:
     return [
         file.text
         for path, file in surface.files.items()
-        if surface.component(path) not in (None, *CODE) and not file.binary
+        if surface.component(path) not in (None, "settings", *CODE) and not file.binary
     ]
 
 

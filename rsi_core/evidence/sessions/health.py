@@ -10,7 +10,7 @@ from rsi_core.errors import Invalid
 from rsi_core.evidence.sessions.records import Draft
 from rsi_core.harness import delta, skills
 from rsi_core.harness.delta import Edit, Entry, Write
-from rsi_core.harness.layout import ALWAYS_ON, Component
+from rsi_core.harness.layout import Component
 from rsi_core.harness.surface import File, Surface
 from rsi_core.settings.schema import Budgets
 from rsi_core.text import count, one_line
@@ -41,6 +41,8 @@ def components(surface: Surface) -> dict[Component, tuple[int, int]]:
 def dropped(surface: Surface) -> dict[str, str]:
     """The skills that the host would not load, and why."""
     read = {path: skills.read(file) for path, file in _files(surface, "skill").items()}
+    if not surface.layout.needs_description:
+        return {}
     return {
         path: skill.error or "the frontmatter has no description"
         for path, skill in read.items()
@@ -53,9 +55,7 @@ def untriggered(surface: Surface, budgets: Budgets) -> list[str]:
 
     The host lists each skill anyway, so a missing trigger is no reason to go over the budget.
     """
-    always_on = "\n".join(
-        file.text for path, file in surface.files.items() if surface.component(path) in ALWAYS_ON
-    )
+    always_on = "\n".join(surface.files[path].text for path in surface.always_on())
     fitting: list[str] = []
     for path, file in _files(surface, "skill").items():
         if skills.is_offered(file) and not skills.has_trigger(always_on, path, skills.read(file).name):

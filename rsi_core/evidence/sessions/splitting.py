@@ -42,7 +42,7 @@ def _draft(place: str, edits: list[Edit], notes: str, surface: Surface) -> Draft
     # The guards will refuse a path that belongs to no component.
     component: Component = "script" if "script" in components else components[0] or "rules"
     if place != surface.rules:
-        return Draft(PurePosixPath(place).stem, component, edits, notes)
+        return Draft(place if component == "nested" else PurePosixPath(place).stem, component, edits, notes)
     added = (edit.text for edit in edits if isinstance(edit, Entry | Append))
     lines = (line.lstrip("#-* ") for text in added for line in text.split("\n"))
     return Draft(one_line(next(filter(None, lines), "rules"), 60), component, edits, notes)

@@ -23,6 +23,8 @@ ENVIRONMENT = "sends the environment or a secret over the network. Remove that."
 CREDENTIAL_FILE = re.compile(
     r"(?<![\w.-])(?:\.ssh(?:/(?![\w.*-]{,60}\.pub\b|known_hosts|config\b)|\Z)|id_(?:rsa|dsa|ecdsa|ed25519)\b(?!\.pub)"
     r"|\.aws(?:/credentials|/?\Z)|\.netrc\b|\.git-credentials|\.pgpass|\.pypirc|\.gnupg|\.kube/config"
-    r"|\.docker/config\.json|gh/hosts\.yml|\.config/gcloud|\.\w{1,20}/agent/auth\.json)"
+    r"|\.docker/config\.json|gh/hosts\.yml|\.config/gcloud|\.\w{1,20}/(?:agent/)?auth\.json"
+    r"|\.credentials\.json|\.\w{1,20}/settings\.local\.json)"
+    r"|(?:_HOME|_DIR)\}?/auth\.json|(?:~|HOME\}?)/\.\w{1,20}\.json\b"
     r"|(?:~|HOME\}?)/\.npmrc|/etc/g?shadow\b|/proc/[^/\s]{1,20}/environ"
 )

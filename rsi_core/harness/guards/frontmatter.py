@@ -1,6 +1,7 @@
 """The host silently ignores a file with bad frontmatter, so a delta may not add one or break one."""
 
 import re
+import tomllib
 from collections.abc import Iterator
 
 from rsi_core.harness import skills
@@ -42,14 +43,29 @@ def problems(base: Surface, changes: list[Change]) -> Iterator[str]:
 
 def _unloadable(base: Surface, path: str, file: File) -> str | None:
     component = base.component(path)
+    if component == "subagent" and path.endswith(".toml"):
+        return _unloadable_toml(file)
     if component == "subagent" and not ((found := skills.read(file)).name and found.description):
         return (
             "the host would drop this subagent. Start it with frontmatter that has `name` and `description`."
         )
-    in_folder = component == "rule" and path != base.layout.places["rule"][0]
+    # A host that scopes rules by paths loads every other one always.
+    in_folder = component == "rule" and not base.layout.scope_key and path != base.layout.places["rule"][0]
     if in_folder and not skills.description(file) and not _ALWAYS.match(file.text):
         return "the host would not load this rule. Give it frontmatter with `alwaysApply: true` or a `description`."
     return None
+
+
+def _unloadable_toml(file: File) -> str | None:
+    fix = "Give it the three strings `name`, `description` and `developer_instructions`."
+    try:
+        values = tomllib.loads(file.text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return f"the host would drop this subagent, which is not valid TOML: {error}. {fix}"
+    texts = (values.get(key) for key in ("name", "description", "developer_instructions"))
+    if all(isinstance(text, str) and text.strip() for text in texts):
+        return None
+    return f"the host would drop this subagent. {fix}"
 
 
 def _faults(file: File, folder: str) -> Iterator[str]:

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
-from rsi_core.harness import skills
+from rsi_core.harness import extent, skills
 from rsi_core.harness.file_names import is_off_surface
 from rsi_core.harness.guards import invisible
 from rsi_core.harness.layout import Component
@@ -79,14 +79,35 @@ def _not_editable(
         return "a test runner would take this file for one of the project's tests. Choose another name."
     if component == "rules" and change.after is None:
         return "the rules file cannot be deleted. Use <replace> to take text out of it."
+    if path in layout.personal_rules and path != base.rules:
+        return f"this file holds one person's rules. Use {base.rules}."
     if change.before is not None:
         return None
+    if component == "nested":
+        return _misplaced_nested(after, path)
     if component == "skill" and not path.startswith(f"{layout.skills}/"):
         return f"a new skill belongs in {layout.skills}/<name>/SKILL.md. Write it there."
     if component == "system" and path != (appended := layout.places["system"][0]):
         return f"this file would replace the host's own system prompt. Use {appended}."
     if component == "script" and (skill := skills.of_script(path)) not in after.files:
         return f"a script needs its skill. Also write {skill}, and say there when to run the script."
+    return None
+
+
+def _misplaced_nested(after: Surface, path: str) -> str | None:
+    """A new rules file in a folder must be one that the host reads, and must hide none that it reads now."""
+    layout = after.layout
+    folder = str(layout.nested_folder(path))
+    if not extent.is_nested(layout, path) or any(name.startswith(".") for name in folder.split("/")):
+        return f"{folder} is not one of the project's own folders. Use {after.rules}."
+    if path.endswith(tuple(f"/{name}" for name in layout.personal_rules)):
+        return f"this file would hold one person's rules. Use {folder}/{after.nested_name}."
+    nested = [each for each in after.files if layout.nested_folder(each)]
+    read = layout.nested_read(nested, layout.rules_read(after.files.__contains__))
+    if path not in read:
+        return f"the host would not read this file. Use {folder}/{after.nested_name}."
+    if hidden := [each for each in nested if each not in read]:
+        return f"this file would hide {hidden[0]} from the host. Edit that one."
     return None
 
 
