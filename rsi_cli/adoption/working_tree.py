@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
+import rsi_hosts
 from rsi_cli.project import git
 from rsi_cli.project.location import Project
 from rsi_core.atomic import STAGED_SUFFIX
@@ -21,6 +22,7 @@ _SUBMODULE, _LINK = "160000", "120000"
 
 def require_ordinary(project: Project, paths: Collection[str]) -> None:
     """Refuse to write where git would take the result for another change than the diff shows."""
+    _require_findable(project, paths)
     above = {folder for path in paths for folder in _folders_above(path)}
     for tag, mode, path in _tracked(project):
         target = project.folder / path
@@ -40,6 +42,19 @@ def require_ordinary(project: Project, paths: Collection[str]) -> None:
             raise Conflict(
                 f"{path} is a link that git has checked out as a plain file, and an edit would break it. "
                 "Use a checkout with core.symlinks turned on."
+            )
+
+
+def _require_findable(project: Project, paths: Collection[str]) -> None:
+    """Nested rules are found through git, so a revert could not find those that it does not list."""
+    for path in paths:
+        is_nested = path[0] != "." and any(layout.nested_folder(path) for layout in rsi_hosts.layouts())
+        if not is_nested or not project.in_git:
+            continue
+        if submodules_among(project, [path]) or git.ask(project.folder, "check-ignore", "--", path):
+            raise Conflict(
+                f"Git ignores {path}, or it lies in a submodule, so it would not be part of the harness. "
+                "Put these rules in a folder that this repository tracks."
             )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import IO
 
+import rsi_hosts
 from rsi_cli.api.client import Client
 from rsi_cli.project import git, host_files, model_choice
 from rsi_cli.project.checkout import files_of, from_root, real_suites

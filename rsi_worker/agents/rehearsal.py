@@ -1,8 +1,10 @@
 """Starting the real host on a harness and its host files, against a stub model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+import rsi_hosts
 from rsi_api.ledger import blobs
 from rsi_core.errors import SettingsError
 from rsi_core.harness.folder import write_links, write_surface
@@ -10,8 +12,10 @@ from rsi_core.harness.loading import host_files, listing
 from rsi_core.harness.loading.listing import Listing
 from rsi_core.harness.surface import Surface
 from rsi_core.metering.prices import Prices
+from rsi_core.repositories.snapshot import is_vacant
 from rsi_core.text import one_line
 from rsi_hosts.protocol import Model
+from rsi_hosts.scripting import Read, Turn
 from rsi_worker.agents import hosts
 from rsi_worker.agents.stub_model import StubModel
 from rsi_worker.process import processes
@@ -28,6 +32,16 @@ _STUB = Model("rehearsal", "model", Prices(), context_window=1_000_000, max_toke
 class Started:
     listing: Listing
     request: str
+    # The request that followed the agent's reading of files. It is empty if there was none.
+    later: str = ""
+
+
+class _Unasked(NamedTuple):
+    """Stands for the host's first request, since the stub's calls are made up before that arrives."""
+
+    system: str = ""
+    tools: Sequence[str] = ()
+    turns: Sequence[Turn] = ()
 
 
 @dataclass(frozen=True)
@@ -36,18 +50,33 @@ class NotStarted:
     timed_out: bool
 
 
-def rehearse(job: Job, surface: Surface, sha: str | None, *, extensions: bool) -> Started | NotStarted:
-    """`sha` names the archive of host files."""
+def rehearse(
+    job: Job, surface: Surface, sha: str | None, *, extensions: bool, reads: Collection[str] = ()
+) -> Started | NotStarted:
+    """`sha` names the archive of host files. The agent `reads` these paths, which are made if they do not exist."""
     box = Box(job, "load" if extensions else "load-plain", job.submission.source.subdir)
-    outside = _fill(job, box, surface, sha)
+    outside = _fill(job, box, surface, sha, with_settings=extensions)
+    scripting = rsi_hosts.get(surface.host).scripting if reads else None
+    calls = [scripting.call(Read(_made(box, path)), _Unasked()) for path in reads] if scripting else []
 
-    with StubModel(isolated=box.isolated) as stub:
+    with StubModel(isolated=box.isolated, calls=calls) as stub:
         launch = hosts.launcher(job).load_check(box, stub.endpoint, _STUB, extensions=extensions)
-        listed, ended, said = _run(job, hosts.program(launch, box, stub.endpoint), lambda: bool(stub.sent))
+        program = hosts.program(launch, box, stub.endpoint)
+        listed, ended, said = _run(job, program, lambda: len(stub.sent) > bool(calls))
     if listed and stub.sent:
-        return Started(listed.after(outside), stub.sent[0])
+        return Started(listed.after(outside), *stub.sent)
     why = ended.killed or one_line(said.replace(f"{box.inside(box.work)}/", "")[-500:], 500)
     return NotStarted(job.masked(why or "it called no model"), ended.timed_out)
+
+
+def _made(box: Box, path: str) -> str:
+    """A file at `path`, or in the folder there, as the agent sees it."""
+    file = box.cwd.resolve() / path
+    file = file / "file" if file.is_dir() else file
+    if is_vacant(file):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("Text.\n")
+    return f"{box.inside(box.cwd)}/{file.relative_to(box.cwd.resolve())}"
 
 
 def refuse_redirection(job: Job, name: str) -> None:
@@ -82,13 +111,24 @@ def _run(job: Job, program: Program, may_end: Callable[[], bool]) -> tuple[Listi
     return loading.listing(bytes(printed)), ended, said.text
 
 
-def _fill(job: Job, box: Box, surface: Surface, sha: str | None) -> dict[str, str]:
-    """Returns the skills that lie outside the repository."""
+def _fill(
+    job: Job, box: Box, surface: Surface, sha: str | None, *, with_settings: bool = False
+) -> dict[str, str]:
+    """Returns the skills that lie outside the repository.
+
+    Settings can have the host run commands. Those among the host files hold only what says what is loaded.
+    """
     subdir = job.submission.source.subdir
     if sha:
         job.unpack(sha, box.work)
     outside = listing.read_outside(box.work)
-    write_surface(box.work, subdir, surface)
+    files = {
+        path: file
+        for path, file in surface.files.items()
+        if surface.component(path) != "settings"
+        or (with_settings and not (box.cwd / (surface.real(path) or path)).exists())
+    }
+    write_surface(box.work, subdir, surface.model_copy(update={"files": files}))
     write_links(box.work, subdir, surface)
     box.cwd.mkdir(parents=True, exist_ok=True)
     # The hosts look for skills and ignore files up to the top of the repository.

@@ -1,18 +1,23 @@
-"""A model that costs nothing: it keeps what it is sent, and answers with one word, in the dialect of the path."""
+"""A model that costs nothing: it keeps what it is sent, and answers with one word, in the dialect of the path.
+
+It can first call tools, in the one dialect of the hosts that load rules late.
+"""
 
 import json
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import urlsplit
 
 from rsi_core.limits import MAX_TRANSCRIPT_BYTES
 from rsi_core.metering.calls import ANTHROPIC, CHAT, PATHS, RESPONSES
+from rsi_hosts.scripting import Call
 from rsi_worker.gateway.downstream import open_endpoint
 
 _WORD = "Ready."
+_CALL = "toolu_stub"
 
 
 def _event(kind: str, **fields: object) -> str:
@@ -37,15 +42,26 @@ def _responses() -> str:
     )
 
 
-def _anthropic() -> str:
+def _anthropic(calls: Sequence[Call] = ()) -> str:
     usage = {"input_tokens": 0, "output_tokens": 0}
-    message = {"id": "msg_stub", "type": "message", "role": "assistant", "model": "stub", "content": []}
+    message = {"id": f"msg_stub{len(calls)}", "type": "message", "role": "assistant", "model": "stub"}
+    blocks: list[tuple[object, object]] = [
+        (
+            {"type": "tool_use", "id": f"{_CALL}{number}", "name": call.name, "input": {}},
+            {"type": "input_json_delta", "partial_json": call.arguments},
+        )
+        for number, call in enumerate(calls)
+    ] or [({"type": "text", "text": ""}, {"type": "text_delta", "text": _WORD})]
+    content = "".join(
+        _event("content_block_start", index=index, content_block=block)
+        + _event("content_block_delta", index=index, delta=delta)
+        + _event("content_block_stop", index=index)
+        for index, (block, delta) in enumerate(blocks)
+    )
     return (
-        _event("message_start", message={**message, "usage": usage})
-        + _event("content_block_start", index=0, content_block={"type": "text", "text": ""})
-        + _event("content_block_delta", index=0, delta={"type": "text_delta", "text": _WORD})
-        + _event("content_block_stop", index=0)
-        + _event("message_delta", delta={"stop_reason": "end_turn"}, usage=usage)
+        _event("message_start", message={**message, "content": [], "usage": usage})
+        + content
+        + _event("message_delta", delta={"stop_reason": "tool_use" if calls else "end_turn"}, usage=usage)
         + _event("message_stop")
     )
 
@@ -54,9 +70,11 @@ _REPLIES = {PATHS[CHAT]: _chat(), PATHS[RESPONSES]: _responses(), PATHS[ANTHROPI
 
 
 class StubModel(HTTPServer):
-    def __init__(self, *, isolated: bool) -> None:
+    def __init__(self, *, isolated: bool, calls: Sequence[Call] = ()) -> None:
         super().__init__(("127.0.0.1", 0), _Handler, bind_and_activate=False)
+        # The first request, and then the one that holds the results of the `calls`.
         self.sent: list[str] = []
+        self.calls = calls
         self._thread = threading.Thread(target=self.serve_forever, args=[0.05], daemon=True)
         self.endpoint = open_endpoint(self._listen_on, isolated=isolated)
 
@@ -86,8 +104,11 @@ class _Handler(BaseHTTPRequestHandler):
                 self.send_error(404)
                 return
             bearer = self.headers.get("Authorization", "").removeprefix("Bearer ")
-            if not stub.sent and stub.endpoint.token in (bearer, self.headers.get("x-api-key")):
-                stub.sent.append("\n".join(_texts(json.loads(body))))
+            if stub.endpoint.token in (bearer, self.headers.get("x-api-key")):
+                if not stub.sent and stub.calls and path.endswith(PATHS[ANTHROPIC]):
+                    reply = _anthropic(stub.calls)
+                if not stub.sent or (len(stub.sent) == 1 and _CALL.encode() in body):
+                    stub.sent.append("\n".join(_texts(json.loads(body))))
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream")
             self.end_headers()

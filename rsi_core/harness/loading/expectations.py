@@ -28,7 +28,7 @@ def expected(host: Predictor, before: Surface, after: Surface) -> list[tuple[str
     for change in before.changes_to(after):
         known = set(host.sent_texts(before, change.path) if change.before else ())
         texts = host.sent_texts(after, change.path) if change.after else ()
-        found += [(change.path, text) for text in texts if text not in known and _squeezed(text)]
+        found += [(change.path, text) for text in texts if text not in known and squeezed(text)]
     return found
 
 
@@ -50,18 +50,18 @@ def problems(
         else:
             found[path] = "does not load it. Its settings or an ignore file may exclude it"
 
-    sent = _squeezed(request)
+    sent = squeezed(request)
     # A trigger in the rules repeats its skill's description, which does not show that the skill is offered.
     others = (path for path in after.files if after.component(path) != "skill")
-    rules = _squeezed("".join(text for path in others for text in host.sent_texts(after, path)))
+    rules = squeezed("".join(text for path in others for text in host.sent_texts(after, path)))
     for path, text in expected(host, before, after):
-        repeats = rules.count(_squeezed(text)) if after.component(path) == "skill" else 0
-        if sent.count(_squeezed(text)) <= repeats:
+        repeats = rules.count(squeezed(text)) if after.component(path) == "skill" else 0
+        if sent.count(squeezed(text)) <= repeats:
             why = "Its settings, an ignore file, an extension or another file may hide it"
             found.setdefault(path, f'does not send "{one_line(text, 80)}" to the model. {why}')
     return {path: f"{after.host} {problem}" for path, problem in found.items()}
 
 
-def _squeezed(text: str) -> str:
+def squeezed(text: str) -> str:
     """Only the letters and digits, since hosts escape and reflow what they load."""
     return re.sub(r"[\W_]+", "", html.unescape(html.unescape(text)))

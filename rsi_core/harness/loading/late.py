@@ -2,10 +2,15 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import reduce
+from typing import NamedTuple
 
 from rsi_core.harness import imports, skills
-from rsi_core.harness.surface import Surface
+from rsi_core.harness.layout import HostName
+from rsi_core.harness.loading.expectations import squeezed
+from rsi_core.harness.surface import File, Surface
+from rsi_core.text import one_line
 
 _NAME = "rsi-load-check"
 # What a pattern's braces, classes and wildcards are replaced with, in order.
@@ -17,6 +22,12 @@ _EXAMPLES = (
     (r"\*+", _NAME),
     (r"\?", "x"),
 )
+
+
+class Late(NamedTuple):
+    path: str
+    opener: str | None
+    text: str
 
 
 def openers(surface: Surface) -> dict[str, str | None]:
@@ -39,13 +50,39 @@ def openers(surface: Surface) -> dict[str, str | None]:
 def _matching(surface: Surface, path: str) -> Iterator[str]:
     """A path of the project for each of the rule's patterns."""
     for pattern in skills.patterns(surface.files[path], str(surface.layout.scope_key)):
-        for wildcard, example in _EXAMPLES:
-            pattern = re.sub(wildcard, example, pattern)
-        file = posixpath.normpath(f"{pattern}{_NAME}" if pattern.endswith("/") else pattern).lstrip("/")
+        name = reduce(lambda text, rule: re.sub(*rule, text), _EXAMPLES, pattern)
+        file = posixpath.normpath(f"{name}{_NAME}" if name.endswith("/") else name).lstrip("/")
         if file.isprintable() and {"", ".", "..", ".git"}.isdisjoint(file.split("/")) and file[0] != "!":
             yield file
 
 
-def lines(surface: Surface, path: str) -> list[str]:
-    """What the model gets of a late file."""
-    return imports.own_text(surface.files[path].text).split("\n")
+def expected(before: Surface, after: Surface) -> list[Late]:
+    """Each line that a change adds to a late file."""
+    found, late = [], openers(after)
+    for change in before.changes_to(after):
+        if change.after and change.path in late:
+            known = _lines(change.before) if change.before else []
+            added = (line for line in _lines(change.after) if line not in known and squeezed(line))
+            found += [Late(change.path, late[change.path], line) for line in added]
+    return found
+
+
+def _lines(file: File) -> list[str]:
+    return imports.own_text(file.text).split("\n")
+
+
+def problems(lines: Iterable[Late], host: HostName, request: str) -> dict[str, str]:
+    """The files that the host has not sent in `request`, which followed the reading of their openers."""
+    found: dict[str, str] = {}
+    sent = squeezed(request)
+    for path, opener, text in lines:
+        if opener is None:
+            found.setdefault(
+                path, f"{host} would never load it, since its patterns match no path in the project"
+            )
+        elif squeezed(text) not in sent:
+            why = "Its settings or another file may hide it, or the file may be too long"
+            found.setdefault(
+                path, f'{host} does not send "{one_line(text, 80)}" once the agent has read {opener}. {why}'
+            )
+    return found
