@@ -1,7 +1,18 @@
 """The two sides of `trial --against` differ by what `git status` shows, and the trial says how."""
 
+from dataclasses import replace
+
+import pytest
+
+from rsi_cli.adoption import working_tree
+from rsi_cli.project import checkout
+from rsi_cli.project.files import Files
+from rsi_cli.project.location import Project
+from rsi_core.errors import Conflict
 from rsi_core.trials import changes
 from tests.files.scenes import SKILL, files_of, write
+
+SKILL_PATH = ".claude/skills/lore/SKILL.md"
 
 
 def difference(folder):
@@ -45,3 +56,44 @@ def test_an_edit_inside_a_submodule_is_a_change(world):
     world.commit(app)
     write(app, {".pi/skills/lore/SKILL.md": f"{SKILL}And this.\n"})
     assert difference(app) == {".pi/skills/lore/SKILL.md": "modified, +1 -0"}
+
+
+@pytest.mark.parametrize(
+    ("host", "differing"),
+    [
+        ("claude", ["CLAUDE.md", SKILL_PATH, "pkg/CLAUDE.md", "docs/style.md", ".claude/settings.json"]),
+        ("omp", ["CLAUDE.md", SKILL_PATH, "docs/style.md"]),
+        ("pi", ["CLAUDE.md"]),
+        ("codex", [".codex/hooks.json"]),
+    ],
+)
+def test_a_change_counts_wherever_the_host_loads_it_and_a_url_gives_the_same_harness(world, host, differing):
+    def files(text):
+        texts = dict.fromkeys(("pkg/CLAUDE.md", "pkg/AGENTS.md", "docs/style.md", "src/app.py"), text)
+        settings = dict.fromkeys((".claude/settings.json", ".codex/hooks.json"), f'{{"hooks": "{text}"}}')
+        return {"CLAUDE.md": f"{text} @docs/style.md", SKILL_PATH: SKILL + text, **texts, **settings}
+
+    app = world.repository("app", files("old") | {".gitignore": "build/\n"})
+    write(app, files("new") | dict.fromkeys(("build/CLAUDE.md", "node_modules/a/CLAUDE.md"), "Not ours."))
+    project = Project(app, app, in_git=True, named_host=host)
+
+    committed, today = Files(project).harnesses("HEAD")
+
+    assert {change.path for change in committed.changes_to(today)} == set(differing)
+    assert checkout.surface_of(project) == today
+    with world.mirror(world.url("app")) as remote:
+        assert replace(remote, layout=project.layout).surface(remote.head("main")) == committed
+
+
+def test_a_document_that_only_one_side_imports_is_a_file_of_both(world):
+    app = world.repository("app", {"CLAUDE.md": "Be brief.\n", "README.md": "About.\n"})
+    write(app, {"CLAUDE.md": "@README.md\n"})
+    committed, today = Files(Project(app, app, in_git=True, named_host="claude")).harnesses("HEAD")
+    assert committed.files["README.md"] == today.files["README.md"]
+
+
+def test_new_nested_rules_are_not_written_where_git_would_not_list_them(world):
+    app = world.repository("app", {".gitignore": "build/\n"})
+    working_tree.require_ordinary(project := Project(app, app, in_git=True), ["src/CLAUDE.md"])
+    with pytest.raises(Conflict, match=r"Git ignores build/CLAUDE\.md"):
+        working_tree.require_ordinary(project, ["build/CLAUDE.md"])
