@@ -104,7 +104,8 @@ def _request(given: dict[str, Any]) -> tuple[Request, RunView | None]:
     elif baseline.sha == today.sha:
         raise UsageError(
             f"The harness is the same as at {given['against']}, so there is nothing to compare. "
-            "Files that git ignores, and edits that it was told to overlook, are no difference."
+            f"Only what {here.host} loads counts. Files that git ignores, edits that it was told to overlook, "
+            "and secrets in the settings are no difference."
         )
     else:
         task = f"try the working tree's harness against {given['against']}"

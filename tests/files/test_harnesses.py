@@ -75,7 +75,7 @@ def test_a_change_counts_wherever_the_host_loads_it_and_a_url_gives_the_same_har
 
     app = world.repository("app", files("old") | {".gitignore": "build/\n"})
     write(app, files("new") | dict.fromkeys(("build/CLAUDE.md", "node_modules/a/CLAUDE.md"), "Not ours."))
-    project = Project(app, app, in_git=True, named_host=host)
+    project = Project(app, app, in_git=True, settled_host=host)
 
     committed, today = Files(project).harnesses("HEAD")
 
@@ -88,7 +88,7 @@ def test_a_change_counts_wherever_the_host_loads_it_and_a_url_gives_the_same_har
 def test_a_document_that_only_one_side_imports_is_a_file_of_both(world):
     app = world.repository("app", {"CLAUDE.md": "Be brief.\n", "README.md": "About.\n"})
     write(app, {"CLAUDE.md": "@README.md\n"})
-    committed, today = Files(Project(app, app, in_git=True, named_host="claude")).harnesses("HEAD")
+    committed, today = Files(Project(app, app, in_git=True, settled_host="claude")).harnesses("HEAD")
     assert committed.files["README.md"] == today.files["README.md"]
 
 

@@ -18,7 +18,9 @@ from tests.loading.test_surfaces import surface_of
 
 EVERYTHING = get_args(Component)
 AGENT = 'name = "review"\ndescription = "Reviews."\ndeveloper_instructions = "Read the diff."\n'
-HOOKED = "---\nname: guard\ndescription: Guards.\nhooks:\n  Stop:\n    - command: ./scripts/stop.sh\n---\nText.\n"
+HOOKED = (
+    "---\nname: guard\ndescription: Guards.\nhooks:\n  Stop:\n    - command: ./scripts/stop.sh\n---\nText.\n"
+)
 FILES = {
     "claude": {
         "CLAUDE.md": "@docs/style.md\n",
@@ -88,7 +90,11 @@ def test_an_edit_that_the_host_will_read_passes(tmp_path, host, edit):
         ("claude", Delete(".claude/skills/guard/SKILL.md"), "`hooks` acts as a hook"),
         ("claude", subagent('"hooks": {Stop: []}'), "`hooks` acts as a hook"),
         ("claude", subagent("permissionMode: bypassPermissions"), "`permissionMode` acts"),
-        ("claude", Write(".claude/commands/a.md", "---\nx: a: b\nallowed-tools: Bash\n---\nGo."), "`allowed-tools`"),
+        (
+            "claude",
+            Write(".claude/commands/a.md", "---\nx: a: b\nallowed-tools: Bash\n---\nGo."),
+            "`allowed-tools`",
+        ),
         ("claude", Write(".claude/settings.local.json", "{}"), "cannot be edited"),
         ("claude", Write(".mcp.json", "{}"), "cannot be edited"),
         ("claude", Append("CLAUDE.local.md", "Ours."), "one person's rules"),
@@ -105,8 +111,16 @@ def test_an_edit_that_the_host_will_read_passes(tmp_path, host, edit):
         ("claude", script('cat "$CODEX_HOME/auth.json"'), "reads a credential file"),
         ("codex", Write(".codex/hooks.json", "{}"), "hooks or settings"),
         ("codex", Write(".codex/config.toml", "a = 1"), "hooks or settings"),
-        ("codex", Write(".codex/agents/a.toml", f'{AGENT}[mcp_servers.a]\ncommand = "a"'), "`mcp_servers` acts"),
-        ("codex", Replace(".codex/agents/old.toml", "read-only", "danger-full-access"), "`sandbox_mode` acts"),
+        (
+            "codex",
+            Write(".codex/agents/a.toml", f'{AGENT}[mcp_servers.a]\ncommand = "a"'),
+            "`mcp_servers` acts",
+        ),
+        (
+            "codex",
+            Replace(".codex/agents/old.toml", "read-only", "danger-full-access"),
+            "`sandbox_mode` acts",
+        ),
         ("codex", Write(".codex/agents/a.toml", 'name = "a"'), "would drop this subagent"),
         ("codex", Write(".codex/agents/a.toml", "---\nname: a\n---"), "not valid TOML"),
         ("codex", Write("pkg/AGENTS.md", "Use tabs."), "cannot be edited"),
@@ -133,7 +147,11 @@ def test_the_revert_of_an_imported_adoption_writes_no_hook_and_no_other_document
 @pytest.mark.parametrize(
     ("host", "said", "unsaid"),
     [
-        ("claude", ["`CLAUDE.md`", "`FOLDER/CLAUDE.md`", "`.claude/commands/*.md`", "under `paths`"], "AGENTS.md"),
+        (
+            "claude",
+            ["`CLAUDE.md`", "`FOLDER/CLAUDE.md`", "`.claude/commands/*.md`", "under `paths`"],
+            "AGENTS.md",
+        ),
         ("codex", ["`AGENTS.md`", "`.agents/skills/`", "NAME.toml`: a subagent, as TOML"], "FOLDER"),
     ],
 )

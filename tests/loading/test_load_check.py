@@ -73,3 +73,24 @@ def test_a_strangers_remote_is_checked_with_its_own_settings_and_gets_nothing_by
     assert not any(b"MARK-private" in call.request.raw for call in model.calls)
     assert "pi loads .claude/skills/prices/SKILL.md in its place" in user.error("adopt", "--yes", code=3)
     assert (remote.branches(), (user.folder / "ran").exists()) == (["main"], False)
+
+
+def test_rules_that_load_late_are_proved_by_reading_a_file_and_are_reverted_whole(claude_user):
+    user = claude_user
+    put(user.cwd, {".claude/settings.json": {"claudeMdExcludes": ["**/scripts/CLAUDE.md"]}})
+    before = user.tree()
+    scoped = '---\npaths:\n  - "data/**/*.{csv,tsv}"\n---\nKeep prices in cents.'
+    edits = {"scripts/CLAUDE.md": "Print nothing on success.", ".claude/rules/data.md": scoped}
+    nested, rule = (
+        each["label"] for each in user.json("reflect", "--edits", edits_file(user, edits))["offers"]
+    )
+
+    refusal = user.error("adopt", nested, "--yes", code=3)
+
+    assert 'claude does not send "Print nothing on success." once the agent has read scripts/' in refusal
+    assert user.json("adopt", rule, "--yes")["files"] == [".claude/rules/data.md"]
+    put(user.cwd, {".claude/settings.json": {}})
+    assert user.json("adopt", nested, "--yes")["files"] == ["scripts/CLAUDE.md"]
+    user.json("revert", "--yes")
+    assert user.tree().keys() - before.keys() >= {".claude/rules/data.md"}
+    assert not (user.cwd / "scripts/CLAUDE.md").exists()

@@ -30,12 +30,18 @@ def components(surface):
         ([], [], "CLAUDE.md"),
         (["AGENTS.md"], ["AGENTS.md"], "AGENTS.md"),
         (["AGENTS.md", "CLAUDE.md"], ["CLAUDE.md"], "CLAUDE.md"),
-        (["CLAUDE.local.md", ".claude/CLAUDE.md"], [".claude/CLAUDE.md", "CLAUDE.local.md"], ".claude/CLAUDE.md"),
+        (
+            ["CLAUDE.local.md", ".claude/CLAUDE.md"],
+            [".claude/CLAUDE.md", "CLAUDE.local.md"],
+            ".claude/CLAUDE.md",
+        ),
         (["CLAUDE.local.md"], ["CLAUDE.local.md"], "CLAUDE.md"),
         (["AGENTS.md", "CLAUDE.local.md"], ["CLAUDE.local.md"], "CLAUDE.local.md"),
     ],
 )
-def test_claude_code_has_all_its_own_root_rules_and_agents_md_only_without_them(tmp_path, present, read, edited):
+def test_claude_code_has_all_its_own_root_rules_and_agents_md_only_without_them(
+    tmp_path, present, read, edited
+):
     surface = surface_of(tmp_path, dict.fromkeys(present, "Rule."))
     assert (list(surface.files), surface.rules) == (read, edited)
     assert skills.always_on_size(surface) == len(read) * len("Rule.")
@@ -47,7 +53,9 @@ def test_new_rules_go_to_the_agents_md_that_claude_md_imports_and_an_earlier_cha
     text = f"@AGENTS.md\n{adopted[0].after.text}"
     now = surface_of(tmp_path, {"CLAUDE.md": text, "AGENTS.md": "Shared.\n"})
 
-    assert [change.path for change in now.changes_to(delta.apply(now, [delta.Entry("- New.")]))] == ["AGENTS.md"]
+    assert [change.path for change in now.changes_to(delta.apply(now, [delta.Entry("- New.")]))] == [
+        "AGENTS.md"
+    ]
     (undone,) = rebase.undo(adopted, now, None)
     assert (undone.path, undone.after.text) == ("CLAUDE.md", "@AGENTS.md\nOwn.\n")
 
@@ -121,8 +129,14 @@ def test_hooks_come_with_the_scripts_that_they_run_and_without_what_they_write(t
     def hook(command):
         return {"type": "command", "command": command}
 
-    commands = ['"$CLAUDE_PROJECT_DIR"/.claude/bin/lint.sh', "cat .claude/settings.local.json ~/.claude/mine.sh"]
-    settings = {"hooks": {"Stop": [{"hooks": list(map(hook, commands))}]}, "permissions": {"deny": [".claude/x.sh"]}}
+    commands = [
+        '"$CLAUDE_PROJECT_DIR"/.claude/bin/lint.sh',
+        "cat .claude/settings.local.json ~/.claude/mine.sh",
+    ]
+    settings = {
+        "hooks": {"Stop": [{"hooks": list(map(hook, commands))}]},
+        "permissions": {"deny": [".claude/x.sh"]},
+    }
     hooks = (".claude/bin/lint.sh", ".claude/bin/lib.py", ".claude/hooks/pre.py")
     others = (".claude/bin/notes.json", ".claude/hooks/logs/a.json", ".claude/hooks/.env", ".claude/x.sh")
     files = {**dict.fromkeys(hooks, "true"), **dict.fromkeys((*others, ".claude/mine.sh"), SECRET)}
@@ -140,7 +154,9 @@ def test_other_agents_skills_are_in_the_surface_where_the_host_loads_them(tmp_pa
     assert surface_of(tmp_path, {}, "omp").files.keys() == wanted.keys()
     assert surface_of(tmp_path, {}, "pi").files == surface_of(tmp_path, {}, "codex").files == {}
 
-    surface = surface_of(tmp_path, {".pi/settings.json": {"skills": ["../.claude/skills", "..", "../src"]}}, "pi")
+    surface = surface_of(
+        tmp_path, {".pi/settings.json": {"skills": ["../.claude/skills", "..", "../src"]}}, "pi"
+    )
 
     assert components(surface) == dict.fromkeys(wanted) | {".pi/settings.json": "settings"}
     decided = filter(extent.decided_by(surface), [".claude/skills/old/SKILL.md", "src/a.md", "README.md"])
@@ -168,7 +184,9 @@ WITH_SECRETS = {
 def test_a_surface_has_the_settings_without_their_secrets(tmp_path):
     put(tmp_path, WITH_SECRETS)
     texts = {
-        path: file.text for host in rsi_hosts.HOSTS for path, file in surface_of(tmp_path, {}, host).files.items()
+        path: file.text
+        for host in rsi_hosts.HOSTS
+        for path, file in surface_of(tmp_path, {}, host).files.items()
     }
     assert json.loads(texts[".claude/settings.json"]) == {
         "env": {"MAX_THINKING_TOKENS": "8000"},
@@ -182,7 +200,9 @@ def test_a_surface_has_the_settings_without_their_secrets(tmp_path):
 def test_a_snapshot_has_no_hosts_secrets_in_any_project_of_the_repository(tmp_path):
     files = {f"{top}{path}": text for top in ("", "app/") for path, text in WITH_SECRETS.items()}
     kept = {"web/.claude/settings.json": '{ "model": "m" }', "tests/fixtures/.mcp.json": "{}"}
-    gone = dict.fromkeys((".mcp.json", "app/.claude/settings.local.json", "bad/.claude/settings.json"), SECRET)
+    gone = dict.fromkeys(
+        (".mcp.json", "app/.claude/settings.local.json", "bad/.claude/settings.json"), SECRET
+    )
     gone |= {"web/.mcp.json": "-> ../servers.json", "servers.json": SECRET}
     put(tmp_path, files | kept | gone)
 
@@ -195,7 +215,9 @@ def test_a_snapshot_has_no_hosts_secrets_in_any_project_of_the_repository(tmp_pa
 
 def test_neither_rsis_own_settings_nor_the_form_of_the_file_makes_a_difference(tmp_path):
     def sha(text):
-        return surface_of(tmp_path, {"AGENTS.md": "Rule.", **({".pi/settings.json": text} if text else {})}, "pi").sha
+        return surface_of(
+            tmp_path, {"AGENTS.md": "Rule.", **({".pi/settings.json": text} if text else {})}, "pi"
+        ).sha
 
     assert sha(None) == sha('{"rsi": {"verifier": "make"}}') != sha('{"a": 1, "b": 2}')
     assert sha('{"a": 1, "b": 2}') == sha('\ufeff{\r\n"b": 2, "rsi": {}, "a": 1}') != sha('{"a": 1, "b": 3}')
