@@ -64,7 +64,7 @@ class Layout:
     user_settings: tuple[str, ...] = ()
     # The names of the agent's tools, which a harness may mention as if they were programs.
     tools: tuple[str, ...] = ()
-    # Those of `rules_names` that the host reads all at once.
+    # Those of `rules_names` that the host reads all at once. Only if none exists does it read the others, also at once.
     rules_together: tuple[str, ...] = ()
     # The rules files that the host takes from the folders below the project's, once the agent reads a file there.
     nested_names: tuple[str, ...] = ()
@@ -113,7 +113,7 @@ class Layout:
         """Which of `rules_names` the host reads, in a folder where these exist."""
         present = list(filter(exists, self.rules_names))
         together = [name for name in present if name in self.rules_together]
-        return together if together[:1] == present[:1] else present[:1]
+        return (together or present) if self.rules_together else present[:1]
 
     def nested_read(self, paths: Sequence[str], at_root: Sequence[str]) -> list[str]:
         """Which of these files below the root the host would read, given the rules files that it reads at the root."""

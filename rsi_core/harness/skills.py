@@ -64,14 +64,6 @@ def all_fields(head: str) -> dict[str, str] | None:
     }
 
 
-def patterns(file: File, key: str) -> list[str]:
-    """The globs under a key of the frontmatter, as a list or between commas. People often leave them unquoted."""
-    found = re.search(rf"^{key}[ \t]*:(.*(?:\n[ \t-].*)*)", frontmatter(file), re.M)
-    listed = re.sub(r"(?m)^[ \t]*- |(?<!\S)#.*|\A\s*\[|\]\s*\Z", "", found[1]) if found else ""
-    globs = re.findall(r"(?:\{[^{}]*\}|[^,\n])+", listed)
-    return list(filter(None, (glob.strip(" \t\"'") for glob in globs)))
-
-
 def description(file: File) -> str | None:
     """What the host shows the model. None means that the host drops the skill."""
     return read(file).description

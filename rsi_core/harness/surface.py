@@ -2,14 +2,13 @@
 
 import hashlib
 import json
-import re
 import stat
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from pydantic import ConfigDict, Field, InstanceOf, field_serializer
 
-from rsi_core.harness import imports
+from rsi_core.harness import imports, scopes
 from rsi_core.harness.layout import ALWAYS_ON, FROZEN, Component, HostName, Layout
 from rsi_core.record import Record
 
@@ -112,22 +111,24 @@ class Surface(Record):
             paths, self.layout.import_depth, lambda path: files[path].text if path in files else None
         )
 
-    def is_scoped(self, path: str) -> bool:
-        """Whether this is a `rule` that the host holds back until the agent reads a matching file."""
+    def scope(self, path: str) -> list[str]:
+        """The globs of a `rule` that the host holds back until the agent reads a matching file."""
         if not (key := self.layout.scope_key) or self.layout.component(path, self.rules) != "rule":
-            return False
-        return bool(re.match(rf"---[ \t]*\n(?:(?!---).*\n)*?{key}[ \t]*:", self.files[path].text))
+            return []
+        return scopes.patterns(self.files[path].text, key)
 
     def always_on(self) -> list[str]:
-        """The files whose text every request carries: the root's rules, unscoped rules, and what those import."""
+        """The files whose text every request carries: the root's rules, unscoped rules, and what any rule imports."""
         layout = self.layout
         starts = [
             path
-            for path in self.files
-            if path in layout.rules_names
-            or (layout.component(path, self.rules) in ALWAYS_ON and not self.is_scoped(path))
+            for path in sorted(self.files, key=lambda path: path != self.rules)
+            if path in layout.rules_names or layout.component(path, self.rules) in ALWAYS_ON
         ]
-        return self.with_imports(sorted(starts, key=lambda path: path != self.rules))
+        # Of the other kinds, the host follows no mention.
+        importing = set(self.importing())
+        reached = self.with_imports(path for path in starts if path in importing)
+        return [path for path in dict.fromkeys((*starts, *reached)) if not self.scope(path)]
 
     def places(self, components: Iterable[Component]) -> list[str]:
         """Where new files of these components go, for those that the host has."""
@@ -141,7 +142,8 @@ class Surface(Record):
         """The name for a new rules file in a folder below: that of the file which the host reads first at the root."""
         names = self.layout.nested_names
         first = (*self.layout.rules_read(self.files.__contains__), self.rules)[0]
-        return first if first in names and first not in self.layout.rules_together else names[0]
+        name = first.rpartition("/")[2]
+        return name if name in names and first not in self.layout.rules_together else names[0]
 
     def real(self, path: str) -> str | None:
         """Where the bytes of `path` are, or would be."""

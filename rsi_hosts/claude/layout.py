@@ -4,11 +4,12 @@ from rsi_core.harness.layout import Layout
 
 AGENT_FOLDER_VARIABLE = "CLAUDE_CONFIG_DIR"
 _OWN_RULES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+_RULES = (*_OWN_RULES, "AGENTS.md", ".claude/AGENTS.md")
 
 LAYOUT = Layout(
     host="claude",
     folder=".claude",
-    rules_names=(*_OWN_RULES, "AGENTS.md"),
+    rules_names=_RULES,
     default_rules="CLAUDE.md",
     places={
         "prompt": (".claude/commands/NAME.md", ".claude/commands/FILE.md"),
@@ -24,10 +25,10 @@ LAYOUT = Layout(
     agent_folder=lambda variables: variables.get(AGENT_FOLDER_VARIABLE) or "~/.claude",
     tools=("Bash", "Read", "Edit", "Write", "Grep", "Glob", "Skill", "Agent", "Task"),
     rules_together=_OWN_RULES,
-    nested_names=(*_OWN_RULES, "AGENTS.md"),
+    nested_names=_RULES,
     nested_tops=(".claude/rules", ".claude/skills"),
     personal_rules=("CLAUDE.local.md",),
-    import_depth=5,
+    import_depth=4,
     scope_key="paths",
     private=(".claude/settings.local.json", ".mcp.json"),
     secret_keys=("mcpServers", "pluginConfigs", "awsAuthRefresh", "gcpAuthRefresh", "otelHeadersHelper"),

@@ -18,8 +18,10 @@ class HostScript:
     spoil_login: Callable[[object], str]
     # The calls that have the subagent `counter` work, and wait for it.
     delegate: Sequence[Call] = ()
-    # Files that the host loads although they are no part of its harness.
+    # Files of other agents that the host loads too.
     also_loads: dict[str, str] = field(default_factory=dict)
+    # Whether it lists skills by their names alone, unless the user says otherwise.
+    hides_descriptions: bool = False
 
 
 def in_turn(request, calls):
@@ -82,5 +84,6 @@ SCRIPTS = {
         editor_tools={"exec"},
         old_version="codex-cli 0.104.0",
         spoil_login=_codex_subscription,
+        hides_descriptions=True,
     ),
 }

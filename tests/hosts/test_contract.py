@@ -12,6 +12,7 @@ from rsi_cli.demo.messages import Reply
 from rsi_cli.sessions import efforts, reading
 from rsi_core.evidence import digest
 from rsi_core.evidence.sessions.records import Tally
+from rsi_core.harness.folder import read_surface
 from rsi_core.harness.layout import POINTED_TO
 from rsi_hosts.scripting import LoadSkill, Read, Run
 from tests.hosts.scripts import SCRIPTS, in_turn
@@ -30,6 +31,20 @@ CONTENT = {
     "subagent": "---\nname: {name}\ndescription: {mark}\n---\n\nWork.\n",
     "subagent.toml": 'name = "{name}"\ndescription = "{mark}"\ndeveloper_instructions = "Work."\n',
     "middleware": MIDDLEWARE,
+    "hook": "echo {mark} >>ran.log\n",
+    "settings": "",
+    "settings.json": '{{"hooks": {{"SessionStart": [{{"hooks": [{{"type": "command", "command": "{hook}"}}]}}]}}}}',
+}
+# Files that only some hosts load. Each host's surface must hold just those that its real program sends.
+CANDIDATES = {
+    "docs/imported.md": "{mark}\n@step2.md",
+    **{f"docs/step{step}.md": f"{{mark}}\n@step{step + 1}.md" for step in range(2, 7)},
+    **dict.fromkeys(("pkg/CLAUDE.md", "pkg/AGENTS.md", "pkg/.claude/rules/a.md", "lib/AGENTS.md"), "{mark}"),
+    ".claude/rules/scoped.md": "---\npaths: pkg/*.txt\n---\n{mark}",
+    **{
+        f"{top}/skills/of-{top[1:]}/SKILL.md": "---\nname: {name}\ndescription: {name}\n---\nText."
+        for top in (".pi", ".omp", ".claude", ".codex", ".agents")
+    },
 }
 
 
@@ -45,21 +60,32 @@ def fill_every_place(user, layout):
         for number, place in enumerate(places):
             name, mark = f"{component}{number}", f"MARK-{component}-{number}"
             ending = ".ts" if component == "middleware" and place.endswith("NAME") else ""
-            path = place.replace("NAME", name + ending).replace("FILE", f"{name}.js")
+            path = place.replace("NAME", name + ending).replace("FILE.md", f"deep/{name}.md")
+            path = path.replace("FILE", f"{name}.js")
             assert layout.component(path, layout.default_rules) == component
-            user.write(path, content(component, path, name=name, mark=mark))
+            hook = f"sh {layout.folder}/hooks/hook0.js"
+            user.write(path, content(component, path, name=name, mark=mark, hook=hook))
             written[path] = component, name, mark
     return written
 
 
-def test_the_text_of_each_component_reaches_the_model_and_middleware_runs(anyone, model):
+def fill_candidates(user, layout):
+    """Returns each file's mark by its path."""
+    marks = {}
+    for path, text in (CANDIDATES | dict.fromkeys(layout.rules_names, "{mark}\n@docs/imported.md")).items():
+        is_skill = path.endswith("SKILL.md")
+        marks[path] = path.split("/")[2] if is_skill else f"MARK-of-{path}-ends"
+        # A mention starts at the folder of its file.
+        up = "../" * path.count("/") if path in layout.rules_names else ""
+        user.write(path, text.format(mark=marks[path], name=marks[path]).replace("@", f"@{up}") + "\n")
+    return marks
+
+
+def test_the_text_of_each_component_reaches_the_model_and_the_surface_holds_all_that_does(anyone, model):
     user, layout = anyone, rsi_hosts.layout_of(anyone.host)
-    written = fill_every_place(user, layout)
-    for name in layout.rules_names:
-        user.write(name, f"MARK-of-{name}-ends\n")
-    other = next(each for each in rsi_hosts.layouts() if each is not layout)
-    user.write(f"{other.skills}/foreign/SKILL.md", "---\nname: foreign\ndescription: MARK-foreign\n---\n")
-    deeds = []
+    written, marks = fill_every_place(user, layout), fill_candidates(user, layout)
+    surface = read_surface(user.project, "", layout)
+    deeds = [Read(str(user.write(f"{folder}/a.txt", "Text.\n"))) for folder in ("pkg", "lib")]
     for path, (component, name, _) in written.items():
         if component == "skill":
             deeds.append(LoadSkill(name, path))
@@ -75,15 +101,19 @@ def test_the_text_of_each_component_reaches_the_model_and_middleware_runs(anyone
     first, second = (call.request.raw.decode() for call in model.calls)
     ran = (user.project / "ran.log").read_text()
     for path, (component, name, mark) in written.items():
-        if component == "middleware":
+        if component in ("middleware", "hook"):
             assert mark in ran, path
         elif component in ("skill", "script", *POINTED_TO):
             assert (mark in first, mark in second) == (False, True), path
-            assert component != "skill" or f"About {name}." in first, path
-        else:
+            assert component != "skill" or name in first, path
+            assert (
+                component != "skill" or SCRIPTS[user.host].hides_descriptions or f"About {name}." in first
+            ), path
+        elif component != "settings":
             assert mark in first, path
-    assert [name for name in layout.rules_names if f"MARK-of-{name}-ends" in first] == [layout.rules_names[0]]
-    assert "MARK-foreign" not in first
+    assert {path for path, mark in marks.items() if mark in second} == marks.keys() & surface.files.keys()
+    rules = {path for path in marks if not path.endswith("SKILL.md")}
+    assert {path for path in rules if marks[path] in first} == rules & set(surface.always_on())
 
 
 def test_a_loop_learns_a_rule_sees_nothing_of_the_users_and_a_revert_restores_every_byte(anyone, model):

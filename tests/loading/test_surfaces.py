@@ -108,6 +108,7 @@ def test_late_rules_are_not_always_on_and_each_has_a_path_that_loads_it(tmp_path
         ".claude/rules/flow.md": scoped(' ["api/v[12]/", "x"]'),
         ".claude/rules/bare.md": scoped(" **/*.py, docs/**"),
         ".claude/rules/never.md": scoped(" ../other/**"),
+        ".claude/rules/any.md": scoped(' "**"'),
         "pkg/CLAUDE.md": "@style.md",
         "pkg/style.md": "Style.",
     }
@@ -115,7 +116,7 @@ def test_late_rules_are_not_always_on_and_each_has_a_path_that_loads_it(tmp_path
     surface = surface_of(tmp_path, files | dict.fromkeys(ignored, "Not ours."))
 
     assert surface.files.keys() == files.keys()
-    assert surface.always_on() == ["CLAUDE.md", ".claude/rules/always.md"]
+    assert surface.always_on() == ["CLAUDE.md", ".claude/rules/always.md", ".claude/rules/any.md"]
     assert late.openers(surface) == {
         ".claude/rules/a/list.md": "src/rsi-load-check.ts",
         ".claude/rules/flow.md": "api/v1/rsi-load-check",

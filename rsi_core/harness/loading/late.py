@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import reduce
 from typing import NamedTuple
 
-from rsi_core.harness import imports, skills
+from rsi_core.harness import imports
 from rsi_core.harness.layout import HostName
 from rsi_core.harness.loading.expectations import squeezed
 from rsi_core.harness.surface import File, Surface
@@ -37,7 +37,7 @@ def openers(surface: Surface) -> dict[str, str | None]:
     for path in surface.files:
         if folder := surface.layout.nested_folder(path):
             opener: str | None = f"{folder}/{_NAME}.txt"
-        elif surface.is_scoped(path):
+        elif surface.scope(path):
             opener = next(_matching(surface, path), None)
         else:
             continue
@@ -49,7 +49,7 @@ def openers(surface: Surface) -> dict[str, str | None]:
 
 def _matching(surface: Surface, path: str) -> Iterator[str]:
     """A path of the project for each of the rule's patterns."""
-    for pattern in skills.patterns(surface.files[path], str(surface.layout.scope_key)):
+    for pattern in surface.scope(path):
         name = reduce(lambda text, rule: re.sub(*rule, text), _EXAMPLES, pattern)
         file = posixpath.normpath(f"{name}{_NAME}" if name.endswith("/") else name).lstrip("/")
         if file.isprintable() and {"", ".", "..", ".git"}.isdisjoint(file.split("/")) and file[0] != "!":
