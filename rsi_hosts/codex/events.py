@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from rsi_core.text import plain
-from rsi_core.trajectory import ToolCall, ToolResult, Usage
+from rsi_core.trajectory import ToolCall, Usage
 from rsi_hosts.codex.lines import Line
 from rsi_hosts.codex.translation import Translator
 from rsi_hosts.events import Events
@@ -27,15 +27,17 @@ def following(launch: Launch, python: Sequence[str], agent_folder: str) -> Launc
 
 
 class CodexEvents(Events):
-    redundant = frozenset({"session_meta", "world_state", "compacted", "item.started", "item.updated"})
+    redundant = frozenset(
+        {"session_meta", "world_state", "compacted", "item.started", "item.updated", "item.completed"}
+    )
 
     def __init__(self) -> None:
         super().__init__()
         self._translator = Translator()
         # Whether the latest line belongs to a reply of the model, which comes as one line for each of its parts.
         self._is_replying = False
-        # The calls that stand in the trajectory only until Codex says what their scripts really did.
-        self._guessed: list[ToolCall] = []
+        # How many of the last actions stand only until Codex says what their scripts really did.
+        self._guessed = 0
 
     def read(self, event: dict[str, Any]) -> Usage | None:
         trajectory = self.trajectory
@@ -46,7 +48,8 @@ class CodexEvents(Events):
                 trajectory.turns = trajectory.turns or 1
             case {"type": "turn.failed", "error": {"message": str(message)}}:
                 # Events and items of the type `error` are only warnings, after which Codex may well go on.
-                trajectory.add_message(trajectory.answer, "error", message)
+                is_cut = message.endswith("reason: max_output_tokens")
+                trajectory.stop_reason, trajectory.error = ("length", None) if is_cut else ("error", message)
                 trajectory.settled = True
             case {"payload": dict()}:
                 return self._add(msgspec.convert(event, Line))
@@ -61,20 +64,17 @@ class CodexEvents(Events):
         self._is_replying |= entry.role == "agent"
         if entry.role not in ("agent", "tool"):
             return self._translator.usage
-        for guessed in self._guessed:
-            trajectory.actions.pop()
-            del trajectory.running[guessed.id]
-        for part in entry.parts:
+        for _ in range(self._guessed):
+            trajectory.running.pop(trajectory.actions.pop().call.id, None)
+        guessed = self._translator.in_scripts()
+        self._guessed = sum(isinstance(part, ToolCall) for part in guessed)
+        for part in (*entry.parts, *guessed):
             if isinstance(part, ToolCall):
                 trajectory.add_call(part)
-            elif isinstance(part, ToolResult):
-                part.output = plain(part.output)
-                trajectory.add_result(part)
-            else:
+            elif isinstance(part, str):
                 trajectory.answer = "\n".join(filter(None, [trajectory.answer, plain(part)]))
-        self._guessed = self._translator.in_scripts()
-        for guessed in self._guessed:
-            trajectory.add_call(guessed)
+            elif part.call_id in trajectory.running:
+                trajectory.add_result(msgspec.structs.replace(part, output=plain(part.output)))
         return None
 
 

@@ -22,14 +22,14 @@ class _Session:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.thread = folder, ""
-        self._file: IO[bytes] | None = None
+        self.file: IO[bytes] | None = None
         self._rest = b""
 
     def print_new_lines(self) -> None:
-        if self.thread and not self._file:
+        if self.thread and not self.file:
             found = next(self.folder.rglob(f"rollout-*{self.thread}.jsonl"), None)
-            self._file = found.open("rb") if found else None
-        while self._file and (piece := self._file.read(_PIECE_BYTES)):
+            self.file = found.open("rb") if found else None
+        while self.file and (piece := self.file.read(_PIECE_BYTES)):
             whole, newline, self._rest = (self._rest + piece).rpartition(b"\n")
             _print(whole + newline)
 
@@ -71,6 +71,9 @@ def main() -> int:
         session.print_new_lines()
     code = program.wait()
     session.print_new_lines()
+    if b'"turn.completed"' in ending and not session.file:
+        print(f"Codex has written no session file in {session.folder}.", file=sys.stderr)
+        return 1
     _print(ending)
     return code if code >= 0 else 128 - code
 

@@ -92,14 +92,15 @@ class CodexSessions(Sessions):
     def header(self, path: str, file: BinaryIO) -> Header | None:
         if not (meta := _meta(file)):
             return None
-        started = moment(meta.timestamp)
         file.seek(_own_start(file, meta))
         has_items = meta.history_mode not in (None, "legacy")
         self._translator = Translator(meta.cwd, has_items=has_items, has_user=not meta.is_subagent)
-        # Going back to an earlier prompt continues a thread in a new file, which holds only what is new.
-        reverted = _REVERTED.search(path)
+        its_id, parent = meta.id, None if meta.is_subagent else meta.forked_from_id
+        # Going back to an earlier prompt continues a thread in a new file, as a fork does, but under the old id.
+        if reverted := _REVERTED.search(path):
+            its_id, parent = reverted[1], meta.id
         version = untested(meta.cli_version, TESTED)
-        return Header(LAYOUT.host, reverted[1] if reverted else meta.id, started, meta.cwd, untested=version)
+        return Header(LAYOUT.host, its_id, moment(meta.timestamp), meta.cwd, parent, untested=version)
 
     def entry(self, line: bytes) -> Entry | None:
         self._translator.usage = None

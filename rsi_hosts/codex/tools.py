@@ -12,10 +12,14 @@ from rsi_core.trajectory import ToolCall, ToolResult, Usage
 COMMAND, INPUT, PATCH, SCRIPT, WAIT = "exec_command", "write_stdin", "apply_patch", "exec", "wait"
 # Earlier versions, and some models, have other tools for the shell.
 SHELLS = (COMMAND, "shell", "shell_command", "local_shell", "container.exec")
+LEFT_RUNNING = "[Still running when the turn ended.]"
 _INLINE_FLAG = re.compile(r"-\w*c|-Command")
+# Codex applies such a command's patch itself.
+_PATCH_COMMAND = re.compile(r"(?:cd \S+ && )?apply_?patch (?:<<.*\n|')(?=\*\*\* Begin Patch)")
 _PATCHED = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+?)\s*$", re.M)
 _SKILL_IN_FOLDER = re.compile(r"\bcd (?:\S*/)?([^/\s]+)/? && [^|;&]* (?:\./)?SKILL\.md")
 _PREAMBLE = re.compile(
+    r"(?:Wall time: .*\nOutput:\n(?=Exit code: ))?"
     r"(?:(?:Chunk ID:|Exit code:|Wall time:?|Process|Script|Original token count:|Total output lines:) .*\n)+"
     r"Output:\n?"
 )
@@ -40,6 +44,8 @@ def call(call_id: str, tool: str, given: Any, cwd: str) -> ToolCall:
     found = ToolCall(call_id, tool, args=args)
     if tool in SHELLS:
         found.kind, found.command = "shell", _command(args, cwd)
+        if _PATCH_COMMAND.match(found.command):
+            return call(call_id, PATCH, found.command[found.command.index("*** Begin Patch") :], cwd)
         if "SKILL.md" in found.command:
             found.skills = _SKILL_IN_FOLDER.findall(found.command)
     elif isinstance(args.get("input"), str):
@@ -114,6 +120,8 @@ def unwrap(found: ToolResult) -> None:
             "exit_code": int(code),
         }:
             found.output, found.exit_code, found.failed = output, code, code != 0
+        case {"output": str(output), "session_id": _}:
+            found.output = output
 
 
 def explained(found: ToolResult) -> ToolResult:
