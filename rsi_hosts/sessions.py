@@ -30,8 +30,12 @@ class Sessions(ABC):
     def files(self) -> Iterable[str]:
         """Every file that may hold a session of the project, without those of subagents. The header decides."""
 
+    def recent_files(self) -> Iterable[str]:
+        """For choosing a host, which must be quick: `files`, without old ones that would take long to find."""
+        return self.files()
+
     def files_begun_here(self) -> Iterable[str]:
-        """The sessions that began in the project's own folder, as far as their paths show. It reads no file."""
+        """The sessions that began in the project's own folder, or only the latest, as far as a quick look shows."""
         return ()
 
     def subagent_files(self, path: str) -> Iterable[str]:

@@ -69,5 +69,5 @@ class LocalEvidence(choice.Evidence):
                     return header is not None and header.host == host and owner.has_folder(header.cwd)
                 return False
 
-            self._used[host] = any(map(is_own, sessions.files()))
+            self._used[host] = any(map(is_own, sessions.recent_files()))
         return self._used[host]

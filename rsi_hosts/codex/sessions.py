@@ -3,7 +3,7 @@
 import os
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import timedelta
 from functools import cached_property
@@ -74,10 +74,12 @@ class CodexSessions(Sessions):
     def files(self) -> list[str]:
         return [path for path, meta in self._threads.items() if not meta.is_subagent]
 
+    def recent_files(self) -> Iterator[str]:
+        return (path for path, meta in self._within(islice(self._all(), _NEWEST)) if not meta.is_subagent)
+
     def files_begun_here(self) -> Iterator[str]:
-        """Only the latest, and only if it is among the newest of all projects."""
         here = os.path.realpath(self.project)
-        return islice((path for path in islice(self._all(), _NEWEST) if _cwd(path) == here), 1)
+        return islice((path for path in self.recent_files() if _cwd(path) == here), 1)
 
     def subagent_files(self, path: str) -> list[str]:
         meta = self._threads.get(path) or _meta_of(path)
@@ -114,16 +116,18 @@ class CodexSessions(Sessions):
         for name in ("sessions", "archived_sessions"):
             yield from _below(str(self._home / name), depth=3)
 
-    @cached_property
-    def _threads(self) -> dict[str, _Meta]:
-        """The headers of the files whose working folder is the project's, or lies below it."""
-        project, is_inside, found = Path(os.path.realpath(self.project)), dict[str | None, bool](), {}
-        for path in self._all():
+    def _within(self, paths: Iterable[str]) -> Iterator[tuple[str, _Meta]]:
+        """The files whose working folder is the project's or lies below it, with their headers."""
+        project, is_inside = Path(os.path.realpath(self.project)), dict[str | None, bool]()
+        for path in paths:
             if (cwd := _cwd(path)) not in is_inside:
                 is_inside[cwd] = cwd is None or Path(os.path.realpath(cwd)).is_relative_to(project)
             if is_inside[cwd] and (meta := _meta_of(path)):
-                found[path] = meta
-        return found
+                yield path, meta
+
+    @cached_property
+    def _threads(self) -> dict[str, _Meta]:
+        return dict(self._within(self._all()))
 
     @cached_property
     def _children(self) -> dict[str | None, list[str]]:
@@ -150,7 +154,8 @@ def _cwd(path: str) -> str | None:
 
 
 def _meta(file: BinaryIO) -> _Meta | None:
-    line = decode(_HEADER, file.readline(_HEADER_BYTES).removeprefix(BOM_UTF8))
+    starts = (file.readline(_HEADER_BYTES).removeprefix(BOM_UTF8) for _ in range(5))
+    line = decode(_HEADER, next(filter(bytes.strip, starts), b""))
     return line.payload if line and line.type == "session_meta" else None
 
 
