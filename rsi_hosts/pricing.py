@@ -2,9 +2,8 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
-from pydantic import ConfigDict, ValidationError
+from pydantic import ConfigDict, PositiveInt, ValidationError
 
 from rsi_core.errors import SettingsError, Unavailable
 from rsi_core.metering.prices import Prices, Rates, complete
@@ -20,6 +19,8 @@ EXAMPLE = {"input": 3, "output": 15, "cacheRead": 0.3, "cacheWrite": 3.75}
 class _Stated(Rates):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
+    max_tokens: PositiveInt | None = None
+
 
 def state(folder: Path, model: Model) -> None:
     (folder / FILE).write_text(json.dumps({model.id: model.prices.model_dump(exclude={"tiers"})}))
@@ -28,7 +29,7 @@ def state(folder: Path, model: Model) -> None:
 def find(folder: Path, provider: str, model_id: str, route: Route) -> Prices:
     """A model is free only if the user or a local server says so."""
     file, name = folder / FILE, f"{provider}/{model_id}"
-    stated = _stated(file, model_id)
+    stated = _stated(file, model_id).model_dump(exclude_unset=True, exclude={"max_tokens"})
     if not stated and model_id.endswith(":free"):
         return Prices()
     if not stated and is_local(route, name, f"state its prices in {file}"):
@@ -40,6 +41,11 @@ def find(folder: Path, provider: str, model_id: str, route: Route) -> Prices:
         f"not hold it. Give its dollars per million tokens, or zeros if it is free, in {file}: "
         f"{json.dumps({model_id: EXAMPLE})}"
     )
+
+
+def output_limit(folder: Path, model_id: str) -> int | None:
+    """The model's longest reply, for a host that has no setting for it."""
+    return _stated(folder / FILE, model_id).max_tokens
 
 
 def is_local(route: Route, name: str, remedy: str) -> bool:
@@ -59,10 +65,11 @@ def is_local(route: Route, name: str, remedy: str) -> bool:
         ) from None
 
 
-def _stated(file: Path, model_id: str) -> dict[str, Any]:
+def _stated(file: Path, model_id: str) -> _Stated:
     try:
-        return _Stated.model_validate(read_object(file).get(model_id, {})).model_dump(exclude_unset=True)
+        return _Stated.model_validate(read_object(file).get(model_id, {}))
     except ValidationError:
         raise SettingsError(
-            f'{file}: the prices of "{model_id}" must be dollars per million tokens, as in {json.dumps(EXAMPLE)}.'
+            f'{file}: the prices of "{model_id}" must be dollars per million tokens, as in {json.dumps(EXAMPLE)}. '
+            'Its only other key is "maxTokens", a whole number.'
         ) from None

@@ -15,6 +15,7 @@ from rsi_core.harness.loading import expectations, host_files
 from rsi_core.harness.loading.listing import Listing
 from rsi_core.metering.prices import Prices
 from rsi_core.settings.model_choice import ModelChoice
+from rsi_core.text import one_line
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,10 @@ class Invocation:
 
 @dataclass(frozen=True)
 class Launch:
-    """A program to run in a box. Besides the box and the toolchain, it sees only what it `reads` and `writes`."""
+    """A program to run in a box. Besides the box and the toolchain, it sees only what it `reads` and `writes`.
+
+    In a sandbox it can write to the box's working folder, unless `reads` names that.
+    """
 
     argv: Sequence[str]
     env: Mapping[str, str] = field(default_factory=dict)
@@ -110,6 +114,12 @@ class Shell(Protocol):
     def absolute(self, path: str) -> Path: ...
     def agent_folder(self, layout: Layout) -> Path: ...
     def matching(self, names: re.Pattern[str]) -> dict[str, str]: ...
+
+
+def no_proxy(shell: Shell) -> str:
+    """The hosts that an agent reaches without a proxy: the user's, and the gateway."""
+    stated = shell.variables.get("no_proxy") or shell.variables.get("NO_PROXY")
+    return stated if stated == "*" else ",".join(filter(None, [stated, "127.0.0.1"]))
 
 
 class Box(Protocol):
@@ -198,10 +208,10 @@ class Loading(host_files.Collector, expectations.Predictor, Protocol):
     def is_inert(self, path: str) -> bool:
         """Whether the host can read this file without running anything that it holds or names."""
 
-    def list_only(self, folder: Path) -> Launch:
+    def list_only(self, folder: Path, repository: Path) -> Launch:
         """The arguments and variables with which the host prints its listing and ends, without calling a model.
 
-        `folder` is empty, and takes the place of the user's agent folder.
+        `folder` is empty, and takes the place of the user's agent folder. The host starts in `repository` or below.
         """
 
     def listing(self, output: bytes) -> Listing | None:
@@ -262,6 +272,19 @@ class Install:
         name, variable = self.program, self.variable
         problem = f"{variable} names {named}, which is not a program" if named else f"{name} is not on PATH"
         raise MissingProgram(f"{problem}. Install {name} with `{self.command}`, or point {variable} at it.")
+
+    def describe(self, binary: str, asked: Output) -> str:
+        """`asked` is the program's answer to `--version`. Raises MissingProgram if rsi cannot use the program."""
+        if asked.exit_code != 0:
+            said = one_line(asked.errors[-400:], 400)
+            raise MissingProgram(f"{binary} does not start. It needs {self.runtime}. It said: {said}")
+        version = found[0] if (found := re.search(r"\d+\.\d\S*", asked.text)) else one_line(asked.text, 40)
+        if self.is_too_old(version):
+            oldest = ".".join(map(str, self.oldest))
+            raise MissingProgram(
+                f"{self.program} {version} is too old: rsi needs {oldest} or later. Run `{self.command}`."
+            )
+        return f"{self.program} {version} at {binary}"
 
     def is_too_old(self, version: str) -> bool:
         return tuple(map(int, re.findall(r"\d+", version))) < self.oldest

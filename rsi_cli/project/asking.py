@@ -20,6 +20,7 @@ from rsi_core.harness.surface import Surface
 from rsi_core.text import one_line
 
 _SECONDS = 120
+_NEVER_CUT_BYTES = 32 * 1024
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,9 @@ def what_loads(project: Project, surface: Surface) -> Answer:
     found = host_files.find(project, surface)
     # The host runs here without a sandbox, so it gets no hook, and of the settings only what the search has taken.
     texts = {path: file for path, file in surface.files.items() if surface.component(path) not in FROZEN}
-    # A rules file alone is always loaded, and starting a host takes seconds.
-    if not found.settings and {*texts, *found.files} <= {surface.rules, *IGNORE_FILES}:
+    # A short rules file alone is always loaded, and starting a host takes seconds.
+    is_short = sum(len(file.data) for file in texts.values()) <= _NEVER_CUT_BYTES
+    if is_short and not found.settings and {*texts, *found.files} <= {surface.rules, *IGNORE_FILES}:
         return Answer(notes=found.notes)
 
     host = rsi_hosts.get(surface.host)
@@ -51,7 +53,7 @@ def what_loads(project: Project, surface: Surface) -> Answer:
         (work / project.subdir).mkdir(parents=True, exist_ok=True)
         git.read(work, "init", "--template=")
         try:
-            listed = _ask(host, work.parent, work / project.subdir).after(listing.read_outside(work))
+            listed = _ask(host, work, work / project.subdir).after(listing.read_outside(work))
         except MissingProgram as error:
             return Answer(notes=found.notes, failure=str(error))
     problems = expectations.problems(
@@ -63,11 +65,12 @@ def what_loads(project: Project, surface: Surface) -> Answer:
     return Answer(problems, commands, found.notes)
 
 
-def _ask(host: rsi_hosts.Host, home: Path, folder: Path) -> Listing:
+def _ask(host: rsi_hosts.Host, repository: Path, folder: Path) -> Listing:
     if not (binary := shutil.which(wanted := host.install.wanted(os.environ))):
         raise MissingProgram(f"{wanted} is not on PATH")
+    home = repository.parent
     (home / "agent").mkdir()
-    launch = host.loading.list_only(home / "agent")
+    launch = host.loading.list_only(home / "agent", repository)
     argv = [os.path.abspath(binary), *launch.argv]
     env = {
         "PATH": os.pathsep.join(filter(os.path.isabs, os.get_exec_path())),

@@ -61,7 +61,7 @@ class _Loading(FamilyLoading):
     def trusts(self, project: Path, agent_folder: Path) -> bool:
         return True
 
-    def list_only(self, folder: Path) -> Launch:
+    def list_only(self, folder: Path, repository: Path) -> Launch:
         (overlay := folder / "overlay.yml").write_text(json.dumps({**QUIET, **LIST_SKILLS}))
         return self._list_only(folder, [*NO_EXTRAS, "--config", str(overlay)], offline())
 

@@ -52,7 +52,7 @@ class _Loading(FamilyLoading):
         # omp runs the tools that a package's manifest names, even with extensions off. pi does not.
         return super().is_inert(path) or posixpath.basename(path) == "package.json"
 
-    def list_only(self, folder: Path) -> Launch:
+    def list_only(self, folder: Path, repository: Path) -> Launch:
         return self._list_only(folder, ["--offline", "--approve", "--no-mcp", "--no-session"], {})
 
     def listed_as(self, surface: Surface, path: str) -> str | None:

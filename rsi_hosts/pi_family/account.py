@@ -13,13 +13,12 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
 
-from rsi_core.errors import MissingProgram, SettingsError
+from rsi_core.errors import SettingsError
 from rsi_core.harness.layout import HostName, Layout
 from rsi_core.metering.calls import PATHS
-from rsi_core.text import one_line
 from rsi_hosts.pi_family.described import Described
 from rsi_hosts.pi_family.layout import AGENT_FOLDER_VARIABLE
-from rsi_hosts.protocol import Install, Login, Model, Output, Route, Worker
+from rsi_hosts.protocol import Install, Login, Model, Output, Route, Worker, no_proxy
 
 # Providers that read more than a key from the environment.
 _AMBIENT = {
@@ -79,27 +78,14 @@ class Account(Login, ABC):
 
     @property
     def no_proxy(self) -> str:
-        stated = self._shell.variables.get("no_proxy") or self._shell.variables.get("NO_PROXY")
-        return stated if stated == "*" else ",".join(filter(None, [stated, "127.0.0.1"]))
+        return no_proxy(self._shell)
 
     @cached_property
     def binary(self) -> str:
         return self.install.locate(self._shell)
 
     def version(self) -> str:
-        code, out, errors = self._ask([self.binary, "--version"])
-        if code != 0:
-            said = one_line(errors[-400:], 400)
-            raise MissingProgram(
-                f"{self.binary} does not start. It needs {self.install.runtime}. It said: {said}"
-            )
-        version = out.strip().removeprefix(f"{self.host}/")
-        if self.install.is_too_old(version):
-            oldest = ".".join(map(str, self.install.oldest))
-            raise MissingProgram(
-                f"{self.host} {version} is too old: rsi needs {oldest} or later. Run `{self.install.command}`."
-            )
-        return f"{self.host} {version} at {self.binary}"
+        return self.install.describe(self.binary, self._ask([self.binary, "--version"]))
 
     def model(self, wanted: str | None) -> Model:
         return self.connect(wanted).model

@@ -56,5 +56,9 @@ async def kept_alive(
 def _error_event(status: int, body: bytes) -> bytes:
     """It is too late to send the status, so the error goes into the stream, in every dialect's shape."""
     message = f"{status} {body.decode(errors='replace')}"
-    event = {"type": "error", "code": status, "message": message, "error": {"message": message}}
-    return f"event: error\ndata: {json.dumps(event)}\n\n".encode()
+    error = {"message": message}
+    events = (
+        {"type": "error", "code": status, "message": message, "error": error},
+        {"type": "response.failed", "response": {"status": "failed", "error": error}},
+    )
+    return "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events).encode()

@@ -117,7 +117,8 @@ class Box:
             return Program(argv, env | self._python_path(env), cwd or self.cwd, stdin, limits)
 
         network = ["--share-net"] if online else []
-        seen = self._mounts(argv[0], reads, [self.work, self.home, self.tmp, *writes])
+        own_folders = [path for path in (self.work, self.home, self.tmp) if path not in reads]
+        seen = self._mounts(argv[0], reads, [*own_folders, *writes])
         # The kernel's limits are higher than the worker's, so that the worker acts first and names the cause.
         backstops = [str(2 * limits.threads), str(2 * limits.disk)]
         start = [*BARE_PYTHON, str(INSIDE / "entry.py"), *backstops, self.inside(cwd or self.cwd), *argv]

@@ -38,5 +38,5 @@ def run(job: Job) -> Loaded:
     problems = expectations.problems(host, before, after, outcome.listing, outcome.request)
     for path, problem in (problems | late.problems(held_back, after.host, outcome.later)).items():
         raise Invalid(f"The load check failed for {path}: {one_line(job.masked(problem), 500)}.")
-    reached = len(expectations.expected(host, before, after)) + len(held_back)
+    reached = len(expectations.expected(host, before, after, outcome.listing)) + len(held_back)
     return Loaded(surface=after.sha, reached=reached, host_files=sha, without_extensions=without)

@@ -8,8 +8,13 @@ from typing import Protocol
 
 from rsi_core.harness import skills
 from rsi_core.harness.loading.listing import Listing
-from rsi_core.harness.surface import Surface
+from rsi_core.harness.surface import Change, Surface
 from rsi_core.text import one_line
+
+# A shorter start of a file may be in a request by chance.
+_LEAST_CUT_CHARS = 100
+# A trigger in the rules repeats only the start of a description.
+_REPEATED_CHARS = 60
 
 
 class Predictor(Protocol):
@@ -22,10 +27,14 @@ class Predictor(Protocol):
         """The command under which the host lists the file, if it lists such files."""
 
 
-def expected(host: Predictor, before: Surface, after: Surface) -> list[tuple[str, str]]:
-    """Each new rule and skill description, with its file."""
+def expected(
+    host: Predictor, before: Surface, after: Surface, listing: Listing | None = None
+) -> list[tuple[str, str]]:
+    """Each new rule and skill description, with its file. A `listing` can say that no description is sent."""
     found = []
     for change in before.changes_to(after):
+        if listing and not listing.describes_skills and after.component(change.path) == "skill":
+            continue
         known = set(host.sent_texts(before, change.path) if change.before else ())
         texts = host.sent_texts(after, change.path) if change.after else ()
         found += [(change.path, text) for text in texts if text not in known and squeezed(text)]
@@ -42,7 +51,7 @@ def problems(
         # A script is found through its skill.
         path = skills.of_script(change.path) if after.component(change.path) == "script" else change.path
         name = host.listed_as(after, path) if change.after and path in after.files else None
-        if name is None or posixpath.normpath(after.real(path) or path) in loaded:
+        if name is None or loaded & {path, posixpath.normpath(after.real(path) or path)}:
             continue
         if rival := commands.get(name):
             other = rival.path or "an extension"
@@ -51,15 +60,52 @@ def problems(
             found[path] = "does not load it. Its settings or an ignore file may exclude it"
 
     sent = squeezed(request)
+    for change in before.changes_to(after):
+        if problem := _cut(host, after, change, sent) or _undescribed(after, change, listing, sent):
+            found.setdefault(change.path, problem)
     # A trigger in the rules repeats its skill's description, which does not show that the skill is offered.
     others = (path for path in after.files if after.component(path) != "skill")
     rules = squeezed("".join(text for path in others for text in host.sent_texts(after, path)))
-    for path, text in expected(host, before, after):
+    for path, text in expected(host, before, after, listing):
         repeats = rules.count(squeezed(text)) if after.component(path) == "skill" else 0
         if sent.count(squeezed(text)) <= repeats:
             why = "Its settings, an ignore file, an extension or another file may hide it"
             found.setdefault(path, f'does not send "{one_line(text, 80)}" to the model. {why}')
     return {path: f"{after.host} {problem}" for path, problem in found.items()}
+
+
+def _cut(host: Predictor, after: Surface, change: Change, sent: str) -> str | None:
+    """A rules file that grows past the host's limit loses its end, even if the new lines come before that."""
+    had = len(change.before.data) if change.before else 0
+    if after.component(change.path) != "rules" or not change.after or len(change.after.data) <= had:
+        return None
+    texts = [text for text in host.sent_texts(after, change.path) if squeezed(text)]
+    lost = [text for text in texts if squeezed(text) not in sent]
+    if not lost or len(squeezed("".join(texts[: texts.index(lost[0])]))) < _LEAST_CUT_CHARS:
+        return None
+    if squeezed("".join(texts[texts.index(lost[0]) + 1 :]) or lost[0]) in sent:
+        return None
+    return (
+        f'cuts it off at "{one_line(lost[0], 80)}", since its {len(change.after.data):,} bytes pass the limit for '
+        "rules. Shorten the file, or raise that limit in the host's settings"
+    )
+
+
+def _undescribed(after: Surface, change: Change, listing: Listing, sent: str) -> str | None:
+    """A new description alone does nothing on a host that shows none, unless the rules repeat it."""
+    if listing.describes_skills or after.component(change.path) != "skill":
+        return None
+    if not (change.before and change.after):
+        return None
+    old, new = skills.read(change.before), skills.read(change.after)
+    if (old.name, old.body) != (new.name, new.body) or old.description == new.description:
+        return None
+    if squeezed(new.description or "")[:_REPEATED_CHARS] in sent:
+        return None
+    return (
+        "shows the model only the names of skills, so a new description has no effect. Say in the rules when to "
+        "use the skill, or turn descriptions on in the host's settings"
+    )
 
 
 def squeezed(text: str) -> str:

@@ -16,7 +16,7 @@ _OUTSIDE = TypeAdapter(dict[str, str])
 class Command(Record):
     # The name of a skill's command begins with `skill:`.
     name: str
-    # The file's real path, from the project's folder.
+    # The file's path from the project's folder: the real one, or the one by which the host has found it.
     path: str
 
 
@@ -26,6 +26,8 @@ class Listing(Record):
     prompt: str
     # The address at which the host would call its model.
     address: str = ""
+    # Some hosts show the model only the names of skills.
+    describes_skills: bool = True
 
     def after(self, outside: Mapping[str, str]) -> "Listing":
         """The listing with skills added that the host could not see. They take precedence over the others."""

@@ -21,7 +21,7 @@ class _Loading(Loading):
         commands = [Command(name=f"skill:{name}", path=path) for name, path in loaded["skills"].items()]
         return Listing(commands=commands, prompt=loaded["prompt"])
 
-    def list_only(self, folder):
+    def list_only(self, folder, repository):
         return Launch(["--list"])
 
     def collect(self, search):

@@ -1,0 +1,119 @@
+"""Becomes Codex, with what only the workspace can tell. It needs only the standard library.
+
+The project's MCP servers are turned off, its subagents are put on the one model, and the prompt stays text.
+
+Usage: start.py WORKSPACE MODEL PROGRAM [ARGUMENT...], in the project's folder, with the prompt on stdin
+"""
+
+import json
+import os
+import re
+import sys
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+# In a subagent's file, these choose another model or price.
+_OTHER_MODEL = {"model", "service_tier"}
+_MENTION = re.compile(r"\$([A-Za-z0-9_:-]+)")
+_SKILL_NAME = re.compile(r"""^name:\s*["']?([\w:-]+)""", re.MULTILINE)
+# Codex looks no deeper than this for skills.
+_SKILL_DEPTH = 7
+_WORD_JOINER = "\u2060"
+
+
+def override(values: Mapping[str, object]) -> list[str]:
+    """The arguments that put these settings above those of every file."""
+    return [f"--config={key}={_toml(value)}" for key, value in values.items()]
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return f"{{{', '.join(_pairs(value))}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
+    return json.dumps(value, ensure_ascii=False, default=str).replace("\x7f", r"\u007f")
+
+
+def _pairs(table: Mapping[str, object]) -> Iterator[str]:
+    return (f"{_toml(key)} = {_toml(value)}" for key, value in table.items())
+
+
+def _table(values: Mapping[str, Any], key: str) -> dict[str, Any]:
+    return table if isinstance(table := values.get(key), dict) else {}
+
+
+def _read(file: Path) -> dict[str, Any]:
+    return tomllib.loads(file.read_text("utf-8-sig")) if file.is_file() else {}
+
+
+def _pins(folders: list[Path], model: str) -> dict[str, object]:
+    """`folders` are the project's `.codex` folders, of which the last wins."""
+    servers: dict[str, object] = {}
+    agents: dict[str, object] = {}
+    roles: dict[str, dict[str, Any]] = {}
+    for folder in folders:
+        try:
+            settings = _read(folder / "config.toml")
+        except (OSError, ValueError) as error:
+            sys.exit(f"{folder / 'config.toml'} is not valid TOML 1.0: {error}")
+        servers |= {name: {"enabled": False} for name in _table(settings, "mcp_servers")}
+        if "default_subagent_model" in _table(settings, "agents"):
+            agents["default_subagent_model"] = model
+        roles |= dict(_roles(folder, _table(settings, "agents")))
+    for number, (name, role) in enumerate(roles.items()):
+        if role.keys() & _OTHER_MODEL:
+            # A level of reasoning that was chosen for another model may not exist on this one.
+            dropped = {
+                *_OTHER_MODEL,
+                *([] if role.get("model", model) == model else ["model_reasoning_effort"]),
+            }
+            copy = Path(os.environ["CODEX_HOME"], f"subagent-{number}.toml")
+            copy.write_text(
+                "\n".join(_pairs({key: role[key] for key in role if key not in dropped})), "utf-8"
+            )
+            agents[name] = {"config_file": str(copy)}
+    return {key: value for key, value in (("mcp_servers", servers), ("agents", agents)) if value}
+
+
+def _roles(folder: Path, declared: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+    files = [("", file) for file in sorted(folder.glob("agents/**/*.toml"))]
+    files += [(name, folder / str(_table(declared, name).get("config_file"))) for name in declared]
+    for name, file in files:
+        # Codex passes over a subagent that it cannot read.
+        with suppress(OSError, ValueError):
+            if (role := _read(file)) and (found := role.get("name") or name):
+                yield str(found).strip(), role
+
+
+def _skill_names(folder: Path, depth: int = _SKILL_DEPTH) -> Iterator[str]:
+    with suppress(OSError):
+        if (file := folder / "SKILL.md").is_file():
+            named = _SKILL_NAME.search(file.read_text(errors="replace"))
+            yield named[1] if named else folder.name
+        for below in folder.iterdir() if depth else ():
+            yield from _skill_names(below, depth - 1)
+
+
+def _as_text(prompt: str, levels: list[Path]) -> str:
+    """Codex puts a skill after a prompt that holds `$NAME`, and has no switch for that. An invisible mark stops it."""
+    tops = (level / top / "skills" for level in levels for top in (".agents", ".codex"))
+    names = {name for top in tops for name in _skill_names(top)} if "$" in prompt else set()
+    return _MENTION.sub(lambda found: f"${_WORD_JOINER}{found[1]}" if found[1] in names else found[0], prompt)
+
+
+def main(workspace: str, model: str, *argv: str) -> None:
+    here, top = Path.cwd(), Path(workspace).resolve()
+    levels = [level for level in (*reversed(here.parents), here) if level.is_relative_to(top)]
+    pins = _pins([level / ".codex" for level in levels], model)
+    prompt = Path(os.environ["CODEX_HOME"], "prompt.txt")
+    prompt.write_bytes(_as_text(sys.stdin.buffer.read().decode(errors="replace"), levels).encode())
+    os.dup2(os.open(prompt, os.O_RDONLY), 0)
+    prompt.unlink()
+    os.execv(argv[0], [*argv, *override(pins)])
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
