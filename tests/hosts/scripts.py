@@ -81,9 +81,17 @@ SCRIPTS = {
     ),
     "codex": HostScript(
         command="codex exec --json --dangerously-bypass-approvals-and-sandbox",
-        editor_tools={"exec"},
+        editor_tools={"exec", "wait", "send_message_to_user_async"},
         old_version="codex-cli 0.104.0",
         spoil_login=_codex_subscription,
+        delegate=[
+            Call(
+                "spawn_agent",
+                {"task_name": "count", "message": "Count.", "agent_type": "counter", "fork_turns": "none"},
+                "collaboration",
+            ),
+            Call("wait_agent", {}, "collaboration"),
+        ],
         hides_descriptions=True,
     ),
 }
