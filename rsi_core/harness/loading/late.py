@@ -50,7 +50,7 @@ def openers(surface: Surface) -> dict[str, str | None]:
 def _matching(surface: Surface, path: str) -> Iterator[str]:
     """A path of the project for each of the rule's patterns."""
     for pattern in surface.scope(path):
-        name = reduce(lambda text, rule: re.sub(*rule, text), _EXAMPLES, pattern)
+        name = reduce(lambda text, rule: re.sub(rule[0], rule[1], text), _EXAMPLES, pattern)
         file = posixpath.normpath(f"{name}{_NAME}" if name.endswith("/") else name).lstrip("/")
         if file.isprintable() and {"", ".", "..", ".git"}.isdisjoint(file.split("/")) and file[0] != "!":
             yield file
