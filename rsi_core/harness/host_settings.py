@@ -123,6 +123,14 @@ def _plain_variables(variables: object) -> Values:
     }
 
 
+def withheld_variables(layout: Layout, values: Values) -> Iterator[str]:
+    """The names of the variables that the settings give the agent's commands, and that probes lack."""
+    tables = (values, *(each for each in values.values() if isinstance(each, dict)))
+    for variables in (table.get(key) for table in tables for key in layout.variable_keys):
+        if isinstance(variables, dict):
+            yield from (str(name) for name in variables if name not in _plain_variables(variables))
+
+
 def _serialised(name: str, values: Values) -> bytes:
     if name.endswith(".toml"):
         import tomli_w

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import rsi_hosts
-from rsi_core.harness.folder import read_surface
+from rsi_core.harness.folder import read_surface, real_paths
 from rsi_core.harness.loading import expectations, host_files
 from rsi_core.harness.loading.listing import Command, Listing
 from rsi_core.harness.surface import File, Surface
@@ -18,6 +18,15 @@ def found_in(root, files, subdir="", host="pi"):
     return host_files.find(
         rsi_hosts.get(host).loading, root, subdir, read_surface(root, subdir, rsi_hosts.layout_of(host))
     )
+
+
+def travelling(root, found, subdir="", host="pi"):
+    """The host files, and the files of the surface that only the settings or another agent's folder bring in."""
+    surface = read_surface(root, subdir, rsi_hosts.layout_of(host))
+    lent = surface.model_copy(
+        update={"files": {p: f for p, f in surface.files.items() if not surface.component(p)}}
+    )
+    return found.files.keys() ^ real_paths(lent, subdir).keys()
 
 
 def test_a_part_of_a_monorepo_gets_what_lies_above_it_and_what_its_settings_name(tmp_path):
@@ -44,8 +53,11 @@ def test_a_part_of_a_monorepo_gets_what_lies_above_it_and_what_its_settings_name
         "other/AGENTS.md": "Beside.",
     }
     found = found_in(tmp_path, wanted | others, "app")
-    assert (found.files.keys(), found.notes) == (wanted.keys(), [])
-    assert found.links == {"app/.claude/skills": "docs/skills"}
+    assert (travelling(tmp_path, found, "app"), found.notes) == (wanted.keys(), [])
+    assert (found.links, read_surface(tmp_path, "app", PI).links) == (
+        {},
+        {".claude/skills": "../docs/skills"},
+    )
     assert json.loads(found.settings["app/.pi/settings.json"]).keys() == {"skills", "packages"}
 
 
@@ -130,7 +142,7 @@ def test_omp_takes_other_agents_files_and_its_plugins_and_none_of_its_settings_s
         ".github/workflows/ci.yml": "",
     }
     found = found_in(tmp_path, wanted | others, host="omp")
-    assert found.files.keys() == wanted.keys()
+    assert travelling(tmp_path, found, host="omp") == wanted.keys()
     assert found.settings == {".omp/config.yml": b"skills:\n  customDirectories:\n  - more\n"}
     assert [note.rpartition(": ")[2] for note in found.notes] == ["lint@market"]
 
@@ -146,7 +158,7 @@ def test_the_tokens_beside_a_skills_scripts_and_in_a_packages_address_stay_behin
 
     found = found_in(tmp_path, {**wanted, **dict.fromkeys(secrets, "SECRET"), ".pi/settings.json": settings})
 
-    assert (found.files.keys(), found.notes) == (wanted.keys(), [])
+    assert (travelling(tmp_path, found), found.notes) == (wanted.keys(), [])
     assert json.loads(found.settings[".pi/settings.json"]) == settings | {
         "packages": [address.format(""), {"source": f"git:{address.format('')}"}]
     }

@@ -196,6 +196,8 @@ def test_a_surface_has_the_settings_without_their_secrets(tmp_path):
     assert tomllib.loads(texts[".codex/config.toml"]) == {"model": "m"}
     assert json.loads(texts[".pi/settings.json"]) == {"packages": ["https://git.example/kit"]}
     assert texts[".omp/config.yml"] == "skillful: true\n"
+    (note,) = host_files.find(rsi_hosts.get("claude").loading, tmp_path, "", surface_of(tmp_path, {})).notes
+    assert note.endswith("variables of .claude/settings.json, which may be secret: DATABASE, PIN")
 
 
 def test_a_snapshot_has_no_hosts_secrets_in_any_project_of_the_repository(tmp_path):

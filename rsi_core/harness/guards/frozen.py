@@ -20,7 +20,10 @@ def problems(base: Surface, changes: list[Change]) -> Iterator[tuple[str, str]]:
     for change in changes:
         paths = (change.path, change.real)
         if change.real in frozen or any(base.component(path) in FROZEN for path in paths):
-            yield change.path, f"this file belongs to the host's hooks or settings. {_FIX}"
+            yield (
+                change.path,
+                f"this path cannot be edited: it belongs to the host's hooks or settings. {_FIX}",
+            )
         elif base.component(change.path) == "script" and any(extent.is_within(path, run) for path in paths):
             yield change.path, f"one of the host's hooks may run this script. {_FIX}"
         elif keys := _changed_keys(base, change):

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Protocol
 
-from rsi_core.harness import extent
+from rsi_core.harness import extent, host_settings
 from rsi_core.harness.file_names import LOGIN_FILES, is_document, is_generated_or_private
 from rsi_core.harness.folder import real_links, real_paths
 from rsi_core.harness.layout import is_suite
@@ -83,6 +83,12 @@ def find(host: Collector, root: Path, subdir: str, surface: Surface) -> HostFile
         found.notes.append(
             f"probes will not have what {surface.host} loads from outside the repository: {shown(leaving)}"
         )
+    for name in surface.layout.tops("settings"):
+        values = host_settings.read(name, file) if (file := inside(root, root / subdir / name)) else None
+        if variables := list(host_settings.withheld_variables(surface.layout, values or {})):
+            found.notes.append(
+                f"probes will not have these variables of {name}, which may be secret: {shown(variables)}"
+            )
     return found
 
 
