@@ -79,6 +79,8 @@ class ToolResult(Struct, gc=False):
     # Whether a search failed only because nothing matched.
     no_match: bool = False
     edit_problem: EditProblem | None = None
+    # Whether the host has not recorded how a command ended, so that only its output can show a failure.
+    exit_unknown: bool = False
     # None if the host does not record it.
     seconds: float | None = None
     # Matches a whole line that the host adds to the output, such as the one with the exit code.

@@ -81,12 +81,12 @@ def is_error(action: Action) -> bool:
     )
 
 
-def hidden_failure(command: str, output: str) -> bool:
-    """Whether a shell call that exited 0 printed that one of its own commands failed."""
-    if not _OPERATOR.search(command):
+def hidden_failure(command: str, output: str, exit_unknown: bool = False) -> bool:
+    """Whether a shell call that exited 0, or with an unknown code, printed that one of its own commands failed."""
+    if not (exit_unknown or _OPERATOR.search(command)):
         return False
     chain = shell.commands(command)
-    if not (unchecked := shell.unchecked(chain)):
+    if not (unchecked := chain if exit_unknown else shell.unchecked(chain)):
         return False
     output = plain(window(output, 20_000))
     if _could_not_start(unchecked, output):

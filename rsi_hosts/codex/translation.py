@@ -191,7 +191,8 @@ class Translator:
             own = structs.replace(result, call_id=call.id, tool=call.tool, kind=call.kind)
             if call.kind == "shell":
                 tools.unwrap(own)
-            if call.kind == "shell" and self._has_items and own.exit_code is None:
+                own.exit_unknown = own.exit_code is None
+            if own.exit_unknown and self._has_items:
                 self._unfinished.append(_Open(call, script.began, own))
             else:
                 done.append((call, own))

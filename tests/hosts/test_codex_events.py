@@ -71,15 +71,21 @@ def test_a_script_counts_as_its_calls_and_its_failures_appear_while_a_warning_is
     assert not re.search("verification failed|ReferenceError", json.dumps(items))
 
     # An agent that is killed in the middle of a script shows the command that it was waiting for.
-    waiting = next(at for at, line in enumerate(lines) if '"custom_tool_call"' in line and "seq 50000" in line)
+    waiting = next(
+        at for at, line in enumerate(lines) if '"custom_tool_call"' in line and "seq 50000" in line
+    )
     killed = EVENTS.parse("\n".join(lines[: waiting + 1]).encode())
     assert (outline(killed), killed.actions[-1].result) == (outline(trajectory)[:8], None)
     assert not killed.settled
 
 
-def test_plain_calls_count_once_however_often_they_are_polled_and_a_cut_reply_is_no_answer(codex_alone, model):
+def test_plain_calls_count_once_however_often_they_are_polled_and_a_cut_reply_is_no_answer(
+    codex_alone, model
+):
     def poll(request):
-        return Call("write_stdin", {"session_id": int(re.search(r"session ID (\d+)", request.turns[-1].result)[1])})
+        return Call(
+            "write_stdin", {"session_id": int(re.search(r"session ID (\d+)", request.turns[-1].result)[1])}
+        )
 
     user, slow = codex_alone, "until grep -q two notes.txt; do sleep 0.1; done; echo late; exit 2"
     user.choose("gpt-5.5")
@@ -90,7 +96,9 @@ def test_plain_calls_count_once_however_often_they_are_polled_and_a_cut_reply_is
         Call("exec_command", {"cmd": slow, "login": False, "yield_time_ms": 250}),
         lambda request: user.write("notes.txt", "two\n") and poll(request),
     )
-    model.script = lambda request: Reply("All is done, and", cut=True) if request.turns[3:] else steps(request)
+    model.script = lambda request: (
+        Reply("All is done, and", cut=True) if request.turns[3:] else steps(request)
+    )
 
     trajectory = direct.start(user).trajectory
 

@@ -10,7 +10,7 @@ from rsi_cli.demo.messages import Call
 from rsi_cli.sessions import efforts
 from rsi_core.evidence.sessions.records import Tally
 from rsi_hosts.codex import sessions
-from tests.support.recording import taking
+from tests.support.recording import RIGHT, WRONG, taking
 from tests.support.rollouts import Rollout, printed
 
 NO_TARGET = "make: *** No rule to make target 'test'.  Stop."
@@ -39,9 +39,13 @@ def tokens(project):
 def record(user, prompt, *steps, flags=(), subagent=()):
     """Returns the id of the session."""
     own, delegated = taking(*steps), taking(*subagent)
-    user.model.script = lambda request: (delegated if "x-openai-subagent" in request.headers else own)(request)
+    user.model.script = lambda request: (delegated if "x-openai-subagent" in request.headers else own)(
+        request
+    )
     argv = ["codex", "exec", "--json", "--dangerously-bypass-approvals-and-sandbox", *flags, "-"]
-    done = subprocess.run(argv, input=prompt.encode(), cwd=user.cwd, env=user.env, capture_output=True, check=False)
+    done = subprocess.run(
+        argv, input=prompt.encode(), cwd=user.cwd, env=user.env, capture_output=True, check=False
+    )
     assert done.returncode == 0, done
     return json.loads(done.stdout.splitlines()[0])["thread_id"]
 
@@ -55,36 +59,45 @@ def test_real_sessions_count_nothing_twice_across_a_subagent_a_resume_a_compacti
     first = record(
         user,
         "Print the price table.",
-        "python9 check.py",
-        "python3 check.py; true",
+        WRONG,
+        RIGHT,
         Call("spawn_agent", delegate, "collaboration"),
         Call("wait_agent", {}, "collaboration"),
-        subagent=["python9 -V", "python3 -V"],
+        subagent=[WRONG, RIGHT],
     )
     compact = ("-c", "model_auto_compact_token_limit=1000")
-    record(user, "No, never use python9 here.", flags=(*compact, "resume", first))
+    record(user, "No, never use `build_prices.py` here.", flags=(*compact, "resume", first))
     fork = record(user, "Go on.", "echo forked", flags=("fork", first))
 
     files = [path.read_text() for path in user.agent.rglob("rollout-*.jsonl")]
     assert sum('"type":"compacted"' in text for text in files) == 1
-    assert (len(files), sum("python9 check.py" in text for text in files)) == (3, 2)
+    assert (len(files), sum("Print the price table." in text for text in files)) == (3, 2)
     original, forked = laptop.read("codex")
     assert (original.id, forked.id, original.turns, forked.turns) == (first, fork, 2, 1)
     assert original.tools.keys() == {"exec_command", "spawn_agent", "wait_agent"}
-    assert (original.tools["exec_command"].results, forked.tools) == (4, {"exec_command": Tally(1, 0)})
-    assert [one.call for one in original.incidents if one.kind == "error"][0::1].count("python9 check.py") == 1
-    assert [one.said for one in original.incidents if one.kind == "correction"] == ["No, never use python9 here."]
+    assert (original.tools["exec_command"], forked.tools) == (Tally(4, 2), {"exec_command": Tally(1, 0)})
+    assert [(one.call, one.fix) for one in original.incidents if one.kind == "error"] == [(WRONG, RIGHT)] * 2
+    assert [one.said for one in original.incidents if one.kind == "correction"] == [
+        "No, never use `build_prices.py` here."
+    ]
     assert original.skipped == forked.skipped == {}
     billed = [call.usage for call in model.calls]
-    assert tokens(user.project) == [sum(getattr(one, name) for one in billed) for name in ("input", "cached", "output")]
+    assert tokens(user.project) == [
+        sum(getattr(one, name) for one in billed) for name in ("input", "cached", "output")
+    ]
     assert efforts.sample(user.project, "codex")
-    assert "python3" in [draft.notes for draft in laptop.drafts_of("codex") if draft.component == "skill"][0]
+    report = user.json("report")
+    assert (report["sessions"], report["tool_results"], report["friction"][0]["fix"]) == (2, 7, RIGHT)
 
 
 @pytest.mark.parametrize(
     ("tool", "call", "answer"),
     [
-        ("exec_command", lambda text: {"cmd": text}, lambda text, code: printed(text, f"exited with code {code}")),
+        (
+            "exec_command",
+            lambda text: {"cmd": text},
+            lambda text, code: printed(text, f"exited with code {code}"),
+        ),
         (
             "shell_command",
             lambda text: {"command": text},
@@ -114,16 +127,22 @@ def test_a_command_that_works_in_another_folder_is_a_remedy(laptop):
 
 def test_an_older_script_is_read_from_its_text_and_from_what_it_printed(laptop):
     def run(command):
-        return f"// tools.view_image\nconst r = await tools.exec_command({{cmd: '{command}'}});\ntext(r.output);"
+        return (
+            f"// tools.view_image\nconst r = await tools.exec_command({{cmd: '{command}'}});\ntext(r.output);"
+        )
 
     patching = f"const patch = {json.dumps(PATCH)};\ntext(await tools.apply_patch(patch));"
     session = rollout(laptop, version="0.144.1", history_mode="legacy")
     # These versions record no exit code for a script's command.
     session.script(run("pytest -q"), "bash: pytest: command not found")
-    session.call("exec", run("uv run pytest -q"), "Script running with cell ID 7\nWall time 10.0 seconds\nOutput:\n")
+    session.call(
+        "exec", run("uv run pytest -q"), "Script running with cell ID 7\nWall time 10.0 seconds\nOutput:\n"
+    )
     session.call("wait", {"cell_id": "7"}, "Script completed\nWall time 2.0 seconds\nOutput:\n3 passed")
     session.script(patching, f"Script error:\n{REFUSED}", "failed")
-    session.script(run("sed -n \\'1,9p\\' a.py"), "raise ValueError('Error: failed')").script(patching, "{}").save()
+    session.script(run("sed -n \\'1,9p\\' a.py"), "raise ValueError('Error: failed')").script(
+        patching, "{}"
+    ).save()
     (found,) = laptop.read("codex")
     assert found.tools == {"exec_command": Tally(3, 1), "apply_patch": Tally(2, 1)}
     assert [(one.cause, one.between) for one in found.incidents] == [
@@ -162,12 +181,16 @@ def test_only_what_a_person_typed_can_be_a_correction(laptop):
     troubled(session).injects(order).injects(f"<skill>\n{order}\n</skill>")
     troubled(session).user(f"<heartbeat>\n{order}\n</heartbeat>")
     troubled(session).user(f"# Context from my IDE setup:\n\n{order}\n\n## My request for Codex:\nGo on.")
-    troubled(session).user("# Context from my IDE setup:\n\n## My request for Codex:\nNo, never use pip.").save()
+    troubled(session).user(
+        "# Context from my IDE setup:\n\n## My request for Codex:\nNo, never use pip."
+    ).save()
     said = [one.said for one in laptop.read("codex")[0].incidents if one.kind == "correction"]
     assert said == ["No, never use pip."]
 
 
-def test_a_projects_sessions_are_found_among_all_and_a_choice_of_host_sees_only_the_newest(laptop, monkeypatch):
+def test_a_projects_sessions_are_found_among_all_and_a_choice_of_host_sees_only_the_newest(
+    laptop, monkeypatch
+):
     def on(day, cwd):
         return rollout(laptop, cwd, started=datetime.now(UTC) - timedelta(days=day))
 

@@ -55,7 +55,9 @@ class Rollout:
         return self.tokens().item("function_call_output", call_id=call_id, output=output)
 
     def bash(self, command, output="", code=0, **options):
-        return self.call("exec_command", {"cmd": command, **options}, printed(output, f"exited with code {code}"))
+        return self.call(
+            "exec_command", {"cmd": command, **options}, printed(output, f"exited with code {code}")
+        )
 
     def script(self, source, output, state="completed"):
         texts = [f"Script {state}\nWall time 0.1 seconds\nOutput:\n", output]

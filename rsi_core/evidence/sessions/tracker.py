@@ -115,7 +115,9 @@ class Tracker(Struct):
         counts.results[call.tool] = counts.results.get(call.tool, 0) + 1
         counts.turns += not turn.results
         turn.results += 1
-        if result.failed or (call.kind == "shell" and friction.hidden_failure(call.text, result.output)):
+        if result.failed or (
+            call.kind == "shell" and friction.hidden_failure(call.text, result.output, result.exit_unknown)
+        ):
             counts.errors[call.tool] = counts.errors.get(call.tool, 0) + 1
             self._failure(entry, call, called_at, result, excerpts)
         elif result.truncation:
