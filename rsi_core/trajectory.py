@@ -15,7 +15,9 @@ BYTES_PER_TOKEN = 3
 # An `edit` changes part of a file, and a `write` makes or replaces a whole one.
 ToolKind = Literal["shell", "read", "edit", "write", "search", "other"]
 # These words are part of stored friction keys.
-EditProblem = Literal["old text does not match", "old text is not unique", "file tag is stale"]
+EditProblem = Literal[
+    "old text does not match", "old text is not unique", "file tag is stale", "file was not read first"
+]
 StopReason = Literal["stop", "tool_calls", "length", "error", "aborted"]
 NO_REMARKS = re.compile("")
 
@@ -76,6 +78,10 @@ class ToolResult(Struct, gc=False):
     exit_code: int | None = None
     # Whether the user or the host cancelled the call.
     aborted: bool = False
+    # Whether the user, when asked, refused to let the call run. Such a call is also aborted.
+    declined: bool = False
+    # Whether the host ended the call because it took too long.
+    timed_out: bool = False
     # Whether a search failed only because nothing matched.
     no_match: bool = False
     edit_problem: EditProblem | None = None

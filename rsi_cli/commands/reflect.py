@@ -13,7 +13,7 @@ from rsi_cli.api import uploads
 from rsi_cli.api.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import say
-from rsi_cli.project import checkout, layers, location
+from rsi_cli.project import checkout, host, layers, location
 from rsi_cli.project.location import Project
 from rsi_cli.render.run import show_outcome
 from rsi_cli.runs import following
@@ -65,7 +65,7 @@ def reflect(
         _after_session(here, ended, request)
         return
     written = _read_edits(here, edits) if edits else None
-    sessions = [] if edits else reading.read(here.folder, here.host, files)
+    sessions = [] if edits else reading.read(here.folder, host.sole(), files)
     findings = ranking.findings(sessions)
     if not edits:
         output.progress(_summary(findings, here))
@@ -116,7 +116,7 @@ def _after_session(here: Project, file: Path, request: Request) -> None:
     client, run = Client.connect() if was_auto else Client.if_running(), None
     try:
         if client and file.exists() and judging.fetch_project(client, here)["mode"] == "auto":
-            sessions, ended = reading.with_named(here.folder, here.host, file)
+            sessions, ended = reading.with_named(here.folder, host.sole(), file)
             acting, findings = _judge(client, here, sessions, may_act=True), ranking.findings(sessions)
             # A session that brought no friction costs nothing.
             if any(ended in trouble.aim.sessions for trouble in findings.troubles):

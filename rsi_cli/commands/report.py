@@ -1,5 +1,6 @@
 """`rsi report`."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -51,7 +52,7 @@ def report(file: Path | None, only_news: bool, markdown: bool) -> None:
 def _news(here: Project, file: Path | None) -> list[str]:
     # A host writes a session's file only once the agent has answered.
     if file is None or file.exists():
-        sessions, current = reading.with_named(here.folder, here.host, file)
+        sessions, current = reading.with_named(here.folder, host.sole(), file)
         troubles = [t for t in ranking.findings(sessions).troubles if current in (None, *t.aim.sessions)]
         news.post(here, {f"friction {t.aim.key}": _mention(t) for t in troubles}, most=_MENTIONED)
         with suppress(RsiError):
@@ -68,7 +69,7 @@ def _mention(trouble: Trouble) -> str:
 
 
 def _gather(here: Project, file: Path | None) -> dict[str, Any]:
-    sessions, _ = reading.with_named(here.folder, here.host, file, of_any_project=True)
+    sessions, _ = reading.with_named(here.folder, host.sole(), file, of_any_project=True)
     findings, surface = ranking.findings(sessions), checkout.surface_of(here)
     mode, adoptions = "review", []
     if client := Client.if_used():
@@ -93,6 +94,7 @@ def _gather(here: Project, file: Path | None) -> dict[str, Any]:
     return {
         "project": here.key,
         "host": here.host,
+        "sessions_by_host": dict(Counter(session.host for session in sessions).most_common()),
         "mode": mode,
         **findings.model_dump(exclude={"troubles"}),
         "skipped_lines": skipped.total(session.skipped for session in sessions),
@@ -105,6 +107,7 @@ def _gather(here: Project, file: Path | None) -> dict[str, Any]:
                 "sessions": each.spread,
                 "slow": each.slow,
                 "fix": each.examples[0].fix,
+                "worked": _what_worked(each),
                 "remedy": not remedies.is_lacking(each),
             }
             for each in findings.troubles[:_TOP]
@@ -127,15 +130,40 @@ def _gather(here: Project, file: Path | None) -> dict[str, Any]:
             *(f"{note}." for note in loads.notes),
         ],
         "news": news.collect(here),
-        "next": host.carried("rsi reflect" if findings.troubles else "rsi reflect --no-model")
-        if findings.troubles or fixable
-        else None,
+        "next": _next(here, findings.troubles, bool(fixable), has_cluster=client is not None),
     }
 
 
+def _what_worked(trouble: Trouble) -> str | None:
+    if not (found := remedies.best(trouble)):
+        return None
+    example, remedy = found
+    if remedy.kind == "edit":
+        return (
+            "quoting more of the file"
+            if example.cause == "old text is not unique"
+            else "reading the file first"
+        )
+    return one_line(f"{remedy.right} first" if remedy.kind == "preparation" else example.fix or "", 80)
+
+
+def _next(here: Project, troubles: Sequence[Trouble], is_fixable: bool, *, has_cluster: bool) -> str | None:
+    """Someone who has run nothing yet may have no key for a model, and is shown the free step first."""
+    if troubles and has_cluster:
+        return host.carried("rsi reflect")
+    if is_fixable or any(remedies.best(each) or each.examples[0].rule for each in troubles):
+        return host.carried("rsi reflect --no-model")
+    if not has_cluster and not host.is_set_up(here.folder):
+        return host.carried("rsi init")
+    return host.carried("rsi reflect") if troubles else None
+
+
 def _headline(data: dict[str, Any]) -> str:
+    by_host = data["sessions_by_host"] or {data["host"]: 0}
+    each = ", ".join(f"{number:,} of {name}" for name, number in by_host.items())
+    whose = f"({each})" if len(by_host) > 1 else f"of {min(by_host)}"
     tools = f"{count(data['tool_results'], 'tool result')}, {count(data['tool_errors'], 'error')}"
-    return f"{count(data['sessions'], 'session')} of {data['host']}: {tools}. The mode is {data['mode']}."
+    return f"{count(data['sessions'], 'session')} {whose}: {tools}. The mode is {data['mode']}."
 
 
 def _rate(tally: trends.Period | trends.Trend) -> str:
@@ -146,7 +174,7 @@ def _friction(found: dict[str, Any]) -> str:
     title = f"{found['title']} (slow)" if found["slow"] else str(found["title"])
     if not found["remedy"]:
         return f"{title}; no remedy seen"
-    return f"{title}; then worked: {one_line(found['fix'], 80)}" if found["fix"] else title
+    return f"{title}; then worked: {found['worked']}" if found["worked"] else title
 
 
 def _assessment(adoption: AdoptionView) -> str:
@@ -159,9 +187,9 @@ def _sections(data: dict[str, Any]) -> Iterator[Section]:
     tools: list[trends.Trend] = data["tools"]
     starts = [period["start"] for period in tools[0]["periods"]] if tools else []
     yield (
-        "Failure rate per tool",
+        "Failure rate per tool" + (f" (the worst {_TOP} of {len(tools)})" if len(tools) > _TOP else ""),
         ("tool", "in all", *(f"from {start}" for start in starts)),
-        [(each["tool"], _rate(each), *map(_rate, each["periods"])) for each in tools],
+        [(each["tool"], _rate(each), *map(_rate, each["periods"])) for each in tools[:_TOP]],
     )
     yield (
         "Top friction",

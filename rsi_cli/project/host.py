@@ -48,6 +48,11 @@ def named() -> HostName | None:
     return choice.checked(os.environ[variable], variable) if variable else None
 
 
+def sole() -> HostName | None:
+    """The host to whose sessions the flag or the override confines a command. Otherwise those of all hosts count."""
+    return named() if wish().flag or os.environ.get(OVERRIDE, "").strip() else None
+
+
 def carried(command: str) -> str:
     """A command to suggest next, with the --host that this one was given. Options go before a task."""
     words, flag = command.split(" ", 2), wish().flag

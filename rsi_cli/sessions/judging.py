@@ -3,15 +3,19 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cache
 
+import rsi_hosts
 from rsi_cli.api.client import Client
 from rsi_cli.project import checkout
 from rsi_cli.project.location import Project
 from rsi_cli.sessions import news
-from rsi_core.errors import Forbidden
+from rsi_core.errors import Forbidden, RsiError
 from rsi_core.evidence.sessions import outcomes
 from rsi_core.evidence.sessions.records import Aim, Session
 from rsi_core.harness import diffs
+from rsi_core.harness.layout import HostName
+from rsi_core.harness.surface import Surface
 from rsi_core.wire.requests import Judgement, Judgements
 from rsi_core.wire.views import ProjectView, Watched
 
@@ -29,12 +33,13 @@ def fetch_project(client: Client, here: Project) -> ProjectView:
 def judge(client: Client, here: Project, sessions: Sequence[Session]) -> ProjectView:
     """Returns the project with the adoptions that this checkout holds."""
     found, surface = fetch_project(client, here), checkout.surface_of(here)
-    fresh = [
-        each
-        for watched in found["watched"]
-        if diffs.holds(surface, watched["signs"])
-        for each in _new(watched, sessions, _arrival(here, watched))
-    ]
+    surface_of = cache(lambda host: surface if host == surface.host else _surface_if_readable(here, host))
+    fresh: list[Judgement] = []
+    for watched in found["watched"]:
+        if diffs.holds(surface, signs := watched["signs"]):
+            # The sessions of a host that does not load a change say nothing about it.
+            hosts = {host for host in {one.host for one in sessions} if diffs.holds(surface_of(host), signs)}
+            fresh += _new(watched, [one for one in sessions if one.host in hosts], _arrival(here, watched))
     if fresh:
         report = Judgements(project=here.key, judgements=fresh[:_AT_ONCE])
         # A viewer may read outcomes, but not add any.
@@ -52,6 +57,12 @@ def announce(here: Project, project: ProjectView) -> None:
         for a in regressed
     }
     news.post(here, lines)
+
+
+def _surface_if_readable(here: Project, host: HostName) -> Surface:
+    with suppress(RsiError):
+        return checkout.surface_of(here, host)
+    return Surface.empty(rsi_hosts.layout_of(host))
 
 
 def _arrival(here: Project, watched: Watched) -> datetime:

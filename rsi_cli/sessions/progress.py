@@ -15,7 +15,7 @@ from rsi_core.evidence.sessions.merging import Recording
 from rsi_core.harness.layout import HostName
 
 # Raise it whenever what is kept, or what counts as friction, changes: every file is then read again.
-VERSION = 10
+VERSION = 11
 
 
 class Progress(msgspec.Struct, array_like=True, gc=False):
@@ -33,8 +33,9 @@ class Progress(msgspec.Struct, array_like=True, gc=False):
 Known = dict[bytes, Progress]
 
 
-def place(project: Path, host: HostName) -> Path:
-    return subfolder("sessions") / f"{hashlib.sha256(os.fsencode(project)).hexdigest()[:16]}-{host}.progress"
+def place(project: Path, host: HostName | None) -> Path:
+    name = hashlib.sha256(os.fsencode(project)).hexdigest()[:16]
+    return subfolder("sessions") / f"{name}-{host or 'all'}.progress"
 
 
 def load(path: Path) -> Known:

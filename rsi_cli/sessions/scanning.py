@@ -2,7 +2,8 @@
 
 import os
 import zlib
-from collections.abc import Callable, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import BinaryIO
@@ -31,8 +32,13 @@ class Scanner:
     owner: Ownership
     secrets: Sequence[str]
 
-    def scan(self, path: str, earlier: Progress | None, wanted: Wanted) -> Progress | None:
-        """`earlier` itself if the file has not changed, and None if it is no session. Raises OSError."""
+    def scan(
+        self, path: str, earlier: Progress | None, wanted: Wanted, copied: Iterable[int] = ()
+    ) -> Progress | None:
+        """`earlier` itself if the file has not changed, and None if it is no session. Raises OSError.
+
+        A file that is read from its start leaves out the messages whose keys are `copied`.
+        """
         status = os.stat(path)
         stamp = (status.st_ino, status.st_size, status.st_ctime_ns)
         if earlier and earlier.stamp == stamp and (earlier.recording or not wanted(earlier.header)):
@@ -49,6 +55,7 @@ class Scanner:
             else:
                 file.seek(body)
                 tracker, offset = self._start(file, path, header), body
+                tracker.copied.update(copied)
             offset = self._follow(file, offset, tracker, excerpts)
             # Whose history a fork has copied cannot be decided before its first message.
             if offset >= RESUMED_BYTES and tracker.origin and self.sessions.resumable:
@@ -57,7 +64,15 @@ class Scanner:
         own = msgspec.structs.replace(tracker.own(), skipped=tracker.skipped.by_kind)
         unreadable = bool(header.untested) and tracker.skipped.hides_session
         found.recording = Recording(
-            own, offset, tracker.origin, tracker.history(), tracker.foreign, unreadable=unreadable
+            own,
+            offset,
+            tracker.origin,
+            tracker.history(),
+            tracker.foreign,
+            unreadable=unreadable,
+            keys=array("Q", tracker.keys).tobytes(),
+            copied=checksum_of(tracker.copied),
+            idle=bool(tracker.keys) and not tracker.answered,
         )
         return found
 
@@ -74,6 +89,8 @@ class Scanner:
         file.seek(offset)
         for line in file:
             if entry := self.sessions.entry(line):
+                if entry.moved_to and self.owner.has_folder(excerpts.cwd):
+                    tracker.away = not self.owner.has_folder(entry.moved_to)
                 tracker.follow(entry, excerpts)
             elif not line.endswith(b"\n"):
                 # The host is still writing it.
@@ -82,6 +99,10 @@ class Scanner:
                 tracker.skipped.note(entry)
             offset += len(line)
         return offset
+
+
+def checksum_of(keys: Iterable[int]) -> int:
+    return sum(keys) % (1 << 64)
 
 
 def _unchanged_up_to(file: BinaryIO, body: int, earlier: Progress, now: Progress) -> int | None:

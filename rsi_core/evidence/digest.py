@@ -131,7 +131,7 @@ def rework(actions: Sequence[Action]) -> list[str]:
     known, unread = "", {}
     for action in actions:
         call = action.call
-        signature = json.dumps([call.tool, call.args], sort_keys=True)
+        signature = json.dumps([call.tool, call.command or call.args], sort_keys=True)
         if signature in since_edit:
             repeats[f"{call.tool} `{one_line(call.summary, 80)}`"] += 1
         if call.kind in ("edit", "write") and not action.failed:

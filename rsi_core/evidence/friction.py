@@ -19,6 +19,10 @@ _MISSING = [
             r"^(?:\S*sh|g?make)\b.*?([^\s:]+): (?:(?:command )?not found|No such file or directory)$",
             "no such program",
         ),
+        (
+            r"^(?:\S*zsh|\(eval\)):(?:\d+:)? (?:command not found|no such file or directory): (\S+)$",
+            "no such program",
+        ),
         (r"No module named '?([\w.]+)", "no such Python module"),
         (r"Cannot find (?:module|package) '(?![@~]/)([^./'][^']*)'", "no such Node package"),
     )
@@ -44,7 +48,7 @@ _SOURCE_FILE = re.compile(
 _VARYING = [
     (re.compile(pattern), mark)
     for pattern, mark in (
-        (r"^(\S*/)?(ba|da|z)?sh: ((-c: )?(line )?\d+: )?", ""),
+        (r"^(\S*/)?(ba|da|z)?sh: ((-c: |eval: )?(line )?\d+: )?|^(zsh|\(eval\)):\d+: ", ""),
         (r"\b[a-z][a-z0-9+]*://[^\s'\"]+", "<url>"),
         (
             r"[\w.@~+-]*(/[\w.@~+-]+)+/?|\b[\w-]+\.(?:[cm]?[jt]sx?|py|go|rs|rb|java|md|txt|json|toml|ya?ml)\b",
@@ -167,9 +171,10 @@ def is_query(command: str) -> bool:
 
 def cause(output: str, remarks: re.Pattern[str], command: str = "", kind: ToolKind = "shell") -> str:
     """The line that best says why a call failed. `remarks` matches the lines that the host added."""
-    if kind != "shell" and not output.startswith("Exit code"):
+    first, _, rest = output.strip().partition("\n")
+    # A tool of another kind that runs a command begins with a remark, such as the exit code.
+    if kind != "shell" and not remarks.fullmatch(first):
         # Tools that run no command state the cause first, and then repeat their arguments or quote the file.
-        first, _, rest = output.strip().partition("\n")
         detail = rest.strip().partition("\n")[0] if first.endswith(":") else ""
         return one_line(f"{first} {detail}", 300)
     chain = shell.commands(command) if "echo" in command else []

@@ -52,7 +52,7 @@ _CAUSES = [
     )
 ]
 _NOISE = re.compile(
-    # Exit codes, tests that passed, and quoted source
+    # Exit codes that a command echoes, tests that passed, and quoted source
     r"Exit code:? \d+|(✓|✔|√|ok |PASS|>? ?\d+ [|│]|[|│]|raise |throw ).*|.* PASSED\b.*|\S*sh: .*\d: `.*'"
     # Banners, a runner's echo of its script, and lines without a word
     r"|[=*_#-]{3,} .* [=*_#-]{2,}|[>$] .*|Node\.js v[\d.]+|[\W\d_]*"

@@ -20,6 +20,7 @@ def effort(entries: Iterable[tuple[Entry, Usage | None]]) -> Effort | None:
     """
     total: defaultdict[str, float] = defaultdict(float)
     first_with_tools, called, used, last = None, dict[str, ToolKind](), set[ToolKind](), None
+    replies: dict[str, dict[str, int]] = {}
     for entry, usage in entries:
         now = moment(entry.timestamp)
         if entry.role == "user":
@@ -34,8 +35,11 @@ def effort(entries: Iterable[tuple[Entry, Usage | None]]) -> Effort | None:
             name: getattr(usage or Usage(), name) for name in ("input", "output", "cache_read", "cache_write")
         }
         if 0 < max(tokens.values()) < _MOST_TOKENS:
-            for name, amount in (tokens | {"calls": 1}).items():
-                total[name] += amount
+            # A later line of the same reply takes the earlier one's place.
+            earlier = replies.get(entry.reply, {}) if entry.reply else {}
+            replies[entry.reply] = tokens | {"calls": 1}
+            for name, amount in replies[entry.reply].items():
+                total[name] += amount - earlier.get(name, 0)
         last = now if entry.role else last
     counted = total if used & {"edit", "write"} else first_with_tools or total
     return Effort(**counted) if used and counted["calls"] else None

@@ -1,80 +1,90 @@
-"""Claude Code's sessions lie in its own folder, under `projects/` and a folder for each working folder."""
+"""Claude Code's sessions lie in its own folder, under `projects/` and a folder for each working folder.
+
+A fork copies messages with their ids, and does not name its original. So each entry has a key.
+"""
 
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-import msgspec
+from rsi_core.evidence.sessions.entries import Header, moment
+from rsi_hosts.claude import session_lines
+from rsi_hosts.claude.layout import LAYOUT
+from rsi_hosts.claude.session_lines import Line
+from rsi_hosts.sessions import Sessions, listing, untested
 
-from rsi_core.evidence.sessions.entries import Entry, Header, moment
-from rsi_core.trajectory import Usage
-from rsi_hosts.claude import tools
-from rsi_hosts.sessions import Sessions, listing
-
-
-class _Message(msgspec.Struct, gc=False):
-    content: str | list[tools.Block] = ""
-    usage: dict[str, Any] | None = None
-
-
-class _Line(msgspec.Struct, rename="camel", gc=False):
-    type: str
-    session_id: str = ""
-    cwd: str = ""
-    timestamp: str = ""
-    is_meta: bool | None = None
-    message: _Message | None = None
+# The newest version whose lines are known.
+TESTED = "2.1.358"
+# Titles and the like may come before the first line that names the working folder.
+_HEAD_LINES = 1000
+_SUBAGENT = "agent-"
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class ClaudeSessions(Sessions):
+    entry, usage = staticmethod(session_lines.entry), staticmethod(session_lines.usage)
+
     def __init__(self, project: Path) -> None:
         super().__init__(project)
-        self._store = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser() / "projects"
+        self._store = Path(LAYOUT.agent_folder(os.environ)).expanduser() / "projects"
+        self._beside: dict[str, dict[str, list[str]]] = {}
 
     def files(self) -> Iterator[str]:
-        return (path for folder in listing(self._store) for path in _session_files(folder.path))
+        # A folder's name loses too much of the working folder's path to rule any folder out.
+        return (path for folder in listing(self._store) for path in _files(folder.path, of_subagents=False))
 
     def files_begun_here(self) -> Iterator[str]:
-        return _session_files(self._store / re.sub(r"[^a-zA-Z0-9]", "-", str(self.project.resolve())))
+        name = re.sub(r"[^a-zA-Z0-9]", "-", os.path.realpath(self.project))
+        return _files(self._store / name, of_subagents=False)
+
+    def subagent_files(self, path: str) -> list[str]:
+        """They lie below a folder that is named after the session. Version 2.0 put them beside it."""
+        folder, name = os.path.split(own := path.removesuffix(".jsonl"))
+        below = Path(own, "subagents").rglob(f"{_SUBAGENT}*.jsonl") if os.access(own, os.F_OK) else ()
+        if folder not in self._beside:
+            self._beside[folder] = _by_session(_files(folder, of_subagents=True))
+        return sorted([*map(str, filter(os.path.isfile, below)), *self._beside[folder].get(name, ())])
 
     def header(self, path: str, file: BinaryIO) -> Header | None:
-        first = next((line for line in map(_decode, file) if line and line.cwd and line.session_id), None)
-        file.seek(0)
-        return first and Header("claude", Path(path).stem, moment(first.timestamp), first.cwd)
-
-    def entry(self, line: bytes) -> Entry | None:
-        if not (decoded := _decode(line)):
+        """A file has no header of its own, so this is what its first lines say."""
+        lines, started = _head(file), ""
+        for first in lines:
+            # A fork's first line with a time may come before its copy, and then tells it from the original.
+            started = started or first.timestamp
+            if first.cwd and first.session_id:
+                break
+        else:
             return None
-        if not decoded.message or decoded.is_meta:
-            return Entry(None, None)
-        content = decoded.message.content
-        blocks = [tools.Block("text", content)] if isinstance(content, str) else content
-        if results := [tools.result(block) for block in blocks if block.type == "tool_result"]:
-            return Entry(None, None, decoded.timestamp, "tool", results)
-        parts = [tools.call(block) if block.type == "tool_use" else block.text for block in blocks]
-        return Entry(None, None, decoded.timestamp, "user" if decoded.type == "user" else "agent", parts)
-
-    def usage(self, line: bytes) -> Usage | None:
-        decoded = _decode(line)
-        return (
-            tools.usage(decoded.message.usage)
-            if decoded and decoded.message and decoded.message.usage
-            else None
+        its_id = Path(path).stem
+        if not (its_id.startswith(_SUBAGENT) or _UUID.fullmatch(its_id)):
+            # The file was renamed. Its first lines may still have the id of the session that it continues.
+            its_id = next((line for line in lines if line.type == "assistant"), first).session_id
+        file.seek(0)
+        return Header(
+            LAYOUT.host, its_id, moment(started), first.cwd, untested=untested(first.version, TESTED)
         )
 
 
-def _decode(line: bytes) -> _Line | None:
-    try:
-        return msgspec.json.decode(line, type=_Line)
-    except (ValueError, RecursionError):
-        return None
+def _head(file: BinaryIO) -> Iterator[Line]:
+    return filter(None, map(session_lines.read, islice(file, _HEAD_LINES)))
 
 
-def _session_files(folder: Path | str) -> Iterator[str]:
+def _files(folder: Path | str, *, of_subagents: bool) -> Iterator[str]:
     found = (entry for entry in listing(folder) if entry.name.endswith(".jsonl") and entry.is_file())
-    return (entry.path for entry in found if not entry.name.startswith("agent-"))
+    return (entry.path for entry in found if entry.name.startswith(_SUBAGENT) == of_subagents)
+
+
+def _by_session(subagents: Iterator[str]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for path in subagents:
+        with suppress(OSError), open(path, "rb") as file:
+            if first := next(_head(file), None):
+                found.setdefault(first.session_id, []).append(path)
+    return found
 
 
 SESSIONS = ClaudeSessions

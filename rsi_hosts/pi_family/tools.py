@@ -18,8 +18,9 @@ _ABORTED = re.compile(
     re.M,
 )
 _REMARKS = re.compile(
-    r"Command exited with code:? \d+|Wall time: .*|\(no output\)|\[Showing lines .*|</?system-reminder>"
+    r"(?:Command exited with|Exit) code:? \d+|Wall time: .*|\(no output\)|\[Showing lines .*|</?system-reminder>"
 )
+_TIMED_OUT = re.compile(r"^\[?Command timed out", re.M)
 _NO_MATCH = re.compile(r"No (?:matches|files|results) found")
 _LINE_TOO_LONG = re.compile(r"\[(Line \d+ is .{,20} exceeds .{,20} limit)")
 _OUTPUT_CUT = re.compile(r"\[(Showing (?:lines?|last|head) [^.\]]*(?:\.\d[^.\]]*)*)")
@@ -57,6 +58,7 @@ def result(call_id: str, tool: str, output: str, failed: bool) -> ToolResult:
         ending = output[-300:].rstrip()
         found.exit_code = int(code[1]) if (code := _EXIT_CODE.search(ending)) else None
         found.aborted, found.no_match = bool(_ABORTED.search(ending)), bool(_NO_MATCH.match(output))
+        found.timed_out = bool(_TIMED_OUT.search(ending))
         problems = _EDIT_PROBLEMS.items() if found.kind == "edit" else ()
         found.edit_problem = next((name for name, text in problems if text.match(output, 0, 600)), None)
     elif notice := (

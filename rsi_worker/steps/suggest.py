@@ -54,13 +54,13 @@ def suggest(job: Job) -> Suggested:
         tool_results=findings.tool_results,
         tool_errors=findings.tool_errors,
         always_on=skills.always_on_size(job.base),
-        open_friction=bool(_open(findings, aimed_at)),
+        open_friction=bool(_open(job, findings, aimed_at)),
     )
 
 
 def diagnose(job: Job) -> Diagnosed:
     surface, settings, aimed_at = job.base, job.settings, _aimed_at(job)
-    troubles = _open(_findings(job), aimed_at)
+    troubles = _open(job, _findings(job), aimed_at)
     about = " ".join(f"{each.aim.title} {each.examples[0].call}" for each in diagnosis.shown(troubles))
     earlier = job.ledger(library.for_diagnosis, job.run, about)
 
@@ -113,8 +113,9 @@ def _aimed_at(job: Job) -> set[str]:
     return {each.aim["key"] for each in job.ledger(outcomes.aimed, job.run.project_id) if each.aim}
 
 
-def _open(findings: Findings, aimed_at: Collection[str]) -> list[Trouble]:
-    return [trouble for trouble in findings.troubles if trouble.aim.key not in aimed_at and trouble.examples]
+def _open(job: Job, findings: Findings, aimed_at: Collection[str]) -> list[Trouble]:
+    troubles = (trouble for trouble in findings.troubles if trouble.concerns(job.base.host))
+    return [trouble for trouble in troubles if trouble.aim.key not in aimed_at and trouble.examples]
 
 
 def _offer(job: Job, label: str, draft: Draft, changes: list[Change], held: str | None) -> Suggestion:

@@ -29,7 +29,7 @@ def findings(*steps):
     """Two sessions that each take the steps."""
     sessions = []
     for name in "ab":
-        tracker = Tracker(name, "other", datetime(2026, 1, 1, tzinfo=UTC))
+        tracker = Tracker(name, LAYOUT.host, datetime(2026, 1, 1, tzinfo=UTC))
         for call, result in steps:
             tracker.follow(Entry(None, None, role="agent", parts=[call]), Excerpts("/work"))
             tracker.follow(Entry(None, None, role="tool", parts=[result]), Excerpts("/work"))

@@ -7,6 +7,7 @@ import pytest
 from rsi_cli.adoption import gate
 from rsi_core.errors import Forbidden
 from tests.reflection.scenes import RULE, corrected, failing, offers, session, standings
+from tests.sessions.claude_files import ClaudeSession
 from tests.support import recording
 
 
@@ -30,6 +31,8 @@ def test_later_sessions_count_once_earn_a_lesson_and_two_regressions_are_announc
     # More errors than before, at the same rate; and a session that never used the tool.
     recording.write_trouble(user, sessions=1, failures=4, successes=4)
     session(user).user("Read it.").call("read", {"path": "a"}, "text").save()
+    # Claude Code does not load pi's skill, so its session says nothing about it.
+    ClaudeSession(user.home, user.cwd).user("Go.").bash("ls").bash("ls").save()
     assert outcomes(user) == outcomes(user) == [({"improved": 2, "neutral": 1, "regressed": 0}, False)]
     assert standings(user, tmp_path.name) == ["earned"]
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from rsi_cli.project.host import last_used
+from rsi_cli.project.host_evidence import LocalEvidence
 from rsi_cli.sessions import progress, scanning
 from rsi_core.errors import UsageError
 from rsi_core.evidence.sessions.records import Tally
@@ -77,6 +77,10 @@ def test_a_session_folder_named_in_the_settings_is_read(laptop):
     session.path = laptop.project / "logs/one.jsonl"
     session.save()
     assert laptop.counts() == (2, 1)
+
+
+def last_used(project):
+    return next(iter(LocalEvidence(project, list).with_sessions(["pi", "omp"])), None)
 
 
 def test_the_host_last_used_is_the_one_with_the_newest_session(laptop):

@@ -15,6 +15,7 @@ class Counts(Struct):
     results: dict[str, int] = {}
     errors: dict[str, int] = {}
     turns: int = 0
+    commands: int = 0
     by_key: dict[str, list[Incident]] = {}
     instructions: list[str] = []
 
@@ -39,7 +40,9 @@ class Counts(Struct):
         incidents = [*(incident for alike in self.by_key.values() for incident in alike), *unsettled]
         incidents.sort(key=lambda incident: (incident.at, incident.key))
         incidents = [one if one.session == its_id else replace(one, session=its_id) for one in incidents]
-        return Session(its_id, host, started, tools, incidents, self.turns, self.instructions)
+        return Session(
+            its_id, host, started, tools, incidents, self.turns, self.instructions, commands=self.commands
+        )
 
 
 def _worth(incident: Incident) -> int:

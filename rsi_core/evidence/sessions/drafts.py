@@ -24,6 +24,8 @@ MAX_DRAFTS = 5
 _CHUNKS = "read-large-output"
 # A line of the rules already covers a correction if it has this share of the correction's words.
 _COVERED = 0.8
+# Both skills say to read a file before editing it, so a harness needs only one.
+_READ_FIRST = {"edit-old-text-does-not-match", "edit-file-was-not-read-first"}
 
 
 def _line(text: str, size: int = 200) -> str:
@@ -60,9 +62,9 @@ def drafts(findings: Findings, surface: Surface) -> list[Draft]:
     found: dict[str, Draft] = {}
     makers = {"error": _skill, "size": _script, "correction": _rule}
     for trouble in (trouble for trouble in findings.troubles if trouble.aim.kind in makers):
-        draft = makers[trouble.aim.kind](trouble, surface)
+        draft = makers[trouble.aim.kind](trouble, surface) if trouble.concerns(surface.host) else None
         if draft and _harmless(draft, surface):
-            found.setdefault(draft.title, draft)
+            found.setdefault(min(_alike(draft.title)), draft)
     return list(found.values())[:MAX_DRAFTS]
 
 
@@ -91,8 +93,12 @@ def _place(surface: Surface, component: Component, name: str) -> str:
     return surface.layout.places[component][0].replace("NAME", name)
 
 
+def _alike(name: str) -> set[str]:
+    return _READ_FIRST if name in _READ_FIRST else {name}
+
+
 def _has_skill(surface: Surface, name: str) -> bool:
-    return any(path.endswith(f"/{name}/SKILL.md") for path in surface.files)
+    return any(path.endswith(f"/{each}/SKILL.md") for each in _alike(name) for path in surface.files)
 
 
 def _prose(surface: Surface) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from hashlib import blake2b
 from typing import Literal
 
 from msgspec import Struct
@@ -37,11 +38,21 @@ class Entry(Struct, gc=False):
     written: float | None = None
     # The line's kind, if the adapter does not know it. Such a line is skipped and counted.
     unknown: str = ""
+    # Tells the message from all others and is the same in each copy, for a format in which nothing else marks a copy.
+    key: int | None = None
+    # The id of the model's reply, if a reply takes several lines that each state its usage so far.
+    reply: str = ""
+    # The working folder in which the session goes on, if this line moves it.
+    moved_to: str = ""
 
     def written_at(self, fallback: datetime) -> datetime:
         return (
             datetime.fromtimestamp(self.written, UTC) if self.written else moment(self.timestamp) or fallback
         )
+
+
+def key_of(its_id: str) -> int:
+    return int.from_bytes(blake2b(its_id.encode(), digest_size=8).digest())
 
 
 def moment(timestamp: str) -> datetime | None:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from rsi_core.evidence import friction, shell
 from rsi_core.evidence.sessions import words
 from rsi_core.evidence.sessions.excerpts import Excerpts
-from rsi_core.evidence.sessions.records import Incident, Kind
+from rsi_core.evidence.sessions.records import Incident, Kind, keyed_tool
 from rsi_core.text import plain
 from rsi_core.trajectory import ToolCall, ToolKind, ToolResult
 
 _OUTPUT_CHARS = 6_000
-_SHELL_ERROR = re.compile(r"^\S*sh: ", re.M)
+_SHELL_ERROR = re.compile(r"^(?:\S*sh|\(eval\)):(?:\d+:)? ", re.M)
 _TOO_LARGE = re.compile(
     r"exceeds? .{,40}(?:\d ?[KMG]i?B|bytes|size|length|tokens|characters)|too large|maxBuffer|E2BIG"
     r"|argument list too long|size limit",
@@ -20,7 +20,7 @@ _TOO_LARGE = re.compile(
 # Errors of the environment, which no change to the code under test would fix.
 _ENVIRONMENT = re.compile(
     r"^no such (?:program|Python module|Node package)|no rule to make|missing script|permission denied"
-    r"|^command timed out|unrecognized (?:option|argument)|unknown (?:option|command|flag)|connection refused"
+    r"|unrecognized (?:option|argument)|unknown (?:option|command|flag)|connection refused"
     r"|ECONNREFUSED|EADDRINUSE|could not read package|no such file",
     re.I,
 )
@@ -42,7 +42,9 @@ _CHANGES_FILE = re.compile(r"\b(?:sed|perl) -\w*i|\bcat >|\bgit (?:apply|checkou
 _OUTPUT_FILTER = re.compile(r"(?: 2>&1)?(?: \| (?:tail|head)(?: -n)?(?: -?\d+)?)?$")
 _TESTING = re.compile(r"test|spec|check|verify")
 _PROVES_NOTHING = re.compile(r" --(?:help|version|dry-run)\b|\|\| *(?:true|echo|:)")
-_MISSING_PATH = re.compile(r"no such file|ENOENT|path .*not found", re.I)
+_MISSING_PATH = re.compile(
+    r"no such file|ENOENT|path .*not found|^(?:file|path|directory) does not exist", re.I
+)
 # Causes that each version of a build tool words differently.
 _MISSING_TASK = [
     (re.compile(r"no rule to make target [`'‘]([^'’]+)", re.I), r"no make target: \1"),
@@ -87,11 +89,15 @@ def failure(call: ToolCall, text: str, result: ToolResult, excerpts: Excerpts) -
         # The cut may have gone through a secret.
         line = friction.cause(excerpts.masked(output), remarks, text, call.kind)
     said = excerpts.of(line)
-    doubtful = is_shell and bool(_CHECK.search(text)) and not _ENVIRONMENT.search(friction.normalise(said))
+    is_outside = result.timed_out or _ENVIRONMENT.search(friction.normalise(said))
+    doubtful, tool = (
+        is_shell and bool(_CHECK.search(text)) and not is_outside,
+        keyed_tool(call.tool, call.kind),
+    )
     if _TOO_LARGE.search(said):
-        return Failure("size", f"size: {call.tool}", said, doubtful)
-    cause = result.edit_problem or _cause(call.kind, said, text, excerpts)
-    return Failure("error", f"{call.tool}: {cause}", said, doubtful)
+        return Failure("size", f"size: {tool}", said, doubtful)
+    cause = result.edit_problem or _cause(call, text, result, said, excerpts)
+    return Failure("error", f"{tool}: {cause}", said, doubtful)
 
 
 def _lacks_something(output: str, remarks: re.Pattern[str]) -> bool:
@@ -109,15 +115,18 @@ def is_missing(incident: Incident) -> bool:
     return will_recur(incident) or bool(_MISSING_PATH.search(incident.said))
 
 
-def _cause(kind: ToolKind, said: str, call: str, excerpts: Excerpts) -> str:
+def _cause(call: ToolCall, text: str, result: ToolResult, said: str, excerpts: Excerpts) -> str:
     for pattern, cause in _MISSING_TASK:
-        if kind == "shell" and (found := pattern.search(said)):
+        if call.kind == "shell" and (found := pattern.search(said)):
             return found.expand(cause)[:160]
-    if not said or said.startswith("Command timed out"):
-        return f"{excerpts.of(call, 80)} {'times out' if said else 'fails and prints nothing'}"
+    if result.timed_out or not said:
+        return f"{excerpts.of(text, 80)} {'times out' if result.timed_out else 'fails and prints nothing'}"
     cause = friction.normalise(said)
-    # Two wrong guesses at different paths are not one trouble.
-    return said[:160] if _MISSING_PATH.search(cause) else cause
+    if not _MISSING_PATH.search(cause):
+        return cause
+    # Two wrong guesses at different paths are not one trouble, even if the error names neither.
+    path = excerpts.of(call.paths[0]) if call.paths else ""
+    return (said if path in said else f"{path} does not exist")[:160]
 
 
 def only_looks(kind: ToolKind, call: str) -> bool:

@@ -23,13 +23,17 @@ class Recording(Struct, frozen=True, array_like=True, gc=False):
     subagents: tuple[Session, ...] = ()
     # Whether the file is of an unknown version, of which nothing useful was understood.
     unreadable: bool = False
+    # The keys of its messages in 8 bytes each, and a checksum of those that were left out as copies.
+    keys: bytes = b""
+    copied: int = 0
+    # Whether it has keys, but no message of the agent that is not a copy.
+    idle: bool = False
 
 
 def sessions(recordings: Iterable[Recording]) -> list[Session]:
-    """Oldest first. If a session has several copies, the longest counts."""
-    longest = {found.own.id: found for found in sorted(recordings, key=lambda found: found.size)}
-    ordered = sorted(longest.values(), key=lambda found: (found.own.started, found.own.id))
-    counted, merged = set(longest), []
+    """Oldest first. Each recording must be of another session."""
+    ordered = sorted(recordings, key=lambda found: (found.own.started, found.own.id))
+    counted, merged = {found.own.id for found in ordered}, []
     # A fork's history counts only when the original is gone, and then only for the first fork.
     origins = {found.origin for found in ordered if not found.history}
     for found in ordered:
@@ -40,7 +44,9 @@ def sessions(recordings: Iterable[Recording]) -> list[Session]:
         # A fork gets copies of the subagents' files too.
         children = {child.id: child for child in found.subagents if child.id not in counted}
         counted.update(children)
-        merged.append(_with_subagents(found.own, list(children.values())) if children else found.own)
+        session = _with_subagents(found.own, list(children.values())) if children else found.own
+        if session.tools or not found.idle:
+            merged.append(session)
     return sorted(merged, key=lambda session: (session.started, session.id))
 
 
@@ -58,5 +64,8 @@ def _with_subagents(parent: Session, children: list[Session]) -> Session:
         ]
     incidents.sort(key=lambda incident: incident.at)
     turns = parent.turns + sum(child.turns for child in children)
+    commands = parent.commands + sum(child.commands for child in children)
     lines = skipped.total(each.skipped for each in (parent, *children))
-    return structs.replace(parent, tools=tools, incidents=incidents, turns=turns, skipped=lines)
+    return structs.replace(
+        parent, tools=tools, incidents=incidents, turns=turns, skipped=lines, commands=commands
+    )

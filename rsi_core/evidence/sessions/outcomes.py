@@ -1,7 +1,7 @@
 """Whether a later session had less of the trouble that an adoption aimed at."""
 
 from rsi_core.evidence.sessions import corrections
-from rsi_core.evidence.sessions.records import Aim, Session
+from rsi_core.evidence.sessions.records import SHELL, Aim, Session
 from rsi_core.wire.views import Effect
 
 # A rate counts as changed when it moves by at least this share of itself, and by at least half an incident.
@@ -12,6 +12,8 @@ def chances(tool: str, session: Session) -> int:
     """How many times the trouble could have occurred in the session."""
     if not tool:
         return session.turns or bool(session.tools)
+    if tool == SHELL:
+        return session.commands
     return session.tools[tool].results if tool in session.tools else 0
 
 

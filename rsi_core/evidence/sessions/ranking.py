@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from rsi_core.evidence.sessions import corrections, failures, remedies
 from rsi_core.evidence.sessions.outcomes import chances
-from rsi_core.evidence.sessions.records import Aim, Findings, Incident, Session, Trouble
+from rsi_core.evidence.sessions.records import Aim, Findings, Incident, Session, Trouble, keyed_tool
 from rsi_core.text import one_line
 
 MAX_TROUBLES, MAX_EXAMPLES = 40, 5
@@ -61,7 +61,8 @@ def _is_trouble(group: list[Incident]) -> bool:
 
 
 def _rank(group: list[Incident]) -> tuple[object, ...]:
-    spread = len({incident.session for incident in group})
+    # Most long sessions have an overlong turn, which names no cause.
+    spread = 1 if group[0].kind == "overlong" else len({incident.session for incident in group})
     has_answer = any(incident.fix or incident.rule for incident in group)
     return -spread, not _slow(group), not has_answer, -_times(group), group[0].key
 
@@ -69,24 +70,30 @@ def _rank(group: list[Incident]) -> tuple[object, ...]:
 def _trouble(group: list[Incident], sessions: Sequence[Session]) -> Trouble:
     first, times = group[0], _times(group)
     its_sessions = list(dict.fromkeys(incident.session for incident in group))
+    tool, had_it = keyed_tool(first.tool, first.tool_kind), set(its_sessions)
     aim = Aim(
         kind=first.kind,
         key=first.key,
-        tool=first.tool,
+        tool=tool,
         title=one_line(_title(first), 100),
         sessions=its_sessions[-_MAX_NAMED_SESSIONS:],
-        rate=times / max(times, sum(chances(first.tool, session) for session in sessions)),
+        rate=times / max(times, sum(chances(tool, session) for session in sessions)),
     )
     # Incidents with a remedy come first, then those with any fix or rule. Among equals the newest come first.
     examples = sorted(group, key=lambda one: (bool(remedies.of(one)), bool(one.fix or one.rule)))[::-1]
     return Trouble(
-        aim=aim, times=times, examples=examples[:MAX_EXAMPLES], spread=len(its_sessions), slow=_slow(group)
+        aim=aim,
+        times=times,
+        examples=examples[:MAX_EXAMPLES],
+        spread=len(its_sessions),
+        slow=_slow(group),
+        hosts=sorted({session.host for session in sessions if session.id in had_it}),
     )
 
 
 def _title(incident: Incident) -> str:
     return {
-        "error": incident.key,
+        "error": f"{incident.tool}: {incident.cause}",
         "size": f"{incident.tool}: size limit",
         "overlong": "long turns with several errors",
         "correction": f"correction: {incident.rule or incident.said}",

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from rsi_core.harness.delta import Edit
 
 Kind = Literal["error", "size", "overlong", "correction"]
+# Keys and aims have this name for every host's shell, since a command that fails on one host fails on all.
+SHELL = "bash"
 # Findings from the first release name each tool but not its kind.
 _RELEASED_KINDS: dict[str, ToolKind] = {"bash": "shell", "read": "read", "edit": "edit", "write": "write"}
 _RELEASED_KINDS |= dict.fromkeys(("grep", "find", "glob", "ls"), "search")
@@ -57,6 +59,10 @@ class Incident:
         return self.key.partition(": ")[2]
 
 
+def keyed_tool(tool: str, kind: ToolKind) -> str:
+    return SHELL if kind == "shell" else tool
+
+
 def _upgraded(incident: Incident) -> Incident:
     if incident.tool_kind != "other" or incident.tool not in _RELEASED_KINDS:
         return incident
@@ -82,6 +88,8 @@ class Session(Struct, frozen=True, array_like=True, gc=False):
     instructions: list[str] = []
     # How many lines of each unknown kind its files have.
     skipped: dict[str, int] = {}
+    # The results of all its tools that run a shell command.
+    commands: int = 0
 
 
 class Aim(Record):
@@ -106,6 +114,13 @@ class Trouble(Record):
     spread: int = 1
     # Whether it recurred, and the failed calls were slow on average.
     slow: bool = False
+    # The hosts of those sessions. Findings from the first release name none.
+    hosts: list[str] = []
+
+    def concerns(self, host: str) -> bool:
+        """Each host has its own tools for editing, so their failures teach nothing about another host."""
+        is_of_edit = any(one.kind == "error" and one.tool_kind in ("edit", "write") for one in self.examples)
+        return not is_of_edit or host in (self.hosts or [host])
 
     @property
     def how_often(self) -> str:

@@ -82,7 +82,8 @@ def of(failure: Incident) -> Remedy | None:
         return None
     if failure.kind == "size":
         path = large_file(failure)
-        return Remedy("parts", lasting=True) if path and path in fix else None
+        # Where the tool for reading has paged through the file by itself, no script is needed.
+        return Remedy("parts", lasting=True) if path and path in fix and not fix.startswith(path) else None
     if failure.tool_kind == "edit":
         helped = failure.between or failure.cause == "old text is not unique"
         return Remedy("edit") if helped and failure.cause in get_args(EditProblem) else None
@@ -132,11 +133,13 @@ def large_file(failure: Incident) -> str:
 
 
 def _path(failure: Incident, fix: str) -> Remedy | None:
-    """The file of the same name in another folder."""
+    """The file of the same name in another folder, or with another ending in the same folder."""
     before, after = (set(text.replace('"', " ").split()) for text in (failure.call, fix))
-    for wrong in sorted(word for word in before - after if word in failure.said):
+    for wrong in sorted(word for word in before - after if word in failure.said or word == failure.path):
         for right in sorted(after - before):
-            if posixpath.basename(wrong) == posixpath.basename(right) and not _UNTEACHABLE.search(right):
+            is_moved = posixpath.basename(wrong) == posixpath.basename(right)
+            is_renamed = posixpath.splitext(wrong)[0] == posixpath.splitext(right)[0]
+            if (is_moved or is_renamed) and not _UNTEACHABLE.search(right):
                 return Remedy("path", wrong, right)
     return None
 

@@ -9,7 +9,7 @@ from rsi_core.evidence.sessions import corrections, failures
 from rsi_core.evidence.sessions.counts import Counts
 from rsi_core.evidence.sessions.entries import Entry, moment
 from rsi_core.evidence.sessions.excerpts import Excerpts
-from rsi_core.evidence.sessions.records import Incident, Kind, Session
+from rsi_core.evidence.sessions.records import Incident, Kind, Session, keyed_tool
 from rsi_core.evidence.sessions.skipped import Skipped
 from rsi_core.evidence.sessions.turn import Turn
 from rsi_core.trajectory import ToolCall, ToolResult
@@ -37,6 +37,13 @@ class Tracker(Struct):
     # The agent's latest calls, which the user may object to. Its words are among them, as calls of no tool.
     recent: list[ToolCall] = []
     skipped: Skipped = field(default_factory=Skipped)
+    # The keys of the messages so far, and the keys that an earlier file has too.
+    keys: set[int] = set()
+    copied: set[int] = set()
+    # Whether the agent has written a message that is no copy.
+    answered: bool = False
+    # Whether the session has been moved out of the project. Its messages there do not count.
+    away: bool = False
 
     def follow(self, entry: Entry, excerpts: Excerpts) -> None:
         if entry.id:
@@ -44,7 +51,7 @@ class Tracker(Struct):
                 # A call on another branch cannot fix what failed on this one.
                 self._end_turn()
             self.last_entry = entry.id
-        if not entry.role:
+        if not entry.role or self.away or (entry.key is not None and not self._admit(entry, entry.key)):
             return
         self.origin = self.origin or entry.written_at(self.started)
         if self.parent and self.inherited is None and entry.written_at(self.started) >= self.started:
@@ -60,6 +67,19 @@ class Tracker(Struct):
                 self._prompt(entry, part, excerpts)
         del self.recent[:-_MAX_RECENT]
 
+    def _admit(self, entry: Entry, key: int) -> bool:
+        """Whether to read the message. A copied beginning is read, and set aside when the file's own part begins."""
+        if key in self.keys:
+            return False
+        self.keys.add(key)
+        if key in self.copied:
+            return self.inherited is None
+        self.answered |= entry.role == "agent"
+        if self.copied and self.inherited is None:
+            self.started = entry.written_at(self.started)
+            self._end_copied_history()
+        return True
+
     def mask(self, excerpts: Excerpts) -> None:
         """Reduces each call that the tracker holds to the masked start of its text, so that it may be saved."""
         pending = [call for call, _ in self.pending.values()]
@@ -70,7 +90,7 @@ class Tracker(Struct):
             call.args, call.options, call.skills = {}, None, ()
 
     def own(self) -> Session:
-        if self.parent and self.inherited is None:
+        if (self.parent or self.copied) and self.inherited is None:
             return Counts().session(self.id, self.host, self.started, [])
         return self.counts.session(self.id, self.host, self.started, self.turn.unsettled())
 
@@ -113,6 +133,7 @@ class Tracker(Struct):
         if call.tool not in counts.results:
             call.tool = (len(counts.results) < _MAX_TOOLS and excerpts.name(call.tool)) or "other"
         counts.results[call.tool] = counts.results.get(call.tool, 0) + 1
+        counts.commands += call.kind == "shell"
         counts.turns += not turn.results
         turn.results += 1
         if result.failed or (
@@ -122,7 +143,8 @@ class Tracker(Struct):
             self._failure(entry, call, called_at, result, excerpts)
         elif result.truncation:
             said = excerpts.of(result.truncation)
-            incident = self._incident(entry, "size", f"size: {call.tool}", call, said, excerpts)
+            key = f"size: {keyed_tool(call.tool, call.kind)}"
+            incident = self._incident(entry, "size", key, call, said, excerpts)
             incident.failed = False
             turn.add_incident(incident)
         elif turn.open:
@@ -134,6 +156,8 @@ class Tracker(Struct):
     def _failure(
         self, entry: Entry, call: ToolCall, called_at: str, result: ToolResult, excerpts: Excerpts
     ) -> None:
+        if result.declined:
+            self.turn.failed = call
         if failures.is_harmless(call, text := call.text[:_KEPT_CHARS], result):
             return
         self.turn.failed = call

@@ -37,7 +37,7 @@ class Turn(Struct):
     # How many failures have been settled as friction, and the latest of them.
     errors: int = 0
     last: Incident | None = None
-    # The latest call that failed, even if that was ordinary work.
+    # The latest call that failed, even if that was ordinary work, or that the user declined.
     failed: ToolCall | None = None
 
     def add_incident(self, incident: Incident, doubtful: bool = False) -> None:
@@ -97,6 +97,9 @@ class Turn(Struct):
             (not waiting.doubtful or after.endswith(before))
             and failures.is_retry(incident.tool_kind, incident.call, later)
         ):
+            self._record_fix(waiting, later)
+        elif failures.is_wrong_path(incident) and remedies.of(replace(incident, fix=later)):
+            # A short name shares too few words with its right spelling to count as a retry.
             self._record_fix(waiting, later)
         elif incident.tool_kind == "shell" and failures.prepares(later) and not incident.fix:
             incident.between = later
