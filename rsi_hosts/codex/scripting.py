@@ -21,7 +21,9 @@ class _Scripting(Scripting):
             case Read(path) | LoadSkill(_, path):
                 return self.call(Run(f"cat {shlex.quote(path)}"), request)
             case Run(command):
-                return _call("exec_command", {"cmd": command, "login": False}, request)
+                return _call(
+                    "exec_command", {"cmd": command, "login": False, "yield_time_ms": 30_000}, request
+                )
             case Edit():
                 return _call("apply_patch", _patch(deed, request), request)
 

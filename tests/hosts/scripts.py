@@ -90,7 +90,7 @@ SCRIPTS = {
                 {"task_name": "count", "message": "Count.", "agent_type": "counter", "fork_turns": "none"},
                 "collaboration",
             ),
-            Call("wait_agent", {}, "collaboration"),
+            Call("wait_agent", {"timeout_ms": 120_000}, "collaboration"),
         ],
         hides_descriptions=True,
     ),
