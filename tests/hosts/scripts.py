@@ -1,10 +1,13 @@
 """What the contract test has to know of each host, beyond its layout and its `scripting` module."""
 
 import json
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from rsi_cli.demo.messages import Call, Reply
+from rsi_hosts.codex.events import following
+from rsi_hosts.protocol import Launch
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,8 @@ class HostScript:
     also_loads: dict[str, str] = field(default_factory=dict)
     # Whether it lists skills by their names alone, unless the user says otherwise.
     hides_descriptions: bool = False
+    # Adds to the command what rsi needs for the host to print all of its events.
+    wrap: Callable[[object, Sequence[str]], Sequence[str]] = lambda _user, command: command
 
 
 def in_turn(request, calls):
@@ -93,5 +98,6 @@ SCRIPTS = {
             Call("wait_agent", {"timeout_ms": 120_000}, "collaboration"),
         ],
         hides_descriptions=True,
+        wrap=lambda user, command: following(Launch(command), [sys.executable], user.agent).argv,
     ),
 }

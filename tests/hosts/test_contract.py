@@ -159,9 +159,9 @@ def test_a_loop_learns_a_rule_sees_nothing_of_the_users_and_a_revert_restores_ev
     for call in model.calls:
         assert not re.search("OUTSIDE-RULE|PARENT-FOLDER-RULE", str(call.request.body))
 
-    assert user.run("adopt", "--yes").code == 0
+    adopted = user.json("adopt", "--yes")
     assert RULE in rules.read_text()
-    assert user.run("revert", "--yes").code == 0
+    user.json("revert", adopted["entry"])
     assert user.tree() == before
 
 
@@ -187,7 +187,10 @@ def test_the_agent_gets_one_commit_and_no_secret_and_a_cut_reply_or_a_refused_ke
 
     model.script = script
 
-    run = user.json("probe", TASK, code=1, DEPLOY_TOKEN="hunter2-hunter2", UNRELATED="plain-value")
+    # Under a cap that lowers the limit on output, a cut reply would end the run.
+    run = user.json(
+        "probe", "--max-usd", 9, TASK, code=1, DEPLOY_TOKEN="hunter2-hunter2", UNRELATED="plain-value"
+    )
 
     environment, repository = results(model)
     assert "PATH=" in environment
@@ -225,13 +228,13 @@ def test_the_cap_holds_a_subagent_that_never_stops_and_the_spend_is_the_bill(any
 
 
 def test_the_events_and_the_session_of_one_run_show_the_same_work(anyone, model, monkeypatch):
-    user, host = anyone, rsi_hosts.get(anyone.host)
+    user, host, script = anyone, rsi_hosts.get(anyone.host), SCRIPTS[anyone.host]
     skill = f"{host.layout.skills}/prices/SKILL.md"
     user.write(skill, CONTENT["skill"].format(name="prices", mark="Round up."))
     commands = Run("no-such-tool"), Run("grep absent shipping.py")
     model.script = doing(LoadSkill("prices", skill), Read("shipping.py"), *commands)
 
-    printed = user.run(TASK, program=SCRIPTS[host.name].command.split()).out.encode()
+    printed = user.run(TASK, program=script.wrap(user, script.command.split())).out.encode()
 
     live = host.events()
     usages = [usage for line in printed.split(b"\n") if (usage := live.feed(line + b"\n"))]
