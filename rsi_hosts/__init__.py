@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 HOSTS = {
     "pi": "rsi_hosts.pi",
     "omp": "rsi_hosts.omp",
+    "claude": "rsi_hosts.claude",
     "codex": "rsi_hosts.codex",
 }
 # Stored data and requests that name no host mean this one, as does a project that shows no sign of any.

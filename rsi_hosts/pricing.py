@@ -26,15 +26,17 @@ def state(folder: Path, model: Model) -> None:
     (folder / FILE).write_text(json.dumps({model.id: model.prices.model_dump(exclude={"tiers"})}))
 
 
-def find(folder: Path, provider: str, model_id: str, route: Route) -> Prices:
-    """A model is free only if the user or a local server says so."""
+def find(folder: Path, provider: str, model_id: str, route: Route, known: Prices | None = None) -> Prices:
+    """A model is free only if the user or a local server says so. What the host has `known` of its prices counts last."""
     file, name = folder / FILE, f"{provider}/{model_id}"
     stated = _stated(file, model_id).model_dump(exclude_unset=True, exclude={"max_tokens"})
     if not stated and model_id.endswith(":free"):
         return Prices()
     if not stated and is_local(route, name, f"state its prices in {file}"):
         return Prices()
-    if prices := complete(stated, stated, lambda: price_list.look_up(provider, model_id, route.base_url)):
+    if prices := complete(
+        stated, stated, lambda: price_list.look_up(provider, model_id, route.base_url) or known
+    ):
         return prices
     raise SettingsError(
         f"No price is known for {name}, and no local server says that it runs that model itself, so maxUsd could "

@@ -154,7 +154,7 @@ class Worker(Protocol):
     def thinking(self, model: str) -> str | None:
         """The level of thinking that the run has settled on for this model, if it has."""
 
-    def run(self, argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> Output:
+    def run(self, argv: Sequence[str], env: Mapping[str, str], cwd: Path, stdin: bytes = b"") -> Output:
         """Run a short program outside the sandbox."""
 
     def mask(self, *secrets: str | None, headers: Mapping[str, str] | None = None) -> None:

@@ -81,7 +81,7 @@ def _gather(here: Project, file: Path | None) -> dict[str, Any]:
     with suppress(RsiError):
         budgets = resolve(layers.files(here)).settings.budgets
     loads = asking.what_loads(here, surface)
-    loaded = set(loads.commands.values())
+    loaded = {each for path in loads.commands.values() for each in (path, surface.real(path))}
     # A skill that the host does load is fine, whatever our own reading of it says.
     fixable = {path: why for path, why in health.dropped(surface).items() if surface.real(path) not in loaded}
     fixable |= {
@@ -90,7 +90,7 @@ def _gather(here: Project, file: Path | None) -> dict[str, Any]:
         if path not in loads.problems
     }
     hidden = {path: why for path, why in loads.problems.items() if surface.component(path) == "skill"}
-    own = {surface.real(path) for path in surface.files if surface.component(path)}
+    own = {each for path in surface.files if surface.component(path) for each in (path, surface.real(path))}
     return {
         "project": here.key,
         "host": here.host,

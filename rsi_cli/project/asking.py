@@ -79,7 +79,7 @@ def _ask(host: rsi_hosts.Host, repository: Path, folder: Path) -> Listing:
     }
     try:
         done = subprocess.run(
-            argv, cwd=folder, env=env, input=b"", capture_output=True, timeout=_SECONDS, check=False
+            argv, cwd=folder, env=env, input=launch.stdin, capture_output=True, timeout=_SECONDS, check=False
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise MissingProgram(f"{host.name} does not start: {one_line(str(error)[-200:], 200)}") from None

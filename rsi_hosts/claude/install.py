@@ -3,9 +3,12 @@
 import json
 import platform
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from rsi_hosts import pricing
+from rsi_hosts.claude import settings
+from rsi_hosts.claude.layout import AGENT_FOLDER_VARIABLE
 from rsi_hosts.protocol import Endpoint, Install, Model, Npm
 
 VERSION = "2.1.358"
@@ -23,15 +26,17 @@ def _configure(folder: Path, model: Model, endpoint: Endpoint) -> dict[str, str]
         # Claude Code adds `/v1` itself.
         "ANTHROPIC_BASE_URL": endpoint.url.removesuffix("/v1"),
         "ANTHROPIC_API_KEY": endpoint.token,
-        "ANTHROPIC_AUTH_TOKEN": "",
-        "ANTHROPIC_MODEL": model.id,
+        "ANTHROPIC_MODEL": model.name,
         "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(model.max_tokens),
         # Without this, Claude Code would call Anthropic's servers although the model is elsewhere.
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     }
-    (folder / "settings.json").write_text(json.dumps({"env": env}))
-    pricing.state(folder, model)
-    return {"CLAUDE_CONFIG_DIR": str(folder)}
+    # An empty value here cancels the shell's.
+    cancelled = dict.fromkeys(("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS", *settings.PLATFORMS), "")
+    (folder / settings.FILE).write_text(json.dumps({"env": env | cancelled}))
+    # Claude Code has no names for providers, so the model's whole name is its id.
+    pricing.state(folder, replace(model, id=model.name))
+    return {AGENT_FOLDER_VARIABLE: str(folder)}
 
 
 INSTALL = Install(

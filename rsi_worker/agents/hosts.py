@@ -71,10 +71,10 @@ class _Worker(Worker):
         pinned = self._job.pinned.thinking if "snapshot" in self._job.results else {}
         return self._job.settings.thinking or pinned.get(model)
 
-    def run(self, argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> Output:
+    def run(self, argv: Sequence[str], env: Mapping[str, str], cwd: Path, stdin: bytes = b"") -> Output:
         out, errors = Capture(64 * MIB), Capture()
         ended = processes.run(
-            Program(argv, {**env, **IN_PROBE}, cwd), self._job.lease, _ASK_SECONDS, out, errors
+            Program(argv, {**env, **IN_PROBE}, cwd, stdin), self._job.lease, _ASK_SECONDS, out, errors
         )
         return Output(ended.exit_code, out.text, ended.killed or errors.text)
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import Protocol
 
-from rsi_core.harness import skills
+from rsi_core.harness import section, skills
 from rsi_core.harness.loading.listing import Listing
 from rsi_core.harness.surface import Change, Surface
 from rsi_core.text import one_line
@@ -15,6 +15,8 @@ from rsi_core.text import one_line
 _LEAST_CUT_CHARS = 100
 # A trigger in the rules repeats only the start of a description.
 _REPEATED_CHARS = 60
+_RULES = ("rules", "nested", "import", "rule")
+_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 
 
 class Predictor(Protocol):
@@ -42,9 +44,17 @@ def expected(
 
 
 def problems(
-    host: Predictor, before: Surface, after: Surface, listing: Listing, request: str
+    host: Predictor, before: Surface, after: Surface, listing: Listing, request: str | None
 ) -> dict[str, str]:
     """The files of a change that do not take effect, each with what the host does instead."""
+    found = _unlisted(host, before, after, listing)
+    if request is not None:
+        unsent = _unsent(host, before, after, listing, squeezed(request))
+        found |= {path: problem for path, problem in unsent.items() if path not in found}
+    return {path: f"{after.host} {problem}" for path, problem in found.items()}
+
+
+def _unlisted(host: Predictor, before: Surface, after: Surface, listing: Listing) -> dict[str, str]:
     found, commands = {}, listing.in_effect
     loaded = {command.path for command in commands.values()}
     for change in before.changes_to(after):
@@ -56,13 +66,20 @@ def problems(
         if rival := commands.get(name):
             other = rival.path or "an extension"
             found[path] = f"loads {other} in its place, which has the same name. Rename one of them"
-        else:
+        elif name not in listing.without_path:
             found[path] = "does not load it. Its settings or an ignore file may exclude it"
+    return found
 
-    sent = squeezed(request)
+
+def _unsent(host: Predictor, before: Surface, after: Surface, listing: Listing, sent: str) -> dict[str, str]:
+    found = {}
     for change in before.changes_to(after):
-        if problem := _cut(host, after, change, sent) or _undescribed(after, change, listing, sent):
-            found.setdefault(change.path, problem)
+        if problem := (
+            _cut(host, after, change, sent)
+            or _undescribed(after, change, listing, sent)
+            or _commented(after, change, listing, sent)
+        ):
+            found[change.path] = problem
     # A trigger in the rules repeats its skill's description, which does not show that the skill is offered.
     others = (path for path in after.files if after.component(path) != "skill")
     rules = squeezed("".join(text for path in others for text in host.sent_texts(after, path)))
@@ -71,7 +88,7 @@ def problems(
         if sent.count(squeezed(text)) <= repeats:
             why = "Its settings, an ignore file, an extension or another file may hide it"
             found.setdefault(path, f'does not send "{one_line(text, 80)}" to the model. {why}')
-    return {path: f"{after.host} {problem}" for path, problem in found.items()}
+    return found
 
 
 def _cut(host: Predictor, after: Surface, change: Change, sent: str) -> str | None:
@@ -106,6 +123,23 @@ def _undescribed(after: Surface, change: Change, listing: Listing, sent: str) ->
         "shows the model only the names of skills, so a new description has no effect. Say in the rules when to "
         "use the skill, or turn descriptions on in the host's settings"
     )
+
+
+def _commented(after: Surface, change: Change, listing: Listing, sent: str) -> str | None:
+    """A change that only adds to a comment does nothing on a host that strips those."""
+    if listing.sends_comments or after.component(change.path) not in _RULES or not change.after:
+        return None
+    old, new = change.before.text if change.before else "", change.after.text
+    if squeezed(_COMMENT.sub("", old)) != squeezed(_COMMENT.sub("", new)):
+        return None
+    comments = (each for each in _COMMENT.findall(new) if each.encode() not in (section.BEGIN, section.END))
+    lines = (line for comment in comments for line in comment.split("\n"))
+    known = squeezed(old)
+    if lost := next(
+        (line for line in lines if squeezed(line) not in known and squeezed(line) not in sent), None
+    ):
+        return f'strips HTML comments, so "{one_line(lost, 80)}" does not reach the model. Write it as plain text'
+    return None
 
 
 def squeezed(text: str) -> str:

@@ -23,11 +23,16 @@ class Command(Record):
 class Listing(Record):
     # Of two commands with one name, the first counts.
     commands: list[Command]
-    prompt: str
+    # None if the host does not print it.
+    prompt: str | None
     # The address at which the host would call its model.
     address: str = ""
     # Some hosts show the model only the names of skills.
     describes_skills: bool = True
+    # Some hosts strip HTML comments from rules.
+    sends_comments: bool = True
+    # The names of further commands, whose files the host does not name.
+    without_path: list[str] = []
 
     def after(self, outside: Mapping[str, str]) -> "Listing":
         """The listing with skills added that the host could not see. They take precedence over the others."""
