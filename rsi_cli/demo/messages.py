@@ -24,6 +24,7 @@ class Request:
     tools: Sequence[str] = ()
     max_tokens: int | None = None
     model: str = ""
+    query: str = ""
     # Names are in lower case.
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     body: Json = field(default_factory=dict, repr=False)

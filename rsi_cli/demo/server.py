@@ -121,7 +121,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _read(self, api: str, raw: bytes) -> Request:
         body = json.loads(raw)
         headers = {name.lower(): value for name, value in self.headers.items()}
-        return replace(DIALECTS[api].read(body), model=body["model"], headers=headers, body=body, raw=raw)
+        request, query = DIALECTS[api].read(body), urlsplit(self.path).query
+        return replace(request, model=body["model"], query=query, headers=headers, body=body, raw=raw)
 
     def _stream(self, api: str, exchange: Exchange) -> None:
         reply, dialect = exchange.reply, DIALECTS[api]
