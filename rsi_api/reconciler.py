@@ -8,7 +8,7 @@ from functools import partial
 from typing import TypeVar
 
 from rsi_api.ledger import blobs
-from rsi_api.ledger.adoption import pushes
+from rsi_api.ledger.adoption import cross_checks, pushes
 from rsi_api.ledger.control import workers
 from rsi_api.ledger.database import Database, Transaction, clock
 from rsi_api.ledger.money import spend
@@ -54,7 +54,7 @@ class Reconciler:
         with self._database.transaction() as session:
             now = clock(session)
             overdue, orphaned = attempts.overdue(session), spend.orphaned(session)
-            at_locks = locks.to_pass_on(session)
+            at_locks, unserved = locks.to_pass_on(session), cross_checks.unserved(session)
         if now - self._last_tick > ABSENCE:
             self._back_since = now
         self._last_tick = now
@@ -64,6 +64,8 @@ class Reconciler:
             self._expire(attempt_id)
         for call_id in orphaned:
             self._repair(f"call {call_id}", partial(spend.settle_orphan, call_id=call_id))
+        for step_id in unserved:
+            self._repair(f"the step with id {step_id}", partial(attempts.cancel_unserved, step_id=step_id))
         self._repair("the batches at their cap", batches.end_unaffordable)
         for run_id in at_locks:
             self._repair(

@@ -77,4 +77,5 @@ def parse_surface(data: bytes) -> "Surface":
     from rsi_core.harness.surface import Surface
 
     stored = json.loads(data)
-    return Surface.model_validate(stored | {"layout": layout_of(stored.get("host"))})
+    layout = layout_of(stored.get("host")).preferring(stored.get("shared", ()))
+    return Surface.model_validate(stored | {"layout": layout})

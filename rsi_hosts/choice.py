@@ -69,6 +69,12 @@ def named_in(values: Mapping[str, object] | None, source: str) -> HostName | Non
     return None if name is None or not str(name).strip() else checked(name, f'{source}: "host"')
 
 
+def others(team: Iterable[str], own: HostName | None, source: str = "the settings") -> list[HostName]:
+    """The hosts that the setting `hosts` names besides a run's own."""
+    named = (checked(name, f'{source}: each of "hosts"') for name in team)
+    return [host for host in dict.fromkeys(named) if host != own]
+
+
 def on_path(variables: Mapping[str, str]) -> list[HostName]:
     """The hosts whose programs a shell with these variables would find."""
     hosts, path = map(rsi_hosts.get, rsi_hosts.HOSTS), variables.get("PATH", os.defpath)

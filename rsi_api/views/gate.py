@@ -3,9 +3,10 @@
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger.access.tokens import Caller
-from rsi_api.ledger.adoption import benefits, gate, proofs
+from rsi_api.ledger.adoption import benefits, cross_checks, gate, proofs
 from rsi_api.ledger.runs import steps, trials
 from rsi_api.ledger.tables import Run, Step
+from rsi_api.views import other_hosts
 from rsi_api.views.waiting import why_waiting
 from rsi_core.runs.steps import AdoptionStep, Errored, Issued, Reviewed
 from rsi_core.text import count
@@ -14,11 +15,14 @@ from rsi_core.wire.views import GateStep, Problem, Review
 
 
 def gate_step(session: Session, caller: Caller, step: Step) -> GateStep:
-    """A review is done only when its load check is."""
+    """A review is done only when its load checks are."""
     result, spec, run = step.result, step.gate, session.get_one(Run, step.run_id)
     last, review = step, None
     if isinstance(result, Reviewed):
         last = next((other for other in steps.of(session, run) if other.name == f"load:{spec.label}"), step)
+        others = cross_checks.of_review(session, run, spec.label, result.review["surfaces"]).values()
+        if last.state == "done":
+            last = next((other for other in others if other.result is None), last)
         # The proofs are read last, so that a load check that has just finished is among them.
         review = with_proofs(session, run, spec, result.review)
     return GateStep(
@@ -56,4 +60,5 @@ def with_proofs(session: Session, run: Run, spec: AdoptionStep, review: Review) 
     blocked = proofs.lacking_trial(session, run, spec, review["surfaces"])
     results = steps.results(steps.of(session, run))
     benefit = benefits.of(session, run, results, spec.surface, review["surfaces"])
-    return {**review, "benefit": benefit, "evidence": evidence, "trial": trial, "blocked": blocked}
+    proved: Review = {**review, "benefit": benefit, "evidence": evidence, "trial": trial, "blocked": blocked}
+    return other_hosts.added_to(proved, session, run, spec)

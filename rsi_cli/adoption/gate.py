@@ -13,7 +13,7 @@ from rsi_cli.adoption.steps import wait
 from rsi_cli.api import uploads
 from rsi_cli.api.client import Client
 from rsi_cli.extension import events
-from rsi_cli.project import checkout, host_files, layers, location
+from rsi_cli.project import checkout, host_files, layers, location, other_hosts
 from rsi_cli.render.benefit import no_sign
 from rsi_cli.render.review import show_review
 from rsi_cli.render.run import show_delivered
@@ -68,6 +68,8 @@ def decide(
         request |= {"checkout": here.location, "current": uploads.send_surface(client, surface)}
         if "revert" not in what:
             request["host_files"] = uploads.send_host_files(client, here, host_files.find(here, surface))
+            if others := other_hosts.surfaces(here, settings):
+                request["other_hosts"] = uploads.send_other_hosts(client, here, others)
 
     opened = wait(
         client, run["run"], client.post(f"/runs/{run['run']}/reviews", request, repeatable=True)["name"]
@@ -111,9 +113,10 @@ def decide(
     route = "auto-approvals" if auto else "approvals"
     step = client.post(f"/runs/{run['run']}/{route}", approval, repeatable=True)
     number = str(wait(client, run["run"], step["name"])["adoption"])
-    return Decision(
-        review, client.get(f"/adoptions/{number}") if run["repo"] else deliver(client, here, number)
-    )
+    adoption = client.get(f"/adoptions/{number}") if run["repo"] else deliver(client, here, number)
+    if "other_hosts" in review:
+        adoption["other_hosts"] = review["other_hosts"]
+    return Decision(review, adoption)
 
 
 def retry_while_locked(attempt: Callable[[], T], queue: bool) -> T:

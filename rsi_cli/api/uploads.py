@@ -2,7 +2,7 @@
 
 import io
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -13,8 +13,9 @@ from rsi_cli.project.checkout import files_of, from_root, real_suites
 from rsi_cli.project.location import Project
 from rsi_core.harness import host_settings
 from rsi_core.harness.folder import real_paths
-from rsi_core.harness.layout import is_suite
+from rsi_core.harness.layout import HostName, is_suite
 from rsi_core.harness.loading.host_files import HostFiles
+from rsi_core.harness.sharing import archives
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories import snapshot
 from rsi_core.settings.schema import Settings
@@ -68,11 +69,30 @@ def send_bare_checkout(client: Client, project: Project, surface: Surface) -> Ch
 
 
 def with_host_files(
-    source: Checkout, client: Client, project: Project, surface: Surface, *, notes: bool
+    source: Checkout,
+    client: Client,
+    project: Project,
+    surface: Surface,
+    others: Sequence[Surface] = (),
+    *,
+    notes: bool,
 ) -> Checkout:
     found = host_files.find(project, surface)
     sha, warnings = send_host_files(client, project, found), found.notes if notes else []
-    return source.model_copy(update={"host_files": sha, "warnings": source.warnings + warnings})
+    sent = {"host_files": sha, "other_hosts": send_other_hosts(client, project, others)}
+    return source.model_copy(update={**sent, "warnings": source.warnings + warnings})
+
+
+def send_other_hosts(client: Client, project: Project, others: Sequence[Surface]) -> dict[HostName, str]:
+    sent = {}
+    for surface in others:
+        with tempfile.TemporaryDirectory(prefix="rsi-") as name:
+            folder = Path(name).resolve()
+            paths = host_files.write(project, host_files.find(project, surface), folder)
+            sent[surface.host] = send_files(client, folder, {*paths, archives.add_surface(folder, surface)})[
+                0
+            ]
+    return sent
 
 
 def send_host_files(client: Client, project: Project, found: HostFiles) -> str:

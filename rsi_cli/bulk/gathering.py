@@ -10,8 +10,9 @@ from pathlib import Path
 from rsi_cli import output
 from rsi_cli.api import uploads
 from rsi_cli.api.client import Client
-from rsi_cli.project import checkout, git, host, layers, location
+from rsi_cli.project import checkout, git, host, layers, location, other_hosts
 from rsi_core.errors import EmptyRepository, Refused, TooLarge, UsageError
+from rsi_core.harness.sharing import placing
 from rsi_core.limits import MAX_LIST_BYTES, MIB
 from rsi_core.missions import assembly
 from rsi_core.repositories import repository_list
@@ -111,13 +112,15 @@ class MemberCollector:
     def _upload(self, here: location.Project, stack: Sequence[Layer]) -> Checkout:
         if not set(os.listdir(here.root)) - {".git"}:
             raise EmptyRepository("It is empty.")
-        settings, surface = resolve(stack).settings, checkout.surface_of(here)
+        settings = resolve(stack).settings
+        others = other_hosts.surfaces(here, settings) if self.loop else []
+        surface = placing.shared_with(checkout.surface_of(here), others)
         if self.loop:
             assembly.check_budgets(settings, here.layout)
         if not self.force:
             checkout.require_clean(here, surface, settings)
         source = uploads.send_checkout(self.client, here, surface, settings)
-        return uploads.with_host_files(source, self.client, here, surface, notes=True)
+        return uploads.with_host_files(source, self.client, here, surface, others, notes=True)
 
 
 def _is_bare(folder: Path) -> bool:

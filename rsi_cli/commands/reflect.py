@@ -13,7 +13,7 @@ from rsi_cli.api import uploads
 from rsi_cli.api.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import say
-from rsi_cli.project import checkout, host, layers, location
+from rsi_cli.project import checkout, host, layers, location, other_hosts
 from rsi_cli.project.location import Project
 from rsi_cli.render.run import show_outcome
 from rsi_cli.runs import following
@@ -141,8 +141,10 @@ def _read_edits(here: Project, path: Path) -> str:
     """The guards see the file here first, so that a key in it never reaches the cluster."""
     # They are slow to import, and nothing else in this command needs them.
     from rsi_core.evidence.sessions import admission, splitting
+    from rsi_core.harness.sharing import placing
 
-    surface, settings = checkout.surface_of(here), resolve(layers.files(here)).settings
+    settings = resolve(layers.files(here)).settings
+    surface = placing.shared_with(checkout.surface_of(here), other_hosts.surfaces(here, settings))
     if not path.is_file():
         raise UsageError(f"{path} is not a file.")
     if path.stat().st_size > MAX_EDITS_BYTES:

@@ -10,7 +10,7 @@ from rsi_cli.project.location import Project
 from rsi_core.errors import SettingsError
 from rsi_core.settings import places
 from rsi_core.settings.files import SettingsFile
-from rsi_core.settings.schema import MODEL_KEYS, Layer, Resolved
+from rsi_core.settings.schema import MODEL_KEYS, Layer, Resolved, stated_in
 from rsi_core.wire.requests import Scenario
 from rsi_hosts import choice
 
@@ -52,6 +52,8 @@ def _read(files: list[SettingsFile]) -> list[Layer]:
     ]
     for layer in found:
         choice.named_in(layer.values, layer.source)
+        if "hosts" in layer.values:
+            choice.others(stated_in(layer).get("hosts", []), None, layer.source)
     return found
 
 

@@ -14,7 +14,7 @@ from rsi_cli.render.run import show_delivered, show_outcome
 from rsi_cli.runs import forecasting
 from rsi_core.errors import Forbidden, Refused
 from rsi_core.forecast.views import FORECAST
-from rsi_core.wire.views import UNFINISHED, RunView
+from rsi_core.wire.views import UNFINISHED, OtherHost, RunView
 
 _POLL_SECONDS = 0.4
 
@@ -81,6 +81,10 @@ def announce_detached(client: Client, run: RunView) -> RunView:
     return {**run, "forecast": later["forecast"]}
 
 
+class _Reviewed(RunView):
+    other_hosts: list[OtherHost]
+
+
 def follow_and_adopt(client: Client, run: RunView, *, yes: bool, force: bool, detach: bool) -> RunView:
     """Follow a run that was just submitted or resumed, and open the gate on what it selects."""
     if detach:
@@ -93,18 +97,21 @@ def follow_and_adopt(client: Client, run: RunView, *, yes: bool, force: bool, de
 
     yes = (yes or not run["confirm"]) and not run["hold"]
     try:
-        adoption = gate.decide(client, run, {}, yes=yes, force=force).adoption
+        decision = gate.decide(client, run, {}, yes=yes, force=force)
     except Refused as error:
         if yes:
             whose = " for a maintainer" if isinstance(error, Forbidden) else ""
             raise type(error)(f"{error} Run {run['run']} stays pending{whose}: `{run['next']}`.") from None
         output.progress(f"It cannot be adopted yet. {error}")
         return run
-    if adoption is None:
+    if decision.adoption is None:
         output.progress("Nothing was changed: the run is pending.")
-        return run
-    show_delivered(adoption)
-    return await_lesson(client, run["run"], progress)
+    else:
+        show_delivered(decision.adoption)
+        run = await_lesson(client, run["run"], progress)
+    if "other_hosts" in decision.review:
+        return _Reviewed(**run, other_hosts=decision.review["other_hosts"])
+    return run
 
 
 def conclude(run: RunView) -> None:

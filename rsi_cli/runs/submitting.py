@@ -9,10 +9,11 @@ from typing import Any
 from rsi_cli import output
 from rsi_cli.api import uploads
 from rsi_cli.api.client import Client
-from rsi_cli.project import checkout, host, layers, location
+from rsi_cli.project import checkout, host, layers, location, other_hosts
 from rsi_cli.runs import forecasting
 from rsi_cli.sessions import efforts
 from rsi_core.forecast.records import ForecastRequest
+from rsi_core.harness.sharing import placing
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories import projects
 from rsi_core.runs.submission import Submission
@@ -69,7 +70,8 @@ def submit(request: Request) -> tuple[Client, RunView]:
         client, key = Client.connect(), location.repository_key(url, Path())
         source = Remote(url=url, ref=request.ref, trusted=request.trust)
     else:
-        surface = checkout.surface_of(here)
+        others = other_hosts.surfaces(here, settings) if traits.candidates else []
+        surface = placing.shared_with(checkout.surface_of(here), others)
         if not request.force:
             checkout.require_clean(here, surface, settings)
         client, key = Client.connect(), here.key
@@ -79,7 +81,9 @@ def submit(request: Request) -> tuple[Client, RunView]:
             source = uploads.send_bare_checkout(client, here, request.surface or surface)
         else:
             source = uploads.send_checkout(client, here, surface, settings, request.hidden)
-        source = uploads.with_host_files(source, client, here, surface, notes="probe" in traits.queues)
+        source = uploads.with_host_files(
+            source, client, here, surface, others, notes="probe" in traits.queues
+        )
 
     if request.needs_sandbox and not (fake or request.scripted or request.calls_no_model):
         client.require_sandbox()

@@ -8,7 +8,7 @@ from rsi_cli.api.client import Client
 from rsi_cli.project.location import Project
 from rsi_cli.sessions import news
 from rsi_core.errors import RsiError, Unreachable
-from rsi_core.wire.views import AdoptionView, ProjectView, RunView
+from rsi_core.wire.views import AdoptionView, OtherHost, ProjectView, RunView
 
 MAX_REVERTS = 3
 
@@ -40,7 +40,17 @@ def adopt_grounded(client: Client, here: Project, run: RunView) -> None:
         elif adoption := _act(client, here, run, {"label": label}, f"adopt {title}"):
             number, files = adoption["adoption"], ", ".join(adoption["files"])
             line = f"Auto mode adopted {adoption['entry']}: {files}. `rsi revert {number}` undoes it."
+            line += "".join(map(_about, adoption.get("other_hosts", [])))
             news.post(here, {f"adopted {number} {adoption['created']}": line})
+
+
+def _about(other: OtherHost) -> str:
+    if other["why_unchecked"]:
+        return f" It was not checked on {other['host']}: {other['why_unchecked']}"
+    return "".join(
+        f" {other['host']} does not see {each['path']}: {each['why']}. {each['fix']}"
+        for each in other["missed"]
+    )
 
 
 def _act(

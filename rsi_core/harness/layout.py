@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -108,6 +108,16 @@ class Layout:
         """The files and folders that hold a component. There are none if the host lacks it."""
         paths = self.places.get(component, ())
         return list(dict.fromkeys(re.split("/(?:NAME|FILE)", path)[0] for path in paths))
+
+    def preferring(self, tops: Iterable[str]) -> "Layout":
+        """The same layout, in which a new file goes under one of these folders if its component has a place there."""
+        if not (starts := tuple(f"{top}/" for top in tops)):
+            return self
+        places = {
+            component: tuple(sorted(paths, key=lambda path: not path.startswith(starts)))
+            for component, paths in self.places.items()
+        }
+        return replace(self, places=places)
 
     def rules_read(self, exists: Callable[[str], bool]) -> list[str]:
         """Which of `rules_names` the host reads, in a folder where these exist."""

@@ -68,6 +68,8 @@ class Surface(Record):
     # Each linked file or folder, and where it finally leads. That starts with `..` for another folder
     # of the same repository, and is None for a link that leaves the repository.
     links: dict[str, str | None] = {}
+    # `rules` and the layout's first folder of skills, as far as they were chosen because other hosts read them too.
+    shared: tuple[str, ...] = ()
 
     @classmethod
     def empty(cls, layout: Layout) -> "Surface":

@@ -40,6 +40,16 @@ STEP_KINDS: dict[str, StepKind] = {
         steps.AdoptionStep, steps.Reviewed, "adopt", hostless=True, aftermath=True, noted=False
     ),
     "load": StepKind(Step, steps.Loaded, "probe", stub_model=True, aftermath=True, noted=False),
+    # The gate goes on without a host that gives no answer, and the next review asks it again.
+    "crosscheck": StepKind(
+        steps.CrossCheckStep,
+        steps.CrossChecked,
+        "probe",
+        stub_model=True,
+        aftermath=True,
+        noted=False,
+        retried=False,
+    ),
     "adopt": StepKind(steps.AdoptionStep, steps.Issued, "adopt", hostless=True, aftermath=True, noted=False),
     # The reconciler decides when to look at a remote again.
     "track": StepKind(

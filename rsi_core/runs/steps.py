@@ -8,6 +8,7 @@ from rsi_core.evidence.friction import Friction
 from rsi_core.forecast.records import Rate
 from rsi_core.forecast.views import Work
 from rsi_core.harness.layout import HostName
+from rsi_core.harness.sharing.misses import Miss
 from rsi_core.judging.output import ran_none
 from rsi_core.missions.lesson import Lesson
 from rsi_core.record import Record
@@ -76,6 +77,17 @@ class AdoptionStep(Step):
     # The checkout that a review is for.
     checkout: str | None = None
     require_better: bool = False
+
+
+class CrossCheckStep(Step):
+    """The load check of a review's change on a host other than the run's."""
+
+    host: HostName
+    # The review's label, and the hashes of its surface before and after.
+    review: str
+    surfaces: tuple[str, str]
+    # The archive of all that this host loads in the project.
+    files: str
 
 
 class LessonStep(AdoptionStep):
@@ -366,6 +378,19 @@ class Loaded(Result):
 
     def phrase(self) -> str:
         return "the host loads the change"
+
+
+class CrossChecked(Result):
+    # As in `Loaded`.
+    reached: int
+    without_extensions: str | None = None
+    # The files of the change that the host would not see, and those that the change would hide from it.
+    missed: list[Miss] = []
+    lost: list[Miss] = []
+
+    def phrase(self) -> str:
+        unseen = len(self.missed) + len(self.lost)
+        return f"the host would not see {count(unseen, 'file')}" if unseen else "the host loads the change"
 
 
 class Reviewed(Result):

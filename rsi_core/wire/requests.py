@@ -67,6 +67,8 @@ class Checkout(Record):
     choice: ModelChoice = ModelChoice()
     # The archive of the files outside the surface that decide what the host loads.
     host_files: Sha | None = None
+    # For each other host that the settings name, the archive of its surface and its host files.
+    other_hosts: dict[Name, Sha] = {}
 
 
 class Remote(Record):
@@ -114,6 +116,8 @@ class ReviewRequest(Record):
     checkout: Name | None = None
     current: Sha | None = None
     host_files: Sha | None = None
+    # As in `Checkout`.
+    other_hosts: dict[Name, Sha] = {}
     # The checkout's settings ask for that now, whatever they said when the run began.
     require_better: bool = False
     handoff: Handoff = None

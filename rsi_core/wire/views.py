@@ -155,6 +155,21 @@ class RunSummary(Spent):
     created: str
 
 
+class MissedFile(TypedDict):
+    path: str
+    why: str
+    fix: str
+
+
+class OtherHost(TypedDict):
+    """What a host that the project names, other than the run's own, makes of a change."""
+
+    host: str
+    status: Literal["loads", "misses", "unchecked"]
+    missed: list[MissedFile]
+    why_unchecked: str | None
+
+
 class RunView(RunSummary):
     host: str
     # The git URL that the run came from; None for a checkout.
@@ -249,6 +264,8 @@ class Review(TypedDict):
     blocked: str | None
     # The API adds it to the stored review. None for a revert, fake text, or what was neither probed nor tried.
     benefit: NotRequired[Benefit | None]
+    # The API adds this too, if the project names such hosts.
+    other_hosts: NotRequired[list[OtherHost]]
 
 
 class GateStep(TypedDict):
@@ -289,6 +306,8 @@ class AdoptionView(TypedDict):
     regressed: bool
     # Who imported it. `user` and `auto` are then only what the export said.
     imported_by: str | None
+    # A command that has opened the gate adds this from the review.
+    other_hosts: NotRequired[list[OtherHost]]
 
 
 class Watched(TypedDict):

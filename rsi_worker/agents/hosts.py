@@ -22,10 +22,10 @@ _ASK_SECONDS = 120
 
 
 def of(job: Job, name: HostName | None = None) -> rsi_hosts.Host:
-    """The run's host, unless `name` is another. A load check takes the real one even in a fake run."""
+    """The step's host, unless `name` is another. A load check takes the real one even in a fake run."""
     if job.run.fake and not job.claim.step.traits.stub_model:
         return rsi_hosts.FAKE
-    return rsi_hosts.get(name or job.run.host)
+    return rsi_hosts.get(name or job.claim.step.host or job.run.host)
 
 
 def login(job: Job, name: HostName | None = None) -> Login:

@@ -10,7 +10,8 @@ from rsi_core.errors import SettingsError
 from rsi_core.harness.folder import write_links, write_surface
 from rsi_core.harness.loading import host_files, listing
 from rsi_core.harness.loading.listing import Listing
-from rsi_core.harness.surface import Surface
+from rsi_core.harness.sharing import archives
+from rsi_core.harness.surface import Change, Surface
 from rsi_core.metering.prices import Prices
 from rsi_core.repositories.snapshot import is_vacant
 from rsi_core.text import one_line
@@ -51,11 +52,21 @@ class NotStarted:
 
 
 def rehearse(
-    job: Job, surface: Surface, sha: str | None, *, extensions: bool, reads: Collection[str] = ()
+    job: Job,
+    surface: Surface,
+    sha: str | None,
+    *,
+    extensions: bool,
+    reads: Collection[str] = (),
+    besides: Sequence[Change] = (),
 ) -> Started | NotStarted:
-    """`sha` names the archive of host files. The agent `reads` these paths, which are made if they do not exist."""
+    """`sha` names the archive of host files. The agent `reads` these paths, which are made if they do not exist.
+
+    The changes `besides` are made too, although the surface may lack their files.
+    """
     box = Box(job, "load" if extensions else "load-plain", job.submission.source.subdir)
     outside = _fill(job, box, surface, sha, with_settings=extensions)
+    archives.write_changes(box.work, job.submission.source.subdir, besides)
     scripting = rsi_hosts.get(surface.host).scripting if reads else None
     calls = [scripting.call(Read(_made(box, path)), _Unasked()) for path in reads] if scripting else []
 

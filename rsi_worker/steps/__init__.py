@@ -7,6 +7,7 @@ from rsi_worker.runtime.job import Job
 from rsi_worker.steps import (
     adopt,
     check,
+    cross_check,
     edit,
     forecast,
     load,
@@ -38,6 +39,7 @@ BY_KIND: dict[str, Callable[[Job], Result]] = {
     "rollout": trial.rollout,
     "review": review.run,
     "load": load.run,
+    "crosscheck": cross_check.run,
     "adopt": adopt.run,
     "track": track.run,
     "check": check.run,

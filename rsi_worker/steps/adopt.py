@@ -15,7 +15,7 @@ from rsi_core.runs.steps import Issued, Reviewed
 from rsi_core.text import one_line
 from rsi_worker.repositories import committing, mirror, pushing
 from rsi_worker.runtime.job import Job
-from rsi_worker.steps.review import candidate_of, validate
+from rsi_worker.steps.review import candidate_of, placed, validate
 
 
 def run(job: Job) -> Issued:
@@ -43,7 +43,7 @@ def _push(job: Job, approval: Approval, adoption: Adoption | None, changes: list
         with mirror.fetched(job) as remote:
             if adoption is None:
                 push = _plan_push(job, remote)
-                current = remote.surface(push.parent)
+                current = placed(job, remote.surface(push.parent))
                 _require_unchanged(current, changes)
                 tree = committing.tree_with(remote.git, job.folder, push.parent, changes)
                 adoption = _issue(job, approval, current, changes, push)

@@ -5,6 +5,7 @@ from rsi_core.errors import Invalid
 from rsi_core.harness import delta, diffs, guards
 from rsi_core.harness.guards import references
 from rsi_core.harness.guards.refusal import shown
+from rsi_core.harness.sharing import placing
 from rsi_core.harness.surface import Surface
 from rsi_core.missions import assembly, proposals
 from rsi_core.missions.assembly import Editing
@@ -46,7 +47,7 @@ def _require_folders(start: Surface, after: Surface, files: project_files.Projec
 def _edit(job: Job, start: Surface, brief: Brief) -> Edited:
     def accept(reply: str) -> tuple[Surface, str]:
         proposal = proposals.read(reply, job.settings.budgets.notes)
-        after = delta.apply(start, proposal.edits)
+        after = delta.apply(start, placing.moved(proposal.edits, start))
         # Against the run's base, since all rounds together become one adoption.
         guards.validate(job.base, after, job.settings, job.submission.task)
         _require_folders(start, after, files)

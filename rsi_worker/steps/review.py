@@ -7,6 +7,7 @@ from rsi_core.errors import Conflict, Refused
 from rsi_core.evidence.sessions import admission
 from rsi_core.harness import diffs, guards, rebase
 from rsi_core.harness.rebase import FileConflict
+from rsi_core.harness.sharing import placing
 from rsi_core.harness.surface import Change, File, Surface
 from rsi_core.history import trust
 from rsi_core.runs import reviews
@@ -40,6 +41,11 @@ def candidate_of(job: Job) -> Candidate:
     return job.ledger(candidates.get, job.run, job.step.surface)
 
 
+def placed(job: Job, current: Surface) -> Surface:
+    """The run has decided where its changes go, and a later edit of the setting `hosts` does not move them."""
+    return current if job.gate.adoption else placing.as_in(job.base, current)
+
+
 def validate(job: Job, candidate: Candidate, current: Surface, changes: list[Change]) -> list[str]:
     after = current.apply(changes)
     if candidate.component:
@@ -61,16 +67,16 @@ def _work_out(job: Job) -> tuple[Surface, list[Change], str | None]:
     """The surface to change, the changes, and for a remote the branch that holds that surface."""
     carry = _undo if job.gate.adoption else _redo
     if job.gate.checkout:
-        current = rsi_hosts.parse_surface(job.read(f"review-{job.step.label}.current"))
+        current = placed(job, rsi_hosts.parse_surface(job.read(f"review-{job.step.label}.current")))
         return current, carry(job, current), None
     with mirror.fetched(job) as remote:
         branch = _branch(job, remote)
-        current = remote.surface(head := remote.head(branch))
+        current = placed(job, remote.surface(head := remote.head(branch)))
         # Nobody is asked about a change that no commit can hold.
         if changes := carry(job, current):
             committing.tree_with(remote.git, job.folder, head, changes)
         if not job.gate.adoption:
-            host_files.save_for_review(job, remote.export(head).folder, current)
+            host_files.save_for_review(job, remote.export(head), current)
         return current, changes, branch
 
 

@@ -11,6 +11,7 @@ from rsi_core.harness import host_settings, skills
 from rsi_core.harness.folder import read_surface, real_paths
 from rsi_core.harness.layout import HostName, Layout, is_suite
 from rsi_core.harness.loading import host_files
+from rsi_core.harness.sharing import placing
 from rsi_core.harness.surface import Surface
 from rsi_core.missions import assembly
 from rsi_core.repositories import snapshot
@@ -27,6 +28,7 @@ from rsi_worker.runtime.job import Job
 from rsi_worker.sandbox.box import require_sandbox
 from rsi_worker.steps.forecast import as_forecast
 from rsi_worker.workspaces import inventory
+from rsi_worker.workspaces.host_files import other_surfaces
 from rsi_worker.workspaces.workspace import Workspace
 
 
@@ -97,6 +99,7 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str, list[
     surface = read_surface(root, "", layout, export.own)
     if not job.run.traits.verifies:
         return resolved, surface, commit, branch, []
+    surface = placing.shared_with(surface, other_surfaces(export, resolved.settings, layout.host))
     job.notes += host_files.find(rsi_hosts.get(layout.host).loading, root, "", surface).notes
     libraries, suites = (
         [top for top in resolved.settings.libraries if top],

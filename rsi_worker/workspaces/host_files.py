@@ -8,19 +8,38 @@ from pathspec import GitIgnoreSpec
 
 import rsi_hosts
 from rsi_core.harness import extent
+from rsi_core.harness.folder import read_surface
+from rsi_core.harness.layout import HostName
 from rsi_core.harness.loading import host_files
+from rsi_core.harness.sharing import archives
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories import snapshot
 from rsi_core.runs.kinds.suite import WithSuite
+from rsi_core.settings.schema import Settings
+from rsi_hosts import choice
+from rsi_worker.repositories.mirror import Export
 from rsi_worker.runtime.job import Job
 
 Identity = tuple[str | None, list[str]]
 
 
-def save_for_review(job: Job, root: Path, surface: Surface) -> None:
+def save_for_review(job: Job, export: Export, surface: Surface) -> None:
+    name = host_files.of_review(job.step.label)
+    job.save_files(name, *_written(job, export.folder, surface))
+    for other in other_surfaces(export, job.settings, surface.host):
+        folder, paths = _written(job, export.folder, other)
+        job.save_files(archives.name(name, other.host), folder, {*paths, archives.add_surface(folder, other)})
+
+
+def _written(job: Job, root: Path, surface: Surface) -> tuple[Path, list[str]]:
     folder = Path(tempfile.mkdtemp(dir=job.folder)).resolve()
-    paths = host_files.find(rsi_hosts.get(surface.host).loading, root, "", surface).write(folder)
-    job.save_files(host_files.of_review(job.step.label), folder, paths)
+    return folder, host_files.find(rsi_hosts.get(surface.host).loading, root, "", surface).write(folder)
+
+
+def other_surfaces(export: Export, settings: Settings, own: HostName) -> list[Surface]:
+    """A remote's files as the hosts read them that the settings name besides the run's own."""
+    layouts = map(rsi_hosts.layout_of, choice.others(settings.hosts, own))
+    return [read_surface(export.folder, "", layout, export.own) for layout in layouts]
 
 
 def identity(job: Job) -> Identity:

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session, aliased
 import rsi_hosts
 from rsi_api.ledger import blobs
 from rsi_api.ledger.access.tokens import Caller
-from rsi_api.ledger.adoption import adoptions, gate
+from rsi_api.ledger.adoption import adoptions, cross_checks, gate
 from rsi_api.ledger.runs import lifecycle, locks
 from rsi_api.ledger.tables import Adoption, Artifact, Run, Step
 from rsi_core.errors import Refused
@@ -44,7 +44,7 @@ def open_review(session: Session, caller: Caller, number: int, request: ReviewRe
     sent = rsi_hosts.parse_surface(blobs.read(session, sender, name))
     surface = _with_adoptions(session, run, location, sent, seen_at)
     sha = blobs.put_bytes(session, run.team_id, surface.model_dump_json().encode())
-    seen = {"checkout": location, "current": sha, "host_files": _host_files(session, run, sender, name)}
+    seen = {"checkout": location, "current": sha, **_host_files(session, run, sender, name)}
     step = gate.open_review(session, caller, number, request.model_copy(update=seen))
     blobs.attach(session, run, f"review-{step.spec.label}{_INFERRED}", sha)
     return step
@@ -66,11 +66,15 @@ def _with_adoptions(
     return surface
 
 
-def _host_files(session: Session, run: Run, sender: Run, name: str) -> str | None:
-    """The host files that came with the sender's surface of that name, or else with the run."""
+def _host_files(session: Session, run: Run, sender: Run, name: str) -> dict[str, object]:
+    """The files of each host that came with the sender's surface of that name, or else with the run."""
     review, _, kind = name.partition(".")
     beside = f"{review}.{host_files.ARTIFACT}" if kind == "current" else host_files.ARTIFACT
-    return blobs.find(session, sender, beside) or blobs.find(session, run, host_files.ARTIFACT)
+    return {
+        "host_files": blobs.find(session, sender, beside) or blobs.find(session, run, host_files.ARTIFACT),
+        "other_hosts": cross_checks.attached(session, sender, beside)
+        or cross_checks.attached(session, run, host_files.ARTIFACT),
+    }
 
 
 def _last_sent(session: Session, run: Run, location: str) -> Row[datetime, Run, str]:

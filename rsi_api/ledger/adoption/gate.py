@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from rsi_api.ledger import blobs, tables
 from rsi_api.ledger.access import audit
 from rsi_api.ledger.access.tokens import Caller
-from rsi_api.ledger.adoption import adoptions, benefits, candidates, deliveries, withdrawals
+from rsi_api.ledger.adoption import adoptions, benefits, candidates, cross_checks, deliveries, withdrawals
 from rsi_api.ledger.control import pauses
 from rsi_api.ledger.database import among
 from rsi_api.ledger.runs import lifecycle, locks, retention, steps
@@ -37,6 +37,8 @@ def open_review(session: Session, caller: Caller, number: int, request: ReviewRe
         blobs.attach(session, run, f"review-{label}.current", request.current)
     if request.current and request.host_files:
         blobs.attach(session, run, host_files.of_review(label), request.host_files)
+    if request.current:
+        cross_checks.attach(session, run, host_files.of_review(label), request.other_hosts)
     spec = AdoptionStep(
         kind="review",
         label=label,

@@ -5,6 +5,7 @@ from datetime import timedelta
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger import blobs
+from rsi_api.ledger.adoption import cross_checks
 from rsi_api.ledger.runs import locks, steps, trials
 from rsi_api.ledger.tables import Run, Team
 from rsi_core.errors import Refused
@@ -30,9 +31,17 @@ def load_check(session: Session, run: Run, spec: AdoptionStep, surface: str) -> 
 
 
 def ask_for_load_check(session: Session, run: Run, spec: AdoptionStep, review: Review) -> None:
-    if needs_load_check(run, spec) and not load_check(session, run, spec, review["surfaces"][1]):
+    if not needs_load_check(run, spec):
+        return
+    if not load_check(session, run, spec, review["surfaces"][1]):
         steps.add(session, run, Step(kind="load", label=spec.label))
+    cross_checks.ask(session, run, spec.label, review["surfaces"])
+    if is_checking(session, run):
         locks.keep(session, run, KEPT_FOR_LOAD_CHECK)
+
+
+def is_checking(session: Session, run: Run) -> bool:
+    return any(steps.active(session, run, kind) for kind in ("load", cross_checks.KIND))
 
 
 def lacking_trial(session: Session, run: Run, spec: AdoptionStep, surfaces: tuple[str, str]) -> str | None:
@@ -59,3 +68,8 @@ def require(session: Session, run: Run, spec: AdoptionStep, surfaces: tuple[str,
         raise Refused(lacking)
     if needs_load_check(run, spec) and not load_check(session, run, spec, surfaces[1]):
         raise Refused("No load check has passed for the harness that this would make. Run the command again.")
+    checks = cross_checks.of_review(session, run, spec.label, surfaces)
+    if waiting := [host for host, step in checks.items() if step.result is None]:
+        raise Refused(f"The load check on {' and '.join(waiting)} has not ended. Run the command again.")
+    if loss := cross_checks.loss(checks):
+        raise Refused(loss)

@@ -9,9 +9,9 @@ from sqlalchemy.orm import Session, joinedload
 from rsi_api.ledger import blobs, states
 from rsi_api.ledger.adoption import candidates
 from rsi_api.ledger.database import clock, wake_after_commit
-from rsi_api.ledger.runs import effects, lifecycle, steps
+from rsi_api.ledger.runs import effects, lifecycle, locks, steps
 from rsi_api.ledger.tables import Attempt, Ending, Project, Run, Step, Team
-from rsi_core.errors import Exhausted, RsiError, Unavailable
+from rsi_core.errors import Exhausted, MissingProgram, RsiError, Unavailable
 from rsi_core.harness.layout import HostName
 from rsi_core.limits import MAX_ATTEMPTS
 from rsi_core.runs.steps import Errored, Result
@@ -155,6 +155,15 @@ def cancel(session: Session, run: Run, step: Step, error: RsiError) -> None:
     if attempt := session.scalar(select(Attempt).where(steps.open_attempts([step.id]))):
         _close(attempt, "cancelled")
     _record(session, run, step, Errored(code=error.code, message=str(error)))
+
+
+def cancel_unserved(session: Session, step_id: int) -> None:
+    """End a waiting step whose host no worker has, unless one has taken it meanwhile."""
+    run = locks.lock_run(session, session.get_one(Step, step_id).run_id)
+    step = session.get_one(Step, step_id, populate_existing=True)
+    if step.state == "ready":
+        fix = f"Install {step.host} on a worker of the {step.queue} queue."
+        cancel(session, run, step, MissingProgram(f"No worker that takes steps has {step.host}. {fix}"))
 
 
 def overdue(session: Session) -> Sequence[int]:

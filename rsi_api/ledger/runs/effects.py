@@ -38,7 +38,8 @@ def _ask_for_load_check(session: Session, run: Run, step: Step, reviewed: Review
 
 
 def _keep_lock(session: Session, run: Run) -> None:
-    locks.keep(session, run, lifecycle.KEPT_FOR_ADOPTION)
+    if not proofs.is_checking(session, run):
+        locks.keep(session, run, lifecycle.KEPT_FOR_ADOPTION)
 
 
 def _free_lock(session: Session, run: Run) -> None:
@@ -58,4 +59,8 @@ ON_RESULT: dict[str, Callable[[Session, Run, Step, Any], None]] = {
 # When the step's last attempt has failed.
 ON_FAILURE: dict[str, Callable[[Session, Run, Step], None]] = {"adopt": adoptions.abandon_undelivered}
 # When the step has ended in any way: with a result, failed or cancelled.
-ON_END: dict[str, Callable[[Session, Run], None]] = {"load": _keep_lock, "adopt": _free_lock}
+ON_END: dict[str, Callable[[Session, Run], None]] = {
+    "load": _keep_lock,
+    "crosscheck": _keep_lock,
+    "adopt": _free_lock,
+}

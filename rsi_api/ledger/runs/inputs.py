@@ -9,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger import blobs
-from rsi_api.ledger.adoption import candidates
+from rsi_api.ledger.adoption import candidates, cross_checks
 from rsi_api.ledger.runs import steps, surfaces
 from rsi_api.ledger.tables import Adoption, Artifact, Run
 from rsi_core.errors import NotFound, UsageError
@@ -46,6 +46,7 @@ def attach_checkout(session: Session, run: Run, source: Checkout) -> None:
     blobs.attach(session, run, "surface", source.surface)
     if source.host_files:
         blobs.attach(session, run, host_files.ARTIFACT, source.host_files)
+    cross_checks.attach(session, run, host_files.ARTIFACT, source.other_hosts)
     for warning in source.warnings:
         steps.note(session, run, warning)
 

@@ -76,6 +76,7 @@ def add(session: Session, run: Run, spec: steps.Step) -> Step:
     unknown = (
         spec.kind == "snapshot" and run.submission.host is None and run.submission.source.type == "remote"
     )
+    host = spec.host if isinstance(spec, steps.CrossCheckStep) else run.host
     step = Step(
         team_id=run.team_id,
         run_id=run.id,
@@ -83,7 +84,7 @@ def add(session: Session, run: Run, spec: steps.Step) -> Step:
         kind=spec.kind,
         queue=queue,
         bulk=run.batch is not None,
-        host=None if hostless or unknown else run.host,
+        host=None if hostless or unknown else host,
         given=spec.model_dump(exclude_defaults=True),
         state="ready",
     )

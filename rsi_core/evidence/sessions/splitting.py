@@ -6,6 +6,7 @@ from rsi_core.evidence.sessions.records import Draft
 from rsi_core.harness import section
 from rsi_core.harness.delta import Append, Edit, Entry, path_in
 from rsi_core.harness.layout import Component
+from rsi_core.harness.sharing import placing
 from rsi_core.harness.surface import Surface
 from rsi_core.missions.replies import Proposal, parse_proposal
 from rsi_core.text import one_line
@@ -17,7 +18,7 @@ def drafts(proposal: Proposal, surface: Surface, *, generated: bool = True) -> l
     Edits that a person wrote are not `generated`, and stay exactly as they are.
     """
     groups: dict[str, list[Edit]] = {}
-    for edit in proposal.edits:
+    for edit in placing.moved(proposal.edits, surface):
         path = path_in(surface, edit.path)
         marked = _marked(edit) if generated and path == surface.rules else [edit]
         groups.setdefault(_place(path, surface), []).extend(marked)
