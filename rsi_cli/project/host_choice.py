@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 import click
 
@@ -36,7 +37,7 @@ def _likeliest(files: OwnFiles, keys: Keys, *, strict: bool) -> Choice:
     """Unless `strict`, a mistake in the settings is passed over: commands such as `stop` must go on working."""
     if named := host.named():
         return Choice(named)
-    for setting in (lambda: choice.stated(files), user_settings.host):
+    for setting in (partial(choice.stated, files), user_settings.host):
         with suppress(*(() if strict else (SettingsError,))):
             if named := setting():
                 return Choice(named)

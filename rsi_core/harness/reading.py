@@ -9,10 +9,11 @@ from pathlib import Path, PurePosixPath
 from rsi_core.errors import TooLarge
 from rsi_core.harness import extent, file_names, host_settings, imports
 from rsi_core.harness.host_settings import Values
-from rsi_core.harness.layout import Layout
+from rsi_core.harness.layout import Layout, is_suite
 from rsi_core.harness.surface import File, Surface
 from rsi_core.limits import MAX_REPEATED_PATHS, MAX_SURFACE_BYTES, MIB
 from rsi_core.repositories.snapshot import inside
+from rsi_core.settings import places
 from rsi_core.text import one_line
 
 
@@ -147,10 +148,12 @@ class Reader:
                     yield from self._walk(f"{path}/{name}", (*above, real))
 
     def _is_withheld(self, path: str, real: Path) -> bool:
-        """Whether a link leads to a file with secrets."""
+        """Whether a link leads to a file with secrets, or to rsi's settings or a suite."""
         if real == self._folder / path:
             return False
-        guarded = (*self._layout.private, *self._layout.tops("settings"))
+        guarded = (*self._layout.private, *self._layout.tops("settings"), places.SETTINGS, places.SUITE)
+        if is_suite(str(real)):
+            return True
         return file_names.is_off_surface(real.name) or self._real(path) in map(self._real, guarded)
 
     def _follow(self, path: str) -> Path | None:

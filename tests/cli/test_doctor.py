@@ -25,8 +25,10 @@ def test_warnings_fail_nothing_and_no_call_spares_the_model(user):
     user.settings(verifier=None)
     user.write("shipping.py", "uncommitted")
     user.write(user.agent / "extensions/rsi.js", "// Written by `rsi init` long ago.\n")
+    user.write(user.agent / "skills/rsi/SKILL.md", "<!-- `rsi init` wrote this file, and renews it. -->\n")
     found = findings(user, "--no-call", code=0)
-    for name, fix in {"project": "Commit or stash", "verifier": "rsi init", "/rsi": "rsi init"}.items():
+    fixes = {"project": "Commit or stash", **dict.fromkeys(("verifier", "/rsi", "skill"), "rsi init")}
+    for name, fix in fixes.items():
         assert found[name].startswith("warning: ")
         assert fix in found[name]
     assert user.model.calls == []

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from rsi_cli.detect import detect, fit
 from rsi_cli.project.settings_edit import edit, edit_top_level
 from tests.support import preloaded
-from tests.support.installed import path_with
+from tests.support.laptop import path_with
 
 RSI = Path(sys.executable).with_name("rsi")
 SETTINGS, OF_PI = ".rsi/settings.json", ".pi/settings.json"

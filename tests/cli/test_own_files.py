@@ -6,7 +6,9 @@ import subprocess
 import pytest
 
 from rsi_cli.project import checkout, layers, location
-from rsi_core.errors import SettingsError
+from rsi_core.errors import Invalid, SettingsError
+from rsi_core.harness.delta import Write, apply
+from rsi_core.harness.guards import validate
 from rsi_core.settings import trust
 from rsi_core.settings.model_choice import ModelChoice
 from rsi_core.settings.schema import Layer, Settings, resolve
@@ -113,6 +115,21 @@ def test_a_suite_is_found_behind_a_link_to_it_or_to_its_folder(tmp_path):
     found = default_suites(tmp_path, [".rsi", "b/.rsi/suite.toml", "c/suite.toml"])
 
     assert found == {".rsi/suite.toml": "config/suite.toml", "b/.rsi/suite.toml": "b/tasks.toml"}
+
+
+def test_no_link_brings_the_settings_or_the_suite_into_a_harness_or_lets_an_edit_reach_them(write, tmp_path):
+    skill = ".claude/skills/a"
+    write(
+        {OWN: {}, ".rsi/suite.toml": b"", f"{skill}/SKILL.md": b"---\ndescription: Use it.\n---\nRun it.\n"}
+    )
+    (tmp_path / "shop" / skill / "scripts").symlink_to("../../../.rsi")
+
+    base = checkout.surface_of(location.find().on("claude"))
+
+    assert list(base.files) == [f"{skill}/SKILL.md"]
+    for name in ("settings.json", "suite.toml", "library/INDEX.md"):
+        with pytest.raises(Invalid, match="one of rsi's own files"):
+            validate(base, apply(base, [Write(f"{skill}/scripts/{name}", "{}")]), Settings(), "", ["script"])
 
 
 def test_a_fetched_repository_is_named_by_its_address_and_no_link_leads_out_of_it(write, tmp_path):

@@ -2,9 +2,6 @@
 
 import json
 import os
-import subprocess
-from dataclasses import dataclass, field
-from pathlib import Path
 
 import click
 import pytest
@@ -13,49 +10,10 @@ import rsi_hosts
 from rsi_cli.project import host, location
 from rsi_core.errors import SettingsError, UsageError
 from tests.cli.terminal import Terminal
-from tests.support import preloaded
-from tests.support.installed import path_with
-from tests.support.recording import Written
+from tests.support.laptop import Laptop
 
 ALL = "pi omp claude codex"
 OWN, USERS = ".rsi/settings.json", "../.config/rsi/settings.json"
-BEGUN = "2026-01-01T00:00:00.000Z"
-
-
-@dataclass
-class Laptop:
-    """A home folder with one project, on a machine that has no cluster."""
-
-    home: Path
-    env: dict = field(default_factory=dict)
-
-    def __post_init__(self):
-        self.cwd = self.home / "shop"
-        subprocess.run(["git", "init", "--quiet", self.cwd], check=True)
-        self.env = {"HOME": str(self.home), "LANG": "C.UTF-8"}
-
-    def install(self, hosts):
-        self.env["PATH"] = path_with(self.home, *hosts.split())
-
-    def write(self, path, content=""):
-        (file := self.cwd / path).parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(content if isinstance(content, str) else json.dumps(content) + "\n")
-
-    def record(self, name, folder="."):
-        cwd = os.path.normpath(self.cwd / folder)
-        if name == "claude":
-            line = {"type": "user", "sessionId": "a", "cwd": cwd, "timestamp": BEGUN, "uuid": "u"}
-            line |= {"version": "2.1.358", "message": {"role": "user", "content": "Hello."}}
-            self.write("../.claude/projects/a/a.jsonl", line)
-        elif name == "codex":
-            payload = {"id": "a", "cwd": cwd, "timestamp": BEGUN, "cli_version": "0.177.3", "source": "cli"}
-            line = {"type": "session_meta", "timestamp": BEGUN, "payload": payload}
-            self.write("../.codex/sessions/2026/01/01/rollout-a.jsonl", line)
-        else:
-            Written(self.home / f".{name}/agent", cwd, name).user("Hello.").save()
-
-    def run(self, *words):
-        return preloaded.run(words, self.env, self.cwd)
 
 
 @pytest.fixture

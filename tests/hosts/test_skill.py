@@ -1,8 +1,15 @@
 """The skill that `rsi init` offers, which lets an agent run rsi."""
 
 import json
+import re
+import subprocess
+from importlib.metadata import version
+from pathlib import Path
 
-from tests.hosts.test_choice import Laptop
+from tests.hosts.scripts import SCRIPTS
+from tests.support import direct
+from tests.support.laptop import Laptop
+from tests.support.scripts import requests, results, running_commands
 
 
 def test_the_skill_needs_consent_is_renewed_and_never_replaces_the_users_own(tmp_path):
@@ -33,3 +40,28 @@ def test_the_skill_needs_consent_is_renewed_and_never_replaces_the_users_own(tmp
         "lies in the project"
         in init("--skill", CLAUDE_CONFIG_DIR=str(laptop.cwd / ".claude"))["error"]["message"]
     )
+
+
+def test_each_real_host_lists_the_skill_and_can_run_its_command_and_no_probe_gets_it(anyone):
+    path = Path(anyone.json("init", "--no-try", "--skill")["skill"])
+    [command] = re.findall(r"^    (\S.*)", path.read_text(), re.MULTILINE)
+    anyone.model.script = running_commands(f"{command} --version")
+    listed = re.compile(r"skills/rsi/SKILL\.md|\brsi: Runs rsi|\(file: \S*rsi/SKILL\.md")
+
+    done = subprocess.run(
+        SCRIPTS[anyone.host].command.split(),
+        input=b"Use rsi.",
+        cwd=anyone.cwd,
+        env=anyone.env,
+        capture_output=True,
+        check=False,
+    )
+
+    assert done.returncode == 0, done
+    assert listed.search(requests(anyone.model)[0].raw.decode())
+    assert f"rsi {version('rsi')}" in results(anyone.model)[0]
+
+    anyone.model.script = running_commands()
+    direct.start(anyone)
+    assert not (last := requests(anyone.model)[-1]).turns
+    assert not listed.search(last.raw.decode())

@@ -13,6 +13,7 @@ from rsi_core.harness.guards import invisible
 from rsi_core.harness.layout import Component
 from rsi_core.harness.surface import Change, Surface
 from rsi_core.judging.names import is_test_program
+from rsi_core.settings import places
 
 MAX_NAME_BYTES = 200
 MAX_PATH_BYTES = 800
@@ -72,6 +73,8 @@ def _not_editable(
     component = base.component(path)
     if component not in allowed:
         return f"this path cannot be edited. Use {', '.join(base.places(allowed))}."
+    if places.is_own(base.real(path) or path):
+        return "the path leads to one of rsi's own files, which no change may touch. Choose another."
     if forbidden.match_file(path):
         return "the path matches the project's forbiddenGlobs. Leave it alone, or choose another name."
     # No runner collects a shell script, and a skill's may well be called `test.sh`.

@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 
-from tests.support.installed import path_with
+from tests.support.laptop import path_with
 
 UNSEEN = "test ! -e .rsi/suite.toml && test ! -e .rsi/library"
 
