@@ -104,7 +104,7 @@ def infer(files: OwnFiles, evidence: Evidence) -> Choice:
         if len(hosts) > 1 and 0 < len(left := fitting(hosts)) < len(hosts):
             hosts = left
             reasons.append(reason)
-    host = hosts[0] if team or rsi_hosts.DEFAULT not in hosts else rsi_hosts.DEFAULT
+    host = next(host for host in (*team, rsi_hosts.DEFAULT, *hosts) if host in hosts)
     said = [reason(host) for reason in reasons]
     if team:
         return Choice(host, " and ".join(['"hosts" names it', *said]))
@@ -113,7 +113,11 @@ def infer(files: OwnFiles, evidence: Evidence) -> Choice:
     # The default wins over the other hosts of `_kept`, and over any that is not known to be in use on this machine.
     rivals = [other for other in hosts if other not in _keeping()]
     is_clear = len(hosts) == 1 or (host == rsi_hosts.DEFAULT and not set(rivals) & set(evidence.installed()))
-    return Choice(host, " and ".join(said) or "it is the default", () if is_clear else tuple(hosts))
+    return Choice(
+        host,
+        " and ".join(said) or "it is the default",
+        () if is_clear else tuple(each for each in rsi_hosts.HOSTS if each in hosts),
+    )
 
 
 def _team(files: OwnFiles) -> list[HostName]:

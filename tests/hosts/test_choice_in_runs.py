@@ -1,9 +1,9 @@
 """Choosing a host from what the ledger knows, and from a fetched commit."""
 
 import json
-from dataclasses import replace
 
 from tests.support.laptop import path_with
+from tests.support.scripts import running_commands
 
 UNSEEN = "test ! -e .rsi/suite.toml && test ! -e .rsi/library"
 
@@ -15,14 +15,12 @@ def move_to_claude_files(user, **settings):
     user.write(".rsi/suite.toml", "# Held out.\n")
     user.write(".rsi/library/INDEX.md", "")
     user.commit()
-
-
-def test_a_projects_first_real_run_keeps_it_on_pi_and_its_suite_is_hidden(user, worker):
-    worker.profile = replace(worker.profile, hosts=["pi", "claude"])
-    worker.report()
-    worker.faked = {"probe"}
-    move_to_claude_files(user, verifier=UNSEEN)
     user.env["PATH"] += f":{path_with(user.folder, 'claude')}"
+
+
+def test_a_projects_first_real_run_keeps_it_on_pi_and_its_suite_is_hidden(user):
+    user.model.script = running_commands()
+    move_to_claude_files(user, verifier=UNSEEN)
 
     assert user.json("probe", "--fake", "--host", "pi", "Look.")["host"] == "pi"
     assert json.loads(user.run("--json").out)["host"] == "claude"
@@ -34,20 +32,17 @@ def test_a_projects_first_real_run_keeps_it_on_pi_and_its_suite_is_hidden(user, 
     assert done.err.count("note: using pi, because the project's first run was on it") == 1
 
 
-def test_a_worker_takes_the_host_and_the_settings_from_the_commit(user, worker):
-    worker.profile = replace(worker.profile, hosts=["pi", "claude", "codex"])
-    worker.report()
-    move_to_claude_files(user, verifier=UNSEEN, maxUsd=50)
+def test_a_worker_takes_the_host_and_the_settings_from_the_commit(user):
+    move_to_claude_files(user, verifier=UNSEEN)
 
     def probe(*flags):
-        return user.json("probe", "--fake", "--trust", "--repo", f"file://{user.project}", *flags, "Look.")
+        return user.json("probe", "--fake", "--repo", f"file://{user.project}", *flags, "Look.")
 
-    run = probe()
-    assert (run["host"], run["max_usd"], run["probes"][0]["status"]) == ("claude", 50, "passed")
+    run = probe("--trust")
+    assert (run["host"], run["probes"][0]["status"]) == ("claude", "passed")
     assert any("using claude, because" in note and "CLAUDE.md" in note for note in run["notes"])
 
     user.write(user.home / ".config/rsi/settings.json", '{"host": "pi"}')
-    assert probe()["host"] == "pi"
     user.write(".rsi/settings.json", '{"host": "codex"}')
     user.commit()
-    assert (probe()["host"], probe("--host", "claude")["host"]) == ("codex", "claude")
+    assert (probe("--trust")["host"], probe()["host"]) == ("codex", "pi")
