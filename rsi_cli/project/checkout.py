@@ -10,6 +10,7 @@ from pathspec import GitIgnoreSpec
 import rsi_hosts
 from rsi_cli.project import git
 from rsi_cli.project.files import Files
+from rsi_cli.project.host import layout_of
 from rsi_cli.project.location import Project
 from rsi_core.atomic import STAGED_SUFFIX
 from rsi_core.errors import DirtyTree, UsageError
@@ -27,7 +28,7 @@ from rsi_hosts.own_files import suite_names
 
 def surface_of(project: Project, host: HostName | None = None, *, nested: bool = True) -> Surface:
     """To find the `nested` files, git goes through every folder that it does not ignore."""
-    layout = rsi_hosts.layout_of(host or project.host)
+    layout = layout_of(host or project.host)
     listed = _nested_in(project, layout) if nested and layout.nested_names else ()
     return read_surface(project.root, project.subdir, layout, listed)
 

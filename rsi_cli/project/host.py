@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 import click
 
 import rsi_hosts
-from rsi_core.harness.layout import HostName
+from rsi_core.harness.layout import HostName, Layout
 from rsi_core.wire.views import ProjectView
 from rsi_hosts import choice
 from rsi_hosts.choice import Choice
@@ -65,6 +65,13 @@ def is_set_up(folder: Path) -> bool:
 
 def installed() -> list[HostName]:
     return choice.on_path(os.environ)
+
+
+def layout_of(host: HostName) -> Layout:
+    """The host's layout, with the names of rules files that the user's own settings add."""
+    usual = rsi_hosts.layout_of(host)
+    names = usual.users_fallbacks(agent_folder(host))
+    return replace(usual, fallback_names=names) if names else usual
 
 
 def agent_folder(host: HostName) -> Path:

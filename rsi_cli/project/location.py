@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 
-import rsi_hosts
 from rsi_cli.cluster import paths
 from rsi_cli.project import git, host
 from rsi_cli.project.host_choice import choose
@@ -47,7 +46,7 @@ class Project:
 
     @property
     def layout(self) -> Layout:
-        return rsi_hosts.layout_of(self.host)
+        return host.layout_of(self.host)
 
     @cached_property
     def key(self) -> str:

@@ -61,7 +61,8 @@ def borrowed(layout: Layout, settings: Sequence[Values]) -> list[str]:
 
 def fallback_rules(layout: Layout, settings: Sequence[Values]) -> list[str]:
     """The rules files that the settings name for a project without any of the usual ones."""
-    lists = (values.get(layout.fallback_key) for values in settings if layout.fallback_key)
+    stated = [values[key] for values in settings if (key := layout.fallback_key) and key in values]
+    lists = stated or [list(layout.fallback_names)]
     names = (name for each in lists if isinstance(each, list) for name in each if isinstance(name, str))
     return [name for name in names if name.isprintable() and "/" not in name and is_importable(layout, name)]
 

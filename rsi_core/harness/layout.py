@@ -74,6 +74,9 @@ class Layout:
     personal_rules: tuple[str, ...] = ()
     # The key in the settings that names further rules files, for a project that has none of `rules_names`.
     fallback_key: str | None = None
+    # Reads that list from a user's agent folder. `fallback_names` then holds it, for a project that has none.
+    users_fallbacks: Callable[[Path], tuple[str, ...]] = lambda _: ()
+    fallback_names: tuple[str, ...] = ()
     # How many steps of `@path` the host follows from a rules file.
     import_depth: int = 0
     # The key in a `rule`'s frontmatter that holds it back until the agent reads a matching file.

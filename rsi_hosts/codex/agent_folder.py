@@ -28,7 +28,7 @@ _PINNED = {
     "web_search": "disabled",
     "service_tier": "default",
     "allow_login_shell": False,
-    "analytics": {"enabled": False},
+    "analytics.enabled": False,
 }
 _USUAL = {
     "check_for_update_on_startup": False,

@@ -21,6 +21,10 @@ from rsi_hosts.protocol import Output, Worker
 _REMEMBERED_SECONDS = 300
 
 
+class _Level(Table):
+    effort: str
+
+
 class Entry(Table):
     slug: str
     priority: int = 0
@@ -28,6 +32,7 @@ class Entry(Table):
     supported_in_api: bool = True
     context_window: int | None = None
     default_reasoning_level: str | None = None
+    supported_reasoning_levels: list[_Level] = []
 
 
 class Catalogue(Record):

@@ -20,9 +20,8 @@ from rsi_hosts.protocol import Box, Endpoint, Invocation, Launch, Model, Worker
 _START = Path(start.__file__)
 _UNCONFINED = "--dangerously-bypass-approvals-and-sandbox"
 _WITH_HOOKS = "--dangerously-bypass-hook-trust"
-_NO_SUBAGENTS = {"agents": {"enabled": False}, "features": {"multi_agent_v2": {"enabled": False}}}
+_NO_SUBAGENTS = start.override({"agents.enabled": False, "features.multi_agent_v2.enabled": False})
 _NO_HARNESS = {
-    **_NO_SUBAGENTS,
     "project_doc_max_bytes": 0,
     # An editor's folder is no repository, so Codex would look for one in the folders above.
     "project_root_markers": [],
@@ -51,12 +50,12 @@ class Launcher(protocol.Launcher):
                 **self._read_only(box),
             }
             flags = agent_folder.without([*_NOT_FOR_EDITORS, *([] if invocation.tools else ["shell_tool"])])
-            flags += [_UNCONFINED] if box.sandboxed else []
+            flags += [*_NO_SUBAGENTS, *([_UNCONFINED] if box.sandboxed else [])]
         else:
             role, flags = agent_folder.trusting(box.inside(box.work)), _probe_flags(invocation.tools)
         flags += agent_folder.write(folder, endpoint, settings, role)
-        if level := self._worker.thinking(invocation.model) or connection.model.thinking:
-            flags += start.override({"model_reasoning_effort": "none" if level == "off" else level})
+        if effort := connection.effort(self._worker.thinking(invocation.model)):
+            flags += start.override({"model_reasoning_effort": effort})
         launch = self._start(box, connection.model, flags, invocation.prompt)
         return replace(launch, reads=[*launch.reads, box.work]) if invocation.system_prompt else launch
 
@@ -70,13 +69,12 @@ class Launcher(protocol.Launcher):
 
     def _start(self, box: Box, model: Model, flags: Sequence[str], prompt: str) -> Launch:
         worker, folder = self._worker, _folder(box)
-        binary = INSTALL.locate(worker.shell)
+        binary, installed = _installation(INSTALL.locate(worker.shell))
         argv = [*worker.python, str(_START), box.inside(box.work), model.id, binary, "exec", "--json"]
         argv += ["--skip-git-repo-check", f"--model={model.id}", *flags]
         env = {AGENT_FOLDER_VARIABLE: box.inside(folder)}
         env |= dict.fromkeys(("no_proxy", "NO_PROXY"), protocol.no_proxy(worker.shell))
-        reads = [_START, Path(binary), _installation(binary)]
-        launch = Launch(argv, env, stdin=prompt.encode(), reads=reads, writes=[folder])
+        launch = Launch(argv, env, stdin=prompt.encode(), reads=[_START, *installed], writes=[folder])
         return following(launch, worker.python, box.inside(folder))
 
     def _read_only(self, box: Box) -> config.Values:
@@ -93,7 +91,7 @@ class Launcher(protocol.Launcher):
     def _programs(self) -> Iterator[Path]:
         """Codex's sandbox starts Codex's own program again, which a version manager may keep."""
         shell = self._worker.shell
-        yield _installation(INSTALL.locate(shell))
+        yield from _installation(INSTALL.locate(shell))[1]
         for path in (Path(part) for value in shell.toolchain.values() for part in value.split(os.pathsep)):
             if path.is_absolute() and path.is_dir() and not shell.home.is_relative_to(path):
                 yield path.resolve()
@@ -105,12 +103,15 @@ def _folder(box: Box) -> Path:
     return folder
 
 
-def _installation(binary: str) -> Path:
-    """The program, with the helpers that it comes with."""
-    real = Path(os.path.realpath(binary))
+def _installation(found: str) -> tuple[str, list[Path]]:
+    """The program to start, and the paths that hold it and its helpers."""
+    real = Path(os.path.realpath(found))
     if "node_modules" in real.parts:
-        return Path(*real.parts[: real.parts.index("node_modules") + 1])
-    return next((top for top in real.parents[:2] if (top / "codex-package.json").is_file()), real)
+        return str(real), [Path(*real.parts[: real.parts.index("node_modules") + 1])]
+    if top := next((top for top in real.parents[:2] if (top / "codex-package.json").is_file()), None):
+        return str(real), [top]
+    # A version manager's link has to be started under its own name.
+    return found, [Path(found), real, *real.parent.glob("codex-code-mode-host")]
 
 
 def _probe_flags(tools: Sequence[str]) -> list[str]:
@@ -119,4 +120,4 @@ def _probe_flags(tools: Sequence[str]) -> list[str]:
             'Codex reads and searches only through its shell, so the setting "tools" must include bash. Add it, '
             "or choose another host."
         )
-    return [_UNCONFINED, _WITH_HOOKS, *([] if list(tools) == TOOLS else start.override(_NO_SUBAGENTS))]
+    return [_UNCONFINED, _WITH_HOOKS, *([] if list(tools) == TOOLS else _NO_SUBAGENTS)]

@@ -1,12 +1,14 @@
 """Where Codex keeps a project's harness and the user's own files."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from rsi_core.harness.layout import Layout
 
 AGENT_FOLDER_VARIABLE = "CODEX_HOME"
 _SKILLS = (".agents/skills", ".codex/skills")
+_FALLBACK_KEY = "project_doc_fallback_filenames"
 
 
 def _named_by(settings: Mapping[str, Any]) -> Iterator[str]:
@@ -14,6 +16,16 @@ def _named_by(settings: Mapping[str, Any]) -> Iterator[str]:
     for key in ("model_instructions_file", "experimental_compact_prompt_file"):
         if isinstance(path := settings.get(key), str) and path.isprintable() and path[:1] not in "/~":
             yield f".codex/{path}"
+
+
+def _users_fallbacks(folder: Path) -> tuple[str, ...]:
+    """Settings that cannot be read are reported when a run looks for its model."""
+    import tomllib
+
+    try:
+        return tuple(tomllib.loads((folder / "config.toml").read_text("utf-8-sig")).get(_FALLBACK_KEY, ()))
+    except (OSError, ValueError, TypeError, RecursionError):
+        return ()
 
 
 LAYOUT = Layout(
@@ -33,7 +45,8 @@ LAYOUT = Layout(
     agent_folder=lambda variables: variables.get(AGENT_FOLDER_VARIABLE) or "~/.codex",
     tools=("apply_patch", "exec", "exec_command", "shell", "spawn_agent", "update_plan"),
     private=(".codex/auth.json",),
-    fallback_key="project_doc_fallback_filenames",
+    fallback_key=_FALLBACK_KEY,
+    users_fallbacks=_users_fallbacks,
     borrowed=(".codex/rules",),
     named_by=_named_by,
     variable_keys=("env", "set"),

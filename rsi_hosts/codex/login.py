@@ -1,5 +1,6 @@
 """The model that the user's own Codex would call, with its key, its prices and the settings that go with it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -21,6 +22,7 @@ _PROFILE = "@"
 _UNKNOWN_WINDOW = 272_000
 # Codex sends no limit on output and records none, so the gateway adds one of these.
 _KNOWN_OUTPUT, _UNKNOWN_OUTPUT = 128_000, 32_768
+_LEVELS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
 class ModelKeys(Table):
@@ -43,6 +45,17 @@ class Connection:
     # Those of the user's settings that an agent gets, and the user's own list of models.
     settings: config.Values
     catalogue_file: Path | None
+    # The model's levels of reasoning, if Codex knows them.
+    levels: Sequence[str]
+
+    def effort(self, thinking: str | None) -> str:
+        """Codex's word for a level of thinking. If the model lacks that level, it is the nearest one."""
+        wanted = thinking or self.model.thinking
+        level = "none" if wanted == "off" else wanted
+        if wanted == self.model.thinking or level not in _LEVELS:
+            return level
+        had = (each for each in self.levels if each in _LEVELS)
+        return min(had, key=lambda each: abs(_LEVELS.index(each) - _LEVELS.index(level)), default=level)
 
 
 class Login(protocol.Login):
@@ -84,7 +97,10 @@ class Login(protocol.Login):
         route = replace(route, limitable=bool(stated_limit) or prices != Prices())
         thinking = "off" if effort == "none" else effort
         model = Model(prefix or provider, model_id, prices, window, limit, route=route, thinking=thinking)
-        return Connection(model, config.picked(values, (*config.LOADING_KEYS, *config.CALLING_KEYS)), file)
+        levels = [level.effort for level in entry.supported_reasoning_levels] if entry else []
+        return Connection(
+            model, config.picked(values, (*config.LOADING_KEYS, *config.CALLING_KEYS)), file, levels
+        )
 
     def _profile(self, prefix: str) -> str | None:
         if not prefix.startswith(_PROFILE):

@@ -2,7 +2,7 @@
 
 The project's MCP servers are turned off, its subagents are put on the one model, and the prompt stays text.
 
-Usage: start.py WORKSPACE MODEL PROGRAM [ARGUMENT...], in the project's folder, with the prompt on stdin
+Usage: start.py WORKSPACE MODEL PROGRAM COMMAND [ARGUMENT...], in the project's folder, with the prompt on stdin
 """
 
 import json
@@ -25,7 +25,7 @@ _WORD_JOINER = "\u2060"
 
 
 def override(values: Mapping[str, object]) -> list[str]:
-    """The arguments that put these settings above those of every file."""
+    """The arguments that put these settings above those of every file. A key may be dotted."""
     return [f"--config={key}={_toml(value)}" for key, value in values.items()]
 
 
@@ -104,7 +104,7 @@ def _as_text(prompt: str, levels: list[Path]) -> str:
     return _MENTION.sub(lambda found: f"${_WORD_JOINER}{found[1]}" if found[1] in names else found[0], prompt)
 
 
-def main(workspace: str, model: str, *argv: str) -> None:
+def main(workspace: str, model: str, program: str, command: str, *arguments: str) -> None:
     here, top = Path.cwd(), Path(workspace).resolve()
     levels = [level for level in (*reversed(here.parents), here) if level.is_relative_to(top)]
     pins = _pins([level / ".codex" for level in levels], model)
@@ -112,7 +112,8 @@ def main(workspace: str, model: str, *argv: str) -> None:
     prompt.write_bytes(_as_text(sys.stdin.buffer.read().decode(errors="replace"), levels).encode())
     os.dup2(os.open(prompt, os.O_RDONLY), 0)
     prompt.unlink()
-    os.execv(argv[0], [*argv, *override(pins)])
+    # A table replaces the keys in it that earlier arguments have set.
+    os.execv(program, [program, command, *override(pins), *arguments])
 
 
 if __name__ == "__main__":

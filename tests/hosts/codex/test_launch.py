@@ -138,6 +138,7 @@ def test_an_editor_has_no_harness_and_can_only_read_and_only_in_its_folder(user,
 def test_a_probe_without_a_shell_is_refused_and_one_with_fewer_tools_has_no_subagents(user, model):
     with pytest.raises(SettingsError, match='"tools" must include bash'):
         direct.start(user, tools=["read", "edit"])
+    user.write(".codex/agents/counter.toml", f'{SUBAGENT}model = "gpt-6-luna"\n')
     model.script = running_commands()
 
     direct.start(user, tools=["bash"])
