@@ -103,12 +103,12 @@ class Packer:
 
     def _pack(self, client: Client, task: Task, solutions: bool) -> Packed:
         start, end = (self._commits[ref] if ref else None for ref in (task.ref, task.check_ref))
-        checks, ending = matching(task.check_files, self.here.subdir, self._files(end)), self._files(end)
+        checks, ending = self._checks(task, end), self._files(end)
         if task.check_files and not checks:
             raise UsageError(
                 f"The check_files of the task {task.id} match no file in {task.check_ref or 'this checkout'}."
             )
-        outdated = matching(task.check_files, self.here.subdir, self._files(start))
+        outdated = self._checks(task, start)
         fix = set()
         if end:
             changed = self._tree(start or git.commit(self.here.root, "HEAD")).differences(self._tree(end))
@@ -125,6 +125,13 @@ class Packer:
             else [],
             solution=self._patch(client, end, fix & ending, fix - ending) if solutions and end else None,
         )
+
+    def _checks(self, task: Task, commit: str | None) -> set[str]:
+        subdir = self.here.subdir
+        found = matching(task.check_files, subdir, self._tree(commit).files())
+        own = [posixpath.relpath(path, subdir or ".") for path in found]
+        lent = (path for surface in self._surfaces for path in extent.borrowed_programs(surface, own))
+        return found & {*self._files(commit), *(checkout.from_root(self.here, path) for path in lent)}
 
     @cached_property
     def _settings(self) -> Settings:

@@ -59,6 +59,14 @@ def borrowed(layout: Layout, settings: Sequence[Values]) -> list[str]:
     return [*layout.borrowed, *(path for path in found if not file_names.names_secret(path))]
 
 
+def borrowed_programs(surface: Surface, paths: Iterable[str]) -> set[str]:
+    """Those of the paths that are programs in a borrowed folder. A suite may keep its hidden checks there."""
+    layout, lent = surface.layout, borrowed(surface.layout, settings_of(surface))
+    own = [top for top in layout.surface_tops if top not in layout.borrowed]
+    found = (path for path in paths if is_within(path, lent) and not is_within(path, own))
+    return set(filter(file_names.is_program, found))
+
+
 def fallback_rules(layout: Layout, settings: Sequence[Values]) -> list[str]:
     """The rules files that the settings name for a project without any of the usual ones."""
     stated = [values[key] for values in settings if (key := layout.fallback_key) and key in values]

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from rsi_core.harness import skills
+from rsi_core.harness import extent, skills
 from rsi_core.harness.layout import Component
 from rsi_core.harness.surface import Surface
 from rsi_core.missions.budget import Part
@@ -31,8 +31,12 @@ class _Passage:
 
 
 def files(surface: Surface) -> dict[str, bytes]:
-    shown = (path for path in surface.files if surface.component(path) != "settings")
-    return {_place(path): surface.files[path].data for path in shown}
+    return {_place(path): surface.files[path].data for path in _readable(surface)}
+
+
+def _readable(surface: Surface) -> list[str]:
+    hidden = {*surface.layout.tops("settings"), *extent.borrowed_programs(surface, surface.files)}
+    return [path for path in surface.files if path not in hidden]
 
 
 def _place(path: str) -> str:
@@ -44,7 +48,7 @@ def parts(
     surface: Surface, editable: Collection[Component], opened: Collection[str], evidence: str, budget: int
 ) -> list[Part]:
     """The files that every request carries, those that the agent `opened`, and a list of the others."""
-    texts = [p for p, file in surface.files.items() if not file.binary and surface.component(p) != "settings"]
+    texts = [path for path in _readable(surface) if not surface.files[path].binary]
     always = [path for path in surface.always_on() if path in texts]
     seen = [*always, *(path for path in texts if path in opened and path not in always)]
     shown = [part for path in seen for part in _file(surface, path, evidence, budget)]

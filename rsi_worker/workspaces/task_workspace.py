@@ -6,16 +6,25 @@ from pathlib import Path
 
 from rsi_core.errors import SetupFailed
 from rsi_core.evidence.digest import Verification
+from rsi_core.harness import extent
 from rsi_core.harness.surface import Surface
 from rsi_core.judging import dependencies, names
 from rsi_core.judging.judge import Rules
 from rsi_core.trials import locks
 from rsi_core.trials.suite import Patch
+from rsi_core.trials.withheld import matching
 from rsi_worker.runtime.job import Job
-from rsi_worker.workspaces import checking, contents
+from rsi_worker.workspaces import checking, contents, host_files
 from rsi_worker.workspaces.checking import Hidden
 from rsi_worker.workspaces.contents import Contents
 from rsi_worker.workspaces.workspace import Workspace
+
+
+def _for_task(surface: Surface, checks: list[str]) -> Surface:
+    """Without the suite's hidden checks, and as plain files, since an old commit may link them otherwise."""
+    hidden = extent.borrowed_programs(surface, matching(checks, "", surface.files))
+    files = {path: file for path, file in surface.files.items() if path not in hidden}
+    return surface.model_copy(update={"files": files, "links": {}})
 
 
 class TaskWorkspace(Workspace):
@@ -23,8 +32,8 @@ class TaskWorkspace(Workspace):
 
     def __init__(self, job: Job, surface: Surface) -> None:
         packed = job.packed
-        # An old commit may link its harness files otherwise than today's, so here they are plain files.
-        base, plain = (each.model_copy(update={"links": {}}) for each in (job.base, surface))
+        _, checks = host_files.identity(job)
+        base, plain = (_for_task(each, checks) for each in (job.base, surface))
         setup = job.settings.setup and locks.adapted(job.settings.setup, packed.lacking)
         try:
             super().__init__(
