@@ -83,7 +83,11 @@ class Reader:
         pointed_to = [path for path in imported if path in layout.rules_names]
         # Beside a personal file, a new rules file could hide from the team the one that they read.
         hides = any(self._exists(name) for name in layout.rules_names if name not in read)
-        return (*pointed_to, *shared, *(read if hides else ()), layout.default_rules)[0]
+        # The first rules file at the root could hide those of the folders below.
+        nested = [path for path in surface.files if layout.nested_folder(path)]
+        new = (layout.default_rules, *layout.rules_names)
+        harmless = (name for name in new if layout.nested_read(nested, [name]) == nested)
+        return (*pointed_to, *shared, *(read if hides else ()), *harmless, layout.default_rules)[0]
 
     def _exists(self, path: str) -> bool:
         """Whether the file exists with this very spelling, even on a file system that ignores case."""

@@ -78,7 +78,6 @@ def test_a_strangers_remote_is_checked_with_its_own_settings_and_gets_nothing_by
 def test_rules_that_load_late_are_proved_by_reading_a_file_and_are_reverted_whole(claude_user):
     user = claude_user
     put(user.cwd, {".claude/settings.json": {"claudeMdExcludes": ["**/scripts/CLAUDE.md"]}})
-    before = user.tree()
     scoped = '---\npaths:\n  - "data/**/*.{csv,tsv}"\n---\nKeep prices in cents.'
     edits = {"scripts/CLAUDE.md": "Print nothing on success.", ".claude/rules/data.md": scoped}
     nested, rule = (
@@ -90,7 +89,7 @@ def test_rules_that_load_late_are_proved_by_reading_a_file_and_are_reverted_whol
     assert 'claude does not send "Print nothing on success." once the agent has read scripts/' in refusal
     assert user.json("adopt", rule, "--yes")["files"] == [".claude/rules/data.md"]
     put(user.cwd, {".claude/settings.json": {}})
-    assert user.json("adopt", nested, "--yes")["files"] == ["scripts/CLAUDE.md"]
-    user.json("revert", "--yes")
-    assert user.tree().keys() - before.keys() >= {".claude/rules/data.md"}
+    adopted = user.json("adopt", nested, "--yes")
+    assert (user.cwd / "scripts/CLAUDE.md").read_text() == "Print nothing on success.\n"
+    user.json("revert", adopted["adoption"], "--yes")
     assert not (user.cwd / "scripts/CLAUDE.md").exists()

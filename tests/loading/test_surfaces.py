@@ -47,6 +47,12 @@ def test_claude_code_has_all_its_own_root_rules_and_agents_md_only_without_them(
     assert skills.always_on_size(surface) == len(read) * len("Rule.")
 
 
+def test_the_first_rules_file_at_the_root_hides_none_below(tmp_path):
+    surface = surface_of(tmp_path, {"pkg/AGENTS.md": "Rule."})
+    assert (list(surface.files), surface.rules) == (["pkg/AGENTS.md"], "AGENTS.md")
+    assert surface.places(["nested"]) == ["FOLDER/AGENTS.md"]
+
+
 def test_new_rules_go_to_the_agents_md_that_claude_md_imports_and_an_earlier_change_still_reverts(tmp_path):
     before = surface_of(tmp_path, {"CLAUDE.md": "Own.\n"})
     adopted = before.changes_to(delta.apply(before, [delta.Entry("- Old rule.")]))
