@@ -36,7 +36,7 @@ def _configure(folder: Path, model: Model, endpoint: Endpoint) -> dict[str, str]
 
 INSTALL = Install(
     program="codex",
-    oldest=(0, 177),
+    oldest=(0, 177, 3),
     command=f"npm install -g {_PACKAGE}",
     runtime="Node 16 or later on PATH, if npm installed it: check `node --version`",
     fetch=_fetch,
