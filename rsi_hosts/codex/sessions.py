@@ -37,7 +37,7 @@ class _Meta(msgspec.Struct):
     cwd: str = ""
     cli_version: str = ""
     source: Any = None
-    history_mode: str | None = None
+    history_mode: Any = None
     history_base: Any = None
     forked_from_id: str | None = None
     subagent_history_start_ordinal: int | None = None

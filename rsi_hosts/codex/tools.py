@@ -26,7 +26,8 @@ _PREAMBLE = re.compile(
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)$", re.M)
 _SECONDS = re.compile(r"^Wall time:? (\d+(?:\.\d+)?)", re.M)
 _RUNNING = re.compile(r"^(?:Process|Script) running with (\w+ ID \S+)$", re.M)
-_ABORTED = re.compile(r"(?:Wall time: .*\n)?aborted\b|.{,200}\brejected by user")
+_ABORTED = re.compile(r"(?:Wall time: .*\n)?aborted\b")
+_DECLINED = re.compile(r".{,200}\brejected by user")
 # Codex begins its own errors in lower case.
 _ERROR = re.compile(
     r"(?:[a-z][\w.]* ){,3}(?:failed|error|rejected|unavailable)\b|(?:unsupported|invalid|unable) "
@@ -101,8 +102,9 @@ def result(call_id: str, output: str) -> tuple[ToolResult, str | None]:
     found = ToolResult(call_id, output, remarks=_REMARKS)
     if not (preamble := _PREAMBLE.match(output)):
         unwrap(found)
-        found.aborted = found.exit_code is None and bool(_ABORTED.match(output))
-        found.failed |= found.aborted or (found.exit_code is None and bool(_ERROR.match(output)))
+        if found.exit_code is None:
+            found.aborted = bool(_ABORTED.match(output))
+            found.failed = found.aborted or bool(_ERROR.match(output) or _DECLINED.match(output))
         return explained(found), None
     head, found.output = preamble[0], output[preamble.end() :]
     found.exit_code = int(code[1]) if (code := _EXIT_CODE.search(head)) else None
@@ -126,6 +128,9 @@ def unwrap(found: ToolResult) -> None:
 
 def explained(found: ToolResult) -> ToolResult:
     if found.failed:
+        found.declined = found.exit_code is None and bool(_DECLINED.match(found.output))
+        found.aborted |= found.declined
+        found.timed_out = found.output.startswith("command timed out")
         found.edit_problem = "old text does not match" if _NO_SUCH_LINES.match(found.output) else None
     elif "truncated…" in found.output or "[... omitted " in found.output:
         found.truncation = (cut[1] or cut[2]) if (cut := _CUT.search(found.output)) else None

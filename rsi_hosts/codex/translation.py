@@ -273,8 +273,9 @@ def _recorded(item: Item, cwd: str) -> Done:
         tool, given, output = tools.PATCH, "\n".join(_patch(item.changes, cwd)), item.stderr
     call, failed = tools.call(str(item.id), tool, given, cwd), item.status != "completed"
     result = ToolResult(call.id, str(output or ""), failed, call.tool, call.kind, exit_code=item.exit_code)
+    result.declined = item.status == "declined"
     # Codex kills what still runs when it is interrupted or ends.
-    result.aborted = item.status == "declined" or (item.exit_code == -1 and item.process_id is not None)
+    result.aborted = result.declined or (item.exit_code == -1 and item.process_id is not None)
     match item.duration:
         case {"secs": int(seconds), "nanos": int(nanos)}:
             result.seconds = seconds + nanos / 1e9

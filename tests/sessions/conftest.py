@@ -14,7 +14,7 @@ class Laptop:
 
     def __init__(self, folder):
         self.home, self.project = folder / "home", folder / "parcels"
-        self.project.mkdir()
+        self.project.mkdir(exist_ok=True)
 
     def agent(self, host="pi"):
         return self.home / f".{host}/agent"
