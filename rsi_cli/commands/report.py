@@ -17,7 +17,8 @@ from rsi_cli.project.location import Project
 from rsi_cli.render.table import show_table
 from rsi_cli.sessions import judging, news, reading
 from rsi_core.errors import RsiError
-from rsi_core.evidence.sessions import health, ranking, remedies, skipped, trends
+from rsi_core.evidence.sessions import health, ranking, remedies, trends
+from rsi_core.evidence.sessions.counts import total_skipped
 from rsi_core.evidence.sessions.records import Trouble
 from rsi_core.settings.schema import Budgets, resolve
 from rsi_core.text import count, one_line
@@ -97,7 +98,7 @@ def _gather(here: Project, file: Path | None) -> dict[str, Any]:
         "sessions_by_host": dict(Counter(session.host for session in sessions).most_common()),
         "mode": mode,
         **findings.model_dump(exclude={"troubles"}),
-        "skipped_lines": skipped.total(session.skipped for session in sessions),
+        "skipped_lines": total_skipped(session.skipped for session in sessions),
         "tools": trends.trends(sessions),
         "friction": [
             {

@@ -168,11 +168,13 @@ class Translator:
     def _finish(self, known: _Open, result: ToolResult) -> Parts:
         if known.call.tool != tools.SCRIPT:
             return [result]
-        done = [*known.recorded, *self._inferred(known, result)]
+        parts: Parts = []
+        for call, own in (*known.recorded, *self._inferred(known, result)):
+            parts += [call, own]
         if printed := [own for call, own in known.recorded if call.kind == "shell" and not own.failed]:
             # Codex cuts only what the script prints.
             max(printed, key=lambda own: len(own.output)).truncation = result.truncation
-        return [*chain(*done)]
+        return parts
 
     def _inferred(self, script: _Open, result: ToolResult) -> list[Done]:
         """The calls that only the script's text and its output show."""

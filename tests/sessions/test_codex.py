@@ -14,7 +14,9 @@ from tests.support.recording import RIGHT, WRONG, taking
 from tests.support.rollouts import Rollout, printed
 
 NO_TARGET = "make: *** No rule to make target 'test'.  Stop."
-PATCH = "*** Begin Patch\n*** Update File: a.py\n@@\n-one\n+two\n*** End Patch"
+PATCH = (
+    "*** Begin Patch\n*** Update File: b.py\n@@\n+zero\n*** Update File: a.py\n@@\n-one\n+two\n*** End Patch"
+)
 REFUSED = "apply_patch verification failed: Failed to find expected lines in a.py:\none"
 
 

@@ -5,6 +5,7 @@ import shutil
 from itertools import pairwise
 
 import pytest
+from msgspec import structs
 
 from rsi_cli.project.host_evidence import LocalEvidence
 from rsi_cli.sessions import progress, scanning
@@ -269,9 +270,10 @@ def test_a_subagent_counts_for_its_parent_and_not_again_for_a_fork(laptop):
 )
 def test_a_file_gives_the_same_result_however_it_was_saved(laptop, save):
     path = troubled(laptop.session()).save()
-    clean = laptop.read()
-    path.write_bytes(save(path.read_bytes()))
-    assert laptop.read() == clean
+    (clean,) = laptop.read()
+    path.write_bytes(data := save(path.read_bytes()))
+    skipped = {"(damaged)": 3} if b"\n[1]\n" in data else {}
+    assert laptop.read() == [structs.replace(clean, skipped=skipped)]
 
 
 @pytest.mark.parametrize(

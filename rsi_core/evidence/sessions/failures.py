@@ -32,7 +32,7 @@ _VERDICT = re.compile(
     r"AssertionError|FAIL(?:ED)?\b|error(?: TS\d+|\[E\d+\])|not ok \d|:\d+: error|\d (?:failed|failing)\b"
 )
 _LOOKING = re.compile(
-    r"(?:cd \S+ && )?(?:ls|cat|head|tail|sed|grep|rg|find|wc|which|type|command -v|echo|pwd|stat|file"
+    r"(?:cd \S+ && )?(?:ls|cat|nl|head|tail|sed|grep|rg|find|wc|which|type|command -v|echo|pwd|stat|file"
     r"|git (?:status|diff|log|show|grep))\b"
 )
 _PREPARING = re.compile(

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from msgspec import Struct, structs
 
-from rsi_core.evidence.sessions import skipped
+from rsi_core.evidence.sessions.counts import total_skipped
 from rsi_core.evidence.sessions.records import Session, Tally
 
 
@@ -65,7 +65,7 @@ def _with_subagents(parent: Session, children: list[Session]) -> Session:
     incidents.sort(key=lambda incident: incident.at)
     turns = parent.turns + sum(child.turns for child in children)
     commands = parent.commands + sum(child.commands for child in children)
-    lines = skipped.total(each.skipped for each in (parent, *children))
+    lines = total_skipped(each.skipped for each in (parent, *children))
     return structs.replace(
         parent, tools=tools, incidents=incidents, turns=turns, skipped=lines, commands=commands
     )

@@ -6,11 +6,10 @@ from msgspec import Struct, field
 
 from rsi_core.evidence import friction
 from rsi_core.evidence.sessions import corrections, failures
-from rsi_core.evidence.sessions.counts import Counts
+from rsi_core.evidence.sessions.counts import Counts, Skipped
 from rsi_core.evidence.sessions.entries import Entry, moment
 from rsi_core.evidence.sessions.excerpts import Excerpts
 from rsi_core.evidence.sessions.records import Incident, Kind, Session, keyed_tool
-from rsi_core.evidence.sessions.skipped import Skipped
 from rsi_core.evidence.sessions.turn import Turn
 from rsi_core.trajectory import ToolCall, ToolResult
 
@@ -117,7 +116,9 @@ class Tracker(Struct):
         self, entry: Entry, kind: Kind, key: str, call: ToolCall, said: str, excerpts: Excerpts
     ) -> Incident:
         at, text = moment(entry.timestamp) or self.started, excerpts.of(call.text)
-        path = excerpts.of(call.paths[0]) if call.paths and kind != "correction" else ""
+        # A patch can change several files, and its error names the one at fault.
+        paths = [] if kind == "correction" else list(map(excerpts.of, call.paths))
+        path = next((each for each in paths if each in said), paths[0] if paths else "")
         return Incident(kind, key, call.tool, self.id, at, text, said, tool_kind=call.kind, path=path)
 
     def _call(self, entry: Entry, call: ToolCall) -> None:

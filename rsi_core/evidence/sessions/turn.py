@@ -69,7 +69,7 @@ class Turn(Struct):
     def _after_failed_edit(self, waiting: Open, call: ToolCall, later: str, excerpts: Excerpts) -> None:
         """A failed edit is fixed by a later one of the same file, which the agent may first have read again."""
         incident = waiting.incident
-        if call.kind == "edit" and call.paths and excerpts.of(call.paths[0]) == incident.path:
+        if call.kind == "edit" and incident.path in map(excerpts.of, call.paths):
             if incident.between or failures.is_retry(call.kind, incident.call, later):
                 incident.fix, waiting.answered = later, True
         elif failures.reads(incident.path, call.kind, later):
