@@ -47,6 +47,11 @@ def written(surface, edits):
         ("codex claude", {"CLAUDE.md": RULES, "AGENTS.md": "-> CLAUDE.md"}, "CLAUDE.md"),
         ("claude codex", BOTH, "CLAUDE.md"),
         ("codex claude", BOTH, "AGENTS.md"),
+        (
+            "claude omp",
+            {"CLAUDE.md": "@README.md", "AGENTS.md": "@README.md", "README.md": RULES},
+            "CLAUDE.md",
+        ),
         ("claude pi", {"CLAUDE.md": RULES}, "CLAUDE.md"),
         ("claude omp", {".claude/CLAUDE.md": RULES, "CLAUDE.md": RULES}, ".claude/CLAUDE.md"),
         (

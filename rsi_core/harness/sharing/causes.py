@@ -46,7 +46,7 @@ def unread(own: Surface, other: Surface, path: str) -> Miss:
         return _skill(own, other, path)
     if component in ("rules", "import") and path in own.always_on():
         return _rules(own, other, path)
-    fix = f"Put what every host needs into {own.rules} or a skill."
+    fix = "Put what every host needs into the rules at the project's root, or into a skill."
     if component == "nested" and not other.layout.nested_names:
         return Miss(
             path=path, why=f"{other.host} loads no rules from below the folder where it starts", fix=fix
@@ -78,7 +78,9 @@ def _skill(own: Surface, other: Surface, path: str) -> Miss:
         if not any(f"{name}/".startswith(f"{top}/") for name in (*other.files, *other.links))
     ]
     if vacant:
-        fix = f"Link the folders: `{_link(vacant[0], real)}`."
+        # A folder outside the host's own serves further hosts.
+        top = min(vacant, key=lambda top: top.startswith(f"{other.layout.folder}/"))
+        fix = f"Link the folders: `{_link(top, real)}`."
     else:
         fix = f"Move the skills of {tops[0]} into {real}, and put a link in its place: `{_link(tops[0], real)}`."
     return Miss(path=path, why=why, fix=fix)

@@ -11,7 +11,11 @@ def shared_with(own: Surface, others: Sequence[Surface]) -> Surface:
     """`own`, with new rules and new skills going where the most of the other hosts read them."""
     if not others:
         return own
-    rules = _most_read(own, _rules_files(own), others, _rules_files)
+    # A document that is only ever imported, such as a README, is no place for rules.
+    roots = {each.real(name) for each in (own, *others) for name in (each.rules, *each.layout.rules_names)}
+    rules = _most_read(
+        own, [path for path in _rules_files(own) if own.real(path) in roots], others, _rules_files
+    )
     skills = _most_read(own, own.layout.tops("skill"), others, _skill_folders)
     return _sharing(own, rules, skills)
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from contextlib import ExitStack
 from dataclasses import replace
@@ -14,6 +15,7 @@ from tests.adoption.scenes import read
 from tests.loading.scenes import put, skill
 from tests.reflection.scenes import edits_file
 from tests.support.hosts import ClaudeUser, CodexUser
+from tests.support.recording import write_trouble
 from tests.web.scenes import Reader, link
 
 NEW = {".agents/skills/prices/SKILL.md": skill("prices")}
@@ -93,11 +95,8 @@ def test_the_dashboard_warns_of_the_cut_that_codex_makes_before_it_approves(join
 
     assert "not checked on codex" in preview.text
     assert "Nothing is approved yet" in warned.text
-    # That line holds the file's 32,768th byte.
-    last = long[:32768].count("\n")
-    assert (
-        f'codex would not see the change to AGENTS.md: codex cuts it off at "- Parcel {last} ' in warned.text
-    )
+    cut = re.search(r'codex would not see the change to AGENTS.md: codex cuts it off at "(.+?)"', warned.text)
+    assert abs(long.index(cut[1]) - 32 * 1024) < len(cut[1])
     assert "rsi adopt edit0 --run 1" in lead.approve(warned).text
     assert user.json("adopt")["files"] == ["AGENTS.md"]
     user.json("revert", 1)
@@ -134,6 +133,10 @@ def test_a_host_that_is_not_installed_or_that_no_worker_has_is_named_as_unchecke
     assert "not checked on omp: PI_RSI_OMP_BIN names /nowhere/omp, which is not a program" in done.out
     assert [host for host in ("pi", "omp", "codex") if f"{host} starts on" in done.out] == ["pi"]
     assert (user.cwd / ".agents/skills/prices/SKILL.md").exists()
+
+    user.json("mode", "auto")
+    write_trouble(user)
+    assert "It was not checked on codex" in user.run("reflect", "--no-model").out
 
     user.settings(hosts=["pi", "cursor"])
     assert 'settings.json: each of "hosts" should be' in user.error("reflect", code=2)
