@@ -32,9 +32,7 @@ _DECLINED = re.compile(r".{,200}\brejected by user")
 _ERROR = re.compile(
     r"(?:[a-z][\w.]* ){,3}(?:failed|error|rejected|unavailable)\b|(?:unsupported|invalid|unable) "
 )
-_NO_SUCH_LINES = re.compile(
-    r"(?:apply_patch verification failed: )?Failed to find (?:expected lines|context)"
-)
+_NO_SUCH_LINES = re.compile(r"Failed to find (?:expected lines|context)")
 _CUT = re.compile(r"…(\d+ (?:tokens|chars) truncated)…|^\[\.\.\. (omitted \d+ of \d+ lines) \.\.\.\]$", re.M)
 _REMARKS = re.compile(r"Warning: truncated output \(.*|Total output lines: \d+")
 
@@ -127,7 +125,9 @@ def unwrap(found: ToolResult) -> None:
 
 
 def explained(found: ToolResult) -> ToolResult:
+    """Adds what the output says of why the call failed, or of where it was cut."""
     if found.failed:
+        found.output = found.output.removeprefix("apply_patch verification failed: ")
         found.declined = found.exit_code is None and bool(_DECLINED.match(found.output))
         found.aborted |= found.declined
         found.timed_out = found.output.startswith("command timed out")

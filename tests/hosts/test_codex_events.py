@@ -2,10 +2,12 @@
 
 import json
 import re
+import subprocess
 
 from rsi_cli.demo.messages import Call, Reply
 from rsi_core.evidence import digest
-from rsi_hosts.codex.events import EVENTS
+from rsi_hosts.codex.events import EVENTS, following
+from rsi_hosts.protocol import Launch
 from tests.support import direct
 from tests.support.recording import taking
 
@@ -116,3 +118,10 @@ def test_a_failed_turn_is_an_error_with_the_providers_words(codex_alone, model):
     trajectory = direct.start(codex_alone).trajectory
     assert (trajectory.stop_reason, trajectory.settled, trajectory.turns) == ("error", True, 0)
     assert "The key has expired." in trajectory.error
+
+
+def test_a_run_that_leaves_no_session_file_is_not_taken_for_one_in_which_nothing_was_done(tmp_path):
+    launch = following(Launch(["echo", '{"type":"turn.completed"}']), direct.Bench.python, str(tmp_path))
+    done = subprocess.run(launch.argv, capture_output=True, check=False)
+    assert (done.returncode, EVENTS.parse(done.stdout).settled) == (1, False)
+    assert b"no session file" in done.stderr

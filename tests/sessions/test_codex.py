@@ -229,3 +229,13 @@ def test_a_command_that_ends_after_a_long_file_was_read_counts_once(laptop):
     assert laptop.counts("codex") == (0, 0)
     session.call("write_stdin", {"session_id": 7}, printed(NO_TARGET, "exited with code 2")).save()
     assert [(one.call, one.seconds) for one in laptop.read("codex")[0].incidents] == [("make test", 1.0)]
+
+
+def test_a_call_that_the_user_stopped_or_declined_is_no_friction_and_a_failed_mcp_call_is(laptop):
+    session = rollout(laptop).call("exec_command", {"cmd": "make"}, "aborted by user after 7.1s")
+    session.call("exec_command", {"cmd": "deploy"}, 'exec_command failed: Rejected("rejected by user")')
+    session.item("function_call", name="mcp__db__query", arguments="{}", call_id="only")
+    session.event("mcp_tool_call_end", call_id="only", result={"Ok": {"isError": True}})
+    session.item("function_call_output", call_id="only", output="No such table.").save()
+    assert laptop.counts("codex") == (3, 3)
+    assert [one.key for one in laptop.read("codex")[0].incidents] == ["mcp__db__query: No such table."]
