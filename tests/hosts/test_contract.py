@@ -248,7 +248,9 @@ def test_the_events_and_the_session_of_one_run_show_the_same_work(anyone, model,
         assert trajectory.usd == pytest.approx(model.usd)
     assert digest.skills_loaded(trajectory.actions) == ["prices"]
     _, read, missing, search = trajectory.actions
-    assert (read.call.kind, list(read.call.paths), read.failed) == ("read", ["shipping.py"], False)
+    # Codex reads only through its shell.
+    reading_call = ("shell", "cat shipping.py") if host.name == "codex" else ("read", "shipping.py")
+    assert (read.call.kind, read.call.summary, read.failed) == (*reading_call, False)
     assert (missing.call.kind, missing.call.command) == ("shell", "no-such-tool")
     assert missing.result.exit_code == 127
     # Claude Code takes a search that finds nothing for a success.
