@@ -34,7 +34,11 @@ def test_neither_side_has_a_file_of_the_other_or_of_the_tasks_commit_or_a_secret
 
     run = user.json("trial", "--against", "HEAD", "--max-rollouts", 2)
 
-    seen = {frozenset(asked.turns[0].result.split()) for asked in requests(model) if asked.turns}
+    seen = {
+        frozenset(asked.turns[0].result.partition("\n")[0].split())
+        for asked in requests(model)
+        if asked.turns
+    }
     parts = ("root", "import", "nested", "skill", "hook", "settings")
     # No rules import the oldest document any more, so it is one of the task's own files.
     assert seen == {
