@@ -92,7 +92,9 @@ class Surface(Record):
             return "rules"
         if any(path == top or path.startswith(f"{top}/") for top in layout.surface_tops):
             return None
-        if path in self.with_imports(self.importing()):
+        if any(f"/{top}/" in path for top in layout.nested_tops):
+            return None
+        if layout.import_depth and path in self.with_imports(self.importing()):
             return "import"
         return "hook" if path.startswith(f"{layout.folder}/") else None
 
