@@ -29,6 +29,7 @@ _PINNED = {
     "service_tier": "default",
     "allow_login_shell": False,
     "analytics.enabled": False,
+    "project_root_markers": [".git"],
 }
 _USUAL = {
     "check_for_update_on_startup": False,

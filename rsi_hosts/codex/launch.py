@@ -21,10 +21,11 @@ _START = Path(start.__file__)
 _UNCONFINED = "--dangerously-bypass-approvals-and-sandbox"
 _WITH_HOOKS = "--dangerously-bypass-hook-trust"
 _NO_SUBAGENTS = start.override({"agents.enabled": False, "features.multi_agent_v2.enabled": False})
+# An editor's folder is no repository, so Codex would look for one in the folders above.
+_NO_PARENTS = start.override({"project_root_markers": []})
 _NO_HARNESS = {
     "project_doc_max_bytes": 0,
-    # An editor's folder is no repository, so Codex would look for one in the folders above.
-    "project_root_markers": [],
+    "include_permissions_instructions": False,
     "skills": {"include_instructions": False},
     "tools": {"experimental_request_user_input": {"enabled": False}, "update_plan": {"enabled": False}},
 }
@@ -50,10 +51,11 @@ class Launcher(protocol.Launcher):
                 **self._read_only(box),
             }
             flags = agent_folder.without([*_NOT_FOR_EDITORS, *([] if invocation.tools else ["shell_tool"])])
-            flags += [*_NO_SUBAGENTS, *([_UNCONFINED] if box.sandboxed else [])]
+            flags += [*_NO_SUBAGENTS, *_NO_PARENTS, *([_UNCONFINED] if box.sandboxed else [])]
         else:
             role, flags = agent_folder.trusting(box.inside(box.work)), _probe_flags(invocation.tools)
-        flags += agent_folder.write(folder, endpoint, settings, role)
+        # Of two arguments for one setting, the later wins.
+        flags = [*agent_folder.write(folder, endpoint, settings, role), *flags]
         if effort := connection.effort(self._worker.thinking(invocation.model)):
             flags += start.override({"model_reasoning_effort": effort})
         launch = self._start(box, connection.model, flags, invocation.prompt)

@@ -29,6 +29,10 @@ model_provider = "own"
 openai_base_url = "{url}/own"
 web_search = "live"
 service_tier = "fast"
+project_root_markers = ["home"]
+approval_policy = "on-request"
+approvals_reviewer = "auto_review"
+default_permissions = ":read-only"
 notify = ["touch", "notified"]
 agents.default_subagent_model = "gpt-6-luna"
 model_providers.own = {{name = "own", base_url = "{url}/own"}}

@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl
 import pytest
 
 import rsi_hosts
+from rsi_cli.demo.messages import Reply
 from rsi_core.errors import MissingProgram, ProviderRefused, SettingsError
 from rsi_core.metering.prices import Prices
 from rsi_core.settings.model_choice import ModelChoice
@@ -102,6 +103,25 @@ def test_openai_has_its_listed_prices_and_can_be_moved_and_the_agent_folder_too(
     moved = found(user)
     assert (moved.name, moved.route.base_url) == ("openai/gpt-5.5", f"{user.model.url}/v1")
     assert (moved.prices, moved.max_tokens) == (Prices(input=1, output=2, cacheRead=1, cacheWrite=1), 4000)
+
+
+def test_the_users_own_list_of_models_chooses_the_default_and_reaches_the_agent(user, model):
+    listed = json.loads(user.run(program=["codex", "debug", "models", "--bundled"]).out)["models"]
+    own = listed[-1] | {
+        "slug": "own",
+        "visibility": "list",
+        "context_window": 40_000,
+        "default_verbosity": "high",
+    }
+    write_json(user, "own.json", {"models": [own]})
+    write_json(user, pricing.FILE, {"own": {"input": 1, "output": 2}})
+    configure(user, model=None, model_context_window=None, model_catalog_json="~/.codex/own.json")
+    model.script = lambda request: Reply("Done.")
+
+    direct.start(user)
+
+    assert (found(user).name, found(user).max_tokens) == ("local/own", 10_000)
+    assert model.calls[0].request.body["text"]["verbosity"] == "high"
 
 
 def test_a_local_servers_model_is_free_and_is_sent_no_limit(user):
