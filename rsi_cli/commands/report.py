@@ -145,7 +145,8 @@ def _what_worked(trouble: Trouble) -> str | None:
             if example.cause == "old text is not unique"
             else "reading the file first"
         )
-    return one_line(f"{remedy.right} first" if remedy.kind == "preparation" else example.fix or "", 80)
+    phrases = {"preparation": f"{remedy.right} first", "path": remedy.right}
+    return one_line(phrases.get(remedy.kind) or example.fix or "", 80)
 
 
 def _next(here: Project, troubles: Sequence[Trouble], is_fixable: bool, *, has_cluster: bool) -> str | None:

@@ -59,7 +59,6 @@ def test_failures_are_typed_and_a_run_is_not_over_until_its_background_subagent_
     lines = run(
         user,
         bash("seq 30000"),
-        bash("sleep 9", timeout=100),
         edit("two"),
         edit("one"),
         Call("Skill", {"skill": "absent"}),
@@ -71,12 +70,8 @@ def test_failures_are_typed_and_a_run_is_not_over_until_its_background_subagent_
     kinds = [json.loads(line).get("subtype") for line in lines]
     assert (kinds.count("init"), kinds.count("success")) == (2, 2)
     trajectory, tokens = followed(lines)
-    large, slow, absent, twice, *_, delegated = (action.result for action in trajectory.actions)
-    assert (large.failed, large.truncation.startswith("Output too large"), slow.timed_out) == (
-        False,
-        True,
-        True,
-    )
+    large, absent, twice, *_, delegated = (action.result for action in trajectory.actions)
+    assert (large.failed, large.truncation.startswith("Output too large")) == (False, True)
     assert (absent.edit_problem, twice.edit_problem) == ("old text does not match", "old text is not unique")
     assert (delegated.exit_code, digest.skills_loaded(trajectory.actions)) == (4, ["prices"])
     assert (trajectory.answer, trajectory.stop_reason, trajectory.turns) == (
@@ -90,7 +85,7 @@ def test_failures_are_typed_and_a_run_is_not_over_until_its_background_subagent_
 @pytest.mark.parametrize(
     ("steps", "subagent", "ending", "said"),
     [
-        ([bash("true"), Reply(status=401, error="No such key.")], [], "error", "401 No such key."),
+        ([bash("sleep 9", timeout=100), Reply(status=401, error="No such key.")], [], "error", "401 No such key."),
         ([DELEGATE], [Reply(status=500, error="Overloaded.")], "error", "500 Overloaded."),
         ([Reply("Half", cut=True)] * 4, [], "length", ""),
     ],
@@ -101,6 +96,7 @@ def test_a_failure_that_claude_code_calls_a_success_is_none(claude_alone, steps,
     assert json.loads(lines[-1])["subtype"] == "success"
     for trajectory in followed(lines)[0], rsi_hosts.get("claude").events.parse(b"".join(lines)):
         assert (trajectory.stop_reason, said in (trajectory.error or "")) == (ending, True)
+        assert all(action.result.timed_out for action in trajectory.actions if action.call.kind == "shell")
 
 
 def test_a_newcomers_report_counts_nothing_twice_across_a_resume_a_fork_a_compaction_and_a_subagent(
