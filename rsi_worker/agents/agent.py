@@ -140,6 +140,9 @@ def run(job: Job, box: Box, invocation: Invocation, save_as: str) -> Session:
             if trajectory.streaming:
                 reader.charge(reader.or_estimate(trajectory.streaming, 0))
             job.save_text(save_as, events)
+    # Some hosts do not know their model's prices.
+    if gateway and not trajectory.usd:
+        trajectory.usd = gateway.usd
     delayed = reader.lost_seconds() > _TOLERATED_LOSS * job.timeout
     if error := _error(trajectory, ended, model, job.masked(stderr.text), delayed):
         raise error

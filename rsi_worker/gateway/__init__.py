@@ -35,6 +35,8 @@ class Gateway:
         self._thread = threading.Thread(target=self._run, name="gateway", daemon=True)
         # An error that ends the attempt, however the agent reacts.
         self._fatal: Exception | None = None
+        # What the agent's calls have cost. It is known once the gateway has closed.
+        self.usd = 0.0
         # An agent may pick a provider's quirks by looking for its host name anywhere in the address.
         path = f"/{urlsplit(route.base_url).hostname}"
         self.endpoint = open_endpoint(self._listener.set_result, path, isolated=isolated)
@@ -75,6 +77,7 @@ class Gateway:
             await web.SockSite(runner, listener).start()
             await asyncio.wrap_future(self._closing)
             await self._relay.close(GRACE_SECONDS)
+            self.usd = self._relay.usd
             await runner.cleanup()
 
     async def _answer(self, request: web.Request) -> web.StreamResponse:

@@ -40,6 +40,7 @@ class Relay:
         self._turn = asyncio.Lock()
         self._closed = self._answered = False
         self._sending: asyncio.Task[None] | None = None
+        self.usd = 0.0
 
     async def close(self, grace: float) -> None:
         """Returns once every reservation is settled."""
@@ -74,6 +75,7 @@ class Relay:
                     usage = Usage(output=usage.output, estimated=True)
                     usage = replace(usage, usd=model.prices.usd(usage))
                 charged = True
+                self.usd += usage.usd
             if fault is None:
                 await self._accept(call, reservation, usage, exchange)
                 return self._reply(exchange)

@@ -30,6 +30,7 @@ def examine(job: Job, workspace: Workspace, task: str, untouched: Untouched | No
     verification = workspace.verify()
 
     trajectory = job.events.parse(workspace.tidy(session.events).encode())
+    trajectory.usd = session.trajectory.usd
     summary = digest(
         trajectory,
         model=model,

@@ -144,6 +144,7 @@ def test_a_loop_learns_a_rule_sees_nothing_of_the_users_and_a_revert_restores_ev
     digest = user.show(run, "final0")
     assert f"Skills loaded: {SKILL}" in digest
     assert "Rework: none" in digest
+    assert re.search(r" turns, \$0\.0*[1-9]", digest), digest
 
     solver = requests(model)
     assert not any(text in solver[0].system for text in (SKILL, RULE))
