@@ -131,7 +131,7 @@ def _gather(here: Project, file: Path | None) -> dict[str, Any]:
             *(f"{note}." for note in loads.notes),
         ],
         "news": news.collect(here),
-        "next": _next(here, findings.troubles, bool(fixable), has_cluster=client is not None),
+        "next": _next(here, findings.troubles, adoptions, is_fixable=bool(fixable)),
     }
 
 
@@ -149,15 +149,17 @@ def _what_worked(trouble: Trouble) -> str | None:
     return one_line(phrases.get(remedy.kind) or example.fix or "", 80)
 
 
-def _next(here: Project, troubles: Sequence[Trouble], is_fixable: bool, *, has_cluster: bool) -> str | None:
-    """Someone who has run nothing yet may have no key for a model, and is shown the free step first."""
-    if troubles and has_cluster:
+def _next(
+    here: Project, troubles: Sequence[Trouble], adoptions: Sequence[AdoptionView], *, is_fixable: bool
+) -> str | None:
+    """Someone who has set nothing up may have no key for a model, and is shown the free step first."""
+    is_set_up, answered = host.is_set_up(here.folder), {each["aim"] for each in adoptions}
+    if troubles and is_set_up:
         return host.carried("rsi reflect")
-    if is_fixable or any(remedies.best(each) or each.examples[0].rule for each in troubles):
+    left = (each for each in troubles if each.aim.title not in answered and each.concerns(here.host))
+    if is_fixable or any(remedies.best(each) or each.examples[0].rule for each in left):
         return host.carried("rsi reflect --no-model")
-    if not has_cluster and not host.is_set_up(here.folder):
-        return host.carried("rsi init")
-    return host.carried("rsi reflect") if troubles else None
+    return None if is_set_up else host.carried("rsi init")
 
 
 def _headline(data: dict[str, Any]) -> str:

@@ -63,6 +63,7 @@ class Line(Struct, rename="camel", gc=False):
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
     prompt_source: str | None = None
+    tool_denial_kind: str | None = None
     origin: _Origin | str | None = None
     message: _Message | None = None
     attachment: _Attachment | None = None
@@ -91,7 +92,7 @@ def entry(line: bytes) -> Entry | None:
         case Line(type="assistant", message=_Message() as message):
             found.role, found.parts, found.reply = "agent", _agents_parts(message), message.id
         case Line(type="user", message=_Message() as message):
-            _fill_users(found, _blocks(message), _is_from_person(decoded))
+            _fill_users(found, _blocks(message), _is_from_person(decoded), decoded.tool_denial_kind)
         # What the user typed while the agent was at work.
         case Line(attachment=_Attachment(type="queued_command", command_mode="prompt") as queued):
             is_typed = _is_from_person(decoded) and not queued.is_meta and _is_human(queued.origin)
@@ -132,11 +133,16 @@ def _is_human(origin: _Origin | str | None) -> bool:
     return (origin.kind if isinstance(origin, _Origin) else origin) in (None, "human")
 
 
-def _fill_users(found: Entry, blocks: list[tools.Block], is_from_person: bool) -> None:
+def _fill_users(
+    found: Entry, blocks: list[tools.Block], is_from_person: bool, denial: str | None = None
+) -> None:
     """Besides prompts, the user's lines hold tools' results, and what the user typed to allow or decline a call."""
     results = [tools.result(block) for block in blocks if block.type == "tool_result"]
     if results:
         found.role, found.parts = "tool", results
+    # An editor or another program that runs Claude Code words its denials as it likes.
+    for result in results if denial else ():
+        result.aborted, result.declined = True, denial == "user-rejected"
     if not is_from_person:
         return
     texts = [*filter(None, map(tools.users_reason, results)), *(block.text for block in blocks if block.text)]

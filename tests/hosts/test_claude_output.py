@@ -85,7 +85,12 @@ def test_failures_are_typed_and_a_run_is_not_over_until_its_background_subagent_
 @pytest.mark.parametrize(
     ("steps", "subagent", "ending", "said"),
     [
-        ([bash("sleep 9", timeout=100), Reply(status=401, error="No such key.")], [], "error", "401 No such key."),
+        (
+            [bash("sleep 9", timeout=100), Reply(status=401, error="No such key.")],
+            [],
+            "error",
+            "401 No such key.",
+        ),
         ([DELEGATE], [Reply(status=500, error="Overloaded.")], "error", "500 Overloaded."),
         ([Reply("Half", cut=True)] * 4, [], "length", ""),
     ],

@@ -103,6 +103,12 @@ def test_a_call_that_was_forbidden_or_cancelled_is_no_friction(laptop, begin, er
     assert (laptop.counts("claude"), ranking.findings(laptop.read("claude")).troubles) == ((4, 2), [])
 
 
+def test_a_denial_is_known_by_its_mark_whatever_its_words(laptop, begin):
+    session = begin().call("Bash", {"command": "git commit"}, "Add the tests first.", True)
+    session.lines[-1]["toolDenialKind"] = "user-rejected"
+    assert laptop.incidents(session.bash("git commit -a")) == []
+
+
 @pytest.mark.parametrize("size", [1, scanning.RESUMED_BYTES])
 def test_whichever_files_of_a_family_of_forks_are_left_each_result_counts_once(laptop, begin, size):
     original = begin().says("." * size).fails("a", "One.").bash("b")
