@@ -73,6 +73,9 @@ def _found(path: Path) -> tuple[Files, History | None]:
 
 
 def _write_folder(folder: Path, files: Files, there: Files, ours: Collection[str]) -> None:
+    # An export that was killed can have left a file half written.
+    for staged in list(folder.rglob(f".*{atomic.STAGED_SUFFIX}")):
+        staged.unlink()
     for name in sorted(there.keys() - files.keys()):
         if name in ours:
             (folder / name).unlink()

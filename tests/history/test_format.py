@@ -211,6 +211,7 @@ def test_a_later_export_removes_only_its_own_files_and_keeps_what_the_cluster_ha
     mine = {"README.md": b"Mine.", "shop/pack-it/surface/notes.txt": b"Mine too."}
     for name, data in mine.items():
         (folder / name).write_bytes(data)
+    (folder / "shop/pack-it/surface/.0123456789abcdef.rsi-new").write_bytes(b"Left by a killed export")
     run, first = SAMPLE.runs[0], SAMPLE.adoptions[0]
     again = history({"created": THEN.replace(year=2026), "changes": CHANGES[:1]}, id=run.id)
     later = again.model_copy(
