@@ -37,6 +37,7 @@ def _is_harness(copy: Copy, project: Path) -> bool:
 
 
 def _question(copies: Sequence[Copy]) -> str:
-    titles = " and ".join(dict.fromkeys(copy.title for copy in copies))
+    first, *further = dict.fromkeys(copy.title for copy in copies)
     hosts = " and ".join(dict.fromkeys(copy.host for copy in copies))
-    return f"Add {titles} to {hosts}, for all your projects? That writes {', '.join(str(copy.path) for copy in copies)}"
+    what = ", and ".join([f"{first} to {hosts}", *further])
+    return f"Add {what}, for all your projects? That writes {', '.join(str(copy.path) for copy in copies)}"

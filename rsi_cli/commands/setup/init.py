@@ -78,7 +78,7 @@ def init(
         asking=asking,
     )
     choices = {
-        **({"host": saved} if (saved := _host(target, chooser, current)) else {}),
+        **({"host": saved} if (saved := _host(target, file, chooser, current)) else {}),
         "verifier": given.get("verifier")
         or _proposed(chosen.verifier, any(each["verifier"] for each in chosen.tried)),
         "setup": given.get("setup") or _proposed(chosen.setup, any(each["setup"] for each in chosen.tried)),
@@ -127,9 +127,9 @@ def init(
     output.result(data, lambda: _show(headline, choices, notes))
 
 
-def _host(target: Project, chooser: Project, current: dict[str, Any]) -> Choice | None:
+def _host(target: Project, file: SettingsFile, chooser: Project, current: dict[str, Any]) -> Choice | None:
     """The host is saved so that a clone, which has no sessions and no runs, gets the same one."""
-    flag, settled = host.wish().flag, stated(target.own_files)
+    flag, settled = host.wish().flag, stated(target.own_files) or file.host
     if flag and flag != settled:
         return Choice(flag, "given by flag")
     if settled:
