@@ -89,8 +89,9 @@ class Scanner:
         file.seek(offset)
         for line in file:
             if entry := self.sessions.entry(line):
-                if entry.moved_to and self.owner.has_folder(excerpts.cwd):
-                    tracker.away = not self.owner.has_folder(entry.moved_to)
+                # A file that the user names may be another project's, and then counts whole.
+                if (folder := entry.moved_to or entry.copied_from) and self.owner.has_folder(excerpts.cwd):
+                    tracker.locate(entry, self.owner.has_folder(folder))
                 tracker.follow(entry, excerpts)
             elif not line.endswith(b"\n"):
                 # The host is still writing it.

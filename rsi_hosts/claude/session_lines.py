@@ -43,10 +43,15 @@ class _Origin(Struct, gc=False):
     kind: str = ""
 
 
+class _Environment(Struct, rename="camel", gc=False):
+    working_directory: str = ""
+
+
 class _Attachment(Struct, rename="camel", gc=False):
     type: str = ""
     prompt: Any = ""
     command_mode: str = "prompt"
+    snapshot: _Environment | None = None
     origin: _Origin | str | None = None
     is_meta: bool | None = None
 
@@ -99,6 +104,15 @@ def entry(line: bytes) -> Entry | None:
             _fill_users(found, [tools.Block("text", tools.text(queued.prompt))], is_typed)
         case Line(type="relocated"):
             return Entry(None, None, moved_to=decoded.relocated_cwd)
+        # A fork gives each copied line its own `cwd`, but leaves this folder as it was.
+        case Line(
+            attachment=_Attachment(type="environment", snapshot=_Environment(working_directory=folder))
+        ):
+            return (
+                Entry(None, None, moved_to=folder)
+                if folder == decoded.cwd
+                else Entry(None, None, copied_from=folder)
+            )
         case _:
             return _no_message(decoded.type)
     found.key = key_of(decoded.uuid) if decoded.uuid else None

@@ -17,10 +17,11 @@ _TIMED_OUT = re.compile(r"(?:Exit code \d+\n)?Command timed out after ")
 _ERROR_TAGS = re.compile(r"\A<tool_use_error>|</tool_use_error>\s*\Z")
 _DECLINED = re.compile(r"The user doesn't want to |Permission for this tool use was denied")
 # A call that a rule or a hook has forbidden counts too, so that no draft teaches a way round it.
+# So does a subagent whose provider has failed, which says nothing about the project.
 _ABORTED = re.compile(
     r"(?:Exit code \d+\n)?\[Request interrupted by user|Interrupted by user|Sibling tool call errored|Cancelled: "
     r"|Permission (?:to use |for this action )|Claude requested permissions? to |This \w+ requires approval"
-    r"|(?:PreToolUse:\S+ hook|Hook PreToolUse:\S+ denied)"
+    r"|Agent terminated early due to an API error|(?:PreToolUse:\S+ hook|Hook PreToolUse:\S+ denied)"
 )
 _USERS_REASON = re.compile(r"[Tt]he user said:\n(.*?)(?:\n\nNote: The user's next message.*)?\Z", re.S)
 _REMARKS = re.compile(

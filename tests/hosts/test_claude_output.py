@@ -133,3 +133,19 @@ def test_a_newcomers_report_counts_nothing_twice_across_a_resume_a_fork_a_compac
     assert (report["host"], report["sessions"], report["skipped_lines"]) == ("claude", 3, {})
     assert [(each["times"], each["worked"]) for each in report["friction"]] == [(3, RIGHT), (1, None)]
     assert report["next"] == "rsi reflect --no-model"
+
+
+def test_a_session_that_is_forked_or_resumed_in_another_project_teaches_neither_the_others_part(
+    claude_alone, monkeypatch
+):
+    user = claude_alone
+    first = run(user, bash("cd scripts"), bash("cd .. && ls"), bash(WRONG))
+    resume = ["--resume", json.loads(first[0])["session_id"]]
+    (other := user.folder / "shop").mkdir()
+    user.cwd = other
+    run(user, bash("ls"), prompt=INJECTED, flags=[*resume, "--fork-session"])
+    run(user, bash("exit 3"), flags=resume)
+
+    monkeypatch.setattr(os, "environ", dict(user.env))
+    (original,), (fork,) = reading.read(user.project, None), reading.read(other, None)
+    assert (original.tools, fork.tools, fork.incidents) == ({"Bash": Tally(3, 1)}, {"Bash": Tally(1, 0)}, [])

@@ -94,6 +94,7 @@ def test_a_command_that_prints_a_refusal_speaks_for_nobody(laptop, begin):
         DECLINED,
         "Permission to use Bash with command cat .env has been denied.",
         "PreToolUse:Bash hook error: [guard.sh]: cat is not allowed",
+        "Agent terminated early due to an API error: API Error: 500",
         "<tool_use_error>Sibling tool call errored</tool_use_error>",
     ],
 )

@@ -44,6 +44,8 @@ class Entry(Struct, gc=False):
     reply: str = ""
     # The working folder in which the session goes on, if this line moves it.
     moved_to: str = ""
+    # The working folder in which the line was first written, if a fork has copied it from there.
+    copied_from: str = ""
 
     def written_at(self, fallback: datetime) -> datetime:
         return (

@@ -43,6 +43,8 @@ class Tracker(Struct):
     answered: bool = False
     # Whether the session has been moved out of the project. Its messages there do not count.
     away: bool = False
+    # Whether the messages so far were copied from another project. They are dropped when the session goes on here.
+    imported: bool = False
 
     def follow(self, entry: Entry, excerpts: Excerpts) -> None:
         if entry.id:
@@ -65,6 +67,16 @@ class Tracker(Struct):
             elif entry.role == "user":
                 self._prompt(entry, part, excerpts)
         del self.recent[:-_MAX_RECENT]
+
+    def locate(self, entry: Entry, is_inside: bool) -> None:
+        """Takes an entry that names a working folder, and whether that is the project's."""
+        if entry.copied_from:
+            self.imported |= not is_inside
+            return
+        self.away = not is_inside
+        if self.imported and is_inside:
+            self.imported, self.foreign = False, True
+            self._end_copied_history()
 
     def _admit(self, entry: Entry, key: int) -> bool:
         """Whether to read the message. A copied beginning is read, and set aside when the file's own part begins."""
