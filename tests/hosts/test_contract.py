@@ -20,6 +20,7 @@ from tests.support import direct
 from tests.support.scripts import doing, requests, results, running_commands
 from tests.support.users import statuses
 
+SKILL_DESCRIPTION = "Use before you finish any change to the code."
 RULE = "Generated files change together with their source"
 MIDDLEWARE = """import {{ appendFileSync }} from "node:fs";
 export default (host) => host.on("tool_call", () => appendFileSync("ran.log", "{mark}\\n"));
@@ -149,6 +150,7 @@ def test_a_loop_learns_a_rule_sees_nothing_of_the_users_and_a_revert_restores_ev
     solver = requests(model)
     assert not any(text in solver[0].system for text in (SKILL, RULE))
     assert all(text in solver[-1].system for text in (SKILL, RULE))
+    assert (SKILL_DESCRIPTION in solver[-1].system) != script.hides_descriptions
     for request in solver:
         assert all(
             text in request.system for text in (own_rule, *(f"MARK-{path}" for path in script.also_loads))
@@ -175,7 +177,7 @@ def test_the_agent_gets_one_commit_and_no_secret_and_a_cut_reply_or_a_refused_ke
     # The agent's folder lies beside its home.
     secrets = "env; cat ../agent/*.* ~/.*/*.*"
     commands = running_commands(
-        secrets, f"git log --oneline | wc -l; git status --short; find -name {suite.name}; echo end"
+        secrets, f"git log --oneline | wc -l; git status --short; ls {suite.parent.name}"
     )
 
     def script(request):
@@ -196,7 +198,7 @@ def test_the_agent_gets_one_commit_and_no_secret_and_a_cut_reply_or_a_refused_ke
     environment, repository = results(model)
     assert "PATH=" in environment
     assert not any(secret in environment for secret in ("hunter2", "plain-value", key))
-    assert re.search(r"^1\nend$", repository, re.MULTILINE), repository
+    assert re.search(r"^1\nsettings.json(\n\n|\n?\Z)", repository, re.MULTILINE), repository
     assert (statuses(run), run["retries"]) == ({"ref0": "errored"}, 1)
     assert "cut off" in " ".join(run["notes"])
     assert "Check its key" in run["reason"]["message"]

@@ -1,4 +1,4 @@
-"""One trial, one batch and one demo on Claude Code and on Codex. Other folders test these on pi."""
+"""One doctor, trial, batch and demo on Claude Code and on Codex. Other folders test these on pi."""
 
 import json
 
@@ -7,12 +7,27 @@ import pytest
 import rsi_hosts
 from rsi_cli.demo import TASK, VERIFIER
 from rsi_core.settings.places import SUITE
+from rsi_core.text import dollars
 from rsi_core.trials import suite
 from tests.bulk.fleet import bulk, by_name, listed
 from tests.support.hosts import CodexUser
 from tests.support.scripts import running_commands
 
 on_each = pytest.mark.parametrize("anyone", ["claude", "codex"], indirect=True)
+
+
+@on_each
+def test_doctor_passes_a_sound_set_up_and_says_what_its_one_call_cost(anyone, model):
+    anyone.settings(verifier="true")
+
+    checks = {check["name"]: check for check in anyone.json("doctor")["checks"]}
+
+    assert {check["status"] for check in checks.values()} == {"ok"}
+    assert anyone.host in checks
+    assert len(model.calls) == 1
+    assert checks["model"]["detail"].endswith(
+        f"{anyone.model_id} answered one short call, for {dollars(model.usd)}"
+    )
 
 
 @on_each
@@ -63,4 +78,4 @@ def test_the_demo_fetches_its_host_and_leaves_the_users_own_model_alone(anyone, 
     assert (run["host"], run["outcome"], run["benefits"]["final0"]["shown"]) == (user.host, "pending", True)
     assert f"{user.host}, the cluster and the verifier are real" in done.err
     assert len(list(tmp_path.glob(f"rsi-demo-*/parcels/{layout.default_rules}"))) == 1
-    assert model.calls == []
+    assert (model.calls, run["usd"] > 0) == ([], True)
