@@ -8,12 +8,14 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+import rsi_hosts
 from rsi_cli.detect.commands import TASK_RUNNERS
 from rsi_cli.detect.findings import searchable
 from rsi_cli.detect.snippets import Snippet
 
+_RULES = sorted({Path(layout.default_rules).stem.lower() for layout in rsi_hosts.layouts()})
 # In the order of preference. Markdown's indented blocks also find the literal blocks of reStructuredText.
-NAMES = ("agents", "claude", "contributing", "development", "readme")
+NAMES = (*_RULES, "contributing", "development", "readme")
 PLACES = (".", ".github", "docs")
 SUFFIXES = ("", ".md", ".markdown", ".rst", ".txt")
 SHELLS = ("", "sh", "bash", "zsh", "shell", "console", "shell-session", "sh-session", "terminal", "text")

@@ -11,8 +11,9 @@ from rsi_core.errors import UsageError
 from rsi_core.harness.surface import File, Surface
 
 TOP = Path(rsi_hosts.__file__).parents[1]
-# Names from pi-harness-rsi that users type or have stored, and that mean the same on every host.
-KEPT = re.compile(r"pi-harness-rsi|\.pi/harness/library")
+# Names from pi-harness-rsi that users type or have stored, and that mean the same on every host, and the name of
+# a rules file as people write it in a prompt.
+KEPT = re.compile(r"pi-harness-rsi|\.pi/harness/library|claude\)\\\.md")
 
 
 def mentions(source):
@@ -44,7 +45,7 @@ def test_the_search_for_names_finds_a_branch_a_path_and_an_identifier():
 
 
 def test_an_unknown_host_is_an_error_that_lists_the_known_ones():
-    for name in ("claude", "", "fake"):
+    for name in ("opencode", "", "fake"):
         with pytest.raises(UsageError, match=f"There is no host '{name}'. The hosts are: pi, omp"):
             rsi_hosts.get(name)
 
