@@ -28,7 +28,7 @@ class _Scripting(Scripting):
                 return _call("apply_patch", _patch(deed, request), request)
 
     def skills(self, request: Asked) -> dict[LoadSkill, str]:
-        folders = dict(_ALIAS.findall(request.system))
+        folders: dict[str, str] = dict(_ALIAS.findall(request.system))
 
         def whole(path: str) -> str:
             first, slash, rest = path.partition("/")

@@ -37,7 +37,7 @@ def _names(tools: Iterable[Json]) -> Iterator[str]:
         if tool["type"] == "namespace":
             yield from _names(tool["tools"])
         else:
-            yield tool.get("name", tool["type"])
+            yield tool.get("name") or tool["type"]
 
 
 def stream(model: str, reply: Reply, usage: Usage) -> tuple[list[str], list[str]]:
