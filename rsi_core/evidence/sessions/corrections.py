@@ -45,7 +45,7 @@ _SWEARING = re.compile(r"\b(?:fuck\w*|f\*+\w*|(?:god)?damn\w*|bloody|freaking) "
 # A request to note the rule down is no part of the rule.
 _NOTE_IT = re.compile(
     r"[,;]? *(?:(?:and|please|so) )*\b(?:\w+ (?:it|this|that) (?:down )?(?:in|into|to) (?:the |your )?"
-    r"(?:(?:agents|claude)\.md|memory|rules)|remember (?:it|this|that))(?=[.!]*(?:$| ⏎ |\n)|[.!]+ )",
+    r"(?:(?:AGENTS|CLAUDE)\.md|memory|rules)|remember (?:it|this|that))(?=[.!]*(?:$| ⏎ |\n)|[.!]+ )",
     re.I,
 )
 _LONG_WORD = re.compile(r"\b[a-z]{7,}\b")
