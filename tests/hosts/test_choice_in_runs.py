@@ -2,6 +2,7 @@
 
 import json
 
+from tests.bulk.fleet import bulk, listed
 from tests.support.laptop import path_with
 from tests.support.scripts import running_commands
 
@@ -27,7 +28,7 @@ def test_a_projects_first_real_run_keeps_it_on_pi_and_its_suite_is_hidden(user):
     run = user.json("probe", "--host", "pi", "--model", "local/model", "Look.")
     assert [probe["status"] for probe in run["probes"]] == ["passed"]
 
-    done = user.run("probe", "--fake", "--json", "Look.")
+    done = user.run("report", "--json")
     assert json.loads(done.out)["host"] == "pi"
     assert done.err.count("note: using pi, because the project's first run was on it") == 1
 
@@ -45,4 +46,16 @@ def test_a_worker_takes_the_host_and_the_settings_from_the_commit(user):
     user.write(user.home / ".config/rsi/settings.json", '{"host": "pi"}')
     user.write(".rsi/settings.json", '{"host": "codex"}')
     user.commit()
-    assert (probe("--trust")["host"], probe()["host"]) == ("codex", "pi")
+    batch = bulk(user, "probe", "--fake", listed(user, f"file://{user.project}"), "Look.")
+    [strangers] = bulk(user, "report", batch["batch"])["repositories"]
+    assert (strangers["host"], strangers["overruled"]) == ("pi", ["host"])
+    assert probe("--trust")["host"] == "codex"
+
+
+def test_a_candidate_is_tried_on_the_host_of_its_run(user):
+    user.write(".rsi/suite.toml", '[[task]]\nid = "a"\nprompt = "Work."\ncheck = "true"\n')
+    made = user.json("start", "--fake", "--host", "codex", "Look.")
+
+    tried = user.json("trial", "--fake", "--detach", "--max-rollouts", 2)
+
+    assert (made["host"], tried["host"]) == ("codex", "codex")

@@ -42,7 +42,9 @@ class Choice:
 @click.option("--here", is_flag=True, help="Make this folder of a monorepo a project of its own.")
 @options.host
 @click.option(
-    "--extension/--no-extension", default=None, help="Whether to add /rsi to the agent. Default: ask."
+    "--extension/--no-extension",
+    default=None,
+    help="Whether to add /rsi, if the agent takes extensions. Default: ask.",
 )
 @click.option(
     "--skill/--no-skill", default=None, help="Whether to give the agent a skill that runs rsi. Default: ask."
@@ -107,7 +109,7 @@ def init(
     added = copies.of(target.host, team)
     notes = chosen.notes + _warnings(file, choices) + offer(added, wanted, target.folder, asking)
     if wanted["extension"] and not any(copy.kind == "extension" for copy in added):
-        notes.append(f"rsi has no /rsi command for {target.host}. `rsi init --skill` adds a skill instead.")
+        notes.append(f"rsi has no extension for {target.host}. `rsi init --skill` adds a skill instead.")
     paths = {
         copy.kind: str(copy.path) for copy in added if copy.host == target.host and copy.state == "current"
     }
