@@ -27,7 +27,7 @@ def state(folder: Path, model: Model) -> None:
 
 
 def find(folder: Path, provider: str, model_id: str, route: Route, known: Prices | None = None) -> Prices:
-    """A model is free only if the user or a local server says so. What the host has `known` of its prices counts last."""
+    """A model is free only if the user or a local server says so. Prices that the host has `known` count last."""
     file, name = folder / FILE, f"{provider}/{model_id}"
     stated = _stated(file, model_id).model_dump(exclude_unset=True, exclude={"max_tokens"})
     if not stated and model_id.endswith(":free"):

@@ -85,6 +85,8 @@ class Layout:
     borrowed: tuple[str, ...] = ()
     # The host's files in a project that are personal or hold logins. They never leave the user's machine.
     private: tuple[str, ...] = ()
+    # The folders of a repository in which the host keeps working files of its own. They are no agent's work.
+    scratch: tuple[str, ...] = ()
     # The further files and folders that one file of settings has the host load, from the project's folder.
     named_by: Callable[[Mapping[str, Any]], Iterable[str]] = lambda _settings: ()
     # Keys at any depth of the settings: those that set variables, and those whose whole value may be secret.

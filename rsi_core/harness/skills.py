@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from rsi_core.harness import extent
+from rsi_core.harness import extent, scopes
 from rsi_core.harness.surface import File, Surface
 from rsi_core.text import one_line
 
@@ -73,6 +73,14 @@ def is_offered(file: File) -> bool:
     """Whether the host tells the model of a skill, which its frontmatter can turn off."""
     head = file.text.partition("\n---")[0]
     return bool(description(file)) and not re.search(r"^(disable-model-invocation|hide): *true", head, re.M)
+
+
+def scope(surface: Surface, path: str) -> list[str]:
+    """The globs of a skill that the host lists only once the agent has read a matching file."""
+    key = surface.layout.scope_key
+    return (
+        scopes.patterns(surface.files[path].text, key) if key and surface.component(path) == "skill" else []
+    )
 
 
 def folder_name(path: str) -> str:

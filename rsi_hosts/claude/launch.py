@@ -54,6 +54,10 @@ _PINNED = {
     # Without this, it refuses to skip permissions for root.
     "IS_SANDBOX": "1",
 }
+# Read would attach a PDF to the next call, which the gateway refuses. An editor runs no hooks, so it gets a rule.
+_PDF = "Read(//**/*.pdf)"
+_REFUSE_PDF = "echo 'Read cannot open a PDF here. Extract its text with a command.' >&2; exit 2"
+_PDF_HOOK = {"matcher": "Read", "hooks": [{"type": "command", "if": _PDF, "command": _REFUSE_PDF}]}
 
 
 class Launcher(protocol.Launcher):
@@ -72,13 +76,15 @@ class Launcher(protocol.Launcher):
         effort = connection.effort if level == "off" else "low" if level == "minimal" else level
         flags = [f"--model={model.id}{model.suffix}"]
         flags += [f"--effort={effort}"] if effort and effort != NO_EFFORT else []
+        values = _one_model(connection, thinks=level != "off")
         if invocation.system_prompt:
+            values["permissions"] = {"deny": [_PDF]}
             # In this mode, a tool is refused any path outside the working folder.
             flags += [*control.NO_HARNESS, "--permission-mode=dontAsk", f"--tools={_names(invocation.tools)}"]
             flags.append(f"--system-prompt={invocation.system_prompt}")
         else:
-            flags += probing(invocation.tools)
-        values = _one_model(connection, thinks=level != "off")
+            values["hooks"] = {"PreToolUse": [_PDF_HOOK]}
+            flags += _probing(invocation.tools)
         env = connection.stated.shaping | {connection.variable: endpoint.token}
         return self._start(box, endpoint, flags, values, env, control.prompt(invocation.prompt))
 
@@ -88,7 +94,7 @@ class Launcher(protocol.Launcher):
             {} if extensions else {"disableAllHooks": True}
         )
         stdin = control.questions(control.ABOUT, control.CONTEXT) + control.prompt("Reply with the word OK.")
-        return self._start(box, endpoint, probing(TOOLS), values, {credentials.KEY: endpoint.token}, stdin)
+        return self._start(box, endpoint, _probing(TOOLS), values, {credentials.KEY: endpoint.token}, stdin)
 
     def _start(
         self,
@@ -103,9 +109,11 @@ class Launcher(protocol.Launcher):
         shell = self._worker.shell
         # Outside the home, where `setup` could have left a link for the worker to write through.
         (folder := box.root / "agent").mkdir(mode=0o700)
-        pinned = {**_PINNED, settings.ADDRESS: endpoint.url, AGENT_FOLDER_VARIABLE: box.inside(folder)}
+        # Claude Code takes some variables only from its environment, and lets a project's file override the others.
+        places = {settings.ADDRESS: endpoint.url, AGENT_FOLDER_VARIABLE: box.inside(folder)}
+        pinned = values["env"] | _PINNED | places
         above = [] if box.sandboxed else rules_above(box.work)
-        fixed = {"env": values["env"] | pinned, "sandbox": {"enabled": False}, "claudeMdExcludes": above}
+        fixed = {"env": pinned, "sandbox": {"enabled": False}, "claudeMdExcludes": above}
         (file := folder / "pinned.json").write_text(json.dumps({**values, **fixed}))
         return Launch(
             [INSTALL.locate(shell), *control.HEADLESS, *flags, "--settings", box.inside(file)],
@@ -120,7 +128,7 @@ def _names(tools: Sequence[str]) -> str:
     return ",".join(dict.fromkeys(_TOOLS.get(name, name) for name in tools))
 
 
-def probing(tools: Sequence[str]) -> list[str]:
+def _probing(tools: Sequence[str]) -> list[str]:
     """The flags for an agent that works on the workspace's harness."""
     # Without these two tools, the model is not told of the project's skills and subagents.
     names = _names([*tools, "Skill", *(["task"] if list(tools) == TOOLS else [])])
@@ -131,7 +139,8 @@ def probing(tools: Sequence[str]) -> list[str]:
 def rules_above(workspace: Path) -> list[str]:
     """Globs for the rules that Claude Code takes from the folders above, even past the repository's root."""
     parents = dict.fromkeys([*workspace.parents, *workspace.resolve().parents])
-    folders = [re.sub(r"[^\w/. -]", r"\\\g<0>", str(parent).rstrip("/")) for parent in parents]
+    # Its globs have no escape, so a wildcard stands for the characters that would be special.
+    folders = [re.sub(r"[^\w/. -]+", "*", str(parent).rstrip("/")) for parent in parents]
     return [f"{folder}/{name}" for folder in folders for name in (*LAYOUT.rules_names, ".claude/rules/**")]
 
 

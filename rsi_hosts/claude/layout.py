@@ -31,6 +31,7 @@ LAYOUT = Layout(
     import_depth=4,
     scope_key="paths",
     private=(".claude/settings.local.json", ".mcp.json"),
+    scratch=(".claude/worktrees",),
     secret_keys=("mcpServers", "pluginConfigs", "awsAuthRefresh", "gcpAuthRefresh", "otelHeadersHelper"),
     frozen_keys=("hooks", "mcpServers", "permissionMode", "allowed-tools"),
     needs_description=False,

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from rsi_core.harness import extent, host_settings, imports, scopes, skills
+from rsi_core.harness import extent, host_settings, imports, skills
 from rsi_core.harness.layout import CODE
 from rsi_core.harness.loading.host_files import Search, shown
 from rsi_core.harness.loading.listing import Command, Listing
@@ -99,14 +99,14 @@ class _Loading(Loading):
         component, file = surface.component(path), surface.files[path]
         if component in ("skill", "prompt"):
             name = path.removeprefix(_COMMANDS).removesuffix(".md").replace("/", ":")
-            return None if component == "skill" and _is_held_back(file.text) else _command(path, name)
+            return None if skills.scope(surface, path) else _command(path, name)
         if component == "subagent":
             return f"agent:{skills.read(file).name or PurePosixPath(path).stem}"
         return f"rules:{path}" if any(map(str.isalnum, _always_sent(surface, path))) else None
 
     def sent_texts(self, surface: Surface, path: str) -> Iterator[str]:
         component, file = surface.component(path), surface.files[path]
-        is_offered = component == "skill" and skills.is_offered(file) and not _is_held_back(file.text)
+        is_offered = component == "skill" and skills.is_offered(file) and not skills.scope(surface, path)
         if is_offered or component == "subagent":
             yield skills.description(file) or ""
         else:
@@ -121,10 +121,6 @@ def _always_sent(surface: Surface, path: str) -> str:
 def _command(path: str, name: str) -> str:
     """Skills and commands share their names. A skill is always known by that of its folder."""
     return f"skill:{skills.folder_name(path) if path.endswith('/SKILL.md') else name}"
-
-
-def _is_held_back(skill: str) -> bool:
-    return bool(scopes.patterns(skill, str(LAYOUT.scope_key)))
 
 
 def _is_resource(path: PurePosixPath) -> bool:

@@ -60,9 +60,12 @@ class Login(protocol.Login):
             raise SettingsError(f"{wanted!r:.80} names no model. Give an id, or an alias such as sonnet.")
         stated = self.stated()
         selected = catalogue.select(self._worker, stated, name)
-        stated = stated.under(selected.managed)
-        self._refuse_redirection(stated)
-        access = credentials.find(self._worker, stated)
+        own, stated = (
+            settings.of_user(self._worker.shell).under(selected.managed),
+            stated.under(selected.managed),
+        )
+        access = credentials.find(self._worker, own)
+        self._refuse_redirection(own)
         model_id = _CONTEXT_SUFFIX.sub("", selected.name)
         model = ClaudeModel(
             _PROVIDER,
@@ -76,10 +79,10 @@ class Login(protocol.Login):
         )
         return Connection(model, selected.effort, access.variable, stated)
 
-    def _refuse_redirection(self, stated: Settings) -> None:
+    def _refuse_redirection(self, own: Settings) -> None:
         """A project never decides where the key goes. One that avoids Anthropic's API is not sent there by default."""
         choice = self._worker.choice()
-        if (variable := settings.redirection(choice)) and not stated.env.get(settings.ADDRESS, "").strip():
+        if (variable := settings.redirection(choice)) and not own.env.get(settings.ADDRESS, "").strip():
             raise SettingsError(
                 f"{choice.source} sets {variable}. rsi sends your key to no address that a project names, and does "
                 f"not send the project to Anthropic instead. Set {settings.ADDRESS} yourself, in your shell or under "

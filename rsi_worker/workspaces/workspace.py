@@ -1,5 +1,6 @@
 """A private copy of the project for one attempt."""
 
+import os
 import re
 import time
 from dataclasses import dataclass
@@ -96,6 +97,7 @@ class Workspace:
 
     def work(self) -> Work:
         sanitizing.sanitize(self.box.work, self.box.root)
+        self._remove_hosts_scratch()
         start, self._left = self._start, contents.scan(self.box.work, self.box.below)
         if not (changed := start.changes_to(self._left)):
             return Work([], "")
@@ -109,6 +111,19 @@ class Workspace:
         ]
         text = self._git("diff", *diff, keep=2 * MIB) if files else b""
         return Work(files, storable(text.decode(errors="replace")))
+
+    def _remove_hosts_scratch(self) -> None:
+        top = self.box.work.resolve()
+        for name in self._made_of[0].layout.scratch:
+            # The agent could have made any part of the path a link.
+            if os.path.realpath(top / name) == str(top / name) and (top / name).is_dir():
+                for entry in list((top / name).iterdir()):
+                    if (
+                        f"{name}/{entry.name}" not in self._start.folders
+                        and entry.is_dir()
+                        and not entry.is_symlink()
+                    ):
+                        scratch.remove(entry)
 
     def verify(self) -> Verification | None:
         """Check what `work` found."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import reduce
 from typing import NamedTuple
 
-from rsi_core.harness import imports
+from rsi_core.harness import imports, skills
 from rsi_core.harness.layout import HostName
 from rsi_core.harness.loading.expectations import squeezed
 from rsi_core.harness.surface import File, Surface
@@ -37,8 +37,8 @@ def openers(surface: Surface) -> dict[str, str | None]:
     for path in surface.files:
         if folder := surface.layout.nested_folder(path):
             opener: str | None = f"{folder}/{_NAME}.txt"
-        elif surface.scope(path):
-            opener = next(_matching(surface, path), None)
+        elif patterns := surface.scope(path):
+            opener = next(_matching(patterns), None)
         else:
             continue
         for each in surface.with_imports([path]):
@@ -47,9 +47,9 @@ def openers(surface: Surface) -> dict[str, str | None]:
     return found
 
 
-def _matching(surface: Surface, path: str) -> Iterator[str]:
-    """A path of the project for each of the rule's patterns."""
-    for pattern in surface.scope(path):
+def _matching(patterns: Iterable[str]) -> Iterator[str]:
+    """A path of the project for each of the patterns."""
+    for pattern in patterns:
         name = reduce(lambda text, rule: re.sub(rule[0], rule[1], text), _EXAMPLES, pattern)
         file = posixpath.normpath(f"{name}{_NAME}" if name.endswith("/") else name).lstrip("/")
         if file.isprintable() and {"", ".", "..", ".git"}.isdisjoint(file.split("/")) and file[0] != "!":
@@ -57,13 +57,21 @@ def _matching(surface: Surface, path: str) -> Iterator[str]:
 
 
 def expected(before: Surface, after: Surface) -> list[Late]:
-    """Each line that a change adds to a late file."""
+    """Each line that a change adds to a late file, and the description of each changed skill that is held back."""
     found, late = [], openers(after)
     for change in before.changes_to(after):
         if change.after and change.path in late:
             known = _lines(change.before) if change.before else []
             added = (line for line in _lines(change.after) if line not in known and squeezed(line))
             found += [Late(change.path, late[change.path], line) for line in added]
+        elif (
+            change.after
+            and (patterns := skills.scope(after, change.path))
+            and skills.is_offered(change.after)
+        ):
+            found.append(
+                Late(change.path, next(_matching(patterns), None), str(skills.description(change.after)))
+            )
     return found
 
 
