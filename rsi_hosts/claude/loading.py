@@ -69,7 +69,11 @@ class _Loading(Loading):
         return path.lower().endswith(".md")
 
     def list_only(self, folder: Path, repository: Path) -> Launch:
-        values = {"disableAllHooks": True, "claudeMdExcludes": launch.rules_above(repository)}
+        values = {
+            "env": control.QUIET,
+            "disableAllHooks": True,
+            "claudeMdExcludes": launch.rules_above(repository),
+        }
         argv = [*control.HEADLESS, launch.PROJECT_ONLY, "--settings", json.dumps(values)]
         # Only the start of a turn names the working folder.
         stdin = control.questions(control.ABOUT, control.CONTEXT) + control.prompt("None.", answered=False)

@@ -143,6 +143,7 @@ def test_the_default_model_gets_the_users_own_request_and_no_other_model_is_trie
 
 def test_the_runs_level_of_thinking_wins_over_the_users_and_the_projects(claude_alone, model):
     user, model.script = claude_alone, doing()
+    user.env["ANTHROPIC_MODEL"] += "[1m]"
     put(
         user.cwd,
         {".claude/settings.json": {"env": {"CLAUDE_CODE_EFFORT_LEVEL": "high", "MAX_THINKING_TOKENS": "0"}}},
@@ -154,6 +155,10 @@ def test_the_runs_level_of_thinking_wins_over_the_users_and_the_projects(claude_
     theirs, ours = (call.request.body for call in model.calls)
     assert (theirs["thinking"]["type"], theirs["output_config"]["effort"]) == ("disabled", "high")
     assert (ours["thinking"]["type"], ours["output_config"]["effort"]) == ("adaptive", "low")
+    assert (ours["model"], "context-1m" in model.calls[1].request.headers["anthropic-beta"]) == (
+        user.model_id,
+        True,
+    )
 
 
 def test_an_editor_loads_no_harness_and_only_reads_its_own_folder(claude_alone, model):
