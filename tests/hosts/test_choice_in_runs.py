@@ -54,8 +54,9 @@ def test_a_worker_takes_the_host_and_the_settings_from_the_commit(user):
 
 def test_a_candidate_is_tried_on_the_host_of_its_run(user):
     user.write(".rsi/suite.toml", '[[task]]\nid = "a"\nprompt = "Work."\ncheck = "true"\n')
-    made = user.json("start", "--fake", "--host", "codex", "Look.")
+    edits = user.write("../edits.txt", '<edits><append path="AGENTS.md">Be brief.</append></edits>')
+    made = user.json("reflect", "--edits", edits, "--host", "codex")
 
-    tried = user.json("trial", "--fake", "--detach", "--max-rollouts", 2)
+    tried = user.json("trial", made["candidates"][0]["label"], "--fake", "--detach", "--max-rollouts", 2)
 
     assert (made["host"], tried["host"]) == ("codex", "codex")

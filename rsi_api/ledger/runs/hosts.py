@@ -3,7 +3,6 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger.control import workers
 from rsi_api.ledger.tables import Run, Worker
 from rsi_core.harness.layout import HostName
 from rsi_core.runs.registry import kinds_where
@@ -19,6 +18,5 @@ def of_first_run(session: Session, project_id: int) -> HostName | None:
 
 
 def served(session: Session) -> list[HostName]:
-    return sorted(
-        {host for hosts in session.scalars(select(Worker.hosts).where(workers.available())) for host in hosts}
-    )
+    """Workers that are drained or briefly away count too, so that no project changes its host meanwhile."""
+    return sorted({host for hosts in session.scalars(select(Worker.hosts)) for host in hosts})
