@@ -12,6 +12,7 @@ from rsi_core.harness.layout import Layout
 from rsi_core.harness.reading import Reader
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories.snapshot import inside
+from rsi_core.settings import places
 from rsi_git.tree import Tree, is_within
 
 Amend = Callable[[Path, Collection[str]], None]
@@ -36,7 +37,7 @@ def write(
     The `documents` are taken as if the rules imported them.
     """
     nested = extent.nested_among(layout, tree.entries, subdir)
-    own = (*layout.rules_names, *layout.surface_tops, *nested, layout.settings)
+    own = (*layout.rules_names, *layout.surface_tops, *nested, layout.settings, places.SETTINGS)
     tops = {posixpath.join(subdir, top) for top in own}
     while True:
         folder = Path(tempfile.mkdtemp(dir=scratch)).resolve()

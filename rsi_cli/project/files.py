@@ -17,6 +17,7 @@ from rsi_core.harness import extent
 from rsi_core.harness.file_names import is_off_surface
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories.snapshot import inside, is_reachable, is_vacant, leaves
+from rsi_core.settings import places
 from rsi_core.text import one_line
 from rsi_git import entries, harness, lfs
 from rsi_git.repository import Submodule
@@ -85,14 +86,14 @@ class Files:
         """The host, the settings and an adoption go by the files on disk, so git must have put them all there."""
         if not self.project.in_git:
             return
-        project, settings = self.project, self.project.layout.settings
+        project, settings = self.project, (self.project.layout.settings, places.SETTINGS)
         folder, whole = harness.write(self.working_tree, self._scratch, project.subdir, project.layout)
         # An ignored rules file may hide the one that git has.
         # A sparse checkout may lack the folders that nested files are about.
         tracked = [
             path for path in whole.files if path != whole.rules and not extent.is_nested(whole.layout, path)
         ]
-        own = [path for path in (whole.rules, settings) if (folder / project.subdir / path).is_file()]
+        own = [path for path in (whole.rules, *settings) if (folder / project.subdir / path).is_file()]
         missing = [path for path in (*own, *tracked) if not (project.folder / path).exists()]
         missing += [
             path

@@ -13,7 +13,6 @@ from rsi_cli.project import checkout, host, layers, location, other_hosts
 from rsi_cli.runs import forecasting
 from rsi_cli.sessions import efforts
 from rsi_core.forecast.records import ForecastRequest
-from rsi_core.harness.sharing import placing
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories import projects
 from rsi_core.runs.submission import Submission
@@ -71,7 +70,11 @@ def submit(request: Request) -> tuple[Client, RunView]:
         source = Remote(url=url, ref=request.ref, trusted=request.trust)
     else:
         others = other_hosts.surfaces(here, settings) if traits.candidates else []
-        surface = placing.shared_with(checkout.surface_of(here), others)
+        surface = checkout.surface_of(here)
+        if others:
+            from rsi_core.harness.sharing import placing  # Slow to import, and most projects have one host.
+
+            surface = placing.shared_with(surface, others)
         if not request.force:
             checkout.require_clean(here, surface, settings)
         client, key = Client.connect(), here.key

@@ -50,11 +50,13 @@ def test_a_partial_clone_that_cannot_reach_its_remote_says_so(world):
 
 
 def test_a_harness_that_a_sparse_checkout_lacks_is_refused(world):
-    world.repository("app", {"AGENTS.md": "Be brief.\n", ".pi/skills/lore/SKILL.md": SKILL})
+    files = {"AGENTS.md": "Be brief.\n", ".pi/skills/lore/SKILL.md": SKILL, ".rsi/settings.json": "{}"}
+    world.repository("app", files)
     clone = world.clone("app", "--sparse")
-    with pytest.raises(UsageError, match=r"harness: \.pi/skills/lore/SKILL\.md\. .*sparse-checkout add"):
+    lacking = r"harness: \.rsi/settings\.json, \.pi/skills/lore/SKILL\.md\. .*sparse-checkout add"
+    with pytest.raises(UsageError, match=lacking):
         require_harness(clone)
-    world.git(clone, "sparse-checkout", "add", ".pi")
+    world.git(clone, "sparse-checkout", "add", ".pi", ".rsi")
     require_harness(clone)
 
 

@@ -150,6 +150,8 @@ def test_an_unclear_host_fails_only_the_commands_that_run_one_and_a_terminal_is_
 
     refused = laptop.run("start", "Fix it.")
     assert (refused.returncode, "--host" in refused.stderr) == (2, True)
+    examined = json.loads(laptop.run("doctor", "--json").stdout)
+    assert (examined["host"], "--host" in examined["checks"][-1]["detail"]) == (None, True)
     overview, report = laptop.run("--json"), laptop.run("report", "--json")
     assert (json.loads(overview.stdout)["next"], overview.stderr) == ("rsi init", "")
     assert json.loads(report.stdout)["host"] == "claude"

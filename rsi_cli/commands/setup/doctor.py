@@ -30,8 +30,15 @@ def doctor(no_call: bool) -> None:
     """
     checks = list(_checks(call_model=not no_call))
     healthy = all(check["status"] != "failed" for check in checks)
+    # There is none if the choice itself has failed.
+    chosen = next((choice.host for choice in host.wish().chosen.values()), None)
     output.result(
-        {"ok": healthy, "checks": checks, "next": host.carried(START if healthy else "rsi doctor")},
+        {
+            "ok": healthy,
+            "host": chosen,
+            "checks": checks,
+            "next": host.carried(START if healthy else "rsi doctor"),
+        },
         lambda: show_table((check["status"], check["name"], check["detail"]) for check in checks),
     )
     click.get_current_context().exit(0 if healthy else 1)
