@@ -150,7 +150,8 @@ def test_a_loop_learns_a_rule_sees_nothing_of_the_users_and_a_revert_restores_ev
     solver = requests(model)
     assert not any(text in solver[0].system for text in (SKILL, RULE))
     assert all(text in solver[-1].system for text in (SKILL, RULE))
-    assert (SKILL_DESCRIPTION in solver[-1].system) != script.hides_descriptions
+    listed = {skill.name: about for skill, about in solver[-1].scripting.skills(solver[-1]).items()}
+    assert listed[SKILL] == ("" if script.hides_descriptions else SKILL_DESCRIPTION)
     for request in solver:
         assert all(
             text in request.system for text in (own_rule, *(f"MARK-{path}" for path in script.also_loads))

@@ -1,4 +1,4 @@
-"""One doctor, trial, batch and demo on Claude Code and on Codex. Other folders test these on pi."""
+"""Doctor, a trial, a batch and the demo on Claude Code and Codex. Other folders test these on pi."""
 
 import json
 
@@ -66,9 +66,9 @@ def test_a_batch_runs_each_repository_on_its_own_host(claude_user, codex_path, c
     assert {call.request.model for call in model.calls} == {user.model_id, other.model_id}
 
 
-@on_each
-def test_the_demo_fetches_its_host_and_leaves_the_users_own_model_alone(anyone, model, tmp_path):
-    user, layout = anyone, rsi_hosts.layout_of(anyone.host)
+def test_the_demo_fetches_its_host_and_leaves_the_users_own_model_alone(claude_user, model, tmp_path):
+    """`codex_user` is set up as the demo sets Codex up, so the contract's loop covers that host."""
+    user, layout = claude_user, rsi_hosts.layout_of(claude_user.host)
     missing = {rsi_hosts.get(user.host).install.variable: "/no/such/program"}
 
     done = user.run("demo", "--host", user.host, "--json", TMPDIR=str(tmp_path), **missing)
