@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import sys
@@ -16,15 +17,31 @@ pytest_plugins = ["pytester", "tests.support.tiers"]
 SYSTEM_FOLDERS = ["/usr/local/bin", "/usr/bin", "/bin", str(Path(sys.executable).parent)]
 # These hold the longest tests. One of them that began last would keep the suite running on one core.
 LONGEST_FILES = {"test_bad_minutes.py", "test_first_steps.py", "test_packaging.py"}
+# Its `cluster` is another one. Near the end of a run, several processes would share its tests, and each start that.
+OWN_CLUSTER = {"test_without.py"}
+# `either` and `anyone` request the cluster only as they run.
+SHARING = {"cluster", "either", "anyone"}
 
 
 def pytest_configure():
+    gc.set_threshold(50_000)
     # A suite that is started in the background ignores Ctrl-C, and its children would too.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_finish():
+    # The modules and the tests stay to the end, so no later collection need look at them.
+    gc.freeze()
+
+
+def _place(item):
+    """A process keeps its cluster to the end, and an idle one polls. So the tests that share it go last."""
+    first = item.path.name in LONGEST_FILES | OWN_CLUSTER
+    return not first, not SHARING.isdisjoint(item.fixturenames)
+
+
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: item.path.name not in LONGEST_FILES)
+    items.sort(key=_place)
     lacking = {"root": os.geteuid() != 0, "linux": sys.platform != "linux"}
     for item in items:
         for need in (need for need, lacks in lacking.items() if lacks and item.get_closest_marker(need)):

@@ -6,7 +6,7 @@ from tests.support.submitter import Submitter
 
 @pytest.fixture(scope="package")
 def standing(tmp_path_factory, agent_path):
-    with Shared(tmp_path_factory.mktemp("faults"), agent_path) as running:
+    with Shared(tmp_path_factory.mktemp("faults"), agent_path, forked=True) as running:
         yield running
 
 

@@ -12,7 +12,7 @@ from rsi_core.harness.surface import Surface
 from rsi_hosts.pi.layout import LAYOUT as PI
 from tests.faults.scenes import adopt, ended, logged
 from tests.support.submitter import Submitter
-from tests.support.users import RSI, eventually
+from tests.support.users import eventually
 
 
 @pytest.fixture
@@ -24,15 +24,15 @@ def empty(shared):
 
 # goauthentik/authentik#23876
 def test_two_migrations_that_start_together_both_end_well(shared, empty):
-    env = shared.service_env | {"RSI_DATABASE_URL": empty, "RSI_ADMIN_TOKEN": shared.admin_token}
+    env = {"RSI_DATABASE_URL": empty, "RSI_ADMIN_TOKEN": shared.admin_token}
     with psycopg.connect(empty) as database:
         # Neither can get past its first table until both are under way.
         database.execute("CREATE TABLE alembic_version ()")
-        both = [subprocess.Popen([*RSI, "admin", "migrate"], env=env) for _ in range(2)]
+        both = [shared.migrate(**env) for _ in range(2)]
         eventually(lambda: len(shared.sql("SELECT 1 FROM pg_locks WHERE NOT granted")) == 2)
         database.rollback()
 
-        assert [each.wait() for each in both] == [0, 0]
+        assert [each.child.wait() for each in both] == [0, 0]
         done = database.execute("SELECT action FROM audit ORDER BY id").fetchall()
         assert done == [("migrate",), ("token create",)]
 
@@ -50,7 +50,7 @@ def test_a_restored_dump_shows_the_same_history_can_revert_and_is_left_once_its_
     dump = subprocess.check_output([programs / "pg_dump", "-Fc", shared.database_url], env=shared.plain)
     restore = [programs / "pg_restore", "--single-transaction", "--no-owner", "--no-privileges"]
     subprocess.run([*restore, f"--dbname={empty}"], input=dump, env=shared.plain, check=True)
-    subprocess.run([*RSI, "admin", "migrate"], env=shared.plain | {"RSI_DATABASE_URL": empty}, check=True)
+    assert shared.migrate(RSI_DATABASE_URL=empty).child.wait() == 0
     worker = shared.worker("new", RSI_DATABASE_URL=shared.worker_url.removesuffix("postgres") + "empty")
     api = shared.serve(RSI_DATABASE_URL=empty)
     restored = Submitter(Client(api.url, submitter.client.token, local=False))

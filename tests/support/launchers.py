@@ -11,7 +11,8 @@ def pi_bin(folder, path):
     # A sandbox shows the `lib` beside a folder on PATH.
     (lib := folder / "lib").mkdir()
     (lib / "empty.js").touch()
-    from_snapshot = [node, "--snapshot-blob", str(lib / "node.blob")]
+    # No pi of a test runs long enough to gain from V8's optimising compilers.
+    from_snapshot = [node, "--no-opt", "--liftoff-only", "--snapshot-blob", str(lib / "node.blob")]
     subprocess.run([*from_snapshot, "--build-snapshot", lib / "empty.js"], env={}, check=True)
     # rsi names a cache only in a sandbox. Anywhere else, pi would fill a new one in each attempt's TMPDIR.
     cache = f"NODE_COMPILE_CACHE=${{NODE_COMPILE_CACHE:-{shlex.quote(str(folder / 'cache'))}}}"
@@ -19,8 +20,9 @@ def pi_bin(folder, path):
 
 
 def omp_bin(folder, path):
-    """No omp of a test runs long enough to gain from bun's optimising compilers."""
-    return _script(folder / "bin/omp", "BUN_JSC_useDFGJIT=0", [shutil.which("omp", path=path)])
+    """No omp of a test runs long enough to gain from bun's optimising compilers, or from giving memory back."""
+    tuning = "BUN_JSC_useDFGJIT=0 MIMALLOC_PURGE_DELAY=-1"
+    return _script(folder / "bin/omp", tuning, [shutil.which("omp", path=path)])
 
 
 def _script(file, assignment, command):

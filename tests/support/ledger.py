@@ -57,7 +57,7 @@ class Ledger(Site):
         """Replaces any database of that name. Returns its address."""
         with psycopg.connect(self._server_url, autocommit=True) as connection:
             connection.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
-            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY FILE_COPY")
         return self._server_url.removesuffix("postgres") + name
 
     def connect(self, url):

@@ -34,12 +34,16 @@ _FIRST_NETWORK = _network()
 _idle = []
 
 
+def can_fork(env):
+    at_start = {name: value for name, value in env.items() if name.startswith(_READ_AT_START)}
+    # A fork would not follow a test into its network namespace.
+    return at_start == _LOCALE and _network() == _FIRST_NETWORK
+
+
 def run(args, env, cwd=None, script=None):
     """Like `subprocess.run` of `rsi`, or of a `script` that calls it, with no input and its output as text."""
     args, cwd = list(map(str, args)), str(cwd or os.getcwd())
-    at_start = {name: value for name, value in env.items() if name.startswith(_READ_AT_START)}
-    # A fork would not follow a test into its network namespace.
-    if at_start != _LOCALE or _network() != _FIRST_NETWORK:
+    if not can_fork(env):
         return subprocess.run(
             [sys.executable, "-P", script, *args] if script else [*RSI, *args],
             env=env,

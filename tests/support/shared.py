@@ -17,9 +17,13 @@ from rsi_api.ledger.database import Database
 from rsi_cli import tools
 from rsi_cli.api.client import Client
 from rsi_cli.cluster import unprivileged
+from tests.support import preloaded
+from tests.support.forked import Fork
 from tests.support.users import RSI, alive, eventually, fetch_servers
 
 _WORKER_PASSWORD = secrets.token_hex(8)
+# What the commands that start a service turn into.
+_BECOMES = {"serve": ["rsi_api", "serve"], "admin": ["rsi_api"], "worker": ["rsi_worker"]}
 
 
 def free_port():
@@ -27,17 +31,20 @@ def free_port():
         return taken.getsockname()[1]
 
 
+def _run(argv, env, cwd, log):
+    return subprocess.Popen(argv, env=env, cwd=cwd, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+
+
 class Service:
     """A process that can be killed, frozen and started again."""
 
-    def __init__(self, argv, env, log, ready):
+    def __init__(self, argv, env, log, ready, launch=_run):
         self.argv, self.env, self.log, self._ready = list(map(str, argv)), env, log, ready
+        self._launch = launch
 
     def start(self):
         with self.log.open("ab") as log:
-            self.child = subprocess.Popen(
-                self.argv, env=self.env, cwd=self.log.parent, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-            )
+            self.child = self._launch(self.argv, self.env, self.log.parent, log)
         self.process = psutil.Process(self.child.pid)
         return self
 
@@ -96,8 +103,8 @@ class Site:
                 service.kill(whole=True)
             eventually(lambda family=family: not any(map(alive, family)))
 
-    def _start(self, name, argv, env, ready):
-        service = Service(argv, env, self.folder / f"{name}.log", ready)
+    def _start(self, name, argv, env, ready, launch=_run):
+        service = Service(argv, env, self.folder / f"{name}.log", ready, launch)
         self.services.append(service.start())
         return service
 
@@ -145,11 +152,12 @@ class Site:
 
 
 class Shared(Site):
-    """The workers' pi knows `model` as `local/model`."""
+    """The workers' pi knows `model` as `local/model`. With `forked`, APIs and workers start with their imports done."""
 
-    def __init__(self, folder, path, model=None, host="127.0.0.1", **settings):
+    def __init__(self, folder, path, model=None, host="127.0.0.1", *, forked=False, **settings):
         fetch_servers()
         super().__init__(folder, path, host)
+        self._forked = forked
         self.redis_url = f"redis://:{self._password}@{host}:{self._ports['redis']}/0"
         stores = {"RSI_DATABASE_URL": self.database_url, "RSI_REDIS_URL": self.redis_url}
         self.service_env = self.plain | stores | settings
@@ -178,15 +186,19 @@ class Shared(Site):
         options = ["--bind", address[0], "--port", address[1], "--requirepass", self._password, "--save", ""]
         return self._start("redis", [tools.redis_server(), *options], self.plain, lambda _: listens(address))
 
+    def migrate(self, **settings):
+        """Starts `rsi admin migrate`."""
+        return self._rsi("migrate", ["admin", "migrate"], self.plain | settings, ready=None)
+
     def serve(self, **settings):
         port = free_port()
-        argv, name = [*RSI, "serve", "--port", port], f"api-{len(self.services)}"
-        api = self._start(name, argv, self.service_env | settings, lambda _: listens(("127.0.0.1", port)))
+        args, name = ["serve", "--port", port], f"api-{len(self.services)}"
+        api = self._rsi(name, args, self.service_env | settings, lambda _: listens(("127.0.0.1", port)))
         api.url = f"http://127.0.0.1:{port}"
         return api.ready()
 
     def worker(self, name="worker", slots=4, queues="probe,edit,adopt", prefix=(), **settings):
-        """Starts it. Call `ready` to wait until the ledger knows it."""
+        """Starts it. Call `ready` to wait until the ledger knows it. One with a `prefix` is never forked."""
         env = self.service_env | {
             "RSI_DATABASE_URL": self.worker_url,
             "RSI_WORKER_NAME": name,
@@ -203,7 +215,12 @@ class Shared(Site):
         def known(service):
             return self.sql("SELECT 1 FROM workers WHERE process LIKE %s", f"{name}:{service.child.pid}:%")
 
-        return self._start(name, [*prefix, *RSI, "worker", "--slots", slots, "--queues", queues], env, known)
+        return self._rsi(name, ["worker", "--slots", slots, "--queues", queues], env, known, prefix)
+
+    def _rsi(self, name, args, env, ready, prefix=()):
+        if prefix or not (self._forked and preloaded.can_fork(env)):
+            return self._start(name, [*prefix, *RSI, *args], env, ready)
+        return self._start(name, [*_BECOMES[args[0]], *args[1:]], env, ready, Fork)
 
 
 def listens(address):

@@ -35,7 +35,7 @@ def eventually(condition, seconds=90, pause=0.2):
             return value
         assert asked < deadline, "the condition never held"
         # On a busy machine, asking takes the time that is being waited for.
-        time.sleep(max(pause, min(5 * (time.monotonic() - asked), 1)))
+        time.sleep(max(pause, min(12 * (time.monotonic() - asked), 1)))
 
 
 def alive(process):

@@ -35,7 +35,7 @@ def shared(tmp_path_factory, agent_path, provider, webhook):
         "RSI_METRICS_TOKEN": METRICS_TOKEN,
         "RSI_WEBHOOK_URL": webhook.url,
     }
-    with Shared(tmp_path_factory.mktemp("shared"), path, **settings) as cluster:
+    with Shared(tmp_path_factory.mktemp("shared"), path, forked=True, **settings) as cluster:
         providers = dict.fromkeys(("local", "other"), provider.provider())
         (cluster.folder / "home/.pi/agent/models.json").write_text(json.dumps({"providers": providers}))
         cluster.push_secrets = cluster.folder / "push-secrets"

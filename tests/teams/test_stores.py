@@ -30,7 +30,8 @@ def run(shared, url, *arguments):
 def test_a_worker_that_is_given_the_owners_address_works_as_the_lesser_role_and_forgets_it(shared, owned):
     assert "Workers log in as shop_worker" in run(shared, owned, "admin", "migrate").stdout
 
-    worker = shared.worker("owners", queues="adopt", RSI_DATABASE_URL=owned)
+    # A fork would never show the owner's address in its environment.
+    worker = shared.worker("owners", queues="adopt", prefix=["env"], RSI_DATABASE_URL=owned)
     roles = "SELECT DISTINCT usename FROM pg_stat_activity WHERE datname = 'shop'"
     try:
         eventually(lambda: "working on adopt" in worker.log.read_text())
