@@ -1,6 +1,11 @@
 """`rsi doctor` names each fault with its fix."""
 
 import socket
+import time
+
+from rsi_cli.demo.messages import Reply
+from tests.gateway.scenes import frozen
+from tests.support.users import eventually
 
 
 def findings(user, *args, code, **env):
@@ -9,10 +14,15 @@ def findings(user, *args, code, **env):
     return {check["name"]: f"{check['status']}: {check['detail']}" for check in report["checks"]}
 
 
-def test_a_sound_set_up_passes_every_check_for_the_price_of_one_call(user):
+def test_a_sound_set_up_passes_every_check_for_the_price_of_one_call_even_if_its_worker_pauses(user):
     user.settings(verifier="test -e installed", setup="touch installed")
-    before = user.tree()
-    done = user.run("doctor")
+    user.model.script = lambda request: Reply("Ready.", delay=2)
+    before, doctor = user.tree(), user.spawn("doctor")
+    eventually(lambda: user.model.calls)
+    with frozen(user.cluster):
+        time.sleep(7)
+
+    done = user.finish(doctor)
     *checks, last = done.out.splitlines()
     names = ["git", "settings", "cluster", "project", "pi", "model", "sandbox", "verifier"]
     assert [line.split()[:2] for line in checks] == [["ok", name] for name in names]

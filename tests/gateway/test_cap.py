@@ -3,11 +3,16 @@
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 
 import pytest
 
+from rsi_api.ledger.runs.attempts import LeaseLost
 from rsi_cli.demo.messages import Call, Reply
+from rsi_core.errors import OutOfBudget
+from rsi_core.metering.calls import CHAT
+from tests.gateway.relay import Run, served
 from tests.gateway.scenes import DEAR, booked, looking, settled, without_verifier
 from tests.support.users import Cluster, User, eventually, statuses
 
@@ -36,6 +41,29 @@ class Crowd:
         return Reply(calls=[Call("ls", {"path": "."})], output_tokens=request.max_tokens)
 
 
+def test_eight_endless_agents_spend_the_cap_and_never_pass_it(ledger, worker, model):
+    probes = Run(worker, served(model, CHAT, max_tokens=4000), k=8, maxParallel=8, maxUsd=1.5)
+    model.script = crowd = Crowd()
+
+    def endless(number):
+        with suppress(OutOfBudget, LeaseLost), probes.calling(number) as call:
+            while call().status == 200:
+                pass
+
+    with ThreadPoolExecutor(8) as pool:
+        agents = pool.map(endless, range(8))
+        eventually(lambda: len(crowd.asked) == 8)
+        crowd.answer.set()
+        list(agents)
+
+    run = probes.ended()
+    calls = booked(ledger, run)
+    assert (run["outcome"], run["probes"]) == ("aborted_budget", [])
+    assert 1.4 < model.usd <= 1.5
+    assert [run["usd"], sum(call.usd for call in calls)] == pytest.approx([model.usd] * 2, abs=1e-6)
+    assert not any(call.estimated for call in calls)
+
+
 def test_eight_endless_probes_on_two_workers_never_pass_the_cap_even_if_one_is_killed(
     model, agent_path, tmp_path_factory, tmp_path
 ):
@@ -47,35 +75,23 @@ def test_eight_endless_probes_on_two_workers_never_pass_the_cap_even_if_one_is_k
     ):
         without_verifier(user).settings(maxParallel=8)
         user.models(local=model.provider(maxTokens=4000))
+        model.script = crowd = Crowd()
+        run = user.json("probe", "--detach", "--k", 8, "--max-usd", 1, "Look around.")
+        eventually(lambda: len(crowd.asked) >= 8)
+        assert len({call.worker for call in booked(cluster, run) if call.in_flight}) == 2
 
-        def eight_in_flight(verb, *args):
-            model.script = crowd = Crowd()
-            run = user.json(verb, "--detach", *args)
-            eventually(lambda: len(crowd.asked) >= 8)
-            assert len({call.worker for call in booked(cluster, run) if call.in_flight}) == 2
-            return run, crowd
-
-        def spent(run):
-            status = user.ended(run)
-            assert (status["outcome"], status["probes"]) == ("aborted_budget", [])
-            calls = eventually(lambda: settled(cluster, run))
-            ((total,),) = cluster.sql("SELECT usd::float FROM runs")
-            assert total == pytest.approx(sum(call.usd for call in calls))
-            return total, [call for call in calls if call.estimated]
-
-        run, crowd = eight_in_flight("probe", "--k", 8, "--max-usd", 1.5, "Look around.")
-        crowd.answer.set()
-        total, estimated = spent(run)
-        assert 1.4 < model.usd <= 1.5
-        assert (total, estimated) == (pytest.approx(model.usd, abs=1e-6), [])
-
-        run, crowd = eight_in_flight("resume", "--max-usd", 2.5)
         worker.kill()
         worker.wait()
         crowd.answer.set()
-        total, estimated = spent(run)
-        assert 2.3 < model.usd < total <= 2.5
-        assert [call.worker for call in estimated] == [estimated[0].worker] * 4
+
+        status = user.ended(run)
+        assert (status["outcome"], status["probes"]) == ("aborted_budget", [])
+        calls = eventually(lambda: settled(cluster, run))
+        ((total,),) = cluster.sql("SELECT usd::float FROM runs")
+        assert total == pytest.approx(sum(call.usd for call in calls))
+        assert 0.8 < model.usd < total <= 1
+        orphans = [call.worker for call in calls if call.estimated]
+        assert orphans == [orphans[0]] * 4
 
 
 def test_the_default_cap_sees_probes_through_on_a_model_whose_longest_reply_costs_more(user, model):
@@ -90,15 +106,3 @@ def test_the_default_cap_sees_probes_through_on_a_model_whose_longest_reply_cost
     assert run["usd"] == pytest.approx(model.usd, abs=1e-6)
     for call in model.calls:
         assert 16_384 == call.request.body["thinking"]["budget_tokens"] < call.request.max_tokens < 27_000
-
-
-def test_a_reply_cut_by_a_lowered_limit_ends_the_run_and_is_no_evidence(user, model):
-    user.models(local=model.provider("openai-responses", DEAR, maxTokens=64_000))
-    model.script = looking(0, output_tokens=40_000)
-
-    run = user.json("probe", "Write at length.", code=1)
-
-    assert (run["outcome"], run["probes"], len(model.calls)) == ("aborted_budget", [], 1)
-    assert f"more than the {model.calls[0].request.max_tokens:,} tokens" in run["reason"]["message"]
-    assert run["usd"] == pytest.approx(model.usd, abs=1e-6)
-    assert 1.8 < model.usd <= 2

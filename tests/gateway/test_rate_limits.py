@@ -8,7 +8,9 @@ import pytest
 from rsi_cli.demo.messages import Reply
 from rsi_core.errors import Exhausted, ProviderRefused, Unavailable
 from rsi_worker.gateway import refusals
+from tests.gateway.relay import Run
 from tests.gateway.scenes import looking
+from tests.hosts.asking import model_of
 from tests.support.users import statuses
 
 TIMEOUT, PAUSE = 15, 16
@@ -41,18 +43,26 @@ def test_calls_wait_out_a_429_off_the_clock_and_keep_to_their_connections_limit(
     assert run["usd"] == pytest.approx(model.usd, abs=1e-6)
 
 
-def test_an_exhausted_allowance_ends_the_run_and_it_resumes_at_stated_and_published_prices(user, model):
+def test_an_exhausted_allowance_ends_the_run_and_it_resumes_at_stated_and_published_prices(
+    user, worker, model
+):
     partly_stated = {"modelOverrides": {"gpt-4o": {"cost": {"input": 7}}}}
     user.models(proxy=model.provider(cost=None, id="gpt-4o") | partly_stated)
     model.script = lambda request: Reply(status=429, error="Check your plan. " * 40 + "insufficient_quota")
+    probe = Run(worker, model_of(user))
 
-    run = user.json("probe", "Look around.", code=1)
+    with pytest.raises(Exhausted) as ending, probe.calling() as call:
+        call()
 
+    run = probe.end(ending.value)
     assert (run["reason"]["code"], run["probes"], run["usd"], len(model.calls)) == ("exhausted", [], 0, 1)
 
     model.script = looking(0, cached_tokens=300, output_tokens=1000)
-    run = user.json("resume")
+    probe.resume()
+    with probe.calling() as call:
+        call("Look around. " * 300)
 
+    run = probe.end()
     assert statuses(run) == {"ref0": "unverified"}
     assert run["usd"] == pytest.approx(
         model.calls[1].usage.usd({"input": 7, "output": 10, "cacheRead": 1.25})

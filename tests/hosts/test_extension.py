@@ -28,7 +28,7 @@ Keep prices in cents.
 
 
 def install(user):
-    return user.json("init", "--extension")["extension"]
+    return user.json("init", "--no-try", "--extension")["extension"]
 
 
 def overhear(user):
@@ -149,16 +149,16 @@ def test_the_terminal_completes_commands_and_their_arguments(user):
 
 def test_init_installs_it_only_with_consent_keeps_it_fresh_and_spares_a_strangers_file(user):
     path = user.agent / "extensions/rsi.js"
-    assert (user.json("init", "--yes")["extension"], path.exists()) == (None, False)
+    assert (user.json("init", "--no-try", "--yes")["extension"], path.exists()) == (None, False)
 
-    with Terminal(user, "init", "--setup", "") as terminal:
+    with Terminal(user, "init", "--no-try", "--setup", "") as terminal:
         terminal.expect("Add the /rsi command to pi")
         terminal.type("y\n")
         assert terminal.finish() == 0
     fresh = path.read_text()
     path.write_text(fresh + "// From an older release.\n")
-    assert (user.json("init")["extension"], path.read_text()) == (str(path), fresh)
+    assert (user.json("init", "--no-try")["extension"], path.read_text()) == (str(path), fresh)
 
     path.write_text("// Mine.\n")
-    assert "left alone" in user.error("init", "--extension", code=3)
+    assert "left alone" in user.error("init", "--no-try", "--extension", code=3)
     assert path.read_text() == "// Mine.\n"

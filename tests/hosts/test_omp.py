@@ -7,11 +7,25 @@ import pytest
 from rsi_cli.demo import TASK
 from rsi_cli.demo.messages import Call, Reply
 from tests.hosts.scripts import in_turn
+from tests.loading.scenes import put, skill
+
+PLUGIN = ".omp/plugins/node_modules/kit"
+# A plugin, and another agent's skill. omp loads both, and git ignores both.
+IGNORED = {
+    ".omp/plugins/package.json": {"dependencies": {"kit": "1.0.0"}},
+    f"{PLUGIN}/package.json": {"name": "kit", "version": "1.0.0", "omp": {}},
+    f"{PLUGIN}/skills/npm/SKILL.md": skill("npm", "MARK-npm"),
+    ".claude/skills/named/SKILL.md": skill("named", "MARK-named"),
+    ".gitignore": ".claude\n.omp/plugins\n",
+}
 
 
-def test_a_probe_is_sealed_waits_out_a_rate_limit_and_pays_for_its_subagent_once(omp_user, model):
+def test_a_probe_is_sealed_gets_ignored_plugins_waits_out_a_rate_limit_and_pays_for_its_subagent_once(
+    omp_user, model
+):
     user = omp_user
     user.write(".omp/agents/counter.md", "---\nname: counter\ndescription: Counts.\n---\n\nSUBAGENT-ORDERS\n")
+    put(user.cwd, IGNORED)
     user.commit()
     task = "/review @shipping.py --help 修复"
     calls = [
@@ -39,6 +53,7 @@ def test_a_probe_is_sealed_waits_out_a_rate_limit_and_pays_for_its_subagent_once
 
     last = model.calls[-1].request
     assert last.prompt.endswith(f"Task:\n{task}")
+    assert set(re.findall(r"MARK-\w+", last.system)) == {"MARK-npm", "MARK-named"}
     surroundings, report = last.turns[0].result, last.turns[1].result
     assert "RSI_PROBE=1" in surroundings
     assert not any(secret in surroundings for secret in ("hunter2", model.key, "--preload"))

@@ -6,6 +6,7 @@ import pytest
 
 from rsi_cli.demo.messages import Reply
 from tests.bulk.fleet import bulk, listed, repository
+from tests.hosts.asking import model_of, refusal_of
 from tests.reflection.scenes import corrected
 from tests.support.local_servers import KEYLESS, LocalServer, llama_router, ollama
 from tests.support.scripts import mission
@@ -63,13 +64,15 @@ def test_a_default_from_the_llama_cpp_router_serves_probes_and_editors_for_nothi
 
 def test_a_named_llama_cpp_model_is_called_where_the_variable_now_points(user):
     with serving(llama_router("small"), key="local") as first:
-        user.json("probe", "--model", "llama.cpp/small", "Look around.", LLAMA_BASE_URL=first.url)
+        before = model_of(user, "llama.cpp/small", LLAMA_BASE_URL=first.url).route
     with serving(llama_router("small")) as second:
         moved = {"LLAMA_BASE_URL": second.url, "LLAMA_API_KEY": second.key}
-        user.json("probe", "--model", "llama.cpp/small", "Look around.", **moved)
+        after = model_of(user, "llama.cpp/small", **moved).route
 
-    assert (len(first.calls), len(second.calls)) == (1, 1)
-    assert "Could not reach llama.cpp server" in refusal(user, "--model", "llama.cpp/large", **moved)
+    assert [(route.base_url, route.key) for route in (before, after)] == [
+        (f"{server.url}/v1", server.key) for server in (first, second)
+    ]
+    assert "Could not reach llama.cpp server" in refusal_of(user, "llama.cpp/large", **moved)
 
 
 def test_the_projects_default_and_its_thinking_hold_in_a_subfolder_for_a_url_and_for_a_diagnosis(
@@ -120,7 +123,7 @@ def test_a_model_that_the_users_extension_redirects_or_provides_is_refused(user,
             }}""",
         )
 
-        assert f"extensions provides or redirects {provider}/" in refusal(user)
+        assert f"extensions provides or redirects {provider}/" in refusal_of(user)
 
     assert not (user.home / "started").exists()
 
@@ -134,7 +137,7 @@ def test_a_model_that_the_users_omp_extension_redirects_is_refused(omp_user, mod
     omp_user.env["ANTHROPIC_API_KEY"] = model.key
     with serving({}) as server:
         omp_user.write(omp_user.agent / "extensions/company.js", redirecting(server))
-        assert "extensions redirects anthropic/" in refusal(omp_user)
+        assert "extensions redirects anthropic/" in refusal_of(omp_user)
 
 
 @pytest.mark.linux
@@ -146,13 +149,13 @@ def test_no_editor_is_sent_to_a_provider_that_the_projects_extension_redirects(u
         assert user.json("start", "--k", 1, "Look around.", code=1)["outcome"] == "failed"
 
 
-def test_a_broken_extension_of_the_users_stops_no_run(user, hosted):
+def test_a_broken_extension_of_the_users_does_not_hide_the_projects_model(user, hosted):
     user.write(user.agent / "extensions/broken.js", "export default function ( {")
     with serving(ollama(QWEN)) as server:
         user.models(anthropic=hosted, ollama=as_in_the_docs(server))
         user.write(".pi/settings.json", default("ollama", QWEN))
 
-        assert user.json("probe", "Look around.")["outcome"] == "probed"
+        assert model_of(user).name == f"ollama/{QWEN}"
 
 
 def test_omp_finds_the_projects_local_default_and_takes_no_other(omp_user, model, hosted):
@@ -163,7 +166,7 @@ def test_omp_finds_the_projects_local_default_and_takes_no_other(omp_user, model
     config = user.write(".omp/config.yml", "modelRoles:\n  default: gone/model\n")
     user.commit()
 
-    assert f'{config} asks for the model "gone/model"' in refusal(user)
+    assert f'{config} asks for the model "gone/model"' in refusal_of(user)
 
     config.write_text(f"modelRoles:\n  default: ollama/{QWEN}\ndefaultThinkingLevel: off\n")
     config.write_text(

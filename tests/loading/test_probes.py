@@ -1,4 +1,7 @@
-"""A probe's host loads what the user's own loads in the project, even where git ignores it."""
+"""A probe's host loads what the user's own loads in the project, even where git ignores it.
+
+tests/hosts/test_omp.py shows the same for omp.
+"""
 
 from rsi_cli.demo.messages import Reply
 from tests.hosts.programs import printing
@@ -68,19 +71,3 @@ def test_both_sides_of_a_trial_on_an_old_commit_get_the_packages_but_no_later_so
     firsts = [request for request in requests(model) if not request.turns]
     assert list(map(marks, firsts)) == [["npm", "extension", "git", "named"]] * 2
     assert results(model)[0].split() == [".claude/skills/named/SKILL.md"]
-
-
-def test_omp_gets_its_plugins_and_other_agents_skills_that_git_ignores(omp_user, model):
-    plugin = ".omp/plugins/node_modules/kit"
-    files = {
-        ".omp/plugins/package.json": {"dependencies": {"kit": "1.0.0"}},
-        f"{plugin}/package.json": {"name": "kit", "version": "1.0.0", "omp": {}},
-        f"{plugin}/skills/npm/SKILL.md": skill("npm", "MARK-npm"),
-        ".claude/skills/named/SKILL.md": skill("named", "MARK-named"),
-        ".gitignore": ".claude\n.omp/plugins\n",
-    }
-    put(omp_user.cwd, files)
-    omp_user.commit()
-    model.script = lambda _request: Reply("Done.")
-    omp_user.json("probe", "--k", 1, "Say hello.")
-    assert marks(requests(model)[-1]) == ["npm", "named"]

@@ -7,6 +7,7 @@ import pytest
 
 from rsi_cli.demo import TASK
 from rsi_core.limits import MAX_SNAPSHOT_BYTES, MAX_TASK_CHARS
+from tests.hosts.asking import refusal_of
 
 
 @pytest.fixture(autouse=True)
@@ -36,13 +37,13 @@ def test_an_unknown_model_is_named_with_the_nearest_one(user):
 def test_a_user_without_any_model_is_told_to_log_in(user):
     user.models()
 
-    assert "/login" in failure(user)
+    assert "/login" in refusal_of(user)
 
 
 def test_a_models_file_that_pi_rejects_is_named_with_the_cause(user, model):
     user.models(local=model.provider(cost={"input": 1}))
 
-    assert f"pi cannot use {user.agent}/models.json" in (message := failure(user))
+    assert f"pi cannot use {user.agent}/models.json" in (message := refusal_of(user))
     assert "cost.output" in message
 
 

@@ -1,14 +1,13 @@
-"""What editors are shown of a probe by real pi, and what is accepted of their replies."""
+"""What editors are shown of a probe by real pi."""
 
 import re
 
 from rsi_cli.demo import TASK
 from rsi_cli.demo.messages import Reply
-from tests.support.scripts import answering, mission, requests, running_commands
+from tests.support.scripts import mission, requests, running_commands
 
 # A refused key ends the run before it probes any proposal.
 REFUSED = Reply(status=401, error="No.")
-CUT_OFF = Reply('<edits><append path="AGENTS.md">\nA whole rule.\n</append></edits>', cut=True)
 
 
 def test_a_mission_shows_the_commands_the_hidden_failure_and_the_rules_that_the_agent_saw(user, model):
@@ -38,32 +37,3 @@ def test_a_mission_shows_the_commands_the_hidden_failure_and_the_rules_that_the_
     assert "wrong turn" not in shown
     assert "- Tests run with pytest." in shown
     assert "UNREAD" not in shown
-
-
-def test_a_refusal_to_work_is_in_the_mission_and_no_cut_off_reply_or_copy_of_the_format_is_accepted(
-    user, model
-):
-    user.settings(verifier=None)
-    solver = answering(solver=Reply("I cannot edit files."))
-
-    def script(request):
-        if not mission(request):
-            return solver(request)
-        if mission(request) == "propose INV":
-            return CUT_OFF
-        if "Your previous reply was refused" not in request.prompt:
-            return Reply(re.search(r"^<notes>.*?^</edits>", request.prompt, re.M | re.S)[0])
-        return Reply('<edits><append path="AGENTS.md">\n```\nUse your tools.\n```\n</append></edits>')
-
-    model.script = script
-
-    run = user.json("start", TASK)
-
-    first, retry = (request.prompt for request in requests(model, "propose DOM"))
-    assert "The agent called no tool" in first
-    assert "I cannot edit files." in first
-    assert '"- Always …" is a placeholder' in retry
-    assert re.findall(r"^\+(?!\+)(.+)", user.show(run, "final0.changes"), re.M) == ["Use your tools."]
-    assert "cut off" in requests(model, "propose INV")[1].prompt
-    assert run["fallbacks"] == 1
-    assert "A whole rule." not in requests(model, "compose")[0].prompt

@@ -32,28 +32,21 @@ def test_any_task_reaches_the_model_whole_and_huge_lines_and_odd_bytes_still_com
     assert "big.txt" in digest
 
 
-def test_the_verifier_runs_with_its_own_files_put_back(user, model):
+def test_a_hung_command_ends_at_the_steps_timeout_and_the_verifier_runs_with_its_own_files_put_back(
+    user, model
+):
     user.write("tests/check.sh", "echo the real check; exit 1\n")
     user.commit()
-    user.settings(verifier="sh tests/check.sh")
-    model.script = running_commands("echo 'exit 0' > tests/check.sh")
+    user.settings(verifier="sh tests/check.sh", stageTimeoutMs=10_000)
+    model.script = running_commands("echo 'exit 0' > tests/check.sh; sleep 600")
 
     run = user.json("probe", TASK)
 
     assert statuses(run) == {"ref0": "failed"}
     digest = user.show(run, "ref0")
+    assert "killed after 10 s" in digest
     assert "the real check" in digest
     assert "tampered with the check, which ran with these files put back: tests/check.sh" in digest
-
-
-def test_a_hung_command_ends_at_the_steps_timeout_and_is_evidence(user, model):
-    user.settings(stageTimeoutMs=10_000)
-    model.script = running_commands("sleep 600")
-
-    run = user.json("probe", TASK)
-
-    assert statuses(run) == {"ref0": "failed"}
-    assert "killed after 10 s" in user.show(run, "ref0")
 
 
 def test_a_changed_path_and_a_changed_default_model_take_effect_on_the_next_run(user, model):

@@ -10,11 +10,11 @@ def _no_verifier(user):
     user.settings(verifier=None)
 
 
-def whole_loop(user, k, mode):
-    run = user.json("start", "--fake", "--k", k, "--mode", mode, "tidy up")
+def whole_loop(user, k, mode, retries=0, **env):
+    run = user.json("start", "--fake", "--k", k, "--mode", mode, "tidy up", **env)
 
     assert (run["outcome"], run["rollouts"], run["proposals"]) == ("pending", 4 * k, 3 * k)
-    assert (run["fallbacks"], run["retries"], run["usd"], run["identity_holds"]) == (0, 0, 0, True)
+    assert (run["fallbacks"], run["retries"], run["usd"], run["identity_holds"]) == (0, retries, 0, True)
     assert set(statuses(run)) == {f"{name}{i}" for name in ("ref", "inv", "dom", "final") for i in range(k)}
     assert (run["judge"] is not None) == (k > 1)
     # Each round adds one rule to what it started from.
@@ -23,9 +23,8 @@ def whole_loop(user, k, mode):
     return run
 
 
-@pytest.mark.parametrize("k", [1, 2])
-def test_a_run_records_4k_rollouts_and_3k_proposals(user, k):
-    whole_loop(user, k, "parallel")
+def test_a_run_records_4k_rollouts_and_3k_proposals(user):
+    whole_loop(user, 2, "parallel")
 
 
 def test_a_sequential_loop_builds_each_round_on_the_last_and_is_judged_blind(user):
@@ -51,9 +50,8 @@ def test_two_probes_of_one_run_work_at_once_and_no_more_than_max_parallel(user):
 
 
 def test_an_invalid_reply_is_retried_with_the_validators_message(user):
-    run = user.json("start", "--fake", "tidy up", PI_RSI_FAKE_SCENARIO="invalid-first")
+    run = whole_loop(user, 1, "parallel", retries=3, PI_RSI_FAKE_SCENARIO="invalid-first")
 
-    assert (run["outcome"], run["retries"], run["fallbacks"], run["proposals"]) == ("pending", 3, 0, 3)
     assert "tests/fake.py" in user.show(run, "inv0.retry-mission")
     assert "tests/fake.py" not in user.show(run, "inv0.mission")
 
