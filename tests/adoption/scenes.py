@@ -2,13 +2,17 @@
 
 import os
 import pty
+import signal
+from pathlib import Path
 
 from rsi_cli.demo.script import respond
 from rsi_cli.demo.server import Reply
+from tests.support import preloaded
 
 TASK = "tidy the price list"
 FAKE_RULE = "Fake rule 1: follow the fake-checklist."
 FAKE_SKILL = ".pi/skills/fake-checklist/SKILL.md"
+KILLED = str(Path(__file__).with_name("killed.py"))
 
 
 def fake_run(user, *options, task=TASK):
@@ -26,6 +30,14 @@ def adopt_edits(user, edits):
 def adopt_anyway(user):
     """Adopts the latest run's candidate as a program does when it is held: by the digest of its review."""
     return user.json("adopt", "--yes", "--expect", user.json("adopt")["review"]["digest"])
+
+
+def is_killed(user, changes, *args):
+    """Runs `killed.py`. False if it ended well before the project had changed so many times."""
+    done = preloaded.run(args, user.env | {"KILL_AT": str(changes)}, user.cwd, KILLED)
+    assert done.returncode in (0, -signal.SIGKILL), done
+    assert "Traceback" not in done.stderr
+    return done.returncode != 0
 
 
 def read(user, path="AGENTS.md"):

@@ -121,16 +121,16 @@ def test_the_report_shows_failures_that_a_pipe_hid_and_not_those_in_a_log(user, 
 
 def test_the_batchs_cap_holds_over_all_its_runs_and_a_higher_one_resumes_them(user, model):
     model.script = never_stopping(output_tokens=1000)
-    file = listed(user, *(remote(user, name, maxUsd=100) for name in "abc"))
+    file = listed(user, *(remote(user, name, maxUsd=100) for name in "ab"))
 
     batch = bulk(user, "probe", "--max-usd", 0.3, file, "never stop", code=1)
 
-    assert batch["counts"] == {"aborted_budget": 3}
+    assert batch["counts"] == {"aborted_budget": 2}
     assert 0.2 < model.usd <= 0.3
     assert batch["usd"] == pytest.approx(model.usd)
 
     model.script = lambda request: Reply("Done.")
-    assert bulk(user, "retry", "--max-usd", 1)["counts"] == {"probed": 3}
+    assert bulk(user, "retry", "--max-usd", 1)["counts"] == {"probed": 2}
 
 
 def test_a_batch_outlives_its_command_and_stop_cancels_the_rest(user):

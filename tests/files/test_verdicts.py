@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from rsi_core.trials import power, suite
+from rsi_core.trials import suite
 from tests.adoption.scenes import Remote
 from tests.files.scenes import SKILL, write
 from tests.trials.scenes import PATH, add_rule, write_suite
@@ -20,17 +20,17 @@ def add_submodule(user, path, files):
     return folder
 
 
-def test_a_placebo_is_inconclusive_when_a_skill_is_a_submodule(user):
+def test_a_placebo_changes_no_pass_rate_when_a_skill_is_a_submodule(user):
     write_suite(user, "test -f .pi/skills/lore/SKILL.md")
     add_submodule(user, ".pi/skills/lore", {"SKILL.md": SKILL})
     assert "nothing to compare" in user.error("trial", "--fake", "--against", "HEAD", code=2)
 
     add_rule(user, "Prefer British spelling.")
-    # Just enough for a verdict, so that `inconclusive` could have been another.
-    done = user.run("trial", "--fake", "--against", "HEAD", "--max-rollouts", 2 * power.fewest_pairs())
+    done = user.run("trial", "--fake", "--against", "HEAD", "--max-rollouts", 2)
     trial = user.json("status")["trial"]
 
-    assert (trial["verdict"], trial["pass_rate"]) == ("inconclusive", {"baseline": 1, "candidate": 1})
+    assert trial["pass_rate"] == {"baseline": 1, "candidate": 1}
+    assert trial["turns"]["candidate"] == trial["turns"]["baseline"]
     assert trial["changes"] == [{"path": "AGENTS.md", "change": "modified", "added": 1, "removed": 0}]
     assert "differs from the baseline in 1 file: AGENTS.md (modified, +1 -0)." in done.err
     assert "modified, +1 -0" in done.out

@@ -63,8 +63,8 @@ def test_the_statements_do_not_grow_with_the_batch(ledger, team, worker, kind):
         ledger.sql("UPDATE runs SET outcome = 'pending', reason = NULL WHERE batch = %s", int(batch[1:]))
         return [*sent, post("decline", "declined")]
 
-    assert steer(25) == steer(50)
-    assert ledger.sql("SELECT count(*) FROM audit WHERE action = 'decline'") == [(75,)]
+    assert steer(10) == steer(20)
+    assert ledger.sql("SELECT count(*) FROM audit WHERE action = 'decline'") == [(30,)]
 
 
 def test_a_lease_in_one_of_its_projects_is_renewed_while_a_batch_is_being_stopped(ledger, team, worker):

@@ -7,6 +7,7 @@ import pytest
 
 from rsi_core.errors import Forbidden, Refused, Unauthorized
 from tests.cli.terminal import Terminal
+from tests.ledger.seeding import LOOPS
 from tests.support.teams import audited
 
 
@@ -60,6 +61,7 @@ def test_a_member_stops_and_resumes_only_their_own_runs_and_a_maintainer_anyones
 
 
 def test_a_member_sees_the_diff_at_the_gate_and_a_second_person_adopts_it(ledger, team, admin, worker):
+    worker.given = LOOPS
     team.set(second_person=True)
     admin.settings(verifier=None)
     admin.commit()

@@ -27,6 +27,10 @@ def offers(run):
     return {each["label"]: (each["component"], each["held"]) for each in run["candidates"]}
 
 
+def news(user, *args):
+    return user.json("report", "--news", *args)["news"]
+
+
 def standings(user, domain):
     found = user.json("library", domain)
     lessons = [*(lesson for entry in found["entries"] for lesson in entry["lessons"]), *found["candidates"]]

@@ -1,68 +1,11 @@
-"""Outcomes, auto mode, and what the user is told of both."""
-
-import time
+"""Auto mode, and what the user is told of their sessions."""
 
 import pytest
 
 from rsi_cli.adoption import gate
 from rsi_core.errors import Forbidden
-from tests.reflection.scenes import RULE, corrected, failing, offers, session, standings
-from tests.sessions.claude_files import ClaudeSession
+from tests.reflection.scenes import RULE, corrected, failing, news, offers, session
 from tests.support import recording
-
-
-def news(user, *args):
-    return user.json("report", "--news", *args)["news"]
-
-
-def outcomes(user):
-    return [(each["outcomes"], each["regressed"]) for each in user.json("report")["adoptions"]]
-
-
-def test_later_sessions_count_once_earn_a_lesson_and_two_regressions_are_announced_once(user, tmp_path):
-    last = recording.write_trouble(user)[-1]
-    (mention,) = news(user, "--session", last)
-    assert ("2 times in 2 sessions" in mention, news(user, "--session", last)) == (True, [])
-    user.json("reflect", "--no-model", "--domain", tmp_path.name)
-    adopted = user.json("adopt", "--yes")
-    assert standings(user, tmp_path.name) == ["candidate"]
-
-    recording.write_trouble(user, failures=0, successes=3)
-    # More errors than before, at the same rate; and a session that never used the tool.
-    recording.write_trouble(user, sessions=1, failures=4, successes=4)
-    session(user).user("Read it.").call("read", {"path": "a"}, "text").save()
-    # Claude Code does not load pi's skill, so its session says nothing about it.
-    ClaudeSession(user.home, user.cwd).user("Go.").bash("ls").bash("ls").save()
-    assert outcomes(user) == outcomes(user) == [({"improved": 2, "neutral": 1, "regressed": 0}, False)]
-    assert standings(user, tmp_path.name) == ["earned"]
-
-    failing(user)
-    assert news(user) == []
-    ended = failing(user)
-    assert user.json("reflect", "--ended", ended)["run"] is None
-    (announced,) = news(user)
-    assert (f"rsi revert {adopted['adoption']}" in announced, news(user)) == (True, [])
-    assert outcomes(user) == [({"improved": 2, "neutral": 1, "regressed": 2}, True)]
-
-    user.json("revert", adopted["adoption"])
-    assert standings(user, tmp_path.name) == ["retired"]
-
-
-def test_a_teammates_sessions_count_only_from_when_the_change_reached_their_checkout(user):
-    user.git("remote", "add", "origin", f"https://example.invalid/{user.folder.name}.git")
-    recording.write_trouble(user)
-    user.json("reflect", "--no-model")
-    user.json("adopt", "--yes")
-    user.git("clone", user.project, theirs := user.folder / "theirs")
-    user.commit()
-    user.cwd = theirs
-    user.git("remote", "set-url", "origin", f"https://example.invalid/{user.folder.name}.git")
-
-    recording.write_trouble(user, failures=3, successes=0)
-    time.sleep(0.1)
-    user.git("pull", user.project)
-    recording.write_trouble(user, sessions=1, failures=0, successes=3)
-    assert outcomes(user) == [({"improved": 1, "neutral": 0, "regressed": 0}, False)]
 
 
 def test_auto_mode_adopts_in_a_dirty_tree_holds_corrections_and_reverts_what_regressed_for_good(

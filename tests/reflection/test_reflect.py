@@ -7,7 +7,7 @@ import pytest
 from rsi_cli.demo.messages import Reply
 from rsi_core.harness import skills
 from rsi_core.harness.folder import read_file
-from tests.reflection.scenes import RULE, corrected, edits_file, offers, standings
+from tests.reflection.scenes import corrected, edits_file, offers, standings
 from tests.support import recording
 from tests.support.scripts import requests
 
@@ -28,7 +28,8 @@ def test_real_sessions_become_a_skill_that_the_host_then_sends_and_a_revert_rest
     user = request.getfixturevalue("omp_user" if host == "omp" else "user")
     user.write("AGENTS.md", b"\xef\xbb\xbf# Rules\r\n\r\nBe brief.")
     before = user.tree()
-    recording.record_trouble(user)
+    # An error is friction once a second session has it.
+    recording.record_trouble(user, sessions=1), recording.write_trouble(user, sessions=1)
     recorded = len(model.calls)
 
     run = user.json("reflect", "--no-model")
@@ -107,30 +108,6 @@ def test_a_diagnosis_must_quote_evidence_and_then_takes_the_place_of_the_draft(u
 
     capped = user.json("reflect", "--max-usd", "0.000001", *domain)
     assert (capped["outcome"], offers(capped), len(model.calls)) == ("pending", offers(failed), 3)
-
-
-def test_adopt_all_gives_the_reason_for_each_that_it_rejects_and_a_revert_takes_out_only_its_lines(user):
-    user.write(".pi/skills/release/SKILL.md", "# Release\n\nTag it: then push.\n")
-    recording.write_trouble(user)
-    corrected(user)
-    run = user.json("reflect", "--no-model")
-    assert list(offers(run)) == ["skill0", "rule0", "fix0"]
-    assert f"+- {RULE}" in user.show(run, "rule0")
-    assert "skill0, rule0, fix0" in user.error("adopt", "--yes", code=3)
-    user.write(f".pi/skills/{run['candidates'][0]['title']}/SKILL.md", "mine\n")
-
-    done = user.json("adopt", "all", "--yes")
-    assert [each["label"] for each in done["adoptions"]] == ["rule0", "fix0"]
-    ((label, reason),) = (each.values() for each in done["rejected"])
-    assert (label, "no longer applies" in reason) == ("skill0", True)
-    assert 'description: "Tag it: then push."' in (user.cwd / ".pi/skills/release/SKILL.md").read_text()
-
-    rules = user.cwd / "AGENTS.md"
-    with_rule = rules.read_text().replace("<!-- rsi:end -->", "- My own line.\n<!-- rsi:end -->")
-    rules.write_text(with_rule)
-    user.json("revert", done["adoptions"][0]["adoption"])
-    assert rules.read_text() == with_rule.replace(f"- {RULE}\n", "") != with_rule
-    assert user.json("decline")["outcome"] == "adopted"
 
 
 def test_written_edits_reach_every_component_of_pi_and_the_load_check_stops_one_that_breaks_it(

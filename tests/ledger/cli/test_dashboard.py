@@ -5,6 +5,7 @@ from urllib.parse import quote
 import pytest
 
 from tests.adoption.scenes import states
+from tests.ledger.seeding import LOAD_CHECKS
 from tests.loading.scenes import declare, put, skill
 from tests.reflection.scenes import RULE, corrected, edits_file, failing
 from tests.support.recording import write_trouble
@@ -17,7 +18,8 @@ def member(user, team):
     return user
 
 
-def test_a_member_delivers_with_one_command_all_that_a_maintainer_approved(team, member):
+def test_a_member_delivers_with_one_command_all_that_a_maintainer_approved(team, member, worker):
+    worker.given = LOAD_CHECKS
     write_trouble(member), corrected(member)
     member.json("reflect", "--no-model")
     lead, untouched = Reader(link(team.client())), member.tree()
@@ -60,7 +62,10 @@ def test_a_member_delivers_with_one_command_all_that_a_maintainer_approved(team,
     assert "Regressed" not in lead.get("").text
 
 
-def test_a_withdrawal_takes_with_it_what_builds_on_it_and_stops_a_step_that_waits(ledger, team, member):
+def test_a_withdrawal_takes_with_it_what_builds_on_it_and_stops_a_step_that_waits(
+    ledger, team, member, worker
+):
+    worker.given = LOAD_CHECKS
     write_trouble(member), corrected(member)
     member.json("reflect", "--no-model")
     lead, untouched = Reader(link(team.client())), member.tree()

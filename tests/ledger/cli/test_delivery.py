@@ -1,45 +1,36 @@
 """A delivery into a checkout that is cut off, or that meets another."""
 
-import itertools
 import signal
 import sys
-from pathlib import Path
 
 import psutil
 import pytest
 
 from rsi_core.errors import Refused
-from tests.adoption.scenes import FAKE_SKILL, fake_run, read, states
-from tests.support import preloaded
+from tests.adoption.scenes import FAKE_SKILL, KILLED, fake_run, is_killed, read, states
+from tests.ledger.seeding import LOOPS
 from tests.support.users import eventually
 
-KILLED = str(Path(__file__).with_name("killed.py"))
+
+@pytest.fixture(autouse=True)
+def seeded(worker):
+    worker.given = LOOPS
 
 
-def is_killed(user, changes, *args):
-    done = preloaded.run(args, user.env | {"KILL_AT": str(changes)}, user.cwd, KILLED)
-    assert done.returncode in (0, -signal.SIGKILL), done
-    assert "Traceback" not in done.stderr
-    return done.returncode != 0
-
-
-def test_an_adoption_or_a_revert_that_is_killed_at_any_point_is_finished_by_running_it_again(user):
+def test_an_adoption_or_a_revert_that_is_killed_is_finished_by_running_it_again(user):
     user.settings(verifier=None)
     before = user.tree()
     adopted = fake_run(user, "--yes")
-    after, kills = user.tree(), []
-    for changes in itertools.count():
-        cut = []
-        for command, wanted in ((["revert", adopted["entry"]], before), (["adopt", "--yes"], after)):
-            if is_killed(user, changes, *command):
-                cut.append(command[0])
-                user.json(*command[:1] if command[0] == "adopt" else command)
-            assert user.tree() == wanted, (command, changes)
-        kills += cut
-        if not cut:
-            break
-    assert min(kills.count("adopt"), kills.count("revert")) >= 5
-    assert states(user) == ["delivered"] * (2 * changes + 3)
+    after = user.tree()
+    # Early and late in the writing. `tests/adoption/test_killed_writes.py` tries every point.
+    for changes in (1, 4):
+        assert is_killed(user, changes, "revert", adopted["entry"])
+        user.json("revert", adopted["entry"])
+        assert user.tree() == before, changes
+        assert is_killed(user, changes, "adopt", "--yes")
+        user.json("adopt")
+        assert user.tree() == after, changes
+    assert states(user) == ["delivered"] * 5
 
 
 def test_a_cut_off_delivery_gives_way_to_an_edit_and_is_made_once_when_two_commands_race(user):

@@ -7,10 +7,16 @@ from rsi_core.errors import Forbidden, Refused
 from rsi_core.trials import power
 from tests.adoption.scenes import FAKE_RULE, TASK, fake_run, read
 from tests.bulk.fleet import bulk, listed
-from tests.trials.scenes import HAS_FAKE_RULE, add_rule, write_suite
+from tests.ledger.seeding import LOAD_CHECKS, LOOPS, rollouts_pass_if
+from tests.trials.scenes import add_rule, write_suite
 
 
-def test_any_final_can_be_adopted_by_its_label_but_only_one_at_a_time(user):
+def has_fake_rule(rules):
+    return "Fake rule" in rules
+
+
+def test_any_final_can_be_adopted_by_its_label_but_only_one_at_a_time(user, worker):
+    worker.given = LOOPS
     user.settings(verifier=None)
     run = fake_run(user, "--k", "2", "--mode", "sequential")
     assert "final0, final1" in user.error("adopt", "inv0", "--yes", code=3)
@@ -25,9 +31,10 @@ def test_any_final_can_be_adopted_by_its_label_but_only_one_at_a_time(user):
     assert "Only a pending run" in user.error("decline", code=3)
 
 
-def test_a_required_trial_holds_for_the_exact_surface_and_nothing_waives_it(user, ledger):
+def test_a_required_trial_holds_for_the_exact_surface_and_nothing_waives_it(user, ledger, worker):
+    worker.given = LOOPS | rollouts_pass_if(has_fake_rule)
     user.settings(verifier=None, requireBetter=True, maxParallel=4)
-    write_suite(user, HAS_FAKE_RULE, ["SUITE-ONE weigh parcels", "Tidy the price lists.", "<b>|ship"])
+    write_suite(user, "true", ["SUITE-ONE weigh parcels", "Tidy the price lists.", "<b>|ship"])
     before = user.tree()
     refusal = user.error("start", "--fake", "--yes", "--force", "--domain", "shop", TASK, code=3)
     assert "none has tried exactly these files" in refusal
@@ -63,9 +70,10 @@ def test_a_required_trial_holds_for_the_exact_surface_and_nothing_waives_it(user
 
 
 def test_a_batch_holds_it_until_a_trial_finds_it_better(user, worker):
-    worker.faked = {"probe", "propose", "compose", "reflect", "rollout"}
+    worker.faked = {"probe", "propose", "compose", "reflect"}
+    worker.given = LOAD_CHECKS | rollouts_pass_if(has_fake_rule)
     user.settings(verifier="false", maxParallel=4)
-    write_suite(user, HAS_FAKE_RULE)
+    write_suite(user, "true")
     user.commit()
 
     batch = bulk(user, "start", "--max-usd", 2, listed(user, user.project), TASK)
@@ -89,9 +97,9 @@ def test_a_batch_holds_it_until_a_trial_finds_it_better(user, worker):
 
 
 def test_a_trial_that_says_worse_holds_a_candidate_that_was_never_probed(user, worker):
-    worker.faked = {"rollout"}
+    worker.given = LOAD_CHECKS | rollouts_pass_if(lambda rules: "British" not in rules)
     user.settings(maxParallel=4)
-    write_suite(user, "! grep -q British AGENTS.md")
+    write_suite(user, "true")
     user.commit()
     edits = '<edits><append path="AGENTS.md">Prefer British spelling.</append></edits>'
     run = user.json("reflect", "--edits", user.write("../edits.xml", edits))
@@ -110,21 +118,25 @@ def test_a_trial_that_says_worse_holds_a_candidate_that_was_never_probed(user, w
 
 
 @pytest.mark.parametrize(
-    ("check", "verdict", "difference"),
-    [("! grep -q British AGENTS.md", "worse", -1), ("true", "inconclusive", 0)],
+    ("condition", "verdict", "difference"),
+    [
+        (lambda rules: "British" in rules, "better", 1),
+        (lambda rules: "British" not in rules, "worse", -1),
+        (lambda _rules: True, "inconclusive", 0),
+    ],
+    ids=["helps", "harms", "is irrelevant"],
 )
-def test_a_rule_that_harms_or_is_irrelevant_is_not_found_better(user, check, verdict, difference):
-    write_suite(user, check)
+def test_only_a_rule_that_helps_is_found_better(user, worker, condition, verdict, difference):
+    worker.given = rollouts_pass_if(condition)
+    write_suite(user, "true")
     user.commit()
     add_rule(user, "Prefer British spelling.")
     # Just enough for a verdict, so that `inconclusive` could have been another.
     rollouts = 2 * power.fewest_pairs()
 
-    run = user.json(
-        "trial", "--fake", "--against", "HEAD", "--max-rollouts", rollouts, "--require", "better", code=3
-    )
+    options = ("--against", "HEAD", "--max-rollouts", rollouts, "--require", "better")
+    run = user.json("trial", "--fake", *options, code=0 if verdict == "better" else 3)
 
     assert (run["verdict"], run["difference"], run["rollouts"]) == (verdict, difference, rollouts)
     low, high = run["interval"]
-    assert (low > 0, high < 0) == (False, verdict == "worse")
-    assert run["trial"]["turns"]["candidate"] == run["trial"]["turns"]["baseline"]
+    assert (low > 0, high < 0) == (verdict == "better", verdict == "worse")

@@ -2,6 +2,7 @@
 
 from rsi_cli.demo.server import Reply
 from tests.adoption.scenes import adopt_anyway, composing, fake_run
+from tests.ledger.seeding import LOAD_CHECKS
 from tests.support.users import eventually
 
 TASK = "A parcel that weighs exactly a band's limit is charged for the next band"
@@ -12,7 +13,7 @@ LESSON = (
 
 
 def test_a_lesson_enters_the_next_mission_unless_it_is_fake(user, model, worker):
-    worker.faked = {"probe"}
+    worker.faked, worker.given = {"probe", "propose:dom0"}, LOAD_CHECKS
     user.settings(verifier=None)
     domain = ("--domain", "Parcel Lessons")
     fake = fake_run(user, "--yes", *domain, task=TASK)

@@ -4,6 +4,7 @@ import psycopg
 import pytest
 
 from tests.adoption.scenes import FAKE_RULE, at_terminal, fake_run, read, states
+from tests.ledger.seeding import LOOPS
 from tests.web.scenes import Reader
 
 COPY = """
@@ -19,6 +20,11 @@ COPY = """
     SELECT team_id, -number, project_id, run_id, (SELECT id FROM approval), reverts_id, label, domain, slug, changes,
         '', '' FROM adoptions WHERE number = %(number)s
 """
+
+
+@pytest.fixture(autouse=True)
+def seeded(worker):
+    worker.given = LOOPS
 
 
 def in_browser(user, run, query=""):

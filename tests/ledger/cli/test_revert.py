@@ -3,8 +3,16 @@
 import stat
 from datetime import timedelta
 
+import pytest
+
 from tests.adoption.scenes import FAKE_RULE, TASK, adopt_edits, fake_run, read
 from tests.history.scenes import THEN, change, history, load
+from tests.ledger.seeding import LOAD_CHECKS, LOOPS
+
+
+@pytest.fixture(autouse=True)
+def seeded(worker):
+    worker.given = LOOPS | LOAD_CHECKS
 
 
 def test_two_appends_revert_in_either_order_and_a_conflict_names_the_adoption_that_caused_it(user):

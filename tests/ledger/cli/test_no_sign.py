@@ -1,4 +1,4 @@
-"""A change for which nothing measured speaks, with real pi."""
+"""A change for which nothing measured speaks. Real pi composes it, and asks about it."""
 
 from tests.adoption.scenes import TASK, composing, read
 from tests.hosts.programs import conversation
@@ -10,7 +10,8 @@ EDITS = f'<append path="AGENTS.md">{RULE}</append>'
 NO_SIGN = "No sign that this helps: final0 failed the verifier"
 
 
-def test_when_all_probes_fail_alike_every_view_says_so_first_and_only_a_person_adopts(user, model):
+def test_when_all_probes_fail_alike_every_view_says_so_first_and_only_a_person_adopts(user, model, worker):
+    worker.faked = {"probe", "propose", "reflect"}
     model.script = composing(EDITS)
     user.settings(confirmAdopt=False)
     user.json("init", "--extension", "--yes")

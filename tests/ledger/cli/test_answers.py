@@ -5,6 +5,7 @@ import os
 
 from rsi_cli.demo.server import Reply
 from tests.adoption.scenes import TASK, at_terminal, composing, read, states
+from tests.ledger.seeding import LOAD_CHECKS
 
 SCRIPT = "#!/bin/sh\npython3 scripts/build_prices.py\n"
 SCRIPT_PATH = ".pi/skills/prices/scripts/build.sh"
@@ -23,7 +24,9 @@ Run scripts/build.sh.
 """
 
 
-def test_a_regression_waits_at_the_gate_in_spite_of_yes_and_only_a_persons_yes_adopts_it(user, model):
+def test_a_regression_waits_at_the_gate_in_spite_of_yes_and_only_a_persons_yes_adopts_it(user, model, worker):
+    worker.faked = {"probe", "propose"}
+    worker.given = LOAD_CHECKS
     model.script = composing(EDITS, reflection=Reply(status=401, error="The key has expired."))
     user.settings(verifier="test -f .pi/prompts/old.md")
     user.write(".pi/prompts/old.md", "An old prompt.\n")
