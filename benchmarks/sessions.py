@@ -8,11 +8,14 @@ import tracemalloc
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
+from unittest.mock import patch
 
 from benchmarks import rig
 from rsi_cli.sessions import progress
 from rsi_cli.sessions.reading import read
+from tests.sessions.claude_files import ClaudeSession
 from tests.support.recording import Written
+from tests.support.rollouts import Rollout
 
 MB = 1_000_000
 _CODE = "".join(f'\tconst price{n} = band("{n} g").cents * {n}; // in cents\n' for n in range(400))
@@ -29,7 +32,7 @@ def measure(rounds: int) -> bool:
     with rig.scratch() as folder:
         os.environ |= {"RSI_HOME": str(folder / "state"), "PI_CODING_AGENT_DIR": str(folder / "agent")}
         try:
-            met = [*_speed(folder, rounds, 100, MB), _memory(folder)]
+            met = [*_speed(folder, rounds, 100, MB), _memory(folder), _memory_on_other_hosts(folder)]
             os.environ["PI_CODING_AGENT_DIR"] = str(folder / "short")
             # The second pass is only shown here. It costs the same for each file, however short the first pass is.
             first_pass, _ = _speed(folder, rounds, 1_600, 8_000)
@@ -71,16 +74,45 @@ def _memory(folder: Path) -> bool:
     return rig.compare("memory for a session of 100 MB and for one of 10", *peaks, "MB", at_most=1.5)
 
 
+def _memory_on_other_hosts(folder: Path) -> bool:
+    """Claude Code's figure has no target: it grows with the session, since each message's id is kept."""
+    peaks: dict[str, list[float]] = {"claude": [], "codex": []}
+    for size in (100, 10):
+        home = folder.resolve() / f"home-{size}"
+        agents = {"CLAUDE_CONFIG_DIR": str(home / ".claude"), "CODEX_HOME": str(home / ".codex")}
+        for host, session in ("claude", ClaudeSession(home, home)), ("codex", Rollout(home / ".codex", home)):
+            _fill(session, size * MB)
+            with patch.dict(os.environ, agents):
+                peaks[host].append(_peak(home, host))
+    print("Claude Code: {:.2f} MB of memory for a session of 100 MB, {:.2f} for 10".format(*peaks["claude"]))
+    return rig.compare("Codex: memory for 100 MB and for 10", *peaks["codex"], "MB", at_most=1.5)
+
+
+def _fill(session: ClaudeSession | Rollout, size: int) -> None:
+    """Four commands a prompt, each of which prints 1.5 KB."""
+
+    def turn() -> None:
+        session.user("Now round the prices of the next band too.")
+        for band in range(4):
+            session.bash(f"sed -n 1,20p src/band{band}.ts", _CODE[:1_500])
+        session.says("I have changed the band, and the checks pass.")
+
+    turn()
+    for _ in range(size // session.save().stat().st_size):
+        turn()
+    session.save()
+
+
 def _seconds(work: Callable[[], object]) -> float:
     started = time.process_time()
     work()
     return time.process_time() - started
 
 
-def _peak(project: Path) -> float:
-    progress.place(project, "pi").unlink(missing_ok=True)
+def _peak(project: Path, host: str = "pi") -> float:
+    progress.place(project, host).unlink(missing_ok=True)
     tracemalloc.start()
-    read(project, "pi")
+    assert read(project, host)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak / MB
