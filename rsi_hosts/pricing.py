@@ -32,7 +32,7 @@ def find(folder: Path, provider: str, model_id: str, route: Route, known: Prices
     stated = _stated(file, model_id).model_dump(exclude_unset=True, exclude={"max_tokens"})
     if not stated and model_id.endswith(":free"):
         return Prices()
-    if not stated and is_local(route, name, f"state its prices in {file}"):
+    if not stated and is_local(route, provider, model_id, f"state its prices in {file}"):
         return Prices()
     if prices := complete(
         stated, stated, lambda: price_list.look_up(provider, model_id, route.base_url) or known
@@ -50,19 +50,19 @@ def output_limit(folder: Path, model_id: str) -> int | None:
     return _stated(folder / FILE, model_id).max_tokens
 
 
-def is_local(route: Route, name: str, remedy: str) -> bool:
-    """Whether a private server says that it runs the model `name` itself. `remedy` says how to give it a price."""
+def is_local(route: Route, provider: str, model_id: str, remedy: str) -> bool:
+    """Whether a private server says that it runs the model itself. `remedy` says how to give it a price."""
     if not local_server.is_private(route.base_url):
         return False
     headers = {"authorization": f"Bearer {route.key}"} | {
         header.lower(): value for header, value in route.headers.items()
     }
     try:
-        return local_server.Server(route.base_url, headers).runs(name.partition("/")[2])
+        return local_server.Server(route.base_url, headers).runs(model_id)
     except OSError as error:
         # A guess would either bill a free model or leave a paid one without a cap.
         raise Unavailable(
-            f"The server of {name} does not answer at {route.base_url} ({error.strerror or error}). "
+            f"The server of {provider}/{model_id} does not answer at {route.base_url} ({error.strerror or error}). "
             f"Start it. If only a proxy reaches it, {remedy}."
         ) from None
 

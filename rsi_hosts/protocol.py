@@ -17,6 +17,9 @@ from rsi_core.metering.prices import Prices
 from rsi_core.settings.model_choice import ModelChoice
 from rsi_core.text import one_line
 
+# A call may wait in the gateway for any length of time. This is the longest that the hosts' timers can count.
+NO_TIMEOUT_MS = 2**31 - 1
+
 
 @dataclass(frozen=True)
 class Route:
@@ -131,6 +134,12 @@ class Box(Protocol):
 
     def inside(self, path: Path) -> str:
         """The path under which the agent sees one of the box's folders, or one of the worker's."""
+
+
+def agent_folder_in(box: Box) -> Path:
+    """The host's own folder. It is outside the home, where `setup` could have left a link to write through."""
+    (folder := box.root / "agent").mkdir(mode=0o700, exist_ok=True)
+    return folder
 
 
 class Worker(Protocol):
@@ -254,8 +263,6 @@ class Install:
     # Fills an agent folder so that the host has this one chat-completions model. Returns the variables that select it.
     configure: Callable[[Path, Model, Endpoint], dict[str, str]]
     extension: Extension | None = None
-    # Where in the user's agent folder it finds the skills that are for all their projects.
-    skills: str = "skills"
 
     @property
     def variable(self) -> str:
@@ -272,6 +279,11 @@ class Install:
         name, variable = self.program, self.variable
         problem = f"{variable} names {named}, which is not a program" if named else f"{name} is not on PATH"
         raise MissingProgram(f"{problem}. Install {name} with `{self.command}`, or point {variable} at it.")
+
+    def identity(self, shell: Shell) -> tuple[str, int, str]:
+        """It changes when the program is replaced, or when PATH may lead it to another runtime."""
+        binary = self.locate(shell)
+        return binary, os.stat(binary).st_ctime_ns, shell.toolchain["PATH"]
 
     def describe(self, binary: str, asked: Output) -> str:
         """`asked` is the program's answer to `--version`. Raises MissingProgram if rsi cannot use the program."""

@@ -89,9 +89,9 @@ def send_other_hosts(client: Client, project: Project, others: Sequence[Surface]
         with tempfile.TemporaryDirectory(prefix="rsi-") as name:
             folder = Path(name).resolve()
             paths = host_files.write(project, host_files.find(project, surface), folder)
-            sent[surface.host] = send_files(client, folder, {*paths, archives.add_surface(folder, surface)})[
-                0
-            ]
+            sent[surface.host], _ = send_files(
+                client, folder, {*paths, archives.add_surface(folder, surface)}
+            )
     return sent
 
 

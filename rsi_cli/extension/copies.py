@@ -63,9 +63,5 @@ def _of_host(host: HostName) -> Iterable[Copy]:
     text = Path(__file__).with_name("skill.md").read_text("utf-8")
     skill = text.replace("{host}", host).replace("{command}", shlex.join(_COMMAND))
     yield Copy(
-        "skill",
-        host,
-        folder / install.skills / "rsi/SKILL.md",
-        _SKILL_MARK,
-        skill.encode(errors="surrogateescape"),
+        "skill", host, folder / "skills/rsi/SKILL.md", _SKILL_MARK, skill.encode(errors="surrogateescape")
     )

@@ -33,6 +33,23 @@ def read_object(path: Path) -> dict[str, Any]:
     return joined
 
 
+def read_toml(path: Path) -> dict[str, Any]:
+    """The table in a file. One that is missing holds nothing."""
+    import tomllib
+
+    try:
+        if not path.is_file():
+            return {}
+        _require_small(path)
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise SettingsError(f"{path} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise SettingsError(f"{path} is not valid TOML 1.0: {error}") from None
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     """The mapping in a file. One that is missing, or that holds anything else, counts as empty."""
     if not path.is_file():

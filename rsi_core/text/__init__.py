@@ -1,6 +1,7 @@
 """Making text from agents, repositories and logs fit to store and to show."""
 
 import re
+from collections.abc import Iterator
 
 _ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -51,3 +52,12 @@ def count(number: int, noun: str) -> str:
 
 def dollars(usd: float) -> str:
     return f"${usd:,.2f}" if usd >= 0.1 or round(usd, 2) == usd else f"${usd:.4f}"
+
+
+def strings_in(value: object) -> Iterator[str]:
+    """The strings at any depth of a JSON value, without the keys."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(each)

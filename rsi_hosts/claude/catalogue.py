@@ -1,7 +1,6 @@
 """Asking Claude Code which model some settings select. Only it knows its default, its aliases and its newest prices."""
 
 import json
-import os
 import re
 import tempfile
 from dataclasses import dataclass
@@ -15,11 +14,11 @@ from rsi_hosts.claude import control, settings
 from rsi_hosts.claude.install import INSTALL
 from rsi_hosts.claude.settings import Settings
 from rsi_hosts.protocol import Output, Worker
+from rsi_hosts.recent import Recent
 
 _PRICES = re.compile(r"\$(\d+(?:\.\d+)?)/\$(\d+(?:\.\d+)?)")
 # The menu of models leaves out the cache. Anthropic charges at most these multiples of the input price for it.
 _CACHE_READ, _CACHE_WRITE = 0.1, 1.25
-_MOST_REMEMBERED = 256
 
 
 @dataclass(frozen=True)
@@ -33,8 +32,8 @@ class Selected:
     managed: Settings
 
 
-# Each question starts the program. Nothing is kept of a machine with managed settings, since those can change unseen.
-_remembered: dict[tuple[str, int, str], Selected] = {}
+# Nothing is kept of a machine with managed settings, since those can change unseen.
+_SELECTED = Recent[Selected]()
 
 
 def version(worker: Worker) -> str:
@@ -44,8 +43,8 @@ def version(worker: Worker) -> str:
 
 def select(worker: Worker, stated: Settings, wanted: str | None) -> Selected:
     binary, values = INSTALL.locate(worker.shell), for_choosing(stated)
-    key = binary, os.stat(binary).st_mtime_ns, json.dumps([values, wanted], sort_keys=True)
-    if known := _remembered.get(key):
+    key = INSTALL.identity(worker.shell), json.dumps([values, wanted], sort_keys=True)
+    if known := _SELECTED.answers.get(key):
         return known
     argv = [binary, *control.HEADLESS, *control.NO_HARNESS, "--settings", settings.FILE]
     asked = control.questions(control.ABOUT, control.SETTINGS, control.CONTEXT)
@@ -56,10 +55,8 @@ def select(worker: Worker, stated: Settings, wanted: str | None) -> Selected:
         version(worker)
         said = one_line(output.errors[-400:] or output.text[-400:], 400)
         raise SettingsError(f"Claude Code did not say which model it would use. It said: {said}") from None
-    if len(_remembered) >= _MOST_REMEMBERED:
-        _remembered.clear()
     if selected.managed == Settings():
-        _remembered[key] = selected
+        _SELECTED.answers[key] = selected
     return selected
 
 

@@ -2,9 +2,7 @@
 
 import json
 import re
-import time
-from dataclasses import dataclass, field
-from functools import lru_cache
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +12,7 @@ from rsi_core.text import one_line
 from rsi_hosts.claude.layout import AGENT_FOLDER_VARIABLE, LAYOUT
 from rsi_hosts.claude.settings import ADDRESS, FILE, PLATFORMS, Settings
 from rsi_hosts.protocol import Route, Worker
+from rsi_hosts.recent import Recent
 
 # Claude Code sends the first as a bearer token, and the second in x-api-key.
 BEARER, KEY = "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"
@@ -25,8 +24,7 @@ _SUBSCRIPTION = (
     f"for Anthropic's own programs. {_USE_A_KEY}"
 )
 _HEADER = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+)\s*:\s*([ -~]*?)\s*", re.ASCII)
-# As long as Claude Code keeps a key that a helper has printed.
-_HELPER_SECONDS = 300
+_PRINTED_KEYS = Recent[str]()
 
 
 @dataclass(frozen=True)
@@ -34,16 +32,6 @@ class Access:
     route: Route
     # The variable from which Claude Code sends a key as the provider expects it.
     variable: str
-
-
-@dataclass
-class _Printed:
-    key: str = field(default="", repr=False)
-
-
-@lru_cache(maxsize=64)
-def _printed(_shell_id: str | None, _home: Path, _command: str, _period: float) -> _Printed:
-    return _Printed()
 
 
 def find(worker: Worker, own: Settings) -> Access:
@@ -80,17 +68,15 @@ def _refuse_other_ways(own: Settings) -> None:
 
 def _from_helper(worker: Worker, own: Settings) -> str:
     shell, command = worker.shell, str(own.api_key_helper)
-    printed = _printed(worker.shell_id, shell.home, command, time.monotonic() // _HELPER_SECONDS)
-    if not printed.key:
-        code, out, errors = worker.run(
-            ["/bin/sh", "-c", command], {**shell.variables, **own.env}, worker.scratch
-        )
-        worker.mask(out.strip())
-        if code != 0 or not out.strip():
-            said = one_line(errors[-300:], 300) or "it printed no key"
-            raise SettingsError(f'"apiKeyHelper" in {shell.agent_folder(LAYOUT) / FILE} failed: {said}')
-        printed.key = out.strip()
-    return printed.key
+    if known := _PRINTED_KEYS.answers.get(asked := (worker.shell_id, shell.home, command)):
+        return known
+    code, out, errors = worker.run(["/bin/sh", "-c", command], {**shell.variables, **own.env}, worker.scratch)
+    worker.mask(key := out.strip())
+    if code != 0 or not key:
+        said = one_line(errors[-300:], 300) or "it printed no key"
+        raise SettingsError(f'"apiKeyHelper" in {shell.agent_folder(LAYOUT) / FILE} failed: {said}')
+    _PRINTED_KEYS.answers[asked] = key
+    return key
 
 
 def _from_console_login(worker: Worker, own: Settings) -> str:

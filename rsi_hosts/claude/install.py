@@ -7,11 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from rsi_hosts import pricing
-from rsi_hosts.claude import settings
+from rsi_hosts.claude import VERSION, settings
 from rsi_hosts.claude.layout import AGENT_FOLDER_VARIABLE
 from rsi_hosts.protocol import Endpoint, Install, Model, Npm
 
-VERSION = "2.1.358"
 _PACKAGE = "@anthropic-ai/claude-code"
 
 

@@ -15,7 +15,7 @@ from rsi_hosts.claude.layout import AGENT_FOLDER_VARIABLE, LAYOUT
 from rsi_hosts.claude.login import NO_EFFORT, Connection, Login
 from rsi_hosts.protocol import Box, Endpoint, Invocation, Launch, Model, Worker
 
-# Settings name tools as pi does.
+# By the names that the setting `tools` has for them.
 _TOOLS = {
     "read": "Read",
     "bash": "Bash",
@@ -29,17 +29,15 @@ _TOOLS = {
 }
 # Without `local`, Claude Code skips CLAUDE.local.md, which hides AGENTS.md all the same.
 PROJECT_ONLY = "--setting-sources=project,local"
-# The longest time that its timers can count.
-_NO_TIMEOUT_MS = str(2**31 - 1)
 _PINNED = {
     **control.QUIET,
     # No file of settings can then change the address, the key, the headers or the proxy.
     "CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST": "1",
-    # The gateway repeats what has failed, and a call may wait there for any length of time.
+    # The gateway repeats what has failed.
     "CLAUDE_CODE_MAX_RETRIES": "0",
     "CLAUDE_CODE_RETRY_WATCHDOG": "0",
-    "API_TIMEOUT_MS": _NO_TIMEOUT_MS,
-    "CLAUDE_ASYNC_AGENT_STALL_TIMEOUT_MS": _NO_TIMEOUT_MS,
+    "API_TIMEOUT_MS": str(protocol.NO_TIMEOUT_MS),
+    "CLAUDE_ASYNC_AGENT_STALL_TIMEOUT_MS": str(protocol.NO_TIMEOUT_MS),
     "API_FORCE_IDLE_TIMEOUT": "0",
     "CLAUDE_ENABLE_STREAM_WATCHDOG": "0",
     "CLAUDE_ENABLE_BYTE_WATCHDOG": "0",
@@ -106,9 +104,7 @@ class Launcher(protocol.Launcher):
         stdin: bytes,
     ) -> Launch:
         """`values` are the settings that the project's own cannot change."""
-        shell = self._worker.shell
-        # Outside the home, where `setup` could have left a link for the worker to write through.
-        (folder := box.root / "agent").mkdir(mode=0o700)
+        shell, folder = self._worker.shell, protocol.agent_folder_in(box)
         # Claude Code takes some variables only from its environment, and lets a project's file override the others.
         places = {settings.ADDRESS: endpoint.url, AGENT_FOLDER_VARIABLE: box.inside(folder)}
         pinned = values["env"] | _PINNED | places

@@ -60,10 +60,8 @@ class Login(protocol.Login):
             raise SettingsError(f"{wanted!r:.80} names no model. Give an id, or an alias such as sonnet.")
         stated = self.stated()
         selected = catalogue.select(self._worker, stated, name)
-        own, stated = (
-            settings.of_user(self._worker.shell).under(selected.managed),
-            stated.under(selected.managed),
-        )
+        own = settings.of_user(self._worker.shell).under(selected.managed)
+        stated = stated.under(selected.managed)
         access = credentials.find(self._worker, own)
         self._refuse_redirection(own)
         model_id = _CONTEXT_SUFFIX.sub("", selected.name)

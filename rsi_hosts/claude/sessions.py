@@ -12,13 +12,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 from rsi_core.evidence.sessions.entries import Header, moment
-from rsi_hosts.claude import session_lines
+from rsi_hosts.claude import VERSION, session_lines
 from rsi_hosts.claude.layout import LAYOUT
 from rsi_hosts.claude.session_lines import Line
 from rsi_hosts.sessions import Sessions, listing, untested
 
-# The newest version whose lines are known.
-TESTED = "2.1.358"
 # Titles and the like may come before the first line that names the working folder.
 _HEAD_LINES = 1000
 _SUBAGENT = "agent-"
@@ -65,7 +63,7 @@ class ClaudeSessions(Sessions):
             its_id = next((line for line in lines if line.type == "assistant"), first).session_id
         file.seek(0)
         return Header(
-            LAYOUT.host, its_id, moment(started), first.cwd, untested=untested(first.version, TESTED)
+            LAYOUT.host, its_id, moment(started), first.cwd, untested=untested(first.version, VERSION)
         )
 
 

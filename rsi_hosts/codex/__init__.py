@@ -1,1 +1,4 @@
 """Codex."""
+
+# The version that rsi fetches, and the newest whose sessions it knows.
+VERSION = "0.177.3"

@@ -8,11 +8,9 @@ import tomli_w
 
 from rsi_hosts.codex import config
 from rsi_hosts.codex.start import override
-from rsi_hosts.protocol import Endpoint
+from rsi_hosts.protocol import NO_TIMEOUT_MS, Endpoint
 
 _PROVIDER = "rsi"
-# A call may wait in the gateway for any length of time.
-_NO_TIMEOUT_MS = 2**31 - 1
 _FEATURES_OFF = (
     # These call OpenAI's servers, or download and install.
     *("plugins", "apps", "tool_suggest", "skill_mcp_dependency_install", "image_generation"),
@@ -51,7 +49,7 @@ def write(folder: Path, endpoint: Endpoint, *settings: config.Values) -> list[st
         # The gateway repeats what is worth repeating.
         "request_max_retries": 0,
         "stream_max_retries": 0,
-        "stream_idle_timeout_ms": _NO_TIMEOUT_MS,
+        "stream_idle_timeout_ms": NO_TIMEOUT_MS,
     }
     values = config.merged(_USUAL, *settings, {"model_providers": {_PROVIDER: provider}})
     (folder / config.FILE).write_text(tomli_w.dumps(values), "utf-8")

@@ -1,10 +1,6 @@
 """The models that the user's Codex knows. rsi asks the program for them."""
 
-import os
-import time
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -16,9 +12,7 @@ from rsi_hosts.codex.config import Table
 from rsi_hosts.codex.install import INSTALL
 from rsi_hosts.codex.layout import AGENT_FOLDER_VARIABLE
 from rsi_hosts.protocol import Output, Worker
-
-# A version manager's script stays the same when the program behind it changes.
-_REMEMBERED_SECONDS = 300
+from rsi_hosts.recent import Recent
 
 
 class _Level(Table):
@@ -50,14 +44,7 @@ class Catalogue(Record):
         return max(fitting, key=lambda each: len(each.slug), default=None)
 
 
-@dataclass
-class _Answer:
-    catalogue: Catalogue | None = None
-
-
-@lru_cache(maxsize=32)
-def _answer(_program: str, _changed_at: int, _path: str, _period: float) -> _Answer:
-    return _Answer()
+_BUNDLED = Recent[Catalogue]()
 
 
 def version(worker: Worker) -> str:
@@ -67,18 +54,17 @@ def version(worker: Worker) -> str:
 
 def bundled(worker: Worker) -> Catalogue:
     """Raises MissingProgram if Codex is missing or too old."""
-    binary, period = INSTALL.locate(worker.shell), time.monotonic() // _REMEMBERED_SECONDS
-    known = _answer(binary, os.stat(binary).st_ctime_ns, worker.shell.toolchain["PATH"], period)
-    if known.catalogue is None:
-        described = version(worker)
-        _, printed, errors = _ask(worker, binary, "debug", "models", "--bundled")
-        try:
-            known.catalogue = Catalogue.model_validate_json(printed)
-        except ValidationError:
-            raise MissingProgram(
-                f"{described} does not list its models: {one_line(errors[-300:], 300)} Run `{INSTALL.command}`."
-            ) from None
-    return known.catalogue
+    if known := _BUNDLED.answers.get(program := INSTALL.identity(worker.shell)):
+        return known
+    described = version(worker)
+    _, printed, errors = _ask(worker, INSTALL.locate(worker.shell), "debug", "models", "--bundled")
+    try:
+        found = _BUNDLED.answers[program] = Catalogue.model_validate_json(printed)
+    except ValidationError:
+        raise MissingProgram(
+            f"{described} does not list its models: {one_line(errors[-300:], 300)} Run `{INSTALL.command}`."
+        ) from None
+    return found
 
 
 def read(file: Path) -> Catalogue:

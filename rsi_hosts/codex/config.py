@@ -1,7 +1,6 @@
 """Reading Codex's files of settings, and which of their keys rsi passes on."""
 
 import os
-import tomllib
 from collections.abc import Iterable, Mapping
 from functools import reduce
 from pathlib import Path
@@ -10,8 +9,8 @@ from typing import Any, TypeVar
 from pydantic import ConfigDict, ValidationError
 
 from rsi_core.errors import SettingsError
-from rsi_core.limits import MAX_SETTINGS_BYTES, MIB
 from rsi_core.record import Record
+from rsi_core.settings.files import read_toml
 
 Values = dict[str, Any]
 
@@ -40,28 +39,10 @@ class Table(Record):
 T = TypeVar("T", bound=Table)
 
 
-def read(file: Path) -> Values:
-    """A file that is missing holds nothing."""
-    try:
-        if not file.is_file():
-            return {}
-        if file.stat().st_size > MAX_SETTINGS_BYTES:
-            raise SettingsError(
-                f"{file} is larger than the limit of {MAX_SETTINGS_BYTES // MIB} MiB for settings."
-            )
-        return tomllib.loads(file.read_text("utf-8-sig"))
-    except OSError as error:
-        raise SettingsError(f"{file} cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise SettingsError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise SettingsError(f"{file} is not valid TOML 1.0: {error}") from None
-
-
 def of_user(folder: Path, profile: str | None = None) -> Values:
     """The settings that Codex has outside any project."""
     chosen = [folder / f"{profile}{PROFILE_ENDING}"] if profile else []
-    return merged(*map(read, [_SYSTEM / FILE, folder / FILE, *chosen, _SYSTEM / "managed_config.toml"]))
+    return merged(*map(read_toml, [_SYSTEM / FILE, folder / FILE, *chosen, _SYSTEM / "managed_config.toml"]))
 
 
 def profiles(folder: Path) -> list[str]:

@@ -5,9 +5,11 @@ from pathlib import Path
 import tomli_w
 
 from rsi_hosts import pricing
+from rsi_hosts.codex import VERSION
+from rsi_hosts.codex.config import FILE
+from rsi_hosts.codex.layout import AGENT_FOLDER_VARIABLE
 from rsi_hosts.protocol import Endpoint, Install, Model, Npm
 
-VERSION = "0.177.3"
 _PACKAGE = "@openai/codex"
 _KEY_VARIABLE = "CODEX_PROVIDER_KEY"
 
@@ -29,9 +31,9 @@ def _configure(folder: Path, model: Model, endpoint: Endpoint) -> dict[str, str]
         "analytics": {"enabled": False},
         "features": {"plugins": False, "apps": False},
     }
-    (folder / "config.toml").write_text(tomli_w.dumps(config), "utf-8")
+    (folder / FILE).write_text(tomli_w.dumps(config), "utf-8")
     pricing.state(folder, model)
-    return {"CODEX_HOME": str(folder), _KEY_VARIABLE: endpoint.token}
+    return {AGENT_FOLDER_VARIABLE: str(folder), _KEY_VARIABLE: endpoint.token}
 
 
 INSTALL = Install(

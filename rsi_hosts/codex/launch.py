@@ -38,7 +38,7 @@ class Launcher(protocol.Launcher):
 
     def agent(self, invocation: Invocation, box: Box, endpoint: Endpoint | None) -> Launch:
         assert endpoint, "every model of Codex's has a route"
-        connection, folder = self._login.connect(invocation.model), _folder(box)
+        connection, folder = self._login.connect(invocation.model), protocol.agent_folder_in(box)
         settings = connection.settings
         if connection.catalogue_file:
             copy = shutil.copyfile(connection.catalogue_file, folder / "models.json")
@@ -64,13 +64,13 @@ class Launcher(protocol.Launcher):
     def load_check(self, box: Box, endpoint: Endpoint, model: Model, *, extensions: bool) -> Launch:
         settings = config.picked(config.of_user(self._login.folder), config.LOADING_KEYS)
         flags = agent_folder.write(
-            _folder(box), endpoint, settings, agent_folder.trusting(box.inside(box.work))
+            protocol.agent_folder_in(box), endpoint, settings, agent_folder.trusting(box.inside(box.work))
         )
         flags += [_UNCONFINED, *LISTED, *([_WITH_HOOKS] if extensions else agent_folder.without(["hooks"]))]
         return self._start(box, model, flags, "Task:\nReply with the word OK.")
 
     def _start(self, box: Box, model: Model, flags: Sequence[str], prompt: str) -> Launch:
-        worker, folder = self._worker, _folder(box)
+        worker, folder = self._worker, protocol.agent_folder_in(box)
         binary, installed = _installation(INSTALL.locate(worker.shell))
         argv = [*worker.python, str(_START), box.inside(box.work), model.id, binary, "exec", "--json"]
         argv += ["--skip-git-repo-check", f"--model={model.id}", *flags]
@@ -97,12 +97,6 @@ class Launcher(protocol.Launcher):
         for path in (Path(part) for value in shell.toolchain.values() for part in value.split(os.pathsep)):
             if path.is_absolute() and path.is_dir() and not shell.home.is_relative_to(path):
                 yield path.resolve()
-
-
-def _folder(box: Box) -> Path:
-    # Outside the home, where `setup` could have left a link for the worker to write through.
-    (folder := box.root / "agent").mkdir(mode=0o700, exist_ok=True)
-    return folder
 
 
 def _installation(found: str) -> tuple[str, list[Path]]:

@@ -16,8 +16,10 @@ from rsi_core.harness import extent, host_settings, skills
 from rsi_core.harness.loading.host_files import Search
 from rsi_core.harness.loading.listing import Command, Listing
 from rsi_core.harness.surface import Surface
+from rsi_core.settings.files import read_toml
 from rsi_core.settings.model_choice import ModelChoice
-from rsi_hosts.codex import agent_folder, config, start
+from rsi_core.text import strings_in
+from rsi_hosts.codex import agent_folder, config, skill_list, start
 from rsi_hosts.codex.layout import AGENT_FOLDER_VARIABLE, LAYOUT
 from rsi_hosts.codex.login import ModelKeys
 from rsi_hosts.protocol import Endpoint, Launch, Loading
@@ -31,8 +33,6 @@ _ONLY_BY_NAME = re.compile(r"""^\s*allow_implicit_invocation: *["']?false""", re
 # Codex shortens a description of more than 1,024 characters.
 _DESCRIPTION_CHARS = 1000
 _CWD = re.compile(r"\A<environment_context>.*?<cwd>(.*?)</cwd>", re.DOTALL)
-_ROOT = re.compile(r"^- `(r\d+)` = `(.+)`$", re.MULTILINE)
-_SKILL = re.compile(r"^- (.+?):( .*)? \(file: (.+)\)$", re.MULTILINE)
 
 
 class _Loading(Loading):
@@ -64,7 +64,7 @@ class _Loading(Loading):
     def model_choice(self, locate: Callable[[str], Path | None]) -> ModelChoice:
         if (file := locate(_SETTINGS)) is None:
             return ModelChoice()
-        keys = config.parse(ModelKeys, config.read(file), file).model_dump(exclude_none=True)
+        keys = config.parse(ModelKeys, read_toml(file), file).model_dump(exclude_none=True)
         return ModelChoice(keys=keys, source=str(file) if keys else "")
 
     def trusts(self, project: Path, agent_folder: Path) -> bool:
@@ -85,19 +85,18 @@ class _Loading(Loading):
         return Launch(argv, {AGENT_FOLDER_VARIABLE: str(folder)})
 
     def listing(self, output: bytes) -> Listing | None:
-        texts = list(_texts(_input(output)))
+        texts = list(strings_in(list(_input(output))))
         if not (cwd := next(filter(None, map(_CWD.match, texts)), None)):
             return None
         told = next((text for text in texts if text.startswith("<skills_instructions>")), "")
-        roots, entries = dict(_ROOT.findall(told)), _SKILL.findall(told)
+        entries = list(skill_list.parse(told))
         commands: dict[str, Command] = {}
-        for skill, _, short in entries:
-            first, slash, rest = short.partition("/")
-            path = posixpath.relpath(roots.get(first, first) + slash + rest, html.unescape(cwd[1]))
+        for skill, _, whole in entries:
+            path = posixpath.relpath(whole, html.unescape(cwd[1]))
             # Codex lists every skill, even if two have the same name.
             name = f"skill:{skill} ({path})" if f"skill:{skill}" in commands else f"skill:{skill}"
             commands[name] = Command(name=name, path=path)
-        describes = not entries or any(description for _, description, _ in entries)
+        describes = not entries or any(each.description for each in entries)
         return Listing(commands=list(commands.values()), prompt="\n".join(texts), describes_skills=describes)
 
     def listed_as(self, surface: Surface, path: str) -> str | None:
@@ -136,14 +135,6 @@ def _input(output: bytes) -> Iterator[Any]:
             match json.loads(document):
                 case list(items) | {"type": "response_item", "payload": items}:
                     yield items
-
-
-def _texts(values: Iterator[Any]) -> Iterator[str]:
-    for value in values:
-        if isinstance(value, str):
-            yield value
-        elif isinstance(value, dict | list):
-            yield from _texts(iter(value.values() if isinstance(value, dict) else value))
 
 
 LOADING = _Loading()

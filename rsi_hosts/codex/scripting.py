@@ -1,15 +1,11 @@
 """How a scripted model uses Codex's tools, which most of its models call from JavaScript."""
 
 import json
-import re
 import shlex
 from typing import Any
 
+from rsi_hosts.codex import skill_list
 from rsi_hosts.scripting import Asked, Call, Deed, Edit, LoadSkill, Read, Run, Scripting
-
-_SKILL = re.compile(r"^- ([^\s:]+):? *(.*?) *\(file: (.+)\)$", re.MULTILINE)
-# A long path begins with the alias of its folder.
-_ALIAS = re.compile(r"^- `(r\d+)` = `(.+)`$", re.MULTILINE)
 
 
 class _Scripting(Scripting):
@@ -28,13 +24,8 @@ class _Scripting(Scripting):
                 return _call("apply_patch", _patch(deed, request), request)
 
     def skills(self, request: Asked) -> dict[LoadSkill, str]:
-        folders: dict[str, str] = dict(_ALIAS.findall(request.system))
-
-        def whole(path: str) -> str:
-            first, slash, rest = path.partition("/")
-            return folders.get(first, first) + slash + rest
-
-        return {LoadSkill(name, whole(path)): about for name, about, path in _SKILL.findall(request.system)}
+        listed = skill_list.parse(request.system)
+        return {LoadSkill(each.name, each.path): each.description for each in listed}
 
 
 def _call(tool: str, args: dict[str, Any] | str, request: Asked) -> Call:

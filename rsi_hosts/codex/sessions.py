@@ -15,13 +15,12 @@ import msgspec
 
 from rsi_core.evidence.sessions.entries import Entry, Header, moment
 from rsi_core.trajectory import Usage
+from rsi_hosts.codex import VERSION
 from rsi_hosts.codex.layout import LAYOUT
 from rsi_hosts.codex.lines import Line
 from rsi_hosts.codex.translation import Translator
 from rsi_hosts.sessions import Sessions, decode, listing, untested
 
-# The newest version whose lines are all known.
-TESTED = "0.177.3"
 _HEADER_BYTES, _GLANCE_BYTES = 4 << 20, 2048
 # Choosing a host looks at no more files than this.
 _NEWEST = 1000
@@ -101,7 +100,7 @@ class CodexSessions(Sessions):
         # Going back to an earlier prompt continues a thread in a new file, as a fork does, but under the old id.
         if reverted := _REVERTED.search(path):
             its_id, parent = reverted[1], meta.id
-        version = untested(meta.cli_version, TESTED)
+        version = untested(meta.cli_version, VERSION)
         return Header(LAYOUT.host, its_id, moment(meta.timestamp), meta.cwd, parent, untested=version)
 
     def entry(self, line: bytes) -> Entry | None:

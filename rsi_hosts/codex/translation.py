@@ -149,16 +149,11 @@ class Translator:
         if not known:
             return []
         result, handle = tools.result(known.call.id, output)
-        result.tool, result.kind, result.failed = (
-            known.call.tool,
-            known.call.kind,
-            result.failed or known.failed,
-        )
+        result.tool, result.kind = known.call.tool, known.call.kind
+        result.failed |= known.failed
         if earlier := known.result:
-            result.output, result.truncation = (
-                earlier.output + result.output,
-                result.truncation or earlier.truncation,
-            )
+            result.output = earlier.output + result.output
+            result.truncation = result.truncation or earlier.truncation
             result.seconds = (earlier.seconds or 0) + (result.seconds or 0)
         if handle:
             known.result, self._running[handle] = result, known
@@ -263,11 +258,8 @@ def _recorded(item: Item, cwd: str) -> Done:
     """A call that a script has made."""
     given: Any
     if item.type == "CommandExecution":
-        tool, given, output = (
-            tools.COMMAND,
-            {"cmd": item.command, "workdir": item.cwd},
-            item.aggregated_output,
-        )
+        tool, given = tools.COMMAND, {"cmd": item.command, "workdir": item.cwd}
+        output = item.aggregated_output
     elif item.type == "McpToolCall":
         tool, given = f"mcp__{item.server}__{item.tool}", item.arguments or {}
         output = tools.text(item.result) or item.error

@@ -14,7 +14,15 @@ from rsi_hosts.omp.quiet import NO_EXTRAS, OFFLINE, QUIET, offline
 from rsi_hosts.pi_family import agent_folder
 from rsi_hosts.pi_family.account import Connection
 from rsi_hosts.pi_family.layout import AGENT_FOLDER_VARIABLE
-from rsi_hosts.protocol import Box, Endpoint, Invocation, Launch, Model, Worker
+from rsi_hosts.protocol import (
+    Box,
+    Endpoint,
+    Invocation,
+    Launch,
+    Model,
+    Worker,
+    agent_folder_in,
+)
 
 _EDITOR = Path(__file__).with_name("editor.js")
 # Settings name tools as pi does. omp's `read` lists a folder.
@@ -58,7 +66,7 @@ class Launcher(protocol.Launcher):
         config: Mapping[str, object],
         flags: Sequence[str] = (),
     ) -> Launch:
-        login, folder = self._login, agent_folder.of(box)
+        login, folder = self._login, agent_folder_in(box)
         unused = [name for name in LOCAL_SERVERS if name != model.provider]
         overlay = {**_overlay(model, endpoint), **config}
         tools = [_TOOLS.get(name, name) for name in invocation.tools]

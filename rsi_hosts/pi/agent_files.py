@@ -9,12 +9,10 @@ from rsi_core.metering.calls import ANTHROPIC
 from rsi_hosts.pi.login import BEARER_VARIABLE, LLAMA, LLAMA_VARIABLE, Login
 from rsi_hosts.pi_family import agent_folder
 from rsi_hosts.pi_family.account import Connection
-from rsi_hosts.protocol import Box, Endpoint
+from rsi_hosts.protocol import NO_TIMEOUT_MS, Box, Endpoint, agent_folder_in
 
 # The user's settings that say how to reach a provider. The others would be a harness from outside.
 _DIRECT_SETTINGS = ("retry", "transport", "httpProxy", "httpIdleTimeoutMs")
-# The longest time that Node's timers can count.
-_NO_TIMEOUT_MS = 2**31 - 1
 
 
 def write(box: Box, login: Login, connection: Connection, endpoint: Endpoint | None) -> dict[str, str]:
@@ -39,7 +37,7 @@ def write(box: Box, login: Login, connection: Connection, endpoint: Endpoint | N
     }
     agent_folder.write(box, files)
     with suppress(FileNotFoundError):
-        shutil.copyfile(login.folder / "models-store.json", agent_folder.of(box) / "models-store.json")
+        shutil.copyfile(login.folder / "models-store.json", agent_folder_in(box) / "models-store.json")
     return variables
 
 
@@ -55,8 +53,7 @@ def _gated(login: Login, connection: Connection, endpoint: Endpoint) -> Files:
         # Threads keep input at the provider, and fallbacks are other models.
         overrides = entry.setdefault("modelOverrides", {}).setdefault(model.id, {})
         overrides.setdefault("compat", {}).update(supportsMessageThreads=False, allowedFallbackModels=[])
-    # A call may wait in the gateway for any length of time.
-    retry = login.read("settings.json").get("retry", {}) | {"provider": {"timeoutMs": _NO_TIMEOUT_MS}}
+    retry = login.read("settings.json").get("retry", {}) | {"provider": {"timeoutMs": NO_TIMEOUT_MS}}
     settings = {"retry": retry, "transport": "sse", "httpIdleTimeoutMs": 0}
     return {"type": "api_key", "key": endpoint.token}, entry, settings
 

@@ -11,7 +11,15 @@ from rsi_hosts.pi.layout import LAYOUT
 from rsi_hosts.pi.login import NO_EXTENSIONS, NO_TEXTS, Login
 from rsi_hosts.pi_family import agent_folder
 from rsi_hosts.pi_family.layout import AGENT_FOLDER_VARIABLE
-from rsi_hosts.protocol import Box, Endpoint, Invocation, Launch, Model, Worker
+from rsi_hosts.protocol import (
+    Box,
+    Endpoint,
+    Invocation,
+    Launch,
+    Model,
+    Worker,
+    agent_folder_in,
+)
 
 _OWN_CONTEXT = Path(__file__).with_name("own_context.mjs")
 
@@ -34,7 +42,7 @@ class Launcher(protocol.Launcher):
     def _start(
         self, invocation: Invocation, model: Model, box: Box, env: dict[str, str], flags: Sequence[str] = ()
     ) -> Launch:
-        login, folder = self._login, agent_folder.of(box)
+        login, folder = self._login, agent_folder_in(box)
         env[AGENT_FOLDER_VARIABLE] = box.inside(folder)
         # Only a sandbox can keep one agent from writing what the next one runs.
         if box.sandboxed:

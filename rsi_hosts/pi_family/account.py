@@ -4,21 +4,21 @@ import difflib
 import json
 import re
 import threading
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
 from rsi_core.errors import SettingsError
-from rsi_core.harness.layout import HostName, Layout
+from rsi_core.harness.layout import Layout
 from rsi_core.metering.calls import PATHS
 from rsi_hosts.pi_family.described import Described
 from rsi_hosts.pi_family.layout import AGENT_FOLDER_VARIABLE
 from rsi_hosts.protocol import Install, Login, Model, Output, Route, Worker, no_proxy
+from rsi_hosts.recent import Recent
 
 # Providers that read more than a key from the environment.
 _AMBIENT = {
@@ -27,8 +27,6 @@ _AMBIENT = {
     "azure": "AZURE",
     "cloudflare": "CLOUDFLARE",
 }
-# A key that a command prints can expire.
-_REMEMBERED_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -52,11 +50,7 @@ class _Answers:
     asking: threading.Lock = field(default_factory=threading.Lock)
 
 
-@lru_cache(maxsize=256)
-def _answers(
-    _host: HostName, _shell_id: str | None, _choice: str, _files: tuple[int, ...], _period: float
-) -> _Answers:
-    return _Answers()
+_ANSWERS = Recent[_Answers]()
 
 
 class Account(Login, ABC):
@@ -91,11 +85,9 @@ class Account(Login, ABC):
         return self.connect(wanted).model
 
     def connect(self, wanted: str | None) -> Connection:
-        changed, period = tuple(map(self._changed_at, self.files)), time.monotonic() // _REMEMBERED_SECONDS
+        choice, changed = self._worker.choice().model_dump_json(), tuple(map(self._changed_at, self.files))
         # The runs of a batch share their shell, and so do all runs on a shared worker.
-        known = _answers(
-            self.host, self._worker.shell_id, self._worker.choice().model_dump_json(), changed, period
-        )
+        known = _ANSWERS.answers.setdefault((self.host, self._worker.shell_id, choice, changed), _Answers())
         while not known.asking.acquire(timeout=0.2):
             self._worker.check_lease()
         try:

@@ -8,7 +8,7 @@ from typing import Any
 
 from rsi_core.metering.calls import CHAT
 from rsi_core.settings.schema import TOOLS
-from rsi_hosts.protocol import Box, Endpoint, Invocation, Model
+from rsi_hosts.protocol import Box, Endpoint, Invocation, Model, agent_folder_in
 
 # The extension that keeps an editor's tools inside its working folder, in either host.
 OWN_FOLDER = Path(__file__).with_name("own_folder.mjs")
@@ -17,15 +17,9 @@ LISTING = Path(__file__).with_name("loaded.mjs")
 EXTENSIONS = (OWN_FOLDER, LISTING)
 
 
-def of(box: Box) -> Path:
-    # Outside the home, where `setup` could have left a link for the worker to write through.
-    return box.root / "agent"
-
-
 def write(box: Box, files: Mapping[str, object]) -> None:
-    of(box).mkdir(mode=0o700)
     for name, content in files.items():
-        (of(box) / name).write_text(json.dumps(content))
+        (agent_folder_in(box) / name).write_text(json.dumps(content))
 
 
 def one_model(model: Model, endpoint: Endpoint) -> dict[str, Any]:

@@ -65,4 +65,4 @@ class Described:
         provider, name, cost = (self.definition[key] for key in ("provider", "id", "cost"))
         from_catalogue = cost["output"] and not any("baseUrl" in part for part in self._stated())
         remedy = f'give the model a "cost" in {self.file}'
-        return not from_catalogue and pricing.is_local(route, f"{provider}/{name}", remedy)
+        return not from_catalogue and pricing.is_local(route, provider, name, remedy)

@@ -6,13 +6,14 @@ It can first call tools, in the one dialect of the hosts that load rules late.
 import json
 import socket
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import urlsplit
 
 from rsi_core.limits import MAX_TRANSCRIPT_BYTES
 from rsi_core.metering.calls import ANTHROPIC, CHAT, PATHS, RESPONSES
+from rsi_core.text import strings_in
 from rsi_hosts.scripting import Call
 from rsi_worker.gateway.downstream import open_endpoint
 
@@ -108,7 +109,7 @@ class _Handler(BaseHTTPRequestHandler):
                 if not stub.sent and stub.calls and path.endswith(PATHS[ANTHROPIC]):
                     reply = _anthropic(stub.calls)
                 if not stub.sent or (len(stub.sent) == 1 and _CALL.encode() in body):
-                    stub.sent.append("\n".join(_texts(json.loads(body))))
+                    stub.sent.append("\n".join(strings_in(json.loads(body))))
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream")
             self.end_headers()
@@ -116,11 +117,3 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_args: object) -> None:
         """Keep requests out of the worker's log."""
-
-
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _texts(each)

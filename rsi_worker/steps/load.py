@@ -59,10 +59,8 @@ def check(
         without = "this worker has no sandbox"
     elif extensions and not changes_code and isinstance(outcome, NotStarted) and not outcome.timed_out:
         # An extension may import what only the project's setup installs.
-        without, outcome = (
-            outcome.why,
-            rehearse(job, after, sha, extensions=False, reads=reads, besides=besides),
-        )
+        without = outcome.why
+        outcome = rehearse(job, after, sha, extensions=False, reads=reads, besides=besides)
 
     if isinstance(outcome, NotStarted):
         error = Unavailable if outcome.timed_out else Invalid

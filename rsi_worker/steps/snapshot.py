@@ -101,10 +101,8 @@ def _fetch(job: Job, source: Remote) -> tuple[Resolved, Surface, str, str, list[
         return resolved, surface, commit, branch, []
     surface = placing.shared_with(surface, other_surfaces(export, resolved.settings, layout.host))
     job.notes += host_files.find(rsi_hosts.get(layout.host).loading, root, "", surface).notes
-    libraries, suites = (
-        [top for top in resolved.settings.libraries if top],
-        default_suites(root, export.paths),
-    )
+    libraries = [top for top in resolved.settings.libraries if top]
+    suites = default_suites(root, export.paths)
     paths = export.paths - real_paths(surface, "").keys() - set(suites.values())
     paths = {
         path for path in paths if not (is_suite(path) or any(map(PurePath(path).is_relative_to, libraries)))

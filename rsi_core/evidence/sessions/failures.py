@@ -90,10 +90,8 @@ def failure(call: ToolCall, text: str, result: ToolResult, excerpts: Excerpts) -
         line = friction.cause(excerpts.masked(output), remarks, text, call.kind)
     said = excerpts.of(line)
     is_outside = result.timed_out or _ENVIRONMENT.search(friction.normalise(said))
-    doubtful, tool = (
-        is_shell and bool(_CHECK.search(text)) and not is_outside,
-        keyed_tool(call.tool, call.kind),
-    )
+    doubtful = is_shell and bool(_CHECK.search(text)) and not is_outside
+    tool = keyed_tool(call.tool, call.kind)
     if _TOO_LARGE.search(said):
         return Failure("size", f"size: {tool}", said, doubtful)
     cause = result.edit_problem or _cause(call, text, result, said, excerpts)

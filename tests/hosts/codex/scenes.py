@@ -2,6 +2,7 @@
 
 import tomli_w
 
+from rsi_core.settings.files import read_toml
 from rsi_hosts.codex import config
 
 SUBAGENT = 'name = "counter"\ndescription = "Counts the parcels."\ndeveloper_instructions = "ORDERS"\n'
@@ -9,7 +10,7 @@ SUBAGENT = 'name = "counter"\ndescription = "Counts the parcels."\ndeveloper_ins
 
 def configure(user, file=config.FILE, **values):
     """Add to the user's own settings. None takes a key out."""
-    settings = _stated(config.merged(config.read(user.agent / file), values))
+    settings = _stated(config.merged(read_toml(user.agent / file), values))
     (user.agent / file).write_text(tomli_w.dumps(settings))
 
 
