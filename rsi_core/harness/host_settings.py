@@ -1,11 +1,12 @@
 """A host's project settings without their secrets, which is the only form in which they leave the user's machine."""
 
 import json
+import os
 import re
 import tomllib
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from rsi_core.errors import SettingsError
@@ -59,6 +60,17 @@ def shareable(layout: Layout, name: str, file: Path) -> bytes | None:
         if kept := _without_secrets(values, layout):
             return _serialised(name, kept)
     return None
+
+
+def guarded(layout: Layout, root: Path, subdir: str) -> Callable[[Path], bool]:
+    """A test for the host's settings and personal files, under whatever name a link gives them.
+
+    Those of the folders above the project's count too. Taken as a skill, such a file would still act as settings.
+    """
+    levels = (PurePosixPath(subdir), *PurePosixPath(subdir).parents)
+    named = (root / level / name for level in levels for name in (*layout.private, *layout.tops("settings")))
+    files = list(filter(os.path.isfile, named))
+    return lambda file: any(map(file.samefile, files))
 
 
 def scrub(folder: Path, paths: Collection[str], layouts: Iterable[Layout]) -> set[str]:

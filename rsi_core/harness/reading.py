@@ -20,6 +20,7 @@ from rsi_core.text import one_line
 class Reader:
     def __init__(self, root: Path, subdir: str, layout: Layout) -> None:
         self._root, self._folder, self._layout = root.resolve(), (root / subdir).resolve(), layout
+        self._is_guarded = host_settings.guarded(layout, self._root, subdir)
         self._files: dict[str, File] = {}
         self._reals: set[str] = set()
         self._links: dict[str, str | None] = {}
@@ -152,13 +153,13 @@ class Reader:
                     yield from self._walk(f"{path}/{name}", (*above, real))
 
     def _is_withheld(self, path: str, real: Path) -> bool:
-        """Whether a link leads to a file with secrets, or to rsi's settings or a suite."""
+        """Whether a link makes it the host's settings, or leads to a file with secrets or to one of rsi's own."""
+        if self._is_guarded(real):
+            return True
         if real == self._folder / path:
             return False
-        guarded = (*self._layout.private, *self._layout.tops("settings"), places.SETTINGS, places.SUITE)
-        if is_suite(str(real)):
-            return True
-        return file_names.is_off_surface(real.name) or self._real(path) in map(self._real, guarded)
+        is_own = is_suite(str(real)) or self._real(path) in map(self._real, (places.SETTINGS, places.SUITE))
+        return is_own or file_names.is_off_surface(real.name)
 
     def _follow(self, path: str) -> Path | None:
         if (real := inside(self._root, self._folder / path)) == self._folder / path:

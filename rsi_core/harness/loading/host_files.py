@@ -77,7 +77,8 @@ def find(host: Collector, root: Path, subdir: str, surface: Surface) -> HostFile
     # The search takes settings only in part, and a host's personal files not at all.
     guarded = (*surface.layout.private, *surface.layout.tops("settings"))
     own |= {path for path in found.files if f"/{path}".endswith(tuple(f"/{name}" for name in guarded))}
-    found.files = {path: file for path, file in found.files.items() if path not in own}
+    is_guarded = host_settings.guarded(surface.layout, root, subdir)
+    found.files = {path: file for path, file in found.files.items() if not (path in own or is_guarded(file))}
     found.links = {path: target for path, target in found.links.items() if path not in own}
     if leaving := [*search.leaving, *_imports_outside(surface, subdir)]:
         found.notes.append(
