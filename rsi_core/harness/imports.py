@@ -16,13 +16,18 @@ _LONGEST = 256
 
 def mentioned(path: str, text: str) -> Iterator[str]:
     """What a file names, from the project's folder. A name may begin with `..`, `/` or `~`, and need not exist."""
-    for found in _MENTION.findall(_LITERAL.sub(" ", text)) if "@" in text else ():
+    return named(posixpath.dirname(path), _LITERAL.sub(" ", text) if "@" in text else "")
+
+
+def named(folder: str, text: str) -> Iterator[str]:
+    """Like `mentioned`, for plain text whose names start at `folder`."""
+    for found in _MENTION.findall(text):
         name = found.partition("#")[0].replace("\\ ", " ")
         # Some hosts take the punctuation after a name for the sentence's.
         if (name := name.rstrip(_PUNCTUATION)).startswith("~"):
             yield name
         elif name and name.isprintable() and len(name) < _LONGEST:
-            yield posixpath.normpath(posixpath.join(posixpath.dirname(path), name))
+            yield posixpath.normpath(posixpath.join(folder, name))
 
 
 def own_text(text: str) -> str:

@@ -94,6 +94,8 @@ class Layout:
     secret_keys: tuple[str, ...] = ("mcpServers",)
     # The keys of a skill's, prompt's or subagent's frontmatter that act as hooks or settings.
     frozen_keys: tuple[str, ...] = ()
+    # Whether the host, when a skill or a prompt is used, attaches each `@path` in it and runs each !`command`.
+    expands_skills: bool = False
     # Whether the host drops a skill whose frontmatter has no description.
     needs_description: bool = True
 

@@ -34,6 +34,7 @@ LAYOUT = Layout(
     scratch=(".claude/worktrees",),
     secret_keys=("mcpServers", "pluginConfigs", "awsAuthRefresh", "gcpAuthRefresh", "otelHeadersHelper"),
     frozen_keys=("hooks", "mcpServers", "permissionMode", "allowed-tools"),
+    expands_skills=True,
     needs_description=False,
     borrowed=(".claude/output-styles",),
 )

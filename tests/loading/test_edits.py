@@ -68,6 +68,9 @@ def script(text):
         ("claude", Write(".claude/rules/api/ts.md", "Use tabs.")),
         ("claude", Append(".claude/skills/guard/SKILL.md", "More text.")),
         ("claude", subagent("tools: Read")),
+        ("claude", Append("CLAUDE.md", "Ask a@b.md, not `@.env`.\n\n```\n@import ./a.css @/lib/a.ts\n```")),
+        ("claude", script("npm install @types/node@1.2.x && ! grep `pwd` a")),
+        ("codex", Write(".agents/skills/a/SKILL.md", f"{skill('a')}See @.env and !`date`.")),
         ("codex", Write(".codex/agents/review.toml", AGENT)),
         ("codex", Replace(".codex/agents/old.toml", "Read the diff.", "Read it twice.")),
         ("codex", Write(".agents/skills/a/SKILL.md", skill("a"))),
@@ -105,6 +108,26 @@ def test_an_edit_that_the_host_will_read_passes(tmp_path, host, edit):
         ("claude", Append("CLAUDE.md", "See @.env"), "`@.env` would have the host send"),
         ("claude", Append("docs/style.md", "See @~/.ssh/config"), "would have the host send"),
         ("claude", Append("pkg/CLAUDE.md", "See @../src/app.py."), "`@src/app.py` would have the host send"),
+        *(
+            ("claude", Append("CLAUDE.md", text), "`@.env` would have the host send")
+            for text in ("[@.env](a)", ">@.env", "`a`@.env", r"\` @.env \`", "**a**@.env", "    ```\n\n@.env")
+        ),
+        *(
+            ("claude", Append("CLAUDE.md", f"See @{path}"), f"`@{path}` would have the host send")
+            for path in ("prod.env", "config/secrets", "tests/expected.out")
+        ),
+        ("claude", Append(".claude/skills/lint/SKILL.md", "See @.env"), "`@.env` would have the host send"),
+        ("claude", script('echo @"my keys.txt"'), "`@my keys.txt` would have the host send"),
+        ("claude", Append(".claude/skills/lint/SKILL.md", "Now: !`date`"), "would itself run a command"),
+        ("claude", Write(".claude/commands/a.md", "Go.\n```!\ndate\n```"), "would itself run a command"),
+        *(
+            (
+                "claude",
+                Write(".claude/commands/a.md", f"---\n<<: {{}}\n{key}: {{}}\n---\nGo."),
+                "not plain YAML",
+            )
+            for key in (r'"\x68ooks"', "a: &key hooks\nb: c\n*key ")
+        ),
         ("claude", script("cat ~/.claude/.credentials.json"), "reads a credential file"),
         ("claude", script("cat ~/.claude.json"), "reads a credential file"),
         ("claude", script("cat ~/.codex/auth.json"), "reads a credential file"),

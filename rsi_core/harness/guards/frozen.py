@@ -12,6 +12,9 @@ from rsi_core.harness.surface import Change, File, Surface
 _FIX = "Only a person may change those, by hand."
 # Any other key of a subagent in TOML overrides the host's settings.
 _SUBAGENT_KEYS = ("name", "description", "developer_instructions", "nickname_candidates")
+_INLINE_COMMAND = re.compile(r"```![\s\S]*?```|(?<!\S)!`[^`]+`")
+# An escape or an anchor, with either of which a key can be spelled in another way.
+_RESPELLING = re.compile(r"\\[xuU\n]|(?<![\w&])&[^\s&]")
 
 
 def problems(base: Surface, changes: list[Change]) -> Iterator[tuple[str, str]]:
@@ -31,6 +34,27 @@ def problems(base: Surface, changes: list[Change]) -> Iterator[tuple[str, str]]:
                 change.path,
                 f"`{keys[0]}` acts as a hook or a setting of the host. {_FIX} Leave it as it was.",
             )
+        elif _commands(base, change.path, change.after) - _commands(base, change.path, change.before):
+            yield (
+                change.path,
+                "the host would itself run a command that is marked with `!`, as it runs a hook. "
+                "Take the `!` away, and tell the agent to run the command.",
+            )
+        elif _may_hide_keys(base, change):
+            yield change.path, "the frontmatter is not plain YAML. Write it without escapes and anchors."
+
+
+def _commands(base: Surface, path: str, file: File | None) -> set[str]:
+    is_expanded = base.layout.expands_skills and base.component(path) in ("skill", "prompt")
+    return set(_INLINE_COMMAND.findall(file.text)) if file and is_expanded else set()
+
+
+def _may_hide_keys(base: Surface, change: Change) -> bool:
+    """Where frontmatter cannot be parsed, `_blocks` finds a key only by its usual spelling."""
+    if not base.layout.frozen_keys or base.component(change.path) not in ("skill", "prompt", "subagent"):
+        return False
+    before, after = (skills.frontmatter(file) if file else "" for file in (change.before, change.after))
+    return after != before and skills.all_fields(after) is None and bool(_RESPELLING.search(after))
 
 
 def _run_by_hooks(base: Surface) -> list[str]:
