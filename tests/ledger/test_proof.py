@@ -6,6 +6,7 @@ from rsi_api.ledger.history import library
 from rsi_api.ledger.tables import Lesson, Run, Team
 from rsi_core.errors import Forbidden, Refused
 from rsi_core.missions.lesson import Lesson as Written
+from tests.ledger.seeding import LOOPS
 from tests.support.teams import audited
 
 
@@ -22,7 +23,8 @@ def test_only_a_maintainer_turns_auto_mode_on_and_any_member_turns_it_off(ledger
         change("maintainer", "auto")
 
 
-def test_a_team_can_require_a_trial_and_auto_mode_takes_nothing_from_the_loop(team):
+def test_a_team_can_require_a_trial_and_auto_mode_takes_nothing_from_the_loop(team, worker):
+    worker.given = LOOPS
     team.client().post("/project/mode", {"project": "shop", "mode": "auto"})
     run = team.ended(team.submit("loop", project="shop"))
     review = team.review(run)

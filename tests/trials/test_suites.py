@@ -75,11 +75,14 @@ def test_a_coin_toss_behind_a_runner_that_remembers_a_pass_is_flaky(user):
         Task(id=name, prompt="p", check=check, ref="HEAD^", check_ref="HEAD")
         for name, check in checks.items()
     ]
-    user.write(PATH, suite.render(tasks))
 
-    checked = user.json("suite", "check", "--json", "--repeats", 20, code=3)
+    def status(task, repeats):
+        user.write(PATH, suite.render([task]))
+        (checked,) = user.json("suite", "check", "--json", "--repeats", repeats, code=3)["tasks"]
+        return checked["status"]
 
-    assert [task["status"] for task in checked["tasks"]] == ["flaky", "impossible"]
+    # The repeats end at the first result that differs, so only a coin that keeps its side needs many.
+    assert [status(tasks[0], 20), status(tasks[1], 2)] == ["flaky", "impossible"]
 
 
 def test_a_check_names_impossible_passing_and_broken_tasks(user):

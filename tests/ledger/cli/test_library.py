@@ -13,13 +13,13 @@ LESSON = (
 
 
 def test_a_lesson_enters_the_next_mission_unless_it_is_fake(user, model, worker):
-    worker.faked, worker.given = {"probe", "propose:dom0"}, LOAD_CHECKS
+    worker.faked, worker.given = {"probe", "propose:dom0", "compose"}, LOAD_CHECKS
     user.settings(verifier=None)
     domain = ("--domain", "Parcel Lessons")
     fake = fake_run(user, "--yes", *domain, task=TASK)
     assert fake["entry"] == "parcel-lessons/a-parcel-that-weighs-exactly-a-bands-limit"
 
-    model.script = composing('<append path="AGENTS.md">Limits count.</append>', Reply(LESSON))
+    model.script = composing("", Reply(LESSON))
     user.json("start", *domain, TASK)
     real = adopt_anyway(user)
     assert "## Lesson" not in user.show(real, "inv0.mission")
