@@ -9,22 +9,13 @@ from pathlib import Path
 import pytest
 
 from rsi_cli.tools import cache
-from tests.cli.terminal import Terminal
+from tests.cli.scenes import begin
 from tests.sandbox.scenes import solving
-from tests.support.users import Cluster, User, statuses
+from tests.support.users import statuses
 
 pytestmark = pytest.mark.linux
 
 UNIT_TEST = "import unittest\nclass Shop(unittest.TestCase):\n    def test_it(self):\n        {}\n"
-
-
-def begin(user, files):
-    """Move the user to a new repository with these files."""
-    user.cwd = user.project = user.folder / "fresh"
-    for path, content in files.items():
-        user.write(path, content)
-    user.git("init")
-    user.commit()
 
 
 def without_pi(*folders):
@@ -118,35 +109,13 @@ def test_a_go_modules_setup_leaves_a_probe_nothing_to_compile(user):
     # With -x, Go prints each command of the build. A result that the setup had left behind would read "cached".
     compiles_nothing = "go test -x ./... >log 2>&1 && ! grep -e '/compile ' -e '(cached)' log"
 
-    # The setup compiles much of Go's standard library, which is quicker without optimising or vetting it.
-    quickly = "'-gcflags=all=-N -l' -vet=off"
+    # The setup compiles much of Go's standard library, which is quicker without optimising or vetting it, and
+    # with a compiler that has one thread and seldom collects its garbage.
+    quickly = "'-gcflags=all=-N -l -dwarf=false' -vet=off '-toolexec=env GOGC=800 GOMAXPROCS=1'"
 
     report = user.json("init", "--verifier", compiles_nothing, PATH=without_pi(go), GOFLAGS=quickly)
 
     assert endings(report) == [(report["settings"]["setup"], compiles_nothing, "passed")]
-
-
-def test_without_a_sandbox_a_command_from_the_docs_runs_only_once_the_user_agrees(
-    model, agent_path, tmp_path
-):
-    with (
-        Cluster(tmp_path, agent_path, RSI_BWRAP="/bin/false") as cluster,
-        User(cluster, model, tmp_path) as user,
-    ):
-        mark = tmp_path / "ran"
-        begin(user, {"README.md": "Run `sh test.sh`.", "test.sh": f"touch {mark}"})
-
-        report = user.json("init", "--yes")
-        assert (report["settings"]["verifier"], report["tried"], mark.exists()) == (None, [], False)
-        assert "There is no sandbox" in report["notes"][0]
-
-        with Terminal(user, "init", "--no-extension") as terminal:
-            terminal.expect("the verifier `sh test.sh` could reach")
-            assert not mark.exists()
-            terminal.type("y\n\n\n")
-            assert terminal.finish() == 0, terminal.text
-        assert mark.exists()
-        assert user.json("init")["settings"]["verifier"] == "sh test.sh"
 
 
 def test_a_cluster_that_cannot_be_used_leaves_the_first_proposal_and_says_that_it_is_untried(user):

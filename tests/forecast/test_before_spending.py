@@ -33,6 +33,12 @@ def answered(user, answer, *words):
         return terminal.finish(), " ".join(terminal.text.split())
 
 
+def declined(user, *options):
+    """A probe that has its forecast, and goes no further because its cap is too low."""
+    assert answered(user, "n\n", "probe", "--max-usd", 0.0001, *options, "again")[0] == 1
+    return user.json("status")
+
+
 def test_with_only_an_anthropic_key_a_loop_asks_before_it_spends_and_names_a_cap_that_fits(user, model):
     user.models(anthropic={"baseUrl": model.provider("anthropic-messages")["baseUrl"]})
     user.env["ANTHROPIC_API_KEY"] = model.key
@@ -88,7 +94,7 @@ def test_a_yes_goes_on_within_the_cap_and_the_next_forecast_goes_by_that_probe(u
     assert (code, first["outcome"], first["caps"]["maxUsd"]["value"]) == (0, "probed", 0.5)
 
     user.models(local=model.provider(), dear=model.provider(cost=DEAR, id="large"))
-    same, other = (user.json("probe", "--model", name, "again") for name in ("local/model", "dear/large"))
+    same, other = (declined(user, "--model", name) for name in ("local/model", "dear/large"))
 
     assert [run["forecast"]["units"][0]["basis"] for run in (same, other)] == ["earlier_runs", "other_models"]
     assert same["forecast"]["usd"] == pytest.approx(first["usd"], rel=0.01)

@@ -1,12 +1,17 @@
 """Each gets one message with the fix, before any model is paid."""
 
+import os
 import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
 from rsi_cli.demo import TASK
 from rsi_core.limits import MAX_SNAPSHOT_BYTES, MAX_TASK_CHARS
+from rsi_core.runs.steps import Verdict
+from rsi_worker.workspaces.workspace import cannot_run
 from tests.hosts.asking import refusal_of
 
 
@@ -47,14 +52,20 @@ def test_a_models_file_that_pi_rejects_is_named_with_the_cause(user, model):
     assert "cost.output" in message
 
 
-@pytest.mark.parametrize(
-    ("verifier", "flags"),
-    [("no-such-program", []), ("python3 -m no_such_runner", ["--fake"]), ("make no-such-target", ["--fake"])],
-)
-def test_a_verifier_that_cannot_run_ends_the_run(user, verifier, flags):
-    user.settings(verifier=verifier)
+def test_a_verifier_that_cannot_run_ends_the_run(user):
+    user.settings(verifier="no-such-program")
 
-    assert f"The verifier `{verifier}` cannot run" in failure(user, *flags)
+    assert "The verifier `no-such-program` cannot run" in failure(user)
+
+
+@pytest.mark.parametrize("verifier", ["python3 -m no_such_runner", "make no-such-target"])
+def test_a_verifier_cannot_run_if_its_runner_lacks_what_it_names(verifier, tmp_path):
+    env = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.defpath])}
+    done = subprocess.run(
+        ["sh", "-c", verifier], cwd=tmp_path, env=env, capture_output=True, text=True, check=False
+    )
+
+    assert cannot_run(Verdict(command=verifier, exit_code=done.returncode, output=done.stderr))
 
 
 def test_a_failed_setup_ends_the_run_with_its_output(user):

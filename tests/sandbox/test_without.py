@@ -17,7 +17,7 @@ from tests.support.users import Cluster, eventually, statuses
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory, agent_path):
-    with Cluster(tmp_path_factory.mktemp("bare"), agent_path, RSI_BWRAP="/nowhere/bwrap") as running:
+    with Cluster(tmp_path_factory.mktemp("bare"), agent_path, RSI_BWRAP="/bin/false") as running:
         yield running
 
 
