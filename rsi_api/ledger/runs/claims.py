@@ -99,6 +99,7 @@ def running() -> ScalarSelect[int]:
     return counted.correlate(Team).scalar_subquery()
 
 
+@cache
 def has_free_slot() -> ColumnElement[bool]:
     return Team.slots.is_(None) | (running() < Team.slots)
 
