@@ -17,6 +17,8 @@ def shared(standing):
     yield standing
     while len(standing.services) > before:
         standing.services.pop().kill(whole=True)
+    # A killed worker would count as available for some seconds more.
+    standing.sql("DELETE FROM workers")
     standing.admin.post("/admin/queues/stop", {"cancel": True, "waiting": True})
     standing.admin.post("/admin/queues/resume")
 

@@ -54,6 +54,8 @@ def _tidy(shared, provider):
     shared.admin.post("/admin/queues/resume")
     shared.admin.post("/admin/cap", {"daily_usd": None})
     shared.admin.post("/admin/models", {"name": "local", "calls": None})
+    # A worker that a test has killed would count as available for some seconds more.
+    shared.sql("DELETE FROM workers WHERE name NOT IN ('main', 'adopter')")
     provider.script = respond
 
 

@@ -34,7 +34,6 @@ def test_a_step_waits_for_a_worker_with_its_host_and_uses_that_workers_login(
         eventually(lambda: all(status(run)["state"] == "done" for run in runs))
     finally:
         worker.kill(whole=True)
-        shared.sql("UPDATE workers SET leaving = true WHERE name = 'newer'")
 
     ended = [status(run) for run in runs]
     assert {run["host"]: statuses(run) for run in ended} == {
