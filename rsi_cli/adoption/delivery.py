@@ -78,6 +78,7 @@ def _deliver(client: Client, project: Project, adoption: AdoptionView) -> Adopti
 
     # A refusal here keeps the approval, since the user can fix the cause without changing the harness.
     working_tree.require_ordinary(project, [change.real for change in changes if change.after])
+    working_tree.require_findable(project, {each.path: each.real for each in changes if not each.before})
     past = _begin(client, project, number, changes) if any(each["begun"] for each in own) else None
     try:
         if edited := working_tree.edited(project.folder, changes):

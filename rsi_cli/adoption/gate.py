@@ -86,6 +86,8 @@ def decide(
         raise Refused(review["blocked"])
     if may_write and run["repo"] is None:
         working_tree.require_ordinary(here, [file["real"] for file in review["files"] if file["after"]])
+        created = {file["path"]: file["real"] for file in review["files"] if not file["before"]}
+        working_tree.require_findable(here, created)
     if expect and review["digest"] not in expect:
         raise Conflict(
             "This is no longer the change that was shown, so nothing was written. Review it again."

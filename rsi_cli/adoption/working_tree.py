@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Literal
@@ -22,7 +22,6 @@ _SUBMODULE, _LINK = "160000", "120000"
 
 def require_ordinary(project: Project, paths: Collection[str]) -> None:
     """Refuse to write where git would take the result for another change than the diff shows."""
-    _require_findable(project, paths)
     above = {folder for path in paths for folder in _folders_above(path)}
     for tag, mode, path in _tracked(project):
         target = project.folder / path
@@ -45,11 +44,13 @@ def require_ordinary(project: Project, paths: Collection[str]) -> None:
             )
 
 
-def _require_findable(project: Project, paths: Collection[str]) -> None:
-    """Nested rules are found through git, so a revert could not find those that it does not list."""
-    for path in paths:
-        is_nested = path[0] != "." and any(layout.nested_folder(path) for layout in rsi_hosts.layouts())
-        if not is_nested or not project.in_git:
+def require_findable(project: Project, created: Mapping[str, str]) -> None:
+    """Nested rules are found through git, so a revert could not find new ones that it does not list.
+
+    `created` has each new file's path in the harness, with the path that it has once links are followed.
+    """
+    for name, path in created.items() if project.in_git else ():
+        if name[0] == "." or not any(layout.nested_folder(name) for layout in rsi_hosts.layouts()):
             continue
         if submodules_among(project, [path]) or git.ask(project.folder, "check-ignore", "--", path):
             raise Conflict(

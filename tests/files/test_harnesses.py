@@ -94,6 +94,16 @@ def test_a_document_that_only_one_side_imports_is_a_file_of_both(world):
 
 def test_new_nested_rules_are_not_written_where_git_would_not_list_them(world):
     app = world.repository("app", {".gitignore": "build/\n"})
-    working_tree.require_ordinary(project := Project(app, app, in_git=True), ["src/CLAUDE.md"])
+    working_tree.require_findable(
+        project := Project(app, app, in_git=True), {"src/CLAUDE.md": "src/CLAUDE.md"}
+    )
     with pytest.raises(Conflict, match=r"Git ignores build/CLAUDE\.md"):
-        working_tree.require_ordinary(project, ["build/CLAUDE.md"])
+        working_tree.require_findable(project, {"build/CLAUDE.md": "build/CLAUDE.md"})
+
+
+def test_root_rules_may_be_a_link_to_a_file_that_git_ignores(world):
+    app = world.repository("app", {".gitignore": "team/\n"})
+    working_tree.require_ordinary(project := Project(app, app, in_git=True), ["team/AGENTS.md"])
+    working_tree.require_findable(project, {"AGENTS.md": "team/AGENTS.md"})
+    with pytest.raises(Conflict, match=r"Git ignores team/AGENTS\.md"):
+        working_tree.require_findable(project, {"pkg/AGENTS.md": "team/AGENTS.md"})
