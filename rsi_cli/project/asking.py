@@ -62,7 +62,7 @@ def what_loads(project: Project, surface: Surface) -> Answer:
     commands = {
         name: each.path for name, each in sorted(listed.in_effect.items()) if host.loading.is_inert(each.path)
     }
-    return Answer(problems, commands, found.notes)
+    return Answer({path: str(problem) for path, problem in problems.items()}, commands, found.notes)
 
 
 def _ask(host: rsi_hosts.Host, repository: Path, folder: Path) -> Listing:

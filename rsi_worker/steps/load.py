@@ -18,7 +18,7 @@ from rsi_worker.runtime.job import Job
 class Check:
     started: Started
     # The files that do not take effect, each with what the host does instead.
-    problems: dict[str, str]
+    problems: dict[str, expectations.Problem]
     # As in `Loaded`.
     reached: int
     without_extensions: str | None
@@ -35,7 +35,7 @@ def run(job: Job) -> Loaded:
     changes_code = any(after.component(change.path) == "middleware" for change in changes)
     found = check(job, before, after, sha, changes_code=changes_code)
     for path, problem in found.problems.items():
-        raise Invalid(f"The load check failed for {path}: {one_line(job.masked(problem), 500)}.")
+        raise Invalid(f"The load check failed for {path}: {one_line(job.masked(str(problem)), 500)}.")
     return Loaded(
         surface=after.sha, reached=found.reached, host_files=sha, without_extensions=found.without_extensions
     )

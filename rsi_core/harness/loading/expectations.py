@@ -4,6 +4,7 @@ import html
 import posixpath
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Protocol
 
 from rsi_core.harness import section, skills
@@ -17,6 +18,17 @@ _LEAST_CUT_CHARS = 100
 _REPEATED_CHARS = 60
 _RULES = ("rules", "nested", "import", "rule")
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Why a file does not take effect. Neither sentence has its full stop."""
+
+    why: str
+    fix: str
+
+    def __str__(self) -> str:
+        return f"{self.why}. {self.fix}"
 
 
 class Predictor(Protocol):
@@ -45,16 +57,16 @@ def expected(
 
 def problems(
     host: Predictor, before: Surface, after: Surface, listing: Listing, request: str | None
-) -> dict[str, str]:
+) -> dict[str, Problem]:
     """The files of a change that do not take effect, each with what the host does instead."""
     found = _unlisted(host, before, after, listing)
     if request is not None:
         unsent = _unsent(host, before, after, listing, squeezed(request))
         found |= {path: problem for path, problem in unsent.items() if path not in found}
-    return {path: f"{after.host} {problem}" for path, problem in found.items()}
+    return found
 
 
-def _unlisted(host: Predictor, before: Surface, after: Surface, listing: Listing) -> dict[str, str]:
+def _unlisted(host: Predictor, before: Surface, after: Surface, listing: Listing) -> dict[str, Problem]:
     found, commands = {}, listing.in_effect
     loaded = {command.path for command in commands.values()}
     for change in before.changes_to(after):
@@ -65,13 +77,19 @@ def _unlisted(host: Predictor, before: Surface, after: Surface, listing: Listing
             continue
         if rival := commands.get(name):
             other = rival.path or "an extension"
-            found[path] = f"loads {other} in its place, which has the same name. Rename one of them"
+            found[path] = Problem(
+                f"{after.host} loads {other} in its place, which has the same name", "Rename one of them"
+            )
         elif name not in listing.without_path:
-            found[path] = "does not load it. Its settings or an ignore file may exclude it"
+            found[path] = Problem(
+                f"{after.host} does not load it", "Its settings or an ignore file may exclude it"
+            )
     return found
 
 
-def _unsent(host: Predictor, before: Surface, after: Surface, listing: Listing, sent: str) -> dict[str, str]:
+def _unsent(
+    host: Predictor, before: Surface, after: Surface, listing: Listing, sent: str
+) -> dict[str, Problem]:
     found = {}
     for change in before.changes_to(after):
         if problem := (
@@ -86,12 +104,14 @@ def _unsent(host: Predictor, before: Surface, after: Surface, listing: Listing, 
     for path, text in expected(host, before, after, listing):
         repeats = rules.count(squeezed(text)) if after.component(path) == "skill" else 0
         if sent.count(squeezed(text)) <= repeats:
-            why = "Its settings, an ignore file, an extension or another file may hide it"
-            found.setdefault(path, f'does not send "{one_line(text, 80)}" to the model. {why}')
+            why = f'{after.host} does not send "{one_line(text, 80)}" to the model'
+            found.setdefault(
+                path, Problem(why, "Its settings, an ignore file, an extension or another file may hide it")
+            )
     return found
 
 
-def _cut(host: Predictor, after: Surface, change: Change, sent: str) -> str | None:
+def _cut(host: Predictor, after: Surface, change: Change, sent: str) -> Problem | None:
     """A rules file that grows past the host's limit loses its end, even if the new lines come before that."""
     had = len(change.before.data) if change.before else 0
     if after.component(change.path) != "rules" or not change.after or len(change.after.data) <= had:
@@ -102,13 +122,14 @@ def _cut(host: Predictor, after: Surface, change: Change, sent: str) -> str | No
         return None
     if squeezed("".join(texts[texts.index(lost[0]) + 1 :]) or lost[0]) in sent:
         return None
-    return (
-        f'cuts it off at "{one_line(lost[0], 80)}", since its {len(change.after.data):,} bytes pass the limit for '
-        "rules. Shorten the file, or raise that limit in the host's settings"
+    return Problem(
+        f'{after.host} cuts it off at "{one_line(lost[0], 80)}", since its {len(change.after.data):,} bytes pass '
+        "the limit for rules",
+        "Shorten the file, or raise that limit in the host's settings",
     )
 
 
-def _undescribed(after: Surface, change: Change, listing: Listing, sent: str) -> str | None:
+def _undescribed(after: Surface, change: Change, listing: Listing, sent: str) -> Problem | None:
     """A new description alone does nothing on a host that shows none, unless the rules repeat it."""
     if listing.describes_skills or after.component(change.path) != "skill":
         return None
@@ -119,13 +140,13 @@ def _undescribed(after: Surface, change: Change, listing: Listing, sent: str) ->
         return None
     if squeezed(new.description or "")[:_REPEATED_CHARS] in sent:
         return None
-    return (
-        "shows the model only the names of skills, so a new description has no effect. Say in the rules when to "
-        "use the skill, or turn descriptions on in the host's settings"
+    return Problem(
+        f"{after.host} shows the model only the names of skills, so a new description has no effect",
+        "Say in the rules when to use the skill, or turn descriptions on in the host's settings",
     )
 
 
-def _commented(after: Surface, change: Change, listing: Listing, sent: str) -> str | None:
+def _commented(after: Surface, change: Change, listing: Listing, sent: str) -> Problem | None:
     """A change that only adds to a comment does nothing on a host that strips those."""
     if listing.sends_comments or after.component(change.path) not in _RULES or not change.after:
         return None
@@ -138,7 +159,8 @@ def _commented(after: Surface, change: Change, listing: Listing, sent: str) -> s
     if lost := next(
         (line for line in lines if squeezed(line) not in known and squeezed(line) not in sent), None
     ):
-        return f'strips HTML comments, so "{one_line(lost, 80)}" does not reach the model. Write it as plain text'
+        why = f'{after.host} strips HTML comments, so "{one_line(lost, 80)}" does not reach the model'
+        return Problem(why, "Write it as plain text")
     return None
 
 

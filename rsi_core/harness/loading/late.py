@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rsi_core.harness import imports, skills
 from rsi_core.harness.layout import HostName
-from rsi_core.harness.loading.expectations import squeezed
+from rsi_core.harness.loading.expectations import Problem, squeezed
 from rsi_core.harness.surface import File, Surface
 from rsi_core.text import one_line
 
@@ -79,18 +79,16 @@ def _lines(file: File) -> list[str]:
     return imports.own_text(file.text).split("\n")
 
 
-def problems(lines: Iterable[Late], host: HostName, request: str) -> dict[str, str]:
+def problems(lines: Iterable[Late], host: HostName, request: str) -> dict[str, Problem]:
     """The files that the host has not sent in `request`, which followed the reading of their openers."""
-    found: dict[str, str] = {}
+    found: dict[str, Problem] = {}
     sent = squeezed(request)
     for path, opener, text in lines:
         if opener is None:
-            found.setdefault(
-                path, f"{host} would never load it, since its patterns match no path in the project"
-            )
+            why = f"{host} would never load it, since its patterns match no path in the project"
+            found.setdefault(path, Problem(why, "Give it a pattern that begins at the project's folder"))
         elif squeezed(text) not in sent:
-            why = "Its settings or another file may hide it, or the file may be too long"
-            found.setdefault(
-                path, f'{host} does not send "{one_line(text, 80)}" once the agent has read {opener}. {why}'
-            )
+            why = f'{host} does not send "{one_line(text, 80)}" once the agent has read {opener}'
+            fix = "Its settings or another file may hide it, or the file may be too long"
+            found.setdefault(path, Problem(why, fix))
     return found

@@ -8,7 +8,7 @@ from functools import cached_property
 from rsi_core.harness import skills
 from rsi_core.harness.layout import POINTED_TO
 from rsi_core.harness.loading import expectations
-from rsi_core.harness.loading.expectations import Predictor, squeezed
+from rsi_core.harness.loading.expectations import Predictor, Problem, squeezed
 from rsi_core.harness.loading.listing import Listing
 from rsi_core.harness.sharing import causes
 from rsi_core.harness.sharing.misses import Miss
@@ -36,7 +36,7 @@ class Reach:
     listing: Listing
     request: str
     # What its load check has found wrong with the files of its own surface.
-    problems: Mapping[str, str]
+    problems: Mapping[str, Problem]
     # The rules files that exist in the project's folder and above it.
     present: Collection[str]
 
@@ -78,10 +78,8 @@ class Reach:
             return causes.hidden(own, other, path, self.present) or causes.unread(own, other, path)
         if not self.problems.keys() >= set(theirs):
             return None
-        why, _, fix = self.problems[theirs[0]].rpartition(". ")
-        reported = (
-            Miss(path=path, why=why, fix=f"{fix}.") if why else Miss(path=path, why=fix, fix="Correct that.")
-        )
+        problem = self.problems[theirs[0]]
+        reported = Miss(path=path, why=problem.why, fix=f"{problem.fix}.")
         return causes.hidden(own, other, path, self.present) or reported
 
     def _is_loaded_anyway(self, path: str) -> bool:

@@ -28,7 +28,8 @@ def problems(user, edits):
         output = bench.launch(Launcher(bench).load_check(bench, stub.endpoint, None, extensions=False))
     listing = LOADING.listing(output.text.encode())
     found = expectations.problems(LOADING, before, after, listing, stub.sent[0])
-    return found | late.problems(held_back, "claude", stub.sent[-1])
+    found |= late.problems(held_back, "claude", stub.sent[-1])
+    return {path: str(problem) for path, problem in found.items()}
 
 
 def test_each_component_is_proved_and_each_that_has_no_effect_is_named(claude_alone):

@@ -35,7 +35,8 @@ def checked(user, files):
         )
     listing = CODEX.loading.listing(output.text.encode())
     problems = expectations.problems(CODEX.loading, before, after, listing, stub.sent[0])
-    return problems, len(expectations.expected(CODEX.loading, before, after, listing))
+    said = {path: str(problem) for path, problem in problems.items()}
+    return said, len(expectations.expected(CODEX.loading, before, after, listing))
 
 
 def test_the_check_passes_what_takes_effect_and_names_each_file_that_does_not(user):
