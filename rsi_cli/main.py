@@ -103,7 +103,7 @@ def cli(context: click.Context) -> None:
     from rsi_cli.api import lookup
     from rsi_cli.project import host
 
-    host.wish().look_up = lookup.project_if_used
+    host.state().look_up = lookup.project_if_used
     if context.invoked_subcommand is None:
         from rsi_cli.commands.status import overview
 

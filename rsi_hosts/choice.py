@@ -97,8 +97,8 @@ def stated(files: OwnFiles) -> HostName | None:
 def infer(files: OwnFiles, evidence: Evidence) -> Choice:
     """For a project whose settings name no host. If they list its team's hosts, the choice is among those."""
     team = _team(files)
-    if (kept := _kept(files, evidence)) and (not team or kept.host in team):
-        return kept
+    if (used := _already_used(files, evidence)) and (not team or used.host in team):
+        return used
     hosts, reasons = team or list(rsi_hosts.HOSTS), []
     for fitting, reason in _tests(files, evidence):
         if len(hosts) > 1 and 0 < len(left := fitting(hosts)) < len(hosts):
@@ -110,8 +110,8 @@ def infer(files: OwnFiles, evidence: Evidence) -> Choice:
         return Choice(host, " and ".join(['"hosts" names it', *said]))
     if not said and not evidence.installed():
         return Choice(host, "no host is installed, and nothing in the project points to one", by_default=True)
-    # The default wins over the other hosts of `_kept`, and over any that is not known to be in use on this machine.
-    rivals = [other for other in hosts if other not in _keeping()]
+    # The default wins over the other hosts that hold rsi's files, and over any that is not installed.
+    rivals = [other for other in hosts if other not in _holding_rsi_files()]
     is_clear = len(hosts) == 1 or (host == rsi_hosts.DEFAULT and not set(rivals) & set(evidence.installed()))
     return Choice(
         host,
@@ -139,17 +139,17 @@ def unasked(found: Choice) -> Choice:
     return found
 
 
-def _keeping() -> list[HostName]:
+def _holding_rsi_files() -> list[HostName]:
     return [layout.host for layout in rsi_hosts.layouts() if layout.holds_rsi_files]
 
 
-def _kept(files: OwnFiles, evidence: Evidence) -> Choice | None:
+def _already_used(files: OwnFiles, evidence: Evidence) -> Choice | None:
     """The hosts that hold rsi's files never needed a setting. A project that ran on one stays, whatever else it has."""
-    keeping = _keeping()
-    for layout in map(rsi_hosts.layout_of, keeping):
+    holders = _holding_rsi_files()
+    for layout in map(rsi_hosts.layout_of, holders):
         if layout.is_used_in(files.folder):
             return Choice(layout.host, f"the project has {layout.folder}/")
-    if used := evidence.with_sessions(keeping):
+    if used := evidence.with_sessions(holders):
         return Choice(used[0], "it has recorded sessions in this project")
     if (first := evidence.first_run()) in rsi_hosts.HOSTS:
         return Choice(first, "the project's first run was on it")

@@ -56,7 +56,7 @@ class LoadSkill(NamedTuple):
     path: str
 
 
-Deed = Read | Run | Edit | LoadSkill
+ToolUse = Read | Run | Edit | LoadSkill
 
 
 class Asked(Protocol):
@@ -76,7 +76,7 @@ class Scripting(Protocol):
     def has_sent(self, request: Asked) -> bool:
         """Whether a request is of this host. The default host is asked last."""
 
-    def call(self, deed: Deed, request: Asked) -> Call: ...
+    def call(self, use: ToolUse, request: Asked) -> Call: ...
 
     def skills(self, request: Asked) -> dict[LoadSkill, str]:
         """The skills that the request lists, each with its description if the host shows that."""

@@ -9,7 +9,7 @@ import click
 
 import rsi_hosts
 from rsi_cli.api import lookup
-from rsi_cli.project.host import Need, wish
+from rsi_cli.project.host import Need, state
 from rsi_core.limits import MAX_ROLLOUTS
 
 
@@ -20,7 +20,7 @@ def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Callable[..., None]]
 
 def _host(need: Need, default: str = "the project's") -> Callable[[Any], Any]:
     def remember(_context: click.Context, _option: click.Parameter, name: str | None) -> None:
-        wish().flag, wish().need = name, need
+        state().flag, state().need = name, need
 
     return click.option(
         "--host",

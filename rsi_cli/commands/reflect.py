@@ -65,7 +65,7 @@ def reflect(
         _after_session(here, ended, request)
         return
     written = _read_edits(here, edits) if edits else None
-    sessions = [] if edits else reading.read(here.folder, host.sole(), files)
+    sessions = [] if edits else reading.read(here.folder, host.of_sessions(), files)
     findings = ranking.findings(sessions)
     if not edits:
         output.progress(_summary(findings, here))
@@ -116,7 +116,7 @@ def _after_session(here: Project, file: Path, request: Request) -> None:
     client, run = Client.connect() if was_auto else Client.if_running(), None
     try:
         if client and file.exists() and judging.fetch_project(client, here)["mode"] == "auto":
-            sessions, ended = reading.with_named(here.folder, host.sole(), file)
+            sessions, ended = reading.with_named(here.folder, host.of_sessions(), file)
             acting, findings = _judge(client, here, sessions, may_act=True), ranking.findings(sessions)
             # A session that brought no friction costs nothing.
             if any(ended in trouble.aim.sessions for trouble in findings.troubles):

@@ -53,7 +53,7 @@ def report(file: Path | None, only_news: bool, markdown: bool) -> None:
 def _news(here: Project, file: Path | None) -> list[str]:
     # A host writes a session's file only once the agent has answered.
     if file is None or file.exists():
-        sessions, current = reading.with_named(here.folder, host.sole(), file)
+        sessions, current = reading.with_named(here.folder, host.of_sessions(), file)
         troubles = [t for t in ranking.findings(sessions).troubles if current in (None, *t.aim.sessions)]
         news.post(here, {f"friction {t.aim.key}": _mention(t) for t in troubles}, most=_MENTIONED)
         with suppress(RsiError):
@@ -70,7 +70,7 @@ def _mention(trouble: Trouble) -> str:
 
 
 def _gather(here: Project, file: Path | None) -> dict[str, Any]:
-    sessions, _ = reading.with_named(here.folder, host.sole(), file, of_any_project=True)
+    sessions, _ = reading.with_named(here.folder, host.of_sessions(), file, of_any_project=True)
     findings, surface = ranking.findings(sessions), checkout.surface_of(here)
     mode, adoptions = "review", []
     if client := Client.if_used():
@@ -155,11 +155,11 @@ def _next(
     """Someone who has set nothing up may have no key for a model, and is shown the free step first."""
     is_set_up, answered = host.is_set_up(here.folder), {each["aim"] for each in adoptions}
     if troubles and is_set_up:
-        return host.carried("rsi reflect")
+        return host.with_flag("rsi reflect")
     left = (each for each in troubles if each.aim.title not in answered and each.concerns(here.host))
     if is_fixable or any(remedies.best(each) or each.examples[0].rule for each in left):
-        return host.carried("rsi reflect --no-model")
-    return None if is_set_up else host.carried("rsi init")
+        return host.with_flag("rsi reflect --no-model")
+    return None if is_set_up else host.with_flag("rsi init")
 
 
 def _headline(data: dict[str, Any]) -> str:

@@ -137,8 +137,8 @@ def _trial_command(suite: Path | None) -> str:
     with suppress(UsageError):
         committed, today = Files(here).harnesses("HEAD")
         if committed.sha != today.sha:
-            return host.carried(f"rsi trial{named} --against HEAD")
-    return host.carried(f'rsi start --trial{named} "<task>"')
+            return host.with_flag(f"rsi trial{named} --against HEAD")
+    return host.with_flag(f'rsi start --trial{named} "<task>"')
 
 
 def _vet(

@@ -137,7 +137,7 @@ def _take_host_of(number: int | None, here: Project) -> None:
     """A candidate is tried on the host that it was made on, unless a flag or a variable names another."""
     with suppress(UsageError):
         if not host.named() and (client := Client.if_used()):
-            host.wish().chosen[here.folder] = Choice(lookup.run(client, number, prefer="loop")["host"])
+            host.state().chosen[here.folder] = Choice(lookup.run(client, number, prefer="loop")["host"])
 
 
 def _conclude(run: RunView, given: dict[str, Any], next_command: str) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import rsi_hosts
-from rsi_hosts.scripting import Call, Deed, Scripting, Turn
+from rsi_hosts.scripting import Call, Scripting, ToolUse, Turn
 
 __all__ = ["Call", "Json", "Reply", "Request", "Script", "Turn"]
 
@@ -36,8 +36,8 @@ class Request:
         each = (rsi_hosts.get(layout.host).scripting for layout in rsi_hosts.layouts())
         return next((found for found in each if found.has_sent(self)), rsi_hosts.get(None).scripting)
 
-    def call(self, deed: Deed) -> Call:
-        return self.scripting.call(deed, self)
+    def call(self, use: ToolUse) -> Call:
+        return self.scripting.call(use, self)
 
 
 @dataclass(frozen=True)

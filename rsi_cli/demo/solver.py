@@ -4,7 +4,7 @@ import re
 from collections.abc import Generator
 
 from rsi_cli.demo.messages import Reply, Request
-from rsi_hosts.scripting import Deed, Edit, Read, Run
+from rsi_hosts.scripting import Edit, Read, Run, ToolUse
 
 SOURCE = "shipping.py"
 BUG, FIX = "if grams < limit:", "if grams <= limit:"
@@ -19,20 +19,20 @@ def respond(request: Request) -> Reply:
     """Goes through the work from its start, with the results so far, up to the first call that has none."""
     work, results = _work(request), [turn.result for turn in request.turns]
     try:
-        remark, deed = next(work)
+        remark, use = next(work)
         while True:
-            if (call := request.call(deed)).name not in request.tools:
-                remark, deed = work.send(None)
+            if (call := request.call(use)).name not in request.tools:
+                remark, use = work.send(None)
             elif results:
-                remark, deed = work.send(results.pop(0))
+                remark, use = work.send(results.pop(0))
             else:
                 return Reply(remark, [call])
     except StopIteration as end:
         return Reply(end.value)
 
 
-def _work(request: Request) -> Generator[tuple[str, Deed], str | None, str]:
-    """Is sent each deed's result, or None if the agent lacks the tool. Returns the last message."""
+def _work(request: Request) -> Generator[tuple[str, ToolUse], str | None, str]:
+    """Is sent the result of each tool use, or None if the agent lacks the tool. Returns the last message."""
     edited = None
     if BUG in ((yield "I will read the pricing code.", Read(SOURCE)) or ""):
         yield "The comparison leaves out the limit.", Edit(SOURCE, "if grams <", "if grams <=")

@@ -24,8 +24,8 @@ Need = Literal["runs", "runs_many", "reads"]
 
 
 @dataclass
-class Wish:
-    """What the command that is running wants of a host. Its option `--host` fills in the first two."""
+class CommandState:
+    """What the running command needs of a host, and has chosen so far. Its option `--host` sets `flag` and `need`."""
 
     flag: HostName | None = None
     need: Need | None = None
@@ -34,28 +34,28 @@ class Wish:
     chosen: dict[Path, Choice] = field(default_factory=dict)
 
 
-def wish() -> Wish:
+def state() -> CommandState:
     context = click.get_current_context(silent=True)
-    found: Wish = context.meta.setdefault("rsi.host", Wish()) if context else Wish()
+    found: CommandState = context.meta.setdefault("rsi.host", CommandState()) if context else CommandState()
     return found
 
 
 def named() -> HostName | None:
     """The host that the flag or the environment names: by the override, or as the one that runs this command."""
-    if flag := wish().flag:
+    if flag := state().flag:
         return flag
     variable = next((name for name in (OVERRIDE, RUNNING) if os.environ.get(name, "").strip()), None)
     return choice.checked(os.environ[variable], variable) if variable else None
 
 
-def sole() -> HostName | None:
+def of_sessions() -> HostName | None:
     """The host to whose sessions the flag or the override confines a command. Otherwise those of all hosts count."""
-    return named() if wish().flag or os.environ.get(OVERRIDE, "").strip() else None
+    return named() if state().flag or os.environ.get(OVERRIDE, "").strip() else None
 
 
-def carried(command: str) -> str:
+def with_flag(command: str) -> str:
     """A command to suggest next, with the --host that this one was given. Options go before a task."""
-    words, flag = command.split(" ", 2), wish().flag
+    words, flag = command.split(" ", 2), state().flag
     return " ".join([*words[:2], "--host", flag, *words[2:]]) if flag else command
 
 

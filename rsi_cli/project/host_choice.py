@@ -20,17 +20,17 @@ Keys = Callable[[], Sequence[str]]
 
 def choose(files: OwnFiles, keys: Keys) -> Choice:
     """A command chooses once for each project, and so says why, or asks, only once."""
-    wish = host.wish()
-    if files.folder not in wish.chosen:
-        found = _likeliest(files, keys, strict=wish.need in ("runs", "runs_many"))
-        if wish.need == "runs_many":
+    state = host.state()
+    if files.folder not in state.chosen:
+        found = _likeliest(files, keys, strict=state.need in ("runs", "runs_many"))
+        if state.need == "runs_many":
             found = choice.unasked(found)
-        elif wish.need == "runs" and found.equals:
+        elif state.need == "runs" and found.equals:
             found = _ask(found)
-        elif wish.need and found.reason:
+        elif state.need and found.reason:
             output.progress(f"note: {found.explained}")
-        wish.chosen[files.folder] = found
-    return wish.chosen[files.folder]
+        state.chosen[files.folder] = found
+    return state.chosen[files.folder]
 
 
 def _likeliest(files: OwnFiles, keys: Keys, *, strict: bool) -> Choice:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import rsi_hosts
 from rsi_cli.project import user_settings
-from rsi_cli.project.host import installed, wish
+from rsi_cli.project.host import installed, state
 from rsi_cli.project.ownership import Ownership
 from rsi_core.harness.layout import HostName
 from rsi_core.wire.views import ProjectView
@@ -40,7 +40,7 @@ class LocalEvidence(choice.Evidence):
 
     @cached_property
     def _views(self) -> list[ProjectView]:
-        return list(filter(None, map(wish().look_up, self._keys())))
+        return list(filter(None, map(state().look_up, self._keys())))
 
     def _latest_begun_here(self, hosts: Sequence[HostName]) -> HostName | None:
         found, folder = [], self._folder

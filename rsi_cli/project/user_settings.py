@@ -14,7 +14,7 @@ from rsi_hosts.choice import named_in
 def files(name: HostName | None) -> list[SettingsFile]:
     """The last wins. It is the one that belongs to no host."""
     layout = rsi_hosts.layout_of(name)
-    older = [Path.home() / name for name in layout.user_settings]
+    older = [Path.home() / path for path in layout.user_settings]
     if layout.holds_rsi_files:
         older.append(agent_folder(layout.host) / "settings.json")
     neutral = SettingsFile(platformdirs.user_config_path("rsi") / "settings.json")

@@ -2,7 +2,7 @@
 
 import re
 
-from rsi_hosts.scripting import Asked, Call, Deed, Edit, LoadSkill, Read, Run, Scripting
+from rsi_hosts.scripting import Asked, Call, Edit, LoadSkill, Read, Run, Scripting, ToolUse
 
 _SKILLS = re.compile(r"skills are available for use with the Skill tool:\n\n(.*?)(?:\n\n|\n</|\Z)", re.DOTALL)
 _SKILL = re.compile(r"^- ([^\s:]+)(?:: (.*))?$", re.MULTILINE)
@@ -12,8 +12,8 @@ class _Scripting(Scripting):
     def has_sent(self, request: Asked) -> bool:
         return "Bash" in request.tools or "Read" in request.tools
 
-    def call(self, deed: Deed, request: Asked) -> Call:
-        match deed:
+    def call(self, use: ToolUse, request: Asked) -> Call:
+        match use:
             case Read(path):
                 return Call("Read", {"file_path": path})
             case LoadSkill(name, _):

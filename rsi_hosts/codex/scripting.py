@@ -5,15 +5,15 @@ import shlex
 from typing import Any
 
 from rsi_hosts.codex import skill_list
-from rsi_hosts.scripting import Asked, Call, Deed, Edit, LoadSkill, Read, Run, Scripting
+from rsi_hosts.scripting import Asked, Call, Edit, LoadSkill, Read, Run, Scripting, ToolUse
 
 
 class _Scripting(Scripting):
     def has_sent(self, request: Asked) -> bool:
         return "exec" in request.tools or "exec_command" in request.tools
 
-    def call(self, deed: Deed, request: Asked) -> Call:
-        match deed:
+    def call(self, use: ToolUse, request: Asked) -> Call:
+        match use:
             case Read(path) | LoadSkill(_, path):
                 return self.call(Run(f"cat {shlex.quote(path)}"), request)
             case Run(command):
@@ -21,7 +21,7 @@ class _Scripting(Scripting):
                     "exec_command", {"cmd": command, "login": False, "yield_time_ms": 30_000}, request
                 )
             case Edit():
-                return _call("apply_patch", _patch(deed, request), request)
+                return _call("apply_patch", _patch(use, request), request)
 
     def skills(self, request: Asked) -> dict[LoadSkill, str]:
         listed = skill_list.parse(request.system)

@@ -2,7 +2,7 @@
 
 import re
 
-from rsi_hosts.scripting import Asked, Call, Deed, Edit, LoadSkill, Read, Run, Scripting
+from rsi_hosts.scripting import Asked, Call, Edit, LoadSkill, Read, Run, Scripting, ToolUse
 
 _SKILLS = re.compile(r"^<skills>$(.*?)^</skills>$", re.DOTALL | re.MULTILINE)
 _SKILL = re.compile(r"^- ([^\s:]+): (.*)$", re.MULTILINE)
@@ -12,8 +12,8 @@ class _Scripting(Scripting):
     def has_sent(self, request: Asked) -> bool:
         return "artifact://" in request.system
 
-    def call(self, deed: Deed, request: Asked) -> Call:
-        match deed:
+    def call(self, use: ToolUse, request: Asked) -> Call:
+        match use:
             case Read(path):
                 return Call("read", {"path": path})
             case LoadSkill(name, _):
@@ -21,7 +21,7 @@ class _Scripting(Scripting):
             case Run(command):
                 return Call("bash", {"command": command})
             case Edit():
-                return Call("edit", {"input": _patch(deed, request)})
+                return Call("edit", {"input": _patch(use, request)})
 
     def skills(self, request: Asked) -> dict[LoadSkill, str]:
         listed = _SKILL.findall("".join(_SKILLS.findall(request.system)))

@@ -3,7 +3,7 @@
 import html
 import re
 
-from rsi_hosts.scripting import Asked, Call, Deed, Edit, LoadSkill, Read, Run, Scripting
+from rsi_hosts.scripting import Asked, Call, Edit, LoadSkill, Read, Run, Scripting, ToolUse
 
 _SKILL = re.compile(
     r"<name>(.*?)</name>\s*<description>(.*?)</description>\s*<location>(.*?)</location>", re.DOTALL
@@ -14,8 +14,8 @@ class _Scripting(Scripting):
     def has_sent(self, request: Asked) -> bool:
         return "bash" in request.tools or "read" in request.tools
 
-    def call(self, deed: Deed, request: Asked) -> Call:
-        match deed:
+    def call(self, use: ToolUse, request: Asked) -> Call:
+        match use:
             case Read(path) | LoadSkill(_, path):
                 return Call("read", {"path": path})
             case Run(command):

@@ -116,14 +116,12 @@ class Workspace:
         top = self.box.work.resolve()
         for name in self._made_of[0].layout.scratch:
             # The agent could have made any part of the path a link.
-            if os.path.realpath(top / name) == str(top / name) and (top / name).is_dir():
-                for entry in list((top / name).iterdir()):
-                    if (
-                        f"{name}/{entry.name}" not in self._start.folders
-                        and entry.is_dir()
-                        and not entry.is_symlink()
-                    ):
-                        scratch.remove(entry)
+            if os.path.realpath(folder := top / name) != str(folder) or not folder.is_dir():
+                continue
+            for entry in list(folder.iterdir()):
+                is_new = f"{name}/{entry.name}" not in self._start.folders
+                if is_new and entry.is_dir() and not entry.is_symlink():
+                    scratch.remove(entry)
 
     def verify(self) -> Verification | None:
         """Check what `work` found."""

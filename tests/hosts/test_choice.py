@@ -29,9 +29,9 @@ def chosen(laptop, monkeypatch):
         with monkeypatch.context() as patch, click.Context(click.Command("rsi")):
             patch.setattr(os, "environ", dict(laptop.env))
             patch.chdir(laptop.cwd)
-            wish = host.wish()
-            wish.flag, wish.need = flag, need
-            wish.look_up = lambda _key: {"first_host": first_run, "hosts": workers}
+            state = host.state()
+            state.flag, state.need = flag, need
+            state.look_up = lambda _key: {"first_host": first_run, "hosts": workers}
             return location.find().host
 
     return choose

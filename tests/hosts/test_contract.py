@@ -86,15 +86,15 @@ def test_the_text_of_each_component_reaches_the_model_and_the_surface_holds_all_
     user, layout = anyone, rsi_hosts.layout_of(anyone.host)
     written, marks = fill_every_place(user, layout), fill_candidates(user, layout)
     surface = read_surface(user.project, "", layout)
-    deeds = [Read(str(user.write(f"{folder}/a.txt", "Text.\n"))) for folder in ("pkg", "lib")]
+    uses = [Read(str(user.write(f"{folder}/a.txt", "Text.\n"))) for folder in ("pkg", "lib")]
     for path, (component, name, _) in written.items():
         if component == "skill":
-            deeds.append(LoadSkill(name, path))
+            uses.append(LoadSkill(name, path))
         elif component == "script":
-            deeds.append(Run(f"sh {path}"))
+            uses.append(Run(f"sh {path}"))
         elif component in POINTED_TO:
-            deeds.append(Read(path))
-    model.script = lambda asked: Reply("Done.") if asked.turns else Reply(calls=[*map(asked.call, deeds)])
+            uses.append(Read(path))
+    model.script = lambda asked: Reply("Done.") if asked.turns else Reply(calls=[*map(asked.call, uses)])
 
     started = direct.start(user, "/prompt0")
 

@@ -15,16 +15,16 @@ def requests(model, kind=None):
     return [call.request for call in model.calls if mission(call.request) == kind]
 
 
-def doing(*deeds):
+def doing(*uses):
     """A solver that does each in turn on any host, and then ends. A `Call` is made as it is."""
 
     def script(request):
         if mission(request):
             return respond(request)
-        if (done := len(request.turns)) >= len(deeds):
+        if (done := len(request.turns)) >= len(uses):
             return Reply("Done.")
-        deed = deeds[done]
-        return Reply(calls=[deed if isinstance(deed, Call) else request.call(deed)])
+        use = uses[done]
+        return Reply(calls=[use if isinstance(use, Call) else request.call(use)])
 
     return script
 

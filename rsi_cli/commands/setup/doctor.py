@@ -31,13 +31,13 @@ def doctor(no_call: bool) -> None:
     checks = list(_checks(call_model=not no_call))
     healthy = all(check["status"] != "failed" for check in checks)
     # There is none if the choice itself has failed.
-    chosen = next((choice.host for choice in host.wish().chosen.values()), None)
+    chosen = next((choice.host for choice in host.state().chosen.values()), None)
     output.result(
         {
             "ok": healthy,
             "host": chosen,
             "checks": checks,
-            "next": host.carried(START if healthy else "rsi doctor"),
+            "next": host.with_flag(START if healthy else "rsi doctor"),
         },
         lambda: show_table((check["status"], check["name"], check["detail"]) for check in checks),
     )

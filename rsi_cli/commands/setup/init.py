@@ -131,7 +131,7 @@ def init(
 
 def _host(target: Project, file: SettingsFile, chooser: Project, current: dict[str, Any]) -> Choice | None:
     """The host is saved so that a clone, which has no sessions and no runs, gets the same one."""
-    flag, settled = host.wish().flag, stated(target.own_files) or file.host
+    flag, settled = host.state().flag, stated(target.own_files) or file.host
     if flag and flag != settled:
         return Choice(flag, "given by flag")
     if settled:

@@ -40,9 +40,9 @@ def components(surface: Surface) -> dict[Component, tuple[int, int]]:
 
 def dropped(surface: Surface) -> dict[str, str]:
     """The skills that the host would not load, and why."""
-    read = {path: skills.read(file) for path, file in _files(surface, "skill").items()}
     if not surface.layout.needs_description:
         return {}
+    read = {path: skills.read(file) for path, file in _files(surface, "skill").items()}
     return {
         path: skill.error or "the frontmatter has no description"
         for path, skill in read.items()
