@@ -4,6 +4,7 @@ import signal
 
 from rsi_cli.demo.server import Call, Reply
 from tests.cli.terminal import COLOUR, Terminal, on_terminal
+from tests.support.users import RSI
 
 # Each would act on a terminal: set its title, clear it, and reverse the text that follows.
 ESCAPES = "\x1b]0;title\x07\x1b[2J\x9b2J\u202e"
@@ -12,7 +13,7 @@ SPELLED_OUT = r"\x1b]0;title\x07\x1b[2J\x9b2J\u202e"
 
 def test_the_gate_shows_a_coloured_diff_and_asks_and_no_color_takes_the_colour_away(user):
     before = user.tree()
-    with Terminal(user, "start", "--fake", "tidy up") as terminal:
+    with Terminal(user, "start", "--fake", "tidy up", program=RSI) as terminal:
         terminal.expect(r"Adopt this change\? \[y/N\]")
         assert "\x1b[32m+Fake rule 1" in terminal.text
         terminal.type("\n")
