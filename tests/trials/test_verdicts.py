@@ -2,21 +2,25 @@
 
 import pytest
 
+from rsi_core.trials import power
 from tests.trials.scenes import add_rule, write_suite
 
 HELPS = "Before you finish, run `python3 scripts/build_prices.py`."
 
 
-def test_a_rule_that_helps_wins_its_pairs_and_each_sides_cost_is_counted(user, model):
+def test_a_rule_that_helps_is_found_better_and_each_sides_cost_is_counted(user, model):
     add_rule(user, "Be brief.")
     write_suite(user, "python3 check.py")
     user.commit()
     add_rule(user, HELPS)
-    rollouts = 4
+    rollouts = 2 * power.fewest_pairs()
 
-    run = user.json("trial", "--against", "HEAD", "--max-rollouts", rollouts)
+    options = ("--against", "HEAD", "--max-rollouts", rollouts, "--require", "better")
+    run = user.json("trial", *options)
 
-    assert (run["difference"], run["rollouts"]) == (1, rollouts)
+    assert (run["verdict"], run["difference"], run["rollouts"]) == ("better", 1, rollouts)
+    low, high = run["interval"]
+    assert (low > 0, high < 0) == (True, False)
     trial = run["trial"]
     assert sum(trial["usd"].values()) * rollouts / 2 == pytest.approx(run["usd"])
     assert trial["tokens"]["candidate"] > trial["tokens"]["baseline"] > 0
