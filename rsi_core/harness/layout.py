@@ -96,6 +96,9 @@ class Layout:
     frozen_keys: tuple[str, ...] = ()
     # Whether the host, when a skill or a prompt is used, attaches each `@path` in it and runs each !`command`.
     expands_skills: bool = False
+    # For a subagent in TOML: the strings that it must have, and the other keys that override no setting of the host.
+    subagent_keys: tuple[str, ...] = ()
+    subagent_options: tuple[str, ...] = ()
     # Whether the host drops a skill whose frontmatter has no description.
     needs_description: bool = True
 

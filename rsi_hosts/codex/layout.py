@@ -49,6 +49,8 @@ LAYOUT = Layout(
     users_fallbacks=_users_fallbacks,
     borrowed=(".codex/rules",),
     named_by=_named_by,
+    subagent_keys=("name", "description", "developer_instructions"),
+    subagent_options=("nickname_candidates",),
     variable_keys=("env", "set"),
     secret_keys=("mcp_servers", "model_providers", "otel"),
 )

@@ -44,7 +44,7 @@ def problems(base: Surface, changes: list[Change]) -> Iterator[str]:
 def _unloadable(base: Surface, path: str, file: File) -> str | None:
     component = base.component(path)
     if component == "subagent" and path.endswith(".toml"):
-        return _unloadable_toml(file)
+        return _unloadable_toml(file, base.layout.subagent_keys)
     if component == "subagent" and not ((found := skills.read(file)).name and found.description):
         return (
             "the host would drop this subagent. Start it with frontmatter that has `name` and `description`."
@@ -56,14 +56,13 @@ def _unloadable(base: Surface, path: str, file: File) -> str | None:
     return None
 
 
-def _unloadable_toml(file: File) -> str | None:
-    fix = "Give it the three strings `name`, `description` and `developer_instructions`."
+def _unloadable_toml(file: File, keys: tuple[str, ...]) -> str | None:
+    fix = f"Give it the strings {', '.join(f'`{key}`' for key in keys)}."
     try:
         values = tomllib.loads(file.text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         return f"the host would drop this subagent, which is not valid TOML: {error}. {fix}"
-    texts = (values.get(key) for key in ("name", "description", "developer_instructions"))
-    if all(isinstance(text, str) and text.strip() for text in texts):
+    if all(isinstance(text, str) and text.strip() for text in map(values.get, keys)):
         return None
     return f"the host would drop this subagent. {fix}"
 

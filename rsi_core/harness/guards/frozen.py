@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import tomllib
 from collections.abc import Iterator
 
 from rsi_core.harness import extent, host_settings, skills
@@ -10,8 +9,6 @@ from rsi_core.harness.layout import FROZEN
 from rsi_core.harness.surface import Change, File, Surface
 
 _FIX = "Only a person may change those, by hand."
-# Any other key of a subagent in TOML overrides the host's settings.
-_SUBAGENT_KEYS = ("name", "description", "developer_instructions", "nickname_candidates")
 _INLINE_COMMAND = re.compile(r"```![\s\S]*?```|(?<!\S)!`[^`]+`")
 # An escape or an anchor, with either of which a key can be spelled in another way.
 _RESPELLING = re.compile(r"\\[xuU\n]|(?<![\w&])&[^\s&]")
@@ -81,11 +78,9 @@ def _blocks(base: Surface, path: str, file: File | None) -> dict[str, str]:
     if file is None or base.component(path) not in ("skill", "prompt", "subagent"):
         return {}
     if path.endswith(".toml"):
-        try:
-            values = tomllib.loads(file.text)
-        except (tomllib.TOMLDecodeError, RecursionError):
-            return {}
-        return {key: repr(value) for key, value in values.items() if key not in _SUBAGENT_KEYS}
+        harmless = (*base.layout.subagent_keys, *base.layout.subagent_options)
+        values = host_settings.parse(path, file.text.encode()) or {}
+        return {key: repr(value) for key, value in values.items() if key not in harmless}
     keys, head = base.layout.frozen_keys, skills.frontmatter(file)
     if (fields := skills.all_fields(head) if keys else {}) is not None:
         return {key: fields[key] for key in keys if key in fields}
