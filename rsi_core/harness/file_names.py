@@ -10,6 +10,8 @@ from rsi_core.judging.names import declares_dependencies, is_code
 GENERATED = frozenset({".git", ".venv", "node_modules", "__pycache__", ".DS_Store"})
 # The files in which package managers, curl and git keep a login.
 LOGIN_FILES = (".npmrc", ".netrc", ".pypirc", ".git-credentials")
+# A list of MCP servers, which often holds their logins.
+SERVERS = ".mcp.json"
 # The other credential files that a skill's scripts may keep beside them.
 _CREDENTIALS = re.compile(
     r"(?i)(.*[._-])?(credentials?|secrets?|token|cookies|service.account)([._-].*)?\.(json|ya?ml|toml|ini|txt|pickle)"
@@ -23,7 +25,9 @@ _SAMPLES = re.compile(r"(?i)_*(fixtures?|test[_-]?data|snapshots?|goldens?)_*")
 
 
 def is_private(path: str) -> bool:
-    return posixpath.basename(path).startswith(".env")
+    """Whether the file is one machine's own, unless git tracks it."""
+    name = posixpath.basename(path)
+    return name.startswith(".env") or name == SERVERS
 
 
 def is_generated_or_private(name: str) -> bool:

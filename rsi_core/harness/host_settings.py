@@ -6,11 +6,13 @@ import re
 import tomllib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
+from itertools import pairwise
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from rsi_core.errors import SettingsError
-from rsi_core.harness.file_names import is_sample
+from rsi_core.harness.file_names import SERVERS, is_sample
 from rsi_core.harness.layout import Layout
 from rsi_core.limits import MAX_SETTINGS_BYTES
 from rsi_core.repositories.snapshot import inside
@@ -28,6 +30,12 @@ _PLAIN_VALUE = re.compile(r"(?i)\d{1,7}|true|false")
 _LOGIN = re.compile(r"(?i)(https?://)[^/\s]*@")
 # The address of a webhook is its password, and a query often holds a key.
 _SECRET_IN_ADDRESS = re.compile(r"""(?i)(https?://[^\s"']{0,200}?(?:hooks?\b[^\s"'/]{0,99}/|\?))[^\s"']+""")
+
+# A key of frontmatter, with the lines that belong to it.
+_FRONTMATTER_KEY = re.compile(r"""^["']?([\w-]+)["']? *:(.*\n(?:(?:[ \t#-].*|\r?)\n)*)""", re.MULTILINE)
+_FRONTMATTER = re.compile(r"(?s)(\ufeff?\s*---[^\n]*\n)(.*?\n)(---.*)")
+# It stands in a subagent's file that `without_logins` has changed.
+_PARTIAL = b"# rsi has left out of this copy what may be secret.\n"
 
 
 def read(name: str, file: Path) -> Values | None:
@@ -62,6 +70,45 @@ def shareable(layout: Layout, name: str, file: Path) -> bytes | None:
     return None
 
 
+def is_subagent(layout: Layout, path: str) -> bool:
+    """Whether it is the file of a subagent in any project of the repository."""
+    in_top = any(f"/{top}/" in f"/{path}" for top in layout.tops("subagent"))
+    return in_top and path.endswith((".md", ".toml"))
+
+
+def without_logins(layout: Layout, path: str, data: bytes) -> bytes:
+    """A subagent's file, which can hold settings too. It is the same bytes unless those may have secrets."""
+    if path.endswith(".toml"):
+        values = parse(path, data)
+        if values is None:
+            text = data.decode(errors="replace")
+            return _PARTIAL if any(key in text for key in layout.secret_keys) else data
+        with suppress(RecursionError, ValueError):
+            tables = {key: value for key, value in values.items() if isinstance(value, dict)}
+            if (kept := _without_secrets(tables, layout)) == tables:
+                return data
+            return _PARTIAL + _serialised(
+                path, {key: values[key] for key in values if key not in tables} | kept
+            )
+        return _PARTIAL
+
+    def cleaned(block: re.Match[str]) -> str:
+        # A list of bare names only refers to servers that are described elsewhere.
+        if block[1] in layout.secret_keys and ":" in block[2]:
+            return ""
+        return _masked(block[0]) if block[1] in layout.frozen_keys else block[0]
+
+    found = _FRONTMATTER.fullmatch(data.decode(errors="surrogateescape"))
+    if not found or (head := _FRONTMATTER_KEY.sub(cleaned, found[2])) == found[2]:
+        return data
+    return f"{found[1]}{_PARTIAL.decode()}{head}{found[3]}".encode(errors="surrogateescape")
+
+
+def is_partial(data: bytes) -> bool:
+    """Writing such a copy back would lose what it lacks."""
+    return _PARTIAL in data
+
+
 def guarded(layout: Layout, root: Path, subdir: str) -> Callable[[Path], bool]:
     """A test for the host's settings and personal files, under whatever name a link gives them.
 
@@ -81,7 +128,41 @@ def scrub(folder: Path, paths: Collection[str], layouts: Iterable[Layout]) -> se
             file = inside(folder, folder / path)
             if file and file.is_file() and (name in layout.private or not _clean(layout, name, file)):
                 gone |= {path, str(file.relative_to(folder))}
+        for path in filter(partial(is_subagent, layout), paths):
+            _rewrite(folder, path, partial(without_logins, layout, path))
+    for path in paths:
+        if f"/{path}".endswith(f"/{SERVERS}"):
+            _rewrite(folder, path, _servers_masked)
     return set(paths) - gone
+
+
+def _rewrite(folder: Path, path: str, clean: Callable[[bytes], bytes]) -> None:
+    file = None if is_sample(path) else inside(folder, folder / path)
+    if file and file.is_file() and (kept := clean(data := file.read_bytes())) != data:
+        file.write_bytes(kept)
+
+
+def _servers_masked(data: bytes) -> bytes:
+    """Probes start none of these servers. The file stays, since a task or a test may be about it."""
+    text, logins = data.decode(errors="surrogateescape"), list[str]()
+    with suppress(RecursionError):
+        logins += _logins(parse(SERVERS, data))
+    return mask(text, logins).encode(errors="surrogateescape")
+
+
+def _logins(value: object, name: str = "") -> Iterator[str]:
+    """The values that are named as secrets, by their key or by the argument before them, and name no variable."""
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _logins(inner, key)
+    elif isinstance(value, list):
+        for before, each in pairwise(["", *value]):
+            yield from _logins(each, before if str(before).startswith("-") else "")
+    elif isinstance(value, str) and "${" not in value:
+        if _SECRET_VARIABLE.search(name) and not value.startswith("-"):
+            yield value
+        elif address := _SECRET_IN_ADDRESS.search(value):
+            yield address[0].removeprefix(address[1])
 
 
 def _copies(paths: Collection[str], names: Collection[str]) -> Iterator[tuple[str, str]]:
@@ -109,7 +190,7 @@ def _clean(layout: Layout, name: str, file: Path) -> bool:
 
 def _without_secrets(value: Any, layout: Layout) -> Any:
     if isinstance(value, str):
-        return mask(_SECRET_IN_ADDRESS.sub(rf"\1{MASK}", _LOGIN.sub(r"\1", value)))
+        return _masked(value)
     if isinstance(value, list):
         return [_without_secrets(each, layout) for each in value]
     if not isinstance(value, dict):
@@ -125,6 +206,10 @@ def _without_secrets(value: Any, layout: Layout) -> Any:
             if cleaned != {} or inner == {}:
                 kept[key] = cleaned
     return kept
+
+
+def _masked(text: str) -> str:
+    return mask(_SECRET_IN_ADDRESS.sub(rf"\1{MASK}", _LOGIN.sub(r"\1", text)))
 
 
 def _plain_variables(variables: object) -> Values:

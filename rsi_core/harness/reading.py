@@ -136,9 +136,15 @@ class Reader:
                 f"The harness files take {self._size // MIB:,} MiB, and the limit is "
                 f"{MAX_SURFACE_BYTES // MIB} MiB. Move large assets out of {one_line(top, 200)}."
             )
-        self._files |= {path: File.at(self._folder / path) for path in paths}
+        self._files |= {path: self._file(path) for path in paths}
         self._reals.update(map(self._real, paths))
         return paths
+
+    def _file(self, path: str) -> File:
+        file, layout = File.at(self._folder / path), self._layout
+        if not host_settings.is_subagent(layout, path):
+            return file
+        return file.model_copy(update={"data": host_settings.without_logins(layout, path, file.data)})
 
     def _walk(self, path: str, above: tuple[Path, ...]) -> Iterator[str]:
         real = self._follow(path)

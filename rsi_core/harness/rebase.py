@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from rsi_core.errors import Conflict
-from rsi_core.harness import section
+from rsi_core.harness import host_settings, section
 from rsi_core.harness.surface import Change, File, Surface
 
 # (current, base, other) -> the merged bytes, or None if they conflict.
@@ -47,6 +47,10 @@ def _carry(changes: Iterable[Change], current: Surface, merge: Merge, undoing: b
             raise Conflict(f"{path} is a link that leaves the project, so it cannot be written")
         moved = change.model_copy(update={"path": path})
         if (wanted := _carry_file(moved, now, merge, undoing, is_rules)) != now:
+            if now and host_settings.is_partial(now.data):
+                raise Conflict(
+                    f"{path} now has settings that may be secret, so it can be changed only by hand"
+                )
             carried.append(Change(path=path, real=real, before=now, after=wanted))
     return carried
 

@@ -6,10 +6,13 @@ import tomllib
 import pytest
 
 import rsi_hosts
+from rsi_core.errors import Conflict, Invalid
 from rsi_core.harness import delta, extent, host_settings, rebase, skills
 from rsi_core.harness.folder import read_surface
+from rsi_core.harness.guards import validate
 from rsi_core.harness.loading import host_files, late
 from rsi_core.missions import harness
+from rsi_core.settings.schema import Settings
 from tests.loading.scenes import put, skill
 
 SECRET = "CANARY"
@@ -210,9 +213,9 @@ def test_a_snapshot_has_no_hosts_secrets_in_any_project_of_the_repository(tmp_pa
     files = {f"{top}{path}": text for top in ("", "app/") for path, text in WITH_SECRETS.items()}
     kept = {"web/.claude/settings.json": '{ "model": "m" }', "tests/fixtures/.mcp.json": "{}"}
     gone = dict.fromkeys(
-        (".mcp.json", "app/.claude/settings.local.json", "bad/.claude/settings.json"), SECRET
+        (".pi/mcp.json", "app/.claude/settings.local.json", "bad/.claude/settings.json"), SECRET
     )
-    gone |= {"web/.mcp.json": "-> ../servers.json", "servers.json": SECRET}
+    gone |= {"web/.omp/mcp.json": "-> ../../servers.json", "servers.json": SECRET}
     put(tmp_path, files | kept | gone)
 
     left = host_settings.scrub(tmp_path, [*files, *kept, *gone], rsi_hosts.layouts())
@@ -220,6 +223,61 @@ def test_a_snapshot_has_no_hosts_secrets_in_any_project_of_the_repository(tmp_pa
     assert left == {*files, *kept}
     assert [path for path in left if SECRET in (tmp_path / path).read_text()] == []
     assert {path: (tmp_path / path).read_text() for path in kept} == kept
+
+
+def test_a_tracked_list_of_servers_stays_in_a_snapshot_with_only_its_logins_masked(tmp_path):
+    def servers(secret):
+        local = {"args": ["-y", "db-server", "--password", secret("a")], "env": {"DB_PASS": secret("b")}}
+        remote = {"url": f"https://a.example/?{secret('c')}", "headers": {"Authorization": "Bearer ${TOKEN}"}}
+        return json.dumps({"mcpServers": {"local": local, "remote": remote}}, indent=3)
+
+    put(tmp_path, {"app/.mcp.json": servers(lambda name: f"{SECRET}-of-{name}")})
+
+    assert host_settings.scrub(tmp_path, ["app/.mcp.json"], rsi_hosts.layouts()) == {"app/.mcp.json"}
+    assert (tmp_path / "app/.mcp.json").read_text() == servers(lambda _: "[masked]")
+
+
+@pytest.mark.parametrize(
+    ("host", "path", "plain", "logins"),
+    [
+        (
+            "claude",
+            ".claude/agents/a.md",
+            "\ufeff---\r\nname: a\r\n{}description: Helps.\r\n---\r\nWork.\r\n",
+            f"mcpServers:\r\n- db:\r\n\r\n    env:\r\n      A: {SECRET}\r\n"
+            f"hooks:\r\n  Stop:\r\n    - url: https://hooks.example/{SECRET}\r\n",
+        ),
+        (
+            "codex",
+            ".codex/agents/a.toml",
+            'name = "a"\ndescription = "Helps."\ndeveloper_instructions = "Work."\n{}',
+            f'[mcp_servers.db.env]\nA = "{SECRET}"\n',
+        ),
+    ],
+)
+def test_a_subagents_logins_stay_behind_and_its_file_is_then_never_written(
+    tmp_path, host, path, plain, logins
+):
+    before = surface_of(tmp_path, {path: plain.format("")}, host)
+    assert before.files[path].data == plain.format("").encode()
+    edit = delta.Replace(path, "Work.", "Work hard.")
+    earlier = before.changes_to(delta.apply(before, [edit]))
+    surface = surface_of(tmp_path, {path: plain.format(logins), "app/README": ""}, host)
+    above = host_files.find(
+        rsi_hosts.get(host).loading, tmp_path, "app", surface_of(tmp_path, {}, host, "app")
+    )
+    above.write(tmp_path / "sent")
+    host_settings.scrub(tmp_path, [path], rsi_hosts.layouts())
+
+    for text in (
+        surface.files[path].text,
+        *((top / path).read_text() for top in (tmp_path, tmp_path / "sent")),
+    ):
+        assert [word in text for word in (SECRET, "Helps.", "Work.")] == [False, True, True]
+    with pytest.raises(Invalid, match="may be secret"):
+        validate(surface, delta.apply(surface, [edit]), Settings(), "", ["subagent"])
+    with pytest.raises(Conflict, match="may be secret"):
+        rebase.redo(earlier, surface, lambda now, _base, _other: now + b"merged")
 
 
 def test_neither_rsis_own_settings_nor_the_form_of_the_file_makes_a_difference(tmp_path):

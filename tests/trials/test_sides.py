@@ -21,7 +21,8 @@ def harness(side):
 
 def test_neither_side_has_a_file_of_the_other_or_of_the_tasks_commit_or_a_secret(claude_user, model):
     user = claude_user
-    put(user.cwd, {".mcp.json": "SECRET-mcp", ".claude/settings.local.json": {"env": {"A": "SECRET-local"}}})
+    servers = {"mcpServers": {"db": {"env": {"TOKEN": "SECRET-mcp"}}}}
+    put(user.cwd, {".mcp.json": servers, ".claude/settings.local.json": {"env": {"A": "SECRET-local"}}})
     for side, earlier in (("OLD", ""), ("BASE", "OLD"), ("NEW", "BASE")):
         for path in harness(earlier) if earlier else ():
             (user.cwd / path).unlink()

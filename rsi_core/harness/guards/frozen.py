@@ -26,6 +26,8 @@ def problems(base: Surface, changes: list[Change]) -> Iterator[tuple[str, str]]:
             )
         elif base.component(change.path) == "script" and any(extent.is_within(path, run) for path in paths):
             yield change.path, f"one of the host's hooks may run this script. {_FIX}"
+        elif any(file and host_settings.is_partial(file.data) for file in (change.before, change.after)):
+            yield change.path, f"this file has settings that may be secret, and rsi lacks them. {_FIX}"
         elif keys := _changed_keys(base, change):
             yield (
                 change.path,

@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 from typing import Protocol
 
 from rsi_core.harness import extent, host_settings
-from rsi_core.harness.file_names import LOGIN_FILES, is_document, is_generated_or_private
+from rsi_core.harness.file_names import LOGIN_FILES, SERVERS, is_document, is_generated_or_private
 from rsi_core.harness.folder import real_links, real_paths
 from rsi_core.harness.layout import is_suite
 from rsi_core.harness.surface import Surface
@@ -41,7 +41,7 @@ class HostFiles:
     files: dict[str, Path] = field(default_factory=dict)
     # Each link, and where it finally leads.
     links: dict[str, str] = field(default_factory=dict)
-    # Each file of settings, with only the keys that say what is loaded.
+    # Each file of settings, with only the keys that say what is loaded, and each subagent without its logins.
     settings: dict[str, bytes] = field(default_factory=dict)
     # The paths of skills outside the repository that take precedence over the harness's. They are not read here.
     outside: list[str] = field(default_factory=list)
@@ -79,6 +79,11 @@ def find(host: Collector, root: Path, subdir: str, surface: Surface) -> HostFile
     own |= {path for path in found.files if f"/{path}".endswith(tuple(f"/{name}" for name in guarded))}
     is_guarded = host_settings.guarded(surface.layout, root, subdir)
     found.files = {path: file for path, file in found.files.items() if not (path in own or is_guarded(file))}
+    for path in [path for path in found.files if host_settings.is_subagent(surface.layout, path)]:
+        data = host_settings.without_logins(surface.layout, path, found.files[path].read_bytes())
+        if host_settings.is_partial(data):
+            del found.files[path]
+            found.settings[path] = data
     found.links = {path: target for path, target in found.links.items() if path not in own}
     if leaving := [*search.leaving, *_imports_outside(surface, subdir)]:
         found.notes.append(
@@ -169,7 +174,7 @@ def _leaves(path: str) -> bool:
 
 
 def is_barred(path: PurePosixPath | Path) -> bool:
-    secret = path.name.startswith((".env", ".yarnrc")) or path.name in (*LOGIN_FILES, "bunfig.toml")
+    secret = path.name.startswith((".env", ".yarnrc")) or path.name in (*LOGIN_FILES, SERVERS, "bunfig.toml")
     return secret or is_suite(str(path)) or any(part.lower() == ".git" for part in path.parts)
 
 
