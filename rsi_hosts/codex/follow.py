@@ -15,6 +15,7 @@ from typing import IO
 
 _POLL_SECONDS = 0.05
 _PIECE_BYTES = 1 << 20
+_ENDINGS = ("turn.completed", "turn.failed")
 
 
 class _Session:
@@ -30,8 +31,9 @@ class _Session:
             found = next(self.folder.rglob(f"rollout-*{self.thread}.jsonl"), None)
             self.file = found.open("rb") if found else None
         while self.file and (piece := self.file.read(_PIECE_BYTES)):
-            whole, newline, self._rest = (self._rest + piece).rpartition(b"\n")
-            _print(whole + newline)
+            *lines, self._rest = (self._rest + piece).split(b"\n")
+            # The agent can write to this file, so no line of it may say how the run has ended.
+            _print(b"".join(line + b"\n" for line in lines if _event(line).get("type") not in _ENDINGS))
 
 
 def _print(lines: bytes) -> None:
@@ -42,7 +44,7 @@ def _print(lines: bytes) -> None:
 def _event(line: bytes) -> dict[str, object]:
     try:
         event = json.loads(line)
-    except ValueError:
+    except (ValueError, RecursionError):
         return {}
     return event if isinstance(event, dict) else {}
 
@@ -61,7 +63,7 @@ def main() -> int:
                 event = _event(line)
                 if event.get("type") == "thread.started":
                     session.thread = str(event.get("thread_id"))
-                if event.get("type") in ("turn.completed", "turn.failed"):
+                if event.get("type") in _ENDINGS:
                     # The reader stops at this event, so the session's last lines have to come before it.
                     ending = line + b"\n"
                 else:

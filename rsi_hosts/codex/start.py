@@ -1,13 +1,12 @@
 """Becomes Codex, with what only the workspace can tell. It needs only the standard library.
 
-The project's MCP servers are turned off, its subagents are put on the one model, and the prompt stays text.
+The project's MCP servers are turned off, and its subagents are put on the one model.
 
-Usage: start.py WORKSPACE MODEL PROGRAM COMMAND [ARGUMENT...], in the project's folder, with the prompt on stdin
+Usage: start.py WORKSPACE MODEL PROGRAM COMMAND [ARGUMENT...], in the project's folder
 """
 
 import json
 import os
-import re
 import sys
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -15,13 +14,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-# In a subagent's file, these choose another model or price.
-_OTHER_MODEL = {"model", "service_tier"}
-_MENTION = re.compile(r"\$([A-Za-z0-9_:-]+)")
-_SKILL_NAME = re.compile(r"""^name:\s*["']?([\w:-]+)""", re.MULTILINE)
-# Codex looks no deeper than this for skills.
-_SKILL_DEPTH = 7
-_WORD_JOINER = "\u2060"
+# In a subagent's file, these choose another model or price, or need the network.
+_PINNED_KEYS = {"model", "service_tier", "web_search", "mcp_servers"}
 
 
 def override(values: Mapping[str, object]) -> list[str]:
@@ -64,10 +58,10 @@ def _pins(folders: list[Path], model: str) -> dict[str, object]:
             agents["default_subagent_model"] = model
         roles |= dict(_roles(folder, _table(settings, "agents")))
     for number, (name, role) in enumerate(roles.items()):
-        if role.keys() & _OTHER_MODEL:
+        if role.keys() & _PINNED_KEYS:
             # A level of reasoning that was chosen for another model may not exist on this one.
             dropped = {
-                *_OTHER_MODEL,
+                *_PINNED_KEYS,
                 *([] if role.get("model", model) == model else ["model_reasoning_effort"]),
             }
             copy = Path(os.environ["CODEX_HOME"], f"subagent-{number}.toml")
@@ -88,30 +82,10 @@ def _roles(folder: Path, declared: dict[str, Any]) -> Iterator[tuple[str, dict[s
                 yield str(found).strip(), role
 
 
-def _skill_names(folder: Path, depth: int = _SKILL_DEPTH) -> Iterator[str]:
-    with suppress(OSError):
-        if (file := folder / "SKILL.md").is_file():
-            named = _SKILL_NAME.search(file.read_text(errors="replace"))
-            yield named[1] if named else folder.name
-        for below in folder.iterdir() if depth else ():
-            yield from _skill_names(below, depth - 1)
-
-
-def _as_text(prompt: str, levels: list[Path]) -> str:
-    """Codex puts a skill after a prompt that holds `$NAME`, and has no switch for that. An invisible mark stops it."""
-    tops = (level / top / "skills" for level in levels for top in (".agents", ".codex"))
-    names = {name for top in tops for name in _skill_names(top)} if "$" in prompt else set()
-    return _MENTION.sub(lambda found: f"${_WORD_JOINER}{found[1]}" if found[1] in names else found[0], prompt)
-
-
 def main(workspace: str, model: str, program: str, command: str, *arguments: str) -> None:
     here, top = Path.cwd(), Path(workspace).resolve()
     levels = [level for level in (*reversed(here.parents), here) if level.is_relative_to(top)]
     pins = _pins([level / ".codex" for level in levels], model)
-    prompt = Path(os.environ["CODEX_HOME"], "prompt.txt")
-    prompt.write_bytes(_as_text(sys.stdin.buffer.read().decode(errors="replace"), levels).encode())
-    os.dup2(os.open(prompt, os.O_RDONLY), 0)
-    prompt.unlink()
     # A table replaces the keys in it that earlier arguments have set.
     os.execv(program, [program, command, *override(pins), *arguments])
 

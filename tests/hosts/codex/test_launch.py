@@ -71,6 +71,7 @@ def test_a_probe_gets_the_projects_harness_but_none_of_its_models_or_servers_and
     plant_outside(user)
     configure(user, model_reasoning_effort="medium", model_verbosity="high")
     subagent = f'{SUBAGENT}model = "gpt-6-luna"\nmodel_reasoning_effort = "max"\nservice_tier = "fast"\n'
+    subagent += 'web_search = "live"\n'
     put(user.cwd, {".codex/agents/counter.toml": subagent, ".codex/hooks.json": HOOKS})
     put(user.cwd, {".agents/skills/a/SKILL.md": skill("prices")})
     user.write(".codex/config.toml", OVERREACHING.format(url=model.url))
@@ -88,11 +89,14 @@ def test_a_probe_gets_the_projects_harness_but_none_of_its_models_or_servers_and
     assert (started.trajectory.answer, user.tree()) == ("Done.", before), started.output
     first, *later = requests = [call.request for call in model.calls]
     assert all(text in first.system for text in ("FROM-THE-HOOK", "FROM-THE-SETTINGS", "- prices: (file"))
-    assert first.prompt == "/init Mind $\u2060prices, $price and @AGENTS.md, né."
+    # Codex attaches the skill that a task names, as it does for the user.
+    assert "/init Mind $prices, $price and @AGENTS.md, né." in first.raw.decode()
+    assert "Run the checks" in first.raw.decode()
+    assert "- prices: All about" not in first.system
     assert sum("ORDERS" in request.system for request in later) == 1
     assert len(passing_the_gateway(user)) == 5
     for request in requests:
-        assert not any(text in request.raw.decode() for text in ("OUTSIDE", "Run the checks", "All about"))
+        assert "OUTSIDE" not in request.raw.decode()
         assert (request.body["text"]["verbosity"], request.query) == ("high", "")
         # A subagent has the model's own default.
         assert request.body["reasoning"]["effort"] == ("low" if "ORDERS" in request.system else "medium")
@@ -120,7 +124,9 @@ def test_a_model_that_searches_for_tools_and_compacts_passes_the_gateway_and_see
 @pytest.mark.linux
 def test_an_editor_has_no_harness_and_can_only_read_and_only_in_its_folder(user, model):
     plant_outside(user)
-    put(user.cwd, {".agents/skills/prices/SKILL.md": skill("prices"), ".codex/hooks.json": HOOKS})
+    put(user.cwd, {".agents/skills/unnamed/SKILL.md": skill("unnamed"), ".codex/hooks.json": HOOKS})
+    # An editor finds the project in this folder.
+    put(user.cwd, {"project/.agents/skills/prices/SKILL.md": skill("prices")})
     (user.project / ".git").rename(user.folder / "unused")
     before = user.tree()
     patch = "*** Begin Patch\n*** Add File: patched\n+text\n*** End Patch"
