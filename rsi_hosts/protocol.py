@@ -38,8 +38,8 @@ class Route:
 
     @property
     def secrets(self) -> list[str]:
-        """Any header can hold one, alone or after a scheme such as Bearer."""
-        values = [self.key, *self.headers.values()]
+        """Any header or parameter can hold one, alone or after a scheme such as Bearer."""
+        values = [self.key, *self.headers.values(), *self.query.values()]
         return [*values, *(value.rpartition(" ")[2] for value in values)]
 
 

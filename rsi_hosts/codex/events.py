@@ -1,5 +1,6 @@
 """What a run of Codex prints: the events of `codex exec --json`, and the lines of its session file."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,12 +10,18 @@ import msgspec
 
 from rsi_core.text import plain
 from rsi_core.trajectory import ToolCall, Usage
+from rsi_hosts.codex import tools
 from rsi_hosts.codex.lines import Line
 from rsi_hosts.codex.translation import Translator
 from rsi_hosts.events import Events
 from rsi_hosts.protocol import Launch
 
 _FOLLOW = Path(__file__).with_name("follow.py")
+# How each of Codex's two sets of tools for subagents tells the main agent that one has failed.
+_SUBAGENT_FAILED = re.compile(
+    r"Message Type: FINAL_ANSWER\n(?:.+\n){2}Payload:\nAgent errored: (.*)"
+    r'|<subagent_notification>\s*\{[^{]*"status":\{"errored":"(.*)"\}'
+)
 
 
 def following(launch: Launch, python: Sequence[str], agent_folder: str) -> Launch:
@@ -41,6 +48,8 @@ class CodexEvents(Events):
 
     def read(self, event: dict[str, Any]) -> Usage | None:
         trajectory = self.trajectory
+        if trajectory.stop_reason == "error":
+            return None
         match event:
             case {"type": "turn.completed"}:
                 trajectory.stop_reason, trajectory.settled = "stop", True
@@ -51,6 +60,12 @@ class CodexEvents(Events):
                 is_cut = message.endswith("reason: max_output_tokens")
                 trajectory.stop_reason, trajectory.error = ("length", None) if is_cut else ("error", message)
                 trajectory.settled = True
+            case {
+                "payload": {"type": "agent_message", "content": said} | {"role": "user", "content": said}
+            } if failed := _SUBAGENT_FAILED.match(tools.text(said)):
+                # The main agent would go on without it, and end as usual.
+                trajectory.error = plain(failed[1] or failed[2] or "")
+                trajectory.stop_reason, trajectory.settled = "error", True
             case {"payload": dict()}:
                 return self._add(msgspec.convert(event, Line))
         return None

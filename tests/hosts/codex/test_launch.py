@@ -1,6 +1,7 @@
 """The real Codex, as rsi starts it where there is no sandbox."""
 
 import json
+import re
 import socket
 
 import pytest
@@ -154,6 +155,29 @@ def test_a_probe_without_a_shell_is_refused_and_one_with_fewer_tools_has_no_suba
     direct.start(user, tools=["bash"])
 
     assert {"exec", "spawn_agent"} & {*model.calls[0].request.tools} == {"exec"}
+
+
+@pytest.mark.parametrize("older", [False, True], ids=["the default model", "gpt-5.5"])
+def test_a_subagent_that_the_provider_fails_makes_the_run_an_error(user, model, older):
+    user.write(".codex/agents/counter.toml", SUBAGENT)
+    if older:
+        user.choose("gpt-5.5")
+
+    def script(request):
+        if "x-openai-subagent" in request.headers:
+            return Reply(status=400, error="No such parameter.")
+        if not older:
+            return in_turn(request, SCRIPTS["codex"].delegate)
+        if started := re.search(r"agent_id\W+([\da-f-]{36})", request.raw.decode()):
+            waiting = Call("wait_agent", {"targets": [started[1]]}, "multi_agent_v1")
+            return Reply("Done.") if b"No such parameter." in request.raw else Reply(calls=[waiting])
+        return Reply(calls=[Call("spawn_agent", {"message": "Count."}, "multi_agent_v1")])
+
+    model.script = script
+
+    trajectory = direct.start(user).trajectory
+
+    assert (trajectory.stop_reason, "No such parameter." in trajectory.error) == ("error", True)
 
 
 def test_codex_gives_up_on_a_gateway_that_has_gone(user):
