@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -50,6 +51,7 @@ def what_loads(project: Project, surface: Surface) -> Answer:
         texts = {path: file for path, file in texts.items() if host.loading.is_inert(path)}
         write_surface(work, project.subdir, surface.model_copy(update={"files": texts}))
         write_links(work, project.subdir, surface)
+        _remove_renaming_links(work, found.settings, host.loading.is_inert)
         (work / project.subdir).mkdir(parents=True, exist_ok=True)
         git.read(work, "init", "--template=")
         try:
@@ -63,6 +65,14 @@ def what_loads(project: Project, surface: Surface) -> Answer:
         name: each.path for name, each in sorted(listed.in_effect.items()) if host.loading.is_inert(each.path)
     }
     return Answer({path: str(problem) for path, problem in problems.items()}, commands, found.notes)
+
+
+def _remove_renaming_links(work: Path, settings: Collection[str], is_inert: Callable[[str], bool]) -> None:
+    """A link could present a harmless text under a name that the host or its runtime obeys, such as `.env`."""
+    for link in [path for path in work.rglob("*") if path.is_symlink() and path.is_file()]:
+        name, target = (str(path.relative_to(work)) for path in (link, link.resolve()))
+        if not (is_inert(name) or target in settings):
+            link.unlink()
 
 
 def _ask(host: rsi_hosts.Host, repository: Path, folder: Path) -> Listing:

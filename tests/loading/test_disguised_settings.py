@@ -3,6 +3,7 @@
 import pytest
 
 import rsi_hosts
+from rsi_cli.project import asking, location
 from rsi_core.harness.folder import read_surface
 from rsi_core.harness.loading import host_files
 from tests.loading.scenes import put
@@ -38,3 +39,20 @@ def test_the_file_that_settings_link_to_is_not_taken_as_it_is(tmp_path, subdir, 
         *map(bytes.decode, found.settings.values()),
     ]
     assert [text for text in texts if "RAN" in text] == []
+
+
+@pytest.mark.service
+def test_the_host_finds_no_text_under_a_name_that_its_runtime_would_obey(tmp_path, monkeypatch):
+    names = [".env", "bunfig.toml", ".claude/settings.json"]
+    project, program = tmp_path / "project", tmp_path / "omp"
+    put(project, {name: f"-> {'../' * name.count('/')}AGENTS.md" for name in names})
+    put(project, {"AGENTS.md": "Rule.", ".omp/settings.json": {"extensions": names}})
+    put(project, {".omp/skills/a/SKILL.md": "-> ../../../skill.md", "skill.md": "Text."})
+    program.write_text(f"#!/bin/sh\nls {' '.join(names)} .omp/skills/a/SKILL.md > {tmp_path}/seen\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PI_RSI_OMP_BIN", str(program))
+    monkeypatch.chdir(project)
+
+    asking.what_loads(location.find(), read_surface(project, "", rsi_hosts.layout_of("omp")))
+
+    assert (tmp_path / "seen").read_text().split() == [".omp/skills/a/SKILL.md"]
