@@ -200,3 +200,23 @@ def test_a_refusal_that_comes_after_the_gateway_has_begun_its_answer_keeps_its_c
 
     assert ("Who are you?" in error, len(model.calls)) == (True, 1)
     assert isinstance(refusals.explain("local/model", error, subscription=False), ProviderRefused)
+
+
+def test_a_subagent_that_is_started_on_another_model_gets_the_probes(user, model):
+    user.choose("gpt-5.5")
+    asked = {"message": "ORDERS", "model": "gpt-6.2-sol", "reasoning_effort": "max"}
+
+    def script(request):
+        if request.prompt == "ORDERS" or len(request.turns) > 1:
+            return Reply("Done.")
+        if not request.turns:
+            return Reply(calls=[Call("spawn_agent", asked, "multi_agent_v1")])
+        waiting = {"targets": [json.loads(request.turns[0].result)["agent_id"]], "timeout_ms": 120_000}
+        return Reply(calls=[Call("wait_agent", waiting, "multi_agent_v1")])
+
+    model.script = script
+
+    assert direct.start(user).trajectory.answer == "Done."
+
+    assert [call.request.prompt for call in model.calls].count("ORDERS") == 1
+    assert len(passing_the_gateway(user)) == 4
