@@ -30,13 +30,14 @@ def write(
     layout: Layout,
     amend: Amend | None = None,
     documents: Collection[str] = (),
+    ignored: Collection[str] = (),
 ) -> Written:
     """A new folder with the harness, its settings, and all that it names or that its links lead to.
 
     `amend` gets the folder and the paths that were asked for, before the links are followed.
-    The `documents` are taken as if the rules imported them.
+    The `documents` are taken as if the rules imported them. `ignored` are nested files that only `amend` can add.
     """
-    nested = extent.nested_among(layout, tree.entries, subdir)
+    nested = extent.nested_among(layout, {*tree.entries, *ignored}, subdir)
     own = (*layout.rules_names, *layout.surface_tops, *nested, layout.settings, places.SETTINGS)
     tops = {posixpath.join(subdir, top) for top in own}
     while True:

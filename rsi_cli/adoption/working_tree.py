@@ -50,9 +50,12 @@ def require_findable(project: Project, created: Mapping[str, str]) -> None:
     `created` has each new file's path in the harness, with the path that it has once links are followed.
     """
     for name, path in created.items() if project.in_git else ():
-        if name[0] == "." or not any(layout.nested_folder(name) for layout in rsi_hosts.layouts()):
+        folder = next(filter(None, (layout.nested_folder(name) for layout in rsi_hosts.layouts())), None)
+        if folder is None or name[0] == ".":
             continue
-        if submodules_among(project, [path]) or git.ask(project.folder, "check-ignore", "--", path):
+        # The file itself may be ignored, unless a link leads to it.
+        listed = f"{folder}/" if name == path else path
+        if submodules_among(project, [path]) or git.ask(project.folder, "check-ignore", "--", listed):
             raise Conflict(
                 f"Git ignores {path}, or it lies in a submodule, so it would not be part of the harness. "
                 "Put these rules in a folder that this repository tracks."

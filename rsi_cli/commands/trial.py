@@ -1,10 +1,12 @@
 """`rsi trial`."""
 
+import posixpath
 from contextlib import suppress
 from typing import Any
 
 import click
 
+import rsi_hosts
 from rsi_cli import output
 from rsi_cli.api import lookup, uploads
 from rsi_cli.api.client import Client
@@ -21,8 +23,9 @@ from rsi_cli.runs import following
 from rsi_cli.runs.submitting import Request, submit
 from rsi_cli.suites.packing import Packer
 from rsi_core.errors import UsageError
+from rsi_core.harness.surface import Surface
 from rsi_core.runs.kinds.trial import TrialRun
-from rsi_core.trials import changes, wording
+from rsi_core.trials import changes, unloaded, wording
 from rsi_core.wire.requests import Trial
 from rsi_core.wire.views import UNFINISHED, RunView
 from rsi_hosts.choice import Choice
@@ -90,17 +93,23 @@ def trial(**given: Any) -> None:
 
 def _request(given: dict[str, Any]) -> tuple[Request, RunView | None]:
     """The request, and the run whose candidate it tries, if there is one."""
-    here, source = location.find(), None
+    here, source, left_out = location.find(), None, None
     settings = {"max_rollouts": given["max_rollouts"], "seed": given["seed"]}
     if given["against"] is None:
         _take_host_of(given["run"], here)
         baseline = today = checkout.surface_of(here)
     else:
-        baseline, today = Files(here).harnesses(given["against"])
+        baseline, today = (files := Files(here)).harnesses(given["against"])
+        left_out = not_loaded(files, given["against"], [baseline, today])
     packer = Packer.of(given["suite"], [baseline])
     if given["against"] is None:
         source = lookup.run(Client.connect(), given["run"], prefer="loop")
         task = f"try {given['label'] or source['selected'] or 'a candidate'} of run {source['run']}"
+    elif baseline.sha == today.sha and left_out:
+        raise UsageError(
+            f"{left_out} All that it does load is as at {given['against']}, so a trial on {here.host} has "
+            "nothing to compare."
+        )
     elif baseline.sha == today.sha:
         raise UsageError(
             f"The harness is the same as at {given['against']}, so there is nothing to compare. "
@@ -110,6 +119,8 @@ def _request(given: dict[str, Any]) -> tuple[Request, RunView | None]:
     else:
         task = f"try the working tree's harness against {given['against']}"
         output.progress(changes.sentence(changes.of(baseline.changes_to(today))))
+        if left_out:
+            output.progress(f"note: {left_out} The trial does not compare those.")
 
     def extras(client: Client) -> dict[str, object]:
         if source:
@@ -133,11 +144,27 @@ def _request(given: dict[str, Any]) -> tuple[Request, RunView | None]:
     ), source
 
 
+def not_loaded(files: Files, ref: str, sides: list[Surface]) -> str | None:
+    """A sentence on the files that have changed for an agent since `ref`, and are in neither harness."""
+    here = files.project
+    prefix = posixpath.join(here.subdir, "")
+    changed = [path.removeprefix(prefix) for path in files.changed_since(ref) if path.startswith(prefix)]
+    others = []
+    # Of the hosts that load a file, the first is named.
+    for name in sorted(rsi_hosts.HOSTS):
+        # Another host's files may be beyond a limit, which is no fault of this trial.
+        with suppress(UsageError):
+            others += [checkout.surface_of(here, name)] if name != here.host else []
+    clauses = unloaded.among(changed, sides, others)
+    return unloaded.sentence(here.host, clauses) if clauses else None
+
+
 def _take_host_of(number: int | None, here: Project) -> None:
     """A candidate is tried on the host that it was made on, unless a flag or a variable names another."""
     with suppress(UsageError):
         if not host.named() and (client := Client.if_used()):
-            host.state().chosen[here.folder] = Choice(lookup.run(client, number, prefer="loop")["host"])
+            name = lookup.run(client, number, prefer="loop")["host"]
+            host.state().chosen |= {here.folder: Choice(name)} if name else {}
 
 
 def _conclude(run: RunView, given: dict[str, Any], next_command: str) -> None:

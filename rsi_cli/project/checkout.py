@@ -2,8 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable
 
 from pathspec import GitIgnoreSpec
 
@@ -14,14 +13,13 @@ from rsi_cli.project.host import layout_of
 from rsi_cli.project.location import Project
 from rsi_core.atomic import STAGED_SUFFIX
 from rsi_core.errors import DirtyTree, UsageError
-from rsi_core.harness.file_names import GENERATED, is_private
+from rsi_core.harness.file_names import is_private
 from rsi_core.harness.folder import read_surface, real_paths
-from rsi_core.harness.layout import HostName, Layout
+from rsi_core.harness.layout import HostName
 from rsi_core.harness.surface import Surface
 from rsi_core.settings import places
 from rsi_core.settings.schema import Settings
 from rsi_core.text import one_line
-from rsi_git.repository import records
 from rsi_git.tree import is_within
 from rsi_hosts.own_files import suite_names
 
@@ -29,20 +27,8 @@ from rsi_hosts.own_files import suite_names
 def surface_of(project: Project, host: HostName | None = None, *, nested: bool = True) -> Surface:
     """To find the `nested` files, git goes through every folder that it does not ignore."""
     layout = layout_of(host or project.host)
-    listed = _nested_in(project, layout) if nested and layout.nested_names else ()
+    listed = Files(project).nested(layout) if nested else ()
     return read_surface(project.root, project.subdir, layout, listed)
-
-
-def _nested_in(project: Project, layout: Layout) -> Iterable[str]:
-    if not project.in_git:
-        # The home folder is no project, and is not searched.
-        with suppress(UsageError):
-            return Files(project).working_tree.entries
-        return ()
-    names = (*layout.nested_names, *(f"{top}/**" for top in layout.nested_tops))
-    options = ["-z", "--cached", "--others", "--exclude-standard", "--full-name"]
-    options += [f"--exclude={name}" for name in GENERATED]
-    return records(git.read(project.folder, "ls-files", *options, *(f":(glob)**/{name}" for name in names)))
 
 
 def require_clean(project: Project, surface: Surface, settings: Settings) -> None:

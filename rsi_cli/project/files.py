@@ -7,20 +7,21 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from rsi_cli.project import git
 from rsi_cli.project.local_repository import LocalRepository, Stores, is_checked_out
 from rsi_cli.project.location import Project
 from rsi_core.errors import UsageError
 from rsi_core.harness import extent
-from rsi_core.harness.file_names import is_off_surface
+from rsi_core.harness.file_names import GENERATED, is_off_surface
+from rsi_core.harness.layout import Layout
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories.snapshot import inside, is_reachable, is_vacant, leaves
 from rsi_core.settings import places
 from rsi_core.text import one_line
 from rsi_git import entries, harness, lfs
-from rsi_git.repository import Submodule
+from rsi_git.repository import Submodule, records
 from rsi_git.tree import Tree, is_within, overlapping
 
 
@@ -37,12 +38,28 @@ class Files:
         root = self.project.root
         if self.project.in_git:
             return self._working_tree(root, git.folder(root, "--git-dir"), "")
-        if Path.home().resolve().is_relative_to(root):
+        if self._holds_home:
             raise UsageError(f"{root} is not a project. Go into the folder of one first.")
-        # An empty repository elsewhere lets git apply the folder's ignore files.
-        git.read(empty := Path(tempfile.mkdtemp(dir=self._scratch)), "init", "--bare", "--template=")
-        tree = self._working_tree(root, empty, "")
+        tree = self._working_tree(root, self._empty_repository, "")
         return replace(tree, entries=dict.fromkeys(tree.entries, entries.Entry(state="loose")))
+
+    def nested(self, layout: Layout) -> list[str]:
+        """The paths that may be nested files. Git may ignore such a file, but not the folder that it is about."""
+        project = self.project
+        if not layout.nested_names or (self._holds_home and not project.in_git):
+            return []
+        names = (*layout.nested_names, *(f"{top}/**" for top in layout.nested_tops))
+        ways = {str(way) for name in names for way in (name, *PurePosixPath(name).parents[:-1])}
+        options = ["-z", "--cached", "--others", "--exclude-standard", "--full-name"]
+        # These override every ignore file, and the last one that matches wins.
+        options += [f"--exclude={pattern}" for pattern in (*(f"!**/{way}" for way in ways), *GENERATED)]
+        env = (
+            {}
+            if project.in_git
+            else {"GIT_DIR": str(self._empty_repository), "GIT_WORK_TREE": str(project.root)}
+        )
+        patterns = (f":(glob)**/{name}" for name in names)
+        return records(git.read(project.folder, "ls-files", *options, *patterns, stdin=b"", **env))
 
     def commit(self, commit: str) -> Tree:
         root = self.project.root
@@ -82,6 +99,11 @@ class Files:
             old, new = (self._harness(*side, documents) for side in sides)
         return old, new
 
+    def changed_since(self, ref: str) -> list[str]:
+        """Which of the repository's own files differ between a commit and the working tree. `ref` must exist."""
+        old, new = self.commit(str(git.commit(self.project.root, ref))).entries, self.working_tree.entries
+        return sorted(path for path in old.keys() | new.keys() if old.get(path) != new.get(path))
+
     def require_harness_on_disk(self, found: Surface) -> None:
         """The host, the settings and an adoption go by the files on disk, so git must have put them all there."""
         if not self.project.in_git:
@@ -113,6 +135,16 @@ class Files:
         self._temporary = tempfile.TemporaryDirectory(prefix="rsi-")
         return Path(self._temporary.name).resolve()
 
+    @property
+    def _holds_home(self) -> bool:
+        return Path.home().resolve().is_relative_to(self.project.root)
+
+    @cached_property
+    def _empty_repository(self) -> Path:
+        """It lets git apply the ignore files of a folder that is no repository."""
+        git.read(empty := Path(tempfile.mkdtemp(dir=self._scratch)), "init", "--bare", "--template=")
+        return empty
+
     @cached_property
     def _stores(self) -> Stores:
         return Stores(self.project.root, self._scratch)
@@ -131,7 +163,10 @@ class Files:
 
     def _harness(self, tree: Tree, is_working: bool, documents: Collection[str] = ()) -> Surface:
         project, amend = self.project, partial(self._add_untracked, nested=is_working)
-        return harness.write(tree, self._scratch, project.subdir, project.layout, amend, documents).surface
+        ignored = set(self.nested(project.layout)) - self.working_tree.entries.keys()
+        return harness.write(
+            tree, self._scratch, project.subdir, project.layout, amend, documents, ignored
+        ).surface
 
     def _add_untracked(self, folder: Path, tops: Collection[str], *, nested: bool) -> None:
         """An untracked repository shows in `git status`, so it is a change like any other new folder."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from rsi_cli.adoption import working_tree
+from rsi_cli.commands import trial
 from rsi_cli.project import checkout
 from rsi_cli.project.files import Files
 from rsi_cli.project.location import Project
@@ -93,7 +94,7 @@ def test_a_document_that_only_one_side_imports_is_a_file_of_both(world):
 
 
 def test_new_nested_rules_are_not_written_where_git_would_not_list_them(world):
-    app = world.repository("app", {".gitignore": "build/\n"})
+    app = world.repository("app", {".gitignore": "build/\nCLAUDE.md\n"})
     working_tree.require_findable(
         project := Project(app, app, in_git=True), {"src/CLAUDE.md": "src/CLAUDE.md"}
     )
@@ -107,3 +108,50 @@ def test_root_rules_may_be_a_link_to_a_file_that_git_ignores(world):
     working_tree.require_findable(project, {"AGENTS.md": "team/AGENTS.md"})
     with pytest.raises(Conflict, match=r"Git ignores team/AGENTS\.md"):
         working_tree.require_findable(project, {"pkg/AGENTS.md": "team/AGENTS.md"})
+
+
+@pytest.mark.parametrize("in_git", [True, False])
+def test_nested_files_that_git_ignores_count_unless_it_ignores_their_folder(world, in_git):
+    app = world.repository("app", {".gitignore": "CLAUDE*.md\n.claude/\nbuild/\n", "pkg/a.py": ""})
+    found = {"pkg/CLAUDE.local.md", "pkg/.claude/CLAUDE.md", "pkg/.claude/rules/a/b.md"}
+    others = ("build/CLAUDE.md", "node_modules/a/CLAUDE.md", "pkg/.claude/settings.local.json")
+    write(app, dict.fromkeys((*found, *others), "Be brief."))
+    project = Project(app, app, in_git=in_git, settled_host="claude")
+
+    assert set((surface := checkout.surface_of(project)).files) == found
+    assert not in_git or Files(project).harnesses("HEAD") == (surface, surface)
+
+
+@pytest.mark.parametrize(
+    ("host", "clauses"),
+    [
+        (
+            "claude",
+            [
+                "AGENTS.md (CLAUDE.md hides it: add the line `@AGENTS.md` to CLAUDE.md)",
+                "pkg/AGENTS.md (CLAUDE.md hides it: add the line `@AGENTS.md` to pkg/CLAUDE.md)",
+            ],
+        ),
+        (
+            "codex",
+            [
+                f"{SKILL_PATH} (claude does: add --host claude)",
+                "CLAUDE.md (claude does: add --host claude)",
+                "docs/style.md (claude does: add --host claude)",
+                "pkg/AGENTS.md (codex reads it only when it starts in pkg)",
+            ],
+        ),
+    ],
+)
+def test_the_changed_files_that_the_host_does_not_load_are_named_with_the_reason(world, host, clauses):
+    def files(text):
+        names = ("AGENTS.md", "pkg/AGENTS.md", "docs/style.md", "src/app.py", "fixtures/a/AGENTS.md")
+        return {"CLAUDE.md": f"{text} @docs/style.md", SKILL_PATH: SKILL + text, **dict.fromkeys(names, text)}
+
+    app = world.repository("app", files("old") | {"lib/AGENTS.md": "The same."})
+    write(app, files("new"))
+    here = Files(Project(app, app, in_git=True, settled_host=host))
+
+    said = trial.not_loaded(here, "HEAD", list(here.harnesses("HEAD")))
+
+    assert said == f"{host} does not load {len(clauses)} changed files: {'; '.join(clauses)}."

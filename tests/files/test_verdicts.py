@@ -24,9 +24,13 @@ def test_a_placebo_changes_no_pass_rate_when_a_skill_is_a_submodule(user):
     write_suite(user, "test -f .pi/skills/lore/SKILL.md")
     add_submodule(user, ".pi/skills/lore", {"SKILL.md": SKILL})
     assert "nothing to compare" in user.error("trial", "--fake", "--against", "HEAD", code=2)
+    user.write("pkg/AGENTS.md", "Be brief.\n")
+    unloaded = "pi does not load 1 changed file: pkg/AGENTS.md"
+    assert user.error("trial", "--fake", "--against", "HEAD", code=2).startswith(unloaded)
 
     add_rule(user, "Prefer British spelling.")
-    done = user.run("trial", "--fake", "--against", "HEAD", "--max-rollouts", 2)
+    done = user.run("trial", "--fake", "--against", "HEAD", "--max-rollouts", 2, "--force")
+    assert f"note: {unloaded}" in done.err
     trial = user.json("status")["trial"]
 
     assert trial["pass_rate"] == {"baseline": 1, "candidate": 1}
