@@ -11,16 +11,19 @@ def events(run: RunView) -> dict[str, str]:
     """What has happened so far: a line for each, under a key that stays the same."""
     finished = [step for step in run["steps"] if step["state"] in ("done", "errored")]
     width = 28 if run["trial"] or run["counts"] == "rollouts" else 16
-    # A step's own line repeats the note of its error, unless it had to be shortened.
-    repeated = {f"{s['name']} {s['detail']}" for s in finished}
-    return {
-        **{note: f"note: {note}" for note in run["notes"] if note not in repeated},
-        **{
-            s["name"]: f"  {s['name']:<{width}}{s['seconds']:>4.0f} s  {dollars(s['usd']):>8}  {s['detail']}"
-            for s in finished
-        },
-        **forecast.events(run),
-    }
+    notes, lines = list(run["notes"]), {}
+    first_with: dict[str, str] = {}
+    for step in finished:
+        name, detail = step["name"], step["detail"]
+        if step["state"] == "errored":
+            # A step's detail may be cut short, while its note has the whole error.
+            if note := next((each for each in notes if each.startswith(f"{name} errored: ")), None):
+                notes.remove(note)
+                detail = note.removeprefix(f"{name} ")
+            if (first := first_with.setdefault(detail, name)) != name:
+                detail = f"errored as {first} did"
+        lines[name] = f"  {name:<{width}}{step['seconds']:>4.0f} s  {dollars(step['usd']):>8}  {detail}"
+    return {**{note: f"note: {note}" for note in notes}, **lines, **forecast.events(run)}
 
 
 def now(run: RunView) -> str:
