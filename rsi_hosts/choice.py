@@ -24,6 +24,8 @@ class Choice:
     equals: tuple[HostName, ...] = ()
     # Nothing speaks for any host.
     by_default: bool = False
+    # Neither a setting nor an earlier run ties the project to the host.
+    is_guess: bool = False
 
     @property
     def explained(self) -> str:
@@ -117,6 +119,7 @@ def infer(files: OwnFiles, evidence: Evidence) -> Choice:
         host,
         " and ".join(said) or "it is the default",
         () if is_clear else tuple(each for each in rsi_hosts.HOSTS if each in hosts),
+        is_guess=True,
     )
 
 
@@ -136,6 +139,17 @@ def unasked(found: Choice) -> Choice:
     """For a repository of a list, or by URL, where nobody can be asked. The default host breaks a tie that it is in."""
     if found.equals and found.host != rsi_hosts.DEFAULT:
         raise UsageError(f"This repository could run on {either(found.equals)}. Name one with --host.")
+    return found
+
+
+def workable(found: Choice, has_model: Callable[[HostName], bool | None]) -> Choice:
+    """Where nobody can be asked, a guess gives way to the default host if only that one can call the model.
+
+    `has_model` returns None if it cannot tell.
+    """
+    default = rsi_hosts.DEFAULT
+    if found.is_guess and found.host != default and has_model(found.host) is False and has_model(default):
+        return Choice(default, f"{found.host} lacks the key or the model for this run")
     return found
 
 

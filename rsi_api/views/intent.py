@@ -3,10 +3,14 @@
 import shlex
 from collections.abc import Mapping
 
+import rsi_hosts
 from rsi_api.ledger.tables import Adoption, Run
 from rsi_core.errors import Conflict, Invalid, Refused, UsageError
 from rsi_core.forecast import wording
 from rsi_core.forecast.views import FORECAST, Forecast
+from rsi_core.harness.layout import HostName
+from rsi_core.runs.results import Results
+from rsi_core.runs.steps import Pinned
 from rsi_core.text import dollars
 from rsi_core.wire.views import Benefit
 
@@ -14,15 +18,23 @@ from rsi_core.wire.views import Benefit
 _PERMANENT = (Refused.code, Conflict.code, Invalid.code, UsageError.code)
 
 
-def plan(run: Run) -> str:
+def plan(run: Run, results: Results) -> str:
     if past := run.imported:
         cost = dollars(past["usd"])
         return (
             f"imported by {run.user_name}; its export says a {past['kind']} run by {past['user']}, for {cost}"
         )
-    # A worker chooses a remote's host once it has the commit.
-    is_open = run.submission.source.type == "remote" and not (run.submission.host or run.outcome or run.usd)
-    return run.submission.describe(run.settings, "the repository's host" if is_open else run.host)
+    return run.submission.describe(run.settings, host(run, results) or "the repository's host")
+
+
+def host(run: Run, results: Results) -> HostName | None:
+    """A worker chooses a remote's host once it has the commit. Until then the run has the default in its place."""
+    is_open = run.submission.source.type == "remote" and run.host == rsi_hosts.DEFAULT
+    return (
+        None
+        if is_open and not (run.submission.host or isinstance(results.get("snapshot"), Pinned))
+        else run.host
+    )
 
 
 def resume_for(run: Run, forecast: Forecast | None) -> str | None:

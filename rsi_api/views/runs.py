@@ -79,10 +79,10 @@ def view(session: Session, run: Run) -> RunView:
         head["state"] = "queued"
     return RunView(
         **head,
-        host=run.host,
+        host=intent.host(run, results),
         repo=source.url if isinstance(source, Remote) else None,
         subdir=source.subdir,
-        plan=intent.plan(run),
+        plan=intent.plan(run, results),
         counts=run.traits.counts,
         alternatives=run.traits.candidates == "alternatives",
         k=settings.k,

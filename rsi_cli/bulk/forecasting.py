@@ -1,6 +1,7 @@
 """The forecast of a batch, made before it is submitted."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 import rsi_hosts
@@ -10,13 +11,14 @@ from rsi_cli.api.client import Client
 from rsi_cli.project import host
 from rsi_cli.runs import forecasting
 from rsi_cli.sessions import efforts
-from rsi_core.errors import RsiError, Unreachable
+from rsi_core.errors import MissingProgram, RsiError, SettingsError, Unreachable
 from rsi_core.forecast import arithmetic, wording
 from rsi_core.forecast.records import ForecastRequest
 from rsi_core.forecast.views import BatchForecast, Group, Shortfall
+from rsi_core.harness.layout import HostName
 from rsi_core.harness.surface import Surface
 from rsi_core.runs.kinds.diagnostics import ForecastRun
-from rsi_core.settings.schema import resolve
+from rsi_core.settings.schema import Layer, resolve
 from rsi_core.text import count
 from rsi_core.wire.batches import Member, NewBatch
 from rsi_core.wire.requests import Checkout
@@ -77,8 +79,7 @@ def _forecast_run(client: Client, new: NewBatch, member: Member) -> ForecastRun:
         sessions = efforts.sample(Path(member.repo), rsi_hosts.get(name).name)
     else:
         # A remote is not fetched for this, so it counts as a project with no settings of its own.
-        empty = uploads.send_surface(client, Surface.empty(rsi_hosts.layout_of(name)))
-        source = Checkout(subdir="", snapshot=None, surface=empty, commit=None, warnings=[])
+        source = _empty_checkout(client, name)
     return ForecastRun(
         intent=new.kind,
         task=member.task or new.task,
@@ -91,6 +92,33 @@ def _forecast_run(client: Client, new: NewBatch, member: Member) -> ForecastRun:
         handoff=new.handoff,
         forecast=ForecastRequest(sessions=sessions),
     )
+
+
+def has_model(client: Client, layers: Sequence[Layer], project: str, name: HostName) -> bool | None:
+    """Whether a worker finds the host's model and key, going by a forecast. None if no worker answers in time."""
+    asking = ForecastRun(
+        intent="probe",
+        task="find the model",
+        project=project,
+        origin=project,
+        source=_empty_checkout(client, name),
+        host=name,
+        layers=list(layers),
+        handoff=client.handoff(),
+        forecast=ForecastRequest(),
+    )
+    try:
+        forecasting.request_forecast(client, asking, wait_if_busy=False)
+    except Unreachable:
+        raise
+    except RsiError as error:
+        return False if isinstance(error, SettingsError | MissingProgram) else None
+    return True
+
+
+def _empty_checkout(client: Client, name: HostName | None) -> Checkout:
+    empty = uploads.send_surface(client, Surface.empty(rsi_hosts.layout_of(name)))
+    return Checkout(subdir="", snapshot=None, surface=empty, commit=None, warnings=[])
 
 
 def _show(found: BatchForecast, has_remotes: bool) -> None:

@@ -10,8 +10,10 @@ from pathlib import Path
 from rsi_cli import output
 from rsi_cli.api import uploads
 from rsi_cli.api.client import Client
+from rsi_cli.bulk import forecasting
 from rsi_cli.project import checkout, git, host, layers, location, other_hosts
 from rsi_core.errors import EmptyRepository, Refused, TooLarge, UsageError
+from rsi_core.harness.layout import HostName
 from rsi_core.harness.sharing import placing
 from rsi_core.limits import MAX_LIST_BYTES, MIB
 from rsi_core.missions import assembly
@@ -22,6 +24,7 @@ from rsi_core.text import storable
 from rsi_core.wire.batches import Member
 from rsi_core.wire.requests import Checkout, Remote, clean_task
 from rsi_core.wire.views import LeftOut
+from rsi_hosts import choice
 
 
 def read_list(file: str, has_task: bool) -> list[Row]:
@@ -63,10 +66,12 @@ class MemberCollector:
     force: bool
     trust: bool
     loop: bool
+    fake: bool
     members: list[Member] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
     # The sum of the caps that are known so far. A remote's own is not, until a worker has fetched it.
     worst_usd: float = 0
+    _have_model: dict[HostName, bool | None] = field(default_factory=dict)
 
     def add(self, row: Row) -> None:
         try:
@@ -92,7 +97,7 @@ class MemberCollector:
         else:
             # The folder that is listed decides both the project and its model.
             with chdir(row.repo):
-                here = location.find()
+                here = self._on_its_host(location.find(), row)
                 own, key, chosen = layers.of_project(here), here.key, here.host
                 source = self._upload(here, [*self.below, *own, *self.above])
         self.worst_usd += resolve([*self.below, *own, *self.above]).settings.max_usd
@@ -108,6 +113,18 @@ class MemberCollector:
                 overrides=_own_columns(row),
             )
         )
+
+    def _on_its_host(self, here: location.Project, row: Row) -> location.Project:
+        def has_model(name: HostName) -> bool | None:
+            if name not in self._have_model and not self.fake:
+                stack = [*self.below, *self.above]
+                self._have_model[name] = forecasting.has_model(self.client, stack, here.key, name)
+            return self._have_model.get(name)
+
+        found = choice.unasked(choice.workable(likeliest := here.host_choice, has_model))
+        if found != likeliest:
+            output.progress(f"note: {row.repo}: {found.explained}")
+        return here.on(found.host)
 
     def _upload(self, here: location.Project, stack: Sequence[Layer]) -> Checkout:
         if not set(os.listdir(here.root)) - {".git"}:

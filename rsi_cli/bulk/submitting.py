@@ -43,7 +43,9 @@ def submit(
     client = Client.connect()
     if not (fake or dry):
         client.require_sandbox()
-    collected = MemberCollector(client, below, above, given["force"], given["trust"], loop=edits)
+    collected = MemberCollector(
+        client, below, above, given["force"], given["trust"], loop=edits, fake=bool(fake)
+    )
     for row in rows:
         collected.add(row)
     new = NewBatch(

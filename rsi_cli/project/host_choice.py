@@ -23,11 +23,9 @@ def choose(files: OwnFiles, keys: Keys) -> Choice:
     state = host.state()
     if files.folder not in state.chosen:
         found = _likeliest(files, keys, strict=state.need in ("runs", "runs_many"))
-        if state.need == "runs_many":
-            found = choice.unasked(found)
-        elif state.need == "runs" and found.equals:
+        if state.need == "runs" and found.equals:
             found = _ask(found)
-        elif state.need and found.reason:
+        elif state.need in ("runs", "reads") and found.reason:
             output.progress(f"note: {found.explained}")
         state.chosen[files.folder] = found
     return state.chosen[files.folder]

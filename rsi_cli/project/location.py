@@ -37,7 +37,7 @@ class Project:
     def host_choice(self) -> Choice:
         return choose(self.own_files, lambda: self.keys)
 
-    def on(self, name: HostName) -> "Project":
+    def on(self, name: HostName | None) -> "Project":
         return replace(self, settled_host=name)
 
     @cached_property

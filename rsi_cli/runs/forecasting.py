@@ -54,7 +54,7 @@ def request_forecast(client: Client, submission: Submission, *, wait_if_busy: bo
         if run["state"] != "done":
             client.post(f"/runs/{run['run']}/stop", repeatable=True)
     if run["reason"]:
-        raise RsiError(run["reason"]["message"])
+        raise RsiError.from_code(run["reason"]["code"], run["reason"]["message"])
     if not run["forecast"]:
         raise RsiError(f"It is still {run['waiting'] or 'being made'}.")
     return run["forecast"]

@@ -171,7 +171,8 @@ class OtherHost(TypedDict):
 
 
 class RunView(RunSummary):
-    host: str
+    # None until a worker has chosen the host of a repository that is named by URL.
+    host: str | None
     # The git URL that the run came from; None for a checkout.
     repo: str | None
     # The folder of the repository that the run worked in.

@@ -9,6 +9,7 @@ import pytest
 import rsi_hosts
 from rsi_cli.project import host, location
 from rsi_core.errors import SettingsError, UsageError
+from rsi_hosts import choice
 from tests.cli.terminal import Terminal
 from tests.support.laptop import Laptop
 
@@ -32,7 +33,8 @@ def chosen(laptop, monkeypatch):
             state = host.state()
             state.flag, state.need = flag, need
             state.look_up = lambda _key: {"first_host": first_run, "hosts": workers}
-            return location.find().host
+            found = location.find().host_choice
+            return (choice.unasked(found) if need == "runs_many" else found).host
 
     return choose
 
