@@ -36,6 +36,7 @@ COMMANDS = {
     "import": "history",
     "reflect": "reflect",
     "report": "report",
+    "lint": "lint",
     "mode": "reflect",
     "suite": "suite",
     "trial": "trial",

@@ -20,6 +20,12 @@ EditProblem = Literal[
 ]
 StopReason = Literal["stop", "tool_calls", "length", "error", "aborted"]
 NO_REMARKS = re.compile("")
+_SKILL_FILE = re.compile(r"(?<![^/\s\"'])([^/\s\"']+)/SKILL\.md")
+
+
+def skills_named(text: str) -> list[str]:
+    """The skills whose files the text names."""
+    return _SKILL_FILE.findall(text) if "/SKILL.md" in text else []
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,13 @@ class ToolCall(Struct, gc=False):
         """What the call is about."""
         subject = self.command or self.pattern or ", ".join(self.paths)
         return plain(subject or json.dumps(self.args, ensure_ascii=False))
+
+    @property
+    def loaded_skills(self) -> list[str]:
+        """By name or by path. A call that changes a skill does not load it."""
+        if self.kind in ("edit", "write"):
+            return []
+        return [*self.skills, *skills_named(" ".join([self.command or self.body, *self.paths]))]
 
     @property
     def text(self) -> str:

@@ -96,6 +96,18 @@ def stated(files: OwnFiles) -> HostName | None:
     return next((file.host for file in files.of_hosts), None)
 
 
+def all_stated(files: OwnFiles) -> list[HostName]:
+    """The host that a project's settings name, and those of its team."""
+    return list(dict.fromkeys(filter(None, (stated(files), *_team(files)))))
+
+
+def with_signs(files: OwnFiles) -> list[HostName]:
+    """The hosts whose folder or usual rules file the project has. They are the same on every machine."""
+    return [host for host in rsi_hosts.HOSTS if _signs(rsi_hosts.layout_of(host), files)] or [
+        rsi_hosts.DEFAULT
+    ]
+
+
 def infer(files: OwnFiles, evidence: Evidence) -> Choice:
     """For a project whose settings name no host. If they list its team's hosts, the choice is among those."""
     team = _team(files)

@@ -91,6 +91,13 @@ def _gather(here: Project, file: Path | None) -> dict[str, Any]:
         if path not in loads.problems
     }
     hidden = {path: why for path, why in loads.problems.items() if surface.component(path) == "skill"}
+    from rsi_cli.project import linting  # Slow to import, and `--news` does without it.
+
+    facts, unchecked = [], []
+    try:
+        facts = linting.check(here).findings
+    except RsiError as error:
+        unchecked = [f"The harness could not be linted: {error}"]
     own = {each for path in surface.files if surface.component(path) for each in (path, surface.real(path))}
     return {
         "project": here.key,
@@ -121,6 +128,8 @@ def _gather(here: Project, file: Path | None) -> dict[str, Any]:
             each for each in adoptions if not each["reverts"] and each["state"] in ("delivered", "live")
         ],
         "skills": [{"path": path, "problem": problem} for path, problem in (hidden | fixable).items()],
+        "findings": facts,
+        "unused_skills": health.never_loaded(surface, sessions),
         "also_loaded": [
             {"command": name, "path": path} for name, path in loads.commands.items() if path not in own
         ],
@@ -129,6 +138,7 @@ def _gather(here: Project, file: Path | None) -> dict[str, Any]:
             *health.warnings(surface),
             *(f"{path}: {why}." for path, why in loads.problems.items() if path not in hidden),
             *(f"{note}." for note in loads.notes),
+            *unchecked,
         ],
         "news": news.collect(here),
         "next": _next(here, findings.troubles, adoptions, is_fixable=bool(fixable)),
@@ -217,6 +227,14 @@ def _sections(data: dict[str, Any]) -> Iterator[Section]:
     if data["skills"]:
         title = "Skills to mend (`rsi reflect` offers triggers and repairs frontmatter)"
         yield title, ("skill", "problem"), [(each["path"], each["problem"]) for each in data["skills"]]
+    if data["findings"]:
+        yield (
+            "Findings of `rsi lint`",
+            ("where", "hosts", "finding"),
+            [(f"{f['path']}:{f['line']}", ", ".join(f["hosts"]), f["message"]) for f in data["findings"]],
+        )
+    if data["unused_skills"]:
+        yield "Skills that no session has loaded", ("",), [(path,) for path in data["unused_skills"]]
     if data["also_loaded"]:
         rows: list[Sequence[object]] = [(each["command"], each["path"]) for each in data["also_loaded"]]
         yield f"What {data['host']} also loads", ("command", "path"), rows

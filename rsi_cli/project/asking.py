@@ -21,7 +21,6 @@ from rsi_core.harness.surface import Surface
 from rsi_core.text import one_line
 
 _SECONDS = 120
-_NEVER_CUT_BYTES = 32 * 1024
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,8 @@ def what_loads(project: Project, surface: Surface) -> Answer:
     # The host runs here without a sandbox, so it gets no hook, and of the settings only what the search has taken.
     texts = {path: file for path, file in surface.files.items() if surface.component(path) not in FROZEN}
     # A short rules file alone is always loaded, and starting a host takes seconds.
-    is_short = sum(len(file.data) for file in texts.values()) <= _NEVER_CUT_BYTES
+    limit = surface.layout.rules_limit([]) or surface.layout.largest_rules
+    is_short = limit is None or sum(len(file.data) for file in texts.values()) <= limit
     if is_short and not found.settings and {*texts, *found.files} <= {surface.rules, *IGNORE_FILES}:
         return Answer(notes=found.notes)
 

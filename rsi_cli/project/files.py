@@ -53,13 +53,26 @@ class Files:
         options = ["-z", "--cached", "--others", "--exclude-standard", "--full-name"]
         # These override every ignore file, and the last one that matches wins.
         options += [f"--exclude={pattern}" for pattern in (*(f"!**/{way}" for way in ways), *GENERATED)]
+        patterns = (f":(glob)**/{name}" for name in names)
+        return self._list(project.folder, *options, *patterns)
+
+    def names(self) -> list[str]:
+        """Every path that no `.gitignore` covers, from the repository's root, without those inside submodules."""
+        if self._holds_home and not self.project.in_git:
+            return []
+        root = self.project.root
+        options = ["--exclude-per-directory=.gitignore", *(f"--exclude={name}" for name in GENERATED)]
+        listed = self._list(root, "-z", "--cached", "--others", *options)
+        return sorted({path.rstrip("/") for path in listed} - set(self._list(root, "-z", "--deleted")))
+
+    def _list(self, folder: Path, *arguments: str) -> list[str]:
+        project = self.project
         env = (
             {}
             if project.in_git
             else {"GIT_DIR": str(self._empty_repository), "GIT_WORK_TREE": str(project.root)}
         )
-        patterns = (f":(glob)**/{name}" for name in names)
-        return records(git.read(project.folder, "ls-files", *options, *patterns, stdin=b"", **env))
+        return records(git.read(folder, "ls-files", *arguments, stdin=b"", **env))
 
     def commit(self, commit: str) -> Tree:
         root = self.project.root

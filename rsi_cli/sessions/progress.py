@@ -15,7 +15,7 @@ from rsi_core.evidence.sessions.merging import Recording
 from rsi_core.harness.layout import HostName
 
 # Raise it whenever what is kept, or what counts as friction, changes: every file is then read again.
-VERSION = 12
+VERSION = 13
 
 
 class Progress(msgspec.Struct, array_like=True, gc=False):

@@ -11,9 +11,8 @@ from rsi_core.evidence import friction
 from rsi_core.record import Record
 from rsi_core.runs.steps import Verdict
 from rsi_core.text import count, dollars, fenced, one_line, window
-from rsi_core.trajectory import NO_REMARKS, Action, Trajectory
+from rsi_core.trajectory import NO_REMARKS, Action, Trajectory, skills_named
 
-_SKILL = re.compile(r"[^/\s]+(?=/SKILL\.md)")
 _LISTED = 12
 # The characters that a step's command and its output get, from the most generous to the tightest.
 _STEP_WIDTHS = ((400, 160), (160, 60), (80, 0))
@@ -110,7 +109,7 @@ def errors(actions: Sequence[Action]) -> list[list[Action]]:
 
 def skills_loaded(actions: Sequence[Action]) -> list[str]:
     calls = (action.call for action in actions if not action.failed)
-    names = (name for call in calls for name in (*call.skills, *_SKILL.findall(call.summary)))
+    names = (name for call in calls for name in (*call.skills, *skills_named(call.summary)))
     return list(dict.fromkeys(names))
 
 

@@ -101,6 +101,22 @@ class Layout:
     subagent_options: tuple[str, ...] = ()
     # Whether the host drops a skill whose frontmatter has no description.
     needs_description: bool = True
+    # Whether it may load a skill whose frontmatter is not valid YAML.
+    mends_frontmatter: bool = True
+    # Whether it drops a SKILL.md that is a link, or that begins with a byte-order mark.
+    needs_plain_skill_file: bool = False
+    # Whether it may take a Markdown file that lies directly in a folder of skills for a skill.
+    takes_loose_skills: bool = True
+    # Whether it lists both of two skills that have the same name.
+    lists_namesakes: bool = False
+    # Whether it leaves HTML comments out of the rules.
+    strips_comments: bool = False
+    # With these files of the project's settings: whether it shows the model more of a skill than its name, and
+    # after how many bytes it cuts the rules off.
+    describes_skills: Callable[[Sequence[Mapping[str, Any]]], bool] = lambda _settings: True
+    rules_limit: Callable[[Sequence[Mapping[str, Any]]], int | None] = lambda _settings: None
+    # The host may drop a rules file of more bytes than this.
+    largest_rules: int | None = None
 
     @property
     def settings(self) -> str:

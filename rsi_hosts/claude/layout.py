@@ -36,5 +36,8 @@ LAYOUT = Layout(
     frozen_keys=("hooks", "mcpServers", "permissionMode", "allowed-tools"),
     expands_skills=True,
     needs_description=False,
+    takes_loose_skills=False,
+    strips_comments=True,
+    largest_rules=4_000_000,
     borrowed=(".claude/output-styles",),
 )

@@ -30,6 +30,7 @@ _INJECTED = re.compile(
 )
 # These hand the agent a task, as a prompt does, but not in the user's words.
 _TASK = re.compile(r"<command-message>|Implement the following plan:")
+_COMMAND = re.compile(r"<command-name>/?([^<\s]+)</command-name>")
 
 
 class _Message(Struct, gc=False):
@@ -157,6 +158,7 @@ def _fill_users(
     # An editor or another program that runs Claude Code words its denials as it likes.
     for result in results if denial else ():
         result.aborted, result.declined = True, denial == "user-rejected"
+    found.skills = [name for block in blocks if block.text for name in _COMMAND.findall(block.text)]
     if not is_from_person:
         return
     texts = [*filter(None, map(tools.users_reason, results)), *(block.text for block in blocks if block.text)]

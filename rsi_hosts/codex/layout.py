@@ -1,6 +1,6 @@
 """Where Codex keeps a project's harness and the user's own files."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ from rsi_core.harness.layout import Layout
 AGENT_FOLDER_VARIABLE = "CODEX_HOME"
 _SKILLS = (".agents/skills", ".codex/skills")
 _FALLBACK_KEY = "project_doc_fallback_filenames"
+_RULES_BYTES = 32 * 1024
 
 
 def _named_by(settings: Mapping[str, Any]) -> Iterator[str]:
@@ -26,6 +27,16 @@ def _users_fallbacks(folder: Path) -> tuple[str, ...]:
         return tuple(tomllib.loads((folder / "config.toml").read_text("utf-8-sig")).get(_FALLBACK_KEY, ()))
     except (OSError, ValueError, TypeError, RecursionError):
         return ()
+
+
+def _rules_limit(settings: Sequence[Mapping[str, Any]]) -> int:
+    stated = (values.get("project_doc_max_bytes") for values in settings)
+    return next((size for size in stated if isinstance(size, int) and size >= 0), _RULES_BYTES)
+
+
+def _describes_skills(settings: Sequence[Mapping[str, Any]]) -> bool:
+    tables = (values.get("features") for values in settings)
+    return any(isinstance(each, dict) and each.get("omit_skill_descriptions") is False for each in tables)
 
 
 LAYOUT = Layout(
@@ -53,4 +64,9 @@ LAYOUT = Layout(
     subagent_options=("nickname_candidates",),
     variable_keys=("env", "set"),
     secret_keys=("mcp_servers", "model_providers", "otel"),
+    needs_plain_skill_file=True,
+    takes_loose_skills=False,
+    lists_namesakes=True,
+    describes_skills=_describes_skills,
+    rules_limit=_rules_limit,
 )

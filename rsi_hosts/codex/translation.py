@@ -20,6 +20,8 @@ from rsi_hosts.codex.lines import Item, Line, Payload
 
 Parts = list[str | ToolCall | ToolResult]
 Done = tuple[ToolCall, ToolResult]
+# Codex attaches a skill that a prompt names in this way.
+_INVOKED = re.compile(r"\$([\w-]+)")
 # Codex's editors and apps put the open files and the like before what the user has typed.
 _BEFORE_REQUEST = re.compile(r".*^## My request(?: for Codex)?:\s*", re.S | re.M)
 # Prompts that Codex or one of its apps wrote, and sent as the user's.
@@ -108,7 +110,9 @@ class Translator:
             case _ if kind not in lines.UNNEEDED:
                 return Entry(None, None, unknown=kind)
         self._has_replied |= role == "agent"
-        return Entry(None, None, line.timestamp, role, parts)
+        typed = (part for part in parts if role == "user" and isinstance(part, str))
+        skills = [name for part in typed for name in _INVOKED.findall(part)]
+        return Entry(None, None, line.timestamp, role, parts, skills=skills)
 
     def in_scripts(self) -> list[ToolCall | ToolResult]:
         """What scripts have done and seem to be doing, which no entry has had yet."""

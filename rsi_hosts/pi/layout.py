@@ -27,4 +27,5 @@ LAYOUT = Layout(
     tools=TOOL_NAMES,
     private=(".pi/mcp.json",),
     named_by=_named_by,
+    mends_frontmatter=False,
 )

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from rsi_core.evidence.sessions.entries import Entry
-from rsi_core.trajectory import ToolCall, Usage
+from rsi_core.trajectory import ToolCall, Usage, skills_named
 from rsi_hosts.pi_family import tools
 from rsi_hosts.sessions import decode
 
@@ -91,9 +91,11 @@ def entry(line: bytes) -> Entry | None:
         link = decode(_LINK, line)
         return Entry(link.id, link.parent_id, unknown=link.type) if link else None
     if decoded.type != "message" or not (message := decoded.message):
-        return Entry(
-            decoded.id, decoded.parent_id, unknown="" if decoded.type in _OTHER_KINDS else decoded.type
-        )
+        unknown = "" if decoded.type in _OTHER_KINDS else decoded.type
+        # omp records a skill that the user invokes as such a line, and pi as the user's message.
+        is_skill = decoded.type == "custom_message" and b'"skill-prompt"' in line
+        skills = skills_named(line.decode(errors="replace")) if is_skill else ()
+        return Entry(decoded.id, decoded.parent_id, unknown=unknown, skills=skills)
     found, content = Entry(decoded.id, decoded.parent_id, decoded.timestamp, "host"), message.content or ""
     if isinstance(message.timestamp, float) and 0 < message.timestamp < 1e14:
         found.written = message.timestamp / 1000
@@ -106,6 +108,7 @@ def entry(line: bytes) -> Entry | None:
     elif message.role == "user":
         # A prompt that omp wrote holds none of the user's words.
         found.role, found.parts = "user", [] if message.attribution == "agent" else [_text(content)]
+        found.skills = skills_named(_text(content))
     return found
 
 

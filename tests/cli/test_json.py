@@ -47,6 +47,7 @@ def test_every_command_prints_one_object_with_its_promised_fields(user):
 
     assert printed("reflect", fields={"run", "tool_results", "tool_errors", "candidates"})["sessions"] == 0
     printed("report", fields={"tools", "friction", "components", "adoptions", "skills", "warnings"})
+    printed("lint", fields={"findings", "parts", "next"})
     assert printed("mode", fields={"mode"})["mode"] == "review"
 
     services = printed("cluster", "status", fields={"url", "services"})["services"]

@@ -8,13 +8,13 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from rsi_core.evidence.sessions.entries import Entry
+from rsi_core.evidence.sessions.entries import Entry, key_of
 from rsi_core.evidence.sessions.records import Incident, Session, Tally
 
 _MAX_KEYS, _MAX_PER_KEY, _MAX_INSTRUCTIONS = 100, 3, 50
 # These stand in for the kind of a line that has none, and for a kind that is not fit to be shown.
 _DAMAGED, _OTHER = "(damaged)", "(other)"
-_MAX_KINDS = 20
+_MAX_KINDS, _MAX_SKILLS = 20, 500
 _NAME = re.compile(r"[A-Za-z][A-Za-z_./:-]{,59}")
 
 
@@ -26,6 +26,7 @@ class Counts(Struct):
     commands: int = 0
     by_key: dict[str, list[Incident]] = {}
     instructions: list[str] = []
+    skills: list[int] = []
 
     def add(self, incident: Incident) -> None:
         if incident.key not in self.by_key and len(self.by_key) >= _MAX_KEYS:
@@ -43,13 +44,24 @@ class Counts(Struct):
     def add_instruction(self, key: str) -> None:
         self.instructions = list(dict.fromkeys([*self.instructions, key]))[-_MAX_INSTRUCTIONS:]
 
+    def add_skills(self, names: Iterable[str]) -> None:
+        self.skills = list(dict.fromkeys([*self.skills, *map(key_of, names)]))[:_MAX_SKILLS]
+
     def session(self, its_id: str, host: str, started: datetime, unsettled: list[Incident]) -> Session:
         tools = {tool: Tally(results, self.errors.get(tool, 0)) for tool, results in self.results.items()}
         incidents = [*(incident for alike in self.by_key.values() for incident in alike), *unsettled]
         incidents.sort(key=lambda incident: (incident.at, incident.key))
         incidents = [one if one.session == its_id else replace(one, session=its_id) for one in incidents]
         return Session(
-            its_id, host, started, tools, incidents, self.turns, self.instructions, commands=self.commands
+            its_id,
+            host,
+            started,
+            tools,
+            incidents,
+            self.turns,
+            self.instructions,
+            commands=self.commands,
+            skills=self.skills,
         )
 
 

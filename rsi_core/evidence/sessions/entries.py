@@ -46,6 +46,8 @@ class Entry(Struct, gc=False):
     moved_to: str = ""
     # The working folder in which the line was first written, if a fork has copied it from there.
     copied_from: str = ""
+    # The skills that the user may have invoked with this line.
+    skills: Sequence[str] = ()
 
     def written_at(self, fallback: datetime) -> datetime:
         return (
@@ -54,7 +56,7 @@ class Entry(Struct, gc=False):
 
 
 def key_of(its_id: str) -> int:
-    return int.from_bytes(blake2b(its_id.encode(), digest_size=8).digest())
+    return int.from_bytes(blake2b(its_id.encode(errors="replace"), digest_size=8).digest())
 
 
 def moment(timestamp: str) -> datetime | None:

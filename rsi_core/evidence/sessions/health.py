@@ -3,11 +3,12 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice, starmap
 
 from rsi_core.errors import Invalid
-from rsi_core.evidence.sessions.records import Draft
+from rsi_core.evidence.sessions.entries import key_of
+from rsi_core.evidence.sessions.records import Draft, Session
 from rsi_core.harness import delta, skills
 from rsi_core.harness.delta import Edit, Entry, Write
 from rsi_core.harness.layout import Component
@@ -48,6 +49,20 @@ def dropped(surface: Surface) -> dict[str, str]:
         for path, skill in read.items()
         if not skill.description
     }
+
+
+def never_loaded(surface: Surface, sessions: Sequence[Session]) -> list[str]:
+    """The skills that none of the sessions has loaded. Nothing is known until the surface's host has one."""
+    if not any(session.host == surface.host for session in sessions):
+        return []
+    loaded = {key for session in sessions for key in session.skills}
+    return [
+        path
+        for path, file in _files(surface, "skill").items()
+        if loaded.isdisjoint(
+            key_of(name) for name in (skills.folder_name(path), skills.read(file).name) if name
+        )
+    ]
 
 
 def untriggered(surface: Surface, budgets: Budgets) -> list[str]:

@@ -66,6 +66,7 @@ def _with_subagents(parent: Session, children: list[Session]) -> Session:
     turns = parent.turns + sum(child.turns for child in children)
     commands = parent.commands + sum(child.commands for child in children)
     lines = total_skipped(each.skipped for each in (parent, *children))
+    skills = [key for each in (parent, *children) for key in each.skills]
     return structs.replace(
-        parent, tools=tools, incidents=incidents, turns=turns, skipped=lines, commands=commands
+        parent, tools=tools, incidents=incidents, turns=turns, skipped=lines, commands=commands, skills=skills
     )

@@ -90,6 +90,8 @@ class Session(Struct, frozen=True, array_like=True, gc=False):
     skipped: dict[str, int] = {}
     # The results of all its tools that run a shell command.
     commands: int = 0
+    # The `key_of` the name of each skill that was loaded. A word of the user's can be taken for one, so none is kept.
+    skills: list[int] = []
 
 
 class Aim(Record):

@@ -52,6 +52,8 @@ class Tracker(Struct):
                 # A call on another branch cannot fix what failed on this one.
                 self._end_turn()
             self.last_entry = entry.id
+        if entry.skills and not self.away:
+            self.counts.add_skills(entry.skills)
         if not entry.role or self.away or (entry.key is not None and not self._admit(entry, entry.key)):
             return
         self.origin = self.origin or entry.written_at(self.started)
@@ -135,6 +137,8 @@ class Tracker(Struct):
 
     def _call(self, entry: Entry, call: ToolCall) -> None:
         call.tool = call.tool[:_NAME_CHARS]
+        if skills := call.loaded_skills:
+            self.counts.add_skills(skills)
         self.recent.append(call)
         self.pending[call.id] = call, entry.timestamp
         if len(self.pending) > _MAX_PENDING:

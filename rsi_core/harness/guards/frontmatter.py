@@ -20,7 +20,7 @@ def problems(base: Surface, changes: list[Change]) -> Iterator[str]:
         path, before, after = change.path, change.before, change.after
         if after is None:
             continue
-        if (fault := _unloadable(base, path, after)) and not (before and _unloadable(base, path, before)):
+        if (fault := unloadable(base, path, after)) and not (before and unloadable(base, path, before)):
             yield f"{path}: {fault}"
         if base.component(path) != "skill":
             continue
@@ -41,7 +41,7 @@ def problems(base: Surface, changes: list[Change]) -> Iterator[str]:
             yield from (f"{path}: {fault}" for fault in _faults(after, folder))
 
 
-def _unloadable(base: Surface, path: str, file: File) -> str | None:
+def unloadable(base: Surface, path: str, file: File) -> str | None:
     component = base.component(path)
     if component == "subagent" and path.endswith(".toml"):
         return _unloadable_toml(file, base.layout.subagent_keys)

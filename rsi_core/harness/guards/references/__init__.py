@@ -3,7 +3,7 @@
 A name that might be right is never reported.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -34,11 +34,13 @@ class Missing(NamedTuple):
         return f"the {_NOUNS[self.reference.kind]} `{shown(self.reference.name)}`"
 
 
-def find(files: Mapping[str, File], project: Project) -> list[Missing]:
+def find(
+    files: Mapping[str, File], project: Project, counts: Callable[[Missing], bool] = bool
+) -> list[Missing]:
     """What these harness files tell the agent to use and `project` lacks, once for each file that names it."""
     named = [Missing(path, each) for path, file in files.items() for each in _references(path, file)]
     made = {each.reference.name for each in named if each.reference.kind == "made"}
-    first = {(each.path, each.reference.key): each for each in reversed(named)}
+    first = {(each.path, each.reference.key): each for each in reversed(named) if counts(each)}
     return [
         each
         for each in sorted(first.values(), key=lambda each: (each.path, each.reference.line))
