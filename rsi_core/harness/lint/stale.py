@@ -124,7 +124,8 @@ class _Text:
         if manifest := _MANIFESTS.get(kind):
             is_program = kind == "package script" and self._repository.is_dependency(name)
             return manifest in self._repository.names and "/" not in name and not is_program
-        if f"../{name}" in own:
+        # Markdown reads the underscores of a bare `pkg/__init__.py` as emphasis.
+        if name not in own or f"../{name}" in own:
             return False
         top, _, rest = name.partition("/")
         is_in_known_folder = bool(rest) and self._repository.has_folder(top)
