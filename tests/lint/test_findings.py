@@ -52,6 +52,7 @@ def test_names_that_might_be_right_are_left_alone(lint, tmp_path):
         "The settings are in `src/local.py` and `config.json`.",
         "Run `pytest` and `yarn run vite`.",
         "Never run `make deploy`.",
+        "```\nstate.json ──load──► App\n```",
         "The package begins in src/__init__.py.",
         "The rates were in `src/rates.py`.",
         "## Planned\n\n### Rates\n\n- `src/zones.py` holds the zones.",

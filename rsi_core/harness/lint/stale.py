@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rsi_core.harness import imports, parts
-from rsi_core.harness.file_names import is_markdown
+from rsi_core.harness.file_names import is_markdown, is_program
 from rsi_core.harness.guards import references
 from rsi_core.harness.guards.references import Missing
 from rsi_core.harness.guards.references.project import Project
@@ -122,15 +122,15 @@ class _Text:
         if not (is_code or self._is_english or (is_pointer and "](" in own)):
             return False
         if manifest := _MANIFESTS.get(kind):
-            is_program = kind == "package script" and self._repository.is_dependency(name)
-            return manifest in self._repository.names and "/" not in name and not is_program
+            is_installed = kind == "package script" and self._repository.is_dependency(name)
+            return manifest in self._repository.names and "/" not in name and not is_installed
         # Markdown reads the underscores of a bare `pkg/__init__.py` as emphasis.
         if name not in own or f"../{name}" in own:
             return False
         top, _, rest = name.partition("/")
         is_in_known_folder = bool(rest) and self._repository.has_folder(top)
         if kind == "script":
-            return is_in_known_folder or (not rest and is_file_name(name))
+            return is_in_known_folder or (not rest and is_program(name))
         return (is_pointer and is_markdown(name)) or (is_in_known_folder and is_file_name(name))
 
     def _is_about_project(self, name: str) -> bool:
