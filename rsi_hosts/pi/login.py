@@ -29,6 +29,7 @@ _SUBSCRIPTIONS |= {"openai", "openai-codex"}
 # pi sends this variable's key as a bearer token, and Anthropic's other keys in x-api-key.
 BEARER_VARIABLE = "ANTHROPIC_AUTH_TOKEN"
 _NEVER = 2**53 - 1
+_LLAMA_STARTS = 3
 
 
 class Login(Account):
@@ -57,8 +58,11 @@ class Login(Account):
             listed = self._start(_ANY_MODEL, NO_EXTENSIONS, {"RSI_LIST_LLAMA": "1"})
             if problem := listed.fields.get("unlisted"):
                 raise SettingsError(f"{refusal} The llama.cpp server did not list its models: {problem}")
-            answer = self._start_as_the_user(wanted)
-            refusal = self._refusal(wanted, answer)
+            # On a busy machine, pi can choose its model before it has loaded that list.
+            for _ in range(_LLAMA_STARTS):
+                answer = self._start_as_the_user(wanted)
+                if not (refusal := self._refusal(wanted, answer)):
+                    break
         if refusal:
             raise refusal
         if answer.fields.get("extended"):
