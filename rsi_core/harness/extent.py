@@ -6,12 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from rsi_core.harness import file_names, host_settings, imports
 from rsi_core.harness.host_settings import Values
-from rsi_core.harness.layout import Layout
+from rsi_core.harness.layout import Layout, is_within
 from rsi_core.harness.surface import Surface
-
-
-def is_within(path: str, tops: Iterable[str]) -> bool:
-    return any(path == top or path.startswith(f"{top}/") for top in tops)
 
 
 def is_nested(layout: Layout, path: str) -> bool:
@@ -111,5 +107,5 @@ def decided_by(surface: Surface) -> Callable[[str], bool]:
 
 def mentions(surface: Surface) -> Iterator[str]:
     """All that the rules name with `@`, whether it exists or not. It is nothing if the host follows no imports."""
-    for path in surface.with_imports(surface.importing()) if surface.layout.import_depth else ():
+    for path in surface.followed():
         yield from imports.mentioned(path, surface.files[path].text)

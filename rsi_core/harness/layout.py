@@ -36,6 +36,8 @@ FROZEN: tuple[Component, ...] = ("hook", "settings")
 CODE: tuple[Component, ...] = ("script", "middleware", "hook")
 # What every request to the model carries, unless it is scoped to paths. `Surface.always_on` has the files.
 ALWAYS_ON: tuple[Component, ...] = ("rules", "rule", "system")
+# The components whose whole text the host puts before the model, at once or later.
+TEXTS: tuple[Component, ...] = ("rules", "nested", "import", "rule", "system")
 # No host loads these by itself, so the rules file points to each.
 POINTED_TO: tuple[Component, ...] = ("memory", "tool")
 # Each component's paths, in which NAME is one name and FILE any path. A new file goes in the first.
@@ -198,6 +200,10 @@ class Layout:
             return [path.name for path in (project / self.folder).iterdir()] != ["harness"]
         except OSError:
             return False
+
+
+def is_within(path: str, tops: Iterable[str]) -> bool:
+    return any(path == top or path.startswith(f"{top}/") for top in tops)
 
 
 def is_suite(path: str) -> bool:

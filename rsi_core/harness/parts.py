@@ -11,12 +11,11 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from rsi_core.harness import extent, section, skills
+from rsi_core.harness.layout import TEXTS
 from rsi_core.harness.loading.expectations import Predictor
 from rsi_core.harness.surface import File, Surface
 from rsi_core.metering.calls import TYPICAL_BYTES_PER_TOKEN
 
-# The components whose whole text the host puts before the model, at once or later.
-TEXTS = ("rules", "nested", "import", "rule", "system")
 _PARSER = MarkdownIt("commonmark").enable("table").disable("inline")
 _FRONTMATTER = re.compile(r"---[ \t]*\n(?=[\w-]+ *:|#)(?:.*\n)*?---[ \t]*$", re.M)
 
@@ -75,9 +74,11 @@ def blocks(file: File) -> list[Token]:
 
 def first_cut_line(surface: Surface, path: str) -> int | None:
     """The line in which a rules file passes the host's limit, if it does."""
+    if surface.component(path) != "rules":
+        return None
     limit = surface.layout.rules_limit(extent.settings_of(surface))
     data = surface.files[path].data
-    if limit is None or surface.component(path) != "rules" or not data[limit:].strip():
+    if limit is None or not data[limit:].strip():
         return None
     return len(re.findall(rb"\r\n?|\n", data[:limit])) + 1
 

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from pydantic import ConfigDict, Field, InstanceOf, field_serializer
 
 from rsi_core.harness import imports, scopes
-from rsi_core.harness.layout import ALWAYS_ON, FROZEN, Component, HostName, Layout
+from rsi_core.harness.layout import ALWAYS_ON, FROZEN, Component, HostName, Layout, is_within
 from rsi_core.record import Record
 
 
@@ -90,11 +90,11 @@ class Surface(Record):
             return found
         if path in layout.rules_names:
             return "rules"
-        if any(path == top or path.startswith(f"{top}/") for top in layout.surface_tops):
+        if is_within(path, layout.surface_tops):
             return None
         if any(f"/{top}/" in path for top in layout.nested_tops):
             return None
-        if layout.import_depth and path in self.with_imports(self.importing()):
+        if path in self.followed():
             return "import"
         return "hook" if path.startswith(f"{layout.folder}/") else None
 
@@ -107,6 +107,10 @@ class Surface(Record):
             for path in self.files
             if path in layout.rules_names or layout.component(path, self.rules) in kinds
         ]
+
+    def followed(self) -> list[str]:
+        """Every file whose `@path` mentions the host follows. There are none if it follows no imports."""
+        return self.with_imports(self.importing()) if self.layout.import_depth else []
 
     def with_imports(self, paths: Iterable[str]) -> list[str]:
         """Those of the paths that the surface has, and all that they import."""

@@ -14,15 +14,7 @@ from rsi_hosts.omp.quiet import NO_EXTRAS, OFFLINE, QUIET, offline
 from rsi_hosts.pi_family import agent_folder
 from rsi_hosts.pi_family.account import Connection
 from rsi_hosts.pi_family.layout import AGENT_FOLDER_VARIABLE
-from rsi_hosts.protocol import (
-    Box,
-    Endpoint,
-    Invocation,
-    Launch,
-    Model,
-    Worker,
-    agent_folder_in,
-)
+from rsi_hosts.protocol import Box, Endpoint, Invocation, Launch, Model, Worker, agent_folder_in
 
 _EDITOR = Path(__file__).with_name("editor.js")
 # Settings name tools as pi does. omp's `read` lists a folder.

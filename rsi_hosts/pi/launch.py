@@ -11,15 +11,7 @@ from rsi_hosts.pi.layout import LAYOUT
 from rsi_hosts.pi.login import NO_EXTENSIONS, NO_TEXTS, Login
 from rsi_hosts.pi_family import agent_folder
 from rsi_hosts.pi_family.layout import AGENT_FOLDER_VARIABLE
-from rsi_hosts.protocol import (
-    Box,
-    Endpoint,
-    Invocation,
-    Launch,
-    Model,
-    Worker,
-    agent_folder_in,
-)
+from rsi_hosts.protocol import Box, Endpoint, Invocation, Launch, Model, Worker, agent_folder_in
 
 _OWN_CONTEXT = Path(__file__).with_name("own_context.mjs")
 

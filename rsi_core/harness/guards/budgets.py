@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 
 from rsi_core.harness import section, skills
+from rsi_core.harness.layout import TEXTS
 from rsi_core.harness.surface import Change, File, Surface
 from rsi_core.settings.schema import Budgets
-
-# Each file of these has a budget of its own, as large as the rules file's.
-_RULES = ("rules", "nested", "import", "system", "rule")
 
 
 def rules_limit(base: Surface, budgets: Budgets) -> int:
@@ -42,7 +40,8 @@ def problems(base: Surface, changes: list[Change], budgets: Budgets) -> Iterator
                 f"The marked section of {change.path} would have {_entries(change.after)} lines, and may have "
                 f"{section.MAX_LINES}. Revert an adoption, or move some of its lines out of it."
             )
-        if base.component(change.path) in _RULES and not is_rules and size > most:
+        # Each such file has a budget of its own, as large as the rules file's.
+        if base.component(change.path) in TEXTS and not is_rules and size > most:
             yield f"{change.path} would have {size:,} characters, and may have {most:,} (budgets.agentsMd)."
     for path, before, after in _skills(base, changes):
         size = len(after.description or "")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from rsi_core.harness import extent, host_settings, skills
-from rsi_core.harness.layout import FROZEN
+from rsi_core.harness.layout import FROZEN, is_within
 from rsi_core.harness.surface import Change, File, Surface
 
 _FIX = "Only a person may change those, by hand."
@@ -24,7 +24,7 @@ def problems(base: Surface, changes: list[Change]) -> Iterator[tuple[str, str]]:
                 change.path,
                 f"this path cannot be edited: it belongs to the host's hooks or settings. {_FIX}",
             )
-        elif base.component(change.path) == "script" and any(extent.is_within(path, run) for path in paths):
+        elif base.component(change.path) == "script" and any(is_within(path, run) for path in paths):
             yield change.path, f"one of the host's hooks may run this script. {_FIX}"
         elif any(file and host_settings.is_partial(file.data) for file in (change.before, change.after)):
             yield change.path, f"this file has settings that may be secret, and rsi lacks them. {_FIX}"

@@ -32,7 +32,7 @@ def problems(base: Surface, after: Surface) -> Iterator[str]:
 def _named(surface: Surface) -> Iterator[str]:
     """All that a host may take for a mention. That is more than a surface follows."""
     yield from extent.mentions(surface)
-    for path in surface.with_imports(surface.importing()) if surface.layout.import_depth else ():
+    for path in surface.followed():
         for text in _prose(surface.files[path].text):
             yield from imports.named(posixpath.dirname(path), _AFTER_A_SIGN.sub(" @", text))
     for path, file in surface.files.items() if surface.layout.expands_skills else ():

@@ -5,6 +5,7 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from rsi_core.harness import parts
+from rsi_core.harness.layout import TEXTS
 from rsi_core.harness.lint.finding import Finding
 from rsi_core.harness.loading.expectations import Predictor
 from rsi_core.harness.surface import Surface
@@ -23,7 +24,7 @@ class _Paragraph(NamedTuple):
 def find(host: Predictor, surface: Surface) -> Iterator[Finding]:
     """Two files that are loaded on demand may never meet, so each is compared only with what every request holds."""
     always = parts.always_sent(host, surface)
-    later = [path for path in surface.files if surface.component(path) in parts.TEXTS and path not in always]
+    later = [path for path in surface.files if surface.component(path) in TEXTS and path not in always]
     known: dict[str, _Paragraph] = {}
     for path in (*always, *later):
         seen = known if path in always else dict(known)

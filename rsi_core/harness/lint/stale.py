@@ -17,7 +17,7 @@ from rsi_core.harness.guards.references import Missing
 from rsi_core.harness.guards.references.project import Project
 from rsi_core.harness.guards.references.reference import Reference, is_file_name, literal_path
 from rsi_core.harness.guards.refusal import shown
-from rsi_core.harness.layout import POINTED_TO
+from rsi_core.harness.layout import POINTED_TO, TEXTS
 from rsi_core.harness.lint.finding import Finding, Kind
 from rsi_core.harness.surface import File, Surface
 
@@ -84,7 +84,7 @@ def find(surface: Surface, repository: Repository) -> Iterator[Finding]:
     files = {path: surface.files[path] for path in texts}
     for each in references.find(files, repository, lambda each: texts[each.path].claims(each.reference)):
         yield _finding(each)
-    for path in surface.with_imports(surface.importing()) if surface.layout.import_depth else ():
+    for path in surface.followed():
         yield from _imports(path, surface.files[path], repository)
 
 
@@ -136,7 +136,7 @@ class _Text:
     def _is_about_project(self, name: str) -> bool:
         """A skill, prompt or subagent is often written for any project, so only its names of harness files count."""
         surface = self._surface
-        if surface.component(self._path) in (*parts.TEXTS, *POINTED_TO):
+        if surface.component(self._path) in (*TEXTS, *POINTED_TO):
             return True
         own = f"{posixpath.dirname(self._path)}/{posixpath.dirname(name)}/"
         tops = (*surface.layout.tops("skill"), *surface.layout.tops("hook"))
