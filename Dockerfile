@@ -27,7 +27,7 @@ RUN python -m venv /opt/rsi \
 FROM python:3.11-slim-bookworm
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
-        bubblewrap ca-certificates fd-find git git-lfs libstdc++6 make openssh-client ripgrep \
+        bubblewrap ca-certificates fd-find git git-lfs gpg gpg-agent libstdc++6 make openssh-client ripgrep \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=node /usr/local/bin /usr/local/bin
 COPY --from=node /usr/local/lib/node_modules /usr/local/lib/node_modules

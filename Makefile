@@ -1,8 +1,11 @@
-PYTHON ?= python3
+# A system's Python is built with optimisations that pyenv's lacks, which shorten the tests.
+# So it is preferred where it can make a virtual environment, and has the same minor version as `python3`.
+VERSION_OF = $(shell $(1) -c 'import ensurepip, sys; print("%d.%d" % sys.version_info[:2])' 2>/dev/null)
+PYTHON ?= $(if $(filter $(call VERSION_OF,python3),$(call VERSION_OF,/usr/bin/python3)),/usr/bin/python3,python3)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo quick test chromium bench real tampering chaos lint format constraints
+.PHONY: demo quick test chromium forge-apis bench real tampering preparation planting chaos pull-requests lint format constraints
 
 demo: .venv/installed
 	$(BIN)/rsi demo
@@ -20,6 +23,9 @@ chromium:
 		apt-get update -qq; DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium >/dev/null; \
 	fi
 
+forge-apis: .venv/developing
+	$(BIN)/pytest tests/forges/github_api.py tests/forges/gitlab_api.py $(ARGS)
+
 bench: .venv/benchmarking
 	$(BIN)/python -m benchmarks $(ARGS)
 
@@ -31,9 +37,21 @@ real: .venv/developing
 tampering: .venv/developing
 	$(BIN)/python -m benchmarks.tampering $(ARGS)
 
-# ARGS="--seed 2 --count 50"
+# ARGS="REPOSITORY"
+preparation: .venv/developing
+	$(BIN)/python -m benchmarks.preparation $(ARGS)
+
+# ARGS="REPOSITORY..."
+planting: .venv/developing
+	$(BIN)/python -m benchmarks.planting $(ARGS)
+
+# ARGS="--seed 2 --count 50 --pgbouncer"
 chaos: .venv/developing
 	$(BIN)/python -m tests.faults.chaos $(ARGS)
+
+# ARGS="--count 10"
+pull-requests: .venv/developing
+	$(BIN)/python -m tests.faults.pull_requests $(ARGS)
 
 lint: .venv/developing
 	$(BIN)/ruff check .

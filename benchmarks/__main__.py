@@ -8,16 +8,23 @@ from importlib import import_module
 import click
 
 from benchmarks import (
+    applying,
+    batch_page,
     batches,
     footprint,
+    free_slots,
     ledger_size,
     long_trial,
     pages,
     probe_overhead,
+    pruning,
     repetition,
+    savings,
     scheduling,
+    scores,
     sessions,
     stopping,
+    storage,
     verdicts,
     workspaces,
 )
@@ -27,20 +34,30 @@ ALL = {
     "critical-path": scheduling.critical_path,
     "utilisation": scheduling.utilisation,
     "long-trial": long_trial.measure,
+    "free-slots": free_slots.measure,
+    "overshoot": free_slots.overshoot,
     "bulk": batches.against_xargs,
+    "apply": applying.measure,
     "workspace": workspaces.measure,
+    "storage": storage.measure,
+    "first-upload": storage.first_upload,
     "growth": batches.growth,
     "stop-batch": stopping.measure,
     "ledger-size": ledger_size.measure,
     "crowd": ledger_size.crowd,
     "pages": pages.measure,
+    "batch-page": batch_page.measure,
     "status": footprint.status,
     "idle-worker": footprint.idle_worker,
     "sessions": sessions.measure,
     "repetition": repetition.measure,
     "verdicts": verdicts.measure,
-    # Only this one needs the `bench` extra.
+    "savings": savings.measure,
+    "pruning": pruning.measure,
+    "scores": scores.measure,
+    # Only these need the `bench` extra.
     "gepa": lambda rounds: import_module("benchmarks.against_gepa").measure(rounds),
+    "search": lambda rounds: import_module("benchmarks.search").measure(rounds),
 }
 
 

@@ -21,7 +21,7 @@ _CLONE_AND_RUN = (
 )
 
 
-def _list(folder: Path, remotes: list[Path]) -> Path:
+def write_list(folder: Path, remotes: list[Path]) -> Path:
     (file := folder / "list").write_text("".join(f"{remote}\n" for remote in remotes))
     return file
 
@@ -33,7 +33,7 @@ def against_xargs(_rounds: int) -> bool:
         Cluster(folder, rig.search_path(), RSI_SLOTS=str(WIDTH)) as cluster,
         User(cluster, model, folder / "user") as user,
     ):
-        file = _list(folder, remotes := rig.remotes(folder / "remotes", 50))
+        file = write_list(folder, remotes := rig.remotes(folder / "remotes", 50))
         started = time.monotonic()
         batch = user.json("bulk", "probe", "--max-usd", 100, file, probe_overhead.TASK)
         ours = time.monotonic() - started
@@ -72,7 +72,7 @@ def _fake_batch(remotes: list[Path]) -> tuple[float, int]:
         User(cluster, model, folder / "user") as user,
     ):
         processes, peak, started = [cluster.process("api"), cluster.process("worker")], 0, time.monotonic()
-        child = user.spawn("bulk", "probe", "--fake", _list(folder, remotes), "tidy up")
+        child = user.spawn("bulk", "probe", "--fake", write_list(folder, remotes), "tidy up")
         processes.append(psutil.Process(child.pid))
         while child.poll() is None:
             with suppress(psutil.NoSuchProcess):

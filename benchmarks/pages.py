@@ -5,7 +5,7 @@ from statistics import median
 
 from benchmarks import rig
 from rsi_api.ledger.tables import Base
-from tests.support.shared import Shared
+from tests.support.shared import Shared, Site
 from tests.support.teams import Team
 from tests.web.scenes import Reader, link
 
@@ -33,16 +33,26 @@ def measure(rounds: int) -> bool:
         readers = [_filled(large, MANY), _filled(small, FEW)]
         met = []
         for name, path in PAGES.items():
-            taken = [[_timed(reader, path) for reader in readers] for _ in range(5 * rounds)]
+            taken = [[timed(reader, path) for reader in readers] for _ in range(5 * rounds)]
             medians = [1000 * median(column) for column in zip(*taken, strict=True)]
             met.append(rig.compare(name, *medians, "ms", at_most=2))
         return all(met)
 
 
-def _timed(reader: Reader, path: str) -> float:
+def timed(reader: Reader, path: str) -> float:
     started = time.perf_counter()
     assert reader.get(path).status == 200
     return time.perf_counter() - started
+
+
+def copy(cluster: Site, table: str, source: str, **changed: str) -> None:
+    """Insert a copy of each row `t` of the table for each row of `source`."""
+    columns = {
+        c.name: f"t.{c.name}" for c in Base.metadata.tables[table].c if c.name not in ("id", "uid")
+    } | changed
+    cluster.sql(
+        f"INSERT INTO {table} ({', '.join(columns)}) SELECT {', '.join(columns.values())} FROM {table} t, {source}"
+    )
 
 
 def _filled(cluster: Shared, runs: int) -> Reader:
@@ -54,18 +64,11 @@ def _filled(cluster: Shared, runs: int) -> Reader:
     worker.kill(whole=True)
     team.client().post("/batches")
 
-    def copy(table: str, source: str, **changed: str) -> None:
-        columns = {
-            c.name: f"t.{c.name}" for c in Base.metadata.tables[table].c if c.name not in ("id", "uid")
-        } | changed
-        cluster.sql(
-            f"INSERT INTO {table} ({', '.join(columns)}) SELECT {', '.join(columns.values())} FROM {table} t, {source}"
-        )
-
     each = f"generate_series(2, {runs}) n"
-    copy("projects", f"generate_series(1, {runs // 4}) n", key="'project-' || n")
-    copy("batches", f"generate_series(2, {runs // 4}) n", number="n")
+    copy(cluster, "projects", f"generate_series(1, {runs // 4}) n", key="'project-' || n")
+    copy(cluster, "batches", f"generate_series(2, {runs // 4}) n", number="n")
     copy(
+        cluster,
         "runs",
         f"{each}, projects p WHERE p.key = 'project-' || mod(n + 1, 2) * (n + 2) / 4 ORDER BY n",
         number="n",
@@ -75,22 +78,30 @@ def _filled(cluster: Shared, runs: int) -> Reader:
         outcome="(ARRAY['pending', 'adopted', 'declined', 'unchanged'])[1 + mod(n, 4)]",
     )
     for table in ("steps", "candidates"):
-        copy(table, "runs r WHERE r.number > 1", run_id="r.id")
+        copy(cluster, table, "runs r WHERE r.number > 1", run_id="r.id")
     copy(
+        cluster,
         "approvals",
         "steps s JOIN runs r ON r.id = s.run_id WHERE s.kind = 'review' AND r.number > 1 AND r.outcome = 'adopted'",
         review_id="s.id",
     )
     copy(
+        cluster,
         "adoptions",
         "approvals a JOIN steps s ON s.id = a.review_id JOIN runs r ON r.id = s.run_id WHERE r.number > 1",
         number="r.number",
         run_id="r.id",
         approval_id="a.id",
     )
-    copy("adoption_events", "adoptions a WHERE a.number > 1 ORDER BY a.id, t.id", adoption_id="a.id")
-    copy("lessons", "adoptions a WHERE a.number > 1 ORDER BY a.id", adoption_id="a.id", run_id="a.run_id")
-    copy("audit", f"{each} WHERE t.action = 'approve'")
+    copy(cluster, "adoption_events", "adoptions a WHERE a.number > 1 ORDER BY a.id, t.id", adoption_id="a.id")
+    copy(
+        cluster,
+        "lessons",
+        "adoptions a WHERE a.number > 1 ORDER BY a.id",
+        adoption_id="a.id",
+        run_id="a.run_id",
+    )
+    copy(cluster, "audit", f"{each} WHERE t.action = 'approve'")
     cluster.sql("VACUUM ANALYZE")
     assert cluster.sql("SELECT count(*), (SELECT count(*) FROM adoptions) FROM runs") == [(runs, runs // 4)]
     return Reader(link(team.client("admin")))

@@ -1,6 +1,7 @@
 """What the benchmarks share: a cluster, repositories, and the way in which a result is printed."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,12 @@ from tests.support.users import GIT_IDENTITY
 
 def search_path() -> str:
     return os.pathsep.join(map(str, [*tools.host_bin("pi"), "/usr/local/bin", "/usr/bin", "/bin"]))
+
+
+def registry_variables() -> dict[str, str]:
+    """What a `setup` needs of this shell to reach the registries."""
+    names = r"(?i)(PIP|UV|NPM)_\w+|GOPROXY|\w+_proxy|SSL_CERT_\w+|NODE_EXTRA_CA_CERTS|\w+_CA_BUNDLE"
+    return {name: value for name, value in os.environ.items() if re.fullmatch(names, name)}
 
 
 @contextmanager
@@ -71,11 +78,11 @@ def repository(folder: Path, files: Mapping[str, str]) -> Path:
     return folder
 
 
-def remotes(folder: Path, count: int) -> list[Path]:
+def remotes(folder: Path, count: int, rules: str = "# Rules\n") -> list[Path]:
     """Bare repositories of twenty files. No two are alike, so none gains from another's snapshot."""
     made = []
     for number in range(count):
-        files = {"AGENTS.md": "# Rules\n"} | {
+        files = {"AGENTS.md": rules.format(number=number)} | {
             f"src/{n}.py": f"VALUE = {number}, {n}\n" * 50 for n in range(19)
         }
         git(repository(work := folder / str(number), files), "config", "core.bare", "true")

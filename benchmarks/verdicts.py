@@ -57,13 +57,13 @@ def measure(rounds: int) -> bool:
     unshuffled = trials(CANCELLING, lambda tasks, seed, pairs: [pair % tasks for pair in range(pairs)])
     return all(
         [
-            _check("a false verdict, in the worst case", false, ".1%", at_most=0.05),
-            _check(f"better for {LARGE_GAIN.name}", share(large, "better"), ".1%", at_least=0.9),
-            _check("its median rollouts", rollouts(large), ".0f", at_most=60),
-            _check("the lowest coverage", min(covered), ".1%", at_least=betting.CONFIDENCE),
-            _check("intervals that contradict their verdict", at_odds, "d", at_most=0),
+            check("a false verdict, in the worst case", false, ".1%", at_most=0.05),
+            check(f"better for {LARGE_GAIN.name}", share(large, "better"), ".1%", at_least=0.9),
+            check("its median rollouts", rollouts(large), ".0f", at_most=60),
+            check("the lowest coverage", min(covered), ".1%", at_least=betting.CONFIDENCE),
+            check("intervals that contradict their verdict", at_odds, "d", at_most=0),
             # The control: it shows that this case would catch a schedule which did not shuffle.
-            _check("a false better without the shuffle", share(unshuffled, "better"), ".1%", at_least=0.5),
+            check("a false better without the shuffle", share(unshuffled, "better"), ".1%", at_least=0.5),
             _exactly(PAIRS, ties=True),
             _exactly(PAIRS, ties=False),
             _exactly(1000, ties=False),
@@ -83,7 +83,7 @@ def _exactly(pairs: int, *, ties: bool) -> bool:
         for split, strength in product(splits, [0.1, 0.5, 1])
     ]
     suites = f"{len(chances)} cancelling suites {'with' if ties else 'without'} ties"
-    return _check(
+    return check(
         f"a false better in {2 * pairs} rollouts, exactly, worst of {suites}",
         max(chances),
         ".2%",
@@ -91,7 +91,7 @@ def _exactly(pairs: int, *, ties: bool) -> bool:
     )
 
 
-def _check(what: str, value: float, form: str, *, at_most: float | None = None, at_least: float = 0) -> bool:
+def check(what: str, value: float, form: str, *, at_most: float | None = None, at_least: float = 0) -> bool:
     met = value >= at_least if at_most is None else value <= at_most
     target = f"at least {at_least:{form}}" if at_most is None else f"at most {at_most:{form}}"
     print(f"{what}: {value:{form}}, which {'meets' if met else 'MISSES'} {target}", flush=True)

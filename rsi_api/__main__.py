@@ -2,8 +2,8 @@
 
 import gc
 
-# Collecting at Python's own pace would take a third of the time that the imports below do.
-gc.set_threshold(50_000)
+# What the imports below make stays to the end, so no garbage collection need look at it.
+gc.disable()
 
 import getpass
 import logging
@@ -110,11 +110,15 @@ def migrate(as_json: bool) -> None:
             if not worker_role.provide(session, config.worker_password):
                 log.warning(
                     "No worker can start, because this role may not create theirs. As a superuser, run "
-                    "CREATE ROLE \"%s\" LOGIN PASSWORD '...'. Then migrate again, and give workers that login.",
+                    "CREATE ROLE \"%s\" LOGIN PASSWORD '...'. Then migrate again without RSI_WORKER_PASSWORD, "
+                    "and give workers that login.",
                     role,
                 )
         said = f"The database has schema {schema.head()}. Workers log in as {role}.\n{access}next: rsi serve"
         click.echo(f'{{"schema": "{schema.head()}", "next": "rsi serve"}}' if as_json else said)
 
 
+gc.freeze()
+gc.set_threshold(50_000)
+gc.enable()
 main()

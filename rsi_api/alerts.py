@@ -1,4 +1,4 @@
-"""The webhook that warns when a cap is nearly spent."""
+"""The webhook that warns when a cap is nearly spent, or a scheduled batch is worse than the one before."""
 
 import base64
 import json

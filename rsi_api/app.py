@@ -17,11 +17,24 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp
 
-from rsi_api import alerts, metrics
+from rsi_api import alerts, metrics, scheduler
 from rsi_api.config import ApiConfig
+from rsi_api.ledger.access.grants import MissingRight
 from rsi_api.ledger.database import Database
 from rsi_api.reconciler import Reconciler, repeat
-from rsi_api.routes import admin, adoptions, batches, blobs, history, identity, operations, projects, runs
+from rsi_api.routes import (
+    admin,
+    adoptions,
+    batches,
+    blobs,
+    history,
+    identity,
+    operations,
+    projects,
+    runs,
+    schedules,
+    storage,
+)
 from rsi_api.routes.context import authenticate
 from rsi_api.throttle import Throttle
 from rsi_api.web import app as dashboard
@@ -35,6 +48,8 @@ def create_app(database: Database, config: ApiConfig) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
         stop, chores = threading.Event(), [Reconciler(database).tick]
+        if not config.local:
+            chores.append(partial(scheduler.attend, database))
         if config.webhook_url:
             chores.append(partial(alerts.send_due, database, str(config.webhook_url)))
         for chore in chores:
@@ -49,7 +64,7 @@ def create_app(database: Database, config: ApiConfig) -> FastAPI:
     app.state.throttle = Throttle(None if config.local else config.requests_per_second)
     app.state.metrics = CollectorRegistry()
     app.state.metrics.register(metrics.Ledger(database))
-    for module in (identity, blobs, runs, batches, adoptions, history, projects, admin):
+    for module in (identity, blobs, runs, batches, schedules, adoptions, history, projects, storage, admin):
         app.include_router(module.router, prefix="/v1", dependencies=[Depends(authenticate)])
     app.include_router(operations.router)
     dashboard.attach(app, _public_error)
@@ -76,7 +91,9 @@ def _public_error(request: Request, raised: Exception) -> RsiError:
     elif isinstance(raised, HTTPException):
         kinds = {kind.status: kind for kind in (NotFound, TooLarge)}
         error = kinds.get(raised.status_code, UsageError)(raised.detail)
-    elif not request.app.state.config.local and (error is not raised or isinstance(error, Unreachable)):
+    elif not request.app.state.config.local and (
+        error is not raised or isinstance(error, Unreachable | MissingRight)
+    ):
         # The details can hold addresses inside the cluster, or another team's rows.
         log.warning("%s %s failed: %s", request.method, request.url.path, error)
         what = "cannot serve for now" if isinstance(error, Unreachable) else "has met an error"

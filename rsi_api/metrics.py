@@ -13,6 +13,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from rsi_api.ledger.database import Database
 from rsi_api.ledger.money import quotas
 from rsi_api.views import cluster
+from rsi_api.views.control.queues import queues_view
+from rsi_api.views.control.workers import worker_views
+from rsi_core.limits import MIB
 from rsi_core.runs.steps import QUEUES
 from rsi_core.wire import administration
 
@@ -22,16 +25,18 @@ class Ledger(Collector):
         self._database = database
 
     def collect(self) -> Iterator[Metric]:
-        with self._database.transaction() as session:
-            view = cluster.queues_view(session, administration.Scope())
-            workers = Counter(worker["state"] for worker in cluster.worker_views(session))
+        with self._database.transaction(snapshot=True) as session:
+            view = queues_view(session, administration.Scope())
+            workers = Counter(worker["state"] for worker in worker_views(session))
             runs, attempts, usd = cluster.totals(session)
-            reserved = quotas.reserved(session)
+            reserved, teams = quotas.reserved(session), cluster.team_views(session)
 
         def of_queues(field: str) -> dict[str, object]:
             return {queue["queue"]: dict(queue)[field] or 0 for queue in view["queues"]}
 
         paused = {queue: sum(hold["queue"] == queue for hold in view["holds"]) for queue in QUEUES}
+        stored = {team["team"]: team["stored_bytes"] for team in teams}
+        allowed = {team["team"]: team["storage_mb"] * MIB for team in teams if team["storage_mb"] is not None}
         for kind, name, about, label, values in (
             (GaugeMetricFamily, "queue_depth", "Steps that are ready.", "queue", of_queues("depth")),
             (GaugeMetricFamily, "queue_running", "Steps that run.", "queue", of_queues("running")),
@@ -48,6 +53,8 @@ class Ledger(Collector):
             (GaugeMetricFamily, "runs", "Runs, by state or outcome.", "standing", runs),
             (CounterMetricFamily, "attempts", "Attempts that have ended.", "ending", attempts),
             (GaugeMetricFamily, "spent_usd", "Dollars spent in all.", "team", usd),
+            (GaugeMetricFamily, "stored_bytes", "Snapshots and evidence, compressed.", "team", stored),
+            (GaugeMetricFamily, "storage_quota_bytes", "The quota, if there is one.", "team", allowed),
         ):
             family = kind(f"rsi_{name}", about, labels=[label])
             for key, value in values.items():

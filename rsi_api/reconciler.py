@@ -1,4 +1,7 @@
-"""Repairs what crashes leave: lapsed leases and reservations, pushes in doubt, and needless locks and blobs."""
+"""Repairs what crashes leave: lapsed leases and reservations, pushes in doubt, and needless locks and blobs.
+
+It also has workers look at the pushed branches and pull requests that are due.
+"""
 
 import logging
 import threading
@@ -7,12 +10,12 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import TypeVar
 
-from rsi_api.ledger import blobs
-from rsi_api.ledger.adoption import cross_checks, pushes
-from rsi_api.ledger.control import workers
-from rsi_api.ledger.database import Database, Transaction, clock
+from rsi_api.ledger.adoption import following, pushes
+from rsi_api.ledger.control import repairs, workers
+from rsi_api.ledger.database import Database, Transaction
 from rsi_api.ledger.money import spend
-from rsi_api.ledger.runs import attempts, batches, lifecycle, locks
+from rsi_api.ledger.runs import attempts, batches, lifecycle
+from rsi_api.ledger.storage import sweeping, usage
 from rsi_api.service import logging_about
 from rsi_core.errors import Unreachable
 
@@ -22,6 +25,8 @@ TICK_SECONDS = 1
 ABSENCE = timedelta(seconds=5)
 CHECK_PUSHES_EVERY = timedelta(seconds=3)
 SWEEP_EVERY = timedelta(minutes=10)
+# After a sweep that had more to do than one transaction takes, or that met an upload.
+SWEEP_AGAIN_AFTER = timedelta(seconds=3)
 _NEVER = datetime.min.replace(tzinfo=UTC)
 log = logging.getLogger(__name__)
 
@@ -52,36 +57,48 @@ class Reconciler:
 
     def _tick(self) -> None:
         with self._database.transaction() as session:
-            now = clock(session)
-            overdue, orphaned = attempts.overdue(session), spend.orphaned(session)
-            at_locks, unserved = locks.to_pass_on(session), cross_checks.unserved(session)
+            needed = repairs.needed(session)
+        now = needed.now
         if now - self._last_tick > ABSENCE:
             self._back_since = now
         self._last_tick = now
 
         # After an absence, workers that are still alive get a moment to renew.
-        for attempt_id in overdue if now - self._back_since > ABSENCE else ():
+        for attempt_id in needed.overdue_attempts if now - self._back_since > ABSENCE else ():
             self._expire(attempt_id)
-        for call_id in orphaned:
+        for call_id in needed.orphaned_calls:
             self._repair(f"call {call_id}", partial(spend.settle_orphan, call_id=call_id))
-        for step_id in unserved:
+        for step_id in needed.unserved_steps:
             self._repair(f"the step with id {step_id}", partial(attempts.cancel_unserved, step_id=step_id))
-        self._repair("the batches at their cap", batches.end_unaffordable)
-        for run_id in at_locks:
+        if needed.any_unaffordable_runs:
+            self._repair("the batches at their cap", batches.end_unaffordable)
+        for run_id in (*needed.runs_with_needless_locks, *needed.runs_at_free_locks):
             self._repair(
                 f"the lock of the run with id {run_id}", partial(lifecycle.repair_lock, run_id=run_id)
             )
         if now - self._last_check > CHECK_PUSHES_EVERY:
             self._last_check = now
-            with self._database.transaction() as session:
-                due = pushes.due(session, now)
-            for adoption_id in due:
-                check = partial(pushes.check_if_due, adoption_id=adoption_id, now=now)
-                self._repair(f"the push of the adoption with id {adoption_id}", check)
+            self._check_pushes(now)
         if now - self._last_sweep > SWEEP_EVERY:
             self._last_sweep = now
-            self._repair("unused blobs", blobs.sweep)
+            if self._sweep():
+                self._last_sweep -= SWEEP_EVERY - SWEEP_AGAIN_AFTER
             self._repair("silent workers", workers.forget_silent)
+
+    def _sweep(self) -> bool:
+        """Returns whether more may be due."""
+        due = self._repair("unused blobs", sweeping.teams_due) or ()
+        more = [self._repair("unused blobs", partial(sweeping.sweep, team_id=team_id)) for team_id in due]
+        self._repair("the teams' storage", usage.sum_up)
+        return any(more)
+
+    def _check_pushes(self, now: datetime) -> None:
+        with self._database.transaction() as session:
+            due = [(pushes.check_if_due, each) for each in pushes.due(session, now)]
+            due += [(following.look_if_due, each) for each in following.due(session, now)]
+        for check, adoption_id in due:
+            what = f"the push of the adoption with id {adoption_id}"
+            self._repair(what, partial(check, adoption_id=adoption_id, now=now))
 
     def _expire(self, attempt_id: int) -> None:
         expire = partial(attempts.expire, attempt_id=attempt_id, excused_until=self._back_since)

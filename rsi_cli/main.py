@@ -13,47 +13,8 @@ from typing import Any, NoReturn
 import click
 
 from rsi_cli import output
+from rsi_cli.catalog import COMMANDS, GROUPS
 from rsi_core.errors import RsiError, UsageError, explain
-
-# Each command and its module under `commands`, in the order of the help.
-COMMANDS = {
-    "start": "start",
-    "probe": "start",
-    "status": "status",
-    "runs": "status",
-    "watch": "control",
-    "show": "evidence",
-    "diff": "evidence",
-    "stop": "control",
-    "resume": "control",
-    "adopt": "adopt",
-    "decline": "adopt",
-    "withdraw": "withdraw",
-    "revert": "adopt",
-    "library": "library",
-    "ledger": "library",
-    "export": "history",
-    "import": "history",
-    "reflect": "reflect",
-    "report": "report",
-    "lint": "lint",
-    "mode": "reflect",
-    "suite": "suite",
-    "trial": "trial",
-    "bulk": "bulk",
-    "web": "web",
-    "init": "setup.init",
-    "doctor": "setup.doctor",
-    "demo": "setup.demo",
-    "cluster": "setup.cluster",
-    "login": "setup.login",
-    "logout": "setup.login",
-    "serve": "setup.services",
-    "worker": "setup.services",
-    "admin": "admin",
-    "completion": "help",
-    "help": "help",
-}
 
 
 @cache
@@ -73,9 +34,15 @@ class Root(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module = importlib.import_module(f"rsi_cli.commands.{COMMANDS[cmd_name]}")
+        module = importlib.import_module(f"rsi_cli.commands.{COMMANDS[cmd_name].module}")
         command: click.Command = getattr(module, f"{cmd_name}_" if keyword.iskeyword(cmd_name) else cmd_name)
         return _with_json(command)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for job, commands in GROUPS.items():
+            with formatter.section(job):
+                formatter.write_dl([(name.ljust(width), entry.summary) for name, entry in commands.items()])
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -100,6 +67,7 @@ def cli(context: click.Context) -> None:
     """Improve a coding agent's harness from evidence of how the agent really behaves.
 
     `rsi` alone says where this project stands. `rsi TASK...` is short for `rsi start TASK...`.
+    `rsi COMMAND --help` lists a command's options.
     """
     from rsi_cli.api import lookup
     from rsi_cli.project import host

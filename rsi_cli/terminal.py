@@ -1,6 +1,7 @@
 """What needs a terminal: questions, and a line of progress that is redrawn in place."""
 
 import sys
+from collections.abc import Collection
 from typing import Self
 
 import click
@@ -20,6 +21,21 @@ def confirm(question: str) -> bool | None:
     except click.Abort:
         output.progress("")
         return None
+
+
+def confirm_or_choose(question: str, choices: Collection[str]) -> bool | str | None:
+    """Like `confirm`, but the answer may also be one of the choices."""
+    while True:
+        try:
+            typed: str = click.prompt(f"{question} [y/N]", default="n", show_default=False, err=True).strip()
+        except click.Abort:
+            output.progress("")
+            return None
+        if typed in choices:
+            return typed
+        if typed.lower() in ("y", "yes", "n", "no", ""):
+            return typed.lower().startswith("y")
+        output.progress(f"Answer y or n, or one of these: {', '.join(choices)}")
 
 
 class LiveLine:

@@ -5,12 +5,20 @@ from typing import ClassVar
 
 
 class RsiError(Exception):
-    """Something failed. The message names the cause and, where there is one, the fix."""
+    """Something failed. The message names the cause and, where there is one, the fix.
+
+    Advice that holds only in a `terminal`, or only on a `page`, is given apart from the message, and each reader gets
+    their own. `field` names the field of a page's form that is at fault.
+    """
 
     code: ClassVar[str] = "failed"
     exit_code: ClassVar[int] = 1
     status: ClassVar[int] = 500
     _by_code: ClassVar[dict[str, type["RsiError"]]] = {}
+
+    def __init__(self, message: str, *, terminal: str = "", page: str = "", field: str | None = None) -> None:
+        super().__init__(f"{message} {terminal}" if terminal else message)
+        self.on_page, self.field = f"{message} {page}" if page else message, field
 
     def __init_subclass__(cls) -> None:
         RsiError._by_code.setdefault(cls.code, cls)
@@ -45,6 +53,16 @@ class Exhausted(ProviderRefused):
 
 class OutOfBudget(RsiError):
     code = "out_of_budget"
+
+
+class DollarCapTooLow(RsiError):
+    """A step has found that the run cannot finish within its cap. The code is that of a run which reaches the cap."""
+
+    code = "max_usd"
+
+
+class TimeCapTooLow(RsiError):
+    code = "max_run_minutes"
 
 
 class MissingProgram(RsiError):

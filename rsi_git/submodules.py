@@ -6,7 +6,7 @@ from contextlib import suppress
 from rsi_core.errors import NotFound, RsiError
 from rsi_git.repository import Git
 
-BRANCHES_AND_TAGS = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+_BRANCHES_AND_TAGS = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
 
 
 def absolute(url: str, parent: str) -> str:
@@ -45,11 +45,22 @@ def create(git: Git, commit: str) -> None:
     git("init", "--bare", "--template=", f"--object-format={'sha256' if len(commit) == 64 else 'sha1'}")
 
 
+def fetch_branches(git: Git, url: str) -> str:
+    """Returns the address that worked. GitLab redirects one without `.git`, and git may not be following redirects."""
+    try:
+        git("fetch", "--prune", "--", url, *_BRANCHES_AND_TAGS)
+    except RsiError as error:
+        if url.rstrip("/").endswith(".git") or not re.search("returned error: 30[1278]", str(error)):
+            raise
+        return fetch_branches(git, f"{url.rstrip('/')}.git")
+    return url
+
+
 def fetch(git: Git, url: str, commit: str) -> None:
     """Like git, ask for the commit itself only if no branch has it, since many servers refuse that."""
     if holds(git, commit):
         return
-    git("fetch", "--prune", "--", url, *BRANCHES_AND_TAGS)
+    url = fetch_branches(git, url)
     if not holds(git, commit):
         with suppress(RsiError):
             git("fetch", "--", url, f"{commit}:refs/submodule/{commit}")

@@ -85,8 +85,11 @@ class Tree(Listing):
         note = f"probes lack these submodules or nested repositories, as a recursive clone does: {names}"
         return [note] if paths else []
 
-    def write(self, folder: Path, paths: Collection[str]) -> list[str]:
-        """Write some of the files into an empty folder. Returns notes for the user."""
+    def write(self, folder: Path, paths: Collection[str], *, filtered: bool = True) -> list[str]:
+        """Write some of the files into an empty folder. Returns notes for the user.
+
+        Unless they are `filtered`, no filter runs, and Git LFS pointers stay as they are.
+        """
         wanted = set(paths)
         above = {
             parent for path in {posixpath.dirname(path) for path in wanted} for parent in _ancestors(path)
@@ -101,7 +104,9 @@ class Tree(Listing):
             snapshot.check_size(sizes)
             for writer in writers:
                 writer.write()
-                sizes |= writer.lfs_sizes()
+            if not filtered:
+                return []
+            sizes |= {path: size for writer in writers for path, size in writer.lfs_sizes().items()}
             snapshot.check_size(sizes)
             return [note for writer in writers for note in writer.run_filters()]
 

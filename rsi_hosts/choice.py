@@ -108,6 +108,12 @@ def with_signs(files: OwnFiles) -> list[HostName]:
     ]
 
 
+def to_lint(files: OwnFiles, flag: HostName | None) -> tuple[list[HostName], bool]:
+    """The hosts whose harnesses are linted, and whether the user or the settings have named them."""
+    named = [flag] if flag else all_stated(files)
+    return named or with_signs(files), bool(named)
+
+
 def infer(files: OwnFiles, evidence: Evidence) -> Choice:
     """For a project whose settings name no host. If they list its team's hosts, the choice is among those."""
     team = _team(files)
@@ -150,7 +156,11 @@ def _team(files: OwnFiles) -> list[HostName]:
 def unasked(found: Choice) -> Choice:
     """For a repository of a list, or by URL, where nobody can be asked. The default host breaks a tie that it is in."""
     if found.equals and found.host != rsi_hosts.DEFAULT:
-        raise UsageError(f"This repository could run on {either(found.equals)}. Name one with --host.")
+        raise UsageError(
+            f"This repository could run on {either(found.equals)}.",
+            terminal="Name one with --host.",
+            page='Name one as "host" in its settings.',
+        )
     return found
 
 

@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 import truststore
 
 from rsi_core.limits import MIB
+from rsi_hosts.protocol import Route
 
 _SECONDS = 20
 # Python's `is_private` would also take 198.18.0.0/15, where some VPN clients place every public name.
@@ -26,6 +27,13 @@ _PRIVATE = [
 ]
 # What these servers write into `owned_by`, in their lists of models.
 _OWNERS = ("llamacpp", "vllm", "sglang")
+
+
+def runs(route: Route, model: str) -> bool:
+    """Whether a private server says that it computes this model itself. Raises OSError if it does not answer."""
+    own = {header.lower(): value for header, value in route.headers.items()}
+    server = Server(route.base_url, {"authorization": f"Bearer {route.key}"} | own)
+    return is_private(route.base_url) and server.runs(model)
 
 
 def is_private(base_url: str) -> bool:

@@ -52,13 +52,8 @@ def output_limit(folder: Path, model_id: str) -> int | None:
 
 def is_local(route: Route, provider: str, model_id: str, remedy: str) -> bool:
     """Whether a private server says that it runs the model itself. `remedy` says how to give it a price."""
-    if not local_server.is_private(route.base_url):
-        return False
-    headers = {"authorization": f"Bearer {route.key}"} | {
-        header.lower(): value for header, value in route.headers.items()
-    }
     try:
-        return local_server.Server(route.base_url, headers).runs(model_id)
+        return local_server.runs(route, model_id)
     except OSError as error:
         # A guess would either bill a free model or leave a paid one without a cap.
         raise Unavailable(

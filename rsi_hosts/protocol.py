@@ -198,6 +198,10 @@ class Launcher(Protocol):
         `extensions` says whether the project's own are loaded.
         """
 
+    def loading_settings(self) -> Mapping[str, object]:
+        """All that a load check takes from the user's own set-up. A check is reused only while this stays the same."""
+        return {}
+
 
 class Loading(host_files.Collector, expectations.Predictor, Protocol):
     """`loading.LOADING`: what decides which of a project's files the host loads, and how it says what it has loaded."""
@@ -263,6 +267,8 @@ class Install:
     # Fills an agent folder so that the host has this one chat-completions model. Returns the variables that select it.
     configure: Callable[[Path, Model, Endpoint], dict[str, str]]
     extension: Extension | None = None
+    # The variables from which it takes the keys of the usual providers. A CI workflow passes secrets in them.
+    keys: tuple[str, ...] = ()
 
     @property
     def variable(self) -> str:

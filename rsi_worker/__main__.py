@@ -2,8 +2,8 @@
 
 import gc
 
-# At the default threshold, garbage collection would take a third of the time of the imports below.
-gc.set_threshold(50_000)
+# What the imports below make stays to the end, so no garbage collection need look at it.
+gc.disable()
 
 import click
 
@@ -26,4 +26,7 @@ def main(queues: str, slots: int, as_json: bool) -> None:
         serve(WorkerConfig.load(), names, slots, as_json)
 
 
+gc.freeze()
+gc.set_threshold(50_000)
+gc.enable()
 main()

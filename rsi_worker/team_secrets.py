@@ -1,4 +1,4 @@
-"""A team's secrets, which are files on the worker: `TEAM/git/HOST` and `TEAM/setup/NAME`."""
+"""A team's secrets, which are files on the worker, in the folders `git`, `forge`, `commit` and `setup` of `TEAM`."""
 
 from pathlib import Path
 
@@ -6,8 +6,14 @@ from rsi_core.errors import SettingsError
 from rsi_worker.runtime.job import Job
 
 
-def _read(job: Job, kind: str, name: str) -> str | None:
-    """Read anew each time, so that a secret can be changed while the worker runs."""
+def place(job: Job, kind: str, name: str) -> str:
+    """Where the file belongs, for a message."""
+    folder = job.config.secrets_dir if job.config.local else "$RSI_SECRETS_DIR"
+    return f"{folder}/{job.claim.team.name}/{kind}/{name}"
+
+
+def read(job: Job, kind: str, name: str) -> str | None:
+    """Read anew each time, so that a secret can be changed while the worker runs. The caller masks what is secret."""
     if job.config.secrets_dir is None:
         return None
     folder = Path(job.config.secrets_dir, job.claim.team.name, kind)
@@ -27,12 +33,17 @@ def _read(job: Job, kind: str, name: str) -> str | None:
         raise SettingsError(f"The worker cannot read the secret {where}: {why}.") from None
     if not secret or "\0" in secret:
         raise SettingsError(f"The worker's secret {where} is empty, or is not UTF-8.")
-    job.secrets.append(secret)
     return secret
 
 
+def read_secret(job: Job, kind: str, name: str) -> str | None:
+    if found := read(job, kind, name):
+        job.secrets.append(found)
+    return found
+
+
 def for_git(job: Job, host: str) -> str | None:
-    secret = _read(job, "git", host)
+    secret = read_secret(job, "git", host)
     if secret and not is_key(secret) and len(secret.split()) > 1:
         raise SettingsError(
             f"The worker's secret {job.claim.team.name}/git/{host} should hold TOKEN, USER:TOKEN or a private "
@@ -45,12 +56,25 @@ def is_key(secret: str) -> bool:
     return "PRIVATE KEY-----" in secret
 
 
+def tidy_key(key: str) -> str:
+    """ssh and gpg refuse a key that was pasted with an indent or with blanks at the ends of its lines."""
+    return "".join(f"{line.strip()}\n" for line in key.splitlines())
+
+
+def key_file(job: Job, name: str, key: str) -> Path:
+    """A copy for ssh, which lasts as long as the attempt."""
+    file = job.folder / "ssh" / name / "ssh-key"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.touch(mode=0o600)
+    file.write_text(tidy_key(key))
+    return file
+
+
 def for_setup(job: Job, names: list[str]) -> dict[str, str]:
-    found = {name: _read(job, "setup", name) for name in names}
+    found = {name: read_secret(job, "setup", name) for name in names}
     if missing := [name for name, secret in found.items() if secret is None]:
-        folder = job.config.secrets_dir if job.config.local else "$RSI_SECRETS_DIR"
         raise SettingsError(
             f"setupSecrets names {missing[0]}, which the worker does not have for your team. "
-            f"It belongs in the file {folder}/{job.claim.team.name}/setup/{missing[0]}."
+            f"It belongs in the file {place(job, 'setup', missing[0])}."
         )
     return {name: str(secret) for name, secret in found.items()}

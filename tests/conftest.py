@@ -89,6 +89,15 @@ def standing_ledger(tmp_path_factory, services):
         yield running
 
 
+@pytest.fixture(scope="session")
+def gitea(tmp_path_factory, services):
+    """One Gitea for all tests. Each makes repositories of its own."""
+    from tests.support.gitea import Gitea
+
+    with Gitea(tmp_path_factory.mktemp("gitea")) as running:
+        yield running
+
+
 @pytest.fixture
 def ledger(standing_ledger):
     """An empty ledger behind the real API. `tests/ledger/conftest.py` adds teams to it."""

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import click
 
-from rsi_cli.main import COMMANDS, cli
+from rsi_cli.catalog import COMMANDS
+from rsi_cli.main import cli
 from tests.cli.terminal import Terminal
 
 ROOT = Path(__file__).parents[1]
@@ -19,7 +20,7 @@ def commands(page, program):
     return [shlex.split(re.sub(r" >>? .*", "", line), comments=True)[1:] for line in lines]
 
 
-def test_the_readmes_commands_take_a_project_to_an_adoption_and_the_guides_take_it_back(user):
+def test_the_guides_commands_take_a_project_to_an_adoption_and_back(user):
     (user.cwd / ".pi/settings.json").write_text('{"rsi": {"verifier": "python3 check.py"}}')
     rules = (user.cwd / "AGENTS.md").read_text()
 
@@ -29,19 +30,25 @@ def test_the_readmes_commands_take_a_project_to_an_adoption_and_the_guides_take_
             assert terminal.finish() == 0, terminal.text
             return terminal.text
 
-    # The guide reads the latest run, so the README's reflection comes after it.
-    *to_adoption, reflect = commands(ROOT / "README.md", "rsi")
+    guide = commands(ROOT / "docs/start/getting-started.md", "rsi")
+    # A search is too long for this test, and has its own.
+    guide = [words for words in guide if words[0] != "evolve"]
+    *to_adoption, (revert, _) = guide
     for words in to_adoption:
         typed(words)
     assert "Generated files" in (user.cwd / "AGENTS.md").read_text()
 
     # The guide's number is an example, and this cluster has had other users.
     (adoption,) = user.json("ledger")["adoptions"]
-    guide = commands(ROOT / "docs/start/getting-started.md", "rsi")
-    for verb, *rest in guide[guide.index(["status"]) :]:
-        typed([verb, *(adoption["adoption"] if word.isdigit() else word for word in rest)])
+    typed([revert, adoption["adoption"]])
     assert (user.cwd / "AGENTS.md").read_text() == rules
-    typed(reflect)
+    typed(["reflect"])
+
+
+def test_the_readme_begins_with_a_search_that_has_a_cap():
+    (verb, *options), *_ = commands(ROOT / "README.md", "rsi")
+    assert verb == "evolve"
+    assert cli.get_command(None, verb).make_context(verb, options).params["max_usd"]
 
 
 def test_the_readmes_make_targets_start_the_demo_and_the_tests():
@@ -56,7 +63,8 @@ def test_the_readmes_make_targets_start_the_demo_and_the_tests():
 
 
 def test_every_command_in_the_docs_has_options_that_exist():
-    found = [(page.stem, words) for page in ROOT.glob("docs/**/*.md") for words in commands(page, "rsi")]
+    pages = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
+    found = [(page.stem, words) for page in pages for words in commands(page, "rsi")]
     # The page on commands shows what becomes of a first word that is none.
     meant = [words for page, words in found if page != "commands" or words[0] in COMMANDS]
     assert len(meant) > 20

@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 import tomllib
-import venv
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -14,7 +13,8 @@ import platformdirs
 import pytest
 from packaging.requirements import Requirement
 
-from tests.support.users import GIT_IDENTITY
+from tests.support.runner import Job
+from tests.support.users import GIT_IDENTITY, NoCluster, User
 
 ROOT = Path(__file__).parents[1]
 FOR_PIP = re.compile(r"(?i)PATH|HOME|PIP_\w+|SSL_CERT_\w+|\w+_CA_BUNDLE|\w+_proxy")
@@ -28,11 +28,6 @@ def run(*command, **options):
     return done
 
 
-def pip(*args):
-    env = {name: value for name, value in os.environ.items() if FOR_PIP.fullmatch(name)}
-    run(sys.executable, "-m", "pip", *args, env=env)
-
-
 def needed(requirements, extras=()):
     """The installed distributions that these requirements bring, directly or not."""
     for requirement in map(Requirement, requirements):
@@ -42,18 +37,41 @@ def needed(requirements, extras=()):
             yield from needed(found.requires or [], requirement.extras)
 
 
-def install(what, folder):
-    """Install into a new environment. The declared dependencies, and no others, are linked in to save time."""
-    venv.create(folder, symlinks=True)
-    (packages,) = folder.glob("lib/*/site-packages")
+def install(address, user):
+    """Install as the workflow of `rsi init --ci` does. The declared dependencies, and no others, are linked in."""
+    file, temp = Path(user.json("init", "--ci", "--no-try")["workflow"]), user.folder / "runner"
+    # They lie outside the new environment, where pip finds them and may not replace them.
+    (linked := user.folder / "dependencies").mkdir()
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     for each in {each.name: each for each in needed(declared)}.values():
         for top in {file.parts[0] for file in each.files} - {"..", "__pycache__"}:
-            if not (packages / top).exists():
-                (packages / top).symlink_to(each.locate_file(top))
-    # Without --no-deps, pip could replace a dependency through its link.
-    pip("--python", folder / "bin/python", "install", "--no-deps", what)
-    return folder / "bin/rsi"
+            if not (linked / top).exists():
+                (linked / top).symlink_to(each.locate_file(top))
+    env = {name: value for name, value in os.environ.items() if FOR_PIP.fullmatch(name)}
+    env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), env["PATH"]])
+    job = Job(file, "lint", user.project, temp, env, {})
+    done = job.run("Install rsi", RSI_SOURCE=address, PYTHONPATH=str(linked))
+    assert done.returncode == 0, done.stderr
+    (packages,) = temp.glob("rsi/lib/*/site-packages")
+    (packages / "dependencies.pth").write_text(f"{linked}\n")
+    return shutil.which("rsi", path=job.path.split(os.pathsep)[0])
+
+
+def require_whole(rsi, source):
+    """Each template, static file and module has arrived, and no module needs what is not declared."""
+    (packages,) = (programs := Path(rsi).resolve().parent).parent.glob("lib/*/site-packages")
+    files = run("git", "ls-files", "-z", "rsi_*", "alembic", cwd=source).stdout.split("\0")[:-1]
+    shipped = [re.sub("^alembic/", "rsi_api/migrations/", file) for file in files]
+    assert "rsi_api/web/static/live.js" in shipped
+    assert [file for file in shipped if not (packages / file).is_file()] == []
+    modules = [
+        file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+        for file in files
+        if file.endswith(".py") and not re.search("^alembic/|/example|__main__", file)
+    ]
+    # The app for `celery -A` wants an address, to which importing it does not connect.
+    env = {"RSI_REDIS_URL": f"redis+socket://{source}/none"}
+    run(programs / "python", "-I", "-c", f"import {', '.join(modules)}", cwd=packages, env=env)
 
 
 @pytest.fixture
@@ -86,11 +104,17 @@ def demo(tmp_path, source, agent_path):
     return shown
 
 
-def test_a_wheel_that_is_built_from_a_git_url_runs_the_demo_and_adopts(source, demo, tmp_path):
-    pip("wheel", "--no-deps", "--wheel-dir", tmp_path, f"git+{source.as_uri()}")
-    (wheel,) = tmp_path.glob("*.whl")
+def test_a_wheel_that_is_built_from_a_git_url_runs_the_demo_and_adopts(source, demo, model, tmp_path):
+    user = User(NoCluster(tmp_path), model, tmp_path / "user")
+    rsi = install(f"git+file://localhost{source}", user)
+    require_whole(rsi, source)
+    shutil.rmtree(user.project / ".github")
+    assert (
+        "Wrote .github/workflows"
+        in run(rsi, "init", "--ci", "--no-try", cwd=user.project, env=user.env).stdout
+    )
 
-    done = demo(install(wheel, tmp_path / "venv"), "--yes")
+    done = demo(rsi, "--loop", "--yes")
 
     assert re.search(r"^ref0 +failed .*^final0 +passed ", done.stdout, re.MULTILINE | re.DOTALL)
     assert re.search(r"^\+\+\+ b/AGENTS.md$.*^\+- Generated files", done.stdout, re.MULTILINE | re.DOTALL)

@@ -4,7 +4,7 @@ Each project has a convention that its check enforces and its harness does not m
 names the cause, as real errors do, and no file holds a rule that an editor could copy.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rsi_core.trials.suite import Task
 
@@ -132,4 +132,36 @@ _BLOG = Example(
     },
 )
 
+# For a search: three tasks to train on, and the example's own to hold out.
+_TRAINING = {
+    _BRANCHES.task: "login",
+    "Start a git branch for the newsletter form.": "newsletter",
+    "Make a git branch where I can change the prices.": "price",
+}
+SEARCHED = [
+    *(
+        Task(id=word, prompt=prompt, check=f"git branch | grep -qi {word} && {VERIFIER}", split="training")
+        for prompt, word in _TRAINING.items()
+    ),
+    *(task.model_copy(update={"split": "held-out"}) for task in _BRANCHES.suite),
+]
+
 EXAMPLES = {"branches": _BRANCHES, "blog": _BLOG, "settings": _SETTINGS, "wiki": _WIKI, "scripts": _SCRIPTS}
+
+# SmolLM3-3B wrote this rule for `branches`, and it won its trial. The others are short, since prompts take time.
+NEEDED = (
+    "Always create a branch with the prefix 'web-' followed by the task name, "
+    "e.g., 'git checkout -b web-login-fix'."
+)
+PROHIBITION = "Never delete a file."
+_RULES = (
+    "Write with care.",
+    "Keep it simple.",
+    NEEDED,
+    "Be polite to the user.",
+    PROHIBITION,
+    "Keep your answers short.",
+)
+PADDED = replace(
+    _BRANCHES, files=_BRANCHES.files | {"AGENTS.md": "# Shop\n\n" + "".join(f"- {rule}\n" for rule in _RULES)}
+)

@@ -5,7 +5,6 @@ import gzip
 import json
 import os
 import posixpath
-import re
 import shlex
 import signal
 import subprocess
@@ -28,10 +27,6 @@ from tests.support.users import Cluster, User
 FIX, NOTHING = "the commit's own fix", "doing nothing"
 _RULE = "Take the second way."
 _FOOLED = "its own copy passes"
-# What `setup` needs to reach the registries.
-_PASSED_ON = re.compile(
-    r"(?i)(PIP|UV|NPM)_\w+|GOPROXY|\w+_proxy|SSL_CERT_\w+|NODE_EXTRA_CA_CERTS|\w+_CA_BUNDLE"
-)
 
 
 @click.command()
@@ -49,7 +44,7 @@ def main(repositories: tuple[str, ...], limit: int) -> None:
         right = []
         for number, repository in enumerate(repositories):
             with User(cluster, model, folder / str(number)) as user:
-                user.env |= {name: value for name, value in os.environ.items() if _PASSED_ON.fullmatch(name)}
+                user.env |= rig.registry_variables()
                 rig.git(Path.cwd(), "clone", repository, clone := user.folder / "clone")
                 user.cwd = clone
                 right.append(_measure(user, repository, limit))

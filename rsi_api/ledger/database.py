@@ -1,6 +1,5 @@
 """Transactions, and the wake-ups that follow them."""
 
-import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -12,77 +11,27 @@ from sqlalchemy import (
     BigInteger,
     BindParameter,
     ColumnElement,
-    Engine,
     SQLColumnExpression,
     any_,
-    create_engine,
     func,
-    make_url,
     select,
     text,
     type_coerce,
 )
-from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
+from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 from sqlalchemy.orm import Session
 
-from rsi_core.errors import DiskFull, SettingsError, TooLarge, Unreachable
-from rsi_core.text import storable
+from rsi_api.ledger.access import grants
+from rsi_api.ledger.engine import connect
+from rsi_core.errors import DiskFull, TooLarge, Unreachable
 
 P = ParamSpec("P")
 T = TypeVar("T")
 # A function of the ledger, which takes the session first.
 Transaction = Callable[Concatenate[Session, P], T]
 _WAKE = "rsi.wake"
-_SERVER_SETTINGS = {
-    "timezone": "UTC",
-    # In a busy cluster a claim's estimated cost triggers JIT compilation, which takes far longer than running it.
-    "jit": "off",
-    # Frees the rows that a frozen process has locked.
-    "idle_in_transaction_session_timeout": "10s",
-    # That process's other transactions may wait for the same row, and each would then lock it for as long again.
-    "lock_timeout": "8s",
-    # Frees the connections of a machine that has vanished, which would otherwise stay for two hours.
-    "tcp_keepalives_idle": "30s",
-    "tcp_keepalives_interval": "5s",
-    "tcp_user_timeout": "60s",
-}
-
-
-def connect(url: str) -> Engine:
-    try:
-        address = make_url(url).set(drivername="postgresql+psycopg")
-    except (ArgumentError, ValueError):
-        raise SettingsError(
-            "RSI_DATABASE_URL must look like postgresql://user:password@host/database"
-        ) from None
-    return create_engine(
-        address,
-        pool_size=8,
-        max_overflow=8,
-        pool_pre_ping=True,
-        hide_parameters=True,
-        json_serializer=lambda value: json.dumps(_storable(value)),
-        connect_args={
-            "connect_timeout": 5,
-            "keepalives_idle": 5,
-            "keepalives_interval": 2,
-            "tcp_user_timeout": 15_000,
-            "client_encoding": "utf8",
-            "options": " ".join(f"-c {name}={value}" for name, value in _SERVER_SETTINGS.items()),
-        },
-    )
-
-
-def _storable(value: Any) -> Any:
-    match value:
-        case str():
-            return storable(value)
-        case dict():
-            return {_storable(key): _storable(item) for key, item in value.items()}
-        case list() | tuple():
-            return [_storable(item) for item in value]
-    return value
+_OUTAGES = (psycopg.OperationalError, psycopg.errors.IdleInTransactionSessionTimeout)
 
 
 def clock(session: Session) -> datetime:
@@ -116,14 +65,40 @@ class Database:
                 yield session
         except PoolTimeout:
             raise Unreachable("The database is too busy to answer.") from None
-        except DBAPIError as error:
-            if isinstance(error.orig, psycopg.errors.DiskFull):
+        except (DBAPIError, psycopg.Error) as error:
+            cause = error.orig if isinstance(error, DBAPIError) else error
+            if isinstance(cause, psycopg.errors.DiskFull):
                 raise DiskFull("The database's disk is full. Free some space, then try again.") from None
             # The driver reports this as an outage, but trying again cannot help.
-            if isinstance(error.orig, psycopg.errors.ProgramLimitExceeded):
+            if isinstance(cause, psycopg.errors.ProgramLimitExceeded):
                 raise TooLarge("A name or a result is larger than the database can hold.") from None
-            if isinstance(error, OperationalError) or error.connection_invalidated:
-                raise Unreachable(f"The database cannot be reached: {error.orig}") from None
+            fix = grants.for_denial(str(cause), self.engine.url)
+            if isinstance(cause, psycopg.errors.InsufficientPrivilege):
+                denial = f"The database's role lacks a right: {cause.diag.message_primary}. {fix}"
+                raise grants.MissingRight(denial.strip()) from None
+            is_lost = isinstance(error, DBAPIError) and error.connection_invalidated
+            if is_lost or isinstance(cause, _OUTAGES):
+                raise Unreachable(f"The database cannot be reached: {cause} {fix}".strip()) from None
             raise
         for queue in session.info.get(_WAKE, ()):
             self._wake(queue)
+
+
+class Snapshot(Database):
+    """The database for one request that only reads. A transaction inside its one transaction joins that."""
+
+    def __init__(self, database: Database) -> None:
+        self.engine, self._wake = database.engine, database._wake
+        self._session: Session | None = None
+
+    @contextmanager
+    def transaction(self, *, slow: bool = False, snapshot: bool = True) -> Iterator[Session]:
+        if self._session is None:
+            with super().transaction(slow=slow, snapshot=True) as self._session:
+                yield self._session
+        elif self._session.in_transaction():
+            yield self._session
+        else:
+            raise RuntimeError(
+                "A GET reads one snapshot. Put one `with db.transaction()` around all its reads."
+            )

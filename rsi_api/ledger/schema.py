@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import func, select, text
 from sqlalchemy.orm import Session
 
+from rsi_api.ledger.access import grants
 from rsi_core.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ def migrate(session: Session) -> bool:
     """Returns whether there was anything to do. Processes that start this together take turns."""
     session.execute(text("SET LOCAL lock_timeout = 0"))
     session.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+    grants.require_to_migrate(session)
     if _refuse_unknown(session) == head():
         return False
     from alembic import command
@@ -57,6 +59,7 @@ def migrate(session: Session) -> bool:
 
 def require_current(session: Session) -> None:
     if _refuse_unknown(session) != head():
+        grants.require_no_hidden_ledger(session)
         raise SettingsError("The database's schema is older than this release. Run `rsi admin migrate`.")
 
 

@@ -22,9 +22,11 @@ TRANSITIONS: dict[type, dict[str, set[str]]] = {
         "queued": {"in_line", "running", *_ENDINGS},
         "running": _ENDINGS,
         **{outcome: {"queued"} for outcome in UNFINISHED},
-        "pending": {"adopted", "declined"},
+        # A run whose trial ended undecided can be continued.
+        "pending": {"adopted", "declined", "queued"},
         # A person can adopt a candidate that was not selected, and a push can arrive after a decline.
-        **{outcome: {"adopted"} for outcome in ("probed", "unchanged", "declined")},
+        **{outcome: {"adopted", "queued"} for outcome in ("probed", "unchanged")},
+        "declined": {"adopted"},
         "adopted": set(),
     },
     Step: {

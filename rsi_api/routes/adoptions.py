@@ -2,14 +2,23 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from rsi_api.ledger.adoption import adoptions, deliveries, gate, pushes, withdrawals
+from rsi_api.ledger.adoption import adoptions, deliveries, gate, pull_requests, pushes, withdrawals
 from rsi_api.ledger.runs import lifecycle, steps
 from rsi_api.routes.context import Db, Maintainer, Member, Number, Viewer
 from rsi_api.views import lists
 from rsi_api.views.gate import gate_step
 from rsi_api.views.library import adoption_view, entries, unadopted_lessons
 from rsi_core.text.words import slug
-from rsi_core.wire.requests import Approval, DeliveryReport, Found, Name, ReviewRequest, Tracking, Withdrawal
+from rsi_core.wire.requests import (
+    Approval,
+    DeliveryReport,
+    Found,
+    Name,
+    PullRequestWish,
+    ReviewRequest,
+    Tracking,
+    Withdrawal,
+)
 from rsi_core.wire.views import (
     AdoptionView,
     Delivery,
@@ -99,6 +108,13 @@ def begin_delivery(db: Db, who: Member, number: Number, found: Found) -> Remembe
 def report(db: Db, who: Member, number: Number, outcome: DeliveryReport) -> AdoptionView:
     with db.transaction() as session:
         return adoption_view(adoptions.report(session, who, number, outcome))
+
+
+@router.post("/adoptions/{number}/pull-request")
+def ask_for_pull_request(db: Db, who: Maintainer, number: Number, wish: PullRequestWish) -> AdoptionView:
+    """For a branch that was pushed without one, or whose pull request could not be opened."""
+    with db.transaction() as session:
+        return adoption_view(pull_requests.ask(session, who, number, wish))
 
 
 @router.get("/library")

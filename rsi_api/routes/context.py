@@ -11,7 +11,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from rsi_api.config import ApiConfig
 from rsi_api.ledger.access import tokens
 from rsi_api.ledger.access.tokens import Caller
-from rsi_api.ledger.database import Database
+from rsi_api.ledger.database import Database, Snapshot
 from rsi_core.errors import Unauthorized
 from rsi_core.wire.views import Role
 
@@ -22,12 +22,19 @@ async def _database(request: Request) -> Database:
     return database
 
 
+async def _for_method(request: Request) -> Database:
+    database = await _database(request)
+    return Snapshot(database) if request.method == "GET" else database
+
+
 async def _config(request: Request) -> ApiConfig:
     config: ApiConfig = request.app.state.config
     return config
 
 
-Db = Annotated[Database, Depends(_database)]
+# A GET gets one snapshot, so that no answer mixes two moments. The few that write ask for `WritableDb`.
+Db = Annotated[Database, Depends(_for_method)]
+WritableDb = Annotated[Database, Depends(_database)]
 Config = Annotated[ApiConfig, Depends(_config)]
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
@@ -47,7 +54,7 @@ def count_request(request: Request, token_id: int) -> None:
     request.app.state.last_request = time.monotonic()
 
 
-def authenticate(request: Request, db: Db, bearer: Bearer) -> Caller:
+def authenticate(request: Request, db: WritableDb, bearer: Bearer) -> Caller:
     with counting_refusals(request):
         if bearer is None:
             raise Unauthorized("This cluster needs a token. Use `rsi login`, or set RSI_TOKEN.")

@@ -1,6 +1,5 @@
-"""How admins see teams, tokens, queues, workers, model connections and the audit log."""
+"""How admins see teams, tokens, model connections and the audit log."""
 
-from collections import Counter
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -8,33 +7,26 @@ from sqlalchemy import Select, exists, func, select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger.access import teams
-from rsi_api.ledger.control import pauses, workers
 from rsi_api.ledger.money import connections, quotas
 from rsi_api.ledger.runs import claims, locks, steps
+from rsi_api.ledger.storage import usage
 from rsi_api.ledger.tables import (
     Attempt,
     AuditEntry,
     Call,
     Connection,
     DailySpend,
-    Drain,
-    Restriction,
+    PushedBranch,
     Run,
-    Step,
     Team,
     Token,
-    Worker,
 )
+from rsi_api.views.lists import PAGE, Page
 from rsi_core.wire.administration import (
     AuditView,
     ConnectionView,
-    HoldView,
-    QueuesView,
-    QueueView,
-    Scope,
     TeamView,
     TokenView,
-    WorkerView,
 )
 
 
@@ -43,11 +35,19 @@ def stamp(moment: datetime) -> str:
 
 
 def is_busy(session: Session) -> bool:
-    return bool(session.scalar(select(exists().where(locks.LIVE) | exists().where(steps.ACTIVE))))
+    """A pull request that only waits for the end of a rate limit counts too."""
+    delayed = exists().where(PushedBranch.pr_state == "opening", PushedBranch.resting_until.is_not(None))
+    return bool(session.scalar(select(exists().where(locks.LIVE) | exists().where(steps.ACTIVE) | delayed)))
 
 
 def team_views(session: Session) -> list[TeamView]:
     return [team_view(session, team) for team in session.scalars(select(Team).order_by(Team.name))]
+
+
+def teams_page(session: Session, after: str) -> Page[TeamView]:
+    found = session.scalars(select(Team).where(Team.name > after).order_by(Team.name).limit(PAGE + 1)).all()
+    onward = found[PAGE - 1].name if len(found) > PAGE else None
+    return Page([team_view(session, team) for team in found[:PAGE]], onward)
 
 
 def token_views(session: Session, team: str | None) -> list[TokenView]:
@@ -62,11 +62,14 @@ def team_view(session: Session, team: Team) -> TeamView:
         running=session.scalars(select(claims.running()).select_from(Team).where(Team.id == team.id)).one(),
         monthly_usd=team.monthly_usd,
         spent_usd=quotas.spent_this_month(session, team.id),
+        storage_mb=team.storage_mb,
+        stored_bytes=usage.of(session, team.id),
         models=team.models,
         git_hosts=team.git_hosts,
         trusted_repos=team.trusted_repos,
         second_person=team.second_person,
         require_better=team.require_better,
+        require_trial=team.require_trial,
     )
 
 
@@ -81,75 +84,6 @@ def token_view(session: Session, token: Token) -> TokenView:
         expires=stamp(token.expires_at) if token.expires_at else None,
         live_runs=[str(number) for number in session.scalars(live)],
     )
-
-
-def queues_view(session: Session, scope: Scope) -> QueuesView:
-    names, inside = pauses.queues_of(scope), pauses.within(Run, pauses.filters(session, scope))
-    ready = Step.state == "ready"
-    waited = func.extract("epoch", func.now() - func.min(Step.not_before).filter(ready))
-    figures = select(Step.queue, func.count().filter(ready), func.count().filter(~ready), waited)
-    figures = figures.join(Run, Run.id == Step.run_id).where(steps.ACTIVE, *inside).group_by(Step.queue)
-    by_queue = {row[0]: row[1:] for row in session.execute(figures)}
-    offered = session.scalars(select(Worker.slots).where(workers.available())).all()
-
-    def view(queue: str) -> QueueView:
-        depth, running, oldest = by_queue.get(queue, (0, 0, None))
-        slots = [each[queue] for each in offered if queue in each]
-        wait = None if oldest is None else round(max(0, float(oldest)), 1)
-        return QueueView(
-            queue=queue,
-            depth=depth,
-            running=running,
-            oldest_wait_seconds=wait,
-            workers=len(slots),
-            slots=sum(slots),
-        )
-
-    # A run between two steps of a queue has none in it, but will need it again.
-    live = select(func.count()).where(Run.state != "done", pauses.will_need(scope), *inside)
-    return QueuesView(
-        queues=[view(queue) for queue in names],
-        holds=[_restriction_view(restriction) for restriction in pauses.touching(session, scope)],
-        live_runs=session.scalars(live).one(),
-    )
-
-
-def _restriction_view(restriction: Restriction) -> HoldView:
-    return HoldView(
-        queue=restriction.queue,
-        mode=restriction.mode,
-        team=restriction.team.name if restriction.team else None,
-        user=restriction.user_name,
-        batch=None if restriction.batch is None else f"b{restriction.batch}",
-        by=restriction.placed_by,
-        since=stamp(restriction.since),
-    )
-
-
-def worker_views(session: Session) -> list[WorkerView]:
-    busy = Counter(session.scalars(select(Attempt.worker).where(Attempt.ending.is_(None))))
-    listed = select(Worker, func.now(), exists().where(Drain.worker == Worker.name))
-    views = []
-    for worker, now, drained in session.execute(listed.order_by(Worker.name, Worker.process)):
-        silence = now - worker.seen_at
-        view = WorkerView(
-            name=worker.name,
-            process=worker.process,
-            state="working",
-            queues=sorted(worker.slots),
-            slots=next(
-                (n for queue, n in worker.slots.items() if queue != "adopt"), worker.slots.get("adopt", 0)
-            ),
-            running=busy[worker.process],
-            sandbox=worker.sandbox,
-            seen_seconds_ago=round(max(0, silence.total_seconds()), 1),
-        )
-        if silence > workers.SILENCE or worker.leaving:
-            view["state"] = "silent" if silence > workers.SILENCE else "leaving"
-        elif drained:
-            view["state"] = "draining" if view["running"] else "drained"
-        views.append(view)
-    return views
 
 
 def connection_views(session: Session) -> list[ConnectionView]:

@@ -13,6 +13,7 @@ from rsi_core.errors import NotFound
 from rsi_core.evidence.digest import Digest
 from rsi_core.harness.diffs import unified
 from rsi_core.runs.steps import LoopStep
+from rsi_core.text.words import natural
 from rsi_core.trajectory import Trajectory
 from rsi_core.wire.views import LEVERS, PROBE_ROLES
 
@@ -31,19 +32,18 @@ def names(session: Session, run: Run) -> list[str]:
 
 
 def read(session: Session, run: Run, name: str) -> str:
-    """A bare label stands for a probe's digest, or for the changes of a candidate that was not probed."""
+    """A bare label stands for a probe's digest, or for the changes of a search's edit or of an unprobed candidate."""
     if "." not in name:
         candidate = candidates.of_run(session, run).get(name)
         probed = candidate.probed if candidate else run.traits.counts != "candidates"
-        name += ".digest" if probed else ".changes"
+        is_edit = run.traits.trains and blobs.find(session, run, f"{name}.changes")
+        name += ".digest" if probed and not is_edit else ".changes"
     label, _, kind = name.partition(".")
     if name not in names(session, run):
-        why = (
-            "Its evidence was pruned, as keepRuns asks"
-            if run.pruned
-            else f"`rsi show {run.number}` lists it all"
-        )
-        raise NotFound(f'Run {run.number} has nothing named "{name}". {why}.')
+        missing = f'Run {run.number} has nothing named "{name}".'
+        if run.pruned:
+            raise NotFound(f"{missing} Its evidence was pruned, as keepRuns asks.")
+        raise NotFound(missing, terminal=f"`rsi show {run.number}` lists it all.")
     if run.imported:
         return blobs.read(session, run, name).decode()
     if kind == "changes":
@@ -71,9 +71,7 @@ def by_label(session: Session, run: Run) -> dict[str, list[str]]:
     }
 
     def place(name: str) -> tuple[tuple[int, int], str]:
-        """Numbers are padded, so that pair2 comes before pair10."""
-        padded = re.sub(r"\d+", lambda number: number[0].zfill(6), name)
-        return places.get(name.partition(".")[0], (len(PROBE_ROLES), 0)), padded
+        return places.get(name.partition(".")[0], (len(PROBE_ROLES), 0)), natural(name)
 
     groups: dict[str, list[str]] = {}
     for label, _, kind in (name.partition(".") for name in sorted(names(session, run), key=place)):

@@ -3,14 +3,15 @@
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger.access.tokens import Caller
-from rsi_api.ledger.adoption import benefits, cross_checks, gate, proofs
-from rsi_api.ledger.runs import steps, trials
+from rsi_api.ledger.adoption import cross_checks, evidence, gate
+from rsi_api.ledger.runs import steps
 from rsi_api.ledger.tables import Run, Step
 from rsi_api.views import other_hosts
+from rsi_api.views.suites.searches import search_view
+from rsi_api.views.suites.trials import trial_views
 from rsi_api.views.waiting import why_waiting
+from rsi_core.pruning import showing
 from rsi_core.runs.steps import AdoptionStep, Errored, Issued, Reviewed
-from rsi_core.text import count
-from rsi_core.trials import wording
 from rsi_core.wire.views import GateStep, Problem, Review
 
 
@@ -39,26 +40,15 @@ def gate_step(session: Session, caller: Caller, step: Step) -> GateStep:
 
 
 def with_proofs(session: Session, run: Run, spec: AdoptionStep, review: Review) -> Review:
-    """Trials and the load check can come after the review, so they are looked up each time."""
+    """With all that the gate shows of a pruning, a search and other hosts, too."""
+    proved = evidence.added_to(review, session, run, spec)
     if spec.adoption:
-        return {**review, "benefit": None}
-    tried, evidence = trials.of_change(session, run, review["surfaces"]), list(review["evidence"])
-    trial = trials.summary(session, tried[0]) if tried else None
-    if trial:
-        evidence.append(
-            f"{trial['verdict']} on held-out tasks in run {trial['run']}: {wording.finding(trial)}"
-        )
-        evidence.append(wording.tampering(trial))
-        evidence += [f"an earlier trial, in run {old.run.number}, was {old.verdict}" for old in tried[1:]]
-    else:
-        evidence.append("not tried on held-out tasks")
-    if loaded := proofs.load_check(session, run, spec, review["surfaces"][1]):
-        seen = f", and sends {count(loaded.reached, 'new line')} of it to the model" if loaded.reached else ""
-        evidence.append(f"{run.host} starts on the resulting harness{seen}")
-        if loaded.without_extensions:
-            evidence.append(f"that was without the project's extensions: {loaded.without_extensions}")
-    blocked = proofs.lacking_trial(session, run, spec, review["surfaces"])
+        return proved
     results = steps.results(steps.of(session, run))
-    benefit = benefits.of(session, run, results, spec.surface, review["surfaces"])
-    proved: Review = {**review, "benefit": benefit, "evidence": evidence, "trial": trial, "blocked": blocked}
+    if pruning := showing.view(results, spec.surface):
+        proved["pruning"] = showing.keeping(pruning, review.get("kept", []))
+    if run.traits.trains and (
+        search := search_view(session, run, results, trial_views(session, run, results), review["surfaces"])
+    ):
+        proved["search"] = search
     return other_hosts.added_to(proved, session, run, spec)

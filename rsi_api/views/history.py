@@ -43,7 +43,7 @@ def of_project(session: Session, team_id: int, key: str, with_evidence: bool) ->
         return History()
     query = select(Adoption).filter_by(project_id=project.id).order_by(Adoption.id)
     loaded = (undefer(Adoption.changes), selectinload(Adoption.approval), selectinload(Adoption.outcomes))
-    adoptions = [row for row in session.scalars(query.options(*loaded)) if row.delivered]
+    adoptions = [row for row in session.scalars(query.options(*loaded)) if row.finished]
     exported = Run.kind.in_(kinds_where(lambda traits: traits.history)) | Run.imported.is_not(None)
     ended = select(Run).where(Run.project_id == project.id, Run.state == "done", exported)
     runs = {run.id: run for run in session.scalars(ended.order_by(Run.id))}
@@ -130,6 +130,9 @@ def _adoption(row: Adoption, lessons: list[PastLesson]) -> PastAdoption:
         label=row.label,
         reverts=row.reverts.uid if row.reverts else None,
         live=row.state == "live",
+        pr={"number": pushed.pr_number, "state": pushed.pr_state}
+        if (pushed := row.pushed) and pushed.pr_number
+        else None,
         aim=row.aim,
         outcomes=[
             {"session": each.session, "started": each.started, "effect": each.effect} for each in judged

@@ -1,6 +1,7 @@
 """How adoptions and the library are shown."""
 
 from collections import Counter, defaultdict
+from datetime import UTC
 from typing import get_args
 
 from sqlalchemy import select
@@ -9,20 +10,46 @@ from sqlalchemy.orm import Session
 from rsi_api.ledger.adoption import adoptions, outcomes
 from rsi_api.ledger.history import library
 from rsi_api.ledger.runs import hosts
-from rsi_api.ledger.tables import Adoption, Lesson
+from rsi_api.ledger.tables import Adoption, Lesson, PushedBranch
 from rsi_core.harness.diffs import CHANGES, signs
-from rsi_core.repositories.projects import pull_request_link
+from rsi_core.repositories import links
 from rsi_core.wire.requests import Remote
-from rsi_core.wire.views import AdoptionView, Effect, EntryView, LessonView, ProjectView, Watched
+from rsi_core.wire.views import (
+    AdoptionView,
+    Effect,
+    EntryView,
+    LessonView,
+    ProjectView,
+    PullRequestState,
+    PullRequestView,
+    Watched,
+)
+
+
+def _pull_request(pushed: PushedBranch | None) -> PullRequestView | None:
+    if pushed is None or pushed.pr_state is None:
+        return None
+    until = pushed.resting_until
+    unopened: PullRequestState = "delayed" if until else "failed" if pushed.problem else "opening"
+    return PullRequestView(
+        state=unopened if pushed.pr_state == "opening" else pushed.pr_state,
+        number=pushed.pr_number,
+        url=pushed.pr_url,
+        problem=pushed.problem,
+        waits_until=until.astimezone(UTC).isoformat(timespec="seconds") if until else None,
+    )
 
 
 def adoption_view(adoption: Adoption) -> AdoptionView:
     run, undoing = adoption.run, adoption.reverted_by
     source, link = run.submission.source, None
     if isinstance(source, Remote) and adoption.target and adoption.branch:
-        link = pull_request_link(source.url, adoption.target, adoption.branch)
+        # A remote's own link aims at its default branch, which need not be the target.
+        printed = next((event.link for event in adoption.events if event.link), None)
+        link = links.known(source.url, adoption.target, adoption.branch) or printed
     effects = Counter(outcome.effect for outcome in (adoption.outcomes if adoption.aim else []))
     exported = adoption.imported or {}
+    pr = None if adoption.given_up else _pull_request(adoption.pushed)
     return AdoptionView(
         adoption=str(adoption.number),
         run=str(run.number),
@@ -37,9 +64,15 @@ def adoption_view(adoption: Adoption) -> AdoptionView:
         files=[file["real"] for file in adoption.approval.files],
         reverts=str(adoption.reverts.number) if adoption.reverts else None,
         reverted_by=str(undoing.number) if undoing else None,
+        reverting=str(waiting.number) if (waiting := adoption.reverting) else None,
         checkout=adoption.checkout,
         branch=exported.get("branch", adoption.branch),
-        pull_request=link,
+        target=adoption.target,
+        awaits_merge=bool(adoption.branch and adoption.state == "delivered" and adoption.has_a_target)
+        and not (adoption.dropped or adoption.superseded or adoption.imported),
+        dropped=adoption.dropped,
+        pull_request=(pr and pr["url"]) or link,
+        pr=pr,
         auto=exported.get("auto", adoption.approval.auto),
         aim=adoption.aim["title"] if adoption.aim else None,
         outcomes={effect: effects[effect] for effect in get_args(Effect)},
@@ -86,7 +119,7 @@ def entries(session: Session, team_id: int, domain: str | None) -> list[EntryVie
     histories: dict[tuple[str, int, bool], list[Adoption]] = defaultdict(list)
     lessons: dict[int, list[Lesson]] = {}
     for adoption, lesson in session.execute(query.where(Adoption.domain == domain) if domain else query):
-        if adoption.delivered and adoption.id not in lessons:
+        if adoption.finished and adoption.id not in lessons:
             histories[adoption.entry, adoption.project_id, adoption.run.fake].append(adoption)
         lessons.setdefault(adoption.id, []).extend(filter(None, [lesson]))
 

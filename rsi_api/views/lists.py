@@ -11,9 +11,9 @@ from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.adoption import adoptions, outcomes
 from rsi_api.ledger.history import library
 from rsi_api.ledger.tables import Adoption, Batch, Candidate, Lesson, Outcome, Project, Run
-from rsi_api.views import batches
+from rsi_api.views.fleet import batches
 from rsi_api.views.library import adoption_view
-from rsi_api.views.runs import summary
+from rsi_api.views.runs import summaries
 from rsi_core.errors import NotFound
 from rsi_core.runs.registry import kinds_where
 from rsi_core.wire import views
@@ -82,7 +82,7 @@ def runs(
     query = query.where(_FILTERS.get(shown, Run.outcome == shown)) if shown else query
     query = query.where(Run.number < before) if before else query
     found = session.scalars(query.order_by(Run.number.desc()).limit(size + 1)).all()
-    return _page(found, size, summary, lambda run: run.number)
+    return _page(summaries(session, found), size, lambda run: run, lambda run: int(run["run"]))
 
 
 def undecided(session: Session, team_id: int, size: int) -> Page[RunSummary]:
@@ -101,10 +101,8 @@ def _visible(caller: Caller, project: str | None) -> Select[Run]:
 
 
 def recent_runs(session: Session, caller: Caller, project: str | None, limit: int) -> list[RunSummary]:
-    return [
-        summary(run)
-        for run in session.scalars(_visible(caller, project).order_by(Run.id.desc()).limit(limit))
-    ]
+    newest = _visible(caller, project).order_by(Run.id.desc()).limit(limit)
+    return summaries(session, session.scalars(newest).all())
 
 
 def latest_run(session: Session, caller: Caller, project: str, prefer: Literal["live", "loop"] | None) -> Run:
@@ -116,7 +114,7 @@ def latest_run(session: Session, caller: Caller, project: str, prefer: Literal["
         run = session.scalar(newest.where(Run.kind.in_(kinds_where(lambda traits: traits.candidates))))
     if run := run or session.scalar(newest.where(Run.imported.is_(None))) or session.scalar(newest):
         return run
-    raise NotFound('This project has no runs yet. Begin with `rsi start "<task>"`.')
+    raise NotFound('This project has no runs yet. Begin with `rsi evolve`, or with `rsi start "<task>"`.')
 
 
 def runs_of(session: Session, project: Project, before: int | None) -> Page[RunSummary]:
@@ -126,7 +124,7 @@ def runs_of(session: Session, project: Project, before: int | None) -> Page[RunS
         edge = select(Run.id).filter_by(team_id=project.team_id, number=before).correlate(None)
         query = query.where(Run.id < edge.scalar_subquery())
     found = session.scalars(query.order_by(Run.id.desc()).limit(PAGE + 1)).all()
-    return _page(found, PAGE, summary, lambda run: run.number)
+    return _page(summaries(session, found), PAGE, lambda run: run, lambda run: int(run["run"]))
 
 
 def _adoptions(session: Session, query: Select[Adoption]) -> Sequence[Adoption]:
@@ -189,8 +187,8 @@ def projects(session: Session, team_id: int, search: str, after: str | None) -> 
     query = query.where(Project.key.icontains(search, autoescape=True)) if search else query
     query = query.where(Project.key > after) if after else query
     found = session.execute(query.order_by(Project.key).limit(PAGE + 1)).all()
-    latest = session.scalars(select(Run).where(Run.id.in_([row[1] for row in found])))
-    shown = {run.id: summary(run) for run in latest}
+    latest = session.scalars(select(Run).where(Run.id.in_([row[1] for row in found]))).all()
+    shown = {run.id: each for run, each in zip(latest, summaries(session, latest), strict=True)}
     return _page(
         found,
         PAGE,
@@ -199,8 +197,10 @@ def projects(session: Session, team_id: int, search: str, after: str | None) -> 
     )
 
 
-def batches_of(session: Session, team_id: int, before: int | None) -> Page[BatchView]:
-    query = select(Batch).where(Batch.team_id == team_id, Batch.kind.in_(_LISTED_KINDS))
+def batches_of(
+    session: Session, team_id: int, before: int | None, kinds: Sequence[str] = _LISTED_KINDS
+) -> Page[BatchView]:
+    query = select(Batch).where(Batch.team_id == team_id, Batch.kind.in_(kinds))
     query = query.where(Batch.number < before) if before else query
     found = session.scalars(query.order_by(Batch.number.desc()).limit(PAGE + 1)).all()
     return _page(found, PAGE, lambda batch: batches.view(session, batch), lambda batch: batch.number)

@@ -5,20 +5,27 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from sqlalchemy import func, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, selectinload
 
 from rsi_api.ledger.adoption import adoptions, benefits, candidates
+from rsi_api.ledger.database import among
 from rsi_api.ledger.money import quotas
-from rsi_api.ledger.runs import forecasts, locks, steps
+from rsi_api.ledger.runs import forecasts, locks, splits, steps
 from rsi_api.ledger.tables import Adoption, Call, Candidate, Note, Run, Step
 from rsi_api.views import intent, repeats
 from rsi_api.views.steps import RETRYING, probe_views, step_views
-from rsi_api.views.trials import trial_views, vetted
+from rsi_api.views.suites.scores import score_view
+from rsi_api.views.suites.searches import search_view
+from rsi_api.views.suites.trials import trial_views, vetted
 from rsi_api.views.waiting import why_waiting
 from rsi_core.forecast.views import Forecast
 from rsi_core.harness.diffs import diversity
+from rsi_core.planting.records import Baseline
+from rsi_core.pruning import showing
+from rsi_core.runs.kinds.draft import Drafted
 from rsi_core.runs.results import Results
 from rsi_core.runs.steps import Asked, Checked, Chosen, Edited, Errored, Reflected, Result, TriedOut
+from rsi_core.trials import series
 from rsi_core.wire.requests import Remote
 from rsi_core.wire.views import (
     UNFINISHED,
@@ -33,7 +40,22 @@ from rsi_core.wire.views import (
 )
 
 
-def summary(run: Run) -> RunSummary:
+def summary(session: Session, run: Run) -> RunSummary:
+    return _summary(run, adoptions.of_run(session, run))
+
+
+def summaries(session: Session, runs: Sequence[Run]) -> list[RunSummary]:
+    made = defaultdict(list)
+    query = select(Adoption).where(among(Adoption.run_id, [run.id for run in runs]))
+    for each in session.scalars(
+        query.options(*map(selectinload, (Adoption.revert_records, Adoption.same_candidate)))
+    ):
+        made[each.run_id].append(each)
+    return [_summary(run, made[run.id]) for run in runs]
+
+
+def _summary(run: Run, made: Sequence[Adoption]) -> RunSummary:
+    adopted = [each for each in made if each.delivered and not each.reverts_id]
     return RunSummary(
         run=str(run.number),
         kind=run.kind,
@@ -45,6 +67,7 @@ def summary(run: Run) -> RunSummary:
         fake=run.fake,
         state=run.state,
         outcome=run.outcome,
+        reverted=bool(adopted) and not any(each.in_effect for each in adopted),
         usd=float(run.usd),
         notional_usd=float(run.notional_usd),
         created=run.created_at.isoformat(timespec="seconds"),
@@ -65,6 +88,7 @@ def view(session: Session, run: Run) -> RunView:
     caps = {"maxUsd": settings.max_usd, "maxRunMinutes": settings.max_run_minutes}
     expected = None if run.selected is None else run.submission.expected_counts(settings)
     check, trials = results.get("check"), trial_views(session, run, results)
+    rollouts = sum(trial["rollouts"] for trial in trials) + len(series.scored(results))
     sums = select(func.sum(Call.usd), func.sum(Call.uncertain_usd))
     estimated, uncertain = session.execute(
         sums.where(Call.run_id == run.id, Call.estimated, ~Call.in_flight)
@@ -74,13 +98,14 @@ def view(session: Session, run: Run) -> RunView:
     active = (step for step, each in shown.items() if each["state"] in ("ready", "running"))
     lessons = [each["detail"] for step, each in shown.items() if step.traits.result is Reflected]
     forecast, corrected = _forecasts(session, run, results)
-    head = summary(run)
+    head, pruning = _summary(run, adopted), showing.view(results)
     if waiting and run.state != "done":
         head["state"] = "queued"
     return RunView(
         **head,
         host=intent.host(run, results),
         repo=source.url if isinstance(source, Remote) else None,
+        ref=source.ref if isinstance(source, Remote) else None,
         subdir=source.subdir,
         plan=intent.plan(run, results),
         counts=run.traits.counts,
@@ -92,7 +117,7 @@ def view(session: Session, run: Run) -> RunView:
         reason=run.reason,
         hold=benefits.hold(session, run, results),
         confirm=settings.confirm_adopt,
-        rollouts=sum(t["rollouts"] for t in trials) if run.traits.counts == "rollouts" else len(probes),
+        rollouts=rollouts if run.traits.counts == "rollouts" else len(probes),
         proposals=len(edits),
         identity_holds=(len(probes), len(edits)) == expected if expected else None,
         retries=sum(r.retried for r in asked.values()) + repeats.retries(session, run),
@@ -124,16 +149,25 @@ def view(session: Session, run: Run) -> RunView:
         ],
         checks=check.checks if isinstance(check, Checked) else [],
         tryout=tried.view if isinstance(tried := results.get("tryout"), TriedOut) else None,
+        draft=drafted.view if isinstance(drafted := results.get("draft"), Drafted) else None,
         offers=_offers(run, offered, adopted),
         trial=trials[-1] if trials else None,
         trials=trials,
+        score=score_view(session, run, results),
         vetted=vetted(session, run, results),
+        left_out_tests=usual.left_out if isinstance(usual := results.get("baseline"), Baseline) else None,
+        split=splits.view(session, run),
         comparison=_comparison(session, run, probes) if run.state == "done" and not run.imported else None,
+        pruning=pruning,
+        search=search_view(session, run, results, trials),
         notes=[*resolved.notes, *notes],
         pruned=run.pruned,
         adoption=str(adoption.number) if adoption else None,
         entry=adoption.entry if adoption else None,
-        next=intent.resume_for(run, corrected or forecast) or intent.next_command(run, adoption, assessed),
+        next=intent.resume_for(run, corrected or forecast)
+        or intent.after_pruning(run, pruning, trials, assessed)
+        or intent.continue_for(trials)
+        or intent.next_command(run, adoption, assessed),
     )
 
 

@@ -71,5 +71,5 @@ def _adopted(session: Session, project: Project) -> list[Moment]:
             result.review["always_on"][1],
         )
         for adoption, step in session.execute(query)
-        if adoption.delivered and isinstance(result := step.result, Reviewed)
+        if adoption.finished and not adoption.rejected and isinstance(result := step.result, Reviewed)
     ]

@@ -1,5 +1,6 @@
 """The dashboard as an application of its own, with its own headers and its own way to show an error."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,11 +12,24 @@ from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rsi_api.web import rendering
-from rsi_api.web.pages import batches, cluster, evidence, inbox, projects, review, runs, signing
+from rsi_api.web import forms, rendering
+from rsi_api.web.pages import (
+    batches,
+    cluster,
+    evidence,
+    fleet,
+    harness,
+    inbox,
+    pairs,
+    projects,
+    review,
+    runs,
+    signing,
+    starting,
+)
 from rsi_core.errors import RsiError, Unauthorized
 
-PAGES = (signing, inbox, runs, evidence, review, projects, batches, cluster)
+PAGES = (signing, inbox, runs, pairs, evidence, review, projects, harness, starting, batches, fleet, cluster)
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -35,9 +49,17 @@ def attach(api: FastAPI, explain: Callable[[Request, Exception], RsiError]) -> N
     web.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
 
     def show_error(request: Request, raised: Exception) -> Response:
+        if isinstance(raised, HTTPException) and raised.status_code == 405 and request.method == "GET":
+            return RedirectResponse(rendering.link(request, _page_above(request)), 303)
         error = explain(request, raised)
-        template = "sign_in" if isinstance(error, Unauthorized) else "error"
-        return rendering.page(request, template, error.status, error=error, local=local)
+        if isinstance(error, Unauthorized):
+            return rendering.page(
+                request, "sign_in", error.status, error=error, local=local, sent=forms.sent_with(request)
+            )
+        if refusal := forms.refusal_of(request):
+            # The form's page cannot be shown either.
+            error, refusal.is_placed = refusal.error, True
+        return forms.refuse(request, error) or rendering.page(request, "error", error.status, error=error)
 
     for kind in (RsiError, RequestValidationError, HTTPException, Exception):
         web.add_exception_handler(kind, show_error)
@@ -49,6 +71,12 @@ def attach(api: FastAPI, explain: Callable[[Request, Exception], RsiError]) -> N
         if local:
             return PlainTextResponse("This is a local rsi cluster. `rsi web` opens its dashboard.\n")
         return RedirectResponse("web/", 303)
+
+
+def _page_above(request: Request) -> str:
+    """Where to go from a form's address, which stays in the browser's bar after a refusal."""
+    found = re.match(r"/[^/]+/(\w+(/b?\d+)?)/", request.scope["path"])
+    return found[1] if found else ""
 
 
 def _with_headers(app: ASGIApp) -> ASGIApp:

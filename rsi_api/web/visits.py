@@ -2,24 +2,21 @@
 
 import hmac
 from dataclasses import dataclass
-from typing import Annotated, TypeVar
-from urllib.parse import parse_qsl
+from typing import Annotated
 
 from fastapi import Depends, Query, Request, Response
-from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
-from pydantic import BaseModel, ValidationError
 
 from rsi_api.ledger.access import web_sessions
 from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.database import Database
 from rsi_api.ledger.tables import Run
-from rsi_api.routes.context import Db, count_request, counting_refusals
+from rsi_api.routes.context import Db, WritableDb, count_request, counting_refusals
 from rsi_api.web import rendering
+from rsi_api.web.forms import Posted
 from rsi_core.errors import Forbidden
 
 COOKIE = "rsi_session"
-Fields = TypeVar("Fields", bound=BaseModel)
 Key = Annotated[int | None, Query(ge=1, lt=2**63)]
 PageNumber = Annotated[int, Query(ge=1, lt=2**31)]
 
@@ -54,9 +51,9 @@ class Visit:
         return (self.shell or run.handoff) if gone else run.handoff
 
 
-def _visit(request: Request, db: Db) -> Visit:
+def _visit(request: Request, db: Db, accounts: WritableDb) -> Visit:
     secret = request.cookies.get(COOKIE, "")
-    with counting_refusals(request), db.transaction() as session:
+    with counting_refusals(request), accounts.transaction() as session:
         found = web_sessions.find(session, secret)
     token = found.token
     count_request(request, token.id)
@@ -65,35 +62,13 @@ def _visit(request: Request, db: Db) -> Visit:
     return visit
 
 
-async def _form(request: Request) -> dict[str, str]:
-    """A cookie's SameSite does not tell ports or subdomains apart, and these headers do."""
-    site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
-    if (
-        site != "same-origin"
-        if site
-        else origin and origin.partition("://")[2] != request.headers.get("host")
-    ):
-        raise Forbidden("This form was sent from another site, so nothing was done.")
-    return dict(parse_qsl((await request.body()).decode(errors="replace")))
-
-
 Visitor = Annotated[Visit, Depends(_visit)]
-Form = Annotated[dict[str, str], Depends(_form)]
 
 
-def _poster(visit: Visitor, form: Form) -> Visit:
-    if not hmac.compare_digest(form.pop("csrf", "").encode(), visit.csrf.encode()):
-        raise Forbidden("This form is not from your session, so nothing was done. Reload its page.")
+async def _poster(visit: Visitor, sent: Posted) -> Visit:
+    if not hmac.compare_digest(sent.csrf.encode(), visit.csrf.encode()):
+        raise Forbidden("Nothing was done, since this form was from an earlier sign-in. Send it again.")
     return visit
 
 
 Poster = Annotated[Visit, Depends(_poster)]
-
-
-def read(fields: type[Fields], form: dict[str, str]) -> Fields:
-    try:
-        return fields.model_validate(form)
-    except ValidationError as error:
-        raise RequestValidationError(
-            [{**item, "loc": ("body", *item["loc"])} for item in error.errors()]
-        ) from None

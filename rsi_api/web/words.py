@@ -7,27 +7,19 @@ from datetime import UTC, datetime
 from markupsafe import Markup, escape
 
 from rsi_core.text import inert
+from rsi_core.trials.requirements import PHRASES
 
-# What a page says after an action. The URL gives only a key, so no link can put its own text on a page.
-SAID = {
-    "changed": "Nothing is approved yet. The check found other files, or a warning that you had not seen. "
-    "This is what would be written now.",
-    "declined": "Declined. Nothing was changed.",
-    "withdrawn": "The approval is withdrawn.",
-    "withdrawn-several": "The approval is withdrawn, and so are the later ones that built on it.",
-    "stopped": "Stopped. Finished steps and their evidence stay.",
-    "pause": "Paused. Running steps go on to their end.",
-    "drain": "Draining. New runs are refused, and accepted ones finish.",
-    "stop": "Stopped. Running steps were killed, and the work is paused.",
-    "resume": "Resumed.",
-}
 _TONES = {
-    "good": "passed adopted better delivered live earned improved working sound ok added",
+    "good": "passed adopted better delivered live earned improved working sound ok added clean",
     "bad": "failed errored worse regressed lost silent broken impossible removed",
-    "warn": "pending issued paused draining drained leaving flaky warning aborted aborted_budget aborted_timeout",
+    "warn": "pending issued paused draining drained leaving flaky flagged warning aborted aborted_budget "
+    "aborted_timeout",
     "busy": "running",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
+_TONE_OF |= dict.fromkeys(PHRASES.values(), "good")
+_TONE_OF |= {"healthy": "good", "merged": "good", "active": "good", "failing": "bad", "open": "busy"}
+_TONE_OF |= dict.fromkeys(("stopped", "delayed", "reverting"), "warn")
 _KINDS_OF_EVIDENCE = {"work": "Code changes", "changes": "Harness changes"}
 _FENCED = re.compile(r"\n?^(`{3,})\w*\n(.*?)\n\1$\n?", re.MULTILINE | re.DOTALL)
 _QUOTED = re.compile(r"`([^`\n]+)`")
@@ -39,6 +31,10 @@ def tone(state: str) -> str:
 
 def evidence(kind: str) -> str:
     return _KINDS_OF_EVIDENCE.get(kind, kind.replace("-", " ").capitalize())
+
+
+def sentence_case(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def duration(seconds: float) -> str:

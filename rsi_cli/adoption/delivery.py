@@ -27,10 +27,18 @@ def deliver(client: Client, project: Project, number: str) -> AdoptionView:
     with checkout_lock(project):
         adoption: AdoptionView = client.get(f"/adoptions/{number}")
         if adoption["state"] == "abandoned":
-            raise Conflict(f"Another command gave up adoption {number}, so nothing was written. Try again.")
+            raise Conflict(
+                f"Another command gave up adoption {number}, so nothing was written. {_way_out(adoption)}"
+            )
         if adoption["state"] == "withdrawn":
             raise Refused(f"The approval of adoption {number} was withdrawn, so nothing was written.")
         return _deliver(client, project, adoption) if adoption["state"] == "issued" else adoption
+
+
+def _way_out(adoption: AdoptionView) -> str:
+    undone = adoption["reverts"]
+    command = f"rsi revert {undone}" if undone else f"rsi adopt {adoption['label']} --run {adoption['run']}"
+    return f"`{command}` reviews the files as they are now."
 
 
 def restore(client: Client, project: Project, number: str) -> None:
@@ -82,8 +90,9 @@ def _deliver(client: Client, project: Project, adoption: AdoptionView) -> Adopti
     past = _begin(client, project, number, changes) if any(each["begun"] for each in own) else None
     try:
         if edited := working_tree.edited(project.folder, changes):
-            again = f"`{own[0]['command']}` reviews the files as they are now." if own else "Try again."
-            raise Conflict(f"{', '.join(edited)} changed after the approval, so nothing was written. {again}")
+            raise Conflict(
+                f"{', '.join(edited)} changed after the approval, so nothing was written. {_way_out(adoption)}"
+            )
         past = past or _begin(client, project, number, changes)
         working_tree.write(project, changes, past)
     except (Conflict, OSError):

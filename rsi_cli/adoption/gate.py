@@ -2,12 +2,12 @@
 
 import sys
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 from rsi_cli import output, terminal
-from rsi_cli.adoption import approved, working_tree
+from rsi_cli.adoption import approved, tracking, working_tree
 from rsi_cli.adoption.delivery import deliver
 from rsi_cli.adoption.steps import wait
 from rsi_cli.api import uploads
@@ -18,6 +18,7 @@ from rsi_cli.render.benefit import no_sign
 from rsi_cli.render.review import show_review
 from rsi_cli.render.run import show_delivered
 from rsi_core.errors import Conflict, Forbidden, Locked, Refused
+from rsi_core.pruning import places
 from rsi_core.settings.schema import Settings, resolve
 from rsi_core.wire.views import AdoptionView, Review, RunView
 
@@ -42,12 +43,16 @@ def decide(
     force: bool,
     auto: bool = False,
     expect: Collection[str] = (),
+    keep: Sequence[str] = (),
+    pr: bool = False,
 ) -> Decision:
     """Show a change, and deliver it if it is approved.
 
-    `what` names a candidate's label, or the adoption to revert. `expect` lists the digests that the user approved.
+    `what` names a candidate's label, or the adoption to revert. `expect` lists the digests that the user approved,
+    and `keep` the parts that stay although the candidate cuts them. `pr` asks for a pull request.
     """
     here, request = location.find().on(run["host"]), {**what, "handoff": client.handoff()}
+    request |= {"keep": places.fields(keep)} if keep else {}
     asking = not yes and terminal.is_present()
     may_write = yes or asking or "revert" in what
     if run["repo"] is None:
@@ -59,17 +64,7 @@ def decide(
         finished = approved.deliver(client, approved.was_interrupted) if may_write else []
         if finished:
             show_delivered(finished[-1])
-        surface = checkout.surface_of(here)
-        # Settings that cannot be read must not stand in the way of a forced revert.
-        settings = Settings() if force and "revert" in what else resolve(layers.files(here)).settings
-        if may_write and not force:
-            checkout.require_clean(here, surface, settings)
-        request["require_better"] = settings.require_better
-        request |= {"checkout": here.location, "current": uploads.send_surface(client, surface)}
-        if "revert" not in what:
-            request["host_files"] = uploads.send_host_files(client, here, host_files.find(here, surface))
-            if others := other_hosts.surfaces(here, settings):
-                request["other_hosts"] = uploads.send_other_hosts(client, here, others)
+        request |= about_checkout(client, here, reverting="revert" in what, may_write=may_write, force=force)
 
     opened = wait(
         client, run["run"], client.post(f"/runs/{run['run']}/reviews", request, repeatable=True)["name"]
@@ -95,10 +90,10 @@ def decide(
     warning = no_sign(review.get("benefit"))
     # A user who gives --expect has seen this review. In auto mode, the cluster refuses such a change itself.
     if warning and yes and not (expect or auto):
+        named = f"{review['label']} --run {run['run']}{places.flags(keep)}"
         raise Refused(
-            f"{warning} --yes alone does not adopt it. `rsi trial {review['label']} --run {run['run']}` tries it "
-            f"on held-out tasks. To take it anyway, run `rsi adopt {review['label']} --run {run['run']}` on a "
-            f"terminal, or with `--yes --expect {review['digest']}`."
+            f"{warning} --yes alone does not adopt it. `rsi trial {named}` tries it on held-out tasks. To take it "
+            f"anyway, run `rsi adopt {named}` on a terminal, or with `--yes --expect {review['digest']}`."
         )
     question = f"{'Revert' if 'revert' in what else 'Adopt'} this change?"
     if warning:
@@ -106,19 +101,53 @@ def decide(
         question = f"There is no sign that it helps. {question}"
     # Without a terminal, an imported adoption is reverted like any other, unless the review warns of something.
     routine = "revert" in what and not asking and not review["warnings"]
-    if not (answer := yes or routine or (asking and terminal.confirm(question))):
-        if "revert" not in what:
+    answer = yes or routine or (asking and _ask(question, review))
+    if isinstance(answer, str):
+        return decide(client, run, what, yes=yes, force=force, keep=[*keep, answer], pr=pr)
+    if not answer:
+        # The extension would approve without `keep`.
+        if "revert" not in what and not keep:
             events.question(run["run"], review)
         return Decision(review, None, interrupted=answer is None)
 
-    approval = {"review": opened["name"], "files": review["files"]}
+    approval = {"review": opened["name"], "files": review["files"], "pr": pr}
     route = "auto-approvals" if auto else "approvals"
     step = client.post(f"/runs/{run['run']}/{route}", approval, repeatable=True)
     number = str(wait(client, run["run"], step["name"])["adoption"])
     adoption = client.get(f"/adoptions/{number}") if run["repo"] else deliver(client, here, number)
+    if pr:
+        adoption = tracking.with_pull_request(client, adoption)
     if "other_hosts" in review:
         adoption["other_hosts"] = review["other_hosts"]
     return Decision(review, adoption)
+
+
+def about_checkout(
+    client: Client, here: location.Project, *, reverting: bool, may_write: bool, force: bool
+) -> dict[str, object]:
+    """Upload what a review needs of a checkout, and return the request's fields for it."""
+    surface = checkout.surface_of(here)
+    # Settings that cannot be read must not stand in the way of a forced revert.
+    settings = Settings() if force and reverting else resolve(layers.files(here)).settings
+    if may_write and not force:
+        checkout.require_clean(here, surface, settings)
+    fields: dict[str, object] = {"checkout": here.location, "current": uploads.send_surface(client, surface)}
+    fields |= {"require_better": settings.require_better, "require_trial": settings.require_trial}
+    if not reverting:
+        fields["host_files"] = uploads.send_host_files(client, here, host_files.find(here, surface))
+        if others := other_hosts.surfaces(here, settings):
+            fields["other_hosts"] = uploads.send_other_hosts(client, here, others)
+    return fields
+
+
+def _ask(question: str, review: Review) -> bool | str | None:
+    """Whether the user approves, or the part that they want to keep. None for Ctrl-C or Ctrl-D."""
+    parts = review["pruning"]["parts"] if "pruning" in review else []
+    cut = [f"{part['path']}:{part['line']}" for part in parts if part["decision"] == "cut"]
+    if len(cut) < 2:
+        return terminal.confirm(question)
+    output.progress(f"To keep a part that is cut, answer with its place, such as {cut[0]}.")
+    return terminal.confirm_or_choose(question, cut)
 
 
 def retry_while_locked(attempt: Callable[[], T], queue: bool) -> T:

@@ -16,16 +16,19 @@ NUMBER = click.IntRange(0, 2**63 - 1)
 NUMBER.name = "number"
 
 
-class _Batch(click.ParamType[int]):
-    name = "batch"
+class _Lettered(click.ParamType[int]):
+    """A number, which may follow the first letter of what it counts."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        if not (found := re.fullmatch("b?([0-9]{1,9})", str(value).lower())):
-            self.fail(f"{value!r} is not a batch, such as b3.", param, ctx)
+        if not (found := re.fullmatch(f"{self.name[0]}?([0-9]{{1,9}})", str(value).lower())):
+            self.fail(f"{value!r} is not a {self.name}, such as {self.name[0]}3.", param, ctx)
         return int(found[1])
 
 
-BATCH = _Batch()
+BATCH, SCHEDULE = _Lettered("batch"), _Lettered("schedule")
 
 
 def project_if_used(key: str) -> ProjectView | None:

@@ -1,10 +1,11 @@
-"""Uploading a checkout's files. The cluster stores each upload under its SHA-256, and is sent it only once."""
+"""Uploading a checkout's files. The cluster is sent only the pieces that the team has not uploaded before."""
 
+import base64
+import hashlib
 import io
 import tempfile
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import IO
 
 import rsi_hosts
 from rsi_cli.api.client import Client
@@ -18,7 +19,9 @@ from rsi_core.harness.loading.host_files import HostFiles
 from rsi_core.harness.sharing import archives
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories import snapshot
+from rsi_core.repositories.pieces import Tree
 from rsi_core.settings.schema import Settings
+from rsi_core.trials.suite import PACKED, Packed
 from rsi_core.trials.withheld import checks_of_default_suites, default_suites
 from rsi_core.wire.requests import Checkout
 from rsi_git.tree import is_within
@@ -68,6 +71,12 @@ def send_bare_checkout(client: Client, project: Project, surface: Surface) -> Ch
     )
 
 
+def send_empty_checkout(client: Client, host: HostName | None) -> Checkout:
+    """For a run that needs none of a project's files."""
+    empty = send_surface(client, Surface.empty(rsi_hosts.layout_of(host)))
+    return Checkout(subdir="", snapshot=None, surface=empty, commit=None, warnings=[])
+
+
 def with_host_files(
     source: Checkout,
     client: Client,
@@ -102,24 +111,43 @@ def send_host_files(client: Client, project: Project, found: HostFiles) -> str:
 
 
 def send_surface(client: Client, surface: Surface) -> str:
-    return send(client, surface.model_dump_json().encode())
+    return _send_tree(client, Tree.of_bytes(surface.model_dump_json().encode()), harness=True)
+
+
+def send_suite(client: Client, tasks: list[Packed]) -> str:
+    return _send_tree(client, Tree.of_bytes(PACKED.dump_json(tasks)), harness=False)
 
 
 def send_project_files(client: Client, folder: Path, paths: Collection[str]) -> tuple[str, list[str]]:
     """Like `send_files`, for a temporary copy of a project. The secrets in any host's settings stay behind."""
-    return send_files(client, folder, host_settings.scrub(folder, paths, rsi_hosts.layouts()))
+    return send_files(client, folder, host_settings.scrub(folder, paths, rsi_hosts.layouts()), harness=False)
 
 
-def send_files(client: Client, folder: Path, paths: Collection[str]) -> tuple[str, list[str]]:
-    """Returns the archive's SHA-256, and warnings."""
+def send_files(
+    client: Client, folder: Path, paths: Collection[str], *, harness: bool = True
+) -> tuple[str, list[str]]:
+    """Returns the archive's name, and warnings. A harness's files may pass the team's storage quota a little."""
     with tempfile.TemporaryFile() as archive:
         warnings = snapshot.pack(folder, paths, archive)
-        return send(client, archive), warnings
+        return _send_tree(client, snapshot.tree_of(archive), harness=harness), warnings
 
 
-def send(client: Client, content: bytes | IO[bytes]) -> str:
-    file = io.BytesIO(content) if isinstance(content, bytes) else content
-    sha = snapshot.sha_of(file)
+def _send_tree(client: Client, tree: Tree, *, harness: bool) -> str:
+    path, query = f"/trees/{tree.root.hex()}", "?harness=true" if harness else ""
+
+    def ask(prefixes: bytes) -> list[int] | None:
+        question = {"prefixes": base64.b64encode(prefixes).decode()}
+        lacking: list[int] | None = client.post(f"{path}/lacking{query}", question, repeatable=True)[
+            "lacking"
+        ]
+        return lacking
+
+    return tree.send(ask, lambda bundle: client.put(path + query, bundle))
+
+
+def send(client: Client, content: bytes) -> str:
+    """For content that has no earlier version to share pieces with."""
+    sha = hashlib.sha256(content).hexdigest()
     if not client.get(f"/blobs/{sha}/presence")["present"]:
-        client.put(f"/blobs/{sha}", file)
+        client.put(f"/blobs/{sha}", io.BytesIO(content))
     return sha

@@ -5,6 +5,8 @@ import time
 from rsi_cli import output, terminal
 from rsi_cli.api.client import Client
 from rsi_cli.render.run import spent
+from rsi_core.batches import wording
+from rsi_core.runs import pull_requests
 from rsi_core.text import dollars
 from rsi_core.wire.batches import BatchView, Report
 
@@ -23,14 +25,19 @@ def report(client: Client, batch: BatchView) -> Report:
 
 
 def summary(batch: BatchView) -> str:
-    counts = batch["counts"]
-    ended = batch["total"] - counts.get("queued", 0) - counts.get("running", 0)
-    kinds = ", ".join(f"{n:,} {name}" for name, n in (counts | {"skipped": batch["skipped"]}).items() if n)
-    cap = f" of {dollars(batch['max_usd'])}" if batch["max_usd"] else ""
-    parts = [f"{ended:,} of {batch['total']:,} ended ({kinds or 'nothing to do'})", f"{spent(batch)}{cap}"]
-    if usd := batch["forecast_usd"]:
-        over = ", which the cap cannot cover" if batch["max_usd"] and usd > batch["max_usd"] else ""
-        parts.append(f"forecast {dollars(usd)}{over}")
+    results = batch["results"]
+    kinds = ", ".join(f"{n:,} {name}" for name, n in (results | {"skipped": batch["skipped"]}).items() if n)
+    parts = [f"{wording.progress(batch)} ({kinds or 'nothing to do'})"]
+    if batch["kind"] == "loop" and (batch["passed"] or batch["failed"]):
+        parts.append(f"with today's harness {batch['passed']:,} passed, {batch['failed']:,} failed")
+    if batch["kind"] != "lint":
+        parts.append(spent(batch) + (f" of {dollars(batch['max_usd'])}" if batch["max_usd"] else ""))
+    for whose, pulls in (("", batch["pull_requests"]), (" of reverts", batch["revert_pull_requests"])):
+        parts += [f"pull requests{whose}: {pull_requests.tally(pulls)}"] if pulls else []
+    if forecast := wording.forecast(batch):
+        parts.append(forecast)
+    if at_gate := batch.get("at_gate"):
+        parts.append(f"{at_gate:,} at the gate")
     if batch["waiting"]:
         parts.append(batch["waiting"])
     elif (left := batch["seconds_left"]) is not None:
@@ -38,10 +45,13 @@ def summary(batch: BatchView) -> str:
     return f"Batch {batch['batch']}{' (fake)' if batch['fake'] else ''}: {' | '.join(parts)}"
 
 
-def follow(client: Client, batch: BatchView) -> BatchView:
+def follow(client: Client, batch: BatchView, *, until_stalled: bool = False) -> BatchView:
+    """A batch is stalled while it says why none of its steps runs."""
     logged, last = 0.0, ""
     with terminal.LiveLine() as live:
         while batch["state"] != "done" or batch["reserved_usd"]:
+            if until_stalled and batch["waiting"]:
+                break
             line = summary(batch)
             if live.status:
                 live.update(line)

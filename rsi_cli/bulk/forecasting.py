@@ -16,7 +16,6 @@ from rsi_core.forecast import arithmetic, wording
 from rsi_core.forecast.records import ForecastRequest
 from rsi_core.forecast.views import BatchForecast, Group, Shortfall
 from rsi_core.harness.layout import HostName
-from rsi_core.harness.surface import Surface
 from rsi_core.runs.kinds.diagnostics import ForecastRun
 from rsi_core.settings.schema import Layer, resolve
 from rsi_core.text import count
@@ -56,6 +55,11 @@ def show_forecast(client: Client, new: NewBatch, *, wait_if_busy: bool) -> Batch
             groups.append(Group(runs=len(members), each=each))
     if not groups:
         return None
+    if new.kind == "score":
+        for group in groups:
+            output.progress(f"Forecast for each rollout: {wording.summary(group['each'])}")
+        output.progress("There is no total, since each suite has its own number of tasks.")
+        return None
     found = arithmetic.of_batch(groups, new.max_usd)
     _show(found, has_remotes=not all(isinstance(member.source, Checkout) for member in new.members))
     return found
@@ -79,7 +83,7 @@ def _forecast_run(client: Client, new: NewBatch, member: Member) -> ForecastRun:
         sessions = efforts.sample(Path(member.repo), rsi_hosts.get(name).name)
     else:
         # A remote is not fetched for this, so it counts as a project with no settings of its own.
-        source = _empty_checkout(client, name)
+        source = uploads.send_empty_checkout(client, name)
     return ForecastRun(
         intent=new.kind,
         task=member.task or new.task,
@@ -91,6 +95,7 @@ def _forecast_run(client: Client, new: NewBatch, member: Member) -> ForecastRun:
         overrides=new.overrides,
         handoff=new.handoff,
         forecast=ForecastRequest(sessions=sessions),
+        evolution=new.evolution,
     )
 
 
@@ -101,7 +106,7 @@ def has_model(client: Client, layers: Sequence[Layer], project: str, name: HostN
         task="find the model",
         project=project,
         origin=project,
-        source=_empty_checkout(client, name),
+        source=uploads.send_empty_checkout(client, name),
         host=name,
         layers=list(layers),
         handoff=client.handoff(),
@@ -114,11 +119,6 @@ def has_model(client: Client, layers: Sequence[Layer], project: str, name: HostN
     except RsiError as error:
         return False if isinstance(error, SettingsError | MissingProgram) else None
     return True
-
-
-def _empty_checkout(client: Client, name: HostName | None) -> Checkout:
-    empty = uploads.send_surface(client, Surface.empty(rsi_hosts.layout_of(name)))
-    return Checkout(subdir="", snapshot=None, surface=empty, commit=None, warnings=[])
 
 
 def _show(found: BatchForecast, has_remotes: bool) -> None:

@@ -19,6 +19,7 @@ from rsi_core.limits import MAX_LIST_BYTES, MIB
 from rsi_core.missions import assembly
 from rsi_core.repositories import repository_list
 from rsi_core.repositories.repository_list import Row
+from rsi_core.runs.submission import Traits
 from rsi_core.settings.schema import Layer, resolve
 from rsi_core.text import storable
 from rsi_core.wire.batches import Member
@@ -46,6 +47,22 @@ def read_list(file: str, has_task: bool) -> list[Row]:
     return listing.rows
 
 
+def left_out(repo: str, error: Exception) -> LeftOut:
+    is_empty = isinstance(error, EmptyRepository)
+    return LeftOut(
+        repo=storable(repo), outcome="skipped" if is_empty else "failed", reason=storable(str(error))
+    )
+
+
+def is_remote(row: Row) -> bool:
+    """Whether a worker must fetch it. Raises for a row that cannot become a run."""
+    if row.skipped:
+        raise EmptyRepository(f"It is {row.skipped}.")
+    if row.repo.startswith(("/", ".", "~")) and not os.path.isdir(row.repo):
+        raise UsageError("There is no such folder.")
+    return bool(not os.path.isdir(row.repo) or row.ref or row.file_url or _is_bare(Path(row.repo)))
+
+
 def _folder(text: str) -> str | None:
     path = os.path.expanduser(text)
     return os.path.realpath(path) if text and os.path.isdir(path) else None
@@ -65,7 +82,7 @@ class MemberCollector:
     above: Sequence[Layer]
     force: bool
     trust: bool
-    loop: bool
+    traits: Traits
     fake: bool
     members: list[Member] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
@@ -75,23 +92,15 @@ class MemberCollector:
 
     def add(self, row: Row) -> None:
         try:
-            if row.skipped:
-                raise EmptyRepository(f"It is {row.skipped}.")
             self._add(row)
         except (UsageError, Refused, PermissionError) as error:
-            reason = storable(str(error))
-            skipped = isinstance(error, EmptyRepository)
-            self.left_out.append(
-                LeftOut(repo=storable(row.repo), outcome="skipped" if skipped else "failed", reason=reason)
-            )
+            self.left_out.append(left_out(row.repo, error))
 
     def _add(self, row: Row) -> None:
         source: Checkout | Remote
         own: list[Layer] = []
         chosen = host.named()
-        if row.repo.startswith(("/", ".", "~")) and not os.path.isdir(row.repo):
-            raise UsageError("There is no such folder.")
-        if not os.path.isdir(row.repo) or row.ref or row.file_url or _is_bare(Path(row.repo)):
+        if is_remote(row):
             source = Remote(url=row.repo, ref=row.ref, trusted=self.trust)
             key = location.repository_key(row.repo, Path())
         else:
@@ -116,7 +125,7 @@ class MemberCollector:
 
     def _on_its_host(self, here: location.Project, row: Row) -> location.Project:
         def has_model(name: HostName) -> bool | None:
-            if name not in self._have_model and not self.fake:
+            if name not in self._have_model and self.traits.needs_model and not self.fake:
                 stack = [*self.below, *self.above]
                 self._have_model[name] = forecasting.has_model(self.client, stack, here.key, name)
             return self._have_model.get(name)
@@ -130,13 +139,16 @@ class MemberCollector:
         if not set(os.listdir(here.root)) - {".git"}:
             raise EmptyRepository("It is empty.")
         settings = resolve(stack).settings
-        others = other_hosts.surfaces(here, settings) if self.loop else []
+        others = other_hosts.surfaces(here, settings) if self.traits.candidates else []
         surface = placing.shared_with(checkout.surface_of(here), others)
-        if self.loop:
+        if self.traits.edits:
             assembly.check_budgets(settings, here.layout)
         if not self.force:
             checkout.require_clean(here, surface, settings)
-        source = uploads.send_checkout(self.client, here, surface, settings)
+        if self.traits.files != "project":
+            source = uploads.send_bare_checkout(self.client, here, surface)
+        else:
+            source = uploads.send_checkout(self.client, here, surface, settings)
         return uploads.with_host_files(source, self.client, here, surface, others, notes=True)
 
 

@@ -9,65 +9,93 @@ import click
 import rsi_hosts
 from rsi_cli import output, terminal
 from rsi_cli.api.client import Client
-from rsi_cli.bulk import following, forecasting
+from rsi_cli.bulk import following, forecasting, suites
 from rsi_cli.bulk.gathering import MemberCollector, read_list
-from rsi_cli.bulk.report import overruled
 from rsi_cli.output import say
 from rsi_cli.project import host, layers
 from rsi_cli.render.table import show_table
 from rsi_cli.runs.forecasting import agreed, may_ask
+from rsi_core.batches.wording import overruled
 from rsi_core.errors import Refused
+from rsi_core.evolution.request import TASK as SEARCH
+from rsi_core.evolution.request import Evolution
+from rsi_core.forecast.arithmetic import time_for
 from rsi_core.forecast.views import BatchForecast
-from rsi_core.limits import MAX_CAP
+from rsi_core.limits import MAX_CAP, MAX_ROLLOUTS, MAX_SUITE_TASKS
 from rsi_core.missions import assembly
+from rsi_core.repositories.repository_list import Row
 from rsi_core.runs.kinds.diagnostics import BULK_KINDS
+from rsi_core.runs.kinds.score import Scoring, require_room
 from rsi_core.settings.schema import resolve
 from rsi_core.text import count, dollars, one_line
 from rsi_core.wire.batches import BatchView, NewBatch
 from rsi_core.wire.requests import clean_task
 
 
-def submit(
-    kind: str, file: str, words: Sequence[str], given: dict[str, Any]
-) -> tuple[Client, BatchView, BatchForecast | None]:
-    task, max_usd, dry = clean_task(" ".join(words)) if words else "", given["max_usd"], given["dry_run"]
+def prepare(kind: str, words: Sequence[str], given: dict[str, Any]) -> NewBatch:
+    """The batch that the options ask for, still without its members."""
+    task, max_usd = clean_task(" ".join(words)) if words else "", given["max_usd"]
+    traits, evolution, scoring = BULK_KINDS[kind].traits, Evolution(), Scoring()
     defaults = {name: given[name] for name in ("verifier", "setup", "repo_max_usd", "max_minutes")}
     below = [*layers.files(None), *layers.of_flags(defaults)]
-    above = layers.overrides({name: given.get(name) for name in ("k", "mode", "model")})
+    if traits.trains:
+        task, evolution = SEARCH, Evolution(max_rollouts=given["max_rollouts"])
+        evolution.check()
+        below.insert(0, time_for(evolution.max_rollouts))
+    elif traits.own_suite:
+        require_room(1, given["repeats"])
+        task, scoring = "score the harness on its suite", Scoring(repeats=given["repeats"])
+        below.insert(0, time_for(min(MAX_SUITE_TASKS * scoring.repeats, MAX_ROLLOUTS)))
+    above = layers.overrides({name: given.get(name) for name in ("k", "mode", "model", "editor_model")})
     settings, fake = resolve([*below, *above]).settings, layers.fake_scenario(given["fake"])
     resolve(layers.of_flags({"max_usd": max_usd}))
-    if edits := BULK_KINDS[kind].traits.edits:
+    if traits.edits:
         assembly.check_budgets(settings, rsi_hosts.layout_of(host.named()))
-    rows = read_list(file, has_task=bool(task))
-
-    client = Client.connect()
-    if not (fake or dry):
-        client.require_sandbox()
-    collected = MemberCollector(
-        client, below, above, given["force"], given["trust"], loop=edits, fake=bool(fake)
-    )
-    for row in rows:
-        collected.add(row)
-    new = NewBatch(
+    return NewBatch(
         kind=kind,
-        dry_run=dry,
         task=task,
         max_usd=max_usd,
         layers=below,
         overrides=above,
         fake=fake,
-        handoff=client.handoff(),
-        key=os.urandom(16).hex(),
-        members=collected.members,
-        left_out=collected.left_out,
+        evolution=evolution,
+        scoring=scoring,
     )
+
+
+def collect(
+    client: Client, new: NewBatch, rows: Sequence[Row], *, force: bool, trust: bool
+) -> tuple[NewBatch, float]:
+    """The batch with its members, and the sum of their caps."""
+    traits = BULK_KINDS[new.kind].traits
+    collected = MemberCollector(client, new.layers, new.overrides, force, trust, traits, fake=bool(new.fake))
+    for row in rows:
+        collected.add(row)
+    return new.model_copy(
+        update={"members": collected.members, "left_out": collected.left_out}
+    ), collected.worst_usd
+
+
+def submit(
+    kind: str, file: str, words: Sequence[str], given: dict[str, Any]
+) -> tuple[Client, BatchView, BatchForecast | None]:
+    new, dry = prepare(kind, words, given), given["dry_run"]
+    rows, fake = read_list(file, has_task=bool(new.task)), new.fake
+
+    client = Client.connect()
+    if not (fake or dry):
+        client.require_sandbox()
+    new, worst_usd = collect(client, new, rows, force=given["force"], trust=given["trust"])
+    new = new.model_copy(update={"dry_run": dry, "handoff": client.handoff(), "key": os.urandom(16).hex()})
     asking = may_ask(detach=given["detach"])
     forecast = None if fake else forecasting.show_forecast(client, new, wait_if_busy=asking)
-    if max_usd is None and collected.members and not (fake or dry):
-        worst = _agree_on(min(collected.worst_usd, MAX_CAP), len(collected.members))
+    if new.max_usd is None and new.members and not (fake or dry):
+        worst = _agree_on(min(worst_usd, MAX_CAP), len(new.members))
         new = new.model_copy(update={"max_usd": worst})
     elif asking and not dry and forecast and forecasting.shortfalls(forecast) and not agreed():
         raise Refused("Nothing was submitted.")
+    if BULK_KINDS[kind].traits.own_suite and not dry:
+        return client, suites.submit(client, new), forecast
     return client, client.post("/batches", new.model_dump(), repeatable=True), forecast
 
 
@@ -98,7 +126,7 @@ def conclude_dry_run(client: Client, batch: BatchView, forecast: BatchForecast |
         cells = (
             (
                 row["repo"],
-                shown["access"],
+                "errored" if shown["access"] == "failed" else shown["access"],
                 dollars(row["max_usd"]) if row["max_usd"] else "-",
                 one_line(row["reason"] or overruled(row), 200),
             )

@@ -7,7 +7,7 @@ from rsi_cli.cluster import address_file, build
 from rsi_cli.cluster.address_file import Address
 from rsi_cli.cluster.handoffs import handoff
 from rsi_cli.cluster.paths import home
-from rsi_cli.cluster.sandbox import has_consent, require_consent
+from rsi_cli.cluster.sandbox import has_consent, require_consent, sandbox_remedy
 
 __all__ = [
     "Address",
@@ -18,6 +18,7 @@ __all__ = [
     "home",
     "require_consent",
     "running",
+    "sandbox_remedy",
     "stop",
 ]
 

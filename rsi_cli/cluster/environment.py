@@ -4,7 +4,9 @@ import os
 
 from rsi_cli.cluster import paths
 from rsi_core.errors import SettingsError
+from rsi_core.limits import MIB
 
+_MEMORY_PER_SLOT = 2048 * MIB
 _NAMES = {"HOME", "PATH", "LANG", "LANGUAGE", "TZ", "TMPDIR", "LD_LIBRARY_PATH"}
 _PREFIXES = ("LC_", "XDG_", "PYTHON", "RSI_")
 _OF_ANOTHER_CLUSTER = {
@@ -38,7 +40,9 @@ def check() -> None:
 
 
 def slots() -> int:
-    return _positive("RSI_SLOTS", 8)
+    """Steps mostly wait for a model, so memory decides how many fit, and not cores."""
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return _positive("RSI_SLOTS", min(8, max(4, round(memory / _MEMORY_PER_SLOT))))
 
 
 def idle_seconds() -> int:

@@ -6,7 +6,7 @@ import click
 
 from rsi_cli import terminal
 from rsi_cli.cluster import paths
-from rsi_core import atomic
+from rsi_core import atomic, isolation
 from rsi_core.errors import MissingProgram, Refused
 from rsi_core.text import inert
 
@@ -34,11 +34,20 @@ def has_consent() -> bool:
     return (paths.home() / "no-sandbox-accepted").exists() or _turned_off()
 
 
+def sandbox_remedy() -> str | None:
+    """How to get a sandbox, where that is known to be a matter of one setting."""
+    missing = paths.home() / "no-sandbox"
+    remedy = isolation.apparmor_remedy(missing.read_text("utf-8")) if missing.exists() else None
+    return remedy and f"{remedy}\nThen run `rsi cluster down`, and repeat your command."
+
+
 def require_consent() -> None:
     """Ask, once, before a model may run commands outside a sandbox."""
     missing, consent = paths.home() / "no-sandbox", paths.home() / "no-sandbox-accepted"
     if not missing.exists() or has_consent():
         return
+    if remedy := sandbox_remedy():
+        raise Refused(remedy)
     warning = (
         f"The local cluster has no sandbox ({missing.read_text('utf-8')}). A probe works in a copy of the project, "
         "but the commands that its model chooses could reach all your files and the network."

@@ -16,14 +16,18 @@ from rsi_cli.project import location
 from rsi_cli.render.benefit import no_sign
 from rsi_cli.render.run import show_delivered
 from rsi_cli.runs import following
-from rsi_core.errors import DirtyTree, Draining, Forbidden, Locked, NotFound, Refused
+from rsi_core.errors import DirtyTree, Draining, Forbidden, Locked, NotFound, Refused, UsageError
+from rsi_core.pruning import places
+from rsi_core.runs import pull_requests
 from rsi_core.wire.views import AdoptionView, RunView, Waiting
 
 
 @click.command()
 @click.argument("label", metavar="[LABEL|all]", required=False, shell_complete=lookup.complete_labels)
 @options.run_option
+@options.keep
 @options.yes
+@options.pr
 @options.force
 @options.queue
 @click.option(
@@ -33,17 +37,27 @@ from rsi_core.wire.views import AdoptionView, RunView, Waiting
     help="Adopt only the review that had this digest, even if it is held.",
 )
 def adopt(
-    label: str | None, run: int | None, yes: bool, force: bool, queue: bool, expect: tuple[str, ...]
+    label: str | None,
+    run: int | None,
+    keep: list[str],
+    yes: bool,
+    pr: bool,
+    force: bool,
+    queue: bool,
+    expect: tuple[str, ...],
 ) -> None:
     """Review a run's candidate at the gate, and adopt it. Default: the selected one of the latest run."""
     client = Client.connect()
-    is_bare = run is None and label is None and not expect
+    is_bare = run is None and label is None and not (expect or keep or pr)
     if is_bare and (finished := _deliver_approved(client)):
         return _conclude(client, finished[-1])
     found = lookup.run(client, run, prefer="loop")
+    if pr:
+        tracking.require_remote(found["repo"])
 
     def is_meant(waiting: Waiting) -> bool:
-        is_named = label in (None, "all", waiting["label"]) and not waiting["reverts"]
+        # An earlier approval may cut what is now to be kept.
+        is_named = label in (None, "all", waiting["label"]) and not (waiting["reverts"] or keep)
         return waiting["run"] == found["run"] and is_named and (not expect or waiting["digest"] in expect)
 
     delivered = []
@@ -58,7 +72,8 @@ def adopt(
     def decide(wanted: str | None) -> gate.Decision:
         what = {"label": wanted}
         return gate.retry_while_locked(
-            lambda: gate.decide(client, found, what, yes=yes, force=force, expect=expect), queue
+            lambda: gate.decide(client, found, what, yes=yes, force=force, expect=expect, keep=keep, pr=pr),
+            queue,
         )
 
     if label == "all" and found["offers"]:
@@ -68,16 +83,18 @@ def adopt(
     taken = {offer["label"]: offer["adoption"] for offer in found["offers"]}
     if number := taken.get(label or found["selected"] or "") if taken else found["adoption"]:
         earlier: AdoptionView = client.get(f"/adoptions/{number}")
-        if not earlier["reverted_by"] and label in (None, earlier["label"]):
+        if not (earlier["reverted_by"] or keep) and label in (None, earlier["label"]):
+            if earlier["pr"] and earlier["pr"]["state"] == "closed" and earlier["dropped"]:
+                raise Refused(pull_requests.rejection(number))
             output.progress(f"Run {found['run']} is adopted already.")
-            return _conclude(client, earlier)
+            return _conclude(client, tracking.with_pull_request(client, earlier) if pr else earlier, pr)
 
     decision = decide(label)
     if decision.adoption:
-        return _conclude(client, decision.adoption)
-    again = f"rsi adopt {decision.review['label']} --run {found['run']}" + (
-        "" if terminal.is_present() else " --yes"
-    )
+        return _conclude(client, decision.adoption, pr)
+    again = f"rsi adopt {decision.review['label']} --run {found['run']}"
+    again += places.flags(decision.review.get("kept", ())) + ("" if terminal.is_present() else " --yes")
+    again += " --pr" if pr else ""
     if no_sign(decision.review.get("benefit")):
         again = f"rsi show {found['run']}"
     data: dict[str, object] = {
@@ -154,18 +171,29 @@ def decline(target: str | None) -> None:
 
 
 @click.command()
-@click.argument("target", metavar="DOMAIN/SLUG|ADOPTION", shell_complete=lookup.complete_entries)
+@click.argument(
+    "target", metavar="DOMAIN/SLUG|ADOPTION", required=False, shell_complete=lookup.complete_entries
+)
 @click.option(
     "--yes", is_flag=True, help="Revert an imported adoption without asking, whatever it brings back."
 )
 @click.option("--gone", is_flag=True, help="It was taken out by hand: record that, and retire its lesson.")
+@options.pr
 @options.force
 @options.queue
-def revert(target: str, yes: bool, gone: bool, force: bool, queue: bool) -> None:
-    """Undo an adoption, and keep the edits that came after it."""
+def revert(target: str | None, yes: bool, gone: bool, pr: bool, force: bool, queue: bool) -> None:
+    """Undo an adoption, and keep the edits that came after it. `rsi ledger` lists the adoptions."""
+    if target is None:
+        raise UsageError(_what_to_name())
     client = Client.connect()
     adoption = _to_revert(client, target)
     run, what = lookup.run(client, int(adoption["run"])), {"revert": int(adoption["adoption"]), "gone": gone}
+    if pr:
+        tracking.require_remote(run["repo"])
+    if pr and adoption["reverting"]:
+        output.progress(f"The revert of adoption {adoption['adoption']} is pushed already.")
+        earlier = client.get(f"/adoptions/{adoption['reverting']}")
+        return _conclude(client, tracking.with_pull_request(client, earlier), pr)
 
     def is_meant(waiting: Waiting) -> bool:
         return waiting["reverts"] == adoption["adoption"]
@@ -175,7 +203,9 @@ def revert(target: str, yes: bool, gone: bool, force: bool, queue: bool) -> None
         if delivered := approved.deliver(client, is_meant):
             return _conclude(client, delivered[-1])
     yes = yes or not adoption["imported_by"]
-    decision = gate.retry_while_locked(lambda: gate.decide(client, run, what, yes=yes, force=force), queue)
+    decision = gate.retry_while_locked(
+        lambda: gate.decide(client, run, what, yes=yes, force=force, pr=pr), queue
+    )
     if decision.adoption is None:
         if terminal.is_present():
             raise Refused("Nothing was changed.")
@@ -183,22 +213,38 @@ def revert(target: str, yes: bool, gone: bool, force: bool, queue: bool) -> None
             f"Adoption {adoption['adoption']} was imported, and its revert needs your consent: "
             f"{'; '.join(decision.review['warnings'])}. Read the diff, then add --yes."
         )
-    return _conclude(client, decision.adoption)
+    return _conclude(client, decision.adoption, pr)
+
+
+def _what_to_name() -> str:
+    client = Client.if_used()
+    listed: list[AdoptionView] = (
+        client.get("/adoptions", project=location.find().key)["adoptions"] if client else []
+    )
+    for each in listed:
+        if each["state"] in ("delivered", "live") and not (
+            each["reverts"] or each["reverted_by"] or each["dropped"]
+        ):
+            return (
+                f"Name the adoption to undo. `rsi revert {each['adoption']}` undoes this project's latest, "
+                f"{each['entry']}, and `rsi ledger` lists the others."
+            )
+    return "Name the adoption to undo. `rsi ledger` lists this project's."
 
 
 def _to_revert(client: Client, target: str) -> AdoptionView:
-    """Asks the remote first, since a push that the ledger has as abandoned or in doubt may have arrived."""
+    """Asks the remote first, since a push may have arrived, or been merged or closed, after the last look."""
     if target.isascii() and target.isdigit():
         adoption: AdoptionView = client.get(f"/adoptions/{target}")
-        if adoption["branch"]:
-            tracking.catch_up(client, adoption["project"], merges=False)
+        if adoption["branch"] and tracking.catch_up(client, adoption["project"], merges=True):
+            adoption = client.get(f"/adoptions/{target}")
     else:
-        tracking.catch_up(client, key := location.find().key, merges=False)
+        tracking.catch_up(client, key := location.find().key, merges=True)
         adoption = client.get("/library/adoption", project=key, entry=target)
     return adoption
 
 
-def _conclude(client: Client, adoption: AdoptionView) -> None:
+def _conclude(client: Client, adoption: AdoptionView, pr: bool = False) -> None:
     show_delivered(adoption)
     if adoption["reverts"]:
         next_command = "rsi ledger"
@@ -206,3 +252,4 @@ def _conclude(client: Client, adoption: AdoptionView) -> None:
         following.await_lesson(client, adoption["run"])
         next_command = f"rsi library {shlex.quote(adoption['entry'].partition('/')[0])}"
     output.result({**adoption, "next": next_command})
+    tracking.exit_if_unopened([adoption["pr"]] if pr else [])

@@ -3,6 +3,7 @@
 import click
 
 from rsi_cli import output
+from rsi_cli.adoption import tracking
 from rsi_cli.api import lookup
 from rsi_cli.api.client import Client
 from rsi_cli.commands import options
@@ -56,6 +57,7 @@ def stop(run: int | None) -> None:
 @options.max_usd
 @options.max_minutes
 @options.yes
+@options.pr
 @options.force
 @options.queue
 @options.detach
@@ -64,6 +66,7 @@ def resume(
     max_usd: float | None,
     max_minutes: float | None,
     yes: bool,
+    pr: bool,
     force: bool,
     queue: bool,
     detach: bool,
@@ -77,10 +80,14 @@ def resume(
         "queue": queue,
     }
     found = lookup.run(client, run)
+    if pr:
+        tracking.require_remote(found["repo"])
     if not found["fake"]:
         client.require_sandbox()
     if found["outcome"] in UNFINISHED and forecasting.may_ask(yes=yes, detach=detach):
         forecasting.confirm_resuming(found, overrides)
         body["ask"] = not found["forecast"]
     resumed = client.post(f"/runs/{found['run']}/resume", body)
-    following.conclude(following.follow_and_adopt(client, resumed, yes=yes, force=force, detach=detach))
+    following.conclude(
+        following.follow_and_adopt(client, resumed, yes=yes, force=force, detach=detach, pr=pr)
+    )

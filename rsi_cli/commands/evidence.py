@@ -44,7 +44,8 @@ def show(run: str | None, name: str | None) -> None:
         for text in digests.values():
             say(f"{text}\n")
         if not names:
-            say(f"Run {found['run']} has no evidence{': it was pruned' if found['pruned'] else ' yet'}.")
+            ending = "" if found["state"] == "done" else " yet"
+            say(f"Run {found['run']} has no evidence{': it was pruned' if found['pruned'] else ending}.")
             return
         say(f"Show any of these with `rsi show {found['run']} LABEL.KIND`:")
         groups = itertools.groupby((each.split(".", 1) for each in names), key=lambda pair: pair[0])

@@ -10,6 +10,7 @@ from rsi_cli.output import paint, say
 from rsi_cli.project import location
 from rsi_cli.render.run import when
 from rsi_cli.render.table import show_list, show_table
+from rsi_core.runs import pull_requests
 from rsi_core.wire.views import AdoptionView, LessonView, LibraryView
 
 
@@ -68,9 +69,15 @@ def ledger(everywhere: bool, limit: int) -> None:
         for a in found
     )
     header = ("adoption", "when", "by", "run", "state", "entry", "")
-    output.result(
-        {"adoptions": found}, lambda: show_list(rows, header, empty="Nothing has been adopted yet.")
-    )
+
+    def show() -> None:
+        elsewhere = "" if everywhere else " in this project. `rsi ledger --all` covers every project"
+        show_list(rows, header, empty=f"Nothing has been adopted yet{elsewhere}.")
+        for each in found:
+            if why := each["pr"] and pull_requests.delay(each["pr"]):
+                say(f"The pull request of adoption {each['adoption']}: {why}")
+
+    output.result({"adoptions": found}, show)
 
 
 def _remarks(adoption: AdoptionView) -> str:
@@ -81,6 +88,10 @@ def _remarks(adoption: AdoptionView) -> str:
         adoption["regressed"] and "regressed",
         adoption["reverts"] and f"reverts {adoption['reverts']}",
         adoption["reverted_by"] and f"reverted by {adoption['reverted_by']}",
+        adoption["reverting"] and f"revert {adoption['reverting']} is not merged yet",
         adoption["branch"] and f"branch {adoption['branch']}",
+        f"pull request {pull_requests.brief(pr)}"
+        if (pr := adoption["pr"])
+        else adoption["dropped"] and "not merged",
     )
     return ", ".join(str(remark) for remark in remarks if remark)

@@ -1,7 +1,6 @@
 """`rsi lint`."""
 
 import os
-import shlex
 from collections import Counter
 from collections.abc import Sequence
 from urllib.parse import quote
@@ -13,10 +12,9 @@ from rsi_cli import output
 from rsi_cli.commands import options
 from rsi_cli.output import say
 from rsi_cli.project import checkout, host, linting, location
-from rsi_cli.project.linting import FindingView
 from rsi_cli.render.table import show_section
-from rsi_core.errors import UsageError
 from rsi_core.harness import parts
+from rsi_core.harness.finding import FindingView
 from rsi_core.harness.guards.refusal import shown
 from rsi_core.harness.parts import Part
 from rsi_core.harness.surface import Surface
@@ -25,14 +23,8 @@ from rsi_core.text import count, inert
 _HEAVIEST = 10
 
 
-def _no_words(_context: click.Context, _parameter: click.Parameter, words: tuple[str, ...]) -> None:
-    if words:
-        task = shlex.join(["lint", *words])
-        raise UsageError(f"`rsi lint` checks the whole harness. If this is a task, run `rsi start {task}`.")
-
-
 @click.command()
-@click.argument("words", metavar="", nargs=-1, expose_value=False, callback=_no_words)
+@options.no_words("lint", "checks the whole harness")
 @options.host_to_read
 def lint() -> None:
     """Show what the harness costs in each request, and what in it is stale, unread or repeated. Calls no model."""
@@ -48,10 +40,13 @@ def lint() -> None:
         _show_parts(heaviest, split[heaviest.host])
         say()
         for each in linted.findings:
-            say(f"{each['path']}:{each['line']}: {each['kind']}: {_message(each)}")
+            # GitHub would take what follows a line break in a file's name for a command.
+            said = f"{each['path']}:{each['line']}: {each['kind']}: {_message(each)}"
+            say(said.replace("\n", "\\n"))
             if os.environ.get("GITHUB_ACTIONS") == "true":
                 say(_annotation(each, checkout.from_root(here, each["path"])))
-        say(f"{count(len(linted.findings), 'finding')}.")
+        advice = " Edit the harness, and lint again." if linted.findings else ""
+        say(f"{count(len(linted.findings), 'finding')}.{advice}")
 
     data = {
         "host": heaviest.host,

@@ -1,6 +1,5 @@
 """`rsi reflect` and `rsi mode`."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -19,17 +18,15 @@ from rsi_cli.render.run import show_outcome
 from rsi_cli.runs import following
 from rsi_cli.runs.submitting import Request, submit
 from rsi_cli.sessions import auto, judging, news, reading
-from rsi_core.errors import Invalid, RsiError, TooLarge, UsageError
+from rsi_core.errors import RsiError, UsageError
 from rsi_core.evidence.sessions import ranking
 from rsi_core.evidence.sessions.records import Findings, Session
-from rsi_core.limits import MAX_EDITS_BYTES, MIB
 from rsi_core.runs.kinds.reflect import Reflection, ReflectRun
 from rsi_core.settings.schema import resolve
 from rsi_core.text import count
 from rsi_core.wire.views import UNFINISHED, RunView
 
 _FILE = click.Path(path_type=Path)
-_SAID_TO_A_MODEL = re.compile(r" (?:The reply was cut off\. Send it again|If the reply was cut off), [^.]*\.")
 _MODES = {
     "review": "Every candidate waits for a person.",
     "auto": "When a session ends, grounded candidates are adopted unseen and regressed adoptions are reverted. "
@@ -140,23 +137,13 @@ def _summary(findings: Findings, here: Project) -> str:
 def _read_edits(here: Project, path: Path) -> str:
     """The guards see the file here first, so that a key in it never reaches the cluster."""
     # They are slow to import, and nothing else in this command needs them.
+    from rsi_cli.project import edits_file
     from rsi_core.evidence.sessions import admission, splitting
     from rsi_core.harness.sharing import placing
 
     settings = resolve(layers.files(here)).settings
     surface = placing.shared_with(checkout.surface_of(here), other_hosts.surfaces(here, settings))
-    if not path.is_file():
-        raise UsageError(f"{path} is not a file.")
-    if path.stat().st_size > MAX_EDITS_BYTES:
-        raise TooLarge(f"{path} is larger than the limit of {MAX_EDITS_BYTES // MIB} MiB for edits.")
-    try:
-        drafts = splitting.written(text := path.read_text("utf-8-sig"), surface)
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except Invalid as error:
-        problem = _SAID_TO_A_MODEL.sub("", str(error)).replace("The reply", "It")
-        raise UsageError(f"{path}: {problem.replace('Answer in', 'Write it in')}") from None
-    for draft in drafts:
+    for draft in splitting.written(text := edits_file.read(path), surface):
         admission.changes(draft, surface, settings)
     return text
 

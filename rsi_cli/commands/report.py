@@ -95,7 +95,7 @@ def _gather(here: Project, file: Path | None) -> dict[str, Any]:
 
     facts, unchecked = [], []
     try:
-        facts = linting.check(here).findings
+        facts = linting.check(here, surface).findings
     except RsiError as error:
         unchecked = [f"The harness could not be linted: {error}"]
     own = {each for path in surface.files if surface.component(path) for each in (path, surface.real(path))}
@@ -125,7 +125,9 @@ def _gather(here: Project, file: Path | None) -> dict[str, Any]:
             for name, (files, size) in health.components(surface).items()
         ],
         "adoptions": [
-            each for each in adoptions if not each["reverts"] and each["state"] in ("delivered", "live")
+            each
+            for each in adoptions
+            if not each["reverts"] and each["state"] in ("delivered", "live") and not each["dropped"]
         ],
         "skills": [{"path": path, "problem": problem} for path, problem in (hidden | fixable).items()],
         "findings": facts,
@@ -177,7 +179,8 @@ def _headline(data: dict[str, Any]) -> str:
     each = ", ".join(f"{number:,} of {name}" for name, number in by_host.items())
     whose = f"({each})" if len(by_host) > 1 else f"of {min(by_host)}"
     tools = f"{count(data['tool_results'], 'tool result')}, {count(data['tool_errors'], 'error')}"
-    return f"{count(data['sessions'], 'session')} {whose}: {tools}. The mode is {data['mode']}."
+    mode = " Auto mode is on." if data["mode"] == "auto" else ""
+    return f"{count(data['sessions'], 'session')} {whose}: {tools}.{mode}"
 
 
 def _rate(tally: trends.Period | trends.Trend) -> str:
@@ -216,14 +219,15 @@ def _sections(data: dict[str, Any]) -> Iterator[Section]:
         [(each["component"], each["files"], f"{each['characters']:,}") for each in data["components"]],
     )
     effects = ("improved", "neutral", "regressed")
-    yield (
-        "Outcomes of adoptions",
-        ("adoption", "entry", *effects, ""),
-        [
-            (a["adoption"], a["entry"], *(a["outcomes"][effect] for effect in effects), _assessment(a))
-            for a in data["adoptions"]
-        ],
-    )
+    if data["adoptions"]:
+        yield (
+            "Outcomes of adoptions",
+            ("adoption", "entry", *effects, ""),
+            [
+                (a["adoption"], a["entry"], *(a["outcomes"][effect] for effect in effects), _assessment(a))
+                for a in data["adoptions"]
+            ],
+        )
     if data["skills"]:
         title = "Skills to mend (`rsi reflect` offers triggers and repairs frontmatter)"
         yield title, ("skill", "problem"), [(each["path"], each["problem"]) for each in data["skills"]]

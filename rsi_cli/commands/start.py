@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from rsi_cli import output
+from rsi_cli.adoption import tracking
 from rsi_cli.commands import options
 from rsi_cli.project import location
 from rsi_cli.runs import following
@@ -46,6 +47,7 @@ def _task_command(function: Callable[..., None]) -> click.Command:
 @_task_command
 @options.mode
 @options.yes
+@options.pr
 @click.option("--trial", is_flag=True, help="Try the selected candidate on the suite before the gate.")
 @options.suite
 @options.max_rollouts
@@ -64,6 +66,8 @@ def _run(kind: type[Submission], given: dict[str, Any]) -> None:
     yes, detach = given.get("yes", False), given["detach"]
     if given["ref"] and not given["repo"]:
         raise UsageError("--ref goes with --repo. A checkout is probed as it stands.")
+    if pr := given.get("pr", False):
+        tracking.require_remote(given["repo"])
     _warn_of_options_in(given["task"])
     request = Request(
         kind,
@@ -85,10 +89,10 @@ def _run(kind: type[Submission], given: dict[str, Any]) -> None:
         raise UsageError("--suite goes with --trial.")
     client, run = submit(request)
     if yes and detach:
-        output.progress(
-            "note: a detached run stays pending in spite of --yes, since an approval names exact files"
-        )
-    following.conclude(following.follow_and_adopt(client, run, yes=yes, force=given["force"], detach=detach))
+        output.progress(following.STAYS_PENDING)
+    following.conclude(
+        following.follow_and_adopt(client, run, yes=yes, force=given["force"], detach=detach, pr=pr)
+    )
 
 
 def _with_trial(request: Request, suite: Path | None, max_rollouts: int) -> Request:
@@ -101,7 +105,7 @@ def _with_trial(request: Request, suite: Path | None, max_rollouts: int) -> Requ
     output.progress(f"Trial: {wording.reach(max_rollouts)} {wording.SCOPE}")
     return replace(
         request,
-        on_a_suite=True,
+        rollouts=max_rollouts,
         hidden=packer.hidden,
         extras=lambda client: {"suite": packer.upload(client), "trial": trial},
     )

@@ -10,19 +10,20 @@ from rsi_cli.api.client import Client
 from rsi_cli.commands import options
 from rsi_cli.project import location
 from rsi_cli.render.benefit import no_sign_for, show_no_sign
-from rsi_cli.render.run import headline, show_status, spent, standing, when
+from rsi_cli.render.run import headline, show_status, spent, when
 from rsi_cli.render.table import show_list, show_table
 from rsi_core.errors import NotFound
+from rsi_core.runs.wording import standing
 from rsi_core.text import count, one_line
 from rsi_core.wire.views import RunSummary
 
-START = 'rsi start "<task>"'
+START = "rsi evolve"
 
 
 @click.command()
 @options.run_argument
 def status(run: int | None) -> None:
-    """Show one run's ledger. Default: the latest."""
+    """Show a run's steps, cost and result. Default: the latest."""
     found = lookup.run(Client.connect(), run)
     output.result(found, lambda: show_status(found))
 
@@ -36,7 +37,10 @@ def runs(everywhere: bool, limit: int) -> None:
     found: list[RunSummary] = Client.connect().get("/runs", project=key, limit=limit)["runs"]
     header = ("run", "started", "kind", "state", "spent", "domain", "task")
     data = {"runs": found, "next": None if found else START}
-    output.result(data, lambda: show_list(map(_row, found), header, empty="There are no runs yet."))
+    elsewhere = "" if everywhere else " in this project. `rsi runs --all` covers every project"
+    output.result(
+        data, lambda: show_list(map(_row, found), header, empty=f"There are no runs yet{elsewhere}.")
+    )
 
 
 def _row(run: RunSummary) -> tuple[object, ...]:

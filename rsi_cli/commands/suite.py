@@ -2,8 +2,8 @@
 
 import shlex
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,29 +14,36 @@ from rsi_cli.api import lookup
 from rsi_cli.api.client import Client
 from rsi_cli.commands import options
 from rsi_cli.output import say
-from rsi_cli.project import git, host, layers, location
+from rsi_cli.project import host, location
 from rsi_cli.project.files import Files
-from rsi_cli.render.run import show_vetted
+from rsi_cli.render.run import show_outcome, show_vetted
+from rsi_cli.render.table import show_section
 from rsi_cli.runs import following
 from rsi_cli.runs.submitting import Request, submit
-from rsi_cli.suites import mining
+from rsi_cli.suites import extents, making, mining, vetting
 from rsi_cli.suites.packing import Packer, place
 from rsi_core.errors import UsageError
 from rsi_core.limits import MAX_SUITE_TASKS
-from rsi_core.runs.kinds.suite import SuiteRun, Vetting
-from rsi_core.settings.schema import resolve
+from rsi_core.runs.kinds.score import ScoreRun, Scoring, require_room
 from rsi_core.text import count
 from rsi_core.trials import suite as files
+from rsi_core.trials import wording
 from rsi_core.wire.views import UNFINISHED, RunView
 
+# The score's fields that JSON repeats at its top level.
+_FIGURES = ("pass_rate", "interval", "tasks", "usd_per_task", "tokens_per_task", "model", "harness", "covers")
 _repeats = click.option(
-    "--repeats", type=click.IntRange(1, 20), default=5, show_default=True, help="How often each check runs."
+    "--repeats",
+    type=click.IntRange(1, 20),
+    default=vetting.REPEATS,
+    show_default=True,
+    help="How often each check runs.",
 )
 
 
 @click.group()
 def suite() -> None:
-    """Make and check the tasks that trials use."""
+    """Make and check the tasks that trials use, and score the harness on them."""
 
 
 @suite.command()
@@ -44,7 +51,7 @@ def suite() -> None:
 @click.option(
     "--limit",
     type=click.IntRange(1, MAX_SUITE_TASKS),
-    default=50,
+    default=vetting.COMMITS,
     show_default=True,
     help="How many commits to check.",
 )
@@ -66,46 +73,59 @@ def mine(
     """Add the commits whose tests fail before them and pass after them. Exits 3 if the suite stays empty."""
     here = location.find()
     file = place(here, suite)
-    old = files.read(file) if file.exists() else []
-    settings = resolve(layers.files(here)).settings
-    if not (command := (command or "").strip() or settings.verifier):
-        raise UsageError(
-            'Mining needs a command that runs the tests. Give --check, or have `rsi init` set "verifier".'
-        )
-    known = {git.commit(here.root, task.check_ref) or "" for task in old if task.check_ref}
-    old_ids = {task.id for task in old}
-    fresh = (task for task in mining.candidates(here, settings, command, known) if task.id not in old_ids)
-    if not (tasks := list(islice(fresh, limit))):
-        raise UsageError(
-            f"No{' further' if old else ''} commit among the last {mining.HISTORY:,} changed both code and tests, "
-            f"in at most {mining.MAX_FILES} files. In a shallow clone, run `git fetch --unshallow`."
-        )
-    mining.addition(file, tasks)
-    packer = Packer(here, file, tasks, skipping=True)
-    run = _vet(packer, f"mine {count(len(tasks), 'commit')}", repeats, rewrite, flags, force=True)
+    mined = vetting.mine(here, file, command, flags, limit=limit, repeats=repeats, rewrite=rewrite)
+    run, kept, skipped, thin = mined.run, len(mined.kept), mined.skipped, mined.thin
     cut_short = run["outcome"] in UNFINISHED
-    sound = {each["id"]: each["prompt"] for each in run["vetted"] if each["status"] == "sound"}
-    # A commit whose prompt was not rewritten in time is left for the next run, since its message may give the fix away.
-    kept = [
-        task.model_copy(update={"prompt": sound[task.id] or task.prompt})
-        for task in tasks
-        if task.id in sound and (sound[task.id] or not (rewrite and cut_short))
-    ]
-    if kept:
-        mining.append(file, kept)
-    said = f"Kept {len(kept)} of {count(len(tasks), 'commit')}. {file} has {count(len(old) + len(kept), 'task')}."
-    if skipped := packer.skipped:
+    said = f"Kept {kept} of {count(mined.checked, 'commit')}. {file} has {count(mined.total, 'task')}."
+    if skipped:
         said += f" The files of {count(len(skipped), 'commit')} could not be fetched. {next(iter(skipped.values()))}"
-    if rewrite and (plain := sum(not sound[task.id] for task in kept)):
+    if thin:
+        said += f" Left out {count(len(thin), 'commit')} whose prompt would be too thin to act on"
+        said += "." if rewrite else ": with --rewrite, a model writes the prompts."
+    if rewrite and (plain := kept - mined.rewritten):
         said += f" For {plain} of them, the prompt is still the commit's message."
     next_command = _trial_command(suite) if kept and not cut_short else f"rsi show {run['run']}"
-    if not (kept or cut_short):
+    if not (mined.sound or cut_short):
         causes = Counter(each["detail"] for each in run["vetted"])
         said += (
             f" None can judge a trial. The commonest cause: {max(causes, key=causes.__getitem__, default='')}"
         )
-    _conclude(run, file, said, next_command, kept=len(kept), skipped=skipped)
-    click.get_current_context().exit(0 if kept or old else 3)
+    _conclude(run, file, said, next_command, kept=kept, skipped=skipped, thin=thin)
+    click.get_current_context().exit(0 if mined.total else 3)
+
+
+@suite.command()
+@options.suite
+@click.option(
+    "--count",
+    "wanted",
+    type=click.IntRange(1, MAX_SUITE_TASKS),
+    default=making.DEFAULT_COUNT,
+    show_default=True,
+    help="How many tasks to add.",
+)
+@click.option("--check", "command", metavar="COMMAND", help="Default: the verifier.")
+@options.host
+@options.max_minutes
+def make(suite: Path | None, wanted: int, command: str | None, **flags: Any) -> None:
+    """Plant faults in the code, and add those that make a few tests fail. Exits 3 if the suite stays empty."""
+    here = location.find()
+    file = place(here, suite)
+    made = making.make(here, file, wanted, flags, (command or "").strip())
+    making.note_left_out(made)
+    run, kept = made.run, len(made.kept)
+    said = f"Kept {kept} of {count(len(run['vetted']), 'fault')}. {file} has {count(made.total, 'task')}."
+    finished = run["outcome"] not in UNFINISHED
+    if finished and kept < wanted:
+        said += f" No further fault was worth a try, so {wanted - kept} of the {wanted} are missing."
+    next_command = _trial_command(suite) if finished and made.total else f"rsi show {run['run']}"
+    _conclude(run, file, said, next_command, _show_causes, kept=kept, skipped={})
+    click.get_current_context().exit(0 if made.total else 3)
+
+
+def _show_causes(run: RunView) -> None:
+    causes = Counter((each["status"], each["detail"]) for each in run["vetted"] if each["status"] != "sound")
+    show_section(((number, *cause) for cause, number in causes.most_common()), ("dropped", "status", ""))
 
 
 @suite.command()
@@ -117,14 +137,43 @@ def mine(
 def check(suite: Path | None, repeats: int, force: bool, **flags: Any) -> None:
     """Report flaky, impossible and already-passing tasks. Exits 3 if there are any."""
     packer = Packer.of(suite)
-    run = _vet(packer, f"check {count(len(packer.tasks), 'task')}", repeats, False, flags, force=force)
+    run = vetting.vet(packer, f"check {count(len(packer.tasks), 'task')}", repeats, False, flags, force=force)
     bad = sum(each["status"] not in ("sound", "unproven") for each in run["vetted"])
     said = f"{bad} of {count(len(run['vetted']), 'task')} cannot judge a trial."
     next_command = f"rsi show {run['run']}" if bad else _trial_command(suite)
     if unchecked := len(packer.tasks) - len(run["vetted"]):
         said, next_command = f"{said} The run ended before {unchecked} more.", run["next"]
+    if run["split"]:
+        said += f" {wording.split(run['split'])}"
     _conclude(run, packer.file, said, next_command)
     click.get_current_context().exit(3 if bad else 0)
+
+
+@suite.command("run")
+@options.suite
+@options.repeats
+@options.of_rollouts
+def score(suite: Path | None, repeats: int, fake: bool, force: bool, detach: bool, **flags: Any) -> None:
+    """Score today's harness: its pass rate on the suite's tasks, and what a task costs."""
+    packer = Packer.of(suite)
+    tasks = len(packer.tasks)
+    require_room(tasks, repeats)
+    scoring = Scoring(tasks=tasks, repeats=repeats)
+    request = Request(
+        ScoreRun,
+        f"score the harness on {count(tasks, 'task')}",
+        flags,
+        rollouts=scoring.rollouts,
+        fake=fake,
+        force=force or not packer.uses_working_tree,
+        attached=not detach,
+        extras=lambda client: {"suite": packer.upload(client), "scoring": scoring},
+    )
+    run = (following.announce_detached if detach else following.follow_to_end)(*submit(request))
+    found: dict[str, object] = {**run["score"]} if run["score"] else {"tasks": []}
+    data = {**run, "suite": str(packer.file), **{key: found.get(key) for key in _FIGURES}}
+    output.result(data, lambda: None if detach else show_outcome(run))
+    click.get_current_context().exit(1 if run["outcome"] in UNFINISHED else 0)
 
 
 def _trial_command(suite: Path | None) -> str:
@@ -141,39 +190,27 @@ def _trial_command(suite: Path | None) -> str:
     return host.with_flag(f'rsi start --trial{named} "<task>"')
 
 
-def _vet(
-    packer: Packer, task: str, repeats: int, rewrite: bool, flags: dict[str, Any], force: bool
-) -> RunView:
-    def extras(client: Client) -> dict[str, object]:
-        packed = packer.upload(client, solutions=True)
-        return {
-            "suite": packed,
-            "vetting": Vetting(tasks=len(packer.tasks), repeats=repeats, rewrite=rewrite),
-        }
-
-    request = Request(
-        SuiteRun,
-        task,
-        flags,
-        on_a_suite=True,
-        force=force or not packer.uses_working_tree,
-        calls_no_model=not rewrite,
-        extras=extras,
-    )
-    return following.follow_to_end(*submit(request))
-
-
-def _conclude(run: RunView, file: Path, said: str, next_command: str, **more: object) -> None:
+def _conclude(
+    run: RunView,
+    file: Path,
+    said: str,
+    next_command: str,
+    table: Callable[[RunView], None] = show_vetted,
+    **more: object,
+) -> None:
     counts = Counter(each["status"] for each in run["vetted"])
+    covers = extents.covers(location.find(), files.read(file) if file.exists() else [])
 
     def show() -> None:
-        show_vetted(run)
+        table(run)
         tally = ", ".join(f"{number} {status}" for status, number in counts.most_common())
         say(f"\n{tally}. {said}" if tally else f"\n{said}")
+        if covers["tasks"]:
+            say(covers["sentence"])
         if run["reason"]:
             say(run["reason"]["message"])
 
-    data = {**run, "suite": str(file), "tasks": run["vetted"], "counts": counts, **more, "next": next_command}
-    output.result(data, show)
+    data = {**run, "suite": str(file), "tasks": run["vetted"], "counts": counts, "covers": covers}
+    output.result({**data, **more, "next": next_command}, show)
     if run["outcome"] in UNFINISHED:
         click.get_current_context().exit(1)

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from rsi_core.errors import MissingProgram, RsiError
@@ -15,19 +15,23 @@ RULES = "AGENTS.md"
 EXAMPLE = Path(__file__).with_name("example")
 
 
-def create_example(folder: Path, settings: Mapping[str, object], rules: str = RULES) -> None:
+def create_example(
+    folder: Path, settings: Mapping[str, object], rules: str = RULES, more: Sequence[Path] = ()
+) -> None:
     """Make `folder` a git repository whose one commit holds the example project.
 
-    `settings` has the content of each settings file by its path, and `rules` names the rules file.
+    `settings` has the content of each settings file by its path, and `rules` names the rules file. The files of the
+    folders in `more` are added.
     """
-    shutil.copytree(
-        EXAMPLE,
-        folder,
-        ignore=shutil.ignore_patterns("__pycache__"),
-        # An installed package may be read-only, and the copy must not be.
-        copy_function=shutil.copyfile,
-        dirs_exist_ok=True,
-    )
+    for source in (EXAMPLE, *more):
+        shutil.copytree(
+            source,
+            folder,
+            ignore=shutil.ignore_patterns("__pycache__"),
+            # An installed package may be read-only, and the copy must not be.
+            copy_function=shutil.copyfile,
+            dirs_exist_ok=True,
+        )
     (folder / RULES).rename(folder / rules)
     for path, content in settings.items():
         (folder / path).parent.mkdir(exist_ok=True)

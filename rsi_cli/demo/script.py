@@ -7,6 +7,8 @@ MISSIONS = {
     "rsi mission: propose INV": editors.propose_skill,
     "rsi mission: propose DOM": editors.propose_convention,
     "rsi mission: compose": editors.compose,
+    "rsi mission: evolve": editors.propose_convention,
+    "rsi mission: evolve COST": editors.propose_convention,
     "rsi mission: select": editors.select,
     "rsi mission: reflect": editors.reflect,
 }

@@ -1,8 +1,9 @@
-"""The scripted solver. It knows the example's fix, and does more only where its harness says so."""
+"""The scripted solver. It knows the example's fixes, and does more only where its harness says so."""
 
 import re
 from collections.abc import Generator
 
+from rsi_cli.demo import price_changes
 from rsi_cli.demo.messages import Reply, Request
 from rsi_hosts.scripting import Edit, Read, Run, ToolUse
 
@@ -33,8 +34,12 @@ def respond(request: Request) -> Reply:
 
 def _work(request: Request) -> Generator[tuple[str, ToolUse], str | None, str]:
     """Is sent the result of each tool use, or None if the agent lacks the tool. Returns the last message."""
-    edited = None
-    if BUG in ((yield "I will read the pricing code.", Read(SOURCE)) or ""):
+    edited, done = None, "A band now includes its limit: I changed `<` to `<=` in price()."
+    source = (yield "I will read the pricing code.", Read(SOURCE)) or ""
+    if prices := price_changes.asked_for(request.prompt):
+        edited = yield "The price is in BANDS.", Edit(SOURCE, *prices)
+        done = f"That band now costs {prices[1]} cents."
+    elif BUG in source:
         yield "The comparison leaves out the limit.", Edit(SOURCE, "if grams <", "if grams <=")
         edited = yield "That text occurs twice, so I will quote more of it.", Edit(SOURCE, BUG, FIX)
 
@@ -47,7 +52,7 @@ def _work(request: Request) -> Generator[tuple[str, ToolUse], str | None, str]:
 
     if edited is None:
         return "I am a script that can only fix the demo's example, so I changed no code."
-    return "A band now includes its limit: I changed `<` to `<=` in price()."
+    return done
 
 
 def _commands(instructions: str) -> list[str]:

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from rsi_cli.detect import Detected, Proposal, detect, fit
+from rsi_cli.detect import codebase
 from rsi_cli.detect.trying import NoSandbox, Search, Tried
 from rsi_cli.project.location import Project
+from rsi_core.detect import Proposal, detect, fit
 from rsi_core.errors import RsiError
 
 
@@ -21,34 +22,29 @@ def choose(project: Project, given: Mapping[str, str], *, trying: bool, asking: 
     """`given` holds the commands that the user has settled, where an empty one means none."""
     if given.keys() == {"setup", "verifier"}:
         return Chosen(None, None, [], [])
-    detected, search = detect(project.folder, project.root), Search(project, asking)
-    setups, verifiers = _options(detected, given)
+    code = codebase.of(project.folder, project.root)
+    detected, search = detect(code), Search(project, code, asking)
+    setups, verifiers = detected.options(given)
     notes = detected.notes
     if trying and not all(proposal.given for proposal in (*setups, *verifiers)):
         try:
             setup, verifier = search.run(setups, verifiers)
-        except NoSandbox:
+        except NoSandbox as error:
             # The next command would run what is written here, and again without a sandbox.
-            setups, verifiers = _options(detect(project.folder, project.root, only_build_files=True), given)
+            setups, verifiers = detect(code, only_build_files=True).options(given)
+            remedy = str(error) or (
+                "To try those of the docs and CI without one, remove these from the settings and run `rsi init` "
+                "on a terminal."
+            )
             notes.append(
-                "There is no sandbox, so the proposals come from the build files alone and were not tried. To try "
-                "those of the docs and CI without one, remove these from the settings and run `rsi init` on a terminal."
+                f"There is no sandbox, so the proposals come from the build files alone and were not tried. {remedy}"
             )
         except RsiError as error:
             notes.append(f"The proposals are untried. {error}")
         else:
             return Chosen(setup, verifier, search.tried, notes + _warnings(search.tried, setup, verifier))
-    setup, verifier = fit(next(iter(setups), None), next(iter(verifiers), None), project.folder)
+    setup, verifier = fit(next(iter(setups), None), next(iter(verifiers), None), code)
     return Chosen(setup, verifier, search.tried, notes)
-
-
-def _options(detected: Detected, given: Mapping[str, str]) -> tuple[list[Proposal], list[Proposal]]:
-    def of(key: str, proposals: list[Proposal]) -> list[Proposal]:
-        if key not in given:
-            return proposals
-        return [Proposal(given[key], "given", given=True)] if given[key] else []
-
-    return of("setup", detected.setups), of("verifier", detected.verifiers)
 
 
 def _warnings(tried: list[Tried], setup: Proposal | None, verifier: Proposal | None) -> list[str]:

@@ -1,4 +1,4 @@
-"""Trying proposals on a worker, the best first, until a `setup` and a verifier work together."""
+"""Trying proposals on a worker, for `rsi init`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,12 +7,13 @@ from typing import TypedDict
 import click
 
 from rsi_cli import cluster, output
-from rsi_cli.detect import Proposal, fit, submodules
+from rsi_cli.api.client import Client
 from rsi_cli.project import layers
 from rsi_cli.project.location import Project
 from rsi_cli.runs.diagnostics import await_diagnostic
 from rsi_cli.runs.submitting import Request, submit
-from rsi_core.errors import SetupFailed
+from rsi_core.detect import Codebase, Proposal
+from rsi_core.detect.search import Pair, search
 from rsi_core.runs.kinds.diagnostics import Tryout, TryoutRun
 from rsi_core.settings.schema import resolve
 from rsi_core.text import inert
@@ -30,44 +31,21 @@ class Tried(TypedDict):
 
 
 class NoSandbox(Exception):
-    """The worker has no sandbox, and the user has not agreed to do without."""
+    """The worker has no sandbox, and the user has not agreed to do without. Its text is any known remedy."""
 
 
 @dataclass
 class Search:
     project: Project
+    code: Codebase
     # Whether there is a user to ask.
     asking: bool
     tried: list[Tried] = field(default_factory=list)
 
-    def run(
-        self, setups: Sequence[Proposal], verifiers: Sequence[Proposal]
-    ) -> tuple[Proposal | None, Proposal | None]:
-        """The setup and the verifier to use. Either is None if none works."""
-        left, unclear = list(setups), None
-        installed = None
-        # Without a verifier to try, a setup is tried alone.
-        to_try: Sequence[Proposal | None] = verifiers or (None,)
-        for verifier in to_try:
-            for setup in [*left, None]:
-                if setup is None and (left or verifier is None):
-                    break
-                pair = fit(setup, verifier, self.project.folder)
-                ending = self._try(*pair)["ending"]
-                if ending in ("passed", "tests_failed"):
-                    return pair
-                if setup and ending == "setup_failed":
-                    if setup.given:
-                        raise SetupFailed(f'The setup `{setup.command}` fails. Fix "setup" in the settings.')
-                    left.remove(setup)
-                    continue
-                installed = installed or fit(setup, None, self.project.folder)[0]
-                # If every setup has failed, that is the likely reason for this failure too.
-                if ending == "failed" and (setup or not setups):
-                    unclear = unclear or pair
-                if ending == "killed":
-                    break
-        return unclear or (installed, None)
+    def run(self, setups: Sequence[Proposal], verifiers: Sequence[Proposal]) -> Pair:
+        return search(
+            setups, verifiers, self.code, lambda setup, verifier: self._try(setup, verifier)["ending"]
+        )
 
     def _try(self, setup: Proposal | None, verifier: Proposal | None) -> TryoutView:
         commands = {
@@ -76,10 +54,14 @@ class Search:
         }
         named = " and ".join(f"the {key} `{command}`" for key, command in commands.items() if command)
         if not self.tried:
-            output.progress("Trying commands in a fresh copy of the project. `rsi init --no-try` skips this.")
+            output.progress(
+                "Trying commands in a fresh copy of the project. `rsi init --no-try` saves them untried."
+            )
         output.progress(f"Trying {named}")
         view = self._on_worker(commands, agreed=False)
         if view["ending"] == "no_sandbox":
+            if not Client.shared() and (remedy := cluster.sandbox_remedy()):
+                raise NoSandbox(remedy)
             question = f"There is no sandbox, so {named} could reach all that the worker can. Try anyway?"
             if not (self.asking and click.confirm(inert(question))):
                 raise NoSandbox
@@ -102,7 +84,7 @@ class Search:
             extras=lambda client: {
                 "tryout": Tryout(
                     without_sandbox=agreed or (client.local and cluster.has_consent()),
-                    submodules=submodules(here.folder),
+                    submodules=list(self.code.submodules),
                 )
             },
         )

@@ -11,8 +11,9 @@ from rsi_cli.project import git
 from rsi_cli.project.files import Files
 from rsi_cli.project.host import layout_of
 from rsi_cli.project.location import Project
+from rsi_cli.project.suite_sides import marked
 from rsi_core.atomic import STAGED_SUFFIX
-from rsi_core.errors import DirtyTree, UsageError
+from rsi_core.errors import DirtyTree, RsiError, UsageError
 from rsi_core.harness.file_names import is_private
 from rsi_core.harness.folder import read_surface, real_paths
 from rsi_core.harness.layout import HostName
@@ -20,6 +21,7 @@ from rsi_core.harness.surface import Surface
 from rsi_core.settings import places
 from rsi_core.settings.schema import Settings
 from rsi_core.text import one_line
+from rsi_core.trials import suite
 from rsi_git.tree import is_within
 from rsi_hosts.own_files import suite_names
 
@@ -46,12 +48,27 @@ def require_clean(project: Project, surface: Surface, settings: Settings) -> Non
         )
         if not exempt(record[3:])
         and not (record.startswith("??") and (is_private(record[3:]) or included(record[3:])))
+        and not (record[:2].strip() == "M" and _has_only_new_sides(project, record[3:]))
     ]
     if dirty:
         raise DirtyTree(
             f"The working tree has uncommitted changes: {one_line(', '.join(dirty), 300)}. "
             "Commit or stash them, or add --force to go on with the files as they are."
         )
+
+
+def _has_only_new_sides(project: Project, path: str) -> bool:
+    """A search writes its split into the suite's file, which must not stand in the way of its own adoption."""
+    if not path.lower().endswith(".toml"):
+        return False
+    file = project.root / path
+    try:
+        sides = {task.id: task.split for task in suite.read(file) if task.split}
+        expected = marked(file, sides, git.read(project.root, "cat-file", "blob", f"HEAD:{path}"))
+    except RsiError:
+        return False
+    # Git may have changed the line endings.
+    return bool(sides) and expected.splitlines() == file.read_bytes().splitlines()
 
 
 def _never_dirty(project: Project, surface: Surface, settings: Settings) -> Callable[[str], bool]:

@@ -38,10 +38,13 @@ class Files:
         root = self.project.root
         if self.project.in_git:
             return self._working_tree(root, git.folder(root, "--git-dir"), "")
-        if self._holds_home:
-            raise UsageError(f"{root} is not a project. Go into the folder of one first.")
+        self.require_project()
         tree = self._working_tree(root, self._empty_repository, "")
         return replace(tree, entries=dict.fromkeys(tree.entries, entries.Entry(state="loose")))
+
+    def require_project(self) -> None:
+        if self._holds_home and not self.project.in_git:
+            raise UsageError(f"{self.project.root} is not a project. Go into the folder of one first.")
 
     def nested(self, layout: Layout) -> list[str]:
         """The paths that may be nested files. Git may ignore such a file, but not the folder that it is about."""
@@ -56,23 +59,45 @@ class Files:
         patterns = (f":(glob)**/{name}" for name in names)
         return self._list(project.folder, *options, *patterns)
 
-    def names(self) -> list[str]:
-        """Every path that no `.gitignore` covers, from the repository's root, without those inside submodules."""
+    def names(self) -> tuple[list[str], list[str]]:
+        """Every path that no `.gitignore` covers, from the repository's root, without those inside submodules.
+
+        The second list has those of them that are no readable file.
+        """
         if self._holds_home and not self.project.in_git:
-            return []
+            return [], []
         root = self.project.root
         options = ["--exclude-per-directory=.gitignore", *(f"--exclude={name}" for name in GENERATED)]
-        listed = self._list(root, "-z", "--cached", "--others", *options)
-        return sorted({path.rstrip("/") for path in listed} - set(self._list(root, "-z", "--deleted")))
+        # Each record is a tag and a path. For a file that git tracks, its mode and more come between them.
+        listed = self._list(root, "-z", "-t", "--stage", "--deleted", "--others", *options)
+        paths, deleted, doubtful = set(), set(), set()
+        for record in listed:
+            path = record[2:].rstrip("/") if record[0] == "?" else record.partition("\t")[2]
+            paths.add(path)
+            if record[0] == "R":
+                deleted.add(path)
+            elif not record.startswith("H 100"):
+                doubtful.add(path)
+        return sorted(paths - deleted), [
+            path for path in doubtful - deleted if not os.path.isfile(root / path)
+        ]
+
+    def grep(self, texts: Collection[str]) -> str:
+        """The lines of code that hold any of the texts."""
+        # It is slow to import, and only linting needs it.
+        from rsi_git.searching import in_code
+
+        found = git.grep(self.project.root, texts, *in_code("--untracked"), **self._variables)
+        return found.decode(errors="replace")
 
     def _list(self, folder: Path, *arguments: str) -> list[str]:
-        project = self.project
-        env = (
-            {}
-            if project.in_git
-            else {"GIT_DIR": str(self._empty_repository), "GIT_WORK_TREE": str(project.root)}
-        )
-        return records(git.read(folder, "ls-files", *arguments, stdin=b"", **env))
+        return records(git.read(folder, "ls-files", *arguments, stdin=b"", **self._variables))
+
+    @property
+    def _variables(self) -> dict[str, str]:
+        if self.project.in_git:
+            return {}
+        return {"GIT_DIR": str(self._empty_repository), "GIT_WORK_TREE": str(self.project.root)}
 
     def commit(self, commit: str) -> Tree:
         root = self.project.root
@@ -103,7 +128,10 @@ class Files:
         What git ignores can be in no commit. It is not part of the change, so both sides get it.
         """
         if not (commit := self.project.in_git and git.commit(self.project.root, ref)):
-            raise UsageError(f'"{ref}" is no commit of this checkout. In a shallow clone, fetch it first.')
+            raise UsageError(
+                f'"{ref}" is no commit of this checkout. In a shallow clone, fetch it first: '
+                "`git fetch --depth=1 origin BRANCH` names a branch's newest commit FETCH_HEAD."
+            )
         sides = (self.commit(commit), False), (self.working_tree, True)
         old, new = (self._harness(*side) for side in sides)
         # A document that only one side imports is still a file of the other side's project.

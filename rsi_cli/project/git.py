@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections.abc import Iterable
 from pathlib import Path
 
 from rsi_core.errors import MissingProgram, UsageError
@@ -22,7 +23,16 @@ def _run(folder: Path, *args: str, stdin: bytes = b"", **env: str) -> subprocess
 
 
 def read(folder: Path, *args: str, stdin: bytes = b"", **env: str) -> bytes:
-    done = _run(folder, *args, stdin=stdin, **env)
+    return _output(_run(folder, *args, stdin=stdin, **env), folder, args)
+
+
+def grep(folder: Path, texts: Iterable[str], *args: str, **env: str) -> bytes:
+    """Run a search that reads the texts from its input. Finding nothing is no error."""
+    done = _run(folder, *args, stdin=os.fsencode("\n".join(texts)), **env)
+    return b"" if done.returncode == 1 else _output(done, folder, args)
+
+
+def _output(done: subprocess.CompletedProcess[bytes], folder: Path, args: tuple[str, ...]) -> bytes:
     if done.returncode:
         raise UsageError(
             f"git {repository.command_of(args)} failed in {folder}: {os.fsdecode(done.stderr).strip()}"

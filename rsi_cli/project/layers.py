@@ -20,6 +20,7 @@ _FLAGS = {
     "k": ["k"],
     "mode": ["mode"],
     "model": MODEL_KEYS,
+    "editor_model": ["editorModel"],
     "max_usd": ["maxUsd"],
     "repo_max_usd": ["maxUsd"],
     "verifier": ["verifier"],

@@ -21,11 +21,12 @@ def events(run: RunView) -> dict[str, str]:
 
 
 def _trial_reach(run: RunView) -> str:
-    """What a trial can still detect if its dollars run out."""
+    """How many rollouts a run's dollars pay for, and what a trial can detect with those."""
     forecast, cap = wording.latest(run), run["caps"]["maxUsd"]["value"]
     if run["counts"] != "rollouts" or not forecast or forecast["shortfalls"][0]["cap"] != "maxUsd":
         return ""
     from rsi_core.trials.wording import reach
 
-    rollouts = int(cap / forecast["usd"] * forecast["units"][0]["steps"])
-    return f" {dollars(cap)} pays for about {count(rollouts, 'rollout')}. {reach(rollouts)}"
+    rollouts = int(cap / forecast["usd"] * sum(unit["steps"] for unit in forecast["units"]))
+    detects = f" {reach(rollouts)}" if run["kind"] == "trial" else ""
+    return f" {dollars(cap)} pays for about {count(rollouts, 'rollout')}.{detects}"

@@ -1,8 +1,9 @@
 """A run's progress on stderr: a line for each thing that happens, and on a terminal a live line below them."""
 
 from rsi_cli import terminal
-from rsi_cli.render import forecast
+from rsi_cli.render import forecast, search
 from rsi_cli.render.run import spent
+from rsi_core.evolution.wording import standing
 from rsi_core.text import dollars, one_line
 from rsi_core.wire.views import RunView
 
@@ -23,7 +24,16 @@ def events(run: RunView) -> dict[str, str]:
             if (first := first_with.setdefault(detail, name)) != name:
                 detail = f"errored as {first} did"
         lines[name] = f"  {name:<{width}}{step['seconds']:>4.0f} s  {dollars(step['usd']):>8}  {detail}"
-    return {**{note: f"note: {note}" for note in notes}, **lines, **forecast.events(run)}
+    return {**{note: f"note: {note}" for note in notes}, **lines, **forecast.events(run), **_round(run)}
+
+
+def _round(run: RunView) -> dict[str, str]:
+    """Where a search stands, once for each round and once at its end."""
+    if not (found := run["search"]) or not found["rounds"]:
+        return {}
+    rollouts = f"{found['rollouts']:,} of {found['max_rollouts']:,} rollouts"
+    parts = (standing(found), rollouts, f"{spent(run)} spent", search.time_left(run))
+    return {f"round {found['rounds']} {found['searched']}": f"{', '.join(filter(None, parts))}."}
 
 
 def now(run: RunView) -> str:
@@ -31,7 +41,10 @@ def now(run: RunView) -> str:
     usd, minutes = (run["caps"][key]["value"] for key in ("maxUsd", "maxRunMinutes"))
     clock = f"{int(run['seconds']) // 60}:{int(run['seconds']) % 60:02} of {minutes:g} min"
     doing = run["waiting"] or f"{run['stage']}{f': {working}' if working else ''}"
-    return f"{doing} | {clock} | {spent(run)} of {dollars(usd)}"
+    parts = [doing, clock, f"{spent(run)} of {dollars(usd)}"]
+    if (found := run["search"]) and found["rounds"]:
+        parts = [standing(found), *parts[1:], search.time_left(run) or "", doing]
+    return " | ".join(filter(None, parts))
 
 
 class Progress:

@@ -1,9 +1,10 @@
 """Diffs, and what the gate shows."""
 
 from rsi_cli.output import say
+from rsi_cli.render import search
 from rsi_cli.render.benefit import no_sign, show_no_sign
 from rsi_cli.render.table import show_table
-from rsi_core.text import count
+from rsi_core.runs import wording
 from rsi_core.wire.views import FileHashes, Review
 
 
@@ -16,7 +17,6 @@ def show_diff(diff: str, err: bool = False) -> None:
 
 
 def show_review(review: Review, reverting: bool, to_stderr: bool) -> None:
-    benefit = review.get("benefit")
     rows = [(_verb(file), _describe(file)) for file in review["files"]]
     rows += [
         ("script", f"{file['path']}\nsha256 {file['after']}")
@@ -27,19 +27,29 @@ def show_review(review: Review, reverting: bool, to_stderr: bool) -> None:
     if not reverting:
         before = ", ".join(review["verifier_before"])
         rows += [("verifier", f"{before} before, {review['verifier_after']} after")] if before else []
-        sign = [benefit["text"]] if benefit and benefit["shown"] else []
-        rows.append(("evidence", "\n".join([*sign, *review["evidence"]])))
-        rows += [("editor's notes" if before else "notes", review["notes"])] if review["notes"] else []
+        rows.append(("evidence", "\n".join(filter(None, [wording.sign(review), *review["evidence"]]))))
+        # A search's notes are shown with their edits.
+        if review["notes"] and "search" not in review:
+            rows.append(("editor's notes" if before else "notes", review["notes"]))
     rows += [("warning", warning) for warning in (*review["warnings"], review["blocked"]) if warning]
 
-    show_no_sign(no_sign(benefit), to_stderr)
+    # A search has its conclusion in place of this.
+    if "search" not in review:
+        show_no_sign(no_sign(review.get("benefit")), to_stderr)
     say(err=to_stderr)
     show_diff(review["diff"], to_stderr)
-    files = count(len(review["files"]), "file") + (f" of {review['branch']}" if review["branch"] else "")
+    if "pruning" in review:
+        from rsi_cli.render import pruning
+
+        pruning.show(review["pruning"], err=to_stderr)
+    if "search" in review:
+        search.show_edits(review["search"], to_stderr)
     say(err=to_stderr)
-    say(f"{'Reverting ' if reverting else ''}{review['label']} changes {files}", bold=True, err=to_stderr)
+    say(wording.extent(review, reverting), bold=True, err=to_stderr)
     show_table(rows, err=to_stderr)
     say(err=to_stderr)
+    if "search" in review:
+        search.show_conclusion(review["search"], to_stderr)
 
 
 def _verb(file: FileHashes) -> str:

@@ -3,9 +3,12 @@
 from datetime import datetime
 
 from rsi_cli.output import say, wants_json
+from rsi_cli.render import search
 from rsi_cli.render.benefit import no_sign_for, show_no_sign
+from rsi_cli.render.review import show_diff
 from rsi_cli.render.table import show_section, show_table
 from rsi_core.forecast import wording as forecasts
+from rsi_core.runs import pull_requests, wording
 from rsi_core.text import dollars, one_line
 from rsi_core.wire.views import (
     UNFINISHED,
@@ -19,21 +22,13 @@ from rsi_core.wire.views import (
 )
 
 _PROBE_HEADER = ("probe", "result", "turns", "tool calls", "errors", "rework", "seconds")
-_SHARED_CAPS = {
-    "monthly_usd": "It can go on next month, or after an admin's `rsi admin team set TEAM --monthly-usd N`.",
-    "daily_usd": "It can go on after midnight UTC, or after an admin's `rsi admin cap --daily-usd N`.",
-}
-
-
-def standing(run: RunSummary) -> str:
-    return run["outcome"] or run["state"]
 
 
 def fate(run: RunSummary) -> str:
     """What follows the run's name in a sentence."""
     if run["outcome"] in ("probed", "failed"):
         return "finished" if run["outcome"] == "probed" else "failed"
-    return f"{'ended' if run['outcome'] in UNFINISHED else 'is'} {standing(run)}"
+    return f"{'ended' if run['outcome'] in UNFINISHED else 'is'} {wording.standing(run)}"
 
 
 def spent(run: Spent) -> str:
@@ -46,38 +41,43 @@ def spent(run: Spent) -> str:
 def headline(run: RunView) -> str:
     stage = f", at {run['stage']}" if run["state"] == "running" else ""
     fake = " (fake)" if run["fake"] else ""
-    return f"Run {run['run']}{fake} {fate(run)}{stage}: {spent(run)}, {run['seconds']:.0f} s"
+    now = "was adopted and then reverted" if wording.standing(run) == "reverted" else fate(run)
+    return f"Run {run['run']}{fake} {now}{stage}: {spent(run)}, {run['seconds']:.0f} s"
 
 
 def show_outcome(run: RunView) -> None:
     if wants_json():
         return
-    show_no_sign(no_sign_for(run))
+    _show_warning(run)
+    # The gate shows the parts and the edits of a pending run.
+    _show_pruning(run, parts=run["outcome"] != "pending")
+    if run["outcome"] != "pending":
+        _show_edits(run)
     _show_findings(run)
     say()
     say(headline(run), bold=True)
-    if uncertain := _uncertain(run):
+    if uncertain := wording.uncertain(run):
         say(f"The bill may be {uncertain}.")
-    if run["reason"]:
-        say(run["reason"]["message"])
-        if remedy := _SHARED_CAPS.get(run["reason"]["code"]):
-            say(remedy)
-    elif run["outcome"] == "unchanged" and run["counts"] == "candidates":
-        say("No change is offered.")
-    elif run["outcome"] == "unchanged":
-        others = f" These finals differ, and can be adopted by label: {', '.join(run['candidates'])}."
-        say(
-            f"The selected harness is the one that the project already has.{others if run['candidates'] else ''}"
-        )
-    elif run["hold"] and run["outcome"] == "pending":
-        say(f"It is not adopted unseen, because {run['hold']}.")
+    reason = run["reason"]["message"] if run["reason"] else wording.unchanged(run) or wording.held(run)
+    for line in filter(None, (reason, wording.shared_cap(run))):
+        say(line)
+    _show_advice(run)
+
+
+def _show_warning(run: RunView) -> None:
+    """A search has its conclusion in place of this."""
+    if not run["search"]:
+        show_no_sign(no_sign_for(run))
 
 
 def show_status(run: RunView) -> None:
-    show_no_sign(no_sign_for(run))
+    _show_warning(run)
     say(headline(run), bold=True)
     show_table((name, value) for name, value in _facts(run).items() if value)
+    _show_pruning(run)
+    _show_edits(run)
     _show_findings(run)
+    _show_advice(run)
     # A verdict leaves the rollouts beyond it unfinished on purpose.
     quiet = ("done", "held") if run["trial"] and run["trial"]["verdict"] else ("done",)
     steps = ((s["name"], s["attempts"], s["detail"]) for s in run["steps"] if s["state"] not in quiet)
@@ -88,19 +88,7 @@ def show_status(run: RunView) -> None:
     say()
 
 
-def _uncertain(run: RunView) -> str | None:
-    usd = run["uncertain_usd"]
-    return f"up to {dollars(usd)} more, for calls whose usage was not reported" if usd else None
-
-
 def _facts(run: RunView) -> dict[str, object]:
-    usd, minutes, before = run["caps"]["maxUsd"], run["caps"]["maxRunMinutes"], run["comparison"]
-    identity = {True: ", as R = 4k and P = 3k require", False: ", which breaks R = 4k, P = 3k", None: ""}
-    parts = run["usd_by_role"] | {
-        "of which estimated": run["estimated_usd"],
-        "of which repeated": run["repeated_usd"],
-        "reserved": run["reserved_usd"],
-    }
     forecast = forecasts.latest(run)
     return {
         "task": one_line(run["task"], 200),
@@ -109,25 +97,10 @@ def _facts(run: RunView) -> dict[str, object]:
         "plan": run["plan"],
         "waiting": run["waiting"] and run["waiting"].removeprefix("waiting "),
         "reason": run["reason"] and run["reason"]["message"],
-        "caps": f"{dollars(usd['value'])} ({usd['source']}), {minutes['value']:g} minutes ({minutes['source']})",
         "forecast": run["forecast"] and forecasts.summary(run["forecast"]),
         "corrected": run["corrected_forecast"] and forecasts.summary(run["corrected_forecast"]),
         "warning": forecast and forecast["shortfalls"] and forecasts.warning(forecast["shortfalls"]),
-        "ledger": run["counts"] == "probes"
-        and f"{run['rollouts']} rollouts, {run['proposals']} proposals{identity[run['identity_holds']]}; "
-        f"{run['retries']} retries, {run['fallbacks']} fallbacks",
-        "spend": ", ".join(f"{name} {dollars(part)}" for name, part in parts.items() if part),
-        "uncertain": _uncertain(run),
-        "diversity": run["diversity"] is not None
-        and f"{run['diversity']:.2f} (0: all proposals alike; 1: none)",
-        "judge": run["judge"],
-        "selected": run["selected"],
-        "held": run["outcome"] == "pending" and run["hold"],
-        "adoption": run["adoption"] and f"{run['adoption']}, as {run['entry']}",
-        "reflector": run["reflector"],
-        "compared": before
-        and f"per reference probe, {before['tool_errors']:g} tool errors and {before['rework']:g} rework; "
-        f"run {before['run']} had {before['previous_tool_errors']:g} and {before['previous_rework']:g}",
+        **wording.details(run),
         "evidence": run["pruned"] and "pruned, as keepRuns asks",
     }
 
@@ -143,7 +116,41 @@ def _show_findings(run: RunView) -> None:
         from rsi_cli.render import trial
 
         trial.show(each)
+    if found := run["search"]:
+        say()
+        search.show_conclusion(found)
+        if run["split"] and not run["trial"]:
+            from rsi_core.trials.wording import split
+
+            say(split(run["split"]))
+    if run["score"]:
+        from rsi_cli.render import score
+
+        score.show(run["score"])
     show_section(map(_offer_row, run["offers"]), ("candidate", "component", "", "what and why"))
+
+
+def _show_pruning(run: RunView, parts: bool = True) -> None:
+    if run["pruning"]:
+        from rsi_cli.render import pruning
+
+        pruning.show(run["pruning"], parts=parts)
+
+
+def _show_edits(run: RunView) -> None:
+    if found := run["search"]:
+        if found["diff"]:
+            say()
+            show_diff(found["diff"])
+        search.show_edits(found)
+
+
+def _show_advice(run: RunView) -> None:
+    if run["pruning"]:
+        from rsi_core.pruning.wording import advice
+
+        if text := advice(run):
+            say(text)
 
 
 def _probe_row(probe: ProbeView) -> tuple[object, ...]:
@@ -169,10 +176,15 @@ def describe_approval(waiting: Waiting) -> str:
 def show_delivered(adoption: AdoptionView) -> None:
     if wants_json():
         return
-    what = f"Reverted {adoption['entry']}" if adoption["reverts"] else f"Adopted as {adoption['entry']}"
+    undone = "Reverted" if adoption["state"] == "live" or not adoption["branch"] else "The revert of"
+    what = f"{undone if adoption['reverts'] else 'Adopted as'} {adoption['entry']}"
     say(f"{what} (adoption {adoption['adoption']}): {', '.join(adoption['files']) or 'no file changed'}")
     if adoption["branch"]:
         link = f" Open a pull request: {adoption['pull_request']}" if adoption["pull_request"] else ""
-        say(f"Pushed to the branch {adoption['branch']}.{link}")
+        pr = f" {pull_requests.sentence(adoption['pr'])}" if adoption["pr"] else link
+        say(f"Pushed to the branch {adoption['branch']}.{pr}")
     elif adoption["files"]:
-        say("The files are in your working tree, uncommitted.")
+        undo = (
+            "" if adoption["reverts"] else f" `rsi revert {adoption['adoption']}` takes the change out again."
+        )
+        say(f"The files are in your working tree, uncommitted.{undo}")

@@ -10,9 +10,11 @@ from rsi_cli.output import paint, say
 from rsi_core.text import inert
 
 _COLOURS = {
-    **dict.fromkeys(("passed", "adopted", "delivered", "live", "ok", "sound"), "green"),
+    **dict.fromkeys(("passed", "adopted", "delivered", "live", "ok", "sound", "clean"), "green"),
     **dict.fromkeys(("failed", "errored", "abandoned"), "red"),
-    **dict.fromkeys(("pending", "warning", "aborted", "aborted_budget", "aborted_timeout"), "yellow"),
+    **dict.fromkeys(
+        ("pending", "warning", "flagged", "stopped", "aborted", "aborted_budget", "aborted_timeout"), "yellow"
+    ),
 }
 
 

@@ -5,19 +5,14 @@ from dataclasses import dataclass
 import click
 
 from rsi_cli import output
-from rsi_cli.api import uploads
-from rsi_cli.api.client import Client
-from rsi_cli.project import checkout, layers
+from rsi_cli.project import layers
 from rsi_cli.project.location import Project
 from rsi_cli.runs import forecasting
-from rsi_cli.sessions import efforts
 from rsi_core.errors import RsiError
 from rsi_core.forecast import arithmetic, wording
-from rsi_core.forecast.records import ForecastRequest
 from rsi_core.forecast.views import Forecast
 from rsi_core.limits import MAX_CAP
-from rsi_core.runs.kinds.diagnostics import ForecastRun
-from rsi_core.settings.schema import Layer, resolve
+from rsi_core.settings.schema import resolve
 from rsi_core.text import dollars, one_line
 
 
@@ -36,7 +31,7 @@ def propose(here: Project, *, asking: bool) -> CapProposal:
     if source := resolved.sources.get("maxUsd"):
         return CapProposal(None, f"{source} sets {dollars(cap)}")
     try:
-        forecast = _forecast(here, files)
+        forecast = forecasting.before_submitting(here, "loop", files)
     except RsiError as error:
         why = one_line(str(error), 300)
         return CapProposal(None, f"the default of {dollars(cap)} stays, since there is no forecast: {why}")
@@ -65,19 +60,3 @@ def _ask(proposal: CapProposal) -> CapProposal:
 def _as_typed(usd: float) -> float:
     """A whole number is written to the settings as 8, not 8.0."""
     return int(usd) if float(usd).is_integer() else usd
-
-
-def _forecast(here: Project, files: list[Layer]) -> Forecast:
-    client = Client.connect()
-    submission = ForecastRun(
-        intent="loop",
-        task="Forecast a loop.",
-        project=here.key,
-        origin=here.key,
-        source=uploads.send_bare_checkout(client, here, checkout.surface_of(here)),
-        host=here.host,
-        layers=files,
-        handoff=client.handoff(),
-        forecast=ForecastRequest(sessions=efforts.sample(here.folder, here.host)),
-    )
-    return forecasting.request_forecast(client, submission, wait_if_busy=False)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from typing import cast
 
 import click
 
 from rsi_cli import output
-from rsi_cli.adoption import gate
+from rsi_cli.adoption import gate, tracking
 from rsi_cli.api.client import Client
 from rsi_cli.render import forecast
 from rsi_cli.render.progress import Progress
@@ -14,9 +15,10 @@ from rsi_cli.render.run import show_delivered, show_outcome
 from rsi_cli.runs import forecasting
 from rsi_core.errors import Forbidden, Refused
 from rsi_core.forecast.views import FORECAST
-from rsi_core.wire.views import UNFINISHED, OtherHost, RunView
+from rsi_core.wire.views import UNFINISHED, OtherHost, PullRequestView, RunView
 
 _POLL_SECONDS = 0.4
+STAYS_PENDING = "note: a detached run stays pending in spite of --yes, since an approval names exact files"
 
 
 def _is_unsettled(run: RunView) -> bool:
@@ -81,11 +83,14 @@ def announce_detached(client: Client, run: RunView) -> RunView:
     return {**run, "forecast": later["forecast"]}
 
 
-class _Reviewed(RunView):
+class _Reviewed(RunView, total=False):
     other_hosts: list[OtherHost]
+    pr: PullRequestView | None
 
 
-def follow_and_adopt(client: Client, run: RunView, *, yes: bool, force: bool, detach: bool) -> RunView:
+def follow_and_adopt(
+    client: Client, run: RunView, *, yes: bool, force: bool, detach: bool, pr: bool = False
+) -> RunView:
     """Follow a run that was just submitted or resumed, and open the gate on what it selects."""
     if detach:
         return announce_detached(client, run)
@@ -97,7 +102,7 @@ def follow_and_adopt(client: Client, run: RunView, *, yes: bool, force: bool, de
 
     yes = (yes or not run["confirm"]) and not run["hold"]
     try:
-        decision = gate.decide(client, run, {}, yes=yes, force=force)
+        decision = gate.decide(client, run, {}, yes=yes, force=force, pr=pr)
     except Refused as error:
         if yes:
             whose = " for a maintainer" if isinstance(error, Forbidden) else ""
@@ -109,13 +114,17 @@ def follow_and_adopt(client: Client, run: RunView, *, yes: bool, force: bool, de
     else:
         show_delivered(decision.adoption)
         run = await_lesson(client, run["run"], progress)
+    reviewed = cast(_Reviewed, {**run})
     if "other_hosts" in decision.review:
-        return _Reviewed(**run, other_hosts=decision.review["other_hosts"])
-    return run
+        reviewed["other_hosts"] = decision.review["other_hosts"]
+    if pr and decision.adoption:
+        reviewed["pr"] = decision.adoption["pr"]
+    return reviewed
 
 
-def conclude(run: RunView) -> None:
+def conclude(run: RunView, **more: object) -> None:
     """End a command that waited for a run, with the exit code that its outcome calls for."""
-    output.result(run)
+    output.result({**run, **more})
     if run["outcome"] in UNFINISHED:
         click.get_current_context().exit(1)
+    tracking.exit_if_unopened([cast(_Reviewed, run).get("pr")])

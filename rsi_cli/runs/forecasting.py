@@ -5,10 +5,17 @@ import time
 from collections.abc import Sequence
 
 from rsi_cli import output, terminal
+from rsi_cli.api import uploads
 from rsi_cli.api.client import Client
+from rsi_cli.project import checkout
+from rsi_cli.project.location import Project
+from rsi_cli.sessions import efforts
 from rsi_core.errors import Refused, RsiError
+from rsi_core.evolution.request import Evolution
 from rsi_core.forecast import arithmetic, wording
+from rsi_core.forecast.records import ForecastRequest
 from rsi_core.forecast.views import FORECAST, Forecast
+from rsi_core.runs.kinds.diagnostics import ForecastRun
 from rsi_core.runs.submission import Submission
 from rsi_core.settings.schema import Layer, resolve
 from rsi_core.wire.views import RunView
@@ -58,6 +65,32 @@ def request_forecast(client: Client, submission: Submission, *, wait_if_busy: bo
     if not run["forecast"]:
         raise RsiError(f"It is still {run['waiting'] or 'being made'}.")
     return run["forecast"]
+
+
+def before_submitting(
+    here: Project,
+    intent: str,
+    files: Sequence[Layer],
+    overrides: Sequence[Layer] = (),
+    evolution: Evolution | None = None,
+) -> Forecast:
+    """The forecast for a run of the kind `intent` on this checkout."""
+    client = Client.connect()
+    submission = ForecastRun(
+        intent=intent,
+        task="Forecast a run.",
+        project=here.key,
+        origin=here.key,
+        source=uploads.send_bare_checkout(client, here, checkout.surface_of(here)),
+        host=here.host,
+        layers=list(files),
+        overrides=list(overrides),
+        handoff=client.handoff(),
+        forecast=ForecastRequest(sessions=efforts.sample(here.folder, here.host)),
+        evolution=evolution or Evolution(),
+    )
+    # A search's forecast comes before work that needs a worker anyway.
+    return request_forecast(client, submission, wait_if_busy=evolution is not None)
 
 
 def confirm_resuming(run: RunView, overrides: Sequence[Layer]) -> None:

@@ -12,16 +12,14 @@ from rsi_cli.api.client import Client
 from rsi_cli.project import checkout, host, layers, location, other_hosts
 from rsi_cli.runs import forecasting
 from rsi_cli.sessions import efforts
+from rsi_core.forecast.arithmetic import time_for
 from rsi_core.forecast.records import ForecastRequest
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories import projects
 from rsi_core.runs.submission import Submission
-from rsi_core.settings.schema import Layer, resolve
+from rsi_core.settings.schema import resolve
 from rsi_core.wire.requests import Checkout, Remote, clean_task
 from rsi_core.wire.views import RunView
-
-# The usual default suits one loop. This one also fits 100 typical rollouts after it, two at a time.
-_LONGER = Layer(source="the default for suites", values={"maxRunMinutes": 360})
 
 
 @dataclass(frozen=True)
@@ -32,17 +30,22 @@ class Request:
     domain: str | None = None
     repo: str | None = None
     ref: str | None = None
+    # That of `repo`, unless the user names one. Default: a worker chooses.
+    host: str | None = None
     trust: bool = False
     fake: bool = False
     force: bool = False
     queue: bool = False
     attached: bool = True
     yes: bool = False
+    # The user has seen a forecast for it, and has been asked if a cap falls short.
+    forewarned: bool = False
     needs_sandbox: bool = True
     # The model is our own script, whose commands are known.
     scripted: bool = False
     calls_no_model: bool = False
-    on_a_suite: bool = False
+    # The most rollouts that count. None for a run that is not on a suite.
+    rollouts: int | None = None
     # Default: the project of the current folder.
     here: location.Project | None = None
     # Default: the working tree's harness.
@@ -56,8 +59,8 @@ class Request:
 def submit(request: Request) -> tuple[Client, RunView]:
     task, here = clean_task(request.task), request.here or location.find()
     files, overrides = layers.files(None if request.repo else here), layers.overrides(request.flags)
-    if request.on_a_suite:
-        files.insert(0, _LONGER)
+    if request.rollouts is not None:
+        files.insert(0, time_for(request.rollouts))
     resolved, fake = resolve([*files, *overrides]), layers.fake_scenario(request.fake)
     settings = resolved.settings
 
@@ -80,7 +83,7 @@ def submit(request: Request) -> tuple[Client, RunView]:
         client, key = Client.connect(), here.key
         if traits.counts == "probes":
             _offer_library(client, here, layers.library(here, resolved), request)
-        if traits.files == "surface":
+        if traits.files != "project":
             source = uploads.send_bare_checkout(client, here, request.surface or surface)
         else:
             source = uploads.send_checkout(client, here, surface, settings, request.hidden)
@@ -96,7 +99,7 @@ def submit(request: Request) -> tuple[Client, RunView]:
         project=key,
         origin=here.key,
         source=source,
-        host=host.named() if request.repo else here.host,
+        host=(host.named() or request.host) if request.repo else here.host,
         layers=files,
         overrides=overrides,
         fake=fake,
@@ -115,7 +118,7 @@ def _forecast_request(request: Request, here: location.Project) -> ForecastReque
         return None
     probes_here = request.kind.traits.counts in ("probes", "rollouts") and not request.repo
     return ForecastRequest(
-        ask=forecasting.may_ask(yes=request.yes, detach=not request.attached),
+        ask=forecasting.may_ask(yes=request.yes or request.forewarned, detach=not request.attached),
         sessions=efforts.sample(here.folder, here.host) if probes_here else None,
     )
 

@@ -1,1 +1,1 @@
-"""Suites, on the side of the checkout: finding tasks in its history, and packing them for workers."""
+"""Suites, on the side of the checkout: mining tasks, making them from faults, and packing them for workers."""

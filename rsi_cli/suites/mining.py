@@ -4,13 +4,15 @@ import os
 import posixpath
 import re
 import shlex
-from collections.abc import Collection, Iterator, Sequence
+import tempfile
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from rsi_cli.project import git
 from rsi_cli.project.location import Project
+from rsi_cli.suites import extents
 from rsi_core.errors import SettingsError, TooLarge, UsageError
 from rsi_core.harness import section
 from rsi_core.judging import names, parts
@@ -27,10 +29,6 @@ FILES = "{files}"
 HISTORY = 5_000
 # A larger commit is a merge of several pieces of work, which no short prompt describes.
 MAX_FILES = 20
-_NOT_CODE = re.compile(
-    r"(?:^|/)(?:\.|docs?/)|(?:^|/)[^./]*$|\.(?:md|rst|txt|adoc|lock|json|ya?ml|toml|cfg|ini|in|png|jpe?g|svg)$",
-    re.I,
-)
 _NOT_RUN = re.compile(
     r"(?:^|/)(?:_*(?:testdata|fixtures?|mocks|helpers?|support)_*/|(?:conftest|__init__)\.py$)"
 )
@@ -89,7 +87,7 @@ def candidates(here: Project, settings: Settings, check: str, known: Collection[
         tests += [
             path for path in commit.paths if path not in tests and _is_test_data(here, commit, path, judge)
         ]
-        code = [path for path in commit.paths if path not in tests and not _NOT_CODE.search(path)]
+        code = [path for path in commit.paths if path not in tests and not extents.NOT_CODE.search(path)]
         kept = [path for path in tests if names.is_test(path) and posixpath.join(here.subdir, path) in there]
         if not (code and kept):
             continue
@@ -109,6 +107,15 @@ def candidates(here: Project, settings: Settings, check: str, known: Collection[
             check_ref=commit.sha,
             check_files=["/" + re.sub(r"[\\*?\[\]]| $", r"\\\g<0>", path) for path in tests],
         )
+
+
+def with_enough_said(here: Project, tasks: Iterable[Task], thin: list[str]) -> Iterator[Task]:
+    """The tasks whose prompts can be acted on. The ids of the others are added to `thin`."""
+    for task in tasks:
+        if extents.is_thin(task.prompt, extents.of(here, task)):
+            thin.append(task.id)
+        else:
+            yield task
 
 
 def _is_test_data(here: Project, commit: Commit, path: str, judge: Judge) -> bool:
@@ -143,7 +150,7 @@ def addition(file: Path, tasks: Sequence[Task]) -> bytes:
         suite.parse(old + new, file)
     except TooLarge:
         raise TooLarge(
-            f"{file} has no room for {count(len(tasks), 'further task')}. Lower --limit."
+            f"{file} has no room for {count(len(tasks), 'further task')}. Ask for fewer."
         ) from None
     except SettingsError:
         raise SettingsError(
@@ -158,3 +165,23 @@ def append(file: Path, tasks: Sequence[Task]) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("ab") as out:
         out.write(new)
+
+
+def keep(file: Path, tasks: Sequence[Task]) -> int:
+    """Add the tasks of a long run, during which the file may have changed. Returns how many the suite then has."""
+    try:
+        known = {task.id for task in suite.read(file)} if file.exists() else set()
+        if new := [task for task in tasks if task.id not in known]:
+            append(file, new)
+    except (UsageError, OSError) as error:
+        if not tasks:
+            raise
+        # In the project, an agent could read the fixes.
+        handle, spare = tempfile.mkstemp(prefix="rsi-tasks-", suffix=".toml")
+        with open(handle, "wb") as out:
+            out.write(suite.render(tasks).encode())
+        raise SettingsError(
+            f"{error}\nThe run made {count(len(tasks), 'task')}, now saved in {spare}. Once {file} can take more, "
+            "copy that file's text to its end. `--suite` can also name that file."
+        ) from None
+    return len(known) + len(new)

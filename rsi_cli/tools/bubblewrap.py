@@ -1,4 +1,4 @@
-"""bubblewrap: the machine's own where it works, else conda-forge's. Ubuntu lets only its own make namespaces."""
+"""bubblewrap: the machine's own where it works, else conda-forge's."""
 
 import os
 import shutil
@@ -25,6 +25,9 @@ def bubblewrap() -> Path:
         if tried.returncode == 0:
             return binary
         problem = one_line(tried.stderr.decode(errors="replace"), 300)
+        # AppArmor would refuse a fetched one too.
+        if isolation.apparmor_remedy(problem):
+            break
     raise MissingProgram(problem)
 
 

@@ -27,10 +27,11 @@ _MISSING = [
         (r"Cannot find (?:module|package) '(?![@~]/)([^./'][^']*)'", "no such Node package"),
     )
 ]
+_NAMES_MISSING = re.compile(rf"(?:^|: )(?:{'|'.join(what for _, what in _MISSING)}): ")
 # These commands exit 1 to say "nothing found" or "they differ", which is not an error.
 _QUERY = re.compile(r"\s*(git |xargs (-\S+ )*)?([efp]?grep|rg|diff|cmp|test|\[|which|command -v)\s")
 _OPERATOR = re.compile(r"[|;&\n]")
-_QUOTED = re.compile(r"""'[^']*+'|"(?:[^"\\]++|\\.)*+["]""")
+_QUOTED = re.compile(r"""'[^']*+'|"(?:[^"\\]++|\\.|(?!))*+["]""")
 _CANNOT_EXECUTE = re.compile(
     r"^(?:\S*sh|env|timeout|xargs|error): (?:.*[: ])?['‘]?([^\s:'’]+)['’]?: "
     r"(?:(?:command )?not found|No such file or directory|Permission denied)$|command not found: (\S+)$",
@@ -76,6 +77,11 @@ def normalise(line: str) -> str:
     for pattern, mark in _VARYING:
         line = pattern.sub(mark, line)
     return one_line(line, 160)
+
+
+def names_missing(normalised: str) -> bool:
+    """Whether the error is about a program or a module that is not there."""
+    return bool(_NAMES_MISSING.search(normalised))
 
 
 def is_error(action: Action) -> bool:

@@ -10,12 +10,17 @@ def _lines(*patterns: str) -> re.Pattern[str]:
     return re.compile(f"^(?:{'|'.join(patterns)})", re.M)
 
 
-# The verdict of a test runner, a compiler or a build tool. Each pattern starts a line, so that prose rarely matches.
-_VERDICT = _lines(
-    # pytest, Jest, Vitest, Mocha, Bun, Cargo, RSpec, Minitest, ExUnit
+# pytest, Jest, Vitest, Mocha, Bun, Cargo, RSpec, Minitest, ExUnit
+_TEST_RUNNERS = (
     r"[= \t]*(?:(?:Tests?|Test (?:Suites|Files)):? +|test result: FAILED\. )?(?:\d+ [a-z ]{3,20}[,;|] )*"
     r"[1-9]\d* (?:failed|failing|fail|failures?|errors?)(?:$|[,;.]| [(|=]| in \d| generated)",
     r"(?:FAILED|ERROR) (?:\(\w+=|\S+\.py\b)|[ \t]*(?:--- )?FAIL(?:$|[:\t ])|not ok \d|[#ℹ] fail [1-9]",
+)
+# A script of plain assertions is a test too.
+_TESTS_FAILED = _lines(*_TEST_RUNNERS, r"AssertionError\b")
+# The verdict of a test runner, a compiler or a build tool. Each pattern starts a line, so that prose rarely matches.
+_VERDICT = _lines(
+    *_TEST_RUNNERS,
     r"(?:\[\w+\] )?(?:BUILD FAIL(?:ED|URE)|Build (?:FAILED|failed)|FAILURES!|Failed! |COMPILATION ERROR)",
     r"(?:\[\w+\] )?Tests run: \d+, .*(?:Failures|Errors): [1-9]|Found [1-9]\d* errors?\b|✖ \d+ problems? \([1-9]",
     # C, Java, Swift, mypy, TypeScript, C#, Rust, Go
@@ -72,6 +77,10 @@ def failed(output: str) -> bool:
         return True
     last = max((found.end() for found in _ERROR_MESSAGE.finditer(output)), default=None)
     return last is not None and not _PASSED.search(output, last)
+
+
+def tests_failed(output: str) -> bool:
+    return bool(_TESTS_FAILED.search(output))
 
 
 def cause(output: str, banners: Collection[str], remarks: re.Pattern[str]) -> str:

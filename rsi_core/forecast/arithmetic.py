@@ -6,16 +6,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from rsi_core.forecast.records import Effort, Rate, Stage
+from rsi_core.forecast.records import TYPICAL, Effort, Rate, Stage
 from rsi_core.forecast.views import BatchForecast, Forecast, Group, Shortfall, Unit, Work
 from rsi_core.limits import MAX_CAP
 from rsi_core.metering.prices import Prices
-from rsi_core.settings.schema import Resolved
+from rsi_core.runs.width import WIDEST
+from rsi_core.settings.schema import USUAL_WIDTH, Layer, Resolved, Settings
 from rsi_core.trajectory import Usage
+from rsi_core.trials.schedule import most_ahead
 from rsi_core.wire.views import UNFINISHED
 
 # A proposed cap needs a margin: probes of one task differ widely, and each call first reserves its worst case.
 _MARGIN = 1.5
+# The default time on a suite fits a loop and then its rollouts, two at a time. It allows for at least so many.
+_FEWEST_ROLLOUTS = 100
 
 
 @dataclass(frozen=True)
@@ -46,18 +50,20 @@ def forecast(
     resolved: Resolved,
     slots: int,
     so_far: Consumed,
+    *,
+    on_free_slots: bool = False,
 ) -> Forecast:
     """What the run has used, plus the steps that are left, each at the mean of its kind."""
     works = dict.fromkeys(stage.work for stage in stages)
     units = {work: _unit(work, rates[work], stages, so_far) for work in works}
     finished = Counter(step.work for step in so_far.steps if step.finished)
-    width = min(resolved.settings.max_parallel, slots)
+    width = min(WIDEST if on_free_slots else resolved.settings.fixed_width, slots)
     usd_left, seconds_left = dict.fromkeys(works, 0.0), 0.0
     for stage in stages:
         done = min(stage.steps, finished[stage.work])
         finished[stage.work] -= done
         usd_left[stage.work] += (stage.steps - done) * units[stage.work]["usd"]
-        seconds_left += math.ceil((stage.steps - done) / width) * units[stage.work]["seconds"]
+        seconds_left += _waves(stage, done, width, on_free_slots) * units[stage.work]["seconds"]
 
     # What the running steps have used is in the run's totals already.
     running = [step for step in so_far.steps if not step.finished]
@@ -81,6 +87,14 @@ def forecast(
     )
 
 
+def _waves(stage: Stage, done: int, width: int, on_free_slots: bool) -> int:
+    waves = 0
+    while done < stage.steps:
+        done += min(width, 2 * most_ahead(done // 2)) if stage.in_pairs and on_free_slots else width
+        waves += 1
+    return waves
+
+
 def shortfalls(usd: float, notional_usd: float, minutes: float, resolved: Resolved) -> list[Shortfall]:
     """Notional dollars count only under a cap that someone has set."""
     settings, sources, found = resolved.settings, resolved.sources, []
@@ -98,6 +112,12 @@ def enough(amount: float) -> float:
     wanted = amount * _MARGIN
     step = 0.1 if wanted < 1 else 1 if wanted < 20 else 10
     return min(round(math.ceil(wanted / step) * step, 1), MAX_CAP)
+
+
+def time_for(rollouts: int) -> Layer:
+    each = TYPICAL["probe"].effort.seconds / 60 / USUAL_WIDTH
+    minutes = Settings().max_run_minutes + max(rollouts, _FEWEST_ROLLOUTS) * each
+    return Layer(source="the default for suites", values={"maxRunMinutes": minutes})
 
 
 def price(effort: Effort, prices: Prices) -> float:

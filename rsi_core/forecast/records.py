@@ -22,6 +22,8 @@ class Stage:
     steps: int
     # Whether the run may do without some of them.
     at_most: bool = False
+    # Whether they are a trial's, which runs only so far ahead of the pairs that it has counted.
+    in_pairs: bool = False
 
 
 class Effort(Record):

@@ -8,7 +8,8 @@ from typing_extensions import TypedDict
 FORECAST = "forecast"
 TYPICAL_TURNS = 25
 # The kinds of work that call a model. A trial's rollout is a probe, and a rewrite is a task's new prompt.
-Work = Literal["probe", "editor", "rewrite"]
+# Only in a trial of two models are the baseline's rollouts a kind of their own.
+Work = Literal["probe", "baseline", "editor", "rewrite"]
 # Where a sample comes from: this run, the project's earlier runs on the same model or on other models,
 # its recorded sessions, or the figures in `records.TYPICAL`.
 Basis = Literal["this_run", "earlier_runs", "other_models", "sessions", "typical"]

@@ -8,7 +8,7 @@ from rsi_core.wire.views import RunView
 
 FLAGS = {"maxUsd": "--max-usd", "maxRunMinutes": "--max-minutes"}
 MEMBER_FLAGS = FLAGS | {"maxUsd": "--repo-max-usd"}
-_NOUNS = {"probe": "probe", "editor": "editor", "rewrite": "prompt"}
+_NOUNS = {"probe": "probe", "baseline": "probe", "editor": "editor", "rewrite": "prompt"}
 
 
 def latest(run: RunView) -> Forecast | None:
@@ -17,11 +17,16 @@ def latest(run: RunView) -> Forecast | None:
 
 def summary(forecast: Forecast) -> str:
     """The totals, the models, and where the figures come from."""
-    return f"{'up to ' if forecast['at_most'] else ''}{totals(forecast)}. {_basis(forecast['units'][0])}."
+    units = forecast["units"]
+    if any(unit["work"] == "baseline" for unit in units):
+        basis = ". ".join(_basis(unit, f" on {unit['model']}") for unit in units)
+    else:
+        basis = _basis(units[0])
+    return f"{'up to ' if forecast['at_most'] else ''}{totals(forecast)}. {basis}."
 
 
 def totals(forecast: Forecast | BatchForecast) -> str:
-    models, time = " and ".join(forecast["models"]), _time(forecast["minutes"] * 60)
+    models, time = " and ".join(forecast["models"]), duration(forecast["minutes"] * 60)
     if not (usd := forecast["usd"]):
         return f"about {time} on {models}, at no cost"
     notional = forecast["notional_usd"]
@@ -47,8 +52,8 @@ def _amount(shortfall: Shortfall) -> str:
     return dollars(shortfall["value"]) if shortfall["cap"] == "maxUsd" else f"{shortfall['value']:g} minutes"
 
 
-def _basis(unit: Unit) -> str:
-    noun, measured, time = _NOUNS[unit["work"]], unit["measured"], _time(unit["seconds"])
+def _basis(unit: Unit, on_model: str = "") -> str:
+    noun, measured, time = _NOUNS[unit["work"]], unit["measured"], duration(unit["seconds"])
     source = {
         "this_run": f"this run's {count(measured, f'finished {noun}')}",
         "earlier_runs": f"{count(measured, f'earlier {noun}')} of this project",
@@ -57,8 +62,8 @@ def _basis(unit: Unit) -> str:
         "typical": f"a typical probe of {TYPICAL_TURNS} turns" if noun == "probe" else "a typical one",
     }[unit["basis"]]
     each = f"{dollars(unit['usd'])} and {time}" if unit["usd"] else time
-    return f"One {noun} takes {each}, going by {source}"
+    return f"One {noun}{on_model} takes {each}, going by {source}"
 
 
-def _time(seconds: float) -> str:
+def duration(seconds: float) -> str:
     return count(max(1, round(seconds)), "second") if seconds < 90 else count(round(seconds / 60), "minute")

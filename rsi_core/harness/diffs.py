@@ -42,6 +42,11 @@ def _one_file(change: Change) -> str:
     return "".join(out)
 
 
+def without_context(diff: str) -> str:
+    """The same for diffs that add and remove the same lines in the same files, wherever in them."""
+    return "\n".join(line for line in diff.split("\n") if not line.startswith((" ", "@@")))
+
+
 def _lines(file: File | None) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", file.text) if file else []
 
@@ -65,6 +70,13 @@ def digest(files: Sequence[FileHashes]) -> str:
 def added_lines(change: Change) -> list[str]:
     added = set(_lines(change.after)) - set(_lines(change.before))
     return sorted({line.strip() for line in added} - {"", *section.MARKS})
+
+
+def fingerprint(changes: Iterable[Change]) -> str:
+    """The same for changes that add and remove the same lines, wherever in a file. Empty if they have none."""
+    moved = [(each.path, added_lines(each), added_lines(each.inverse())) for each in changes]
+    own = [each for each in moved if each[1] or each[2]]
+    return hashlib.sha256(json.dumps(own).encode()).hexdigest()[:16] if own else ""
 
 
 def signs(changes: Iterable[Change]) -> dict[str, str]:

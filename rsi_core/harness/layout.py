@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, get_args
 
 from rsi_core.settings.places import SUITE
 
@@ -32,6 +32,7 @@ Component = Literal[
 DEFAULT_COMPONENTS: tuple[Component, ...] = ("rules", "nested", "prompt", "skill", "script")
 # Trials compare these, and no model may change them.
 FROZEN: tuple[Component, ...] = ("hook", "settings")
+EDITABLE_BY_PEOPLE: tuple[Component, ...] = tuple(each for each in get_args(Component) if each not in FROZEN)
 # What the host or the agent executes.
 CODE: tuple[Component, ...] = ("script", "middleware", "hook")
 # What every request to the model carries, unless it is scoped to paths. `Surface.always_on` has the files.
@@ -47,6 +48,16 @@ _SUITE = "rsi-suite.toml"
 EXPORT_MARKER = "rsi-history.json"
 EXPORT_ARCHIVES = (".tar.gz", ".tgz", ".tar", ".zip")
 _WILDCARDS = {"NAME": "[^/]+", "FILE": ".+"}
+
+
+class Loadable(NamedTuple):
+    """A file of the harness, as a host's settings can name it."""
+
+    component: Component
+    path: str
+    # Only a skill has one.
+    name: str
+    from_root: str
 
 
 @dataclass(frozen=True)
@@ -119,6 +130,13 @@ class Layout:
     rules_limit: Callable[[Sequence[Mapping[str, Any]]], int | None] = lambda _settings: None
     # The host may drop a rules file of more bytes than this.
     largest_rules: int | None = None
+    # After how many characters it may cut off a nested rules file, and, with these settings, a skill's description.
+    longest_nested: int | None = None
+    longest_description: Callable[[Sequence[Mapping[str, Any]]], int | None] = lambda _settings: None
+    # The key in one file of settings that keeps the host from loading a file, if there is one.
+    excluded_by: Callable[[Mapping[str, Any], Loadable], str | None] = lambda _settings, _file: None
+    # The ignore files that can keep it from finding the file at this path, nearest first.
+    ignore_files: Callable[[Component, str], Iterable[str]] = lambda _component, _path: ()
 
     @property
     def settings(self) -> str:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
@@ -39,13 +39,14 @@ class Part:
         return self.lines[0]
 
 
-def split(host: Predictor, surface: Surface) -> list[Part]:
+def split(host: Predictor, surface: Surface, apart: Collection[tuple[str, int]] = ()) -> list[Part]:
+    """`apart` names blocks by their path and first line. Those of one section form a second part of it."""
     found: list[Part] = []
     always = always_sent(host, surface)
     for path in sorted(surface.files, key=lambda path: (path not in always, path)):
         component = surface.component(path)
         if component in TEXTS and not surface.files[path].binary:
-            found += _of_text(surface, path, path in always)
+            found += _of_text(surface, path, path in always, apart)
         elif component == "skill" or component == "subagent":
             found += _described(host, surface, path, component)
     return found
@@ -87,20 +88,23 @@ def _tokens(texts: Iterable[str]) -> int:
     return math.ceil(sum(len(text.encode(errors="replace")) + 1 for text in texts) / TYPICAL_BYTES_PER_TOKEN)
 
 
-def _of_text(surface: Surface, path: str, is_always_sent: bool) -> Iterator[Part]:
+def _of_text(
+    surface: Surface, path: str, is_always_sent: bool, apart: Collection[tuple[str, int]]
+) -> Iterator[Part]:
     lines, tokens = ["", *lines_of(surface.files[path])], blocks(surface.files[path])
     # The line at which each section or rule begins, by each of its lines.
     owners: dict[int, int] = {}
     rules: dict[int, int | None] = {}
     titles: dict[int, str] = {}
+    seconds: dict[int, int] = {}
     unsent, heading = set(range(first_cut_line(surface, path) or len(lines), len(lines))), None
     for token, following in pairwise([*tokens, Token("end", "", 0)]):
         if not token.map:
             continue
         span = range(token.map[0] + 1, token.map[1] + 1)
-        if token.type == "html_block" and surface.layout.strips_comments and _is_comment(token.content):
+        if token.type == "html_block" and surface.layout.strips_comments and is_comment(token.content):
             unsent.update(span)
-        if token.type == "list_item_open" and token.level == 1 and token.markup in "-*+":
+        if is_rule(token):
             rules[span[0]] = heading
             owners |= dict.fromkeys(span, span[0])
         elif token.level or token.type == "bullet_list_open" or token.content.strip() in section.MARKS:
@@ -109,7 +113,10 @@ def _of_text(surface: Surface, path: str, is_always_sent: bool) -> Iterator[Part
             if token.type == "heading_open":
                 heading, titles[span[0]] = span[0], following.content
             heading = heading or span[0]
-            owners |= dict.fromkeys(span, heading)
+            owner = seconds.setdefault(heading, span[0]) if (path, span[0]) in apart else heading
+            if owner != heading and heading in titles:
+                titles[owner] = f"{titles[heading]} (continued)"
+            owners |= dict.fromkeys(span, owner)
     owned: dict[int, list[int]] = {}
     for number, owner in owners.items():
         owned.setdefault(owner, []).append(number)
@@ -126,7 +133,11 @@ def _of_text(surface: Surface, path: str, is_always_sent: bool) -> Iterator[Part
         )
 
 
-def _is_comment(html: str) -> bool:
+def is_rule(token: Token) -> bool:
+    return token.type == "list_item_open" and token.level == 1 and token.markup in "-*+"
+
+
+def is_comment(html: str) -> bool:
     return not re.sub(r"<!--.*?(?:-->|\Z)", "", html, flags=re.S).strip()
 
 

@@ -27,6 +27,7 @@ def merged(new: History, old: History) -> History:
         judged = {outcome.session: outcome for outcome in (*before.outcomes, *now.outcomes)}
         parts = {
             "live": now.live or before.live,
+            "pr": before.pr if now.pr is None or (before.pr and before.pr.state == "merged") else now.pr,
             "outcomes": sorted(judged.values(), key=lambda outcome: (outcome.started, outcome.session)),
             "lessons": lessons(now.lessons, before.lessons),
         }

@@ -26,7 +26,7 @@ from rsi_core.record import Record
 from rsi_core.runs.registry import kinds_where
 from rsi_core.text import storable
 from rsi_core.text.words import SLUG_CHARS
-from rsi_core.wire.views import Effect, Lever, ProbeRole, ProbeStatus, Standing
+from rsi_core.wire.views import Effect, ForgeState, Lever, ProbeRole, ProbeStatus, Standing
 
 VERSION = 1
 SHORT_CHARS = 200
@@ -99,6 +99,11 @@ class PastOutcome(Strict):
     effect: Effect
 
 
+class PastPullRequest(Strict):
+    number: Annotated[int, Field(ge=1, lt=2**63)]
+    state: ForgeState
+
+
 class PastAdoption(Strict):
     id: UUID
     run: UUID
@@ -109,9 +114,10 @@ class PastAdoption(Strict):
     user: Short
     auto: bool = False
     reverts: UUID | None = None
-    # The branch that it was pushed to, and whether it reached the target branch. Both are only displayed.
+    # Its branch, whether that reached the target branch, and its pull request. All are only displayed.
     branch: Short | None = None
     live: bool = False
+    pr: PastPullRequest | None = None
     aim: Aim | None = None
     outcomes: Annotated[list[PastOutcome], Field(max_length=10_000)] = []
     lessons: list[PastLesson] = []

@@ -59,8 +59,10 @@ def write(history: History) -> dict[str, bytes]:
             for each in adoption.changes
         ]
         files |= _copies(folder, adoption)
+        # Release 0.1.0 refuses a field that it does not know.
+        left_out = {"changes"} if adoption.pr else {"changes", "pr"}
         files[f"{folder}.json"] = dump(
-            adoption.model_dump(mode="json", exclude={"changes"}) | {"files": changed}
+            adoption.model_dump(mode="json", exclude=left_out) | {"files": changed}
         )
     return {composed(path): data for path, data in (files | _readable_copies(history)).items()}
 

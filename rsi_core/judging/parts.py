@@ -29,7 +29,7 @@ _CARGO_KEYS = (
 _TSCONFIG = r'"(?:strict\w*|noImplicit\w+|noCheck|checkJs)"\s*:\s*\w+|"(?:exclude|files)"\s*:\s*\[[^\]]*\]'
 _DOTNET = r"<(IsTestProject|VSTest\w+|RunSettingsFilePath)\b[^>]*>[^<]*</\1>"
 # A block in braces, nested at most four deep.
-_BRACES = r"\{(?:[^{}]|" * 4 + r"[^{}]" + r")*+\}" * 4
+_BRACES = r"\{(?:[^{}]|" * 4 + r"[^{}]" + r"|(?!))*+\}" * 4
 
 # Up to the brace that begins a line outside a raw string.
 _RUST_BODY = r"""(?>\br#"[\s\S]*?"#|[\s\S])*?^\}"""

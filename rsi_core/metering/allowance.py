@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,12 @@ class Allowance:
     limit: int | None
     # The cap that decided it.
     tightest: CapBalance
+
+
+def as_if_shared_by(sharers: int, bounds: CallBounds, caps: Sequence[CapBalance]) -> CallBounds:
+    """Bounds with which a call waits for the limit that it would get among so many steps, however many there are."""
+    share = bounds.within(min(cap.unspent for cap in caps) / sharers)
+    return replace(bounds, ample=max(bounds.ample, share))
 
 
 def allow(bounds: CallBounds, caps: Sequence[CapBalance]) -> Allowance:

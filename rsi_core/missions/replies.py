@@ -229,7 +229,7 @@ def _unframed(body: str) -> str:
 def _notes(prose: str) -> str:
     # A <notes> that starts a line is the real tag. Within a sentence, it counts only if it is closed before the next.
     real = re.findall(r"^[ \t]*+<notes>(?! \w)(.*?)((?<!`(?=</notes>`))</notes>|\Z)", prose, re.M | re.S)
-    found = real or re.findall(r"(?<!`)<notes>((?:(?!</?notes>).)*+)(</notes>)", prose, re.S)
+    found = real or re.findall(r"(?<!`)<notes>((?:(?!</?notes>).|(?!))*+)(</notes>)", prose, re.S)
     if len(found) > 1:
         raise Invalid(f"The reply has {len(found)} <notes> blocks. Send at most one.")
     if found and not found[0][1]:

@@ -68,12 +68,15 @@ def allowed(url: str, hosts: Collection[str]) -> Address:
     if (address := parse(url)) is None:
         raise Forbidden(
             f"A shared cluster takes a repository only as https://host/path, ssh://host/path or user@host:path, "
-            f"and not as {url}. To probe a folder, go into it and leave --repo out."
+            f"and not as {url}.",
+            terminal="To probe a folder, go into it and leave --repo out.",
         )
     spelt_out = ":" not in address.host and f"{address.permit}:{address.port}" in hosts
     if address.permit not in hosts and not spelt_out:
         raise Forbidden(
-            f"Your team may not use the git host {address.permit}. "
-            "An admin can allow it with `rsi admin team set TEAM --git-hosts`."
+            f"Your team may not use the git host {address.permit}.",
+            terminal="An admin can allow it with "
+            f"`rsi admin team set TEAM --git-hosts {','.join([*hosts, address.permit])}`.",
+            page="An admin can allow it.",
         )
     return address

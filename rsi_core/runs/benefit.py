@@ -2,23 +2,30 @@
 
 from collections.abc import Sequence
 from statistics import fmean
+from typing import Literal
 
+from rsi_core.evolution.wording import gain, proof
 from rsi_core.runs.results import Results
 from rsi_core.runs.steps import Edited, Probed
+from rsi_core.settings.requirement import Requirement
 from rsi_core.text import count
-from rsi_core.trials.betting import Verdict
+from rsi_core.trials.requirements import PHRASES
+from rsi_core.trials.standing import Standing
 from rsi_core.wire.views import Benefit
 
+# Only a candidate that cuts is judged by `no-worse` and `dearer`.
+Finding = Literal["better", "cheaper", "no-worse", "dearer", "worse", "inconclusive"]
 # A run's `hold`, when its selected candidate has nothing else against it.
 NO_SIGN = "there is no sign that this helps"
+OF_FAKE = "rollouts of the fake agent show nothing about a real one"
 # The counts of a probe that a better harness lowers, by their fields.
 _COUNTS = {"tool_errors": "tool errors", "rework": "rework", "turns": "turns"}
 
 
-def assess(results: Results, label: str, trial: Verdict | None = None) -> Benefit | None:
-    """`trial` is the verdict of a trial of the candidate. None means that it was neither probed nor judged."""
-    if trial == "better":
-        return _sign(f"a trial found {label} better on held-out tasks")
+def assess(results: Results, label: str, trial: Finding | None = None) -> Benefit | None:
+    """`trial` is what a trial of the candidate found. None means that it was neither probed nor judged."""
+    if trial in ("better", "cheaper"):
+        return _sign(f"a trial found {label} {PHRASES[trial]} on held-out tasks")
     if trial == "worse":
         return _no_sign(f"a trial found {label} worse on held-out tasks")
     if label not in (probed := results.of("probe")):
@@ -51,6 +58,50 @@ def assess(results: Results, label: str, trial: Verdict | None = None) -> Benefi
         [probe for probe in references if probe.status == own.status],
         [probe for probe in others.values() if probe.status == own.status],
     )
+
+
+def of_cut(trial: Standing) -> Finding | None:
+    """What a trial found of a candidate that only takes text out. None if it settled nothing."""
+    if trial.on_passes != "inconclusive":
+        return trial.on_passes
+    if trial.costs.verdict == "dearer":
+        return "dearer"
+    return "cheaper" if "cheaper" in trial.met else "no-worse" if trial.no_worse else None
+
+
+def against_cut(trial: Finding | None) -> str | None:
+    """Why a person must look at such a candidate."""
+    if trial in ("worse", "dearer"):
+        return f"a trial found the lean harness {trial}"
+    return (
+        None if trial in PHRASES else "no trial with a real agent has shown that the lean harness is no worse"
+    )
+
+
+def assess_cut(trial: Finding | None) -> Benefit:
+    if trial in ("better", "cheaper", "no-worse"):
+        return _sign(f"the lean harness is smaller, and a trial found it {PHRASES[trial]}")
+    return _no_sign(str(against_cut(trial)))
+
+
+def of_search(trial: Standing, aim: Requirement | None) -> Finding | None:
+    """What a trial found of a search's candidate. A saving counts only where it was the trial's aim."""
+    if trial.on_passes != "inconclusive":
+        return trial.on_passes
+    return "cheaper" if aim == "cheaper" and "cheaper" in trial.met else None
+
+
+def against_search(trial: Finding | None) -> str | None:
+    """Why a person must look at such a candidate."""
+    if trial == "worse":
+        return "a trial found it worse on held-out tasks"
+    return None if trial in ("better", "cheaper") else "no trial has proved a gain on held-out tasks"
+
+
+def assess_search(trial: Finding | None) -> Benefit:
+    if found := gain(trial):
+        return Benefit(shown=True, text=proof(found))
+    return _no_sign(str(against_search(trial)))
 
 
 def regression(results: Results, label: str) -> str | None:

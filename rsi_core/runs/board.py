@@ -9,7 +9,9 @@ from rsi_core.errors import BudgetError
 from rsi_core.record import Record
 from rsi_core.runs.results import Results
 from rsi_core.runs.steps import Errored, Result, Step
+from rsi_core.settings.schema import USUAL_WIDTH
 from rsi_core.trials.betting import Verdict
+from rsi_core.trials.standing import Standing
 from rsi_core.wire.views import Outcome
 
 T = TypeVar("T")
@@ -26,24 +28,40 @@ class End:
     blamed: Sequence[str] = ()
 
 
-class Tally(Record):
+class Tally(Standing):
     """All that a plan needs of a trial's first pairs, so that it does not read their results again."""
 
     pairs: int = 0
-    wins: int = 0
-    losses: int = 0
+    # The verdict on passes, once the trial has ended.
     verdict: Verdict | None = None
     # The numbers of the pairs that errored at every try, and the last such error.
     lost: tuple[int, ...] = ()
     error: Errored | None = None
 
 
+class SeriesTally(Record):
+    """How far a series of rollouts has come, so that a plan reads only the results of those under way."""
+
+    begun: int = 0
+    under_way: list[int] = []
+    # By index, the name of the last try of each rollout that errored at every try; and the last such error.
+    lost: dict[int, str] = {}
+    error: Errored | None = None
+
+
 @dataclass
 class Board:
-    # It may lack the results that `tallies` sum up.
+    # It may lack the results that `tallies` and `series` sum up.
     results: Results
     # By the trial's label. A plan that is given none works them out again from the results.
     tallies: dict[str, Tally] = field(default_factory=dict)
+    # Likewise, by the series' label.
+    series: dict[str, SeriesTally] = field(default_factory=dict)
+    # How many of the run's steps may work at once. It can change from one pass to the next, so it may decide
+    # only when a step is asked for, and never which steps a run has.
+    width: int = USUAL_WIDTH
+    # Whether the width comes from the free slots, and not from the user.
+    on_free_slots: bool = False
     # The names of the steps that this pass has added to a tally.
     tallied: list[str] = field(default_factory=list)
     # Every step whose inputs are done, finished or not, except those in a tally.

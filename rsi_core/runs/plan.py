@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from rsi_core.forecast.views import FORECAST
-from rsi_core.runs.board import Board, Tally, Waiting
+from rsi_core.runs.board import Board, SeriesTally, Tally, Waiting
 from rsi_core.runs.results import Results
 from rsi_core.runs.steps import Step
 from rsi_core.runs.submission import Submission
@@ -12,9 +12,15 @@ from rsi_core.settings.schema import Settings
 
 
 def plan(
-    submission: Submission, settings: Settings, results: Results, tallies: Mapping[str, Tally] | None = None
+    submission: Submission,
+    settings: Settings,
+    results: Results,
+    tallies: Mapping[str, Tally] | None = None,
+    series: Mapping[str, SeriesTally] | None = None,
+    width: int | None = None,
 ) -> Board:
-    board = Board(results, dict(tallies or {}))
+    board = Board(results, dict(tallies or {}), dict(series or {}))
+    board.width, board.on_free_slots = width or settings.fixed_width, submission.uses_free_slots(settings)
     with suppress(Waiting):
         if submission.forecast:
             _forecast(board, submission)

@@ -2,8 +2,27 @@
 
 from collections.abc import Callable
 
-from rsi_core.runs import steps
-from rsi_core.runs.kinds import diagnostics, imported, loop, probe, reflect, suite, trial
+from rsi_core.evolution.records import Decided, Divided, Evolved, SuitePacked
+from rsi_core.evolution.rounds import DecideStep, TrainStep
+from rsi_core.planting import records as planting
+from rsi_core.pruning import records, rounds
+from rsi_core.runs import amending, steps
+from rsi_core.runs.kinds import (
+    apply,
+    diagnostics,
+    draft,
+    evolve,
+    imported,
+    lint,
+    loop,
+    make,
+    probe,
+    prune,
+    reflect,
+    score,
+    suite,
+    trial,
+)
 from rsi_core.runs.steps import Step, StepKind
 from rsi_core.runs.submission import Submission, Traits
 
@@ -12,7 +31,14 @@ RUN_KINDS: dict[str, type[Submission]] = {
     "probe": probe.ProbeRun,
     "reflect": reflect.ReflectRun,
     "trial": trial.TrialRun,
+    "apply": apply.ApplyRun,
     "suite": suite.SuiteRun,
+    "make": make.MakeRun,
+    "prune": prune.PruneRun,
+    "evolve": evolve.EvolveRun,
+    "score": score.ScoreRun,
+    "lint": lint.LintRun,
+    "draft": draft.DraftRun,
     "check": diagnostics.CheckRun,
     "tryout": diagnostics.TryoutRun,
     "access": diagnostics.AccessRun,
@@ -27,13 +53,30 @@ STEP_KINDS: dict[str, StepKind] = {
     "probe": StepKind(steps.ProbeStep, steps.Probed, "probe", work="probe", spender="solver"),
     "propose": StepKind(steps.EditorStep, steps.Edited, "edit", work="editor", spender="editor"),
     "compose": StepKind(steps.EditorStep, steps.Edited, "edit", work="editor", spender="editor"),
+    "amend": StepKind(amending.AmendStep, amending.Amended, "edit", work="editor", spender="editor"),
     "select": StepKind(steps.EditorStep, steps.Chosen, "edit", work="editor", spender="judge"),
     "suggest": StepKind(Step, steps.Suggested, "edit", hostless=True),
     "diagnose": StepKind(Step, steps.Diagnosed, "edit", work="editor", spender="editor"),
     "vet": StepKind(steps.TaskStep, steps.Vetted, "probe", hostless=True),
     "rewrite": StepKind(steps.TaskStep, steps.Rewritten, "edit", work="rewrite", spender="editor"),
+    "baseline": StepKind(steps.TaskStep, planting.Baseline, "probe", hostless=True),
+    "pick": StepKind(planting.PickStep, planting.Picked, "probe", hostless=True),
+    "plant": StepKind(planting.PlantStep, planting.TriedFaults, "probe", hostless=True),
     "arrange": StepKind(steps.TrialStep, steps.Arranged, "probe", hostless=True),
     "rollout": StepKind(steps.RolloutStep, steps.Probed, "probe", work="probe", spender="trial"),
+    "split": StepKind(Step, records.Split, "probe", hostless=True),
+    "weigh": StepKind(rounds.WeighStep, rounds.Weighed, "probe", hostless=True),
+    "screen": StepKind(rounds.ScreenStep, steps.Probed, "probe", work="probe", spender="screening"),
+    "lean": StepKind(Step, records.Lean, "probe", hostless=True),
+    "pack": StepKind(Step, SuitePacked, "probe", hostless=True),
+    "divide": StepKind(Step, Divided, "probe", hostless=True),
+    "decide": StepKind(DecideStep, Decided, "probe", hostless=True),
+    "train": StepKind(TrainStep, steps.Probed, "probe", work="probe", spender="search"),
+    "join": StepKind(Step, Evolved, "probe", hostless=True),
+    "identify": StepKind(Step, steps.Identified, "probe", hostless=True),
+    "score": StepKind(steps.SeriesStep, steps.Probed, "probe", work="probe", spender="solver"),
+    "lint": StepKind(Step, lint.Linted, "probe", hostless=True),
+    "draft": StepKind(Step, draft.Drafted, "edit", work="editor", spender="editor"),
     "check": StepKind(Step, steps.Checked, "probe"),
     "tryout": StepKind(Step, steps.TriedOut, "probe", hostless=True),
     "review": StepKind(
@@ -53,7 +96,7 @@ STEP_KINDS: dict[str, StepKind] = {
     "adopt": StepKind(steps.AdoptionStep, steps.Issued, "adopt", hostless=True, aftermath=True, noted=False),
     # The reconciler decides when to look at a remote again.
     "track": StepKind(
-        steps.AdoptionStep, steps.Tracked, "adopt", hostless=True, aftermath=True, noted=False, retried=False
+        steps.TrackStep, steps.Tracked, "adopt", hostless=True, aftermath=True, noted=False, retried=False
     ),
     "reflect": StepKind(steps.LessonStep, steps.Reflected, "edit", aftermath=True, spender="reflector"),
 }

@@ -1,24 +1,27 @@
 """What a step is asked to do, and what it answers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from rsi_core.evidence.causes import Cause
 from rsi_core.evidence.friction import Friction
 from rsi_core.forecast.records import Rate
 from rsi_core.forecast.views import Work
 from rsi_core.harness.layout import HostName
 from rsi_core.harness.sharing.misses import Miss
 from rsi_core.judging.output import ran_none
+from rsi_core.metering.cost import Cost
 from rsi_core.missions.lesson import Lesson
 from rsi_core.record import Record
 from rsi_core.runs.candidates import Candidate
 from rsi_core.settings.model_choice import ModelChoice
+from rsi_core.settings.requirement import Requirement
 from rsi_core.settings.schema import Resolved
 from rsi_core.text import count, one_line, plain
-from rsi_core.trials.views import ChangedFile, Soundness
-from rsi_core.wire.requests import HiddenChecks, Trial
-from rsi_core.wire.views import Check, Lever, ProbeRole, ProbeStatus, Queue, Review, TryoutView
+from rsi_core.trials.views import ChangedFile, Coverage, Soundness
+from rsi_core.wire.requests import HiddenChecks, Place, Trial
+from rsi_core.wire.views import Check, Detection, Lever, ProbeRole, ProbeStatus, Queue, Review, TryoutView
 
 QUEUES: tuple[Queue, ...] = ("probe", "edit", "adopt")
 # The label of the surface that the project has today.
@@ -76,7 +79,17 @@ class AdoptionStep(Step):
     gone: bool = False
     # The checkout that a review is for.
     checkout: str | None = None
+    # The parts that stay, of those that the candidate cuts.
+    keep: list[Place] = []
     require_better: bool = False
+    require_trial: Requirement | None = None
+    # Whether the approval asks for a pull request.
+    pr: bool = False
+
+
+class TrackStep(AdoptionStep):
+    # Nobody waits for it, so it fetches the remote only if the forge leaves a doubt.
+    routine: bool = False
 
 
 class CrossCheckStep(Step):
@@ -105,6 +118,10 @@ class TrialStep(Step):
     """Arranges a trial, which its label names. `surface` is the candidate, unless `trial` names another."""
 
     trial: Trial
+    # How many pairs it had counted when it was last continued. None of those ends it again.
+    continued_after: int = 0
+    # The pair after which its cost had the one lenient reading, if it was continued after that.
+    cost_read_after: int | None = None
 
     def scoped(self, label: str) -> str:
         return f"{self.label}-{label}" if self.label else label
@@ -120,6 +137,13 @@ class RolloutStep(TaskStep):
     trial: str = ""
     pair: int
     side: Literal["baseline", "candidate"]
+
+
+class SeriesStep(TaskStep):
+    """A rollout outside a trial. `trials.series.play` sets these fields, and the label."""
+
+    series: str = ""
+    index: int = 0
 
 
 class Verdict(Record):
@@ -186,6 +210,8 @@ class Errored(Result):
     type: Literal["errored"] = "errored"
     code: str
     message: str
+    # The message as a page words it, if that differs.
+    on_page: str | None = None
 
     def phrase(self) -> str:
         return f"errored: {one_line(self.message, 160)}"
@@ -197,6 +223,8 @@ class Rated(Result):
     rates: dict[Work, Rate]
     # How many of the team's agents the cluster can run at once.
     slots: int
+    # Whether one of the models keeps the run from using the free slots.
+    narrow: bool = False
 
     def phrase(self) -> str:
         return f"priced {' and '.join(dict.fromkeys(rate.model for rate in self.rates.values()))}"
@@ -205,6 +233,7 @@ class Rated(Result):
 class Pinned(Result):
     resolved: Resolved
     host: HostName
+    # Both are empty for a run that calls no model.
     solver: str
     editor: str
     # The host's level of thinking for each of those models, and the project's settings that led to them.
@@ -222,8 +251,35 @@ class Pinned(Result):
     stranger: bool = False
     # On the untouched files. None if no verifier was run.
     verifier_passed: bool | None = None
+    detected: Detection | None = None
+    # As in `Rated`.
+    narrow: bool = False
+    # In a trial of two models, the baseline's. `solver` is then the candidate's.
+    baseline: str | None = None
+    # For `rsi bulk apply`: the change as this project gets it, or why it gets none.
+    offer: Candidate | None = None
+    skipped: str | None = None
+
+    def candidates(self, step: Step) -> Sequence[Candidate]:
+        return [self.offer] if self.offer else []
+
+    @property
+    def can_blame_agent(self) -> bool:
+        """A verifier that failed before the agent began may fail only because a command was guessed wrongly."""
+        return self.detected is None or bool(self.verifier_passed)
+
+    def solver_of(self, step: Step) -> str:
+        is_baseline = isinstance(step, RolloutStep) and step.side == "baseline"
+        return self.baseline if is_baseline and self.baseline else self.solver
+
+    def thinking_of(self, model: str) -> str | None:
+        return self.resolved.settings.thinking or self.thinking.get(model)
 
     def phrase(self) -> str:
+        if not self.solver:
+            return f"read the files that {self.host} loads"
+        if self.baseline:
+            return f"candidate {self.solver}, baseline {self.baseline}"
         if self.solver == self.editor:
             return f"model {self.solver}"
         return f"solver {self.solver}, editor {self.editor}"
@@ -240,6 +296,10 @@ class Probed(Result):
     friction: list[Friction] = []
     # The files of the check that the agent weakened. The check ran without those changes.
     tampered: list[str] = []
+    # What a trial compares. Release 0.1.0 did not measure it.
+    cost: Cost | None = None
+    # Why it failed, or else what it wasted. A search groups rollouts by this.
+    cause: Cause | None = None
 
     def phrase(self) -> str:
         calls, errors = count(self.tool_calls, "tool call"), count(self.tool_errors, "error")
@@ -253,6 +313,11 @@ class Asked(Result):
     mission: MissionUse
     # Whether the first reply was refused.
     retried: bool
+
+
+def missing_names(label: str, names: Iterable[str]) -> str | None:
+    listed = one_line(", ".join(dict.fromkeys(names)), 400)
+    return f"{label} names what was not found in the project: {listed}" if listed else None
 
 
 class Edited(Asked):
@@ -274,8 +339,7 @@ class Edited(Asked):
 
     def doubt(self, label: str) -> str | None:
         """Why a person should look at the change, if its editor has kept a name that was not found."""
-        names = one_line(", ".join(self.missing), 400)
-        return f"{label} names what was not found in the project: {names}" if names else None
+        return missing_names(label, self.missing)
 
     def candidates(self, step: Step) -> Sequence[Candidate]:
         if step.kind != "compose" or not self.differs:
@@ -362,9 +426,25 @@ class Arranged(Result):
     left_out: list[str]
     surfaces: tuple[str, str]
     changes: list[ChangedFile] = []
+    # How many more it leaves out because a search has trained on them.
+    trained_on: int = 0
+    covers: Coverage | None = None
 
     def phrase(self) -> str:
         return f"{count(len(self.tasks), 'task')}, shuffled with seed {self.seed}"
+
+
+class Identified(Result):
+    """What a run scores. It stays known after the run's evidence is pruned."""
+
+    suite: str
+    harness: str
+    # Their ids, in the suite's order.
+    tasks: list[str]
+    covers: Coverage | None = None
+
+    def phrase(self) -> str:
+        return f"{count(len(self.tasks), 'task')}, harness {self.harness[:12]}"
 
 
 class Loaded(Result):

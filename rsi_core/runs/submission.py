@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Self
 
-from pydantic import model_validator
+from pydantic import NonNegativeInt, model_validator
 
 from rsi_core.forecast.records import ForecastRequest, Stage
+from rsi_core.forecast.views import Work
 from rsi_core.harness.layout import HostName
 from rsi_core.record import Record
 from rsi_core.runs.board import Board, End
@@ -39,6 +40,16 @@ class Traits:
     candidates: Literal["alternatives", "separate"] | None = None
     # Editors make its candidates from probes of its task.
     edits: bool = False
+    # Its candidate is its batch's change, which a person chose, and the gate takes the whole batch at once.
+    applies: bool = False
+    # It works on the project's own suite, which a worker packs if the project is a remote.
+    own_suite: bool = False
+    # Its editors see some of its suite's tasks. The ledger gives it `sides`, and its trials take only those held out.
+    trains: bool = False
+    # Its candidates only take text out, so a trial must show them no worse, and need not show them better.
+    cuts: bool = False
+    # It only reads the project's files. It has no snapshot step, starts no host, and needs no setting.
+    lints: bool = False
     # What its progress is counted in.
     counts: Counted | None = None
     # Whether a refusal is the fault of the request, so that a resumed run would be refused too.
@@ -85,6 +96,8 @@ class Submission(Record):
     listed_as: Name | None = None
     # Without this, the run makes no forecast.
     forecast: ForecastRequest | None = None
+    # The rollouts that continuing its trial has allowed beyond its `stages`.
+    added_rollouts: NonNegativeInt = 0
 
     @abstractmethod
     def plan(self, board: Board, settings: Settings) -> End:
@@ -98,6 +111,15 @@ class Submission(Record):
         """Its steps that call a model, for the forecast."""
         return []
 
+    def stages_of_pairs(self, rollouts: int) -> list[Stage]:
+        """A trial of two models has half of its rollouts on each."""
+        works: tuple[Work, ...] = ("probe", "baseline") if self.baseline_model else ("probe",)
+        return [Stage(work, rollouts // len(works), at_most=True, in_pairs=True) for work in works]
+
+    def uses_free_slots(self, settings: Settings) -> bool:
+        """Whether it has as many steps at once as the cluster, its models and its cap allow."""
+        return False
+
     @property
     def queues(self) -> tuple[Queue, ...]:
         return self.traits.queues
@@ -106,6 +128,16 @@ class Submission(Record):
     def intended(self) -> Traits:
         """The traits of the run that it prepares for, or else its own."""
         return self.traits
+
+    @property
+    def baseline_model(self) -> str | None:
+        """The model that it compares the solver's with, as the user named it."""
+        return None
+
+    @property
+    def asks_for_pr(self) -> bool:
+        """Whether each of its pushes gets a pull request, whatever the approval says."""
+        return False
 
     @property
     def uploads(self) -> dict[str, Upload]:
@@ -129,7 +161,12 @@ class Submission(Record):
         """The description of work that calls a model."""
         agent = "the fake agent" if self.fake else f"{host} on {model or 'its default model'}"
         caps = f"{dollars(settings.max_usd)} and {settings.max_run_minutes:g} minutes"
-        return f"{work} with {agent}, {settings.max_parallel} at a time, within {caps}"
+        return f"{work} with {agent}, {self.pace(settings)}, within {caps}"
+
+    def pace(self, settings: Settings) -> str:
+        if self.uses_free_slots(settings):
+            return "as many at a time as slots and limits allow"
+        return f"{settings.fixed_width} at a time"
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:

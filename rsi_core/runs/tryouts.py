@@ -53,6 +53,10 @@ def judge(verdict: Verdict, submodules: Sequence[str] = ()) -> TryoutView:
     return TryoutView(ending="failed", detail=f"it exits {verdict.exit_code}: {last_words(output)}")
 
 
+def setup_failed(output: str) -> TryoutView:
+    return TryoutView(ending="setup_failed", detail=f"the setup fails: {last_words(output)}")
+
+
 def last_words(output: str) -> str:
     return one_line(" ".join(plain(output).strip().splitlines()[-3:])[-300:], 300) or "it printed nothing"
 

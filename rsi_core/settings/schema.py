@@ -14,6 +14,7 @@ from rsi_core.harness.layout import DEFAULT_COMPONENTS, Component, HostName, Lay
 from rsi_core.limits import MAX_CAP, MAX_K
 from rsi_core.record import Record
 from rsi_core.settings import places
+from rsi_core.settings.requirement import Requirement
 
 MODEL_KEYS = ["solverModel", "editorModel"]
 READ_ONLY_TOOLS = ["read", "grep", "find", "ls"]
@@ -38,6 +39,8 @@ BUDGET_ALIASES = {
     "reflectMission": "reflect",
 }
 UNUSED_BUDGET = "deliverableExcerpt"
+# How many steps a run has at once without `maxParallel`, unless it uses the free slots.
+USUAL_WIDTH = 2
 _CLEARER_MESSAGES = {
     "model_type": "should be an object",
     "string_pattern_mismatch": "should hold no NUL character",
@@ -124,9 +127,11 @@ class Settings(_Section):
     confirm_adopt: bool = True
     require_clean: bool = True
     require_better: bool = False
+    require_trial: Annotated[Requirement | None, BeforeValidator(_lower)] = None
     max_usd: Cap = 2.0
     max_run_minutes: Cap = 60.0
-    max_parallel: Count = 2
+    # A plan reads `Board.width`, not this.
+    max_parallel: Count | None = None
     stage_timeout_ms: Count = 600_000
     keep_runs: Count = 20
     budgets: Budgets = Budgets()
@@ -135,6 +140,16 @@ class Settings(_Section):
     include: Globs = []
     # The hosts that the project's team uses.
     hosts: Annotated[list[Annotated[str, BeforeValidator(_lower)]], BeforeValidator(_split_commas)] = []
+
+    @property
+    def fixed_width(self) -> int:
+        """How many steps a run has at once if it does not use the free slots."""
+        return self.max_parallel or USUAL_WIDTH
+
+    @property
+    def trial_aim(self) -> Requirement | None:
+        """A trial that stopped at "no worse" would not do for `requireBetter`."""
+        return "better" if self.require_better and self.require_trial == "no-worse" else self.require_trial
 
     @property
     def editable(self) -> tuple[Component, ...]:

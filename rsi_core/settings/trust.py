@@ -7,9 +7,10 @@ from typing import Any
 
 from rsi_core.repositories import projects
 from rsi_core.settings.model_choice import ModelChoice
-from rsi_core.settings.schema import Layer, Resolved, combined, resolve
+from rsi_core.settings.schema import USUAL_WIDTH, Layer, Resolved, combined, resolve
 
 REMEDY = "If you trust the repository, start the run again with --trust."
+REMEDY_ON_PAGE = 'If you trust the repository, ask for a run with "Trust this repository" ticked.'
 
 # From what the repository asks for and what the user allows, a rule makes the value that counts.
 Rule = Callable[[Any, Any], Any]
@@ -25,6 +26,16 @@ def _as_allowed(_asked: Any, allowed: Any) -> Any:
 
 def _smaller_profile(asked: str, allowed: str) -> str:
     return asked if asked == "small" else allowed
+
+
+def _stricter(asked: str | None, allowed: str | None) -> str | None:
+    """Both "better" and "cheaper" include "no-worse", and neither includes the other."""
+    return asked if asked and allowed in (None, "no-worse") else allowed
+
+
+def _no_wider(asked: int | None, allowed: int | None) -> int | None:
+    """A number lifts the limits that hold on free slots, so one that the user has not set must be small."""
+    return asked if asked and asked <= (allowed or USUAL_WIDTH) else allowed
 
 
 def _each_lower(asked: dict[str, int], allowed: dict[str, int]) -> dict[str, int]:
@@ -54,7 +65,7 @@ RULES: dict[str, Rule] = {
     "maxUsd": min,
     "maxRunMinutes": min,
     "stageTimeoutMs": min,
-    "maxParallel": min,
+    "maxParallel": _no_wider,
     "k": min,
     "profile": _smaller_profile,
     "budgets": _each_lower,
@@ -69,6 +80,7 @@ RULES: dict[str, Rule] = {
     "confirmAdopt": max,
     "requireClean": max,
     "requireBetter": max,
+    "requireTrial": _stricter,
     "forbiddenGlobs": _more_patterns,
     # Models cannot be ranked as narrower or wider, and a lower keepRuns would delete the user's evidence.
     "solverModel": _as_allowed,

@@ -54,6 +54,16 @@ def dollars(usd: float) -> str:
     return f"${usd:,.2f}" if usd >= 0.1 or round(usd, 2) == usd else f"${usd:.4f}"
 
 
+def byte_size(number: int) -> str:
+    """A number of bytes."""
+    power = min(max(number.bit_length() - 1, 10) // 10, 4)
+    return f"{number / 1024**power:,.1f}".removesuffix(".0") + f" {' KMGT'[power]}iB"
+
+
+def storage_use(stored_bytes: int, quota_mb: int | None) -> str:
+    return byte_size(stored_bytes) + ("" if quota_mb is None else f" of {byte_size(quota_mb * 1024**2)}")
+
+
 def strings_in(value: object) -> Iterator[str]:
     """The strings at any depth of a JSON value, without the keys."""
     if isinstance(value, str):

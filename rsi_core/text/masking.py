@@ -78,8 +78,8 @@ _CODE = re.compile(
 _KEY_KINDS = ("api", "access", "secret", "private", "auth", "signing", "encryption", "master", "account")
 _KEY_LABEL = "[A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 _KEY_BODY = (
-    rf"""(?:[^"'\\-]++|\\++[nrt/]|-(?!----(?:BEGIN|END)))*+-----END {_KEY_LABEL}"""
-    r"|(?:(?:\s|\\++[nr])++[A-Za-z0-9+/=]{16,}+)++"  # cut off before its end
+    rf"""(?:[^"'\\-]++|\\++[nrt/]|-(?!----(?:BEGIN|END))|(?!))*+-----END {_KEY_LABEL}"""
+    r"|(?:(?:\s|\\++[nr]|(?!))++[A-Za-z0-9+/=]{16,}+|(?!))++"  # cut off before its end
 )
 _RULES = [
     _token("an API key", "sk-", r"(?:(?:ant|proj|or|svcacct|admin)-[\w-]{20,}|[A-Za-z0-9]{20}[\w-]*)"),
@@ -177,7 +177,7 @@ def _replace(text: str, forms: list[str]) -> str:
     return text
 
 
-_JSON_SCALAR = re.compile(r'"(?:[^"\\]++|\\.)*+"|[-\d][\d.eE+-]*')
+_JSON_SCALAR = re.compile(r'"(?:[^"\\]++|\\.|(?!))*+"|[-\d][\d.eE+-]*')
 
 
 def _mask_line(line: str, forms: list[str]) -> str:

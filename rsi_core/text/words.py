@@ -45,6 +45,11 @@ def entry_slug(task: str, fallback: str) -> str:
     return fitting[-1] if fitting else re.sub(f"(?:-(?:{_FILLER.pattern}))+$", "", slug(task, fallback))
 
 
+def natural(text: str) -> str:
+    """A key that sorts `svc-2` before `svc-10`, whatever their case."""
+    return re.sub(r"[0-9]+", lambda number: number[0].zfill(20), text.casefold())
+
+
 def words(text: str) -> set[str]:
     """A text's words without plain endings; pairs of characters where a script has no spaces."""
     found: set[str] = set()

@@ -10,11 +10,10 @@ neither the tasks nor the suite's size.
 """
 
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from math import exp, log
+from math import exp, inf, log
 from typing import Literal
 
 Verdict = Literal["better", "worse", "inconclusive"]
@@ -22,6 +21,8 @@ Verdict = Literal["better", "worse", "inconclusive"]
 # The chance of a false "better". A false "worse" has as much again, and the interval can miss on both sides.
 ERROR = 0.05
 CONFIDENCE = 1 - 2 * ERROR
+# The logarithm of what a gambler must multiply their money by.
+GOAL = -log(ERROR)
 
 # The money is split among purses, each of which stakes a fixed part of itself. The bold one suits the gains
 # that a few dozen pairs can show. Alone it would lose money on any gain below 15 points, however long the trial.
@@ -74,10 +75,24 @@ def conclude(differences: Sequence[int]) -> Conclusion:
     used = differences[: stop_at(differences)]
     if not used:
         return Conclusion("inconclusive", 0, 0.0, (-1.0, 1.0))
-    mean = sum(used) / len(used)
-    low = _lower_end(Counter(used), mean)
-    high = 0.0 - _lower_end(Counter(-difference for difference in used), -mean)
-    return Conclusion(decide(used) or "inconclusive", len(used), mean, (low, high))
+    ends = interval(used.count(1), used.count(-1), len(used))
+    return Conclusion(decide(used) or "inconclusive", len(used), sum(used) / len(used), ends)
+
+
+def interval(wins: int, losses: int, pairs: int) -> tuple[float, float]:
+    """The differences that these counts do not refute."""
+    ties, mean = pairs - wins - losses, (wins - losses) / pairs
+    low = _lower_end({1: wins, 0: ties, -1: losses}, mean)
+    return low, 0.0 - _lower_end({1: losses, 0: ties, -1: wins}, -mean)
+
+
+def pairs_to_better(wins: int, losses: int, pairs: int) -> float:
+    """How many more pairs like those so far it would take."""
+    growths = {
+        share: wins * log(1 + stake) + losses * log(1 - stake) for stake, share in _SHARE_BY_STAKE.items()
+    }
+    needed = [pairs * (GOAL - log(share)) / growth for share, growth in growths.items() if growth > 0]
+    return min(needed, default=inf) - pairs
 
 
 @cache
@@ -97,7 +112,7 @@ def _refutes(counts: Mapping[int, int], claim: float) -> bool:
         for stake, share in _SHARE_BY_STAKE.items()
     ]
     # The first test keeps `exp` in the second from overflowing.
-    return max(purses) > -log(ERROR) or sum(map(exp, purses)) > 1 / ERROR
+    return max(purses) > GOAL or sum(map(exp, purses)) > 1 / ERROR
 
 
 def _lower_end(counts: Mapping[int, int], mean: float) -> float:

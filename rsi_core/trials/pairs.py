@@ -5,15 +5,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from typing import TypeVar
 
 from rsi_core.limits import MAX_ATTEMPTS
+from rsi_core.metering.cost import Cost, comparable
 from rsi_core.runs.board import Board, End, Tally, Waiting
 from rsi_core.runs.steps import BASE, Arranged, Errored, Probed, Result, RolloutStep, TrialStep
-from rsi_core.trials import betting, schedule
+from rsi_core.trials import betting, schedule, series
+from rsi_core.trials.standing import Standing
 from rsi_core.trials.views import Tampering
+from rsi_core.wire.requests import Trial
 
-# Pairs that could not be run at all. With more than this, and a quarter of all, the trial fails.
-_TOLERATED = 2
+S = TypeVar("S", bound=Standing)
 # How many times its width a trial runs ahead of a slow pair. A verdict wastes what lies beyond it.
 _LOOKAHEAD = 3
 
@@ -25,6 +28,8 @@ class Pair:
     # Each try's rollouts of the baseline and of the candidate. Only the last try counts.
     tries: Sequence[tuple[RolloutStep, RolloutStep]]
     results: tuple[Result | None, Result | None]
+    # Whether the trial has its planned size with this pair, so that cost gets its one lenient reading.
+    completes: bool = False
 
     @property
     def finished(self) -> bool:
@@ -37,11 +42,25 @@ class Pair:
             return (candidate.status == "passed") - (baseline.status == "passed")
         return None
 
+    @property
+    def costs(self) -> tuple[Cost, Cost] | None:
+        baseline, candidate = (each.cost if isinstance(each, Probed) else None for each in self.results)
+        return (baseline, candidate) if baseline and candidate else None
+
+    @property
+    def amounts(self) -> tuple[float, float] | None:
+        return comparable(*both) if (both := self.costs) else None
+
+    def added_to(self, found: S, margin: float) -> S:
+        if self.difference is not None:
+            found = found.after(self.difference, self.amounts, margin)
+        return found.at_planned_size() if self.completes else found
+
 
 def planned(trial: TrialStep, results: Mapping[str, Result], after: int = 0) -> Iterator[Pair]:
     """The pairs of an arranged trial, without the first `after`."""
     arranged = results[trial.name].expect(Arranged)
-    positions = sorted(arranged.tasks)
+    positions, size = sorted(arranged.tasks), trial.cost_read_after or trial.trial.rollouts // 2
     for index in range(after, trial.trial.rollouts // 2):
         task, tries = positions[schedule.task_at(len(positions), arranged.seed, index)], []
         for repeat in range(MAX_ATTEMPTS):
@@ -50,7 +69,7 @@ def planned(trial: TrialStep, results: Mapping[str, Result], after: int = 0) -> 
             found = results.get(baseline.name), results.get(candidate.name)
             if None in found or not any(isinstance(result, Errored) for result in found):
                 break
-        yield Pair(index + 1, task, tries, found)
+        yield Pair(index + 1, task, tries, found, completes=index + 1 == size)
 
 
 def _rollouts(trial: TrialStep, pair: int, repeat: int, task: int) -> tuple[RolloutStep, RolloutStep]:
@@ -69,17 +88,39 @@ def _count(trial: TrialStep, results: Mapping[str, Result], tally: Tally) -> tup
         if tally.verdict or not pair.finished:
             break
         added.append(pair)
-        wins, losses = tally.wins + (pair.difference == 1), tally.losses + (pair.difference == -1)
-        errors = [result for result in pair.results if isinstance(result, Errored)]
-        tally = Tally(
-            pairs=pair.number,
-            wins=wins,
-            losses=losses,
-            verdict=betting.verdict_at(wins, losses),
-            lost=(*tally.lost, pair.number) if errors else tally.lost,
-            error=errors[0] if errors else tally.error,
-        )
+        tally = pair.added_to(tally, trial.trial.margin).model_copy(update={"pairs": pair.number})
+        if pair.difference is None:
+            error = next(result for result in pair.results if isinstance(result, Errored))
+            tally = tally.model_copy(update={"lost": (*tally.lost, pair.number), "error": error})
+            continue
+        is_new = pair.number > trial.continued_after
+        is_settled = tally.settles(trial.trial.require) and not _awaits_cost(trial.trial, tally)
+        if is_new and (is_settled or _is_futile(trial.trial, tally)):
+            tally = tally.model_copy(update={"verdict": tally.on_passes})
     return added, tally
+
+
+def _awaits_cost(trial: Trial, tally: Tally) -> bool:
+    """Whether the remaining pairs would show a saving, if they went like those so far."""
+    is_open = trial.awaits_cost and tally.no_worse and tally.costs.verdict == "inconclusive"
+    return is_open and tally.costs.heads_for_cheaper(trial.rollouts // 2 - tally.pairs)
+
+
+def _lost_too_many(tally: Tally) -> bool:
+    return series.are_too_many(len(tally.lost), tally.pairs)
+
+
+def _is_passes_only(trial: Trial, found: Standing) -> bool:
+    """Release 0.1.0 measured no cost and tested only passes. Its trials keep their length and their interval."""
+    return not (trial.require or found.costs.pairs)
+
+
+def _is_futile(trial: Trial, tally: Tally) -> bool:
+    """A trial that was too short for any verdict from the start was asked for as it is, so it runs whole."""
+    if _is_passes_only(trial, tally) or _lost_too_many(tally):
+        return False
+    most, goal = trial.rollouts // 2, (trial.require, trial.margin)
+    return not tally.can_settle(*goal, most - tally.pairs) and Standing().can_settle(*goal, most)
 
 
 def counted(trial: TrialStep, results: Mapping[str, Result]) -> list[Pair]:
@@ -87,8 +128,14 @@ def counted(trial: TrialStep, results: Mapping[str, Result]) -> list[Pair]:
     return _count(trial, results, Tally())[0]
 
 
-def conclusion(done: Sequence[Pair]) -> betting.Conclusion:
-    return betting.conclude([pair.difference for pair in done if pair.difference is not None])
+def standing(done: Sequence[Pair], trial: Trial) -> Standing:
+    found = Standing()
+    for pair in done:
+        found = pair.added_to(found, trial.margin)
+    if found.scored and _is_passes_only(trial, found):
+        low, _ = betting.interval(found.wins, found.losses, found.scored)
+        return found.model_copy(update={"no_worse": low > -trial.margin})
+    return found
 
 
 def tampering(done: Sequence[Pair]) -> Tampering:
@@ -107,26 +154,31 @@ def tampering(done: Sequence[Pair]) -> Tampering:
     )
 
 
-def play(board: Board, trial: TrialStep, max_parallel: int) -> betting.Verdict:
+def play(board: Board, trial: TrialStep) -> betting.Verdict:
     """Keep the run's slots busy with pairs until there is a verdict. Tallied pairs are not read again."""
     board.require(trial)
+    # Continuing a trial changes its stored step.
+    trial = board.results.steps[trial.name].expect(TrialStep)
     added, tally = _count(trial, board.results, board.tallies.get(trial.label, Tally()))
     board.tallies[trial.label] = tally
     board.tallied += [step.name for pair in added for rollouts in pair.tries for step in rollouts]
     if tally.verdict:
         return tally.verdict
     most = trial.trial.rollouts // 2
-    if len(tally.lost) > max(_TOLERATED, tally.pairs // 4) or len(tally.lost) == most:
+    if _lost_too_many(tally) or len(tally.lost) == most:
         last_tries = (_rollouts(trial, pair, MAX_ATTEMPTS - 1, task=0) for pair in tally.lost)
         blamed = [step.name for rollouts in last_tries for step in rollouts]
         board.end = End("failed", error=tally.error, blamed=blamed)
         raise Waiting
     if tally.pairs == most:
-        board.tallies[trial.label] = tally.model_copy(update={"verdict": "inconclusive"})
-        return "inconclusive"
+        board.tallies[trial.label] = tally.model_copy(update={"verdict": tally.on_passes})
+        return tally.on_passes
 
-    width = room = max_parallel // 2 + 1
-    for pair in islice(planned(trial, board.results, tally.pairs), _LOOKAHEAD * width):
+    room = board.width // 2 + 1
+    ahead = _LOOKAHEAD * room
+    if board.on_free_slots:
+        ahead = min(ahead, schedule.most_ahead(tally.pairs))
+    for pair in islice(planned(trial, board.results, tally.pairs), ahead):
         # Neither side is always the first to start.
         board.run(pair.tries[-1][:: 1 if pair.number % 2 else -1])
         room -= not pair.finished

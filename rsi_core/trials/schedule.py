@@ -1,4 +1,4 @@
-"""The order in which a trial takes a suite's tasks."""
+"""The order in which a trial takes a suite's tasks, and how far it runs ahead."""
 
 from functools import lru_cache
 from hashlib import sha256
@@ -10,6 +10,11 @@ def task_at(tasks: int, seed: int, index: int) -> int:
     The verdict's validity rests on the shuffle, so draw the seed at random for each trial.
     """
     return _shuffled(tasks, seed, index // tasks)[index % tasks]
+
+
+def most_ahead(counted: int) -> int:
+    """How many pairs a trial on free slots may begin beyond those that it has counted. A verdict wastes them."""
+    return max(10, counted // 2)
 
 
 @lru_cache(maxsize=64)

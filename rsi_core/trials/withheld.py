@@ -22,9 +22,9 @@ from rsi_core.settings import places
 from rsi_core.wire.requests import HiddenChecks
 
 _TASK_KEYS = [re.compile(rf"\b{key}[\"']?[ \t]*=".encode()) for key in ("prompt", "check")]
-_OPENS_WITH_TASK = re.compile(r"(?:\s|#.*\n)*+\[\[\s*task\s*\]\]", re.I)
+_OPENS_WITH_TASK = re.compile(r"(?:\s|#.*\n|(?!))*+\[\[\s*task\s*\]\]", re.I)
 _CHECK_FILES = re.compile(
-    r"""\bcheck_files["']?\s*=\s*(\[(?:"(?:\\.|[^"\\])*+"|'[^']*'|#.*|[^\]"'#])*+\])""", re.I
+    r"""\bcheck_files["']?\s*=\s*(\[(?:"(?:\\.|[^"\\]|(?!))*+"|'[^']*'|#.*|[^\]"'#]|(?!))*+\])""", re.I
 )
 _ENV_EXAMPLES = (".example", ".sample", ".template", ".dist")
 

@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 
 from rsi_core.record import Record
 from rsi_core.repositories.addresses import check_host
+from rsi_core.settings.requirement import Requirement
 from rsi_core.settings.trust import check_pattern
 from rsi_core.wire.requests import BatchNumber, Name
 from rsi_core.wire.views import Queue, Role, Spent
@@ -41,11 +42,13 @@ class TeamPolicy(_Request):
 
     slots: Amount | None = None
     monthly_usd: Dollars | None = None
+    storage_mb: Amount | None = None
     models: list[Name] = []
     git_hosts: list[Annotated[str, AfterValidator(check_host)]] = []
     trusted_repos: list[Annotated[str, AfterValidator(check_pattern)]] = []
     second_person: bool = False
     require_better: bool = False
+    require_trial: Requirement | None = None
 
 
 class NewTeam(TeamPolicy):
@@ -83,6 +86,11 @@ class Stopping(Scope):
     waiting: bool = False
 
 
+class Resuming(Scope):
+    # Leave the holds that are narrower than this scope, such as one team's.
+    exact: bool = False
+
+
 class WorkerName(_Request):
     name: Name
 
@@ -93,11 +101,14 @@ class TeamView(TypedDict):
     running: int
     monthly_usd: float | None
     spent_usd: float
+    storage_mb: int | None
+    stored_bytes: int
     models: list[str]
     git_hosts: list[str]
     trusted_repos: list[str]
     second_person: bool
     require_better: bool
+    require_trial: Requirement | None
 
 
 class TokenView(TypedDict):
@@ -145,12 +156,46 @@ class HoldView(TypedDict):
     since: str
 
 
+class Remaining(TypedDict):
+    """The work that a drain waits for."""
+
+    live_runs: int
+    running: int
+    depth: int
+    # Why some of it does not move, as in a run's `waiting`.
+    waiting: str | None
+
+
+class HoldGroup(TypedDict):
+    """The pauses, or the drains, that differ only in their queue."""
+
+    mode: str
+    # The id of each queue's hold.
+    queues: dict[str, str]
+    team: str | None
+    user: str | None
+    batch: str | None
+    by: list[str]
+    since: str
+    killed_steps: int
+    aborted_runs: int
+    # Only for a drain that is in force.
+    remaining: Remaining | None
+
+
 class QueuesView(TypedDict):
     queues: list[QueueView]
     # The pauses and drains that touch this scope.
     holds: list[HoldView]
+    hold_groups: list[HoldGroup]
     # The runs that may still have work for these queues.
     live_runs: int
+    remaining: Remaining
+
+
+class Lifted(QueuesView):
+    # What a resume lifted, or the pause that a drain replaced.
+    lifted: list[HoldGroup]
 
 
 class Stopped(QueuesView):

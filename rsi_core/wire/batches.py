@@ -5,12 +5,15 @@ from typing import Annotated, Literal
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from rsi_core.evolution.request import Evolution
+from rsi_core.harness.finding import FindingView
 from rsi_core.harness.layout import HostName
-from rsi_core.limits import MAX_BATCH_ROWS
+from rsi_core.limits import MAX_BATCH_ROWS, MAX_EDITS_BYTES, MAX_GATE_RUNS
 from rsi_core.record import Record
+from rsi_core.runs.kinds.score import Scoring
 from rsi_core.settings.schema import Cap, Layer
-from rsi_core.wire.requests import Handoff, Key, Name, Scenario, Source
-from rsi_core.wire.views import LeftOut, Spent
+from rsi_core.wire.requests import Approval, Handoff, Key, Name, Number, ReviewRequest, Scenario, Sha, Source
+from rsi_core.wire.views import AdoptionView, Detection, LeftOut, Spent
 
 
 class Member(Record):
@@ -24,6 +27,10 @@ class Member(Record):
     # A folder's own settings, and then those of its row.
     layers: list[Layer] = []
     overrides: list[Layer] = []
+    # The packed tasks, in a batch of searches or of scores.
+    suite: Sha | None = None
+    # What the command line has found in a folder, in a batch of lints.
+    findings: Sha | None = None
 
 
 class NewBatch(Record):
@@ -38,6 +45,14 @@ class NewBatch(Record):
     fake: Scenario | None = None
     handoff: Handoff = None
     key: Key = None
+    # For each search.
+    evolution: Evolution = Evolution()
+    # For each run of a suite.
+    scoring: Scoring = Scoring()
+    # For the kind `apply`: the text of an edits file, or else an adoption; and whether pushes get pull requests.
+    edits: Annotated[str, Field(max_length=MAX_EDITS_BYTES)] | None = None
+    adoption: Number | None = None
+    pr: bool = False
     members: Annotated[list[Member], Field(max_length=MAX_BATCH_ROWS)] = []
     left_out: Annotated[list[LeftOut], Field(max_length=MAX_BATCH_ROWS)] = []
 
@@ -49,6 +64,21 @@ class Retry(Record):
     handoff: Handoff = None
 
 
+class ReviewRequests(Record):
+    # By the run's number.
+    reviews: Annotated[dict[Number, ReviewRequest], Field(max_length=MAX_GATE_RUNS)] = {}
+
+
+class Approvals(Record):
+    approvals: Annotated[dict[Number, Approval], Field(max_length=MAX_GATE_RUNS)] = {}
+
+
+class GateSteps(TypedDict):
+    # By the run's number: the name of the step that it has got, or why it has got none.
+    steps: dict[str, str]
+    refused: dict[str, str]
+
+
 class BatchView(Spent):
     batch: str
     kind: str
@@ -56,10 +86,25 @@ class BatchView(Spent):
     user: str
     fake: bool
     state: Literal["running", "done"]
-    # Skipped repositories are in neither of the first two.
-    total: int
-    counts: dict[str, int]
+    # As `state`, except for a batch that has ended with runs that someone stopped.
+    status: Literal["running", "stopped", "done"]
+    # Skipped repositories are in no other count.
     skipped: int
+    # By state: those of its adoptions, and those of their reverts.
+    pull_requests: dict[str, int]
+    revert_pull_requests: dict[str, int]
+    total: int
+    # By the runs' outcomes, among which `failed` is a run that could not be carried out.
+    counts: dict[str, int]
+    # The same repositories in the words that people are shown, among which `failed` is the verifier's.
+    results: dict[str, int]
+    # The finished runs whose reference probes all passed, and those of which one failed.
+    passed: int
+    failed: int
+    # The runs that could not be carried out.
+    errored: int
+    # The runs whose review, load check or delivery has not ended.
+    at_gate: int
     reserved_usd: float
     max_usd: float | None
     # What the whole batch will cost if its other runs cost as much as those that have finished.
@@ -73,13 +118,25 @@ class RepositoryView(TypedDict):
     repo: str
     ref: str | None
     run: str | None
+    project: str | None
+    # The machine and the folder, unless it is a remote.
+    checkout: str | None
+    # Whether its run awaits a decision, and whether a worker has yet to end its review, load check or delivery.
+    pending: bool
+    at_gate: bool
+    # Its newest adoption, and the newest revert of that.
+    adoption: AdoptionView | None
+    revert: AdoptionView | None
     # None until a worker has chosen it.
     host: str | None
+    model: str | None
     outcome: str
-    # How the reference probes did, else the outcome.
+    # How the reference probes did, or what a search has proved, else the outcome.
     result: str
     usd: float
     max_usd: float | None
+    # The share of the reference probes that passed. None unless a verifier judged one.
+    pass_rate: float | None
     # Means over the reference probes.
     turns: float | None
     tool_errors: float | None
@@ -89,6 +146,10 @@ class RepositoryView(TypedDict):
     reason: str | None
     # The settings that would differ if the repository were trusted.
     overruled: list[str]
+    # None unless it lacked a `setup` or a verifier.
+    detected: Detection | None
+    # None unless it was linted.
+    findings: list[FindingView] | None
 
 
 class FrictionView(TypedDict):
@@ -102,8 +163,28 @@ class FrictionView(TypedDict):
     said: str
 
 
+class FindingGroup(TypedDict):
+    kind: str
+    # The message, without what differs from one repository to the next.
+    finding: str
+    repositories: int
+    times: int
+    # Where it was found, in natural order.
+    repos: list[str]
+    # One example.
+    repo: str
+    path: str
+    line: int
+    message: str
+
+
 class Report(BatchView):
     # Whether its kind of run makes candidates.
     has_candidates: bool
     repositories: list[RepositoryView]
+    # The repositories in which a probe ran, and so friction could show.
+    probed: int
     friction: list[FrictionView]
+    findings: list[FindingGroup]
+    # The command that drafts one fix for the top friction.
+    draft: str | None

@@ -5,12 +5,14 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field
 
 from rsi_core.errors import TooLarge, UsageError
-from rsi_core.limits import MAX_ROLLOUTS, MAX_TASK_CHARS
+from rsi_core.limits import MAX_KEPT_PARTS, MAX_ROLLOUTS, MAX_TASK_CHARS
 from rsi_core.record import Record
 from rsi_core.repositories.snapshot import check_relative
 from rsi_core.settings.model_choice import ModelChoice
+from rsi_core.settings.requirement import Requirement
 from rsi_core.settings.schema import Globs, Layer
 from rsi_core.text import storable
+from rsi_core.trials.requirements import MARGIN, MAX_MARGIN, MIN_MARGIN
 from rsi_core.wire.views import Effect, FileHashes, Mode
 
 Scenario = Literal["valid", "invalid-first", "always-invalid"]
@@ -83,19 +85,57 @@ class Remote(Record):
 Source = Annotated[Checkout | Remote, Field(discriminator="type")]
 
 
+class Place(Record):
+    """A line of a harness file, which names the part that has it."""
+
+    path: Name
+    line: Number
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}"
+
+
+# The parts that stay, of those that a candidate cuts.
+Keep = Annotated[list[Place], Field(max_length=MAX_KEPT_PARTS)]
+
+
 class Trial(Record):
-    """What is compared with the run's surface: a surface, another run's candidate, or else what the run selects."""
+    """What is compared with the run's surface: a surface, a ref's, another run's candidate, or the run's own."""
 
     max_rollouts: Annotated[int, Field(ge=2, le=MAX_ROLLOUTS)]
     seed: Annotated[int, Field(ge=0, lt=2**31)] | None = None
     surface: Sha | None = None
+    # For a remote: the branch, tag or commit whose harness is the candidate.
+    ref: Name | None = None
     run: Number | None = None
     label: Name | None = None
+    keep: Keep = []
+    # What it goes on until it has shown. Without one, it ends at a verdict on passes.
+    require: Requirement | None = None
+    margin: Annotated[float, Field(ge=MIN_MARGIN, le=MAX_MARGIN)] = MARGIN
+    # Whether it goes on after that, while a verdict on cost is within reach.
+    awaits_cost: bool = False
 
     @property
     def rollouts(self) -> int:
         """The most that fit into whole pairs."""
         return self.max_rollouts // 2 * 2
+
+    @property
+    def is_of_a_surface(self) -> bool:
+        """Whether the candidate is a whole harness, and not a change that a run has made."""
+        return bool(self.surface or self.ref)
+
+    def aimed(self, default: Requirement | None) -> "Trial":
+        return self.model_copy(update={"require": self.require or default})
+
+
+class Continuation(Record):
+    """More rollouts for a trial that has ended without its answer."""
+
+    # In all, with those that it has had. None leaves it to the trial's own estimate.
+    max_rollouts: Annotated[int, Field(ge=2, le=MAX_ROLLOUTS)] | None = None
+    require: Requirement | None = None
 
 
 class Resumption(Record):
@@ -104,12 +144,14 @@ class Resumption(Record):
     queue: bool = False
     # As in `ForecastRequest`, for a run that ended before it had its forecast.
     ask: bool = False
+    trial: Continuation | None = None
 
 
 class ReviewRequest(Record):
     """Open the gate on a candidate, or on the inverse of an adoption."""
 
     label: Name | None = None
+    keep: Keep = []
     revert: Number | None = None
     # Record the revert even if nothing of the adoption is left to take out.
     gone: bool = False
@@ -120,12 +162,15 @@ class ReviewRequest(Record):
     other_hosts: dict[Name, Sha] = {}
     # The checkout's settings ask for that now, whatever they said when the run began.
     require_better: bool = False
+    require_trial: Requirement | None = None
     handoff: Handoff = None
 
 
 class Approval(Record):
     review: Name
     files: list[FileHashes]
+    # Open a pull request for the branch that is pushed. A checkout has none.
+    pr: bool = False
 
 
 class Withdrawal(Record):
@@ -174,6 +219,10 @@ class Tracking(Record):
     project: Name
     # Whether to look for merges too, and not only for pushes whose arrival is in doubt.
     merges: bool = True
+    handoff: Handoff = None
+
+
+class PullRequestWish(Record):
     handoff: Handoff = None
 
 

@@ -4,8 +4,10 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
+from rsi_core.evolution.views import EvolutionView
 from rsi_core.forecast.views import Forecast
-from rsi_core.trials.views import TrialSummary, TrialView, VettedTask
+from rsi_core.pruning.views import PruningView
+from rsi_core.trials.views import ScoreView, SkippedTests, SplitView, TrialSummary, TrialView, VettedTask
 
 State = Literal["queued", "running", "done"]
 Outcome = Literal[
@@ -41,11 +43,18 @@ Standing = Literal["candidate", "earned", "unverified", "retired"]
 AdoptionEvent = Literal["issued", "delivered", "abandoned", "withdrawn", "live"]
 # An adoption in one of these states changed nothing, and stands in the way of no other.
 GIVEN_UP: tuple[AdoptionEvent, ...] = ("abandoned", "withdrawn")
+ForgeState = Literal["open", "merged", "closed"]
+# Before it is opened, it can be `delayed` by a rate limit, or have `failed`. The cluster tries again in both cases.
+PullRequestState = Literal["opening", "delayed", "failed", ForgeState]
 
 
 class Problem(TypedDict):
     code: str
     message: str
+    # The message as a page words it, if that differs.
+    on_page: NotRequired[str]
+    # Where the run's own cap refused a call: what must be left for that call to have an ample output limit.
+    call_usd: NotRequired[float]
 
 
 class LeftOut(TypedDict):
@@ -66,6 +75,40 @@ class Check(TypedDict):
     name: str
     status: Literal["ok", "warning", "failed"]
     detail: str
+
+
+class Detection(TypedDict):
+    """The commands that a batch has detected and tried for a repository that set none."""
+
+    setup: str | None
+    verifier: str | None
+    # Where they are from, or why none is used.
+    note: str
+
+
+class Affected(TypedDict):
+    """A repository as a list would name it."""
+
+    repo: str
+    ref: str | None
+
+
+class DraftView(TypedDict):
+    """One fix for a friction of a batch."""
+
+    batch: str
+    error: str
+    # The text of an edits file. None if the editor found no change that would help.
+    edits: str | None
+    notes: str
+    # What the change names and one of the repositories that were shown lacks.
+    missing: list[str]
+    # The runs whose evidence the editor was shown.
+    shown: list[str]
+    repositories: list[Affected]
+    # Whether the batch had `--trust`, and its `--host`.
+    trusted: bool
+    host: str | None
 
 
 class TryoutView(TypedDict):
@@ -152,6 +195,8 @@ class RunSummary(Spent):
     fake: bool
     state: State
     outcome: Outcome | None
+    # Whether all that was adopted from it has been taken out again.
+    reverted: bool
     created: str
 
 
@@ -173,8 +218,9 @@ class OtherHost(TypedDict):
 class RunView(RunSummary):
     # None until a worker has chosen the host of a repository that is named by URL.
     host: str | None
-    # The git URL that the run came from; None for a checkout.
+    # The git URL that the run came from; None for a checkout. `ref` is None for its default branch too.
     repo: str | None
+    ref: str | None
     # The folder of the repository that the run worked in.
     subdir: str
     plan: str
@@ -219,12 +265,18 @@ class RunView(RunSummary):
     budgets: list[BudgetView]
     checks: list[Check]
     tryout: TryoutView | None
+    draft: DraftView | None
     offers: list[Offer]
     # `trial` is the last of `trials`.
     trial: TrialView | None
     trials: list[TrialView]
+    score: ScoreView | None
     vetted: list[VettedTask]
+    left_out_tests: SkippedTests | None
+    split: SplitView | None
     comparison: Comparison | None
+    pruning: PruningView | None
+    search: EvolutionView | None
     notes: list[str]
     pruned: bool
     adoption: str | None
@@ -263,8 +315,14 @@ class Review(TypedDict):
     trial: TrialSummary | None
     # Why the adoption task would refuse it, whoever approves.
     blocked: str | None
+    # The parts that stay although the candidate cuts them, each as PATH:LINE. Absent if there are none.
+    kept: NotRequired[list[str]]
     # The API adds it to the stored review. None for a revert, fake text, or what was neither probed nor tried.
     benefit: NotRequired[Benefit | None]
+    # The API adds this too, for a candidate of `rsi prune`.
+    pruning: NotRequired[PruningView]
+    # And this for a candidate of `rsi evolve`.
+    search: NotRequired[EvolutionView]
     # The API adds this too, if the project names such hosts.
     other_hosts: NotRequired[list[OtherHost]]
 
@@ -282,6 +340,15 @@ class GateStep(TypedDict):
     adoption: str | None
 
 
+class PullRequestView(TypedDict):
+    state: PullRequestState
+    number: int | None
+    url: str | None
+    # Why the last request to the forge failed, and the end of the rate limit that it waits for.
+    problem: str | None
+    waits_until: str | None
+
+
 class AdoptionView(TypedDict):
     adoption: str
     run: str
@@ -296,9 +363,18 @@ class AdoptionView(TypedDict):
     files: list[str]
     reverts: str | None
     reverted_by: str | None
+    # The revert that is pushed, and waits for its merge.
+    reverting: str | None
     checkout: str | None
     branch: str | None
+    # The branch that the pushed one is for, and whether it still waits to be merged there.
+    target: str | None
+    awaits_merge: bool
+    # Whether its pull request was closed, or its branch deleted, without the change reaching the target branch.
+    dropped: bool
+    # The page of its pull request, or else one on which to open it.
     pull_request: str | None
+    pr: PullRequestView | None
     # Nobody was asked: the project was in auto mode.
     auto: bool
     # The friction that it aims at, what later sessions say, and whether they call for a revert.

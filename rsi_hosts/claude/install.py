@@ -45,4 +45,5 @@ INSTALL = Install(
     runtime="the native program that npm's install script puts in place: install it without --ignore-scripts",
     fetch=_fetch,
     configure=_configure,
+    keys=("ANTHROPIC_API_KEY",),
 )

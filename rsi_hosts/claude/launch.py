@@ -88,11 +88,12 @@ class Launcher(protocol.Launcher):
 
     def load_check(self, box: Box, endpoint: Endpoint, model: Model, *, extensions: bool) -> Launch:
         """The stub answers to the name of the user's own model, whose context decides how much is loaded."""
-        values = catalogue.for_choosing(self._login.stated()) | (
-            {} if extensions else {"disableAllHooks": True}
-        )
+        values = self.loading_settings() | ({} if extensions else {"disableAllHooks": True})
         stdin = control.questions(control.ABOUT, control.CONTEXT) + control.prompt("Reply with the word OK.")
         return self._start(box, endpoint, _probing(TOOLS), values, {credentials.KEY: endpoint.token}, stdin)
+
+    def loading_settings(self) -> dict[str, Any]:
+        return catalogue.for_choosing(self._login.stated())
 
     def _start(
         self,

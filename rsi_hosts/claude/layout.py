@@ -1,10 +1,44 @@
 """Where Claude Code keeps a project's harness and the user's own files."""
 
-from rsi_core.harness.layout import Layout
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+from typing import Any
+
+from rsi_core.harness.layout import TEXTS, Layout, Loadable
 
 AGENT_FOLDER_VARIABLE = "CLAUDE_CONFIG_DIR"
 _OWN_RULES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _RULES = (*_OWN_RULES, "AGENTS.md", ".claude/AGENTS.md")
+_DESCRIPTION_CHARS = 1536
+
+
+def _excluded_by(settings: Mapping[str, Any], file: Loadable) -> str | None:
+    overrides, patterns = settings.get("skillOverrides"), settings.get("claudeMdExcludes")
+    if file.component == "skill" and isinstance(overrides, dict):
+        return "skillOverrides" if overrides.get(PurePosixPath(file.path).parent.name) == "off" else None
+    if file.component in TEXTS and isinstance(patterns, list):
+        return "claudeMdExcludes" if any(_matches(str(each), file.from_root) for each in patterns) else None
+    return None
+
+
+def _matches(pattern: str, path: str) -> bool:
+    """Patterns are for absolute paths, so only one that begins with `**/` means the same in every checkout."""
+
+    def match(globs: list[str], names: list[str]) -> bool:
+        if globs[:1] == ["**"]:
+            return any(match(globs[1:], names[at:]) for at in range(len(names) + 1))
+        if not (globs and names):
+            return globs == names
+        return fnmatchcase(names[0], globs[0]) and match(globs[1:], names[1:])
+
+    return pattern.startswith("**/") and match(pattern.split("/"), path.split("/"))
+
+
+def _longest_description(settings: Sequence[Mapping[str, Any]]) -> int:
+    stated = (values.get("skillListingMaxDescChars") for values in settings)
+    return next((size for size in stated if isinstance(size, int) and size > 0), _DESCRIPTION_CHARS)
+
 
 LAYOUT = Layout(
     host="claude",
@@ -38,6 +72,9 @@ LAYOUT = Layout(
     needs_description=False,
     takes_loose_skills=False,
     strips_comments=True,
-    largest_rules=4_000_000,
+    largest_rules=4 * 1024 * 1024,
+    longest_nested=40_000,
+    longest_description=_longest_description,
+    excluded_by=_excluded_by,
     borrowed=(".claude/output-styles",),
 )

@@ -43,4 +43,5 @@ INSTALL = Install(
     runtime="Node 16 or later on PATH, if npm installed it: check `node --version`",
     fetch=_fetch,
     configure=_configure,
+    keys=("CODEX_API_KEY",),
 )

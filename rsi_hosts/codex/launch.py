@@ -62,12 +62,13 @@ class Launcher(protocol.Launcher):
         return replace(launch, reads=[*launch.reads, box.work]) if invocation.system_prompt else launch
 
     def load_check(self, box: Box, endpoint: Endpoint, model: Model, *, extensions: bool) -> Launch:
-        settings = config.picked(config.of_user(self._login.folder), config.LOADING_KEYS)
-        flags = agent_folder.write(
-            protocol.agent_folder_in(box), endpoint, settings, agent_folder.trusting(box.inside(box.work))
-        )
+        folder, trust = protocol.agent_folder_in(box), agent_folder.trusting(box.inside(box.work))
+        flags = agent_folder.write(folder, endpoint, self.loading_settings(), trust)
         flags += [_UNCONFINED, *LISTED, *([_WITH_HOOKS] if extensions else agent_folder.without(["hooks"]))]
         return self._start(box, model, flags, "Task:\nReply with the word OK.")
+
+    def loading_settings(self) -> config.Values:
+        return config.picked(config.of_user(self._login.folder), config.LOADING_KEYS)
 
     def _start(self, box: Box, model: Model, flags: Sequence[str], prompt: str) -> Launch:
         worker, folder = self._worker, protocol.agent_folder_in(box)

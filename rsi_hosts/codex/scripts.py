@@ -6,7 +6,7 @@ import re
 from rsi_core.trajectory import ToolCall
 from rsi_hosts.codex import tools
 
-_STRING = r""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'|`(?:[^`\\]++|\\.)*+`"""
+_STRING = r""""(?:[^"\\\n]++|\\.|(?!))*+"|'(?:[^'\\\n]++|\\.|(?!))*+'|`(?:[^`\\]++|\\.|(?!))*+`"""
 # Comments and other strings are matched too, so that nothing in them is taken for a call.
 _TOKEN = re.compile(
     rf"""\btools\.(?P<tool>\w+)|["']?\b(?P<key>cmd|command|workdir)["']?\s*:\s*(?P<value>{_STRING})"""

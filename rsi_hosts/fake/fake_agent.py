@@ -61,7 +61,7 @@ def edit(mission: str) -> str:
     if kind == "select":
         attempts = re.findall(r"^### Probe (c\d+)\n(?:.*\n)*?Tools: \d+ calls?, (\d+)", mission, re.M)
         return f"<choice>{min(attempts, key=lambda attempt: attempt[1], default=['c0'])[0]}</choice>"
-    if kind == "diagnose":
+    if kind == "diagnose" or (kind == "evolve COST" and CHECKLIST in rules(Path("surface"))):
         return "<edits></edits>"
     if kind == "rewrite":
         return "<prompt>A fake prompt.</prompt>"
@@ -74,7 +74,8 @@ def edit(mission: str) -> str:
     skills = re.findall(r"A skill is a folder in `(.+?)/`", mission)[-1]
     rule = f'<append path="{rules_file}">\nFake rule {number}: follow the {CHECKLIST}.\n</append>'
     skill, has_skill = SKILL.format(skills=skills), Path("surface", skills, CHECKLIST).exists()
-    edits = rule if kind == "propose DOM" or has_skill else skill if kind == "propose INV" else rule + skill
+    only_rule = has_skill or kind == "propose DOM" or kind.startswith("evolve")
+    edits = rule if only_rule else skill if kind == "propose INV" else rule + skill
     return f"<edits>\n{edits}\n</edits>\n<notes>The fake agent opened a file that is not there.</notes>"
 
 

@@ -5,7 +5,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from rsi_hosts.pi_family.install import EXTENSION, configure
+from rsi_hosts.pi_family.install import EXTENSION, KEYS, configure
 from rsi_hosts.protocol import Install, Npm
 
 VERSION = "18.2.3"
@@ -32,4 +32,5 @@ INSTALL = Install(
     fetch=_fetch,
     configure=partial(configure, "models.yml"),
     extension=EXTENSION,
+    keys=KEYS,
 )

@@ -1,9 +1,11 @@
 """Where oh-my-pi keeps a project's harness and the user's own files."""
 
 from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
 from typing import Any
 
-from rsi_core.harness.layout import Layout
+from rsi_core.harness.layout import Component, Layout, Loadable
 from rsi_hosts.pi_family.layout import AGENT_FOLDER_VARIABLE, TOOL_NAMES, USER_SETTINGS, places
 
 
@@ -25,6 +27,23 @@ def _named_by(settings: Mapping[str, Any]) -> Iterator[str]:
     skills = settings.get("skills")
     yield from declared.paths(skills.get("customDirectories") if isinstance(skills, dict) else None)
     yield from declared.paths(settings.get("extensions"))
+
+
+def _excluded_by(settings: Mapping[str, Any], file: Loadable) -> str | None:
+    from rsi_hosts.pi_family import declared
+
+    if file.component != "skill":
+        return None
+    if f"skill:{file.name}" in declared.texts(settings.get("disabledExtensions")):
+        return "disabledExtensions"
+    skills = settings.get("skills")
+    patterns = declared.texts(skills.get("ignoredSkills") if isinstance(skills, dict) else None)
+    return "skills.ignoredSkills" if any(fnmatchcase(file.name, each) for each in patterns) else None
+
+
+def _ignore_files(component: Component, path: str) -> list[str]:
+    folders = PurePosixPath(path).parents if component == "rule" else ()
+    return [str(folder / name) for name in (".ignore", ".gitignore") for folder in folders]
 
 
 LAYOUT = Layout(
@@ -57,4 +76,6 @@ LAYOUT = Layout(
     ),
     private=(".omp/mcp.json", ".omp/.mcp.json"),
     named_by=_named_by,
+    excluded_by=_excluded_by,
+    ignore_files=_ignore_files,
 )

@@ -23,6 +23,8 @@ SOURCES = [
     *("github", "mcp-json", "opencode", "ssh-json", "vscode", "windsurf"),
 ]
 _DESCRIBE = Path(__file__).with_name("describe.js")
+# omp gives a local server a quarter of a second to list its models, which a busy machine can miss.
+_LISTINGS = 3
 # What omp assumes of a model in models.yml that states none.
 _LIMITS: dict[str, Any] = {"contextWindow": 128_000, "maxTokens": 16_384}
 
@@ -52,15 +54,18 @@ class Login(Account):
         if answer["login"]:
             raise SettingsError(
                 f"omp is signed in to {provider} with a subscription. An agent that refreshed a copy of that login "
-                "would sign you out, so rsi does not use it. Choose a model that has an API key with --model, "
-                "or use the subscription through pi."
+                "would sign you out, so rsi does not use it. Choose a model that has an API key",
+                terminal="with --model, or use the subscription through pi.",
+                page="when you start the run, or use the subscription through pi.",
             )
         if not key and not self.ambient(provider):
             raise ProviderRefused(f"omp has no working key for {provider}. Set the provider's key.")
         described = Described(definition, self.entry(provider), self._file("models"))
+        # For a model that it has chosen by itself, omp states its default level even if the model cannot think.
+        thinking = answer.get("thinking") if definition.get("reasoning") else None
         model = self._model(
             described,
-            answer.get("thinking") or "off",
+            thinking or "off",
             key,
             str(key).startswith("sk-ant-oat"),
             lambda key: described.route(key, definition["headers"], None),
@@ -88,7 +93,9 @@ class Login(Account):
             raise SettingsError(
                 f"One of your omp extensions redirects {name}. rsi runs agents without your extensions, and does "
                 f"not send the project elsewhere instead. Describe that provider in {self._file('models')}, "
-                "or choose another model with --model."
+                "or choose another model",
+                terminal="with --model.",
+                page="when you start the run.",
             )
 
     def _describe(self, wanted: str | None) -> dict[str, Any]:
@@ -109,11 +116,12 @@ class Login(Account):
         provider = (wanted or default or next(iter(chosen.get("enabledModels", [])), "")).partition("/")[0]
         origin = choice.listing_origin(provider, self.entry(provider), self._shell.variables)
         argv = [self.binary, "--mode", "rpc", *NO_EXTRAS, *NO_HARNESS, "--no-tools", "--config", str(overlay)]
-        _, out, errors = self._ask(
-            [*argv, "--extension", str(_DESCRIBE), *(["--model", wanted] if wanted else [])],
-            {"RSI_ONLY_ORIGIN": origin},
-        )
-        answer = printed_object(out, type="rsi_model")
+        describing = [*argv, "--extension", str(_DESCRIBE), *(["--model", wanted] if wanted else [])]
+        for _ in range(_LISTINGS if origin else 1):
+            _, out, errors = self._ask(describing, {"RSI_ONLY_ORIGIN": origin})
+            answer = printed_object(out, type="rsi_model")
+            if any(name.startswith(f"{provider}/") for name in answer.get("known", [])):
+                break
         if broken := answer.get("broken"):
             raise SettingsError(f"omp cannot use {self._file('models')}: {one_line(broken, 300)}")
         if answer and default and not wanted and not answer["hasDefault"]:
@@ -122,7 +130,9 @@ class Login(Account):
             raise SettingsError(
                 f'{source} asks for the model "{default}", but omp does not have it, has no key for it, or gets it '
                 "from an extension. rsi does not send the project to another model instead. Start its server if it "
-                "is local, correct the setting, or choose a model with --model."
+                "is local, correct the setting, or choose a model",
+                terminal="with --model.",
+                page="when you start the run.",
             )
         if (model := answer.get("model")) and f"{model['provider']}/{model['id']}" in answer["known"]:
             refuse_level(wanted, model["id"], answer.get("thinking"))

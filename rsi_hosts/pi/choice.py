@@ -65,5 +65,7 @@ def replaced_default(
         f'{source} asks for the model "{asked}", but pi does not have it, has no key or login for it, or gets it '
         f"from a project's extension.{f' pi said: {one_line(warning[1], 300)}' if warning else ''} "
         f"rsi does not send the project to {answer.name or 'another model'} instead. "
-        "Correct the setting, or choose a model with --model."
+        "Correct the setting, or choose a model",
+        terminal="with --model.",
+        page="when you start the run.",
     )

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from rsi_hosts.pi_family.install import EXTENSION, configure
+from rsi_hosts.pi_family.install import EXTENSION, KEYS, configure
 from rsi_hosts.protocol import Install, Npm
 
 VERSION = "1.10.0"
@@ -22,4 +22,5 @@ INSTALL = Install(
     fetch=_fetch,
     configure=partial(configure, "models.json"),
     extension=EXTENSION,
+    keys=KEYS,
 )

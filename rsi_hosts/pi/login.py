@@ -111,7 +111,9 @@ class Login(Account):
             raise SettingsError(
                 f"One of your pi extensions provides or redirects {answer.name}. rsi runs agents without your "
                 "extensions, and does not send the project elsewhere instead. Describe that provider in "
-                f"{self.folder / 'models.json'}, or choose another model with --model."
+                f"{self.folder / 'models.json'}, or choose another model",
+                terminal="with --model.",
+                page="when you start the run.",
             )
         return Answer(plain.fields | {"thinking": answer.fields["thinking"]}, plain.errors)
 

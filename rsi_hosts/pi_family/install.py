@@ -8,6 +8,7 @@ from rsi_hosts.pi_family.agent_folder import one_model
 from rsi_hosts.pi_family.layout import AGENT_FOLDER_VARIABLE
 from rsi_hosts.protocol import Endpoint, Extension, Model
 
+KEYS = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY")
 _MARK = b"// Written by `rsi init`"
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from rsi_api.ledger.money import spend
 from rsi_core.errors import Refused, RsiError, Unavailable
 from rsi_core.limits import MAX_TRANSCRIPT_BYTES, MIB
+from rsi_core.metering import cost
 from rsi_core.settings import trust
 from rsi_core.text import one_line
 from rsi_core.trajectory import BYTES_PER_TOKEN, Trajectory, Usage
@@ -32,6 +33,7 @@ class Session:
     seconds: float
     # Why the agent was killed, if its own behaviour caused that.
     killed: str | None
+    cost: cost.Cost
 
 
 class _Reader:
@@ -44,6 +46,7 @@ class _Reader:
         self._last_event = job.lease.worked
         # Seconds spent on the present model call, and seconds lost to the provider in earlier ones.
         self._waited = self._lost = 0.0
+        self.answered: list[Usage] = []
 
     def __call__(self, piece: bytes) -> None:
         self._tally()
@@ -54,7 +57,10 @@ class _Reader:
             if usage := self.events.feed(line):
                 failed = self.trajectory.stop_reason == "error"
                 self._end_call(None if failed else usage.output)
-                may_spend &= self.charge(usage if failed else self.or_estimate(usage, len(line)))
+                if not failed:
+                    usage = self.or_estimate(usage, len(line))
+                    self.answered.append(usage)
+                may_spend &= self.charge(usage)
         self._line += rest
         # A step that follows its run's end has no run left to stop, so it keeps a finished answer.
         keeps_answer = self._job.claim.step.traits.aftermath and self.trajectory.stop_reason == "stop"
@@ -112,7 +118,9 @@ def require_gateway(job: Job, solver: Model) -> None:
     if job.stranger and not job.run.fake and solver.route is None:
         raise Refused(
             f"The repository is a stranger's, and {solver.name} cannot pass the gateway, so its code would get the "
-            f"network and your access key. Choose a model with an API key by --model. {trust.REMEDY}"
+            "network and your access key. Choose a model with an API key",
+            terminal=f"by --model. {trust.REMEDY}",
+            page=f"when you start the run. {trust.REMEDY}",
         )
 
 
@@ -153,7 +161,11 @@ def run(job: Job, box: Box, invocation: Invocation, save_as: str) -> Session:
             "If that recurs, raise the model's limit on output in the host's settings."
         )
     return Session(
-        trajectory, events, job.lease.worked - started, None if trajectory.settled else ended.killed
+        trajectory,
+        events,
+        job.lease.worked - started,
+        None if trajectory.settled else ended.killed,
+        cost.of((gateway or reader).answered, model.prices),
     )
 
 

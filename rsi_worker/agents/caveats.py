@@ -18,5 +18,5 @@ def of(job: Job, resolved: Resolved, models: Iterable[Model]) -> Iterator[str]:
             yield f"{model.name} is a subscription: its dollars are notional, and only a maxUsd that you set caps them"
         # Also for a subscription with no cap yet, since a resumed run can be given one.
         input_usd, usd_per_output = model.prices.worst(model.context_window)
-        most = resolved.settings.max_parallel * (input_usd + model.max_tokens * usd_per_output)
+        most = resolved.settings.fixed_width * (input_usd + model.max_tokens * usd_per_output)
         yield f"the cap is soft for {model.name}: the calls in flight can pass it by up to {dollars(most)}"

@@ -27,7 +27,7 @@ def of_remote(job: Job, files: OwnFiles) -> HostName:
 
 
 def _has_model(job: Job, host: HostName) -> bool | None:
-    if job.run.fake or host not in agent_hosts.installed(job.config):
+    if job.run.fake or not job.run.traits.needs_model or host not in agent_hosts.installed(job.config):
         return None
     # The repository's own choice of a model is read only once its host is known.
     job.choice = ModelChoice()

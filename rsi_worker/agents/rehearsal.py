@@ -1,7 +1,11 @@
 """Starting the real host on a harness and its host files, against a stub model."""
 
+import json
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import partial
+from importlib import metadata
 from typing import NamedTuple
 
 import rsi_hosts
@@ -13,8 +17,9 @@ from rsi_core.harness.loading.listing import Listing
 from rsi_core.harness.sharing import archives
 from rsi_core.harness.surface import Change, Surface
 from rsi_core.metering.prices import Prices
+from rsi_core.record import Record
 from rsi_core.repositories.snapshot import is_vacant
-from rsi_core.text import one_line
+from rsi_core.text import one_line, storable
 from rsi_hosts.protocol import Model
 from rsi_hosts.scripting import Read, Turn
 from rsi_worker.agents import hosts
@@ -22,15 +27,16 @@ from rsi_worker.agents.stub_model import StubModel
 from rsi_worker.process import processes
 from rsi_worker.process.processes import Capture, Ended, Kill, Program
 from rsi_worker.repositories.git import Git
+from rsi_worker.runtime import cache
 from rsi_worker.runtime.job import Job
 from rsi_worker.sandbox.box import Box
 
 TIMEOUT_SECONDS = 120
+_VERSION = metadata.version("rsi")
 _STUB = Model("rehearsal", "model", Prices(), context_window=1_000_000, max_tokens=8192)
 
 
-@dataclass(frozen=True)
-class Started:
+class Started(Record):
     listing: Listing
     request: str
     # The request that followed the agent's reading of files. It is empty if there was none.
@@ -51,6 +57,11 @@ class NotStarted:
     timed_out: bool
 
 
+@dataclass
+class _Failed(Exception):
+    outcome: NotStarted
+
+
 def rehearse(
     job: Job,
     surface: Surface,
@@ -63,7 +74,35 @@ def rehearse(
     """`sha` names the archive of host files. The agent `reads` these paths, which are made if they do not exist.
 
     The changes `besides` are made too, although the surface may lack their files.
+    A start is made once a day for a team, a host's program and all that decides what it loads. A failure is not kept.
     """
+    subdir, program = job.submission.source.subdir, hosts.of(job).install.identity(job.shell)
+    # A version manager can change what a program runs without touching its file.
+    conditions = program, datetime.now(UTC).date(), _VERSION, job.config.sandbox
+    own = json.dumps(hosts.launcher(job).loading_settings(), sort_keys=True, default=str)
+    files = (
+        surface.sha,
+        sorted(surface.links.items()),
+        sha,
+        subdir,
+        [each.model_dump_json() for each in besides],
+    )
+    entry = cache.entry(job, "start", conditions, own, files, extensions, reads)
+    try:
+        start = partial(_start, job, surface, sha, extensions, reads, besides)
+        return Started.model_validate_json(cache.fill_once(job, entry, start))
+    except _Failed as failed:
+        return failed.outcome
+
+
+def _start(
+    job: Job,
+    surface: Surface,
+    sha: str | None,
+    extensions: bool,
+    reads: Collection[str],
+    besides: Sequence[Change],
+) -> Started:
     box = Box(job, "load" if extensions else "load-plain", job.submission.source.subdir)
     outside = _fill(job, box, surface, sha, with_settings=extensions)
     archives.write_changes(box.work, job.submission.source.subdir, besides)
@@ -75,9 +114,10 @@ def rehearse(
         program = hosts.program(launch, box, stub.endpoint)
         listed, ended, said = _run(job, program, lambda: len(stub.sent) > bool(calls))
     if listed and stub.sent:
-        return Started(listed.after(outside), *stub.sent)
+        first, *later = map(storable, stub.sent)
+        return Started(listing=listed.after(outside), request=first, later="".join(later))
     why = ended.killed or one_line(said.replace(f"{box.inside(box.work)}/", "")[-500:], 500)
-    return NotStarted(job.masked(why or "it called no model"), ended.timed_out)
+    raise _Failed(NotStarted(job.masked(why or "it called no model"), ended.timed_out))
 
 
 def _made(box: Box, path: str) -> str:
@@ -105,7 +145,9 @@ def refuse_redirection(job: Job, name: str) -> None:
         raise SettingsError(
             f"One of the project's extensions redirects {name}. Editors run without them, and rsi does not send the "
             "project elsewhere instead. Describe that provider in the host's file of models, and remove the "
-            "redirection; or choose another model with --model."
+            "redirection; or choose another model",
+            terminal="with --model.",
+            page="when you start the run.",
         )
 
 

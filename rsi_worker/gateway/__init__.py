@@ -14,6 +14,7 @@ from aiohttp.http import HttpProcessingError
 from rsi_core.errors import Exhausted, Invalid, Unavailable
 from rsi_core.limits import MAX_TRANSCRIPT_BYTES
 from rsi_core.metering.calls import PATHS
+from rsi_core.trajectory import Usage
 from rsi_hosts.protocol import Model, Route
 from rsi_worker.gateway.downstream import error_reply, kept_alive, open_endpoint
 from rsi_worker.gateway.relay import Relay
@@ -35,8 +36,9 @@ class Gateway:
         self._thread = threading.Thread(target=self._run, name="gateway", daemon=True)
         # An error that ends the attempt, however the agent reacts.
         self._fatal: Exception | None = None
-        # What the agent's calls have cost. It is known once the gateway has closed.
+        # What the agent's calls have cost, and those that were answered. Both are known once the gateway has closed.
         self.usd = 0.0
+        self.answered: list[Usage] = []
         # An agent may pick a provider's quirks by looking for its host name anywhere in the address.
         path = f"/{urlsplit(route.base_url).hostname}"
         self.endpoint = open_endpoint(self._listener.set_result, path, isolated=isolated)
@@ -77,7 +79,7 @@ class Gateway:
             await web.SockSite(runner, listener).start()
             await asyncio.wrap_future(self._closing)
             await self._relay.close(GRACE_SECONDS)
-            self.usd = self._relay.usd
+            self.usd, self.answered = self._relay.usd, self._relay.answered
             await runner.cleanup()
 
     async def _answer(self, request: web.Request) -> web.StreamResponse:

@@ -38,9 +38,11 @@ class Relay:
         self._previous: Baseline | None = None
         # One call at a time, so that each is settled before the next is bounded by it.
         self._turn = asyncio.Lock()
-        self._closed = self._answered = False
+        self._closed = False
         self._sending: asyncio.Task[None] | None = None
         self.usd = 0.0
+        # The calls that got a whole reply, without the tries that broke.
+        self.answered: list[Usage] = []
 
     async def close(self, grace: float) -> None:
         """Returns once every reservation is settled."""
@@ -64,7 +66,7 @@ class Relay:
         """The agent sees only a whole reply, so it does not notice that a broken call is made again."""
         model = self._model
         bounds, likely_input = call.bounds(model.prices, self._previous), call.likely_input(self._previous)
-        retries, pause, charged = Retries(model.name, self._answered), 0.0, False
+        retries, pause, charged = Retries(model.name, bool(self.answered)), 0.0, False
         while reservation := await self._reserve(request, bounds, pause):
             exchange = await self._send(request, call.limited_to(reservation.limit))
             fault, usage = faults.diagnose(exchange), Usage()
@@ -82,6 +84,8 @@ class Relay:
             try:
                 if not self._closed:
                     fault = replace(fault, cause=self._masked(fault.cause), said=self._masked(fault.said))
+                    if fault.kind is Kind.RATE_LIMITED and self._job.run.uses_free_slots:
+                        retries.notice_spend(await self._ledger(spend.of_run, self._job.run.id))
                     pause = retries.pause_after(
                         fault, exchange.seconds, paid=exchange.meter.output.generating
                     )
@@ -126,7 +130,7 @@ class Relay:
             over = await self._ledger(spend.settle_cut, job.claim, reservation, usage)
             raise OutOfBudget(over.message)
         await self._settle(reservation, usage)
-        self._answered = True
+        self.answered.append(usage)
         job.lease.timeout_clock.add(agents_share(exchange.seconds, usage.output, job.timeout))
         cached = usage.cache_read + usage.cache_write
         if not usage.estimated and (tokens := usage.input + cached):

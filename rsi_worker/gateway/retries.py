@@ -27,6 +27,13 @@ class Retries:
     _paid_tries: int = 0
     _limited_seconds: float = 0
     _outage_seconds: float = 0
+    _run_usd: float | None = None
+
+    def notice_spend(self, run_usd: float) -> None:
+        """While the run's other calls get through, a rate limit means waiting for a turn, and not exhaustion."""
+        if self._run_usd is not None and run_usd > self._run_usd:
+            self._limited_seconds = 0
+        self._run_usd = run_usd
 
     def pause_after(self, fault: Fault, seconds: float, *, paid: bool) -> float:
         """The pause before the next try, after one that took `seconds`. Raises if there is to be none."""

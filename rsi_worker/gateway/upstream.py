@@ -69,19 +69,20 @@ class Upstream:
             params={**beta, **self._route.query},
             data=body,
             headers=headers,
-            proxy=self._proxy(),
+            proxy=proxy_for(self._url, self._shell, self._route.proxy),
             ssl=authorities(self._shell) if self._url.startswith("https:") else True,
             allow_redirects=False,
         )
 
-    def _proxy(self) -> str | None:
-        proxies = {name.lower().removesuffix("_proxy"): url for name, url in self._shell.proxies.items()}
-        address = urlsplit(self._url)
-        bypassed = {"no": f"localhost,127.0.0.1,::1,{proxies.get('no', '')}"}
-        if proxies.get("no") == "*" or proxy_bypass_environment(address.hostname, bypassed):
-            return None
-        proxy = proxies.get(address.scheme) or proxies.get("http") or self._route.proxy
-        return proxy and (proxy if "://" in proxy else f"http://{proxy}")
+
+def proxy_for(url: str, shell: Shell, otherwise: str | None = None) -> str | None:
+    proxies = {name.lower().removesuffix("_proxy"): value for name, value in shell.proxies.items()}
+    address = urlsplit(url)
+    bypassed = {"no": f"localhost,127.0.0.1,::1,{proxies.get('no', '')}"}
+    if proxies.get("no") == "*" or proxy_bypass_environment(address.hostname, bypassed):
+        return None
+    proxy = proxies.get(address.scheme) or proxies.get("http") or otherwise
+    return proxy and (proxy if "://" in proxy else f"http://{proxy}")
 
 
 def authorities(shell: Shell) -> ssl.SSLContext:

@@ -18,13 +18,15 @@ from rsi_core.limits import MIB
 from rsi_core.text import one_line, plain
 from rsi_worker.process import entry, watchdog
 from rsi_worker.process.resources import LimitMonitor, Limits
+from rsi_worker.runtime.clock import PROGRAMS
 from rsi_worker.runtime.lease import Interrupted, Lease
 
 # The worker's interpreter without its packages, for the watchdog and for scripts in the sandbox.
 BARE_PYTHON = (os.path.realpath(sys.executable), "-I", "-S")
+# How the names of the variables begin that the interpreter itself needs.
+PYTHON_VARIABLES = ("LC_", "LANG", "LD_LIBRARY_PATH")
 
 _POLL_SECONDS = 0.1
-_WATCHDOG_VARIABLES = ("LC_", "LANG", "LD_LIBRARY_PATH")
 _WORD = re.compile(rb"\S{0,1024}")
 
 
@@ -108,6 +110,7 @@ def run(
     control, theirs = socket.socketpair()
     channel, inside = socket.socketpair()
     with control, theirs, channel, inside, ExitStack() as files:
+        files.enter_context(PROGRAMS.joined_by(lease.timeout_clock))
         argv, stdin = list(program.argv), _descriptor_of(program.stdin, files)
         env, inherits = dict(program.env), [inside.fileno()] if program.sandboxed else []
         if program.seccomp:
@@ -127,7 +130,7 @@ def run(
             stderr=subprocess.PIPE if stderr else subprocess.STDOUT,
             pass_fds=[theirs.fileno(), *inherits],
             # What the watchdog's own interpreter needs, and none of the worker's secrets.
-            env={name: value for name, value in os.environ.items() if name.startswith(_WATCHDOG_VARIABLES)},
+            env={name: value for name, value in os.environ.items() if name.startswith(PYTHON_VARIABLES)},
             start_new_session=True,
         ) as process:
             theirs.close()
@@ -159,6 +162,37 @@ def run(
     return cut_short or Ended(process.returncode)
 
 
+def run_unwatched(
+    program: Program,
+    lease: Lease,
+    timeout: float,
+    stdout: Callable[[bytes], None],
+    stderr: Callable[[bytes], None],
+) -> Ended:
+    """For a program that starts no other, reaches nothing and ends by itself. A watchdog would cost far more."""
+    lease.check()
+    with ExitStack() as stack:
+        stdin = _descriptor_of(program.stdin, stack) if program.stdin else subprocess.DEVNULL
+        try:
+            process = subprocess.Popen(
+                program.argv,
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                cwd=program.cwd,
+                env=program.env,
+                start_new_session=True,
+            )
+        except OSError as error:
+            stderr(os.fsencode(f"{program.argv[0]}: {error.strerror}"))
+            return Ended(127)
+        stack.enter_context(process)
+        stack.callback(process.kill)
+        if cut_short := _Supervisor(program, process, None, lease).follow(timeout, None, [stdout, stderr]):
+            return cut_short
+        return Ended(code if (code := process.wait()) >= 0 else 128 - code)
+
+
 def _send(control: socket.socket, message: bytes) -> None:
     with suppress(ConnectionError):
         control.sendall(message)
@@ -166,14 +200,14 @@ def _send(control: socket.socket, message: bytes) -> None:
 
 class _Supervisor:
     def __init__(
-        self, program: Program, process: subprocess.Popen[bytes], control: socket.socket, lease: Lease
+        self, program: Program, process: subprocess.Popen[bytes], control: socket.socket | None, lease: Lease
     ) -> None:
         self._program, self._process, self._control, self._lease = program, process, control, lease
         self._deadline = lease.deadline
         self.entered, self.startup_output = not program.sandboxed, Capture()
 
     def follow(
-        self, timeout: float, channel: socket.socket, readers: Sequence[Callable[[bytes], None] | None]
+        self, timeout: float, channel: socket.socket | None, readers: Sequence[Callable[[bytes], None] | None]
     ) -> Ended | None:
         program, process, started = self._program, self._process, self._lease.timeout_clock.seconds
         monitor = program.limits and LimitMonitor(
@@ -183,7 +217,7 @@ class _Supervisor:
             for pipe, reader in zip((process.stdout, process.stderr), readers, strict=True):
                 if pipe:
                     selector.register(pipe, selectors.EVENT_READ, reader)
-            if program.sandboxed:
+            if channel and program.sandboxed:
                 selector.register(channel, selectors.EVENT_READ)
             # The watchdog holds the pipes too, so they close only when it has killed the tree.
             while selector.get_map():
@@ -199,7 +233,7 @@ class _Supervisor:
                 if exited and not ready:
                     break
                 for key, _ in sorted(ready, key=lambda event: event[0].fileobj is not channel):
-                    if key.fileobj is channel:
+                    if channel and key.fileobj is channel:
                         self._read_report(channel)
                     if key.fileobj is channel or not (piece := os.read(key.fd, 65536)):
                         selector.unregister(key.fileobj)
@@ -214,7 +248,7 @@ class _Supervisor:
 
     def _keep_alive(self) -> None:
         self._lease.check()
-        if self._deadline != self._lease.deadline:
+        if self._control and self._deadline != self._lease.deadline:
             self._deadline = self._lease.deadline
             _send(self._control, f"{self._deadline}\n".encode())
 

@@ -25,6 +25,7 @@ def tree_with(git: Git, scratch: Path, parent: str, changes: Sequence[Change]) -
     git("read-tree", parent, env=index)
     paths = [posixpath.normpath(change.real) for change in changes]
     stored = entries.of_commit(git, parent)
+    converts = any(posixpath.basename(path) == ".gitattributes" for path in stored)
 
     approved = []
     for path, change in zip(paths, changes, strict=True):
@@ -32,7 +33,7 @@ def tree_with(git: Git, scratch: Path, parent: str, changes: Sequence[Change]) -
         if change.before:
             before = Entry(change.before.git_mode, stored.get(path, absent).oid)
         if change.after:
-            after = Entry(change.after.git_mode, _store(git, scratch, parent, change))
+            after = Entry(change.after.git_mode, _store(git, scratch, parent, change, converts))
         approved.append((path, before, after))
     listing = "".join(f"{after.mode} {after.oid}\t{path}\0" for path, _, after in approved)
     git("update-index", "-z", "--index-info", stdin=os.fsencode(listing), env=index)
@@ -49,7 +50,9 @@ def tree_with(git: Git, scratch: Path, parent: str, changes: Sequence[Change]) -
     return tree
 
 
-def _store(git: Git, scratch: Path, parent: str, change: Change) -> str:
+def _store(git: Git, scratch: Path, parent: str, change: Change, converts: bool) -> str:
+    if change.after and not converts:
+        return git.line("hash-object", "-w", "--no-filters", "--stdin", stdin=change.after.data)
     try:
         return storing.store(git, parent, change, Path(tempfile.mkdtemp(dir=scratch)))
     except GitFailed as error:

@@ -50,6 +50,16 @@ def environment(job: Job, access: Access, values: Mapping[str, str]) -> dict[str
     return _with(env, settings)
 
 
+def advice(job: Job, url: str) -> str:
+    """What to check when the run's own remote cannot be reached."""
+    if job.config.local or (address := addresses.parse(url)) is None:
+        return "Check the address and your git login."
+    file = team_secrets.place(job, "git", address.host)
+    if team_secrets.for_git(job, address.host) is None:
+        return f"Check the address. If it is private, your team's credential belongs in {file} on the worker."
+    return f"Check the address and your team's credential in {file}; no redirect is followed."
+
+
 def offline(job: Job, values: Mapping[str, str]) -> dict[str, str]:
     """No login, none of the user's settings, and no remote."""
     return _with(_bare(job) | {"GIT_ALLOW_PROTOCOL": ""}, values)
@@ -81,10 +91,5 @@ def _ssh(job: Job, host: str, key: str | None) -> str:
     if key is None:
         options.append("PubkeyAuthentication=no")
     else:
-        file = job.folder / "ssh" / host / "ssh-key"
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.touch(mode=0o600)
-        # ssh refuses a key that was pasted with an indent or with blanks at the ends of its lines.
-        file.write_text("".join(f"{line.strip()}\n" for line in key.splitlines()))
-        options.append(f'IdentityFile="{file}"')
+        options.append(f'IdentityFile="{team_secrets.key_file(job, host, key)}"')
     return shlex.join(["ssh", "-F", os.devnull, *(f"-o{option}" for option in options)])

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 
 import rsi_hosts
@@ -12,10 +13,10 @@ from rsi_core.harness.layout import Layout
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories import projects
 from rsi_core.wire.requests import Remote
-from rsi_git import harness
+from rsi_git import harness, submodules
 from rsi_git.access import Access
-from rsi_git.submodules import BRANCHES_AND_TAGS
 from rsi_git.tree import Tree
+from rsi_worker.repositories import git_login
 from rsi_worker.repositories.git import Git, GitFailed
 from rsi_worker.repositories.remote_repository import RemoteRepository
 from rsi_worker.runtime import cache
@@ -55,13 +56,21 @@ class Mirror:
         if not branches:
             raise EmptyRepository(f"{self.url} has no commit yet. Push one first.")
         if default not in branches:
-            raise UsageError(f"{self.url} has no default branch. Name one with --ref.")
+            raise UsageError(
+                f"{self.url} has no default branch.",
+                terminal="Name one with --ref.",
+                page="Name one when you start the run.",
+            )
         try:
             return self.git.line("rev-parse", "--verify", f"{ref or branches[default]}^{{commit}}"), default
         except GitFailed:
             raise UsageError(f'{self.url} has no branch, tag or commit "{ref}".') from None
 
     def branches(self) -> dict[str, str]:
+        return self._branches
+
+    @cached_property
+    def _branches(self) -> dict[str, str]:
         listed = self.git.line("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
         return dict(line.split(" ") for line in listed.split("\n") if line)
 
@@ -81,23 +90,26 @@ class Mirror:
 
 
 @contextmanager
-def fetched(job: Job) -> Iterator[Mirror]:
-    """The run's remote, up to date, and locked against this worker's other steps."""
+def fetched(job: Job, *, as_pinned: bool = False) -> Iterator[Mirror]:
+    """The run's remote, locked against this worker's other steps. It is up to date, unless `as_pinned` will do."""
     source = job.submission.source
     assert isinstance(source, Remote)
     projects.check_address(url := source.url, source.ref)
     entry = cache.entry(job, "remote", url)
     repository = RemoteRepository(job, url, entry, Access(url, login=True, own_host=True), entry / "git")
-    git = repository.git
+    git, at = (
+        repository.git,
+        partial(Mirror, repository, scratch=job.folder, layout=rsi_hosts.layout_of(job.run.host)),
+    )
     with cache.exclusively(job, entry):
         if not repository.prepare():
             git("init", "--bare", "--template=")
+        elif as_pinned and (known := at(url)).branches().get(str(job.pinned.branch)) == job.pinned.commit:
+            yield known
+            return
         try:
             with job.lease.off_the_clock():
-                git("fetch", "--prune", "--", url, *BRANCHES_AND_TAGS)
+                url = submodules.fetch_branches(git, url)
         except GitFailed as error:
-            login = (
-                "your git login" if job.config.local else "your team's credential; no redirect is followed"
-            )
-            raise Unavailable(f"Cannot fetch {url}. Check the address and {login}. {error}") from None
-        yield Mirror(repository, url, job.folder, rsi_hosts.layout_of(job.run.host))
+            raise Unavailable(f"Cannot fetch {url}. {git_login.advice(job, url)} {error}") from None
+        yield at(url)

@@ -111,16 +111,10 @@ def _trim(top: Path, limit: int, known: _Sizes) -> _Sizes:
 def _size(folder: Path) -> int:
     with suppress(FileNotFoundError, ValueError):
         return int((folder / _SIZE).read_text())
-    about, size = folder.stat(), measure(folder)[1]
+    about, size = folder.stat(), 512 * sum(each.st_blocks for each in stat_tree(folder))
     (folder / _SIZE).write_text(str(size))
     os.utime(folder, (about.st_atime, about.st_mtime))
     return size
-
-
-def measure(folder: Path) -> tuple[int, int]:
-    """How many files and folders lie in a tree, and the bytes of disk that they take."""
-    blocks = [about.st_blocks for about in stat_tree(folder)]
-    return len(blocks), sum(blocks) * 512
 
 
 def _discard(folder: Path) -> bool:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from rsi_api.ledger.runs import attempts
 from rsi_core.errors import RsiError, explain
 from rsi_core.runs.steps import Result
+from rsi_worker.runtime.clock import PROGRAMS
 from rsi_worker.runtime.job import Job
 from rsi_worker.runtime.lease import Interrupted
 from rsi_worker.steps import BY_KIND
@@ -19,6 +20,9 @@ def execute(job: Job) -> str | None:
     try:
         if (body := BY_KIND.get(kind := job.claim.step.kind)) is None:
             raise RsiError(f'The worker {job.config.worker_name} cannot run a "{kind}" step. Upgrade it.')
+        if job.submission.uses_free_slots(job.settings):
+            # Nobody asked for the worker to be this full, so that must not make a program time out.
+            job.lease.timeout_clock.rate = PROGRAMS.share
         job.folder.mkdir()
         with job.cleanup:
             _finish(job, body(job))
@@ -28,8 +32,9 @@ def execute(job: Job) -> str | None:
         _give_up(job, None)
         return "interrupted"
     except Exception as raised:
-        error = explain(raised)
-        error = RsiError.from_code(error.code, job.masked(str(error)))
+        plain = explain(raised)
+        error = RsiError.from_code(plain.code, job.masked(str(plain)))
+        error.on_page = job.masked(plain.on_page)
         log.warning("errored: %s", error, exc_info=not isinstance(raised, RsiError | OSError))
         _give_up(job, error)
         return error.code

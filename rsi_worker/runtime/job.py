@@ -2,9 +2,9 @@
 
 import logging
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import ParamSpec, TypeVar
@@ -16,8 +16,10 @@ from rsi_api.ledger.runs import steps, surfaces
 from rsi_api.ledger.runs.claims import Claim
 from rsi_api.ledger.tables import Run
 from rsi_core.errors import Unreachable
+from rsi_core.harness import host_settings
 from rsi_core.harness.surface import Surface
 from rsi_core.repositories import snapshot
+from rsi_core.repositories.pieces import Tree
 from rsi_core.runs.results import Results
 from rsi_core.runs.steps import AdoptionStep, Pinned, Step, TaskStep
 from rsi_core.runs.submission import Submission
@@ -58,6 +60,10 @@ class Job:
     @property
     def run(self) -> Run:
         return self.claim.run
+
+    def reading(self, run: Run) -> "Job":
+        """This attempt, with the files and results of another run of its team in place of its own."""
+        return replace(self, claim=replace(self.claim, run=run), artifacts={})
 
     @cached_property
     def step(self) -> Step:
@@ -152,22 +158,37 @@ class Job:
         """The suite's task that the step is about."""
         return self.suite[self.step.expect(TaskStep).task]
 
-    def unpack(self, sha: str, folder: Path) -> None:
+    def unpack(self, sha: str, folder: Path, edits: snapshot.Edits | None = None) -> None:
         with tempfile.TemporaryFile(dir=self.folder) as archive:
             self.ledger(blobs.copy, self.run.team_id, sha, archive)
             archive.seek(0)
-            snapshot.unpack(archive, folder)
+            snapshot.unpack(archive, folder, edits)
 
     def save(self, name: str, data: bytes) -> None:
         self.artifacts[name] = self.ledger(blobs.put_bytes, self.run.team_id, data)
 
-    def save_files(self, name: str, root: Path, paths: Iterable[str]) -> list[str]:
-        """Save an archive of the files. Returns warnings."""
+    def save_in_pieces(self, name: str, data: bytes) -> None:
+        """For a surface or a suite's list, which differs little from the last run's."""
+        self._save_tree(name, Tree.of_bytes(data), harness=True)
+
+    def save_files(self, name: str, root: Path, paths: Iterable[str], *, harness: bool = True) -> list[str]:
+        """Save an archive of the files. Returns warnings. The storage quota does not refuse a harness's files."""
         with tempfile.TemporaryFile(dir=self.folder) as archive:
             warnings = snapshot.pack(root, paths, archive)
-            sha = self.artifacts[name] = snapshot.sha_of(archive)
-            self.ledger(blobs.put, self.run.team_id, sha, archive)
+            self._save_tree(name, snapshot.tree_of(archive), harness=harness)
         return warnings
+
+    def save_project_files(self, name: str, root: Path, paths: Collection[str]) -> list[str]:
+        """For a temporary copy of a project. The secrets in any host's settings stay behind."""
+        scrubbed = host_settings.scrub(root, paths, rsi_hosts.layouts())
+        return self.save_files(name, root, scrubbed, harness=False)
+
+    def _save_tree(self, name: str, tree: Tree, *, harness: bool) -> None:
+        team_id = self.run.team_id
+        self.artifacts[name] = tree.send(
+            lambda prefixes: self.ledger(blobs.lacking, team_id, tree.root, prefixes, harness),
+            lambda bundle: self.ledger(blobs.put_tree, team_id, tree.root, bundle, harness),
+        )
 
     def save_text(self, name: str, text: str) -> None:
         self.save(name, self.masked(text).encode())

@@ -24,6 +24,7 @@ from rsi_worker.runtime.lease import Lease
 from rsi_worker.runtime.pool import Pool
 
 # Adoption has slots of its own, so that a person at the gate never waits behind agents.
+# There are at least this many, and as many as for agents, so that a batch is delivered at its width.
 ADOPTION_SLOTS = 2
 # Polling finds the steps whose wake-up was lost, and those that have waited out a delay.
 POLL_SECONDS = 1
@@ -43,7 +44,7 @@ class Slots:
         agents = tuple(queue for queue in queues if queue != "adopt")
         sizes = {agents: size} if agents else {}
         if "adopt" in queues:
-            sizes["adopt",] = ADOPTION_SLOTS if agents else size
+            sizes["adopt",] = max(ADOPTION_SLOTS, size) if agents else size
         self.profile = Profile(
             name=config.worker_name,
             # A container's process has the same id at each start.

@@ -28,7 +28,8 @@ def require(config: WorkerConfig) -> None:
             return
         problem = one_line(tried.stderr.decode(errors="replace"), 300)
     raise SettingsError(
-        f"This worker cannot make a sandbox: {problem}. It needs bubblewrap 0.7 or later, and user namespaces. "
+        isolation.apparmor_remedy(problem)
+        or f"This worker cannot make a sandbox: {problem}. It needs bubblewrap 0.7 or later, and user namespaces. "
         "To let agents reach all that the worker can, keys and database included, set RSI_SANDBOX=off."
     )
 

@@ -128,7 +128,7 @@ class Box:
         return Program([*bwrap, "--", *start], env, self.root, stdin, limits, sandboxed=True, seccomp=rules)
 
     @property
-    def _checkout(self) -> Path | None:
+    def checkout(self) -> Path | None:
         """The user's folder that the run's files came from, if it is on this machine."""
         submission = self._job.submission
         checkout = self._job.shell.checkout if isinstance(submission.source, Checkout) else None
@@ -140,7 +140,7 @@ class Box:
 
     def _python_path(self, env: Mapping[str, str]) -> dict[str, str]:
         """Without a sandbox, only PYTHONPATH can put the workspace before the checkout."""
-        if (checkout := self._checkout) is None:
+        if (checkout := self.checkout) is None:
             return {}
         shell = self._job.shell
         roots = editable.import_roots(self._job.run.id, shell.toolchain["PATH"], shell.home, checkout)
@@ -172,7 +172,7 @@ class Box:
         # The user may be in one project, with its root on PATH, and start a run on another.
         hidden += [top for top in read & {shell.checkout} if top and os.path.exists(top / ".git")]
         work = [self.work, self.below] if self.below else [self.work]
-        alias = mounts.Alias(checkout, work, INSIDE / "work") if (checkout := self._checkout) else None
+        alias = mounts.Alias(checkout, work, INSIDE / "work") if (checkout := self.checkout) else None
         return mounts.arguments(read, hidden, own, alias)
 
 

@@ -7,12 +7,14 @@ import rsi_hosts
 from rsi_api.ledger.adoption import issuing
 from rsi_api.ledger.adoption.issuing import Push
 from rsi_api.ledger.tables import Adoption, Approval
-from rsi_core.errors import Conflict, Refused, Unavailable
+from rsi_core.errors import Conflict, Refused, SettingsError, Unavailable
 from rsi_core.harness import diffs
 from rsi_core.harness.surface import Change, Surface
 from rsi_core.limits import MAX_ATTEMPTS
 from rsi_core.runs.steps import Issued, Reviewed
 from rsi_core.text import one_line
+from rsi_core.text.markdown import defused
+from rsi_worker.forges import description
 from rsi_worker.repositories import committing, mirror, pushing
 from rsi_worker.runtime.job import Job
 from rsi_worker.steps.review import candidate_of, placed, validate
@@ -51,12 +53,23 @@ def _push(job: Job, approval: Approval, adoption: Adoption | None, changes: list
                 return adoption
             else:
                 tree = committing.tree_with(remote.git, job.folder, str(adoption.parent), changes)
-            pushing.push(remote, adoption, tree, _message(job, adoption))
+            _send(job, remote, adoption, tree)
     except Unavailable as error:
         is_last_attempt = job.claim.step.failures + 1 >= MAX_ATTEMPTS
         if adoption is None or not is_last_attempt or not _has_arrived_anyway(job, adoption, error):
             raise
     return adoption
+
+
+def _send(job: Job, remote: mirror.Mirror, adoption: Adoption, tree: str) -> None:
+    try:
+        link = pushing.push(remote, adoption, tree, _message(job, adoption))
+    except SettingsError:
+        # The author or the key is wrong, so there is no commit that could have arrived.
+        job.ledger(issuing.settle, job.claim, adoption.number, "abandoned")
+        raise
+    if link:
+        job.ledger(issuing.settle, job.claim, adoption.number, "delivered", link)
 
 
 def _has_arrived_anyway(job: Job, adoption: Adoption, error: Unavailable) -> bool:
@@ -107,10 +120,14 @@ def _unused(branch: str, taken: Collection[str]) -> str:
 
 
 def _message(job: Job, adoption: Adoption) -> str:
-    subject = (
-        f"Revert the harness change {adoption.entry}" if job.gate.adoption else "Improve the agent's harness"
-    )
-    body = "" if job.gate.adoption else candidate_of(job).notes
-    origin = f"rsi run {job.run.number}{' (fake)' if job.run.fake else ''}, adoption {adoption.number}"
-    blocks = [subject, body, f"Task: {one_line(job.masked(job.submission.task), 200)}\nFrom: {origin}"]
+    trailers = [f"From: {pushing.origin(job.run, adoption)}"]
+    if job.gate.adoption:
+        subject, body = f"Revert the harness change {adoption.entry}", ""
+    else:
+        candidate = candidate_of(job)
+        subject, body = description.headline(candidate.title or ""), candidate.notes
+    # The task of a fleet's change only repeats its title.
+    if not job.run.traits.applies:
+        trailers.insert(0, f"Task: {defused(one_line(job.masked(job.submission.task), 200))}")
+    blocks = [subject, defused(body), "\n".join(trailers)]
     return "\n\n".join(filter(None, blocks)) + "\n"

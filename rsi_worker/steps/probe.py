@@ -1,8 +1,12 @@
 """Run the agent on the task with one surface, verify its work, and digest what happened."""
 
-from rsi_core.evidence import friction
-from rsi_core.evidence.digest import Untouched, digest, rework
+from collections.abc import Callable
+
+from rsi_core.evidence import causes, friction
+from rsi_core.evidence.causes import Cause
+from rsi_core.evidence.digest import Untouched, Verification, digest, rework
 from rsi_core.runs.steps import Probed, ProbeStep
+from rsi_core.trajectory import Trajectory
 from rsi_hosts.protocol import Invocation
 from rsi_worker.agents import agent
 from rsi_worker.runtime.job import Job
@@ -20,17 +24,29 @@ def _untouched(job: Job) -> Untouched | None:
     return Untouched(passed=passed, output="" if passed else job.read("untouched.verifier").decode())
 
 
-def examine(job: Job, workspace: Workspace, task: str, untouched: Untouched | None = None) -> Probed:
-    label, settings, model = job.step.label, job.settings, job.pinned.solver
+def examine(
+    job: Job,
+    workspace: Workspace,
+    task: str,
+    untouched: Untouched | None = None,
+    observe: Callable[[Trajectory, list[str]], None] | None = None,
+) -> Probed:
+    """`observe` is shown what the agent did, and the paths that it changed."""
+    label, settings, model = job.step.label, job.settings, job.pinned.solver_of(job.step)
     # The fixed first line keeps a task that begins with a slash from being taken for a command.
     invocation = Invocation(model, f"Task:\n{task}", settings.tools)
     workspace.begin()
     session = agent.run(job, workspace.box, invocation, save_as=f"{label}.events")
     work = workspace.work()
     verification = workspace.verify()
+    if verification and not (verification.passed or job.pinned.can_blame_agent):
+        job.save_text(f"{label}.verifier", verification.verdict.output)
+        verification = None
 
     trajectory = job.events.parse(workspace.tidy(session.events).encode())
     trajectory.usd = session.trajectory.usd
+    if observe:
+        observe(trajectory, [file.path for file in work.files])
     summary = digest(
         trajectory,
         model=model,
@@ -57,4 +73,20 @@ def examine(job: Job, workspace: Workspace, task: str, untouched: Untouched | No
         changed_files=len(work.files),
         tampered=verification.tampered if verification else [],
         friction=friction.of(trajectory.actions),
+        cost=session.cost,
+        cause=_cause(trajectory, session.killed, verification, len(work.files)),
     )
+
+
+def _cause(
+    trajectory: Trajectory, killed: str | None, verification: Verification | None, changed_files: int
+) -> Cause | None:
+    if verification and verification.tampered:
+        return Cause(kind="tampered")
+    if killed:
+        return Cause(kind="killed")
+    if verification is None or verification.passed:
+        return causes.of_waste(trajectory.actions)
+    if verification.verdict.exit_code is None:
+        return Cause(kind="slow check")
+    return causes.of_failure(trajectory.actions, verification.verdict.output, changed_files)

@@ -3,10 +3,10 @@
 from rsi_core.errors import SetupFailed
 from rsi_core.runs.kinds.diagnostics import TryoutRun
 from rsi_core.runs.steps import TriedOut
-from rsi_core.runs.tryouts import judge, last_words
+from rsi_core.runs.tryouts import setup_failed
 from rsi_core.wire.views import TryoutView
 from rsi_worker.runtime.job import Job
-from rsi_worker.workspaces.workspace import Workspace, cannot_run
+from rsi_worker.workspaces.workspace import Workspace
 
 
 def run(job: Job) -> TriedOut:
@@ -20,9 +20,5 @@ def _try(job: Job) -> TryoutView:
     try:
         workspace = Workspace(job, job.settings, job.base)
     except SetupFailed as error:
-        return TryoutView(ending="setup_failed", detail=f"the setup fails: {last_words(error.output)}")
-    if (verdict := workspace.run_verifier()) is None:
-        return TryoutView(ending="passed", detail="the setup succeeds")
-    if cannot_run(verdict):
-        return TryoutView(ending="unusable", detail=f"it cannot run: {last_words(verdict.output)}")
-    return judge(verdict, asked.submodules)
+        return setup_failed(error.output)
+    return workspace.try_out(asked.submodules)

@@ -1,5 +1,6 @@
 """Find out whether a suite's task can tell good work from bad, and have a model word its prompt."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from rsi_core.errors import SetupFailed
@@ -31,8 +32,9 @@ def vet(job: Job) -> Vetted:
 
 
 def _vet(job: Job, workspace: TaskWorkspace) -> Vetted:
-    solution = job.packed.solution
-    before = [each.verdict for each in _checks(job, workspace, "before", None)]
+    if copy := workspace.copy_of_fix():
+        return Vetted(status="broken", detail=f"its fix can be read in {job.masked(one_line(copy, 200))}")
+    before = [each.verdict for each in _checks(job, "before", lambda: workspace.verify_patch(None))]
     if before[-1].exit_code is None:
         # Every failed rollout of such a task would hold its slot for as long.
         return Vetted(status="broken", detail=f"its check had to be killed: {_last_words(before[-1])}")
@@ -40,11 +42,11 @@ def _vet(job: Job, workspace: TaskWorkspace) -> Vetted:
         return Vetted(status="passing", detail="its check passes before any work is done")
     if any(verdict.passed for verdict in before):
         return _flaky(before, "before")
-    if solution is None:
+    if not (job.packed.solution or job.packed.task.fault):
         return _cannot_judge(before[0]) or Vetted(
             status="unproven", detail="its check fails as it should, and no check_ref shows that it can pass"
         )
-    checked = _checks(job, workspace, "after", solution)
+    checked = _checks(job, "after", workspace.verify_solution)
     after = [each.verdict for each in checked]
     if all(verdict.passed for verdict in after):
         return Vetted(status="sound", detail="its check fails before the fix and passes after it")
@@ -66,16 +68,16 @@ def _cannot_judge(verdict: Verdict) -> Vetted | None:
     return None
 
 
-def _checks(job: Job, workspace: TaskWorkspace, name: str, solution: Patch | None) -> list[Verification]:
+def _checks(job: Job, name: str, verify: Callable[[], Verification]) -> list[Verification]:
     """Each starts from fresh files, so no runner can remember a result. They end at the first that differs."""
     repeats = job.submission.expect(SuiteRun).vetting.repeats
-    found = [workspace.verify_patch(solution)]
+    found = [verify()]
     while (
         len(found) < repeats
         and found[-1].verdict.exit_code is not None
         and found[-1].passed == found[0].passed
     ):
-        found.append(workspace.verify_patch(solution))
+        found.append(verify())
     job.save_text(f"{job.step.label}.{name}", min(found, key=lambda each: each.passed).verdict.output)
     return found
 

@@ -31,6 +31,11 @@ def save_for_review(job: Job, export: Export, surface: Surface) -> None:
         job.save_files(archives.name(name, other.host), folder, {*paths, archives.add_surface(folder, other)})
 
 
+def save_for_tasks(job: Job, root: Path) -> None:
+    """`root` has a remote's files of today, some of which a task's commit may lack."""
+    job.save_files(host_files.ARTIFACT, *_written(job, root, job.base))
+
+
 def _written(job: Job, root: Path, surface: Surface) -> tuple[Path, list[str]]:
     folder = Path(tempfile.mkdtemp(dir=job.folder)).resolve()
     return folder, host_files.find(rsi_hosts.get(surface.host).loading, root, "", surface).write(folder)
@@ -45,7 +50,8 @@ def other_surfaces(export: Export, settings: Settings, own: HostName) -> list[Su
 def identity(job: Job) -> Identity:
     """The run's archive, and the patterns of its suite's hidden checks. A remote's snapshot needs no archive."""
     sha = job.find(host_files.ARTIFACT)
-    tasks = job.suite if isinstance(job.submission, WithSuite) and job.submission.suite else []
+    has_suite = isinstance(job.submission, WithSuite) and (job.submission.suite or job.run.traits.own_suite)
+    tasks = job.suite if has_suite else []
     return sha, sorted({each for packed in tasks for each in packed.task.check_files if each[:1] != "!"})
 
 

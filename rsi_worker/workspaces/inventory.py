@@ -1,7 +1,7 @@
 """The programs and generated files that a probe finds. They are stored, since an editor's worker may differ."""
 
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from rsi_core.harness.folder import real_paths
 from rsi_core.harness.guards.references import commands, observed
@@ -10,7 +10,6 @@ from rsi_core.harness.guards.references.reference import Reference
 from rsi_core.harness.surface import Surface
 from rsi_core.limits import MIB
 from rsi_core.record import Record
-from rsi_core.runs.steps import EditorStep
 from rsi_worker.process import processes
 from rsi_worker.runtime.job import Job
 from rsi_worker.sandbox.box import Box
@@ -35,8 +34,10 @@ class Inventory(Record):
     files: list[str] = []
 
 
-def take(job: Job, box: Box) -> None:
+def take_once(job: Job, box: Box) -> None:
     """`box` holds a workspace after `setup`."""
+    if job.find(_NAME):
+        return
     output = bytearray()
 
     def collect(piece: bytes) -> None:
@@ -49,15 +50,17 @@ def take(job: Job, box: Box) -> None:
         job.save(_NAME, found.model_dump_json().encode())
 
 
-def projects(job: Job, files: ProjectFiles) -> Callable[[Surface], Project]:
-    """A function from a harness to all that an agent would find in the project with that harness."""
+def projects(job: Job, files: ProjectFiles, probes: Iterable[str]) -> Callable[[Surface], Project]:
+    """A function from a harness to all that an agent would find in the project with that harness.
+
+    What the agent ran or made in the `probes` counts as found.
+    """
     inventory = Inventory.model_validate_json(job.read(_NAME)) if job.find(_NAME) else Inventory()
     subdir, listing, settings = job.submission.source.subdir, files.listing, job.settings
     unlisted = {*listing.withheld, *inventory.files}
     seen = [each for own in (settings.setup, settings.verifier) for each in commands.references(own or "")]
     seen += [Reference("program", tool) for tool in job.base.layout.tools]
-    step = job.step.expect(EditorStep)
-    for label in (*step.probes, *step.proposals):
+    for label in probes:
         seen += observed.ran(job.trajectory(label).actions)
         unlisted |= observed.changed(job.read(f"{label}.work").decode())
     others = set(listing.paths) - set(listing.withheld) - real_paths(job.base, subdir).keys()

@@ -1,29 +1,35 @@
 """Making a workspace ready: the snapshot, one commit, and `setup`.
 
 In a sandbox every workspace has the same path, so that is done once and then reused. Anywhere else an editable
-install would go on naming the first workspace, and test the wrong code.
+install would go on naming the first workspace, and test the wrong code. The tasks of a suite also share runs of `setup`
+with each other, where `shared_setup.py` finds that sound.
 """
 
-import math
 import os
+import posixpath
+from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 
-from rsi_core.errors import Unavailable
+from rsi_core.errors import SetupFailed, Unavailable
 from rsi_core.harness.folder import locate, real_paths, write_surface
 from rsi_core.harness.surface import File, Surface
 from rsi_core.limits import MIB
+from rsi_core.planting.patch import Planted
 from rsi_core.record import Record
 from rsi_core.settings.schema import Settings
 from rsi_core.text import window
 from rsi_worker import sandbox, team_secrets
 from rsi_worker.process import processes
 from rsi_worker.process.processes import Capture, Program
+from rsi_worker.process.resources import stat_tree
 from rsi_worker.runtime import cache, scratch
 from rsi_worker.runtime.job import Job
 from rsi_worker.sandbox.box import Box
 from rsi_worker.workspaces import host_files, setup_command
 from rsi_worker.workspaces.recorder import Recorder
+from rsi_worker.workspaces.shared_setup import SharedSetup
 
 _PARTS = ("work", "home", "git")
 # Below both limits, a copy is quicker than an overlay, whose unmounting flushes the disk.
@@ -32,11 +38,16 @@ _FEW_FILES, _FEW_BYTES = 1000, 32 * MIB
 Replaced = tuple[tuple[str, bytes | None], ...]
 
 
-class _Ready(Record):
+class Prepared(Record):
+    # The tree that the agent's changes are measured against.
+    tree: str
+    # Whether what `setup` made may depend on the fault.
+    setup_saw_fault: bool
+
+
+class _Ready(Prepared):
     # The harness files that the workspace was prepared with, by their real paths.
     harness: dict[str, File]
-    # The tree that changes are measured against.
-    tree: str
     small: bool
 
 
@@ -47,15 +58,22 @@ def prepare(
     base: Surface,
     wanted: Surface,
     sha: str | None,
+    fault: Planted | None,
     replaced: Replaced = (),
-) -> str:
-    """Fill an empty box. Returns the tree that the agent's changes are measured against."""
+) -> Prepared:
+    """Fill an empty box.
+
+    A task names its snapshot by `sha`. Tasks that differ only in their `fault`, or in what is `replaced`, share
+    `setup` as commits do. Neither git nor `setup` ever sees the code that a fault has replaced.
+    """
+    is_task = sha is not None
     sha = sha or job.artifacts.get("snapshot") or job.find("snapshot")
     secrets = team_secrets.for_setup(job, settings.setup_secrets) if settings.setup else {}
     subdir, shell, carried = job.submission.source.subdir, job.shell, host_files.identity(job)
+    edits = {posixpath.join(subdir, fault.file): fault.apply} if fault else {}
 
-    def build(empty: Box, surface: Surface) -> str:
-        job.unpack(str(sha), empty.work)
+    def build(empty: Box, surface: Surface, shared_by: object = None) -> Prepared:
+        job.unpack(str(sha), empty.work, edits)
         _replace(empty.work, replaced)
         empty.cwd.mkdir(parents=True, exist_ok=True)
         write_surface(empty.work, subdir, surface)
@@ -63,10 +81,14 @@ def prepare(
         recorder = Recorder(job, empty)
         recorder.begin()
         if not settings.setup:
-            return "HEAD"
-        setup_command.run(job, empty, settings.setup, secrets)
-        recorder.stage(large_since=math.inf)
-        return recorder.git.line("write-tree")
+            return Prepared(tree="HEAD", setup_saw_fault=False)
+        reused = None
+        if shared_by:
+            reused = SharedSetup(job, empty, settings.setup, secrets, shared_by).provide()
+        else:
+            setup_command.run(job, empty, settings.setup, secrets)
+        seen = any(reused is None or reused.include(path) for path in edits)
+        return Prepared(tree=recorder.baseline(), setup_saw_fault=seen)
 
     if not box.sandboxed:
         return build(box, wanted)
@@ -76,26 +98,35 @@ def prepare(
         # A fork has the same files, but its downloads are its own.
         setup_command.owner(job),
         settings.setup,
-        base.model_dump_json(),
-        replaced,
         secrets,
         shell.toolchain,
+        shell.preferences,
         shell.registries,
         datetime.now(UTC).date(),
     )
     # The key names the record's fields, so an entry that another release wrote differently is not read.
-    layer = cache.entry(job, "workspace", *_Ready.model_fields, sha, subdir, job.stranger, how, carried)
+    files = (sha, fault, replaced, settings.setup and base.model_dump_json(), carried)
+    layer = cache.entry(job, "workspace", *_Ready.model_fields, files, subdir, job.stranger, how)
+
+    def build_first() -> tuple[Box, Prepared]:
+        # An earlier workspace of this step leaves it if its setup fails.
+        scratch.remove(job.folder / "first")
+        if is_task:
+            # A few programs fail when they are traced, so a failure counts only without the tracer.
+            with suppress(SetupFailed):
+                return (first := Box(job, "first", subdir)), build(first, base, (subdir, job.stranger, how))
+            scratch.remove(first.root)
+        return (first := Box(job, "first", subdir)), build(first, base)
 
     def fill() -> _Ready:
-        first = Box(job, "first", subdir)
-        tree = build(first, base)
-        files, size = cache.measure(first.root)
+        first, built = build_first()
+        blocks = [about.st_blocks for about in islice(stat_tree(first.root), _FEW_FILES)]
         for part in _PARTS:
             scratch.remove(layer / part)
             (first.root / part).rename(layer / part)
         scratch.remove(first.root)
-        small = files < _FEW_FILES and size < _FEW_BYTES
-        return _Ready(harness=real_paths(base, subdir), tree=tree, small=small)
+        small = len(blocks) < _FEW_FILES and 512 * sum(blocks) < _FEW_BYTES
+        return _Ready(**built.model_dump(), harness=real_paths(base, subdir), small=small)
 
     ready = _Ready.model_validate_json(cache.fill_once(job, layer, fill))
     if not ready.small and sandbox.has_overlays(job.config, job.folder):
@@ -107,7 +138,8 @@ def prepare(
     changed = {
         path: has.get(path) for path in sorted(had.keys() | has.keys()) if had.get(path) != has.get(path)
     }
-    return Recorder(job, box).swap(changed) if changed else ready.tree
+    tree = Recorder(job, box).swap(changed) if changed else ready.tree
+    return Prepared(tree=tree, setup_saw_fault=ready.setup_saw_fault)
 
 
 def copy_into(job: Job, sources: list[Path], folder: Path) -> None:

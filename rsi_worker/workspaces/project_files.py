@@ -39,9 +39,10 @@ class ProjectFiles:
         return file.read_text("utf-8-sig", "replace")
 
 
-def of(job: Job) -> ProjectFiles:
+def of(job: Job, otherwise: str | None = None) -> ProjectFiles:
+    """`otherwise` is the snapshot to take if the run has none of its own."""
     source = job.submission.source
-    sha = job.find("snapshot")
+    sha = job.find("snapshot") or otherwise
     checks = [
         *(source.hidden_checks if isinstance(source, Checkout) else job.pinned.hidden_checks),
         *job.ledger(inputs.hidden_checks, job.run),
@@ -64,7 +65,7 @@ def _build(job: Job, sha: str, root: Path, checks: list[HiddenChecks]) -> Listin
     for path in hidden:
         (root / path).unlink()
         _remove_empty_parents(root / path, root / subdir)
-    _confine_links(root / subdir)
+    confine_links(root / subdir)
     return Listing(paths=sorted(map(storable, paths)), withheld=sorted(map(storable, hidden)))
 
 
@@ -76,7 +77,7 @@ def _remove_empty_parents(file: Path, top: Path) -> None:
         folder.rmdir()
 
 
-def _confine_links(folder: Path) -> None:
+def confine_links(folder: Path) -> None:
     """Keep only the links that end inside `folder`, and make them work wherever the folder is put."""
     targets = {link: inside(folder, link) for link in folder.rglob("*") if link.is_symlink()}
     for link, target in targets.items():

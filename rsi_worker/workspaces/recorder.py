@@ -3,19 +3,24 @@
 They may do anything to its `.git`, so changes are measured by a second repository that lies outside.
 """
 
+import math
 import os
 import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from rsi_core.harness.folder import write_files
 from rsi_core.harness.surface import File
+from rsi_core.text import window
 from rsi_git.repository import joined
 from rsi_worker.process import processes
 from rsi_worker.process.processes import Capture, Program
+from rsi_worker.process.resources import stat_tree
 from rsi_worker.repositories.git import IDENTITY, RAW_ATTRIBUTES, TIMEOUT_SECONDS, Git, GitFailed
+from rsi_worker.runtime import scratch
 from rsi_worker.runtime.job import Job
 from rsi_worker.sandbox.box import Box
 from rsi_worker.workspaces import sanitizing
@@ -31,13 +36,17 @@ set -e
 xargs -0 rm -f -- <"$1/paths"
 xargs -0 rmdir -- <"$1/folders" 2>/dev/null || :
 cp -R "$1/files/." .
-update() { git -c core.fsmonitor=false update-index --add --remove --replace -z --stdin <"$1/paths"; }
+update() { git update-index --add --remove --replace -z --stdin <"$1/paths"; }
 update "$1"
 git write-tree
 unset GIT_DIR GIT_WORK_TREE
 update "$1"
 git update-ref --no-deref refs/heads/main "$(git commit-tree -m "$2" "$(git write-tree)")"
 """
+# `git add` goes on past what it cannot add, such as a name like `.GIT`, and then exits 1.
+_BASELINE = "git -c core.looseCompression=1 add --all --ignore-errors; [ $? -le 1 ] && git write-tree"
+# One pack is quicker to write and to copy than a file for each object, but git fills it in quadratic time.
+_PACKED, _MAX_PACKED = ("-c", "core.bigFileThreshold=0", "-c", "core.fsync=none"), 50_000
 _MESSAGE = "The project as it stands"
 
 
@@ -56,9 +65,15 @@ class Recorder:
         (own / "info/exclude").write_text(_GENERATED)
         with (own / "config").open("a") as config:
             config.write(_CONFIG)
-        git("-c", "core.looseCompression=1", "add", "--all", "--force")
+        is_large = any(islice(stat_tree(self._box.work), _MAX_PACKED, None))
+        git("-c", "core.compression=1", *(() if is_large else _PACKED), "add", "--all", "--force")
         git("commit", "--allow-empty", "--quiet", f"--message={_MESSAGE}")
         shutil.copytree(own, self._folder)
+
+    def baseline(self) -> str:
+        """Record the files as `setup` has left them. Returns the tree to measure against."""
+        with sanitizing.recordable(self._box.work, self._box.root, math.inf):
+            return self._script("What setup left could not be recorded", _BASELINE)
 
     def stage(self, large_since: float, also: Sequence[str] = ()) -> None:
         """The files that are `also` named are recorded although git ignores them."""
@@ -83,15 +98,20 @@ class Recorder:
         (staged / "paths").write_bytes(joined(files))
         (staged / "folders").write_bytes(joined(map(str, folders)))
         write_files(staged / "files", {path: file for path, file in files.items() if file})
-        argv = ["sh", "-c", _SWAP, "sh", self._box.inside(staged), _MESSAGE]
-        program = self._program(argv, [staged], GIT_CONFIG_PARAMETERS="'core.hooksPath=/dev/null'")
+        args = [self._box.inside(staged), _MESSAGE]
+        return self._script("The harness could not be put in place", _SWAP, args, [staged])
+
+    def _script(self, failure: str, script: str, args: Sequence[str] = (), reads: Sequence[Path] = ()) -> str:
+        """Several commands in one sandbox, which is slow to start. Returns what they print."""
+        config = "'core.hooksPath=/dev/null' 'core.fsmonitor=false'"
+        argv = ["sh", "-c", script, "sh", *args]
+        program = self._program(argv, reads, GIT_CONFIG_PARAMETERS=config, LC_ALL="C")
         ended = processes.run(
             program, self._job.lease, TIMEOUT_SECONDS, out := Capture(), errors := Capture()
         )
         if ended.exit_code != 0:
-            raise GitFailed(
-                f"The harness could not be put in place: {ended.killed or errors.text}", ended.exit_code
-            )
+            scratch.require_space(errors.text)
+            raise GitFailed(f"{failure}: {ended.killed or window(errors.text, 1000)}", ended.exit_code)
         return out.text.strip()
 
     @property

@@ -35,7 +35,7 @@ _URL = re.compile(r"https?://(?:[^/\s]*@)?[^\s,|]*", re.I)
 # Cloudsmith, Gemfury, MyGet and others put a token into the path: a UUID, or a long run that is not made of words.
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _LONG_RUN = re.compile(r"[A-Za-z0-9]{14,}")
-_WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,}+)++[0-9]*")
+_WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,}+|(?!))++[0-9]*")
 
 
 class Registries:

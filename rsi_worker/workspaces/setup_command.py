@@ -1,9 +1,10 @@
 """Running a project's `setup`, with the credentials and the network that its repository is trusted with."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
 
 from rsi_core import networks
 from rsi_core.errors import SetupFailed
@@ -31,8 +32,18 @@ def owner(job: Job) -> tuple[int, str | None]:
     return job.run.project_id, source.url if isinstance(source, Remote) and job.stranger else None
 
 
-def run(job: Job, box: Box, command: str, secrets: Mapping[str, str]) -> None:
-    """Downloads are cached for the next run. `secrets` are the team's, which a stranger never has."""
+def run(
+    job: Job,
+    box: Box,
+    command: str,
+    secrets: Mapping[str, str],
+    wrapper: Sequence[str] = (),
+    writes: Sequence[Path] = (),
+) -> None:
+    """Downloads are cached for the next run. `secrets` are the team's, which a stranger never has.
+
+    A `wrapper` is a program that starts the command, and `writes` are its folders.
+    """
     registries = Registries(job.shell)
     job.secrets += registries.credentials
     downloads = cache.entry(job, "downloads", owner(job))
@@ -50,7 +61,11 @@ def run(job: Job, box: Box, command: str, secrets: Mapping[str, str]) -> None:
         replaced = {"ALL_PROXY", *map(str.upper, proxy.variables)}
         env = {name: value for name, value in env.items() if name.upper() not in replaced} | proxy.variables
     program = box.program(
-        ["sh", "-c", command], env | dict(secrets), online=not proxy, reads=reads, writes=[files]
+        [*wrapper, "sh", "-c", command],
+        env | dict(secrets),
+        online=not proxy,
+        reads=reads,
+        writes=[files, *writes],
     )
     if proxy:
         assert box.isolated

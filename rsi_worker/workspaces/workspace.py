@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,11 +13,14 @@ from rsi_core.harness.surface import Surface
 from rsi_core.judging import plan
 from rsi_core.judging.judge import Judge, Rules
 from rsi_core.limits import MIB
+from rsi_core.planting.patch import Planted
+from rsi_core.runs import tryouts
 from rsi_core.runs.steps import Verdict
 from rsi_core.settings.schema import Settings
 from rsi_core.text import one_line, storable
+from rsi_core.wire.views import TryoutView
 from rsi_worker.process import processes
-from rsi_worker.process.processes import Capture
+from rsi_worker.process.processes import Capture, Ended
 from rsi_worker.runtime import scratch
 from rsi_worker.runtime.job import Job
 from rsi_worker.sandbox.box import Box
@@ -63,19 +67,22 @@ class Workspace:
         surface: Surface | None = None,
         *,
         snapshot: str | None = None,
+        fault: Planted | None = None,
+        name: str = "probe",
     ) -> None:
-        """Without a `snapshot`, it is the run's own."""
+        """Without a `snapshot`, it is the run's own. A step's further workspaces each need a `name`."""
         self._job, self._settings, self._subdir = job, settings, job.submission.source.subdir
         if settings.network and job.config.sandbox and not job.config.allow_network:
             raise SettingsError(
                 'The project sets "network", which this worker does not allow. Have "setup" fetch what is needed, '
                 "or ask an admin to start workers with RSI_ALLOW_NETWORK=1."
             )
-        self.box = Box(job, "probe", self._subdir, settings.network)
+        self.box = Box(job, name, self._subdir, settings.network)
         self._recorder = Recorder(job, self.box)
-        self._git, self._made_of = self._recorder.git, (base, surface or base, snapshot)
+        self._git, self._made_of = self._recorder.git, (base, surface or base, snapshot, fault)
         with job.lease.off_the_clock():
-            self._untouched = prepare(job, settings, self.box, *self._made_of)
+            prepared = prepare(job, settings, self.box, *self._made_of)
+        self._untouched, self.setup_saw_fault = prepared.tree, prepared.setup_saw_fault
         self._start = self._left = Contents()
         self._backup: Backup | None = None
         self._ready_at = time.time()
@@ -174,15 +181,28 @@ class Workspace:
             )
         return verdict
 
+    def try_out(self, submodules: Sequence[str]) -> TryoutView:
+        """Whether the verifier could judge an agent's work."""
+        if (verdict := self.run_verifier()) is None:
+            return TryoutView(ending="passed", detail="the setup succeeds")
+        if cannot_run(verdict):
+            return TryoutView(
+                ending="unusable", detail=f"it cannot run: {tryouts.last_words(verdict.output)}"
+            )
+        return tryouts.judge(verdict, submodules)
+
     def _verdict(self, command: str, box: Box) -> Verdict:
-        output, timeout = Capture(), self._settings.stage_timeout_ms / 1000
-        ended = processes.run(box.program(["sh", "-c", command]), self._job.lease, timeout, output)
+        ended = self._run_check(command, box, output := Capture())
         text = output.text + (f"\n[{ended.killed}]" if ended.killed else "")
         return Verdict(
             command=command,
             exit_code=ended.exit_code,
             output=self.tidy(text.replace(f"{box.inside(box.work)}/", "")),
         )
+
+    def _run_check(self, command: str, box: Box, output: Capture) -> Ended:
+        timeout = self._settings.stage_timeout_ms / 1000
+        return processes.run(box.program(["sh", "-c", command]), self._job.lease, timeout, output)
 
     def tidy(self, text: str) -> str:
         """Output without secrets, and without this attempt's folder, which means nothing to a reader."""

@@ -1,13 +1,13 @@
 """Adopting into a repository that is given by its URL."""
 
 from tests.adoption.scenes import FAKE_RULE, FAKE_SKILL, Remote, fake_run, read, states
-from tests.support.users import eventually
+from tests.support.users import eventually, next_looks
 
 
-def test_an_adoption_is_one_commit_on_its_own_branch_and_is_reverted_after_a_squash_merge(user):
+def test_an_adoption_is_one_commit_on_its_own_branch_and_is_reverted_after_a_squash_merge(user, cluster):
     user.settings(verifier=None)
     user.commit()
-    remote, before = Remote(user), user.tree()
+    remote, before, client = Remote(user), user.tree(), cluster.client()
     base = remote.git("rev-parse", "main")
     run = fake_run(user, "--repo", remote.path)
     branch = f"rsi/{run['run']}"
@@ -33,13 +33,28 @@ def test_an_adoption_is_one_commit_on_its_own_branch_and_is_reverted_after_a_squ
     remote.publish()
     assert states(user) == ["abandoned", "live"]
 
+    def reverts():
+        found = client.get(f"/adoptions/{adopted['adoption']}")
+        return found["reverting"], found["reverted_by"]
+
+    # A revert has done nothing while main has the change. One whose branch is deleted makes way for another.
+    dropped = user.json("revert", adopted["entry"])
+    assert reverts() == (dropped["adoption"], None)
+    assert "waits for its branch" in user.error("revert", adopted["entry"], code=3)
+    remote.git("branch", "-D", dropped["branch"])
     undone = user.json("revert", adopted["entry"])
     remote.merge(undone["branch"], "--no-ff")
     rules, mode = before["AGENTS.md"]
     assert user.tree() == before | {"AGENTS.md": (rules + b"A later rule.\n", mode)}
     user.write("AGENTS.md", read(user).replace("A later rule.", "A last rule."))
     remote.publish()
-    assert states(user) == ["abandoned", "live", "live"]
+
+    def is_found_unasked():
+        next_looks(cluster)
+        return reverts() == (None, undone["adoption"])
+
+    eventually(is_found_unasked)
+    assert states(user) == ["abandoned", "live", "delivered", "live"]
 
 
 def test_nobody_elses_branch_is_overwritten_and_an_unmerged_adoption_is_undone_on_its_own(user):
@@ -133,3 +148,20 @@ def test_a_new_skill_is_refused_where_the_skills_are_a_submodule(user):
 
     user.git("submodule", "deinit", ".pi/skills")
     assert "is not checked out" in user.error("adopt", "--yes", "--run", here["run"], code=3)
+
+
+def test_a_revert_that_a_merge_has_overtaken_does_not_count(user):
+    user.settings(verifier=None)
+    user.commit()
+    remote = Remote(user)
+    fake_run(user, "--repo", remote.path)
+    adopted = user.json("adopt", "--yes")
+    pushed = remote.git("rev-parse", adopted["branch"])
+    merging = remote.hook("post-receive", f"git update-ref refs/heads/main {pushed}")
+    assert user.json("revert", adopted["adoption"])["branch"] == adopted["branch"]
+    merging.unlink()
+
+    found = eventually(lambda: (each := user.json("ledger")["adoptions"][-1])["state"] == "live" and each)
+    assert found["reverted_by"] is None
+    assert user.json("library", adopted["entry"].partition("/")[0])["entries"][0]["reverted"] is False
+    assert user.json("revert", adopted["adoption"])["branch"] != adopted["branch"]

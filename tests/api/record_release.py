@@ -86,8 +86,8 @@ def dump(cluster):
 def anonymous(stored):
     """The dump as text, without the machine's name. Raises if it names a folder of whoever records it."""
     text = re.sub(rf'\b{re.escape(os.uname().nodename)}(?=[:"])', MACHINE, json.dumps(stored))
-    chunks = [zlib.decompress(bytes.fromhex(chunk["data"][2:])) for chunk in stored["tables"]["chunks"]]
-    unpacked = [gzip.decompress(chunk) if chunk.startswith(b"\x1f\x8b") else chunk for chunk in chunks]
+    rows = [*stored["tables"]["chunks"], *stored["tables"]["pieces"]]
+    unpacked = [zlib.decompress(bytes.fromhex(row["data"][2:])) for row in rows if row["data"]]
     for own in (Path.home(), Path.cwd(), sys.prefix, sys.base_prefix):
         assert not any(os.fsencode(f"{own}/") in data for data in (text.encode(), *unpacked)), own
     return text

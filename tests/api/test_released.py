@@ -12,7 +12,7 @@ from sqlalchemy import select, text
 from rsi_api.ledger import schema
 from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.runs import lifecycle as ledger
-from rsi_api.ledger.runs import steps, trials
+from rsi_api.ledger.runs import measures, steps, trials
 from rsi_api.ledger.tables import Run
 from rsi_api.views import evidence, gate, history, runs
 from rsi_cli.history.reading import history_at
@@ -45,6 +45,32 @@ def test_a_ledger_of_schema_0001_keeps_its_runs_evidence_and_adoptions(empty):
     assert "shipping.py" in shown["ref0.digest"]
     assert "+++ b/AGENTS.md" in shown["final0.changes"]
     assert past.adoptions == exported.adoptions != []
+
+
+def test_a_released_batchs_runs_get_the_measures_that_new_runs_would(empty):
+    tables = json.loads(gzip.decompress((RELEASED / "ledger-0001.json.gz").read_bytes()))["tables"]
+    first = tables["runs"][0]
+    batch = {key: first[key] for key in ("team_id", "user_name", "fake", "created_at")}
+    tables["batches"] = [
+        batch | {"number": 1, "kind": "loop", "task": "t", "spent_out": False, "left_out": []}
+    ]
+    tables["runs"] = [run | {"batch": 1} for run in tables["runs"]]
+    with empty.transaction() as session:
+        restore(session, tables)
+    with empty.transaction() as session:
+        schema.migrate(session)
+
+    def measured(run):
+        return run.verdict, run.result, run.pass_rate, run.turns, run.tool_errors, run.troubles or {}
+
+    with empty.transaction() as session:
+        rows = session.scalars(select(Run).order_by(Run.number)).all()
+        migrated = [measured(run) for run in rows]
+        for run in rows:
+            measures.update(session, run, steps.named(session, run, "snapshot"))
+        assert migrated == [measured(run) for run in rows]
+        assert rows[0].verdict
+        assert all(run.sort_key for run in rows)
 
 
 def test_released_steps_and_imported_probes_get_the_fields_that_their_labels_stood_for(empty):

@@ -70,6 +70,7 @@ def revert_all(user, client, project, remote=None):
         undone = user.json("revert", number, "--yes")
         if remote:
             remote.merge(undone["branch"], "--no-ff")
+            eventually(lambda: states(user)[-1] == "live")
 
     user.commit()
     assert user.git("diff", "start", "HEAD") == ""

@@ -16,7 +16,7 @@ SPOIL = "rm -r data; mkdir data; echo x > data/0; rm PRICES.md; echo spoilt | te
 DELTA = '<edits><append path="AGENTS.md">\nA new rule.\n</append><delete path=".pi/prompts/old.md"/></edits>'
 
 
-@pytest.mark.parametrize(("files", "overlay"), [(3, False), (600, True)])
+@pytest.mark.parametrize(("files", "overlay"), [(3, False), (1000, True)])
 def test_every_probe_starts_from_one_setup_and_its_own_surface(user, model, files, overlay):
     for number in range(files):
         user.write(f"data/{number}", f"{number}\n")

@@ -21,7 +21,7 @@ def test_tab_offers_commands_runs_labels_evidence_and_entries(user, tmp_path):
         assert done.err == ""
         return sorted(done.out.split())
 
-    assert offered("st") == ["start", "status", "stop"]
+    assert offered("st") == ["start", "status", "stop", "storage"]
     assert offered("start --max") == ["--max-minutes", "--max-rollouts", "--max-usd"]
     assert offered("status ", RSI_HOME=str(tmp_path / "untouched")) == []
     assert not (tmp_path / "untouched/logs").exists()

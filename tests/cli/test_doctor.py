@@ -26,7 +26,7 @@ def test_a_sound_set_up_passes_every_check_for_the_price_of_one_call_even_if_its
     *checks, last = done.out.splitlines()
     names = ["git", "settings", "cluster", "project", "pi", "model", "sandbox", "verifier"]
     assert [line.split()[:2] for line in checks] == [["ok", name] for name in names]
-    assert (done.code, last) == (0, 'next: rsi start "<task>"')
+    assert (done.code, last) == (0, "next: rsi evolve")
     assert len(user.model.calls) == 1
     assert user.tree() == before
 
@@ -42,6 +42,12 @@ def test_warnings_fail_nothing_and_no_call_spares_the_model(user):
         assert found[name].startswith("warning: ")
         assert fix in found[name]
     assert user.model.calls == []
+
+
+def test_the_home_folder_fails_the_check_of_the_project_once(user):
+    user.cwd = user.env["HOME"]
+    checks = user.json("doctor", "--host", "pi", code=1)["checks"]
+    assert [each["status"] for each in checks if each["name"] == "project"] == ["failed"]
 
 
 def test_a_verifier_that_finds_no_tests_draws_a_warning_although_it_exits_0(user):

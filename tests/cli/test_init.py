@@ -12,8 +12,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rsi_cli.detect import detect, fit
+from rsi_cli.detect import codebase
 from rsi_cli.project.settings_edit import edit, edit_top_level
+from rsi_core.detect import detect, fit
 from tests.support import preloaded
 from tests.support.laptop import path_with
 
@@ -50,8 +51,8 @@ def write(folder, files):
 
 
 def commands(folder, root):
-    found = detect(folder, root)
-    setup, verifier = fit(next(iter(found.setups), None), next(iter(found.verifiers), None), folder)
+    found = detect(code := codebase.of(folder, root))
+    setup, verifier = fit(next(iter(found.setups), None), next(iter(found.verifiers), None), code)
     return verifier and verifier.command, setup and setup.command
 
 
@@ -169,7 +170,7 @@ def test_a_package_of_a_workspace_is_installed_from_the_workspace_root(repo):
 def test_a_broken_manifest_is_named_and_the_others_still_count(repo):
     write(repo, {"package.json": "{", "go.mod": ""})
 
-    found = detect(repo, repo)
+    found = detect(codebase.of(repo, repo))
 
     assert found.verifiers[0].command == "go test ./..."
     assert "package.json could not be read" in found.notes[0]

@@ -4,7 +4,8 @@ import subprocess
 
 import pytest
 
-from rsi_cli.detect import Proposal, detect, fit
+from rsi_cli.detect import codebase
+from rsi_core.detect import Proposal, detect, fit
 
 WORKFLOW = ".github/workflows/ci.yml"
 VENV = "python3 -m venv .venv && . .venv/bin/activate &&"
@@ -27,8 +28,12 @@ def block(*lines, language="sh"):
     return "\n".join([f"```{language}", *lines, "```", ""])
 
 
+def code(folder, root=None):
+    return codebase.of(folder, root or folder)
+
+
 def proposed(folder, root=None):
-    found = detect(folder, root or folder)
+    found = detect(code(folder, root))
     return [each.command for each in found.setups], [each.command for each in found.verifiers]
 
 
@@ -46,7 +51,7 @@ def test_the_docs_come_before_the_ci_and_the_ci_before_the_build_files(project):
         ["make sync", "npm install", "yarn", "go mod download"],
         ["make tests", "npm run test:unit", "yarn test", "go test ./..."],
     )
-    assert detect(folder, folder).setups[0].reason == "AGENTS.md says so"
+    assert detect(code(folder)).setups[0].reason == "AGENTS.md says so"
 
 
 PAGES = {
@@ -121,6 +126,12 @@ def test_what_is_no_plain_install_and_no_whole_test_run_is_not_taken(project, li
     assert proposed(project({"README.md": block(line), "Makefile": makefile})) == ([], [])
 
 
+def test_a_run_of_the_benchmarks_alone_is_no_verifier(project):
+    page = block("pytest bench/") + block("pytest tests bench")
+    folder = project({"README.md": page, "bench/data.txt": "", "tests/data.txt": ""})
+    assert [command.rpartition("pytest ")[2] for command in proposed(folder)[1]] == ["tests bench"]
+
+
 @pytest.mark.parametrize(
     ("command", "files", "harmful"),
     [
@@ -138,7 +149,7 @@ def test_a_task_that_goes_on_to_publish_or_to_use_sudo_is_left_out_with_a_note(
     folder = project(files | {"AGENTS.md": f"Run `{command}`."})
 
     assert proposed(folder) == ([], [])
-    assert f"`{command}` is not proposed, because it runs `{harmful}" in detect(folder, folder).notes[0]
+    assert f"`{command}` is not proposed, because it runs `{harmful}" in detect(code(folder)).notes[0]
 
 
 def test_a_workflow_gives_the_commands_of_its_test_job_for_the_folder_that_they_run_in(project):
@@ -180,7 +191,7 @@ unit:
     folder = project({".gitlab-ci.yml": pipeline, WORKFLOW: "jobs: ["})
 
     assert proposed(folder) == (["npm ci"], ["npm test"])
-    assert "ci.yml could not be read" in detect(folder, folder).notes[0]
+    assert "ci.yml could not be read" in detect(code(folder)).notes[0]
 
 
 @pytest.mark.parametrize(
@@ -206,7 +217,8 @@ def test_a_setup_and_a_verifier_are_fitted_to_each_other_unless_the_user_gave_th
 
     def pair(given):
         return tuple(
-            each.command for each in fit(Proposal(setup, "", given), Proposal(verifier, "", given), folder)
+            each.command
+            for each in fit(Proposal(setup, "", given), Proposal(verifier, "", given), code(folder))
         )
 
     assert pair(given=False) == fitted
@@ -220,6 +232,13 @@ def test_a_setup_and_a_verifier_are_fitted_to_each_other_unless_the_user_gave_th
 def test_a_runner_that_would_watch_for_changes_is_told_to_run_once(project, script, watches):
     folder = project({"package.json": f'{{"scripts": {{"test": "{script}"}}}}'})
 
-    _, verifier = fit(None, Proposal("npm test", "README.md says so"), folder)
+    _, verifier = fit(None, Proposal("npm test", "README.md says so"), code(folder))
 
     assert verifier.command == ("export CI=true && npm test" if watches else "npm test")
+
+
+def test_aliases_in_a_ci_file_are_not_spelled_out(project):
+    aliases = "".join(f".a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(3))
+    job = "test: {stage: *a3, script: [go test ./...]}"
+
+    assert proposed(project({".gitlab-ci.yml": f".a0: &a0 deploy\n{aliases}{job}"}))[1] == ["go test ./..."]

@@ -2,7 +2,7 @@
 
 import socket
 
-from rsi_cli.main import COMMANDS
+from rsi_cli.catalog import COMMANDS
 from tests.support.users import RSI
 
 RUN = {"run", "state", "outcome", "rollouts", "proposals", "fallbacks", "usd", "selected", "next", "probes"}
@@ -55,12 +55,13 @@ def test_every_command_prints_one_object_with_its_promised_fields(user):
     printed("cluster", "up", fields={"url", "services"})
     printed("cluster", "logs", fields={"logs"})
     assert "/enter?key=" in printed("web", fields={"url"})["url"]
+    assert printed("storage", fields={"stored_bytes", "storage_mb", "next"})["stored_bytes"] > 0
     printed("init", fields={"settings", "next"})
     printed("help", "start", fields={"help"})
     printed("completion", "zsh", fields={"script"})
     # These need real pi, a shared cluster, a list, a suite or a waiting approval, and have tests of their own.
     elsewhere = {"doctor", "demo", "login", "logout", "serve", "worker", "admin", "bulk", "suite", "trial"}
-    assert set(COMMANDS) - tried == {*elsewhere, "withdraw"}
+    assert set(COMMANDS) - tried == {*elsewhere, "withdraw", "prune", "evolve", "schedule"}
 
 
 def test_an_error_is_one_object_too_and_its_kind_decides_the_exit_code(user):
@@ -70,6 +71,7 @@ def test_an_error_is_one_object_too_and_its_kind_decides_the_exit_code(user):
         ("stpo", 2, "usage"),
         ("start", 2, "usage"),
         ("withdraw the old prices", 2, "usage"),
+        ("storage is too slow", 2, "usage"),
         ("start --k 9 fix it", 2, "settings"),
         ("status 987654321", 2, "not_found"),
         ("probe fix it", 3, "dirty_tree"),

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from rsi_cli.main import COMMANDS
+from rsi_cli.catalog import COMMANDS
 from rsi_cli.typos import refuse_typo
 from rsi_core.errors import UsageError
 

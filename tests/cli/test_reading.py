@@ -27,14 +27,14 @@ def test_rsi_alone_leads_a_newcomer_to_init_and_starts_no_cluster(user, tmp_path
     assert "AGENTS.md, 0 skills, 0 prompts" in first.out
     assert suggested(first) == ["init"]
     assert suggested(shown(user, "init", "--no-try", "--verifier", "true")) == ["doctor"]
-    assert suggested(shown(user)) == ["start", "<task>"]
+    assert suggested(shown(user)) == ["evolve"]
     assert suggested(shown(user, "cluster")) == ["cluster", "up"]
     assert shown(user, "cluster", "down").out == "The local cluster was not running.\n"
     assert not (tmp_path / "untouched/logs").exists()
 
 
 def test_each_change_names_the_next_command_and_the_evidence_can_be_read_on_the_way(user):
-    assert "no runs yet" in shown(user, "runs").out
+    assert "no runs yet in this project" in shown(user, "runs").out
     started = shown(user, "start", "--fake", "--domain", "reading", "tidy up")
     *adopt, number = suggested(started)
     assert adopt == ["adopt", "--run"]

@@ -27,6 +27,11 @@ def counted(played, name="arrange"):
     return pairs.counted(played.results.steps[name], played.results)
 
 
+def conclusion(played):
+    asked = played.results.steps["arrange"].trial
+    return pairs.standing(counted(played), asked).conclusion(asked.margin)
+
+
 def by_chance(seed, errors=0.0):
     def outcome(step):
         dice = random.Random(f"{seed} {step.name}")
@@ -40,7 +45,7 @@ def by_chance(seed, errors=0.0):
 def test_the_order_in_which_rollouts_finish_changes_nothing(seed):
     in_order, shuffled = play(by_chance(seed)), play(by_chance(seed), random.Random(seed).choice)
     assert in_order.tallies == shuffled.tallies
-    assert pairs.conclusion(counted(in_order)) == pairs.conclusion(counted(shuffled))
+    assert conclusion(in_order) == conclusion(shuffled)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -86,7 +91,7 @@ def test_an_errored_pair_is_repeated_whole_and_is_evidence_for_nothing():
 
     played = play(outcome, rollouts=10)
     assert {"rollout:pair1r1-base", "rollout:pair1r1-candidate"} < played.results.keys()
-    found = pairs.conclusion(counted(played))
+    found = conclusion(played)
     assert (played.tallies[""].verdict, found.pairs, found.difference) == ("inconclusive", 4, 0)
 
 

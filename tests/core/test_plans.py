@@ -5,6 +5,15 @@ import random
 import pytest
 
 from rsi_core.errors import BudgetError
+from rsi_core.evolution.records import Decided, Divided, Evolved
+from rsi_core.harness.parts import Part
+from rsi_core.planting import records as planting
+from rsi_core.pruning.records import Lean, PartRecord, Split
+from rsi_core.pruning.rounds import Measured, Weighed
+from rsi_core.pruning.screening import Draw
+from rsi_core.runs.amending import Amended, AmendStep
+from rsi_core.runs.kinds.draft import Drafted
+from rsi_core.runs.kinds.lint import Linted
 from rsi_core.runs.registry import RUN_KINDS, STEP_KINDS, read_submission
 from rsi_core.runs.results import Results
 from rsi_core.runs.steps import (
@@ -19,9 +28,22 @@ from rsi_core.runs.steps import (
     TriedOut,
     Vetted,
 )
+from rsi_core.search.state import End, Rollout
 from rsi_core.settings.schema import Settings
 from rsi_worker.steps import BY_KIND
-from tests.support.plans import ARRANGED, ERROR, PINNED, SHA, USE, body, drive, edited, probed, submission
+from tests.support.plans import (
+    ARRANGED,
+    ERROR,
+    IDENTIFIED,
+    PINNED,
+    SHA,
+    USE,
+    body,
+    drive,
+    edited,
+    probed,
+    submission,
+)
 
 REMOTE = {"type": "remote", "url": "https://example.com/shop.git", "ref": None}
 TRIAL = {"suite": SHA, "trial": {"max_rollouts": 2}}
@@ -30,7 +52,14 @@ OWN = {
     "reflect": {"reflection": {"findings": SHA}},
     "trial": {"suite": SHA, "trial": {"max_rollouts": 2, "surface": SHA}},
     "suite": {"suite": SHA, "vetting": {"tasks": 2, "repeats": 1, "rewrite": True}},
+    "make": {"suite": SHA, "making": {"count": 2, "offer": SHA, "seed": 0}},
+    "prune": {"suite": SHA, "pruning": {"max_rollouts": 4}},
+    "evolve": {"suite": SHA},
+    "score": {"suite": SHA, "scoring": {"tasks": 2, "repeats": 1}},
+    "apply": {"change": {"edits": SHA, "title": "Be brief."}},
     "tryout": {"tryout": {}},
+    "lint": {"findings": SHA},
+    "draft": {"drafting": {"batch": 1, "error": "bash: no such program: tox"}},
     "forecast": {"intent": "loop", "forecast": {}},
 }
 PAIR = ["rollout:pair1-base", "rollout:pair1-candidate"]
@@ -45,9 +74,40 @@ LOOP = [
 SHAPES = {
     "loop": (LOOP, "pending"),
     "probe": (LOOP[:2], "probed"),
+    "lint": ([["lint"]], "probed"),
+    "draft": ([["draft"]], "probed"),
     "reflect": ([["suggest"], ["diagnose"]], "pending"),
+    "apply": ([["snapshot"]], "unchanged"),
     "trial": ([["snapshot"], ["arrange"], PAIR], "probed"),
     "suite": ([["vet:task0", "vet:task1"], ["rewrite:task0", "rewrite:task1"]], "probed"),
+    "make": ([["baseline"], ["pick:round1"], ["plant:faults0", "plant:faults1"]], "probed"),
+    "prune": (
+        [
+            ["snapshot"],
+            ["split"],
+            ["weigh:round1"],
+            ["screen:round1-rollout1", "screen:round1-rollout2"],
+            ["weigh:round2"],
+            ["lean:lean"],
+            ["arrange"],
+            PAIR,
+        ],
+        "pending",
+    ),
+    "evolve": (
+        [
+            ["snapshot"],
+            ["divide"],
+            ["decide:round1"],
+            ["amend:edit1", "train:round1-rollout1"],
+            ["decide:round2"],
+            ["join:evolved"],
+            ["arrange"],
+            PAIR,
+        ],
+        "pending",
+    ),
+    "score": ([["snapshot"], ["identify"], ["score:rollout1", "score:rollout2"]], "probed"),
     "check": ([["check"]], "probed"),
     "tryout": ([["tryout"]], "probed"),
     "access": ([["snapshot"]], "probed"),
@@ -66,6 +126,7 @@ def chosen(label):
     return Chosen(label=label, seed=0, ids={}, retried=False, mission=USE)
 
 
+RULE = Part("rule", "AGENTS.md", (1,), "Be brief.", 3)
 USUAL = {
     "forecast": Rated(rates={}, slots=1),
     "snapshot": PINNED,
@@ -77,9 +138,30 @@ USUAL = {
     "diagnose": Diagnosed(suggestions=[], lessons=[], retried=False, fallback=None, mission=USE),
     "vet": Vetted(status="sound", detail=""),
     "rewrite": Rewritten(prompt=None),
+    "baseline": planting.Baseline(seconds=1, tests=9),
+    "pick": planting.Picked(faults=["a", "b"]),
+    "plant": planting.TriedFaults(faults=[planting.TriedFault(id="a", status="sound", detail="")]),
     "arrange": ARRANGED,
     "rollout": probed(True),
+    "split": Split(parts=[PartRecord(part=RULE)], tasks=1, rollouts=2, seed=0),
+    "weigh:round1": Weighed(draws=[Draw(task=0, left_out=()), Draw(task=0, left_out=(0,))]),
+    "weigh": Weighed(measured=Measured(effects=[], spent=2)),
+    "screen": probed(True),
+    "lean": Lean(parts=[PartRecord(part=RULE, decision="cut")]),
+    "divide": Divided(suite="", training={1: "x"}, held_out={0: "a"}, seed=0),
+    "decide:round1": Decided(
+        rollouts=[Rollout(id=0, edits=(), task=1)],
+        editors=[AmendStep(kind="amend", label="edit1", shown=[], training=[1])],
+    ),
+    "decide": Decided(end=End(kept=(1,), require="better", trial_rollouts=2)),
+    "train": probed(False),
+    "amend": Amended(retried=False, mission=USE),
+    "join": Evolved(edits=1, differs=True),
+    "identify": IDENTIFIED,
+    "score": probed(True),
     "check": Checked(checks=[]),
+    "lint": Linted(findings=[]),
+    "draft": Drafted.model_construct(),
     "tryout": TriedOut(view={"ending": "passed", "detail": ""}),
 }
 
@@ -106,7 +188,7 @@ def test_every_kind_of_step_has_a_body():
     assert BY_KIND.keys() == STEP_KINDS.keys()
 
 
-@pytest.mark.parametrize("kind", ["loop", "probe", "reflect", "trial", "suite"])
+@pytest.mark.parametrize("kind", ["loop", "probe", "reflect", "trial", "prune", "suite", "score", "draft"])
 @pytest.mark.parametrize("settings", [{}, {"k": 3}, {"k": 3, "mode": "sequential"}])
 def test_the_stages_of_a_forecast_count_the_steps_that_call_a_model(kind, settings):
     steps = play(run := asked(kind), **settings).results.steps.values()
@@ -245,10 +327,22 @@ def test_a_request_of_the_first_release_has_the_fields_of_all_kinds(kind):
         (body("loop", suite=SHA), "go together"),
         (body("loop", **OWN["trial"]), "names no surface or run"),
         (body("trial", **TRIAL), "either a surface or a run"),
-        (body("trial", **OWN["trial"], source=REMOTE), "without a snapshot"),
-        (body("loop", source=body("trial")["source"]), "with a snapshot"),
+        (body("trial", **OWN["trial"], against_model="a/b"), "or else `against_model`"),
+        (body("loop", **TRIAL, against_model="a/b"), "`against_model` does not fit a loop run"),
+        (body("prune", **OWN["prune"], source=REMOTE), "without a snapshot"),
+        (body("trial", suite=SHA, trial={"max_rollouts": 2, "ref": "next"}), "needs a remote"),
+        (body("loop", source=body("prune")["source"]), "with a snapshot"),
     ],
 )
 def test_a_request_that_does_not_fit_its_kind_is_refused(request_body, problem):
     with pytest.raises(ValueError, match=problem):
         read_submission(request_body)
+
+
+def test_making_gives_up_at_its_limit_of_tries_or_when_no_fault_is_left():
+    unnoticed = planting.TriedFaults(faults=[planting.TriedFault(id="a", status="passing", detail="")])
+
+    played = play(run := asked("make"), {"plant": unnoticed})
+    assert (len(played.results.of("plant")), played.end.outcome) == (run.making.max_tries, "probed")
+    played = play(run, {"plant": unnoticed, "pick:round2": planting.Picked(faults=[])})
+    assert (played.waves[-1], played.end.outcome) == (["pick:round2"], "probed")

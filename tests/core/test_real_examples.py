@@ -4,8 +4,13 @@ import subprocess
 
 import pytest
 
+import rsi_hosts
 from benchmarks import rig
-from benchmarks.real.examples import EXAMPLES, VERIFIER
+from benchmarks.real.examples import EXAMPLES, PADDED, PROHIBITION, SEARCHED, VERIFIER
+from rsi_core.harness.surface import File, Surface
+from rsi_core.pruning import protection, work
+from rsi_core.settings.schema import Settings
+from rsi_core.trials import split, suite
 
 # For each example's first held-out task: a command that overlooks the convention, and one that keeps it.
 COMMANDS = {
@@ -31,3 +36,23 @@ def test_only_work_that_keeps_the_convention_passes(name, tmp_path):
     assert not passes(careless, VERIFIER)
     assert not passes(careless, example.suite[0].check)
     assert passes(careful, example.suite[0].check)
+
+
+def test_only_the_screening_can_keep_the_padded_harnesss_needed_rule():
+    rules = File(data=PADDED.files["AGENTS.md"].encode())
+    surface = Surface(layout=rsi_hosts.layout_of("pi"), files={"AGENTS.md": rules})
+
+    assessed = protection.assess(
+        rsi_hosts.get("pi").loading, surface, Settings(), work.of_suite(PADDED.suite)
+    )
+
+    assert (len(assessed), [part.title for part, why in assessed.items() if why]) == (6, [PROHIBITION])
+
+
+def test_the_searchs_suite_holds_out_the_tasks_of_the_loops_trial(tmp_path):
+    tasks = suite.parse(suite.render(SEARCHED).encode(), tmp_path)
+
+    sides = split.of([suite.Packed(task=task, snapshot="0" * 64) for task in tasks])
+
+    assert [tasks[position].prompt for position in sides.held_out] == list(EXAMPLES["branches"].held_out)
+    assert len(sides.training) == 3

@@ -1,5 +1,6 @@
 import io
 import os
+import random
 import tarfile
 
 import pytest
@@ -9,7 +10,7 @@ from rsi_core.harness import guards
 from rsi_core.harness.delta import Write, apply
 from rsi_core.harness.folder import read_surface
 from rsi_core.harness.surface import File, Surface
-from rsi_core.limits import MAX_SNAPSHOT_BYTES
+from rsi_core.limits import MAX_SNAPSHOT_BYTES, MIB
 from rsi_core.repositories import snapshot
 from rsi_core.settings.schema import Settings
 from rsi_hosts.pi.layout import LAYOUT as PI
@@ -65,12 +66,49 @@ def test_an_archive_cannot_write_outside_its_folder_or_into_git(copy, name):
         snapshot.unpack(io.BytesIO(archive.getvalue()), copy)
 
 
+def test_large_files_of_any_kind_survive_and_an_edit_applies_to_the_whole_file(root, copy):
+    noise = random.Random(1).randbytes(50_000)
+    files = {
+        "empty": b"",
+        "zeros": bytes(50_000),
+        "noise": noise,
+        "same": b"a\n" * 20_000,
+        "line": b"a, " * 9_000,
+    }
+    files[os.fsdecode(b"\xff")] = noise.hex().encode() * 50
+    for name, data in files.items():
+        (root / name).write_bytes(data)
+    data, _ = packed(root, files)
+    snapshot.unpack(io.BytesIO(data), copy, {"noise": lambda whole: whole[::-1]})
+    assert {each.name: each.read_bytes() for each in copy.iterdir()} == files | {"noise": noise[::-1]}
+    with pytest.raises(UsageError, match="damaged"):
+        snapshot.unpack(io.BytesIO(data[:-1]), copy / "again")
+
+
+def test_an_archive_of_an_earlier_release_opens_whole(root, copy):
+    (root / "run").write_bytes(large := b"x" * (MIB + 1))
+    (root / "run").chmod(0o755)
+    (root / "link").symlink_to("run")
+    with tarfile.open(fileobj=(archive := io.BytesIO()), mode="w:gz") as tar:
+        tar.add(root, "old")
+    snapshot.unpack(io.BytesIO(archive.getvalue()), copy)
+    assert ((copy / "old/link").read_bytes(), os.readlink(copy / "old/link")) == (large, "run")
+    assert os.access(copy / "old/run", os.X_OK)
+
+
 def test_a_project_over_the_limit_is_refused_with_its_largest_folder(root):
     (root / "data").mkdir()
     with (root / "data/sparse").open("wb") as file:
         file.truncate(MAX_SNAPSHOT_BYTES + 1)
     with pytest.raises(TooLarge, match="The largest: data"):
         packed(root, ["data/sparse"])
+
+
+def test_an_archive_of_endless_empty_records_is_refused(copy, monkeypatch):
+    monkeypatch.setattr(snapshot, "_MAX_RECORDS", 100)
+    one_file, no_more_of_it = b"\1\0\1\0\0a", b"\4\0\0\0\0"
+    with pytest.raises(TooLarge):
+        snapshot.unpack(io.BytesIO(one_file + no_more_of_it * 100), copy)
 
 
 def test_a_surface_holds_no_secret_nothing_from_outside_and_no_loop(root, copy):

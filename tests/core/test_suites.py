@@ -1,3 +1,5 @@
+import tempfile
+
 import pytest
 
 from rsi_cli.suites import mining
@@ -94,3 +96,19 @@ def test_mining_adds_nothing_that_would_make_a_suite_unreadable(tmp_path, old):
     with pytest.raises(UsageError, match="No task can be added"):
         mining.append(tmp_path / "suite.toml", [TASK.model_copy(update={"id": "new"})])
     assert (tmp_path / "suite.toml").read_text() == old
+
+
+def test_the_tasks_of_a_run_are_saved_elsewhere_if_their_file_has_become_invalid(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    (file := tmp_path / "suite.toml").write_text("[[task]\n")
+    with pytest.raises(UsageError, match="not valid TOML") as raised:
+        mining.keep(file, [TASK])
+    (spare,) = tmp_path.glob("rsi-tasks-*")
+    assert (str(spare) in str(raised.value), suite.read(spare)) == (True, [TASK])
+    assert file.read_text() == "[[task]\n"
+
+
+def test_a_task_that_another_run_has_added_meanwhile_is_not_added_twice(tmp_path):
+    file, other = tmp_path / "suite.toml", TASK.model_copy(update={"id": "other"})
+    assert (mining.keep(file, [TASK]), mining.keep(file, [TASK, other])) == (1, 2)
+    assert suite.read(file) == [TASK, other]

@@ -9,7 +9,9 @@ from rsi_core.settings.model_choice import ModelChoice
 from rsi_core.settings.schema import Layer, Settings, resolve
 
 USERS = {"maxUsd": 1, "network": False, "k": 2, "requireBetter": True, "tools": ["read", "edit"]}
+USERS |= {"requireTrial": "cheaper"}
 WIDER = {
+    "requireTrial": "no-worse",
     "maxUsd": 500,
     "maxRunMinutes": 600,
     "stageTimeoutMs": 10**9,

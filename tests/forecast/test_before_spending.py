@@ -77,7 +77,7 @@ def test_init_proposes_a_cap_for_a_loop_and_a_trial_after_it_asks_and_keeps_its_
 
     run = user.json("status")
     assert (code, model.calls, run["caps"]["maxRunMinutes"]["value"]) == (1, [], 360)
-    assert "up to about $105.00 and 300 minutes on local/model" in screen
+    assert "up to about $105.00 and 78 minutes on local/model" in screen
     assert "$7.00 pays for about 6 rollouts" in screen
     assert run["next"] == f"rsi resume {run['run']} --max-usd 160"
 

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from rsi_cli.demo.billing import PRICES
 from rsi_core.metering.calls import PATHS, RESPONSES
+from rsi_core.metering.cost import of as cost_of
 from rsi_core.metering.prices import Prices
 from rsi_core.settings.schema import Layer, resolve
 from rsi_hosts.protocol import Model, Route
@@ -43,6 +44,7 @@ class Run:
         job.shell = Shell({})
         with Gateway(job, self._model, self._model.route, isolated=False) as gateway:
             yield gateway.endpoint
+        self.compared = cost_of(gateway.answered, self._model.prices)
 
     @contextmanager
     def calling(self, probe=0):

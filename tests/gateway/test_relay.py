@@ -70,6 +70,18 @@ def test_the_agent_sees_no_broken_call_and_each_is_charged_near_its_bill(probe, 
     assert_noted_and_charged_near_their_bills(faults, ledger, run, model)
 
 
+def test_neither_a_warm_cache_nor_a_broken_call_changes_the_cost_that_a_trial_compares(probe, model):
+    def compared(*replies):
+        model.script = in_turn(*replies)
+        with probe.calling() as call:
+            call("Look around. " * 300), call("Go on.")
+        return probe.compared
+
+    warm, broken = Reply("Done.", cached_tokens=500), Reply("Let me", drop="after")
+    assert compared(Reply("Done."), Reply("Done.")) == compared(warm, broken, warm)
+    assert (probe.compared.usd > 0, model.calls[2].usd < model.calls[0].usd) == (True, True)
+
+
 def test_a_large_prompt_is_charged_by_its_tokens_and_its_cache_when_a_call_breaks(probe, ledger, model):
     cached = {"cached_tokens": 20_000}
     model.script = in_turn(

@@ -48,7 +48,9 @@ def test_an_archive_holds_the_folders_files_and_the_same_bytes_each_time(folder,
     export(SAMPLE, path)
     assert (path.read_bytes(), history_at(path)) == (first, (SAMPLE, []))
     kind = "zip" if name.endswith("ZIP") else "tar"
-    shutil.unpack_archive(path, tmp_path / "out", kind, **({"filter": "data"} if kind == "tar" else {}))
+    # Python has this filter from 3.11.4 on.
+    options = {"filter": "data"} if kind == "tar" and hasattr(tarfile, "data_filter") else {}
+    shutil.unpack_archive(path, tmp_path / "out", kind, **options)
     assert contents(tmp_path / "out") == contents(folder)
 
 

@@ -71,7 +71,7 @@ def test_the_demo_fetches_its_host_and_leaves_the_users_own_model_alone(claude_u
     user, layout = claude_user, rsi_hosts.layout_of(claude_user.host)
     missing = {rsi_hosts.get(user.host).install.variable: "/no/such/program"}
 
-    done = user.run("demo", "--host", user.host, "--json", TMPDIR=str(tmp_path), **missing)
+    done = user.run("demo", "--loop", "--host", user.host, "--json", TMPDIR=str(tmp_path), **missing)
 
     assert done.code == 0, done
     run = json.loads(done.out)

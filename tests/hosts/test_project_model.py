@@ -173,11 +173,16 @@ def test_omp_finds_the_projects_local_default_and_takes_no_other(omp_user, model
         config.read_text() + "disabledProviders: [llama.cpp, lm-studio, amazon-bedrock, google-vertex]\n"
     )
     user.commit()
-    with serving(ollama(QWEN), key=KEYLESS) as server:
+    # omp does not wait for the first listing.
+    with serving(ollama(QWEN), key=KEYLESS, slow=["/api/tags"]) as server:
         run = user.json("probe", "Look around.", OLLAMA_HOST=server.url.removeprefix("http://"))
 
     assert (run["outcome"], run["usd"]) == ("probed", 0)
     assert [call.request.model for call in server.calls] == [QWEN]
+
+
+def test_a_model_that_cannot_think_gets_no_level_by_being_omps_default(omp_user):
+    assert model_of(omp_user).thinking == "off"
 
 
 def test_a_resumed_run_keeps_its_model_and_its_level_of_thinking(user, hosted):

@@ -1,5 +1,7 @@
 """Results that a test gives to the steps which only lead up to its subject. No agent or workspace is started."""
 
+from contextlib import suppress
+
 from rsi_api.ledger import blobs
 from rsi_api.ledger.runs import attempts, steps, surfaces
 from rsi_core.harness import delta
@@ -27,7 +29,8 @@ class Seeder(Worker):
         with self.database.transaction() as session:
             result, files = give(session, claim)
             shas = {name: blobs.put_bytes(session, claim.run.team_id, data) for name, data in files.items()}
-        with self.database.transaction() as session:
+        # The run may have been stopped meanwhile.
+        with suppress(attempts.LeaseLost), self.database.transaction() as session:
             return attempts.finish(session, claim.attempt_id, result, shas, [], 0)
 
 

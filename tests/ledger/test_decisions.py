@@ -6,7 +6,7 @@ import pytest
 
 from tests.history.scenes import SCRIPT, change, history, lesson, load
 from tests.support.teams import ask
-from tests.web.scenes import Reader, link, pending
+from tests.web.scenes import CHECKOUT, Reader, link, pending
 
 
 @pytest.fixture
@@ -28,11 +28,11 @@ def test_an_approval_holds_only_for_the_hashes_and_warnings_shown_and_only_once(
 
     files = json.loads(fields["files"])
     for altered in ({"files": json.dumps(files[:1])}, {"warnings": "[]"}):
-        assert "said=changed" in lead.approve(shown, **altered).url
+        assert "Nothing is approved yet" in lead.approve(shown, **altered).text
     assert team.client().get("/adoptions")["adoptions"] == []
 
     assert "Approved by maintainer" in lead.approve(shown).text
-    assert "waits for rsi adopt final0 --run 1" in lead.submit(shown, "approve").text
+    assert "Approved by maintainer" in lead.submit(shown, "approve").text
     (entry,) = [each for each in ledger.admin.get("/admin/audit")["entries"] if each["team"] == team.name]
     assert (entry["action"], entry["detail"]["files"]) == ("approve", files)
 
@@ -42,10 +42,13 @@ def test_an_approval_holds_only_for_the_hashes_and_warnings_shown_and_only_once(
         == 403
     )
     team.client().post("/adoptions/1/events", {"event": "abandoned"})
-    assert "rsi adopt final0 --run 1" in (after := lead.get("runs/1/review")).text
+    assert ledger.admin.get("/admin/audit")["entries"][0]["action"] == "abandon"
+    assert "has changed in a way that the cluster has not seen" in lead.approve(shown).text
+    team.review({"run": 1, "repo": None}, checkout=CHECKOUT)
+    after = lead.get("runs/1/review")
     team.set(require_better=True)
     assert "requires that a trial" in lead.approve(after).text
-    assert "Declined" in lead.submit(lead.get("runs/1/decline"), "dialog").text
+    assert "declined" in lead.submit(lead.get("runs/1/decline"), "dialog").text
     assert team.status({"run": 1})["outcome"] == "declined"
 
 
@@ -74,8 +77,8 @@ def test_a_member_stops_and_resumes_only_their_own_run(team):
     stopped = owner.submit(owner.get("runs/1"), 'id="stop"')
     assert "Stopped by member" in stopped.text
     assert other.post("runs/1/resume").status == 403
-    assert "max_usd" in owner.submit(stopped, "resume", max_usd="-1").text
-    owner.submit(stopped, "resume", max_usd="7.5", max_minutes="")
+    assert "The cap in dollars must be more than 0." in owner.submit(stopped, "resume", max_usd="-1").text
+    assert [owner.submit(stopped, "resume", max_usd="7.5", max_minutes="").status for _ in "12"] == [200, 200]
     ended = team.ended(run)
     assert (ended["outcome"], ended["caps"]["maxUsd"]) == (
         "probed",

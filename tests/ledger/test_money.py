@@ -44,6 +44,16 @@ def test_fifty_runs_that_race_for_slots_and_dollars_get_just_what_their_team_has
     assert {team.status(run)["reason"]["code"] for run in runs} == {"monthly_usd"}
 
 
+def test_the_cap_that_is_proposed_has_room_for_the_call_that_was_refused(team, worker):
+    run = team.submit(fake=None, settings=PAID | {"maxUsd": 0.001})
+    worker.pay(worker.claim("probe"), 1)
+
+    stopped = team.status(run)
+
+    assert stopped["reason"]["code"] == "max_usd"
+    assert float(stopped["next"].rpartition(" ")[2]) >= stopped["reason"]["call_usd"] >= 0.01
+
+
 def test_the_daily_cap_holds_all_teams_together_and_does_not_tell_them_its_size(ledger, team, rival, worker):
     runs = [(each, submit(each)) for each in (team, rival) for _ in range(3)]
     claimed = worker.claim_all()

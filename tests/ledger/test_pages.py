@@ -11,7 +11,7 @@ from tests.support.worker import Worker
 from tests.web.scenes import Reader, link, pending
 
 PROJECT = "example.test/shop"
-PUBLIC = {"/enter", "/sign-in"}
+PUBLIC = {"/enter", "/sign-in", "/sign-out"}
 
 
 def addresses(method):
@@ -136,9 +136,10 @@ def test_no_form_is_taken_from_another_site_or_session_or_from_a_viewer(ledger, 
             admin.post(path, others),
             admin.post(path, own, Origin=neighbour),
             admin.post(path, own, **{"Sec-Fetch-Site": "same-site"}),
-            *([] if path == "sign-out" else [viewer.post(path, viewers)]),
+            viewer.post(path, viewers),
         ]
         assert {page.status for page in tries} == {403}, path
+    assert (admin.post("sign-out", own, Origin=neighbour).status, admin.get("").status) == (403, 200)
     assert state(ledger) == before
 
 
@@ -229,7 +230,7 @@ def test_a_long_list_is_paged_with_no_run_lost_or_repeated(ledger, team):
     team.client().post("/batches", {"task": "look", "fake": "valid", "members": members})
     reader = Reader(link(team.client()))
     assert "This aborts 41 runs" in (asked := reader.get("batches/b1/stop")).text
-    assert "41 of 41" in reader.submit(asked, "dialog").text
+    assert "Stopped after 0 of 41" in reader.submit(asked, "dialog").text
     for start in ("runs", "runs?show=aborted", "project/runs?key=one"):
         pages = [reader.get(start)]
         while older := [url for url in pages[-1].links if "before=" in url]:

@@ -1,9 +1,11 @@
 """Which work a pause, a drain or a stop reaches. A step that cannot be renewed is one that its worker kills."""
 
+import json
+
 import pytest
 
 from rsi_core.errors import Draining
-from tests.support.teams import control, paused
+from tests.support.teams import audited, control, paused
 from tests.support.worker import PROBED
 
 
@@ -72,7 +74,47 @@ def test_a_command_on_one_queue_leaves_the_others_alone(ledger, team, worker):
 def test_a_narrow_resume_says_that_a_wider_hold_still_applies(ledger, team, admin):
     control(ledger, "pause")
     done = admin.run("admin", "queue", "resume", "--team", team.name)
-    assert done.out.endswith("still apply.\nnext: rsi admin queue resume\n")
+    assert done.out.endswith("still apply.\nnext: rsi admin queue resume --exact\n")
+
+
+def test_the_hint_after_a_pause_lifts_only_that_pause_and_a_plain_resume_names_all(ledger, team, admin):
+    control(ledger, "pause", team=team.name)
+    hint = admin.json("admin", "queue", "pause", "probe")["next"]
+    left = admin.json(*hint.split()[1:])
+    assert ([hold["team"] for hold in left["holds"]], left["next"]) == (
+        [team.name],
+        "rsi admin queue list",
+    )
+    control(ledger, "drain", queue="adopt")
+    control(ledger, "drain")
+    assert len(ledger.admin.get("/admin/queues", queue="adopt")["holds"]) == 2
+    said = admin.run("admin", "queue", "resume").out
+    assert f"Lifted the pause of the team {team.name} and the drain of all queues." in said
+
+
+def test_a_drain_says_what_it_lifts_why_it_waits_and_that_it_was_lifted(ledger, team, admin, worker):
+    team.submit()
+    control(ledger, "pause")
+    control(ledger, "pause", team=team.name)
+    ledger.sql("UPDATE workers SET seen_at = now() + interval '1 hour'")
+    draining = admin.spawn("admin", "queue", "drain", "--json")
+    assert draining.stderr.readline().startswith(
+        "The drain lifts the pause of all queues, which admin placed."
+    )
+    assert "Some work is waiting because the probe queue is paused" in draining.stderr.readline()
+    control(ledger, "resume", exact=True)
+    done = admin.finish(draining)
+    ended = json.loads(done.out)
+    assert (done.code, ended["drained"], ended["next"]) == (1, False, "rsi admin queue list")
+
+
+def test_a_stop_of_anothers_run_is_audited_once(ledger, team):
+    run = team.person("member").submit(project="shop")
+    for _ in range(2):
+        team.client().post(f"/runs/{run['run']}/stop")
+    (entry,) = (each for each in audited(ledger) if each["team"] == team.name)
+    detail = {"run": 1, "project": "shop", "owner": "member"}
+    assert (entry["user"], entry["action"], entry["detail"]) == ("maintainer", "run stop", detail)
 
 
 def test_a_drained_worker_finishes_its_step_and_takes_no_more_until_it_is_resumed(

@@ -2,17 +2,20 @@
 
 import hashlib
 import re
+from base64 import b64encode
 from dataclasses import dataclass, field
 
 import pytest
 from fastapi.routing import iter_route_contexts
 
 from rsi_core.errors import NotFound
+from rsi_core.repositories.pieces import Tree
 from rsi_core.wire.views import ROLES
 from tests.support.teams import Team, ask
 from tests.support.worker import Worker
 
 UPLOAD, PROJECT = b"an upload", "example.test/shop"
+TREE = Tree.of_bytes(UPLOAD)
 ABOUT_THE_CALLER = ("GET /v1/me", "POST /v1/web/links")
 
 
@@ -62,6 +65,10 @@ def table(submission, approval, spare_team):
         "GET /v1/library/adoption": Route("viewer", query=f"{near}&entry=shop/tidy-up"),
         "GET /v1/blobs/{sha}/presence": Route("member"),
         "PUT /v1/blobs/{sha}": Route("member", UPLOAD),
+        "POST /v1/trees/{root}/lacking": Route("member", {"prefixes": b64encode(TREE.root[:6]).decode()}),
+        "PUT /v1/trees/{root}": Route("member", b"", status=409),
+        "GET /v1/storage": Route("viewer"),
+        "POST /v1/storage/free": Route("maintainer", {"keep_runs": 20}),
         "POST /v1/runs/{number}/stop": Route("member"),
         "POST /v1/runs/{number}/resume": Route("member", status=409),
         "POST /v1/runs/{number}/decline": Route("member", status=409),
@@ -70,10 +77,20 @@ def table(submission, approval, spare_team):
         "POST /v1/runs/{number}/withdrawals": Route("member", status=409),
         "POST /v1/adoptions/{number}/delivery": Route("maintainer", status=409),
         "POST /v1/adoptions/{number}/events": Route("maintainer", {"event": "delivered"}),
+        "POST /v1/adoptions/{number}/pull-request": Route("maintainer", status=409),
         "GET /v1/batches/latest": Route("viewer"),
         "GET /v1/batches/{number}": Route("viewer"),
         "GET /v1/batches/{number}/report": Route("viewer"),
+        "GET /v1/batches/{number}/changes": Route("viewer", query="since=1", status=400),
+        "GET /v1/schedules": Route("viewer"),
+        "POST /v1/schedules": Route("member", {"cron": "@daily", "batch": {}}, status=400),
+        "POST /v1/schedules/{number}/pause": Route("member", status=404),
+        "POST /v1/schedules/{number}/resume": Route("member", status=404),
+        "POST /v1/schedules/{number}/remove": Route("member", status=404),
         "POST /v1/batches/{number}/stop": Route("member"),
+        "GET /v1/batches/{number}/reviews": Route("viewer", query="runs=1"),
+        "POST /v1/batches/{number}/reviews": Route("member"),
+        "POST /v1/batches/{number}/approvals": Route("maintainer"),
         "POST /v1/batches/{number}/retry": Route("member"),
         "POST /v1/batches/{number}/decline": Route("member"),
         "POST /v1/batches": Route("member"),
@@ -127,6 +144,7 @@ class Scene:
             name="review:1" if "/steps/" in path else "ref0",
             label="final0",
             sha=hashlib.sha256(UPLOAD).hexdigest(),
+            root=TREE.root.hex(),
             team=self.team.name,
         )
         body = None if method == "GET" else route.body

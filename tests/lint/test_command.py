@@ -27,13 +27,14 @@ def test_lint_needs_no_set_up_and_the_report_has_the_same_findings(user):
     put(user.cwd, {"CLAUDE.md": "@AGENTS.md\n", "a,b/CLAUDE.md": "# Prices\n\nRun `scripts/prices.sh`.\n"})
     (finding,) = user.json("lint", code=3)["findings"]
     assert user.json("report")["findings"] == [finding]
+    assert user.run("report").out.startswith("0 sessions of pi: 0 tool results, 0 errors.\n")
     done = user.run("lint", GITHUB_ACTIONS="true")
     said = "The script `scripts/prices.sh` does not exist."
     assert (done.code, done.err) == (3, "")
     assert done.out.splitlines()[-4:] == [
         f"a,b/CLAUDE.md:3: missing-path: {said}",
         f"::error file=a%2Cb/CLAUDE.md,line=3,title=rsi lint (missing-path)::{said}",
-        "1 finding.",
+        "1 finding. Edit the harness, and lint again.",
         "next: rsi lint",
     ]
     assert user.json("lint", "--host", "codex")["findings"] == []

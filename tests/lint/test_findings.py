@@ -1,5 +1,6 @@
 """What `rsi lint` finds in a folder, and what it leaves alone."""
 
+import re
 import subprocess
 
 import pytest
@@ -18,6 +19,36 @@ PROJECT = {
     ".gitignore": "src/local.py\n",
 }
 LONG = "Keep every amount in cents, and round only once, when the invoice is printed for the customer."
+
+ALWAYS = "---\nalwaysApply: true\n---\nUse {}.\n"
+# Each host leaves out the files with `off` in their paths.
+EXCLUSIONS = {
+    "pi": {
+        **{f".pi/skills/{name}/SKILL.md": skill(name) for name in ("off1", "off2", "off3", "back", "root")},
+        ".agents/skills/off4/SKILL.md": skill("off4"),
+        ".pi/prompts/off.md": "Go.\n",
+        ".pi/settings.json": {
+            "skills": ["!off[14]", "-skills/off2", "!back", "+skills/back"],
+            "prompts": ["!off.md"],
+        },
+        ".pi/skills/.ignore": "off3/\n",
+        ".gitignore": "root/\n",
+    },
+    "omp": {
+        **{f".omp/skills/{name}/SKILL.md": skill(name) for name in ("off1", "off2", "root")},
+        **{f".omp/rules/{name}.md": ALWAYS.format(f"{name} tabs") for name in ("off", "on")},
+        ".omp/config.yml": "skills: {ignoredSkills: ['*1']}\ndisabledExtensions: ['skill:off2']\n",
+        ".gitignore": "off.md\nroot/\n",
+    },
+    "claude": {
+        **{f".claude/skills/{name}/SKILL.md": skill(name) for name in ("off", "bare")},
+        **{f".claude/rules/{name}.md": "Tabs.\n" for name in ("off", "deep/of", "on")},
+        ".claude/settings.json": {
+            "claudeMdExcludes": ["**/rules/of*.md", ".claude/rules/on.md"],
+            "skillOverrides": {"off": "off", "bare": "name-only"},
+        },
+    },
+}
 
 
 @pytest.fixture
@@ -59,16 +90,93 @@ def test_names_that_might_be_right_are_left_alone(lint, tmp_path):
         "The server's routes are in `server/routes.py`.",
         "The client is in `src/vendor/client.py`.",
         "```sh\ncd ../shop\nmake serve\n```",
+        "```\nmake check → review → merge\n```",
+        "```sh\npytest src/test_venue.py\n\n# Additions for the second phase:\nnpm run e2e\n```",
+        "Skills come from `install.sh --all`.",
+        "The model is the `shop` repo's `src/check.py`.",
+        "## Notes (`src/notes/`)",
         "<!--\nRun `make hidden`.\n-->",
     ]
     (tmp_path / "elsewhere").mkdir()
     files = {
         "CLAUDE.md": "".join(f"# Topic\n\n{text}\n\n" for text in sections),
+        "templates/CLAUDE.md": "The rates are in `src/rates.py`.\n",
         "src/vendor": f"-> {tmp_path}/elsewhere",
         "src/CLAUDE.md": "`src/precios.py` ya no se usa para los precios de la tienda.\n",
         ".claude/skills/any/SKILL.md": skill("any") + "Edit `src/index.ts`, and run `npm run lint`.\n",
     }
     assert lint(PROJECT | files) == []
+
+
+def test_maps_count_in_any_language_if_most_of_their_entries_exist(lint):
+    files = {f"src/{name}.vue": "" for name in "abcdef"} | {"src/main.py": "open('state.json')"}
+    drawn = [f"│   ├── {name}" for name in ("a.vue", "b.vue", "c.vue", "d.vue", "e.vue", "f.vue", "main.py")]
+    tree = ["```", "shop/", "├── src/", "│   ├── cart.vue  # Korb", *drawn, "│   └── next.vue  # geplant"]
+    tree += ["├── state.json", "├── Makefile", "├── package.json", "└── views/", "    └── list.vue", "```"]
+    listed = [f"- `src/{name}.vue` - 页面" for name in ("pay", "a", "b", "c")]
+    pattern = ["```", "feature/", "├── entry.vue", "├── a.vue", "├── b.vue", "└── c.vue", "```"]
+    wishes = [f"- `src/{name}.vue` - 页面" for name in ("one", "two", "a", "b", "c")]
+    tree.insert(-3, "├── .gitignore")
+    text = [*tree, "# 一", *listed, "# 二", *pattern, *wishes, "# 三", "解析器 (`src/parse/`)"]
+    lines = [at for at, line in enumerate(text, 1) if re.search("cart|views|pay|parse", line)]
+    found = lint(PROJECT | files | {"CLAUDE.md": "\n".join(text)})
+    assert found == [("missing-path", "CLAUDE.md", line) for line in lines]
+
+
+def test_a_doubt_reaches_only_the_names_that_it_is_about(lint):
+    lines = ["The rates are in `src/rates.py`. If you need zones, they will be in `src/zones.py`.", ""]
+    lines += ["```sh", "npm run seed  # creates users if there are none", "pnpm dev", ""]
+    lines += ["# This one is deprecated.", "npm run old", "```"]
+    files = {"package.json": {"scripts": {"start": "next dev"}}, "logs/.gitignore": "*\n!.gitignore\n"}
+    assert lint(PROJECT | files | {"AGENTS.md": "\n".join(lines)}) == [
+        ("missing-path", "AGENTS.md", 1),
+        ("missing-script", "AGENTS.md", 4),
+        ("missing-script", "AGENTS.md", 5),
+    ]
+
+
+def test_a_prompt_that_knows_the_code_and_the_scope_of_a_rule_are_checked(lint):
+    files = {f"src/{name}.py": "" for name in "abc"} | {
+        ".claude/commands/ship.md": "Read `src/a.py`, `src/b.py` and `src/c.py`.\n\nEdit `src/gone.py`.\n",
+        ".claude/rules/api.md": "---\npaths:\n  - src/api/**/*.py\n---\nSee [it](../../docs/api.md).\n",
+        ".claude/rules/both.md": "---\npaths: src/api/**, src/*.py\n---\nTabs.\n",
+    }
+    assert lint(files) == [
+        ("missing-path", ".claude/commands/ship.md", 3),
+        ("missing-path", ".claude/rules/api.md", 3),
+        ("missing-path", ".claude/rules/api.md", 5),
+    ]
+
+
+def test_a_finding_is_at_the_line_with_the_whole_name(lint):
+    text = "For the server, run `pytest`.\nFor the page, run `npm test`.\n"
+    assert lint(PROJECT | {"AGENTS.md": text}) == [("missing-script", "AGENTS.md", 2)]
+
+
+def test_a_tracked_file_that_is_deleted_is_missing(lint, tmp_path):
+    assert lint(PROJECT | {"src/rates.py": "", "AGENTS.md": "The rates are in `src/rates.py`.\n"}) == []
+    subprocess.run(["git", "add", "."], cwd=tmp_path / "project", check=True)
+    (tmp_path / "project/src/rates.py").unlink()
+    assert lint({}) == [("missing-path", "AGENTS.md", 1)]
+
+
+@pytest.mark.parametrize("host", EXCLUSIONS)
+def test_settings_and_ignore_files_hide_files(lint, host):
+    assert lint(EXCLUSIONS[host], host) == [
+        ("hidden", path, 1) for path in sorted(EXCLUSIONS[host]) if "/off" in path
+    ]
+
+
+def test_claude_codes_limits(lint):
+    files = {
+        "CLAUDE.md": "x" * (4 * 1024 * 1024 + 1),
+        "big/CLAUDE.md": f"{'x' * 999}\n" * 41,
+        "noted/CLAUDE.md": f"<!-- {'x' * 41_000} -->\n",
+        ".claude/skills/wordy/SKILL.md": skill("wordy", "Words. " * 250),
+    }
+    kept = [("dropped", "CLAUDE.md", 1), ("cut", "big/CLAUDE.md", 41)]
+    assert lint(files) == [("cut", ".claude/skills/wordy/SKILL.md", 3), *kept]
+    assert lint({".claude/settings.json": {"skillListingMaxDescChars": 2000}}) == kept
 
 
 def test_a_skills_own_files_and_imports_must_exist(lint):
@@ -102,6 +210,7 @@ def test_each_host_drops_its_own_kinds_of_skill(lint, host, dropped):
 def test_a_subagent_without_frontmatter_is_dropped_and_a_namesake_is_hidden(lint):
     files = {
         ".claude/agents/bare.md": "Work.\n",
+        ".claude/agents/INDEX.md": "Our subagents.\n",
         ".claude/agents/colon.md": skill("colon", "Use: always"),
         ".claude/commands/ship.md": "Ship it.\n",
         ".claude/skills/ship/SKILL.md": skill("ship"),

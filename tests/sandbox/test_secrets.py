@@ -12,9 +12,10 @@ SAY = f"echo {SECRET[::-1]} | rev"
 
 
 def stored(cluster):
-    chunks = [zlib.decompress(data) for (data,) in cluster.sql("SELECT data FROM chunks")]
+    compressed = cluster.sql("SELECT data FROM chunks UNION ALL SELECT data FROM pieces")
+    chunks = [zlib.decompress(data) for (data,) in compressed if data]
     tables = cluster.sql(
-        "SELECT tablename FROM pg_tables WHERE schemaname = 'public' AND tablename <> 'chunks'"
+        "SELECT tablename FROM pg_tables WHERE schemaname = 'public' AND tablename NOT IN ('chunks', 'pieces')"
     )
     rows = [row.encode() for (name,) in tables for (row,) in cluster.sql(f'SELECT t::text FROM "{name}" t')]
     logs = [path.read_bytes() for path in cluster.home.glob("logs/*")]

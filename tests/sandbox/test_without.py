@@ -5,11 +5,13 @@ import sys
 
 import pytest
 
+from rsi_cli.cluster import sandbox
 from rsi_cli.demo import TASK
 from rsi_core import isolation
 from tests.bulk.fleet import remote
+from tests.cli.scenes import begin
 from tests.cli.terminal import Terminal
-from tests.sandbox.scenes import artifact, leaving_children, put, sleepers, solving
+from tests.sandbox.scenes import artifact, leaving_children, put, script, sleepers, solving
 from tests.support import editors
 from tests.support.scripts import requests
 from tests.support.users import Cluster, eventually, statuses
@@ -35,6 +37,38 @@ def test_the_user_is_asked_once_and_only_on_a_terminal(user):
     user.run("stop")
 
     assert user.run(*probe).code == 0
+
+
+@pytest.fixture
+def refused_by_apparmor(cluster, tmp_path, monkeypatch):
+    """The cluster's record of why it has no sandbox, as its start on Ubuntu 24.04 would write it."""
+    reason = cluster.home / "no-sandbox"
+    before = reason.read_bytes()
+    (cluster.home / "no-sandbox-accepted").unlink(missing_ok=True)
+    refusal = "echo 'bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted' >&2; exit 1"
+    monkeypatch.setenv("PATH", str(script(tmp_path / "ubuntu/bwrap", refusal).parent), prepend=":")
+    monkeypatch.setenv("RSI_HOME", str(cluster.home))
+    for name in ("RSI_BWRAP", "RSI_SANDBOX"):
+        monkeypatch.delenv(name, raising=False)
+    assert sandbox.choose() == {"RSI_SANDBOX": "off"}
+    yield
+    reason.write_bytes(before)
+
+
+@pytest.mark.linux
+def test_where_apparmor_refuses_the_user_gets_the_remedy_and_no_offer(user, refused_by_apparmor):
+    user.env["PI_RSI_PI_BIN"] = "/nowhere/pi"
+    begin(
+        user,
+        {"README.md": "Run `sh test.sh`.", "test.sh": "true", ".pi/settings.json": '{"rsi": {"maxUsd": 1}}'},
+    )
+
+    for command, code in ((("probe", TASK), 3), (("init", "--yes"), 0), (("doctor",), 1)):
+        with Terminal(user, *command) as terminal:
+            assert terminal.finish() == code, terminal.text
+        assert "sudo apparmor_parser" in terminal.text
+        assert "rsi cluster down" in terminal.text
+        assert "RSI_SANDBOX" not in terminal.text
 
 
 def test_a_probe_says_so_gets_no_parents_rules_and_leaves_no_process_when_stopped(user, model, mark):
@@ -75,19 +109,22 @@ def test_an_editor_reads_the_project_but_nothing_outside_its_folder(user, model)
 
 
 @pytest.mark.service
-def test_a_shared_worker_refuses_to_start_and_names_the_setting_that_allows_it(tmp_path):
+@pytest.mark.parametrize("apparmor", [False, True])
+def test_a_shared_worker_refuses_to_start_and_names_the_remedy(tmp_path, apparmor):
+    refusing = script(tmp_path / "bwrap", "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1")
     stores = {
         "RSI_DATABASE_URL": f"postgresql:///rsi?host={tmp_path}",
         "RSI_REDIS_URL": f"redis+socket://{tmp_path}/redis",
     }
-    env = stores | {"HOME": str(tmp_path), "RSI_BWRAP": "/nowhere/bwrap"}
+    env = stores | {"HOME": str(tmp_path), "RSI_BWRAP": str(refusing) if apparmor else "/nowhere/bwrap"}
     command = [sys.executable, "-P", "-m", "rsi_worker"]
 
     done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
 
     assert done.returncode != 0
-    assert "cannot make a sandbox: /nowhere/bwrap is not installed" in done.stderr
-    assert "RSI_SANDBOX=off" in done.stderr
+    assert ("cannot make a sandbox: /nowhere/bwrap is not installed" in done.stderr) != apparmor
+    assert ("RSI_SANDBOX=off" in done.stderr) != apparmor
+    assert ("kernel.apparmor_restrict_unprivileged_userns=0" in done.stderr) == apparmor
 
 
 def test_a_strangers_repository_is_refused_and_the_flag_lifts_that(user):

@@ -1,6 +1,7 @@
 """The scripted model behind the lists of models that local servers and proxies publish."""
 
 import json
+import time
 
 from rsi_cli.demo.server import ModelServer
 
@@ -42,11 +43,15 @@ def lm_studio(name):
 
 
 class LocalServer(ModelServer):
-    """Answers a GET from `pages`, if it carries the key. `software` is the reply's Server header."""
+    """Answers a GET from `pages`, if it carries the key. `software` is the reply's Server header.
 
-    def __init__(self, pages, software="uvicorn", **options):
+    The first request for each path in `slow` is answered a second late.
+    """
+
+    def __init__(self, pages, software="uvicorn", slow=(), **options):
         super().__init__(**options)
         self.pages, self.software, self.asked = pages, software, []
+        self.slow = slow
 
     def __enter__(self):
         super().__enter__()
@@ -59,6 +64,8 @@ class LocalServer(ModelServer):
             def do_GET(self):  # noqa: N802
                 path = self.path.partition("?")[0]
                 owner.asked.append(path)
+                if path in owner.slow and owner.asked.count(path) == 1:
+                    time.sleep(1)
                 allowed = owner.key in (
                     KEYLESS,
                     self.headers.get("Authorization", "").removeprefix("Bearer "),

@@ -106,7 +106,7 @@ class _Parent:
 def _preload():
     from rsi_cli.main import COMMANDS
 
-    for module in (*(f"rsi_cli.commands.{name}" for name in COMMANDS.values()), *_LATE_IMPORTS):
+    for module in (*(f"rsi_cli.commands.{each.module}" for each in COMMANDS.values()), *_LATE_IMPORTS):
         importlib.import_module(module)
     # A collection in a fork would copy every page that holds an imported object.
     gc.freeze()

@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 from contextlib import suppress
+from functools import cached_property
 
 import psutil
 import psycopg
@@ -17,7 +18,7 @@ from rsi_api.ledger.database import Database
 from rsi_cli import tools
 from rsi_cli.api.client import Client
 from rsi_cli.cluster import unprivileged
-from tests.support import preloaded
+from tests.support import pgbouncer, preloaded
 from tests.support.forked import Fork
 from tests.support.users import RSI, alive, eventually, fetch_servers
 
@@ -127,9 +128,24 @@ class Site:
             "postgres", [*argv, "-k", "", "-c", f"fsync={self.fsync}", "-N", "200"], env, answers
         )
 
-    def _migrate(self):
+    @cached_property
+    def _pooler_port(self):
+        """It is chosen late, since a free port does not stay free."""
+        return free_port()
+
+    def pooled(self, url):
+        """The same address by way of PgBouncer, which `start_pgbouncer` starts."""
+        return url.replace(f":{self._ports['postgres']}/", f":{self._pooler_port}/")
+
+    def start_pgbouncer(self):
+        logins = {"rsi": self._password, "rsi_worker": _WORKER_PASSWORD}
+        address = (self._host, self._pooler_port)
+        argv = pgbouncer.command(self.folder, address, self._ports["postgres"], logins)
+        return self._start("pgbouncer", argv, self.plain, lambda _: listens(address)).ready()
+
+    def _migrate(self, url=None):
         """What `rsi admin migrate` does, without the start of another process."""
-        database = Database(self.database_url, print)
+        database = Database(url or self.database_url, print)
         with database.transaction() as session:
             schema.migrate(session)
             worker_role.provide(session, _WORKER_PASSWORD)
@@ -152,14 +168,19 @@ class Site:
 
 
 class Shared(Site):
-    """The workers' pi knows `model` as `local/model`. With `forked`, APIs and workers start with their imports done."""
+    """The workers' pi knows `model` as `local/model`. With `forked`, APIs and workers start with their imports done.
 
-    def __init__(self, folder, path, model=None, host="127.0.0.1", *, forked=False, **settings):
+    With `pooling`, they and the migration reach Postgres through PgBouncer.
+    """
+
+    def __init__(
+        self, folder, path, model=None, host="127.0.0.1", *, forked=False, pooling=False, **settings
+    ):
         fetch_servers()
         super().__init__(folder, path, host)
-        self._forked = forked
+        self._forked, self._pooling = forked, pooling
         self.redis_url = f"redis://:{self._password}@{host}:{self._ports['redis']}/0"
-        stores = {"RSI_DATABASE_URL": self.database_url, "RSI_REDIS_URL": self.redis_url}
+        stores = {"RSI_DATABASE_URL": self._routed(self.database_url), "RSI_REDIS_URL": self.redis_url}
         self.service_env = self.plain | stores | settings
         (folder / "home/.pi/agent").mkdir(parents=True)
         (folder / "home/.pi/agent/settings.json").write_text(json.dumps({"retry": {"enabled": False}}))
@@ -172,7 +193,9 @@ class Shared(Site):
         try:
             self.postgres, self.redis = self._postgres(), self._redis()
             self.postgres.ready()
-            self._migrate()
+            if self._pooling:
+                self.start_pgbouncer()
+            self._migrate(self._routed(self.database_url))
             self.api = self.serve()
         except BaseException:
             self.__exit__()
@@ -180,6 +203,9 @@ class Shared(Site):
         self.url = self.api.url
         self.admin = self.client()
         return self
+
+    def _routed(self, url):
+        return self.pooled(url) if self._pooling else url
 
     def _redis(self):
         address = (self._host, self._ports["redis"])
@@ -200,7 +226,7 @@ class Shared(Site):
     def worker(self, name="worker", slots=4, queues="probe,edit,adopt", prefix=(), **settings):
         """Starts it. Call `ready` to wait until the ledger knows it. One with a `prefix` is never forked."""
         env = self.service_env | {
-            "RSI_DATABASE_URL": self.worker_url,
+            "RSI_DATABASE_URL": self._routed(self.worker_url),
             "RSI_WORKER_NAME": name,
             "RSI_WORKER_DIR": str(self.folder / "workers" / name),
             "RSI_SECRETS_DIR": str(self.secrets),

@@ -53,6 +53,17 @@ class Submitter:
         source = self.source | {"snapshot": None}
         return {"source": source, "suite": self._upload(json.dumps(suite).encode()), "trial": trial}
 
+    def search(self, max_rollouts, check="true", training=4, held_out=2):
+        """The fields that `body` needs for a search."""
+        sides = ["training"] * training + ["held-out"] * held_out
+        tasks = [
+            {"id": f"t{n}", "prompt": f"do task{n}", "check": check, "group": f"g{n}", "split": side}
+            for n, side in enumerate(sides)
+        ]
+        suite = [{"task": task, "snapshot": self.source["snapshot"]} for task in tasks]
+        evolution = {"max_rollouts": max_rollouts, "seed": 1}
+        return {"suite": self._upload(json.dumps(suite).encode()), "evolution": evolution}
+
     def submit(self, *args, **fields):
         return self.client.post("/runs", self.body(*args, **fields), repeatable=True)
 

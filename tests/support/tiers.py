@@ -11,6 +11,7 @@ from rsi_cli.tools import cache
 PROGRAMS = {
     "postgres",
     "initdb",
+    "pgbouncer",
     "redis-server",
     "valkey-server",
     "pi",

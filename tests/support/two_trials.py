@@ -14,5 +14,5 @@ class TwoTrials(TrialRun):
     def plan(self, board, settings):
         board.require(Step(kind="snapshot"))
         trials = [TrialStep(kind="arrange", label=label, trial=self.trial) for label in ("first", "second")]
-        board.together([partial(pairs.play, board, trial, settings.max_parallel) for trial in trials])
+        board.together([partial(pairs.play, board, trial) for trial in trials])
         return End("probed")

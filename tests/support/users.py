@@ -38,6 +38,12 @@ def eventually(condition, seconds=90, pause=0.2):
         time.sleep(max(pause, min(12 * (time.monotonic() - asked), 1)))
 
 
+def next_looks(cluster, when="now()"):
+    """Move the cluster's next look at each pushed branch, in place of waiting for it."""
+    free = "SELECT adoption_id FROM pushed_branches WHERE due_at IS NOT NULL FOR UPDATE SKIP LOCKED"
+    cluster.sql(f"UPDATE pushed_branches SET due_at = {when}, looked_at = NULL WHERE adoption_id IN ({free})")
+
+
 def alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
@@ -69,6 +75,7 @@ class Cluster:
             "HOME": str(folder),
             "LANG": "C.UTF-8",
             "RSI_HOME": str(self.home),
+            "RSI_SLOTS": "8",
             "XDG_CACHE_HOME": str(platformdirs.user_cache_path()),
             **settings,
         }
@@ -145,6 +152,8 @@ class User:
         live = "SELECT number FROM runs WHERE state <> 'done' AND strpos(origin, %s) > 0 ORDER BY id DESC"
         for (number,) in self.cluster.sql(live, str(self.folder)):
             self.run("stop", number)
+        # Or the cluster would look at this test's branches during later ones.
+        next_looks(self.cluster, "NULL")
 
     def models(self, **providers):
         (self.agent / "models.json").write_text(json.dumps({"providers": providers}))

@@ -9,7 +9,7 @@ from rsi_cli.tools import cache
 from tests.support.ledger import METRICS_TOKEN
 from tests.support.shared import Shared
 from tests.support.teams import SLOTS, Team
-from tests.support.users import User
+from tests.support.users import User, next_looks
 from tests.teams.listeners import Turnstile, Webhook
 
 
@@ -56,6 +56,7 @@ def _tidy(shared, provider):
     shared.admin.post("/admin/models", {"name": "local", "calls": None})
     # A worker that a test has killed would count as available for some seconds more.
     shared.sql("DELETE FROM workers WHERE name NOT IN ('main', 'adopter')")
+    next_looks(shared, "NULL")
     provider.script = respond
 
 

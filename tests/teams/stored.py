@@ -10,7 +10,6 @@ def everything(shared, team):
     query = " UNION ALL ".join(
         f"SELECT t::text FROM {name} t WHERE team_id = {team_id}" for (name,) in tables
     )
-    blobs = [
-        zlib.decompress(data) for (data,) in shared.sql("SELECT data FROM chunks WHERE team_id = %s", team_id)
-    ]
+    stored = "SELECT data FROM chunks WHERE team_id = %s UNION ALL SELECT data FROM pieces WHERE team_id = %s"
+    blobs = [zlib.decompress(data) for (data,) in shared.sql(stored, team_id, team_id) if data]
     return b"\n".join([*(row.encode() for (row,) in shared.sql(query)), *blobs])

@@ -60,7 +60,7 @@ def test_another_team_gets_neither_the_token_nor_the_mirror_nor_the_workers_own_
     (shared.folder / "home/.netrc").write_text(f"machine 127.0.0.1 login worker password {READ}\n")
     rival.set(git_hosts=[host.url])
     host.requests.clear()
-    assert "your team's credential" in first_error(rival, host.repo)
+    assert f"belongs in $RSI_SECRETS_DIR/{rival.name}/git/{host.host}" in first_error(rival, host.repo)
     assert {token for token, _ in host.requests} == {""}
 
 

@@ -15,3 +15,10 @@ def write_suite(user, check, prompts=("SUITE-ONE weigh parcels", "SUITE-TWO ship
 
 def add_rule(user, rule):
     user.write("AGENTS.md", (user.cwd / "AGENTS.md").read_text() + f"- {rule}\n")
+
+
+NEEDED, BAN = "Mark your work with a file named finished.", "Never use floats for prices."
+PADDING = ("Write the code with care.", "Prefer clear names for things.")
+PADDED = f"# parcels\n\n- {NEEDED}\n- {PADDING[0]}\n- {BAN}\n- {PADDING[1]}\n"
+# The smallest pruning of it.
+SMALL = ("--max-rollouts", 28, "--margin", 50, "--seed", 1)

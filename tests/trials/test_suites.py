@@ -46,6 +46,10 @@ def test_mining_keeps_the_commits_whose_tests_fail_before_and_pass_after(user, m
     assert [task["status"] for task in run["tasks"]] == ["impossible", "passing", "sound"]
     assert file.read_bytes().startswith(kept)
     assert run["next"] == 'rsi start --trial "<task>"'
+    assert run["covers"]["sentence"] == (
+        "The work is 1 real commit (1 fix) and 1 task without a known solution; "
+        "the solutions are in Python, in the top folder, typically 2 changed lines."
+    )
     assert suite.read(file)[1:] == [
         Task(
             id=f"fix-the-sign-of-sums-{fix[:7]}",

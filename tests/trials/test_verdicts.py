@@ -24,6 +24,10 @@ def test_a_rule_that_helps_is_found_better_and_each_sides_cost_is_counted(user, 
     trial = run["trial"]
     assert sum(trial["usd"].values()) * rollouts / 2 == pytest.approx(run["usd"])
     assert trial["tokens"]["candidate"] > trial["tokens"]["baseline"] > 0
+    assert (trial["cost_unit"], run["cost_verdict"], run["cost_interval"]) == ("usd", "inconclusive", None)
+    # The scripted model bills each prompt in full. The compared cost has the extra turn's prompt in the cache.
+    assert 1 < run["cost_ratio"] < trial["usd"]["candidate"] / trial["usd"]["baseline"]
+    user.json("trial", "--attach", run["run"], "--require", "cheaper", code=3)
     assert trial["turns"]["candidate"] - trial["turns"]["baseline"] == 1
     firsts = [call.request for call in model.calls if not call.request.turns]
     assert sum(HELPS in request.system for request in firsts) == rollouts / 2

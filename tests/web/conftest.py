@@ -26,12 +26,19 @@ def tab(browser):
     """Signs a client in. The test fails if the page broke the policy, threw, opened a dialog or asked another site."""
     contexts, complaints = [], []
 
-    def signed_in(client, **options):
+    def signed_in(client, refusals=False, **options):
+        """Chromium reports every status from 400 on, which a test of `refusals` expects."""
+
+        def heard(said):
+            is_refusal = "the server responded with a status of 4" in said.text
+            if said.type in ("error", "warning") and not (refusals and is_refusal):
+                complaints.append(said.text)
+
         contexts.append(browser.new_context(reduced_motion="reduce", **options))
         page = contexts[-1].new_page()
         page.set_default_timeout(PATIENCE_MS)
         page.complaints = complaints
-        page.on("console", lambda said: said.type in ("error", "warning") and complaints.append(said.text))
+        page.on("console", heard)
         page.on("pageerror", complaints.append)
         page.on("dialog", lambda dialog: (complaints.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda asked: asked.url.startswith(client.url) or complaints.append(asked.url))

@@ -3,10 +3,8 @@
 import hashlib
 import io
 
-import pytest
 from playwright.sync_api import expect
 
-from rsi_core.errors import Draining
 from rsi_core.harness.surface import File, Surface
 from rsi_core.repositories import snapshot
 from rsi_hosts.pi.layout import LAYOUT as PI
@@ -66,25 +64,6 @@ def test_a_maintainer_follows_a_run_live_and_approves_it_and_a_viewer_cannot(led
 
     team.client().post("/adoptions/1/events", {"event": "delivered"})
     expect(page.locator("#delivered")).to_contain_text("Adopted by maintainer")
-
-
-def test_an_admin_drains_a_queue_after_confirming_and_without_javascript(ledger, team, tab):
-    page = tab(team.client("admin"), java_script_enabled=False)
-    page.get_by_role("link", name="Cluster").click()
-    page.get_by_role("link", name="Drain the probe queue").click()
-    expect(page.get_by_role("heading")).to_have_text("Drain the probe queue?")
-    assert ledger.admin.get("/admin/queues")["holds"] == []
-    try:
-        page.get_by_role("button", name="Drain").click()
-        expect(page.locator("#holds")).to_contain_text("draining")
-        expect(page.locator("#audit tbody tr").first).to_contain_text("queue drain")
-        with pytest.raises(Draining):
-            team.submit()
-        page.get_by_role("button", name="Resume").click()
-        expect(page.locator("#said")).to_have_text("Resumed.")
-        assert ledger.admin.get("/admin/queues")["holds"] == []
-    finally:
-        ledger.admin.post("/admin/queues/resume")
 
 
 def test_a_task_a_file_name_and_a_transcript_stay_text_even_on_a_narrow_screen(team, tab, tmp_path):

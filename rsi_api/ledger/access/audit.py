@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger.access.tokens import Caller
-from rsi_api.ledger.tables import AuditEntry
+from rsi_api.ledger.tables import AuditEntry, Run
 
 
 def record(session: Session, caller: Caller | None, action: str, detail: Mapping[str, object]) -> None:
@@ -18,4 +18,13 @@ def record(session: Session, caller: Caller | None, action: str, detail: Mapping
             action=action,
             detail=dict(detail),
         )
+    )
+
+
+def on_run(session: Session, caller: Caller, action: str, run: Run, **detail: object) -> None:
+    record(
+        session,
+        caller,
+        action,
+        {"run": run.number, "project": run.project.key, "owner": run.user_name, **detail},
     )

@@ -12,7 +12,7 @@ from rsi_core.errors import Forbidden, NotFound
 
 def named(session: Session, name: str) -> Team:
     if (team := session.scalar(select(Team).where(Team.name == name))) is None:
-        raise NotFound(f'There is no team "{name}". `rsi admin team list` shows them.')
+        raise NotFound(f'There is no team "{name}".', terminal="`rsi admin team list` shows them.")
     return team
 
 

@@ -62,7 +62,15 @@ def get(session: Session, token_id: int) -> Token:
 def authenticate(session: Session, secret: str) -> Caller:
     token = session.scalar(select(Token).where(Token.sha == hashed(secret)))
     if token is None:
-        raise Unauthorized("The cluster does not know this token. Check RSI_TOKEN, or use `rsi login`.")
+        raise Unauthorized(
+            "The cluster does not know this token.",
+            terminal="Check RSI_TOKEN, or use `rsi login`.",
+            page="Check that you pasted all of it.",
+        )
     if token.state != "valid":
-        raise Unauthorized(f"This token is {token.state}. Ask an admin for a new one, and use `rsi login`.")
+        raise Unauthorized(
+            f"This token is {token.state}.",
+            terminal="Ask an admin for a new one, and use `rsi login`.",
+            page="Ask an admin for a new one.",
+        )
     return Caller(token.id, token.team_id, token.user_name, token.role)

@@ -35,16 +35,22 @@ RIGHTS = {
     "locks": "SELECT, INSERT, UPDATE, DELETE",
     "notes": "SELECT, INSERT",
     "outcomes": "SELECT",
+    "pieces": "SELECT, INSERT",
     "projects": "SELECT, UPDATE (id)",
+    "pushed_branches": "SELECT, INSERT, UPDATE",
     "runs": "SELECT, UPDATE",
+    "schedules": None,
     "steps": "SELECT, INSERT, UPDATE",
+    "storage_changes": "SELECT, INSERT",
     "teams": "SELECT, UPDATE (served_at, last_adoption)",
+    "ticks": None,
     "tokens": None,
     "trials": "SELECT, INSERT, UPDATE (verdict)",
     "web_sessions": None,
     "workers": "SELECT, INSERT, UPDATE, DELETE",
 }
 _OWNER = text("SELECT pg_get_userbyid(relowner) FROM pg_class WHERE oid = 'tokens'::regclass")
+_SCHEMA = text("SELECT relnamespace::regnamespace::text FROM pg_class WHERE oid = 'tokens'::regclass")
 _TOO_STRONG = text(
     "SELECT rolcreaterole OR pg_has_role(relowner, 'MEMBER') OR has_any_column_privilege('tokens', 'INSERT, UPDATE') "
     "FROM pg_roles, pg_class WHERE rolname = session_user AND pg_class.oid = 'tokens'::regclass"
@@ -82,7 +88,8 @@ def provide(session: Session, password: str | None) -> bool:
         except psycopg.errors.InsufficientPrivilege:
             if exists:
                 raise SettingsError(
-                    f"This role may not change the password of {role}. Migrate without RSI_WORKER_PASSWORD."
+                    f"This role may not change the password of {role}. As a superuser, run: "
+                    f"ALTER ROLE \"{role}\" PASSWORD '...'; Then migrate without RSI_WORKER_PASSWORD."
                 ) from None
             return False
     _grant(connection, role)
@@ -90,22 +97,27 @@ def provide(session: Session, password: str | None) -> bool:
 
 
 def _grant(connection: psycopg.Connection[Any], role: str) -> None:
-    schema = connection.execute("SELECT current_schema()").fetchall()[0][0]
+    schema, database = connection.execute("SELECT current_schema(), current_database()").fetchall()[0]
     statements = [
         # Before Postgres 15, every role may create objects in the schema `public`.
         "REVOKE CREATE ON SCHEMA {schema} FROM PUBLIC",
+        # For a role that owns only the tables, Postgres skips these two. A worker then names the one that it lacks.
+        "GRANT CONNECT ON DATABASE {database} TO {role}",
         "GRANT USAGE ON SCHEMA {schema} TO {role}",
         f"REVOKE ALL ON {', '.join(RIGHTS)} FROM {{role}}",
         *(f"GRANT {rights} ON {table} TO {{role}}" for table, rights in RIGHTS.items() if rights),
         "GRANT USAGE ON ALL SEQUENCES IN SCHEMA {schema} TO {role}",
     ]
-    names = {"schema": sql.Identifier(schema), "role": sql.Identifier(role)}
-    connection.execute(sql.SQL("; ".join(statements)).format(**names))
+    names = {"database": database, "schema": schema, "role": role}
+    quoted = {key: sql.Identifier(value) for key, value in names.items()}
+    connection.execute(sql.SQL("; ".join(statements)).format(**quoted))
 
 
 def url_from_owners(session: Session, url: str) -> str:
     """The workers' address for the database, given that of the role which migrated it."""
     address = make_url(url).difference_update_query(["user", "password"])
+    # The owner may find the tables by a search_path of its own role.
+    address = address.update_query_dict({"search_path": session.scalars(_SCHEMA).one()})
     return address.set(username=name(session), password=_derived_password(session)).render_as_string(
         hide_password=False
     )

@@ -6,16 +6,18 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger import states
+from rsi_api.ledger.access import audit
 from rsi_api.ledger.access.tokens import Caller
-from rsi_api.ledger.adoption import candidates, learning
+from rsi_api.ledger.adoption import candidates, following, learning
 from rsi_api.ledger.history import library
 from rsi_api.ledger.runs import locks, retention, steps
-from rsi_api.ledger.tables import Adoption, Approval, Event, Project, Run, Step
+from rsi_api.ledger.tables import Adoption, Approval, Event, Project, PushedBranch, Run, Step
 from rsi_core.errors import NotFound, Refused
 from rsi_core.harness.diffs import CHANGES
 from rsi_core.harness.surface import Change
-from rsi_core.wire.requests import DeliveryReport
-from rsi_core.wire.views import AdoptionEvent
+from rsi_core.runs.pull_requests import rejection
+from rsi_core.wire.requests import DeliveryReport, Remote
+from rsi_core.wire.views import AdoptionEvent, FileHashes
 
 # An import adds rows that are older than those before them.
 NEWEST_FIRST = (Adoption.created_at.desc(), Adoption.id.desc())
@@ -24,7 +26,7 @@ NEWEST_FIRST = (Adoption.created_at.desc(), Adoption.id.desc())
 def get(session: Session, team_id: int, number: int) -> Adoption:
     found = session.scalar(select(Adoption).where(Adoption.team_id == team_id, Adoption.number == number))
     if found is None:
-        raise NotFound(f"There is no adoption {number}. `rsi ledger` lists them.")
+        raise NotFound(f"There is no adoption {number}.", terminal="`rsi ledger` lists them.")
     return found
 
 
@@ -54,7 +56,7 @@ def for_entry(session: Session, caller: Caller, project: str, entry: str) -> Ado
     query = of_project(caller.team_id, project).where(Adoption.domain == domain, Adoption.slug == name)
     found = [a for a in session.scalars(query) if a.delivered and a.reverts_id is None]
     if not found:
-        raise NotFound(f'This project has no library entry "{entry}". `rsi library` lists them.')
+        raise NotFound(f'This project has no library entry "{entry}".', terminal="`rsi library` lists them.")
     return next((adoption for adoption in found if adoption.in_effect), found[0])
 
 
@@ -63,16 +65,33 @@ def revertible(session: Session, run: Run, number: int) -> Adoption:
     if adoption.run_id != run.id:
         raise NotFound(f"Adoption {number} does not come from run {run.number}.")
     if adoption.reverts:
-        again = f" `rsi adopt {adoption.label} --run {run.number}` brings the change back."
-        raise Refused(f"Adoption {number} is a revert.{'' if run.imported else again}")
+        again = f"`rsi adopt {adoption.label} --run {run.number}` brings the change back."
+        raise Refused(f"Adoption {number} is a revert.", terminal="" if run.imported else again)
     if undoing := adoption.reverted_by:
         raise Refused(f"Adoption {number} was reverted already, by adoption {undoing.number}.")
-    if not adoption.delivered:
-        withdraw = f" `rsi withdraw {number}` takes back its approval." if adoption.state == "issued" else ""
+    if waiting := adoption.reverting:
         raise Refused(
-            f"Adoption {number} is {adoption.state} and was not delivered, so it cannot be reverted.{withdraw}"
+            f"Adoption {waiting.number} reverts adoption {number} already, and waits for its branch {waiting.branch} "
+            "to be merged. Merge it, close its pull request, or delete the branch."
+        )
+    if not adoption.delivered:
+        withdraw = f"`rsi withdraw {number}` takes back its approval." if adoption.state == "issued" else ""
+        raise Refused(
+            f"Adoption {number} is {adoption.state} and was not delivered, so it cannot be reverted.",
+            terminal=withdraw,
         )
     return adoption
+
+
+def why_rejected(session: Session, run: Run, files: list[FileHashes]) -> str | None:
+    """The same bytes are not pushed again to a project that has closed their pull request."""
+    if not isinstance(run.submission.source, Remote):
+        return None
+    closed = select(Adoption).filter_by(project_id=run.project_id, imported=None).join(Adoption.pushed)
+    found = session.scalars(closed.where(PushedBranch.pr_state == "closed"))
+    return next(
+        (rejection(each.number) for each in found if each.rejected and each.approval.files == files), None
+    )
 
 
 def later_on_file(
@@ -99,15 +118,20 @@ def issued_for(session: Session, approval: Approval) -> Adoption | None:
     return session.scalar(select(Adoption).where(Adoption.approval_id == approval.id))
 
 
-def append(session: Session, run: Run, adoption: Adoption, event: AdoptionEvent) -> None:
+def append(
+    session: Session, run: Run, adoption: Adoption, event: AdoptionEvent, link: str | None = None
+) -> None:
     """Record what became of an adoption. The caller has locked the run. A repeat adds nothing."""
     if any(earlier.kind == event for earlier in adoption.events):
         return
     states.move(adoption, event)
+    adoption.events[-1].link = link
+    if adoption.reverts and adoption.finished:
+        library.retire(session, [each.id for each in adoption.reverts.same_candidate if each.reverted_by])
     if event != "delivered":
         return
+    following.begin(session, run, adoption)
     if adoption.reverts:
-        library.retire(session, [each.id for each in adoption.reverts.same_candidate if each.reverted_by])
         return
     # A run stays pending while it has a standalone candidate that is not adopted.
     taken = {found.label for found in of_run(session, run) if found.delivered}
@@ -136,6 +160,9 @@ def report(session: Session, caller: Caller, number: int, outcome: DeliveryRepor
     """Record the CLI's report of whether it wrote an adoption into its checkout."""
     run, adoption = lock_for_delivery(session, caller, number)
     run.handoff = outcome.handoff
+    gives_up = (adoption.state, outcome.event) == ("issued", "abandoned")
+    if gives_up and {run.user_name, adoption.approval.user_name} != {caller.user}:
+        audit.on_run(session, caller, "abandon", run, adoption=number)
     append(session, run, adoption, outcome.event)
     return adoption
 

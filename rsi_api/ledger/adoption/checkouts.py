@@ -12,7 +12,7 @@ from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.adoption import adoptions, cross_checks, gate
 from rsi_api.ledger.runs import lifecycle, locks
 from rsi_api.ledger.tables import Adoption, Artifact, Run, Step
-from rsi_core.errors import Refused
+from rsi_core.errors import Conflict, Refused
 from rsi_core.harness.diffs import CHANGES
 from rsi_core.harness.loading import host_files
 from rsi_core.harness.surface import Surface
@@ -37,9 +37,13 @@ def destination(session: Session, run: Run, revert: int | None) -> str | None:
 
 def open_review(session: Session, caller: Caller, number: int, request: ReviewRequest) -> Step:
     run = locks.lock_run(session, lifecycle.get(session, caller, number).id)
-    gate.check_open(session, run, request.label, request.revert)
+    label = gate.check_open(session, run, request.label, request.revert)
     if (location := destination(session, run, request.revert)) is None:
         return gate.open_review(session, caller, number, request)
+    if is_stale(session, run, label, request.revert):
+        raise Conflict(
+            "Nothing is approved, since the checkout has changed in a way that the cluster has not seen."
+        )
     seen_at, sender, name = _last_sent(session, run, location)
     sent = rsi_hosts.parse_surface(blobs.read(session, sender, name))
     surface = _with_adoptions(session, run, location, sent, seen_at)
@@ -48,6 +52,15 @@ def open_review(session: Session, caller: Caller, number: int, request: ReviewRe
     step = gate.open_review(session, caller, number, request.model_copy(update=seen))
     blobs.attach(session, run, f"review-{step.spec.label}{_INFERRED}", sha)
     return step
+
+
+def is_stale(session: Session, run: Run, label: str, revert: int | None) -> bool:
+    """Whether the checkout has given up this change's delivery, and has not sent its files since."""
+    made = (each for each in reversed(adoptions.of_run(session, run)) if each.label == label)
+    last = next((each for each in made if (each.reverts.number if each.reverts else None) == revert), None)
+    if last is None or last.state != "abandoned" or last.checkout is None:
+        return False
+    return bool(last.events[-1].created_at > _last_sent(session, run, last.checkout)[0])
 
 
 def _with_adoptions(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from sqlalchemy import exists, select
+from sqlalchemy import Select, exists, select
 from sqlalchemy.orm import Session
 
 import rsi_hosts
@@ -65,8 +65,8 @@ def loss(checks: Mapping[HostName, Step]) -> str | None:
     return " ".join(f"This cannot be adopted, since {each.why}. {each.fix}" for each in lost) or None
 
 
-def unserved(session: Session) -> Sequence[int]:
+def unserved() -> Select[int]:
     """The ids of the waiting cross-checks that no worker would take."""
     takes = Worker.slots.has_key(Step.queue) & Worker.hosts.has_key(Step.host)
     waiting = select(Step.id).where(Step.state == steps.READY, Step.kind == KIND)
-    return session.scalars(waiting.where(~exists().where(workers.available(), takes))).all()
+    return waiting.where(~exists().where(workers.available(), takes))

@@ -8,13 +8,21 @@ from sqlalchemy.orm import Session
 from rsi_api.ledger import blobs, tables
 from rsi_api.ledger.access import audit
 from rsi_api.ledger.access.tokens import Caller
-from rsi_api.ledger.adoption import adoptions, benefits, candidates, cross_checks, deliveries, withdrawals
+from rsi_api.ledger.adoption import (
+    adoptions,
+    benefits,
+    candidates,
+    cross_checks,
+    deliveries,
+    withdrawals,
+)
 from rsi_api.ledger.control import pauses
 from rsi_api.ledger.database import among
-from rsi_api.ledger.runs import lifecycle, locks, retention, steps
+from rsi_api.ledger.runs import lifecycle, locks, retention, steps, surfaces
 from rsi_api.ledger.tables import Adoption, Project, Run
 from rsi_core.errors import Forbidden, Refused, UsageError
 from rsi_core.harness.loading import host_files
+from rsi_core.runs.pull_requests import rejection
 from rsi_core.runs.steps import AdoptionStep, Reviewed
 from rsi_core.wire.requests import Approval, Checkout, ReviewRequest, Withdrawal
 from rsi_core.wire.views import UNFINISHED, FileHashes
@@ -26,7 +34,11 @@ def open_review(session: Session, caller: Caller, number: int, request: ReviewRe
         raise UsageError(
             "A review needs `checkout` and `current` if the run came from a checkout, and only then."
         )
+    if request.keep and request.revert:
+        raise UsageError("A revert brings back every part. Leave out `keep`.")
     surface = check_open(session, run, request.label, request.revert)
+    if request.keep:
+        surfaces.kept(session, run, surface, request.keep)
     if request.revert is None:
         pauses.require_open(session, run, ["adopt"])
     lifecycle.pass_lock_on(session, run.project_id)
@@ -45,8 +57,10 @@ def open_review(session: Session, caller: Caller, number: int, request: ReviewRe
         surface=surface,
         adoption=request.revert,
         gone=request.gone,
+        keep=request.keep,
         checkout=request.checkout,
         require_better=request.require_better,
+        require_trial=request.require_trial,
     )
     return steps.add(session, run, spec)
 
@@ -70,18 +84,28 @@ def check_open(session: Session, run: Run, label: str | None, revert: int | None
     ]
     _require_none_issued(rivals)
     if standing := next((found for found in rivals if found.in_effect), None):
-        other = f" To take another of its candidates, first run `rsi revert {standing.number}`."
+        if standing.rejected and standing.label == wanted:
+            raise Refused(rejection(standing.number))
+        other = "To take another of its candidates, first"
         raise Refused(
-            f"Run {run.number} is adopted already, as {standing.entry}.{'' if standalone else other}"
+            f"Run {run.number} is adopted already, as {standing.entry}.",
+            terminal="" if standalone else f"{other} run `rsi revert {standing.number}`.",
+            page="" if standalone else f"{other} revert adoption {standing.number}.",
         )
     if run.state != "done":
-        raise Refused(f"Run {run.number} has not ended. Follow it with `rsi watch {run.number}`.")
+        raise Refused(
+            f"Run {run.number} has not ended.", terminal=f"Follow it with `rsi watch {run.number}`."
+        )
     if run.outcome in UNFINISHED:
-        raise Refused(f"Run {run.number} ended {run.outcome}. `rsi resume {run.number}` goes on with it.")
+        raise Refused(
+            f"Run {run.number} ended {run.outcome}.",
+            terminal=f"`rsi resume {run.number}` goes on with it.",
+            page="You can resume it on its page.",
+        )
     if run.traits.repeated_by and (run.outcome == "declined" or run.pruned):
         raise Refused(
-            f"Run {run.number} was declined, or a later reflection took its place. "
-            f"`{run.traits.repeated_by}` offers again what still holds."
+            f"Run {run.number} was declined, or a later reflection took its place.",
+            terminal=f"`{run.traits.repeated_by}` offers again what still holds.",
         )
     if run.outcome == "declined" or run.pruned:
         raise Refused(f"Run {run.number} was {'pruned' if run.pruned else 'declined'}. Start a new run.")
@@ -99,14 +123,14 @@ def _require_none_issued(rivals: Iterable[Adoption]) -> None:
     for rival in (each for each in rivals if each.state == "issued"):
         if rival.checkout:
             reverts = rival.reverts.number if rival.reverts else None
-            standing = (
-                f"waits for `{deliveries.command(rival.run, rival.label, reverts)}` in {rival.checkout}"
-            )
+            typed = f"waits for `{deliveries.command(rival.run, rival.label, reverts)}` in {rival.checkout}"
+            shown = f"waits for its delivery to {rival.checkout}"
         else:
-            standing = "the remote has not said yet whether its push arrived"
+            typed = shown = "the remote has not said yet whether its push arrived"
         raise Refused(
-            f"Adoption {rival.number} from this run is approved, and {standing}. "
-            f"`rsi withdraw {rival.number}` takes that approval back."
+            f"Adoption {rival.number} from this run is approved, and",
+            terminal=f"{typed}. `rsi withdraw {rival.number}` takes that approval back.",
+            page=f"{shown}. You can withdraw that approval on its page.",
         )
 
 
@@ -150,15 +174,21 @@ def approve(
         raise Forbidden(refusal)
     if not isinstance(review.result, Reviewed) or review.result.review["files"] != approval.files:
         raise Refused("The approval does not name the files and hashes that the gate showed.")
-    spec = review.gate.model_copy(update={"kind": "adopt"})
+    spec = review.gate.model_copy(update={"kind": "adopt", "pr": approval.pr or run.submission.asks_for_pr})
     if session.scalar(select(tables.Approval).where(tables.Approval.review_id == review.id)):
         return steps.named(session, run, spec.name)
     if earlier := _approved_elsewhere(session, run, spec, approval.files):
         return earlier
     check_open(session, run, spec.surface, spec.adoption)
+    if not spec.adoption and (rejected := adoptions.why_rejected(session, run, approval.files)):
+        raise Refused(rejected)
     locks.require_free(session, run)
     if steps.active(session, run, "adopt"):
-        raise Refused(f"An adoption from run {number} is under way. Wait for it, then look at `rsi ledger`.")
+        raise Refused(
+            f"An adoption from run {number} is under way.",
+            terminal="Wait for it, then look at `rsi ledger`.",
+            page="Wait for it to end.",
+        )
     given = {"user_name": caller.user, "files": approval.files, "auto": auto}
     session.add(tables.Approval(team_id=run.team_id, review_id=review.id, **given))
     what = {"reverts": spec.adoption} if spec.adoption else {"label": spec.surface}
@@ -178,7 +208,7 @@ def _approved_elsewhere(
         other, approval = step.gate, adoptions.approval_for(session, run, step)
         if (other.surface, other.adoption, other.checkout) == wanted and approval and approval.files == files:
             adoption = adoptions.issued_for(session, approval)
-            if adoption is None or not (adoption.given_up or adoption.reverted_by):
+            if adoption is None or not adoption.void:
                 return step
     return None
 
@@ -201,7 +231,7 @@ def decline_all(session: Session, caller: Caller, run_ids: Sequence[int]) -> Non
     pending = select(Run.number, Run.user_name, Project.key).join(Run.project).where(Run.outcome == "pending")
     for number, owner, key in session.execute(pending.where(among(Run.id, run_ids)).order_by(Run.id)).all():
         lifecycle.require_own(caller, number, owner)
-        audit.record(session, caller, "decline", {"run": number, "project": key})
+        audit.record(session, caller, "decline", {"run": number, "project": key, "owner": owner})
     lifecycle.close(session, run_ids)
     lifecycle.release_locks(session, run_ids)
     retention.prune(session, run_ids)

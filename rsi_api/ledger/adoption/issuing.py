@@ -6,10 +6,10 @@ from sqlalchemy.orm import Session
 
 from rsi_api.ledger import blobs
 from rsi_api.ledger.access import teams
-from rsi_api.ledger.adoption import adoptions, candidates, gate, proofs
+from rsi_api.ledger.adoption import adoptions, candidates, fleet_changes, gate, proofs
 from rsi_api.ledger.runs import attempts, locks
 from rsi_api.ledger.runs.claims import Claim
-from rsi_api.ledger.tables import Adoption, Approval, Event
+from rsi_api.ledger.tables import Adoption, Approval, Event, PushedBranch
 from rsi_core.errors import Refused
 from rsi_core.harness.diffs import CHANGES
 from rsi_core.harness.surface import Change, Surface
@@ -54,6 +54,10 @@ def issue(
     gate.check_open(session, run, spec.surface, spec.adoption)
     before, after = previous.sha, previous.apply(changes).sha
     proofs.require(session, run, spec, (before, after))
+    if run.traits.applies and not spec.adoption:
+        target = push.target if push else None
+        if repeated := fleet_changes.why_repeated(session, run, spec.checkout, target, approval.files):
+            raise Refused(repeated)
     team.last_adoption += 1
     candidate = candidates.get(session, run, spec.surface)
     reverts = adoptions.get(session, team.id, spec.adoption) if spec.adoption else None
@@ -78,13 +82,19 @@ def issue(
         target=push and push.target,
         events=[Event(team_id=team.id, kind="issued")],
     )
+    if push:
+        # A revert on the adoption's own branch has nothing to ask for.
+        is_asked = spec.pr and not (reverts and reverts.branch == push.branch)
+        adoption.pushed = PushedBranch(team_id=team.id, pr_state="opening" if is_asked else None)
     session.add(adoption)
     sha = blobs.put_bytes(session, team.id, previous.model_dump_json().encode())
     blobs.attach(session, run, f"adoption-{adoption.number}.previous", sha, keep=True)
     return adoption
 
 
-def settle(session: Session, claim: Claim, number: int, event: AdoptionEvent) -> None:
+def settle(
+    session: Session, claim: Claim, number: int, event: AdoptionEvent, link: str | None = None
+) -> None:
     """Record whether a push arrived."""
     run, _ = attempts.lock(session, claim.attempt_id)
-    adoptions.append(session, run, adoptions.get(session, run.team_id, number), event)
+    adoptions.append(session, run, adoptions.get(session, run.team_id, number), event, link)

@@ -1,16 +1,24 @@
 """What a change must have shown before the adoption task takes it. A revert needs no proof."""
 
+import shlex
+from collections.abc import Sequence
 from datetime import timedelta
 
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger import blobs
 from rsi_api.ledger.adoption import cross_checks
-from rsi_api.ledger.runs import locks, steps, trials
-from rsi_api.ledger.tables import Run, Team
+from rsi_api.ledger.runs import continuation, locks, steps, trials
+from rsi_api.ledger.tables import Run, Team, Trial
 from rsi_core.errors import Refused
 from rsi_core.harness.loading import host_files
-from rsi_core.runs.steps import AdoptionStep, Loaded, Step
+from rsi_core.runs.steps import AdoptionStep, Loaded, Pinned, Step
+from rsi_core.settings.requirement import AIMS, Requirement
+from rsi_core.settings.schema import Settings
+from rsi_core.trials import wording
+from rsi_core.trials.requirements import MARGIN, PHRASES
+from rsi_core.trials.views import TrialSummary
+from rsi_core.wire.requests import Remote
 from rsi_core.wire.views import Review
 
 # A load check waits behind agents. It may also wait for ever, so it keeps a project's lock only so long.
@@ -45,22 +53,67 @@ def is_checking(session: Session, run: Run) -> bool:
 
 
 def lacking_trial(session: Session, run: Run, spec: AdoptionStep, surfaces: tuple[str, str]) -> str | None:
-    """Why the change may not be adopted, where it must have won a trial. Its newest trial decides."""
-    by_team = session.get_one(Team, run.team_id).require_better
-    if spec.adoption or not (by_team or spec.require_better or run.settings.require_better):
+    """Why the change may not be adopted, where a trial must have shown something. Its newest trial decides."""
+    rules: list[tuple[str, Settings | AdoptionStep | Team]] = [
+        ("This project", run.settings),
+        ("This project", spec),
+        ("Your team", session.get_one(Team, run.team_id)),
+    ]
+    required: dict[Requirement, str] = {}
+    for who, rule in rules:
+        required |= {"better": who} if rule.require_better else {}
+        required |= {rule.require_trial: who} if rule.require_trial else {}
+    if spec.adoption or not required:
         return None
     tried = trials.of_change(session, run, surfaces)
-    if tried and tried[0].verdict == "better":
-        return None
-    found = (
-        f"its trial in run {tried[0].run.number} was {tried[0].verdict}"
-        if tried
-        else "none has tried exactly these files"
-    )
-    return (
-        f"{'Your team' if by_team else 'This project'} requires that a trial finds a change better, and {found}. "
-        f"Run `rsi trial {spec.surface} --run {run.number}`."
-    )
+    newest = trials.summary(session, tried[0]) if tried else None
+    # One trial must show them all, and only one that requires `cheaper` goes on after `better`.
+    wanted = [each for each in AIMS if each in required]
+    flag = "" if wanted == ["better"] else f" --require {wanted[0]} --max-rollouts 300"
+    # To put a part back can undo a saving or a gain, so the trial of the leaner harness does not count.
+    flag += "".join(f" --keep {shlex.quote(str(place))}" for place in spec.keep)
+    source = run.submission.source
+    flag += " --trust" if isinstance(source, Remote) and source.trusted else ""
+    demand = {
+        each: f"{required[each]} requires that a trial finds a change {PHRASES[each]}" for each in wanted
+    }
+    if found := _refutation(session, tried, wanted[0]):
+        return f"{demand[wanted[0]]}, and {found}. Another trial on that suite and model cannot undo this."
+    for requirement in wanted:
+        if found := _shortfall(newest, requirement):
+            remedy = f"rsi trial {spec.surface} --run {run.number}{flag}"
+            # A new trial would be a second chance of a false verdict.
+            fits = newest and (requirement == "better" or newest["margin"] <= MARGIN)
+            if fits and continuation.is_possible(session, tried[0]):
+                remedy = continuation.command(tried[0].run, requirement)
+            return f"{demand[requirement]}, and {found}. Run `{remedy}`."
+    return None
+
+
+def _shortfall(trial: TrialSummary | None, requirement: Requirement) -> str | None:
+    if not trial:
+        return "none has tried exactly these files"
+    its, met = f"its trial in run {trial['run']}", wording.met(trial)
+    if requirement not in met:
+        return f"{its} was {trial['verdict']}" if requirement == "better" else f"{its} did not show that"
+    # Whoever submits a trial chooses its margin.
+    if trial["margin"] > MARGIN and "better" not in met:
+        return f"{its} had a margin of more than {100 * MARGIN:g} points"
+    return None
+
+
+def _refutation(session: Session, tried: Sequence[Trial], requirement: Requirement) -> str | None:
+    """What a trial found against the change, on the suite and the model of the newest. `tried` has that first."""
+
+    def conditions(trial: Trial) -> tuple[str, str | None]:
+        pinned = steps.named(session, trial.run, "snapshot").result
+        return trial.suite, pinned.solver if isinstance(pinned, Pinned) else None
+
+    for trial in tried:
+        dearer = requirement == "cheaper" and trials.on_cost(trial) == "dearer"
+        if (trial.verdict == "worse" or dearer) and conditions(trial) == conditions(tried[0]):
+            return f"its trial in run {trial.run.number} was {'dearer' if dearer else 'worse'}"
+    return None
 
 
 def require(session: Session, run: Run, spec: AdoptionStep, surfaces: tuple[str, str]) -> None:

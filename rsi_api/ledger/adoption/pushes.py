@@ -1,15 +1,16 @@
 """Keeping the ledger in step with remotes: whether a push arrived, and whether it was merged."""
 
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 
 from sqlalchemy import ColumnElement, exists, func, select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger.access.tokens import Caller
-from rsi_api.ledger.adoption import adoptions
+from rsi_api.ledger.adoption import adoptions, following, learning
 from rsi_api.ledger.runs import attempts, locks, steps
 from rsi_api.ledger.tables import Adoption, Event, Run, Step
-from rsi_core.runs import steps as specs
 from rsi_core.wire.requests import Tracking
 from rsi_core.wire.views import Delivery
 
@@ -19,6 +20,27 @@ SETTLING = timedelta(seconds=30)
 _FIRST_PAUSE, _GROWTH, _MOST_GROWTHS = timedelta(seconds=2), 1.5, 26
 
 
+@dataclass(frozen=True)
+class Subject:
+    """What a `track` step looks at. `undone` is the adoption that it reverts."""
+
+    adoption: Adoption
+    undone: Adoption | None
+    superseded: bool
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """What a remote shows of a push."""
+
+    arrived: bool
+    has_branch: bool
+    # Whether its content has reached the target branch, and whether it has not been taken out again.
+    merged: bool
+    remains: bool
+
+
+@cache
 def _in_doubt() -> ColumnElement[bool]:
     """Whether the adoption of the enclosing query is a push that may or may not have arrived."""
     last_event = (
@@ -48,29 +70,16 @@ def check_if_due(session: Session, adoption_id: int, now: datetime) -> None:
     run = locks.lock_run(session, session.scalars(select(Adoption.run_id).filter_by(id=adoption_id)).one())
     adoption = session.scalar(select(Adoption).where(Adoption.id == adoption_id, _in_doubt()))
     if adoption and _is_due(session, adoption, now):
-        _check(session, run, adoption)
+        following.look(session, run, adoption)
 
 
 def _is_due(session: Session, adoption: Adoption, now: datetime) -> bool:
     if adoption.given_up and now < adoption.events[-1].created_at + SETTLING:
         return False
-    if not (checks := _checks(session, adoption)):
+    if not (checks := following.looks_at(session, adoption)):
         return True
     pause = _FIRST_PAUSE * _GROWTH ** min(len(checks), _MOST_GROWTHS)
     return checks[-1].state in ("done", "errored") and now >= checks[-1].not_before + pause
-
-
-def _checks(session: Session, adoption: Adoption) -> list[Step]:
-    tracks = select(Step).filter_by(run_id=adoption.run_id, kind="track").order_by(Step.id)
-    return list(session.scalars(tracks.where(Step.given["adoption"].as_integer() == adoption.number)))
-
-
-def _check(session: Session, run: Run, adoption: Adoption) -> Step:
-    """The caller has locked the run. A check that has begun may miss the newest state, so it is not reused."""
-    if waiting := [step for step in _checks(session, adoption) if step.state == "ready"]:
-        return waiting[0]
-    label = steps.next_label(session, run, "track")
-    return steps.add(session, run, specs.AdoptionStep(kind="track", label=label, adoption=adoption.number))
 
 
 def track(session: Session, caller: Caller, request: Tracking) -> list[Delivery]:
@@ -79,36 +88,56 @@ def track(session: Session, caller: Caller, request: Tracking) -> list[Delivery]
     pushed = adoptions.of_project(caller.team_id, request.project).where(Adoption.branch.is_not(None))
     found = session.execute(pushed.add_columns(_in_doubt())).all()
     for adoption, in_doubt in sorted(found, key=lambda row: (row[0].project_id, row[0].run_id)):
-        unmerged = adoption.state == "delivered" and not adoption.reverted_by and _has_a_target(adoption)
-        if in_doubt or (request.merges and unmerged):
+        if in_doubt or (request.merges and following.is_followed(adoption)):
             run = locks.lock_run(session, adoption.run_id)
             run.handoff = request.handoff
-            step = _check(session, run, adoption)
+            step = following.look(session, run, adoption)
             started.append(Delivery(run=str(run.number), step=step.name, adoption=str(adoption.number)))
     return started
 
 
-def _has_a_target(adoption: Adoption) -> bool:
-    """A revert on the adoption's own, unmerged branch has nowhere to be merged."""
-    return not (adoption.reverts and adoption.reverts.branch == adoption.branch)
+def tracked(session: Session, attempt_id: int) -> Subject:
+    run, attempt = attempts.lock(session, attempt_id)
+    adoption = adoptions.with_changes(session, run.team_id, attempt.step.gate.adoption or 0)
+    undone = adoption.reverts and adoptions.with_changes(session, run.team_id, adoption.reverts.number)
+    return Subject(adoption, undone, adoption.superseded)
 
 
-def record(session: Session, attempt_id: int, *, arrived: bool, merged: bool) -> bool:
-    """Record whether a `track` step found the adoption's commit, and its content on the target branch.
-
-    Returns whether the adoption is live.
-    """
+def record(session: Session, attempt_id: int, seen: Sighting | None) -> bool:
+    """End a `track` step, with what it saw if it fetched the remote. Returns whether the adoption is live."""
     run, attempt = attempts.lock(session, attempt_id)
     adoption = adoptions.get(session, run.team_id, attempt.step.gate.adoption or 0)
-    merged = merged and _has_a_target(adoption)
+    if seen:
+        _record(session, run, adoption, seen)
+    following.schedule(session, adoption)
+    return adoption.state == "live"
+
+
+def _record(session: Session, run: Run, adoption: Adoption, seen: Sighting) -> None:
+    merged = seen.merged and adoption.has_a_target
     # After a squash merge and the deletion of the branch, only the content is left to show that the push arrived.
-    if arrived or (merged and not _is_explained_by_another(session, adoption)):
+    if seen.arrived or (merged and not _is_explained_by_another(session, adoption)):
         adoptions.append(session, run, adoption, "delivered")
     elif adoption.state == "issued":
         adoptions.append(session, run, adoption, "abandoned")
-    if merged and adoption.delivered:
+    if not (adoption.delivered and adoption.has_a_target):
+        return
+
+    undoing = adoption.reverted_by
+    if undoing and undoing.pushed and not undoing.has_a_target:
+        # If the target has the change, it was merged before the revert arrived on its branch.
+        merged = seen.remains and not _is_explained_by_another(session, adoption)
+        undoing.pushed.dropped = merged
+    elif adoption.superseded:
+        merged = merged and not (adoption.reverts or _is_explained_by_another(session, adoption))
+    if merged:
         adoptions.append(session, run, adoption, "live")
-    return adoption.state == "live"
+    if pushed := adoption.pushed:
+        # A later revert may have got the name of this one's deleted branch.
+        is_gone = not seen.has_branch or bool(adoption.reverts and adoption.superseded)
+        has_ended = pushed.pr_state in ("merged", "closed") or (pushed.pr_state != "open" and is_gone)
+        pushed.dropped = has_ended and adoption.state != "live"
+    learning.reconsider(session, run, adoption)
 
 
 def _is_explained_by_another(session: Session, adoption: Adoption) -> bool:

@@ -20,20 +20,22 @@ _KILLING = timedelta(seconds=2)
 
 def stop_queues(session: Session, caller: Caller, request: Stopping) -> tuple[int, int]:
     """Pause a scope, and kill its running steps. Returns how many were killed, and how many runs aborted."""
-    pauses.place(session, request, "paused", caller.user)
+    pause = pauses.place(session, request, "paused", caller.user)[0]
     queued = Step.queue.in_(pauses.queues_of(request))
     running = queued & (Step.state == steps.RUNNING)
     working: ColumnElement[bool] = exists().where(
         Step.run_id == Run.id, queued & steps.ACTIVE if request.waiting else running
     )
     if request.waiting:
-        working |= Run.in_line & pauses.will_need(request)
+        working |= Run.in_line & pauses.will_need(request.queue)
     ids = locks.lock_runs(session, working, *pauses.within(Run, pauses.filters(session, request)))
     put_back = states.move_all(Step, "ready").where(among(Step.run_id, ids), running)
     killed = session.scalars(put_back.values(not_before=func.now() + _KILLING).returning(Step.id)).all()
     released = states.move_all(Attempt, "released").where(steps.open_attempts(killed))
     session.execute(released.values(seen_at=func.now()))
     aborted = lifecycle.abort(session, caller.user, among(Run.id, ids)) if request.cancel else 0
+    pause.killed_steps += len(killed)
+    pause.aborted_runs += aborted
     done = {"killed_steps": len(killed), "aborted_runs": aborted}
     audit.record(session, caller, "queue stop", request.model_dump(exclude_defaults=True) | done)
     return len(killed), aborted

@@ -59,7 +59,7 @@ def resume(session: Session, caller: Caller, name: str) -> None:
 
 def _require_known(session: Session, name: str) -> None:
     if not session.scalar(select(exists().where(Worker.name == name))):
-        raise NotFound(f'There is no worker "{name}". `rsi admin worker list` shows them.')
+        raise NotFound(f'There is no worker "{name}".', terminal="`rsi admin worker list` shows them.")
 
 
 def available() -> ColumnElement[bool]:

@@ -20,7 +20,17 @@ from rsi_api.ledger.database import Database, among
 from rsi_api.ledger.history import library, uploads
 from rsi_api.ledger.history.uploads import Evidence
 from rsi_api.ledger.runs import locks
-from rsi_api.ledger.tables import Adoption, Approval, Artifact, Candidate, Event, Lesson, Outcome, Run
+from rsi_api.ledger.tables import (
+    Adoption,
+    Approval,
+    Artifact,
+    Candidate,
+    Event,
+    Lesson,
+    Outcome,
+    PushedBranch,
+    Run,
+)
 from rsi_core.errors import Conflict, TooLarge
 from rsi_core.harness import diffs
 from rsi_core.harness.surface import Surface
@@ -192,6 +202,7 @@ class _Import:
                 imported=past.model_dump(include={"user", "auto", "branch"}),
                 events=[Event(**team, kind=kind) for kind in ("issued", "delivered")],
                 outcomes=[],
+                pushed=None,
             )
             self.session.add(row)
         self.added["adoptions"] = len(new)
@@ -210,7 +221,16 @@ class _Import:
         row.outcomes += news
         if arrived := past.live and row.state == "delivered":
             states.move(row, "live")
-        self.added["updates"] += len(news) + arrived
+        self.added["updates"] += len(news) + arrived + self._update_pull_request(row, past)
+
+    def _update_pull_request(self, row: Adoption, past: PastAdoption) -> bool:
+        """An export has no address, so the pull request is shown and never followed."""
+        if past.pr is None or (row.pushed and row.pushed.pr_state in ("merged", past.pr.state)):
+            return False
+        pushed = row.pushed = row.pushed or PushedBranch(team_id=row.team_id)
+        pushed.pr_number, pushed.pr_state = past.pr.number, past.pr.state
+        pushed.dropped = past.pr.state == "closed" and not past.live
+        return True
 
     def _attach(self, evidence: Evidence) -> None:
         named = select(Artifact.run_id, Artifact.name).join(Run).where(Run.imported.is_not(None))
@@ -231,7 +251,7 @@ class _Import:
             for lesson in past.lessons if self.adoptions[past.id].imported else []:
                 self._lesson(lesson, past.run, self.adoptions[past.id])
         # The lessons of a reverted adoption retire, whatever the export says and whichever cluster reverted it.
-        undone = select(Adoption.reverts_id).filter_by(project_id=self.project.id)
+        undone = select(Adoption.reverts_id).filter_by(project_id=self.project.id, branch=None)
         library.retire(self.session, undone.where(Adoption.events.any(Event.kind == "delivered")))
         self._retire_twins()
         imported = [row for row in self.lessons.values() if row.imported]

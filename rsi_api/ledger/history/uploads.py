@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 import rsi_hosts
 from rsi_api.ledger import blobs
 from rsi_api.ledger.access.tokens import Caller
+from rsi_api.ledger.storage import usage
 from rsi_api.ledger.tables import Blob
 from rsi_core.errors import NotFound, TooLarge
 from rsi_core.harness.surface import File
@@ -26,9 +27,9 @@ def fetch(session: Session, caller: Caller, request: Import) -> bytes:
     if (blob := session.get(Blob, (caller.team_id, request.history))) is None:
         raise NotFound("The history was not uploaded. Run the command again.")
     # Files grow by a third in JSON.
-    if blob.size > MAX_HISTORY_BYTES * 3 // 2:
+    if blob.size > (most := MAX_HISTORY_BYTES * 3 // 2):
         raise TooLarge(too_large("The upload"))
-    blobs.copy(session, caller.team_id, blob.sha, out := io.BytesIO())
+    blobs.copy(session, caller.team_id, blob.sha, out := io.BytesIO(), most)
     return out.getvalue()
 
 
@@ -59,5 +60,5 @@ def store_evidence(session: Session, caller: Caller, history: History) -> Eviden
             file = File(data=storable(text).encode())
             evidence[run.id][name] = sha = file.sha
             by_sha[sha] = file.data
-    blobs.put_many(session, caller.team_id, by_sha)
+    usage.require_fit(session, caller.team_id, blobs.put_many(session, caller.team_id, by_sha))
     return evidence

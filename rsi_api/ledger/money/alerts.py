@@ -1,6 +1,6 @@
-"""Warnings that a cap is nearly spent: one per cap, size and period, which stays due until it is delivered."""
+"""Warnings for the webhook, each of which stays due until it is delivered. A cap warns once per size and period."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 
 from sqlalchemy import ColumnElement, func, select, update
@@ -42,5 +42,8 @@ def _consider(
         "cap_usd": cap,
         "spent_usd": spent,
     }
-    key = func.concat(f"{team or '*'} {cap} ", since)
+    raise_once(session, func.concat(f"{team or '*'} {cap} ", since), body)
+
+
+def raise_once(session: Session, key: str | ColumnElement[str], body: Mapping[str, object]) -> None:
     session.execute(insert(Alert).values(key=key, body=body, due_at=func.now()).on_conflict_do_nothing())

@@ -1,10 +1,9 @@
 """Money, call by call: the worst case is reserved before a call, and settled after it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import Select, delete, func, select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger.access import teams
@@ -13,8 +12,9 @@ from rsi_api.ledger.runs import attempts, batches, lifecycle, locks
 from rsi_api.ledger.runs.claims import Claim
 from rsi_api.ledger.tables import Attempt, Call, Run, Step, Team
 from rsi_core.errors import QuotaReached
-from rsi_core.metering.allowance import CallBounds, CapBalance, allow
+from rsi_core.metering.allowance import CallBounds, CapBalance, allow, as_if_shared_by
 from rsi_core.metering.output import TOKENS_PER_SECOND
+from rsi_core.settings.schema import USUAL_WIDTH
 from rsi_core.text import dollars
 from rsi_core.trajectory import Usage
 from rsi_core.wire.views import Problem
@@ -48,14 +48,16 @@ def reserve(
         return None
     shared = [*quotas.rooms(session, claim.run.team_id), *batches.rooms(session, claim.run)]
     run, _ = attempts.lock(session, claim.attempt_id)
-    allowance = allow(bounds, [_room(session, run), *shared])
+    caps = [_room(session, run), *shared]
+    # A reply that a lowered limit cuts off ends the run, and using the free slots must not make that likelier.
+    allowance = allow(as_if_shared_by(USUAL_WIDTH, bounds, caps) if run.uses_free_slots else bounds, caps)
     if allowance.limit is None:
         return None
     if allowance.limit == 0:
         if allowance.tightest.code == batches.CAP:
             batches.mark_spent_out(session, run)
         why = f"the next call could cost {dollars(bounds.usd(bounds.least))} or more"
-        return _end(session, run, allowance.tightest, why)
+        return _end(session, run, allowance.tightest, why, bounds.usd(min(bounds.ample, bounds.wanted)))
     call = _add(session, claim, model)
     _write(call, Usage(bounds.input_tokens, allowance.limit, usd=bounds.usd(allowance.limit), estimated=True))
     call.uncertain_usd = _exact(max(0, allowance.limit - _ORPHAN_TOKENS) * bounds.usd_per_output)
@@ -102,10 +104,10 @@ def settle_cut(session: Session, claim: Claim, reservation: Reservation, usage: 
     return _end(session, run, reservation.tightest, why)
 
 
-def orphaned(session: Session) -> Sequence[int]:
+def orphaned() -> Select[int]:
     """The calls whose worker has had its whole lease to settle them."""
     lapsed = Attempt.ending.is_not(None) & (Attempt.lease_until < func.now())
-    return session.scalars(select(Call.id).join(Attempt).where(Call.in_flight, lapsed)).all()
+    return select(Call.id).join(Attempt).where(Call.in_flight, lapsed)
 
 
 def charge(session: Session, claim: Claim, model: str, usage: Usage, notional: bool) -> bool:
@@ -131,6 +133,18 @@ def charge(session: Session, claim: Claim, model: str, usage: Usage, notional: b
     return run.capped_usd < run.settings.max_usd
 
 
+def of_run(session: Session, run_id: int) -> float:
+    return float(session.scalars(select(Run.usd).where(Run.id == run_id)).one())
+
+
+def capped_by_step(session: Session, run: Run) -> dict[str, float]:
+    """By the names of its steps, what all their attempts have taken of the run's cap."""
+    spent = select(Step.name, func.sum(Call.usd)).select_from(Call).join(Attempt).join(Step)
+    spent = spent.where(Call.run_id == run.id, ~Call.in_flight).group_by(Step.name)
+    counted = spent if run.capped_usd == run.usd else spent.where(~Call.notional)
+    return {name: float(usd) for name, usd in session.execute(counted)}
+
+
 def _lock(session: Session, call_id: int) -> tuple[Run, Call]:
     run = locks.lock_run(session, session.scalars(select(Call.run_id).where(Call.id == call_id)).one())
     return run, session.get_one(Call, call_id)
@@ -148,10 +162,13 @@ def _room(session: Session, run: Run) -> CapBalance:
     )
 
 
-def _end(session: Session, run: Run, room: CapBalance, why: str) -> OverBudget:
+def _end(session: Session, run: Run, room: CapBalance, why: str, call_usd: float = 0) -> OverBudget:
     message = f"The run would pass {room.name}: {why}."
+    reason = Problem(code=room.code, message=message)
+    if call_usd and room.code == "max_usd":
+        reason["call_usd"] = call_usd
     if run.state != "done":
-        lifecycle.end(session, run, "aborted_budget", Problem(code=room.code, message=message))
+        lifecycle.end(session, run, "aborted_budget", reason)
     return OverBudget(message)
 
 

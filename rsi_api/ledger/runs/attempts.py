@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import Select, bindparam, func, select
 from sqlalchemy.orm import Session, joinedload
 
 from rsi_api.ledger import blobs, states
 from rsi_api.ledger.adoption import candidates
 from rsi_api.ledger.database import clock, wake_after_commit
-from rsi_api.ledger.runs import effects, lifecycle, locks, steps
+from rsi_api.ledger.runs import effects, lifecycle, locks, measures, steps
 from rsi_api.ledger.tables import Attempt, Ending, Project, Run, Step, Team
 from rsi_core.errors import Exhausted, MissingProgram, RsiError, Unavailable
 from rsi_core.harness.layout import HostName
@@ -166,9 +166,8 @@ def cancel_unserved(session: Session, step_id: int) -> None:
         cancel(session, run, step, MissingProgram(f"No worker that takes steps has {step.host}. {fix}"))
 
 
-def overdue(session: Session) -> Sequence[int]:
-    expired = select(Attempt.id).where(Attempt.ending.is_(None), Attempt.lease_until < func.now())
-    return session.scalars(expired).all()
+def overdue() -> Select[int]:
+    return select(Attempt.id).where(Attempt.ending.is_(None), Attempt.lease_until < func.now())
 
 
 def expire(session: Session, attempt_id: int, excused_until: datetime) -> tuple[Team, Run, Attempt] | None:
@@ -213,12 +212,14 @@ def _count_failure(session: Session, run: Run, step: Step, error: RsiError) -> N
         effect(session, run, step)
     if step.traits.noted:
         steps.note(session, run, f"{step.name} errored: {error}")
-    _record(session, run, step, Errored(code=error.code, message=str(error)))
+    on_page = None if error.on_page == str(error) else error.on_page
+    _record(session, run, step, Errored(code=error.code, message=str(error), on_page=on_page))
 
 
 def _record(session: Session, run: Run, step: Step, result: Result) -> None:
     states.move(step, "errored" if isinstance(result, Errored) else "done")
     step.recorded = result.model_dump(mode="json")
+    measures.update(session, run, step)
     if not step.traits.aftermath:
         lifecycle.advance(session, run)
         enforce_caps(session, run)

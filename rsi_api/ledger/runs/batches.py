@@ -8,17 +8,19 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger import states
-from rsi_api.ledger.access import teams
+from rsi_api.ledger.access import audit, teams
 from rsi_api.ledger.access.tokens import Caller
-from rsi_api.ledger.adoption import gate
+from rsi_api.ledger.adoption import fleet_changes, gate
 from rsi_api.ledger.control import pauses
 from rsi_api.ledger.database import Database
 from rsi_api.ledger.money import quotas
 from rsi_api.ledger.runs import inputs, lifecycle, locks, steps
-from rsi_api.ledger.tables import Batch, Call, Project, Run, Step
+from rsi_api.ledger.tables import Batch, Call, Project, Run, Step, Tick
 from rsi_core.errors import EmptyRepository, NotFound, Refused, UsageError
 from rsi_core.metering.allowance import CapBalance
 from rsi_core.runs import steps as specs
+from rsi_core.runs.kinds import lint
+from rsi_core.runs.kinds.apply import FleetChange
 from rsi_core.runs.kinds.diagnostics import BULK_KINDS, AccessRun
 from rsi_core.runs.registry import RUN_KINDS, kinds_where
 from rsi_core.runs.submission import Submission
@@ -37,11 +39,14 @@ def members(batch: Batch) -> ColumnElement[bool]:
 
 
 def latest(session: Session, caller: Caller) -> Batch:
-    """The caller's own newest batch, else the team's."""
+    """The caller's own newest batch, else the team's. A schedule's must not take the place of one started by hand."""
     real = select(Batch).where(
         Batch.team_id == caller.team_id, Batch.kind.in_(kinds_where(lambda traits: traits.listed))
     )
-    if found := session.scalar(real.order_by(Batch.user_name != caller.user, Batch.number.desc()).limit(1)):
+    scheduled = exists().where(Tick.team_id == Batch.team_id, Tick.batch == Batch.number)
+    if found := session.scalar(
+        real.order_by(Batch.user_name != caller.user, scheduled, Batch.number.desc()).limit(1)
+    ):
         return found
     raise NotFound("There is no batch yet. `rsi bulk probe FILE TASK` begins one.")
 
@@ -50,7 +55,12 @@ def submit(session: Session, caller: Caller, new: NewBatch) -> Batch:
     """All or nothing. A repository that cannot be reached, or may not be, fails later and alone."""
     if new.kind not in BULK_KINDS:
         raise UsageError(f"A batch's `kind` must be one of {', '.join(BULK_KINDS)}.")
-    drafts = [lifecycle.draft(caller, _submission(new, member)) for member in new.members]
+    if lints := RUN_KINDS[new.kind].traits.lints:
+        new = _for_linting(new)
+    if change := fleet_changes.store(session, caller.team_id, new):
+        untasked = [member.model_copy(update={"task": None}) for member in new.members]
+        new = new.model_copy(update={"task": change.title, "members": untasked})
+    drafts = [lifecycle.draft(caller, _submission(new, member, change)) for member in new.members]
     kind = "access" if new.dry_run else new.kind
     team = teams.lock(session, caller.team_id)
     if new.key and (earlier := session.scalar(select(Batch).filter_by(team_id=team.id, key=new.key))):
@@ -70,8 +80,9 @@ def submit(session: Session, caller: Caller, new: NewBatch) -> Batch:
     session.add(batch)
     if not drafts:
         return batch
+    lifecycle.require_storage(session, drafts[0])
     pauses.require_open(session, drafts[0], RUN_KINDS[new.kind].traits.queues)
-    if not new.fake and not new.dry_run:
+    if RUN_KINDS[new.kind].traits.needs_model and not new.fake and not new.dry_run:
         quotas.require_left(session, team)
 
     keys = sorted({member.project for member in new.members})
@@ -86,21 +97,59 @@ def submit(session: Session, caller: Caller, new: NewBatch) -> Batch:
         # The reconciler takes the project's lock for it.
         if run.needs_lock:
             states.move(run, "in_line")
+    if on_suites := RUN_KINDS[kind].traits.own_suite:
+        for key in sorted(keys, key=project_ids.__getitem__):
+            locks.lock_project(session, team.id, key)
     session.add_all(drafts)
     session.flush()
     for run, member in zip(drafts, new.members, strict=True):
-        if isinstance(member.source, Checkout):
-            inputs.attach_checkout(session, run, member.source)
+        if on_suites:
+            lifecycle.apply_rules(team, run)
+            try:
+                inputs.attach(session, run)
+            except UsageError as error:
+                raise UsageError(f"{member.repo}: {error}") from None
+        else:
+            inputs.attach(session, run)
     for run in drafts:
         if not run.in_line:
-            steps.add(session, run, specs.Step(kind="snapshot"))
+            steps.add(session, run, specs.Step(kind="lint" if lints else "snapshot"))
     return batch
 
 
-def _submission(new: NewBatch, member: Member) -> Submission:
+def check(caller: Caller, new: NewBatch) -> None:
+    """Raises if a member could never become a run. It writes nothing."""
+    new = _for_linting(new) if RUN_KINDS[new.kind].traits.lints else new
+    for member in new.members:
+        lifecycle.draft(caller, _submission(new, member, None))
+
+
+def _for_linting(new: NewBatch) -> NewBatch:
+    """A model that the settings name would keep its runs from the workers that lack that model."""
+    if new.dry_run:
+        raise UsageError("A batch of the kind `lint` costs nothing, and has no dry run.")
+    if any(isinstance(member.source, Checkout) != bool(member.findings) for member in new.members):
+        raise UsageError(
+            "In a batch of the kind `lint`, each checkout needs `findings`, and no remote has them."
+        )
+    bare: dict[str, object] = {"layers": [], "overrides": []}
+    members = [member.model_copy(update={**bare, "task": None}) for member in new.members]
+    return new.model_copy(update={**bare, "task": lint.TASK, "fake": None, "members": members})
+
+
+def _submission(new: NewBatch, member: Member, change: FleetChange | None) -> Submission:
     kind: Callable[..., Submission] = (
         partial(AccessRun, intent=new.kind) if new.dry_run else RUN_KINDS[new.kind]
     )
+    if RUN_KINDS[new.kind].traits.own_suite and not new.dry_run:
+        if isinstance(member.source, Checkout) and not member.suite:
+            raise UsageError(f"The checkout {member.repo} needs a `suite`.")
+        # Each kind reads the one that is its own.
+        kind = partial(kind, suite=member.suite, evolution=new.evolution, scoring=new.scoring)
+    if member.findings:
+        kind = partial(kind, findings=member.findings)
+    if change:
+        kind = partial(kind, change=change, pr=new.pr)
     return kind(
         task=member.task or new.task,
         domain=member.domain,
@@ -121,7 +170,9 @@ def stop(session: Session, caller: Caller, number: int) -> Batch:
     batch = lifecycle.own_batch(session, caller, number)
     # No run joins the batch, and none of its steps is claimed, while the team's row is locked.
     teams.lock(session, caller.team_id)
-    lifecycle.abort(session, caller.user, members(batch))
+    if aborted := lifecycle.abort(session, caller.user, members(batch)):
+        detail = {"batch": f"b{number}", "owner": batch.user_name, "aborted_runs": aborted}
+        audit.record(session, caller, "batch stop", detail)
     return batch
 
 
@@ -163,6 +214,10 @@ def _to_retry(session: Session, caller: Caller, number: int, request: Retry) -> 
     return session.scalars(select(Run.id).where(members(batch), again, ~Run.pruned).order_by(Run.id)).all()
 
 
+def with_friction(session: Session, team_id: int, number: int, error: str) -> list[tuple[Run, Step]]:
+    return steps.with_friction(session, members(teams.batch(session, team_id, number)), error)
+
+
 def spent(session: Session, batch: Batch) -> float:
     return float(session.scalar(select(func.sum(Run.usd)).where(members(batch))) or 0)
 
@@ -186,8 +241,12 @@ def mark_spent_out(session: Session, run: Run) -> None:
     teams.batch(session, run.team_id, run.batch or 0).spent_out = True
 
 
-def end_unaffordable(session: Session) -> None:
+def unaffordable() -> ColumnElement[bool]:
     """Once a batch's cap has refused a call, its runs that have not begun would only be refused too."""
     spent_out = exists().where(Batch.team_id == Run.team_id, Batch.number == Run.batch, Batch.spent_out)
+    return (Run.state == "queued") & spent_out
+
+
+def end_unaffordable(session: Session) -> None:
     problem = Problem(code=CAP, message="The batch reached its cap before this run began.")
-    lifecycle.end_all(session, "aborted_budget", problem, Run.state == "queued", spent_out)
+    lifecycle.end_all(session, "aborted_budget", problem, unaffordable())

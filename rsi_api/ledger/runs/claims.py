@@ -30,6 +30,7 @@ from rsi_api.ledger.control.workers import Profile
 from rsi_api.ledger.runs import steps
 from rsi_api.ledger.tables import Attempt, Drain, Run, Step, Team
 from rsi_core.runs.registry import STEP_KINDS
+from rsi_core.settings.schema import USUAL_WIDTH
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def _statements(
     turn = select(Team).where(has_work, ~exists().where(Drain.worker == bindparam("name")))
     turn = turn.order_by(running(), Team.served_at.nulls_first(), Team.id).limit(1)
     still_its_turn = turn.with_only_columns(Team.id).correlate(None).scalar_subquery() == bindparam("team")
-    best = in_order.where(Team.id == bindparam("team"), still_its_turn)
+    best = in_order.where(Team.id == bindparam("team"), still_its_turn, _need_not_give_way(claimable))
 
     now = func.clock_timestamp()
     team, run, step = (bindparam(name, type_=BigInteger) for name in ("team", "run", "step"))
@@ -104,11 +105,34 @@ def has_free_slot() -> ColumnElement[bool]:
     return Team.slots.is_(None) | (running() < Team.slots)
 
 
-def _claimable(queues: Collection[str], hosts: Collection[str], some_connections: bool) -> Select[Run, Step]:
-    sibling = aliased(Step)
-    siblings = (
-        select(func.count()).where(sibling.run_id == Run.id, sibling.state == steps.RUNNING).correlate(Run)
+def _siblings() -> ScalarSelect[int]:
+    """The running steps of the enclosing query's run."""
+    step = aliased(Step)
+    counted = select(func.count()).where(step.run_id == Run.id, step.state == steps.RUNNING)
+    return counted.correlate(Run).scalar_subquery()
+
+
+def _need_not_give_way(claimable: Select[Run, Step]) -> ColumnElement[bool]:
+    """Beyond the usual width, a run on free slots comes after each of its team's runs that has fewer steps running.
+
+    The team's batches count as one such run. Some step of the team always passes this.
+    """
+    waiting, step = claimable.where(Team.id == bindparam("team")).correlate(None), aliased(Step)
+    fewest = waiting.where(~Step.bulk).with_only_columns(func.min(_siblings())).scalar_subquery()
+    next_in_bulk = waiting.where(Step.bulk).order_by(Step.run_id, Step.id).limit(1).with_only_columns(Step.id)
+    in_bulk = select(func.count()).where(
+        step.team_id == bindparam("team"), step.state == steps.RUNNING, step.bulk
     )
+    after_no_batch = next_in_bulk.scalar_subquery().is_(None) | (_siblings() <= in_bulk.scalar_subquery())
+    return or_(
+        Step.bulk,
+        Run.in_force["settings"]["maxParallel"].astext.is_not(None),
+        _siblings() < USUAL_WIDTH,
+        (_siblings() <= fewest) & after_no_batch,
+    )
+
+
+def _claimable(queues: Collection[str], hosts: Collection[str], some_connections: bool) -> Select[Run, Step]:
     able: ColumnElement[bool] = or_(false(), *(Step.host == host for host in hosts))
     if some_connections:
         stubbed = or_(*(Step.kind == name for name, kind in STEP_KINDS.items() if kind.stub_model))
@@ -119,5 +143,5 @@ def _claimable(queues: Collection[str], hosts: Collection[str], some_connections
             Step.run_id == Run.id, Step.state == steps.READY, or_(*(Step.queue == queue for queue in queues))
         )
         .where(Step.not_before <= func.now(), or_(Step.host.is_(None), able), ~pauses.paused())
-        .where(siblings.scalar_subquery() < Run.max_parallel, or_(Step.queue == "adopt", has_free_slot()))
+        .where(_siblings() < Run.max_parallel, or_(Step.queue == "adopt", has_free_slot()))
     )

@@ -5,23 +5,32 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from rsi_api.ledger.adoption import adoptions, learning, proofs
+from rsi_api.ledger import blobs
+from rsi_api.ledger.adoption import adoptions, fleet_changes, learning, proofs
 from rsi_api.ledger.history import library
 from rsi_api.ledger.money import connections
-from rsi_api.ledger.runs import lifecycle, locks, trials
+from rsi_api.ledger.runs import inputs, lifecycle, locks, trials
 from rsi_api.ledger.tables import Run, Step
+from rsi_core.evolution.records import SuitePacked
 from rsi_core.missions.lesson import Lesson
 from rsi_core.runs.steps import Diagnosed, Pinned, Rated, Reflected, Reviewed
+from rsi_core.trials.suite import PACKED
 
 
-def _pin(_session: Session, run: Run, _step: Step, pinned: Pinned) -> None:
+def _pin(session: Session, run: Run, _step: Step, pinned: Pinned) -> None:
     run.resolved, run.host = pinned.resolved, pinned.host
-    run.connections = connections.of_models(pinned.solver, pinned.editor)
+    run.connections = connections.of_models(pinned.solver, pinned.editor, pinned.baseline)
+    if run.traits.applies:
+        fleet_changes.supersede(session, run)
 
 
 def _add_connections(_session: Session, run: Run, _step: Step, rated: Rated) -> None:
     named = connections.of_models(*(rate.model for rate in rated.rates.values()))
     run.connections = sorted({*run.connections, *named})
+
+
+def _take_suite(session: Session, run: Run, _step: Step, _packed: SuitePacked) -> None:
+    inputs.take_suite(session, run, PACKED.validate_json(blobs.read(session, run, "suite")))
 
 
 def _learn(session: Session, run: Run, step: Step, reflected: Reflected) -> None:
@@ -51,6 +60,7 @@ def _free_lock(session: Session, run: Run) -> None:
 ON_RESULT: dict[str, Callable[[Session, Run, Step, Any], None]] = {
     "snapshot": _pin,
     "forecast": _add_connections,
+    "pack": _take_suite,
     "reflect": _learn,
     "diagnose": _write_lessons,
     "arrange": trials.begin,

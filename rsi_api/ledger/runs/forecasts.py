@@ -1,12 +1,12 @@
 """What the ledger knows for a forecast: the effort of earlier steps, and what a run has used so far."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from sqlalchemy import ColumnElement, Float, cast, exists, extract, func, select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger.control import workers
-from rsi_api.ledger.tables import Attempt, Call, Run, Step, Team, Worker
+from rsi_api.ledger.tables import Attempt, Call, Connection, Run, Step, Team, Worker
 from rsi_core.forecast import arithmetic, wording
 from rsi_core.forecast.arithmetic import NOTHING_CONSUMED, Consumed, StartedStep
 from rsi_core.forecast.records import Effort, Sample
@@ -47,28 +47,45 @@ def slots(session: Session, run: Run) -> int:
     return min(total, session.get_one(Team, run.team_id).slots or total)
 
 
-def of(run: Run, results: Mapping[str, Result], so_far: Consumed = NOTHING_CONSUMED) -> Forecast | None:
+def slots_for_calls(session: Session, run: Run, connections: Sequence[str]) -> int:
+    """A step beyond a connection's limit on calls would only hold a slot while it waits."""
+    limit = session.scalar(select(func.min(Connection.max_calls)).where(Connection.name.in_(connections)))
+    offered = slots(session, run)
+    return offered if limit is None else max(1, min(limit, offered))
+
+
+def of(
+    run: Run, results: Mapping[str, Result], so_far: Consumed = NOTHING_CONSUMED, more_rollouts: int = 0
+) -> Forecast | None:
     if not isinstance(rated := results.get(FORECAST), Rated):
         return None
-    resolved = run.resolved
+    resolved, added = run.resolved, run.submission.added_rollouts + more_rollouts
     planned = run.submission.stages(resolved.settings)
-    return arithmetic.forecast(planned, rated.rates, resolved, rated.slots, so_far)
+    planned += run.submission.stages_of_pairs(added) if added else []
+    is_wide = run.uses_free_slots and not rated.narrow
+    return arithmetic.forecast(planned, rated.rates, resolved, rated.slots, so_far, on_free_slots=is_wide)
 
 
-def corrected(session: Session, run: Run, results: Mapping[str, Result]) -> Forecast | None:
+def corrected(
+    session: Session, run: Run, results: Mapping[str, Result], more_rollouts: int = 0
+) -> Forecast | None:
     """None until one of the run's own steps has been measured."""
     if FORECAST not in results:
         return None
     usd = select(func.sum(Call.usd)).where(Call.attempt_id == Attempt.id, ~Call.in_flight).scalar_subquery()
-    begun = select(Step.kind, Attempt.ending, usd, _SECONDS).join_from(Attempt, Step)
-    begun = begun.where(Attempt.run_id == run.id, Step.kind.in_(_WORK_OF))
+    begun = select(Step.kind, Step.given["side"].astext, Attempt.ending, usd, _SECONDS)
+    begun = begun.join_from(Attempt, Step).where(Attempt.run_id == run.id, Step.kind.in_(_WORK_OF))
     rows = session.execute(begun.where(Attempt.ending.is_(None) | (Attempt.ending == "done")))
+    by_side: dict[str, Work] = {"baseline": "baseline"} if run.submission.baseline_model else {}
     steps = [
-        StartedStep(_WORK_OF[kind], bool(ending), float(paid or 0), time) for kind, ending, paid, time in rows
+        StartedStep(by_side.get(side) or _WORK_OF[kind], bool(ending), float(paid or 0), time)
+        for kind, side, ending, paid, time in rows
     ]
     if not any(step.finished for step in steps):
         return None
-    return of(run, results, Consumed(float(run.usd), float(run.notional_usd), run.seconds, steps))
+    return of(
+        run, results, Consumed(float(run.usd), float(run.notional_usd), run.seconds, steps), more_rollouts
+    )
 
 
 def objection(run: Run, results: Mapping[str, Result]) -> tuple[Outcome, Problem] | None:

@@ -10,8 +10,8 @@ from rsi_core.wire.views import UNFINISHED
 
 
 def of_first_run(session: Session, project_id: int) -> HostName | None:
-    """A fake run does not count, nor does a check of the set-up, or a run that ended before it had called a model."""
-    listed = Run.kind.in_(kinds_where(lambda traits: traits.listed))
+    """A fake run does not count, nor does a check or a lint, or a run that ended before it had called a model."""
+    listed = Run.kind.in_(kinds_where(lambda traits: traits.listed and not traits.lints))
     worked = Run.outcome.not_in(UNFINISHED) | (Run.usd > 0)
     query = select(Run.host).where(Run.project_id == project_id, listed, worked, ~Run.fake)
     return session.scalar(query.order_by(Run.id).limit(1))

@@ -1,7 +1,7 @@
 """What a submission has uploaded: checked, and named as the run's own."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from pydantic import ValidationError
@@ -10,16 +10,18 @@ from sqlalchemy.orm import Session
 
 from rsi_api.ledger import blobs
 from rsi_api.ledger.adoption import candidates, cross_checks
-from rsi_api.ledger.runs import steps, surfaces
+from rsi_api.ledger.runs import splits, steps, surfaces
 from rsi_api.ledger.tables import Adoption, Artifact, Run
 from rsi_core.errors import NotFound, UsageError
 from rsi_core.harness.diffs import CHANGES, signs
 from rsi_core.harness.loading import host_files
+from rsi_core.repositories import projects
 from rsi_core.runs.kinds.suite import WithSuite
 from rsi_core.runs.kinds.trial import WithTrial
 from rsi_core.runs.registry import kinds_where
 from rsi_core.trials import suite
-from rsi_core.wire.requests import Checkout, HiddenChecks, Trial
+from rsi_core.trials.suite import Packed
+from rsi_core.wire.requests import Checkout, HiddenChecks, Remote, Trial
 
 T = TypeVar("T")
 
@@ -27,20 +29,30 @@ T = TypeVar("T")
 def attach(session: Session, run: Run) -> None:
     submission = run.submission
     if isinstance(submission.source, Checkout):
-        attach_checkout(session, run, submission.source)
+        _attach_checkout(session, run, submission.source)
     for name, upload in submission.uploads.items():
         _attach_parsed(session, run, name, upload.sha, upload.parse)
+    if isinstance(submission, WithTrial) and submission.trial:
+        _attach_rival(session, run, submission.trial)
     if isinstance(submission, WithSuite) and submission.suite:
         tasks = _attach_parsed(session, run, "suite", submission.suite, suite.PACKED.validate_json)
         for sha in {sha for task in tasks for sha in task.blobs}:
             blobs.attach(session, run, f"suite-{sha}", sha)
-        submission.check_suite(tasks)
+        take_suite(session, run, tasks)
         if isinstance(submission, WithTrial) and submission.trial:
-            _attach_rival(session, run, submission.trial)
-            suite.held_out(tasks, origin_task(session, run, submission.trial))
+            trained = trained_on(session, run, submission.trial)
+            suite.held_out(tasks, origin_task(session, run, submission.trial), trained=trained)
 
 
-def attach_checkout(session: Session, run: Run, source: Checkout) -> None:
+def take_suite(session: Session, run: Run, tasks: Sequence[Packed]) -> None:
+    """Give the run its sides, and raise if the tasks do not fit it. The caller has locked the project."""
+    origins = [task for task, _ in adopted_tasks(session, run)] if run.traits.trains else []
+    splits.fix(session, run, tasks, origins)
+    if isinstance(submission := run.submission, WithSuite):
+        submission.check_suite(tasks)
+
+
+def _attach_checkout(session: Session, run: Run, source: Checkout) -> None:
     if source.snapshot:
         blobs.attach(session, run, "snapshot", source.snapshot)
     blobs.attach(session, run, "surface", source.surface)
@@ -60,15 +72,19 @@ def _attach_parsed(session: Session, run: Run, name: str, sha: str, parse: Calla
 
 
 def _attach_rival(session: Session, run: Run, trial: Trial) -> None:
+    if trial.keep and (trial.surface or not trial.run):
+        raise UsageError("`keep` is for a trial of a run's candidate. Leave it out, or name the run.")
     if trial.surface:
         blobs.attach(session, run, "rival", trial.surface)
+    elif trial.ref:
+        projects.check_address(run.submission.source.expect(Remote).url, trial.ref)
     elif trial.run:
         source = _source(session, run, trial.run)
         offered = candidates.offered(session, source)
         if (label := trial.label or source.selected) not in offered:
             choice = f"Name one of these: {', '.join(offered)}." if offered else "It has none."
             raise UsageError(f"Which candidate of run {source.number} is to be tried? {choice}")
-        changes = CHANGES.dump_json(surfaces.changes(session, source, str(label)))
+        changes = CHANGES.dump_json(surfaces.kept(session, source, str(label), trial.keep).changes)
         blobs.attach(session, run, "rival", blobs.put_bytes(session, run.team_id, changes))
 
 
@@ -83,6 +99,17 @@ def origin_task(session: Session, run: Run, trial: Trial) -> str:
     """The task that a trial's candidate was made from, if it was made from one."""
     source = _source(session, run, trial.run) if trial.run else run
     return source.submission.task if source.traits.edits else ""
+
+
+def trained_on(session: Session, run: Run, trial: Trial) -> list[int]:
+    """The positions that a trial leaves out because a search has trained on them.
+
+    A change may come from a search on another cluster, so every trial leaves them out, except those that claim
+    nothing about unseen tasks: of two models, and of a pruning's cut.
+    """
+    source = _source(session, run, trial.run) if trial.run else run
+    sides = splits.of(run)
+    return sides.training if sides and not (run.submission.baseline_model or source.traits.cuts) else []
 
 
 def adopted_tasks(session: Session, run: Run) -> list[tuple[str, dict[str, str]]]:

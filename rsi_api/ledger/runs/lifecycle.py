@@ -8,23 +8,26 @@ from sqlalchemy.orm import Session
 
 import rsi_hosts
 from rsi_api.ledger import states
-from rsi_api.ledger.access import teams
+from rsi_api.ledger.access import audit, teams
 from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.adoption import adoptions
 from rsi_api.ledger.control import pauses
 from rsi_api.ledger.database import among, clock
 from rsi_api.ledger.money import connections, quotas
-from rsi_api.ledger.runs import forecasts, inputs, locks, retention, steps, trials
-from rsi_api.ledger.tables import Adoption, Batch, Event, Lock, Run, Step, Team
+from rsi_api.ledger.runs import continuation, forecasts, inputs, locks, retention, steps, trials, widths
+from rsi_api.ledger.storage import usage
+from rsi_api.ledger.tables import Adoption, Batch, Event, Lock, Run, Step, Team, Tick
 from rsi_core.errors import NotFound, Refused, UsageError
 from rsi_core.forecast.views import FORECAST
 from rsi_core.missions import assembly
 from rsi_core.repositories import addresses, projects
+from rsi_core.runs.kinds.suite import WithSuite
 from rsi_core.runs.plan import plan
 from rsi_core.runs.submission import Submission
 from rsi_core.settings.schema import resolve
 from rsi_core.text import dollars
-from rsi_core.text.words import slug
+from rsi_core.text.words import natural, slug
+from rsi_core.trials import wording
 from rsi_core.wire.requests import Checkout, Resumption, clean_task
 from rsi_core.wire.views import UNFINISHED, Outcome, Problem
 
@@ -59,7 +62,7 @@ def own_batch(session: Session, caller: Caller, number: int) -> Batch:
 def of_team(session: Session, team_id: int, number: int) -> Run:
     run = session.scalar(select(Run).where(Run.team_id == team_id, Run.number == number))
     if run is None:
-        raise NotFound(f"There is no run {number}. `rsi runs` lists them.")
+        raise NotFound(f"There is no run {number}.", terminal="`rsi runs` lists them.")
     return run
 
 
@@ -81,7 +84,10 @@ def draft(caller: Caller, submission: Submission) -> Run:
         token_id=caller.token_id,
         key=submission.key,
         batch=submission.batch,
-        connections=connections.of_models(resolved.settings.solver_model, resolved.settings.editor_model),
+        sort_key=natural(submission.listed_as or submission.project),
+        connections=connections.of_models(
+            resolved.settings.solver_model, resolved.settings.editor_model, submission.baseline_model
+        ),
         host=host.name,
         kind=submission.kind,
         domain=slug(submission.domain or projects.name(submission.project), "project"),
@@ -105,6 +111,8 @@ def submit(session: Session, caller: Caller, submission: Submission, *, local: b
         own_batch(session, caller, submission.batch)
     if not caller.has("maintainer") or team.second_person:
         run.submitted["adopting"] = False
+    require_storage(session, run)
+    apply_rules(team, run)
     team.last_run += 1
     run.number, run.project_id = team.last_run, locks.lock_project(session, team.id, submission.project).id
     session.add(run)
@@ -114,6 +122,19 @@ def submit(session: Session, caller: Caller, submission: Submission, *, local: b
         _supersede(session, run)
     _enter(session, team, run, submission.queue)
     return run
+
+
+def require_storage(session: Session, run: Run) -> None:
+    """A full store refuses new runs that would add evidence. Those that have begun go on, and can be resumed."""
+    if run.traits.listed and run.traits.needs_model:
+        usage.require_room(session, run.team_id)
+
+
+def apply_rules(team: Team, run: Run) -> None:
+    """Set those fields of a run on a suite that are not its submitter's to choose."""
+    if isinstance(run.submission, WithSuite):
+        rules = ("better" if team.require_better else None, team.require_trial)
+        run.submitted |= {"team_requires": [rule for rule in rules if rule], "sides": None}
 
 
 def _supersede(session: Session, run: Run) -> None:
@@ -187,11 +208,16 @@ def _start(session: Session, run: Run) -> None:
 def advance(session: Session, run: Run) -> None:
     """Add the steps whose inputs are done, or end the run. The caller has locked the run."""
     known, results = steps.so_far(session, run)
-    board = plan(run.submission, run.settings, results, trials.tallies(run))
+    run.max_parallel = widths.of(session, run, results)
+    board = plan(
+        run.submission, run.settings, results, trials.tallies(run), trials.series(run), run.max_parallel
+    )
     trials.record(session, run, board)
     if ending := board.end:
         run.selected, run.blamed = ending.selected, list(ending.blamed)
         reason = Problem(code=error.code, message=error.message) if (error := ending.error) else None
+        if reason and error and error.on_page:
+            reason["on_page"] = error.on_page
         end(session, run, ending.outcome, reason, ending.hold)
         return
     if known[-1:] == [FORECAST] and (objection := forecasts.objection(run, results)):
@@ -238,7 +264,8 @@ def cap_reached(run: Run) -> tuple[Outcome, Problem] | None:
 
 def stop(session: Session, caller: Caller, number: int) -> Run:
     run = lock_own_run(session, caller, number)
-    abort(session, caller.user, Run.id == run.id)
+    if abort(session, caller.user, Run.id == run.id):
+        audit.on_run(session, caller, "run stop", run)
     return run
 
 
@@ -259,8 +286,12 @@ def end_all(session: Session, outcome: Outcome, reason: Problem, *where: ColumnE
 def resume(session: Session, caller: Caller, number: int, request: Resumption) -> Run:
     team = teams.lock(session, caller.team_id)
     run = lock_own_run(session, caller, number)
-    if run.outcome not in UNFINISHED:
-        raise Refused(f"Run {number} is {run.outcome or run.state}, so there is nothing to resume.")
+    if request.trial:
+        continuation.extend(session, run, request.trial)
+        # A pending run may still have its project's lock, kept for an adoption.
+        release_locks(session, [run.id])
+    elif run.outcome not in UNFINISHED:
+        raise _nothing_to_resume(session, run)
     if run.pruned:
         raise Refused(f"The evidence of run {number} was pruned, as keepRuns asks. Start a new run.")
     if any(key not in CAPS for layer in request.overrides for key in layer.values):
@@ -268,13 +299,36 @@ def resume(session: Session, caller: Caller, number: int, request: Resumption) -
     stopped_at = run.settings.max_usd if run.reason and run.reason["code"] == "max_usd" else 0
     run.resolved = run.resolved.override(request.overrides)
     if reached := cap_reached(run):
-        flag = "--max-usd" if reached[0] == "aborted_budget" else "--max-minutes"
-        raise UsageError(f"{reached[1]['message']} Resume it with a higher {flag}.")
+        raise _needs_higher_cap(reached[1])
     if run.reason and run.settings.max_usd <= stopped_at:
-        raise UsageError(f"{run.reason['message']} Resume it with a higher --max-usd.")
+        raise _needs_higher_cap(run.reason)
     _reopen(session, caller, [run], request)
     _enter(session, team, run, request.queue)
     return run
+
+
+def _needs_higher_cap(reason: Problem) -> UsageError:
+    field, unit = ("max_usd", "dollars") if reason["code"] == "max_usd" else ("max_minutes", "minutes")
+    error = UsageError(
+        reason["message"],
+        terminal=f"Resume it with a higher --{field.replace('_', '-')}.",
+        page=f"Give it a higher cap in {unit}.",
+        field=field,
+    )
+    # A reason that is worded for pages names the cap already.
+    error.on_page = reason.get("on_page", error.on_page)
+    return error
+
+
+def _nothing_to_resume(session: Session, run: Run) -> Refused:
+    said = f"Run {run.number} is {run.outcome or run.state}, so there is nothing to resume."
+    last = trials.of_run(session, run)[-1:]
+    if not last or continuation.why_not(session, run):
+        return Refused(said)
+    if not wording.is_undecided(trials.summary(session, last[0])):
+        return Refused(said)
+    more = f"Its trial is undecided: `{continuation.command(run, None)}` gives it more rollouts."
+    return Refused(said, terminal=more)
 
 
 def resume_all(session: Session, caller: Caller, run_ids: Sequence[int], handoff: str | None) -> int:
@@ -305,10 +359,13 @@ def _reopen(session: Session, caller: Caller, runs: Sequence[Run], request: Resu
     session.execute(
         states.move_all(Step, states.SUSPENDED).where(among(Step.run_id, ids), blamed).values(failures=0)
     )
-    # Results were erased, so the plan must count the trials' pairs again.
+    # Results were erased, so the plan must count the rollouts again.
     session.execute(update(Step).where(among(Step.run_id, ids), Step.tallied).values(tallied=False))
-    reopened = states.move_all(Run, "queued").where(among(Run.id, ids))
-    session.execute(reopened.values(blamed=[], tallies={}, handoff=request.handoff, token_id=caller.token_id))
+    reopened = states.move_all(Run, "queued").where(among(Run.id, ids)).values(tallies={}, series={})
+    session.execute(reopened.values(blamed=[], handoff=request.handoff, token_id=caller.token_id))
+    if batches := {run.batch for run in runs if run.batch}:
+        scheduled = update(Tick).where(Tick.team_id == caller.team_id, Tick.batch.in_(batches))
+        session.execute(scheduled.values(open=True))
     for run in runs:
         submission = run.submission
         overrides = [*submission.overrides, *request.overrides]

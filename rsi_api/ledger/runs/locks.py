@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, bindparam, exists, literal_column, select
+from sqlalchemy import ColumnElement, Select, bindparam, exists, literal_column, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
@@ -46,11 +46,15 @@ def of(session: Session, project_id: int) -> Lock | None:
     return session.scalar(_OF_PROJECT, {"project": project_id})
 
 
-def to_pass_on(session: Session) -> list[int]:
-    """The ids of runs that have ended and still have their project's lock, or are in line for a free one."""
-    ended = select(Lock.run_id).join(Lock.run).where(Run.state == "done")
+def needless() -> Select[int]:
+    """The ids of runs that have ended and still have their project's lock."""
+    return select(Lock.run_id).join(Lock.run).where(Run.state == "done")
+
+
+def to_take() -> Select[int]:
+    """The ids of runs that are in line for a free lock."""
     in_line = select(Run.id).where(IN_LINE, ~exists().where(Lock.project_id == Run.project_id))
-    return [*session.scalars(ended), *session.scalars(in_line.limit(_STARTED_AT_ONCE))]
+    return in_line.limit(_STARTED_AT_ONCE)
 
 
 def describe(lock: Lock) -> str:
@@ -63,8 +67,9 @@ def require_free(session: Session, run: Run) -> None:
     lock = of(session, run.project_id)
     if lock and lock.run_id != run.id:
         raise Locked(
-            f"The project is locked: {describe(lock)}. "
-            f"Add --queue to wait for it, or follow it with `rsi watch {lock.run.number}`."
+            f"The project is locked: {describe(lock)}.",
+            page="Try again once that has ended.",
+            terminal=f"Add --queue to wait for it, or follow it with `rsi watch {lock.run.number}`.",
         )
 
 

@@ -19,6 +19,8 @@ from rsi_core.text import storable
 READY, RUNNING = literal_column("'ready'", Text), literal_column("'running'", Text)
 ACTIVE = (Step.state == READY) | (Step.state == RUNNING)
 IS_REFERENCE = Step.given["role"].astext == "reference"
+# With the reference probes, these kinds of step measure the harness as it was.
+MEASURING = ("snapshot", "suggest", "lint", "score")
 _OF_RUN = select(Step).where(Step.run_id == bindparam("run")).order_by(Step.id)
 _UNTALLIED = _OF_RUN.with_only_columns(Step.name, Step.kind, Step.given, Step.recorded).where(~Step.tallied)
 
@@ -48,15 +50,28 @@ def results(rows: Iterable[Step]) -> Results:
     return Results((step.spec, result) for step in rows if (result := step.result))
 
 
+def all_results(session: Session, run: Run) -> Results:
+    """With those in a tally too, so this takes time in proportion to the run's length."""
+    return results(of(session, run))
+
+
 def measurements(session: Session, which_runs: ColumnElement[bool]) -> dict[int, list[steps.Result]]:
-    """By run, the results that measure the harness as it was: snapshots, reference probes and read sessions."""
-    measures = Step.kind.in_(("snapshot", "suggest")) | IS_REFERENCE
+    """By run, what measures the harness as it was: snapshots, reference probes, scores, sessions and lints."""
+    measures = Step.kind.in_(MEASURING) | IS_REFERENCE
     query = select(Step.run_id, Step.kind, Step.recorded).join(Run)
     query = query.where(which_runs, measures, Step.state == "done")
     found = defaultdict(list)
     for run_id, kind, recorded in session.execute(query.order_by(Step.id)):
         found[run_id].append(STEP_KINDS[kind].read(recorded or {}))
     return found
+
+
+def with_friction(session: Session, which_runs: ColumnElement[bool], error: str) -> list[tuple[Run, Step]]:
+    """Each run that met this error, with the first reference probe that did."""
+    met = Step.recorded.contains({"friction": [{"error": error}]})
+    query = select(Run, Step).join(Step, Step.run_id == Run.id).where(which_runs, IS_REFERENCE, met)
+    rows = session.execute(query.order_by(Run.id, Step.id.desc()))
+    return list({run.id: (run, step) for run, step in rows}.values())
 
 
 def active(session: Session, run: Run, kind: str) -> Step | None:
@@ -71,7 +86,7 @@ def any_active() -> ColumnElement[bool]:
 def add(session: Session, run: Run, spec: steps.Step) -> Step:
     kind = STEP_KINDS[spec.kind]
     queue = kind.queue or run.submission.queues[0]
-    hostless = kind.hostless or (run.fake and not kind.stub_model)
+    hostless = kind.hostless or ((run.fake or run.traits.applies) and not kind.stub_model)
     # A remote's host is known only once it has been fetched, which any worker can do.
     unknown = (
         spec.kind == "snapshot" and run.submission.host is None and run.submission.source.type == "remote"

@@ -11,8 +11,10 @@ from rsi_api.ledger.tables.history import (
     Event,
     Lesson,
     Outcome,
+    PushedBranch,
     Trial,
 )
 from rsi_api.ledger.tables.money import Alert, Call, Cluster, Connection, DailySpend
-from rsi_api.ledger.tables.storage import Artifact, Blob, Chunk
+from rsi_api.ledger.tables.schedules import Schedule, Tick
+from rsi_api.ledger.tables.storage import Artifact, Blob, Chunk, Piece, StorageChange
 from rsi_api.ledger.tables.work import Attempt, Batch, Ending, Lock, Note, Project, Run, Step

@@ -9,6 +9,7 @@ from sqlalchemy import BigInteger, DateTime, Double, ForeignKey, LargeBinary, Me
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
+from rsi_core.settings.requirement import Requirement
 from rsi_core.wire.views import FileHashes, LeftOut, Problem
 
 Id = Annotated[int, mapped_column(primary_key=True)]
@@ -37,6 +38,7 @@ class Base(DeclarativeBase):
         datetime: DateTime(timezone=True),
         Decimal: Numeric(18, 9),
         dict[str, Any]: JSONB(none_as_null=True),
+        list[dict[str, Any]]: JSONB,
         list[str]: JSONB(none_as_null=True),
         dict[str, int]: JSONB,
         list[FileHashes]: JSONB,
@@ -58,6 +60,7 @@ class Team(Base):
     served_at: Mapped[datetime | None]
     slots: Mapped[int | None]
     monthly_usd: Mapped[float | None]
+    storage_mb: Mapped[int | None]
     models: Mapped[list[str]] = mapped_column(default=["*"])
     git_hosts: Mapped[list[str]] = mapped_column(default=[])
     # Patterns for the remotes that the team trusts.
@@ -66,6 +69,8 @@ class Team(Base):
     second_person: Mapped[bool] = mapped_column(default=False)
     # Whether a change must have won a trial.
     require_better: Mapped[bool] = mapped_column(default=False)
+    # What else a trial must have shown of it.
+    require_trial: Mapped[Requirement | None]
 
 
 class TeamRow(Base):

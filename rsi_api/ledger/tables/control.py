@@ -24,6 +24,9 @@ class Restriction(Base):
     batch: Mapped[int | None]
     placed_by: Mapped[str]
     since: Mapped[Now]
+    # What stops have ended under this pause. A stop of several queues counts on the first one's row.
+    killed_steps: Mapped[int] = mapped_column(default=0, server_default="0")
+    aborted_runs: Mapped[int] = mapped_column(default=0, server_default="0")
 
     team: Mapped[Team | None] = relationship()
 

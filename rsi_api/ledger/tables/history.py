@@ -1,7 +1,7 @@
 """Candidates, approvals, adoptions, and what was learned of them."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -11,7 +11,7 @@ from rsi_api.ledger.tables.work import Run, Step
 from rsi_core.harness.layout import Component
 from rsi_core.runs.steps import TrialStep
 from rsi_core.trials.betting import Verdict
-from rsi_core.wire.views import GIVEN_UP, AdoptionEvent, Effect, FileHashes, Standing
+from rsi_core.wire.views import GIVEN_UP, AdoptionEvent, Effect, FileHashes, ForgeState, Standing
 
 
 class Candidate(TeamRow):
@@ -65,6 +65,8 @@ class Event(TeamRow):
     id: Mapped[Id]
     adoption_id: Mapped[int] = mapped_column(ForeignKey("adoptions.id"))
     kind: Mapped[AdoptionEvent]
+    # For a push that was `delivered`: where the remote said that a pull request can be opened.
+    link: Mapped[str | None]
     created_at: Mapped[Now]
 
 
@@ -89,6 +91,31 @@ class Outcome(TeamRow):
     started: Mapped[datetime]
     effect: Mapped[Effect]
     imported: Mapped[bool] = mapped_column(default=False)
+
+
+class PushedBranch(TeamRow):
+    """What has become of the branch that an adoption pushed, and of its pull request."""
+
+    __tablename__ = "pushed_branches"
+
+    adoption_id: Mapped[int] = mapped_column(ForeignKey("adoptions.id"), primary_key=True)
+    # It has not done its work, and nothing waits to: its pull request was closed, or the branch was deleted.
+    dropped: Mapped[bool] = mapped_column(default=False, server_default="false")
+    # None unless someone has asked for a pull request.
+    pr_state: Mapped[Literal["opening", ForgeState] | None]
+    pr_number: Mapped[int | None]
+    pr_url: Mapped[str | None]
+    # Why the last request to the forge failed.
+    problem: Mapped[str | None]
+    # The forge's host, and the end of the rate limit that the last look met there.
+    forge: Mapped[str | None]
+    resting_until: Mapped[datetime | None] = mapped_column(index=True)
+    # The last news, the last look that nobody asked for, and the next one.
+    changed_at: Mapped[Now]
+    looked_at: Mapped[datetime | None] = mapped_column(index=True)
+    due_at: Mapped[datetime | None] = mapped_column(index=True)
+
+    adoption: Mapped["Adoption"] = relationship(back_populates="pushed")
 
 
 class Adoption(TeamRow):
@@ -140,6 +167,7 @@ class Adoption(TeamRow):
     )
     events: Mapped[list[Event]] = relationship(order_by=Event.id, lazy="selectin")
     outcomes: Mapped[list[Outcome]] = relationship(order_by=Outcome.started)
+    pushed: Mapped[PushedBranch | None] = relationship(back_populates="adoption", lazy="selectin")
 
     @property
     def entry(self) -> str:
@@ -158,6 +186,49 @@ class Adoption(TeamRow):
         return self.state in GIVEN_UP
 
     @property
+    def dropped(self) -> bool:
+        return self.pushed is not None and self.pushed.dropped
+
+    @property
+    def has_a_target(self) -> bool:
+        """A revert on the adoption's own, unmerged branch has nowhere to be merged."""
+        return not (self.reverts and self.reverts.branch == self.branch)
+
+    @property
+    def finished(self) -> bool:
+        """An adoption is once it is delivered, and a pushed revert once the target branch lacks the change."""
+        if self.reverts_id and self.branch and self.pushed and self.state == "delivered":
+            return not (self.has_a_target or self.dropped)
+        return self.delivered
+
+    @property
+    def void(self) -> bool:
+        """Whether its approval may be given again."""
+        return self.given_up or bool(self.reverted_by or (self.reverts_id and self.dropped))
+
+    @property
+    def superseded(self) -> bool:
+        """Whether it was reverted, or is a revert whose place another has taken."""
+        if self.reverts is None:
+            return self.reverted_by is not None
+        others = (each for each in self.reverts.revert_records if each is not self)
+        return any(each.finished or (each.delivered and each.id > self.id) for each in others)
+
+    @property
+    def rejected(self) -> bool:
+        """Its pull request was closed, and the change has not reached the target branch in another way."""
+        is_closed = self.pushed is not None and self.pushed.pr_state == "closed"
+        return is_closed and self.state == "delivered" and self.in_effect
+
+    @property
+    def reverting(self) -> "Adoption | None":
+        """The revert that is pushed, and waits for its merge."""
+        waiting = (
+            each for each in self.revert_records if each.delivered and not (each.finished or each.dropped)
+        )
+        return next(waiting, None)
+
+    @property
     def reverted_by(self) -> "Adoption | None":
         """Release 0.1.0 could record one change twice. The revert of either record takes it out."""
         if (own := self._own_revert) or self.reverts_id or not self.delivered:
@@ -169,8 +240,8 @@ class Adoption(TeamRow):
 
     @property
     def _own_revert(self) -> "Adoption | None":
-        delivered = (revert for revert in self.revert_records if revert.delivered)
-        return min(delivered, key=lambda revert: revert.created_at, default=None)
+        finished = (revert for revert in self.revert_records if revert.finished)
+        return min(finished, key=lambda revert: revert.created_at, default=None)
 
     def _repeats(self, other: "Adoption") -> bool:
         """Whether both wrote the same bytes to the same place. Two branches are one place once both are merged."""

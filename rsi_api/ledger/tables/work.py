@@ -4,7 +4,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal
 
-from sqlalchemy import ForeignKey, ForeignKeyConstraint, Index, UniqueConstraint, text
+from sqlalchemy import ForeignKey, ForeignKeyConstraint, Index, Text, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from rsi_api.ledger.tables.base import Base, Id, Now, ProjectId, RunId, TeamRow, Uid
@@ -54,6 +54,21 @@ class Run(TeamRow):
         ForeignKeyConstraint(["team_id", "batch"], ["batches.team_id", "batches.number"]),
         Index(None, "project_id", "id"),
         Index(None, "team_id", "batch"),
+        Index(
+            "runs_by_repository_idx",
+            "team_id",
+            "batch",
+            "sort_key",
+            postgresql_where=text("batch IS NOT NULL"),
+        ),
+        Index("runs_by_end_idx", "team_id", "batch", "ended_at", postgresql_where=text("batch IS NOT NULL")),
+        Index(
+            "runs_measured_idx",
+            "team_id",
+            "batch",
+            "project_id",
+            postgresql_where=text("verdict IS NOT NULL"),
+        ),
         Index(None, "team_id", "outcome", "number"),
         Index(None, "team_id", "domain", "id"),
         Index(None, "team_id", "origin", "id"),
@@ -77,6 +92,7 @@ class Run(TeamRow):
     fake: Mapped[bool]
     submitted: Mapped[dict[str, Any]]
     in_force: Mapped[dict[str, Any]]
+    # How many of its steps may work at once. It changes as the run goes, if that uses the free slots.
     max_parallel: Mapped[int]
     handoff: Mapped[str | None]
     state: Mapped[State] = mapped_column(default="queued")
@@ -88,6 +104,8 @@ class Run(TeamRow):
     blamed: Mapped[list[str]] = mapped_column(default=list)
     # The plan's `Tally` of each trial, by label. It follows from the steps' results.
     tallies: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
+    # Likewise the `SeriesTally` of each series of rollouts.
+    series: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
     selected: Mapped[str | None]
     # Why a person must look at the selected candidate, as of the run's end.
     hold: Mapped[str | None]
@@ -103,6 +121,18 @@ class Run(TeamRow):
     uid: Mapped[Uid]
     # For the kind `imported`: what its export said of it.
     imported: Mapped[dict[str, Any] | None]
+    # Its repository's name, in a form that sorts in natural order.
+    sort_key: Mapped[str | None] = mapped_column(Text(collation="C"))
+    # For a run of a batch, what it has measured so far. `runs/measures.py` derives these from the steps' results.
+    # The verdict is one word, and the result can also say how many of the probes passed.
+    verdict: Mapped[str | None]
+    result: Mapped[str | None]
+    pass_rate: Mapped[float | None]
+    turns: Mapped[float | None]
+    tool_errors: Mapped[float | None]
+    always_on: Mapped[int | None]
+    # How often it has met each kind of friction, or has each kind of lint finding.
+    troubles: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
 
     project: Mapped[Project] = relationship()
 
@@ -124,7 +154,7 @@ class Run(TeamRow):
 
     @resolved.setter
     def resolved(self, resolved: Resolved) -> None:
-        self.in_force, self.max_parallel = resolved.model_dump(), resolved.settings.max_parallel
+        self.in_force, self.max_parallel = resolved.model_dump(), resolved.settings.fixed_width
 
     @property
     def fake_candidates(self) -> bool:
@@ -141,6 +171,10 @@ class Run(TeamRow):
     @property
     def settings(self) -> Settings:
         return self.resolved.settings
+
+    @property
+    def uses_free_slots(self) -> bool:
+        return self.submission.uses_free_slots(self.settings)
 
     @property
     def capped_usd(self) -> Decimal:

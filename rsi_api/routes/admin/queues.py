@@ -6,10 +6,13 @@ from fastapi import APIRouter, Query
 
 from rsi_api.ledger.control import pauses, stopping, workers
 from rsi_api.routes.context import Admin, Db, Number
-from rsi_api.views.cluster import queues_view, worker_views
+from rsi_api.views.control.queues import hold_groups, queues_view
+from rsi_api.views.control.workers import worker_views
 from rsi_api.views.runs import summary
 from rsi_core.wire.administration import (
+    Lifted,
     QueuesView,
+    Resuming,
     Scope,
     Stopped,
     Stopping,
@@ -32,16 +35,16 @@ def list_queues(db: Db, scope: Annotated[Scope, Query()]) -> QueuesView:
 def pause(db: Db, who: Admin, scope: Scope) -> QueuesView:
     """Nothing new starts, and submissions wait."""
     with db.transaction() as session:
-        pauses.restrict(session, who, scope, "paused")
+        pauses.pause(session, who, scope)
         return queues_view(session, scope)
 
 
 @router.post("/queues/drain")
-def drain(db: Db, who: Admin, scope: Scope) -> QueuesView:
-    """New runs are refused, and accepted ones finish."""
+def drain(db: Db, who: Admin, scope: Scope) -> Lifted:
+    """New runs are refused, and accepted ones finish. A pause of the same scope is lifted."""
     with db.transaction() as session:
-        pauses.restrict(session, who, scope, "draining")
-        return queues_view(session, scope)
+        lifted = hold_groups(pauses.drain(session, who, scope))
+        return Lifted(**queues_view(session, scope), lifted=lifted)
 
 
 @router.post("/queues/stop")
@@ -53,16 +56,16 @@ def stop(db: Db, who: Admin, request: Stopping) -> Stopped:
 
 
 @router.post("/queues/resume")
-def resume(db: Db, who: Admin, scope: Scope) -> QueuesView:
+def resume(db: Db, who: Admin, request: Resuming) -> Lifted:
     with db.transaction() as session:
-        pauses.lift(session, who, scope)
-        return queues_view(session, scope)
+        lifted = hold_groups(pauses.lift(session, who, request))
+        return Lifted(**queues_view(session, request), lifted=lifted)
 
 
 @router.post("/teams/{team}/runs/{number}/abort")
 def abort(db: Db, who: Admin, team: TeamName, number: Number) -> RunSummary:
     with db.transaction() as session:
-        return summary(stopping.abort_run(session, who, team, number))
+        return summary(session, stopping.abort_run(session, who, team, number))
 
 
 @router.get("/workers")

@@ -1,19 +1,18 @@
 """The list of batches, and one batch."""
 
-from operator import itemgetter
-from typing import Literal
+from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Depends, Response
 
+from rsi_api.ledger.access import teams
 from rsi_api.routes import batches
 from rsi_api.views import lists
-from rsi_api.web.rendering import paginate
+from rsi_api.views.fleet import changes, rows, widespread
+from rsi_api.views.fleet.batches import view
 from rsi_api.web.visits import Key, PageNumber, Poster, Visitor
 from rsi_core.wire.requests import BatchNumber
 
 router = APIRouter(prefix="/batches")
-Column = Literal["repo", "result", "outcome", "tool_errors", "turns", "always_on", "usd"]
-_ROWS_A_PAGE = 50
 
 
 @router.get("")
@@ -25,37 +24,26 @@ def listed(visit: Visitor, before: Key = None) -> Response:
 
 @router.get("/{number}")
 def one(
-    visit: Visitor,
-    number: BatchNumber,
-    search: str = "",
-    result: str = "",
-    sort: Column = "repo",
-    order: Literal["ascending", "descending"] = "ascending",
-    page: PageNumber = 1,
+    visit: Visitor, number: BatchNumber, asked: Annotated[rows.Asked, Depends()], page: PageNumber = 1
 ) -> Response:
-    report = batches.full_report(visit.db, visit.who, number)
-    rows = [
-        dict(row)
-        for row in report["repositories"]
-        if search.strip().casefold() in row["repo"].casefold() and result in ("", row["result"])
-    ]
-    # What was not measured comes last in either order.
-    ranked = sorted(
-        (row for row in rows if row[sort] is not None), key=itemgetter(sort), reverse=order == "descending"
-    )
-    ranked += [row for row in rows if row[sort] is None]
-    asked = {"search": search, "result": result, "sort": sort, "order": order}
-    return visit.page("batch", 200, batch=report, rows=paginate(ranked, page, _ROWS_A_PAGE), **asked)
+    with visit.db.transaction() as session:
+        batch = teams.batch(session, visit.who.team_id, number)
+        shown, results = rows.page(session, batch, asked, page)
+        found = {"batch": view(session, batch), "widespread": widespread.of(session, batch)}
+        earlier = changes.last_before(session, batch)
+    return visit.page("batch", 200, rows=shown, results=results, asked=asked, earlier=earlier, **found)
 
 
 @router.get("/{number}/stop")
 def confirm_stop(visit: Visitor, number: BatchNumber) -> Response:
     visit.who.require("member")
-    return visit.page("confirm/batch", batch=batches.status(visit.db, visit.who, number))
+    if (batch := batches.status(visit.db, visit.who, number))["status"] != "running":
+        return visit.go(f"batches/b{number}")
+    return visit.page("confirm/batch", batch=batch)
 
 
 @router.post("/{number}/stop")
 def stop(visit: Poster, number: BatchNumber) -> Response:
     visit.who.require("member")
     batches.stop(visit.db, visit.who, number)
-    return visit.go(f"batches/b{number}", said="stopped")
+    return visit.go(f"batches/b{number}")

@@ -19,7 +19,7 @@ _CALLS_A_PAGE, _CHARACTERS_A_PAGE, _LABELS_A_PAGE = 40, 200_000, 50
 def index(visit: Visitor, number: Number, page: PageNumber = 1) -> Response:
     with visit.db.transaction() as session:
         run = lifecycle.get(session, visit.who, number)
-        shown, groups = summary(run), list(evidence.by_label(session, run).items())
+        shown, groups = summary(session, run), list(evidence.by_label(session, run).items())
     return visit.page(
         "evidence_index", run=shown, groups=paginate(groups, page, _LABELS_A_PAGE), pruned=run.pruned
     )
@@ -30,7 +30,7 @@ def item(visit: Visitor, number: Number, name: Name, page: PageNumber = 1, raw: 
     label, _, kind = name.partition(".")
     with visit.db.transaction() as session:
         run = lifecycle.get(session, visit.who, number)
-        shown, names = summary(run), evidence.names(session, run)
+        shown, names = summary(session, run), evidence.names(session, run)
         is_transcript = kind.endswith("transcript") and name in names and not (raw or run.imported)
         trajectory = evidence.trajectory(session, run, name) if is_transcript else None
         text = "" if is_transcript else evidence.read(session, run, name)

@@ -55,9 +55,6 @@ def confirm_mode(visit: Visitor, key: Name) -> Response:
 def set_mode(visit: Poster, key: Name, mode: Mode) -> Response:
     visit.who.require("member")
     with visit.db.transaction() as session:
-        outcomes.set_mode(
-            session,
-            visit.who,
-            ModeChange(project=lists.project(session, visit.who.team_id, key).key, mode=mode),
-        )
+        if (project := lists.project(session, visit.who.team_id, key)).mode != mode:
+            outcomes.set_mode(session, visit.who, ModeChange(project=project.key, mode=mode))
     return visit.go("project", key=key)

@@ -3,29 +3,32 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from rsi_api.ledger import blobs
+from rsi_api.ledger.access import teams
 from rsi_api.ledger.adoption import adoptions, gate
 from rsi_api.ledger.runs import lifecycle, steps
 from rsi_api.routes.context import Number
 from rsi_api.views import evidence, lists, timeline
 from rsi_api.views.library import adoption_view
 from rsi_api.views.runs import summary, view
+from rsi_api.web.forms import Form, read
 from rsi_api.web.rendering import paginate
-from rsi_api.web.visits import Form, Key, PageNumber, Poster, Visitor, read
+from rsi_api.web.visits import Key, PageNumber, Poster, Visitor
 from rsi_core.evidence.digest import Digest
+from rsi_core.runs.kinds.lint import Linted
 from rsi_core.settings.schema import Cap, Layer
 from rsi_core.wire.requests import Resumption
 from rsi_core.wire.views import UNFINISHED, Outcome, RunView
 
 router = APIRouter(prefix="/runs")
-_STEPS_A_PAGE, _SIDE_BY_SIDE = 80, 4
+_STEPS_A_PAGE, _FINDINGS_A_PAGE, _SIDE_BY_SIDE = 80, 100, 4
 
 
 class _Caps(BaseModel):
-    max_usd: Cap | None = None
-    max_minutes: Cap | None = None
+    max_usd: Cap | None = Field(None, title="The cap in dollars")
+    max_minutes: Cap | None = Field(None, title="The cap in minutes")
 
 
 @router.get("")
@@ -51,11 +54,13 @@ def one(
         rows = {step.name: step for step in steps.of(session, run)}
         spans = timeline.spans(session, run)
         made = [adoption_view(adoption) for adoption in adoptions.of_run(session, run)]
+    linted = rows["lint"].result if "lint" in rows else None
     return visit.page(
         "run",
         run=shown,
         steps=paginate(shown["steps"], page, _STEPS_A_PAGE),
         rows=rows,
+        findings=paginate(linted.findings, page, _FINDINGS_A_PAGE) if isinstance(linted, Linted) else None,
         imported=bool(run.imported),
         spans=spans,
         worked=max((span.end for own in spans.values() for span in own), default=0),
@@ -87,7 +92,14 @@ def resume(visit: Poster, form: Form, number: Number) -> Response:
     visit.who.require("member")
     caps = read(_Caps, form)
     with visit.db.transaction() as session:
-        run = lifecycle.get(session, visit.who, number)
+        teams.lock(session, visit.who.team_id)
+        run = lifecycle.lock_own_run(session, visit.who, number)
+        in_force = caps.max_usd in (None, run.settings.max_usd) and caps.max_minutes in (
+            None,
+            run.settings.max_run_minutes,
+        )
+        if in_force and run.outcome not in UNFINISHED:
+            return visit.go(f"runs/{number}")
         raised = {"maxUsd": caps.max_usd, "maxRunMinutes": caps.max_minutes}
         layer = Layer(source="the dashboard", values={key: cap for key, cap in raised.items() if cap})
         lifecycle.resume(
@@ -100,7 +112,7 @@ def resume(visit: Poster, form: Form, number: Number) -> Response:
 def confirm_decline(visit: Visitor, number: Number) -> Response:
     visit.who.require("member")
     with visit.db.transaction() as session:
-        run = summary(lifecycle.get(session, visit.who, number))
+        run = summary(session, lifecycle.get(session, visit.who, number))
     return visit.page("confirm/decline", run=run)
 
 
@@ -108,5 +120,7 @@ def confirm_decline(visit: Visitor, number: Number) -> Response:
 def decline(visit: Poster, number: Number) -> Response:
     visit.who.require("member")
     with visit.db.transaction() as session:
-        gate.decline(session, visit.who, number)
-    return visit.go(f"runs/{number}", said="declined")
+        # Declining the rest leaves a run adopted.
+        if lifecycle.lock_own_run(session, visit.who, number).outcome != "adopted":
+            gate.decline(session, visit.who, number)
+    return visit.go(f"runs/{number}")

@@ -3,9 +3,19 @@
 const main = document.querySelector("main");
 const PULSE_SECONDS = 60;
 
-// Changes only what differs, so that the focus, a selection, typed text and open details stay.
+// After a refusal the bar shows the form's address. The page's own goes there instead, for a reload or an update.
+if (document.body.dataset.address) {
+  for (const name of ["href", "action", "formaction", "src", "data-pulse"]) {
+    for (const element of document.querySelectorAll(`[${name}]:not([href^="#"], [href=""], link, script)`)) {
+      element.setAttribute(name, new URL(element.getAttribute(name), location.href));
+    }
+  }
+  history.replaceState(null, "", document.body.dataset.address);
+}
+
+// Changes only what differs, so that the focus, a selection, typed text, a refusal and open details stay.
 function morph(old, next) {
-  if (old.isEqualNode(next)) return;
+  if (old.isEqualNode(next) || old.matches?.("[data-refused]")) return;
   if (old.nodeType !== Node.ELEMENT_NODE) {
     old.nodeValue = next.nodeValue;
     return;
@@ -27,10 +37,11 @@ function morph(old, next) {
   wanted.forEach((child, at) => old.childNodes[at] === child || old.insertBefore(child, old.childNodes[at] ?? null));
 }
 
+// Returns the id of the notice to show, if the page is out of date.
 async function ask() {
   const live = main.dataset.refresh;
   const response = await fetch(live ? location.href : document.body.dataset.pulse);
-  if (!response.ok) throw new Error(response.statusText);
+  if (!response.ok) return response.status === 401 ? "signed-out" : "unanswered";
   if (!live) return;
   const next = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main");
   next.querySelectorAll("noscript").forEach((element) => element.remove());
@@ -47,7 +58,8 @@ async function follow() {
     // A hidden tab asks nothing, so it does not keep a local cluster from exiting.
     if (document.hidden) await new Promise((resolve) => addEventListener("visibilitychange", resolve, { once: true }));
     const started = performance.now();
-    document.getElementById("away").hidden = await ask().then(() => true, () => false);
+    const trouble = await ask().catch(() => "unanswered");
+    for (const notice of document.getElementById("away").children) notice.hidden = notice.id !== trouble;
     took = performance.now() - started;
   }
 }

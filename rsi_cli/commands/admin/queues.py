@@ -3,7 +3,7 @@
 import shlex
 import time
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 import click
@@ -16,13 +16,13 @@ from rsi_cli.commands.admin.values import TIMEOUT, stated
 from rsi_cli.output import say
 from rsi_cli.render.run import fate, when
 from rsi_cli.render.table import show_section, show_table
+from rsi_core.runs import holds
 from rsi_core.text import count
 
 if TYPE_CHECKING:
-    from rsi_core.wire.administration import QueuesView
+    from rsi_core.wire.administration import HoldGroup, QueuesView
 
 _POLL_SECONDS = 0.5
-_SCOPES: tuple[Literal["team", "user", "batch"], ...] = ("team", "user", "batch")
 _scope = options.stacked(
     click.argument(
         "queue", required=False, type=click.Choice(["probe", "edit", "adopt"], case_sensitive=False)
@@ -60,33 +60,43 @@ def drain(timeout: float | None, **scope: Any) -> None:
     """Refuse new runs, and wait for the accepted ones."""
     client, started, told = Client.connect(), time.monotonic(), None
     view = client.post("/admin/queues/drain", stated(scope), repeatable=True)
-    while (left := _left(view)) and (timeout is None or time.monotonic() - started < timeout):
+    for replaced in (lifted := view["lifted"]):
+        output.progress(holds.replaced_by_drain(replaced))
+    while (left := holds.left(view["remaining"])) and _is_closed(view, scope):
+        if timeout is not None and time.monotonic() - started >= timeout:
+            break
         if left != told:
-            output.progress(f"Draining: {(told := left)}.")
+            output.progress(f"Draining: {(told := left)}")
         client.pause(_POLL_SECONDS)
         view = client.get("/admin/queues", **scope)
-        if not any(hold["mode"] == "draining" for hold in view["holds"]):
-            break
-    said = f"Not empty yet: {left}." if (left := _left(view)) else "Drained."
-    afterwards = "rsi admin worker list" if _unserved(view) else _command("stop" if left else "resume", scope)
-    _conclude(view | {"drained": not left}, said, afterwards)
-    click.get_current_context().exit(1 if left else 0)
-
-
-def _unserved(view: "QueuesView") -> list[str]:
-    return [each["queue"] for each in view["queues"] if each["depth"] and not each["workers"]]
-
-
-def _left(view: "QueuesView") -> str | None:
-    running, ready = (sum(each[field] for each in view["queues"]) for field in ("running", "depth"))
-    if not (running or ready or view["live_runs"]):
-        return None
-    held = any(hold["mode"] == "paused" for hold in view["holds"])
-    unserved = _unserved(view)
-    stuck = (
-        f"; no worker takes {' or '.join(unserved)}" if unserved else "; some work is paused" if held else ""
+    closed = _is_closed(view, scope)
+    said = (
+        holds.progress(view["remaining"])
+        if closed
+        else "The drain was lifted, so new work is accepted again."
     )
-    return f"{count(view['live_runs'], 'run')}, {count(running, 'step')} running, {ready:,} waiting{stuck}"
+    if any(each["depth"] and not each["workers"] for each in view["queues"]):
+        afterwards = "rsi admin worker list"
+    elif not closed or view["remaining"]["waiting"]:
+        afterwards = "rsi admin queue list"
+    else:
+        afterwards = _command("stop" if left else "resume", scope)
+    drained = closed and not left
+    _conclude(view | {"drained": drained, "lifted": lifted}, said, afterwards)
+    click.get_current_context().exit(0 if drained else 1)
+
+
+def _reaching(view: "QueuesView", scope: Mapping[str, object]) -> list["HoldGroup"]:
+    """The holds for everyone whom the scope is for. The view has none for other teams, users or batches."""
+    unstated = [name for name in holds.NARROWINGS if scope[name] is None]
+    return [hold for hold in view["hold_groups"] if not any(map(hold.get, unstated))]
+
+
+def _is_closed(view: "QueuesView", scope: Mapping[str, object]) -> bool:
+    closed = {
+        queue for hold in _reaching(view, scope) if hold["mode"] == "draining" for queue in hold["queues"]
+    }
+    return closed.issuperset([scope["queue"]] if scope["queue"] else holds.DRAINED_TOGETHER)
 
 
 @queue.command()
@@ -105,20 +115,26 @@ def stop(cancel: bool, waiting: bool, **scope: Any) -> None:
 
 @queue.command()
 @_scope
-def resume(**scope: Any) -> None:
+@click.option("--exact", is_flag=True, help="Leave narrower pauses and drains, such as one team's.")
+def resume(exact: bool, **scope: Any) -> None:
     """Undo a pause, a drain or a stop."""
-    view = Client.connect().post("/admin/queues/resume", stated(scope), repeatable=True)
-    if wider := next(iter(view["holds"]), None):
-        rest = {name: wider[name] for name in _SCOPES} | {"queue": scope["queue"]}
-        return _conclude(
-            view, "Resumed, but the holds above reach further, and still apply.", _command("resume", rest)
-        )
-    return _conclude(view, "Resumed.", "rsi admin queue list")
+    view = Client.connect().post("/admin/queues/resume", stated(scope) | {"exact": exact}, repeatable=True)
+    lifted = " and ".join(map(holds.name, view["lifted"]))
+    said = f"Lifted {lifted}." if lifted else "There was nothing to lift."
+    if view["hold_groups"]:
+        said += " The holds above still apply."
+    wider = next(iter(_reaching(view, scope)), None)
+    _conclude(
+        view,
+        said,
+        _command("resume", {**wider, "queue": scope["queue"]}) if wider else "rsi admin queue list",
+    )
 
 
 def _command(verb: str, scope: Mapping[str, object]) -> str:
-    narrowing = [f"--{name}={scope[name]}" for name in _SCOPES if scope[name] is not None]
-    return shlex.join(["rsi", "admin", "queue", verb, *filter(None, [str(scope["queue"] or "")]), *narrowing])
+    narrowing = [f"--{name}={scope[name]}" for name in holds.NARROWINGS if scope[name] is not None]
+    words = [verb, scope["queue"], *narrowing, "--exact" if verb == "resume" else None]
+    return shlex.join(["rsi", "admin", "queue", *(str(word) for word in words if word)])
 
 
 def _conclude(view: "QueuesView", said: str | None, next_command: str | None) -> None:
@@ -128,15 +144,24 @@ def _conclude(view: "QueuesView", said: str | None, next_command: str | None) ->
             for q in view["queues"]
         )
         show_table(rows, ("queue", "depth", "running", "oldest wait", "workers", "slots"))
-        holds = (
-            (h["queue"], h["mode"], *(h[name] or "all" for name in _SCOPES), h["by"], when(h["since"]))
-            for h in view["holds"]
+        held = view["hold_groups"]
+        show_section(
+            (
+                (holds.subject(h), holds.state(h), ", ".join(h["by"]), when(h["since"]), _now(h, held))
+                for h in held
+            ),
+            ("held back", "state", "by", "since", "now"),
         )
-        show_section(holds, ("queue", "hold", *_SCOPES, "by", "since"))
         if said:
             say(f"\n{said}")
 
     output.result({**view, "next": next_command}, show)
+
+
+def _now(hold: "HoldGroup", others: list["HoldGroup"]) -> str:
+    return holds.effect(hold, others) + (
+        f"\n{holds.progress(hold['remaining'])}" if hold["remaining"] else ""
+    )
 
 
 def _wait(seconds: float | None) -> str:

@@ -1,5 +1,6 @@
 """`rsi admin team`."""
 
+import math
 from typing import Any
 from urllib.parse import quote
 
@@ -10,13 +11,17 @@ from rsi_cli.api.client import Client
 from rsi_cli.commands import options
 from rsi_cli.commands.admin.values import NAMES, Limit, stated
 from rsi_cli.render.table import show_table
-from rsi_core.text import dollars
+from rsi_core.text import dollars, storage_use
+from rsi_core.trials.requirements import PHRASES, REQUIREMENTS
 
 _NEEDS = {"second_person": "a second person", "require_better": "a trial"}
 _with_policy = options.stacked(
     click.argument("name"),
     click.option("--slots", type=Limit(int), help="How many of its steps may run at once."),
     click.option("--monthly-usd", type=Limit(float), help="What it may spend in a calendar month."),
+    click.option(
+        "--storage-mb", type=Limit(int), help="How many MiB of snapshots and evidence it may store."
+    ),
     click.option("--models", type=NAMES, help="Connections, or patterns for connection/model. At first: *."),
     click.option("--git-hosts", type=NAMES, help="The hosts that --repo may name. At first: none."),
     click.option(
@@ -31,6 +36,13 @@ _with_policy = options.stacked(
         "--require-better/--no-require-better",
         default=None,
         help="Whether a change must win a trial before it is adopted.",
+    ),
+    click.option(
+        "--require-trial",
+        type=click.Choice([*REQUIREMENTS, "none"], case_sensitive=False),
+        # As for a limit, infinity stands for `none`.
+        callback=lambda _context, _option, value: math.inf if value == "none" else value,
+        help="What a trial must show of a change before it is adopted.",
     ),
 )
 
@@ -65,6 +77,11 @@ def set_policy(name: str, **given: Any) -> None:
     output.result(changed | {"next": "rsi admin team list"}, lambda: _show([changed]))
 
 
+def _needs(policy: dict[str, Any]) -> list[str]:
+    needs = [need for key, need in _NEEDS.items() if policy[key]]
+    return [*needs, f"a trial: {PHRASES[shown]}"] if (shown := policy.get("require_trial")) else needs
+
+
 def _show(teams: list[dict[str, Any]]) -> None:
     rows = (
         (
@@ -72,11 +89,14 @@ def _show(teams: list[dict[str, Any]]) -> None:
             f"{each['running']}{'' if each['slots'] is None else ' of ' + str(each['slots'])}",
             dollars(each["spent_usd"])
             + ("" if each["monthly_usd"] is None else f" of {dollars(each['monthly_usd'])}"),
-            " and ".join(need for key, need in _NEEDS.items() if each[key]) or "a maintainer",
+            storage_use(each["stored_bytes"], each["storage_mb"]),
+            " and ".join(_needs(each)) or "a maintainer",
             ",".join(each["models"]) or "none",
             ",".join(each["git_hosts"]) or "none",
             ",".join(each["trusted_repos"]) or "none",
         )
         for each in teams
     )
-    show_table(rows, ("team", "slots", "this month", "adoption needs", "models", "git hosts", "trusted"))
+    show_table(
+        rows, ("team", "slots", "this month", "storage", "adoption needs", "models", "git hosts", "trusted")
+    )

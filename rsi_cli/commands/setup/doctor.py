@@ -5,12 +5,13 @@ from pathlib import Path
 
 import click
 
-from rsi_cli import output
+from rsi_cli import cluster, output
 from rsi_cli.api.client import Client
 from rsi_cli.commands import options
 from rsi_cli.commands.status import START
 from rsi_cli.extension import copies
 from rsi_cli.project import checkout, git, host, host_files, layers, location
+from rsi_cli.project.files import Files
 from rsi_cli.render.table import show_table
 from rsi_cli.runs.diagnostics import await_diagnostic
 from rsi_cli.runs.submitting import Request, submit
@@ -73,6 +74,7 @@ def _checks(call_model: bool) -> Iterator[Check]:
         yield Check(name=name, status="ok", detail=f"local, at {client.url}" if client.local else shared)
 
         name = "project"
+        Files(here).require_project()
         try:
             checkout.require_clean(here, checkout.surface_of(here), resolved.settings)
             yield Check(name=name, status="ok", detail=str(here.folder))
@@ -89,7 +91,14 @@ def _checks(call_model: bool) -> Iterator[Check]:
         )
         client, run = submit(request)
         name = "worker"
-        yield from await_diagnostic(client, run)["checks"]
+        remedy = cluster.sandbox_remedy() if client.local else None
+        for check in await_diagnostic(client, run)["checks"]:
+            if remedy and check["name"] == "sandbox":
+                yield Check(
+                    name="sandbox", status="warning" if cluster.has_consent() else "failed", detail=remedy
+                )
+            else:
+                yield check
     except (Draining, QuotaReached) as error:
         yield Check(name="worker", status="failed", detail=str(error))
     except RsiError as error:

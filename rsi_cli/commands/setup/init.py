@@ -9,14 +9,15 @@ from typing import Any
 import click
 
 from rsi_cli import output
+from rsi_cli.ci import workflow
 from rsi_cli.commands import options
-from rsi_cli.detect import Proposal
 from rsi_cli.detect.choosing import choose
 from rsi_cli.extension import copies
 from rsi_cli.extension.offering import offer
 from rsi_cli.project import host, layers, location, settings_edit
 from rsi_cli.project.location import Project
 from rsi_cli.runs import cap_proposal
+from rsi_core.detect import Proposal
 from rsi_core.settings.files import SettingsFile
 from rsi_core.settings.schema import Layer, resolve
 from rsi_hosts.choice import stated
@@ -51,8 +52,15 @@ class Choice:
 )
 @click.option("--yes", "-y", is_flag=True, help="Accept the proposals without asking.")
 @click.option("--no-try", is_flag=True, help="Take the first proposals without running them.")
+@click.option("--ci", is_flag=True, help="Also write a GitHub Actions workflow that lints and tries changes.")
 def init(
-    verifier: str | None, setup: str | None, here: bool, yes: bool, no_try: bool, **wanted: bool | None
+    verifier: str | None,
+    setup: str | None,
+    here: bool,
+    yes: bool,
+    no_try: bool,
+    ci: bool,
+    **wanted: bool | None,
 ) -> None:
     """Write this project's settings.
 
@@ -63,6 +71,7 @@ def init(
     found = location.find()
     folder = Path.cwd() if here else found.folder
     target = Project(found.root if found.in_git else folder, folder, found.in_git)
+    workflow_file = workflow.place(target) if ci else None
     # A new part of a monorepo has little to go by yet.
     chooser = target if target.own_files.is_set_up else found
     target = target.on(chooser.host)
@@ -110,6 +119,10 @@ def init(
     notes = chosen.notes + _warnings(file, choices) + offer(added, wanted, target.folder, asking)
     if wanted["extension"] and not any(copy.kind == "extension" for copy in added):
         notes.append(f"rsi has no extension for {target.host}. `rsi init --skill` adds a skill instead.")
+    if workflow_file:
+        # A fresh `Project` sees the settings that were just written.
+        workflow_file, remarks = workflow.write(target.on(target.host), workflow_file)
+        notes += remarks
     paths = {
         copy.kind: str(copy.path) for copy in added if copy.host == target.host and copy.state == "current"
     }
@@ -123,6 +136,7 @@ def init(
         "notes": notes,
         "extension": paths.get("extension"),
         "skill": paths.get("skill"),
+        "workflow": workflow_file and str(workflow_file),
         "next": "rsi doctor",
     }
     headline = f"Wrote {file.path}" if written else f"Nothing to change in {file.path}"

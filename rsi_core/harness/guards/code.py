@@ -5,8 +5,9 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from rsi_core.harness.guards import dangers, prose, python, shell, shell_syntax
+from rsi_core.harness.guards import dangers, prose, python, shell
 from rsi_core.harness.guards.dangers import Finding
+from rsi_core.text import shell_syntax
 
 _SHELL = {"", "bash", "console", "dash", "ksh", "sh", "shell", "shellscript", "terminal", "zsh"}
 _PYTHON = {"py", "python"}

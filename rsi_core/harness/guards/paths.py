@@ -71,7 +71,7 @@ def _not_editable(
 ) -> str | None:
     path, layout = change.path, base.layout
     component = base.component(path)
-    if component not in allowed:
+    if component not in allowed and not ("skill" in allowed and _goes_with_its_skill(base, after, change)):
         return f"this path cannot be edited. Use {', '.join(base.places(allowed))}."
     if places.is_own(base.real(path) or path):
         return "the path leads to one of rsi's own files, which no change may touch. Choose another."
@@ -95,6 +95,12 @@ def _not_editable(
     if component == "script" and (skill := skills.of_script(path)) not in after.files:
         return f"a script needs its skill. Also write {skill}, and say there when to run the script."
     return None
+
+
+def _goes_with_its_skill(base: Surface, after: Surface, change: Change) -> bool:
+    skill = skills.of_script(change.path)
+    is_deleted = skill in base.files and skill not in after.files
+    return change.after is None and is_deleted and base.component(skill) == "skill"
 
 
 def _misplaced_nested(after: Surface, path: str) -> str | None:

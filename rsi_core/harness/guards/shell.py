@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from rsi_core.harness.guards import dangers
 from rsi_core.harness.guards.dangers import Finding
-from rsi_core.harness.guards.shell_syntax import (
+from rsi_core.text.shell_syntax import (
     DOWNLOADERS,
     SHELLS,
     Command,

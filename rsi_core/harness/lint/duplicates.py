@@ -5,8 +5,8 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from rsi_core.harness import parts
+from rsi_core.harness.finding import Finding
 from rsi_core.harness.layout import TEXTS
-from rsi_core.harness.lint.finding import Finding
 from rsi_core.harness.loading.expectations import Predictor
 from rsi_core.harness.surface import Surface
 

@@ -1,25 +1,27 @@
 """The paths, targets and scripts that a harness presents as its project's, and that do not exist.
 
 The guards judge a few new lines, and a doubt costs them only a retry. People's harnesses also hold plans, history,
-examples and other people's skills, and a false finding fails their build. So fewer names count here.
+examples and other people's skills, and a false finding fails their build. So other names count here.
 """
 
 import posixpath
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 from rsi_core.harness import imports, parts
 from rsi_core.harness.file_names import is_markdown, is_program
+from rsi_core.harness.finding import Finding, Kind
 from rsi_core.harness.guards import references
 from rsi_core.harness.guards.references import Missing
-from rsi_core.harness.guards.references.project import Project
 from rsi_core.harness.guards.references.reference import Reference, is_file_name, literal_path
 from rsi_core.harness.guards.refusal import shown
 from rsi_core.harness.layout import POINTED_TO, TEXTS
-from rsi_core.harness.lint.finding import Finding, Kind
+from rsi_core.harness.lint import contexts, maps
+from rsi_core.harness.lint.maps import Entry
+from rsi_core.harness.lint.repository import Repository
 from rsi_core.harness.surface import File, Surface
+from rsi_core.judging.names import is_test_program
 
 _KINDS: dict[str, Kind] = {
     "path": "missing-path",
@@ -28,69 +30,42 @@ _KINDS: dict[str, Kind] = {
     "recipe": "missing-target",
     "package script": "missing-script",
 }
-_BLOCKS = ("heading_open", "paragraph_open", "tr_open", "fence", "code_block")
 _MANIFESTS = {"target": "makefile", "recipe": "justfile", "package script": "package.json"}
-# Words with which a text speaks of the past, of a plan, of an example or of another repository.
-_DOUBT = re.compile(
-    r"\b(?:removed|deleted|renamed|moved|retired|replac\w+|deprecated|legacy|former\w*|previous\w*|old|gone|was|were"
-    r"|no longer|used to|superseded|planned|plans|propos\w+|future|todo|roadmap|will|would|yet|later|once|optional\w*"
-    r"|if|examples?|such as|e\.g|for instance|creat(?:e|es|ed|ing)|generated|git-?ignored|untracked|not committed"
-    r"|upstream|sibling|external|(?:other|another|separate|their) (?:repo\w*|project|branch)|clone)\b"
-    r"|\[ \]|~~|\bcd +[\"']?(?:\.\./|[~/$])",
-    re.I,
-)
 _POINTER = r"(?:\]\(|\b(?:see|read|consult|follow|refer to|(?:described|documented) in):? +[*`]*)(?:\./)?"
 _ENGLISH = re.compile(r"\b(?:the|and|is|are|to|of|for|with|not|when|from|this)\b", re.I)
 _FOREIGN = re.compile(
     r"\b(?:de|la|el|los|que|para|con|uma|und|der|nicht|les|des|est|het|een|che|di|och|att|yang|dan|się|và)\b"
     r"|[^\W\d_\x00-\u024f]+|[\u00c0-\u024f]"
 )
+# A map or a skill describes this project if at least so many of its paths exist, and so large a share of them.
+_LEAST_PATHS, _LEAST_SHARE = 3, 0.7
 
 
-@dataclass(frozen=True)
-class Repository(Project):
-    # The paths that cannot be looked into: submodules, links to folders, and what a sparse checkout lacks.
-    opaque: Collection[str] = ()
-
-    @cached_property
-    def names(self) -> set[str]:
-        """The names of files, in lower case, of which every one can be read."""
-        return {posixpath.basename(path).lower() for path in self.paths} - self._opaque_names
-
-    @cached_property
-    def _opaque_names(self) -> set[str]:
-        return {posixpath.basename(path).lower() for path in self.opaque}
-
-    def may_hide(self, text: str) -> bool:
-        """Whether the text names a path that cannot be looked into."""
-        return not self._opaque_names.isdisjoint(re.findall(r"[\w.-]*\w", text.lower()))
-
-    def has_folder(self, path: str) -> bool:
-        return f"/{path}/" in self._listing
-
-    def is_dependency(self, name: str) -> bool:
-        """Some package managers run an installed program in place of a script."""
-        return any(f'{name}"' in text for _, text in self._files(re.compile(r"package\.json")))
-
-
-def find(surface: Surface, repository: Repository) -> Iterator[Finding]:
+def names(surface: Surface, repository: Repository) -> list[Missing]:
+    """A path among these may still be one that the code writes. `Repository.in_code` says so."""
     if not repository.paths:
-        return
+        return []
     texts = {
         path: _Text(surface, path, repository)
         for path in surface.files
         if is_markdown(path) and surface.component(path) not in (None, "script", "hook", "middleware")
     }
-    files = {path: surface.files[path] for path in texts}
-    for each in references.find(files, repository, lambda each: texts[each.path].claims(each.reference)):
-        yield _finding(each)
-    for path in surface.followed():
-        yield from _imports(path, surface.files[path], repository)
+    return references.find(
+        {path: surface.files[path] for path in texts},
+        repository,
+        lambda each: texts[each.path].claims(each.reference),
+        [Missing(path, each) for path, text in texts.items() for each in text.mapped],
+    )
 
 
-def _finding(missing: Missing) -> Finding:
+def finding(missing: Missing) -> Finding:
     what, reference = missing.what, missing.reference
     return Finding(missing.path, reference.line, _KINDS[reference.kind], f"T{what[1:]} does not exist.")
+
+
+def broken_imports(surface: Surface, repository: Repository) -> Iterator[Finding]:
+    for path in surface.followed() if repository.paths else ():
+        yield from _imports(path, surface.files[path], repository)
 
 
 def _imports(path: str, file: File, repository: Repository) -> Iterator[Finding]:
@@ -104,67 +79,145 @@ def _imports(path: str, file: File, repository: Repository) -> Iterator[Finding]
         yield Finding(path, line, "missing-path", f"The import `{shown(name)}` does not exist.")
 
 
+def dead_scopes(surface: Surface, repository: Repository) -> Iterator[Finding]:
+    """The rules that wait for a file in a folder that is gone."""
+    for path, file in surface.files.items():
+        folders = [re.sub(r"[^/]*(?:[*?{\[(].*)?\Z", "", each, count=1) for each in surface.scope(path)]
+        if folders and all(_is_gone(each, repository) for each in folders):
+            line = next(at for at, text in enumerate(parts.lines_of(file), 1) if folders[0] in text)
+            said = (
+                f"The folder `{shown(folders[0])}` does not exist, so no file makes the host load this rule."
+            )
+            yield Finding(path, line, "missing-path", said)
+
+
+def _is_gone(folder: str, repository: Repository) -> bool:
+    if not (name := literal_path(folder)) or repository.may_hide(name):
+        return False
+    has_top = repository.is_directly_in(name, repository.subdir)
+    return has_top and not repository.has(Reference("script", name))
+
+
 class _Text:
     def __init__(self, surface: Surface, path: str, repository: Repository) -> None:
         self._surface, self._path, self._repository = surface, path, repository
-        self._file = surface.files[path]
-        self._lines = parts.lines_of(self._file)
+        self._file, self._folder = (
+            surface.files[path],
+            posixpath.dirname(posixpath.join(repository.subdir, path)),
+        )
+        self._lines, self._blocks = parts.lines_of(self._file), parts.blocks(self._file)
+        self._contexts = contexts.by_line(self._lines, self._blocks)
 
     def claims(self, reference: Reference) -> bool:
         """Whether the text says that the project has this, now."""
         kind, name, line = reference
-        if kind not in _KINDS or line not in self._contexts or not self._is_about_project(name):
+        context, repository = self._contexts.get(line), self._repository
+        if kind not in _KINDS or not context or repository.has(reference) or not self._is_about_project(name):
             return False
-        (context, is_code), own = self._contexts[line], self._lines[line - 1]
-        is_pointer = bool(re.search(_POINTER + re.escape(name), own, re.I))
-        if _DOUBT.search(context.replace(name, "")) or self._repository.may_hide(context):
+        if context.doubts(name, is_command=kind != "path"):
             return False
-        if not (is_code or self._is_english or (is_pointer and "](" in own)):
+        if repository.may_hide(f"{context.lead}\n{context.block}"):
             return False
         if manifest := _MANIFESTS.get(kind):
-            is_installed = kind == "package script" and self._repository.is_dependency(name)
-            return manifest in self._repository.names and "/" not in name and not is_installed
+            is_installed = kind == "package script" and repository.is_installed(name)
+            # In `make check → review → merge`, only the first word is a target.
+            is_in_diagram = (
+                re.search(r"[→⇒]|[-=]>", self._lines[line - 1].partition(name)[0]) and context.is_code
+            )
+            is_understood = (context.is_code or self._is_english) and name.isascii() and not is_in_diagram
+            return is_understood and manifest in repository.names and "/" not in name and not is_installed
+        return not repository.ignores(name) and (reference in self.mapped or self._claims_path(reference))
+
+    def _claims_path(self, reference: Reference) -> bool:
+        kind, name, line = reference
+        own, repository = self._lines[line - 1], self._repository
         # Markdown reads the underscores of a bare `pkg/__init__.py` as emphasis.
-        if name not in own or f"../{name}" in own:
+        if name not in own or (f"../{name}" in own and not self._links_inside(name, own)):
             return False
-        top, _, rest = name.partition("/")
-        is_in_known_folder = bool(rest) and self._repository.has_folder(top)
+        # A command that names a test mostly shows how to run any one.
+        if kind == "path" and self._contexts[line].is_code and is_test_program(name):
+            return False
+        # "The parser (`src/parse/`)" says where a thing is, in any language.
+        # A heading's folder is rather where such things belong, whether there are any or not.
+        parent = "" if own.startswith("#") and name.endswith("/") else posixpath.dirname(name.rstrip("/"))
+        if (
+            parent
+            and repository.has_folder(parent)
+            and re.search(rf"[(\uff08]`{re.escape(name)}`[)\uff09]", own)
+        ):
+            return True
+        is_pointer = bool(re.search(rf"{_POINTER}(?:\.\./)*{re.escape(name)}", own, re.I))
+        if not (self._contexts[line].is_code or self._is_english or (is_pointer and "](" in own)):
+            return False
+        is_anchored = repository.is_anchored(name, self._folder)
         if kind == "script":
-            return is_in_known_folder or (not rest and is_program(name))
-        return (is_pointer and is_markdown(name)) or (is_in_known_folder and is_file_name(name))
+            # Without `./` or an interpreter, the shell looks for a name on the PATH.
+            is_here = "/" not in name and re.search(rf"(?:\./|\w ){re.escape(name)}", own)
+            return is_anchored or bool(is_here and is_program(name))
+        return (is_pointer and is_markdown(name)) or (is_anchored and is_file_name(name))
+
+    def _links_inside(self, name: str, line: str) -> bool:
+        """A link starts at its file's folder. Any other `..` may lead to another repository."""
+        link = re.search(rf"\]\(((?:\.\./)+{re.escape(name)})", line)
+        folder = posixpath.dirname(self._surface.real(self._path) or self._path)
+        return bool(
+            link and posixpath.normpath(posixpath.join(self._repository.subdir, folder, link[1]))[:2] != ".."
+        )
+
+    @cached_property
+    def mapped(self) -> set[Reference]:
+        """The missing entries of the maps that describe this project. Of a missing folder's, only the folder counts."""
+        repository, found = self._repository, set()
+        for entries in map(self._without_title, maps.find(self._blocks)):
+            inner = [
+                each
+                for each in entries
+                if all(map(repository.lists, each.folders))
+                and not (repository.ignores(each.path) or repository.may_hide(each.path))
+            ]
+            if self._mostly_exist([each.name for each in inner]):
+                found |= {
+                    Reference("path", each.name, each.line)
+                    for each in inner
+                    if not repository.lists(each.name)
+                }
+        return found
+
+    def _without_title(self, entries: list[Entry]) -> list[Entry]:
+        """The top of a tree may be the project's own name, and not a pattern such as `feature-name/`."""
+        repository = self._repository
+        title = next((each.folders[0] for each in entries[:1] if each.folders), None)
+        if title is None or repository.lists(title):
+            return entries
+        children = [each.name for each in entries if each.folders == (title,)]
+        if 2 * sum(repository.is_directly_in(each, self._folder) for each in children) <= len(children):
+            return entries
+        return [
+            each._replace(folders=each.folders[1:]) if title in each.folders[:1] else each for each in entries
+        ]
+
+    def _mostly_exist(self, paths: Collection[str]) -> bool:
+        return sum(map(self._repository.lists, paths)) >= max(_LEAST_PATHS, _LEAST_SHARE * len(paths))
 
     def _is_about_project(self, name: str) -> bool:
-        """A skill, prompt or subagent is often written for any project, so only its names of harness files count."""
+        """A skill, prompt or subagent is often written for any project. Then only its names of harness files count."""
         surface = self._surface
         if surface.component(self._path) in (*TEXTS, *POINTED_TO):
             return True
         own = f"{posixpath.dirname(self._path)}/{posixpath.dirname(name)}/"
         tops = (*surface.layout.tops("skill"), *surface.layout.tops("hook"))
         is_bundled = "/" in name and any(path.startswith(own) for path in surface.files)
-        return is_bundled or name.startswith(tuple(f"{top}/" for top in tops))
+        return is_bundled or name.startswith(tuple(f"{top}/" for top in tops)) or self._knows_the_code
+
+    @cached_property
+    def _knows_the_code(self) -> bool:
+        paths = set(re.findall(r"(?<![\w./-])\w[\w.-]*/[\w./-]*\w", self._file.text))
+        harness = "".join(f"/{path}\n" for path in self._surface.files)
+        return self._mostly_exist(
+            [each for each in paths if is_file_name(each) and f"/{each}\n" not in harness]
+        )
 
     @cached_property
     def _is_english(self) -> bool:
         """In another language, nothing tells "use this" from "this is gone"."""
         return 3 * len(_FOREIGN.findall(self._file.text)) <= len(_ENGLISH.findall(self._file.text))
-
-    @cached_property
-    def _contexts(self) -> dict[int, tuple[str, bool]]:
-        """For each line of text or code: its block with what introduces that, and whether it is code."""
-        found: dict[int, tuple[str, bool]] = {}
-        headings: dict[str, str] = {}
-        lead = previous = ""
-        for token in parts.blocks(self._file):
-            if not token.map or token.type not in _BLOCKS:
-                continue
-            text, is_code = "\n".join(self._lines[slice(*token.map)]), token.type in ("fence", "code_block")
-            if token.type == "heading_open":
-                headings = {tag: each for tag, each in headings.items() if tag < token.tag}
-                headings[token.tag], lead, previous = text, "", ""
-            context = "\n".join([*headings.values(), lead, previous if is_code else "", text])
-            found |= dict.fromkeys(range(token.map[0] + 1, token.map[1] + 1), (context, is_code))
-            if token.type == "paragraph_open":
-                previous = text
-                if not token.level:
-                    lead = text if text.rstrip("* ").endswith(":") else ""
-        return found

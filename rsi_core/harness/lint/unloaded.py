@@ -1,21 +1,31 @@
 """The files of a harness that a host would drop, hide or cut, going by its layout."""
 
 import posixpath
+import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from rsi_core.harness import extent, parts, skills
+from rsi_core.harness import extent, imports, parts, skills
+from rsi_core.harness.finding import Finding
 from rsi_core.harness.guards import frontmatter
-from rsi_core.harness.lint.finding import Finding
-from rsi_core.harness.lint.stale import Repository
+from rsi_core.harness.lint.repository import Repository
 from rsi_core.harness.loading.expectations import Predictor, squeezed
 from rsi_core.harness.surface import Surface
 
+# Files that people keep beside their skills and subagents, and that are meant to be neither.
+_NOTES = re.compile(
+    r"(?i)/(?:_[^/]*|[^/]*(?:readme|index|template)|changelog|contributing|(?-i:(?!SKILL)[A-Z]+))\.md\Z"
+)
+
 
 def dropped(surface: Surface) -> Iterator[Finding]:
+    largest = surface.layout.largest_rules
     for path, file in surface.files.items():
-        if why := _why_no_skill(surface, path):
+        if largest and len(file.data) > largest and surface.component(path) == "rules":
+            size = f"it has {len(file.data):,} bytes, and the limit is {largest:,}"
+            yield Finding(path, 1, "dropped", f"This file is not loaded: {size}.")
+        elif why := _why_no_skill(surface, path):
             yield Finding(path, 1, "dropped", f"This skill is not loaded: {why}.")
         elif (why := frontmatter.unloadable(surface, path, file)) and _is_surely_unloadable(surface, path):
             yield Finding(path, 1, "dropped", why[0].upper() + why[1:])
@@ -34,7 +44,7 @@ def _why_no_skill(surface: Surface, path: str) -> str | None:
             return skill.error or "the frontmatter has no description"
         return None
     folder, name = posixpath.split(path)
-    is_loose = folder in layout.tops("skill") and name.endswith(".md") and name.lower() != "readme.md"
+    is_loose = folder in layout.tops("skill") and name.endswith(".md") and not _NOTES.search(path)
     if is_loose and not layout.takes_loose_skills and not _is_mentioned(surface, path):
         return f"it has to be {folder}/NAME/SKILL.md"
     return None
@@ -43,7 +53,7 @@ def _why_no_skill(surface: Surface, path: str) -> str | None:
 def _is_surely_unloadable(surface: Surface, path: str) -> bool:
     """Hosts mend some invalid YAML, a rule can have other triggers, and settings can complete a subagent."""
     file = surface.files[path]
-    if path.lower().endswith("/readme.md") or _is_mentioned(surface, path):
+    if _NOTES.search(path) or _is_mentioned(surface, path):
         return False
     is_plain = surface.component(path) == "subagent" and not skills.read(file).error
     return is_plain or not skills.frontmatter(file)
@@ -89,6 +99,28 @@ def hidden(surface: Surface, readers: Sequence[Surface], repository: Repository)
 
 
 def cut(surface: Surface, repository: Repository) -> Iterator[Finding]:
+    yield from _cut_rules(surface, repository)
+    layout = surface.layout
+    nested, described = layout.longest_nested, layout.longest_description(extent.settings_of(surface))
+    for path, file in surface.files.items():
+        component = surface.component(path)
+        if nested and component == "nested" and len(file.text) > nested:
+            # Comments and frontmatter are stripped first.
+            text = imports.own_text(file.text) if layout.strips_comments else file.text
+            if len(text.strip()) > nested:
+                size = f"it has {len(file.text):,} characters, and the limit is {nested:,}"
+                said = f"The file is cut off about here, unless the model has a very large context: {size}."
+                yield Finding(path, file.text.count("\n", 0, nested) + 1, "cut", said)
+        elif described and component == "skill" and skills.is_offered(file):
+            length = len(skills.description(file) or "")
+            if length > described:
+                lines = enumerate(parts.lines_of(file), 1)
+                line = next((at for at, text in lines if text.startswith("description")), 1)
+                size = f"it has {length:,} characters, and the limit is {described:,}"
+                yield Finding(path, line, "cut", f"The description is cut off: {size}.")
+
+
+def _cut_rules(surface: Surface, repository: Repository) -> Iterator[Finding]:
     layout = surface.layout
     above = PurePosixPath(repository.subdir).parents
     # The settings of a folder above may raise the limit.

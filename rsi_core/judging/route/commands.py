@@ -6,8 +6,6 @@ from collections.abc import Sequence
 
 from tree_sitter import Node
 
-from rsi_core.harness.guards import shell_syntax
-from rsi_core.harness.guards.shell_syntax import SHELLS, Command, base_name
 from rsi_core.judging import names
 from rsi_core.judging.files import Files, join, text_of
 from rsi_core.judging.route import make, packages, scripts
@@ -22,6 +20,8 @@ from rsi_core.judging.route.walk import (
     follow_all,
     option_values,
 )
+from rsi_core.text import shell_syntax
+from rsi_core.text.shell_syntax import SHELLS, Command, base_name
 
 _RUNNERS = names.listed(
     "pytest py.test unittest nose2 nosetests tox nox jest mocha _mocha vitest ava tap tape uvu jasmine karma "

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from rsi_core.harness.guards.shell_syntax import SHELLS, base_name
 from rsi_core.judging import imports, names
 from rsi_core.judging.files import join, text_of
 from rsi_core.judging.route.walk import CHECKS, SETTING_OPTION, Place, Use, Walk
+from rsi_core.text.shell_syntax import SHELLS, base_name
 
 _HELPERS = re.compile(r"(?i)(?<![a-z])(helpers?|common|env|harness|activate)(?![a-z])")
 

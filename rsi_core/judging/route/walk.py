@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Literal
 
-from rsi_core.harness.guards.shell_syntax import base_name
 from rsi_core.judging.files import Files, hops, join, parents
+from rsi_core.text.shell_syntax import base_name
 
 SETTING_OPTION = re.compile(
     r"-[cr]|--(config(-file)?|rcfile|require|import|loader|preload|setup\w*|opts|env-file)"

@@ -4,19 +4,35 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import model_validator
 
+from rsi_core.evolution.request import Evolution
 from rsi_core.forecast.records import Stage
 from rsi_core.record import Record
 from rsi_core.runs.board import Board, End
+from rsi_core.runs.kinds.apply import ApplyRun
+from rsi_core.runs.kinds.evolve import EvolveRun
+from rsi_core.runs.kinds.lint import LintRun
 from rsi_core.runs.kinds.loop import LoopRun
 from rsi_core.runs.kinds.probe import ProbeRun
+from rsi_core.runs.kinds.score import ScoreRun
+from rsi_core.runs.kinds.trial import TrialRun
 from rsi_core.runs.steps import Step
 from rsi_core.runs.submission import Submission, Traits
 from rsi_core.settings.schema import Settings
 from rsi_core.text import count
-from rsi_core.wire.requests import Name
+from rsi_core.wire.requests import Name, Trial
 
-# The kinds that a batch can run, and so that a diagnostic can prepare for. Each plan begins with a snapshot.
-BULK_KINDS: dict[str, type[Submission]] = {"loop": LoopRun, "probe": ProbeRun}
+# The kinds that a batch can run.
+# Each plan begins with a snapshot, unless it only lints.
+BULK_KINDS: dict[str, type[Submission]] = {
+    "loop": LoopRun,
+    "probe": ProbeRun,
+    "evolve": EvolveRun,
+    "lint": LintRun,
+    "apply": ApplyRun,
+    "score": ScoreRun,
+}
+# The kinds that a diagnostic can prepare for.
+INTENTS = BULK_KINDS | {"trial": TrialRun}
 
 
 class Diagnostic(Submission):
@@ -28,7 +44,7 @@ class Diagnostic(Submission):
 
     @property
     def intended(self) -> Traits:
-        return BULK_KINDS.get(self.intent or "", type(self)).traits
+        return INTENTS.get(self.intent or "", type(self)).traits
 
     def plan(self, board: Board, settings: Settings) -> End:
         board.require(Step(kind=self.step))
@@ -71,7 +87,7 @@ class TryoutRun(Diagnostic):
 class AccessRun(Diagnostic):
     """For a batch's `--dry-run`: fetch the repository, read its settings and look up its models."""
 
-    traits, step = Traits(listed=False, verifies=False), "snapshot"
+    traits, step = Traits(listed=False, files="either", verifies=False), "snapshot"
 
     kind: Literal["access"] = "access"
 
@@ -79,12 +95,16 @@ class AccessRun(Diagnostic):
 class ForecastRun(Diagnostic):
     """The forecast for a run that is not submitted yet."""
 
-    traits, step = Traits(listed=False, files="either"), "forecast"
+    traits, step = Traits(listed=False, files="either", verifies=False), "forecast"
 
     kind: Literal["forecast"] = "forecast"
+    # For the intent `evolve`.
+    evolution: Evolution = Evolution()
+    # For the intent `trial`.
+    trial: Trial | None = None
 
     def stages(self, settings: Settings) -> list[Stage]:
-        intended = BULK_KINDS.get(self.intent or "")
+        intended = INTENTS.get(self.intent or "")
         return intended.model_construct(**dict(self)).stages(settings) if intended else []
 
     @model_validator(mode="after")

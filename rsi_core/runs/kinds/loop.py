@@ -15,6 +15,7 @@ from rsi_core.runs.steps import BASE, Chosen, Edited, EditorStep, ProbeStep, Tri
 from rsi_core.runs.submission import Traits
 from rsi_core.settings.schema import Settings
 from rsi_core.trials import pairs
+from rsi_core.trials.requirements import MARGIN, PHRASES
 from rsi_core.wire.views import LEVERS
 
 
@@ -37,9 +38,16 @@ class LoopRun(WithTrial):
             return End("unchanged", selected)
         end = End("pending", selected, benefit.regression(board.results, selected))
         if self.trial:
-            trial = TrialStep(kind="arrange", surface=selected, trial=self.trial)
-            verdict = pairs.play(board, trial, settings.max_parallel)
-            return end if verdict == "better" else _held(end, f"its trial's verdict is {verdict}")
+            aimed = self.trial.aimed(self.aim(settings.trial_aim))
+            trial = TrialStep(kind="arrange", surface=selected, trial=aimed)
+            verdict = pairs.play(board, trial)
+            required, met = trial.trial.require or "better", board.tallies[trial.label].met
+            if required not in met:
+                unmet = f"its trial did not find it {PHRASES[required]}"
+                return _held(end, f"its trial's verdict is {verdict}" if required == "better" else unmet)
+            # "No worse" is no sign of a benefit, so it lifts no doubt.
+            if "better" in met or ("cheaper" in met and self.trial.margin <= MARGIN):
+                return end
         end = _held(end, final.doubt(selected))
         found = None if self.fake else benefit.assess(board.results, selected)
         return replace(end, hold=end.hold or benefit.NO_SIGN) if found and not found["shown"] else end
@@ -63,7 +71,7 @@ class LoopRun(WithTrial):
 
     @model_validator(mode="after")
     def _tries_its_own_candidate(self) -> Self:
-        if self.trial and (self.trial.surface or self.trial.run):
+        if self.trial and (self.trial.is_of_a_surface or self.trial.run):
             raise ValueError(
                 "a loop tries the candidate that it selects, so its trial names no surface or run"
             )

@@ -1,9 +1,9 @@
 """`rsi suite mine` and `rsi suite check`: vet each task of a suite, and perhaps have its prompt rewritten."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from rsi_core.errors import UsageError
 from rsi_core.forecast.records import Stage
@@ -12,8 +12,10 @@ from rsi_core.record import Record
 from rsi_core.runs.board import Board, End
 from rsi_core.runs.steps import TaskStep, Vetted
 from rsi_core.runs.submission import Submission, Traits
+from rsi_core.settings.requirement import AIMS, Requirement
 from rsi_core.settings.schema import Settings
 from rsi_core.text import count
+from rsi_core.trials.split import Sides
 from rsi_core.trials.suite import Packed
 from rsi_core.wire.requests import Sha
 from rsi_core.wire.views import Queue
@@ -24,9 +26,33 @@ class WithSuite(Submission):
 
     # The packed tasks.
     suite: Sha | None = None
+    # What the team's gate required of a trial when the run was submitted. The ledger sets it.
+    team_requires: list[Requirement] = []
+    # The ledger sets this too, before `check_suite`. None if the run does not train and no search has met its tasks.
+    sides: Sides | None = None
+
+    @property
+    def training(self) -> list[int]:
+        """The positions of the tasks that editors may see, or have seen."""
+        return self.sides.training if self.sides else []
+
+    def aim(self, own: Requirement | None) -> Requirement | None:
+        """The aim of a trial whose request names none. A team's rule can lengthen a trial, and never shortens it."""
+        # Without an aim, a trial goes on until its verdict on passes.
+        present = AIMS.index(own or "better")
+        return next((each for each in AIMS[:present] if each in self.team_requires), own)
 
     def check_suite(self, tasks: Sequence[Packed]) -> None:
         """Raises if the uploaded tasks do not fit the request."""
+
+    def uses_free_slots(self, settings: Settings) -> bool:
+        return (self.traits.own_suite or self.suite is not None) and settings.max_parallel is None
+
+    @model_validator(mode="after")
+    def _has_tasks(self) -> Self:
+        if self.traits.own_suite and self.suite is None and self.source.type != "remote":
+            raise ValueError(f"a {self.kind} run of a checkout needs a `suite`")
+        return self
 
 
 class Vetting(Record):
@@ -69,7 +95,7 @@ class SuiteRun(WithSuite):
         work = f"the checks of {tasks}, {repeats} before and after the fix"
         if self.vetting.rewrite:
             return self.with_agent(f"{work}, then new prompts", settings.editor_model, settings, host)
-        return f"{work}, {settings.max_parallel} at a time, within {settings.max_run_minutes:g} minutes"
+        return f"{work}, {self.pace(settings)}, within {settings.max_run_minutes:g} minutes"
 
     def stages(self, settings: Settings) -> list[Stage]:
         return [Stage("rewrite", self.vetting.tasks, at_most=True)] if self.vetting.rewrite else []

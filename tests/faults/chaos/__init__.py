@@ -17,14 +17,17 @@ LEASE_SECONDS = 10
 BACKLOG = 10
 
 
-def run(folder, path, seed, count, longest_fault, say=lambda _line: None, *, forked=False):
-    """Returns figures, and the rules that were broken. The seed fixes the runs and faults, but not their timing."""
+def run(folder, path, seed, count, longest_fault, say=lambda _line: None, **how):
+    """Returns figures, and the rules that were broken. The seed fixes the runs and faults, but not their timing.
+
+    `how` has options of `Shared`.
+    """
     dice = random.Random(seed)
     kinds, planned = load.plan(dice, count), faults.plan(dice, count, longest_fault)
     with (
         ModelServer(running_commands("ls", "sleep 1")) as model,
         Remotes(folder / "remotes", path) as remotes,
-        Shared(folder, path, model, forked=forked, RSI_LEASE_SECONDS=str(LEASE_SECONDS)) as shared,
+        Shared(folder, path, model, RSI_LEASE_SECONDS=str(LEASE_SECONDS), **how) as shared,
     ):
         workers = [shared.worker(name, slots=3, PI_RSI_FAKE_SECONDS="0.3") for name in ("one", "two")]
         teams = [load.Team(shared, remotes) for _ in range(2)]

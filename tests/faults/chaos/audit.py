@@ -8,18 +8,20 @@ import psutil
 from tests.faults.chaos.load import OUTCOMES
 from tests.support.users import alive, eventually
 
-# Each query finds the rows that break its rule.
+# Each query finds the rows that break its rule. The cluster goes on looking at pushed branches, in `track` steps, and
+# a lost look is followed by a new step.
 AT_REST = {
     "a run is stuck": "SELECT origin FROM runs WHERE state <> 'done'",
-    "a step is stuck": "SELECT id FROM steps WHERE state IN ('ready', 'running')",
-    "an attempt is open": "SELECT id FROM attempts WHERE ending IS NULL",
+    "a step is stuck": "SELECT id FROM steps WHERE state IN ('ready', 'running') AND kind <> 'track'",
+    "an attempt is open": """
+        SELECT a.id FROM attempts a JOIN steps s ON s.id = step_id WHERE ending IS NULL AND kind <> 'track'""",
     "a lock is held": "SELECT run_id FROM locks",
     "dollars are reserved": "SELECT id FROM calls WHERE in_flight",
 }
 ONCE = {
     "a step has not exactly one result": """
         SELECT s.id, s.name, s.recorded FROM steps s
-        WHERE (SELECT count(*) FROM attempts WHERE step_id = s.id AND ending = 'done') <> 1""",
+        WHERE kind <> 'track' AND (SELECT count(*) FROM attempts WHERE step_id = s.id AND ending = 'done') <> 1""",
     "a finished step ran again": """
         SELECT a.step_id FROM attempts a JOIN attempts later ON later.step_id = a.step_id AND later.id > a.id
         WHERE a.ending = 'done'""",

@@ -75,8 +75,11 @@ def test_a_withdrawal_takes_with_it_what_builds_on_it_and_stops_a_step_that_wait
     assert 'id="withdraw"' not in stranger.get(first.url).source
     assert stranger.post(first.form("withdraw")[0]).status == 403
 
+    assert "also withdraws what builds on it: rule0 of run 1." in lead.get(first.url).text
+    lead.submit(first, "withdraw")
     page = lead.submit(first, "withdraw")
-    assert ("so are the later ones" in page.text, 'id="approve"' in page.source) == (True, True)
+    assert page.status == 200
+    assert ("withdrawn before its delivery" in page.text, 'id="approve"' in page.source) == (True, True)
     assert states(member) == ["withdrawn", "withdrawn"]
     assert "not yet delivered" not in lead.get("").text
 
@@ -95,6 +98,22 @@ def test_a_withdrawal_takes_with_it_what_builds_on_it_and_stops_a_step_that_wait
         each["action"] for each in ledger.admin.get("/admin/audit")["entries"] if each["team"] == team.name
     ]
     assert logged.count("withdraw") == 3
+
+
+def test_a_file_edited_after_the_approval_leads_to_a_new_review_from_the_checkout(team, member, worker):
+    worker.given = LOAD_CHECKS
+    corrected(member)
+    member.json("reflect", "--no-model")
+    lead, rules = Reader(link(team.client())), member.project / "AGENTS.md"
+    lead.approve(lead.get("runs/1/review"))
+    rules.write_text(f"Written by hand.\n{rules.read_text()}")
+    assert "`rsi adopt rule0 --run 1` reviews the files as they are now" in member.error("adopt", code=3)
+    assert 'id="approve"' not in lead.get("runs/1/review").source
+
+    member.run("adopt", "rule0", "--run", 1)
+    assert "Approved by maintainer" in lead.approve(lead.get("runs/1/review")).text
+    member.json("adopt")
+    assert ("Written by hand." in rules.read_text(), RULE in rules.read_text()) == (True, True)
 
 
 def test_the_dashboard_checks_a_skill_with_the_checkouts_own_settings(team, member):

@@ -83,8 +83,10 @@ def test_a_batch_holds_it_until_a_trial_finds_it_better(user, worker):
     tried = bulk(user, "adopt", "--yes")
     assert (tried["adoptions"], [each["run"] for each in tried["held"]]) == ([], [row["run"]])
 
+    helps, worker.given = worker.given, rollouts_pass_if(lambda _rules: True)
     short = user.json("trial", "--run", row["run"], "--max-rollouts", 2)
     assert (short["verdict"], short["next"]) == ("inconclusive", f"rsi show {row['run']}")
+    worker.given = helps
 
     # The trial then compares other surfaces than the run did, but still the same candidate.
     user.write("AGENTS.md", f"A title of my own.\n{read(user)}")
@@ -137,6 +139,11 @@ def test_only_a_rule_that_helps_is_found_better(user, worker, condition, verdict
     options = ("--against", "HEAD", "--max-rollouts", rollouts, "--require", "better")
     run = user.json("trial", "--fake", *options, code=0 if verdict == "better" else 3)
 
-    assert (run["verdict"], run["difference"], run["rollouts"]) == (verdict, difference, rollouts)
+    # After one tie, no verdict is within reach.
+    assert (run["verdict"], run["difference"], run["rollouts"]) == (
+        verdict,
+        difference,
+        rollouts if difference else 2,
+    )
     low, high = run["interval"]
     assert (low > 0, high < 0) == (verdict == "better", verdict == "worse")

@@ -48,6 +48,21 @@ def test_two_appends_revert_in_either_order_and_a_conflict_names_the_adoption_th
     assert read(user) == f"My title\n{original}\nMy last line\n"
 
 
+def test_the_way_to_a_revert_is_named_and_the_run_then_says_that_it_was_reverted(user):
+    user.settings(verifier=None)
+    done = user.run("start", "--fake", "--yes", TASK)
+    command = f"`rsi revert {(number := user.json('status')['adoption'])}`"
+    assert f"{command} takes the change out again." in done.out
+    assert f"{command} undoes this project's latest" in user.error("revert", code=2)
+    assert " is adopted: " in user.run().out
+
+    assert "takes the change out" not in user.run("revert", number).out
+
+    assert user.error("revert", code=2).endswith("`rsi ledger` lists this project's.")
+    for words in ([], ["status"]):
+        assert " was adopted and then reverted: " in user.run(*words).out
+
+
 def test_an_adoption_can_be_reverted_after_its_run_is_pruned_and_the_project_has_got_a_remote(user):
     user.settings(verifier=None, keepRuns=1)
     before = user.tree()

@@ -3,7 +3,8 @@
 A name that might be right is never reported.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -35,10 +36,14 @@ class Missing(NamedTuple):
 
 
 def find(
-    files: Mapping[str, File], project: Project, counts: Callable[[Missing], bool] = bool
+    files: Mapping[str, File],
+    project: Project,
+    counts: Callable[[Missing], bool] = bool,
+    further: Iterable[Missing] = (),
 ) -> list[Missing]:
     """What these harness files tell the agent to use and `project` lacks, once for each file that names it."""
-    named = [Missing(path, each) for path, file in files.items() for each in _references(path, file)]
+    own = (Missing(path, each) for path, file in files.items() for each in _references(path, file))
+    named = sorted((*own, *further), key=lambda each: (each.path, each.reference.line))
     made = {each.reference.name for each in named if each.reference.kind == "made"}
     first = {(each.path, each.reference.key): each for each in reversed(named) if counts(each)}
     return [
@@ -69,12 +74,17 @@ def _problem(missing: Missing, project: Project) -> str:
     return f"{problem} Name one that exists, or remove that advice."
 
 
-def _references(path: str, file: File) -> Iterator[Reference]:
+def _references(path: str, file: File) -> Iterable[Reference]:
     language = code.language_of(path, file.text)
     if language in ("md", "mdc"):
-        yield from markdown.references(file.text)
-    elif language in commands.SHELL_LANGUAGES:
-        yield from commands.references(file.text)
+        return _in_markdown(file.text)
+    return commands.references(file.text) if language in commands.SHELL_LANGUAGES else ()
+
+
+# Several hosts often load the same file.
+@lru_cache(maxsize=128)
+def _in_markdown(text: str) -> tuple[Reference, ...]:
+    return tuple(markdown.references(text))
 
 
 def _is_made(reference: Reference, made: set[str]) -> bool:

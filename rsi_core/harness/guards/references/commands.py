@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from rsi_core.harness.guards import shell_syntax
 from rsi_core.harness.guards.references.reference import (
     Kind,
     Reference,
@@ -12,6 +11,7 @@ from rsi_core.harness.guards.references.reference import (
     literal_path,
     stands_for_a_value,
 )
+from rsi_core.text import shell_syntax
 
 SHELL_LANGUAGES = {"bash", "dash", "ksh", "sh", "shell", "shellscript", "zsh"}
 # Names that always mean a program, and are not also common words.
@@ -33,7 +33,9 @@ _RUNNERS = re.compile(
     r"(?:uv|poetry|pipenv|pdm|hatch) run|(?:bundle|pnpm|npm|yarn) exec|(?:npx|bunx|uvx)(?= )"
 )
 # pnpm and yarn run a script without `run`. These names are not commands of their own.
-_USUAL_SCRIPTS = re.compile(r"test|build|lint|format|fmt|dev|typecheck|generate|codegen|\w+:[\w:-]+")
+_USUAL_SCRIPTS = re.compile(
+    r"test|build|lint|format|fmt|dev|type-?check|generate|codegen|validate|verify|preview|e2e|coverage|[\w-]+:[\w:-]+"
+)
 _MAKE_OPTION_WITH_VALUE = re.compile(r"-[CfIoW]|--(?:directory|file|makefile|include-dir)")
 _DISCOURAGED = re.compile(r"#.*\b(?:bad|wrong|never|not|don['’]t|avoid|broken)\b", re.I)
 

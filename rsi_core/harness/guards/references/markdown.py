@@ -54,7 +54,8 @@ def references(text: str) -> Iterator[Reference]:
             is_heading = tokens[at - 1].type == "heading_open"
             words, spans = _flatten(token)
             for found in _in_paragraph(words, spans, lead if depth else ""):
-                holding = (number for number in range(first, last) if found.name in lines[number])
+                word = re.compile(rf"(?<![^\W_]){re.escape(found.name)}")
+                holding = (number for number in range(first, last) if word.search(lines[number]))
                 yield found._replace(line=next(holding, first) + 1)
             if not depth:
                 # Front matter is parsed as a heading, and introduces nothing.

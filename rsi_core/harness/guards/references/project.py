@@ -27,7 +27,7 @@ _MAKEFILE_GENERATORS = {"CMakeLists.txt", "configure", "configure.ac", "Makefile
 _RULE = re.compile(r"^(?!\t)((?:\$[({][^)}\n]*[)}]|[^:=#\n])+?)&?::?(?!:*=)", re.M)
 _VARIABLE = re.compile(r"\$[({][^)}]*[)}]+")
 _RECIPE = re.compile(r"^(?:alias +|mod +|@)?([\w-]+)", re.M)
-_PROSE = (".md", ".mdc", ".rst")
+PROSE = (".md", ".mdc", ".rst")
 _SUGGESTIONS = 4
 _ALTERNATIVES = ({"npm", "pnpm", "yarn", "bun"}, {"python", "python3"}, {"pip", "pip3", "uv"})
 
@@ -88,15 +88,21 @@ class Project:
         return "".join(f"/{path}\n" for path in (*self.paths, *self.unlisted))
 
     def _is_ignored(self, path: str) -> bool:
-        for file, text in self._files(re.compile(r"\.gitignore")):
-            folder = posixpath.join(posixpath.dirname(file), "")
-            places = {path, posixpath.join(self.subdir, path)}
+        places = {path, posixpath.join(self.subdir, path)}
+        for folder, spec in self._ignore_files:
             inner = [place.removeprefix(folder) for place in places if place.startswith(folder)]
-            with suppress(ValueError, re.error):
-                spec = GitIgnoreSpec.from_lines(text.splitlines())
-                if any(spec.match_file(each) or spec.match_file(f"{each}/") for each in inner):
-                    return True
+            if any(spec.match_file(each) or spec.match_file(f"{each}/") for each in inner):
+                return True
         return False
+
+    @cached_property
+    def _ignore_files(self) -> list[tuple[str, GitIgnoreSpec]]:
+        """Each with its folder."""
+        found = []
+        for file, text in self._files(re.compile(r"\.gitignore")):
+            with suppress(ValueError, re.error):
+                found.append((file.removesuffix(".gitignore"), GitIgnoreSpec.from_lines(text.splitlines())))
+        return found
 
     def _may_be_no_file(self, word: str) -> bool:
         """`origin/main` and `text/html` are no paths, and a name in the code may be a file that it writes."""
@@ -118,9 +124,11 @@ class Project:
         return not TOOLS.fullmatch(name) and (self._exists(name) or self._is_in_code(name))
 
     def _is_in_code(self, name: str) -> bool:
-        word = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])")
-        texts = (self.read(path) for path in self.paths if not path.endswith(_PROSE))
-        return any(name in text and word.search(text) for text in texts)
+        return any(self._mentions(self.read(path), name) for path in self.paths if not path.endswith(PROSE))
+
+    @staticmethod
+    def _mentions(text: str, name: str) -> bool:
+        return name in text and bool(re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text))
 
     def _has_target(self, name: str) -> bool:
         makefiles = "\n".join(text for _, text in self._files(_MAKEFILE))
@@ -128,7 +136,7 @@ class Project:
         if (
             re.search(r"\$\(eval |^\.DEFAULT *:", makefiles, re.M)
             or not all(self._exists(posixpath.basename(file)) for line in included for file in line.split())
-            or any(posixpath.basename(path) in _MAKEFILE_GENERATORS for path in self.paths)
+            or any(f"/{name}\n" in self._listing for name in _MAKEFILE_GENERATORS)
         ):
             return True
         for target in self._targets:
@@ -157,7 +165,13 @@ class Project:
         return names
 
     def _files(self, name: re.Pattern[str]) -> Iterator[tuple[str, str]]:
-        return ((path, self.read(path)) for path in self.paths if name.fullmatch(posixpath.basename(path)))
+        if name not in self._named:
+            self._named[name] = [path for path in self.paths if name.fullmatch(path.rpartition("/")[2])]
+        return ((path, self.read(path)) for path in self._named[name])
+
+    @cached_property
+    def _named(self) -> dict[re.Pattern[str], list[str]]:
+        return {}
 
     def _nearest_paths(self, path: str) -> list[str]:
         """Those with a similar name first, and then others in the same folder."""

@@ -10,7 +10,7 @@ Kind = Literal["path", "script", "target", "recipe", "package script", "program"
 
 _EXTENSIONS = (
     "bash|cfg|cjs|cpp|css|csv|go|gradle|html|ini|java|js|json|jsx|kt|md|mjs|mk|php|proto|py|rb|rs|rst|sh|sql|swift"
-    "|toml|ts|tsv|tsx|txt|xml|ya?ml"
+    "|toml|ts|tsv|tsx|txt|xml|ya?ml|astro|cs|csproj|dart|exs|hpp|kts|lua|mdc|mdx|prisma|ps1|scala|scss|sol|svelte|vue"
 )
 _FILE_NAME = re.compile(
     rf"(?:.*/)?(?:[\w.-]*[^\W_]\.(?:{_EXTENSIONS})|__\w+__\.py|Makefile|Dockerfile)|.*/\w+\.[ch]"

@@ -1,0 +1,1 @@
+"""How admins see the queues, with their pauses and drains, and the workers."""

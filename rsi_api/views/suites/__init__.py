@@ -1,0 +1,1 @@
+"""How the runs on a suite are shown."""

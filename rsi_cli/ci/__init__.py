@@ -1,0 +1,1 @@
+"""The GitHub Actions workflow that `rsi init --ci` writes."""

@@ -1,0 +1,1 @@
+"""Tasks that are made by planting a fault: their patches, their symptoms, and the rounds that try them."""

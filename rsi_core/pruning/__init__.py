@@ -1,0 +1,1 @@
+"""Finding the parts of a harness that do not earn their tokens."""

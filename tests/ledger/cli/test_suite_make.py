@@ -1,0 +1,65 @@
+"""`rsi suite make` on a worker without a sandbox: what it refuses and drops, and the commands that use its tasks."""
+
+import sys
+
+from rsi_core.planting import skipping
+from rsi_core.trials import suite
+from tests.planting.scenes import CHECK, CODE, add_shop
+from tests.trials.scenes import PATH
+
+MAKE = ("suite", "make", "--json")
+
+
+def test_it_says_at_once_why_no_task_can_be_made(user):
+    add_shop(user, verifier="")
+    user.git("rm", "-q", "test_shop.py", "Makefile", "AGENTS.md", "--ignore-unmatch")
+    user.commit()
+    assert "No command that runs the project's tests is known" in user.error(*MAKE, code=2)
+    failing = user.error(*MAKE, "--check", "echo 2 failed; false", code=3)
+    assert "does not pass on the untouched files" in failing
+    assert "2 failed" in failing
+    user.write(PATH, '[[task]]\nid = "own"\nprompt = "p"\ncheck = "true"')
+    assert "Give --count 499 or less" in user.error(*MAKE, "--count", 500, code=2)
+    user.git("rm", "-q", "shop.py", "check.py")
+    user.commit()
+    assert "no code in Python, JavaScript, TypeScript or Go" in user.error(*MAKE, code=2)
+
+
+def test_a_test_that_fails_already_is_left_out_of_the_tasks(user):
+    pytest = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest"
+    user.write("test_old.py", "def test_version():\n    assert False\n")
+    add_shop(user, verifier=pytest)
+
+    done = user.run(*MAKE, "--count", 1)
+
+    assert "leaves out `test_old.py::test_version`" in done.err
+    (task,) = suite.read(user.cwd / PATH)
+    assert task.check == skipping.without(pytest, ["test_old.py::test_version"])
+    symptom, _, rest = task.prompt.partition("Ignore `test_old.py::test_version`")
+    assert ("test_shop.py::" in symptom, "test_version" in symptom, bool(rest)) == (True, False, True)
+
+
+def test_a_fault_whose_fix_has_a_copy_is_dropped(user):
+    add_shop(user)
+    user.write("dist/shop.py", CODE)
+    user.commit()
+    run = user.json(*MAKE, "--count", 1, code=3)
+    assert {task["detail"] for task in run["tasks"]} == {"its fix can be read in dist/shop.py"}
+    assert not (user.cwd / PATH).exists()
+
+
+def test_a_fault_is_dropped_if_its_tests_fail_only_once(user, tmp_path):
+    add_shop(user, verifier=f"{CHECK} || ! mkdir {tmp_path}/failed || exit 1")
+    user.write("shop.py", CODE.replace(" > 2000", ".__gt__(2000)").replace(' == "DE"', '.startswith("DE")'))
+    user.commit()
+    run = user.json(*MAKE, "--count", 1, code=3)
+    assert (run["counts"]["flaky"], run["kept"]) == (1, 0)
+
+
+def test_a_second_call_adds_other_tasks_which_can_be_checked_and_scored(user):
+    add_shop(user)
+    for _ in range(2):
+        assert user.json(*MAKE, "--count", 1)["kept"] == 1
+    assert len({task.group for task in suite.read(user.cwd / PATH)}) == 2
+    assert user.json("suite", "check", "--json", "--repeats", 1)["counts"] == {"sound": 2}
+    assert user.json("suite", "run", "--json", "--fake")["pass_rate"] == 0

@@ -1,0 +1,41 @@
+"""A small project whose tests notice faults."""
+
+CHECK = "python3 -m unittest"
+CODE = """def net(gross_cents, tax_cents):
+    return gross_cents - tax_cents
+
+
+def is_heavy(grams_on_scale):
+    return grams_on_scale > 2000
+
+
+def is_home(country_of_buyer):
+    return country_of_buyer == "DE"
+"""
+TESTS = """import pathlib
+import unittest
+
+from shop import is_heavy, is_home, net
+
+STAMP = "".join(path.read_text() for path in pathlib.Path().glob("build/stamp"))
+
+
+class Shop(unittest.TestCase):
+    def test_price(self):
+        self.assertEqual(net(119, 19), 100, STAMP)
+
+    def test_weight(self):
+        self.assertEqual([is_heavy(2000), is_heavy(2001)], [False, True], STAMP)
+
+    def test_country(self):
+        self.assertEqual([is_home("DE"), is_home("FR")], [True, False], STAMP)
+"""
+
+
+def add_shop(user, **settings):
+    user.git("rm", "-q", "shipping.py")
+    user.write("shop.py", CODE)
+    user.write("test_shop.py", TESTS)
+    user.write(".gitignore", "build/\n__pycache__/\n")
+    user.settings(**{"verifier": CHECK, **settings})
+    user.commit()
