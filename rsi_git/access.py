@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rsi_core.errors import Forbidden
 from rsi_core.repositories import addresses
-from rsi_core.settings import trust
+from rsi_core.text import advice
 from rsi_git.submodules import host_of
 
 
@@ -32,7 +32,7 @@ def decide(url: str, parent: str, top: str, *, stranger: bool) -> Access:
         if not is_folder(parent):
             raise Forbidden("A repository on another machine may not name a folder of this one.")
         if stranger:
-            raise Forbidden(f"A stranger's repository may not name a folder of this machine. {trust.REMEDY}")
+            raise Forbidden(f"A stranger's repository may not name a folder of this machine. {advice.TRUST}")
         return Access(url, login=True, own_host=True)
     if not stranger and host_of(url) == host_of(top) != "":
         return Access(url, login=True, own_host=True)

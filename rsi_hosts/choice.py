@@ -11,7 +11,7 @@ import rsi_hosts
 from rsi_core.errors import SettingsError, UsageError
 from rsi_core.harness.layout import HostName, Layout
 from rsi_core.settings import places
-from rsi_core.text import one_line
+from rsi_core.text import advice, one_line
 from rsi_hosts.own_files import OwnFiles
 
 
@@ -30,8 +30,8 @@ class Choice:
     @property
     def explained(self) -> str:
         if others := [host for host in self.equals if host != self.host]:
-            return f"using {self.host}, although {either(others)} would fit as well; --host names another"
-        return f"using {self.host}, because {self.reason}; --host names another"
+            return f"using {self.host}, although {either(others)} would fit as well; {advice.OTHER_HOST}"
+        return f"using {self.host}, because {self.reason}; {advice.OTHER_HOST}"
 
 
 class Evidence(ABC):

@@ -144,8 +144,9 @@ def find(session: Session, run: Run, name: str) -> str | None:
 
 def read(session: Session, run: Run, name: str) -> bytes:
     if not (rows := session.execute(_READ, {"run": run.id, "name": name}).all()):
-        why = "Its evidence was pruned, as keepRuns asks" if run.pruned else f"See `rsi show {run.number}`"
-        raise NotFound(f"Run {run.number} has no {name}. {why}.")
+        if run.pruned:
+            raise NotFound(f"Run {run.number} has no {name}. Its evidence was pruned, as keepRuns asks.")
+        raise NotFound(f"Run {run.number} has no {name}.", terminal=f"See `rsi show {run.number}`.")
     if root := rows[0].root:
         pieces.copy(session, run.team_id, root, content := io.BytesIO(), MAX_HARNESS_UPLOAD_BYTES)
         return content.getvalue()

@@ -1,9 +1,11 @@
-"""Why a run ended, in words that need no terminal."""
+"""Refusals, reasons and notes, in words that need no terminal."""
 
-from rsi_core.settings import trust
+from rsi_core.errors import RsiError
+from rsi_core.text import advice
 from rsi_core.wire.views import Problem
 
 
-def on_page(reason: Problem) -> str:
-    """The advice to trust a repository is exchanged here, since other errors quote the messages that give it."""
-    return (reason.get("on_page") or reason["message"]).replace(trust.REMEDY, trust.REMEDY_ON_PAGE)
+def on_page(said: RsiError | Problem | str) -> str:
+    if isinstance(said, RsiError):
+        said = said.on_page
+    return advice.on_page(said if isinstance(said, str) else said.get("on_page") or said["message"])

@@ -1,7 +1,7 @@
 """How a batch is described, on the command line and on pages."""
 
 from rsi_core.runs import pull_requests
-from rsi_core.text import dollars
+from rsi_core.text import advice, dollars
 from rsi_core.wire.batches import BatchView, RepositoryView
 from rsi_core.wire.views import AdoptionView
 
@@ -37,7 +37,7 @@ def no_friction(probed: int) -> str:
 
 
 def overruled(row: RepositoryView) -> str:
-    return f"overruled without --trust: {', '.join(row['overruled'])}" if row["overruled"] else ""
+    return f"{advice.WITHOUT_TRUST}: {', '.join(row['overruled'])}" if row["overruled"] else ""
 
 
 def where(adoption: AdoptionView) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from rsi_core.pruning.views import PartView, PruningView
 from rsi_core.text import count, one_line
+from rsi_core.text.advice import CHECK_TASKS, DECLINE_AND_PRUNE, KEEP_PARTS, SETTLE
 from rsi_core.trials.views import TrialView
 from rsi_core.trials.wording import points
 from rsi_core.wire.views import RunView
@@ -56,7 +57,7 @@ def summary(pruning: PruningView) -> str:
         among = f", and {pruning['whole_passed']} of the {whole} with the whole harness" if whole else ""
         return (
             f"Only {pruning['passed']} of {rollouts} passed{among}. So this suite shows nothing about the parts, and "
-            "none is cut. Check its tasks with `rsi suite check`, and add some that the agent can pass."
+            f"none is cut. {CHECK_TASKS}, and add some that the agent can pass."
         )
     if not (cut := [part for part in parts if part["decision"] == "cut"]):
         return f"In {rollouts}, the screening found no part that can be cut."
@@ -74,10 +75,11 @@ def advice(run: RunView) -> str:
     if not (run["outcome"] == "pending" and run["hold"] and run["trial"]) or run["fake"]:
         return ""
     number = run["run"]
-    keep = f"put parts back with `rsi adopt --run {number} --keep PATH:LINE`"
+    keep = KEEP_PARTS.format(run=number)
     if command := how_to_settle(run["trial"]):
-        return f"To settle it, run `{command}`. Or {keep}."
-    return f"Something that it cuts may be needed. Run `rsi decline {number}` and prune with more rollouts, or {keep}."
+        return f"{SETTLE.format(trial=command)} Or {keep}."
+    again = DECLINE_AND_PRUNE.format(run=number)
+    return f"Something that it cuts may be needed. {again} with more rollouts, or {keep}."
 
 
 def how_to_settle(trial: TrialView) -> str | None:

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from rsi_core.errors import Forbidden
+from rsi_core.text import advice
 
 _HOST = r"(?P<host>[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?)"
 _PORT = r"(?::(?P<port>[1-9][0-9]{0,4}))?"
@@ -73,10 +74,6 @@ def allowed(url: str, hosts: Collection[str]) -> Address:
         )
     spelt_out = ":" not in address.host and f"{address.permit}:{address.port}" in hosts
     if address.permit not in hosts and not spelt_out:
-        raise Forbidden(
-            f"Your team may not use the git host {address.permit}.",
-            terminal="An admin can allow it with "
-            f"`rsi admin team set TEAM --git-hosts {','.join([*hosts, address.permit])}`.",
-            page="An admin can allow it.",
-        )
+        remedy = advice.ALLOW_GIT_HOST.format(hosts=",".join([*hosts, address.permit]))
+        raise Forbidden(f"Your team may not use the git host {address.permit}. {remedy}")
     return address

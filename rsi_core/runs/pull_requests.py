@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from rsi_core.text import advice
 from rsi_core.wire.views import AdoptionView, PullRequestView
 
 
@@ -51,5 +52,5 @@ def tally(counts: Mapping[str, int]) -> str:
 def rejection(adoption: int | str) -> str:
     return (
         f"The pull request of adoption {adoption} was closed, so its change is not offered again. "
-        f"Reopen it, or lift that with `rsi revert {adoption} --gone`."
+        f"{advice.REOPEN.format(adoption=adoption)}"
     )

@@ -1,12 +1,12 @@
 """What is said about a run and its review, the same in the terminal and on the dashboard."""
 
-from rsi_core.text import count, dollars
+from rsi_core.text import advice, count, dollars
 from rsi_core.wire.views import Review, RunSummary, RunView
 
-# When a run that a shared cap ended can go on, and the command that raises that cap.
+# When a run that a shared cap ended can go on, and the admin's command that raises that cap.
 _SHARED_CAPS = {
-    "monthly_usd": ("next month", "rsi admin team set TEAM --monthly-usd N"),
-    "daily_usd": ("after midnight UTC", "rsi admin cap --daily-usd N"),
+    "monthly_usd": ("next month", "team set TEAM --monthly-usd N"),
+    "daily_usd": ("after midnight UTC", "cap --daily-usd N"),
 }
 
 
@@ -18,7 +18,7 @@ def standing(run: RunSummary) -> str:
 def shared_cap(run: RunView) -> str | None:
     """The way on for a run that its team's or the cluster's cap ended."""
     found = run["reason"] and _SHARED_CAPS.get(run["reason"]["code"])
-    return f"It can go on {found[0]}, or after an admin's `{found[1]}`." if found else None
+    return f"It can go on {found[0]}, or {advice.RAISE_CAP.format(command=found[1])}." if found else None
 
 
 def unchanged(run: RunView) -> str | None:

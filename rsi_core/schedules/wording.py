@@ -3,13 +3,10 @@
 from datetime import datetime
 
 from rsi_core.schedules.timing import Timing
-from rsi_core.text import dollars, one_line
+from rsi_core.text import advice, dollars, one_line
 from rsi_core.wire.schedules import COMMANDS, ScheduleView, TickView
 
-NOT_LOCAL = (
-    "The local cluster exits when it is idle, so it takes no schedules. "
-    "Use a shared cluster with `rsi login`, or call `rsi bulk` from your own crontab."
-)
+NOT_LOCAL = f"The local cluster exits when it is idle, so it takes no schedules. {advice.OWN_CRONTAB}"
 
 
 def moment(schedule: ScheduleView, timestamp: str) -> str:

@@ -8,9 +8,7 @@ from typing import Any
 from rsi_core.repositories import projects
 from rsi_core.settings.model_choice import ModelChoice
 from rsi_core.settings.schema import USUAL_WIDTH, Layer, Resolved, combined, resolve
-
-REMEDY = "If you trust the repository, start the run again with --trust."
-REMEDY_ON_PAGE = 'If you trust the repository, ask for a run with "Trust this repository" ticked.'
+from rsi_core.text import advice
 
 # From what the repository asks for and what the user allows, a rule makes the value that counts.
 Rule = Callable[[Any, Any], Any]
@@ -117,7 +115,7 @@ def narrowed(
     if overruled:
         notes.append(
             f"the repository is a stranger's, so these settings were overruled: {', '.join(overruled)}; "
-            "--trust lifts that"
+            f"{advice.TRUST_LIFTS}"
         )
     return Resolved(settings=settings, sources=resolved.sources, notes=notes, overruled=overruled)
 

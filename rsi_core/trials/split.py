@@ -13,7 +13,7 @@ from zlib import crc32
 
 from rsi_core.errors import UsageError
 from rsi_core.record import Record
-from rsi_core.text import count
+from rsi_core.text import advice, count
 from rsi_core.text.words import words
 from rsi_core.trials.suite import ALIKE, Packed, Side
 
@@ -113,7 +113,7 @@ class Splitter:
         return sum(not size for size in sizes.values()), lacking
 
     def _why_not(self, chosen: dict[int, Side]) -> str:
-        tasks, more = count(len(self._suite), "task"), "`rsi suite make` and `rsi suite mine` add others."
+        tasks, more = count(len(self._suite), "task"), advice.MORE_TASKS
         if len(self._suite) == 1:
             return (
                 f"A search needs tasks to train on and tasks to hold out, and the suite has {tasks}. {more}"

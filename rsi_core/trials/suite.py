@@ -26,7 +26,7 @@ from rsi_core.planting.patch import Planted
 from rsi_core.record import Record
 from rsi_core.repositories.snapshot import check_relative
 from rsi_core.settings.schema import Globs
-from rsi_core.text import count, one_line, storable
+from rsi_core.text import advice, count, one_line, storable
 from rsi_core.text.words import words
 from rsi_core.wire.requests import Sha
 
@@ -125,10 +125,7 @@ PACKED: TypeAdapter[list[Packed]] = TypeAdapter(
 
 def read(path: Path) -> list[Task]:
     if not path.is_file():
-        raise UsageError(
-            f"There is no suite at {path}. `rsi suite mine` makes one from the project's history, "
-            "and `rsi suite make` from its code."
-        )
+        raise UsageError(f"There is no suite at {path}. {advice.FIRST_TASKS}")
     with path.open("rb") as file:
         return parse(file.read(MAX_SUITE_BYTES + 1), path)
 

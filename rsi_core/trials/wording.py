@@ -3,13 +3,13 @@
 from math import copysign
 
 from rsi_core.settings.requirement import Requirement
-from rsi_core.text import count, dollars, one_line
+from rsi_core.text import advice, count, dollars, one_line
 from rsi_core.trials import costs, power, requirements
 from rsi_core.trials.requirements import PHRASES
 from rsi_core.trials.views import Models, ScoreView, SideModel, SplitView, TrialSummary, TrialView
 
 SCOPE = "The verdict is about this suite: other work may fare differently."
-NOTHING_PASSED = "No rollout passed. Run `rsi suite check`."
+NOTHING_PASSED = f"No rollout passed. {advice.CHECK_SUITE}"
 # A smaller figure would be printed with an exponent.
 _SMALLEST = 0.0001
 
@@ -197,10 +197,7 @@ def models(sides: Models) -> str:
 
 
 def same_model(name: str) -> str:
-    return (
-        f"Both sides would use {name}, so there is nothing to compare. "
-        "Name the candidate with --model, and the baseline with --against-model."
-    )
+    return f"Both sides would use {name}, so there is nothing to compare. {advice.TWO_MODELS}"
 
 
 def score(found: ScoreView) -> str:

@@ -7,8 +7,7 @@ from rsi_api.ledger.money import spend
 from rsi_core.errors import Refused, RsiError, Unavailable
 from rsi_core.limits import MAX_TRANSCRIPT_BYTES, MIB
 from rsi_core.metering import cost
-from rsi_core.settings import trust
-from rsi_core.text import one_line
+from rsi_core.text import advice, one_line
 from rsi_core.trajectory import BYTES_PER_TOKEN, Trajectory, Usage
 from rsi_hosts.protocol import Invocation, Model
 from rsi_worker.agents import hosts
@@ -119,8 +118,8 @@ def require_gateway(job: Job, solver: Model) -> None:
         raise Refused(
             f"The repository is a stranger's, and {solver.name} cannot pass the gateway, so its code would get the "
             "network and your access key. Choose a model with an API key",
-            terminal=f"by --model. {trust.REMEDY}",
-            page=f"when you start the run. {trust.REMEDY}",
+            terminal=f"by --model. {advice.TRUST}",
+            page=f"when you start the run. {advice.TRUST}",
         )
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from rsi_core.errors import Forbidden, RsiError
 from rsi_core.networks import Allowed
 from rsi_core.repositories import addresses
-from rsi_core.settings import trust
+from rsi_core.text import advice
 from rsi_worker.egress import Proxy
 from rsi_worker.egress.routes import Routes
 from rsi_worker.gateway.upstream import authorities
@@ -20,7 +20,7 @@ LOGIN_STATUSES = (401, 403, 404)
 _GIT_WANTS_LOGIN = re.compile(
     r"could not read (Username|Password)|returned error: 403|repository '.*' not found"
 )
-NO_LOGIN = f"It is private or gone, and what a stranger's repository names gets no login. {trust.REMEDY}"
+NO_LOGIN = f"It is private or gone, and what a stranger's repository names gets no login. {advice.TRUST}"
 
 
 @contextmanager
@@ -37,7 +37,7 @@ def proxy(job: Job, top: str) -> Iterator[str]:
         if server.refused:
             raise Forbidden(
                 f"A stranger's repository may lead only to public hosts, and {server.refused[0]} is not one. "
-                f"{trust.REMEDY}"
+                f"{advice.TRUST}"
             ) from None
         if _GIT_WANTS_LOGIN.search(str(error)):
             raise Forbidden(NO_LOGIN) from None

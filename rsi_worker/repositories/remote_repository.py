@@ -9,8 +9,7 @@ from pathlib import Path
 
 from rsi_core.errors import Forbidden, RsiError
 from rsi_core.repositories import addresses
-from rsi_core.settings import trust
-from rsi_core.text import one_line
+from rsi_core.text import advice, one_line
 from rsi_git import access, submodules
 from rsi_git.access import Access
 from rsi_git.repository import Pointer, Submodule
@@ -82,7 +81,7 @@ class RemoteRepository:
         if self.job.stranger:
             raise Forbidden(
                 f'The repository wants your git filter "{name}" to run on {path}, and a filter may hold keys. '
-                f"{trust.REMEDY}"
+                f"{advice.TRUST}"
             )
 
     def _fetch(self, commit: str) -> None:

@@ -10,7 +10,7 @@ import rsi_hosts
 from rsi_core import isolation
 from rsi_core.errors import Refused
 from rsi_core.limits import MIB
-from rsi_core.settings import trust
+from rsi_core.text import advice
 from rsi_core.wire.requests import Checkout
 from rsi_worker.process import entry
 from rsi_worker.process.environment import IN_PROBE
@@ -27,7 +27,7 @@ def require_sandbox(job: Job) -> None:
     if not job.config.sandbox and job.stranger:
         raise Refused(
             "The repository is a stranger's, and this worker has no sandbox to keep its code from your files, "
-            f"keys and network. {trust.REMEDY}"
+            f"keys and network. {advice.TRUST}"
         )
 
 

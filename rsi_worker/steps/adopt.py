@@ -12,7 +12,7 @@ from rsi_core.harness import diffs
 from rsi_core.harness.surface import Change, Surface
 from rsi_core.limits import MAX_ATTEMPTS
 from rsi_core.runs.steps import Issued, Reviewed
-from rsi_core.text import one_line
+from rsi_core.text import advice, one_line
 from rsi_core.text.markdown import defused
 from rsi_worker.forges import description
 from rsi_worker.repositories import committing, mirror, pushing
@@ -81,7 +81,7 @@ def _has_arrived_anyway(job: Job, adoption: Adoption, error: Unavailable) -> boo
     except Unavailable:
         raise Unavailable(
             f"It is not known whether the push of adoption {adoption.number} arrived. The cluster keeps asking "
-            f"the remote, and `rsi ledger` shows what it finds. {error}"
+            f"the remote, and {advice.FOLLOW_PUSH}. {error}"
         ) from None
     job.ledger(issuing.settle, job.claim, adoption.number, "abandoned")
     return False

@@ -13,7 +13,7 @@ from rsi_core.planting.records import Baseline, Offer, Picked, PickStep, PlantSt
 from rsi_core.runs.kinds.make import MakeRun
 from rsi_core.runs.steps import Verdict
 from rsi_core.runs.tryouts import judge, last_words
-from rsi_core.text import count, one_line
+from rsi_core.text import advice, count, one_line
 from rsi_core.trials.views import SkippedTests, Soundness
 from rsi_worker.runtime.job import Job
 from rsi_worker.workspaces.screening import Screening
@@ -60,9 +60,7 @@ def _cannot_plant(job: Job, verdict: Verdict, is_flaky: bool, failing: set[str])
     which = f"The failing tests: {skipping.named(failing)}.\n" if failing else ""
     return (
         f"No task can be made, because `{verdict.command}` {what} on the untouched files of commit "
-        f"{str(job.packed.task.ref)[:7]}. {why[0].upper()}{why[1:]}\n{which}"
-        "If the tests lack something, install it with `rsi init --setup COMMAND`. Otherwise fix or skip those that "
-        "fail and commit that, or leave them out of the command, which `rsi init --verifier COMMAND` sets."
+        f"{str(job.packed.task.ref)[:7]}. {why[0].upper()}{why[1:]}\n{which}{advice.MEND_TESTS}"
     )
 
 

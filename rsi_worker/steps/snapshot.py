@@ -19,6 +19,7 @@ from rsi_core.runs.steps import Pinned
 from rsi_core.settings import trust
 from rsi_core.settings.model_choice import ModelChoice
 from rsi_core.settings.schema import Layer, Resolved, Settings, resolve
+from rsi_core.text import advice
 from rsi_core.trials.withheld import checks_of_default_suites, default_suites
 from rsi_core.wire.requests import Checkout, HiddenChecks, Remote
 from rsi_hosts.choice import all_stated
@@ -97,11 +98,11 @@ def run(job: Job) -> Pinned:
         if has_editors:
             inventory.take_once(job, workspace.box)
     if verdict is None:
-        job.notes.append("no verifier is set, so nothing checks the agent's work; `rsi init` proposes one")
+        job.notes.append(f"no verifier is set, so nothing checks the agent's work; {advice.PROPOSE_VERIFIER}")
     elif not verdict.passed:
         job.save_text("untouched.verifier", verdict.output)
         job.notes.append(
-            f"the verifier fails before any change: `rsi show {job.run.number} untouched.verifier`"
+            f"the verifier fails before any change: {advice.VERIFIER_LOG.format(run=job.run.number)}"
         )
     passed = verdict.passed if verdict else None
     if detected:

@@ -13,7 +13,7 @@ from rsi_core.harness.surface import Change
 from rsi_core.missions.lesson import Lesson
 from rsi_core.runs.kinds.reflect import ReflectRun
 from rsi_core.runs.steps import Diagnosed, Suggested, Suggestion
-from rsi_core.text import count
+from rsi_core.text import advice, count
 from rsi_worker.agents import editor
 from rsi_worker.runtime.job import Job
 
@@ -99,9 +99,7 @@ def _without_remedy(findings: Findings) -> list[str]:
         for trouble in lacking[:_NOTED]
     ]
     if more := len(lacking) - len(notes):
-        notes.append(
-            f"the same goes for {count(more, 'more kind')} of friction; `rsi report` lists the worst"
-        )
+        notes.append(f"the same goes for {count(more, 'more kind')} of friction{advice.MORE_FRICTION}")
     return notes
 
 

@@ -11,6 +11,7 @@ from rsi_core.errors import MissingProgram, RsiError, UsageError
 from rsi_core.limits import MAX_SUITE_BYTES
 from rsi_core.repositories import snapshot
 from rsi_core.settings import places
+from rsi_core.text import advice
 from rsi_core.trials import suite
 from rsi_core.trials.suite import Packed, Task
 from rsi_git.packing import TaskPacker
@@ -85,8 +86,5 @@ def _tasks(root: Path, url: str, job: Job) -> list[Task]:
         with real.open("rb") as content:
             tasks = suite.parse(content.read(MAX_SUITE_BYTES + 1), file.relative_to(root))
     if not tasks:
-        raise UsageError(
-            f"{url} has no suite. In a checkout of it, run `rsi suite make` or `rsi suite mine`, "
-            f"and push the suite, such as {places.SUITE}."
-        )
+        raise UsageError(f"{url} has no suite. {advice.PUSH_SUITE}, such as {places.SUITE}.")
     return tasks

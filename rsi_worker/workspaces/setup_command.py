@@ -8,8 +8,7 @@ from pathlib import Path
 
 from rsi_core import networks
 from rsi_core.errors import SetupFailed
-from rsi_core.settings import trust
-from rsi_core.text import one_line, window
+from rsi_core.text import advice, one_line, window
 from rsi_core.wire.requests import Remote
 from rsi_worker.egress import Proxy
 from rsi_worker.egress.routes import Routes
@@ -105,14 +104,10 @@ def _limits(job: Job, proxy: Proxy, registries: Registries) -> str:
     refused = f" It was refused {one_line(', '.join(proxy.refused), 300)}." if proxy.refused else ""
     rule = f"reaches only public hosts and the configured registries, through an HTTP proxy.{refused}"
     if not job.stranger:
-        return f"On this worker, setup {rule} An admin can allow more with RSI_SETUP_ALLOW."
+        return f"On this worker, setup {rule} {advice.ALLOW_SETUP}"
     if hosts := registries.withheld:
         rule += (
             f" It was not told of your registry at {', '.join(hosts)}, whose address seems to hold a token."
         )
-    also = (
-        ""
-        if job.config.setup_allows == networks.ALL
-        else " Other hosts also need an admin's RSI_SETUP_ALLOW."
-    )
-    return f"The repository is a stranger's, so its setup gets no credential, and {rule} {trust.REMEDY}{also}"
+    also = "" if job.config.setup_allows == networks.ALL else f" {advice.ALLOW_OTHER_HOSTS}"
+    return f"The repository is a stranger's, so its setup gets no credential, and {rule} {advice.TRUST}{also}"

@@ -17,7 +17,7 @@ from rsi_core.planting.patch import Planted
 from rsi_core.runs import tryouts
 from rsi_core.runs.steps import Verdict
 from rsi_core.settings.schema import Settings
-from rsi_core.text import one_line, storable
+from rsi_core.text import advice, one_line, storable
 from rsi_core.wire.views import TryoutView
 from rsi_worker.process import processes
 from rsi_worker.process.processes import Capture, Ended
@@ -75,7 +75,7 @@ class Workspace:
         if settings.network and job.config.sandbox and not job.config.allow_network:
             raise SettingsError(
                 'The project sets "network", which this worker does not allow. Have "setup" fetch what is needed, '
-                "or ask an admin to start workers with RSI_ALLOW_NETWORK=1."
+                f"or {advice.ALLOW_NETWORK}"
             )
         self.box = Box(job, name, self._subdir, settings.network)
         self._recorder = Recorder(job, self.box)

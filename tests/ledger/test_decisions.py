@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from rsi_api.ledger.runs import attempts
+from rsi_core.errors import Unavailable
+from rsi_core.text import advice
 from tests.history.scenes import SCRIPT, change, history, lesson, load
 from tests.support.teams import ask
 from tests.web.scenes import CHECKOUT, Reader, link, pending
@@ -47,7 +50,8 @@ def test_an_approval_holds_only_for_the_hashes_and_warnings_shown_and_only_once(
     team.review({"run": 1, "repo": None}, checkout=CHECKOUT)
     after = lead.get("runs/1/review")
     team.set(require_better=True)
-    assert "requires that a trial" in lead.approve(after).text
+    refused = lead.approve(after).text
+    assert ("requires that a trial" in refused, "rsi trial" in refused) == (True, False)
     assert "declined" in lead.submit(lead.get("runs/1/decline"), "dialog").text
     assert team.status({"run": 1})["outcome"] == "declined"
 
@@ -93,3 +97,15 @@ def test_auto_mode_is_turned_on_by_a_maintainer_and_off_by_any_member(team):
     lead.submit(lead.get("project/mode?key=shop"), "dialog")
     assert team.client().get("/project", project="shop")["mode"] == "auto"
     assert "review mode" in member.submit(member.get("project?key=shop"), "mode=review").text
+
+
+def test_a_reason_and_a_note_need_no_terminal_on_a_page_but_the_task_stays_as_it_was_typed(team, worker):
+    team.submit(task=advice.CHECK_SUITE)
+    # The last becomes the reason, and the others notes.
+    for _ in range(attempts.MAX_ATTEMPTS):
+        worker.ledger.sql("UPDATE steps SET not_before = now()")
+        worker.fail(worker.claim(), Unavailable(f"It cannot be fetched. {advice.TRUST}"))
+    status, page = team.status({"run": 1}), Reader(link(team.client())).get("runs/1")
+    assert all("--trust" in said for said in (status["reason"]["message"], status["notes"][-1]))
+    assert ("Trust this repository" in page.text, "--trust" in page.source) == (True, False)
+    assert advice.CHECK_SUITE in page.text

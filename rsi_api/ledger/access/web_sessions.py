@@ -30,7 +30,7 @@ def redeem(session: Session, secret: str) -> tuple[str, bool]:
     used = delete(WebSession).where(WebSession.sha == hashed(secret), WebSession.is_link, _CURRENT)
     link: WebSession | None = session.scalar(used.returning(WebSession))
     if link is None:
-        raise Unauthorized("This link has been used, or has expired. `rsi web` makes a new one.")
+        raise Unauthorized("This link has been used, or has expired.")
     return begin(session, link.token_id, link.secure, link.handoff), link.secure
 
 

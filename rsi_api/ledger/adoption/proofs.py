@@ -15,6 +15,7 @@ from rsi_core.harness.loading import host_files
 from rsi_core.runs.steps import AdoptionStep, Loaded, Pinned, Step
 from rsi_core.settings.requirement import AIMS, Requirement
 from rsi_core.settings.schema import Settings
+from rsi_core.text import advice
 from rsi_core.trials import wording
 from rsi_core.trials.requirements import MARGIN, PHRASES
 from rsi_core.trials.views import TrialSummary
@@ -86,7 +87,7 @@ def lacking_trial(session: Session, run: Run, spec: AdoptionStep, surfaces: tupl
             fits = newest and (requirement == "better" or newest["margin"] <= MARGIN)
             if fits and continuation.is_possible(session, tried[0]):
                 remedy = continuation.command(tried[0].run, requirement)
-            return f"{demand[requirement]}, and {found}. Run `{remedy}`."
+            return f"{demand[requirement]}, and {found}. {advice.NEEDS_TRIAL.format(trial=remedy)}"
     return None
 
 

@@ -17,7 +17,7 @@ from rsi_core.comparison import wording
 from rsi_core.errors import QuotaReached, Refused, UsageError
 from rsi_core.runs.registry import RUN_KINDS
 from rsi_core.schedules.timing import Timing
-from rsi_core.text import one_line
+from rsi_core.text import advice, one_line
 from rsi_core.wire.batches import NewBatch
 from rsi_core.wire.changes import Changes
 from rsi_core.wire.views import UNFINISHED
@@ -91,8 +91,8 @@ def obstacle(session: Session, schedule: Schedule) -> str | None:
     """Why the schedule's owner may not start its batch now."""
     token, traits = schedule.token, RUN_KINDS[schedule.batch["kind"]].traits
     if token.state != "valid":
-        fix = f"`rsi schedule resume s{schedule.number}` puts yours in its place"
-        return f"The token of {token.user_name} is {token.state}. {fix}."
+        fix = advice.TAKE_OVER.format(schedule=schedule.number)
+        return f"The token of {token.user_name} is {token.state}. {fix}"
     run = Run(team_id=token.team_id, user_name=token.user_name, kind=schedule.batch["kind"])
     for mode in ("draining", "paused"):
         if restriction := pauses.on(session, run, mode, traits.queues):

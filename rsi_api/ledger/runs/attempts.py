@@ -124,7 +124,8 @@ def keep_evidence(session: Session, attempt_id: int, artifacts: Mapping[str, str
 
 def fail(session: Session, attempt_id: int, error: RsiError) -> None:
     run, attempt = lock(session, attempt_id)
-    _close(attempt, "errored", str(error))
+    # Only the timeline of a run's page shows this.
+    _close(attempt, "errored", error.on_page)
     if isinstance(error, Exhausted) and not attempt.step.traits.aftermath:
         # Every other step would fail too. This one runs again when the run resumes, with no failure counted.
         lifecycle.end(session, run, "failed", Problem(code=error.code, message=str(error)))

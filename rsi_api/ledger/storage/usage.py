@@ -8,7 +8,7 @@ from rsi_api.ledger.access.tokens import Caller
 from rsi_api.ledger.tables import StorageChange, Team
 from rsi_core.errors import QuotaReached
 from rsi_core.limits import MAINTAINER_GRACE_BYTES, MEMBER_GRACE_BYTES, MIB
-from rsi_core.text import byte_size
+from rsi_core.text import advice, byte_size
 
 
 def book(session: Session, team_id: int, change: int) -> None:
@@ -56,9 +56,5 @@ def _quota(session: Session, team_id: int) -> int | None:
 
 
 def _refusal(team: Team, quota: int, standing: str) -> QuotaReached:
-    return QuotaReached(
-        f"{standing}, and its storage quota is {byte_size(quota)}.",
-        page="Ask a maintainer to free space, or an admin to raise the quota.",
-        terminal="A maintainer frees space with `rsi storage --keep-runs N`, which deletes the evidence of older runs. "
-        f"An admin raises the quota with `rsi admin team set {team.name} --storage-mb N`.",
-    )
+    remedy = advice.FREE_SPACE.format(team=team.name)
+    return QuotaReached(f"{standing}, and its storage quota is {byte_size(quota)}. {remedy}")

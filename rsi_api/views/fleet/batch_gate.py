@@ -67,7 +67,7 @@ def at_work(session: Session, batch: Batch) -> int:
     return session.scalars(select(func.count()).select_from(Run).where(batches.members(batch), busy)).one()
 
 
-def progress(session: Session, runs: ColumnElement[bool]) -> dict[int, Progress]:
+def progress(session: Session, runs: ColumnElement[bool], *, on_page: bool) -> dict[int, Progress]:
     """By the id of the run. It has only those that have come to the gate."""
     found: dict[int, Progress] = {}
     last = select(Step, Run).join(Run).where(runs, Step.kind.in_(_DECISIVE))
@@ -75,7 +75,7 @@ def progress(session: Session, runs: ColumnElement[bool]) -> dict[int, Progress]
         result, own = step.result, found.setdefault(run.id, Progress())
         own.busy |= result is None
         if isinstance(result, Errored):
-            own.problem = result.message
+            own.problem = (on_page and result.on_page) or result.message
         elif isinstance(result, Reviewed) and run.outcome == "pending":
             own.problem = proofs.lacking_trial(session, run, step.gate, result.review["surfaces"])
         elif step.kind != "load":

@@ -122,7 +122,10 @@ def repositories(
     session: Session, kind: str, which: ColumnElement[bool], *, on_page: bool = False
 ) -> tuple[dict[int, RepositoryView], list[tuple[RepositoryView, Friction]]]:
     """The rows of these runs by their ids, and the friction that they met. Both are in the order of the list."""
-    results, at_gate = steps.measurements(session, which), batch_gate.progress(session, which)
+    results, at_gate = (
+        steps.measurements(session, which),
+        batch_gate.progress(session, which, on_page=on_page),
+    )
     runs = select(Run, standing(kind)).where(which).order_by(Run.id).options(joinedload(Run.project))
     rows, met = {}, []
     for run, outcome in session.execute(runs):

@@ -74,7 +74,7 @@ def of_trial(session: Session, run: Run, label: str) -> list[PairView]:
 
 def _rollout(step: RolloutStep, result: Result) -> Rollout:
     if isinstance(result, Errored):
-        return Rollout(step.side, step.label, None, result.message)
+        return Rollout(step.side, step.label, None, result.on_page or result.message)
     return Rollout(step.side, step.label, result.expect(Probed), None)
 
 

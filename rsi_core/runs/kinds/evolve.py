@@ -16,7 +16,7 @@ from rsi_core.runs.submission import Traits
 from rsi_core.search import budget
 from rsi_core.settings.requirement import Requirement
 from rsi_core.settings.schema import Settings
-from rsi_core.text import count
+from rsi_core.text import advice, count
 from rsi_core.trials import pairs
 from rsi_core.trials.suite import Packed
 from rsi_core.wire.requests import Trial
@@ -29,8 +29,7 @@ def require_enough(training: int, held_out: int) -> None:
     if training < budget.FEWEST_TASKS or held_out < _FEWEST_HELD_OUT:
         raise UsageError(
             f"The suite has too few tasks: {count(training, 'task')} to train on, and {held_out} held "
-            f"out. A search needs at least {budget.FEWEST_TASKS} and {_FEWEST_HELD_OUT}. "
-            "`rsi suite make` and `rsi suite mine` add others."
+            f"out. A search needs at least {budget.FEWEST_TASKS} and {_FEWEST_HELD_OUT}. {advice.MORE_TASKS}"
         )
 
 

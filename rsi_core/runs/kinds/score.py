@@ -39,8 +39,8 @@ class Scoring(Record):
 def require_room(tasks: int, repeats: int) -> None:
     if tasks * repeats > MAX_ROLLOUTS:
         raise UsageError(
-            f"That makes {tasks * repeats:,} rollouts, and the limit is {MAX_ROLLOUTS:,}. "
-            f"For {count(tasks, 'task')}, give at most --repeats {MAX_ROLLOUTS // tasks}."
+            f"That makes {tasks * repeats:,} rollouts, and the limit is {MAX_ROLLOUTS:,}.",
+            terminal=f"For {count(tasks, 'task')}, give at most --repeats {MAX_ROLLOUTS // tasks}.",
         )
 
 

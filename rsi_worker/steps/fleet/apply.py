@@ -9,10 +9,11 @@ from rsi_core.harness.surface import Surface
 from rsi_core.runs.candidates import Candidate
 from rsi_core.runs.kinds.apply import LABEL, ApplyRun
 from rsi_core.runs.steps import Pinned
+from rsi_core.text import advice
 from rsi_core.wire.requests import Checkout
 from rsi_worker.runtime.job import Job
 
-_UNCHECKED = "the repository names further hosts, and only --trust checks that they would see the change"
+_UNCHECKED = f"the repository names further hosts, and {advice.TRUST_CHECKS} that they would see the change"
 
 
 def offer(job: Job, pinned: Pinned, surface: Surface) -> Pinned:

@@ -27,8 +27,8 @@ def run(job: Job) -> Linted:
     )
     if len(found) > MAX_FINDINGS:
         raise TooLarge(
-            f"It has {len(found):,} findings, and a batch keeps at most {MAX_FINDINGS:,} for one repository. "
-            "Run `rsi lint` in a checkout."
+            f"It has {len(found):,} findings, and a batch keeps at most {MAX_FINDINGS:,} for one repository.",
+            terminal="Run `rsi lint` in a checkout.",
         )
     return Linted(
         findings=[
