@@ -15,11 +15,21 @@ SUBCOMMANDS = {
     **dict.fromkeys(("mine", "check"), "suite"),
     "retry": "bulk",
 }
+# Many tasks begin with these. So they count only alone, before an option, or with an option that they need.
+_VERBS = {"apply": "bulk", "draft": "bulk", "make": "suite", "add": "schedule"}
+_NEEDED_OPTIONS = ("--edits", "--adoption", "--cron")
 
 
 def refuse_typo(args: Sequence[str], commands: Collection[str]) -> None:
     word, rest = args[0].lower(), args[1:]
-    names = [*commands, *SUBCOMMANDS]
+    groups = dict(SUBCOMMANDS)
+    if word in _VERBS and (
+        not rest
+        or rest[0].startswith("--")
+        or any(each.partition("=")[0] in _NEEDED_OPTIONS for each in rest)
+    ):
+        groups[word] = _VERBS[word]
+    names = [*commands, *groups]
     meant = (
         word if word in names else next((verb for verb in commands if _differs_by_one_edit(word, verb)), None)
     )
@@ -31,7 +41,7 @@ def refuse_typo(args: Sequence[str], commands: Collection[str]) -> None:
         meant = next(iter(begun + difflib.get_close_matches(word, names, cutoff=0.7)), None)
     if meant is None or " " in word:
         return
-    whole = f"{SUBCOMMANDS[meant]} {meant}" if meant in SUBCOMMANDS else meant
+    whole = f"{groups[meant]} {meant}" if meant in groups else meant
     suggestion = f"Did you mean `{' '.join(['rsi', whole, *map(shlex.quote, rest)])}`?"
     raise UsageError(
         f'"{args[0]}" is not a command. {suggestion} If it begins a task, put `start` before it.'

@@ -23,6 +23,10 @@ from rsi_core.errors import UsageError
         ("down", "cluster down"),
         ("queue stop", "admin queue stop"),
         ("trial --run 3", "trial --run 3"),
+        ("apply repos.txt --edits fix.txt", "bulk apply repos.txt --edits fix.txt"),
+        ("draft", "bulk draft"),
+        ("make --count 50", "suite make --count 50"),
+        ("add lint repos.txt --cron=@daily", "schedule add lint repos.txt --cron=@daily"),
     ],
 )
 def test_a_slip_is_answered_with_the_command_that_was_meant(typed, meant):
@@ -36,6 +40,9 @@ def test_a_slip_is_answered_with_the_command_that_was_meant(typed, meant):
         ["speed", "up", "the", "build"],
         ["fix", "42"],
         ["add", "a", "status", "page"],
+        ["add", "a", "--verbose", "flag"],
+        ["make", "shop.py", "faster"],
+        ["apply", "the", "discount"],
         ["refactor"],
         ["stop the flicker"],
         ["修复", "测试"],
