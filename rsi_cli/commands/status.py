@@ -17,7 +17,8 @@ from rsi_core.runs.wording import standing
 from rsi_core.text import count, one_line
 from rsi_core.wire.views import RunSummary
 
-START = "rsi evolve"
+# The default cap is too low for a search, and a figure here would be spent without a question.
+START = "rsi evolve --max-usd DOLLARS"
 
 
 @click.command()

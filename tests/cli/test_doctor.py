@@ -26,7 +26,7 @@ def test_a_sound_set_up_passes_every_check_for_the_price_of_one_call_even_if_its
     *checks, last = done.out.splitlines()
     names = ["git", "settings", "cluster", "project", "pi", "model", "sandbox", "verifier"]
     assert [line.split()[:2] for line in checks] == [["ok", name] for name in names]
-    assert (done.code, last) == (0, "next: rsi evolve")
+    assert (done.code, last) == (0, "next: rsi evolve --max-usd DOLLARS")
     assert len(user.model.calls) == 1
     assert user.tree() == before
 
