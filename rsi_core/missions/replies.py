@@ -222,8 +222,8 @@ def _edit(tag: _Tag) -> Edit:
 
 def _unframed(body: str) -> str:
     """Without the line ends that only put the two tags on lines of their own."""
-    framed = body.startswith("\n") and (lines := body.rstrip(" \t")).endswith("\n")
-    return lines[1:-1] if framed else body
+    lines = body.strip(" \t")
+    return lines[1:-1] if lines.startswith("\n") and lines.endswith("\n") else body
 
 
 def _notes(prose: str) -> str:

@@ -28,6 +28,7 @@ one
   <new>
   </new>
 </replace>
+<replace path="a.md"><old> \ntwo\n</old><new>\t\nthree\n</new></replace>
 <write path="b.md">
 whole
 </write>
@@ -38,6 +39,7 @@ whole
         Append("AGENTS.md", "  Run `a < b && c`.\n"),
         Replace("AGENTS.md", " once", "twice &amp; more"),
         Replace("a.md", "one", ""),
+        Replace("a.md", "two", "three"),
         Write("b.md", "whole\n"),
         Delete("c.md"),
         Delete("d.md"),
