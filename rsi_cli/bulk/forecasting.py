@@ -74,11 +74,7 @@ def shortfalls(found: BatchForecast) -> list[Shortfall]:
 
 def _forecast_run(client: Client, new: NewBatch, member: Member) -> ForecastRun:
     source, sessions = member.source, None
-    name = (
-        member.host
-        or resolve(new.layers).settings.host
-        or next(iter(host.installed() if client.local else ()), None)
-    )
+    name = member.host or resolve(new.layers).settings.host or _at_hand(client, member.project)
     if isinstance(source, Checkout):
         sessions = efforts.sample(Path(member.repo), rsi_hosts.get(name).name)
     else:
@@ -97,6 +93,12 @@ def _forecast_run(client: Client, new: NewBatch, member: Member) -> ForecastRun:
         forecast=ForecastRequest(sessions=sessions),
         evolution=new.evolution,
     )
+
+
+def _at_hand(client: Client, project: str) -> HostName | None:
+    """A remote's host is not known before it is fetched, and a forecast on one that no worker has would never come."""
+    found = host.installed() if client.local else client.get("/project", project=project)["hosts"]
+    return next((name for name in rsi_hosts.HOSTS if name in found), None)
 
 
 def has_model(client: Client, layers: Sequence[Layer], project: str, name: HostName) -> bool | None:

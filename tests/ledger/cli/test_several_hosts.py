@@ -12,6 +12,7 @@ import pytest
 from rsi_cli.adoption.steps import wait
 from rsi_core.errors import Refused
 from tests.adoption.scenes import read
+from tests.cli.terminal import Terminal
 from tests.loading.scenes import put, skill
 from tests.reflection.scenes import edits_file
 from tests.support.hosts import ClaudeUser, CodexUser
@@ -140,3 +141,14 @@ def test_a_host_that_is_not_installed_or_that_no_worker_has_is_named_as_unchecke
 
     user.settings(hosts=["pi", "cursor"])
     assert 'settings.json: each of "hosts" should be' in user.error("reflect", code=2)
+
+
+def test_remotes_are_forecast_on_a_host_that_the_workers_have(joining):
+    user = joining(ClaudeUser)
+    listed = user.write("../list", "https://git.example.com/shop.git\n")
+
+    with Terminal(user, "bulk", "probe", listed, "look around") as terminal:
+        terminal.type("n\n")
+        assert terminal.finish() == 3, terminal.text
+
+    assert re.search(f"Forecast for 1 run: .* on anthropic/{user.model_id}", terminal.text)
