@@ -2,7 +2,7 @@
 
 import difflib
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
@@ -45,18 +45,33 @@ class Timing:
 
     def after(self, moment: datetime) -> datetime:
         """The first tick that is later than `moment`."""
-        ticks = CronSim(self.cron, moment.astimezone(ZoneInfo(self.zone)))
-        # During the second pass of a repeated hour, the library begins with ticks of the first pass.
-        return next(tick for each in ticks if (tick := each.astimezone(UTC)) > moment)
+        clock, later = moment.astimezone(ZoneInfo(self.zone)), []
+        # In the first pass of a repeated hour, the times that have gone by are still to come again.
+        repeated = clock.replace(fold=1).astimezone(UTC) - moment
+        times = CronSim(self.cron, clock.replace(tzinfo=None) - repeated)
+        while True:
+            ticks = self._ticks_at(next(times))
+            later += [tick for tick in ticks if tick > moment]
+            if ticks and ticks[0] > moment:
+                return min(later)
 
     def latest(self, first: datetime, now: datetime) -> datetime:
         """The last tick that is not later than `now`. `first` is a tick that is not later either."""
-        earlier = next(CronSim(self.cron, now.astimezone(ZoneInfo(self.zone)), reverse=True))
+        times = CronSim(self.cron, now.astimezone(ZoneInfo(self.zone)).replace(tzinfo=None), reverse=True)
         # Going backwards misses a tick at `now` itself, and those of a repeated hour's first pass.
-        tick = max(first, earlier.astimezone(UTC)) if earlier.astimezone(UTC) <= now else first
+        tick = max([first, *(each for each in self._ticks_at(next(times)) if each <= now)])
         while (following := self.after(tick)) <= now:
             tick = following
         return tick
+
+    def _ticks_at(self, time: datetime) -> list[datetime]:
+        """For a time on the wall clock. Given the zone itself, the library loops for ever at some changes of clocks."""
+        zone = ZoneInfo(self.zone)
+        first, second = (time.replace(tzinfo=zone, fold=fold).astimezone(UTC) for fold in (0, 1))
+        is_skipped = first > second
+        if any(field.startswith("*") for field in self.cron.split()[:2]):
+            return [] if is_skipped else [first, second]
+        return self._ticks_at(time + timedelta(minutes=1)) if is_skipped else [first]
 
     def shown(self, moment: datetime) -> str:
         return f"{moment.astimezone(ZoneInfo(self.zone)):%Y-%m-%d %H:%M %Z}"

@@ -1,6 +1,8 @@
 """Cron expressions and time zones."""
 
 from datetime import datetime, timedelta
+from itertools import pairwise
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -23,6 +25,27 @@ at = datetime.fromisoformat
 def test_a_time_of_day_comes_once_when_daylight_saving_time_skips_or_repeats_it(cron, start, expected):
     timing, moment = Timing.parse(cron, "Europe/Berlin"), at(start)
     assert [moment := timing.after(moment) for _ in expected] == list(map(at, expected))
+
+
+@pytest.mark.parametrize(
+    ("zone", "change"),
+    [
+        ("Pacific/Chatham", "2027-04-03T14:00Z"),
+        ("Pacific/Chatham", "2027-09-25T14:00Z"),
+        ("Australia/Lord_Howe", "2027-04-03T15:00Z"),
+        ("Australia/Lord_Howe", "2027-10-02T15:30Z"),
+        ("America/Havana", "2027-03-14T05:00Z"),
+    ],
+)
+def test_a_star_follows_the_clock_however_that_changes(zone, change):
+    moments = [at(change) + timedelta(minutes=minutes) for minutes in range(-8 * 60, 8 * 60, 5)]
+    clocks = {moment: moment.astimezone(ZoneInfo(zone)) for moment in moments}
+    for minute, hours in ((50, 3), (0, 2), (30, 1)):
+        timing = Timing.parse(f"{minute} */{hours} * * *", zone)
+        ticks = [each for each, clock in clocks.items() if (clock.minute, clock.hour % hours) == (minute, 0)]
+        for last, following in pairwise(ticks):
+            for now in (each for each in moments if last <= each < following):
+                assert (timing.latest(ticks[0], now), timing.after(now)) == (last, following)
 
 
 @pytest.mark.parametrize("cron", ["30 2 * * *", "0,45 1-3 * * *", "*/20 * * * *"])
