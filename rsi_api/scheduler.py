@@ -20,11 +20,23 @@ def attend(database: Database) -> None:
     with database.transaction() as session:
         due, ended = ticks.due(session), ticks.ended(session)
     for schedule_id in due:
-        with _apart(schedule_id), database.transaction() as session:
-            ticks.take(session, schedule_id)
+        with _apart(schedule_id):
+            _take(database, schedule_id)
     for tick in ended:
         with _apart(tick.schedule_id):
             _compare(database, tick)
+
+
+def _take(database: Database, schedule_id: int) -> None:
+    """Only an outage is worth another try. Any other fault would come again every second, with the team locked."""
+    try:
+        with database.transaction() as session:
+            ticks.take(session, schedule_id)
+    except Exception as error:
+        if not isinstance(error, Unreachable):
+            with database.transaction() as session:
+                ticks.take(session, schedule_id, has_failed=True)
+        raise
 
 
 def _compare(database: Database, ended: Tick) -> None:

@@ -1,6 +1,7 @@
 """What a tick obeys, what people may do to a schedule, and the warning about a batch that is worse."""
 
 import csv
+import random
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -97,6 +98,15 @@ def test_a_tick_obeys_pauses_drains_quotas_and_its_owners_token(ledger, team, ri
     assert team.client().get(f"/batches/{fates(team)[0]}")["user"] == "maintainer"
     tick(91 * 24 * 60)
     assert "is expired" in ledger.sql("SELECT skipped FROM ticks ORDER BY due DESC")[0][0]
+
+
+def test_a_tick_that_meets_an_error_is_skipped_once_and_holds_up_no_other(team, rival, tick, caplog):
+    # No index can hold this name.
+    name = "".join(map(chr, random.Random(1).sample(range(0x4E00, 0x9FFF), 2000)))
+    add(team, members=[{"repo": name, "project": "shop"} | remote(f"https://{HOST}/shop")]), add(rival)
+    tick(), tick(0)
+    assert (["has met an error" in fate for fate in fates(team)], fates(rival)) == ([True], ["b1"])
+    assert caplog.text.count("could not attend") == 1
 
 
 def test_only_its_owner_or_a_maintainer_changes_a_schedule_and_each_change_is_audited_once(

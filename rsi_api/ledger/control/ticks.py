@@ -24,6 +24,7 @@ from rsi_core.wire.views import UNFINISHED
 
 # How many regressions a warning lists.
 _WARNED_OF = 20
+_FAILED = "The cluster has met an error. Its admins find the cause in the API's log."
 
 
 def _any_run(*where: ColumnElement[bool]) -> ColumnElement[bool]:
@@ -37,8 +38,8 @@ def due(session: Session) -> Sequence[int]:
     return session.scalars(come.order_by(Schedule.next_tick, Schedule.id)).all()
 
 
-def take(session: Session, schedule_id: int) -> None:
-    """Does nothing if another process has taken the tick, or is taking it."""
+def take(session: Session, schedule_id: int, *, has_failed: bool = False) -> None:
+    """Does nothing if another process has taken the tick, or is taking it. A tick that `has_failed` is skipped."""
     come = select(Schedule).where(Schedule.id == schedule_id, Schedule.next_tick <= func.now())
     schedule = session.scalar(come.with_for_update(key_share=True, skip_locked=True))
     if schedule is None or (first := schedule.next_tick) is None:
@@ -50,7 +51,7 @@ def take(session: Session, schedule_id: int) -> None:
         _record(session, schedule, first, missed)
     # The tick is known only if the database's clock was set back.
     if session.get(Tick, (schedule.id, latest)) is None:
-        _record(session, schedule, latest, _submit(session, schedule))
+        _record(session, schedule, latest, _FAILED if has_failed else _submit(session, schedule))
 
 
 def _record(session: Session, schedule: Schedule, due: datetime, fate: int | str) -> None:
