@@ -36,6 +36,8 @@ def storage(keep_runs: int | None, yes: bool) -> None:
             say(f"Deleted the evidence of {count(found['pruned_runs'], 'run')}.")
         say(f"The team stores {storage_use(found['stored_bytes'], found['storage_mb'])}.")
         if found.get("frees_more"):
-            say("What was used in the last hour is freed later, since a run may be about to need it.")
+            say(
+                "More is freed later. What was used in the last hour stays, since a run may be about to need it."
+            )
 
     output.result(found | {"next": "rsi runs"}, show)

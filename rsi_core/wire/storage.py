@@ -32,5 +32,5 @@ class StorageView(TypedDict):
 
 class Freed(StorageView):
     pruned_runs: int
-    # Whether blobs that no run names are left. They were used in the last hour, or while a step has been running.
+    # Whether blobs that no run names are left: used in the last hour or during a running step, or too many for now.
     frees_more: bool

@@ -144,6 +144,22 @@ def test_a_sweep_frees_all_that_no_run_needs_and_no_piece_that_one_does(ledger, 
     assert ledger.sql("SELECT count(*) FROM storage_changes") == [(2,)]
 
 
+def test_a_sweep_of_many_trees_takes_several_transactions_and_each_leaves_no_stray_piece(
+    ledger, team, monkeypatch
+):
+    monkeypatch.setattr(sweeping, "_PIECES_AT_ONCE", 50)
+    for seed in range(6):
+        tree = pieces.Tree.of_bytes(random.Random(seed).randbytes(20_000))
+        team.client().put(f"/trees/{tree.root.hex()}", io.BytesIO(bundle_of(tree)))
+    age(ledger)
+    rounds = []
+    for _ in range(2):
+        with ledger.database.transaction() as session:
+            has_more = sweeping.sweep(session, team_id(ledger, team))
+        rounds.append((has_more, stored(ledger, team) > 0))
+    assert rounds == [(True, True), (False, False)]
+
+
 def test_a_sweep_spares_what_a_long_step_has_saved(ledger, team, worker):
     team.submit()
     claim = worker.claim()
@@ -183,7 +199,7 @@ def test_an_upload_is_whole_when_a_sweep_comes_after_its_questions_or_during_its
     assert folder.is_stored(ledger, team, sha)
 
 
-def test_a_damaged_bundle_stores_nothing_and_a_reader_stops_at_its_limit(ledger, team):
+def test_a_damaged_bundle_stores_nothing_and_a_reader_stops_at_its_limit(ledger, team, monkeypatch):
     def leaf(data):
         return b"\1" + len(data).to_bytes(4) + data
 
@@ -192,6 +208,10 @@ def test_a_damaged_bundle_stores_nothing_and_a_reader_stops_at_its_limit(ledger,
     for tail in (b"\1", leaf(b"not zlib"), leaf(zlib.compress(bytes(MIB))), leaf(zlib.compress(b"stray"))):
         with pytest.raises(UsageError):
             team.client().put(path, io.BytesIO(good + tail))
+    with monkeypatch.context() as patch:
+        patch.setattr("rsi_api.ledger.storage.pieces._MOST_IN_AN_UPLOAD", 2)
+        with pytest.raises(TooLarge, match="more than 2 pieces"):
+            team.client().put(path, io.BytesIO(good))
     assert stored(ledger, team) == 0
 
     team.client().put(path, io.BytesIO(good))

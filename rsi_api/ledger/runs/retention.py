@@ -17,7 +17,7 @@ from rsi_core.runs.submission import Traits
 
 _DECIDED = (Run.outcome != "pending") & ~Run.pruned
 # How many transactions `free` gives to sweeping. The reconciler does the rest.
-_SWEEPS = 200
+_SWEEPS = 50
 Kinds = tuple[tuple[str, Traits], ...]
 
 

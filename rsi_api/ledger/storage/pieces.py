@@ -19,6 +19,8 @@ from rsi_core.repositories.pieces import DIGEST_BYTES, PREFIX_BYTES, unbundle
 _LOCK = 0x706965
 _AT_ONCE = 256
 _MAX_DEPTH = 32
+# The API holds the name of each in memory. The largest project has a fraction of this.
+_MOST_IN_AN_UPLOAD = 1_000_000
 # The least that a piece counts towards a reader's limit, which also ends a walk through endless empty leaves.
 _LEAST_BYTES = 256
 _SIZE = f"{DIGEST_BYTES} + coalesce(octet_length(data), {DIGEST_BYTES} * cardinality(children))"
@@ -75,6 +77,8 @@ def add(session: Session, team_id: int, root: bytes, bundle: IO[bytes]) -> int:
     while batch := list(islice(pieces, _AT_ONCE)):
         sent.update(piece.digest for piece in batch)
         named.update(child for piece in batch for child in piece.children or ())
+        if max(len(sent), len(named)) > _MOST_IN_AN_UPLOAD:
+            raise TooLarge(f"The upload has more than {_MOST_IN_AN_UPLOAD:,} pieces.")
         bodies = [piece.data or b"".join(piece.children or ()) for piece in batch]
         values = {
             "team": team_id,
@@ -112,12 +116,13 @@ def _leaves(session: Session, team_id: int, digests: Sequence[bytes], depth: int
             yield from (rows[digest].data for digest in batch)
 
 
-def release(session: Session, team_id: int, roots: Iterable[bytes]) -> int:
-    """Delete what only these roots needed, and return its bytes. The caller has the lock, and has deleted their blobs.
+def release(session: Session, team_id: int, roots: Iterable[bytes]) -> list[int]:
+    """Delete the pieces that only these roots needed, and return their sizes.
 
-    A piece is looked at again whenever one of its parents goes, so the order does not matter.
+    The caller has the lock, and has deleted the roots' blobs. A piece is looked at again whenever one of its parents
+    goes, so the order does not matter.
     """
-    doubtful, freed, own = set(roots), 0, Piece.team_id == team_id
+    doubtful, sizes, own = set(roots), [], Piece.team_id == team_id
     while batch := set(islice(doubtful, _AT_ONCE)):
         doubtful -= batch
         listed = select(func.unnest(Piece.children)).where(own, Piece.children.overlap(_array(batch)))
@@ -126,5 +131,5 @@ def release(session: Session, team_id: int, roots: Iterable[bytes]) -> int:
         gone = delete(Piece).where(own, Piece.digest == any_(_array(unused)))
         for children, size in session.connection().execute(gone.returning(Piece.children, text(_SIZE))):
             doubtful.update(children or ())
-            freed += size
-    return freed
+            sizes.append(size)
+    return sizes

@@ -12,6 +12,8 @@ from rsi_api.ledger.tables import Artifact, Attempt, Blob, Chunk
 # Time for a client to go from uploading a blob to submitting the run that uses it.
 UNUSED_GRACE = timedelta(hours=1)
 _AT_ONCE = 500
+# Uploads wait for a sweep, so it takes trees a few at a time, and ends once it has deleted this many pieces.
+_TREES_AT_ONCE, _PIECES_AT_ONCE = 4, 5_000
 _UNNAMED = ~exists().where(Artifact.team_id == Blob.team_id, Artifact.sha == Blob.sha)
 _OLD = Blob.wanted_at < func.now() - UNUSED_GRACE
 
@@ -34,13 +36,17 @@ def sweep(session: Session, team_id: int) -> bool:
     """Returns whether more may be due. It deletes nothing while the team uploads, and never waits for that."""
     if not pieces.try_lock_for_releasing(session, team_id):
         return True
-    unused = select(Blob.sha).where(Blob.team_id == team_id, _unused()).limit(_AT_ONCE)
-    shas = session.scalars(unused.with_for_update(skip_locked=True)).all()
+    unused = select(Blob.sha, Blob.root).where(Blob.team_id == team_id, _unused()).limit(_AT_ONCE)
+    found = session.execute(unused.with_for_update(skip_locked=True)).all()
+    whole, trees = [sha for sha, root in found if not root], [sha for sha, root in found if root]
+    gone = delete(Blob).where(Blob.team_id == team_id)
     chunks = select(func.sum(func.octet_length(Chunk.data))).where(Chunk.team_id == team_id)
-    freed = session.scalar(chunks.where(Chunk.sha.in_(shas))) or 0
-    roots = session.scalars(
-        delete(Blob).where(Blob.team_id == team_id, Blob.sha.in_(shas)).returning(Blob.root)
-    )
-    freed += pieces.release(session, team_id, filter(None, roots.all()))
-    usage.book(session, team_id, -freed)
-    return len(shas) == _AT_ONCE
+    whole_bytes = session.scalar(chunks.where(Chunk.sha.in_(whole))) or 0
+    session.execute(gone.where(Blob.sha.in_(whole)))
+    sizes: list[int] = []
+    while trees and len(sizes) < _PIECES_AT_ONCE:
+        some, trees = trees[:_TREES_AT_ONCE], trees[_TREES_AT_ONCE:]
+        roots = session.scalars(gone.where(Blob.sha.in_(some)).returning(Blob.root)).all()
+        sizes += pieces.release(session, team_id, filter(None, roots))
+    usage.book(session, team_id, -whole_bytes - sum(sizes))
+    return bool(trees) or len(found) == _AT_ONCE
