@@ -142,6 +142,14 @@ def find(session: Session, run: Run, name: str) -> str | None:
     return session.scalar(_FIND, {"run": run.id, "name": name})
 
 
+def of_project(session: Session, run: Run, name: str) -> Iterator[bytes]:
+    """Each distinct content that the runs of this run's project keep under a name."""
+    kept = select(Artifact.sha).join(Run).where(Run.project_id == run.project_id, Artifact.name == name)
+    for sha in session.scalars(kept.distinct()).all():
+        copy(session, run.team_id, sha, content := io.BytesIO())
+        yield content.getvalue()
+
+
 def read(session: Session, run: Run, name: str) -> bytes:
     if not (rows := session.execute(_READ, {"run": run.id, "name": name}).all()):
         if run.pruned:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from rsi_api.ledger.runs import inputs
 from rsi_core.errors import UsageError
 from rsi_core.runs.kinds.trial import TrialRun
 from rsi_core.runs.registry import RUN_KINDS
@@ -39,3 +40,19 @@ def test_a_project_remembers_its_training_tasks_after_their_run_is_pruned(team, 
     with pytest.raises(UsageError, match="Editors have seen the suite's"):
         submit("trial", trained)
     assert submit("trial", trained, project="another")["split"] is None
+
+
+def test_a_suites_checks_stay_hidden_from_editors_after_its_run_is_pruned(ledger, team, worker):
+    person = team.person()
+    tasks = (
+        {"id": f"t{n}", "prompt": f"do {n}", "check": "true", "check_files": ["/checks/"]} for n in range(9)
+    )
+    packed = json.dumps([{"task": task, "snapshot": person.source["snapshot"]} for task in tasks])
+    run = team.submit("trial", project="shop", **person.trial(2) | {"suite": person._upload(packed.encode())})
+    team.client().post(f"/runs/{run['run']}/stop")
+    assert team.client().post("/storage/free", {"keep_runs": 0})["pruned_runs"] == 1
+
+    team.submit(project="shop")
+    with ledger.worker_database.transaction() as session:
+        hidden = inputs.hidden_checks(session, worker.claim().run)
+    assert [each.patterns for each in hidden] == [["/checks/"]]

@@ -1,17 +1,16 @@
 """What a submission has uploaded: checked, and named as the run's own."""
 
-import io
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger import blobs
 from rsi_api.ledger.adoption import candidates, cross_checks
 from rsi_api.ledger.runs import splits, steps, surfaces
-from rsi_api.ledger.tables import Adoption, Artifact, Run
+from rsi_api.ledger.tables import Adoption, Run
 from rsi_core.errors import NotFound, UsageError
 from rsi_core.harness.diffs import CHANGES, signs
 from rsi_core.harness.loading import host_files
@@ -24,6 +23,9 @@ from rsi_core.trials.suite import Packed
 from rsi_core.wire.requests import Checkout, HiddenChecks, Remote, Trial
 
 T = TypeVar("T")
+# The `check_files` of a run's suite. The record outlasts the pruning of the run's evidence.
+_CHECKS = "checks"
+_PATTERNS = TypeAdapter(list[tuple[str, ...]])
 
 
 def attach(session: Session, run: Run) -> None:
@@ -48,6 +50,9 @@ def take_suite(session: Session, run: Run, tasks: Sequence[Packed]) -> None:
     """Give the run its sides, and raise if the tasks do not fit it. The caller has locked the project."""
     origins = [task for task, _ in adopted_tasks(session, run)] if run.traits.trains else []
     splits.fix(session, run, tasks, origins)
+    if lists := sorted({tuple(each.task.check_files) for each in tasks} - {()}):
+        record = blobs.put_bytes(session, run.team_id, _PATTERNS.dump_json(lists))
+        blobs.attach(session, run, _CHECKS, record, keep=True)
     if isinstance(submission := run.submission, WithSuite):
         submission.check_suite(tasks)
 
@@ -122,15 +127,7 @@ def adopted_tasks(session: Session, run: Run) -> list[tuple[str, dict[str, str]]
 
 def hidden_checks(session: Session, run: Run) -> list[HiddenChecks]:
     """The checks of every suite that the project's runs have used, wherever its file is kept."""
-    used = (
-        select(Artifact.sha)
-        .join(Run, Run.id == Artifact.run_id)
-        .where(Run.project_id == run.project_id, Artifact.name == "suite")
-        .distinct()
-    )
-    lists = set()
-    for sha in session.scalars(used).all():
-        blobs.copy(session, run.team_id, sha, packed := io.BytesIO())
-        lists |= {tuple(each.task.check_files) for each in suite.PACKED.validate_json(packed.getvalue())}
+    records = blobs.of_project(session, run, _CHECKS)
+    lists = {patterns for record in records for patterns in _PATTERNS.validate_json(record)}
     folder = run.submission.source.subdir
-    return [HiddenChecks(folder=folder, patterns=list(patterns)) for patterns in sorted(lists) if patterns]
+    return [HiddenChecks(folder=folder, patterns=list(patterns)) for patterns in sorted(lists)]

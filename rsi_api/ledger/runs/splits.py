@@ -1,6 +1,5 @@
 """The record of which tasks a project's searches have trained on or held out, and of each use of those held out."""
 
-import io
 from collections.abc import Sequence
 
 from pydantic import TypeAdapter
@@ -9,7 +8,7 @@ from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger import blobs
-from rsi_api.ledger.tables import Artifact, Run, Step
+from rsi_api.ledger.tables import Run, Step
 from rsi_core.trials import suite
 from rsi_core.trials.split import Assigned, Sides, Splitter
 from rsi_core.trials.suite import Packed
@@ -40,13 +39,8 @@ def fix(session: Session, run: Run, tasks: Sequence[Packed], origins: Sequence[s
 
 
 def _earlier(session: Session, run: Run) -> set[Assigned]:
-    recorded = select(Artifact.sha).join(Run, Run.id == Artifact.run_id).distinct()
-    recorded = recorded.where(Run.project_id == run.project_id, Artifact.name == _ARTIFACT)
-    found: set[Assigned] = set()
-    for sha in session.scalars(recorded).all():
-        blobs.copy(session, run.team_id, sha, content := io.BytesIO())
-        found.update(_ASSIGNED.validate_json(content.getvalue()))
-    return found
+    records = blobs.of_project(session, run, _ARTIFACT)
+    return {each for record in records for each in _ASSIGNED.validate_json(record)}
 
 
 def of(run: Run) -> Sides | None:
