@@ -4,6 +4,7 @@ from fastapi import APIRouter, Query
 
 from rsi_api.ledger.access import teams
 from rsi_api.ledger.adoption import batch_gate
+from rsi_api.ledger.database import Snapshot
 from rsi_api.ledger.runs import batches
 from rsi_api.routes.context import Config, Db, Maintainer, Member, Viewer
 from rsi_api.views.fleet import changes
@@ -46,7 +47,7 @@ def latest(db: Db, who: Viewer, like: BatchNumber | None = None) -> BatchView:
 
 @router.get("/{number}")
 def status(db: Db, who: Viewer, number: BatchNumber) -> BatchView:
-    with db.transaction(snapshot=True) as session:
+    with db.transaction() as session:
         return view(session, teams.batch(session, who.team_id, number))
 
 
@@ -58,7 +59,7 @@ def full_report(db: Db, who: Viewer, number: BatchNumber) -> Report:
 
 @router.get("/{number}/changes")
 def changes_since(db: Db, who: Viewer, number: BatchNumber, since: BatchNumber) -> Changes:
-    with db.transaction(snapshot=True, slow=True) as session:
+    with db.transaction(slow=True) as session:
         batch, earlier = (teams.batch(session, who.team_id, each) for each in (number, since))
         return changes.since(session, batch, earlier)
 
@@ -69,7 +70,7 @@ def stop(db: Db, who: Member, number: BatchNumber) -> BatchView:
         applies = RUN_KINDS[batches.stop(session, who, number).kind].traits.applies
     if applies:
         batch_gate.halt(db, who, number)
-    return status(db, who, number)
+    return status(Snapshot(db), who, number)
 
 
 @router.post("/{number}/reviews")
@@ -97,8 +98,7 @@ def approve(db: Db, who: Maintainer, number: BatchNumber, request: Approvals) ->
 @router.post("/{number}/retry")
 def retry(db: Db, who: Member, number: BatchNumber, request: Retry) -> Retried:
     retried = batches.retry(db, who, number, request)
-    with db.transaction() as session:
-        return Retried(**view(session, teams.batch(session, who.team_id, number)), retried=retried)
+    return Retried(**status(Snapshot(db), who, number), retried=retried)
 
 
 @router.post("/{number}/decline")

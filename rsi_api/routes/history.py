@@ -12,7 +12,7 @@ router = APIRouter(tags=["history"])
 @router.get("/history")
 def export(db: Db, who: Viewer, project: Name, evidence: bool = False) -> Response:
     """A project's adoptions and lessons, and the runs that they came from."""
-    with db.transaction(slow=True, snapshot=True) as session:
+    with db.transaction(slow=True) as session:
         history = of_project(session, who.team_id, project, evidence)
     return Response(history.model_dump_json(), media_type="application/json")
 
