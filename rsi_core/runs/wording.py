@@ -11,7 +11,9 @@ _SHARED_CAPS = {
 
 
 def standing(run: RunSummary) -> str:
-    """One word for a list."""
+    """One word for a list. A trial, a score and a lint have the outcome `probed` too."""
+    if run["outcome"] == "probed":
+        return "finished"
     return "reverted" if run["outcome"] == "adopted" and run["reverted"] else run["outcome"] or run["state"]
 
 

@@ -55,7 +55,9 @@ def test_each_of_a_runs_two_trials_is_recorded_and_shown(ledger, team, worker, m
     assert ledger.sql("SELECT verdict FROM trials ORDER BY step_id") == [("better",), ("inconclusive",)]
     with User(ledger, model, tmp_path) as user:
         printed = user.run("status", run["run"], RSI_TOKEN=team.token()).out
-    for shown in (printed, Reader(link(team.client())).get(f"runs/{run['run']}").text):
+    page = Reader(link(team.client())).get(f"runs/{run['run']}")
+    assert (">finished</span>" in page.source, "probed" in page.text) == (True, False)
+    for shown in (printed, page.text):
         places = [shown.find(words) for words in ("Trial first", "better", "Trial second")]
         assert -1 < places[0] < places[1] < places[2] < shown.rfind("inconclusive")
 
