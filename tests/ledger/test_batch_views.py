@@ -10,9 +10,11 @@ from sqlalchemy import text
 
 from rsi_core.errors import Invalid
 from rsi_core.evidence.friction import Friction
+from tests.ledger.seeding import Seeder
 from tests.ledger.test_large_batches import submit
 from tests.support.plans import PINNED, probed
 from tests.support.teams import Team, audited
+from tests.web import fleet
 from tests.web.scenes import Reader, link
 
 FRICTION = Friction(error="bash: no such program: tox", times=1, call="tox", said="tox: not found")
@@ -110,3 +112,25 @@ def test_rows_are_paged_in_natural_order_and_the_migration_derives_the_same_meas
         with Operations.context(MigrationContext.configure(session.connection())):
             migration["upgrade"]()
     assert ledger.sql(query) == kept
+
+
+def test_searches_are_filtered_by_what_the_newest_trial_of_their_change_has_proved(ledger):
+    worker = Seeder(ledger)
+    team = Team(ledger, worker.work)
+    fleet.search(team, 3)
+    for number in (1, 2):
+        worker.given = fleet.searching(proves=number == 1)
+        fleet.play(team, worker, number)
+    reader = Reader(link(team.client()))
+
+    def listed():
+        pages = (reader.get(f"batches/b1?result={each}") for each in ("better", "not+proved", "queued"))
+        return [re.findall(r'id="run-(\d+)', page.source) for page in pages]
+
+    assert listed() == [["1"], ["2"], ["3"]]
+    team.client().post("/batches/b1/stop")
+    worker.given = fleet.searching(proves=True)
+    fields = team.person().trial(30) | {"trial": {"max_rollouts": 30, "run": 2}}
+    fields["suite"] = team.person().search(40)["suite"]
+    later = team.ended(team.submit("trial", None, {"maxUsd": 500}, project="svc-2", **fields))
+    assert (later["trial"]["verdict"], listed()) == ("better", [["1", "2"], [], []])

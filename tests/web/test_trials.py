@@ -17,24 +17,19 @@ from rsi_core.harness import delta, diffs
 from rsi_core.harness.surface import File, Surface
 from rsi_core.metering.cost import Cost
 from rsi_core.runs.amending import Amended
-from rsi_core.runs.steps import Edited, Errored, Rated
+from rsi_core.runs.steps import Edited, Errored
 from rsi_hosts.pi.layout import LAYOUT as PI
 from tests.ledger.cli.test_prune import screens
 from tests.ledger.seeding import ASKED, LOAD_CHECKS, LOOPS, Seeder, rollouts_pass_if
-from tests.ledger.test_search_caps import CENT
-from tests.support.plans import ARRANGED, PINNED, probed
+from tests.support.plans import ARRANGED, probed
 from tests.support.teams import control
 from tests.support.users import eventually
+from tests.web.fleet import PRICED
 from tests.web.scenes import CHECKOUT
 
 NARROW = {"width": 360, "height": 700}
 LONG = "The reply was refused, " + "and here is more of why, " * 12 + "to the very end."
 RULES = "# Shop\n\n- Be exact.\n- Be <b>brief</b>.\n- Be kind.\n- Be calm.\n"
-# What a run that is not fake needs before its rollouts.
-PRICED = {
-    "forecast": lambda *_: (Rated(rates={"probe": CENT, "editor": CENT}, slots=2), {}),
-    "snapshot": lambda _, claim: (PINNED.model_copy(update={"resolved": claim.run.resolved}), {}),
-}
 
 
 @pytest.fixture

@@ -3,13 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, case, func, select
-from sqlalchemy.orm import Session, joinedload
+from sqlalchemy import ColumnElement, Text, case, cast, exists, func, null, select
+from sqlalchemy.orm import Session, aliased, joinedload
 
 from rsi_api.ledger.adoption import benefits
-from rsi_api.ledger.database import clock
+from rsi_api.ledger.database import among, clock
 from rsi_api.ledger.runs import batches, measures, steps
-from rsi_api.ledger.tables import Batch, Run, Step
+from rsi_api.ledger.tables import Batch, Run, Step, Trial
 from rsi_api.views import reasons
 from rsi_api.views.fleet import batch_gate, pull_requests, recurring
 from rsi_api.views.waiting import why_waiting
@@ -29,6 +29,7 @@ _VERDICT = case((Run.outcome.not_in(UNFINISHED), Run.verdict))
 # The pace of a batch is taken from this many of its latest runs.
 _RECENT = 50
 _SEARCHED = ("pending", "adopted", "declined", "unchanged")
+_NOT_PROVED = "not proved"
 
 
 def standing(kind: str) -> ColumnElement[str]:
@@ -43,10 +44,12 @@ def standing(kind: str) -> ColumnElement[str]:
 def view(session: Session, batch: Batch) -> BatchView:
     # Read first, so that the counts of a batch that is done are final.
     at_gate = batch_gate.at_work(session, batch)
+    # The standing of a run of `rsi bulk apply` says this already.
+    undone = cast(null(), Text) if RUN_KINDS[batch.kind].traits.applies else batch_gate.undoing()
     each = select(
         standing(batch.kind).label("standing"),
         _VERDICT.label("verdict"),
-        batch_gate.undoing().label("undoing"),
+        undone.label("undoing"),
         Run.usd,
         Run.notional_usd,
     )
@@ -130,9 +133,7 @@ def repositories(
     rows, met = {}, []
     for run, outcome in session.execute(runs):
         reason = (reasons.on_page(run.reason) if on_page else run.reason["message"]) if run.reason else None
-        if outcome == "pending" and (
-            hold := benefits.hold(session, run, steps.results(steps.of(session, run)))
-        ):
+        if outcome == "pending" and (hold := benefits.hold(session, run, steps.so_far(session, run)[1])):
             reason = f"pending, and held because {hold}"
         repo = run.submitted.get("listed_as") or run.project.key
         rows[run.id] = row = _repository(repo, outcome, reason, run, results[run.id])
@@ -147,8 +148,34 @@ def repositories(
 def proved(session: Session, run: Run) -> str | None:
     """None for any run but a search that has finished."""
     if run.traits.trains and run.outcome in _SEARCHED:
-        return gain(benefits.of_search(session, run)) or "not proved"
+        return gain(benefits.of_search(session, run)) or _NOT_PROVED
     return None
+
+
+def proofs(session: Session, batch: Batch) -> ColumnElement[str | None]:
+    """As `proved`, for a search of this batch in the enclosing query.
+
+    A search ends without a hold only if its own trial has proved a gain. So only those searches are worked out one by
+    one whose change another run may have tried.
+    """
+    own, other = aliased(Trial), aliased(Trial)
+    tries = select(Step.given["trial"]["run"].astext).where(Step.id == other.step_id).scalar_subquery()
+    names_it = (other.run_id > Run.id) & (tries == cast(Run.number, Text))
+    ids = select(Run.id).join(own, own.run_id == Run.id).join(other, other.project_id == own.project_id)
+    ids = ids.where(
+        batches.members(batch), other.run_id != Run.id, (other.candidate == own.candidate) | names_it
+    )
+    retried = defaultdict(list)
+    for run in session.scalars(select(Run).where(among(Run.id, session.scalars(ids).all()))).all():
+        retried[proved(session, run)].append(run.id)
+    won = exists().where(Trial.run_id == Run.id, Trial.verdict == "better")
+    found = case(
+        *((among(Run.id, alike), result) for result, alike in retried.items() if result),
+        (Run.selected.is_(None) | Run.hold.is_not(None), _NOT_PROVED),
+        (won, "better"),
+        else_="cheaper",
+    )
+    return case((Run.outcome.in_(_SEARCHED), found))
 
 
 def left_out(row: LeftOut) -> RepositoryView:

@@ -1,18 +1,15 @@
 """One page of a batch's repositories, filtered, sorted and cut in the query."""
 
 import math
-from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
 
 from sqlalchemy import (
     ARRAY,
-    ColumnElement,
     Select,
     Subquery,
     Text,
     and_,
-    case,
     cast,
     func,
     literal,
@@ -92,9 +89,12 @@ def page(
 
 def _listing(session: Session, batch: Batch, asked: Asked) -> Subquery:
     """A row for each run. Those of the list that became no run have their position, negated, for an id."""
-    standing = batches.standing(batch.kind)
-    outcome = case(OUTCOMES, value=standing, else_=standing)
-    result = func.coalesce(*_proved(session, batch), Run.result, outcome)
+    outcome = batches.standing(batch.kind)
+    # A CASE would work out each standing twice.
+    for stored, shown in OUTCOMES.items():
+        outcome = func.regexp_replace(outcome, f"^{stored}$", shown, type_=Text)
+    proved = [batches.proofs(session, batch)] if RUN_KINDS[batch.kind].traits.trains else []
+    result = func.coalesce(*proved, Run.result, outcome)
     name = func.coalesce(
         Run.submitted["listed_as"].astext, select(Project.key).filter_by(id=Run.project_id).scalar_subquery()
     )
@@ -120,14 +120,3 @@ def _listing(session: Session, batch: Batch, asked: Asked) -> Subquery:
     unmeasured = (cast(null(), each.type) for each in _MEASURES)
     others = select(-left.at, left.key, left.result, left.result, fits, literal(0), *unmeasured)
     return union_all(runs, others).subquery()
-
-
-def _proved(session: Session, batch: Batch) -> list[ColumnElement[str]]:
-    """What a search has proved depends on later trials too, so no column holds it."""
-    alike = defaultdict(list)
-    for run in (
-        session.scalars(select(Run).where(members(batch))) if RUN_KINDS[batch.kind].traits.trains else ()
-    ):
-        if found := batches.proved(session, run):
-            alike[found].append(run.id)
-    return [case((among(Run.id, ids), found)) for found, ids in alike.items()]
