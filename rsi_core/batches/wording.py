@@ -15,6 +15,15 @@ def unended(batch: BatchView) -> int:
     return sum(batch["results"].get(name, 0) for name in ("queued", "running"))
 
 
+def halts_gate(batch: BatchView) -> bool:
+    """Whether a stop would end steps of the gate too. In other batches those belong to single runs, and go on."""
+    return batch["kind"] == "apply" and batch["at_gate"] > 0
+
+
+def can_stop(batch: BatchView) -> bool:
+    return unended(batch) > 0 or halts_gate(batch)
+
+
 def progress(batch: BatchView) -> str:
     total = batch["total"]
     if batch["skipped"] and not total:

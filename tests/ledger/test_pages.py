@@ -8,6 +8,7 @@ import pytest
 from rsi_api.web.app import PAGES
 from tests.support.teams import Team, ask
 from tests.support.worker import Worker
+from tests.web import fleet
 from tests.web.scenes import Reader, link, pending
 
 PROJECT = "example.test/shop"
@@ -143,6 +144,16 @@ def test_no_form_is_taken_from_another_site_or_session_or_from_a_viewer(ledger, 
     assert state(ledger) == before
 
 
+def test_a_member_is_not_asked_to_confirm_what_only_its_owner_or_a_maintainer_may_do(team):
+    fleet.submit(team, ["cart"])
+    batch = {"kind": "lint", "members": fleet.members(["cart"])}
+    team.client().post("/schedules", {"cron": "@daily", "batch": batch})
+    lead, member = Reader(link(team.client())), Reader(link(team.client("member")))
+    for path in ("batches/b1/stop", "runs/1/decline", "fleet/schedules/s1/resume"):
+        assert ('id="confirm"' in lead.get(path).source, member.get(path).status) == (True, 403)
+    lead.post("batches/b1/stop")
+
+
 def test_only_an_admin_steers_the_cluster_or_sees_other_teams(ledger, busy, team):
     maintainer = Reader(link(team.client()))
     busy.token("member", "outsider")
@@ -229,8 +240,10 @@ def test_a_long_list_is_paged_with_no_run_lost_or_repeated(ledger, team):
     members = [{"repo": "one", "project": "one", "source": team.person().source}] * 41
     team.client().post("/batches", {"task": "look", "fake": "valid", "members": members})
     reader = Reader(link(team.client()))
-    assert "This aborts 41 runs" in (asked := reader.get("batches/b1/stop")).text
-    assert "Stopped after 0 of 41" in reader.submit(asked, "dialog").text
+    asked = reader.get("batches/b1/stop")
+    assert "This stops 41 of your 41 runs" in asked.text
+    stopped = reader.submit(asked, "dialog").text
+    assert ("Stopped after 0 of 41" in stopped, "rsi bulk retry b1 --stopped" in stopped) == (True, True)
     for start in ("runs", "runs?show=aborted", "project/runs?key=one"):
         pages = [reader.get(start)]
         while older := [url for url in pages[-1].links if "before=" in url]:

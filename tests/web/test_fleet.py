@@ -33,7 +33,7 @@ def test_a_new_batch_appears_keeps_its_filter_and_says_that_it_was_stopped(ledge
     page.get_by_role("link", name="Batches").click()
     expect(page.get_by_text("No batches yet")).to_be_visible()
     # In this order, svc-10 comes before svc-2.
-    fleet.submit(team, sorted(NAMES))
+    fleet.submit(team, sorted(NAMES), task=f"tidy up {'x' * 120}")
     for passed in (False, False, None):
         fleet.probe_next(worker, passed)
     page.get_by_role("link", name="tidy up").click()
@@ -47,8 +47,14 @@ def test_a_new_batch_appears_keeps_its_filter_and_says_that_it_was_stopped(ledge
 
     other = tab(team.client(), java_script_enabled=False)
     other.goto(page.url)
-    other.get_by_role("link", name="Stop").click()
-    other.get_by_role("button", name="Stop the batch").click()
+    other.get_by_role("link", name="Stop").press("Enter")
+    expect(other.locator("#confirm")).to_contain_text(
+        re.compile(r"tidy up x+\s+This stops 9 of your 12 runs")
+    )
+    # A long word in the task must not push the buttons out of the dialog.
+    button = other.get_by_role("button", name="Stop the batch")
+    expect(button).to_be_in_viewport(ratio=1)
+    button.press("Enter")
     expect(other.locator("#status")).to_have_text("stopped")
     assert audited(ledger)[0]["action"] == "batch stop"
 
@@ -97,8 +103,10 @@ def test_the_fleet_shows_what_is_unwell_and_what_has_changed(team, worker, tab):
     expect(page.get_by_role("region", name="Fixed")).to_contain_text("docs/old.md")
 
 
-def test_a_maintainer_finds_the_open_pull_requests_and_takes_over_a_schedule(ledger, team, tab):
-    fleet.pull_requests(ledger, team, ["merged", "open"])
+def test_a_maintainer_finds_the_open_pull_requests_and_takes_over_a_schedule(team, tab):
+    fleet.apply(team, 2)
+    team.meanwhile()
+    fleet.adopt(team, 1, "merged"), fleet.adopt(team, 2, "open")
     team.set(git_hosts=[fleet.HOST])
     batch = {"kind": "lint", "members": fleet.members(NAMES)}
     team.client("member").post("/schedules", {"cron": "@daily", "batch": batch})
@@ -108,7 +116,7 @@ def test_a_maintainer_finds_the_open_pull_requests_and_takes_over_a_schedule(led
     page.get_by_role("link", name="Pull requests").click()
     expect(page.locator("#b1 .key li")).to_have_text(["1 open", "1 merged"])
     page.get_by_role("link", name="1 open").click()
-    expect(names(page)).to_have_text(["app-1"])
+    expect(names(page)).to_have_text(["svc-2"])
     expect(page.get_by_role("link", name="#2 open")).to_have_attribute(
         "href", f"https://{fleet.HOST}/pulls/2"
     )

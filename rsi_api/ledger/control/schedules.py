@@ -67,12 +67,12 @@ def _check(caller: Caller, batch: NewBatch) -> None:
 
 def pause(session: Session, caller: Caller, number: int) -> Schedule:
     """A batch that it has started goes on."""
-    return _halt(session, caller, _lock_own(session, caller, number), "paused", "schedule pause")
+    return _halt(session, caller, own(session, caller, number, lock=True), "paused", "schedule pause")
 
 
 def remove(session: Session, caller: Caller, number: int) -> Schedule:
     """The row stays, so that its number is not used again and its last batch is still compared."""
-    schedule = _lock_own(session, caller, number, even_removed=True)
+    schedule = own(session, caller, number, lock=True, even_removed=True)
     return _halt(session, caller, schedule, "removed", "schedule remove")
 
 
@@ -87,7 +87,7 @@ def _halt(
 
 def resume(session: Session, caller: Caller, number: int) -> Schedule:
     """The caller becomes its owner. The ticks that fell into a pause are not made up for."""
-    schedule = _lock_own(session, caller, number)
+    schedule = own(session, caller, number, lock=True)
     if (schedule.state, schedule.token_id) != ("active", caller.token_id):
         detail = {"schedule": f"s{number}", "former_owner": schedule.token.user_name}
         audit.record(session, caller, "schedule resume", detail)
@@ -98,8 +98,12 @@ def resume(session: Session, caller: Caller, number: int) -> Schedule:
     return schedule
 
 
-def _lock_own(session: Session, caller: Caller, number: int, *, even_removed: bool = False) -> Schedule:
-    query = select(Schedule).filter_by(team_id=caller.team_id, number=number).with_for_update(key_share=True)
+def own(
+    session: Session, caller: Caller, number: int, *, lock: bool = False, even_removed: bool = False
+) -> Schedule:
+    """A schedule that the caller may act on."""
+    query = select(Schedule).filter_by(team_id=caller.team_id, number=number)
+    query = query.with_for_update(key_share=True) if lock else query
     if (schedule := session.scalar(query)) is None or (schedule.state == "removed" and not even_removed):
         raise NotFound(f"There is no schedule s{number}.", terminal="`rsi schedule list` shows them.")
     if (owner := schedule.token.user_name) != caller.user:

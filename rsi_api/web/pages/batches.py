@@ -5,11 +5,13 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Response
 
 from rsi_api.ledger.access import teams
+from rsi_api.ledger.runs import lifecycle
 from rsi_api.routes import batches
 from rsi_api.views import lists
 from rsi_api.views.fleet import changes, rows, widespread
 from rsi_api.views.fleet.batches import view
 from rsi_api.web.visits import Key, PageNumber, Poster, Visitor
+from rsi_core.batches.wording import can_stop
 from rsi_core.wire.requests import BatchNumber
 
 router = APIRouter(prefix="/batches")
@@ -37,9 +39,9 @@ def one(
 @router.get("/{number}/stop")
 def confirm_stop(visit: Visitor, number: BatchNumber) -> Response:
     visit.who.require("member")
-    if (batch := batches.status(visit.db, visit.who, number))["status"] != "running":
-        return visit.go(f"batches/b{number}")
-    return visit.page("confirm/batch", batch=batch)
+    with visit.db.transaction() as session:
+        batch = view(session, lifecycle.own_batch(session, visit.who, number))
+    return visit.page("confirm/batch", batch=batch) if can_stop(batch) else visit.go(f"batches/b{number}")
 
 
 @router.post("/{number}/stop")

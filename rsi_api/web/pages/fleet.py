@@ -6,7 +6,7 @@ from rsi_api.ledger.access import teams
 from rsi_api.ledger.control import schedules
 from rsi_api.views import lists
 from rsi_api.views.fleet import changes, health
-from rsi_api.views.fleet.schedules import of_team
+from rsi_api.views.fleet.schedules import of_team, view
 from rsi_api.web.visits import Key, PageNumber, Poster, Visitor
 from rsi_core.wire.requests import BatchNumber
 from rsi_core.wire.schedules import ScheduleNumber
@@ -57,8 +57,8 @@ def pause(visit: Poster, number: ScheduleNumber) -> Response:
 def confirm_resume(visit: Visitor, number: ScheduleNumber) -> Response:
     visit.who.require("member")
     with visit.db.transaction() as session:
-        found = [each for each in of_team(session, visit.who.team_id) if each["schedule"] == f"s{number}"]
-    return visit.page("confirm/schedule", schedule=found[0]) if found else visit.go("fleet/schedules")
+        found = view(session, schedules.own(session, visit.who, number))
+    return visit.page("confirm/schedule", schedule=found)
 
 
 @router.post("/schedules/{number}/resume")

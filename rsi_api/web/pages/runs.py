@@ -113,6 +113,7 @@ def confirm_decline(visit: Visitor, number: Number) -> Response:
     visit.who.require("member")
     with visit.db.transaction() as session:
         run = summary(session, lifecycle.get(session, visit.who, number))
+    lifecycle.require_own(visit.who, number, run["user"])
     return visit.page("confirm/decline", run=run)
 
 
