@@ -61,6 +61,20 @@ class DollarCapTooLow(RsiError):
     code = "max_usd"
 
 
+class BatchCapTooLow(DollarCapTooLow):
+    """This and the next two are raised by `from_code`, with the code of the cap."""
+
+    code = "batch_usd"
+
+
+class MonthlyCapTooLow(DollarCapTooLow):
+    code = "monthly_usd"
+
+
+class DailyCapTooLow(DollarCapTooLow):
+    code = "daily_usd"
+
+
 class TimeCapTooLow(RsiError):
     code = "max_run_minutes"
 

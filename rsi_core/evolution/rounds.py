@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from rsi_core.errors import DollarCapTooLow, TimeCapTooLow
+from rsi_core.errors import BatchCapTooLow, DailyCapTooLow, DollarCapTooLow, MonthlyCapTooLow, TimeCapTooLow
 from rsi_core.evolution.records import Decided
 from rsi_core.runs.amending import AmendStep
 from rsi_core.runs.board import Board, End, Waiting
@@ -14,6 +14,9 @@ from rsi_core.wire.views import Outcome
 
 _ENDED_BY_CAP: dict[str, Outcome] = {
     DollarCapTooLow.code: "aborted_budget",
+    BatchCapTooLow.code: "aborted_budget",
+    MonthlyCapTooLow.code: "aborted_budget",
+    DailyCapTooLow.code: "aborted_budget",
     TimeCapTooLow.code: "aborted_timeout",
 }
 

@@ -3,7 +3,7 @@
 import random
 from functools import cache
 
-from rsi_api.ledger.money import spend
+from rsi_api.ledger.money import purses
 from rsi_api.ledger.runs import forecasts, steps, surfaces
 from rsi_core.errors import Conflict
 from rsi_core.evolution import caps, records, rounds, translation
@@ -54,24 +54,26 @@ def decide(job: Job) -> Decided:
     most, aside = run.evolution.max_rollouts, run.evolution.set_aside(required)
     results = job.ledger(steps.all_results, job.run)
     translator, applies = Translator(results), _applies(job)
+    money = job.ledger(purses.of, job.run)
     if step.round == 1:
         divided = results["divide"].expect(Divided)
         before = State(
             tasks=tuple(sorted(divided.training)), seed=divided.seed, may_save=required != "better"
         )
         if forecast := forecasts.of(job.run, results):
-            caps.require_room(most, forecast)
+            caps.require_room(most, forecast, money)
         after = deciding.decide(before, [], [], Left(rollouts=most - aside), applies)
     else:
         before = State.model_validate_json(job.read(_state_of(rounds.decision(step.round - 1))))
-        usd = job.ledger(spend.capped_by_step, job.run)
+        purse = caps.tightest(money)
+        usd = job.ledger(purses.by_step, job.run, purse) if purse else {}
         outcomes, proposals = translator.outcomes(before, usd), translator.proposals(before, usd)
 
         def given(left: Left) -> State:
             return deciding.decide(before, outcomes, proposals, left, applies)
 
-        used = caps.Used(before.spent, float(job.run.capped_usd), job.run.seconds)
-        after = caps.decide_within(given, most, aside, used, job.settings)
+        used = caps.Used(before.spent, job.run.seconds, job.settings.max_run_minutes, purse)
+        after = caps.decide_within(given, most, aside, used, job.notes.append)
     job.save(_state_of(step), after.model_dump_json().encode())
     return translator.decided(before, after, step.round)
 

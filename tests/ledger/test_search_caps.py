@@ -1,8 +1,12 @@
 """A search within its caps, with real decisions and given rollouts that cost a cent each."""
 
+import re
+from contextlib import suppress
+
 import pytest
 
 from rsi_api.ledger.runs import surfaces
+from rsi_api.ledger.runs.attempts import LeaseLost
 from rsi_core.errors import UsageError
 from rsi_core.forecast.records import Effort, Rate, Sample
 from rsi_core.harness import delta, diffs
@@ -24,7 +28,7 @@ CENT = Rate(
 def search(team, worker):
     """Every task fails until the harness has an edit. In the trial, `helps` decides whether it passes then."""
 
-    def start(max_rollouts=200, helps=True, forecast=None, sides=(4, 2), **settings):
+    def start(max_rollouts=200, helps=True, forecast=None, sides=(4, 2), batch=None, wait=True, **settings):
         def paid(passed):
             def give(_session, claim):
                 worker.pay(claim)
@@ -46,9 +50,26 @@ def search(team, worker):
             "rollout": paid(lambda step: helps and step.side == "candidate"),
         }
         fields = team.person().search(max_rollouts, "true", *sides)
-        return team.ended(team.submit("evolve", fake=None, settings=settings, forecast=forecast, **fields))
+        run = team.submit("evolve", fake=None, settings=settings, forecast=forecast, batch=batch, **fields)
+        return team.ended(run) if wait else run
 
     return start
+
+
+@pytest.fixture(params=["batch_usd", "monthly_usd", "daily_usd"])
+def shared(request, ledger, team):
+    """Sets a cap that runs share, and returns what a search under it is started with."""
+
+    def cap(usd):
+        if request.param == "batch_usd":
+            return {"batch": team.client().post("/batches", {"max_usd": usd})["batch"]}
+        ledger.admin.post(
+            f"/admin/{'cap' if request.param == 'daily_usd' else f'teams/{team.name}'}", {request.param: usd}
+        )
+        return {}
+
+    cap.code = request.param
+    return cap
 
 
 def resumed(team, run, **caps):
@@ -73,12 +94,51 @@ def test_a_search_that_its_money_ends_goes_on_under_a_higher_cap_and_pays_for_no
     assert (stopped["outcome"], stopped["trial"], stopped["split"]["uses"]) == ("aborted_budget", None, 0)
     assert 0 < stopped["usd"] < 0.1
     assert "--max-usd" in stopped["next"]
+    with pytest.raises(UsageError, match=r"Give --max-usd [\d.]+ or more"):
+        resumed(team, stopped)
 
     run = resumed(team, stopped, maxUsd=5)
 
     assert (run["outcome"], run["hold"], run["trial"]["verdict"]) == ("pending", None, "better")
     assert run["usd_by_role"]["search"] == pytest.approx((run["rollouts"] - run["trial"]["rollouts"]) / 100)
     assert team.review(run)["review"]["benefit"]["shown"]
+
+
+def test_searches_under_one_cap_each_leave_the_money_for_a_trial(team, worker, search, shared):
+    under = shared(1)
+    runs = [search(sides=(20, 2), wait=False, **under) for _ in range(2)]
+    while side_by_side := worker.claim_all():
+        for claim in side_by_side:
+            # A verdict takes the trial's other rollouts away.
+            with suppress(LeaseLost):
+                worker.run(claim)
+
+    for run in map(team.ended, runs):
+        assert (run["outcome"], run["trial"]["verdict"]) == ("pending", "better")
+        assert run["trial"]["max_rollouts"] <= 50 - 100 * run["usd_by_role"]["search"]
+        assert any("cut the search short" in note for note in run["notes"])
+
+
+def test_a_shared_cap_without_room_for_a_verdict_is_named_and_not_used_up(team, search, shared):
+    under = shared(0.15)
+    refused, stopped = search(forecast={}, **under), search(**under)
+
+    for run in (refused, stopped):
+        assert (run["outcome"], run["reason"]["code"]) == ("aborted_budget", shared.code)
+    assert (refused["usd"], stopped["usd"]) == (0, 0.04)
+
+
+def test_a_search_that_its_time_ends_names_a_cap_with_which_it_goes_on(ledger, team, worker, search):
+    run = search(wait=False, maxRunMinutes=5)
+    ledger.sql("UPDATE runs SET seconds = 240")
+    stopped = team.ended(run)
+    assert (stopped["outcome"], stopped["rollouts"]) == ("aborted_timeout", 4)
+
+    with pytest.raises(UsageError, match=r"Give --max-minutes [\d.]+ or more") as refusal:
+        resumed(team, stopped)
+
+    minutes = float(re.search(r"--max-minutes ([\d.]+)", str(refusal.value))[1])
+    assert resumed(team, stopped, maxRunMinutes=minutes)["outcome"] == "pending"
 
 
 @pytest.mark.parametrize(
@@ -99,9 +159,8 @@ def test_a_cap_without_room_for_a_verdict_is_refused_before_any_rollout(team, se
     reader = Reader(link(team.client()))
     page = reader.get(f"runs/{run['run']}")
     assert ("Give it a cap of" in page.text, flag in page.text) == (True, False)
-    if "maxUsd" in cap:
-        refused = reader.submit(page, 'id="resume"')
-        assert (refused.status, flag in refused.text) == (400, False)
+    refused = reader.submit(page, 'id="resume"')
+    assert (refused.status, flag in refused.text) == (400, False)
 
 
 def test_a_required_saving_sets_aside_the_rollouts_and_the_money_that_could_show_it(team, search):

@@ -137,14 +137,6 @@ def of_run(session: Session, run_id: int) -> float:
     return float(session.scalars(select(Run.usd).where(Run.id == run_id)).one())
 
 
-def capped_by_step(session: Session, run: Run) -> dict[str, float]:
-    """By the names of its steps, what all their attempts have taken of the run's cap."""
-    spent = select(Step.name, func.sum(Call.usd)).select_from(Call).join(Attempt).join(Step)
-    spent = spent.where(Call.run_id == run.id, ~Call.in_flight).group_by(Step.name)
-    counted = spent if run.capped_usd == run.usd else spent.where(~Call.notional)
-    return {name: float(usd) for name, usd in session.execute(counted)}
-
-
 def _lock(session: Session, call_id: int) -> tuple[Run, Call]:
     run = locks.lock_run(session, session.scalars(select(Call.run_id).where(Call.id == call_id)).one())
     return run, session.get_one(Call, call_id)

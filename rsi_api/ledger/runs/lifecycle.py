@@ -296,11 +296,15 @@ def resume(session: Session, caller: Caller, number: int, request: Resumption) -
         raise Refused(f"The evidence of run {number} was pruned, as keepRuns asks. Start a new run.")
     if any(key not in CAPS for layer in request.overrides for key in layer.values):
         raise UsageError("Only a run's caps can change when it is resumed.")
-    stopped_at = run.settings.max_usd if run.reason and run.reason["code"] == "max_usd" else 0
+    before = run.settings
     run.resolved = run.resolved.override(request.overrides)
     if reached := cap_reached(run):
         raise _needs_higher_cap(reached[1])
-    if run.reason and run.settings.max_usd <= stopped_at:
+    is_raised = {
+        "max_usd": run.settings.max_usd > before.max_usd,
+        "max_run_minutes": run.settings.max_run_minutes > before.max_run_minutes,
+    }
+    if run.reason and not is_raised.get(run.reason["code"], True):
         raise _needs_higher_cap(run.reason)
     _reopen(session, caller, [run], request)
     _enter(session, team, run, request.queue)
