@@ -18,7 +18,7 @@ from rsi_core.runs.steps import Pinned
 from rsi_core.text import dollars
 from rsi_core.trials.views import TrialView
 from rsi_core.trials.wording import is_worth_continuing
-from rsi_core.wire.views import Benefit
+from rsi_core.wire.views import UNFINISHED, Benefit
 
 # What was asked for is at fault, so resuming would fail the same way.
 _PERMANENT = (Refused.code, Conflict.code, Invalid.code, UsageError.code)
@@ -96,6 +96,8 @@ def next_command(run: Run, adoption: Adoption | None, benefits: Mapping[str, Ben
             return f"rsi adopt --run {number}"
         case "adopted" if adoption and adoption.in_effect:
             return f"rsi library {shlex.quote(adoption.domain)}"
+        case outcome if outcome in UNFINISHED and run.traits.continued_by:
+            return run.traits.continued_by
         case _ if run.pruned:
             return "rsi runs"
         case "aborted_budget" if run.reason and run.reason["code"] != "max_usd":

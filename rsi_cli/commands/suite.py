@@ -81,8 +81,8 @@ def mine(
         said += f" The files of {count(len(skipped), 'commit')} could not be fetched. {next(iter(skipped.values()))}"
     if thin:
         said += f" Left out {count(len(thin), 'commit')} whose prompt would be too thin to act on"
-        said += "." if rewrite else ": with --rewrite, a model writes the prompts."
-    if rewrite and (plain := kept - mined.rewritten):
+        said += "." if mined.rewrite else ": with --rewrite, a model writes the prompts."
+    if mined.rewrite and (plain := kept - mined.rewritten):
         said += f" For {plain} of them, the prompt is still the commit's message."
     next_command = _trial_command(suite) if kept and not cut_short else f"rsi show {run['run']}"
     if not (mined.sound or cut_short):
@@ -113,7 +113,7 @@ def make(suite: Path | None, wanted: int, command: str | None, **flags: Any) -> 
     file = place(here, suite)
     made = making.make(here, file, wanted, flags, (command or "").strip())
     making.note_left_out(made)
-    run, kept = made.run, len(made.kept)
+    run, wanted, kept = made.run, made.wanted, len(made.kept)
     said = f"Kept {kept} of {count(len(run['vetted']), 'fault')}. {file} has {count(made.total, 'task')}."
     finished = run["outcome"] not in UNFINISHED
     if finished and kept < wanted:
@@ -137,7 +137,8 @@ def _show_causes(run: RunView) -> None:
 def check(suite: Path | None, repeats: int, force: bool, **flags: Any) -> None:
     """Report flaky, impossible and already-passing tasks. Exits 3 if there are any."""
     packer = Packer.of(suite)
-    run = vetting.vet(packer, f"check {count(len(packer.tasks), 'task')}", repeats, False, flags, force=force)
+    task = f"check {count(len(packer.tasks), 'task')}"
+    run = following.follow_to_end(*vetting.submit_vetting(packer, task, repeats, False, flags, force=force))
     bad = sum(each["status"] not in ("sound", "unproven") for each in run["vetted"])
     said = f"{bad} of {count(len(run['vetted']), 'task')} cannot judge a trial."
     next_command = f"rsi show {run['run']}" if bad else _trial_command(suite)

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from rsi_cli import output
@@ -14,7 +15,7 @@ from rsi_cli.project.files import Files
 from rsi_cli.project.location import Project
 from rsi_cli.runs import following
 from rsi_cli.runs.submitting import Request, submit
-from rsi_cli.suites import mining
+from rsi_cli.suites import mining, receipts
 from rsi_cli.suites.packing import Packer
 from rsi_core.detect.pairing import without_go_warm_up
 from rsi_core.errors import RsiError, TooLarge, UsageError
@@ -44,11 +45,19 @@ class NoCode(UsageError):
 @dataclass(frozen=True)
 class Made:
     run: RunView
-    # The tasks that were added, and how many the suite now has.
+    # How many tasks it was to make, those that were added, and how many the suite now has.
+    wanted: int
     kept: list[Task]
     total: int
     # The tasks' check, which leaves out the tests that fail without a fault.
     check: str
+
+
+class _Planting(receipts.Receipt):
+    wanted: int
+    untouched: Task
+    # By its id, the group and the patch of each task that the run could make.
+    faults: dict[str, tuple[str, Planted]]
 
 
 def make(
@@ -59,6 +68,22 @@ def make(
     A run that is stopped or cut short still adds the tasks that it has made. With `wanted` at 0, it only finds a
     check that passes.
     """
+    begin = partial(_begin, here, file, wanted, flags, check)
+    if not wanted:
+        client, run, receipt = begin()
+        return _keep(file, following.follow_to_end(client, run), receipt)
+    with receipts.collecting(here, file, _Planting, begin) as (run, receipt):
+        return _keep(file, run, receipt)
+
+
+def is_left_behind(here: Project, file: Path) -> bool:
+    """Whether `make` would go on with an earlier run."""
+    return receipts.left_behind(here, file, _Planting) is not None
+
+
+def _begin(
+    here: Project, file: Path, wanted: int, flags: Mapping[str, object], check: str | None
+) -> tuple[Client, RunView, _Planting]:
     old = suite.read(file) if file.exists() else []
     if wanted > (room := MAX_SUITE_TASKS - len(old)):
         remedy = f"Give --count {room} or less" if room else "Name another with --suite"
@@ -95,14 +120,27 @@ def make(
     request = Request(
         MakeRun, task, flags, rollouts=2 * wanted, force=True, calls_no_model=True, here=here, extras=extras
     )
-    run = following.follow_to_end(*submit(request))
+    client, run = submit(request)
+    faults = {
+        name: (suite.group_of(each.path, each.function), patch) for name, (each, patch) in found.items()
+    }
+    receipt = _Planting(
+        run=run["run"], created=run["created"], wanted=wanted, untouched=untouched, faults=faults
+    )
+    return client, run, receipt
+
+
+def _keep(file: Path, run: RunView, receipt: _Planting) -> Made:
     if run["outcome"] == "failed" and run["reason"] and not run["vetted"]:
         raise RsiError.from_code(run["reason"]["code"], run["reason"]["message"])
-    if left_out := run["left_out_tests"]:
-        untouched = untouched.model_copy(update={"check": left_out["check"]})
-    sound = [(each["id"], each["prompt"]) for each in run["vetted"] if each["prompt"]][:wanted]
-    kept = [_task(untouched, name, prompt, *found[name]) for name, prompt in sound]
-    return Made(run, kept, mining.keep(file, kept), untouched.check)
+    check = left_out["check"] if (left_out := run["left_out_tests"]) else receipt.untouched.check
+
+    def task(name: str, prompt: str) -> Task:
+        group, fault = receipt.faults[name]
+        return Task(id=name, prompt=prompt, check=check, ref=receipt.untouched.ref, group=group, fault=fault)
+
+    kept = [task(each["id"], each["prompt"]) for each in run["vetted"] if each["prompt"]][: receipt.wanted]
+    return Made(run, receipt.wanted, kept, mining.keep(file, kept), check)
 
 
 def note_left_out(made: Made) -> None:
@@ -161,8 +199,3 @@ def _faults(files: Mapping[str, bytes]) -> dict[str, tuple[Fault, Planted]]:
             if planted := Planted.of(fault, data):
                 found.setdefault(planted.name(fault.function), (fault, planted))
     return found
-
-
-def _task(untouched: Task, name: str, prompt: str, fault: Fault, planted: Planted) -> Task:
-    group = suite.group_of(fault.path, fault.function)
-    return Task(id=name, prompt=prompt, check=untouched.check, ref=untouched.ref, group=group, fault=planted)

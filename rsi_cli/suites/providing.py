@@ -8,7 +8,7 @@ from rsi_cli import output
 from rsi_cli.project.location import Project
 from rsi_cli.suites import making, vetting
 from rsi_cli.suites.packing import place
-from rsi_core.errors import RsiError, SettingsError, UsageError
+from rsi_core.errors import RsiError, SettingsError, Unreachable, UsageError
 from rsi_core.text import count
 from rsi_core.trials import suite
 from rsi_core.trials.suite import Task
@@ -23,7 +23,7 @@ class Stopped(RsiError):
 
 def is_needed(here: Project) -> bool:
     file = place(here, None)
-    return not (file.exists() and suite.read(file))
+    return not _size(file) or making.is_left_behind(here, file)
 
 
 def provide(here: Project, commands: Mapping[str, str] | None = None) -> None:
@@ -32,12 +32,24 @@ def provide(here: Project, commands: Mapping[str, str] | None = None) -> None:
     check = commands.get("verifier") or making.verifier(here)
     # The project may have its first settings now, and a new suite goes beside them.
     here = replace(here)
-    file, total = place(here, None), 0
+    file = place(here, None)
+    if making.is_left_behind(here, file):
+        total = _plant(here, file, _size(file), commands, check)
+    else:
+        total = _mine_and_plant(here, file, commands, check)
+    output.progress(f"{file} has {count(total, 'task')}. Commit it, so that later runs have the same.")
+
+
+def _size(file: Path) -> int:
+    return len(suite.read(file)) if file.exists() else 0
+
+
+def _mine_and_plant(here: Project, file: Path, commands: Mapping[str, str], check: str) -> int:
     output.progress(
         f"This project has no suite, so rsi first writes one to {file}. It runs `{check}` on earlier commits and on "
         "planted faults, in copies of the project. That calls no model, and may take long."
     )
-    no_code, passing = None, check
+    no_code, passing, total = None, check, 0
     try:
         # Tests that fail today would fail on earlier commits too, so this comes before the mining.
         tried = making.make(here, file, 0, commands, check)
@@ -57,12 +69,11 @@ def provide(here: Project, commands: Mapping[str, str] | None = None) -> None:
         output.progress(f"{count(total := len(mined.kept), 'task')} came from the history.")
         _require_not_stopped(mined.run, total)
     if no_code is None:
-        total = _plant(here, file, total, commands, check)
-    elif not total:
+        return _plant(here, file, total, commands, check)
+    if not total:
         raise no_code
-    else:
-        output.progress(f"No fault is planted. {no_code}")
-    output.progress(f"{file} has {count(total, 'task')}. Commit it, so that later runs have the same.")
+    output.progress(f"No fault is planted. {no_code}")
+    return total
 
 
 def note_if_only_mined(file: Path, tasks: Sequence[Task]) -> None:
@@ -77,9 +88,9 @@ def note_if_only_mined(file: Path, tasks: Sequence[Task]) -> None:
 def _plant(here: Project, file: Path, mined: int, commands: Mapping[str, str], check: str) -> int:
     """Returns how many tasks the suite then has."""
     try:
-        made = making.make(here, file, making.DEFAULT_COUNT - mined, commands, check)
+        made = making.make(here, file, max(1, making.DEFAULT_COUNT - mined), commands, check)
     except RsiError as error:
-        if not mined:
+        if not mined or isinstance(error, Unreachable):
             raise
         raise RsiError.from_code(
             error.code,

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from rsi_cli.api.client import Client
 from rsi_cli.project import git, layers
 from rsi_cli.project.location import Project
-from rsi_cli.runs import following
 from rsi_cli.runs.submitting import Request, submit
-from rsi_cli.suites import mining
+from rsi_cli.suites import mining, receipts
 from rsi_cli.suites.packing import Packer
 from rsi_core.errors import UsageError
 from rsi_core.runs.kinds.suite import SuiteRun, Vetting
@@ -36,6 +36,15 @@ class Mined:
     # By their ids, why tasks could not be packed; and the ids of those whose prompts say too little.
     skipped: dict[str, str]
     thin: list[str]
+    # Whether a model was to write the prompts.
+    rewrite: bool
+
+
+class _Mining(receipts.Receipt):
+    tasks: list[Task]
+    skipped: dict[str, str]
+    thin: list[str]
+    rewrite: bool
 
 
 def mine(
@@ -49,6 +58,20 @@ def mine(
     rewrite: bool = False,
 ) -> Mined:
     """Raises if there is no commit to check. `command` is the check, or None for the verifier."""
+    begin = partial(_begin, here, file, command, flags, limit, repeats, rewrite)
+    with receipts.collecting(here, file, _Mining, begin) as (run, receipt):
+        return _keep(here, file, run, receipt)
+
+
+def _begin(
+    here: Project,
+    file: Path,
+    command: str | None,
+    flags: Mapping[str, object],
+    limit: int,
+    repeats: int,
+    rewrite: bool,
+) -> tuple[Client, RunView, _Mining]:
     old = suite.read(file) if file.exists() else []
     settings = resolve(layers.files(here)).settings
     if not (command := (command or "").strip() or settings.verifier):
@@ -74,7 +97,22 @@ def mine(
         )
     mining.addition(file, tasks)
     packer = Packer(here, file, tasks, skipping=True)
-    run = vet(packer, f"mine {count(len(tasks), 'commit')}", repeats, rewrite, flags, force=True)
+    client, run = submit_vetting(
+        packer, f"mine {count(len(tasks), 'commit')}", repeats, rewrite, flags, force=True
+    )
+    receipt = _Mining(
+        run=run["run"],
+        created=run["created"],
+        tasks=tasks,
+        skipped=packer.skipped,
+        thin=thin,
+        rewrite=rewrite,
+    )
+    return client, run, receipt
+
+
+def _keep(here: Project, file: Path, run: RunView, receipt: _Mining) -> Mined:
+    tasks, thin, rewrite = receipt.tasks, list(receipt.thin), receipt.rewrite
     cut_short = run["outcome"] in UNFINISHED
     sound = {each["id"]: each["prompt"] for each in run["vetted"] if each["status"] == "sound"}
     # A commit whose prompt was not rewritten in time is left for the next run, since its message may give the fix away.
@@ -86,12 +124,12 @@ def mine(
     kept = list(mining.with_enough_said(here, worded, thin))
     total = mining.keep(file, kept)
     rewritten = sum(bool(sound[task.id]) for task in kept)
-    return Mined(run, len(tasks), len(worded), kept, rewritten, total, packer.skipped, thin)
+    return Mined(run, len(tasks), len(worded), kept, rewritten, total, receipt.skipped, thin, rewrite)
 
 
-def vet(
+def submit_vetting(
     packer: Packer, task: str, repeats: int, rewrite: bool, flags: Mapping[str, object], force: bool
-) -> RunView:
+) -> tuple[Client, RunView]:
     def extras(client: Client) -> dict[str, object]:
         packed = packer.upload(client, solutions=True)
         return {
@@ -109,4 +147,4 @@ def vet(
         here=packer.here,
         extras=extras,
     )
-    return following.follow_to_end(*submit(request))
+    return submit(request)

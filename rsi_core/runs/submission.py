@@ -56,6 +56,8 @@ class Traits:
     refusals_stand: bool = False
     # The command that would offer its candidates again, if they still apply.
     repeated_by: str | None = None
+    # The command that goes on from it, if it cannot be resumed because only that command writes its results down.
+    continued_by: str | None = None
     # The command that makes it, if it cannot be submitted.
     made_by: str | None = None
 

@@ -1,5 +1,7 @@
 """A small project whose tests notice faults."""
 
+import threading
+
 CHECK = "python3 -m unittest"
 CODE = """def net(gross_cents, tax_cents):
     return gross_cents - tax_cents
@@ -39,3 +41,20 @@ def add_shop(user, **settings):
     user.write(".gitignore", "build/\n__pycache__/\n")
     user.settings(**{"verifier": CHECK, **settings})
     user.commit()
+
+
+def killed(user, worker, step, task, *args):
+    """Kill a command once it follows its run for `task`, whose steps of the kind `step` wait. Returns its stderr."""
+    dead, run, said = threading.Event(), worker.run, ""
+    worker.run = lambda claim: (claim.step.kind != step or dead.wait()) and run(claim)
+    child = user.spawn(*args)
+    try:
+        while f": {task}" not in said:
+            line = child.stderr.readline()
+            assert line, said
+            said += line
+    finally:
+        child.kill()
+        user.finish(child)
+        dead.set()
+    return said

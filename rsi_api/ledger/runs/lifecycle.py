@@ -286,6 +286,11 @@ def end_all(session: Session, outcome: Outcome, reason: Problem, *where: ColumnE
 def resume(session: Session, caller: Caller, number: int, request: Resumption) -> Run:
     team = teams.lock(session, caller.team_id)
     run = lock_own_run(session, caller, number)
+    if command := run.traits.continued_by:
+        raise Refused(
+            f"Run {number} cannot be resumed, since its tasks would reach no suite.",
+            terminal=f"Repeat your command, or run `{command}`. The tasks that it has made are kept.",
+        )
     if request.trial:
         continuation.extend(session, run, request.trial)
         # A pending run may still have its project's lock, kept for an adoption.

@@ -70,7 +70,7 @@ def one(
         adoptions=made,
         # The reason why a run ended stands at the top already.
         notes=[note for note in shown["notes"] if not (run.reason and run.reason["message"] in note)],
-        resumable=run.outcome in UNFINISHED and not run.pruned,
+        resumable=run.outcome in UNFINISHED and not (run.pruned or run.traits.continued_by),
     )
 
 

@@ -35,7 +35,7 @@ class Making(Record):
 
 
 class MakeRun(WithSuite):
-    traits = Traits(files="surface", needs_model=False)
+    traits = Traits(files="surface", needs_model=False, continued_by="rsi suite make")
 
     kind: Literal["make"] = "make"
     # One task without a fault, which has the files and the check of all that are made.

@@ -13,7 +13,7 @@ from rsi_core.runs.amending import Amended
 from rsi_core.trials import suite
 from rsi_core.trials.suite import Task
 from tests.ledger.seeding import ASKED, LOAD_CHECKS, rollouts_pass_if
-from tests.planting.scenes import CODE, add_shop
+from tests.planting.scenes import CODE, add_shop, killed
 from tests.support.plans import probed
 from tests.trials.scenes import PATH
 from tests.web.scenes import Reader, link
@@ -113,7 +113,9 @@ def test_a_search_that_keeps_nothing_says_so_and_gives_each_edits_fate(user, wor
     assert "have not been used yet" in shown
 
 
-def test_a_repository_with_only_tests_gets_its_settings_and_a_suite(user, worker, searching):
+def test_a_repository_with_only_tests_gets_its_settings_and_a_suite_although_the_command_is_killed(
+    user, ledger, worker, searching
+):
     user.git("rm", "-r", ".pi", "shipping.py", "check.py", "scripts")
     user.write("Makefile", "test:\n\tpython3 -S -m unittest\n")
     code, tests = "", "import unittest\n\nimport sums\n\n\nclass Sums(unittest.TestCase):\n"
@@ -126,14 +128,16 @@ def test_a_repository_with_only_tests_gets_its_settings_and_a_suite(user, worker
         user.write("test_sums.py", tests)
     user.git("commit", "--all", "--message=Give sums a function minus that returns the difference of a and b")
 
+    first = killed(user, worker, "vet", "mine 1 commit", "evolve", *SMALL)
+    killed(user, worker, "plant", "make 99 tasks", "evolve", "--fake", *SMALL)
     done = user.run("evolve", "--json", *SMALL, "--yes")
 
     assert done.code == 0, done
+    tasks = [task for (task,) in ledger.sql("SELECT submitted->>'task' FROM runs")]
+    assert (tasks.count("mine 1 commit"), tasks.count("make 99 tasks")) == (1, 1)
     settings, file = user.cwd / ".rsi/settings.json", user.cwd / ".rsi/suite.toml"
     assert json.loads(settings.read_text()) == {"verifier": "make test"}
-    said = [
-        done.err.index(each) for each in ("Forecast for the search", str(settings), f"writes one to {file}")
-    ]
+    said = [first.index(each) for each in ("Forecast for the search", str(settings), f"writes one to {file}")]
     assert said == sorted(said)
     mined, *planted = suite.read(file)
     assert (bool(mined.check_ref), len(planted) >= 4, all(task.fault for task in planted)) == (True,) * 3

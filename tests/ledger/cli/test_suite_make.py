@@ -4,7 +4,7 @@ import sys
 
 from rsi_core.planting import skipping
 from rsi_core.trials import suite
-from tests.planting.scenes import CHECK, CODE, add_shop
+from tests.planting.scenes import CHECK, CODE, add_shop, killed
 from tests.trials.scenes import PATH
 
 MAKE = ("suite", "make", "--json")
@@ -56,10 +56,18 @@ def test_a_fault_is_dropped_if_its_tests_fail_only_once(user, tmp_path):
     assert (run["counts"]["flaky"], run["kept"]) == (1, 0)
 
 
-def test_a_second_call_adds_other_tasks_which_can_be_checked_and_scored(user):
+def test_a_killed_call_is_repeated_and_the_next_adds_other_tasks_which_can_be_checked_and_scored(
+    user, worker
+):
     add_shop(user)
-    for _ in range(2):
-        assert user.json(*MAKE, "--count", 1)["kept"] == 1
+    killed(user, worker, "plant", "make 1 task", "suite", "make", "--count", 1)
+    assert "`rsi suite make`" in user.error("resume", code=3)
+    user.write("notes.txt", "The project has moved on.")
+    user.commit()
+
+    made = [user.json(*MAKE, "--count", 1) for _ in range(2)]
+
+    assert [(run["run"], run["kept"]) for run in made] == [("1", 1), ("2", 1)]
     assert len({task.group for task in suite.read(user.cwd / PATH)}) == 2
     assert user.json("suite", "check", "--json", "--repeats", 1)["counts"] == {"sound": 2}
     assert user.json("suite", "run", "--json", "--fake")["pass_rate"] == 0
