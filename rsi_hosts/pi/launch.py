@@ -26,6 +26,8 @@ class Launcher(protocol.Launcher):
         return replace(self._start(invocation, connection.model, box, env), online=endpoint is None)
 
     def load_check(self, box: Box, endpoint: Endpoint, model: Model, *, extensions: bool) -> Launch:
+        if box.sandboxed:
+            self._login.fill_compile_cache()
         models, settings = agent_folder.one_model(model, endpoint), {"retry": {"enabled": False}}
         agent_folder.write(box, {"models.json": models, "settings.json": settings | {"cacheWarming": "off"}})
         env, flags = {"no_proxy": self._login.no_proxy}, agent_folder.listing_flags(extensions)

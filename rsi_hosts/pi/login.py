@@ -1,6 +1,8 @@
 """The models, prices and logins that the user's own pi has."""
 
+import hashlib
 import re
+import tempfile
 from functools import cached_property
 from pathlib import Path
 from string import Template
@@ -13,6 +15,7 @@ from rsi_hosts.pi import choice
 from rsi_hosts.pi.choice import Answer
 from rsi_hosts.pi.install import INSTALL
 from rsi_hosts.pi.layout import LAYOUT
+from rsi_hosts.pi.loading import LOADING
 from rsi_hosts.pi_family import model_keys
 from rsi_hosts.pi_family.account import Account, Connection, printed_object, refuse_level
 from rsi_hosts.pi_family.described import Described
@@ -43,6 +46,21 @@ class Login(Account):
         folder = self._worker.cache / "compile-cache"
         folder.mkdir(exist_ok=True)
         return folder
+
+    @property
+    def _compiled(self) -> Path:
+        """This file says that the cache has the code of the present program."""
+        return self.compile_cache / hashlib.sha256(repr(INSTALL.identity(self._shell)).encode()).hexdigest()
+
+    def fill_compile_cache(self) -> None:
+        """For a worker that has not asked pi for a model. pi starts in an empty folder, with nothing of the user's."""
+        if self._compiled.exists():
+            return
+        self._compiled.touch()
+        home, empty = (Path(tempfile.mkdtemp(dir=self._worker.scratch)) for _ in range(2))
+        launch = LOADING.list_only(home, empty)
+        env = {**self._shell.toolchain, "HOME": str(home), **launch.env, **self._quiet()}
+        self._worker.run([self.binary, *launch.argv, *NO_TEXTS], env, empty)
 
     def read(self, name: str) -> dict[str, Any]:
         return read_object(self.folder / name)
@@ -83,6 +101,7 @@ class Login(Account):
         argv += ["--extension", str(choice.DESCRIBE), *flags, *(["--model", wanted] if wanted else [])]
         project = choice.settings_only_project(self._worker.scratch, self._worker.choice())
         _, out, errors = self._ask(argv, variables, project)
+        self._compiled.touch()
         return Answer(printed_object(out, type="rsi_model"), errors)
 
     def _refusal(self, wanted: str | None, answer: Answer) -> SettingsError | None:
