@@ -14,12 +14,14 @@ from rsi_core.harness.surface import Surface
 from rsi_core.missions import amendment
 from rsi_core.missions.amendment import Amending, Earlier, Rollout
 from rsi_core.missions.parts import Brief
+from rsi_core.record import Record
 from rsi_core.runs.amending import Amended, AmendStep
 from rsi_core.runs.results import Results
 from rsi_core.runs.steps import TaskStep
 from rsi_core.trials import suite
 from rsi_core.trials.suite import Packed
 from rsi_worker.agents import editor
+from rsi_worker.runtime import cache
 from rsi_worker.runtime.job import Job
 from rsi_worker.steps import edit
 from rsi_worker.workspaces import inventory, project_files
@@ -101,15 +103,28 @@ def without_held_out(job: Job, brief: Brief, training: Collection[int]) -> Brief
     return amendment.without(brief, _texts(job, _held_out(job, training)), [*_texts(job, known), *faults])
 
 
+class _Lines(Record):
+    lines: list[str]
+
+
 def _texts(job: Job, tasks: Sequence[Packed]) -> list[str]:
     """Prompts, and the lines of checks and fixes that other tasks' agents can find among their files."""
-    texts = [each.task.prompt for each in tasks]
     checks = (each.check_files.archive for each in tasks if each.check_files and not each.task.check_ref)
-    for sha in {*checks, *(each.added for each in tasks if each.added)}:
+    archives = sorted({*checks, *(each.added for each in tasks if each.added)})
+    prompts = [each.task.prompt for each in tasks]
+    if not archives:
+        return prompts
+    stored = cache.fill_once(job, cache.entry(job, "lines", archives), lambda: _lines(job, archives))
+    return prompts + _Lines.model_validate_json(stored).lines
+
+
+def _lines(job: Job, archives: Iterable[str]) -> _Lines:
+    lines: list[str] = []
+    for sha in archives:
         job.unpack(sha, folder := Path(tempfile.mkdtemp(dir=job.folder)))
         files = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
-        texts += [line for path in files for line in path.read_text("utf-8-sig", "replace").splitlines()]
-    return texts
+        lines += [line for path in files for line in path.read_text("utf-8-sig", "replace").splitlines()]
+    return _Lines(lines=lines)
 
 
 def _held_out(job: Job, training: Collection[int]) -> list[Packed]:
