@@ -4,7 +4,7 @@ from rsi_cli.bulk.following import summary
 from rsi_cli.output import say
 from rsi_cli.render.table import show_table
 from rsi_core.batches.wording import where
-from rsi_core.text import one_line
+from rsi_core.text import count, one_line
 from rsi_core.wire.batches import Report
 
 HEADER = ("repository", "run", "host", "result", "note")
@@ -28,4 +28,14 @@ def rows(report: Report) -> list[list[str]]:
 def show(report: Report) -> None:
     say(f"{report['task']}\n")
     show_table(rows(report), HEADER)
+    if advice := trials_advice(report):
+        say(f"\n{advice}")
     say(f"\n{summary(report)}")
+
+
+def trials_advice(report: Report) -> str | None:
+    if not (needed := [trial for row in report["repositories"] if (trial := row["needs_trial"])]):
+        return None
+    command = f"rsi bulk trial {report['batch']}{' --trust' if any(each['trust'] for each in needed) else ''}"
+    trials = count(len(needed), "trial")
+    return f"The gate requires {trials}. `{command}` forecasts the cost, and goes on with --max-usd."

@@ -59,15 +59,22 @@ class BatchGate:
     refused: list[Refusal] = field(default_factory=list)
     groups: list[Group] = field(default_factory=list)
 
-    def adopt(self, *, yes: bool, limit: int | None) -> None:
-        """At most `limit` repositories get the change, and the others stay pending."""
-        rows = self._rows()
+    def adopt(
+        self, *, yes: bool, limit: int | None = None, only: Collection[str | None] | None = None
+    ) -> None:
+        """At most `limit` repositories get the change, and the others stay pending. `only` holds runs' numbers."""
+        rows = [row for row in self._rows() if only is None or row["run"] in only]
         approved = {row["run"] for row in rows if _is_issued(row["adoption"]) and row["checkout"]}
         self._deliver([row for row in rows if row["run"] in approved])
         asked: dict[str | None, object] = {
             row["run"]: {} for row in rows if row["pending"] and row["run"] not in approved
         }
         self._decide(rows, asked, yes, limit or len(rows))
+
+    def review(self, *, yes: bool) -> list[RepositoryView]:
+        """Review the pending runs on today's files, and approve none. Returns those whose review was opened."""
+        rows = [row for row in self._rows() if row["pending"] and not _is_issued(row["adoption"])]
+        return self._past_the_gate(self._open(rows, {row["run"]: {} for row in rows}, yes))
 
     def revert(self) -> None:
         """What is not delivered yet never will be, and the rest is taken out."""
@@ -104,13 +111,16 @@ class BatchGate:
             )
             tracking.catch_up_on_all(self.client, sorted(unsettled))
 
-    def _decide(self, rows: Sequence[RepositoryView], asked: Mapping[Any, Any], yes: bool, room: int) -> None:
+    def _open(self, rows: Sequence[RepositoryView], asked: Mapping[Any, Any], yes: bool) -> dict[str, str]:
         by_run = {str(row["run"]): row for row in rows if row["run"] in asked}
         requests, handoff = {}, self.client.handoff()
         for run, row in by_run.items():
             with self._alone(row):
                 requests[run] = {**asked[run], **self._about_folder(row, yes), "handoff": handoff}
-        opened = self._send("reviews", requests, by_run)
+        return self._send("reviews", requests, by_run)
+
+    def _decide(self, rows: Sequence[RepositoryView], asked: Mapping[Any, Any], yes: bool, room: int) -> None:
+        opened, by_run = self._open(rows, asked, yes), {str(row["run"]): row for row in rows}
         # A review that no worker can take does not keep the others back.
         while opened:
             self._follow(self.client.get(following.path(self.batch)), until_stalled=True)
@@ -127,7 +137,7 @@ class BatchGate:
 
     def _about_folder(self, row: RepositoryView, yes: bool) -> dict[str, object]:
         """A folder on another machine is reviewed as the cluster last saw it, and its owner writes the files."""
-        if not (here := _folder(row)):
+        if not (here := folder_of(row)):
             return {}
         may_write = yes or terminal.is_present()
         with chdir(here.folder):
@@ -146,13 +156,11 @@ class BatchGate:
                     continue
                 name, review = opened.pop(run), step["review"]
                 if step["name"] != name:
-                    self._refuse(rows[run], "Another command is reviewing it.")
+                    self.refuse(rows[run], "Another command is reviewing it.")
                 elif step["error"] or not review:
-                    self._refuse(
-                        rows[run], step["error"]["message"] if step["error"] else "It has no review."
-                    )
+                    self.refuse(rows[run], step["error"]["message"] if step["error"] else "It has no review.")
                 elif why := review["blocked"] or no_sign(review.get("benefit")):
-                    self._refuse(rows[run], why)
+                    self.refuse(rows[run], why)
                 else:
                     found.append(_Reviewed(rows[run], name, review, step["not_yours"]))
         return found
@@ -200,15 +208,15 @@ class BatchGate:
         """Workers have pushed to the remotes. Only this command can write into a folder."""
         for row in rows:
             adoption = row["revert" if self.reverting else "adoption"]
-            if adoption and _is_issued(adoption) and (here := _folder(row)):
+            if adoption and _is_issued(adoption) and (here := folder_of(row)):
                 with self._alone(row), chdir(here.folder):
                     self.adoptions.append(delivery.deliver(self.client, here, adoption["adoption"]))
             elif adoption and adoption["state"] in ("delivered", "live"):
                 self.adoptions.append(adoption)
             elif adoption and _is_issued(adoption) and row["checkout"]:
-                self._refuse(row, f"It is approved, and waits for the same command in {row['checkout']}.")
+                self.refuse(row, f"It is approved, and waits for the same command in {row['checkout']}.")
             else:
-                self._refuse(row, row["reason"] or "It was not delivered.")
+                self.refuse(row, row["reason"] or "It was not delivered.")
 
     def _send(
         self, what: str, requests: Mapping[str, object], rows: Mapping[str, RepositoryView]
@@ -220,7 +228,7 @@ class BatchGate:
             answer = self.client.post(f"{following.path(self.batch)}/{what}", body, repeatable=True)
             steps |= answer["steps"]
             for run, message in answer["refused"].items():
-                self._refuse(rows[run], message)
+                self.refuse(rows[run], message)
         return steps
 
     def _rows(self) -> list[RepositoryView]:
@@ -232,7 +240,7 @@ class BatchGate:
         if (why := self.batch["waiting"]) and why != told:
             output.progress(following.summary(self.batch))
 
-    def _refuse(self, row: RepositoryView, message: str) -> None:
+    def refuse(self, row: RepositoryView, message: str) -> None:
         output.progress(f"{row['repo']}: {message}")
         self.refused.append(Refusal(repo=row["repo"], run=row["run"], message=message))
 
@@ -243,7 +251,7 @@ class BatchGate:
         except (Unauthorized, Unreachable):
             raise
         except (RsiError, OSError) as error:
-            self._refuse(row, str(error))
+            self.refuse(row, str(error))
 
 
 def _is_issued(adoption: AdoptionView | None) -> bool:
@@ -260,7 +268,7 @@ def _is_to_be_reverted(row: RepositoryView, adoption: AdoptionView) -> bool:
     )
 
 
-def _folder(row: RepositoryView) -> location.Project | None:
+def folder_of(row: RepositoryView) -> location.Project | None:
     """The row's checkout, if this machine has it."""
     if not (row["checkout"] and os.path.isdir(row["repo"])):
         return None

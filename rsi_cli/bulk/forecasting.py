@@ -40,7 +40,8 @@ def show_forecast(client: Client, new: NewBatch, *, wait_if_busy: bool) -> Batch
     for member in new.members:
         settings = resolve([*new.layers, *member.layers, *new.overrides]).settings
         chosen = member.source.choice.keys if isinstance(member.source, Checkout) else {}
-        alike[f"{member.host} {settings.model_dump_json(include=_FORECAST_SETTINGS)} {chosen}"].append(member)
+        own = member.host, chosen, member.trial and member.trial.rollouts
+        alike[f"{own} {settings.model_dump_json(include=_FORECAST_SETTINGS)}"].append(member)
     groups = []
     for members in alike.values():
         try:
@@ -92,6 +93,7 @@ def _forecast_run(client: Client, new: NewBatch, member: Member) -> ForecastRun:
         handoff=new.handoff,
         forecast=ForecastRequest(sessions=sessions),
         evolution=new.evolution,
+        trial=member.trial,
     )
 
 

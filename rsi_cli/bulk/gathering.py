@@ -23,7 +23,7 @@ from rsi_core.runs.submission import Traits
 from rsi_core.settings.schema import Layer, resolve
 from rsi_core.text import storable
 from rsi_core.wire.batches import Member
-from rsi_core.wire.requests import Checkout, Remote, clean_task
+from rsi_core.wire.requests import Checkout, Remote, Trial, clean_task
 from rsi_core.wire.views import LeftOut
 from rsi_hosts import choice
 
@@ -90,23 +90,24 @@ class MemberCollector:
     worst_usd: float = 0
     _have_model: dict[HostName, bool | None] = field(default_factory=dict)
 
-    def add(self, row: Row) -> None:
+    def add(self, row: Row, on: HostName | None = None, trial: Trial | None = None) -> None:
+        """A trial is `on` the host that its candidate was made for."""
         try:
-            self._add(row)
+            self._add(row, on, trial)
         except (UsageError, Refused, PermissionError) as error:
             self.left_out.append(left_out(row.repo, error))
 
-    def _add(self, row: Row) -> None:
+    def _add(self, row: Row, on: HostName | None, trial: Trial | None) -> None:
         source: Checkout | Remote
         own: list[Layer] = []
-        chosen = host.named()
+        chosen = on or host.named()
         if is_remote(row):
             source = Remote(url=row.repo, ref=row.ref, trusted=self.trust)
             key = location.repository_key(row.repo, Path())
         else:
             # The folder that is listed decides both the project and its model.
             with chdir(row.repo):
-                here = self._on_its_host(location.find(), row)
+                here = location.find().on(on) if on else self._on_its_host(location.find(), row)
                 own, key, chosen = layers.of_project(here), here.key, here.host
                 source = self._upload(here, [*self.below, *own, *self.above])
         self.worst_usd += resolve([*self.below, *own, *self.above]).settings.max_usd
@@ -120,6 +121,7 @@ class MemberCollector:
                 domain=row.domain,
                 layers=own,
                 overrides=_own_columns(row),
+                trial=trial,
             )
         )
 

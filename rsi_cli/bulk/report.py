@@ -45,6 +45,7 @@ _REPOSITORY_HEADER = (
     "harness",
     "note",
 )
+_WITHOUT_PROBES = {"evolve": wording.OF_SEARCHES, "trial": wording.OF_TRIALS}
 _GROUPS_SHOWN, _NAMES_SHOWN = 20, 5
 
 
@@ -152,8 +153,8 @@ def show(report: Report) -> None:
         changes.show(report)
         return
     show_table(_repository_rows(report), _REPOSITORY_HEADER)
-    if report["kind"] == "evolve":
-        say(f"\n{wording.OF_SEARCHES}\n\n{summary(report)}")
+    if meaning := _WITHOUT_PROBES.get(report["kind"]):
+        say(f"\n{meaning}\n\n{summary(report)}")
         return
     say(f"\n{wording.OF_PROBES}")
     if detections := _detections(report):
@@ -207,7 +208,7 @@ def show_markdown(report: Report) -> None:
     if report["kind"] == "apply":
         say(f"\n{table(changes.HEADER, changes.rows(report))}")
         return
-    if report["kind"] != "evolve":
+    if report["kind"] not in _WITHOUT_PROBES:
         say(f"\n## Friction\n\n{table(('error', 'repositories', 'times', 'example', 'it said'), friction)}")
     if detections := _detections(report):
         say(f"\n## Repositories without settings\n\n{table(('commands', 'in'), detections)}")

@@ -1,4 +1,4 @@
-"""Submitting a batch of searches or of scores, each with the suite of its own folder."""
+"""Submitting a batch of searches, scores or trials, each with the suite of its own folder."""
 
 from contextlib import chdir
 from dataclasses import replace
@@ -31,10 +31,10 @@ def submit(client: Client, new: NewBatch) -> BatchView:
         output.progress(f"[{position} of {len(new.members)}] {member.repo}")
         try:
             with chdir(member.repo):
-                if new.kind == "score":
-                    ready = _for_score(client, new, member)
-                else:
+                if new.kind == "evolve":
                     ready, files[member.repo] = _for_search(client, new, member)
+                else:
+                    ready = _packed(client, new, member)
             members.append(ready)
         except (providing.Stopped, Unauthorized, Unreachable):
             raise
@@ -49,9 +49,10 @@ def submit(client: Client, new: NewBatch) -> BatchView:
     return batch
 
 
-def _for_score(client: Client, new: NewBatch, member: Member) -> Member:
+def _packed(client: Client, new: NewBatch, member: Member) -> Member:
     packer = Packer.of(None, here=location.find().on(member.host))
-    require_room(len(packer.tasks), new.scoring.repeats)
+    if new.kind == "score":
+        require_room(len(packer.tasks), new.scoring.repeats)
     return member.model_copy(update={"suite": packer.upload(client)})
 
 

@@ -11,8 +11,20 @@ from rsi_core.harness.layout import HostName
 from rsi_core.limits import MAX_BATCH_ROWS, MAX_EDITS_BYTES, MAX_GATE_RUNS
 from rsi_core.record import Record
 from rsi_core.runs.kinds.score import Scoring
+from rsi_core.settings.requirement import Requirement
 from rsi_core.settings.schema import Cap, Layer
-from rsi_core.wire.requests import Approval, Handoff, Key, Name, Number, ReviewRequest, Scenario, Sha, Source
+from rsi_core.wire.requests import (
+    Approval,
+    Handoff,
+    Key,
+    Name,
+    Number,
+    ReviewRequest,
+    Scenario,
+    Sha,
+    Source,
+    Trial,
+)
 from rsi_core.wire.views import AdoptionView, Detection, LeftOut, Spent
 
 
@@ -27,8 +39,10 @@ class Member(Record):
     # A folder's own settings, and then those of its row.
     layers: list[Layer] = []
     overrides: list[Layer] = []
-    # The packed tasks, in a batch of searches or of scores.
+    # The packed tasks, in a batch of searches, scores or trials.
     suite: Sha | None = None
+    # In a batch of trials. It names a run of the same project, whose candidate is tried.
+    trial: Trial | None = None
     # What the command line has found in a folder, in a batch of lints.
     findings: Sha | None = None
 
@@ -114,6 +128,15 @@ class BatchView(Spent):
     next: str
 
 
+class NeededTrial(TypedDict):
+    # The hashes of the harness before and after the change. One trial of these counts for the whole project.
+    surfaces: tuple[str, str]
+    require: Requirement
+    max_rollouts: int
+    # Whether the run trusts its remote, as its trial then must.
+    trust: bool
+
+
 class RepositoryView(TypedDict):
     repo: str
     ref: str | None
@@ -124,6 +147,8 @@ class RepositoryView(TypedDict):
     # Whether its run awaits a decision, and whether a worker has yet to end its review, load check or delivery.
     pending: bool
     at_gate: bool
+    # In a batch of `rsi bulk apply`: the trial that the gate requires, unless an earlier one has to go on instead.
+    needs_trial: NeededTrial | None
     # Its newest adoption, and the newest revert of that.
     adoption: AdoptionView | None
     revert: AdoptionView | None
@@ -131,7 +156,7 @@ class RepositoryView(TypedDict):
     host: str | None
     model: str | None
     outcome: str
-    # How the reference probes did, or what a search has proved, else the outcome.
+    # How the reference probes did, or what a search or a trial has proved, else the outcome.
     result: str
     usd: float
     max_usd: float | None

@@ -35,6 +35,8 @@ def counted(ledger, request):
 def test_a_batch_runs_only_the_bulk_kinds(team):
     with pytest.raises(UsageError, match="must be one of loop, probe"):
         submit(team, 1, kind="check")
+    with pytest.raises(UsageError, match="needs a `"):
+        submit(team, 1, kind="trial")
 
 
 @pytest.mark.parametrize("kind", ["probe", "loop"])

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, and_, select
+from sqlalchemy import ColumnElement, and_, exists, select
 from sqlalchemy.orm import Session
 
 import rsi_hosts
 from rsi_api.ledger import blobs
 from rsi_api.ledger.adoption import adoptions, candidates
-from rsi_api.ledger.runs import lifecycle, steps, trials
-from rsi_api.ledger.tables import Adoption, Run
+from rsi_api.ledger.runs import lifecycle, locks, steps, trials
+from rsi_api.ledger.tables import Adoption, Run, Trial
 from rsi_core.errors import Refused, UsageError
 from rsi_core.harness.diffs import CHANGES
 from rsi_core.harness.sharing import portable
@@ -92,6 +92,17 @@ def supersede(session: Session, run: Run) -> None:
         if place(old) == place(run) and not adoptions.is_under_way(session, old):
             lifecycle.close(session, [old.id])
             steps.note(session, old, f"run {run.number} has taken its place")
+
+
+def unfinished_trial(session: Session, run: Run, surfaces: tuple[str, str]) -> Run | None:
+    """A trial of the run's change that is live, or that a cap or an error has cut short. A new one would pay twice."""
+    begun = exists().where(Trial.run_id == Run.id)
+    is_same = begun.where(Trial.baseline == surfaces[0], Trial.candidate == surfaces[1])
+    is_same_run = ~begun & (Run.submitted["trial"]["run"].astext == str(run.number))
+    is_capped = Run.outcome.in_(("aborted_budget", "aborted_timeout"))
+    can_go_on = locks.LIVE | is_capped | ((Run.outcome == "failed") & (Run.usd > 0))
+    query = select(Run).filter_by(project_id=run.project_id, fake=False, pruned=False)
+    return session.scalar(query.where(is_same | is_same_run, can_go_on).order_by(Run.id.desc()).limit(1))
 
 
 def why_repeated(

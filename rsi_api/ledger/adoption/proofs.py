@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
@@ -12,6 +13,7 @@ from rsi_api.ledger.runs import continuation, locks, steps, trials
 from rsi_api.ledger.tables import Run, Team, Trial
 from rsi_core.errors import Refused
 from rsi_core.harness.loading import host_files
+from rsi_core.limits import DEFAULT_ROLLOUTS
 from rsi_core.runs.steps import AdoptionStep, Loaded, Pinned, Step
 from rsi_core.settings.requirement import AIMS, Requirement
 from rsi_core.settings.schema import Settings
@@ -19,6 +21,7 @@ from rsi_core.text import advice
 from rsi_core.trials import wording
 from rsi_core.trials.requirements import MARGIN, PHRASES
 from rsi_core.trials.views import TrialSummary
+from rsi_core.wire.batches import NeededTrial
 from rsi_core.wire.requests import Remote
 from rsi_core.wire.views import Review
 
@@ -53,7 +56,17 @@ def is_checking(session: Session, run: Run) -> bool:
     return any(steps.active(session, run, kind) for kind in ("load", cross_checks.KIND))
 
 
+class Lack(NamedTuple):
+    why: str
+    # None unless the remedy is a new trial.
+    trial: NeededTrial | None = None
+
+
 def lacking_trial(session: Session, run: Run, spec: AdoptionStep, surfaces: tuple[str, str]) -> str | None:
+    return found.why if (found := lack(session, run, spec, surfaces)) else None
+
+
+def lack(session: Session, run: Run, spec: AdoptionStep, surfaces: tuple[str, str]) -> Lack | None:
     """Why the change may not be adopted, where a trial must have shown something. Its newest trial decides."""
     rules: list[tuple[str, Settings | AdoptionStep | Team]] = [
         ("This project", run.settings),
@@ -70,24 +83,33 @@ def lacking_trial(session: Session, run: Run, spec: AdoptionStep, surfaces: tupl
     newest = trials.summary(session, tried[0]) if tried else None
     # One trial must show them all, and only one that requires `cheaper` goes on after `better`.
     wanted = [each for each in AIMS if each in required]
-    flag = "" if wanted == ["better"] else f" --require {wanted[0]} --max-rollouts 300"
+    source, is_plain = run.submission.source, wanted == ["better"]
+    new = NeededTrial(
+        surfaces=surfaces,
+        require=wanted[0],
+        max_rollouts=DEFAULT_ROLLOUTS if is_plain else 300,
+        trust=isinstance(source, Remote) and source.trusted,
+    )
+    flag = "" if is_plain else f" --require {new['require']} --max-rollouts {new['max_rollouts']}"
     # To put a part back can undo a saving or a gain, so the trial of the leaner harness does not count.
     flag += "".join(f" --keep {shlex.quote(str(place))}" for place in spec.keep)
-    source = run.submission.source
-    flag += " --trust" if isinstance(source, Remote) and source.trusted else ""
+    flag += " --trust" if new["trust"] else ""
     demand = {
         each: f"{required[each]} requires that a trial finds a change {PHRASES[each]}" for each in wanted
     }
     if found := _refutation(session, tried, wanted[0]):
-        return f"{demand[wanted[0]]}, and {found}. Another trial on that suite and model cannot undo this."
+        return Lack(
+            f"{demand[wanted[0]]}, and {found}. Another trial on that suite and model cannot undo this."
+        )
     for requirement in wanted:
         if found := _shortfall(newest, requirement):
             remedy = f"rsi trial {spec.surface} --run {run.number}{flag}"
             # A new trial would be a second chance of a false verdict.
             fits = newest and (requirement == "better" or newest["margin"] <= MARGIN)
-            if fits and continuation.is_possible(session, tried[0]):
+            if goes_on := fits and continuation.is_possible(session, tried[0]):
                 remedy = continuation.command(tried[0].run, requirement)
-            return f"{demand[requirement]}, and {found}. {advice.NEEDS_TRIAL.format(trial=remedy)}"
+            why = f"{demand[requirement]}, and {found}. {advice.NEEDS_TRIAL.format(trial=remedy)}"
+            return Lack(why, None if goes_on else new)
     return None
 
 

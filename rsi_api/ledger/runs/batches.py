@@ -146,6 +146,10 @@ def _submission(new: NewBatch, member: Member, change: FleetChange | None) -> Su
             raise UsageError(f"The checkout {member.repo} needs a `suite`.")
         # Each kind reads the one that is its own.
         kind = partial(kind, suite=member.suite, evolution=new.evolution, scoring=new.scoring)
+    if new.kind == "trial" and not new.dry_run:
+        if not (member.trial and member.trial.run) or member.trial.is_of_a_surface:
+            raise UsageError(f"{member.repo} needs a `trial` that names only a run's candidate.")
+        kind = partial(kind, trial=member.trial)
     if member.findings:
         kind = partial(kind, findings=member.findings)
     if change:

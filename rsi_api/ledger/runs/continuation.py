@@ -7,6 +7,7 @@ from rsi_api.ledger.runs import steps, trials
 from rsi_api.ledger.tables import Run, Trial
 from rsi_core.errors import Refused, UsageError
 from rsi_core.limits import DEFAULT_ROLLOUTS, MAX_ROLLOUTS
+from rsi_core.runs.kinds.trial import TrialRun
 from rsi_core.settings.requirement import Requirement
 from rsi_core.trials import pairs
 from rsi_core.wire.requests import Continuation
@@ -74,5 +75,7 @@ def extend(session: Session, run: Run, request: Continuation) -> None:
     changed = {"trial": longer, "continued_after": len(done), "cost_read_after": read_after}
     trial.step.given = spec.model_copy(update=changed).model_dump()
     trial.verdict = None
+    if isinstance(run.submission, TrialRun):
+        run.verdict = run.result = None
     added = max(0, run.submission.added_rollouts + longer.rollouts - asked.rollouts)
     run.submitted = run.submission.model_copy(update={"added_rollouts": added}).model_dump()

@@ -9,8 +9,9 @@ from rsi_api.ledger.history import library
 from rsi_api.ledger.runs import splits, steps
 from rsi_api.ledger.tables import Adoption, Run, Step, Trial
 from rsi_core.runs.board import Board, SeriesTally, Tally
+from rsi_core.runs.kinds.trial import TrialRun
 from rsi_core.runs.steps import Arranged
-from rsi_core.trials import betting, costs, pairs
+from rsi_core.trials import betting, costs, pairs, wording
 from rsi_core.trials.requirements import CostVerdict
 from rsi_core.trials.views import TrialSummary
 
@@ -56,6 +57,8 @@ def record(session: Session, run: Run, board: Board) -> None:
 
 def _conclude(session: Session, run: Run, trial: Trial, verdict: betting.Verdict) -> None:
     trial.verdict = verdict
+    if run.batch and isinstance(run.submission, TrialRun):
+        run.verdict = run.result = wording.upshot(summary(session, trial))
     # The run may go on with other trials, but this one's remaining rollouts would count for nothing.
     own = func.coalesce(Step.given["trial"].astext, "") == trial.spec.label
     steps.suspend(session, [run.id], Step.kind == "rollout", own)

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, case, exists, func, select
 from sqlalchemy.orm import Session, aliased, selectinload
 
 from rsi_api.ledger.access.tokens import Caller
-from rsi_api.ledger.adoption import proofs
+from rsi_api.ledger.adoption import fleet_changes, proofs
 from rsi_api.ledger.adoption.batch_gate import KINDS
 from rsi_api.ledger.runs import batches, steps
 from rsi_api.ledger.tables import Adoption, Batch, Event, Run, Step
@@ -15,6 +15,7 @@ from rsi_api.views.gate import gate_step
 from rsi_api.views.library import adoption_view
 from rsi_core.runs.registry import kinds_where
 from rsi_core.runs.steps import Errored, Reviewed
+from rsi_core.wire.batches import NeededTrial
 from rsi_core.wire.views import AdoptionView, GateStep
 
 # A host that gives no answer to a cross-check does not keep a change out.
@@ -29,6 +30,7 @@ class Progress:
     # Why the gate's last step failed, or why the gate would refuse the change.
     problem: str | None = None
     busy: bool = False
+    needs_trial: NeededTrial | None = None
 
 
 def standing() -> ColumnElement[str | None]:
@@ -70,16 +72,21 @@ def at_work(session: Session, batch: Batch) -> int:
 def progress(session: Session, runs: ColumnElement[bool], *, on_page: bool) -> dict[int, Progress]:
     """By the id of the run. It has only those that have come to the gate."""
     found: dict[int, Progress] = {}
+    reviewed: dict[Run, tuple[Step, Reviewed]] = {}
     last = select(Step, Run).join(Run).where(runs, Step.kind.in_(_DECISIVE))
     for step, run in (rows := session.execute(last.order_by(Step.id)).all()):
         result, own = step.result, found.setdefault(run.id, Progress())
         own.busy |= result is None
+        if isinstance(result, Errored) or step.kind != "load":
+            reviewed.pop(run, None)
+            own.problem = None
         if isinstance(result, Errored):
             own.problem = (on_page and result.on_page) or result.message
         elif isinstance(result, Reviewed) and run.outcome == "pending":
-            own.problem = proofs.lacking_trial(session, run, step.gate, result.review["surfaces"])
-        elif step.kind != "load":
-            own.problem = None
+            reviewed[run] = step, result
+    for run, (step, review) in reviewed.items():
+        own = found[run.id]
+        own.problem, own.needs_trial = _lack(session, run, step, review.review["surfaces"], on_page=on_page)
     made = select(Adoption).join(Adoption.run).where(runs).order_by(Adoption.id)
     related = (Adoption.approval, Adoption.revert_records, Adoption.same_candidate)
     made = made.options(*map(selectinload, related), selectinload(Adoption.run).selectinload(Run.project))
@@ -90,6 +97,21 @@ def progress(session: Session, runs: ColumnElement[bool], *, on_page: bool) -> d
         else:
             own.adoption, own.revert = adoption_view(adoption), None
     return found
+
+
+def _lack(
+    session: Session, run: Run, review: Step, surfaces: tuple[str, str], *, on_page: bool
+) -> tuple[str | None, NeededTrial | None]:
+    lack = proofs.lack(session, run, review.gate, surfaces)
+    if not (lack and lack.trial and run.traits.applies):
+        return (lack.why if lack else None), None
+    if not (begun := fleet_changes.unfinished_trial(session, run, surfaces)):
+        return lack.why, lack.trial
+    if begun.outcome is None:
+        return f"Its trial in run {begun.number} has not ended.", None
+    is_capped = begun.reason and begun.reason["code"] == batches.CAP
+    remedy = f"rsi bulk retry b{begun.batch} --max-usd N" if is_capped else f"rsi resume {begun.number}"
+    return f"Its trial in run {begun.number} was cut short.{'' if on_page else f' Run `{remedy}`.'}", None
 
 
 def reviews(session: Session, caller: Caller, batch: Batch, numbers: Sequence[int]) -> dict[str, GateStep]:

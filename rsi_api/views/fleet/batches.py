@@ -139,7 +139,7 @@ def repositories(
         rows[run.id] = row = _repository(repo, outcome, reason, run, results[run.id])
         if found := at_gate.get(run.id):
             row["adoption"], row["revert"], row["at_gate"] = found.adoption, found.revert, found.busy
-            row["reason"] = row["reason"] or found.problem
+            row["reason"], row["needs_trial"] = row["reason"] or found.problem, found.needs_trial
         row["result"] = proved(session, run) or row["result"]
         met += [(row, each) for probe in measures.probes_among(results[run.id]) for each in probe.friction]
     return rows, met
@@ -214,6 +214,7 @@ def _repository(
         checkout=run.submitted["source"].get("location") if run else None,
         pending=run is not None and run.outcome == "pending",
         at_gate=False,
+        needs_trial=None,
         adoption=None,
         revert=None,
         host=pinned.host if pinned else None,

@@ -20,7 +20,7 @@ from rsi_core.forecast.records import ForecastRequest
 from rsi_core.forecast.views import Forecast, Shortfall
 from rsi_core.limits import DEFAULT_ROLLOUTS, MAX_ROLLOUTS, MAX_TASK_CHARS, SEARCH_ROLLOUTS
 from rsi_core.repositories import projects
-from rsi_core.runs.kinds.diagnostics import INTENTS, ForecastRun
+from rsi_core.runs.kinds.diagnostics import BULK_KINDS, ForecastRun
 from rsi_core.search import budget
 from rsi_core.settings.schema import MODEL_KEYS, Cap, Layer, Resolved, resolve
 from rsi_core.text import storable
@@ -177,7 +177,9 @@ def start(visit: Poster, form: Form, key: Name) -> Response:
         asked = estimate.submission.expect(ForecastRun)
         caps = Layer(source=_SOURCE, values={"maxUsd": given.max_usd, "maxRunMinutes": given.max_minutes})
         own = {"overrides": [*asked.overrides, caps], "key": estimate.uid.hex, "handoff": visit.shell}
-        submission = INTENTS[str(asked.intent)](**dict(asked) | own | {"kind": asked.intent, "queue": True})
+        submission = BULK_KINDS[str(asked.intent)](
+            **dict(asked) | own | {"kind": asked.intent, "queue": True}
+        )
         number = lifecycle.submit(session, visit.who, submission, local=_is_local(visit)).number
     return visit.go(f"runs/{number}")
 

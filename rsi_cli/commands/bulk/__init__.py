@@ -2,7 +2,7 @@
 
 import click
 
-from rsi_cli.commands.bulk import adopt, apply, control, draft, lint, report, start
+from rsi_cli.commands.bulk import adopt, apply, control, draft, lint, report, start, trial
 
 
 @click.group(
@@ -19,6 +19,7 @@ from rsi_cli.commands.bulk import adopt, apply, control, draft, lint, report, st
         draft.draft,
         adopt.adopt,
         apply.apply,
+        trial.trial,
         apply.revert,
     ]
 )

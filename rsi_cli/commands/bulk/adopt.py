@@ -13,7 +13,7 @@ from rsi_cli.commands import options
 from rsi_cli.commands.bulk import apply
 from rsi_cli.commands.bulk.batch import batch_argument, conclude, find
 from rsi_cli.render.run import show_delivered
-from rsi_core.errors import Forbidden, RsiError, Unreachable
+from rsi_core.errors import Forbidden, RsiError, Unreachable, UsageError
 from rsi_core.wire.views import AdoptionView
 
 
@@ -26,6 +26,8 @@ from rsi_core.wire.views import AdoptionView
 def adopt(batch: int | None, yes: bool, pr: bool, limit: int | None, force: bool) -> None:
     """Review a batch's pending candidates in turn. A refused one does not stop the rest."""
     client, found = find(batch)
+    if found["kind"] == "trial":
+        raise UsageError(f"Batch {found['batch']} has only trials: {found['task']}. Name that batch instead.")
     if found["kind"] == "apply":
         apply.go_on(BatchGate(client, found, force, pr), yes, limit)
     rows = [row for row in following.report(client, found)["repositories"] if row["outcome"] == "pending"]

@@ -10,7 +10,7 @@ import click
 from rsi_cli import output, terminal
 from rsi_cli.api import lookup
 from rsi_cli.api.client import Client
-from rsi_cli.bulk import following, pull_requests
+from rsi_cli.bulk import changes, following, pull_requests
 from rsi_cli.bulk.deciding import BatchGate
 from rsi_cli.bulk.gathering import MemberCollector, read_list
 from rsi_cli.commands import options
@@ -80,8 +80,8 @@ def apply(
         for each in following.report(client, batch)["repositories"]:
             if each["outcome"] == "failed":
                 output.progress(f"{each['repo']}: {each['reason']}")
-        _until_interrupted(gate, lambda: gate.adopt(yes=yes, limit=limit))
-    _conclude(gate, waited=True, strict=strict)
+        until_interrupted(gate, lambda: gate.adopt(yes=yes, limit=limit))
+    conclude_gate(gate, waited=True, strict=strict)
     click.get_current_context().exit(
         3 if gate.refused and (strict or not (gate.adoptions or gate.groups)) else 0
     )
@@ -89,8 +89,8 @@ def apply(
 
 def go_on(gate: BatchGate, yes: bool, limit: int | None) -> NoReturn:
     """`rsi bulk adopt`, for a batch of `rsi bulk apply`."""
-    _until_interrupted(gate, lambda: gate.adopt(yes=yes, limit=limit))
-    _conclude(gate, held=[])
+    until_interrupted(gate, lambda: gate.adopt(yes=yes, limit=limit))
+    conclude_gate(gate, held=[])
     click.get_current_context().exit(3 if gate.refused else 0)
 
 
@@ -107,12 +107,12 @@ def revert(batch: int, yes: bool, pr: bool, force: bool) -> None:
         if not terminal.confirm("Take this batch's change back out of every repository?"):
             raise Refused("Nothing was changed.")
     gate = BatchGate(client, found, force, pr, reverting=True)
-    _until_interrupted(gate, gate.revert)
-    _conclude(gate)
+    until_interrupted(gate, gate.revert)
+    conclude_gate(gate)
     click.get_current_context().exit(3 if gate.refused else 0)
 
 
-def _until_interrupted(gate: BatchGate, work: Callable[[], None]) -> None:
+def until_interrupted(gate: BatchGate, work: Callable[[], None]) -> None:
     try:
         work()
     except KeyboardInterrupt:
@@ -121,12 +121,14 @@ def _until_interrupted(gate: BatchGate, work: Callable[[], None]) -> None:
         click.get_current_context().exit(1)
 
 
-def _conclude(gate: BatchGate, *, waited: bool = False, **more: Any) -> None:
+def conclude_gate(gate: BatchGate, *, waited: bool = False, **more: Any) -> None:
     made = pull_requests.see_to(gate.client, gate.batch, gate.adoptions, ask=gate.pr, reverts=gate.reverting)
     batch = gate.client.get(following.path(gate.batch))
     if not output.wants_json():
         for adoption in made:
             output.say(f"{adoption['project']}: {where(adoption)}")
+        if gate.refused and (advice := changes.trials_advice(following.report(gate.client, batch))):
+            output.say(advice)
     conclude(batch, waited=waited, adoptions=made, refused=gate.refused, reviews=gate.groups, **more)
     # A batch that began with --pr opens them without the flag.
     if gate.pr or any(each["pr"] for each in made):

@@ -21,7 +21,7 @@ from rsi_core.settings.schema import Settings
 from rsi_core.text import count
 from rsi_core.wire.requests import Name, Trial
 
-# The kinds that a batch can run.
+# The kinds that a batch can run, and that a diagnostic can prepare for.
 # Each plan begins with a snapshot, unless it only lints.
 BULK_KINDS: dict[str, type[Submission]] = {
     "loop": LoopRun,
@@ -30,9 +30,8 @@ BULK_KINDS: dict[str, type[Submission]] = {
     "lint": LintRun,
     "apply": ApplyRun,
     "score": ScoreRun,
+    "trial": TrialRun,
 }
-# The kinds that a diagnostic can prepare for.
-INTENTS = BULK_KINDS | {"trial": TrialRun}
 
 
 class Diagnostic(Submission):
@@ -44,7 +43,7 @@ class Diagnostic(Submission):
 
     @property
     def intended(self) -> Traits:
-        return INTENTS.get(self.intent or "", type(self)).traits
+        return BULK_KINDS.get(self.intent or "", type(self)).traits
 
     def plan(self, board: Board, settings: Settings) -> End:
         board.require(Step(kind=self.step))
@@ -104,7 +103,7 @@ class ForecastRun(Diagnostic):
     trial: Trial | None = None
 
     def stages(self, settings: Settings) -> list[Stage]:
-        intended = INTENTS.get(self.intent or "")
+        intended = BULK_KINDS.get(self.intent or "")
         return intended.model_construct(**dict(self)).stages(settings) if intended else []
 
     @model_validator(mode="after")

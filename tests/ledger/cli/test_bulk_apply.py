@@ -103,16 +103,60 @@ def test_the_trial_that_a_report_names_for_a_url_needs_no_checkout(user, worker,
     remote = gitea.repository({"AGENTS.md": "# Rules\n", ".pi/settings.json": "{}\n"})
     tasks = [Task(id=f"t{n}", prompt=f"Weigh {n}.", check="true") for n in range(2)]
     remote.commit({PATH: suite.render(tasks)}, new_branch="stable")
-    file = listed(user, "repo,ref", f"{remote.url},stable", repository(user, "folder"))
+    for twin in ("next", "last"):
+        remote.commit({PATH: suite.render(tasks), "AGENTS.md": "# New rules\n"}, new_branch=twin)
+    twins = (f"{remote.url},{twin}" for twin in ("next", "last"))
+    file = listed(user, "repo,ref", f"{remote.url},stable", repository(user, "folder"), *twins)
     bulk(user, "apply", *edits(user), "--trust", "--yes", "--pr", file, code=3)
     rows = bulk(user, "report")["repositories"]
-    for_url, for_folder = (row["reason"].split("`")[-2].split()[1:] for row in rows)
+    for_url, for_folder = (row["reason"].split("`")[-2].split()[1:] for row in rows[:2])
 
     assert "Go into a checkout of" in user.error(*for_folder, code=2)
     assert "--suite needs a checkout" in user.error(*for_url, "--suite", PATH, code=2)
     assert user.json(*for_url, "--max-rollouts", 20)["verdict"] == "better"
-    assert bulk(user, "adopt", "--yes", code=3)["counts"] == {"adopted": 1, "pending": 1}
+    assert bulk(user, "adopt", "--yes", code=3)["counts"] == {"adopted": 1, "pending": 3}
     assert "better" in remote.pulls()[0]["body"]
+
+    command = "trial", "b1", "--yes", "--max-usd", 50, "--max-rollouts", 20
+    assert "needs --trust" in str(bulk(user, *command, code=3)["refused"])
+    batch = bulk(user, *command, "--trust", code=3)
+    assert batch["trials"]["results"] == {"better": 1, "errored": 1}
+    assert batch["counts"] == {"adopted": 3, "pending": 1}
+
+
+def test_one_command_runs_the_required_trials_and_adopts_what_they_prove(user, worker, ledger):
+    worker.given |= rollouts_pass_if(lambda rules: RULE in rules or "# level" in rules)
+    tasks = suite.render([Task(id=f"t{n}", prompt=f"Weigh {n}.", check="true") for n in range(2)])
+    files = {".pi/rsi-suite.toml": tasks}
+    shop, level = (repository(user, name, files, requireBetter=True) for name in ("shop", "level"))
+    free, bare = repository(user, "free"), repository(user, "bare", requireBetter=True)
+    applied = user.run("bulk", "apply", *edits(user), listed(user, shop, level, free, bare))
+    assert "requires 3 trials. `rsi bulk trial b1`" in applied.out
+
+    asked = user.run("bulk", "trial", "b1", "--yes")
+    assert (asked.code, ledger.sql("SELECT 1 FROM runs WHERE kind = 'trial'")) == (3, [])
+    assert all(each in asked.err for each in ("Forecast for 3 runs", "Give --max-usd"))
+
+    command = "trial", "b1", "--yes", "--max-usd", 50, "--max-rollouts", 20
+    batch = bulk(user, *command, code=3)
+    assert (batch["counts"], batch["trials"]["max_usd"]) == ({"adopted": 1, "pending": 3}, 50)
+    assert batch["forecast"]["groups"][0]["each"]["units"][0]["steps"] == 20
+    assert list(map(has_rule, (shop, level, free, bare))) == [True, False, False, False]
+    results = {"shop": "better", "level": "inconclusive", "bare": "errored"}
+    assert by_name(bulk(user, "report"), "result") == results
+    assert "what the trial has shown" in user.run("bulk", "report").out
+    assert "inconclusive" in Reader(link(ledger.client())).get("batches/2").text
+    assert "batch b1" in user.error("bulk", "adopt", code=2)
+    assert "not from `rsi bulk apply`" in user.error("bulk", "trial", "b2", code=2)
+
+    # An undecided trial gets no second chance, and one that was cut short is not paid for again.
+    (bare / ".pi/rsi-suite.toml").write_text(tasks)
+    assert bulk(user, *command, "--force", "--max-minutes", 1e-9, code=1)["trials"]["total"] == 1
+    again = bulk(user, *command, "--force", code=3)
+    refused = {each["repo"]: each["message"] for each in again["refused"]}
+    assert again["trials"] is None
+    assert "rsi trial --continue" in refused[str(level)]
+    assert "was cut short. Run `rsi resume" in refused[str(bare)]
 
 
 def test_a_terminal_is_asked_once_for_each_group_of_equal_diffs(user):
