@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from sqlalchemy import ColumnElement, case, exists, func, select
 from sqlalchemy.orm import Session, aliased, selectinload
@@ -33,6 +34,8 @@ class Progress:
     needs_trial: NeededTrial | None = None
 
 
+# Every poll of a batch needs these two expressions, and they are slow to build.
+@cache
 def standing() -> ColumnElement[str | None]:
     """For a run of `rsi bulk apply` in the enclosing query: its result, where that is not its outcome."""
     step = aliased(Step)
@@ -47,6 +50,7 @@ def standing() -> ColumnElement[str | None]:
     )
 
 
+@cache
 def undoing() -> ColumnElement[str | None]:
     """For an adopted run in the enclosing query: what has become of its change, unless that still stands."""
     original, is_dropped = aliased(Adoption), Adoption.pushed.has(dropped=True)
