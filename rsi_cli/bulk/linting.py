@@ -24,8 +24,7 @@ def submit(file: str) -> tuple[Client, BatchView]:
 
 def collect(client: Client, rows: Sequence[Row]) -> NewBatch:
     members, left_out = [], []
-    # A list may give one repository several tasks.
-    for row in {(row.repo, row.ref, row.file_url): row for row in rows}.values():
+    for row in gathering.each_once(rows):
         try:
             members.append(_remote(row) if gathering.is_remote(row) else _folder(client, row))
         except (UsageError, Refused, PermissionError) as error:

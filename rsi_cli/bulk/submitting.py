@@ -10,7 +10,7 @@ import rsi_hosts
 from rsi_cli import output, terminal
 from rsi_cli.api.client import Client
 from rsi_cli.bulk import following, forecasting, suites
-from rsi_cli.bulk.gathering import MemberCollector, read_list
+from rsi_cli.bulk.gathering import MemberCollector, each_once, read_list
 from rsi_cli.output import say
 from rsi_cli.project import host, layers
 from rsi_cli.render.table import show_table
@@ -69,7 +69,7 @@ def collect(
     """The batch with its members, and the sum of their caps."""
     traits = BULK_KINDS[new.kind].traits
     collected = MemberCollector(client, new.layers, new.overrides, force, trust, traits, fake=bool(new.fake))
-    for row in rows:
+    for row in each_once(rows) if traits.own_suite else rows:
         collected.add(row)
     return new.model_copy(
         update={"members": collected.members, "left_out": collected.left_out}

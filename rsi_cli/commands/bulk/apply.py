@@ -12,7 +12,7 @@ from rsi_cli.api import lookup
 from rsi_cli.api.client import Client
 from rsi_cli.bulk import changes, following, pull_requests
 from rsi_cli.bulk.deciding import BatchGate
-from rsi_cli.bulk.gathering import MemberCollector, read_list
+from rsi_cli.bulk.gathering import MemberCollector, each_once, read_list
 from rsi_cli.commands import options
 from rsi_cli.commands.bulk.batch import conclude, find, follow_or_stop
 from rsi_cli.project import edits_file, layers
@@ -61,7 +61,7 @@ def apply(
     resolve(below)
     rows, client = read_list(file, has_task=True), Client.connect()
     collected = MemberCollector(client, below, [], force, trust, ApplyRun.traits, fake=False)
-    for row in rows:
+    for row in each_once(rows):
         collected.add(row)
     new = NewBatch(
         kind="apply",

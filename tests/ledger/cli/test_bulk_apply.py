@@ -53,7 +53,8 @@ def test_a_conflict_and_a_required_trial_each_stop_one_repository(user, ledger):
 
 
 def test_a_repeat_takes_the_place_of_a_pending_batch_and_brings_back_what_was_discarded(user):
-    file = listed(user, folder := repository(user, "shop"))
+    folder = repository(user, "shop")
+    file = listed(user, "repo,task", f"{folder},One task.", f"{folder},Another.")
     assert bulk(user, "apply", *edits(user), file)["counts"] == {"pending": 1}
     assert not has_rule(folder)
     assert bulk(user, "apply", *edits(user), "--yes", file)["counts"] == {"adopted": 1}
