@@ -115,7 +115,7 @@ class BatchGate:
         by_run = {str(row["run"]): row for row in rows if row["run"] in asked}
         requests, handoff = {}, self.client.handoff()
         for run, row in by_run.items():
-            with self._alone(row):
+            with self.alone(row):
                 requests[run] = {**asked[run], **self._about_folder(row, yes), "handoff": handoff}
         return self._send("reviews", requests, by_run)
 
@@ -209,7 +209,7 @@ class BatchGate:
         for row in rows:
             adoption = row["revert" if self.reverting else "adoption"]
             if adoption and _is_issued(adoption) and (here := folder_of(row)):
-                with self._alone(row), chdir(here.folder):
+                with self.alone(row), chdir(here.folder):
                     self.adoptions.append(delivery.deliver(self.client, here, adoption["adoption"]))
             elif adoption and adoption["state"] in ("delivered", "live"):
                 self.adoptions.append(adoption)
@@ -245,7 +245,7 @@ class BatchGate:
         self.refused.append(Refusal(repo=row["repo"], run=row["run"], message=message))
 
     @contextmanager
-    def _alone(self, row: RepositoryView) -> Iterator[None]:
+    def alone(self, row: RepositoryView) -> Iterator[None]:
         try:
             yield
         except (Unauthorized, Unreachable):

@@ -95,14 +95,14 @@ class MemberCollector:
     worst_usd: float = 0
     _have_model: dict[HostName, bool | None] = field(default_factory=dict)
 
-    def add(self, row: Row, on: HostName | None = None, trial: Trial | None = None) -> None:
-        """A trial is `on` the host that its candidate was made for."""
+    def add(self, row: Row) -> None:
         try:
-            self._add(row, on, trial)
+            self.admit(row)
         except (UsageError, Refused, PermissionError) as error:
             self.left_out.append(left_out(row.repo, error))
 
-    def _add(self, row: Row, on: HostName | None, trial: Trial | None) -> None:
+    def admit(self, row: Row, on: HostName | None = None, trial: Trial | None = None) -> None:
+        """Raises where `add` leaves the row out. A trial is `on` the host that its candidate was made for."""
         source: Checkout | Remote
         own: list[Layer] = []
         chosen = on or host.named()

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import chdir
 from typing import Any
 
 from rsi_cli.bulk import forecasting, suites
@@ -9,6 +10,7 @@ from rsi_cli.bulk.deciding import BatchGate, folder_of
 from rsi_cli.bulk.gathering import MemberCollector
 from rsi_cli.project import layers
 from rsi_cli.runs.forecasting import agreed, may_ask
+from rsi_cli.suites.packing import Packer
 from rsi_core.errors import Refused, UsageError
 from rsi_core.forecast.arithmetic import time_for
 from rsi_core.forecast.views import BatchForecast
@@ -17,7 +19,7 @@ from rsi_core.repositories.repository_list import Row
 from rsi_core.runs.kinds.trial import TrialRun
 from rsi_core.settings.schema import Layer, resolve
 from rsi_core.text import count
-from rsi_core.wire.batches import BatchView, NewBatch, RepositoryView
+from rsi_core.wire.batches import BatchView, NeededTrial, NewBatch, RepositoryView
 from rsi_core.wire.requests import Trial
 
 # A project's own cap is meant for a loop, and would end most trials before their verdict.
@@ -48,24 +50,29 @@ def collect(
         if not (needed := row["needs_trial"]):
             if row["reason"]:
                 gate.refuse(row, row["reason"])
-        elif needed["trust"] and not given["trust"]:
-            gate.refuse(row, "It got the change with --trust, so its trial needs --trust too.")
-        elif row["checkout"] and not folder_of(row):
-            gate.refuse(
-                row, f"Its trial needs the folder {row['checkout']}. Run this command on that machine."
-            )
-        # A second trial of the same change, on another branch, would be a second chance of a false verdict.
-        elif (change := (row["project"], *needed["surfaces"])) not in changes:
-            size = given["max_rollouts"] or needed["max_rollouts"]
-            rollouts = max(rollouts, size)
-            trial = Trial(max_rollouts=size, run=int(row["run"] or 0), require=needed["require"])
-            found.add(Row(row["repo"], row["ref"], file_url=not row["checkout"]), row["host"], trial)
-            if found.left_out:
-                gate.refuse(row, found.left_out.pop()["reason"])
-            else:
+            continue
+        with gate.alone(row):
+            _require_possible(row, needed, trust=given["trust"])
+            # A second trial of the same change, on another branch, would be a second chance of a false verdict.
+            if (change := (row["project"], *needed["surfaces"])) not in changes:
+                size = given["max_rollouts"] or needed["max_rollouts"]
+                trial = Trial(max_rollouts=size, run=int(row["run"] or 0), require=needed["require"])
+                listed = Row(row["repo"], row["ref"], file_url=not row["checkout"])
+                found.admit(listed, row["host"], trial)
                 changes.add(change)
+                rollouts = max(rollouts, size)
     whole = {"members": found.members, "layers": [time_for(rollouts), *new.layers]}
     return new.model_copy(update=whole | {"handoff": client.handoff(), "key": os.urandom(16).hex()})
+
+
+def _require_possible(row: RepositoryView, needed: NeededTrial, *, trust: bool) -> None:
+    if needed["trust"] and not trust:
+        raise Refused("It got the change with --trust, so its trial needs --trust too.")
+    if row["checkout"]:
+        if not (here := folder_of(row)):
+            raise Refused(f"Its trial needs the folder {row['checkout']}. Run this command on that machine.")
+        with chdir(here.folder):
+            Packer.of(None, here=here)
 
 
 def submit(gate: BatchGate, new: NewBatch, *, yes: bool) -> tuple[BatchView, BatchForecast | None]:

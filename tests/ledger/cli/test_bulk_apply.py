@@ -121,7 +121,7 @@ def test_the_trial_that_a_report_names_for_a_url_needs_no_checkout(user, worker,
     command = "trial", "b1", "--yes", "--max-usd", 50, "--max-rollouts", 20
     assert "needs --trust" in str(bulk(user, *command, code=3)["refused"])
     batch = bulk(user, *command, "--trust", code=3)
-    assert batch["trials"]["results"] == {"better": 1, "errored": 1}
+    assert batch["trials"]["results"] == {"better": 1}
     assert batch["counts"] == {"adopted": 3, "pending": 1}
 
 
@@ -136,14 +136,14 @@ def test_one_command_runs_the_required_trials_and_adopts_what_they_prove(user, w
 
     asked = user.run("bulk", "trial", "b1", "--yes")
     assert (asked.code, ledger.sql("SELECT 1 FROM runs WHERE kind = 'trial'")) == (3, [])
-    assert all(each in asked.err for each in ("Forecast for 3 runs", "Give --max-usd"))
+    assert all(each in asked.err for each in ("There is no suite", "Forecast for 2 runs", "Give --max-usd"))
 
     command = "trial", "b1", "--yes", "--max-usd", 50, "--max-rollouts", 20
     batch = bulk(user, *command, code=3)
     assert (batch["counts"], batch["trials"]["max_usd"]) == ({"adopted": 1, "pending": 3}, 50)
     assert batch["forecast"]["groups"][0]["each"]["units"][0]["steps"] == 20
     assert list(map(has_rule, (shop, level, free, bare))) == [True, False, False, False]
-    results = {"shop": "better", "level": "inconclusive", "bare": "errored"}
+    results = {"shop": "better", "level": "inconclusive"}
     assert by_name(bulk(user, "report"), "result") == results
     assert "what the trial has shown" in user.run("bulk", "report").out
     assert "inconclusive" in Reader(link(ledger.client())).get("batches/2").text
