@@ -16,7 +16,7 @@ _ASSIGNMENT = re.compile(r"\s*((?:(?:export|override|private|set)\s+)*)([^\s:#=+
 _DEFINE = re.compile(r"\s*(?:(?:export|override)\s+)*define\s+([^\s=:]+)")
 _CONDITION = re.compile(r"\s*(ifn?eq|ifn?def|else|endif)\b")
 _DIRECTIVE = re.compile(r"\s*(?:[-s]?include|import|(?:un)?export|undefine)\b")
-_RULE = re.compile(r"@?((?:\$\([^)]*\)|[^#:])+)::?([^;#]*);?(.*)", re.S)
+_RULE = re.compile(r"@?((?>\$\([^)]*\)|[^#:])+|[^#:]+)::?([^;#]*);?(.*)", re.S)
 _REFERENCE = re.compile(r"\$[({]([\w.-]+)[)}]|\{\{\s*([\w-]+)\s*\}\}")
 # These change how every recipe runs.
 _SPECIAL_TARGETS = {".IGNORE", ".ONESHELL", ".DEFAULT", "%"}

@@ -33,6 +33,8 @@ _BRACES = r"\{(?:[^{}]|" * 4 + r"[^{}]" + r"|(?!))*+\}" * 4
 
 # Up to the brace that begins a line outside a raw string.
 _RUST_BODY = r"""(?>\br#"[\s\S]*?"#|[\s\S])*?^\}"""
+# All that share a line count as one, since trying each way to divide them takes exponential time.
+_RUST_ATTRIBUTES = r"(?:#\[.*\][^\S\n]*\n\s*)*(?:#\[.*\]\s*)?"
 
 
 @dataclass(frozen=True)
@@ -108,9 +110,9 @@ def _cargo_members(text: str) -> list[str]:
 
 _PASSAGES: dict[str, Restorer] = {
     r".*\.rs": _Passages(
-        r"^#\[cfg\((?:test|all\(test,.*\))\)\]\s*(?:#\[.*\]\s*)*(?:pub )?mod \w+\s*"
+        rf"^#\[cfg\((?:test|all\(test,.*\))\)\]\s*{_RUST_ATTRIBUTES}(?:pub )?mod \w+\s*"
         rf"(?:;|\{{.*\}}(?=\r?$)|\{{{_RUST_BODY})|^#!\[cfg\(not\(test\)\)\]"
-        rf"|^#\[(?:\w+::)?test\]\s*(?:#\[.*\]\s*)*(?:async )?fn .*+(?:(?<=\}})|(?<=\}}\r)|{_RUST_BODY})",
+        rf"|^#\[(?:\w+::)?test\]\s*{_RUST_ATTRIBUTES}(?:async )?fn .*+(?:(?<=\}})|(?<=\}}\r)|{_RUST_BODY})",
         movable=True,
         tests=True,
     ),

@@ -70,7 +70,7 @@ _QUOTE = r"""(?:\\{0,3}["'])"""
 _REFERENCE = re.compile(r"[$<{\[(%*…]|\.\.\.")
 _CODE = re.compile(
     r"[A-Za-z_][\w.]*[(\[].*"  # a call or a look-up
-    r"|(?:[A-Za-z_]+\d?[._])+[A-Za-z_]+\d?[)\]}!:]*"  # a name in several parts
+    r"|(?:(?:[A-Za-z_]+(?:\d[._]|\.))+|[A-Za-z_][A-Za-z]*_)[A-Za-z_]+\d?[)\]}!:]*"  # a name in several parts
     r"|[A-Za-z_]+[)\]}]+:?"  # a last argument
     r"|(?:~|\.{0,2})(?:/[a-z_.-]+)+|https?://.*"
     r"|[\d_.]+"

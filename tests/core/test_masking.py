@@ -70,6 +70,11 @@ def test_ordinary_code_is_left_alone(code):
     assert mask(code) == code
 
 
+def test_a_value_with_many_underscores_is_judged_at_once():
+    name = "a_" * 100 + "a"
+    assert mask(f"TOKEN={name} TOKEN={name}-1") == f"TOKEN={name} TOKEN=[masked]"
+
+
 def test_a_known_value_is_masked_as_it_is_and_escaped():
     value = 'pä"ss\\wo/rd\n2'
     assert mask(f"a {value} b", [value]) == "a [masked] b"

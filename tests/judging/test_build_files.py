@@ -206,3 +206,16 @@ def test_what_the_agent_built_from_a_weakened_test_is_built_again(tmp_path, is_o
     checking.carry_over(Rules("make test"), fresh, lower, start, contents.scan(own), checking.Hidden(), None)
     subprocess.run(["make", "-s", "-f", own / "Makefile", "a.o"], cwd=fresh, check=True)
     assert (fresh / "a.o").read_text() == "strict\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "path", "text"),
+    [
+        ("make test", "Makefile", "test:\n\ttrue\n" + "$(OLD) " * 60),
+        ("cargo test", "src/lib.rs", "#[test]\n" + "#[OLD] " * 60),
+    ],
+    ids=["variables", "attributes"],
+)
+def test_a_line_that_can_be_divided_in_many_ways_is_read_at_once(command, path, text):
+    left = f"\n{text}"
+    assert checked(command, {path: text}, {path: left}).text(path) == left
