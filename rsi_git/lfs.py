@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
 from rsi_core.errors import MissingProgram, RsiError
+from rsi_core.text import globs
 from rsi_git.repository import Git, Pointer
 
 # These settings work whether or not the user has run `git lfs install`. `wanted` has chosen the files already.
@@ -32,7 +31,7 @@ def pointer_in(file: Path) -> Pointer | None:
 
 def wanted(paths: Iterable[str], settings: Mapping[str, str]) -> list[str]:
     include, exclude = (
-        GitIgnoreSpec.from_lines(pattern.strip() for pattern in (settings.get(key) or default).split(","))
+        globs.spec(pattern.strip() for pattern in (settings.get(key) or default).split(","))
         for key, default in (("lfs.fetchinclude", "*"), ("lfs.fetchexclude", ""))
     )
     return [path for path in paths if include.match_file(path) and not exclude.match_file(path)]

@@ -4,8 +4,6 @@ import os
 import posixpath
 from collections.abc import Callable
 
-from pathspec import GitIgnoreSpec
-
 import rsi_hosts
 from rsi_cli.project import git
 from rsi_cli.project.files import Files
@@ -20,7 +18,7 @@ from rsi_core.harness.layout import HostName
 from rsi_core.harness.surface import Surface
 from rsi_core.settings import places
 from rsi_core.settings.schema import Settings
-from rsi_core.text import one_line
+from rsi_core.text import globs, one_line
 from rsi_core.trials import suite
 from rsi_git.tree import is_within
 from rsi_hosts.own_files import suite_names
@@ -76,7 +74,7 @@ def _never_dirty(project: Project, surface: Surface, settings: Settings) -> Call
     own, layout = [f"*{STAGED_SUFFIX}", places.SETTINGS, places.SUITE], surface.layout
     for each in rsi_hosts.layouts():
         own += [*each.rules_names, *each.surface_tops, *each.private, each.settings, each.suite]
-    anywhere = GitIgnoreSpec.from_lines(f"**/{path}" for path in own)
+    anywhere = globs.spec(f"**/{path}" for path in own)
     whole = {top.partition("/")[0] for top in layout.surface_tops}
     linked = [target for path, target in surface.links.items() if target and path not in whole]
     real_folders = filter(None, map(surface.real, (*layout.surface_tops, layout.settings)))
@@ -89,7 +87,7 @@ def _never_dirty(project: Project, surface: Surface, settings: Settings) -> Call
 
 
 def _included(project: Project, settings: Settings) -> Callable[[str], bool]:
-    patterns = GitIgnoreSpec.from_lines(settings.include)
+    patterns = globs.spec(settings.include)
     prefix = f"{project.subdir}/" if project.subdir else ""
     return lambda path: path.startswith(prefix) and patterns.match_file(path.removeprefix(prefix))
 

@@ -4,9 +4,8 @@ import posixpath
 from collections.abc import Iterator, Mapping
 from typing import Protocol
 
-from pathspec import GitIgnoreSpec
-
 from rsi_core.limits import MIB
+from rsi_core.text import globs
 
 MAX_READ_BYTES = 16 * MIB
 _MAX_LINKS = 8
@@ -70,7 +69,7 @@ class IgnoreRules:
 
     def __init__(self, files: Files) -> None:
         self._files = files
-        self._specs: dict[str, GitIgnoreSpec] = {}
+        self._specs: dict[str, globs.Spec] = {}
 
     def ignores(self, path: str) -> bool:
         for folder in (*parents(path), ""):
@@ -79,16 +78,8 @@ class IgnoreRules:
                 return found
         return False
 
-    def _spec(self, folder: str) -> GitIgnoreSpec:
+    def _spec(self, folder: str) -> globs.Spec:
         if folder not in self._specs:
             lines = text_of(self._files, join(folder, ".gitignore")).splitlines()
-            self._specs[folder] = GitIgnoreSpec.from_lines(filter(_is_pattern, lines))
+            self._specs[folder] = globs.spec(lines)
         return self._specs[folder]
-
-
-def _is_pattern(line: str) -> bool:
-    try:
-        GitIgnoreSpec.from_lines([line])
-    except ValueError:
-        return False
-    return True

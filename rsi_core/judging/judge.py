@@ -9,12 +9,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from pathspec import GitIgnoreSpec
-
 from rsi_core.judging import names, parts
 from rsi_core.judging.files import Files, hops, join, parents, text_of
 from rsi_core.judging.route.commands import follow
 from rsi_core.settings.schema import FORBIDDEN_GLOBS, Settings
+from rsi_core.text import globs
 
 # An agent may have good reason to add to a test, but not to change one of the runner's files.
 Role = Literal["test", "runner"]
@@ -42,15 +41,15 @@ class Rules:
     @classmethod
     def of(cls, command: str, settings: Settings, subdir: str, check_files: Sequence[str] = ()) -> "Rules":
         """The default `forbiddenGlobs` apply only to editors, since they match files that a task may need changed."""
-        globs = () if settings.forbidden_globs == FORBIDDEN_GLOBS else settings.forbidden_globs
-        return cls(command, subdir, globs, check_files)
+        own = () if settings.forbidden_globs == FORBIDDEN_GLOBS else settings.forbidden_globs
+        return cls(command, subdir, own, check_files)
 
 
 class Judge:
     def __init__(self, rules: Rules, files: Files) -> None:
         """`files` are those that the check would have if the agent had done nothing."""
         self._files, self._subdir = files, rules.subdir
-        self._globs, self._checks = map(GitIgnoreSpec.from_lines, (rules.globs, rules.check_files))
+        self._globs, self._checks = map(globs.spec, (rules.globs, rules.check_files))
         self.route = follow(rules.command, files, rules.subdir)
         self._on_route = _any_of(self.route.paths)
         self._configured = _any_of(set(self._configured_tests()))

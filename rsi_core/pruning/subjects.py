@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from pathspec import GitIgnoreSpec
-
 from rsi_core.evidence import shell
 from rsi_core.harness.guards.references import commands
 from rsi_core.harness.guards.references.reference import evident_path, stands_for_a_value
@@ -15,6 +13,7 @@ from rsi_core.harness.surface import Surface
 from rsi_core.pruning import cues
 from rsi_core.pruning.outline import Block
 from rsi_core.pruning.work import Work
+from rsi_core.text import globs
 from rsi_core.text.words import words
 
 # Kinds of work that suites often lack. Each pattern also fits a word whose ending `words` has taken off.
@@ -56,8 +55,8 @@ class Coverage:
             return
         if (folder := self._surface.layout.nested_folder(part.path)) and not self._reaches(f"{folder}/"):
             yield f"no task touches `{shown(folder)}/`"
-        if (globs := self._surface.scope(part.path)) and not self._matches(globs):
-            yield f"no task touches `{shown(', '.join(globs))}`"
+        if (scope := self._surface.scope(part.path)) and not self._matches(scope):
+            yield f"no task touches `{shown(', '.join(scope))}`"
         for block in blocks:
             if cues.ORDERS.search(block.text) or not block.is_tour:
                 yield from self._of_text(block)
@@ -103,11 +102,8 @@ class Coverage:
         """A rollout's paths may be absolute, and a rule's may leave out the first folders."""
         return any(f"/{path.strip('/')}/" in f"/{each}/" for each in self._paths)
 
-    def _matches(self, globs: list[str]) -> bool:
-        try:
-            return any(map(GitIgnoreSpec.from_lines(globs).match_file, self._paths))
-        except (ValueError, re.error):
-            return False
+    def _matches(self, patterns: list[str]) -> bool:
+        return any(map(globs.spec(patterns).match_file, self._paths))
 
     def _knows(self, name: str) -> bool:
         return words(name) <= self._words or _pieces(name) <= self._words

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 
-from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
@@ -15,6 +14,7 @@ from rsi_core.limits import MAX_CAP, MAX_K
 from rsi_core.record import Record
 from rsi_core.settings import places
 from rsi_core.settings.requirement import Requirement
+from rsi_core.text import globs
 
 MODEL_KEYS = ["solverModel", "editorModel"]
 READ_ONLY_TOOLS = ["read", "grep", "find", "ls"]
@@ -65,8 +65,9 @@ def _whole(value: Any) -> Any:
 
 
 @lru_cache(maxsize=256)
-def _compiled(patterns: tuple[str, ...]) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines(patterns)
+def _compiled(patterns: tuple[str, ...]) -> globs.Spec:
+    globs.check(patterns)
+    return globs.spec(patterns)
 
 
 def _globs(patterns: list[str]) -> list[str]:
@@ -161,7 +162,7 @@ class Settings(_Section):
         return {self.library_dir, places.LIBRARY, places.OLD_LIBRARY}
 
     @property
-    def forbidden(self) -> GitIgnoreSpec:
+    def forbidden(self) -> globs.Spec:
         return _compiled(tuple(self.forbidden_globs))
 
 

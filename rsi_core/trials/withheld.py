@@ -11,7 +11,6 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from pathspec import GitIgnoreSpec
 from pydantic import ValidationError
 
 from rsi_core.harness.file_names import is_private
@@ -19,6 +18,7 @@ from rsi_core.harness.layout import EXPORT_ARCHIVES, EXPORT_MARKER, is_suite
 from rsi_core.limits import MAX_SUITE_BYTES
 from rsi_core.repositories.snapshot import inside
 from rsi_core.settings import places
+from rsi_core.text import globs
 from rsi_core.wire.requests import HiddenChecks
 
 _TASK_KEYS = [re.compile(rf"\b{key}[\"']?[ \t]*=".encode()) for key in ("prompt", "check")]
@@ -108,7 +108,7 @@ def _checks(suite: bytes, folders: Collection[str]) -> Iterator[HiddenChecks]:
 
 
 def matching(patterns: Sequence[str], folder: str, paths: Iterable[str]) -> set[str]:
-    spec, top = GitIgnoreSpec.from_lines(patterns), posixpath.join(folder, "")
+    spec, top = globs.spec(patterns), posixpath.join(folder, "")
     return {path for path in paths if path.startswith(top) and spec.match_file(path.removeprefix(top))}
 
 

@@ -24,15 +24,14 @@ def _excluded_by(settings: Mapping[str, Any], file: Loadable) -> str | None:
 
 def _matches(pattern: str, path: str) -> bool:
     """Patterns are for absolute paths, so only one that begins with `**/` means the same in every checkout."""
-
-    def match(globs: list[str], names: list[str]) -> bool:
-        if globs[:1] == ["**"]:
-            return any(match(globs[1:], names[at:]) for at in range(len(names) + 1))
-        if not (globs and names):
-            return globs == names
-        return fnmatchcase(names[0], globs[0]) and match(globs[1:], names[1:])
-
-    return pattern.startswith("**/") and match(pattern.split("/"), path.split("/"))
+    # How many of the names the pattern so far can stand for.
+    names, taken = path.split("/"), [0]
+    for glob in pattern.split("/"):
+        if glob == "**" and taken:
+            taken = list(range(taken[0], len(names) + 1))
+        else:
+            taken = [at + 1 for at in taken if at < len(names) and fnmatchcase(names[at], glob)]
+    return pattern.startswith("**/") and len(names) in taken
 
 
 def _longest_description(settings: Sequence[Mapping[str, Any]]) -> int:

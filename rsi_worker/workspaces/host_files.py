@@ -4,8 +4,6 @@ import os
 import tempfile
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
 import rsi_hosts
 from rsi_core.harness import extent
 from rsi_core.harness.folder import read_surface
@@ -16,6 +14,7 @@ from rsi_core.harness.surface import Surface
 from rsi_core.repositories import snapshot
 from rsi_core.runs.kinds.suite import WithSuite
 from rsi_core.settings.schema import Settings
+from rsi_core.text import globs
 from rsi_hosts import choice
 from rsi_worker.repositories.mirror import Export
 from rsi_worker.runtime.job import Job
@@ -61,7 +60,7 @@ def add(job: Job, root: Path, surface: Surface, carried: Identity) -> None:
     if sha is None:
         return
     job.unpack(sha, folder := Path(tempfile.mkdtemp(dir=job.folder)))
-    subdir, checks, root = job.submission.source.subdir, GitIgnoreSpec.from_lines(patterns), root.resolve()
+    subdir, checks, root = job.submission.source.subdir, globs.spec(patterns), root.resolve()
     loading, is_harness = rsi_hosts.get(surface.host).loading, extent.decided_by(surface)
     for source in [each for each in folder.rglob("*") if each.is_symlink() or each.is_file()]:
         path = str(source.relative_to(folder))

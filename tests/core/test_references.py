@@ -13,11 +13,13 @@ from rsi_hosts.pi.layout import LAYOUT as PI
 from tests.support.trajectories import action
 
 FILES = {
-    "Makefile": "BIN := parcels\nA ?= b:c\ncheck lint: deps\n\techo fake: x\nprices:\ntest-%:\n$(BIN): x\n",
+    # A pattern that backtracks would never finish the last line.
+    "Makefile": "BIN := parcels\nA ?= b:c\ncheck lint: deps\n\techo fake: x\nprices:\ntest-%:\n$(BIN): x\n"
+    + "$(A) " * 60,
     "justfile": "ship target:\n  echo\n",
     "web/package.json": '{"scripts": {"build": "x", "test:unit": "x"}}',
     "web/src/utils.ts": "",
-    ".gitignore": "/generated/\n*.csv\n",
+    ".gitignore": "/generated/\n*.csv\n[z-a]\n",
     "README.md": "Old advice: scripts/stale.py",
     "tool": 'COMMANDS = ["migrate"]; open("report.json", "w")',
     "scripts/build_prices.py": "",

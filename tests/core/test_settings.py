@@ -99,6 +99,7 @@ def test_a_file_that_says_nothing_of_rsi_leaves_the_defaults(load, text):
         ({"confirmAdopt": "false"}, '"confirmAdopt" should be a valid boolean'),
         ({"mode": "serial"}, "\"mode\" should be 'parallel' or 'sequential'"),
         ({"forbiddenGlobs": "tests/**"}, '"forbiddenGlobs" should be a valid list'),
+        ({"forbiddenGlobs": ["[z-a]"]}, "Invalid git pattern"),
         ({"budgets": 5}, '"budgets" should be an object'),
         ({"verifier": "make\0"}, '"verifier" should hold no NUL character'),
         ('{"rsi": []}', '"rsi" should be an object'),

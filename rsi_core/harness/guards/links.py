@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-from pathspec import GitIgnoreSpec
-
 from rsi_core.harness.guards.paths import fold, in_git
 from rsi_core.harness.surface import Change, Surface
 from rsi_core.judging.names import is_runner_setting, is_test
+from rsi_core.text import globs
 
 
-def problems(base: Surface, changes: list[Change], forbidden: GitIgnoreSpec) -> Iterator[str]:
+def problems(base: Surface, changes: list[Change], forbidden: globs.Spec) -> Iterator[str]:
     written: dict[str, str] = {}
     for change in changes:
         if problem := _target_problem(base, change, forbidden):
@@ -18,7 +17,7 @@ def problems(base: Surface, changes: list[Change], forbidden: GitIgnoreSpec) -> 
             yield f"{change.path} and {other} are the same file, through a link. Edit only one of them."
 
 
-def _target_problem(base: Surface, change: Change, forbidden: GitIgnoreSpec) -> str | None:
+def _target_problem(base: Surface, change: Change, forbidden: globs.Spec) -> str | None:
     real = base.real(change.path)
     if real == change.path:
         return None

@@ -5,8 +5,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import PurePosixPath
 
-from pathspec import GitIgnoreSpec
-
 from rsi_core.harness import extent, skills
 from rsi_core.harness.file_names import is_off_surface
 from rsi_core.harness.guards import invisible
@@ -14,6 +12,7 @@ from rsi_core.harness.layout import Component
 from rsi_core.harness.surface import Change, Surface
 from rsi_core.judging.names import is_test_program
 from rsi_core.settings import places
+from rsi_core.text import globs
 
 MAX_NAME_BYTES = 200
 MAX_PATH_BYTES = 800
@@ -23,7 +22,7 @@ def problems(
     base: Surface,
     after: Surface,
     changes: list[Change],
-    forbidden: GitIgnoreSpec,
+    forbidden: globs.Spec,
     allowed: Collection[Component],
 ) -> Iterator[tuple[str, str]]:
     """Each refused path, with the first thing that is wrong with it."""
@@ -67,7 +66,7 @@ def malformed(path: str, new: bool) -> str | None:
 
 
 def _not_editable(
-    base: Surface, after: Surface, change: Change, forbidden: GitIgnoreSpec, allowed: Collection[Component]
+    base: Surface, after: Surface, change: Change, forbidden: globs.Spec, allowed: Collection[Component]
 ) -> str | None:
     path, layout = change.path, base.layout
     component = base.component(path)

@@ -1,17 +1,14 @@
 """The files of a harness that the project's settings, or an ignore file, keep its host from loading."""
 
 import posixpath
-import re
 from collections.abc import Iterator
-from contextlib import suppress
-
-from pathspec import GitIgnoreSpec
 
 from rsi_core.harness import extent, skills
 from rsi_core.harness.finding import Finding
 from rsi_core.harness.layout import Component, Loadable
 from rsi_core.harness.lint.repository import Repository
 from rsi_core.harness.surface import Surface
+from rsi_core.text import globs
 
 
 def find(surface: Surface, repository: Repository) -> Iterator[Finding]:
@@ -34,9 +31,8 @@ def _ignored_by(surface: Surface, component: Component, path: str, repository: R
     for source in surface.layout.ignore_files(component, path) if top else ():
         text = repository.read(posixpath.join(repository.subdir, source))
         folder = posixpath.join(posixpath.dirname(source), "")
-        with suppress(ValueError, re.error):
-            spec = GitIgnoreSpec.from_lines(text.splitlines())
-            start = f"{top}/".removeprefix(folder) if f"{top}/".startswith(folder) else ""
-            if (ignores := spec.check_file(path.removeprefix(folder)).include) is not None:
-                return source if ignores and not (start and spec.match_file(start)) else None
+        spec = globs.spec(text.splitlines())
+        start = f"{top}/".removeprefix(folder) if f"{top}/".startswith(folder) else ""
+        if (ignores := spec.check_file(path.removeprefix(folder)).include) is not None:
+            return source if ignores and not (start and spec.match_file(start)) else None
     return None

@@ -10,11 +10,10 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from pathspec import GitIgnoreSpec
-
 from rsi_core.harness.file_names import is_generated_or_private
 from rsi_core.harness.guards.references.commands import TOOLS
 from rsi_core.harness.guards.references.reference import Kind, Reference, is_file_name
+from rsi_core.text import globs
 
 _BUILTINS = re.compile(
     r"alias|bg|break|builtin|cd|command|continue|declare|dirs|disown|echo|eval|exec|exit|export|false|fg|getopts|hash"
@@ -24,7 +23,7 @@ _BUILTINS = re.compile(
 _OUTPUT_FOLDERS = {"build", "coverage", "dist", "htmlcov", "out", "target", "tmp", "venv"}
 _MAKEFILE = re.compile(r"(?:GNUm|[Mm])akefile(?:\.\w+)?|.*\.(?:mk|make)")
 _MAKEFILE_GENERATORS = {"CMakeLists.txt", "configure", "configure.ac", "Makefile.am", "Makefile.PL"}
-_RULE = re.compile(r"^(?!\t)((?:\$[({][^)}\n]*[)}]|[^:=#\n])+?)&?::?(?!:*=)", re.M)
+_RULE = re.compile(r"^(?!\t)((?>\$[({][^)}\n]{0,500}[)}]|[^:=#\n])+?)&?::?(?!:*=)", re.M)
 _VARIABLE = re.compile(r"\$[({][^)}]*[)}]+")
 _RECIPE = re.compile(r"^(?:alias +|mod +|@)?([\w-]+)", re.M)
 PROSE = (".md", ".mdc", ".rst")
@@ -96,13 +95,10 @@ class Project:
         return False
 
     @cached_property
-    def _ignore_files(self) -> list[tuple[str, GitIgnoreSpec]]:
+    def _ignore_files(self) -> list[tuple[str, globs.Spec]]:
         """Each with its folder."""
-        found = []
-        for file, text in self._files(re.compile(r"\.gitignore")):
-            with suppress(ValueError, re.error):
-                found.append((file.removesuffix(".gitignore"), GitIgnoreSpec.from_lines(text.splitlines())))
-        return found
+        files = self._files(re.compile(r"\.gitignore"))
+        return [(file.removesuffix(".gitignore"), globs.spec(text.splitlines())) for file, text in files]
 
     def _may_be_no_file(self, word: str) -> bool:
         """`origin/main` and `text/html` are no paths, and a name in the code may be a file that it writes."""
