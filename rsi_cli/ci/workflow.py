@@ -84,7 +84,7 @@ def _render(project: Project, settings: Settings, file: Path, address: str | Non
         "restriction": isolation.APPARMOR_RESTRICTION,
         "host": project.host,
         "max_usd": f"{_cap(settings):g}",
-        "require": settings.trial_aim or ("better" if settings.require_better else "no-worse"),
+        "require": settings.trial_aim or "no-worse",
         "keys": "\n".join(f"          {key}: ${{{{ secrets.{key} }}}}" for key in keys),
     }
     return re.sub(r"<<(\w+)>>", lambda found: values[found[1]], _template("workflow.yml"))

@@ -13,7 +13,7 @@ from rsi_core.harness.layout import DEFAULT_COMPONENTS, Component, HostName, Lay
 from rsi_core.limits import MAX_CAP, MAX_K
 from rsi_core.record import Record
 from rsi_core.settings import places
-from rsi_core.settings.requirement import Requirement
+from rsi_core.settings.requirement import Requirement, aim_for, required_by
 from rsi_core.text import globs
 
 MODEL_KEYS = ["solverModel", "editorModel"]
@@ -149,8 +149,7 @@ class Settings(_Section):
 
     @property
     def trial_aim(self) -> Requirement | None:
-        """A trial that stopped at "no worse" would not do for `requireBetter`."""
-        return "better" if self.require_better and self.require_trial == "no-worse" else self.require_trial
+        return aim_for(*required_by(self))
 
     @property
     def editable(self) -> tuple[Component, ...]:

@@ -141,6 +141,7 @@ def test_the_trial_aims_at_what_the_project_requires(settings, aim):
         (["better", "no-worse"], "no-worse", "better"),
         (["better"], "cheaper", "cheaper"),
         (["no-worse"], None, None),
+        (["better"], None, "better"),
     ],
 )
 def test_a_teams_rule_raises_a_trials_aim_and_never_lowers_it(team, own, aim):

@@ -229,6 +229,7 @@ def test_a_trial_does_not_stop_at_no_worse_where_the_project_also_requires_bette
 
     assert play(outcome, 400, {"requireTrial": "no-worse"}).met == {"no-worse"}
     assert play(outcome, 400, {"requireTrial": "no-worse", "requireBetter": True}).verdict == "better"
+    assert played(outcome, 2, {"requireBetter": True}).results.steps["arrange"].trial.require == "better"
 
 
 @pytest.mark.parametrize("require", ["better", "no-worse", None])

@@ -15,8 +15,7 @@ from rsi_core.errors import Refused
 from rsi_core.harness.loading import host_files
 from rsi_core.limits import DEFAULT_ROLLOUTS
 from rsi_core.runs.steps import AdoptionStep, Loaded, Pinned, Step
-from rsi_core.settings.requirement import AIMS, Requirement
-from rsi_core.settings.schema import Settings
+from rsi_core.settings.requirement import AIMS, Requirement, Rules, required_by
 from rsi_core.text import advice
 from rsi_core.trials import wording
 from rsi_core.trials.requirements import MARGIN, PHRASES
@@ -68,15 +67,12 @@ def lacking_trial(session: Session, run: Run, spec: AdoptionStep, surfaces: tupl
 
 def lack(session: Session, run: Run, spec: AdoptionStep, surfaces: tuple[str, str]) -> Lack | None:
     """Why the change may not be adopted, where a trial must have shown something. Its newest trial decides."""
-    rules: list[tuple[str, Settings | AdoptionStep | Team]] = [
+    rules: list[tuple[str, Rules]] = [
         ("This project", run.settings),
         ("This project", spec),
         ("Your team", session.get_one(Team, run.team_id)),
     ]
-    required: dict[Requirement, str] = {}
-    for who, rule in rules:
-        required |= {"better": who} if rule.require_better else {}
-        required |= {rule.require_trial: who} if rule.require_trial else {}
+    required = {each: who for who, rule in rules for each in required_by(rule)}
     if spec.adoption or not required:
         return None
     tried = trials.of_change(session, run, surfaces)

@@ -24,6 +24,7 @@ from rsi_core.repositories import addresses, projects
 from rsi_core.runs.kinds.suite import WithSuite
 from rsi_core.runs.plan import plan
 from rsi_core.runs.submission import Submission
+from rsi_core.settings.requirement import required_by
 from rsi_core.settings.schema import resolve
 from rsi_core.text import dollars
 from rsi_core.text.words import natural, slug
@@ -133,8 +134,7 @@ def require_storage(session: Session, run: Run) -> None:
 def apply_rules(team: Team, run: Run) -> None:
     """Set those fields of a run on a suite that are not its submitter's to choose."""
     if isinstance(run.submission, WithSuite):
-        rules = ("better" if team.require_better else None, team.require_trial)
-        run.submitted |= {"team_requires": [rule for rule in rules if rule], "sides": None}
+        run.submitted |= {"team_requires": required_by(team), "sides": None}
 
 
 def _supersede(session: Session, run: Run) -> None:

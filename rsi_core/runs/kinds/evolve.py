@@ -93,5 +93,4 @@ class EvolveRun(WithSuite):
 
     def required(self, settings: Settings) -> Requirement | None:
         """What the project or the team asks beyond `no-worse`, which every claim of a search includes."""
-        asked = {settings.trial_aim, "better" if settings.require_better else None, *self.team_requires}
-        return "cheaper" if "cheaper" in asked else "better" if "better" in asked else None
+        return aim if (aim := self.aim(settings)) != "no-worse" else None

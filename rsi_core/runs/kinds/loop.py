@@ -38,7 +38,7 @@ class LoopRun(WithTrial):
             return End("unchanged", selected)
         end = End("pending", selected, benefit.regression(board.results, selected))
         if self.trial:
-            aimed = self.trial.aimed(self.aim(settings.trial_aim))
+            aimed = self.trial.aimed(self.aim(settings))
             trial = TrialStep(kind="arrange", surface=selected, trial=aimed)
             verdict = pairs.play(board, trial)
             required, met = trial.trial.require or "better", board.tallies[trial.label].met

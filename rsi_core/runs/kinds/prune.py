@@ -66,5 +66,4 @@ class PruneRun(WithSuite):
 
     def _requirement(self, settings: Settings) -> Requirement:
         """What the closing trial aims at. Each of these includes `no-worse`."""
-        own = settings.trial_aim or ("better" if settings.require_better else "no-worse")
-        return self.aim(own) or own
+        return self.aim(settings) or "no-worse"

@@ -12,7 +12,7 @@ from rsi_core.record import Record
 from rsi_core.runs.board import Board, End
 from rsi_core.runs.steps import TaskStep, Vetted
 from rsi_core.runs.submission import Submission, Traits
-from rsi_core.settings.requirement import AIMS, Requirement
+from rsi_core.settings.requirement import Requirement, aim_for
 from rsi_core.settings.schema import Settings
 from rsi_core.text import count
 from rsi_core.trials.split import Sides
@@ -36,11 +36,10 @@ class WithSuite(Submission):
         """The positions of the tasks that editors may see, or have seen."""
         return self.sides.training if self.sides else []
 
-    def aim(self, own: Requirement | None) -> Requirement | None:
+    def aim(self, settings: Settings) -> Requirement | None:
         """The aim of a trial whose request names none. A team's rule can lengthen a trial, and never shortens it."""
-        # Without an aim, a trial goes on until its verdict on passes.
-        present = AIMS.index(own or "better")
-        return next((each for each in AIMS[:present] if each in self.team_requires), own)
+        # A trial that aims at "no worse" stops sooner than one without an aim.
+        return aim_for(settings.trial_aim, *(each for each in self.team_requires if each != "no-worse"))
 
     def check_suite(self, tasks: Sequence[Packed]) -> None:
         """Raises if the uploaded tasks do not fit the request."""

@@ -48,7 +48,7 @@ class TrialRun(WithTrial):
         if self.suite is None:
             board.require(Step(kind="pack"))
         # The gate's rules are about changes to a harness.
-        required = None if self.against_model else self.aim(settings.trial_aim)
+        required = None if self.against_model else self.aim(settings)
         pairs.play(board, TrialStep(kind="arrange", trial=self.trial.aimed(required)))
         return End("probed")
 
