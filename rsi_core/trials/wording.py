@@ -5,7 +5,7 @@ from math import copysign
 from rsi_core.settings.requirement import Requirement
 from rsi_core.text import advice, count, dollars, one_line
 from rsi_core.trials import costs, power, requirements
-from rsi_core.trials.requirements import PHRASES
+from rsi_core.trials.requirements import MARGIN, PHRASES
 from rsi_core.trials.views import Models, ScoreView, SideModel, SplitView, TrialSummary, TrialView
 
 SCOPE = "The verdict is about this suite: other work may fare differently."
@@ -30,6 +30,12 @@ def finding(trial: TrialSummary) -> str:
 
 def met(trial: TrialSummary) -> set[Requirement]:
     return requirements.met(trial["verdict"], trial["cost_verdict"], trial["no_worse"])
+
+
+def proved(trial: TrialSummary) -> set[Requirement]:
+    """What others can rely on. Whoever submits a trial chooses its margin, and only `better` needs none."""
+    found = met(trial)
+    return found if trial["margin"] <= MARGIN or "better" in found else set()
 
 
 def upshot(trial: TrialSummary) -> str | None:

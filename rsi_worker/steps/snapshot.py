@@ -30,6 +30,7 @@ from rsi_worker.runtime.job import Job
 from rsi_worker.sandbox.box import require_sandbox
 from rsi_worker.steps.fleet import apply
 from rsi_worker.steps.forecast import as_forecast
+from rsi_worker.steps.trial import require_comparable
 from rsi_worker.workspaces import detecting, inventory
 from rsi_worker.workspaces.host_files import other_surfaces
 from rsi_worker.workspaces.workspace import Workspace
@@ -66,6 +67,7 @@ def run(job: Job) -> Pinned:
     for model in () if job.run.fake else (solver, editor, baseline):
         teams.require_model(job.claim.team, model.name)
     agent.require_gateway(job, solver)
+    require_comparable(solver, baseline)
     job.notes += caveats.of(job, resolved, [solver, editor, baseline])
 
     pinned = Pinned(

@@ -4,18 +4,30 @@ import random
 
 import rsi_hosts
 from rsi_api.ledger.runs import inputs
-from rsi_core.errors import Conflict, Refused
+from rsi_core.errors import Conflict, Refused, SettingsError
 from rsi_core.harness import diffs, rebase
 from rsi_core.harness.surface import Surface
+from rsi_core.metering.prices import Prices
 from rsi_core.runs.steps import Arranged, Identified, Probed, TrialStep
 from rsi_core.trials import changes as harness_changes
 from rsi_core.trials import coverage, suite, wording
 from rsi_core.trials.views import ChangedFile
 from rsi_core.wire.requests import Trial
+from rsi_hosts.protocol import Model
 from rsi_worker.repositories.merge import merger
 from rsi_worker.runtime.job import Job
 from rsi_worker.steps.probe import examine
 from rsi_worker.workspaces.task_workspace import TaskWorkspace
+
+
+def require_comparable(candidate: Model, baseline: Model) -> None:
+    """A subscription may lack a price. Beside a priced model, it would then be proved to cost nothing."""
+    for model, other in ((candidate, baseline), (baseline, candidate)):
+        if model.subscription and model.prices == Prices() != other.prices:
+            raise SettingsError(
+                f"No price is known for {model.name}, so its cost cannot be compared with that of {other.name}. "
+                "Give what its calls would cost with a key, in the host's settings for that model."
+            )
 
 
 def arrange(job: Job) -> Arranged:

@@ -223,6 +223,19 @@ def test_the_line_on_cost_says_why_a_figure_is_missing(figures, said):
     assert said in wording.cost(usual | {"pairs": 200, "confidence": 0.9} | figures)
 
 
+@pytest.mark.parametrize(
+    ("verdict", "margin", "proved"),
+    [
+        ("inconclusive", 0.1, {"no-worse"}),
+        ("inconclusive", 0.5, set()),
+        ("better", 0.5, {"better", "no-worse"}),
+    ],
+)
+def test_a_wide_margin_proves_nothing_to_others(verdict, margin, proved):
+    trial = {"verdict": verdict, "cost_verdict": "inconclusive", "no_worse": True, "margin": margin}
+    assert wording.proved(trial) == proved
+
+
 def test_a_trial_does_not_stop_at_no_worse_where_the_project_also_requires_better():
     def outcome(step):
         return probed(step.side == "candidate" or step.pair % 10 > 0, 100)

@@ -1,5 +1,7 @@
 """Scoring a harness, and comparing two models on it, with real pi and scripted models."""
 
+import json
+
 import pytest
 
 from rsi_cli.demo.messages import Reply
@@ -14,7 +16,10 @@ def two_models(user, model):
     """Only the model `new` does the work, and only `old` is free."""
     works = running_commands("touch done")
     model.script = lambda request: works(request) if request.model == "new" else Reply("I would rather not.")
-    user.models(local=model.provider(id="new"), other=model.provider(id="old", cost=FREE))
+    unpriced = model.provider("anthropic-messages", None, id="unlisted")
+    del unpriced["apiKey"]
+    own = {"local": model.provider(id="new"), "other": model.provider(id="old", cost=FREE)}
+    user.models(**own, **{"kimi-coding": unpriced})
 
 
 def test_a_suites_run_scores_the_named_model_and_says_what_a_task_costs(user, model, two_models):
@@ -45,6 +50,10 @@ def test_a_trial_of_models_gives_each_side_its_own_model_and_prices(user, model,
 
     unknown = user.json("trial", *options, "nowhere/zzz", code=1)
     assert ("nowhere/zzz" in unknown["reason"]["message"], model.calls) == (True, [])
+    login = {"type": "oauth", "access": model.key, "refresh": "unused", "expires": 2**50}
+    (user.agent / "auth.json").write_text(json.dumps({"kimi-coding": login}))
+    unpriced = user.json("trial", *options, "kimi-coding/unlisted", code=1)
+    assert ("its cost cannot be compared" in unpriced["reason"]["message"], model.calls) == (True, [])
     run = user.json("trial", *options, "other/old")
 
     trial = run["trial"]

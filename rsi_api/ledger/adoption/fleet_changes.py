@@ -55,7 +55,7 @@ def _of_adoption(session: Session, adoption: Adoption) -> FleetChange:
     trial = trials.summary(session, tried[0]) if tried else None
     origin = f"from adoption {adoption.number} of {run.project.key}"
     origin += f", whose trial in run {trial['run']} found it {wording.upshot(trial)} there" if trial else ""
-    doubts = [] if trial and wording.met(trial) else [f"no trial has proved adoption {adoption.number}"]
+    doubts = [] if trial and wording.proved(trial) else [f"no trial has proved adoption {adoption.number}"]
     about = {
         "origin": origin,
         "warning": "; ".join([*doubts, *run.warnings(adoption.label)]) or None,

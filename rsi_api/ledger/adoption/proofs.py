@@ -115,8 +115,7 @@ def _shortfall(trial: TrialSummary | None, requirement: Requirement) -> str | No
     its, met = f"its trial in run {trial['run']}", wording.met(trial)
     if requirement not in met:
         return f"{its} was {trial['verdict']}" if requirement == "better" else f"{its} did not show that"
-    # Whoever submits a trial chooses its margin.
-    if trial["margin"] > MARGIN and "better" not in met:
+    if not wording.proved(trial):
         return f"{its} had a margin of more than {100 * MARGIN:g} points"
     return None
 
