@@ -8,7 +8,7 @@ lost, since the next wildcard takes up the rest.
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import AnyStr
+from typing import AnyStr, cast
 
 from pathspec import GitIgnoreSpec
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
@@ -24,7 +24,9 @@ class _Pattern(GitIgnoreSpecPattern):
     @classmethod
     def pattern_to_regex(cls, pattern: AnyStr) -> tuple[AnyStr | None, bool | None]:
         regex, include = super().pattern_to_regex(pattern)
-        return _without_backtracking(regex) if isinstance(regex, str) else regex, include
+        return cast(
+            "AnyStr | None", _without_backtracking(regex) if isinstance(regex, str) else regex
+        ), include
 
 
 def _without_backtracking(regex: str) -> str:
