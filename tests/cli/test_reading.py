@@ -27,7 +27,7 @@ def test_rsi_alone_leads_a_newcomer_to_init_and_starts_no_cluster(user, tmp_path
     assert "AGENTS.md, 0 skills, 0 prompts" in first.out
     assert suggested(first) == ["init"]
     assert suggested(shown(user, "init", "--no-try", "--verifier", "true")) == ["doctor"]
-    assert suggested(shown(user)) == ["evolve"]
+    assert suggested(shown(user)) == ["evolve", "--max-usd", "DOLLARS"]
     assert suggested(shown(user, "cluster")) == ["cluster", "up"]
     assert shown(user, "cluster", "down").out == "The local cluster was not running.\n"
     assert not (tmp_path / "untouched/logs").exists()

@@ -82,9 +82,11 @@ def test_a_killed_service_comes_back_behind_the_same_address(shared: Account, na
 
 def test_a_log_is_cut_back_to_its_newest_lines(shared: Account) -> None:
     log = shared.home / "logs" / "redis.log"
+    # Only the last line passes the bound, since what is written during a cut can be lost.
     with log.open("a") as file:
-        file.write("chatter\n" * (MAX_BYTES // 4) + "the newest line\n")
-    eventually(lambda: 0 < log.stat().st_size < MAX_BYTES)
+        file.write("chatter\n" * ((MAX_BYTES - file.tell()) // 8 - 1000) + "the newest line\n")
+        file.write("x" * 10_000 + "\n")
+    eventually(lambda: MAX_BYTES // 3 < log.stat().st_size < MAX_BYTES and b"newest" in log.read_bytes())
     assert "the newest line" in shared.cluster("logs", "redis")["logs"]["redis"]
 
 
