@@ -1,8 +1,10 @@
 """A search's mission: several rollouts of one cause, passing ones beside them, and the edits that were tried."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 from rsi_core.harness.surface import Surface
 from rsi_core.missions import harness
@@ -11,7 +13,7 @@ from rsi_core.missions.evidence import Evidence
 from rsi_core.missions.parts import Brief, Rank, instructions, lesson_parts
 from rsi_core.search.state import Aim, Fate
 from rsi_core.settings.schema import Settings
-from rsi_core.text import fenced
+from rsi_core.text import CUT, fenced
 from rsi_core.wire.views import LessonView
 
 _FATES: dict[Fate, str] = {
@@ -127,22 +129,47 @@ def without(whole: Brief, held_out: Sequence[str], training: Sequence[str]) -> B
     ]
     # A suite's commits have many lines, and their words rule out most of them at little cost.
     present = {word for text in shown for word in _WORD.findall(text)}
-    own = [
-        text
+    forms = {
+        form
         for text in texts
-        if len(text) >= _FEWEST_HELD_OUT_CHARS
-        and present.issuperset(_WORD.findall(text)[1:-1])
+        for form in _forms(text)
+        if len(form) >= _FEWEST_HELD_OUT_CHARS
+        and present.issuperset(_WORD.findall(form)[1:-1])
         and text not in known
-    ]
-    own.sort(key=len, reverse=True)
+    }
+    own = sorted(forms, key=lambda form: (-len(form), form))
 
-    def clean(data: bytes) -> bytes:
-        for text in own:
-            data = data.replace(text.encode(), _WITHHELD.encode())
-        return data
+    def clean(text: str) -> str:
+        for form in own:
+            text = text.replace(form, _WITHHELD)
+        pieces = CUT.split(text)
+        # No overlap is the empty text, which is always known.
+        for at, form in product(range(1, len(pieces), 2), own):
+            if (start := _overlap(pieces[at - 1], form)) not in known:
+                pieces[at - 1] = pieces[at - 1].removesuffix(start) + _WITHHELD
+            if (end := _overlap(form, pieces[at + 1])) not in known:
+                pieces[at + 1] = _WITHHELD + pieces[at + 1].removeprefix(end)
+        return "".join(pieces)
 
     return replace(
         whole,
-        parts=[replace(part, text=clean(part.text.encode()).decode()) for part in whole.parts],
-        extra_files={path: clean(data) for path, data in whole.extra_files.items()},
+        parts=[replace(part, text=clean(part.text)) for part in whole.parts],
+        extra_files={
+            path: clean(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+            for path, data in whole.extra_files.items()
+        },
     )
+
+
+def _forms(text: str) -> set[str]:
+    """As it is, as a digest puts it on one line, and as a transcript has it among a call's arguments."""
+    return {text, " ".join(text.split()), json.dumps(text, ensure_ascii=False)[1:-1]}
+
+
+def _overlap(left: str, right: str) -> str:
+    """The longest text that ends `left` and begins `right`. Nothing if it is short enough to be chance."""
+    head = right[:_FEWEST_HELD_OUT_CHARS]
+    at = left.find(head, max(0, len(left) - len(right))) if len(head) == _FEWEST_HELD_OUT_CHARS else -1
+    while at >= 0 and not right.startswith(left[at:]):
+        at = left.find(head, at + 1)
+    return left[at:] if at >= 0 else ""

@@ -10,6 +10,8 @@ _UNSHOWABLE = re.compile(
     "[\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff"
     "\ud800-\udfff\U000e0000-\U000e007f]"
 )
+# The marks that `window` and `one_line` leave.
+CUT = re.compile(r"( \[… [\d,]+ characters left out …\] |…)")
 
 
 def storable(text: str) -> str:

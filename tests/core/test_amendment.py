@@ -121,6 +121,21 @@ def test_a_held_out_prompt_that_an_agent_came_across_is_taken_out():
     assert met.prompt in brief.mission().text
 
 
+@pytest.mark.parametrize("before", [0, 110, 140, 200, 5_000])
+def test_a_held_out_line_is_taken_out_where_it_was_cut_escaped_or_closed_up(before):
+    line = 'assert rounded("12.345",  "EUR") == "12.35", "the tax is rounded to whole cents"'
+    output = f"{'x' * before}\n{line}\n" + f"{line}\n" * 200
+    met = rollout(line, output, printed=output, prompt="Start a branch.")
+    whole = amendment.brief(replace(SMALL, shown=[replace(met, evidence=replace(met.evidence, label="a"))]), [])
+
+    brief = amendment.without(whole, [line], [])
+
+    seen = brief.mission().text + b"".join(brief.files(brief.mission()).values()).decode()
+    seen = " ".join(seen.replace("\\", "").split())
+    pieces = (" ".join(line.split())[at:][:20] for at in range(len(line) - 20))
+    assert [piece for piece in pieces if piece in seen] == []
+
+
 FORM = "Find the cause in the code, and do not change any test."
 PROMPTS = [
     f"{symptom} {FORM}" for symptom in ("A parcel of exactly 500 grams gets the dearer price.", "A.", "B.")
