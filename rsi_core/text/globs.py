@@ -54,10 +54,12 @@ def spec(lines: Iterable[str]) -> Spec:
     return Spec(patterns, backend="simple")
 
 
+def is_valid(line: str) -> bool:
+    return bool(spec([line]).patterns)
+
+
 def check(lines: Iterable[str]) -> None:
     """Raises ValueError for a line that is no valid pattern."""
     for line in lines:
-        try:
-            _Pattern(line)
-        except re.error:
-            raise ValueError(f"Invalid git pattern: {line!r}") from None
+        if not is_valid(line):
+            raise ValueError(f"Invalid git pattern: {line!r}")

@@ -100,10 +100,11 @@ def _is_suite(path: str, data: bytes) -> bool:
 
 
 def _checks(suite: bytes, folders: Collection[str]) -> Iterator[HiddenChecks]:
-    """Each list of `check_files` is read by itself, so that a mistake elsewhere in the suite exposes none."""
+    """Each pattern of `check_files` is read by itself, so that a mistake elsewhere in the suite exposes none."""
     for array in dict.fromkeys(_CHECK_FILES.findall(suite.decode(errors="replace"))):
         with suppress(tomllib.TOMLDecodeError, RecursionError, ValidationError):
-            patterns = tomllib.loads(f"patterns = {array}")["patterns"]
+            listed = tomllib.loads(f"patterns = {array}")["patterns"]
+            patterns = [each for each in listed if isinstance(each, str) and globs.is_valid(each)]
             yield from [HiddenChecks(folder=folder, patterns=patterns) for folder in folders]
 
 

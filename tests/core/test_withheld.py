@@ -26,6 +26,7 @@ def hidden(root, files, subdir="", known=(), include=()):
         ("tasks.txt", SUITE.replace("task", "TASK").replace("check", "Check").replace("/Checks", "/checks")),
         ("inline.toml", 'task = [{id = "a", prompt = "p", check = "true", check_files = ["checks/*"]}]'),
         ("broken.toml", f"oops\n{SUITE}"),
+        ("pattern.toml", SUITE.replace('"/checks/",', '"[z-a]", "/checks/", 5,')),
         ("tasks.toml.bak", f"# Old\n{SUITE}oops"),
     ],
 )
