@@ -8,7 +8,6 @@ from rsi_api.ledger.runs import surfaces, trials
 from rsi_api.ledger.tables import Run, Trial
 from rsi_core.runs import benefit
 from rsi_core.runs.results import Results
-from rsi_core.runs.submission import Traits
 from rsi_core.trials.requirements import MARGIN
 from rsi_core.wire.views import Benefit
 
@@ -67,7 +66,7 @@ def _verdict(
     query = select(Trial).join(Trial.run).options(contains_eager(Trial.run), joinedload(Trial.step))
     query = query.where(Trial.project_id == run.project_id, trials.OF_HARNESSES)
     query = query.where(Trial.verdict.is_not(None), ~Run.fake).order_by(*trials.NEWEST_FIRST)
-    decided = [(trial, found) for trial in session.scalars(query) if (found := _finding(trial, run.traits))]
+    decided = [(trial, found) for trial in session.scalars(query) if (found := _finding(trial, run))]
     if not decided:
         return None
     same = [reviewed]
@@ -86,13 +85,16 @@ def _verdict(
     return next((found for trial, found in decided if is_about_it(trial)), None)
 
 
-def _finding(trial: Trial, traits: Traits) -> benefit.Finding | None:
+def _finding(trial: Trial, run: Run) -> benefit.Finding | None:
+    """Whoever submits a trial chooses its margin, so a wide one counts only for the pruning that chose it."""
     if trial.verdict != "inconclusive":
         return trial.verdict
     # A trial of release 0.1.0 has no tally, and no cost.
     tally = trials.tallies(trial.run).get(trial.spec.label)
-    if tally and traits.cuts:
-        return benefit.of_cut(tally)
-    if tally and traits.trains and not benefit.of_search(tally, trial.spec.trial.require):
+    is_narrow = trial.spec.trial.margin <= MARGIN
+    if tally and run.traits.cuts:
+        found = benefit.of_cut(tally)
+        return found if is_narrow or trial.run_id == run.id or found == "dearer" else None
+    if tally and run.traits.trains and not benefit.of_search(tally, trial.spec.trial.require):
         return None
-    return "cheaper" if tally and "cheaper" in tally.met and trial.spec.trial.margin <= MARGIN else None
+    return "cheaper" if tally and "cheaper" in tally.met and is_narrow else None

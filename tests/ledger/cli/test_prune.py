@@ -100,8 +100,10 @@ def test_yes_takes_a_lean_harness_only_once_a_trial_has_shown_it_no_worse(user, 
     held = user.json("prune", *SMALL, "--yes")
 
     assert (held["outcome"], held["no_worse"], held["adoption"]) == ("pending", False, None)
-    assert "--yes alone does not adopt it" in user.error("adopt", "--yes", code=3)
     assert f"To settle it, run `{held['next']}`" in user.run("status").out
+    worker.given |= rollouts_pass_if(lambda rules: True)
+    assert user.json("trial", "--margin", 50, "--require", "no-worse")["no_worse"]
+    assert "--yes alone does not adopt it" in user.error("adopt", "--yes", code=3)
     assert held["next"].startswith(f"rsi trial --continue {held['run']}")
     settled = user.json(*held["next"].split()[1:])
     assert (settled["no_worse"], settled["hold"], settled["pruning"]["rollouts"]) == (True, None, 12)
