@@ -126,7 +126,9 @@ def test_a_held_out_line_is_taken_out_where_it_was_cut_escaped_or_closed_up(befo
     line = 'assert rounded("12.345",  "EUR") == "12.35", "the tax is rounded to whole cents"'
     output = f"{'x' * before}\n{line}\n" + f"{line}\n" * 200
     met = rollout(line, output, printed=output, prompt="Start a branch.")
-    whole = amendment.brief(replace(SMALL, shown=[replace(met, evidence=replace(met.evidence, label="a"))]), [])
+    whole = amendment.brief(
+        replace(SMALL, shown=[replace(met, evidence=replace(met.evidence, label="a"))]), []
+    )
 
     brief = amendment.without(whole, [line], [])
 

@@ -94,10 +94,10 @@ def test_a_search_that_its_money_ends_goes_on_under_a_higher_cap_and_pays_for_no
     assert (stopped["outcome"], stopped["trial"], stopped["split"]["uses"]) == ("aborted_budget", None, 0)
     assert 0 < stopped["usd"] < 0.1
     assert "--max-usd" in stopped["next"]
-    with pytest.raises(UsageError, match=r"Give --max-usd [\d.]+ or more"):
+    with pytest.raises(UsageError, match=r"Give --max-usd [\d.]+ or more") as refusal:
         resumed(team, stopped)
 
-    run = resumed(team, stopped, maxUsd=5)
+    run = resumed(team, stopped, maxUsd=float(re.search(r"--max-usd ([\d.]+)", str(refusal.value))[1]))
 
     assert (run["outcome"], run["hold"], run["trial"]["verdict"]) == ("pending", None, "better")
     assert run["usd_by_role"]["search"] == pytest.approx((run["rollouts"] - run["trial"]["rollouts"]) / 100)
