@@ -13,6 +13,7 @@ from rsi_core.harness.layout import HostName
 from rsi_core.pruning.views import PruningView
 from rsi_core.pruning.wording import how_to_settle
 from rsi_core.runs.kinds.draft import DraftRun
+from rsi_core.runs.kinds.suite import SuiteRun
 from rsi_core.runs.results import Results
 from rsi_core.runs.steps import Pinned
 from rsi_core.text import dollars
@@ -47,7 +48,7 @@ def host(run: Run, results: Results) -> HostName | None:
 
 def resume_for(run: Run, forecast: Forecast | None) -> str | None:
     """The command that resumes a run within caps that cover its forecast, if one of its own caps ended it."""
-    if not (forecast and run.reason) or run.pruned:
+    if not (forecast and run.reason) or run.pruned or _continued_by(run):
         return None
     short = forecast["shortfalls"]
     codes = {"max_usd" if each["cap"] == "maxUsd" else "max_run_minutes" for each in short}
@@ -59,6 +60,13 @@ def resume_for(run: Run, forecast: Forecast | None) -> str | None:
         ]
         return f"rsi resume {run.number} {wording.remedy(roomy)}"
     return None
+
+
+def _continued_by(run: Run) -> str | None:
+    """A mining can be resumed, but only its own command adds tasks to the suite."""
+    if isinstance(asked := run.submission, SuiteRun) and asked.vetting.mining:
+        return f"rsi suite mine{' --rewrite' if asked.vetting.rewrite else ''}"
+    return run.traits.continued_by
 
 
 def _room_for_a_call(run: Run, usd: float) -> float:
@@ -96,8 +104,10 @@ def next_command(run: Run, adoption: Adoption | None, benefits: Mapping[str, Ben
             return f"rsi adopt --run {number}"
         case "adopted" if adoption and adoption.in_effect:
             return f"rsi library {shlex.quote(adoption.domain)}"
-        case outcome if outcome in UNFINISHED and run.traits.continued_by:
-            return run.traits.continued_by
+        case "failed" if run.blamed in (["snapshot"], [FORECAST]) and _continued_by(run):
+            return "rsi doctor"
+        case outcome if outcome in UNFINISHED and (command := _continued_by(run)):
+            return command
         case _ if run.pruned:
             return "rsi runs"
         case "aborted_budget" if run.reason and run.reason["code"] != "max_usd":

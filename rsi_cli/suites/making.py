@@ -78,7 +78,7 @@ def make(
 
 def is_left_behind(here: Project, file: Path) -> bool:
     """Whether `make` would go on with an earlier run."""
-    return receipts.left_behind(here, file, _Planting) is not None
+    return receipts.is_left_behind(here, file, _Planting)
 
 
 def _begin(
@@ -125,7 +125,12 @@ def _begin(
         name: (suite.group_of(each.path, each.function), patch) for name, (each, patch) in found.items()
     }
     receipt = _Planting(
-        run=run["run"], created=run["created"], wanted=wanted, untouched=untouched, faults=faults
+        run=run["run"],
+        created=run["created"],
+        commit=commit,
+        wanted=wanted,
+        untouched=untouched,
+        faults=faults,
     )
     return client, run, receipt
 

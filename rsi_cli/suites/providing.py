@@ -23,7 +23,7 @@ class Stopped(RsiError):
 
 def is_needed(here: Project) -> bool:
     file = place(here, None)
-    return not _size(file) or making.is_left_behind(here, file)
+    return making.is_left_behind(here, file) or not _size(file)
 
 
 def provide(here: Project, commands: Mapping[str, str] | None = None) -> None:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from rsi_cli import output
 from rsi_cli.api.client import Client
 from rsi_cli.cluster import paths
+from rsi_cli.project import git
 from rsi_cli.project.location import Project
 from rsi_cli.runs import following
 from rsi_cli.tools.lock import locked
@@ -26,6 +27,8 @@ class Receipt(Record):
     run: str
     # Another cluster may have a run with the same number.
     created: str
+    # One that its tasks name. Another repository may have been put in the same folder.
+    commit: str
 
 
 R = TypeVar("R", bound=Receipt)
@@ -37,12 +40,12 @@ def collecting(
 ) -> Iterator[tuple[RunView, R]]:
     """Yields the ended run whose tasks go to the suite `file`: one that was left behind, or else a new one."""
     place = _place(here, file, kind)
-    with locked(place.with_suffix(".lock"), holder_is=f"adding tasks to {file}"):
-        if earlier := left_behind(here, file, kind):
+    with _alone(place, file):
+        if earlier := _left_behind(here, place, kind):
             client, run, receipt = earlier
             output.progress(
-                f"note: the tasks of run {run['run']} never reached {file}, so rsi goes on with that run and "
-                "begins no new one."
+                f"note: the tasks of run {run['run']} never reached {file}, so rsi goes on with that run, with "
+                "the options that it began with, and begins no new one."
             )
         else:
             client, run, receipt = begin()
@@ -57,11 +60,25 @@ def collecting(
         place.unlink()
 
 
-def left_behind(here: Project, file: Path, kind: type[R]) -> tuple[Client, RunView, R] | None:
+def is_left_behind(here: Project, file: Path, kind: type[Receipt]) -> bool:
+    """It waits for a command that is still following its run."""
+    if not (place := _place(here, file, kind)).exists():
+        return False
+    with _alone(place, file):
+        return _left_behind(here, place, kind) is not None
+
+
+def _alone(place: Path, file: Path) -> AbstractContextManager[int]:
+    return locked(place.with_suffix(".lock"), holder_is=f"adding tasks to {file}")
+
+
+def _left_behind(here: Project, place: Path, kind: type[R]) -> tuple[Client, RunView, R] | None:
     """A run whose command died or lost the cluster before it had added the tasks."""
     try:
-        receipt = kind.model_validate_json(_place(here, file, kind).read_bytes())
+        receipt = kind.model_validate_json(place.read_bytes())
     except (FileNotFoundError, ValidationError):
+        return None
+    if not (here.in_git and git.commit(here.root, receipt.commit)):
         return None
     client = Client.connect()
     with suppress(NotFound):

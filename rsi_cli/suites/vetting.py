@@ -98,11 +98,12 @@ def _begin(
     mining.addition(file, tasks)
     packer = Packer(here, file, tasks, skipping=True)
     client, run = submit_vetting(
-        packer, f"mine {count(len(tasks), 'commit')}", repeats, rewrite, flags, force=True
+        packer, f"mine {count(len(tasks), 'commit')}", repeats, rewrite, flags, force=True, mining=True
     )
     receipt = _Mining(
         run=run["run"],
         created=run["created"],
+        commit=str(tasks[0].check_ref),
         tasks=tasks,
         skipped=packer.skipped,
         thin=thin,
@@ -128,13 +129,19 @@ def _keep(here: Project, file: Path, run: RunView, receipt: _Mining) -> Mined:
 
 
 def submit_vetting(
-    packer: Packer, task: str, repeats: int, rewrite: bool, flags: Mapping[str, object], force: bool
+    packer: Packer,
+    task: str,
+    repeats: int,
+    rewrite: bool,
+    flags: Mapping[str, object],
+    force: bool,
+    mining: bool = False,
 ) -> tuple[Client, RunView]:
     def extras(client: Client) -> dict[str, object]:
         packed = packer.upload(client, solutions=True)
         return {
             "suite": packed,
-            "vetting": Vetting(tasks=len(packer.tasks), repeats=repeats, rewrite=rewrite),
+            "vetting": Vetting(tasks=len(packer.tasks), repeats=repeats, rewrite=rewrite, mining=mining),
         }
 
     request = Request(

@@ -1,6 +1,7 @@
 """A small project whose tests notice faults."""
 
 import threading
+from contextlib import contextmanager
 
 CHECK = "python3 -m unittest"
 CODE = """def net(gross_cents, tax_cents):
@@ -43,18 +44,30 @@ def add_shop(user, **settings):
     user.commit()
 
 
-def killed(user, worker, step, task, *args):
-    """Kill a command once it follows its run for `task`, whose steps of the kind `step` wait. Returns its stderr."""
-    dead, run, said = threading.Event(), worker.run, ""
-    worker.run = lambda claim: (claim.step.kind != step or dead.wait()) and run(claim)
-    child = user.spawn(*args)
+def said_until(child, text):
+    said = ""
+    while text not in said:
+        line = child.stderr.readline()
+        assert line, said
+        said += line
+    return said
+
+
+@contextmanager
+def held(user, worker, step, task, *args):
+    """Yields a command and its stderr once it follows its run for `task`, whose steps of the kind `step` wait."""
+    released, run = threading.Event(), worker.run
+    worker.run = lambda claim: (claim.step.kind != step or released.wait()) and run(claim)
     try:
-        while f": {task}" not in said:
-            line = child.stderr.readline()
-            assert line, said
-            said += line
+        child = user.spawn(*args)
+        yield child, said_until(child, f": {task}")
     finally:
+        released.set()
+
+
+def killed(user, worker, step, task, *args):
+    """Kill a command that is held in that way. Returns its stderr."""
+    with held(user, worker, step, task, *args) as (child, said):
         child.kill()
         user.finish(child)
-        dead.set()
     return said

@@ -59,6 +59,8 @@ class Vetting(Record):
     repeats: Annotated[int, Field(ge=1, le=20)]
     # Have a model write each sound task's prompt.
     rewrite: bool = False
+    # Whether its command adds the sound tasks to a suite.
+    mining: bool = False
 
 
 class SuiteRun(WithSuite):

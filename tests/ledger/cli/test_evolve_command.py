@@ -13,7 +13,7 @@ from rsi_core.runs.amending import Amended
 from rsi_core.trials import suite
 from rsi_core.trials.suite import Task
 from tests.ledger.seeding import ASKED, LOAD_CHECKS, rollouts_pass_if
-from tests.planting.scenes import CODE, add_shop, killed
+from tests.planting.scenes import CODE, add_shop, held, killed, said_until
 from tests.support.plans import probed
 from tests.trials.scenes import PATH
 from tests.web.scenes import Reader, link
@@ -111,6 +111,22 @@ def test_a_search_that_keeps_nothing_says_so_and_gives_each_edits_fate(user, wor
     shown = user.run("status").out
     assert "No gain is proved: the search kept no edit" in shown
     assert "have not been used yet" in shown
+
+
+def test_a_search_waits_for_a_command_that_is_adding_tasks_and_adds_none_itself(
+    user, ledger, worker, searching
+):
+    add_shop(user)
+    write_suite(user)
+    user.commit()
+
+    with held(user, worker, "plant", "make 1 task", "suite", "make", "--count", 1) as (making, _):
+        search = user.spawn("evolve", "--fake", "--force", *SMALL)
+        said_until(search, "Waiting for another command")
+
+    assert [user.finish(each).code for each in (making, search)] == [0, 0]
+    assert ledger.sql("SELECT kind FROM runs ORDER BY id") == [("make",), ("evolve",)]
+    assert len(suite.read(user.cwd / PATH)) == 9
 
 
 def test_a_repository_with_only_tests_gets_its_settings_and_a_suite_although_the_command_is_killed(

@@ -1,5 +1,6 @@
 """`rsi suite make` on a worker without a sandbox: what it refuses and drops, and the commands that use its tasks."""
 
+import shutil
 import sys
 
 from rsi_core.planting import skipping
@@ -54,6 +55,18 @@ def test_a_fault_is_dropped_if_its_tests_fail_only_once(user, tmp_path):
     user.commit()
     run = user.json(*MAKE, "--count", 1, code=3)
     assert (run["counts"]["flaky"], run["kept"]) == (1, 0)
+
+
+def test_the_run_of_a_killed_call_gives_no_task_to_another_repository_in_the_same_folder(user, worker):
+    add_shop(user)
+    killed(user, worker, "plant", "make 1 task", "suite", "make", "--count", 1)
+    shutil.rmtree(user.cwd / ".git")
+    user.git("init")
+    user.write("notes.txt", "The project has begun again.")
+    user.commit()
+
+    assert user.json(*MAKE, "--count", 1)["run"] == "2"
+    assert [task.ref for task in suite.read(user.cwd / PATH)] == [user.git("rev-parse", "HEAD")]
 
 
 def test_a_killed_call_is_repeated_and_the_next_adds_other_tasks_which_can_be_checked_and_scored(

@@ -70,13 +70,17 @@ def test_mining_that_finds_nothing_blames_a_shallow_clone_only_in_one(user):
 
 
 def test_mining_passes_over_a_bare_title_for_much_code(user, worker):
-    worker.given = {"vet": lambda *_: (Vetted(status="sound", detail=""), {})}
+    worker.given = {"vet": lambda *_: (user.run("stop") and Vetted(status="sound", detail=""), {})}
     for name, lines, message in (("small", 1, "Greet by name"), ("large", 1200, "Rework the parser")):
         user.write(f"{name}.py", "pass\n" * lines)
         user.write(f"tests/test_{name}.py", f"import {name}\n")
         user.git("add", "--all")
         user.git("commit", "--message", message)
     mine = ("suite", "mine", "--json", "--limit", 1)
+    user.json(*mine, code=1)
+    # To resume it would add no task.
+    assert user.json("status")["next"] == "rsi suite mine"
+    worker.given = {"vet": lambda *_: (Vetted(status="sound", detail=""), {})}
 
     run = user.json(*mine)
 
