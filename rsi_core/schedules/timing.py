@@ -3,6 +3,7 @@
 import difflib
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import takewhile
 from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
@@ -19,6 +20,7 @@ _NICKNAMES = {
     "@yearly": "0 0 1 1 *",
     "@annually": "0 0 1 1 *",
 }
+_YEARS_AHEAD = 50
 _FORM = "Give a minute, an hour, a day of the month, a month and a day of the week, as in '0 3 * * MON'."
 
 
@@ -48,7 +50,9 @@ class Timing:
         clock, later = moment.astimezone(ZoneInfo(self.zone)), []
         # In the first pass of a repeated hour, the times that have gone by are still to come again.
         repeated = clock.replace(fold=1).astimezone(UTC) - moment
-        times = CronSim(self.cron, clock.replace(tzinfo=None) - repeated)
+        named = CronSim(self.cron, clock.replace(tzinfo=None) - repeated)
+        # An expression may name only times that daylight saving time skips.
+        times = takewhile(lambda time: time.year <= clock.year + _YEARS_AHEAD, named)
         while True:
             ticks = self._ticks_at(next(times))
             later += [tick for tick in ticks if tick > moment]

@@ -72,6 +72,7 @@ def test_names_are_taken_in_any_case_and_spacing():
         ("0 24 * * *", "UTC", "has a bad hour"),
         ("0 0 30 2 *", "UTC", "has a bad day-of-month"),
         ("0 0 */31 2 MON#2", "UTC", "never comes"),
+        ("* 2 * 3 SUN#2", "America/New_York", "never comes"),
         ("@daily", "Berlin", "Did you mean Europe/Berlin?"),
         ("@daily", "localtime", "no time zone"),
         ("@daily", "+02:00", "Give a name such as"),
