@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import chdir
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from rsi_cli import output
@@ -45,11 +45,6 @@ def read_list(file: str, has_task: bool) -> list[Row]:
         if row.task:
             clean_task(row.task)
     return listing.rows
-
-
-def each_once(rows: Sequence[Row]) -> list[Row]:
-    """A list may give one repository several tasks. This is for the commands that take none."""
-    return list({(row.repo, row.ref, row.file_url): replace(row, task=None) for row in rows}.values())
 
 
 def left_out(repo: str, error: Exception) -> LeftOut:

@@ -10,7 +10,7 @@ from rsi_cli.api.client import Client
 from rsi_cli.bulk import gathering
 from rsi_cli.project import host, linting, location
 from rsi_core.errors import Refused, UsageError
-from rsi_core.repositories.repository_list import Row
+from rsi_core.repositories.repository_list import Row, each_once
 from rsi_core.runs.kinds.lint import FINDINGS
 from rsi_core.wire.batches import BatchView, Member, NewBatch
 from rsi_core.wire.requests import Remote
@@ -24,7 +24,7 @@ def submit(file: str) -> tuple[Client, BatchView]:
 
 def collect(client: Client, rows: Sequence[Row]) -> NewBatch:
     members, left_out = [], []
-    for row in gathering.each_once(rows):
+    for row in each_once(rows):
         try:
             members.append(_remote(row) if gathering.is_remote(row) else _folder(client, row))
         except (UsageError, Refused, PermissionError) as error:

@@ -10,7 +10,7 @@ import rsi_hosts
 from rsi_cli import output, terminal
 from rsi_cli.api.client import Client
 from rsi_cli.bulk import following, forecasting, suites
-from rsi_cli.bulk.gathering import MemberCollector, each_once, read_list
+from rsi_cli.bulk.gathering import MemberCollector, read_list
 from rsi_cli.output import say
 from rsi_cli.project import host, layers
 from rsi_cli.render.table import show_table
@@ -23,7 +23,7 @@ from rsi_core.forecast.arithmetic import time_for
 from rsi_core.forecast.views import BatchForecast
 from rsi_core.limits import MAX_CAP, MAX_ROLLOUTS, MAX_SUITE_TASKS
 from rsi_core.missions import assembly
-from rsi_core.repositories.repository_list import Row
+from rsi_core.repositories.repository_list import Row, each_once
 from rsi_core.runs.kinds.diagnostics import BULK_KINDS
 from rsi_core.runs.kinds.score import Scoring, require_room
 from rsi_core.settings.schema import resolve

@@ -79,6 +79,14 @@ def parse(data: bytes, name: str, folder: Callable[[str], str | None], has_task:
     return listing
 
 
+def each_once(rows: Sequence[Row]) -> list[Row]:
+    """A list may give one repository several tasks. This is for the commands that take none."""
+    first: dict[object, Row] = {}
+    for row in rows:
+        first.setdefault((_identity(row.repo), row.ref, row.file_url), replace(row, task=None))
+    return list(first.values())
+
+
 def _identity(address: str) -> str:
     port = re.match(r"\w+://[^/]*:(?!(?:22|80|443)/)(\d+)/", address)
     return (projects.normalise(address) or address) + (f" {port[1]}" if port else "")

@@ -4,7 +4,7 @@ import pytest
 
 from rsi_core.errors import TooLarge, UsageError
 from rsi_core.limits import MAX_BATCH_ROWS
-from rsi_core.repositories.repository_list import Row, parse
+from rsi_core.repositories.repository_list import Row, each_once, parse
 
 ONE, TWO = "https://git.example/acme/one", "git@git.example:acme/two.git"
 TABLE = [Row(ONE, ref="1.10", task='fix "a, b"; twice'), Row(TWO, verifier="make test")]
@@ -47,6 +47,11 @@ def test_a_cell_may_span_lines_and_a_repository_may_recur_with_another_task():
     rows = read(f'repo,task\n{ONE},"first\n\n# of all"\n{ONE},second\n', has_task=False).rows
 
     assert [(row.task, row.where) for row in rows] == [("first\n\n# of all", "line 2"), ("second", "line 5")]
+
+
+def test_without_its_tasks_a_repository_comes_once_however_it_is_spelled():
+    rows = read(f"repo,task,ref\n{ONE},first\n{ONE}.git,second\n{ONE},third,next\n").rows
+    assert each_once(rows) == [Row(ONE), Row(ONE, ref="next")]
 
 
 def test_what_only_looks_like_a_comment_or_a_repeat_is_kept():

@@ -12,12 +12,13 @@ from rsi_cli.api import lookup
 from rsi_cli.api.client import Client
 from rsi_cli.bulk import changes, following, pull_requests
 from rsi_cli.bulk.deciding import BatchGate
-from rsi_cli.bulk.gathering import MemberCollector, each_once, read_list
+from rsi_cli.bulk.gathering import MemberCollector, read_list
 from rsi_cli.commands import options
 from rsi_cli.commands.bulk.batch import conclude, find, follow_or_stop
 from rsi_cli.project import edits_file, layers
 from rsi_core.batches.wording import where
 from rsi_core.errors import Refused, UsageError
+from rsi_core.repositories.repository_list import each_once
 from rsi_core.runs.kinds.apply import ApplyRun
 from rsi_core.settings.schema import resolve
 from rsi_core.wire.batches import NewBatch
