@@ -34,8 +34,19 @@ def show(report: Report) -> None:
 
 
 def trials_advice(report: Report) -> str | None:
-    if not (needed := [trial for row in report["repositories"] if (trial := row["needs_trial"])]):
+    if not (needed := sum(bool(row["needs_trial"]) for row in report["repositories"])):
         return None
-    command = f"rsi bulk trial {report['batch']}{' --trust' if any(each['trust'] for each in needed) else ''}"
-    trials = count(len(needed), "trial")
+    trials, command = count(needed, "trial"), _trials_command(report)
     return f"The gate requires {trials}. `{command}` forecasts the cost, and goes on with --max-usd."
+
+
+def next_command(report: Report) -> str:
+    """`rsi bulk adopt` gets nowhere while the gate holds back all that is pending."""
+    pending = [row for row in report["repositories"] if row["pending"]]
+    is_stuck = all(row["reason"] for row in pending) and any(row["needs_trial"] for row in pending)
+    return _trials_command(report) if is_stuck else report["next"]
+
+
+def _trials_command(report: Report) -> str:
+    trust = any(trial["trust"] for row in report["repositories"] if (trial := row["needs_trial"]))
+    return f"rsi bulk trial {report['batch']}{' --trust' if trust else ''}"

@@ -45,7 +45,6 @@ _REPOSITORY_HEADER = (
     "harness",
     "note",
 )
-_WITHOUT_PROBES = {"evolve": wording.OF_SEARCHES, "trial": wording.OF_TRIALS}
 _GROUPS_SHOWN, _NAMES_SHOWN = 20, 5
 
 
@@ -153,7 +152,7 @@ def show(report: Report) -> None:
         changes.show(report)
         return
     show_table(_repository_rows(report), _REPOSITORY_HEADER)
-    if meaning := _WITHOUT_PROBES.get(report["kind"]):
+    if meaning := wording.WITHOUT_PROBES.get(report["kind"]):
         say(f"\n{meaning}\n\n{summary(report)}")
         return
     say(f"\n{wording.OF_PROBES}")
@@ -208,7 +207,7 @@ def show_markdown(report: Report) -> None:
     if report["kind"] == "apply":
         say(f"\n{table(changes.HEADER, changes.rows(report))}")
         return
-    if report["kind"] not in _WITHOUT_PROBES:
+    if report["kind"] not in wording.WITHOUT_PROBES:
         say(f"\n## Friction\n\n{table(('error', 'repositories', 'times', 'example', 'it said'), friction)}")
     if detections := _detections(report):
         say(f"\n## Repositories without settings\n\n{table(('commands', 'in'), detections)}")

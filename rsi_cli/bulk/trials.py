@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import chdir
 from typing import Any
 
+from rsi_cli.api.client import Client
 from rsi_cli.bulk import forecasting, suites
 from rsi_cli.bulk.deciding import BatchGate, folder_of
 from rsi_cli.bulk.gathering import MemberCollector
 from rsi_cli.project import layers
-from rsi_cli.runs.forecasting import agreed, may_ask
+from rsi_cli.runs.forecasting import agreed
 from rsi_cli.suites.packing import Packer
 from rsi_core.errors import Refused, UsageError
 from rsi_core.forecast.arithmetic import time_for
@@ -57,7 +58,7 @@ def collect(
             if (change := (row["project"], *needed["surfaces"])) not in changes:
                 size = given["max_rollouts"] or needed["max_rollouts"]
                 trial = Trial(max_rollouts=size, run=int(row["run"] or 0), require=needed["require"])
-                listed = Row(row["repo"], row["ref"], file_url=not row["checkout"])
+                listed = Row(row["repo"], row["ref"], setup=needed["setup"], file_url=not row["checkout"])
                 found.admit(listed, row["host"], trial)
                 changes.add(change)
                 rollouts = max(rollouts, size)
@@ -75,8 +76,7 @@ def _require_possible(row: RepositoryView, needed: NeededTrial, *, trust: bool) 
             Packer.of(None, here=here)
 
 
-def submit(gate: BatchGate, new: NewBatch, *, yes: bool) -> tuple[BatchView, BatchForecast | None]:
-    client, asking = gate.client, may_ask(yes=yes)
+def submit(client: Client, new: NewBatch, *, asking: bool) -> tuple[BatchView, BatchForecast | None]:
     client.require_sandbox()
     forecast = forecasting.show_forecast(client, new, wait_if_busy=asking)
     if new.max_usd is None:

@@ -8,8 +8,10 @@ from rsi_core.wire.views import AdoptionView
 # To people, `failed` always means the verifier.
 OUTCOMES = {"failed": "errored", "aborted": "stopped"}
 OF_PROBES = "The result is the verifier's, after the agent's work. It is errored if the run itself failed."
-OF_TRIALS = "The result is what the trial has shown of the change, on that repository's suite."
-OF_SEARCHES = "The result is what the closing trial has proved on held-out tasks."
+WITHOUT_PROBES = {
+    "trial": "The result is what the trial has shown of the change, on that repository's suite.",
+    "evolve": "The result is what the closing trial has proved on held-out tasks.",
+}
 
 
 def unended(batch: BatchView) -> int:

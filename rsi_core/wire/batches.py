@@ -135,6 +135,8 @@ class NeededTrial(TypedDict):
     max_rollouts: int
     # Whether the run trusts its remote, as its trial then must.
     trust: bool
+    # What its row in the list gave as `setup`.
+    setup: str | None
 
 
 class RepositoryView(TypedDict):

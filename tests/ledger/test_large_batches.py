@@ -5,9 +5,10 @@ from sqlalchemy import event
 
 from rsi_api.ledger.access import tokens
 from rsi_api.ledger.runs import attempts, batches
-from rsi_core.errors import Forbidden, Invalid, UsageError
+from rsi_core.errors import Forbidden, Invalid, Refused, UsageError
 from tests.support.teams import audited
 from tests.support.worker import LEASE, PROBED
+from tests.web import fleet
 
 
 def submit(team, size, name="project", *who, **fields):
@@ -37,6 +38,16 @@ def test_a_batch_runs_only_the_bulk_kinds(team):
         submit(team, 1, kind="check")
     with pytest.raises(UsageError, match="needs a `"):
         submit(team, 1, kind="trial")
+
+
+def test_two_commands_at_once_do_not_both_try_a_change(team, worker):
+    fleet.apply(team, 1)
+    worker.work()
+    own = team.person().trial(20) | {"trial": {"max_rollouts": 20, "run": 1}}
+    batch = {"kind": "trial", "task": "try", "members": [{"repo": "svc-1", "project": "svc-1"} | own]}
+    assert team.client().post("/batches", batch)["total"] == 1
+    with pytest.raises(Refused, match="Run 2 is at work on one of these trials"):
+        team.client().post("/batches", batch)
 
 
 @pytest.mark.parametrize("kind", ["probe", "loop"])

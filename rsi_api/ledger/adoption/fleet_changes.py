@@ -95,12 +95,12 @@ def supersede(session: Session, run: Run) -> None:
 
 
 def unfinished_trial(session: Session, run: Run, surfaces: tuple[str, str]) -> Run | None:
-    """A trial of the run's change that is live, or that a cap or an error has cut short. A new one would pay twice."""
+    """A trial of the run's change that is live, or was cut short and can go on. A new one would pay twice."""
     begun = exists().where(Trial.run_id == Run.id)
     is_same = begun.where(Trial.baseline == surfaces[0], Trial.candidate == surfaces[1])
-    is_same_run = ~begun & (Run.submitted["trial"]["run"].astext == str(run.number))
+    is_same_run = ~begun & (trials.tried_run(Run) == str(run.number))
     is_capped = Run.outcome.in_(("aborted_budget", "aborted_timeout"))
-    can_go_on = locks.LIVE | is_capped | ((Run.outcome == "failed") & (Run.usd > 0))
+    can_go_on = locks.LIVE | is_capped | (Run.outcome.in_(("failed", "aborted")) & (Run.usd > 0))
     query = select(Run).filter_by(project_id=run.project_id, fake=False, pruned=False)
     return session.scalar(query.where(is_same | is_same_run, can_go_on).order_by(Run.id.desc()).limit(1))
 

@@ -16,6 +16,7 @@ from rsi_core.harness.loading import host_files
 from rsi_core.limits import DEFAULT_ROLLOUTS
 from rsi_core.runs.steps import AdoptionStep, Loaded, Pinned, Step
 from rsi_core.settings.requirement import AIMS, Requirement, Rules, required_by
+from rsi_core.settings.schema import resolve
 from rsi_core.text import advice
 from rsi_core.trials import wording
 from rsi_core.trials.requirements import MARGIN, PHRASES
@@ -85,6 +86,7 @@ def lack(session: Session, run: Run, spec: AdoptionStep, surfaces: tuple[str, st
         require=wanted[0],
         max_rollouts=DEFAULT_ROLLOUTS if is_plain else 300,
         trust=isinstance(source, Remote) and source.trusted,
+        setup=resolve(run.submission.overrides).settings.setup,
     )
     flag = "" if is_plain else f" --require {new['require']} --max-rollouts {new['max_rollouts']}"
     # To put a part back can undo a saving or a gain, so the trial of the leaner harness does not count.

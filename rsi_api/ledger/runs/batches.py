@@ -5,7 +5,7 @@ from functools import partial
 
 from sqlalchemy import ColumnElement, exists, func, select
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, aliased
 
 from rsi_api.ledger import states
 from rsi_api.ledger.access import audit, teams
@@ -14,7 +14,7 @@ from rsi_api.ledger.adoption import fleet_changes, gate
 from rsi_api.ledger.control import pauses
 from rsi_api.ledger.database import Database
 from rsi_api.ledger.money import quotas
-from rsi_api.ledger.runs import inputs, lifecycle, locks, steps
+from rsi_api.ledger.runs import inputs, lifecycle, locks, steps, trials
 from rsi_api.ledger.tables import Batch, Call, Project, Run, Step, Tick
 from rsi_core.errors import EmptyRepository, NotFound, Refused, UsageError
 from rsi_core.metering.allowance import CapBalance
@@ -65,6 +65,8 @@ def submit(session: Session, caller: Caller, new: NewBatch) -> Batch:
     team = teams.lock(session, caller.team_id)
     if new.key and (earlier := session.scalar(select(Batch).filter_by(team_id=team.id, key=new.key))):
         return earlier
+    if kind == "trial" and not new.fake:
+        _require_untried(session, team.id, new.members)
     team.last_batch += 1
     batch = Batch(
         team_id=team.id,
@@ -115,6 +117,16 @@ def submit(session: Session, caller: Caller, new: NewBatch) -> Batch:
         if not run.in_line:
             steps.add(session, run, specs.Step(kind="lint" if lints else "snapshot"))
     return batch
+
+
+def _require_untried(session: Session, team_id: int, asked: Sequence[Member]) -> None:
+    """Two commands at once have both found the same trials lacking. The team is locked."""
+    numbers = [str(member.trial.run) for member in asked if member.trial]
+    live = select(Run).filter_by(team_id=team_id, fake=False).where(locks.LIVE)
+    if run := session.scalar(live.where(trials.tried_run(Run).in_(numbers)).order_by(Run.id).limit(1)):
+        raise Refused(
+            f"Run {run.number} is at work on one of these trials, so nothing was submitted. Repeat the command."
+        )
 
 
 def check(caller: Caller, new: NewBatch) -> None:
@@ -215,6 +227,11 @@ def _to_retry(session: Session, caller: Caller, number: int, request: Retry) -> 
         again |= code == CAP
     elif batch.spent_out:
         raise Refused(f"Batch b{number} has reached its cap. Retry it with a higher --max-usd.")
+    if batch.kind == "trial":
+        # A later trial has taken the place of one that had spent nothing.
+        later = aliased(Run)
+        is_same = (later.project_id == Run.project_id) & (trials.tried_run(later) == trials.tried_run(Run))
+        again &= (Run.usd > 0) | ~exists().where(is_same, later.id > Run.id, ~later.fake)
     return session.scalars(select(Run.id).where(members(batch), again, ~Run.pruned).order_by(Run.id)).all()
 
 

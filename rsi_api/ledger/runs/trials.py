@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import func, select, tuple_, update
+from sqlalchemy import ColumnElement, func, select, tuple_, update
 from sqlalchemy.orm import Session
 
 from rsi_api.ledger.history import library
@@ -26,6 +26,12 @@ def begin(session: Session, run: Run, step: Step, arranged: Arranged) -> None:
     session.add(
         Trial(team_id=run.team_id, step_id=step.id, run_id=run.id, project_id=run.project_id, **about)
     )
+
+
+def tried_run(run: type[Run]) -> ColumnElement[str]:
+    """For a run in the enclosing query: the number of the run whose candidate it tries, as text."""
+    number: ColumnElement[str] = run.submitted["trial"]["run"].astext
+    return number
 
 
 def of_run(session: Session, run: Run) -> Sequence[Trial]:

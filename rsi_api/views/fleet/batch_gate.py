@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, case, exists, func, select
 from sqlalchemy.orm import Session, aliased, selectinload
 
 from rsi_api.ledger.access.tokens import Caller
-from rsi_api.ledger.adoption import fleet_changes, proofs
+from rsi_api.ledger.adoption import adoptions, cross_checks, fleet_changes, proofs
 from rsi_api.ledger.adoption.batch_gate import KINDS
 from rsi_api.ledger.runs import batches, steps
 from rsi_api.ledger.tables import Adoption, Batch, Event, Run, Step
@@ -17,10 +17,12 @@ from rsi_api.views.library import adoption_view
 from rsi_core.runs.registry import kinds_where
 from rsi_core.runs.steps import Errored, Reviewed
 from rsi_core.wire.batches import NeededTrial
-from rsi_core.wire.views import AdoptionView, GateStep
+from rsi_core.wire.views import AdoptionView, GateStep, Review
 
 # A host that gives no answer to a cross-check does not keep a change out.
 _DECISIVE = tuple(kind for kind in KINDS if kind != "crosscheck")
+# By the reason for which a batch's run ended.
+_RETRIED_WITH = {batches.CAP: "--max-usd N", "stopped": "--stopped"}
 
 
 @dataclass
@@ -90,7 +92,7 @@ def progress(session: Session, runs: ColumnElement[bool], *, on_page: bool) -> d
             reviewed[run] = step, result
     for run, (step, review) in reviewed.items():
         own = found[run.id]
-        own.problem, own.needs_trial = _lack(session, run, step, review.review["surfaces"], on_page=on_page)
+        own.problem, own.needs_trial = _lack(session, run, step, review.review, on_page=on_page)
     made = select(Adoption).join(Adoption.run).where(runs).order_by(Adoption.id)
     related = (Adoption.approval, Adoption.revert_records, Adoption.same_candidate)
     made = made.options(*map(selectinload, related), selectinload(Adoption.run).selectinload(Run.project))
@@ -104,17 +106,21 @@ def progress(session: Session, runs: ColumnElement[bool], *, on_page: bool) -> d
 
 
 def _lack(
-    session: Session, run: Run, review: Step, surfaces: tuple[str, str], *, on_page: bool
+    session: Session, run: Run, step: Step, review: Review, *, on_page: bool
 ) -> tuple[str | None, NeededTrial | None]:
-    lack = proofs.lack(session, run, review.gate, surfaces)
+    lack = proofs.lack(session, run, step.gate, surfaces := review["surfaces"])
     if not (lack and lack.trial and run.traits.applies):
         return (lack.why if lack else None), None
+    # No trial would lift these.
+    loss = cross_checks.loss(cross_checks.of_review(session, run, step.gate.label, surfaces))
+    if barred := loss or adoptions.why_rejected(session, run, review["files"]):
+        return barred, None
     if not (begun := fleet_changes.unfinished_trial(session, run, surfaces)):
         return lack.why, lack.trial
     if begun.outcome is None:
         return f"Its trial in run {begun.number} has not ended.", None
-    is_capped = begun.reason and begun.reason["code"] == batches.CAP
-    remedy = f"rsi bulk retry b{begun.batch} --max-usd N" if is_capped else f"rsi resume {begun.number}"
+    flag = begun.batch and begun.reason and _RETRIED_WITH.get(begun.reason["code"])
+    remedy = f"rsi bulk retry b{begun.batch} {flag}" if flag else f"rsi resume {begun.number}"
     return f"Its trial in run {begun.number} was cut short.{'' if on_page else f' Run `{remedy}`.'}", None
 
 

@@ -125,10 +125,13 @@ def until_interrupted(gate: BatchGate, work: Callable[[], None]) -> None:
 def conclude_gate(gate: BatchGate, *, waited: bool = False, **more: Any) -> None:
     made = pull_requests.see_to(gate.client, gate.batch, gate.adoptions, ask=gate.pr, reverts=gate.reverting)
     batch = gate.client.get(following.path(gate.batch))
+    report = following.report(gate.client, batch) if gate.refused else None
+    if report:
+        batch["next"] = changes.next_command(report)
     if not output.wants_json():
         for adoption in made:
             output.say(f"{adoption['project']}: {where(adoption)}")
-        if gate.refused and (advice := changes.trials_advice(following.report(gate.client, batch))):
+        if report and (advice := changes.trials_advice(report)):
             output.say(advice)
     conclude(batch, waited=waited, adoptions=made, refused=gate.refused, reviews=gate.groups, **more)
     # A batch that began with --pr opens them without the flag.

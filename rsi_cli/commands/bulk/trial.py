@@ -11,6 +11,7 @@ from rsi_cli.bulk.deciding import BatchGate
 from rsi_cli.commands import options
 from rsi_cli.commands.bulk.apply import conclude_gate, until_interrupted
 from rsi_cli.commands.bulk.batch import exit_code, find, follow_or_stop
+from rsi_cli.runs.forecasting import may_ask
 from rsi_core.errors import UsageError
 from rsi_core.limits import MAX_ROLLOUTS
 
@@ -30,7 +31,8 @@ from rsi_core.limits import MAX_ROLLOUTS
 @options.pr
 @options.trust
 @options.force
-def trial(batch: int, yes: bool, pr: bool, force: bool, **given: Any) -> None:
+@options.detach
+def trial(batch: int, yes: bool, pr: bool, force: bool, detach: bool, **given: Any) -> None:
     """Run the trials that a batch of `rsi bulk apply` requires, and adopt the change where it passes."""
     new = trials.prepare(batch, given)
     client, found = find(batch)
@@ -45,7 +47,11 @@ def trial(batch: int, yes: bool, pr: bool, force: bool, **given: Any) -> None:
         conclude_gate(gate, trials=None, forecast=None)
         click.get_current_context().exit(3 if gate.refused else 0)
 
-    begun, forecast = trials.submit(gate, new, yes=yes)
+    begun, forecast = trials.submit(client, new, asking=may_ask(yes=yes, detach=detach))
+    if detach:
+        output.progress(f"{following.summary(begun)}\nOnce it has ended, run `rsi bulk adopt b{batch}`.")
+        conclude_gate(gate, trials=begun, forecast=forecast, next=begun["next"])
+        return
     tried = follow_or_stop(client, begun)
     output.progress(following.summary(tried))
     if tried["status"] != "stopped":

@@ -133,6 +133,7 @@ def test_one_command_runs_the_required_trials_and_adopts_what_they_prove(user, w
     free, bare = repository(user, "free"), repository(user, "bare", requireBetter=True)
     applied = user.run("bulk", "apply", *edits(user), listed(user, shop, level, free, bare))
     assert "requires 3 trials. `rsi bulk trial b1`" in applied.out
+    assert applied.out.endswith("next: rsi bulk adopt b1\n")
 
     asked = user.run("bulk", "trial", "b1", "--yes")
     assert (asked.code, ledger.sql("SELECT 1 FROM runs WHERE kind = 'trial'")) == (3, [])
@@ -146,7 +147,8 @@ def test_one_command_runs_the_required_trials_and_adopts_what_they_prove(user, w
     results = {"shop": "better", "level": "inconclusive"}
     assert by_name(bulk(user, "report"), "result") == results
     assert "what the trial has shown" in user.run("bulk", "report").out
-    assert "inconclusive" in Reader(link(ledger.client())).get("batches/2").text
+    page = Reader(link(ledger.client())).get("batches/2").text
+    assert ("inconclusive" in page, "what the trial has shown" in page) == (True, True)
     assert "batch b1" in user.error("bulk", "adopt", code=2)
     assert "not from `rsi bulk apply`" in user.error("bulk", "trial", "b2", code=2)
 
