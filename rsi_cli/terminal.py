@@ -1,6 +1,7 @@
 """What needs a terminal: questions, and a line of progress that is redrawn in place."""
 
 import sys
+import threading
 from collections.abc import Collection
 from typing import Self
 
@@ -8,6 +9,8 @@ import click
 
 from rsi_cli import output
 from rsi_core.text import inert
+
+_REDRAW_SECONDS = 0.08
 
 
 def is_present() -> bool:
@@ -43,29 +46,47 @@ class LiveLine:
 
     def __init__(self) -> None:
         self.status = None
+        # Rich's own thread can redraw while a line is being printed, and a status that wraps then erases wrong rows.
+        self._drawing, self._ended = threading.Lock(), threading.Event()
         if sys.stderr.isatty():
             from rich.console import Console  # Slow to import.
+            from rich.live import Live
+            from rich.spinner import Spinner
 
-            self.status = Console(stderr=True).status("")
+            self._spinner = Spinner("dots", style="status.spinner")
+            self.status = Live(
+                self._spinner, console=Console(stderr=True), auto_refresh=False, transient=True
+            )
 
     def __enter__(self) -> Self:
         if self.status:
             self.status.start()
+            self._ended = threading.Event()
+            threading.Thread(target=self._redraw, args=[self._ended], daemon=True).start()
         return self
 
     def __exit__(self, *_error: object) -> None:
         if self.status:
-            self.status.stop()
+            self._ended.set()
+            with self._drawing:
+                self.status.stop()
+
+    def _redraw(self, ended: threading.Event) -> None:
+        while self.status and not ended.wait(_REDRAW_SECONDS):
+            with self._drawing:
+                if not ended.is_set():
+                    self.status.refresh()
 
     def update(self, text: str) -> None:
         if self.status:
             from rich.text import Text
 
-            self.status.update(Text(inert(text)))
+            self._spinner.update(text=Text(inert(text)))
 
     def say(self, line: str) -> None:
         """Print a line that stays, above the status."""
         if self.status:
-            self.status.console.out(inert(line), highlight=False)
+            with self._drawing:
+                self.status.console.out(inert(line), highlight=False)
         else:
             output.progress(line)
