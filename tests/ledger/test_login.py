@@ -42,6 +42,12 @@ def test_a_login_is_private_lasts_until_logout_and_goes_to_no_other_address(ledg
     assert not newcomer.saved.exists()
 
 
+def test_a_login_suggests_the_doctor_only_in_a_checkout(ledger, team, newcomer):
+    assert newcomer.json("login", ledger.url, RSI_TOKEN=team.token())["next"] == "rsi doctor"
+    newcomer.cwd = newcomer.home
+    assert newcomer.json("login", ledger.url, RSI_TOKEN=team.token())["next"] == "rsi bulk --help"
+
+
 def test_a_login_that_fails_says_why_and_saves_nothing(ledger, team, newcomer):
     for url, pasted, code, reason in [
         (ledger.url, "rsi_never_issued", 3, "does not know this token. An admin makes one"),

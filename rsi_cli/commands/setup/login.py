@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from pathlib import Path
 
 import click
 
@@ -41,11 +42,18 @@ def login(url: str) -> None:
     if os.environ.get("RSI_URL", url).rstrip("/") not in (url, ""):
         output.progress("note: RSI_URL is set, and overrides this login")
     until = f", until {me['expires'][:10]}" if me["expires"] else ""
-    afterwards = "rsi admin team list" if me["role"] == "admin" else "rsi doctor"
     output.result(
-        {"url": url, **me, "next": afterwards},
+        {"url": url, **me, "next": _next_command(me["role"])},
         f"Logged in to {url} as {me['user']}, {me['role']} in the team {me['team']}{until}.",
     )
+
+
+def _next_command(role: str) -> str:
+    if role == "admin":
+        return "rsi admin team list"
+    # `rsi doctor` needs a project.
+    in_checkout = any(os.path.exists(folder / ".git") for folder in (Path.cwd(), *Path.cwd().parents))
+    return "rsi doctor" if in_checkout else "rsi bulk --help"
 
 
 def _token() -> str:
