@@ -28,7 +28,7 @@ def offer(
                 copy.install()
                 notes.append(f"Wrote {copy.path}: {copy.host} has {copy.title} from its next start.")
         elif copy in absent and not asked:
-            notes.append(f"`rsi init --{copy.kind}` adds {copy.title} to {copy.host}.")
+            notes.append(f"`rsi init --{copy.kind}` gives {copy.host} {copy.title}.")
     return notes
 
 
@@ -37,7 +37,7 @@ def _is_harness(copy: Copy, project: Path) -> bool:
 
 
 def _question(copies: Sequence[Copy]) -> str:
-    first, *further = dict.fromkeys(copy.title for copy in copies)
+    titles = " and ".join(dict.fromkeys(copy.title for copy in copies))
     hosts = " and ".join(dict.fromkeys(copy.host for copy in copies))
-    what = ", and ".join([f"{first} to {hosts}", *further])
-    return f"Add {what}, for all your projects? That writes {', '.join(str(copy.path) for copy in copies)}"
+    paths = ", ".join(str(copy.path) for copy in copies)
+    return f"Give {hosts} {titles}, for all your projects? That writes {paths}"

@@ -152,7 +152,7 @@ def test_init_installs_it_only_with_consent_keeps_it_fresh_and_spares_a_stranger
     assert (user.json("init", "--no-try", "--yes")["extension"], path.exists()) == (None, False)
 
     with Terminal(user, "init", "--no-try", "--setup", "") as terminal:
-        terminal.expect("Add the /rsi command to pi")
+        terminal.expect("Give pi the /rsi command")
         terminal.type("y\n")
         assert terminal.finish() == 0
     fresh = path.read_text()
