@@ -85,6 +85,8 @@ class Evolved(Result):
 
     edits: int
     differs: bool
+    # It names the library's entry, so the searches of a project must not share one.
+    title: str | None = None
     notes: str = ""
     warning: str | None = None
 
@@ -92,8 +94,7 @@ class Evolved(Result):
         return f"joined {count(self.edits, 'edit')}"
 
     def candidates(self, step: Step) -> Sequence[Candidate]:
-        title = f"{count(self.edits, 'edit')} from a search"
-        made = Candidate(label=step.label, title=title, notes=self.notes, warning=self.warning)
+        made = Candidate(label=step.label, title=self.title, notes=self.notes, warning=self.warning)
         return [made] if self.differs else []
 
 

@@ -61,7 +61,7 @@ def answers(edit: EditView) -> str:
 def standing(search: EvolutionView) -> str:
     stage = "After the search" if search["searched"] else f"Round {search['rounds']}"
     if not search["edits"]:
-        return f"{stage}: no edit proposed"
+        return f"{stage}: no edit tried yet"
     return f"{stage}: {len(kept(search))} of {count(len(search['edits']), 'edit')} kept"
 
 

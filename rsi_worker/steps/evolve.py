@@ -1,22 +1,25 @@
 """A search's steps: packing and dividing the suite, deciding a round, one rollout of it, and joining the kept edits."""
 
 import random
+from contextlib import suppress
 from functools import cache
 
 from rsi_api.ledger.money import purses
 from rsi_api.ledger.runs import forecasts, steps, surfaces
-from rsi_core.errors import Conflict
+from rsi_core.errors import Conflict, Refused
 from rsi_core.evolution import caps, records, rounds, translation
 from rsi_core.evolution.records import Decided, Divided, Evolved, SuitePacked
 from rsi_core.evolution.rounds import DecideStep, TrainStep
 from rsi_core.evolution.translation import Translator
 from rsi_core.harness import diffs, merging
+from rsi_core.harness.sharing import portable
 from rsi_core.harness.surface import Change
 from rsi_core.runs.kinds.evolve import EvolveRun
 from rsi_core.runs.kinds.trial import TrialRun
 from rsi_core.runs.steps import Probed, missing_names
 from rsi_core.search import deciding
 from rsi_core.search.state import Applies, Edits, Left, State
+from rsi_core.text import count
 from rsi_core.trials import suite
 from rsi_worker.repositories import mirror
 from rsi_worker.runtime.job import Job
@@ -117,6 +120,15 @@ def join(job: Job) -> Evolved:
     return Evolved(
         edits=len(kept),
         differs=bool(changes),
+        title=_title(job, changes, len(kept)),
         notes="\n".join(dict.fromkeys(each.notes for each in made if each.notes)),
         warning=missing_names(job.step.label, (name for each in made for name in each.missing)),
     )
+
+
+def _title(job: Job, changes: list[Change], kept: int) -> str | None:
+    more = f" (and {count(kept - 1, 'more edit')})" if kept > 1 else ""
+    with suppress(Refused):
+        if edits := portable.of_changes(changes, layouts := [job.base.layout]):
+            return job.masked(portable.title(edits, layouts)) + more
+    return None

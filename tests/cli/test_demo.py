@@ -27,5 +27,5 @@ def test_the_demo_proves_a_rule_on_held_out_tasks_and_its_adoption_can_be_revert
     rules = user.cwd / "AGENTS.md"
     assert "run `python3 scripts/build_prices.py`" in rules.read_text()
     assert "A gain is proved: a trial found the harness better" in user.run("status").out
-    user.json("revert", run["adoption"])
+    assert user.json("revert", run["adoption"])["entry"].startswith("rsi-demo/generated-files-change")
     assert rules.read_bytes() == (EXAMPLE / "AGENTS.md").read_bytes()

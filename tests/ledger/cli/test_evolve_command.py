@@ -81,7 +81,7 @@ def test_an_edit_that_won_only_in_training_is_shown_everywhere_as_no_proof(user,
     assert (done.code, run["outcome"], run["search"]["proved"]) == (0, "pending", None), done
     assert run["forecast"]["models"] == ["local/model", "strong/model"]
     assert re.search(
-        r"^Round \d: no edit proposed, \d+ of 30 rollouts, .0.00 spent, up to .* left", seen[0], re.M
+        r"^Round \d: no edit tried yet, \d+ of 30 rollouts, .0.00 spent, up to .* left", seen[0], re.M
     )
     assert "After the search: 1 of 1 edit kept" in done.err
     assert done.out.endswith(f"next: rsi decline {run['run']}\n")
