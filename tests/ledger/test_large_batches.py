@@ -1,5 +1,7 @@
 """What is done to a whole batch takes a fixed number of statements, and keeps no other run's lease waiting."""
 
+from functools import partial
+
 import pytest
 from sqlalchemy import event
 
@@ -48,6 +50,14 @@ def test_two_commands_at_once_do_not_both_try_a_change(team, worker):
     assert team.client().post("/batches", batch)["total"] == 1
     with pytest.raises(Refused, match="Run 2 is at work on one of these trials"):
         team.client().post("/batches", batch)
+
+
+def test_a_report_takes_no_statement_for_each_change_that_awaits_its_review(ledger, team, rival, worker):
+    fleet.apply(team, 1), fleet.apply(rival, 4)
+    worker.work()
+    few, many = (partial(each.client().get, "/batches/b1/report") for each in (team, rival))
+    assert (few()["counts"], many()["counts"]) == ({"pending": 1}, {"pending": 4})
+    assert counted(ledger, few) == counted(ledger, many)
 
 
 @pytest.mark.parametrize("kind", ["probe", "loop"])

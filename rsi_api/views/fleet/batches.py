@@ -130,11 +130,17 @@ def repositories(
         batch_gate.progress(session, which, on_page=on_page),
     )
     runs = select(Run, standing(kind)).where(which).order_by(Run.id).options(joinedload(Run.project))
+    # A change from a file has no probes, so only a trial can alter why it is held.
+    tried = set(
+        session.scalars(select(Run.id).where(which, exists().where(Trial.project_id == Run.project_id)))
+    )
     rows, met = {}, []
     for run, outcome in session.execute(runs):
         reason = (reasons.on_page(run.reason) if on_page else run.reason["message"]) if run.reason else None
-        if outcome == "pending" and (hold := benefits.hold(session, run, steps.so_far(session, run)[1])):
-            reason = f"pending, and held because {hold}"
+        if outcome == "pending":
+            is_measured = run.id in tried or not run.traits.applies
+            hold = benefits.hold(session, run, steps.so_far(session, run)[1]) if is_measured else run.hold
+            reason = f"pending, and held because {hold}" if hold else reason
         repo = run.submitted.get("listed_as") or run.project.key
         rows[run.id] = row = _repository(repo, outcome, reason, run, results[run.id])
         if found := at_gate.get(run.id):
