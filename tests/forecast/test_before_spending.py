@@ -102,11 +102,10 @@ def test_a_yes_goes_on_within_the_cap_and_the_next_forecast_goes_by_that_probe(u
 
 
 def test_a_script_is_warned_and_the_first_probe_corrects_the_forecast_everywhere(user, model):
-    may_end = threading.Event()
+    first_may_end, may_end = threading.Event(), threading.Event()
 
     def script(request):
-        if model.calls:
-            may_end.wait(200)
+        (may_end if model.calls else first_may_end).wait(200)
         return Reply("Done.")
 
     model.script = script
@@ -119,6 +118,7 @@ def test_a_script_is_warned_and_the_first_probe_corrects_the_forecast_everywhere
         assert (done.code, first["usd"]) == (0, pytest.approx(3 * 1.05))
         assert ("warning: The run's cap of $2.00" in done.err) == bool(run["forecast"])
 
+        first_may_end.set()
         now = user.until(run, lambda status: status["corrected_forecast"])
         assert (now["forecast"], now["corrected_forecast"]["shortfalls"]) == (first, [])
         assert now["corrected_forecast"]["usd"] == pytest.approx(3 * model.usd, rel=0.01)
@@ -127,6 +127,7 @@ def test_a_script_is_warned_and_the_first_probe_corrects_the_forecast_everywhere
             assert "going by this run's 1 finished probe" in shown
             assert "cannot cover" not in shown
     finally:
+        first_may_end.set()
         may_end.set()
 
 
